@@ -1,0 +1,79 @@
+//! WGSL routines that give Rust's answers where WGSL and drivers do not. `docs/floats.md` is their
+//! contract.
+//!
+//! The shader that includes them supplies `fn opaque_zero() -> u32`, a zero that the driver cannot
+//! know, and `enable wgpu_f64;` if the text has `f64`. A routine on 32-bit types uses no wider type.
+//!
+//! The `.wgsl` files hold top-level definitions whose names start with `rs_`, and comments on lines
+//! of their own. A name that ends in `_FLOAT`, `_UINT` or `_SINT` is generic over the width: those
+//! words stand for its types, and `WIDTH`, `FRACTION` and `BIAS` for the bits of a value, the stored
+//! bits of a significand and the bias of an exponent.
+//!
+//! The built-in `fma` may or may not fuse, and the built-in `/` may be 2.5 ulp off; the routines
+//! allow for both. Only `powi` and the float remainder loop, since some drivers limit the trips that
+//! a shader makes in all.
+
+mod definitions;
+#[cfg(test)]
+mod tests;
+
+use crate::ir::{Math, Scalar};
+
+/// A function of the library. Its types are among `i32`, `u32`, `i64`, `u64`, `f32` and `f64`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) enum Routine {
+    /// A method of a float type.
+    Math(Math, Scalar),
+    /// `/`. For integers, the caller rules out a zero divisor and `MIN / -1`.
+    Divide(Scalar),
+    /// `%`, on the same terms.
+    Remainder(Scalar),
+    /// `min` of floats.
+    Min(Scalar),
+    /// `max` of floats.
+    Max(Scalar),
+    /// `as`, where at least one side is a float.
+    Cast { from: Scalar, to: Scalar },
+    /// From an unsigned integer to `u32`.
+    CountOnes(Scalar),
+    /// From an unsigned integer to `u32`.
+    LeadingZeros(Scalar),
+    /// From an unsigned integer to `u32`.
+    TrailingZeros(Scalar),
+    /// Of an unsigned integer.
+    ReverseBits(Scalar),
+    /// Whether the product of two integers overflows.
+    MulOverflows(Scalar),
+    /// To this float type from the unsigned integer of its width.
+    FromBits(Scalar),
+    /// From this float type to the unsigned integer of its width.
+    ToBits(Scalar),
+}
+
+impl Routine {
+    /// The WGSL function to call.
+    pub(crate) fn name(self) -> String {
+        let (stem, ty) = match self {
+            Self::Math(function, ty) => (function.name(), ty),
+            Self::Divide(ty) => ("divide", ty),
+            Self::Remainder(ty) => ("remainder", ty),
+            Self::Min(ty) => ("min", ty),
+            Self::Max(ty) => ("max", ty),
+            Self::Cast { from, to } if from.is_float() => (&*format!("to_{to}"), from),
+            Self::Cast { from, to } => (&*format!("from_{from}"), to),
+            Self::CountOnes(ty) => ("count_ones", ty),
+            Self::LeadingZeros(ty) => ("leading_zeros", ty),
+            Self::TrailingZeros(ty) => ("trailing_zeros", ty),
+            Self::ReverseBits(ty) => ("reverse_bits", ty),
+            Self::MulOverflows(ty) => ("mul_overflows", ty),
+            Self::FromBits(ty) => ("from_bits", ty),
+            Self::ToBits(ty) => ("to_bits", ty),
+        };
+        format!("{}{stem}_{ty}", definitions::PREFIX)
+    }
+}
+
+/// The definitions that `routines` need, in an order that does not depend on theirs.
+pub(crate) fn source(routines: impl IntoIterator<Item = Routine>) -> String {
+    definitions::closure(routines.into_iter().map(Routine::name).collect())
+}
