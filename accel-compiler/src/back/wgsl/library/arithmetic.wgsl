@@ -125,9 +125,8 @@ fn rs_mul_add_FLOAT(a: FLOAT, b: FLOAT, c: FLOAT) -> FLOAT {
         return fma(a, b, c);
     }
     if !(rs_is_ordinary_FLOAT(a) & rs_is_ordinary_FLOAT(b)) {
-        // The product is exact. The opaque bits keep a constant zero factor from being folded.
-        let blind = UINT(opaque_zero());
-        return bitcast<FLOAT>(bitcast<UINT>(a) | blind) * bitcast<FLOAT>(bitcast<UINT>(b) | blind) + c;
+        // The product is exact. Hiding the factors keeps a constant zero from being folded.
+        return rs_hide_FLOAT(a) * rs_hide_FLOAT(b) + c;
     }
     if !rs_is_ordinary_FLOAT(c) {
         return select(c, a * b, rs_is_zero_FLOAT(c));

@@ -15,6 +15,11 @@ fn rs_from_bits_FLOAT(bits: UINT) -> FLOAT {
     return bitcast<FLOAT>(bits);
 }
 
+// The same value, of which the driver's optimiser knows nothing.
+fn rs_hide_FLOAT(x: FLOAT) -> FLOAT {
+    return bitcast<FLOAT>(bitcast<UINT>(x) | UINT(opaque_zero()));
+}
+
 // WGSL rejects a constant that is not finite.
 fn rs_infinity_FLOAT() -> FLOAT {
     return bitcast<FLOAT>(rs_INFINITY_BITS_FLOAT | UINT(opaque_zero()));

@@ -54,8 +54,9 @@ fn rs_to_u64_FLOAT(x: FLOAT) -> u64 {
     return select(select(u64(x), 0xFFFFFFFFFFFFFFFFlu, x >= 0x1p64), 0lu, rs_is_nan_FLOAT(x));
 }
 
+// Mesa merges a chain of conversions into one, which skips the roundings in between.
 fn rs_to_f32_FLOAT(x: FLOAT) -> f32 {
-    return f32(x);
+    return rs_hide_f32(f32(x));
 }
 
 fn rs_to_f64_FLOAT(x: FLOAT) -> f64 {
@@ -63,17 +64,17 @@ fn rs_to_f64_FLOAT(x: FLOAT) -> f64 {
 }
 
 fn rs_from_i32_FLOAT(n: i32) -> FLOAT {
-    return FLOAT(n);
+    return rs_hide_FLOAT(FLOAT(n));
 }
 
 fn rs_from_u32_FLOAT(n: u32) -> FLOAT {
-    return FLOAT(n);
+    return rs_hide_FLOAT(FLOAT(n));
 }
 
 fn rs_from_i64_FLOAT(n: i64) -> FLOAT {
-    return FLOAT(n);
+    return rs_hide_FLOAT(FLOAT(n));
 }
 
 fn rs_from_u64_FLOAT(n: u64) -> FLOAT {
-    return FLOAT(n);
+    return rs_hide_FLOAT(FLOAT(n));
 }
