@@ -1,9 +1,5 @@
 // Exponentials and hyperbolic functions. All reduce to exp(r) * 2^k with |r| <= ln(2) / 2.
-
-// Beyond an argument of BIAS every exponential has overflowed or vanished.
-fn rs_bound_exponent_FLOAT(x: FLOAT) -> FLOAT {
-    return min(max(x, -BIAS), BIAS);
-}
+// Arguments are clamped to BIAS, by which exp has long overflowed or vanished.
 
 fn rs_doublings_FLOAT(x: FLOAT) -> FLOAT {
     return floor(fma(x, rs_LOG2_E_FLOAT.x, 0.5));
@@ -13,11 +9,21 @@ fn rs_exp_near_zero_FLOAT(r: FLOAT) -> FLOAT {
     return fma(fma(rs_exp_polynomial_FLOAT(r), r, 1.0), r, 1.0);
 }
 
+// exp(x) / 2^k
+fn rs_reduced_exp_FLOAT(x: FLOAT, k: FLOAT) -> FLOAT {
+    return rs_exp_near_zero_FLOAT(fma(k, -rs_LN_2_FLOAT.y, fma(k, -rs_LN_2_FLOAT.x, x)));
+}
+
 fn rs_exp_FLOAT(x: FLOAT) -> FLOAT {
-    let bounded = rs_bound_exponent_FLOAT(x);
+    if abs(x) < 0.68 * BIAS {
+        // The result is normal, so k can go straight into its exponent field.
+        let k = rs_doublings_FLOAT(x);
+        let field = SINT(rs_small_integer_FLOAT(k)) << FRACTION;
+        return bitcast<FLOAT>(bitcast<SINT>(rs_reduced_exp_FLOAT(x, k)) + field);
+    }
+    let bounded = min(max(x, -BIAS), BIAS);
     let k = rs_doublings_FLOAT(bounded);
-    let r = fma(k, -rs_LN_2_FLOAT.y, fma(k, -rs_LN_2_FLOAT.x, bounded));
-    let power = rs_scale_FLOAT(rs_exp_near_zero_FLOAT(r), rs_small_integer_FLOAT(k));
+    let power = rs_scale_FLOAT(rs_reduced_exp_FLOAT(bounded, k), rs_small_integer_FLOAT(k));
     return select(power, x, rs_is_nan_FLOAT(x));
 }
 

@@ -6,12 +6,19 @@ struct rs_NearOne_FLOAT {
     exponent: FLOAT,
 }
 
+// For a positive normal x. Counting its bits from those of sqrt(1/2) leaves the exponent on top.
+fn rs_normal_near_one_FLOAT(x: FLOAT) -> rs_NearOne_FLOAT {
+    const SQRT_HALF = ((BIAS - 1) << FRACTION) | (0x3504F3 << (FRACTION - 23));
+    let exponent = (bitcast<SINT>(x) - SQRT_HALF) >> FRACTION;
+    let near_one = bitcast<FLOAT>(bitcast<SINT>(x) - (exponent << FRACTION));
+    return rs_NearOne_FLOAT(near_one - 1.0, FLOAT(i32(exponent)));
+}
+
+// For the absolute value of any ordinary x.
 fn rs_near_one_FLOAT(x: FLOAT) -> rs_NearOne_FLOAT {
-    const SQRT_2 = 0xB504F3 << (FRACTION - 23);
     let parts = rs_unpack_FLOAT(x);
-    let halvings = i32(parts.significand > SQRT_2);
-    let offset = rs_with_exponent_FLOAT(parts.significand, -halvings) - 1.0;
-    return rs_NearOne_FLOAT(offset, FLOAT(parts.exponent + halvings));
+    let reduced = rs_normal_near_one_FLOAT(rs_with_exponent_FLOAT(parts.significand, 0));
+    return rs_NearOne_FLOAT(reduced.offset, reduced.exponent + FLOAT(parts.exponent));
 }
 
 // `logarithm` if x is positive and finite, or else what every logarithm gives for x.
@@ -35,6 +42,9 @@ fn rs_corrected_ln_FLOAT(x: rs_NearOne_FLOAT, correction: FLOAT) -> FLOAT {
 }
 
 fn rs_ln_FLOAT(x: FLOAT) -> FLOAT {
+    if rs_is_positive_normal_FLOAT(x) {
+        return rs_corrected_ln_FLOAT(rs_normal_near_one_FLOAT(x), 0.0);
+    }
     return rs_logarithm_or_limit_FLOAT(x, rs_corrected_ln_FLOAT(rs_near_one_FLOAT(x), 0.0));
 }
 
@@ -43,7 +53,7 @@ fn rs_ln_1p_FLOAT(x: FLOAT) -> FLOAT {
     var reduced = rs_NearOne_FLOAT(x, 0.0);
     var correction = FLOAT(0.0);
     if abs(x) > 0.25 {
-        reduced = rs_near_one_FLOAT(sum.x);
+        reduced = rs_normal_near_one_FLOAT(sum.x);
         correction = sum.y / sum.x;
     }
     let logarithm = rs_logarithm_or_limit_FLOAT(sum.x, rs_corrected_ln_FLOAT(reduced, correction));

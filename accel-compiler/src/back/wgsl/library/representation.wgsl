@@ -60,6 +60,11 @@ fn rs_is_positive_ordinary_FLOAT(x: FLOAT) -> bool {
     return bitcast<UINT>(x) - 1 < rs_INFINITY_BITS_FLOAT - 1;
 }
 
+fn rs_is_positive_normal_FLOAT(x: FLOAT) -> bool {
+    const COUNT = rs_INFINITY_BITS_FLOAT - rs_LEAST_NORMAL_BITS_FLOAT;
+    return bitcast<UINT>(x) - rs_LEAST_NORMAL_BITS_FLOAT < COUNT;
+}
+
 fn rs_has_sign_FLOAT(x: FLOAT) -> bool {
     return bitcast<SINT>(x) < 0;
 }

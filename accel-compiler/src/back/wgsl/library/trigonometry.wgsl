@@ -140,9 +140,9 @@ fn rs_atan2_FLOAT(y: FLOAT, x: FLOAT) -> FLOAT {
     let rise = rs_magnitude_FLOAT(y);
     let run = rs_magnitude_FLOAT(x);
     var slope = rs_divide_FLOAT(bitcast<FLOAT>(min(rise, run)), bitcast<FLOAT>(max(rise, run)));
-    if (rise == run) & !rs_is_nan_FLOAT(x) {
-        // Two zeros lie on the axis, and two infinities on the diagonal.
-        slope = FLOAT(rise != 0);
+    if rs_is_nan_FLOAT(slope) & (max(rise, run) <= rs_INFINITY_BITS_FLOAT) {
+        // Two zeros or flushed subnormals lie on the axis, and two infinities on the diagonal.
+        slope = FLOAT(rs_is_infinite_FLOAT(x));
     }
     let steep = rise > run;
     let left = rs_has_sign_FLOAT(x);
