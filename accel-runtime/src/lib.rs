@@ -1,1 +1,43 @@
-//! accel.
+//! The runtime of `accel-kernels`. Depend on that crate instead of this one.
+//!
+//! Generated code describes each loop in a static and calls `launch`, which checks the loop's
+//! proofs, picks a target and runs it on the GPU or on rayon, or declines, so that the loop runs
+//! as written. Holds keep arrays on the device from one launch to the next.
+
+mod cost;
+mod cpu;
+mod descriptor;
+mod exit;
+mod gpu;
+mod hold;
+mod job;
+mod launch;
+mod profile;
+mod proof;
+mod reason;
+mod settings;
+mod value;
+
+pub use gpu::{DeviceInfo, DeviceKind, devices};
+pub use profile::write_profile;
+pub use settings::{Target, with_target};
+
+/// What generated code calls. It changes with the compiler and is not for use by hand.
+#[doc(hidden)]
+pub mod generated {
+    pub use crate::descriptor::{
+        Access, ArrayParam, Function, FunctionState, Kernel, KernelState, ScalarParam, Shader,
+        Source, Task, Variant,
+    };
+    pub use crate::gpu::destroy_device;
+    pub use crate::hold::{Held, Hold, Mirror};
+    pub use crate::launch::launch;
+    pub use crate::profile::{profile_json, start_profile};
+    pub use crate::proof::{Interval, Launch, Role, Term, covers, disjoint};
+    pub use crate::value::{Type, Value};
+}
+
+/// Locks state that no panic can leave half changed.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,0 +1,87 @@
+//! The rayon target.
+
+mod backup;
+mod crew;
+mod split;
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use backup::Backup;
+pub(crate) use backup::backup_size;
+pub(crate) use crew::{Threads, copy};
+use split::Split;
+
+use crate::descriptor::{MAX_REDUCTIONS, Task};
+use crate::hold::Held;
+use crate::job::{Job, Outcome};
+use crate::reason::Reason;
+
+/// Enough to even out iterations of unequal cost.
+const TASKS_PER_THREAD: u64 = 8;
+/// Fixed, so that a float sum has the same bits on any number of threads.
+const TASKS_OF_A_REDUCTION: u64 = 256;
+
+struct Pointers(Vec<*mut u8>);
+
+// SAFETY: only the kernel's code follows them, and the caller of `launch` vouched that its tasks
+// do not race.
+unsafe impl Sync for Pointers {}
+
+/// On `Err` nothing has been touched.
+pub(crate) fn run(job: &Job, holds: &mut [Held<'_>], threads: Threads) -> Result<Outcome, Reason> {
+    let backup_size = backup_size(job)?;
+    for array in job.bound() {
+        if !job.overwrites(array) || job.kept().any(|kept| kept == array) {
+            holds[array].0.refresh_host();
+        }
+    }
+    for array in job.written() {
+        holds[array].0.mirror.copy = None;
+    }
+
+    let backup = Backup::take(job, holds, backup_size);
+    let pointers = Pointers(holds.iter().map(|held| held.0.first()).collect());
+    let outcome = run_tasks(job, &pointers, threads).map_or(Outcome::Fault, |t| job.finish(&t));
+    if matches!(outcome, Outcome::Fault) {
+        backup.restore(holds);
+    }
+    Ok(outcome)
+}
+
+/// The reductions' totals, or `None` after a fault.
+fn run_tasks(job: &Job, pointers: &Pointers, threads: Threads) -> Option<Vec<u64>> {
+    let reductions = job.kernel.reductions;
+    let wanted = match threads {
+        _ if reductions > 0 => TASKS_OF_A_REDUCTION,
+        Threads::One => 1,
+        Threads::All => TASKS_PER_THREAD * rayon::current_num_threads() as u64,
+    };
+    let split = Split::new(job.launch.starts(), job.launch.extents(), wanted);
+    let partials: Vec<AtomicU64> = (0..split.tasks() * reductions).map(|_| 0.into()).collect();
+
+    let completed = crew::run(split.tasks(), threads, &|index| {
+        let Pointers(arrays) = pointers;
+        let piece = split.task(index);
+        let (starts, extents) = (piece.starts(), piece.extents());
+        let task = Task { scalars: &job.scalars, lengths: &job.lengths, arrays, starts, extents };
+        let partial = &mut [0; MAX_REDUCTIONS][..reductions];
+        // SAFETY: a `Job` has the checked arguments and proofs that the caller of `launch` vouched
+        // for, the holds keep the arrays borrowed, and no two tasks share an iteration.
+        let completed = unsafe { (job.variant.cpu)(&task, partial) };
+        for (slot, &bits) in partials[index * reductions..].iter().zip(&*partial) {
+            slot.store(bits, Relaxed);
+        }
+        completed
+    });
+    if !completed {
+        return None;
+    }
+
+    let mut partials: Vec<u64> = partials.into_iter().map(AtomicU64::into_inner).collect();
+    let (totals, rest) = partials.split_at_mut(reductions);
+    for next in rest.chunks(reductions.max(1)) {
+        (job.kernel.combine)(totals, next);
+    }
+    partials.truncate(reductions);
+    Some(partials)
+}

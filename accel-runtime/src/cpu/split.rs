@@ -1,0 +1,87 @@
+//! Cuts an iteration space into boxes, numbered in the order of the loop as written.
+
+use crate::proof::MAX_DIMENSIONS;
+
+pub(super) struct Split<'a> {
+    starts: &'a [u64],
+    extents: &'a [u64],
+    parts: [u64; MAX_DIMENSIONS],
+}
+
+pub(super) struct Piece {
+    dimensions: usize,
+    starts: [u64; MAX_DIMENSIONS],
+    extents: [u64; MAX_DIMENSIONS],
+}
+
+impl<'a> Split<'a> {
+    /// Cuts an inner dimension only once the outer ones are down to single indices.
+    pub fn new(starts: &'a [u64], extents: &'a [u64], mut wanted: u64) -> Self {
+        let mut parts = [1; MAX_DIMENSIONS];
+        for (parts, &extent) in parts.iter_mut().zip(extents) {
+            *parts = extent.min(wanted);
+            wanted = wanted.div_ceil(*parts);
+        }
+        Self { starts, extents, parts }
+    }
+
+    pub fn tasks(&self) -> usize {
+        self.parts.iter().product::<u64>() as usize
+    }
+
+    pub fn task(&self, index: usize) -> Piece {
+        let dimensions = self.extents.len();
+        let mut piece =
+            Piece { dimensions, starts: [0; MAX_DIMENSIONS], extents: [0; MAX_DIMENSIONS] };
+        let mut rest = index as u64;
+        for dimension in (0..dimensions).rev() {
+            let (parts, extent) = (self.parts[dimension], self.extents[dimension]);
+            let part = rest % parts;
+            rest /= parts;
+            let (each, longer) = (extent / parts, extent % parts);
+            let offset = part * each + part.min(longer);
+            piece.starts[dimension] = self.starts[dimension].wrapping_add(offset);
+            piece.extents[dimension] = each + u64::from(part < longer);
+        }
+        piece
+    }
+}
+
+impl Piece {
+    pub fn starts(&self) -> &[u64] {
+        &self.starts[..self.dimensions]
+    }
+
+    pub fn extents(&self) -> &[u64] {
+        &self.extents[..self.dimensions]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn points(starts: &[u64], extents: &[u64]) -> Vec<Vec<u64>> {
+        starts.iter().zip(extents).fold(vec![vec![]], |outer, (start, &extent)| {
+            let row = |point: Vec<u64>| {
+                (0..extent).map(move |i| [&point[..], &[start.wrapping_add(i)]].concat())
+            };
+            outer.into_iter().flat_map(row).collect()
+        })
+    }
+
+    #[test]
+    fn tasks_visit_every_iteration_once_and_in_order() {
+        let starts = [-2i64 as u64, 5, 0];
+        for extents in [[1, 1, 1], [7, 3, 2], [2, 1, 19], [1, 30, 4], [3, 3, 3]] {
+            for wanted in 1..50 {
+                let split = Split::new(&starts, &extents, wanted);
+                let pieces = (0..split.tasks()).map(|index| split.task(index));
+                let visited: Vec<_> =
+                    pieces.flat_map(|p| points(p.starts(), p.extents())).collect();
+                assert_eq!(visited, points(&starts, &extents));
+                assert!(split.tasks() >= visited.len().min(wanted as usize));
+            }
+        }
+    }
+}

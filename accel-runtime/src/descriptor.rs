@@ -1,0 +1,206 @@
+//! The statics in which generated code describes a function and its kernels.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use crate::cost::Savings;
+use crate::gpu::PipelineCell;
+use crate::profile::{self, FunctionCounters, KernelCounters};
+use crate::proof::Launch;
+use crate::value::Type;
+use crate::{exit, settings};
+
+/// As many totals as fit beside the fault flag in the head of the status buffer.
+pub(crate) const MAX_REDUCTIONS: usize = 31;
+
+/// An annotated function.
+pub struct Function {
+    /// Its name in the profile.
+    pub name: &'static str,
+    /// Its loops' verdicts, ready to print.
+    pub report: &'static str,
+    /// Its kernels, which `launch` names by index.
+    pub kernels: &'static [Kernel],
+    /// The runtime's own part.
+    pub state: FunctionState,
+}
+
+impl Function {
+    /// The first statement of every call.
+    #[inline]
+    pub fn enter(&'static self) {
+        if settings::calls_are_watched() {
+            self.enter_watched();
+        }
+    }
+
+    #[cold]
+    fn enter_watched(&'static self) {
+        let report = settings::get().report && !self.state.reported.load(Relaxed);
+        if report && !self.state.reported.swap(true, Relaxed) {
+            exit::print(&format!("{}\n", self.report.trim_end()));
+        }
+        if settings::is_profiling() {
+            profile::count_call(self);
+        }
+    }
+}
+
+/// What the runtime remembers about a function.
+pub struct FunctionState {
+    reported: AtomicBool,
+    pub(crate) counters: FunctionCounters,
+}
+
+impl FunctionState {
+    /// The state before the first call.
+    #[expect(clippy::new_without_default, reason = "only statics hold one")]
+    pub const fn new() -> Self {
+        Self { reported: AtomicBool::new(false), counters: FunctionCounters::new() }
+    }
+}
+
+/// A loop nest whose iterations may be spread over threads.
+pub struct Kernel {
+    /// The loop it was made from.
+    pub source: Source,
+    /// The variables it reads, and the seeds of its reductions.
+    pub scalars: &'static [ScalarParam],
+    /// The arrays it uses.
+    pub arrays: &'static [ArrayParam],
+    /// The number of its reductions, at most 31.
+    pub reductions: usize,
+    /// States the iteration space and the conditions on it.
+    pub prove: fn(scalars: &[u64], lengths: &[usize], launch: &mut Launch),
+    /// Folds the next task's partial results into those of the tasks before it.
+    pub combine: fn(totals: &mut [u64], next: &[u64]),
+    /// Folds the totals into their seeds. False is a fault.
+    pub finish: fn(scalars: &mut [u64], totals: &[u64]) -> bool,
+    /// The code to run when every assumption holds.
+    pub proved: Variant,
+    /// The code to run otherwise.
+    pub checked: Variant,
+    /// The runtime's own part.
+    pub state: KernelState,
+}
+
+/// What the runtime remembers about a kernel.
+pub struct KernelState {
+    pub(crate) counters: KernelCounters,
+    pub(crate) proved: VariantState,
+    pub(crate) checked: VariantState,
+}
+
+impl KernelState {
+    /// The state before the first launch.
+    #[expect(clippy::new_without_default, reason = "only statics hold one")]
+    pub const fn new() -> Self {
+        Self {
+            counters: KernelCounters::new(),
+            proved: VariantState::new(),
+            checked: VariantState::new(),
+        }
+    }
+}
+
+pub(crate) struct VariantState {
+    pub pipeline: PipelineCell,
+    /// What `auto` has put aside towards compiling the pipeline.
+    pub savings: Savings,
+}
+
+impl VariantState {
+    const fn new() -> Self {
+        Self { pipeline: PipelineCell::new(), savings: Savings::new() }
+    }
+}
+
+/// The lines of a loop.
+#[derive(Clone, Copy, Debug)]
+pub struct Source {
+    /// The path as the compiler saw it.
+    pub file: &'static str,
+    /// Counted from 1.
+    pub first_line: u32,
+    /// Inclusive.
+    pub last_line: u32,
+}
+
+/// A scalar that a kernel takes.
+#[derive(Clone, Copy, Debug)]
+pub struct ScalarParam {
+    /// As the user wrote it.
+    pub name: &'static str,
+    /// The type that the kernel was compiled for.
+    pub ty: Type,
+}
+
+/// An array that a kernel takes.
+#[derive(Clone, Copy, Debug)]
+pub struct ArrayParam {
+    /// As the user wrote it.
+    pub name: &'static str,
+    /// The element type that the kernel was compiled for.
+    pub element: Type,
+    /// What the kernel does with it.
+    pub access: Access,
+}
+
+/// What a kernel does with an array.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// Uses only its length, so it is neither moved nor bound.
+    Length,
+    /// Reads it.
+    Read,
+    /// Writes it, and perhaps reads it too.
+    Write,
+}
+
+/// A kernel's code for both targets, under one set of assumptions.
+#[derive(Clone, Copy)]
+pub struct Variant {
+    /// If false, no target reports a fault and `finish` is true.
+    pub can_fault: bool,
+    /// The arrays whose old contents the loop needs when it is run again after a fault.
+    pub kept: &'static [usize],
+    /// Runs one task and writes its partial results. False is a fault.
+    pub cpu: unsafe fn(task: &Task<'_>, partial: &mut [u64]) -> bool,
+    /// The shader, or why there is none.
+    pub gpu: Result<Shader, &'static str>,
+}
+
+/// A box of the iteration space, with the kernel's arguments.
+#[derive(Clone, Copy, Debug)]
+pub struct Task<'a> {
+    /// The bits of each scalar.
+    pub scalars: &'a [u64],
+    /// Each array's length in elements.
+    pub lengths: &'a [usize],
+    /// Each array's first element.
+    pub arrays: &'a [*mut u8],
+    /// The bits of the first index in each dimension, outermost first.
+    pub starts: &'a [u64],
+    /// The number of indices in each dimension, never zero.
+    pub extents: &'a [u64],
+}
+
+/// A compute shader. The `gpu::interface` module describes its bindings.
+#[derive(Clone, Copy, Debug)]
+pub struct Shader {
+    /// Its source, whose entry point is `main`.
+    pub wgsl: &'static str,
+    /// Whether it uses `f64`.
+    pub needs_f64: bool,
+    /// Whether it uses `u64` or `i64`.
+    pub needs_int64: bool,
+    /// Whether a thread may make enough trips for an adapter to cut its loops short.
+    pub has_loops: bool,
+    /// Whether its last binding is the status buffer.
+    pub has_status: bool,
+    /// Threads in a workgroup.
+    pub workgroup_size: u32,
+    /// How many indices of the blocked dimension one thread takes.
+    pub items_per_thread: u32,
+    /// The dimension of which a thread takes several indices.
+    pub blocked_dimension: usize,
+}

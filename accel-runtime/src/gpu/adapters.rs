@@ -1,0 +1,172 @@
+//! The adapters of this machine, and the choice of one.
+
+use std::fmt;
+use std::sync::OnceLock;
+
+use crate::settings;
+
+/// An adapter that kernels could run on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DeviceInfo {
+    /// Its place in [`devices`], as `ACCEL_DEVICE` takes it.
+    pub index: usize,
+    /// The name that its driver gives it.
+    pub name: String,
+    /// What it is.
+    pub kind: DeviceKind,
+    /// The API that reaches it: `vulkan`, `metal` or `dx12`.
+    pub backend: &'static str,
+    /// The driver's name and version.
+    pub driver: String,
+    /// Whether kernels that use `f64` can run on it.
+    pub has_f64: bool,
+    /// Whether kernels that use 64-bit integers can run on it.
+    pub has_int64: bool,
+}
+
+/// What an adapter is, from the most to the least preferred.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum DeviceKind {
+    /// A GPU with its own memory.
+    Discrete,
+    /// A GPU that shares the host's memory.
+    Integrated,
+    /// A virtual GPU, or one whose driver does not say.
+    Other,
+    /// A driver that runs shaders on the CPU. `Target::Auto` never uses one.
+    Software,
+}
+
+impl fmt::Display for DeviceInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let kind = format!("{:?}", self.kind).to_lowercase();
+        write!(f, "{}: {} ({kind}, {})", self.index, self.name, self.backend)
+    }
+}
+
+impl DeviceInfo {
+    /// Mesa's software driver silently left loops after 65535 trips until version 26.
+    pub(super) fn cuts_loops_short(&self) -> bool {
+        self.name.contains("llvmpipe") && mesa_version(&self.driver).is_none_or(|major| major < 26)
+    }
+}
+
+fn mesa_version(driver: &str) -> Option<u32> {
+    driver.split_once("Mesa ")?.1.split('.').next()?.parse().ok()
+}
+
+/// The adapters of this machine, best first. Kernels use the first, unless `ACCEL_DEVICE` names
+/// another. This loads the drivers, but opens no device.
+pub fn devices() -> Vec<DeviceInfo> {
+    all().iter().map(|adapter| adapter.info.clone()).collect()
+}
+
+pub(super) struct Adapter {
+    pub raw: wgpu::Adapter,
+    pub info: DeviceInfo,
+}
+
+static ADAPTERS: OnceLock<Vec<Adapter>> = OnceLock::new();
+
+fn all() -> &'static [Adapter] {
+    ADAPTERS.get_or_init(|| {
+        if wgpu::Instance::enabled_backend_features().is_empty() {
+            return Vec::new();
+        }
+        let backends = wgpu::Backends::PRIMARY;
+        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
+            backends,
+            // The default turns on validation layers in the user's debug builds.
+            flags: wgpu::InstanceFlags::empty(),
+            ..wgpu::InstanceDescriptor::new_without_display_handle()
+        });
+        let mut found = pollster::block_on(instance.enumerate_adapters(backends));
+        // Where two APIs reach one card, Vulkan is the one that keeps Rust's floats.
+        found.sort_by_cached_key(|raw| {
+            let info = raw.get_info();
+            (kind(info.device_type), info.backend != wgpu::Backend::Vulkan)
+        });
+        found.into_iter().enumerate().map(|(index, raw)| describe(index, raw)).collect()
+    })
+}
+
+fn kind(device_type: wgpu::DeviceType) -> DeviceKind {
+    match device_type {
+        wgpu::DeviceType::DiscreteGpu => DeviceKind::Discrete,
+        wgpu::DeviceType::IntegratedGpu => DeviceKind::Integrated,
+        wgpu::DeviceType::VirtualGpu | wgpu::DeviceType::Other => DeviceKind::Other,
+        wgpu::DeviceType::Cpu => DeviceKind::Software,
+    }
+}
+
+fn describe(index: usize, raw: wgpu::Adapter) -> Adapter {
+    let (info, features) = (raw.get_info(), raw.features());
+    let info = DeviceInfo {
+        index,
+        kind: kind(info.device_type),
+        backend: info.backend.to_str(),
+        driver: format!("{} {}", info.driver, info.driver_info).trim().to_owned(),
+        name: info.name,
+        has_f64: features.contains(wgpu::Features::SHADER_F64),
+        has_int64: features.contains(wgpu::Features::SHADER_INT64),
+    };
+    Adapter { raw, info }
+}
+
+pub(super) enum NoAdapter {
+    NoneInstalled,
+    NoMatch(&'static str),
+}
+
+impl fmt::Display for NoAdapter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self::NoMatch(wanted) = self else {
+            return f.write_str(
+                "the target is gpu, but no Vulkan, Metal or DX12 adapter was found. Install the \
+                 GPU's driver, or a software one (mesa-vulkan-drivers on Debian and Ubuntu), or \
+                 set ACCEL_TARGET to auto, cpu or seq",
+            );
+        };
+        write!(
+            f,
+            "ACCEL_DEVICE is {wanted:?}, but must be an adapter's index or part of its name"
+        )?;
+        if all().is_empty() {
+            return f.write_str(", and no adapter was found");
+        }
+        f.write_str(". The adapters are:")?;
+        all().iter().try_for_each(|adapter| write!(f, "\n  {}", adapter.info))
+    }
+}
+
+pub(super) fn chosen() -> Result<&'static Adapter, NoAdapter> {
+    let Some(wanted) = &settings::get().device else {
+        return all().first().ok_or(NoAdapter::NoneInstalled);
+    };
+    static NAMED: OnceLock<Option<&Adapter>> = OnceLock::new();
+    let named = NAMED.get_or_init(|| match wanted.parse::<usize>() {
+        // A longer number is a model, such as 4090.
+        Ok(index) if wanted.len() <= 2 => all().get(index),
+        _ => all().iter().find(|a| a.info.name.to_lowercase().contains(&wanted.to_lowercase())),
+    });
+    named.ok_or(NoAdapter::NoMatch(wanted))
+}
+
+/// `None` until something has loaded the drivers.
+pub(super) fn chosen_if_listed() -> Option<Result<&'static Adapter, NoAdapter>> {
+    ADAPTERS.get().map(|_| chosen())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::mesa_version;
+
+    #[test]
+    fn reads_the_major_version_of_mesa() {
+        assert_eq!(mesa_version("llvmpipe Mesa 22.3.6 (LLVM 15.0.6)"), Some(22));
+        assert_eq!(mesa_version("llvmpipe Mesa 26.2.0-devel"), Some(26));
+        assert_eq!(mesa_version("llvmpipe"), None);
+    }
+}

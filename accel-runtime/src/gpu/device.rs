@@ -1,0 +1,91 @@
+//! A wgpu device whose errors and panics come back as reasons.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, OnceLock};
+
+use wgpu::{ErrorFilter, Features};
+
+use crate::reason::Reason;
+
+pub(super) struct Device {
+    pub raw: wgpu::Device,
+    pub limits: wgpu::Limits,
+    /// A software driver needs the cores that a spinning thread would take.
+    pub is_software: bool,
+    /// The first thing that went wrong. After it, nothing on the device is believed.
+    failure: Arc<OnceLock<Arc<str>>>,
+}
+
+impl Device {
+    pub fn open(adapter: &wgpu::Adapter) -> Result<(Self, wgpu::Queue), Reason> {
+        let wanted = Features::SHADER_F64 | Features::SHADER_INT64 | Features::PASSTHROUGH_SHADERS;
+        let limits = adapter.limits();
+        let request = adapter.request_device(&wgpu::DeviceDescriptor {
+            label: Some("accel"),
+            required_features: adapter.features() & wanted,
+            required_limits: limits.clone(),
+            // The default's blocks alone would take much of the host memory that we allow ourselves.
+            memory_hints: wgpu::MemoryHints::MemoryUsage,
+            ..Default::default()
+        });
+        let (raw, queue) = pollster::block_on(request)
+            .map_err(|error| Reason::DeviceFailed(one_line(&error.to_string())))?;
+
+        let failure = Arc::new(OnceLock::new());
+        let (on_error, on_loss) = (Arc::clone(&failure), Arc::clone(&failure));
+        raw.on_uncaptured_error(Arc::new(move |error: wgpu::Error| {
+            on_error.get_or_init(|| one_line(&error.to_string()));
+        }));
+        raw.set_device_lost_callback(move |reason, message| {
+            on_loss.get_or_init(|| one_line(&format!("it was lost ({reason:?}) {message}")));
+        });
+        let is_software = adapter.get_info().device_type == wgpu::DeviceType::Cpu;
+        Ok((Self { raw, limits, is_software, failure }, queue))
+    }
+
+    pub fn health(&self) -> Result<(), Reason> {
+        self.failure.get().map_or(Ok(()), |cause| Err(Reason::DeviceFailed(Arc::clone(cause))))
+    }
+
+    pub fn fail(&self, cause: &str) -> Reason {
+        Reason::DeviceFailed(Arc::clone(self.failure.get_or_init(|| one_line(cause))))
+    }
+
+    /// Succeeds only if the device is well both before and after `work`. wgpu panics when it
+    /// polls a lost device.
+    pub fn guard<T>(&self, work: impl FnOnce() -> Result<T, Reason>) -> Result<T, Reason> {
+        self.health()?;
+        let outcome = catch_unwind(AssertUnwindSafe(work));
+        let value = outcome.map_err(|panic| self.fail(panic_message(&*panic)))?;
+        self.health().and(value)
+    }
+
+    /// Creates something whose failure leaves the device usable.
+    pub fn attempt<T>(&self, create: impl FnOnce(&wgpu::Device) -> T) -> Result<T, Arc<str>> {
+        let filters = [ErrorFilter::Validation, ErrorFilter::Internal, ErrorFilter::OutOfMemory];
+        let scopes = filters.map(|filter| self.raw.push_error_scope(filter));
+        let created = catch_unwind(AssertUnwindSafe(|| create(&self.raw)));
+        let errors: Vec<_> =
+            scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).collect();
+        match errors.first() {
+            Some(error) => Err(one_line(&error.to_string())),
+            None => created.map_err(|panic| one_line(panic_message(&*panic))),
+        }
+    }
+
+    pub fn allocate(&self, size: u64, usage: wgpu::BufferUsages) -> Result<wgpu::Buffer, Reason> {
+        let wanted = wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false };
+        self.attempt(|device| device.create_buffer(&wanted)).map_err(|_| Reason::OutOfMemory)
+    }
+}
+
+fn panic_message(panic: &(dyn Any + Send)) -> &str {
+    let formatted = panic.downcast_ref::<String>().map(String::as_str);
+    formatted.or_else(|| panic.downcast_ref::<&str>().copied()).unwrap_or("wgpu panicked")
+}
+
+/// wgpu spreads a message over several lines, and the profile has one for it.
+pub(super) fn one_line(message: &str) -> Arc<str> {
+    message.split_whitespace().collect::<Vec<_>>().join(" ").into()
+}

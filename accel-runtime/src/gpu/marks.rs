@@ -1,0 +1,131 @@
+//! WGSL to SPIR-V in which floats behave as in Rust.
+//!
+//! Given plain WGSL, drivers fuse, reorder and fold float operations: `x / x` becomes 1. Marking
+//! each operation `NoContraction`, and the entry point `SignedZeroInfNanPreserve`, forbids that.
+
+use naga::back::spv;
+use naga::valid::{Capabilities, ValidationFlags, Validator};
+use spirv::{Capability, Decoration, ExecutionMode, Op};
+
+use super::device::one_line;
+use super::float_controls::FloatControls;
+use crate::reason::Reason;
+
+const HEADER_WORDS: usize = 5;
+const EXTENSION: &[u8; 24] = b"SPV_KHR_float_controls\0\0";
+
+pub(super) fn marked_spirv(wgsl: &str, controls: FloatControls) -> Result<Vec<u32>, Reason> {
+    let failed = |message: String| Reason::Pipeline(one_line(&message));
+    let module = naga::front::wgsl::parse_str(wgsl).map_err(|error| failed(error.to_string()))?;
+    let info = Validator::new(ValidationFlags::all(), Capabilities::all())
+        .validate(&module)
+        .map_err(|error| failed(format!("{:?}", error.as_inner())))?;
+    // The compiler has put in the checks that Rust makes, and naga's cost up to 4 times the time.
+    let options = spv::Options {
+        lang_version: if controls.preserves_f32 { (1, 3) } else { (1, 0) },
+        flags: spv::WriterFlags::empty(),
+        bounds_check_policies: naga::proc::BoundsCheckPolicies {
+            index: naga::proc::BoundsCheckPolicy::Unchecked,
+            buffer: naga::proc::BoundsCheckPolicy::Unchecked,
+            ..Default::default()
+        },
+        zero_initialize_workgroup_memory: spv::ZeroInitializeWorkgroupMemoryMode::None,
+        force_loop_bounding: false,
+        emit_int_div_checks: false,
+        ..Default::default()
+    };
+    let entry = spv::PipelineOptions {
+        shader_stage: naga::ShaderStage::Compute,
+        entry_point: "main".into(),
+    };
+    let words = spv::write_vec(&module, &info, &options, Some(&entry));
+    mark(&words.map_err(|error| failed(error.to_string()))?, controls)
+}
+
+/// Each instruction's opcode and all its words.
+fn instructions(module: &[u32]) -> impl Iterator<Item = (Option<Op>, &[u32])> {
+    let mut rest = &module[HEADER_WORDS..];
+    std::iter::from_fn(move || {
+        let first = *rest.first()?;
+        Some((Op::from_u32(first & 0xffff), rest.split_off(..(first >> 16).max(1) as usize)?))
+    })
+}
+
+fn emit(module: &mut Vec<u32>, op: Op, operands: &[u32]) {
+    module.push((operands.len() as u32 + 1) << 16 | op as u32);
+    module.extend(operands);
+}
+
+fn mark(module: &[u32], controls: FloatControls) -> Result<Vec<u32>, Reason> {
+    let (mut widths, mut operations) = (Vec::new(), Vec::new());
+    for (op, words) in instructions(module) {
+        match op {
+            Some(Op::TypeFloat) => widths.push(words[2]),
+            Some(Op::FNegate | Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FRem | Op::FMod)
+            | Some(Op::VectorTimesScalar | Op::Dot) => operations.push(words[2]),
+            _ => {}
+        }
+    }
+    if widths.is_empty() {
+        return Ok(module.to_vec());
+    }
+    if !widths.iter().all(|&width| controls.preserves(width)) {
+        return Err(Reason::LooseFloats);
+    }
+
+    // SPIR-V fixes the order of its sections, so each addition goes beside its own kind.
+    let mut marked = module[..HEADER_WORDS].to_vec();
+    emit(&mut marked, Op::Capability, &[Capability::SignedZeroInfNanPreserve as u32]);
+    let mut extension = Some(EXTENSION.as_chunks().0.iter().copied().map(u32::from_le_bytes));
+    for (op, words) in instructions(module) {
+        if op != Some(Op::Capability)
+            && let Some(name) = extension.take()
+        {
+            emit(&mut marked, Op::Extension, &name.collect::<Vec<_>>());
+        }
+        marked.extend(words);
+        match op {
+            Some(Op::ExecutionMode) => {
+                for width in widths.drain(..) {
+                    let mode = ExecutionMode::SignedZeroInfNanPreserve as u32;
+                    emit(&mut marked, Op::ExecutionMode, &[words[1], mode, width]);
+                }
+            }
+            // There is one, since every array has a binding and every index is a built-in.
+            Some(Op::Decorate) => {
+                for result in operations.drain(..) {
+                    emit(&mut marked, Op::Decorate, &[result, Decoration::NoContraction as u32]);
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(marked)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const WGSL: &str = "
+        @group(0) @binding(0) var<storage, read_write> a: array<f32>;
+        @compute @workgroup_size(1) fn main() { a[0] = a[1] * a[2] - a[3] / a[4]; }";
+
+    #[test]
+    fn every_float_operation_is_marked() {
+        let controls = FloatControls { preserves_f32: true, preserves_f64: false };
+        let module = marked_spirv(WGSL, controls).unwrap();
+        let count = |wanted: Op, operand: u32| {
+            let matches = |(op, words): &(_, &[u32])| *op == Some(wanted) && words[2] == operand;
+            instructions(&module).filter(matches).count()
+        };
+        assert_eq!(count(Op::Decorate, Decoration::NoContraction as u32), 3);
+        assert_eq!(count(Op::ExecutionMode, ExecutionMode::SignedZeroInfNanPreserve as u32), 1);
+    }
+
+    #[test]
+    fn a_driver_that_may_drop_nan_gets_no_floats() {
+        let controls = FloatControls { preserves_f32: false, preserves_f64: true };
+        assert_eq!(marked_spirv(WGSL, controls), Err(Reason::LooseFloats));
+    }
+}

@@ -1,0 +1,143 @@
+//! The GPU target: one device for the process, opened at first need and never closed.
+//!
+//! One lock, around the `Engine`, orders all uploads, launches and downloads. Nothing that runs
+//! under it waits for another thread to start work (see `cpu::crew`), so it cannot deadlock.
+//!
+//! Any error that wgpu reports outside an allocation or a compilation fails the device for good.
+//! Every result is checked against that before the host sees it.
+
+mod adapters;
+mod device;
+mod float_controls;
+mod interface;
+mod marks;
+mod pipeline;
+mod pool;
+mod queue;
+mod run;
+mod transfer;
+
+use std::sync::{Mutex, OnceLock};
+use std::time::{Duration, Instant};
+
+use adapters::NoAdapter;
+pub use adapters::{DeviceInfo, DeviceKind, devices};
+use device::Device;
+use float_controls::FloatControls;
+pub(crate) use pipeline::PipelineCell;
+pub(crate) use pool::Lease;
+use pool::Pool;
+use queue::Queue;
+use transfer::Staging;
+
+use crate::reason::Reason;
+use crate::{exit, lock};
+
+/// How long an exiting process waits for work whose results nobody will read.
+const EXIT_PATIENCE: Duration = Duration::from_secs(5);
+
+static GPU: OnceLock<Result<Gpu, Reason>> = OnceLock::new();
+
+pub(crate) struct Gpu {
+    pub info: &'static DeviceInfo,
+    device: Device,
+    /// `Some` where shaders are loaded as marked SPIR-V.
+    float_controls: Option<FloatControls>,
+    cuts_loops_short: bool,
+    /// Shared by all launches, which run one after another.
+    status: wgpu::Buffer,
+    engine: Mutex<Engine>,
+    /// Never held while taking `engine`.
+    pool: Mutex<Pool>,
+}
+
+struct Engine {
+    queue: Queue,
+    staging: Staging,
+}
+
+/// The device for the `gpu` target. Panics if there is none.
+pub(crate) fn required() -> &'static Gpu {
+    let adapter = adapters::chosen().unwrap_or_else(|error| panic!("accel: {error}"));
+    open(adapter).unwrap_or_else(|reason| {
+        let name = &adapter.info.name;
+        panic!("accel: cannot open {name}: {reason}. Set ACCEL_DEVICE, or ACCEL_TARGET=cpu")
+    })
+}
+
+/// The device for the `auto` target.
+pub(crate) fn hardware() -> Result<&'static Gpu, Reason> {
+    match adapters::chosen() {
+        Ok(adapter) if adapter.info.kind != DeviceKind::Software => {
+            open(adapter).and_then(|gpu| gpu.device.health().map(|()| gpu))
+        }
+        Ok(_) | Err(NoAdapter::NoneInstalled) => Err(Reason::NoHardware),
+        Err(error @ NoAdapter::NoMatch(_)) => panic!("accel: {error}"),
+    }
+}
+
+/// What `hardware` gives, if finding that out costs nothing.
+pub(crate) fn hardware_if_known() -> Option<Result<&'static Gpu, Reason>> {
+    let is_hardware = |adapter: &adapters::Adapter| adapter.info.kind != DeviceKind::Software;
+    let needs_opening = adapters::chosen_if_listed()?.is_ok_and(is_hardware) && GPU.get().is_none();
+    (!needs_opening).then(hardware)
+}
+
+pub(crate) fn if_open() -> Option<&'static Gpu> {
+    GPU.get()?.as_ref().ok()
+}
+
+/// Loses the device, for tests of what follows.
+pub fn destroy_device() {
+    let gpu = required();
+    let _engine = lock(&gpu.engine);
+    gpu.device.raw.destroy();
+}
+
+fn open(adapter: &'static adapters::Adapter) -> Result<&'static Gpu, Reason> {
+    let gpu = GPU.get_or_init(|| Gpu::new(adapter).inspect(|_| exit::at_exit(finish_before_exit)));
+    gpu.as_ref().map_err(Reason::clone)
+}
+
+/// A driver that is still at work may crash when its own exit handlers have run.
+extern "C" fn finish_before_exit() {
+    let Some(gpu) = if_open() else { return };
+    let start = Instant::now();
+    while !gpu.try_finish(Some(EXIT_PATIENCE)) && start.elapsed() < EXIT_PATIENCE {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
+impl Gpu {
+    fn new(adapter: &'static adapters::Adapter) -> Result<Self, Reason> {
+        let (device, queue) = Device::open(&adapter.raw)?;
+        let usage = wgpu::BufferUsages::STORAGE | pool::COPIES;
+        let status = device.allocate(interface::STATUS_SIZE, usage)?;
+        let engine = Engine { queue: Queue::new(&device, queue)?, staging: Staging::new(&device)? };
+        Ok(Self {
+            info: &adapter.info,
+            float_controls: FloatControls::of(&adapter.raw),
+            cuts_loops_short: adapter.info.cuts_loops_short(),
+            status,
+            engine: Mutex::new(engine),
+            pool: Mutex::new(Pool::new(adapter.info.kind)),
+            device,
+        })
+    }
+
+    fn with_engine<T>(
+        &self,
+        work: impl FnOnce(&mut Engine) -> Result<T, Reason>,
+    ) -> Result<T, Reason> {
+        let mut engine = lock(&self.engine);
+        self.device.guard(|| work(&mut engine))
+    }
+
+    /// Waits for the work that has been submitted. False if the engine is in use.
+    fn try_finish(&self, timeout: Option<Duration>) -> bool {
+        let Ok(mut engine) = self.engine.try_lock() else { return false };
+        // A failure is remembered by the device, and matters only to a later download.
+        let _ = self.device.guard(|| engine.queue.wait_for_all(&self.device, timeout));
+        true
+    }
+}

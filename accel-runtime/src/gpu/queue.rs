@@ -1,0 +1,162 @@
+//! Gathers launches into batches, because a submission costs as much as many dispatches.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use wgpu::{BufferUsages, SubmissionIndex};
+
+use super::device::Device;
+use super::interface::Phase;
+use super::pipeline::Pipeline;
+use crate::reason::Reason;
+
+/// Room for the parameters of one batch.
+pub(super) const PARAMS_SIZE: u64 = 64 << 10;
+const BATCH_DISPATCHES: usize = 64;
+/// Operations that keep a fast GPU busy for longer than a submission takes.
+const BATCH_WORK: f32 = 2e8;
+/// wgpu holds a copy of what `write` is given until its batch has run.
+const BATCH_WRITES: usize = 2 << 20;
+/// How far the host may run ahead.
+const SUBMISSIONS_IN_FLIGHT: usize = 8;
+
+struct Dispatch {
+    pipeline: &'static Pipeline,
+    bind_group: wgpu::BindGroup,
+    params_offset: u32,
+    grid: [u32; 2],
+}
+
+pub(super) struct Queue {
+    raw: wgpu::Queue,
+    pub params_buffer: wgpu::Buffer,
+    /// What `params_buffer` holds. The batches of a time loop are often all alike.
+    sent_params: Vec<u8>,
+    params: Vec<u8>,
+    dispatches: Vec<Dispatch>,
+    work: f32,
+    written: usize,
+    in_flight: VecDeque<SubmissionIndex>,
+}
+
+impl Queue {
+    pub fn new(device: &Device, raw: wgpu::Queue) -> Result<Self, Reason> {
+        let usage = BufferUsages::UNIFORM | BufferUsages::COPY_DST;
+        Ok(Self {
+            raw,
+            params_buffer: device.allocate(PARAMS_SIZE, usage)?,
+            sent_params: Vec::new(),
+            params: Vec::new(),
+            dispatches: Vec::new(),
+            work: 0.0,
+            written: 0,
+            in_flight: VecDeque::new(),
+        })
+    }
+
+    pub fn dispatch(
+        &mut self,
+        device: &Device,
+        pipeline: &'static Pipeline,
+        bind_group: wgpu::BindGroup,
+        phase: &Phase,
+    ) -> Result<(), Reason> {
+        let alignment = device.limits.min_uniform_buffer_offset_alignment as usize;
+        let mut offset = self.params.len().next_multiple_of(alignment);
+        if offset as u64 + pipeline.params_size > PARAMS_SIZE {
+            self.submit(device, |_| {})?;
+            offset = 0;
+        }
+        self.params.resize(offset, 0);
+        self.params.extend(phase.params.iter().flat_map(|word| word.to_le_bytes()));
+        let (params_offset, grid) = (offset as u32, phase.grid);
+        self.dispatches.push(Dispatch { pipeline, bind_group, params_offset, grid });
+        Ok(())
+    }
+
+    /// Notes the work of a launch that nobody waits for, and starts the batch if it is worth it.
+    pub fn submit_if_due(&mut self, device: &Device, work: f32) -> Result<(), Reason> {
+        self.work += work;
+        if self.work >= BATCH_WORK || self.dispatches.len() >= BATCH_DISPATCHES {
+            self.submit(device, |_| {})?;
+        }
+        Ok(())
+    }
+
+    /// Writes a few whole words to the start of a buffer, after everything queued so far.
+    pub fn write(
+        &mut self,
+        device: &Device,
+        to: &wgpu::Buffer,
+        bytes: &[u8],
+    ) -> Result<(), Reason> {
+        // wgpu puts writes before the commands of the next submission.
+        if !self.dispatches.is_empty() || self.written >= BATCH_WRITES {
+            self.submit(device, |_| {})?;
+        }
+        self.raw.write_buffer(to, 0, bytes);
+        self.written += bytes.len();
+        Ok(())
+    }
+
+    /// Submits the batch, followed by the commands of `then`.
+    pub fn submit(
+        &mut self,
+        device: &Device,
+        then: impl FnOnce(&mut wgpu::CommandEncoder),
+    ) -> Result<SubmissionIndex, Reason> {
+        let mut encoder = device.raw.create_command_encoder(&Default::default());
+        if !self.dispatches.is_empty() {
+            self.encode_batch(&mut encoder);
+        }
+        then(&mut encoder);
+        (self.work, self.written) = (0.0, 0);
+        let Some(index) = self.raw.submit([encoder.finish()]) else {
+            // Polling lets wgpu name the cause, if it is a lost device.
+            wait(device, None, Some(Duration::ZERO))?;
+            return Err(device.fail("it refused a submission"));
+        };
+        self.in_flight.push_back(index.clone());
+        if self.in_flight.len() > SUBMISSIONS_IN_FLIGHT {
+            wait(device, self.in_flight.pop_front(), None)?;
+        }
+        Ok(index)
+    }
+
+    fn encode_batch(&mut self, encoder: &mut wgpu::CommandEncoder) {
+        if self.params != self.sent_params {
+            self.raw.write_buffer(&self.params_buffer, 0, &self.params);
+            std::mem::swap(&mut self.params, &mut self.sent_params);
+        }
+        self.params.clear();
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        for Dispatch { pipeline, bind_group, params_offset, grid } in self.dispatches.drain(..) {
+            pass.set_pipeline(&pipeline.raw);
+            pass.set_bind_group(0, &bind_group, &[params_offset]);
+            pass.dispatch_workgroups(grid[0], grid[1], 1);
+        }
+    }
+
+    /// Notes that a submission has been seen to finish, and so have all before it.
+    pub fn retire(&mut self, later_submissions: usize) {
+        self.in_flight.drain(..self.in_flight.len().saturating_sub(later_submissions));
+    }
+
+    pub fn wait_for_all(&mut self, device: &Device, limit: Option<Duration>) -> Result<(), Reason> {
+        let last = self.in_flight.pop_back();
+        self.in_flight.clear();
+        if last.is_some() { wait(device, last, limit) } else { Ok(()) }
+    }
+}
+
+/// Sleeps until a submission has finished, by default the last, or until the time is up.
+pub(super) fn wait(
+    device: &Device,
+    submission_index: Option<SubmissionIndex>,
+    timeout: Option<Duration>,
+) -> Result<(), Reason> {
+    match device.raw.poll(wgpu::PollType::Wait { submission_index, timeout }) {
+        Ok(_) | Err(wgpu::PollError::Timeout) => device.health(),
+        Err(error) => Err(device.fail(&error.to_string())),
+    }
+}

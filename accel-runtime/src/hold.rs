@@ -1,0 +1,256 @@
+//! Residency. While an array may be newer on the device, a hold owns its borrow, so host code
+//! that could see stale contents does not compile.
+
+use std::marker::PhantomData;
+use std::ptr::NonNull;
+
+use crate::descriptor::Function;
+use crate::exit;
+use crate::gpu::Lease;
+use crate::reason::Reason;
+use crate::value::Type;
+
+/// An array's current contents on the device. A stale copy is dropped, never kept.
+pub(crate) struct DeviceCopy {
+    pub buffer: Lease,
+    element: Option<Type>,
+    length: usize,
+    /// The function whose kernel made the host's contents stale, if one did.
+    pub written_by: Option<&'static Function>,
+}
+
+/// An array's device copy, apart from any borrow of the array.
+#[derive(Default)]
+pub struct Mirror {
+    pub(crate) copy: Option<Box<DeviceCopy>>,
+    /// The seconds that `auto` reckons to have lost by leaving the array where it is.
+    pub(crate) regret: f32,
+    pub(crate) local: bool,
+}
+
+impl Mirror {
+    /// For an array that outlives its hold.
+    #[inline]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// For an array that dies with its hold, so that dropping the hold need not download.
+    #[inline]
+    pub fn local() -> Self {
+        Self { copy: None, regret: 0.0, local: true }
+    }
+
+    /// A hold that borrows nothing.
+    #[inline]
+    pub fn idle<'a>(self) -> Hold<'a> {
+        self.hold(NonNull::dangling(), 0, None, Borrow::Idle)
+    }
+
+    /// Holds an array that kernels only read.
+    #[inline]
+    pub fn attach<'a, T>(self, array: &'a [T]) -> Hold<'a> {
+        self.hold(NonNull::from(array).cast(), array.len(), Type::of::<T>(), Borrow::Shared)
+    }
+
+    /// Holds an array that kernels may write.
+    #[inline]
+    pub fn attach_mut<'a, T>(self, array: &'a mut [T]) -> Hold<'a> {
+        let length = array.len();
+        self.hold(NonNull::from(array).cast(), length, Type::of::<T>(), Borrow::Unique)
+    }
+
+    /// Follows a swap of the two arrays. Being local belongs to the variable, and stays.
+    #[inline]
+    pub fn exchange(a: &mut Mirror, b: &mut Mirror) {
+        std::mem::swap(&mut a.copy, &mut b.copy);
+        std::mem::swap(&mut a.regret, &mut b.regret);
+    }
+
+    #[inline]
+    fn hold<'a>(
+        mut self,
+        first: NonNull<u8>,
+        length: usize,
+        element: Option<Type>,
+        borrow: Borrow,
+    ) -> Hold<'a> {
+        let differs = |copy: &DeviceCopy| copy.length != length || copy.element != element;
+        if borrow != Borrow::Idle && self.copy.as_deref().is_some_and(differs) {
+            // It mirrors an array that the variable no longer holds.
+            self.copy = None;
+        }
+        Hold { array: Array { mirror: self, first, length, element, borrow }, borrow: PhantomData }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Borrow {
+    Idle,
+    Shared,
+    Unique,
+}
+
+/// A hold without its lifetime. It exists only inside one, so the borrow is always live.
+pub(crate) struct Array {
+    pub mirror: Mirror,
+    first: NonNull<u8>,
+    length: usize,
+    element: Option<Type>,
+    borrow: Borrow,
+}
+
+// SAFETY: `first` stands for a borrowed slice, and is followed only if the elements are
+// primitives, whose slices are `Send`.
+unsafe impl Send for Array {}
+// SAFETY: as for `Send`, and nothing is written through `&Array`.
+unsafe impl Sync for Array {}
+
+impl Array {
+    pub fn first(&self) -> *mut u8 {
+        self.first.as_ptr()
+    }
+
+    pub fn length(&self) -> usize {
+        self.length
+    }
+
+    pub fn element(&self) -> Option<Type> {
+        self.element
+    }
+
+    pub fn borrow(&self) -> Borrow {
+        self.borrow
+    }
+
+    /// Zero unless the elements are primitives.
+    pub fn size(&self) -> usize {
+        self.element.map_or(0, |element| element.size() * self.length)
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        // SAFETY: the borrow is live, and `size` covers only primitives, which have no padding.
+        unsafe { std::slice::from_raw_parts(self.first(), self.size()) }
+    }
+
+    /// # Safety
+    /// The caller leaves only valid elements behind, which matters for `bool`.
+    pub unsafe fn bytes_mut(&mut self) -> &mut [u8] {
+        assert!(self.borrow == Borrow::Unique, "accel: bug: a written array is not held mutably");
+        // SAFETY: as in `bytes`, and the borrow is unique.
+        unsafe { std::slice::from_raw_parts_mut(self.first(), self.size()) }
+    }
+
+    /// Whether the runtime knows anything about the array that running as written would lose.
+    #[inline]
+    pub fn is_tracked(&self) -> bool {
+        self.mirror.copy.is_some() | (self.mirror.regret != 0.0)
+    }
+
+    pub fn is_resident(&self) -> bool {
+        self.mirror.copy.is_some()
+    }
+
+    #[inline]
+    pub fn is_newer_on_device(&self) -> bool {
+        self.mirror.copy.as_ref().is_some_and(|copy| copy.written_by.is_some())
+    }
+
+    pub fn set_copy(&mut self, buffer: Lease) {
+        let (element, length) = (self.element, self.length);
+        self.mirror.copy = Some(Box::new(DeviceCopy { buffer, element, length, written_by: None }));
+    }
+
+    /// Makes the host's contents current, and panics if they are lost.
+    #[inline]
+    pub fn refresh_host(&mut self) {
+        if self.is_newer_on_device() {
+            self.download_or_panic();
+        }
+    }
+
+    #[cold]
+    fn download_or_panic(&mut self) {
+        let Some(mut copy) = self.mirror.copy.take() else { return };
+        let Some(function) = copy.written_by.take() else { return };
+        // SAFETY: the device has the host's elements, or those that a kernel stored, and the
+        // caller of `launch` vouched for the kernel.
+        let outcome = copy.buffer.download(unsafe { self.bytes_mut() });
+        match outcome {
+            Ok(()) => {
+                crate::profile::count_to_host(function, self.size());
+                self.mirror.copy = Some(copy);
+            }
+            Err(reason) => report_loss(function, &reason),
+        }
+    }
+}
+
+fn report_loss(function: &Function, reason: &Reason) {
+    let message = format!("the results of `{}` were lost on the GPU: {reason}", function.name);
+    // A second panic would abort, and the first already says that the results are incomplete.
+    if std::thread::panicking() { exit::warn(&message) } else { panic!("accel: {message}") }
+}
+
+/// A mirror and, unless idle, the borrow of its array.
+pub struct Hold<'a> {
+    array: Array,
+    borrow: PhantomData<&'a mut [u8]>,
+}
+
+/// A hold as `launch` takes it, with the borrow's own lifetime hidden.
+pub struct Held<'h>(pub(crate) &'h mut Array);
+
+impl Hold<'_> {
+    /// Whether it borrows nothing.
+    #[inline]
+    pub fn is_idle(&self) -> bool {
+        self.array.borrow == Borrow::Idle
+    }
+
+    /// The array's length in elements, or zero if idle.
+    #[inline]
+    pub fn length(&self) -> usize {
+        self.array.length
+    }
+
+    /// Lends the hold to a launch.
+    #[inline]
+    pub fn held(&mut self) -> Held<'_> {
+        Held(&mut self.array)
+    }
+
+    /// Ends the borrow and moves nothing. The same contents must be attached again at once, and
+    /// mutably if they were.
+    #[inline]
+    pub fn detach(mut self) -> Mirror {
+        std::mem::take(&mut self.array.mirror)
+    }
+
+    /// Ends the borrow so that the host may do anything with the array.
+    #[inline]
+    pub fn release(mut self) -> Mirror {
+        self.array.refresh_host();
+        Mirror { copy: None, regret: 0.0, local: self.array.mirror.local }
+    }
+
+    /// Ends the borrow so that the host may read the array. The device copy stays.
+    #[inline]
+    pub fn lend(mut self) -> Mirror {
+        self.array.refresh_host();
+        if self.array.borrow == Borrow::Unique {
+            // On the device it would have cost a download here, which cancels what it has lost.
+            self.array.mirror.regret = 0.0;
+        }
+        self.detach()
+    }
+}
+
+impl Drop for Hold<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if !self.array.mirror.local {
+            self.array.refresh_host();
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! One launch, checked and ready for either target.
+
+use crate::descriptor::{Access, Function, Kernel, MAX_REDUCTIONS, Variant, VariantState};
+use crate::hold::{Borrow, Held};
+use crate::proof::Launch;
+use crate::reason::Reason;
+use crate::value::Value;
+
+/// A kernel with arguments of the right types, whose proofs hold, over a space that is not empty.
+/// Only `launch`, whose caller vouches for the kernel's code, runs one.
+pub(crate) struct Job {
+    pub function: &'static Function,
+    pub kernel: &'static Kernel,
+    pub variant: &'static Variant,
+    pub state: &'static VariantState,
+    pub launch: Launch,
+    pub scalars: Vec<u64>,
+    pub lengths: Vec<usize>,
+    /// The estimated number of scalar operations, finite.
+    pub work: f32,
+}
+
+/// How a run ended.
+pub(crate) enum Outcome {
+    /// With the scalars after the loop.
+    Done(Vec<u64>),
+    /// With the kept arrays restored.
+    Fault,
+}
+
+impl Job {
+    /// `None` if the loop has no iterations.
+    pub fn prepare(
+        function: &'static Function,
+        kernel: &'static Kernel,
+        work: f32,
+        scalars: &[Value],
+        holds: &[Held<'_>],
+    ) -> Result<Option<Self>, Reason> {
+        check_arguments(kernel, scalars, holds)?;
+        let scalars: Vec<u64> = scalars.iter().map(|value| value.bits()).collect();
+        let lengths: Vec<usize> = holds.iter().map(|held| held.0.length()).collect();
+        let mut launch = Launch::new();
+        (kernel.prove)(&scalars, &lengths, &mut launch);
+        if launch.is_empty() {
+            return Ok(None);
+        }
+        launch.permit()?;
+        let (variant, state) = if launch.assumptions_hold() {
+            (&kernel.proved, &kernel.state.proved)
+        } else {
+            (&kernel.checked, &kernel.state.checked)
+        };
+        let work = if work.is_nan() { 0.0 } else { work.clamp(0.0, 1e24) };
+        Ok(Some(Self { function, kernel, variant, state, launch, scalars, lengths, work }))
+    }
+
+    pub fn access(&self, array: usize) -> Access {
+        self.kernel.arrays[array].access
+    }
+
+    /// The arrays whose contents the kernel uses.
+    pub fn bound(&self) -> impl Iterator<Item = usize> {
+        (0..self.lengths.len()).filter(|&array| self.access(array) != Access::Length)
+    }
+
+    pub fn written(&self) -> impl Iterator<Item = usize> {
+        self.bound().filter(|&array| self.access(array) == Access::Write)
+    }
+
+    /// The arrays to restore after a fault.
+    pub fn kept(&self) -> impl Iterator<Item = usize> {
+        self.written().filter(|array| self.variant.can_fault && self.variant.kept.contains(array))
+    }
+
+    /// Whether the kernel needs none of the array's old contents.
+    pub fn overwrites(&self, array: usize) -> bool {
+        self.access(array) == Access::Write && self.launch.is_overwritten(array)
+    }
+
+    pub fn size(&self, array: usize) -> usize {
+        self.lengths[array] * self.kernel.arrays[array].element.size()
+    }
+
+    pub fn finish(&self, totals: &[u64]) -> Outcome {
+        let mut scalars = self.scalars.clone();
+        let finished = (self.kernel.finish)(&mut scalars, totals);
+        if finished { Outcome::Done(scalars) } else { Outcome::Fault }
+    }
+}
+
+fn check_arguments(kernel: &Kernel, scalars: &[Value], holds: &[Held<'_>]) -> Result<(), Reason> {
+    assert!(
+        scalars.len() == kernel.scalars.len()
+            && holds.len() == kernel.arrays.len()
+            && kernel.reductions <= MAX_REDUCTIONS,
+        "accel: bug: a launch does not match its kernel"
+    );
+    for (param, value) in kernel.scalars.iter().zip(scalars) {
+        if value.ty() != Some(param.ty) {
+            return Err(Reason::WrongType { name: param.name, expected: param.ty });
+        }
+    }
+    for (param, Held(array)) in kernel.arrays.iter().zip(holds) {
+        if matches!(
+            (array.borrow(), param.access),
+            (Borrow::Idle, _) | (Borrow::Shared, Access::Write)
+        ) {
+            return Err(Reason::NotBorrowed(param.name));
+        }
+        if array.element() != Some(param.element) {
+            return Err(Reason::WrongType { name: param.name, expected: param.element });
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,148 @@
+//! Counts of calls, runs and bytes, kept in each function's static.
+//!
+//! Whatever has left the fast path is always counted. Calls and small loops are counted only while
+//! profiling, because they are meant to cost next to nothing.
+
+mod render;
+
+use std::io;
+use std::path::Path;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use crate::descriptor::{Function, Kernel};
+use crate::reason::Reason;
+use crate::settings::{self, ProfileOutput};
+use crate::{exit, lock};
+
+/// The functions that have a count, in the order in which they got it.
+static FUNCTIONS: Mutex<Vec<&'static Function>> = Mutex::new(Vec::new());
+
+/// Where a loop really ran.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Place {
+    Gpu,
+    Cpu,
+    Seq,
+}
+
+pub(crate) struct FunctionCounters {
+    listed: AtomicBool,
+    calls: AtomicU64,
+    bytes_to_device: AtomicU64,
+    bytes_to_host: AtomicU64,
+}
+
+impl FunctionCounters {
+    pub const fn new() -> Self {
+        Self {
+            listed: AtomicBool::new(false),
+            calls: AtomicU64::new(0),
+            bytes_to_device: AtomicU64::new(0),
+            bytes_to_host: AtomicU64::new(0),
+        }
+    }
+}
+
+pub(crate) struct KernelCounters {
+    /// By `Place`.
+    runs: [AtomicU64; 3],
+    fallbacks: Mutex<Vec<Fallback>>,
+}
+
+impl KernelCounters {
+    pub const fn new() -> Self {
+        Self { runs: [const { AtomicU64::new(0) }; 3], fallbacks: Mutex::new(Vec::new()) }
+    }
+}
+
+struct Fallback {
+    place: Place,
+    reason: Reason,
+    count: u64,
+}
+
+fn counters(function: &'static Function) -> &'static FunctionCounters {
+    let counters = &function.state.counters;
+    if !counters.listed.load(Relaxed) {
+        let mut functions = lock(&FUNCTIONS);
+        if !counters.listed.swap(true, Relaxed) {
+            functions.push(function);
+        }
+    }
+    counters
+}
+
+pub(crate) fn count_call(function: &'static Function) {
+    counters(function).calls.fetch_add(1, Relaxed);
+}
+
+pub(crate) fn count_to_device(function: &'static Function, bytes: usize) {
+    counters(function).bytes_to_device.fetch_add(bytes as u64, Relaxed);
+}
+
+pub(crate) fn count_to_host(function: &'static Function, bytes: usize) {
+    counters(function).bytes_to_host.fetch_add(bytes as u64, Relaxed);
+}
+
+pub(crate) fn count_run(
+    function: &'static Function,
+    kernel: &Kernel,
+    place: Place,
+    reason: Option<Reason>,
+) {
+    counters(function);
+    kernel.state.counters.runs[place as usize].fetch_add(1, Relaxed);
+    let Some(reason) = reason else { return };
+    let mut fallbacks = lock(&kernel.state.counters.fallbacks);
+    match fallbacks.iter_mut().find(|seen| seen.place == place && seen.reason == reason) {
+        Some(seen) => seen.count += 1,
+        None => fallbacks.push(Fallback { place, reason, count: 1 }),
+    }
+}
+
+/// Counts everything from now on, as `ACCEL_PROFILE` does, but writes nothing at exit.
+pub fn start_profile() {
+    settings::start_profiling();
+}
+
+/// The profile so far, as `write_profile` would write it.
+pub fn profile_json() -> String {
+    render::json(&lock(&FUNCTIONS))
+}
+
+/// Writes the profile so far to a file whose name ends in `.json`.
+///
+/// Runs on the GPU and on rayon, fallbacks and bytes moved are always there. Calls, and loops
+/// that ran as written because they were small or the target was `Seq`, are counted only under
+/// `ACCEL_PROFILE`; without it the file says `"complete": false`.
+///
+/// # Errors
+/// If the name has another ending, or the file cannot be written.
+pub fn write_profile(path: impl AsRef<Path>) -> io::Result<()> {
+    let path = path.as_ref();
+    if !is_json(path) {
+        let message = format!("a profile's name must end in .json, unlike {}", path.display());
+        return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
+    }
+    std::fs::write(path, profile_json())
+}
+
+pub(crate) fn is_json(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+}
+
+pub(crate) fn write_at_exit() {
+    extern "C" fn write() {
+        match &settings::get().profile {
+            Some(ProfileOutput::Table) => exit::print(&render::table(&lock(&FUNCTIONS))),
+            Some(ProfileOutput::Json(path)) => {
+                if let Err(error) = write_profile(path) {
+                    exit::warn(&format!("cannot write the profile to {}: {error}", path.display()));
+                }
+            }
+            None => {}
+        }
+    }
+    exit::at_exit(write);
+}

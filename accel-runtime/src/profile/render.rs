@@ -1,0 +1,115 @@
+//! The profile as JSON and as a table.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{Fallback, Place};
+use crate::descriptor::{Function, Kernel, Source};
+use crate::{gpu, lock, settings};
+
+impl Place {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Gpu => "gpu",
+            Self::Cpu => "cpu",
+            Self::Seq => "seq",
+        }
+    }
+}
+
+fn runs(kernel: &Kernel) -> [u64; 3] {
+    kernel.state.counters.runs.each_ref().map(|count| count.load(Relaxed))
+}
+
+/// Calls, bytes to the device and bytes to the host.
+fn totals(function: &Function) -> [u64; 3] {
+    let counters = &function.state.counters;
+    [&counters.calls, &counters.bytes_to_device, &counters.bytes_to_host].map(|c| c.load(Relaxed))
+}
+
+pub(super) fn json(functions: &[&Function]) -> String {
+    let device = gpu::if_open().map_or("null".to_owned(), |gpu| quoted(&gpu.info.name));
+    let functions = list(functions.iter().map(|function| function_json(function)), 1);
+    let complete = settings::is_profiling();
+    format!("{{\"complete\": {complete}, \"device\": {device}, \"functions\": {functions}}}\n")
+}
+
+fn function_json(function: &Function) -> String {
+    let name = quoted(function.name);
+    let [calls, to_device, to_host] = totals(function);
+    let kernels = list(function.kernels.iter().map(kernel_json), 2);
+    format!(
+        "{{\"name\": {name}, \"calls\": {calls}, \"bytes_to_device\": {to_device}, \
+         \"bytes_to_host\": {to_host}, \"kernels\": {kernels}}}"
+    )
+}
+
+fn kernel_json(kernel: &Kernel) -> String {
+    let Source { file, first_line, last_line } = kernel.source;
+    let file = quoted(file);
+    let [gpu, cpu, seq] = runs(kernel);
+    let fallbacks = list(lock(&kernel.state.counters.fallbacks).iter().map(fallback_json), 3);
+    format!(
+        "{{\"sources\": [{{\"file\": {file}, \"first_line\": {first_line}, \
+         \"last_line\": {last_line}}}], \
+         \"runs\": {{\"gpu\": {gpu}, \"cpu\": {cpu}, \"seq\": {seq}}}, \"fallbacks\": {fallbacks}}}"
+    )
+}
+
+fn fallback_json(Fallback { place, reason, count }: &Fallback) -> String {
+    let (place, reason) = (place.name(), quoted(&reason.to_string()));
+    format!("{{\"ran\": \"{place}\", \"count\": {count}, \"reason\": {reason}}}")
+}
+
+fn list(items: impl Iterator<Item = String>, depth: usize) -> String {
+    let lines: Vec<_> = items.map(|item| format!("\n{}{item}", "  ".repeat(depth))).collect();
+    format!("[{}]", lines.join(","))
+}
+
+fn quoted(text: &str) -> String {
+    let escape = |character| match character {
+        '"' | '\\' => format!("\\{character}"),
+        ..' ' => format!("\\u{:04x}", character as u32),
+        _ => character.to_string(),
+    };
+    format!("\"{}\"", text.chars().map(escape).collect::<String>())
+}
+
+pub(super) fn table(functions: &[&Function]) -> String {
+    let lines =
+        |Source { file, first_line, last_line }| format!("  {file}:{first_line}-{last_line}");
+    let kernels = functions.iter().flat_map(|function| function.kernels);
+    let names = functions.iter().map(|function| function.name.chars().count());
+    let width = kernels.map(|kernel| lines(kernel.source).chars().count()).chain(names).max();
+    let width = width.unwrap_or(0);
+    let row = |label: &str, cells: [&str; 6]| {
+        let cells: String = cells.iter().map(|cell| format!(" {cell:>10}")).collect();
+        format!("{}\n", format!("{label:width$}{cells}").trim_end())
+    };
+
+    let device = gpu::if_open().map_or("no GPU was opened", |gpu| &gpu.info.name);
+    let mut table = format!("accel profile ({device})\n");
+    table += &row("", ["calls", "to device", "to host", "gpu runs", "cpu runs", "seq runs"]);
+    for function in functions {
+        let [calls, to_device, to_host] = totals(function);
+        let (calls, to_device, to_host) = (calls.to_string(), size(to_device), size(to_host));
+        table += &row(function.name, [&calls, &to_device, &to_host, "", "", ""]);
+        for kernel in function.kernels {
+            let [gpu, cpu, seq] = runs(kernel).map(|count| count.to_string());
+            table += &row(&lines(kernel.source), ["", "", "", &gpu, &cpu, &seq]);
+            for Fallback { place, reason, count } in &*lock(&kernel.state.counters.fallbacks) {
+                table += &format!("    {count} on {}: {reason}\n", place.name());
+            }
+        }
+    }
+    table
+}
+
+fn size(bytes: u64) -> String {
+    match bytes.max(1).ilog2() as usize / 10 {
+        0 => format!("{bytes} B"),
+        power => {
+            let unit = ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power - 1];
+            format!("{:.1} {unit}", bytes as f64 / (1u64 << (10 * power)) as f64)
+        }
+    }
+}

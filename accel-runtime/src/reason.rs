@@ -1,0 +1,84 @@
+//! Why a launch did not run on the GPU, or did not run in parallel at all.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::value::Type;
+
+/// The profile keeps a count for each distinct reason, so none holds a size or an index.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Reason {
+    /// In the words of generated code.
+    Compiler(&'static str),
+    WrongType {
+        name: &'static str,
+        expected: Type,
+    },
+    NotBorrowed(&'static str),
+    UnknownBounds,
+    Fault,
+    BackupTooLarge,
+
+    LittleWork,
+    BackupTooSlow,
+    NoHardware,
+    CpuIsFaster,
+    TransfersUnpaid,
+    StartUpUnpaid,
+
+    Missing(Type),
+    LooseFloats,
+    TooManyArrays,
+    TooManyScalars,
+    WorkgroupTooLarge,
+    ArrayTooLarge(&'static str),
+    TooManyIterations,
+    LoopCutShort,
+    OutOfMemory,
+    Pipeline(Arc<str>),
+    DeviceFailed(Arc<str>),
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = match self {
+            Self::Compiler(text) => text,
+            Self::WrongType { name, expected: Type::Usize | Type::Isize } if usize::BITS < 64 => {
+                return write!(f, "`{name}` is pointer-sized, and kernels need a 64-bit target");
+            }
+            Self::WrongType { name, expected } => {
+                return write!(f, "`{name}` does not hold `{expected}`, as the kernel expects");
+            }
+            Self::NotBorrowed(name) => return write!(f, "`{name}` was not lent to the kernel"),
+            Self::UnknownBounds => "the loop's bounds could not be worked out before it ran",
+            Self::Fault => "an iteration may panic, so the loop was run again as written",
+            Self::BackupTooLarge => {
+                "the loop may panic, and the arrays to restore in that case exceed 256 MiB"
+            }
+            Self::LittleWork => "too little work to share out",
+            Self::BackupTooSlow => {
+                "the loop may panic, and saving the arrays to restore costs more than threads gain"
+            }
+            Self::NoHardware => "there is no hardware GPU, or ACCEL_DEVICE names a software one",
+            Self::CpuIsFaster => "the CPU is expected to be faster",
+            Self::TransfersUnpaid => "the expected gain has not yet paid for moving the arrays",
+            Self::StartUpUnpaid => {
+                "the expected gain has not yet paid for opening the GPU and compiling the shader"
+            }
+            Self::Missing(ty) => return write!(f, "the adapter has no `{ty}`"),
+            Self::LooseFloats => "the adapter does not promise to keep NaN and infinity",
+            Self::TooManyArrays => "the loop uses more arrays than the adapter can bind",
+            Self::TooManyScalars => "the loop uses more variables than the adapter can pass",
+            Self::WorkgroupTooLarge => "the adapter's workgroups are too small for the shader",
+            Self::ArrayTooLarge(name) => {
+                return write!(f, "`{name}` is larger than the adapter can bind");
+            }
+            Self::TooManyIterations => "the loop has 2^31 iterations or more",
+            Self::LoopCutShort => "the adapter left a long loop early (lavapipe before Mesa 26)",
+            Self::OutOfMemory => "the device is out of memory",
+            Self::Pipeline(cause) => return write!(f, "the shader did not compile: {cause}"),
+            Self::DeviceFailed(cause) => return write!(f, "the device failed: {cause}"),
+        };
+        f.write_str(text)
+    }
+}

@@ -1,0 +1,167 @@
+//! The `ACCEL_*` variables, `with_target`, and the one word that small calls look at.
+
+use std::cell::Cell;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use crate::profile;
+
+/// Where loops run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Target {
+    /// Wherever is expected to be fastest, but never on a software adapter.
+    #[default]
+    Auto,
+    /// On an adapter of any kind, whatever the size. A launch panics if there is none.
+    Gpu,
+    /// On rayon, whatever the size.
+    Cpu,
+    /// As written.
+    Seq,
+}
+
+/// Zero while a small call has nothing to do but run as written.
+static ATTENTION: AtomicUsize = AtomicUsize::new(UNREAD);
+const UNREAD: usize = 1;
+const REPORTING: usize = 2;
+const PROFILING: usize = 4;
+const FORCED: usize = 8;
+/// The remaining bits count the `with_target` calls in progress on all threads.
+const ONE_OVERRIDE: usize = 16;
+
+#[inline]
+pub(crate) fn calls_are_watched() -> bool {
+    ATTENTION.load(Relaxed) & (UNREAD | REPORTING | PROFILING) != 0
+}
+
+#[inline]
+pub(crate) fn launches_are_watched() -> bool {
+    ATTENTION.load(Relaxed) & !REPORTING != 0
+}
+
+pub(crate) fn is_profiling() -> bool {
+    ATTENTION.load(Relaxed) & PROFILING != 0
+}
+
+pub(crate) fn start_profiling() {
+    ATTENTION.fetch_or(PROFILING, Relaxed);
+}
+
+thread_local! {
+    static OVERRIDE: Cell<Option<Target>> = const { Cell::new(None) };
+}
+
+/// Calls `run` with this thread's loops sent to `target`, whatever `ACCEL_TARGET` says.
+///
+/// Calls nest, and the earlier target comes back when `run` returns or panics. Other threads,
+/// rayon's included, keep their own target.
+///
+/// ```
+/// # use accel_runtime::{Target, with_target};
+/// # fn simulate() -> u32 { 7 }
+/// assert_eq!(with_target(Target::Cpu, simulate), with_target(Target::Seq, simulate));
+/// ```
+pub fn with_target<R>(target: Target, run: impl FnOnce() -> R) -> R {
+    struct Restore(Option<Target>);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            OVERRIDE.set(self.0);
+            ATTENTION.fetch_sub(ONE_OVERRIDE, Relaxed);
+        }
+    }
+    ATTENTION.fetch_add(ONE_OVERRIDE, Relaxed);
+    let _restore = Restore(OVERRIDE.replace(Some(target)));
+    run()
+}
+
+pub(crate) fn target() -> Target {
+    let settings = get();
+    OVERRIDE.get().unwrap_or(settings.target)
+}
+
+pub(crate) enum ProfileOutput {
+    Table,
+    Json(PathBuf),
+}
+
+pub(crate) struct Settings {
+    target: Target,
+    pub device: Option<String>,
+    pub report: bool,
+    pub profile: Option<ProfileOutput>,
+}
+
+/// Reads the variables once. A bad value panics on every call, so that catching the first panic
+/// does not turn it into a default.
+pub(crate) fn get() -> &'static Settings {
+    static SETTINGS: OnceLock<Result<Settings, String>> = OnceLock::new();
+    match SETTINGS.get_or_init(|| Settings::read().inspect(Settings::apply)) {
+        Ok(settings) => settings,
+        Err(message) => panic!("accel: {message}"),
+    }
+}
+
+impl Settings {
+    fn read() -> Result<Self, String> {
+        let target = variable("ACCEL_TARGET", "auto, gpu, cpu or seq", |value| {
+            match value.to_ascii_lowercase().as_str() {
+                "auto" => Some(Target::Auto),
+                "gpu" => Some(Target::Gpu),
+                "cpu" => Some(Target::Cpu),
+                "seq" => Some(Target::Seq),
+                _ => None,
+            }
+        })?;
+        let device = variable("ACCEL_DEVICE", "an adapter's index or part of its name", |value| {
+            Some(value.to_owned())
+        })?;
+        let report = variable("ACCEL_REPORT", "1 (print the verdicts) or 0", |value| {
+            matches!(value, "0" | "1").then_some(value == "1")
+        })?;
+        let choices = "1 (a table at exit), FILE.json or 0";
+        let profile = variable("ACCEL_PROFILE", choices, |value| match value {
+            "0" => Some(None),
+            "1" => Some(Some(ProfileOutput::Table)),
+            _ => profile::is_json(Path::new(value)).then(|| {
+                // The program may change its directory before it exits.
+                let path = std::path::absolute(value).unwrap_or_else(|_| value.into());
+                Some(ProfileOutput::Json(path))
+            }),
+        })?;
+        Ok(Self {
+            target: target.unwrap_or_default(),
+            device,
+            report: report.unwrap_or(false),
+            profile: profile.flatten(),
+        })
+    }
+
+    fn apply(&self) {
+        if self.target != Target::Auto {
+            ATTENTION.fetch_or(FORCED, Relaxed);
+        }
+        if self.report {
+            ATTENTION.fetch_or(REPORTING, Relaxed);
+        }
+        if self.profile.is_some() {
+            start_profiling();
+            profile::write_at_exit();
+        }
+        ATTENTION.fetch_and(!UNREAD, Relaxed);
+    }
+}
+
+/// An empty variable counts as unset.
+fn variable<T>(
+    name: &str,
+    choices: &str,
+    parse: impl FnOnce(&str) -> Option<T>,
+) -> Result<Option<T>, String> {
+    let Some(value) = std::env::var_os(name).filter(|value| !value.is_empty()) else {
+        return Ok(None);
+    };
+    let parsed = value.to_str().and_then(parse);
+    parsed.map(Some).ok_or_else(|| format!("{name} is {value:?}, but must be {choices}"))
+}
