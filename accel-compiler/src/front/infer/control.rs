@@ -1,0 +1,282 @@
+//! Blocks, branches, loops and jumps.
+
+use super::{Breakable, Infer};
+use crate::front::marks;
+use crate::front::tree::{
+    Arm, Declared, Expr, ForLoop, Kind, Marked, Statement, Target, advice,
+};
+use crate::front::types::{Head, Ty};
+use crate::ir::Scalar;
+use quote::ToTokens;
+use std::rc::Rc;
+use syn::spanned::Spanned;
+
+impl Infer<'_> {
+    pub(super) fn control(&mut self, syntax: &syn::Expr) -> Expr {
+        use syn::Expr as E;
+        match syntax {
+            E::Block(block) if block.label.is_none() => self.block(&block.block),
+            E::Block(block) => {
+                let ty = self.fresh();
+                let (target, body) = self.breakable(&block.label, false, &ty, |infer| {
+                    let body = infer.block(&block.block);
+                    infer.coerce(body, &ty)
+                });
+                self.node(Kind::Labelled(target, body), ty)
+            }
+            E::Unsafe(block) => {
+                let outer = std::mem::replace(&mut self.in_unsafe, true);
+                let body = self.block(&block.block);
+                self.in_unsafe = outer;
+                body
+            }
+            E::If(branch) => self.branch(branch),
+            E::Let(test) => {
+                let value = self.expr(&test.expr);
+                let sources = self.variables_in(&test.expr);
+                let pattern = self.pattern(&test.pat, &value.ty, Declared::Pattern, &sources);
+                self.node(Kind::Matches(pattern, value), Scalar::Bool.into())
+            }
+            E::Match(choice) => self.choice(choice),
+            E::ForLoop(each) => self.for_loop(each),
+            E::While(repeat) => self.while_loop(repeat),
+            E::Loop(repeat) => {
+                let ty = self.fresh();
+                let (target, body) =
+                    self.breakable(&repeat.label, true, &ty, |infer| infer.block(&repeat.body));
+                self.node(Kind::Loop(target, marks::node(&repeat.attrs), body), ty)
+            }
+            E::Break(exit) => {
+                let Some((target, ty)) = self.target(&exit.label) else {
+                    return self.unknown(syntax);
+                };
+                let value = exit.expr.as_ref().map(|value| self.coerced(value, &ty));
+                self.note_position(exit.break_token.span);
+                self.jump(Kind::Break(target, value))
+            }
+            E::Continue(next) => {
+                self.note_position(next.continue_token.span);
+                match self.target(&next.label) {
+                    Some((target, _)) => self.jump(Kind::Continue(target)),
+                    None => self.unknown(syntax),
+                }
+            }
+            E::Return(exit) => {
+                let result = self.result.clone();
+                let value = exit.expr.as_ref().map(|value| self.coerced(value, &result));
+                self.has_return = true;
+                self.note_position(exit.return_token.span);
+                self.jump(Kind::Return(value))
+            }
+            E::Closure(closure) => self.closure(closure),
+            E::Async(_) => self.in_own_body(|infer| infer.unknown(syntax)),
+            _ => self.unknown(syntax),
+        }
+    }
+
+    /// An expression that never gives a value, and so has any type.
+    pub(super) fn jump(&mut self, kind: Kind) -> Expr {
+        let ty = self.fresh();
+        self.node(kind, ty)
+    }
+
+    pub(super) fn block(&mut self, block: &syn::Block) -> Expr {
+        self.scoped(|infer| {
+            infer.declare_items(block);
+            let (mut statements, mut tail) = (Vec::new(), None);
+            for (position, syntax) in block.stmts.iter().enumerate() {
+                let is_last = position + 1 == block.stmts.len();
+                match infer.statement(syntax) {
+                    Some(Statement::Expr(expr)) if is_last && is_tail(syntax) => tail = Some(expr),
+                    statement => statements.extend(statement),
+                }
+            }
+            let ty = match (&tail, statements.last()) {
+                (Some(tail), _) => tail.ty.clone(),
+                (None, Some(Statement::Expr(last))) if is_jump(last) => infer.fresh(),
+                _ => Ty::unit(),
+            };
+            infer.node(Kind::Block(statements, tail), ty)
+        })
+    }
+
+    fn declare_items(&mut self, block: &syn::Block) {
+        let items = block.stmts.iter().filter(|statement| match statement {
+            syn::Stmt::Macro(call) => !self.is_plain_macro(&call.mac),
+            _ => matches!(statement, syn::Stmt::Item(_)),
+        });
+        let items: Vec<_> = items.collect();
+        let Some(first) = items.first() else { return };
+        self.note_position(first.span());
+        let text: Vec<_> = items.iter().map(|item| item.to_token_stream().to_string()).collect();
+        let krate = &self.program.krate;
+        self.context.scope = krate.block_scope(self.context.scope, &self.at, text.join(" "));
+        // An item hides a variable of an outer block. That is too rare to be worth following.
+        for item in items {
+            if let syn::Stmt::Item(item) = item {
+                self.doubt(marks::names_declared_by(item));
+            }
+        }
+    }
+
+    /// Stops trusting what we know of the variables with these names.
+    pub(super) fn doubt(&mut self, names: Vec<syn::Ident>) {
+        for name in names {
+            if !self.variables_in(&name).is_empty() {
+                self.declare(&name, Ty::unit(), true, Declared::Doubtful, Vec::new());
+            }
+        }
+    }
+
+    fn statement(&mut self, syntax: &syn::Stmt) -> Option<Statement> {
+        if marks::is_conditional_statement(syntax) {
+            if let syn::Stmt::Local(local) = syntax {
+                self.pattern(&local.pat, &Ty::unit(), Declared::Doubtful, &[]);
+            }
+            self.note_position(syntax.span());
+            let advice = "put the `#[cfg]` on a helper function or a const instead";
+            return Some(Statement::Expr(self.unsupported("a statement has a `#[cfg]`", advice)));
+        }
+        Some(match syntax {
+            syn::Stmt::Item(_) => return None,
+            syn::Stmt::Expr(expr, _) => Statement::Expr(self.expr(expr)),
+            syn::Stmt::Macro(call) => Statement::Expr(self.macro_statement(&call.mac)),
+            syn::Stmt::Local(local) => self.local(local),
+        })
+    }
+
+    fn local(&mut self, local: &syn::Local) -> Statement {
+        let ty = match &local.pat {
+            syn::Pat::Type(typed) => Some(self.ty(&typed.ty)),
+            _ => None,
+        };
+        let Some(init) = &local.init else {
+            let ty = ty.unwrap_or_else(|| self.fresh());
+            let pattern = self.pattern(&local.pat, &ty, Declared::Deferred, &[]);
+            return Statement::Let { pattern, value: None, otherwise: None };
+        };
+        let mut value = self.expr(&init.expr);
+        if let Some(ty) = &ty {
+            value = self.coerce(value, ty);
+        }
+        let otherwise = init.diverge.as_ref().map(|(_, otherwise)| self.expr(otherwise));
+        let (ty, sources) = (ty.unwrap_or(value.ty.clone()), self.variables_in(&init.expr));
+        let declared = Declared::Let(marks::node(&local.attrs));
+        let pattern = self.pattern(&local.pat, &ty, declared, &sources);
+        Statement::Let { pattern, value: Some(value), otherwise }
+    }
+
+    fn condition(&mut self, syntax: &syn::Expr) -> Expr {
+        self.coerced(syntax, &Scalar::Bool.into())
+    }
+
+    fn branch(&mut self, branch: &syn::ExprIf) -> Expr {
+        let (condition, then) =
+            self.scoped(|infer| (infer.condition(&branch.cond), infer.block(&branch.then_branch)));
+        let ty = if branch.else_branch.is_some() { then.ty.clone() } else { Ty::unit() };
+        let otherwise = branch.else_branch.as_ref().map(|(_, other)| self.coerced(other, &ty));
+        self.node(Kind::If(condition, then, otherwise), ty)
+    }
+
+    fn choice(&mut self, choice: &syn::ExprMatch) -> Expr {
+        let (subject, ty) = (self.expr(&choice.expr), self.fresh());
+        let sources = self.variables_in(&choice.expr);
+        let arms = choice.arms.iter().map(|arm| {
+            self.scoped(|infer| {
+                let (pattern, guard) = match &arm.pat {
+                    syn::Pat::Guard(guarded) => (&*guarded.pat, Some(&guarded.guard)),
+                    pattern => (pattern, None),
+                };
+                let pattern = infer.pattern(pattern, &subject.ty, Declared::Pattern, &sources);
+                let guard = guard.map(|guard| infer.condition(guard));
+                Arm { pattern, guard, body: infer.coerced(&arm.body, &ty) }
+            })
+        });
+        let arms = arms.collect();
+        if choice.arms.iter().any(|arm| marks::is_conditional(&arm.attrs)) {
+            return self.unsupported("a `match` arm has a `#[cfg]`", advice::SIMPLIFY);
+        }
+        self.node(Kind::Match(subject, arms), ty)
+    }
+
+    fn breakable<R>(
+        &mut self,
+        label: &Option<syn::Label>,
+        is_loop: bool,
+        ty: &Ty,
+        work: impl FnOnce(&mut Self) -> R,
+    ) -> (Target, R) {
+        let target = Target(self.targets_made);
+        self.targets_made += 1;
+        let label = label.as_ref().map(|label| label.name.clone());
+        self.targets.push(Breakable { target, label, is_loop, ty: ty.clone() });
+        let result = self.scoped(work);
+        self.targets.pop();
+        (target, result)
+    }
+
+    fn target(&self, label: &Option<syn::Lifetime>) -> Option<(Target, Ty)> {
+        let is_meant = |b: &&Breakable| if label.is_some() { b.label == *label } else { b.is_loop };
+        self.targets.iter().rev().find(is_meant).map(|found| (found.target, found.ty.clone()))
+    }
+
+    fn for_loop(&mut self, each: &syn::ExprForLoop) -> Expr {
+        self.note_position(each.for_token.span);
+        let (at, scope, node) = (self.at.clone(), self.context.scope, marks::node(&each.attrs));
+        let iterable = self.iterator(&each.expr);
+        let item = match self.shallow(&iterable) {
+            ty @ Ty { head: Head::Iterator | Head::Range, .. } => ty.inner().clone(),
+            _ => self.fresh(),
+        };
+        let sources = self.variables_in(&each.expr);
+        let (target, (pattern, body)) = self.breakable(&each.label, true, &Ty::unit(), |infer| {
+            (infer.pattern(&each.pat, &item, Declared::Pattern, &sources), infer.block(&each.body))
+        });
+        let found = Rc::new(ForLoop { target, node, scope, pattern, iterable, body, at });
+        self.marked.extend(node.map(|node| (node, Marked::Loop(Rc::clone(&found)))));
+        self.node(Kind::For(found), Ty::unit())
+    }
+
+    fn while_loop(&mut self, repeat: &syn::ExprWhile) -> Expr {
+        let (target, (condition, body)) = self.breakable(&repeat.label, true, &Ty::unit(), |infer| {
+            (infer.condition(&repeat.cond), infer.block(&repeat.body))
+        });
+        self.note_position(repeat.while_token.span);
+        let exit = self.jump(Kind::Break(target, None));
+        let step = self.node(Kind::If(condition, body, Some(exit)), Ty::unit());
+        self.node(Kind::Loop(target, marks::node(&repeat.attrs), step), Ty::unit())
+    }
+
+    /// Runs `work` where `return` and `break` cannot reach the enclosing function.
+    fn in_own_body(&mut self, work: impl FnOnce(&mut Self) -> Expr) -> Expr {
+        let result = self.fresh();
+        let result = std::mem::replace(&mut self.result, result);
+        let targets = std::mem::take(&mut self.targets);
+        let expr = self.scoped(work);
+        (self.result, self.targets) = (result, targets);
+        expr
+    }
+
+    fn closure(&mut self, closure: &syn::ExprClosure) -> Expr {
+        self.in_own_body(|infer| {
+            for input in &closure.inputs {
+                let ty = infer.fresh();
+                infer.pattern(input, &ty, Declared::Pattern, &[]);
+            }
+            infer.expr(&closure.body);
+            infer.note_position(closure.inputs_begin.span);
+            infer.unsupported("closures are not supported", advice::PLAIN_HELPER)
+        })
+    }
+}
+
+fn is_tail(statement: &syn::Stmt) -> bool {
+    match statement {
+        syn::Stmt::Macro(call) => call.semi_token.is_none(),
+        _ => matches!(statement, syn::Stmt::Expr(_, None)),
+    }
+}
+
+fn is_jump(expr: &Expr) -> bool {
+    matches!(*expr.kind, Kind::Break(..) | Kind::Continue(_) | Kind::Return(_) | Kind::Panic)
+}

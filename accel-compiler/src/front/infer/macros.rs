@@ -1,0 +1,109 @@
+//! Macro calls: the assertions and `vec!` of `std`, and caution about the rest.
+
+use super::Infer;
+use crate::front::source::{Meaning, Namespace};
+use crate::front::tree::{Expr, Kind, advice};
+use crate::front::types::{Head, Ty};
+use crate::front::{marks, standard};
+use crate::ir::Scalar;
+use syn::parse::ParseStream;
+use syn::punctuated::Punctuated;
+use syn::{Token, parse_quote};
+
+type Arguments = Punctuated<syn::Expr, Token![,]>;
+
+impl Infer<'_> {
+    pub(super) fn is_plain_macro(&self, call: &syn::Macro) -> bool {
+        let Some(name) = call.path.get_ident().map(ToString::to_string) else { return false };
+        let (krate, scope) = (&self.program.krate, self.context.scope);
+        standard::is_plain_macro(&name)
+            && !krate.defines_macro(scope, &name)
+            && krate.resolve(scope, &call.path, Namespace::Values).0 != Meaning::Foreign
+    }
+
+    pub(super) fn macro_statement(&mut self, call: &syn::Macro) -> Expr {
+        let expr = self.macro_call(call);
+        let name = last_name(call);
+        let words = marks::identifiers(call.tokens.clone());
+        let may_bind = !self.is_plain_macro(call) && words.iter().any(|word| word == "let")
+            || self.program.krate.macro_may_bind(self.context.scope, &name)
+            || name.starts_with("pin");
+        if may_bind {
+            self.doubt(words);
+        }
+        expr
+    }
+
+    pub(super) fn macro_call(&mut self, call: &syn::Macro) -> Expr {
+        let name = last_name(call);
+        let known = if self.is_plain_macro(call) { self.standard_macro(&name, call) } else { None };
+        known.unwrap_or_else(|| {
+            self.note_position(call.bang_token.span);
+            let cause = if name.contains("print") || name.starts_with("write") || name == "dbg" {
+                format!("`{name}!` writes its output in order")
+            } else {
+                format!("accel cannot see what `{name}!` does")
+            };
+            self.unsupported(cause, advice::MOVE_OUT)
+        })
+    }
+
+    fn standard_macro(&mut self, name: &str, call: &syn::Macro) -> Option<Expr> {
+        self.note_position(call.bang_token.span);
+        match name {
+            "vec" => return self.vec_macro(call),
+            "panic" | "unreachable" | "todo" | "unimplemented" => return Some(self.jump(Kind::Panic)),
+            "matches" => {
+                let tokens = &call.tokens;
+                let (subject, pattern) = syn::parse::Parser::parse2(split_at_comma, tokens.clone()).ok()?;
+                let choice = quote::quote!(match #subject { #pattern => true, _ => false });
+                return Some(self.expr(&syn::parse2(choice).ok()?));
+            }
+            _ => {}
+        }
+        // The message is left out: a failing loop is run again as written, and prints it then.
+        let arguments = call.parse_body_with(Arguments::parse_terminated).ok()?;
+        let (first, second) = (arguments.first()?, arguments.get(1));
+        let test: syn::Expr = match name.strip_prefix("debug_").unwrap_or(name) {
+            "assert" => first.clone(),
+            "assert_eq" if second.is_some() => parse_quote!((#first) == (#second)),
+            "assert_ne" if second.is_some() => parse_quote!((#first) != (#second)),
+            _ => return None,
+        };
+        let holds = self.coerced(&test, &Scalar::Bool.into());
+        let nothing = self.node(Kind::Record(Vec::new()), Ty::unit());
+        if name.starts_with("debug_") && !self.program.krate.invocation.debug_assertions {
+            return Some(nothing);
+        }
+        let panic = self.jump(Kind::Panic);
+        Some(self.node(Kind::If(holds, nothing, Some(panic)), Ty::unit()))
+    }
+
+    fn vec_macro(&mut self, call: &syn::Macro) -> Option<Expr> {
+        let element = self.fresh();
+        let tokens = &call.tokens;
+        match syn::parse2(quote::quote!([#tokens])).ok()? {
+            syn::Expr::Repeat(repeat) => {
+                self.coerced(&repeat.expr, &element);
+                self.coerced(&repeat.len, &Scalar::Usize.into());
+            }
+            syn::Expr::Array(array) => {
+                for part in &array.elems {
+                    self.coerced(part, &element);
+                }
+            }
+            _ => return None,
+        }
+        Some(Expr { ty: element.within(Head::Vec), ..self.allocates(call) })
+    }
+}
+
+fn last_name(call: &syn::Macro) -> String {
+    call.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default()
+}
+
+fn split_at_comma(input: ParseStream) -> syn::Result<(syn::Expr, proc_macro2::TokenStream)> {
+    let subject = input.parse()?;
+    input.parse::<Token![,]>()?;
+    Ok((subject, input.parse()?))
+}

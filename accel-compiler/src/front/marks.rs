@@ -1,0 +1,77 @@
+//! Marks that tie syntax nodes to what later stages learn of them, and other reading of tokens.
+
+use crate::location::NodeId;
+use proc_macro2::{TokenStream, TokenTree};
+use quote::ToTokens;
+
+const MARK: &str = "accel_node";
+
+pub fn mark(attributes: &mut Vec<syn::Attribute>, node: NodeId) {
+    let name = syn::Ident::new(MARK, proc_macro2::Span::call_site());
+    let number = proc_macro2::Literal::u32_unsuffixed(node.0);
+    attributes.push(syn::parse_quote!(#[#name(#number)]));
+}
+
+pub fn node(attributes: &[syn::Attribute]) -> Option<NodeId> {
+    let mark = attributes.iter().find(|attribute| attribute.path().is_ident(MARK))?;
+    mark.parse_args::<syn::LitInt>().ok()?.base10_parse().ok().map(NodeId)
+}
+
+/// Removes the mark, and gives it.
+pub fn take(attributes: &mut Vec<syn::Attribute>) -> Option<NodeId> {
+    let found = node(attributes);
+    attributes.retain(|attribute| !attribute.path().is_ident(MARK));
+    found
+}
+
+pub fn is_conditional(attributes: &[syn::Attribute]) -> bool {
+    attributes.iter().any(|attribute| attribute.path().is_ident("cfg"))
+}
+
+/// Whether a `#[cfg]` stands before the statement. `syn` hangs it on the leftmost operand.
+pub fn is_conditional_statement(statement: &syn::Stmt) -> bool {
+    use syn::Expr as E;
+    let mut expr = match statement {
+        syn::Stmt::Local(local) => return is_conditional(&local.attrs),
+        syn::Stmt::Macro(call) => return is_conditional(&call.attrs),
+        syn::Stmt::Item(_) => return false,
+        syn::Stmt::Expr(expr, _) => expr,
+    };
+    loop {
+        expr = match expr {
+            E::Assign(inner) if inner.attrs.is_empty() => &inner.left,
+            E::Binary(inner) if inner.attrs.is_empty() => &inner.left,
+            E::ForLoop(inner) => return is_conditional(&inner.attrs),
+            E::While(inner) => return is_conditional(&inner.attrs),
+            E::If(inner) => return is_conditional(&inner.attrs),
+            E::Block(inner) => return is_conditional(&inner.attrs),
+            _ => break,
+        };
+    }
+    let leading = |input: syn::parse::ParseStream| {
+        let attributes = input.call(syn::Attribute::parse_outer)?;
+        input.parse::<TokenStream>().map(|_| attributes)
+    };
+    syn::parse::Parser::parse2(leading, expr.to_token_stream()).is_ok_and(|a| is_conditional(&a))
+}
+
+/// Every identifier and keyword among the tokens, at any depth.
+pub fn identifiers(tokens: TokenStream) -> Vec<syn::Ident> {
+    let inside = |token| match token {
+        TokenTree::Ident(name) => vec![name],
+        TokenTree::Group(group) => identifiers(group.stream()),
+        _ => Vec::new(),
+    };
+    tokens.into_iter().flat_map(inside).collect()
+}
+
+/// The values that an item may bring into its block.
+pub fn names_declared_by(item: &syn::Item) -> Vec<syn::Ident> {
+    match item {
+        syn::Item::Fn(function) => vec![function.sig.ident.clone()],
+        syn::Item::Const(constant) => vec![constant.ident.clone()],
+        syn::Item::Static(constant) => vec![constant.ident.clone()],
+        syn::Item::Use(import) => identifiers(import.tree.to_token_stream()),
+        _ => Vec::new(),
+    }
+}

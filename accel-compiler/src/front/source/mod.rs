@@ -1,0 +1,292 @@
+//! The user's crate, read lazily from disk: its modules, items and names.
+
+mod attributes;
+mod imports;
+mod lex;
+mod locate;
+mod names;
+mod outline;
+
+pub use names::{Meaning, Namespace};
+pub use outline::{ItemKind, Visibility};
+
+use super::Invocation;
+use crate::location::Location;
+use imports::Import;
+use outline::{File, Item, Tokens};
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::{Arc, Mutex, PoisonError};
+
+/// Deeper nesting than this is a cycle of `#[path]`s or `include!`s.
+const DEEPEST_MODULE: usize = 32;
+
+pub struct Crate<'a> {
+    pub invocation: &'a Invocation,
+    scopes: RefCell<Vec<Rc<Scope>>>,
+    /// The scope of each module and `impl` opened so far.
+    opened: RefCell<HashMap<ItemId, Option<ScopeId>>>,
+    /// The `cfg` predicates that a lookup relied on, and what we took them to be.
+    conditions: RefCell<BTreeMap<String, bool>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ScopeId(usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ItemId {
+    pub scope: ScopeId,
+    position: usize,
+}
+
+struct Scope {
+    kind: ScopeKind,
+    parent: Option<ScopeId>,
+    /// Where the files of its `mod` items lie.
+    directory: PathBuf,
+    items: Vec<(Arc<File>, Item)>,
+    imports: OnceCell<Vec<Import>>,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+enum ScopeKind {
+    Module(String),
+    /// A module that could not be found. It may define anything.
+    Unread,
+    Block,
+    /// The members of this `impl` or trait.
+    Members(ItemId),
+}
+
+impl<'a> Crate<'a> {
+    pub fn new(invocation: &'a Invocation) -> Self {
+        Self {
+            invocation,
+            scopes: RefCell::default(),
+            opened: RefCell::default(),
+            conditions: RefCell::default(),
+        }
+    }
+
+    pub fn conditions(&self) -> Vec<(String, bool)> {
+        self.conditions.borrow().clone().into_iter().collect()
+    }
+
+    fn scope(&self, id: ScopeId) -> Rc<Scope> {
+        Rc::clone(&self.scopes.borrow()[id.0])
+    }
+
+    fn with_item<R>(&self, id: ItemId, read: impl FnOnce(&Arc<File>, &Item) -> R) -> R {
+        let (file, item) = &self.scope(id.scope).items[id.position];
+        read(file, item)
+    }
+
+    pub fn kind(&self, id: ItemId) -> ItemKind {
+        self.with_item(id, |_, item| item.kind)
+    }
+
+    pub fn name(&self, id: ItemId) -> String {
+        self.with_item(id, |_, item| item.name.clone())
+    }
+
+    pub fn location(&self, id: ItemId) -> Location {
+        self.with_item(id, |file, item| Location {
+            file: file.path.to_string_lossy().into(),
+            line: item.line,
+        })
+    }
+
+    /// The item's syntax, or why it cannot be trusted.
+    pub fn parse<T: syn::parse::Parse>(&self, id: ItemId) -> Result<T, String> {
+        self.with_item(id, |file, item| {
+            if let Some(attribute) = attributes::rewriter(file, item) {
+                return Err(format!("`#[{attribute}]` may rewrite `{}`", item.name));
+            }
+            if attributes::is_packed(file, item) {
+                return Err(format!("`{}` is packed", item.name));
+            }
+            syn::parse_str(file.text_of(&item.tokens))
+                .map_err(|_| format!("the source of `{}` cannot be read", item.name))
+        })
+    }
+
+    /// A function's signature, which is quicker to parse than the whole of it.
+    pub fn signature(&self, id: ItemId) -> Result<syn::Signature, String> {
+        let header: Option<syn::ImplItemFn> = self.header(id);
+        header.map_or_else(|| self.parse(id), Ok).map(|function| function.sig)
+    }
+
+    /// The `impl` or trait whose members `scope` holds.
+    pub fn owner(&self, scope: ScopeId) -> Option<ItemId> {
+        match self.scope(scope).kind {
+            ScopeKind::Members(owner) => Some(owner),
+            _ => None,
+        }
+    }
+
+    /// An `impl` block or a function, with nothing between its braces.
+    pub fn header<T: syn::parse::Parse>(&self, id: ItemId) -> Option<T> {
+        self.with_item(id, |file, item| {
+            attributes::rewriter(file, item).is_none().then_some(())?;
+            let header = file.text_of(&(item.tokens.start..item.body.as_ref()?.start));
+            syn::parse_str(&format!("{header}}}")).ok()
+        })
+    }
+
+    /// The items of `scope` that pass `wanted` and are compiled in.
+    fn find(&self, scope: ScopeId, wanted: impl Fn(&Item) -> bool) -> Vec<ItemId> {
+        let items = &self.scope(scope).items;
+        let ids = (0..items.len()).filter(|&position| wanted(&items[position].1));
+        ids.map(|position| ItemId { scope, position }).filter(|&id| self.is_enabled(id)).collect()
+    }
+
+    fn is_enabled(&self, id: ItemId) -> bool {
+        self.with_item(id, |file, item| {
+            attributes::conditions(file, item).all(|predicate| {
+                let mut conditions = self.conditions.borrow_mut();
+                *conditions
+                    .entry(predicate.to_owned())
+                    .or_insert_with(|| attributes::holds(predicate, self.invocation))
+            })
+        })
+    }
+
+    fn add_scope(
+        &self,
+        kind: ScopeKind,
+        parent: Option<ScopeId>,
+        directory: PathBuf,
+        contents: Option<(&Arc<File>, Tokens)>,
+    ) -> ScopeId {
+        let mut items = Vec::new();
+        if let Some((file, tokens)) = contents {
+            gather_items(file, &tokens, 0, &mut items);
+        }
+        let mut scopes = self.scopes.borrow_mut();
+        scopes.push(Rc::new(Scope { kind, parent, directory, items, imports: OnceCell::new() }));
+        ScopeId(scopes.len() - 1)
+    }
+
+    /// A scope for the items that a block declares.
+    pub fn block_scope(&self, parent: ScopeId, at: &Location, items: String) -> ScopeId {
+        let text = "\n".repeat(at.line.saturating_sub(1) as usize) + &items.replace('\n', " ");
+        match File::new(PathBuf::from(&*at.file), text).map(Arc::new) {
+            Some(file) => {
+                let contents = Some((&file, file.all()));
+                self.add_scope(ScopeKind::Block, Some(parent), PathBuf::new(), contents)
+            }
+            None => self.unread_scope(),
+        }
+    }
+
+    pub fn unread_scope(&self) -> ScopeId {
+        self.add_scope(ScopeKind::Unread, None, PathBuf::new(), None)
+    }
+
+    /// The inside of a module, `impl` or trait.
+    fn open(&self, id: ItemId) -> Option<ScopeId> {
+        if let Some(&known) = self.opened.borrow().get(&id) {
+            return known;
+        }
+        let scope = self.with_item(id, |file, item| self.read_inside(id, file, item));
+        self.opened.borrow_mut().insert(id, scope);
+        scope
+    }
+
+    fn read_inside(&self, id: ItemId, file: &Arc<File>, item: &Item) -> Option<ScopeId> {
+        let parent = id.scope;
+        if item.kind != ItemKind::Module {
+            let contents = Some((file, item.body.clone()?));
+            return Some(self.add_scope(ScopeKind::Members(id), Some(parent), PathBuf::new(), contents));
+        }
+        if self.ancestors(parent).count() > DEEPEST_MODULE
+            || attributes::rewriter(file, item).is_some()
+        {
+            return None;
+        }
+        let kind = ScopeKind::Module(item.name.clone());
+        let outer = &self.scope(parent).directory;
+        let explicit = attributes::path(file, item);
+        if let Some(body) = &item.body {
+            let directory = outer.join(explicit.as_ref().unwrap_or(&item.name));
+            return Some(self.add_scope(kind, Some(parent), directory, Some((file, body.clone()))));
+        }
+        let (file, directory) = if let Some(path) = explicit {
+            let is_nested = self.is_inline_in(parent, file);
+            let path = if is_nested { outer } else { file.path.parent()? }.join(path);
+            (read_file(&path)?, path.parent()?.to_owned())
+        } else {
+            let directory = outer.join(&item.name);
+            let flat = read_file(&outer.join(format!("{}.rs", item.name)));
+            (flat.or_else(|| read_file(&directory.join("mod.rs")))?, directory)
+        };
+        Some(self.add_scope(kind, Some(parent), directory, Some((&file, file.all()))))
+    }
+
+    /// Whether `scope` is a `mod name { .. }` written in `file`.
+    fn is_inline_in(&self, scope: ScopeId, file: &Arc<File>) -> bool {
+        self.scope(scope).parent.is_some_and(|parent| {
+            self.scope(parent).items.iter().any(|(other, _)| Arc::ptr_eq(other, file))
+        })
+    }
+
+    /// `scope` and all that lie around it.
+    fn ancestors(&self, scope: ScopeId) -> impl Iterator<Item = ScopeId> {
+        std::iter::successors(Some(scope), |&scope| self.scope(scope).parent)
+    }
+
+    fn module_of(&self, scope: ScopeId) -> ScopeId {
+        let is_module = |&scope: &ScopeId| {
+            matches!(self.scope(scope).kind, ScopeKind::Module(_) | ScopeKind::Unread)
+        };
+        self.ancestors(scope).find(is_module).unwrap_or(scope)
+    }
+
+    /// What `module_path!()` gives in `scope`, less the crate's name.
+    pub fn module_path(&self, scope: ScopeId) -> Option<String> {
+        let mut path = String::new();
+        for scope in self.ancestors(scope).map(|scope| self.scope(scope)) {
+            match &scope.kind {
+                ScopeKind::Module(name) if scope.parent.is_some() => {
+                    path.insert_str(0, &format!("::{name}"));
+                }
+                ScopeKind::Unread => return None,
+                _ => {}
+            }
+        }
+        Some(path)
+    }
+}
+
+fn gather_items(file: &Arc<File>, tokens: &Tokens, depth: usize, all: &mut Vec<(Arc<File>, Item)>) {
+    for item in file.items(tokens) {
+        match (item.kind, &item.body) {
+            (ItemKind::ExternBlock, Some(body)) => gather_items(file, body, depth, all),
+            _ => match included_file(file, &item).filter(|_| depth < DEEPEST_MODULE) {
+                Some(included) => gather_items(&included, &included.all(), depth + 1, all),
+                None => all.push((Arc::clone(file), item)),
+            },
+        }
+    }
+}
+
+fn included_file(file: &File, item: &Item) -> Option<Arc<File>> {
+    if item.kind != ItemKind::MacroCall || item.name != "include" || !item.attributes.is_empty() {
+        return None;
+    }
+    let name: syn::LitStr = syn::parse_str(file.text_of(item.body.as_ref()?)).ok()?;
+    read_file(&file.path.parent()?.join(name.value()))
+}
+
+/// Lexing is kept from one expansion to the next for as long as the text is the same.
+fn read_file(path: &Path) -> Option<Arc<File>> {
+    static FILES: Mutex<BTreeMap<PathBuf, Arc<File>>> = Mutex::new(BTreeMap::new());
+    let text = std::fs::read_to_string(path).ok()?;
+    let mut files = FILES.lock().unwrap_or_else(PoisonError::into_inner);
+    if files.get(path).is_none_or(|file| file.text != text) {
+        files.insert(path.to_owned(), Arc::new(File::new(path.to_owned(), text)?));
+    }
+    files.get(path).cloned()
+}

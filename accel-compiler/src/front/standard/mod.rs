@@ -1,0 +1,104 @@
+//! The part of `std` that the front end understands, by path and by method name.
+
+mod numeric;
+
+pub use numeric::{Arithmetic, Mode, Numeric, Operand};
+
+use crate::ir::{Const, Scalar};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Standard {
+    Scalar(Scalar),
+    Vec,
+    Box,
+    Option,
+    Const(Const),
+    /// A method named through its type, such as `f64::sqrt`.
+    Method(Scalar, Numeric),
+    /// `std::cmp::min` or `max`.
+    Extreme(Numeric),
+    From(Scalar),
+    FromBits(Scalar),
+    Swap,
+    Some,
+    None,
+}
+
+pub fn prelude_type(name: &str) -> Option<Vec<String>> {
+    let module = match name {
+        "Vec" => "vec",
+        "Box" => "boxed",
+        "Option" => "option",
+        _ => return None,
+    };
+    Some(vec![module.to_owned(), name.to_owned()])
+}
+
+/// What a path below `std` names.
+pub fn lookup(path: &[String]) -> Option<Standard> {
+    let names: Vec<&str> = path.iter().map(String::as_str).collect();
+    Some(match *names.strip_prefix(&["primitive"]).unwrap_or(&names) {
+        ["vec", "Vec"] => Standard::Vec,
+        ["boxed", "Box"] => Standard::Box,
+        ["option", "Option"] => Standard::Option,
+        ["option", "Option", "Some"] => Standard::Some,
+        ["option", "Option", "None"] => Standard::None,
+        ["cmp", "min"] => Standard::Extreme(Numeric::Min),
+        ["cmp", "max"] => Standard::Extreme(Numeric::Max),
+        ["mem", "swap"] => Standard::Swap,
+        [ty] => Standard::Scalar(Scalar::from_name(ty)?),
+        [ty, member] => scalar_member(Scalar::from_name(ty)?, member)?,
+        [ty, "consts", name] => Standard::Const(mathematical(Scalar::from_name(ty)?, name)?),
+        _ => return None,
+    })
+}
+
+pub fn scalar_member(ty: Scalar, name: &str) -> Option<Standard> {
+    match name {
+        "from" => Some(Standard::From(ty)),
+        "from_bits" if ty.is_float() => Some(Standard::FromBits(ty)),
+        _ => associated_const(ty, name)
+            .map(Standard::Const)
+            .or_else(|| Some(Standard::Method(ty, Numeric::from_name(name)?))),
+    }
+}
+
+/// Looks a name up among constants that both float types have.
+macro_rules! float_const {
+    ($ty:expr, $name:expr, $single:path, $double:path, $($known:ident)*) => {{
+        use {$double as double, $single as single};
+        match ($ty, $name) {
+            $((Scalar::F32, stringify!($known)) => Some(Const::from(single::$known)),
+            (Scalar::F64, stringify!($known)) => Some(Const::from(double::$known)),)*
+            _ => None,
+        }
+    }};
+}
+
+fn associated_const(ty: Scalar, name: &str) -> Option<Const> {
+    match name {
+        "MIN" if ty.is_integer() => Some(Const::wrapping(ty, ty.least())),
+        "MAX" if ty.is_integer() => Some(Const::wrapping(ty, ty.greatest())),
+        "BITS" if ty.is_integer() => Some(Const::wrapping(Scalar::U32, ty.bits().into())),
+        _ => float_const!(
+            ty, name, std::primitive::f32, std::primitive::f64,
+            MIN MAX MIN_POSITIVE EPSILON INFINITY NEG_INFINITY NAN
+        ),
+    }
+}
+
+fn mathematical(ty: Scalar, name: &str) -> Option<Const> {
+    float_const!(
+        ty, name, std::f32::consts, std::f64::consts,
+        PI TAU E SQRT_2 LN_2 LN_10 LOG2_E LOG2_10 LOG10_E LOG10_2 FRAC_1_PI FRAC_2_PI FRAC_1_SQRT_2
+        FRAC_2_SQRT_PI FRAC_PI_2 FRAC_PI_3 FRAC_PI_4 FRAC_PI_6 FRAC_PI_8
+    )
+}
+
+/// Macros of `std` that declare nothing and use no variable that their tokens do not name.
+pub fn is_plain_macro(name: &str) -> bool {
+    const PLAIN: &str = "assert assert_eq assert_ne cfg dbg debug_assert debug_assert_eq \
+        debug_assert_ne eprint eprintln format format_args matches panic print println todo \
+        unimplemented unreachable vec write writeln";
+    PLAIN.split(' ').any(|plain| plain == name)
+}

@@ -1,0 +1,233 @@
+//! A function after name resolution and type inference: what lowering reads.
+//!
+//! Dereferences and coercions are explicit, `while` is a `loop`, and whatever lies outside the
+//! subset is [`Kind::Unsupported`], which matters only if a kernel reaches it.
+
+use super::source::{ItemId, ScopeId};
+use super::standard::Numeric;
+use super::types::{Table, Ty};
+use crate::ir::{Binary, Const};
+use crate::location::{Location, NodeId};
+use la_arena::{Arena, Idx};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+pub type BindingId = Idx<Binding>;
+
+pub struct Body {
+    pub bindings: Arena<Binding>,
+    pub parameters: Vec<Pattern>,
+    pub value: Expr,
+    pub types: Table,
+    pub has_return: bool,
+    /// The marked loops, swaps and `len` calls, wherever they stand.
+    pub marked: BTreeMap<NodeId, Marked>,
+}
+
+pub enum Marked {
+    Loop(Rc<ForLoop>),
+    Swap(Expr, Expr),
+    Length(Expr),
+}
+
+#[derive(Debug)]
+pub struct Binding {
+    pub name: syn::Ident,
+    pub ty: Ty,
+    pub mutable: bool,
+    pub declared: Declared,
+    /// The variables that its value was made from, and so may borrow.
+    pub sources: Vec<BindingId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Declared {
+    Parameter,
+    /// By a `let` with a value.
+    Let(Option<NodeId>),
+    /// By a `let` without one.
+    Deferred,
+    /// By the pattern of a loop, arm or closure.
+    Pattern,
+    /// Perhaps, by a macro or under a `cfg`.
+    Doubtful,
+}
+
+#[derive(Clone, Debug)]
+pub struct Expr {
+    pub kind: Rc<Kind>,
+    pub ty: Ty,
+    pub at: Location,
+}
+
+/// Identifies a loop or labelled block within a body.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Target(pub usize);
+
+#[derive(Debug)]
+pub enum Kind {
+    /// The digits of a number whose type is inferred.
+    Literal(String),
+    Known(Const),
+    Local(BindingId),
+    /// A const or static; the item is absent where we cannot find it.
+    Constant(Option<ItemId>, Named),
+    Negate(Expr),
+    Not(Expr),
+    Binary(Binary, Expr, Expr),
+    Compare(Relation, Expr, Expr),
+    And(Expr, Expr),
+    Or(Expr, Expr),
+    Cast(Expr),
+    Assign(Expr, Expr),
+    Update(Binary, Expr, Expr),
+    Borrow { mutable: bool, place: Expr },
+    Deref(Expr),
+    Field(Expr, Field),
+    Index { base: Expr, index: Expr, text: Rc<str> },
+    /// A tuple or struct: each field's position and value, in the order of evaluation.
+    Record(Vec<(usize, Expr)>),
+    Array(Vec<Expr>),
+    Repeat(Expr),
+    Range { start: Option<Expr>, end: Option<Expr>, inclusive: bool },
+    Call(ItemId, Named, Vec<Expr>),
+    Builtin(Builtin, Vec<Expr>),
+    Block(Vec<Statement>, Option<Expr>),
+    Labelled(Target, Expr),
+    If(Expr, Expr, Option<Expr>),
+    /// `let` as a condition.
+    Matches(Pattern, Expr),
+    Match(Expr, Vec<Arm>),
+    Loop(Target, Option<NodeId>, Expr),
+    For(Rc<ForLoop>),
+    Break(Target, Option<Expr>),
+    Continue(Target),
+    Return(Option<Expr>),
+    Panic,
+    Unsupported(Obstacle),
+}
+
+/// A path as it was written, so that generated code can ask rustc about it.
+#[derive(Debug)]
+pub struct Named {
+    /// Absent where writing it again might not compile.
+    pub path: Option<syn::ExprPath>,
+    pub scope: ScopeId,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Field {
+    pub position: usize,
+    pub member: syn::Member,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Relation {
+    Less,
+    LessEqual,
+    Greater,
+    GreaterEqual,
+    Equal,
+    NotEqual,
+}
+
+/// A function of `std`. A method's receiver is its first argument.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Builtin {
+    Numeric(Numeric),
+    FromBits,
+    Swap,
+    Some,
+    None,
+    IsSome,
+    IsNone,
+    Unwrap,
+    UnwrapOr,
+    Length,
+    IsEmpty,
+    SwapElements,
+    Adapter(Adapter),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Adapter {
+    /// `iter`, `iter_mut` and `into_iter`.
+    Iterate,
+    Chunks,
+    ChunksExact,
+    Windows,
+    Zip,
+    Enumerate,
+    Rev,
+    StepBy,
+    Skip,
+    Take,
+    Copied,
+}
+
+#[derive(Debug)]
+pub struct ForLoop {
+    pub target: Target,
+    pub node: Option<NodeId>,
+    pub scope: ScopeId,
+    pub pattern: Pattern,
+    pub iterable: Expr,
+    pub body: Expr,
+    pub at: Location,
+}
+
+#[derive(Debug)]
+pub struct Arm {
+    pub pattern: Pattern,
+    pub guard: Option<Expr>,
+    pub body: Expr,
+}
+
+#[derive(Debug)]
+pub enum Statement {
+    Let { pattern: Pattern, value: Option<Expr>, otherwise: Option<Expr> },
+    Expr(Expr),
+}
+
+#[derive(Debug)]
+pub enum Pattern {
+    Ignore,
+    Bind { binding: BindingId, by_reference: bool },
+    Deref(Box<Pattern>),
+    Record(Vec<(Field, Pattern)>),
+    Array(Vec<Pattern>),
+    Equal(Expr),
+    Between { start: Option<Expr>, end: Option<Expr>, inclusive: bool },
+    Some(Box<Pattern>),
+    None,
+    Either(Vec<Pattern>),
+    Unsupported(Obstacle),
+}
+
+/// The one construct that keeps a loop as written.
+#[derive(Clone, Debug)]
+pub struct Obstacle {
+    pub cause: String,
+    pub advice: &'static str,
+    pub at: Location,
+    /// The helpers on the way to it, innermost first, each with the place of its call.
+    pub calls: Vec<(String, Location)>,
+}
+
+impl Obstacle {
+    pub fn new(cause: impl Into<String>, advice: &'static str, at: &Location) -> Self {
+        Self { cause: cause.into(), advice, at: at.clone(), calls: Vec::new() }
+    }
+}
+
+/// What to change, for the obstacles that share a remedy.
+pub mod advice {
+    pub const MOVE_OUT: &str = "move it out of the loop";
+    pub const ANNOTATE: &str = "write the type where the variable is declared";
+    pub const PLAIN_DATA: &str = "keep the data in slices, `Vec`s or arrays of numbers";
+    pub const PLAIN_HELPER: &str =
+        "call a non-generic function of this crate, or move the call out of the loop";
+    pub const PLAIN_LOOP: &str = "loop over a range, a slice, or their `zip` or `enumerate`";
+    pub const NO_EXIT: &str = "let every iteration run, and act on the result after the loop";
+    pub const SIMPLIFY: &str = "write it with plain numbers, indices and `if`";
+}

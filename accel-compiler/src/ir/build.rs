@@ -1,0 +1,254 @@
+//! Builds a [`Nest`] statement by statement, folding constants and reusing what is in scope.
+
+use super::fold::{Folded, fold};
+use super::{
+    Access, Array, ArrayId, Binary, Block, Compare, Const, Definition, Fault, For, Home, Label,
+    Nest, Op, Range, Region, Scalar, Stmt, Storage, Unary, Value, VarId, Variable,
+};
+use crate::location::{Location, NodeId};
+use std::collections::{HashMap, HashSet};
+
+pub struct Builder {
+    pub nest: Nest,
+    pure: HashMap<(Op, Scalar), Value>,
+    current: Scope,
+    enclosing: Vec<Scope>,
+    innermost_loop: Option<Label>,
+}
+
+#[derive(Default)]
+struct Scope {
+    block: Block,
+    computed: HashSet<Value>,
+    checked: HashSet<Value>,
+    contents: HashMap<Cell, Value>,
+}
+
+/// Something that can be overwritten.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Cell {
+    Variable(VarId),
+    Element(ArrayId, Value),
+}
+
+impl Builder {
+    pub fn new() -> Self {
+        Self {
+            nest: Nest::default(),
+            pure: HashMap::new(),
+            current: Scope::default(),
+            enclosing: Vec::new(),
+            innermost_loop: None,
+        }
+    }
+
+    pub fn finish(mut self) -> Nest {
+        self.nest.body = self.current.block;
+        self.nest
+    }
+
+    pub fn ty(&self, value: Value) -> Scalar {
+        self.nest.ty(value)
+    }
+
+    fn scopes(&self) -> impl Iterator<Item = &Scope> {
+        std::iter::once(&self.current).chain(self.enclosing.iter().rev())
+    }
+
+    pub fn push(&mut self, statement: Stmt) {
+        if !self.has_left() {
+            self.current.block.push(statement);
+        }
+    }
+
+    /// Whether the end of the current block is unreachable.
+    fn has_left(&self) -> bool {
+        matches!(self.current.block.last(), Some(Stmt::Break(_) | Stmt::Continue(_)))
+    }
+
+    pub fn open(&mut self) {
+        self.enclosing.push(std::mem::take(&mut self.current));
+    }
+
+    pub fn close(&mut self) -> Block {
+        let outer = self.enclosing.pop().expect("a block is open");
+        std::mem::replace(&mut self.current, outer).block
+    }
+
+    /// Computes a closed block's values here too. The block must hold nothing but `Let`s of
+    /// harmless operations, and checks, which are left out.
+    pub fn speculate(&mut self, block: &[Stmt]) {
+        for statement in block {
+            if let Stmt::Let(value) = *statement {
+                self.compute(value);
+            }
+        }
+    }
+
+    fn compute(&mut self, value: Value) {
+        if !self.scopes().any(|scope| scope.computed.contains(&value)) {
+            self.current.computed.insert(value);
+            self.push(Stmt::Let(value));
+        }
+    }
+
+    /// The value of a pure operation.
+    pub fn op(&mut self, op: Op, ty: Scalar) -> Value {
+        match fold(&self.nest, &op, ty) {
+            Some(Folded::Const(constant)) => return self.constant(constant),
+            Some(Folded::Same(value)) => return value,
+            None => {}
+        }
+        let operands = op.operands();
+        let loops = operands.iter().map(|&operand| self.nest.values[operand].varies_in);
+        // Loops in scope are nested, so the one made last is the innermost.
+        let varies_in = loops.max().flatten();
+        let values = &mut self.nest.values;
+        let value = *self
+            .pure
+            .entry((op.clone(), ty))
+            .or_insert_with(|| values.alloc(Definition { op, ty, varies_in }));
+        if !operands.is_empty() {
+            self.compute(value);
+        }
+        value
+    }
+
+    pub fn constant(&mut self, constant: Const) -> Value {
+        self.op(Op::Const(constant), constant.ty)
+    }
+
+    pub fn integer(&mut self, ty: Scalar, value: i128) -> Value {
+        self.constant(Const::wrapping(ty, value))
+    }
+
+    /// A small whole number of the same type as `like`.
+    pub fn small(&mut self, like: Value, value: i8) -> Value {
+        self.constant(Const::small(self.ty(like), value))
+    }
+
+    pub fn unary(&mut self, op: Unary, a: Value) -> Value {
+        let ty = match op {
+            Unary::CountOnes | Unary::LeadingZeros | Unary::TrailingZeros => Scalar::U32,
+            Unary::Neg | Unary::Not | Unary::ReverseBits => self.ty(a),
+        };
+        self.op(Op::Unary(op, a), ty)
+    }
+
+    pub fn not(&mut self, a: Value) -> Value {
+        self.unary(Unary::Not, a)
+    }
+
+    pub fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
+        self.op(Op::Binary(op, a, b), self.ty(a))
+    }
+
+    pub fn compare(&mut self, op: Compare, a: Value, b: Value) -> Value {
+        self.op(Op::Compare(op, a, b), Scalar::Bool)
+    }
+
+    pub fn overflows(&mut self, op: Binary, a: Value, b: Value) -> Value {
+        self.op(Op::Overflows(op, a, b), Scalar::Bool)
+    }
+
+    pub fn cast(&mut self, a: Value, to: Scalar) -> Value {
+        self.op(Op::Cast(a), to)
+    }
+
+    pub fn select(&mut self, condition: Value, then: Value, otherwise: Value) -> Value {
+        self.op(Op::Select(condition, then, otherwise), self.ty(then))
+    }
+
+    pub fn check(&mut self, condition: Value, fault: Fault) {
+        let known = self.nest.integer(condition) == Some(1)
+            || self.scopes().any(|scope| scope.checked.contains(&condition));
+        if !known {
+            self.current.checked.insert(condition);
+            self.push(Stmt::Check(condition, fault));
+        }
+    }
+
+    pub fn variable(&mut self, name: &str, ty: Scalar, at: Location) -> VarId {
+        let home = Home::Private(self.innermost_loop);
+        self.nest.variables.alloc(Variable { name: name.to_owned(), ty, home, at })
+    }
+
+    pub fn private_array(&mut self, name: &str, element: Scalar, length: u32) -> ArrayId {
+        let storage = Storage::Private { length, owner: self.innermost_loop };
+        self.nest.arrays.alloc(Array { name: name.to_owned(), element, storage })
+    }
+
+    fn contents(&mut self, cell: Cell, op: Op, ty: Scalar) -> Value {
+        if let Some(&value) = self.scopes().find_map(|scope| scope.contents.get(&cell)) {
+            return value;
+        }
+        let value = self.nest.values.alloc(Definition { op, ty, varies_in: self.innermost_loop });
+        self.compute(value);
+        self.current.contents.insert(cell, value);
+        value
+    }
+
+    fn forget(&mut self, stale: impl Fn(Cell) -> bool) {
+        for scope in self.enclosing.iter_mut().chain([&mut self.current]) {
+            scope.contents.retain(|&cell, _| !stale(cell));
+        }
+    }
+
+    pub fn read(&mut self, variable: VarId) -> Value {
+        self.contents(Cell::Variable(variable), Op::Read(variable), self.nest.variables[variable].ty)
+    }
+
+    pub fn assign(&mut self, variable: VarId, value: Value) {
+        self.forget(|cell| cell == Cell::Variable(variable));
+        // A host variable is read afresh, so that each update of a reduction stands alone.
+        if matches!(self.nest.variables[variable].home, Home::Private(_)) {
+            self.current.contents.insert(Cell::Variable(variable), value);
+        }
+        self.push(Stmt::Assign(variable, value));
+    }
+
+    pub fn load(&mut self, access: Access) -> Value {
+        let array = &self.nest.arrays[access.array];
+        if let Storage::Table(table) = &array.storage
+            && let Some(index) = self.nest.integer(access.index)
+            && let Some(&entry) = table.get(index as usize)
+        {
+            return self.constant(entry);
+        }
+        let ty = array.element;
+        self.contents(Cell::Element(access.array, access.index), Op::Load(access), ty)
+    }
+
+    pub fn store(&mut self, access: Access, value: Value) {
+        self.forget(|cell| matches!(cell, Cell::Element(array, _) if array == access.array));
+        self.push(Stmt::Store(access, value));
+    }
+
+    pub fn region(&mut self, node: Option<NodeId>, at: Location) -> Label {
+        self.nest.regions.alloc(Region { parent: self.innermost_loop, node, at })
+    }
+
+    pub fn open_loop(&mut self, label: Label) {
+        // An earlier iteration may have overwritten anything.
+        self.forget(|_| true);
+        self.innermost_loop = Some(label);
+        self.open();
+    }
+
+    pub fn close_loop(&mut self, label: Label) -> Block {
+        self.innermost_loop = self.nest.regions[label].parent;
+        self.close()
+    }
+
+    /// Opens a counted loop and gives its counter.
+    pub fn open_for(&mut self, label: Label, range: Range) -> Value {
+        self.open_loop(label);
+        let (op, ty) = (Op::Index(label), self.ty(range.start));
+        self.nest.values.alloc(Definition { op, ty, varies_in: Some(label) })
+    }
+
+    pub fn close_for(&mut self, label: Label, index: Value, range: Range) {
+        let body = self.close_loop(label);
+        self.push(Stmt::For(For { label, index, range, body }));
+    }
+}

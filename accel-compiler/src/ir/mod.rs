@@ -1,0 +1,333 @@
+//! The typed, structured form of one loop nest, with every call inlined.
+//!
+//! # Semantics
+//!
+//! * A [`Value`] is a scalar that never changes. Equal pure operations are one value, so comparing
+//!   ids compares expressions. [`Stmt::Let`] says where a value is computed; it can be used until
+//!   the end of that block. Constants, inputs and lengths need no `Let`.
+//! * Operations never fail. Integer arithmetic wraps, casts are Rust's `as`, and float operations
+//!   are Rust's. Division and shifts come after the statements that keep their operands in range.
+//! * Whatever panics in Rust is a [`Stmt::Check`]. A failed check is a *fault*: the nest stops, and
+//!   the user's own loop runs instead and raises the panic.
+//! * Memory is a set of flat [`Array`]s of scalars. Two arrays never overlap unless both are only
+//!   read. Every access comes after the checks that keep it in bounds.
+//! * Statements run in order. Nothing here is parallel; that is the schedule's business.
+
+mod build;
+mod constant;
+mod fold;
+mod math;
+mod print;
+mod scalar;
+
+pub use build::Builder;
+pub use constant::Const;
+pub use math::Math;
+pub use scalar::Scalar;
+
+use crate::location::{Location, NodeId};
+use la_arena::{Arena, Idx};
+
+pub type Value = Idx<Definition>;
+pub type InputId = Idx<Input>;
+pub type ArrayId = Idx<Array>;
+pub type VarId = Idx<Variable>;
+pub type Label = Idx<Region>;
+pub type Block = Vec<Stmt>;
+
+#[derive(Clone, Debug, Default)]
+pub struct Nest {
+    pub values: Arena<Definition>,
+    pub inputs: Arena<Input>,
+    pub arrays: Arena<Array>,
+    pub variables: Arena<Variable>,
+    pub regions: Arena<Region>,
+    /// What the bounds need, then one [`Stmt::For`].
+    pub body: Block,
+}
+
+#[derive(Clone, Debug)]
+pub struct Definition {
+    pub op: Op,
+    pub ty: Scalar,
+    /// The innermost loop over whose iterations the value can change.
+    pub varies_in: Option<Label>,
+}
+
+/// A scalar that the host passes in.
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub name: String,
+    pub ty: Scalar,
+}
+
+#[derive(Clone, Debug)]
+pub struct Array {
+    pub name: String,
+    pub element: Scalar,
+    pub storage: Storage,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Storage {
+    /// The user's slice, `Vec` or array.
+    Host,
+    /// Made anew by each iteration of `owner`, and written before it is read.
+    Private { length: u32, owner: Option<Label> },
+    Table(Vec<Const>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub name: String,
+    pub ty: Scalar,
+    pub home: Home,
+    /// Where it is first assigned.
+    pub at: Location,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Home {
+    /// Declared outside the nest: it starts as this input, and the host sees its last value.
+    Host(InputId),
+    /// Made anew by each iteration of this loop.
+    Private(Option<Label>),
+}
+
+/// A loop, or a block that can be left early.
+#[derive(Clone, Debug)]
+pub struct Region {
+    /// The loop around it.
+    pub parent: Option<Label>,
+    /// Set for a loop written in the annotated function itself.
+    pub node: Option<NodeId>,
+    pub at: Location,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    Const(Const),
+    Input(InputId),
+    Length(ArrayId),
+    /// The counter of a [`Stmt::For`].
+    Index(Label),
+    /// A variable as it is at this value's `Let`.
+    Read(VarId),
+    /// An element as it is at this value's `Let`.
+    Load(Access),
+    Unary(Unary, Value),
+    Binary(Binary, Value, Value),
+    Compare(Compare, Value, Value),
+    /// Whether `Add`, `Sub` or `Mul` would leave the operands' type.
+    Overflows(Binary, Value, Value),
+    Cast(Value),
+    /// Between a float and the unsigned integer of its width.
+    Bitcast(Value),
+    Select(Value, Value, Value),
+    Math(Math, Vec<Value>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub array: ArrayId,
+    pub index: Value,
+    pub site: Site,
+}
+
+/// An access as the user wrote it, for verdicts.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Site {
+    pub text: std::rc::Rc<str>,
+    pub at: Location,
+}
+
+/// The three counts give `u32`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unary {
+    Neg,
+    Not,
+    CountOnes,
+    LeadingZeros,
+    TrailingZeros,
+    ReverseBits,
+}
+
+/// Both operands have the result's type, but for a shift's count: a `u32` below the width.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Binary {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Rem,
+    Shl,
+    Shr,
+    And,
+    Or,
+    Xor,
+    Min,
+    Max,
+}
+
+/// False where an operand is NaN. `>` swaps its operands, and `!=` is a negated `==`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Compare {
+    Less,
+    LessEqual,
+    Equal,
+}
+
+#[derive(Clone, Debug)]
+pub enum Stmt {
+    Let(Value),
+    Assign(VarId, Value),
+    Store(Access, Value),
+    /// Faults unless the value is true.
+    Check(Value, Fault),
+    If { condition: Value, then: Block, otherwise: Block },
+    For(For),
+    Loop(Label, Block),
+    /// Runs once; [`Stmt::Break`] leaves it.
+    Block(Label, Block),
+    Break(Label),
+    Continue(Label),
+}
+
+/// `for index in start..end`. The bounds are read once.
+#[derive(Clone, Debug)]
+pub struct For {
+    pub label: Label,
+    pub index: Value,
+    pub range: Range,
+    pub body: Block,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Range {
+    pub start: Value,
+    pub end: Value,
+    pub inclusive: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    Bounds,
+    Division,
+    Overflow,
+    /// A `std` method refuses its argument.
+    Argument,
+    /// `assert!` and its kin, whose message may print anything.
+    Assertion,
+}
+
+impl Op {
+    pub fn operands(&self) -> Vec<Value> {
+        match *self {
+            Self::Const(_) | Self::Input(_) | Self::Length(_) | Self::Index(_) | Self::Read(_) => {
+                Vec::new()
+            }
+            Self::Load(ref access) => vec![access.index],
+            Self::Unary(_, a) | Self::Cast(a) | Self::Bitcast(a) => vec![a],
+            Self::Binary(_, a, b) | Self::Compare(_, a, b) | Self::Overflows(_, a, b) => vec![a, b],
+            Self::Select(a, b, c) => vec![a, b, c],
+            Self::Math(_, ref operands) => operands.clone(),
+        }
+    }
+}
+
+impl Stmt {
+    /// The values that the statement itself consumes. A `Let` consumes none.
+    pub fn uses(&self) -> Vec<Value> {
+        match *self {
+            Self::Assign(_, value) | Self::Check(value, _) => vec![value],
+            Self::Store(ref access, value) => vec![access.index, value],
+            Self::If { condition, .. } => vec![condition],
+            Self::For(For { range, .. }) => vec![range.start, range.end],
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn blocks(&self) -> Vec<&Block> {
+        match self {
+            Self::If { then, otherwise, .. } => vec![then, otherwise],
+            Self::For(For { body, .. }) | Self::Loop(_, body) | Self::Block(_, body) => vec![body],
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// Every statement of `block` at any depth, in the order written.
+pub fn statements(block: &[Stmt]) -> Vec<&Stmt> {
+    fn gather<'a>(block: &'a [Stmt], all: &mut Vec<&'a Stmt>) {
+        for statement in block {
+            all.push(statement);
+            for inner in statement.blocks() {
+                gather(inner, all);
+            }
+        }
+    }
+    let mut all = Vec::new();
+    gather(block, &mut all);
+    all
+}
+
+impl Nest {
+    pub fn op(&self, value: Value) -> &Op {
+        &self.values[value].op
+    }
+
+    pub fn ty(&self, value: Value) -> Scalar {
+        self.values[value].ty
+    }
+
+    pub fn constant(&self, value: Value) -> Option<Const> {
+        match *self.op(value) {
+            Op::Const(constant) => Some(constant),
+            _ => None,
+        }
+    }
+
+    pub fn integer(&self, value: Value) -> Option<i128> {
+        self.constant(value)?.integer()
+    }
+
+    /// Whether `inner` is the loop `outer` or lies inside it.
+    pub fn is_within(&self, inner: Option<Label>, outer: Label) -> bool {
+        std::iter::successors(inner, |&label| self.regions[label].parent).any(|l| l == outer)
+    }
+
+    pub fn loops(&self) -> impl Iterator<Item = &For> {
+        statements(&self.body).into_iter().filter_map(|statement| match statement {
+            Stmt::For(found) => Some(found),
+            _ => None,
+        })
+    }
+
+    pub fn host_arrays(&self) -> impl Iterator<Item = ArrayId> {
+        self.arrays.iter().filter(|(_, array)| array.storage == Storage::Host).map(|(id, _)| id)
+    }
+
+    /// Whether the host can compute the value exactly before a launch.
+    pub fn is_uniform(&self, value: Value) -> bool {
+        let mut pending = vec![value];
+        let mut seen = std::collections::HashSet::new();
+        while let Some(value) = pending.pop() {
+            let Definition { op, ty, varies_in } = &self.values[value];
+            let computable = match op {
+                Op::Read(_) | Op::Load(_) | Op::Bitcast(_) | Op::Math(..) => false,
+                Op::Unary(op, _) => matches!(op, Unary::Neg | Unary::Not),
+                _ => true,
+            };
+            if !computable || ty.is_float() || varies_in.is_some() {
+                return false;
+            }
+            pending.extend(op.operands().into_iter().filter(|&operand| seen.insert(operand)));
+        }
+        true
+    }
+}
+
+/// The number of an id, for names in generated code.
+pub fn number<T>(id: Idx<T>) -> u32 {
+    id.into_raw().into_u32()
+}
