@@ -1,1 +1,29 @@
-//! accel.
+//! Runs unchanged Rust loops on the GPU or on rayon, with the same answers and the same panics.
+//!
+//! ```
+//! #[accel::kernels]
+//! fn axpy(y: &mut [f32], a: f32, x: &[f32]) {
+//!     for i in 0..y.len() {
+//!         y[i] += a * x[i];
+//!     }
+//! }
+//!
+//! let mut y = [1.0, 2.0];
+//! accel::with_target(accel::Target::Cpu, || axpy(&mut y, 2.0, &[10.0, 20.0]));
+//! assert_eq!(y, [21.0, 42.0]);
+//! ```
+//!
+//! [`kernels`] lists the directives. These variables steer a program as it runs:
+//!
+//! | Variable | Values |
+//! |---|---|
+//! | `ACCEL_TARGET` | `auto` (the default), `gpu`, `cpu` (rayon) or `seq` (as written) |
+//! | `ACCEL_DEVICE` | an adapter's index, or part of its name |
+//! | `ACCEL_REPORT` | `1`: print a function's verdicts at its first call |
+//! | `ACCEL_PROFILE` | `1`: print a table at exit; `FILE.json`: write that file |
+
+pub use accel_macros::kernels;
+pub use accel_runtime::{DeviceInfo, DeviceKind, Target, devices, with_target, write_profile};
+
+#[doc(hidden)]
+pub use accel_runtime::generated as __private;
