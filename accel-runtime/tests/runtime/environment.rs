@@ -1,0 +1,153 @@
+//! The `ACCEL_*` variables and the profile's outputs.
+
+use accel_runtime::generated::start_profile;
+use accel_runtime::{Target, devices, with_target, write_profile};
+use serde_json::json;
+
+use crate::kernels::axpy;
+use crate::support::*;
+
+fn call(function: &'static accel_runtime::generated::Function) -> bool {
+    axpy::call(function, 1, &[1; 512], &mut [1; 512])
+}
+
+fn call_twice() {
+    let function = function(axpy::kernel());
+    assert_eq!(call(function), call(function));
+}
+
+/// Named after the test, so that both of its processes agree.
+fn scratch_file() -> String {
+    let test = std::thread::current().name().unwrap().replace(':', "_");
+    format!("{}/{test}.json", env!("CARGO_TARGET_TMPDIR"))
+}
+
+fn take_json(path: &str) -> serde_json::Value {
+    let text = std::fs::read_to_string(path).unwrap();
+    std::fs::remove_file(path).unwrap();
+    serde_json::from_str(&text).unwrap()
+}
+
+#[test]
+fn the_target_variable_picks_the_target() {
+    let cases = [("gpu", [1, 0, 0]), ("CPU", [0, 1, 0]), ("seq", [0, 0, 1]), ("", [0, 0, 1])];
+    for (value, runs) in cases {
+        isolated(&[("ACCEL_TARGET", value)], || {
+            start_profile();
+            let function = function(axpy::kernel());
+            assert_eq!(call(function), runs[2] == 0);
+            assert_eq!(profile(function).runs, runs);
+        });
+    }
+}
+
+#[test]
+fn a_bad_value_panics_every_time_with_the_choices() {
+    for (name, choices) in [
+        ("ACCEL_TARGET", "auto, gpu, cpu or seq"),
+        ("ACCEL_REPORT", "1 (print the verdicts) or 0"),
+        ("ACCEL_PROFILE", "1 (a table at exit), FILE.json or 0"),
+    ] {
+        isolated(&[(name, "cuda")], || {
+            let expected = format!("accel: {name} is \"cuda\", but must be {choices}");
+            assert_eq!([panic_message(call_twice), panic_message(call_twice)], [&*expected; 2]);
+        });
+    }
+}
+
+#[test]
+fn a_device_is_named_by_index_or_by_part_of_its_name() {
+    let name = devices()[0].name.to_uppercase();
+    for value in ["0", &name[1..6]] {
+        isolated(&[("ACCEL_TARGET", "gpu"), ("ACCEL_DEVICE", value)], || {
+            let function = function(axpy::kernel());
+            assert!(call(function));
+            assert_ran(function, Target::Gpu, 1);
+        });
+    }
+    for value in ["99", "abacus"] {
+        isolated(&[("ACCEL_TARGET", "gpu"), ("ACCEL_DEVICE", value)], || {
+            let message = panic_message(call_twice);
+            assert_contains(&message, &format!("ACCEL_DEVICE is \"{value}\""));
+            assert_contains(&message, &devices()[0].to_string());
+        });
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn with_no_adapter_gpu_panics_and_auto_uses_rayon() {
+    isolated(&[("VK_DRIVER_FILES", "/nonexistent"), ("VK_ICD_FILENAMES", "/nonexistent")], || {
+        use accel_runtime::generated::{Mirror, Value};
+
+        assert_eq!(devices(), []);
+        let message = panic_message(|| with_target(Target::Gpu, call_twice));
+        assert_contains(&message, "no Vulkan, Metal or DX12 adapter was found");
+        assert_contains(&message, "auto, cpu or seq");
+
+        let (function, mut y) = (function(axpy::kernel()), [1u32; 9]);
+        let (mut x, mut y) = (Mirror::new().attach(&[1u32; 9]), Mirror::new().attach_mut(&mut y));
+        let scalars = &mut [Value::of(&9usize), Value::of(&1u32)];
+        assert!(launch_work(function, 1e12, scalars, &mut [x.held(), y.held()]));
+        assert_fell_back(function, [0, 1, 0], "no hardware GPU");
+    });
+}
+
+#[test]
+fn verdicts_are_printed_once() {
+    if let Some(stderr) = isolated(&[("ACCEL_REPORT", "1")], call_twice) {
+        assert_eq!(stderr, "the verdicts\n");
+    }
+}
+
+#[test]
+fn the_table_is_printed_at_exit() {
+    if let Some(stderr) = isolated(&[("ACCEL_PROFILE", "1")], call_twice) {
+        let expected = r#"accel profile (no GPU was opened)
+                         calls  to device    to host   gpu runs   cpu runs   seq runs
+test "0"                     2        0 B        0 B
+  src\loops.rs:6-12                                           0          0          2
+    2 on seq: too little work to share out
+"#;
+        assert_eq!(stderr, expected);
+    }
+}
+
+#[test]
+fn the_json_file_is_written_at_exit() {
+    let path = scratch_file();
+    if isolated(&[("ACCEL_PROFILE", &path), ("ACCEL_TARGET", "gpu")], call_twice).is_some() {
+        let kernel = json!({
+            "sources": [{"file": "src\\loops.rs", "first_line": 6, "last_line": 12}],
+            "runs": {"gpu": 2, "cpu": 0, "seq": 0},
+            "fallbacks": [],
+        });
+        let function = json!({
+            "name": "test \"0\"", "calls": 2, "bytes_to_device": 8192, "bytes_to_host": 4096,
+            "kernels": [kernel],
+        });
+        let expected =
+            json!({"complete": true, "device": devices()[0].name, "functions": [function]});
+        assert_eq!(take_json(&path), expected);
+    }
+}
+
+#[test]
+fn an_unwritable_profile_gets_a_warning() {
+    let path = format!("{}/missing/profile.json", scratch_file());
+    if let Some(stderr) = isolated(&[("ACCEL_PROFILE", &path)], call_twice) {
+        assert_contains(&stderr, "accel: warning: cannot write the profile to");
+    }
+}
+
+#[test]
+fn write_profile_needs_no_variable() {
+    isolated(&[], || {
+        with_target(Target::Cpu, call_twice);
+        write_profile(scratch_file()).unwrap();
+        let json = take_json(&scratch_file());
+        assert_eq!(json["complete"], false);
+        assert_eq!(json["functions"][0]["kernels"][0]["runs"]["cpu"], 2);
+        assert_contains(&write_profile("profile.xml").unwrap_err().to_string(), ".json");
+    });
+}
