@@ -64,14 +64,29 @@ thread_local! {
 /// assert_eq!(with_target(Target::Cpu, simulate), with_target(Target::Seq, simulate));
 /// ```
 pub fn with_target<R>(target: Target, run: impl FnOnce() -> R) -> R {
-    struct Restore(Option<Target>);
-    impl Drop for Restore {
+    struct Uncount;
+    impl Drop for Uncount {
         fn drop(&mut self) {
-            OVERRIDE.set(self.0);
             ATTENTION.fetch_sub(ONE_OVERRIDE, Relaxed);
         }
     }
     ATTENTION.fetch_add(ONE_OVERRIDE, Relaxed);
+    let _uncount = Uncount;
+    with_override(target, run)
+}
+
+/// `with_target(Target::Seq, run)`, but leaves small calls their short way, which is as written too.
+pub(crate) fn as_written<R>(run: impl FnOnce() -> R) -> R {
+    with_override(Target::Seq, run)
+}
+
+fn with_override<R>(target: Target, run: impl FnOnce() -> R) -> R {
+    struct Restore(Option<Target>);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            OVERRIDE.set(self.0);
+        }
+    }
     let _restore = Restore(OVERRIDE.replace(Some(target)));
     run()
 }

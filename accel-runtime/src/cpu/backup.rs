@@ -1,6 +1,6 @@
 //! The old contents that a loop needs if it has to be run again after a fault.
 
-use std::sync::Mutex;
+use std::sync::{Condvar, Mutex, PoisonError};
 
 use super::crew;
 use crate::hold::Held;
@@ -8,11 +8,45 @@ use crate::job::Job;
 use crate::lock;
 use crate::reason::Reason;
 
-/// Half of the memory that the runtime may use beyond the user's arrays.
+/// For all threads together: half of what the runtime may use beyond the user's arrays.
 const LIMIT: usize = 256 << 20;
 
-/// Kept between launches, because faulting in new pages costs more than the copy.
-static SPARE: Mutex<Vec<u8>> = Mutex::new(Vec::new());
+static STORE: Mutex<Store> = Mutex::new(Store { lent: 0, spare: Vec::new() });
+static RETURNED: Condvar = Condvar::new();
+
+/// The two add up to no more than the limit.
+struct Store {
+    lent: usize,
+    /// Kept between launches, because faulting in new pages costs more than the copy.
+    spare: Vec<u8>,
+}
+
+/// At least `size` bytes, as soon as the limit allows. Running as written instead of waiting would
+/// make the bits of a float sum depend on other threads. The wait ends, because a launch that has
+/// a backup can do all its tasks itself, and no task launches.
+fn borrow_bytes(size: usize) -> Vec<u8> {
+    let waited = RETURNED.wait_while(lock(&STORE), |store| store.lent + size > LIMIT);
+    let mut store = waited.unwrap_or_else(PoisonError::into_inner);
+    // A much larger spare would keep others waiting for nothing.
+    let bytes = if (size..=2 * size).contains(&store.spare.len()) {
+        std::mem::take(&mut store.spare)
+    } else {
+        if store.lent + store.spare.len() + size > LIMIT {
+            store.spare = Vec::new();
+        }
+        vec![0; size]
+    };
+    store.lent += bytes.len();
+    bytes
+}
+
+fn return_bytes(bytes: Vec<u8>) {
+    let mut store = lock(&STORE);
+    store.lent -= bytes.len();
+    // The other is freed here, before anyone can take its place.
+    store.spare = std::cmp::max_by_key(std::mem::take(&mut store.spare), bytes, Vec::len);
+    RETURNED.notify_all();
+}
 
 pub(crate) fn backup_size(job: &Job) -> Result<usize, Reason> {
     let size = job.kept().map(|array| job.size(array)).sum();
@@ -26,19 +60,15 @@ pub(super) struct Backup<'a> {
 
 impl<'a> Backup<'a> {
     pub fn take(job: &'a Job, holds: &[Held<'_>], size: usize) -> Self {
-        let mut bytes = if size > 0 { std::mem::take(&mut *lock(&SPARE)) } else { Vec::new() };
-        if bytes.len() < size {
-            // Freed first, so that the two never add up.
-            drop(bytes);
-            bytes = vec![0; size];
-        }
+        let mut backup =
+            Self { job, bytes: if size > 0 { borrow_bytes(size) } else { Vec::new() } };
         let mut offset = 0;
         for array in job.kept() {
             let old = holds[array].0.bytes();
-            crew::copy(old, wgpu::WriteOnly::from_mut(&mut bytes[offset..][..old.len()]));
+            crew::copy(old, wgpu::WriteOnly::from_mut(&mut backup.bytes[offset..][..old.len()]));
             offset += old.len();
         }
-        Self { job, bytes }
+        backup
     }
 
     pub fn restore(&self, holds: &mut [Held<'_>]) {
@@ -55,7 +85,7 @@ impl<'a> Backup<'a> {
 impl Drop for Backup<'_> {
     fn drop(&mut self) {
         if !self.bytes.is_empty() {
-            *lock(&SPARE) = std::mem::take(&mut self.bytes);
+            return_bytes(std::mem::take(&mut self.bytes));
         }
     }
 }

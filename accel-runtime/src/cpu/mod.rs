@@ -15,6 +15,7 @@ use crate::descriptor::{MAX_REDUCTIONS, Task};
 use crate::hold::Held;
 use crate::job::{Job, Outcome};
 use crate::reason::Reason;
+use crate::settings;
 
 /// Enough to even out iterations of unequal cost.
 const TASKS_PER_THREAD: u64 = 8;
@@ -67,7 +68,9 @@ fn run_tasks(job: &Job, pointers: &Pointers, threads: Threads) -> Option<Vec<u64
         let partial = &mut [0; MAX_REDUCTIONS][..reductions];
         // SAFETY: a `Job` has the checked arguments and proofs that the caller of `launch` vouched
         // for, the holds keep the arrays borrowed, and no two tasks share an iteration.
-        let completed = unsafe { (job.variant.cpu)(&task, partial) };
+        let body = || unsafe { (job.variant.cpu)(&task, partial) };
+        // Or a loop in a function that it calls would follow the target of whichever thread has it.
+        let completed = settings::as_written(body);
         for (slot, &bits) in partials[index * reductions..].iter().zip(&*partial) {
             slot.store(bits, Relaxed);
         }

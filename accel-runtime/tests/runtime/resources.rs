@@ -3,34 +3,38 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use accel_runtime::generated::{Mirror, Value, profile_json};
+use accel_runtime::generated::{Interval, Kernel, Mirror, Task, Value, Variant, profile_json};
 use accel_runtime::{DeviceKind, Target, devices, with_target};
 
 use crate::kernels::axpy::multiples;
-use crate::kernels::{axpy, grid};
+use crate::kernels::{axpy, grid, spin};
 use crate::support::*;
 
 struct Counting;
 
 static LIVE_BYTES: AtomicUsize = AtomicUsize::new(0);
+static PEAK_BYTES: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
     static ALLOCATIONS: std::cell::Cell<usize> = const { std::cell::Cell::new(0) };
 }
 
+fn count(size: usize) {
+    ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+    PEAK_BYTES.fetch_max(LIVE_BYTES.fetch_add(size, Relaxed) + size, Relaxed);
+}
+
 // SAFETY: every call is passed on to the system's allocator.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        LIVE_BYTES.fetch_add(layout.size(), Relaxed);
+        count(layout.size());
         // SAFETY: the caller's promises hold for it too.
         unsafe { System.alloc(layout) }
     }
 
     /// The default would touch every page of the huge arrays in `limits`.
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        LIVE_BYTES.fetch_add(layout.size(), Relaxed);
+        count(layout.size());
         // SAFETY: as in `alloc`.
         unsafe { System.alloc_zeroed(layout) }
     }
@@ -86,6 +90,33 @@ fn memory_does_not_grow_with_the_number_of_calls() {
         let growth = late[3].saturating_sub(early[0].max(early[1]));
         assert!(growth < 512 << 10, "{early:?} then {late:?}");
         assert_eq!(profile(function).runs, [2400, 2400, 0]);
+    });
+}
+
+#[test]
+fn the_backups_of_all_threads_share_one_limit() {
+    isolated(&[("ACCEL_TARGET", "cpu")], || {
+        // Slow, so that the launches would overlap if they were allowed to.
+        let cpu = |_: &Task<'_>, _: &mut [u64]| {
+            std::thread::sleep(std::time::Duration::from_millis(200));
+            true
+        };
+        let function = function(Kernel {
+            prove: |_, _, launch| launch.dimension(Interval::exact(0), Interval::exact(1), false),
+            proved: Variant { can_fault: true, kept: &[0], cpu, ..spin::kernel().proved },
+            ..spin::kernel()
+        });
+        let mut arrays = [200, 150, 100, 100, 1].map(|mebibytes| vec![0u32; mebibytes << 18]);
+        let with_arrays = LIVE_BYTES.load(Relaxed);
+        std::thread::scope(|scope| {
+            for array in &mut arrays {
+                let mut held = Mirror::new().attach_mut(array);
+                scope.spawn(move || assert!(launch(function, &mut [], &mut [held.held()])));
+            }
+        });
+        assert_ran(function, Target::Cpu, 5);
+        let extra = PEAK_BYTES.load(Relaxed) - with_arrays;
+        assert!(extra < 260 << 20, "{} MiB", extra >> 20);
     });
 }
 
