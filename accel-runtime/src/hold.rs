@@ -2,6 +2,7 @@
 //! that could see stale contents does not compile.
 
 use std::marker::PhantomData;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::ptr::NonNull;
 
 use crate::descriptor::Function;
@@ -18,6 +19,11 @@ pub(crate) struct DeviceCopy {
     /// The function whose kernel made the host's contents stale, if one did.
     pub written_by: Option<&'static Function>,
 }
+
+// The future of an annotated function contains mirrors, and would lose these through wgpu's types.
+// A panic on the device's side fails the device for good, so no broken state is seen afterwards.
+impl UnwindSafe for DeviceCopy {}
+impl RefUnwindSafe for DeviceCopy {}
 
 /// An array's device copy, apart from any borrow of the array.
 #[derive(Default)]
@@ -195,7 +201,8 @@ fn report_loss(function: &Function, reason: &Reason) {
 /// A mirror and, unless idle, the borrow of its array.
 pub struct Hold<'a> {
     array: Array,
-    borrow: PhantomData<&'a mut [u8]>,
+    /// Not `&mut`, which is not `UnwindSafe`. The signature of `attach_mut` makes it unique.
+    borrow: PhantomData<&'a [u8]>,
 }
 
 /// A hold as `launch` takes it, with the borrow's own lifetime hidden.

@@ -1,12 +1,14 @@
 //! Calls from many threads, and from inside rayon.
 
-use std::sync::Mutex;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::{LazyLock, Mutex};
 
+use accel_runtime::generated::{Function, Kernel, Mirror, Task, Variant};
 use accel_runtime::{Target, with_target};
 use rayon::prelude::*;
 
 use crate::kernels::axpy::multiples;
-use crate::kernels::{axpy, sum};
+use crate::kernels::{axpy, spin, sum};
 use crate::support::*;
 
 fn pool(threads: usize) -> rayon::ThreadPool {
@@ -14,7 +16,7 @@ fn pool(threads: usize) -> rayon::ThreadPool {
 }
 
 /// Every third call is large enough for its copies to use rayon.
-fn check_call(function: &'static accel_runtime::generated::Function, target: Target, seed: u32) {
+fn check_call(function: &'static Function, target: Target, seed: u32) {
     let length = if seed.is_multiple_of(3) { 300_000 } else { 500 };
     let mut y = multiples(length, seed);
     assert!(with_target(target, || axpy::call(function, seed, &multiples(length, 1), &mut y)));
@@ -58,6 +60,33 @@ fn a_float_sum_does_not_depend_on_the_thread_count() {
     let sum = || with_target(Target::Cpu, || sum::call(function, 0, &bytes).unwrap().1.to_bits());
     let sums = [1, 2, 7].map(|threads| pool(threads).install(sum));
     assert_eq!(sums, [sums[0]; 3]);
+}
+
+#[test]
+fn a_loop_inside_a_task_runs_as_written_on_every_thread() {
+    static INNER: LazyLock<&Function> = LazyLock::new(|| function(axpy::kernel()));
+    let cpu = |_: &Task<'_>, _: &mut [u64]| !axpy::call(*INNER, 1, &[1; 50_000], &mut [1; 50_000]);
+    let proved = Variant { cpu, ..spin::kernel().proved };
+    let outer = function(Kernel { proved, ..spin::kernel() });
+    let run = || launch(outer, &mut [], &mut [Mirror::new().attach_mut(&mut [0u32; 64]).held()]);
+    assert!(pool(4).install(|| with_target(Target::Cpu, run)));
+    assert_ran(outer, Target::Cpu, 1);
+    assert_eq!(profile(*INNER).runs, [0, 0, 0]);
+}
+
+/// The future of an annotated function contains them, and must lose no auto trait by that.
+#[test]
+fn a_hold_may_cross_threads_and_unwind_boundaries() {
+    fn with_auto_traits<T: Send + Sync + Unpin + UnwindSafe + RefUnwindSafe>(value: T) -> T {
+        value
+    }
+    let (function, mut y) = (function(axpy::kernel()), [1u32, 2]);
+    let mut held = with_auto_traits(with_auto_traits(Mirror::new()).attach_mut(&mut y));
+    let run = || axpy::run(function, 2, 10, &mut Mirror::new().attach(&[3u32, 4]), &mut held);
+    assert!(with_target(Target::Gpu, run));
+    std::thread::scope(|scope| drop(scope.spawn(move || drop(held))));
+    assert_eq!(y, [31, 42]);
+    assert_ran(function, Target::Gpu, 1);
 }
 
 #[test]
