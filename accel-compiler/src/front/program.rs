@@ -139,7 +139,7 @@ impl<'a> Program<'a> {
         }
         let count = self.nested(|| {
             let body = infer::constant(self, length, Scalar::Usize.into(), context.clone());
-            u64::try_from(lower::evaluate(self, Rc::new(body))?.integer()?).ok()
+            u64::try_from(lower::evaluate(self, &Rc::new(body))?.integer()?).ok()
         });
         count.map_or_else(|| Ty::opaque(&snippet(length)), |count| Ty::new(Head::Count(count), []))
     }

@@ -3,7 +3,7 @@
 use super::fold::{Folded, fold};
 use super::{
     Access, Array, ArrayId, Binary, Block, Compare, Const, Definition, Fault, For, Home, Label,
-    Nest, Op, Range, Region, Scalar, Stmt, Storage, Unary, Value, VarId, Variable,
+    Nest, Op, Polynomial, Range, Region, Scalar, Stmt, Storage, Unary, Value, VarId, Variable,
 };
 use crate::location::{Location, NodeId};
 use std::collections::{HashMap, HashSet};
@@ -32,9 +32,10 @@ enum Cell {
 }
 
 impl Builder {
-    pub fn new() -> Self {
+    /// Adds to the values of `nest`, and starts an empty body.
+    pub fn new(nest: Nest) -> Self {
         Self {
-            nest: Nest::default(),
+            nest,
             pure: HashMap::new(),
             current: Scope::default(),
             enclosing: Vec::new(),
@@ -85,7 +86,21 @@ impl Builder {
         }
     }
 
-    fn compute(&mut self, value: Value) {
+    /// Runs a closed block here.
+    pub fn splice(&mut self, block: Block) {
+        for statement in block {
+            match statement {
+                Stmt::Let(value) => self.compute(value),
+                _ => self.push(statement),
+            }
+        }
+    }
+
+    pub fn innermost_loop(&self) -> Option<Label> {
+        self.innermost_loop
+    }
+
+    pub fn compute(&mut self, value: Value) {
         if !self.scopes().any(|scope| scope.computed.contains(&value)) {
             self.current.computed.insert(value);
             self.push(Stmt::Let(value));
@@ -143,6 +158,23 @@ impl Builder {
         self.op(Op::Binary(op, a, b), self.ty(a))
     }
 
+    /// `a - b` of integers, wrapping, and simplified if that leaves nothing that varies.
+    pub fn difference(&mut self, a: Value, b: Value) -> Value {
+        let (ty, mut expanded) = (self.ty(a), Vec::new());
+        let [of_a, of_b] = [a, b].map(|value| Polynomial::of(&self.nest, value, &mut expanded));
+        let simple = of_a.minus(&of_b).filter(|difference| {
+            expanded.iter().all(|&value| !matches!(self.nest.op(value), Op::Cast(_)))
+                && difference.atoms().all(|atom| self.nest.is_uniform(atom))
+        });
+        let Some(simple) = simple else { return self.binary(Binary::Sub, a, b) };
+        let zero = self.integer(ty, 0);
+        simple.terms().fold(zero, |sum, (atoms, factor)| {
+            let size = self.integer(ty, factor.abs());
+            let term = atoms.iter().fold(size, |product, &x| self.binary(Binary::Mul, product, x));
+            self.binary(if factor < 0 { Binary::Sub } else { Binary::Add }, sum, term)
+        })
+    }
+
     pub fn compare(&mut self, op: Compare, a: Value, b: Value) -> Value {
         self.op(Op::Compare(op, a, b), Scalar::Bool)
     }
@@ -169,12 +201,12 @@ impl Builder {
     }
 
     pub fn variable(&mut self, name: &str, ty: Scalar, at: Location) -> VarId {
-        let home = Home::Private(self.innermost_loop);
+        let home = Home::Private;
         self.nest.variables.alloc(Variable { name: name.to_owned(), ty, home, at })
     }
 
     pub fn private_array(&mut self, name: &str, element: Scalar, length: u32) -> ArrayId {
-        let storage = Storage::Private { length, owner: self.innermost_loop };
+        let storage = Storage::Private { length };
         self.nest.arrays.alloc(Array { name: name.to_owned(), element, storage })
     }
 
@@ -201,7 +233,7 @@ impl Builder {
     pub fn assign(&mut self, variable: VarId, value: Value) {
         self.forget(|cell| cell == Cell::Variable(variable));
         // A host variable is read afresh, so that each update of a reduction stands alone.
-        if matches!(self.nest.variables[variable].home, Home::Private(_)) {
+        if self.nest.variables[variable].home == Home::Private {
             self.current.contents.insert(Cell::Variable(variable), value);
         }
         self.push(Stmt::Assign(variable, value));
@@ -221,6 +253,7 @@ impl Builder {
 
     pub fn store(&mut self, access: Access, value: Value) {
         self.forget(|cell| matches!(cell, Cell::Element(array, _) if array == access.array));
+        self.current.contents.insert(Cell::Element(access.array, access.index), value);
         self.push(Stmt::Store(access, value));
     }
 

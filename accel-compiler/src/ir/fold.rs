@@ -138,6 +138,7 @@ fn simplify_integer(nest: &Nest, op: Binary, a: Value, b: Value) -> Option<Folde
         (And, _, Some(1)) | (Or, Some(1), _) if is_bool => a,
         (And, Some(1), _) | (Or, _, Some(1)) if is_bool => b,
         (Min | Max | And | Or, ..) if a == b => a,
+        (Max, _, Some(least)) if least == nest.ty(a).least() => a,
         // The length of `x[start..start + n]`.
         (Sub, ..) => match *nest.op(a) {
             Op::Binary(Add, x, y) if x == b => y,

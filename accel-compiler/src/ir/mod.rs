@@ -17,12 +17,16 @@ mod build;
 mod constant;
 mod fold;
 mod math;
+mod polynomial;
 mod print;
+mod prune;
+mod query;
 mod scalar;
 
 pub use build::Builder;
 pub use constant::Const;
 pub use math::Math;
+pub use polynomial::Polynomial;
 pub use scalar::Scalar;
 
 use crate::location::{Location, NodeId};
@@ -72,8 +76,8 @@ pub struct Array {
 pub enum Storage {
     /// The user's slice, `Vec` or array.
     Host,
-    /// Made anew by each iteration of `owner`, and written before it is read.
-    Private { length: u32, owner: Option<Label> },
+    /// Declared inside the nest, and written before it is read.
+    Private { length: u32 },
     Table(Vec<Const>),
 }
 
@@ -90,8 +94,8 @@ pub struct Variable {
 pub enum Home {
     /// Declared outside the nest: it starts as this input, and the host sees its last value.
     Host(InputId),
-    /// Made anew by each iteration of this loop.
-    Private(Option<Label>),
+    /// Declared inside the nest.
+    Private,
 }
 
 /// A loop, or a block that can be left early.
@@ -202,7 +206,7 @@ pub struct For {
     pub body: Block,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Range {
     pub start: Value,
     pub end: Value,
@@ -218,6 +222,8 @@ pub enum Fault {
     Argument,
     /// `assert!` and its kin, whose message may print anything.
     Assertion,
+    /// Not surely a panic: only the loop as written can tell.
+    Doubt,
 }
 
 impl Op {
@@ -254,6 +260,22 @@ impl Stmt {
             _ => Vec::new(),
         }
     }
+
+    pub fn blocks_mut(&mut self) -> Vec<&mut Block> {
+        match self {
+            Self::If { then, otherwise, .. } => vec![then, otherwise],
+            Self::For(For { body, .. }) | Self::Loop(_, body) | Self::Block(_, body) => vec![body],
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// Calls `edit` on `block` and on every block inside it, innermost first.
+pub fn edit_blocks(block: &mut Block, edit: &mut impl FnMut(&mut Block)) {
+    for inner in block.iter_mut().flat_map(Stmt::blocks_mut) {
+        edit_blocks(inner, edit);
+    }
+    edit(block);
 }
 
 /// Every statement of `block` at any depth, in the order written.
@@ -269,62 +291,6 @@ pub fn statements(block: &[Stmt]) -> Vec<&Stmt> {
     let mut all = Vec::new();
     gather(block, &mut all);
     all
-}
-
-impl Nest {
-    pub fn op(&self, value: Value) -> &Op {
-        &self.values[value].op
-    }
-
-    pub fn ty(&self, value: Value) -> Scalar {
-        self.values[value].ty
-    }
-
-    pub fn constant(&self, value: Value) -> Option<Const> {
-        match *self.op(value) {
-            Op::Const(constant) => Some(constant),
-            _ => None,
-        }
-    }
-
-    pub fn integer(&self, value: Value) -> Option<i128> {
-        self.constant(value)?.integer()
-    }
-
-    /// Whether `inner` is the loop `outer` or lies inside it.
-    pub fn is_within(&self, inner: Option<Label>, outer: Label) -> bool {
-        std::iter::successors(inner, |&label| self.regions[label].parent).any(|l| l == outer)
-    }
-
-    pub fn loops(&self) -> impl Iterator<Item = &For> {
-        statements(&self.body).into_iter().filter_map(|statement| match statement {
-            Stmt::For(found) => Some(found),
-            _ => None,
-        })
-    }
-
-    pub fn host_arrays(&self) -> impl Iterator<Item = ArrayId> {
-        self.arrays.iter().filter(|(_, array)| array.storage == Storage::Host).map(|(id, _)| id)
-    }
-
-    /// Whether the host can compute the value exactly before a launch.
-    pub fn is_uniform(&self, value: Value) -> bool {
-        let mut pending = vec![value];
-        let mut seen = std::collections::HashSet::new();
-        while let Some(value) = pending.pop() {
-            let Definition { op, ty, varies_in } = &self.values[value];
-            let computable = match op {
-                Op::Read(_) | Op::Load(_) | Op::Bitcast(_) | Op::Math(..) => false,
-                Op::Unary(op, _) => matches!(op, Unary::Neg | Unary::Not),
-                _ => true,
-            };
-            if !computable || ty.is_float() || varies_in.is_some() {
-                return false;
-            }
-            pending.extend(op.operands().into_iter().filter(|&operand| seen.insert(operand)));
-        }
-        true
-    }
 }
 
 /// The number of an id, for names in generated code.

@@ -23,7 +23,7 @@ impl Nest {
         let variable = &self.variables[id];
         match variable.home {
             Home::Host(_) => format!("host {}", variable.name),
-            Home::Private(_) => format!("{}#{}", variable.name, number(id)),
+            Home::Private => format!("{}#{}", variable.name, number(id)),
         }
     }
 

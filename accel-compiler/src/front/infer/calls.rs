@@ -111,12 +111,21 @@ impl Infer<'_> {
             },
             Resolved::Unknown if self.has_spans => {
                 // Here it could be a `static mut`, which only `unsafe` code may name.
-                named.path = named.path.filter(|_| !self.in_unsafe);
+                let is_nameable = !self.in_unsafe && self.stands_alone(path);
+                named.path = named.path.filter(|_| is_nameable);
                 let ty = self.fresh();
                 self.node(Kind::Constant(None, named), ty)
             }
             _ => self.unreadable(path),
         }
+    }
+
+    /// Whether rustc can resolve the path with no type expected, unlike `Trait::ZERO`.
+    fn stands_alone(&mut self, path: &syn::ExprPath) -> bool {
+        let owner = path.path.segments.iter().rev().nth(1).map(|owner| owner.ident.to_string());
+        path.qself.is_none()
+            && (owner.is_none_or(|owner| owner.starts_with(char::is_lowercase))
+                || self.split_member(&path.path).is_some())
     }
 
     fn unreadable(&mut self, name: &impl quote::ToTokens) -> Expr {

@@ -23,6 +23,7 @@ impl Infer<'_> {
         }
         let known = match ty.head {
             _ if name == "clone" => self.cloned(&receiver, call),
+            _ if name == "collect" => self.collected(call),
             _ if name == "into_iter" => self.iterated(receiver),
             Head::Scalar(_) | Head::Variable(_) => self.scalar_method(&name, &place, arguments),
             Head::Slice | Head::Array | Head::Vec => self.sequence_method(call, &place, arguments),
@@ -58,6 +59,14 @@ impl Infer<'_> {
             Head::Array => Some(Expr { ty, ..self.not_supported(call) }),
             _ => None,
         }
+    }
+
+    /// `collect::<Vec<_>>()` is not offloaded, but later loops need its type.
+    fn collected(&mut self, call: &syn::ExprMethodCall) -> Option<Expr> {
+        let syn::GenericArgument::Type(ty) = call.turbofish.as_ref()?.args.first()? else {
+            return None;
+        };
+        Some(Expr { ty: self.ty(ty), ..self.allocates(&call.method) })
     }
 
     fn scalar_method(&mut self, name: &str, receiver: &Expr, rest: Vec<Expr>) -> Option<Expr> {

@@ -244,6 +244,12 @@ impl<'a> Crate<'a> {
         self.ancestors(scope).find(is_module).unwrap_or(scope)
     }
 
+    /// The path below the crate of an item that lies in no block and no `impl`.
+    pub fn item_path(&self, id: ItemId) -> Option<String> {
+        self.ancestors(id.scope).all(|scope| self.module_of(scope) == scope).then_some(())?;
+        Some(format!("{}::{}", self.module_path(id.scope)?, self.name(id)))
+    }
+
     /// What `module_path!()` gives in `scope`, less the crate's name.
     pub fn module_path(&self, scope: ScopeId) -> Option<String> {
         let mut path = String::new();

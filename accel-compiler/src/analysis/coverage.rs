@@ -1,0 +1,104 @@
+//! Whether a nest overwrites the whole of an array, so that its old contents need not move.
+
+use super::formula::{Formula, Node};
+use super::guards::Guards;
+use super::ranges::Ranges;
+use crate::ir::{ArrayId, Binary, For, Label, Nest, Polynomial, Scalar, Stmt, Value, statements};
+
+/// A store that is made for all values of these indices.
+#[derive(PartialEq)]
+struct SureStore {
+    array: ArrayId,
+    index: Value,
+    counters: Vec<Value>,
+}
+
+/// For the arrays that are only written, a condition under which every element is.
+pub fn overwritten(ranges: &mut Ranges) -> Vec<(ArrayId, Formula)> {
+    let nest = ranges.nest;
+    let (read, stores) = (nest.arrays_in(&nest.body, false), sure_stores(nest, &nest.body));
+    let candidates = nest.host_arrays().filter(|array| !read.contains(array));
+    let conditions = candidates.filter_map(|array| {
+        let own: Vec<_> = stores.iter().filter(|store| store.array == array).collect();
+        Some((array, covers(ranges, &own)?))
+    });
+    conditions.collect()
+}
+
+fn sure_stores(nest: &Nest, block: &[Stmt]) -> Vec<SureStore> {
+    let mut found = Vec::new();
+    for statement in block {
+        match statement {
+            Stmt::Store(access, _) => {
+                found.push(SureStore { array: access.array, index: access.index, counters: vec![] });
+            }
+            Stmt::If { then, otherwise, .. } => {
+                let otherwise = sure_stores(nest, otherwise);
+                found.extend(sure_stores(nest, then).into_iter().filter(|s| otherwise.contains(s)));
+            }
+            Stmt::For(each) if runs_in_full(nest, each) => {
+                for mut store in sure_stores(nest, &each.body) {
+                    store.counters.push(each.index);
+                    found.push(store);
+                }
+            }
+            _ => {}
+        }
+        if !jumps_out_of(std::slice::from_ref(statement)).is_empty() {
+            break;
+        }
+    }
+    found
+}
+
+fn runs_in_full(nest: &Nest, each: &For) -> bool {
+    let stays = |&(label, breaks): &(Label, bool)| label == each.label && !breaks;
+    nest.is_uniform(each.range.start)
+        && nest.is_uniform(each.range.end)
+        && jumps_out_of(&each.body).iter().all(stays)
+}
+
+/// The labels outside `block` that it jumps to, each with whether the jump is a `break`.
+pub fn jumps_out_of(block: &[Stmt]) -> Vec<(Label, bool)> {
+    let (mut inside, mut jumps) = (Vec::new(), Vec::new());
+    for statement in statements(block) {
+        match *statement {
+            Stmt::For(For { label, .. }) | Stmt::Loop(label, _) | Stmt::Block(label, _) => {
+                inside.push(label);
+            }
+            Stmt::Break(label) if !inside.contains(&label) => jumps.push((label, true)),
+            Stmt::Continue(label) if !inside.contains(&label) => jumps.push((label, false)),
+            _ => {}
+        }
+    }
+    jumps
+}
+
+fn covers(ranges: &mut Ranges, stores: &[&SureStore]) -> Option<Formula> {
+    let (nest, always, first) = (ranges.nest, Guards::default(), stores.first()?);
+    let mut expanded = Vec::new();
+    let index = Polynomial::of(nest, first.index, &mut expanded);
+    // Stores to `3 * i`, `3 * i + 1` and `3 * i + 2` act as one in a loop of its own.
+    let alike = stores.iter().filter(|store| store.counters == first.counters);
+    let offsets: Vec<_> = alike
+        .filter_map(|s| Polynomial::of(nest, s.index, &mut expanded).minus(&index)?.as_constant())
+        .collect();
+    let extreme = |step: i128| (0..).map(|k| k * step).take_while(|k| offsets.contains(k)).last();
+    let (low, high) = (ranges.add(Node::Exact(extreme(-1)?)), ranges.add(Node::Exact(extreme(1)?)));
+    let mut terms = vec![(ranges.add(Node::Exact(1)), ranges.add(Node::Between(low, high, true)))];
+
+    let mut conditions = ranges.unwrapped(&expanded, &always);
+    let mut coefficients = index.coefficients(|atom| !nest.is_uniform(atom));
+    let mut take = |ranges: &mut Ranges, atoms: &[Value]| {
+        let coefficient = coefficients.remove(atoms).unwrap_or(Polynomial::constant(0));
+        ranges.polynomial(&coefficient, &always, &mut conditions)
+    };
+    let base = take(ranges, &[]);
+    for &counter in &first.counters {
+        terms.push((take(ranges, &[counter]), ranges.of(counter, &always)));
+    }
+    coefficients.is_empty().then_some(())?;
+    let length = ranges.add(Node::Length(first.array));
+    conditions.push(ranges.add(Node::Covers { length, base, terms }));
+    conditions.into_iter().reduce(|a, b| ranges.add(Node::Binary(Binary::And, a, b, Scalar::Bool)))
+}

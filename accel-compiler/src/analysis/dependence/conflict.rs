@@ -1,0 +1,84 @@
+//! Tells a conflict that is always there from one that depends on the arguments.
+//!
+//! Either answer is safe. The first makes the loop a host loop, so that the loops inside it can be
+//! kernels; the second leaves it to a check at launch.
+
+use super::linear::System;
+use super::{Question, Side};
+use crate::ir::{Op, Polynomial, Range, Value};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Atom {
+    /// Could have any value, so a conflict must hold for each of its coefficients apart.
+    Symbol(Value),
+    /// How far a counter is from the end of its range that it is measured from.
+    Steps(Value, Side),
+}
+
+impl Question<'_> {
+    pub(super) fn always_conflicts(&self) -> bool {
+        let has_fixed_length = self.last_step(self.tested.range).is_some();
+        let anchors = [[false, false], [true, false], [false, true]];
+        let mut anchors = anchors.into_iter().take(if has_fixed_length { 1 } else { 3 });
+        anchors.any(|from_end| self.conflicts(from_end) == Some(true))
+    }
+
+    /// `from_end` says for each side whether the tested counter is measured from its last value.
+    fn conflicts(&self, from_end: [bool; 2]) -> Option<bool> {
+        let mut system = System::new();
+        let [first, second] = [0, 1].map(|side| {
+            self.in_steps(&self.uses[side].index, side, from_end[side], &mut system)
+        });
+        let gap = first?.minus(&second?)?;
+        system.zero.extend(gap.coefficients(|atom| matches!(atom, Atom::Symbol(_))).into_values());
+        let counter = Polynomial::atom(self.tested.index);
+        let [first, second] = [0, 1].map(|side| self.in_steps(&counter, side, from_end[side], &mut system));
+        let distance = first?.minus(&second?)?;
+        if from_end[0] != from_end[1] {
+            return Some(!system.is_unsolvable());
+        }
+        Some([1, -1].into_iter().any(|sign| {
+            let mut ordered = system.clone();
+            let apart = distance.times(&Polynomial::constant(sign));
+            ordered.nonnegative.extend(apart.and_then(|d| d.minus(&Polynomial::constant(1))));
+            !ordered.is_unsolvable()
+        }))
+    }
+
+    fn first_and_last(&self, range: Range) -> Option<[Polynomial; 2]> {
+        let [start, end] = [range.start, range.end].map(|v| Polynomial::of(self.nest, v, &mut vec![]));
+        Some([start, end.minus(&Polynomial::constant((!range.inclusive).into()))?])
+    }
+
+    fn last_step(&self, range: Range) -> Option<i128> {
+        let [first, last] = self.first_and_last(range)?;
+        last.minus(&first)?.as_constant()
+    }
+
+    fn in_steps(
+        &self,
+        polynomial: &Polynomial,
+        side: Side,
+        from_end: bool,
+        system: &mut System<Atom>,
+    ) -> Option<Polynomial<Atom>> {
+        polynomial.substitute(|atom| {
+            let (&Op::Index(label), true) = (self.nest.op(atom), self.varies(atom)) else {
+                return Some(Polynomial::atom(Atom::Symbol(atom)));
+            };
+            let (range, is_tested) = (self.nest.counted_loop(label).range, atom == self.tested.index);
+            let steps = Polynomial::atom(Atom::Steps(atom, side));
+            system.nonnegative.push(steps.clone());
+            // An inner loop of unknown length may be as short as the stride needs it to be.
+            if let Some(last) = self.last_step(range).or((!is_tested).then_some(1)) {
+                system.nonnegative.push(Polynomial::constant(last).minus(&steps)?);
+            }
+            let [first, last] = self.first_and_last(range)?;
+            if is_tested && from_end {
+                self.in_steps(&last, side, from_end, system)?.minus(&steps)
+            } else {
+                self.in_steps(&first, side, from_end, system)?.plus(&steps)
+            }
+        })
+    }
+}

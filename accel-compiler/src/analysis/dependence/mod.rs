@@ -1,0 +1,147 @@
+//! Whether two iterations of a loop can touch one element, with one of them writing it.
+
+mod conflict;
+mod linear;
+mod proof;
+
+use super::formula::Formula;
+use super::guards::{Guards, guarded};
+use super::ranges::Ranges;
+use super::reach::{Reach, SHORT};
+use crate::ir::{Access, For, Nest, Op, Polynomial, Site, Storage, Value, statements};
+use proof::Proof;
+
+/// Pairs of accesses are tested one by one.
+const MOST_PAIRS: usize = 4096;
+
+/// A write, and an access to the same array in another iteration.
+#[derive(Clone, Debug)]
+pub struct Pair {
+    pub write: Site,
+    pub other: Site,
+    pub other_writes: bool,
+}
+
+/// What the launch must find for a pair not to conflict.
+#[derive(Clone, Debug)]
+pub struct Condition {
+    pub formula: Formula,
+    pub pair: Pair,
+    /// Otherwise it says only that the arithmetic of the indices does not wrap.
+    pub separates: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Dependence {
+    Independent(Vec<Condition>),
+    /// The pair conflicts whatever the arguments, given a few iterations.
+    Carried(Pair),
+    /// An index is not linear in the counters.
+    Unknown(Pair),
+}
+
+/// An access with its index taken apart.
+struct Use<'n> {
+    access: &'n Access,
+    writes: bool,
+    guards: Guards,
+    index: Polynomial,
+    /// The operations that must not wrap for `index` to be right.
+    expanded: Vec<Value>,
+}
+
+/// Two uses in different iterations of a loop, and in the same one of each loop around it.
+#[derive(Clone, Copy)]
+struct Question<'a> {
+    nest: &'a Nest,
+    tested: &'a For,
+    uses: [&'a Use<'a>; 2],
+}
+
+/// One of the two uses of a question.
+type Side = usize;
+
+pub fn test(tested: &For, ranges: &mut Ranges, reach: &Reach) -> Dependence {
+    let nest = ranges.nest;
+    let uses = uses_in(nest, tested);
+    let pairs = uses.iter().enumerate().filter(|(_, write)| write.writes).flat_map(|(k, write)| {
+        let others = uses.iter().enumerate().filter(move |&(j, other)| !other.writes || j >= k);
+        let others = others.filter(|(_, other)| other.access.array == write.access.array);
+        others.map(move |(_, other)| [write, other])
+    });
+    let (mut conditions, mut unknown) = (Vec::new(), None);
+    for (count, uses) in pairs.enumerate() {
+        let question = Question { nest, tested, uses };
+        let [write, other] = uses.map(|found| found.access.site.clone());
+        let pair = Pair { write, other, other_writes: uses[1].writes };
+        if count == MOST_PAIRS {
+            return Dependence::Unknown(pair);
+        }
+        let proof = match question.prove_now(ranges) {
+            Some(proof) => Some(proof),
+            None if question.is_linear() && question.always_conflicts() => {
+                return Dependence::Carried(pair);
+            }
+            None if question.is_linear() || question.is_nearly_linear(reach) => {
+                question.prove_at_launch(ranges)
+            }
+            None => None,
+        };
+        let Some(Proof { unwrapped, separated }) = proof else {
+            unknown.get_or_insert(pair);
+            continue;
+        };
+        let formulas = separated.map(|f| (f, true)).into_iter().chain(unwrapped.into_iter().map(|f| (f, false)));
+        conditions.extend(formulas.map(|(formula, separates)| Condition { formula, pair: pair.clone(), separates }));
+    }
+    unknown.map_or(Dependence::Independent(conditions), Dependence::Unknown)
+}
+
+fn uses_in<'n>(nest: &'n Nest, tested: &For) -> Vec<Use<'n>> {
+    let inside: std::collections::HashSet<_> =
+        statements(&tested.body).into_iter().map(std::ptr::from_ref).collect();
+    let mut uses: Vec<Use> = Vec::new();
+    for (statement, guards) in guarded(nest, &nest.body) {
+        let Some((access, writes)) = nest.access(statement) else { continue };
+        let is_covered = |other: &Use| {
+            (other.access.array, other.access.index, &other.guards) == (access.array, access.index, &guards)
+                && (other.writes || !writes)
+        };
+        if inside.contains(&std::ptr::from_ref(statement))
+            && nest.arrays[access.array].storage == Storage::Host
+            && !uses.iter().any(is_covered)
+        {
+            let mut expanded = Vec::new();
+            let index = Polynomial::of(nest, access.index, &mut expanded);
+            uses.push(Use { access, writes, guards, index, expanded });
+        }
+    }
+    uses
+}
+
+impl Question<'_> {
+    /// Whether the two uses may see different values of this atom.
+    fn varies(&self, atom: Value) -> bool {
+        self.nest.is_within(self.nest.values[atom].varies_in, self.tested.label)
+    }
+
+    fn is_counter(&self, atom: Value) -> bool {
+        matches!(self.nest.op(atom), Op::Index(_))
+    }
+
+    fn is_linear(&self) -> bool {
+        self.uses.iter().flat_map(|found| found.index.terms()).all(|(atoms, _)| {
+            let varying: Vec<_> = atoms.iter().filter(|&&atom| self.varies(atom)).collect();
+            varying.len() <= 1 && varying.into_iter().all(|&atom| self.is_counter(atom))
+        })
+    }
+
+    /// Whether both indices follow the counter, give or take something that is bounded.
+    fn is_nearly_linear(&self, reach: &Reach) -> bool {
+        let follows = |found: &&Use| {
+            found.index.atoms().any(|atom| atom == self.tested.index)
+                && found.index.atoms().all(|atom| !self.varies(atom) || reach.of(atom) <= SHORT)
+        };
+        self.uses.iter().all(follows) && !self.always_conflicts()
+    }
+}

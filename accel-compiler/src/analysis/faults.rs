@@ -1,0 +1,98 @@
+//! Which checks move to the launch, and what a fault in the rest needs in order to be replayed.
+
+use super::formula::Formula;
+use super::guards::guarded;
+use super::ranges::Ranges;
+use super::reach::{Reach, SHORT};
+use crate::ir::{
+    ArrayId, Binary, Block, Fault, Nest, Op, Stmt, Storage, Unary, Value, edit_blocks, statements,
+};
+use std::collections::{BTreeSet, HashSet};
+
+/// Takes out the checks that a launch can be expected to prove, and gives their conditions.
+pub fn hoist_checks(body: &mut Block, ranges: &mut Ranges, reach: &Reach) -> Vec<Formula> {
+    let nest = ranges.nest;
+    let hoisted = |statement: &Stmt| match *statement {
+        Stmt::Check(condition, fault) if is_promising(nest, reach, condition, true, fault) => {
+            Some(condition)
+        }
+        _ => None,
+    };
+    let assumptions = guarded(nest, body).into_iter().filter_map(|(statement, guards)| {
+        let holds = ranges.of(hoisted(statement)?, &guards);
+        Some(ranges.when(holds, &guards))
+    });
+    let assumptions = assumptions.collect();
+    edit_blocks(body, &mut |block| block.retain(|statement| hoisted(statement).is_none()));
+    nest.prune(body);
+    assumptions
+}
+
+fn is_promising(nest: &Nest, reach: &Reach, condition: Value, truth: bool, fault: Fault) -> bool {
+    let part = |part, truth| is_promising(nest, reach, part, truth, fault);
+    match *nest.op(condition) {
+        Op::Input(_) => true,
+        Op::Unary(Unary::Not, inner) => part(inner, !truth),
+        Op::Binary(op @ (Binary::And | Binary::Or), a, b) if (op == Binary::And) == truth => {
+            part(a, truth) && part(b, truth)
+        }
+        // Of `a == MIN && b == -1` it is enough to rule out one.
+        Op::Binary(Binary::And | Binary::Or, a, b) => part(a, truth) || part(b, truth),
+        Op::Compare(_, a, b) if nest.ty(a).is_integer() => {
+            let allowed = if fault == Fault::Bounds { SHORT } else { 0 };
+            [a, b].into_iter().all(|side| reach.of(side) <= allowed || nest.constant(side).is_some())
+        }
+        Op::Overflows(op, a, b) => reach.binary(nest, op, a, b) < nest.ty(a).bits() - 1,
+        _ => false,
+    }
+}
+
+pub fn can_fault(body: &[Stmt]) -> bool {
+    statements(body).into_iter().any(|statement| matches!(statement, Stmt::Check(..)))
+}
+
+/// The arrays to restore before the loop is run again after a fault.
+///
+/// A loop that surely panics may leave its arrays in any state, so old contents matter only if they
+/// decide where it panics and with what message, or if it may not panic at all.
+pub fn kept_arrays(nest: &Nest, body: &[Stmt], may_be_spurious: bool) -> BTreeSet<ArrayId> {
+    let mut updated = &nest.arrays_in(body, true) & &nest.arrays_in(body, false);
+    updated.retain(|&array| nest.arrays[array].storage == Storage::Host);
+    let all = statements(body);
+    // An assertion's message may print what no statement here reads.
+    if all.iter().any(|s| matches!(s, Stmt::Check(_, Fault::Assertion))) {
+        let written = nest.arrays_in(body, true);
+        return nest.host_arrays().filter(|array| written.contains(array)).collect();
+    }
+    let tainted = flows_from(nest, &all, &updated);
+    let decides = |statement: &&Stmt| match statement {
+        Stmt::Check(_, Fault::Doubt) => true,
+        Stmt::Assign(..) | Stmt::Store(..) => false,
+        _ => statement.uses().iter().any(|value| tainted.contains(value)),
+    };
+    if may_be_spurious || all.iter().any(decides) { updated } else { BTreeSet::new() }
+}
+
+/// The values that may depend on the contents of `sources`.
+fn flows_from(nest: &Nest, all: &[&Stmt], sources: &BTreeSet<ArrayId>) -> HashSet<Value> {
+    let (mut values, mut variables, mut arrays) = (HashSet::new(), HashSet::new(), sources.clone());
+    loop {
+        let mut grew = false;
+        for &statement in all {
+            let uses_one = |operands: Vec<Value>| operands.iter().any(|value| values.contains(value));
+            grew |= match *statement {
+                Stmt::Let(value) => match nest.op(value) {
+                    Op::Read(variable) => variables.contains(variable) && values.insert(value),
+                    Op::Load(access) if arrays.contains(&access.array) => values.insert(value),
+                    op => uses_one(op.operands()) && values.insert(value),
+                },
+                Stmt::Assign(variable, _) => uses_one(statement.uses()) && variables.insert(variable),
+                Stmt::Store(ref access, _) => uses_one(statement.uses()) && arrays.insert(access.array),
+                _ => false,
+            };
+        }
+        if !grew {
+            return values;
+        }
+    }
+}

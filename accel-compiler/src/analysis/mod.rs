@@ -1,0 +1,11 @@
+//! What can be known about a nest: at compile time, or as a formula that the launch evaluates.
+
+pub mod coverage;
+pub mod dependence;
+pub mod faults;
+pub mod formula;
+pub mod guards;
+pub mod ranges;
+pub mod reach;
+pub mod reductions;
+pub mod width;

@@ -1,0 +1,207 @@
+//! The interval of each integer value, as a formula over the launch's arguments.
+
+use super::formula::{Formula, Formulas, Node};
+use super::guards::{Fact, Guards, facts};
+use crate::front::tree::Relation;
+use crate::ir::{ArrayId, Binary, Label, Nest, Op, Polynomial, Range, Scalar, Storage, Unary, Value};
+use std::collections::{HashMap, HashSet};
+
+/// Each arm of a select that is looked at under its condition costs a pass over its operands.
+const MOST_SELECT_GUARDS: usize = 200;
+
+pub struct Ranges<'n> {
+    pub nest: &'n Nest,
+    pub formulas: Formulas,
+    loops: HashMap<Label, Range>,
+    known: HashMap<(Value, Guards), Formula>,
+    select_guards: HashSet<Guards>,
+}
+
+impl<'n> Ranges<'n> {
+    pub fn new(nest: &'n Nest) -> Self {
+        Self {
+            nest,
+            formulas: Formulas::default(),
+            loops: nest.loops().map(|found| (found.label, found.range)).collect(),
+            known: HashMap::new(),
+            select_guards: HashSet::new(),
+        }
+    }
+
+    pub fn add(&mut self, node: Node) -> Formula {
+        self.formulas.add(node)
+    }
+
+    /// The range that an index counts over.
+    pub fn range_of(&self, value: Value) -> Option<Range> {
+        let Op::Index(label) = self.nest.op(value) else { return None };
+        self.loops.get(label).copied()
+    }
+
+    /// The guards of one arm of a select.
+    pub fn arm(&mut self, guards: &Guards, condition: Value, truth: bool) -> Guards {
+        let narrower = guards.and(self.nest, condition, truth);
+        if self.select_guards.len() < MOST_SELECT_GUARDS {
+            self.select_guards.insert(narrower.clone());
+        }
+        if self.select_guards.contains(&narrower) { narrower } else { guards.clone() }
+    }
+
+    pub fn of(&mut self, value: Value, guards: &Guards) -> Formula {
+        let key = (value, guards.clone());
+        if let Some(&known) = self.known.get(&key) {
+            return known;
+        }
+        let mut formula = self.unguarded(value, guards);
+        for (condition, truth, before) in guards.each() {
+            for fact in facts(self.nest, condition, truth) {
+                if fact.left == value && self.nest.constant(value).is_none() {
+                    let bound = self.of(fact.right, &before);
+                    formula = self.add(Node::Where(formula, fact.relation, bound));
+                }
+            }
+        }
+        self.known.insert(key, formula);
+        formula
+    }
+
+    fn unguarded(&mut self, value: Value, guards: &Guards) -> Formula {
+        let (nest, ty) = (self.nest, self.nest.ty(value));
+        let is_float = |value| nest.ty(value).is_float();
+        let node = match *nest.op(value) {
+            _ if ty.is_float() => Node::Any(ty),
+            Op::Const(constant) => constant.integer().map_or(Node::Any(ty), Node::Exact),
+            Op::Input(input) => Node::Input(input, ty),
+            Op::Length(array) => Node::Length(array),
+            Op::Index(_) if let Some(Range { start, end, inclusive }) = self.range_of(value) => {
+                Node::Between(self.of(start, guards), self.of(end, guards), inclusive)
+            }
+            Op::Load(ref access) => self.elements(access.array),
+            Op::Unary(Unary::Neg, a) => Node::Negated(self.of(a, guards), ty),
+            Op::Unary(Unary::Not, a) => Node::Inverted(self.of(a, guards), ty),
+            Op::Unary(Unary::CountOnes | Unary::LeadingZeros | Unary::TrailingZeros, a) => {
+                self.between(0, nest.ty(a).bits().into())
+            }
+            Op::Overflows(Binary::Sub, a, b) if self.cannot_borrow(a, b, guards) => Node::Exact(0),
+            Op::Overflows(op, a, b) => {
+                Node::Overflows(op, self.of(a, guards), self.of(b, guards), nest.ty(a))
+            }
+            Op::Binary(op, a, b) => self.binary(op, a, b, guards),
+            Op::Compare(op, a, b) if !is_float(a) => {
+                Node::Compare(op, self.of(a, guards), self.of(b, guards))
+            }
+            Op::Cast(a) if !is_float(a) => Node::Cast(self.of(a, guards), ty),
+            Op::Select(condition, a, b) => {
+                let [then, otherwise] = [true, false].map(|truth| self.arm(guards, condition, truth));
+                Node::Select(self.of(condition, guards), self.of(a, &then), self.of(b, &otherwise))
+            }
+            _ => Node::Any(ty),
+        };
+        self.add(node)
+    }
+
+    fn binary(&mut self, op: Binary, a: Value, b: Value, guards: &Guards) -> Node {
+        let (left, right) = (self.of(a, guards), self.of(b, guards));
+        let plain = Node::Binary(op, left, right, self.nest.ty(a));
+        if op == Binary::Sub && self.cannot_borrow(a, b, guards) {
+            return Node::Where(self.add(plain), Relation::LessEqual, left);
+        }
+        plain
+    }
+
+    /// Whether `b <= a` for unsigned values. Intervals alone cannot see that where they overlap.
+    fn cannot_borrow(&self, a: Value, b: Value, guards: &Guards) -> bool {
+        let says_so = |fact: Fact| {
+            (fact.left, fact.right) == (b, a)
+                && matches!(fact.relation, Relation::Less | Relation::LessEqual)
+        };
+        let mut known = guards.each().flat_map(|(value, truth, _)| facts(self.nest, value, truth));
+        let is_bound = |bound: Value, limit: Value, op: Binary| {
+            bound == limit
+                || matches!(*self.nest.op(bound), Op::Binary(o, x, y) if o == op && (x == limit || y == limit))
+        };
+        !self.nest.ty(a).is_signed()
+            && (known.any(says_so)
+                || is_bound(a, b, Binary::Max)
+                || self.range_of(b).is_some_and(|range| is_bound(range.end, a, Binary::Min))
+                || self.range_of(a).is_some_and(|range| is_bound(range.start, b, Binary::Max)))
+    }
+
+    fn between(&mut self, least: i128, greatest: i128) -> Node {
+        Node::Between(self.add(Node::Exact(least)), self.add(Node::Exact(greatest)), true)
+    }
+
+    fn elements(&mut self, array: ArrayId) -> Node {
+        let array = &self.nest.arrays[array];
+        if let Storage::Table(table) = &array.storage
+            && let entries = table.iter().filter_map(|entry| entry.integer())
+            && let Some((least, greatest)) = entries.clone().min().zip(entries.max())
+        {
+            return self.between(least, greatest);
+        }
+        Node::Any(array.element)
+    }
+
+    /// `formula`, or empty if the launch's arguments rule out one of the guards.
+    pub fn when(&mut self, mut formula: Formula, guards: &Guards) -> Formula {
+        for (condition, truth, before) in guards.each() {
+            if self.nest.is_uniform(condition) {
+                let condition = self.of(condition, &before);
+                let condition = if truth { condition } else { self.formulas.not(condition) };
+                formula = self.add(Node::When(formula, condition));
+            }
+        }
+        formula
+    }
+
+    /// The conditions under which the operations that [`Polynomial::of`] expanded do not wrap.
+    pub fn unwrapped(&mut self, expanded: &[Value], guards: &Guards) -> Vec<Formula> {
+        let conditions = expanded.iter().filter_map(|&value| {
+            let ty = self.nest.ty(value);
+            let (op, a, b) = match *self.nest.op(value) {
+                Op::Cast(a) if ty.contains(self.nest.ty(a)) => return None,
+                Op::Cast(a) => {
+                    let fits = Node::Fits(self.of(a, guards), ty);
+                    let fits = self.add(fits);
+                    return Some(self.when(fits, guards));
+                }
+                Op::Binary(Binary::Sub, a, b) if self.cannot_borrow(a, b, guards) => return None,
+                Op::Binary(Binary::Shl, a, count) => {
+                    let factor = self.add(Node::Exact(1 << self.nest.integer(count)?));
+                    (Binary::Mul, self.of(a, guards), factor)
+                }
+                Op::Binary(op, a, b) => (op, self.of(a, guards), self.of(b, guards)),
+                Op::Unary(_, a) => (Binary::Sub, self.add(Node::Exact(0)), self.of(a, guards)),
+                _ => unreachable!("only these are expanded"),
+            };
+            let overflows = self.add(Node::Overflows(op, a, b, ty));
+            let fits = self.formulas.not(overflows);
+            Some(self.when(fits, guards))
+        });
+        conditions.collect()
+    }
+
+    /// A polynomial's value, which is right if what is added to `conditions` holds.
+    pub fn polynomial(
+        &mut self,
+        polynomial: &Polynomial,
+        guards: &Guards,
+        conditions: &mut Vec<Formula>,
+    ) -> Formula {
+        let mut apply = |ranges: &mut Self, op, a, b| {
+            let overflows = ranges.add(Node::Overflows(op, a, b, Scalar::I64));
+            conditions.push(ranges.formulas.not(overflows));
+            ranges.add(Node::Binary(op, a, b, Scalar::I64))
+        };
+        let mut sum = None;
+        for (atoms, factor) in polynomial.terms() {
+            let mut factors: Vec<_> = atoms.iter().map(|&atom| self.of(atom, guards)).collect();
+            if factor != 1 || atoms.is_empty() {
+                factors.push(self.add(Node::Exact(factor)));
+            }
+            let term = factors.into_iter().reduce(|a, b| apply(self, Binary::Mul, a, b));
+            sum = sum.into_iter().chain(term).reduce(|a, b| apply(self, Binary::Add, a, b));
+        }
+        sum.unwrap_or_else(|| self.add(Node::Exact(0)))
+    }
+}

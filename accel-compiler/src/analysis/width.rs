@@ -1,0 +1,132 @@
+//! Which `usize` and `isize` values the GPU keeps in 32 bits.
+//!
+//! A narrow value is the low half of the true one. Sums, products and bitwise operations need no
+//! more. Wherever the whole value matters, the launch must show that it fits.
+
+use super::formula::{Formula, Node};
+use super::guards::{Guards, guarded};
+use super::ranges::Ranges;
+use super::reach::{Reach, SHORT};
+use crate::ir::{Binary, Label, Nest, Op, Scalar, Stmt, Unary, Value};
+use std::collections::HashSet;
+
+#[derive(Clone, Debug, Default)]
+pub struct Widths {
+    narrow: HashSet<Value>,
+}
+
+/// The 32-bit type that stands in for a pointer-sized one.
+fn half_of(ty: Scalar) -> Option<Scalar> {
+    match ty {
+        Scalar::Usize => Some(Scalar::U32),
+        Scalar::Isize => Some(Scalar::I32),
+        _ => None,
+    }
+}
+
+/// Whether the low half of the result follows from the low halves of the operands.
+fn is_modular(nest: &Nest, op: &Op) -> bool {
+    use Binary::{Add, And, Mul, Or, Shl, Sub, Xor};
+    match *op {
+        Op::Binary(Shl, _, count) => nest.integer(count).is_some_and(|count| count < 32),
+        Op::Cast(a) => !nest.ty(a).is_float(),
+        Op::Binary(Add | Sub | Mul | And | Or | Xor, ..)
+        | Op::Unary(Unary::Neg | Unary::Not, _)
+        | Op::Select(..) => true,
+        _ => false,
+    }
+}
+
+impl Widths {
+    pub fn new(ranges: &Ranges, reach: &Reach) -> Self {
+        let (nest, mut narrow) = (ranges.nest, HashSet::new());
+        for (value, definition) in nest.values.iter() {
+            let Some(half) = half_of(definition.ty) else { continue };
+            let can_be = match definition.op {
+                Op::Const(c) => c.integer().is_some_and(|c| (half.least()..=half.greatest()).contains(&c)),
+                Op::Input(_) | Op::Length(_) => true,
+                Op::Index(_) if let Some(range) = ranges.range_of(value) => {
+                    narrow.contains(&range.start) && narrow.contains(&range.end)
+                }
+                Op::Binary(Binary::Div | Binary::Rem | Binary::Min | Binary::Max, a, b) => {
+                    narrow.contains(&a) && narrow.contains(&b)
+                }
+                Op::Binary(Binary::Shr, a, count) => {
+                    narrow.contains(&a) && nest.integer(count).is_some_and(|count| count < 32)
+                }
+                ref op => is_modular(nest, op),
+            };
+            let is_extension = matches!(definition.op, Op::Cast(a) if half.contains(nest.ty(a)) && !nest.ty(a).is_float());
+            if is_extension || can_be && reach.of(value) <= SHORT {
+                narrow.insert(value);
+            }
+        }
+        Self { narrow }
+    }
+
+    /// The type that the value is kept in.
+    pub fn ty(&self, nest: &Nest, value: Value) -> Scalar {
+        half_of(nest.ty(value)).filter(|_| self.narrow.contains(&value)).unwrap_or(nest.ty(value))
+    }
+
+    /// What must hold for `body` to be right. The `dimensions` get their indices from the launch.
+    pub fn conditions(&self, body: &[Stmt], dimensions: &[Label], ranges: &mut Ranges) -> Vec<Formula> {
+        let nest = ranges.nest;
+        let mut demand = Demand { widths: self, ranges, seen: HashSet::new(), conditions: Vec::new() };
+        for (statement, guards) in guarded(nest, body) {
+            // An index is in bounds, and no array on the device has 2^31 elements.
+            if let Some((access, _)) = nest.access(statement) {
+                demand.low_half(access.index, &guards);
+            }
+            match statement {
+                Stmt::Store(_, value) => demand.whole(*value, &guards),
+                Stmt::For(found) if dimensions.contains(&found.label) => {}
+                _ => statement.uses().into_iter().for_each(|value| demand.whole(value, &guards)),
+            }
+        }
+        demand.conditions
+    }
+}
+
+struct Demand<'a, 'n> {
+    widths: &'a Widths,
+    ranges: &'a mut Ranges<'n>,
+    seen: HashSet<(Value, Guards)>,
+    conditions: Vec<Formula>,
+}
+
+impl Demand<'_, '_> {
+    fn whole(&mut self, value: Value, guards: &Guards) {
+        let nest = self.ranges.nest;
+        if self.widths.narrow.contains(&value) && !matches!(nest.op(value), Op::Const(_) | Op::Length(_)) {
+            let fits = Node::Fits(self.ranges.of(value, guards), self.widths.ty(nest, value));
+            let fits = self.ranges.add(fits);
+            self.conditions.push(self.ranges.when(fits, guards));
+        }
+        self.low_half(value, guards);
+    }
+
+    fn low_half(&mut self, value: Value, guards: &Guards) {
+        if !self.seen.insert((value, guards.clone())) {
+            return;
+        }
+        let nest = self.ranges.nest;
+        let ty = self.widths.ty(nest, value);
+        let takes_halves = is_modular(nest, nest.op(value)) && !ty.is_float() && ty.bits() <= 32;
+        // An operand that the result does not depend on may be anything.
+        let operands = match *nest.op(value) {
+            Op::Load(_) => Vec::new(),
+            Op::Select(condition, a, b) => {
+                let [then, otherwise] = [true, false].map(|t| self.ranges.arm(guards, condition, t));
+                vec![(condition, guards.clone()), (a, then), (b, otherwise)]
+            }
+            Op::Binary(op @ (Binary::And | Binary::Or), a, b) if ty == Scalar::Bool => {
+                vec![(a, guards.clone()), (b, self.ranges.arm(guards, a, op == Binary::And))]
+            }
+            ref op => op.operands().into_iter().map(|operand| (operand, guards.clone())).collect(),
+        };
+        for (operand, guards) in operands {
+            if takes_halves { self.low_half(operand, &guards) } else { self.whole(operand, &guards) }
+        }
+    }
+}

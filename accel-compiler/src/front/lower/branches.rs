@@ -1,0 +1,262 @@
+//! `if`, `match`, `&&` and `||`, and the values that flow out of them.
+
+use super::{Flow, Lower, Place, Stop, Val};
+use crate::front::tree::{Arm, Expr, Kind, advice};
+use crate::ir::{
+    Binary, Block, Definition, Fault, Home, Label, Op, Stmt, Value, edit_blocks, statements,
+};
+
+/// An arm longer than this is worth a jump.
+const LONGEST_SPECULATION: usize = 24;
+
+/// Variables that carry a value from several exits to one place.
+pub struct Join {
+    /// The value, with a read of a variable for each scalar. Absent until an exit is seen.
+    shape: Option<Val>,
+    reads: Vec<Value>,
+    /// The loop around the place.
+    within: Option<Label>,
+}
+
+/// A lowered arm, whose value is absent if it diverges.
+struct Branch {
+    block: Block,
+    val: Option<Val>,
+}
+
+impl Lower<'_> {
+    pub(super) fn join(&self) -> Join {
+        Join { shape: None, reads: Vec::new(), within: self.ir.innermost_loop() }
+    }
+
+    /// The statements that send `val` to the join.
+    pub(super) fn send(&mut self, join: &mut Join, val: &Val) -> Flow<Block> {
+        let (ir, mut assignments) = (&mut self.ir, Vec::new());
+        let shape = join.shape.take().unwrap_or(Val::Absent);
+        join.shape = shape.zip(val, &mut |read, value| {
+            let Some(value) = value else { return read };
+            let ty = ir.ty(value);
+            let read = read.unwrap_or_else(|| {
+                let op = Op::Read(ir.variable("result", ty, self.at.clone()));
+                let read = ir.nest.values.alloc(Definition { op, ty, varies_in: join.within });
+                join.reads.push(read);
+                read
+            });
+            let &Op::Read(variable) = ir.nest.op(read) else { return None };
+            assignments.push(Stmt::Assign(variable, value));
+            (ir.ty(read) == ty).then_some(read)
+        });
+        match join.shape {
+            Some(_) => Ok(assignments),
+            None => self.obstacle("it chooses between arrays or iterators", advice::SIMPLIFY),
+        }
+    }
+
+    pub(super) fn receive(&mut self, join: Join) -> Flow<Val> {
+        join.reads.into_iter().for_each(|read| self.ir.compute(read));
+        join.shape.ok_or(Stop::Diverged)
+    }
+
+    fn arm(&mut self, work: impl FnOnce(&mut Self) -> Flow<Val>) -> Flow<Branch> {
+        self.ir.open();
+        let result = work(self);
+        let block = self.ir.close();
+        match result {
+            Ok(val) => Ok(Branch { block, val: Some(val) }),
+            Err(Stop::Diverged) => Ok(Branch { block, val: None }),
+            Err(obstacle) => Err(obstacle),
+        }
+    }
+
+    pub(super) fn branch(
+        &mut self,
+        condition: Value,
+        then: impl FnOnce(&mut Self) -> Flow<Val>,
+        otherwise: impl FnOnce(&mut Self) -> Flow<Val>,
+    ) -> Flow<Val> {
+        match self.ir.nest.integer(condition) {
+            Some(1) => then(self),
+            Some(_) => otherwise(self),
+            None => {
+                let (then, otherwise) = (self.arm(then)?, self.arm(otherwise)?);
+                self.merge(condition, then, otherwise)
+            }
+        }
+    }
+
+    fn merge(&mut self, condition: Value, then: Branch, otherwise: Branch) -> Flow<Val> {
+        let (a, b) = match (then.val, otherwise.val) {
+            (Some(a), Some(b)) => (a, b),
+            (None, val) => {
+                self.divert(condition, then.block);
+                self.ir.splice(otherwise.block);
+                return val.ok_or(Stop::Diverged);
+            }
+            (Some(val), None) => {
+                let opposite = self.ir.not(condition);
+                self.divert(opposite, otherwise.block);
+                self.ir.splice(then.block);
+                return Ok(val);
+            }
+        };
+        let (mut then, mut otherwise) = (then.block, otherwise.block);
+        // A select keeps the value visible to the analysis of ranges; a variable would hide it.
+        if self.is_cheap(&then) && self.is_cheap(&otherwise) {
+            self.ir.push(Stmt::If { condition, then: then.clone(), otherwise: otherwise.clone() });
+            self.ir.speculate(&then);
+            self.ir.speculate(&otherwise);
+            let ir = &mut self.ir;
+            let chosen = a.zip(&b, &mut |a, b| match (a, b) {
+                (Some(a), Some(b)) => (ir.ty(a) == ir.ty(b)).then(|| ir.select(condition, a, b)),
+                _ => a.or(b),
+            });
+            if let Some(chosen) = chosen {
+                return Ok(chosen);
+            }
+        }
+        let mut join = self.join();
+        then.extend(self.send(&mut join, &a)?);
+        otherwise.extend(self.send(&mut join, &b)?);
+        self.ir.push(Stmt::If { condition, then, otherwise });
+        self.receive(join)
+    }
+
+    /// Runs a block that never comes back, if `condition` holds.
+    fn divert(&mut self, condition: Value, block: Block) {
+        match *block {
+            [Stmt::Check(_, fault)] => {
+                let opposite = self.ir.not(condition);
+                self.ir.check(opposite, fault);
+            }
+            _ => self.ir.push(Stmt::If { condition, then: block, otherwise: Vec::new() }),
+        }
+    }
+
+    /// Whether the block's values can be computed even where it would not run.
+    fn is_cheap(&self, block: &[Stmt]) -> bool {
+        let nest = &self.ir.nest;
+        let is_harmless = |statement: &Stmt| match *statement {
+            Stmt::Let(value) => match *nest.op(value) {
+                Op::Load(_) | Op::Math(..) => false,
+                Op::Binary(Binary::Div | Binary::Rem, _, by) => nest.integer(by) > Some(0),
+                _ => true,
+            },
+            Stmt::Check(..) | Stmt::If { .. } => true,
+            _ => false,
+        };
+        let all = statements(block);
+        all.len() <= LONGEST_SPECULATION && all.into_iter().all(is_harmless)
+    }
+
+    pub(super) fn short_circuit(
+        &mut self,
+        op: Binary,
+        left: Value,
+        right: impl FnOnce(&mut Self) -> Flow<Value>,
+    ) -> Flow<Value> {
+        let goes_on = if op == Binary::And { left } else { self.ir.not(left) };
+        match self.ir.nest.integer(goes_on) {
+            Some(1) => return right(self),
+            Some(_) => return Ok(left),
+            None => {}
+        }
+        let older_variables = self.ir.nest.variables.len();
+        let mut arm = self.arm(|lower| right(lower).map(Val::Scalar))?;
+        if let Some(Val::Scalar(right)) = arm.val {
+            self.same_type(left, right)?;
+            if self.is_cheap(&arm.block) {
+                let then = arm.block.clone();
+                self.ir.push(Stmt::If { condition: goes_on, then, otherwise: Vec::new() });
+                self.ir.speculate(&arm.block);
+                return Ok(self.ir.binary(op, left, right));
+            }
+            // `all = all && x[i] > 0` is a reduction only if both sides are always evaluated.
+            if self.reads_host_variable(left) && is_pure(&arm.block, older_variables) {
+                edit_blocks(&mut arm.block, &mut |block| block.iter_mut().for_each(doubt));
+                self.ir.splice(arm.block);
+                return Ok(self.ir.binary(op, left, right));
+            }
+        }
+        let decided = Val::Scalar(self.ir.constant((op == Binary::Or).into()));
+        let val = self.merge(goes_on, arm, Branch { block: Vec::new(), val: Some(decided) })?;
+        self.as_scalar(&val)
+    }
+
+    fn reads_host_variable(&self, value: Value) -> bool {
+        match *self.ir.nest.op(value) {
+            Op::Read(variable) => self.ir.nest.variables[variable].home != Home::Private,
+            Op::Binary(Binary::And | Binary::Or, left, _) => self.reads_host_variable(left),
+            _ => false,
+        }
+    }
+
+    pub(super) fn if_else(&mut self, test: &Expr, then: &Expr, other: Option<&Expr>) -> Flow<Val> {
+        let mut conditions = Vec::new();
+        conjuncts(test, &mut conditions);
+        // Nesting repeats the `else`, so with one it is done only where a `let` needs it.
+        if other.is_some() && !conditions.iter().any(|c| matches!(*c.kind, Kind::Matches(..))) {
+            conditions = vec![test];
+        }
+        self.nested_ifs(&conditions, then, other)
+    }
+
+    fn nested_ifs(&mut self, tests: &[&Expr], then: &Expr, other: Option<&Expr>) -> Flow<Val> {
+        let Some((first, rest)) = tests.split_first() else { return self.expr(then) };
+        let (condition, matched) = match &*first.kind {
+            Kind::Matches(pattern, subject) => {
+                let subject = self.place(subject)?;
+                (self.test(pattern, &subject)?, Some((pattern, subject)))
+            }
+            _ => (self.scalar(first)?, None),
+        };
+        self.branch(
+            condition,
+            |lower| {
+                matched.map(|(pattern, subject)| lower.bind(pattern, &subject)).transpose()?;
+                lower.nested_ifs(rest, then, other)
+            },
+            |lower| other.map_or(Ok(Val::unit()), |other| lower.expr(other)),
+        )
+    }
+
+    pub(super) fn arms(&mut self, subject: &Place, arms: &[Arm]) -> Flow<Val> {
+        let Some((arm, rest)) = arms.split_first() else { return self.misread() };
+        let take = |lower: &mut Self, expr| {
+            lower.bind(&arm.pattern, subject)?;
+            lower.expr(expr)
+        };
+        // rustc has seen to it that some arm matches.
+        if rest.is_empty() {
+            return take(self, &arm.body);
+        }
+        let mut condition = self.test(&arm.pattern, subject)?;
+        if let Some(guard) = &arm.guard {
+            condition = self.short_circuit(Binary::And, condition, |lower| {
+                take(lower, guard).and_then(|val| lower.as_scalar(&val))
+            })?;
+        }
+        self.branch(condition, |lower| take(lower, &arm.body), |lower| lower.arms(subject, rest))
+    }
+}
+
+fn conjuncts<'e>(condition: &'e Expr, all: &mut Vec<&'e Expr>) {
+    match &*condition.kind {
+        Kind::And(left, right) => [left, right].into_iter().for_each(|side| conjuncts(side, all)),
+        _ => all.push(condition),
+    }
+}
+
+/// Whether the block ends, and changes nothing but variables of its own.
+fn is_pure(block: &[Stmt], older_variables: usize) -> bool {
+    statements(block).into_iter().all(|statement| match statement {
+        Stmt::Let(_) | Stmt::Check(..) | Stmt::If { .. } => true,
+        Stmt::Assign(variable, _) => crate::ir::number(*variable) as usize >= older_variables,
+        _ => false,
+    })
+}
+
+fn doubt(statement: &mut Stmt) {
+    if let Stmt::Check(_, fault) = statement {
+        *fault = Fault::Doubt;
+    }
+}

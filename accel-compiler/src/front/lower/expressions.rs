@@ -1,0 +1,138 @@
+//! The dispatch over expressions, with literals, aggregates and assignment.
+
+use super::iterators::Iter;
+use super::storage::LONGEST_LOCAL_ARRAY;
+use super::{Flow, Lower, Stop, Val};
+use crate::front::tree::{Expr, Kind, Statement, advice};
+use crate::front::types::Head;
+use crate::ir::{Const, Fault, Scalar, Value};
+
+impl Lower<'_> {
+    pub(super) fn expr(&mut self, expr: &Expr) -> Flow<Val> {
+        self.count_expression()?;
+        self.at = expr.at.clone();
+        let val = self.evaluate(expr)?;
+        self.at = expr.at.clone();
+        match (&val, self.solved(&expr.ty).scalar()) {
+            (Val::Scalar(value), Some(ty)) if self.ir.ty(*value) != ty => self.misread(),
+            _ => Ok(val),
+        }
+    }
+
+    pub(super) fn exprs(&mut self, exprs: &[Expr]) -> Flow<Vec<Val>> {
+        exprs.iter().map(|expr| self.expr(expr)).collect()
+    }
+
+    fn evaluate(&mut self, expr: &Expr) -> Flow<Val> {
+        match &*expr.kind {
+            Kind::Local(_)
+            | Kind::Constant(..)
+            | Kind::Deref(_)
+            | Kind::Field(..)
+            | Kind::Index { .. } => {
+                let place = self.place(expr)?;
+                self.read(&place)
+            }
+            Kind::Literal(_)
+            | Kind::Known(_)
+            | Kind::Negate(_)
+            | Kind::Not(_)
+            | Kind::Binary(..)
+            | Kind::Compare(..)
+            | Kind::And(..)
+            | Kind::Or(..)
+            | Kind::Cast(_)
+            | Kind::Matches(..) => self.operator(expr).map(Val::Scalar),
+            Kind::Assign(target, value) => {
+                let val = self.expr(value)?;
+                let place = self.place(target)?;
+                self.write(&place, &val).map(|()| Val::unit())
+            }
+            Kind::Update(op, target, operand) => {
+                let operand = self.scalar(operand)?;
+                let place = self.place(target)?;
+                let old = self.read(&place)?;
+                let new = self.binary(*op, self.as_scalar(&old)?, operand)?;
+                self.write(&place, &Val::Scalar(new)).map(|()| Val::unit())
+            }
+            Kind::Borrow { place, .. } => Ok(Val::Ref(self.place(place)?.into())),
+            Kind::Record(parts) => {
+                let mut fields = vec![Val::Absent; parts.len()];
+                for (position, part) in parts {
+                    fields[*position] = self.expr(part)?;
+                }
+                Ok(Val::Record(fields.into()))
+            }
+            Kind::Array(parts) => Ok(Val::Array(self.exprs(parts)?.into())),
+            Kind::Repeat(element) => self.repeat(expr, element),
+            Kind::Range { start, end, inclusive } => {
+                let start = start.as_ref().map(|start| self.scalar(start)).transpose()?;
+                let end = end.as_ref().map(|end| self.scalar(end)).transpose()?;
+                Ok(Val::Iter(Iter::Range { start, end, inclusive: *inclusive }.into()))
+            }
+            Kind::Call(item, named, arguments) => self.call(*item, named, arguments, &expr.at),
+            Kind::Builtin(builtin, arguments) => self.builtin(*builtin, arguments, expr),
+            Kind::Block(statements, tail) => self.block(statements, tail.as_ref()),
+            Kind::If(condition, then, otherwise) => self.if_else(condition, then, otherwise.as_ref()),
+            Kind::Match(subject, arms) => {
+                let subject = self.place(subject)?;
+                self.arms(&subject, arms)
+            }
+            Kind::Labelled(target, body) => self.labelled(Some(*target), body),
+            Kind::Loop(target, node, body) => self.endless_loop(*target, *node, body),
+            Kind::For(each) => self.inner_loop(each).map(|()| Val::unit()),
+            Kind::Break(target, value) => self.leave(Some(*target), value.as_ref()),
+            Kind::Return(value) => self.leave(None, value.as_ref()),
+            Kind::Continue(target) => self.next_iteration(*target),
+            Kind::Panic => {
+                let never = self.ir.constant(false.into());
+                self.ir.check(never, Fault::Assertion);
+                Err(Stop::Diverged)
+            }
+            Kind::Unsupported(obstacle) => Err(Stop::Obstacle(obstacle.clone().into())),
+        }
+    }
+
+    fn repeat(&mut self, whole: &Expr, element: &Expr) -> Flow<Val> {
+        let element = self.expr(element)?;
+        match self.solved(&whole.ty).arguments.get(1).map(|count| &count.head) {
+            Some(&Head::Count(count)) if count <= LONGEST_LOCAL_ARRAY.into() => {
+                Ok(Val::Array(vec![element; count as usize].into()))
+            }
+            _ => self.too_long(),
+        }
+    }
+
+    fn block(&mut self, statements: &[Statement], tail: Option<&Expr>) -> Flow<Val> {
+        for statement in statements {
+            match statement {
+                Statement::Expr(expr) => drop(self.expr(expr)?),
+                Statement::Let { pattern, value, otherwise } => {
+                    self.declare(pattern, value.as_ref(), otherwise.as_ref())?;
+                }
+            }
+        }
+        tail.map_or(Ok(Val::unit()), |tail| self.expr(tail))
+    }
+
+    pub(super) fn scalar_type(&self, expr: &Expr) -> Flow<Scalar> {
+        let ty = self.solved(&expr.ty);
+        match ty.scalar() {
+            Some(scalar) => Ok(scalar),
+            None if ty.is_variable() => self.misread(),
+            None => {
+                let cause = format!("`{}` is not supported", self.program.describe(&ty));
+                self.obstacle(cause, advice::PLAIN_DATA)
+            }
+        }
+    }
+
+    pub(super) fn literal(&mut self, digits: &str, ty: Scalar) -> Flow<Value> {
+        let constant = match ty {
+            Scalar::F32 => digits.parse::<f32>().ok().map(Const::from),
+            Scalar::F64 => digits.parse::<f64>().ok().map(Const::from),
+            _ => digits.parse().ok().map(|value| Const::wrapping(ty, value)),
+        };
+        constant.map_or(self.misread(), |constant| Ok(self.ir.constant(constant)))
+    }
+}

@@ -1,0 +1,134 @@
+//! `let`, and patterns: whether one matches, and what it binds.
+
+use super::{Flow, Lower, Place, Stop, Val};
+use crate::front::tree::{BindingId, Expr, Pattern, Relation, advice};
+use crate::ir::{Binary, Value};
+
+/// A longer array goes to memory where it is declared, not wherever it is indexed.
+const LONGEST_UNSTORED_ARRAY: usize = 16;
+
+impl Lower<'_> {
+    pub(super) fn declare(
+        &mut self,
+        pattern: &Pattern,
+        value: Option<&Expr>,
+        otherwise: Option<&Expr>,
+    ) -> Flow<()> {
+        let Some(value) = value else { return self.reserve(pattern) };
+        let subject = self.place(value)?;
+        if let Some(otherwise) = otherwise {
+            let matches = self.test(pattern, &subject)?;
+            self.branch(matches, |_| Ok(Val::unit()), |lower| lower.expr(otherwise))?;
+        }
+        self.bind(pattern, &subject)
+    }
+
+    fn reserve(&mut self, pattern: &Pattern) -> Flow<()> {
+        match pattern {
+            Pattern::Bind { binding, .. } if let Some(place) = self.room_for(*binding)? => {
+                self.frame.locals.insert(*binding, place);
+                Ok(())
+            }
+            Pattern::Record(parts) => parts.iter().try_for_each(|(_, part)| self.reserve(part)),
+            _ => self.obstacle("a variable has no value where it is declared", advice::ANNOTATE),
+        }
+    }
+
+    fn room_for(&mut self, binding: BindingId) -> Flow<Option<Place>> {
+        let binding = &self.frame.body.bindings[binding];
+        let (name, ty) = (binding.name.to_string(), self.solved(&binding.ty));
+        self.is_plain(&ty, 0).then(|| self.allocate(&name, &ty)).transpose()
+    }
+
+    pub(super) fn bind(&mut self, pattern: &Pattern, subject: &Place) -> Flow<()> {
+        if let Pattern::Bind { binding, by_reference } = *pattern {
+            let val = if by_reference { Val::Ref(subject.clone().into()) } else { self.read(subject)? };
+            let place = self.variable_holding(binding, val)?;
+            self.frame.locals.insert(binding, place);
+            return Ok(());
+        }
+        let parts = self.subpatterns(pattern, subject)?;
+        parts.into_iter().try_for_each(|(pattern, part)| self.bind(pattern, &part))
+    }
+
+    fn variable_holding(&mut self, binding: BindingId, val: Val) -> Flow<Place> {
+        if self.frame.body.bindings[binding].mutable
+            && let Some(place) = self.room_for(binding)?
+        {
+            return self.write(&place, &val).map(|()| place);
+        }
+        match &val {
+            Val::Array(elements)
+                if elements.len() > LONGEST_UNSTORED_ARRAY && !val.is_constant(&self.ir.nest) =>
+            {
+                self.lay_out(elements).map(Place::Run)
+            }
+            _ => Ok(Place::Value(val)),
+        }
+    }
+
+    fn subpatterns<'t>(
+        &mut self,
+        pattern: &'t Pattern,
+        subject: &Place,
+    ) -> Flow<Vec<(&'t Pattern, Place)>> {
+        match pattern {
+            Pattern::Deref(inner) => Ok(vec![(inner, self.deref(subject)?)]),
+            Pattern::Some(inner) => Ok(vec![(inner, self.part(subject, 1)?)]),
+            Pattern::Record(parts) => {
+                parts.iter().map(|(field, part)| Ok((part, self.field(subject, field)?))).collect()
+            }
+            Pattern::Array(parts) => {
+                parts.iter().enumerate().map(|(k, part)| Ok((part, self.nth(subject, k)?))).collect()
+            }
+            Pattern::Unsupported(obstacle) => Err(Stop::Obstacle(obstacle.clone().into())),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    pub(super) fn is_some(&mut self, option: &Place) -> Flow<Value> {
+        let flag = self.part(option, 0)?;
+        let flag = self.read(&flag)?;
+        self.as_scalar(&flag)
+    }
+
+    pub(super) fn test(&mut self, pattern: &Pattern, subject: &Place) -> Flow<Value> {
+        match pattern {
+            Pattern::Equal(constant) => self.stands(subject, Relation::Equal, Some(constant)),
+            Pattern::Between { start, end, inclusive } => {
+                let below = if *inclusive { Relation::LessEqual } else { Relation::Less };
+                let from = self.stands(subject, Relation::GreaterEqual, start.as_ref())?;
+                let to = self.stands(subject, below, end.as_ref())?;
+                Ok(self.ir.binary(Binary::And, from, to))
+            }
+            Pattern::None => self.is_some(subject).map(|is_some| self.ir.not(is_some)),
+            Pattern::Some(_) => {
+                let is_some = self.is_some(subject)?;
+                self.short_circuit(Binary::And, is_some, |lower| lower.test_parts(pattern, subject))
+            }
+            Pattern::Either(cases) => {
+                let none = self.ir.constant(false.into());
+                cases.iter().try_fold(none, |any, case| {
+                    self.test(case, subject).map(|this| self.ir.binary(Binary::Or, any, this))
+                })
+            }
+            _ => self.test_parts(pattern, subject),
+        }
+    }
+
+    fn test_parts(&mut self, pattern: &Pattern, subject: &Place) -> Flow<Value> {
+        let mut all = self.ir.constant(true.into());
+        for (pattern, part) in self.subpatterns(pattern, subject)? {
+            let this = self.test(pattern, &part)?;
+            all = self.ir.binary(Binary::And, all, this);
+        }
+        Ok(all)
+    }
+
+    /// Whether the subject stands in this relation to a bound, if there is one.
+    fn stands(&mut self, subject: &Place, relation: Relation, bound: Option<&Expr>) -> Flow<Value> {
+        let Some(bound) = bound else { return Ok(self.ir.constant(true.into())) };
+        let (subject, bound) = (self.read(subject)?, self.scalar(bound)?);
+        self.relate(relation, self.as_scalar(&subject)?, bound)
+    }
+}

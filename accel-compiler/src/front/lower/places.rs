@@ -1,0 +1,232 @@
+//! Place expressions, and reading and writing them.
+
+use super::iterators::Iter;
+use super::values::{Layout, Run};
+use super::{Flow, Lower, Place, Val};
+use crate::front::capture::{Path, Root};
+use crate::front::tree::{Expr, Field, Kind, advice};
+use crate::ir::{Access, Binary, Compare, Fault, Scalar, Site, Storage, Value};
+use std::rc::Rc;
+
+/// An array of equal values that is longer than this is filled by a loop.
+const LONGEST_UNROLLED_FILL: usize = 16;
+/// Arrays are copied element by element.
+const LONGEST_COPY: i128 = 256;
+
+impl Lower<'_> {
+    pub(super) fn place(&mut self, expr: &Expr) -> Flow<Place> {
+        self.at = expr.at.clone();
+        match &*expr.kind {
+            Kind::Local(variable) => match self.frame.locals.get(variable) {
+                Some(place) => Ok(place.clone()),
+                None if self.calls.is_empty() => {
+                    Ok(Place::Outer(Path::new(Root::Variable(*variable)), self.solved(&expr.ty)))
+                }
+                None => self.misread(),
+            },
+            Kind::Constant(item, named) => self.constant(*item, named, &expr.ty),
+            Kind::Deref(pointer) => {
+                let pointer = self.place(pointer)?;
+                self.deref(&pointer)
+            }
+            Kind::Field(base, field) => {
+                let base = self.place(base)?;
+                self.field(&base, field)
+            }
+            Kind::Index { base, index, text } => {
+                let (base, index) = (self.place(base)?, self.expr(index)?);
+                self.at = expr.at.clone();
+                match index {
+                    Val::Scalar(index) => self.index(&base, index, Some(text)),
+                    Val::Iter(range) => self.slice(&base, &range),
+                    _ => self.misread(),
+                }
+            }
+            _ => self.expr(expr).map(Place::Value),
+        }
+    }
+
+    pub(super) fn deref(&mut self, pointer: &Place) -> Flow<Place> {
+        match self.read(pointer)? {
+            Val::Ref(place) => Ok((*place).clone()),
+            _ => self.misread(),
+        }
+    }
+
+    pub(super) fn field(&mut self, record: &Place, field: &Field) -> Flow<Place> {
+        match record {
+            Place::Outer(path, ty) => self.outer_field(path, ty, field.position),
+            _ => self.part(record, field.position),
+        }
+    }
+
+    /// A field of a record, or the flag or payload of an `Option`.
+    pub(super) fn part(&mut self, record: &Place, position: usize) -> Flow<Place> {
+        let part = match record {
+            Place::Value(Val::Record(parts)) => parts.get(position).cloned().map(Place::Value),
+            Place::Record(parts) => parts.get(position).cloned(),
+            Place::Element { layout: Layout::Record(parts), index, site } => {
+                let layout = parts.get(position).cloned();
+                layout.map(|layout| Place::Element { layout, index: *index, site: site.clone() })
+            }
+            Place::Outer(path, ty) => return self.outer_field(path, ty, position),
+            _ => None,
+        };
+        part.map_or(self.misread(), Ok)
+    }
+
+    /// The elements of a slice, `Vec` or array.
+    pub(super) fn run(&mut self, sequence: &Place) -> Flow<Run> {
+        match sequence {
+            Place::Run(run) => Ok(run.clone()),
+            Place::Outer(path, ty) => self.outer_run(path, ty),
+            Place::Value(Val::Array(elements)) => self.lay_out(elements),
+            Place::Element { layout: Layout::Array(count, inner), index, .. } => {
+                let length = self.ir.integer(Scalar::Usize, (*count).into());
+                let offset = self.ir.binary(Binary::Mul, *index, length);
+                Ok(Run { layout: (**inner).clone(), offset, length })
+            }
+            _ => self.misread(),
+        }
+    }
+
+    pub(super) fn index(&mut self, base: &Place, index: Value, text: Option<&Rc<str>>) -> Flow<Place> {
+        if let Place::Value(Val::Array(elements)) = base
+            && let Some(position) = self.ir.nest.integer(index)
+            && let Some(element) = elements.get(position as usize)
+        {
+            return Ok(Place::Value(element.clone()));
+        }
+        let run = self.run(base)?;
+        self.same_type(index, run.length)?;
+        let in_bounds = self.ir.compare(Compare::Less, index, run.length);
+        self.check(in_bounds, Fault::Bounds)?;
+        Ok(self.element(&run, index, text))
+    }
+
+    /// An element that is known to be there.
+    pub(super) fn element(&mut self, run: &Run, position: Value, text: Option<&Rc<str>>) -> Place {
+        let text = text.cloned().unwrap_or_else(|| {
+            let name = run.layout.arrays().first().map(|&array| &*self.ir.nest.arrays[array].name);
+            format!("{}[..]", name.unwrap_or_default()).into()
+        });
+        let index = self.ir.binary(Binary::Add, run.offset, position);
+        Place::Element { layout: run.layout.clone(), index, site: Site { text, at: self.at.clone() } }
+    }
+
+    pub(super) fn part_of(&mut self, run: &Run, start: Value, length: Value) -> Place {
+        let offset = self.ir.binary(Binary::Add, run.offset, start);
+        Place::Run(Run { layout: run.layout.clone(), offset, length })
+    }
+
+    fn slice(&mut self, base: &Place, range: &Iter) -> Flow<Place> {
+        let &Iter::Range { start, end, inclusive } = range else { return self.misread() };
+        let run = self.run(base)?;
+        let start = start.unwrap_or_else(|| self.ir.integer(Scalar::Usize, 0));
+        let end = end.unwrap_or(run.length);
+        self.same_type(start, run.length).and(self.same_type(end, run.length))?;
+        let relation = if inclusive { Compare::Less } else { Compare::LessEqual };
+        let ends_inside = self.ir.compare(relation, end, run.length);
+        self.check(ends_inside, Fault::Bounds)?;
+        let end = self.with_small(Binary::Add, end, inclusive.into());
+        let length = self.ir.difference(end, start);
+        // Where the difference is known outright, it says more to the analysis than the two ends.
+        let is_ordered = if self.ir.nest.is_uniform(length) {
+            let is_short = self.ir.compare(Compare::LessEqual, length, run.length);
+            let starts_inside = self.ir.compare(Compare::LessEqual, start, run.length);
+            self.ir.binary(Binary::And, is_short, starts_inside)
+        } else {
+            self.ir.compare(Compare::LessEqual, start, end)
+        };
+        self.check(is_ordered, Fault::Bounds)?;
+        Ok(self.part_of(&run, start, length))
+    }
+
+    pub(super) fn nth(&mut self, sequence: &Place, position: usize) -> Flow<Place> {
+        let index = self.ir.integer(Scalar::Usize, position as i128);
+        self.index(sequence, index, None)
+    }
+
+    pub(super) fn read_array(&mut self, array: &Place, count: Option<i128>) -> Flow<Val> {
+        let Some(count) = count.filter(|&count| count <= LONGEST_COPY) else {
+            let cause = format!("it copies an array that may have over {LONGEST_COPY} elements");
+            return self.obstacle(cause, "borrow the array instead");
+        };
+        let elements = (0..count as usize).map(|position| {
+            self.count_expression()?;
+            let element = self.nth(array, position)?;
+            self.read(&element)
+        });
+        elements.collect::<Flow<_>>().map(Val::Array)
+    }
+
+    pub(super) fn read_record(&mut self, record: &Place, fields: usize) -> Flow<Val> {
+        let parts = (0..fields).map(|position| {
+            let part = self.part(record, position)?;
+            self.read(&part)
+        });
+        parts.collect::<Flow<_>>().map(Val::Record)
+    }
+
+    pub(super) fn read(&mut self, place: &Place) -> Flow<Val> {
+        match place {
+            Place::Value(val) => Ok(val.clone()),
+            Place::Variable(variable) => Ok(Val::Scalar(self.ir.read(*variable))),
+            Place::Record(parts) => self.read_record(place, parts.len()),
+            Place::Run(run) => self.read_array(place, self.ir.nest.integer(run.length)),
+            Place::Outer(path, ty) => self.read_outer(path, ty),
+            Place::Element { layout, index, site } => match layout {
+                &Layout::Scalar(array) => {
+                    Ok(Val::Scalar(self.ir.load(Access { array, index: *index, site: site.clone() })))
+                }
+                Layout::Record(parts) => self.read_record(place, parts.len()),
+                Layout::Array(count, _) => self.read_array(place, Some((*count).into())),
+            },
+        }
+    }
+
+    pub(super) fn write(&mut self, place: &Place, val: &Val) -> Flow<()> {
+        self.count_expression()?;
+        match (place, val) {
+            (Place::Value(_), _) | (_, Val::Ref(_) | Val::Iter(_)) => {
+                self.obstacle("it changes a reference, an iterator or a temporary", advice::SIMPLIFY)
+            }
+            (_, Val::Absent) => Ok(()),
+            (_, Val::Record(parts)) => parts.iter().enumerate().try_for_each(|(position, part)| {
+                let field = self.part(place, position)?;
+                self.write(&field, part)
+            }),
+            (_, Val::Array(elements)) => self.write_array(place, elements),
+            (Place::Outer(path, ty), &Val::Scalar(value)) => self.write_outer(path, ty, value),
+            (&Place::Variable(variable), &Val::Scalar(value))
+                if self.ir.nest.variables[variable].ty == self.ir.ty(value) =>
+            {
+                self.ir.assign(variable, value);
+                Ok(())
+            }
+            (&Place::Element { layout: Layout::Scalar(array), index, ref site }, &Val::Scalar(value))
+                if self.ir.nest.arrays[array].element == self.ir.ty(value)
+                    && !matches!(self.ir.nest.arrays[array].storage, Storage::Table(_)) =>
+            {
+                self.ir.store(Access { array, index, site: site.clone() }, value);
+                Ok(())
+            }
+            _ => self.misread(),
+        }
+    }
+
+    fn write_array(&mut self, array: &Place, elements: &[Val]) -> Flow<()> {
+        if elements.len() <= LONGEST_UNROLLED_FILL || elements.iter().any(|e| *e != elements[0]) {
+            return elements.iter().enumerate().try_for_each(|(position, val)| {
+                let element = self.nth(array, position)?;
+                self.write(&element, val)
+            });
+        }
+        let count = self.ir.integer(Scalar::Usize, elements.len() as i128);
+        let (label, range) = (self.ir.region(None, self.at.clone()), self.up_to(count));
+        let index = self.ir.open_for(label, range);
+        let written = self.index(array, index, None).and_then(|to| self.write(&to, &elements[0]));
+        self.ir.close_for(label, index, range);
+        written
+    }
+}

@@ -1,0 +1,128 @@
+//! Variables, private arrays and constant tables for what is declared inside the loop.
+
+use super::values::{Layout, Run};
+use super::{Flow, Lower, Place, Val};
+use crate::front::tree::advice;
+use crate::front::types::{Head, Ty};
+use crate::ir::{Access, Array, ArrayId, Scalar, Site, Storage, Value};
+use std::rc::Rc;
+
+/// Each GPU thread has its own copy of a local array.
+pub const LONGEST_LOCAL_ARRAY: u32 = 4096;
+/// No type is this deep unless it holds itself.
+const DEEPEST_TYPE: usize = 16;
+
+impl Lower<'_> {
+    pub(super) fn too_long<T>(&self) -> Flow<T> {
+        let cause = format!("a local array may have over {LONGEST_LOCAL_ARRAY} elements");
+        self.obstacle(cause, "give it a small, constant length")
+    }
+
+    fn parts(&self, ty: &Ty) -> Option<Vec<Ty>> {
+        if ty.head == Head::Option {
+            return Some(vec![Scalar::Bool.into(), ty.inner().clone()]);
+        }
+        Some(self.program.fields(ty)?.into_iter().map(|field| field.ty).collect())
+    }
+
+    /// Whether a value of this type consists of scalars alone.
+    pub(super) fn is_plain(&self, ty: &Ty, depth: usize) -> bool {
+        match ty.head {
+            Head::Scalar(_) => true,
+            _ if depth > DEEPEST_TYPE => false,
+            Head::Array => self.is_plain(ty.inner(), depth + 1),
+            _ => self.parts(ty).is_some_and(|all| all.iter().all(|ty| self.is_plain(ty, depth + 1))),
+        }
+    }
+
+    /// Room for a mutable value of a plain type.
+    pub(super) fn allocate(&mut self, name: &str, ty: &Ty) -> Flow<Place> {
+        self.count_expression()?;
+        if let Some(scalar) = ty.scalar() {
+            return Ok(Place::Variable(self.ir.variable(name, scalar, self.at.clone())));
+        }
+        if let Some(parts) = self.parts(ty) {
+            return parts.iter().map(|ty| self.allocate(name, ty)).collect::<Flow<_>>().map(Place::Record);
+        }
+        let Layout::Array(count, inner) = self.private_layout(name, ty, 1)? else {
+            return self.misread();
+        };
+        Ok(Place::Run(self.whole((*inner).clone(), count as usize)))
+    }
+
+    fn private_layout(&mut self, name: &str, ty: &Ty, copies: u32) -> Flow<Layout> {
+        if let Some(scalar) = ty.scalar() {
+            return Ok(Layout::Scalar(self.ir.private_array(name, scalar, copies)));
+        }
+        if let Some(parts) = self.parts(ty) {
+            let parts = parts.iter().map(|ty| self.private_layout(name, ty, copies));
+            return parts.collect::<Flow<_>>().map(Layout::Record);
+        }
+        let limit = 1..=LONGEST_LOCAL_ARRAY.into();
+        match ty.arguments.get(1).map(|count| &count.head) {
+            Some(&Head::Count(count)) if limit.contains(&count.saturating_mul(copies.into())) => {
+                let inner = self.private_layout(name, ty.inner(), copies * count as u32)?;
+                Ok(Layout::Array(count as u32, inner.into()))
+            }
+            _ => self.too_long(),
+        }
+    }
+
+    fn whole(&mut self, layout: Layout, length: usize) -> Run {
+        let offset = self.ir.integer(Scalar::Usize, 0);
+        Run { layout, offset, length: self.ir.integer(Scalar::Usize, length as i128) }
+    }
+
+    /// Puts an array's value in memory, so that it can be indexed by what is not constant.
+    pub(super) fn lay_out(&mut self, elements: &[Val]) -> Flow<Run> {
+        let layout = self.layout_holding(&elements.iter().collect::<Vec<_>>())?;
+        Ok(self.whole(layout, elements.len()))
+    }
+
+    fn layout_holding(&mut self, elements: &[&Val]) -> Flow<Layout> {
+        if elements.len() > LONGEST_LOCAL_ARRAY as usize {
+            return self.too_long();
+        }
+        let parts_of = |val: &Val| match val {
+            Val::Record(parts) | Val::Array(parts) => Rc::clone(parts),
+            _ => [].into(),
+        };
+        let rows: Vec<_> = elements.iter().map(|val| parts_of(val)).collect();
+        let is_regular = rows.iter().all(|row| row.len() == rows[0].len());
+        match elements.first() {
+            Some(Val::Scalar(_)) => {
+                let values: Flow<Vec<_>> = elements.iter().map(|val| self.as_scalar(val)).collect();
+                self.array_holding(&values?).map(Layout::Scalar)
+            }
+            Some(Val::Record(first)) if is_regular => {
+                let column = |field: usize| rows.iter().map(|row| &row[field]).collect::<Vec<_>>();
+                let fields = (0..first.len()).map(|field| self.layout_holding(&column(field)));
+                fields.collect::<Flow<_>>().map(Layout::Record)
+            }
+            Some(Val::Array(first)) if is_regular => {
+                let flat: Vec<_> = rows.iter().flat_map(|row| row.iter()).collect();
+                Ok(Layout::Array(first.len() as u32, self.layout_holding(&flat)?.into()))
+            }
+            _ => self.obstacle("a local array is empty or holds references", advice::PLAIN_DATA),
+        }
+    }
+
+    fn array_holding(&mut self, values: &[Value]) -> Flow<ArrayId> {
+        values.iter().try_for_each(|&value| self.same_type(value, values[0]).map(drop))?;
+        let element = self.ir.ty(values[0]);
+        if let Some(table) = values.iter().map(|&value| self.ir.nest.constant(value)).collect() {
+            let (storage, arrays) = (Storage::Table(table), &mut self.ir.nest.arrays);
+            let known = arrays.iter().find(|(_, array)| array.storage == storage).map(|(id, _)| id);
+            let name = "table".to_owned();
+            return Ok(known.unwrap_or_else(|| arrays.alloc(Array { name, element, storage })));
+        }
+        let array = self.ir.private_array("list", element, values.len() as u32);
+        let site = Site { text: "[..]".into(), at: self.at.clone() };
+        for (position, &value) in values.iter().enumerate() {
+            self.count_expression()?;
+            let index = self.ir.integer(Scalar::Usize, position as i128);
+            self.ir.store(Access { array, index, site: site.clone() }, value);
+        }
+        Ok(array)
+    }
+}

@@ -1,0 +1,129 @@
+//! What expressions evaluate to while lowering.
+
+use super::iterators::Iter;
+use crate::front::capture::Path;
+use crate::front::types::Ty;
+use crate::ir::{ArrayId, Nest, Site, Value, VarId};
+use std::rc::Rc;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Val {
+    Scalar(Value),
+    /// A tuple or struct. An `Option` is a flag and a payload.
+    Record(Rc<[Val]>),
+    Array(Rc<[Val]>),
+    Ref(Rc<Place>),
+    Iter(Rc<Iter>),
+    /// The payload of `None`.
+    Absent,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Place {
+    /// A temporary, or a variable that never changes.
+    Value(Val),
+    Variable(VarId),
+    Record(Rc<[Place]>),
+    Element { layout: Layout, index: Value, site: Site },
+    Run(Run),
+    /// Outside the loop.
+    Outer(Path, Ty),
+}
+
+/// Consecutive elements: a slice, or a whole array.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Run {
+    pub layout: Layout,
+    pub offset: Value,
+    pub length: Value,
+}
+
+/// Where the scalars of an array's elements lie.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Layout {
+    Scalar(ArrayId),
+    /// Each field has arrays of its own.
+    Record(Rc<[Layout]>),
+    Array(u32, Rc<Layout>),
+}
+
+/// Makes one scalar of two, either of which may be absent.
+pub type Merge<'m> = dyn FnMut(Option<Value>, Option<Value>) -> Option<Value> + 'm;
+
+impl Layout {
+    pub fn arrays(&self) -> Vec<ArrayId> {
+        match self {
+            Self::Scalar(array) => vec![*array],
+            Self::Record(fields) => fields.iter().flat_map(Self::arrays).collect(),
+            Self::Array(_, inner) => inner.arrays(),
+        }
+    }
+}
+
+impl Val {
+    pub fn unit() -> Self {
+        Self::Record([].into())
+    }
+
+    pub fn pair(first: Self, second: Self) -> Self {
+        Self::Record([first, second].into())
+    }
+
+    pub fn scalars(first: Value, second: Value) -> Self {
+        Self::pair(Self::Scalar(first), Self::Scalar(second))
+    }
+
+    pub fn is_constant(&self, nest: &Nest) -> bool {
+        match self {
+            Self::Scalar(value) => nest.constant(*value).is_some(),
+            Self::Record(parts) | Self::Array(parts) => parts.iter().all(|p| p.is_constant(nest)),
+            Self::Ref(place) => matches!(&**place, Place::Value(val) if val.is_constant(nest)),
+            Self::Iter(_) => false,
+            Self::Absent => true,
+        }
+    }
+
+    /// Merges two values scalar by scalar. `None` if they differ in more than their scalars.
+    pub fn zip(&self, other: &Self, merge: &mut Merge) -> Option<Self> {
+        match (self, other) {
+            (Self::Absent, Self::Absent) => Some(Self::Absent),
+            (Self::Absent, _) => other.zip_with(other, &mut |_, b| merge(None, b)),
+            (_, Self::Absent) => self.zip_with(self, &mut |a, _| merge(a, None)),
+            _ => self.zip_with(other, merge),
+        }
+    }
+
+    fn zip_with(&self, other: &Self, merge: &mut Merge) -> Option<Self> {
+        let mut parts = |a: &[Self], b: &[Self]| -> Option<Rc<[Self]>> {
+            (a.len() == b.len()).then_some(())?;
+            a.iter().zip(b).map(|(a, b)| a.zip(b, merge)).collect()
+        };
+        Some(match (self, other) {
+            (Self::Record(a), Self::Record(b)) => Self::Record(parts(a, b)?),
+            (Self::Array(a), Self::Array(b)) => Self::Array(parts(a, b)?),
+            (Self::Scalar(a), Self::Scalar(b)) => Self::Scalar(merge(Some(*a), Some(*b))?),
+            (Self::Ref(a), Self::Ref(b)) => Self::Ref(a.zip(b, merge)?.into()),
+            _ => return None,
+        })
+    }
+}
+
+impl Place {
+    fn zip(&self, other: &Self, merge: &mut Merge) -> Option<Self> {
+        Some(match (self, other) {
+            (Self::Value(a), Self::Value(b)) => Self::Value(a.zip(b, merge)?),
+            (Self::Run(a), Self::Run(b)) if a.layout == b.layout => Self::Run(Run {
+                layout: a.layout.clone(),
+                offset: merge(Some(a.offset), Some(b.offset))?,
+                length: merge(Some(a.length), Some(b.length))?,
+            }),
+            (Self::Element { layout, index, site }, Self::Element { layout: same, index: b, .. })
+                if layout == same =>
+            {
+                let index = merge(Some(*index), Some(*b))?;
+                Self::Element { layout: layout.clone(), index, site: site.clone() }
+            }
+            _ => (self == other).then(|| self.clone())?,
+        })
+    }
+}

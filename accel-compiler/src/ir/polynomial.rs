@@ -1,0 +1,110 @@
+//! Integer expressions as polynomials over whatever is not a sum or a product.
+
+use super::{Binary, Nest, Op, Unary, Value};
+use std::collections::BTreeMap;
+
+/// Beyond these an expression is no index, and is left whole.
+const MOST_TERMS: usize = 48;
+const MOST_STEPS: usize = 400;
+
+/// Each product of atoms, sorted, with its factor. Arithmetic gives `None` if it overflows.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Polynomial<A = Value>(BTreeMap<Vec<A>, i128>);
+
+impl<A: Copy + Ord> Polynomial<A> {
+    pub fn term(mut atoms: Vec<A>, factor: i128) -> Self {
+        atoms.sort();
+        Self((factor != 0).then_some((atoms, factor)).into_iter().collect())
+    }
+
+    pub fn constant(value: i128) -> Self {
+        Self::term(Vec::new(), value)
+    }
+
+    pub fn atom(atom: A) -> Self {
+        Self::term(vec![atom], 1)
+    }
+
+    pub fn terms(&self) -> impl DoubleEndedIterator<Item = (&[A], i128)> {
+        self.0.iter().map(|(atoms, &factor)| (&**atoms, factor))
+    }
+
+    pub fn atoms(&self) -> impl Iterator<Item = A> {
+        self.0.keys().flatten().copied()
+    }
+
+    pub fn as_constant(&self) -> Option<i128> {
+        self.atoms().next().is_none().then(|| self.0.values().sum())
+    }
+
+    pub fn plus(&self, other: &Self) -> Option<Self> {
+        let mut sum = self.0.clone();
+        for (atoms, &factor) in &other.0 {
+            let total = sum.entry(atoms.clone()).or_insert(0);
+            *total = total.checked_add(factor)?;
+        }
+        sum.retain(|_, factor| *factor != 0);
+        (sum.len() <= MOST_TERMS).then_some(Self(sum))
+    }
+
+    pub fn minus(&self, other: &Self) -> Option<Self> {
+        self.plus(&other.times(&Self::constant(-1))?)
+    }
+
+    pub fn times(&self, other: &Self) -> Option<Self> {
+        let mut pairs = self.terms().flat_map(|a| other.terms().map(move |b| (a, b)));
+        pairs.try_fold(Self::constant(0), |sum, ((a, x), (b, y))| {
+            sum.plus(&Self::term([a, b].concat(), x.checked_mul(y)?))
+        })
+    }
+
+    pub fn substitute<B: Copy + Ord>(
+        &self,
+        mut replace: impl FnMut(A) -> Option<Polynomial<B>>,
+    ) -> Option<Polynomial<B>> {
+        self.terms().try_fold(Polynomial::constant(0), |sum, (atoms, factor)| {
+            let start = Polynomial::constant(factor);
+            sum.plus(&atoms.iter().try_fold(start, |product, &atom| product.times(&replace(atom)?))?)
+        })
+    }
+
+    /// For each product of the chosen atoms, what it is multiplied by.
+    pub fn coefficients(&self, is_chosen: impl Fn(A) -> bool) -> BTreeMap<Vec<A>, Self> {
+        let mut groups: BTreeMap<_, Self> = BTreeMap::new();
+        for (atoms, factor) in self.terms() {
+            let (chosen, rest) = atoms.iter().partition(|&&atom| is_chosen(atom));
+            groups.entry(chosen).or_insert(Self::constant(0)).0.insert(rest, factor);
+        }
+        groups
+    }
+}
+
+impl Polynomial {
+    /// Equal to `value` as long as none of the operations added to `expanded` wraps.
+    pub fn of(nest: &Nest, value: Value, expanded: &mut Vec<Value>) -> Self {
+        let mut steps = Vec::new();
+        let found = Self::expand(nest, value, &mut steps);
+        found.inspect(|_| expanded.extend(steps)).unwrap_or(Self::atom(value))
+    }
+
+    fn expand(nest: &Nest, value: Value, steps: &mut Vec<Value>) -> Option<Self> {
+        (steps.len() < MOST_STEPS).then_some(())?;
+        let mut operand = |operand| {
+            steps.push(value);
+            Self::expand(nest, operand, steps)
+        };
+        match *nest.op(value) {
+            Op::Const(constant) => constant.integer().map(Self::constant),
+            Op::Binary(Binary::Add, a, b) => operand(a)?.plus(&operand(b)?),
+            Op::Binary(Binary::Sub, a, b) => operand(a)?.minus(&operand(b)?),
+            Op::Binary(Binary::Mul, a, b) => operand(a)?.times(&operand(b)?),
+            Op::Binary(Binary::Shl, a, b) if let Some(count @ ..31) = nest.integer(b) => {
+                operand(a)?.times(&Self::constant(1 << count))
+            }
+            Op::Unary(Unary::Neg, a) => Self::constant(0).minus(&operand(a)?),
+            // A cast to a small type is meant to wrap.
+            Op::Cast(a) if nest.ty(a).is_integer() && nest.ty(value).bits() >= 32 => operand(a),
+            _ => Some(Self::atom(value)),
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Questions about a whole nest.
+
+use super::{
+    Access, ArrayId, Const, Definition, For, Home, Label, Nest, Op, Scalar, Stmt, Storage, Unary,
+    Value, VarId, statements,
+};
+use std::collections::BTreeSet;
+
+impl Nest {
+    pub fn op(&self, value: Value) -> &Op {
+        &self.values[value].op
+    }
+
+    pub fn ty(&self, value: Value) -> Scalar {
+        self.values[value].ty
+    }
+
+    pub fn constant(&self, value: Value) -> Option<Const> {
+        match *self.op(value) {
+            Op::Const(constant) => Some(constant),
+            _ => None,
+        }
+    }
+
+    pub fn integer(&self, value: Value) -> Option<i128> {
+        self.constant(value)?.integer()
+    }
+
+    /// Whether `inner` is the loop `outer` or lies inside it.
+    pub fn is_within(&self, inner: Option<Label>, outer: Label) -> bool {
+        std::iter::successors(inner, |&label| self.regions[label].parent).any(|l| l == outer)
+    }
+
+    /// The loop that the nest was made from, and the statements before it.
+    pub fn outermost(&self) -> (&For, &[Stmt]) {
+        match self.body.split_last() {
+            Some((Stmt::For(outermost), prelude)) => (outermost, prelude),
+            _ => unreachable!("a nest ends with its loop"),
+        }
+    }
+
+    /// The access that a statement makes, and whether it writes.
+    pub fn access<'a>(&'a self, statement: &'a Stmt) -> Option<(&'a Access, bool)> {
+        match statement {
+            Stmt::Store(access, _) => Some((access, true)),
+            Stmt::Let(value) if let Op::Load(access) = self.op(*value) => Some((access, false)),
+            _ => None,
+        }
+    }
+
+    /// The arrays that `block` writes, or those that it reads.
+    pub fn arrays_in(&self, block: &[Stmt], written: bool) -> BTreeSet<ArrayId> {
+        let accesses = statements(block).into_iter().filter_map(|found| self.access(found));
+        accesses.filter(|&(_, writes)| writes == written).map(|(access, _)| access.array).collect()
+    }
+
+    /// Whether running `block` again changes nothing, whatever the rest of the nest has done. It may
+    /// skip to the next iteration of `skipped`.
+    pub fn can_repeat(&self, block: &[Stmt], skipped: Option<Label>) -> bool {
+        let written = self.arrays_in(&self.body, true);
+        let is_own = |variable: VarId| {
+            let assigns = |s: &&Stmt| matches!(s, Stmt::Assign(other, _) if *other == variable);
+            let count = |block| statements(block).into_iter().filter(assigns).count();
+            self.variables[variable].home == Home::Private && count(block) == count(&self.body)
+        };
+        statements(block).into_iter().all(|statement| match *statement {
+            Stmt::Let(value) => match *self.op(value) {
+                Op::Load(ref access) => !written.contains(&access.array),
+                Op::Read(variable) => is_own(variable),
+                _ => true,
+            },
+            Stmt::Assign(variable, _) => is_own(variable),
+            Stmt::Check(..) | Stmt::If { .. } => true,
+            Stmt::Continue(label) => Some(label) == skipped,
+            _ => false,
+        })
+    }
+
+    pub fn counted_loop(&self, label: Label) -> &For {
+        self.loops().find(|found| found.label == label).expect("an index belongs to a loop")
+    }
+
+    pub fn loops(&self) -> impl Iterator<Item = &For> {
+        statements(&self.body).into_iter().filter_map(|statement| match statement {
+            Stmt::For(found) => Some(found),
+            _ => None,
+        })
+    }
+
+    pub fn host_arrays(&self) -> impl Iterator<Item = ArrayId> {
+        self.arrays.iter().filter(|(_, array)| array.storage == Storage::Host).map(|(id, _)| id)
+    }
+
+    /// Whether the host can compute the value exactly before a launch.
+    pub fn is_uniform(&self, value: Value) -> bool {
+        let mut pending = vec![value];
+        let mut seen = std::collections::HashSet::new();
+        while let Some(value) = pending.pop() {
+            let Definition { op, ty, varies_in } = &self.values[value];
+            let computable = match op {
+                Op::Read(_) | Op::Load(_) | Op::Bitcast(_) | Op::Math(..) => false,
+                Op::Unary(op, _) => matches!(op, Unary::Neg | Unary::Not),
+                _ => true,
+            };
+            if !computable || ty.is_float() || varies_in.is_some() {
+                return false;
+            }
+            pending.extend(op.operands().into_iter().filter(|&operand| seen.insert(operand)));
+        }
+        true
+    }
+}
+
