@@ -12,7 +12,7 @@ mod support;
 use std::hint::black_box;
 use std::time::Instant;
 
-use accel_runtime::generated::{Mirror, Value};
+use accel_runtime::generated::{self, Function, Mirror, Value};
 use accel_runtime::{Target, devices, with_target};
 use kernels::axpy::{self, multiples};
 use kernels::sum;
@@ -58,12 +58,22 @@ fn mebibytes(bytes: usize) -> f64 {
     bytes as f64 / f64::from(1 << 20)
 }
 
+/// All in one function, as generated code is.
+#[inline(never)]
+fn try_axpy(function: &'static Function, a: u32, x: &[u32], y: &mut [u32]) -> bool {
+    function.enter();
+    let (work, scalars) = (6.0 * y.len() as f32, &mut [Value::of(&y.len()), Value::of(&a)]);
+    let (mut x, mut y) = (Mirror::new().attach(x), Mirror::new().attach_mut(y));
+    // SAFETY: the kernel proves or checks its indices.
+    unsafe { generated::launch(function, 0, work, || None, scalars, &mut [x.held(), y.held()]) }
+}
+
 fn small_call() {
     let (function, x, mut y) = (function(axpy::kernel()), [1; 8], [1; 8]);
     let each = median_of_each(1_000_000, || {
-        assert!(!axpy::call(black_box(function), 1, black_box(&x), black_box(&mut y)));
+        assert!(!try_axpy(function, 1, black_box(&x), black_box(&mut y)));
     });
-    println!("small loop left as written: {:.1} ns", each * 1e9);
+    println!("deciding to leave a small loop as written: {:.1} ns", each * 1e9);
 }
 
 /// The kernel touches one element, so that the time is the transfer's.

@@ -2,6 +2,7 @@
 //! that could see stale contents does not compile.
 
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::ptr::NonNull;
 
@@ -28,7 +29,8 @@ impl RefUnwindSafe for DeviceCopy {}
 /// An array's device copy, apart from any borrow of the array.
 #[derive(Default)]
 pub struct Mirror {
-    pub(crate) copy: Option<Box<DeviceCopy>>,
+    /// Dropped by hand, because the drop glue is a call even for `None`, and small calls pay for it.
+    pub(crate) copy: ManuallyDrop<Option<Box<DeviceCopy>>>,
     /// The seconds that `auto` reckons to have lost by leaving the array where it is.
     pub(crate) regret: f32,
     pub(crate) local: bool,
@@ -44,7 +46,17 @@ impl Mirror {
     /// For an array that dies with its hold, so that dropping the hold need not download.
     #[inline]
     pub fn local() -> Self {
-        Self { copy: None, regret: 0.0, local: true }
+        Self::empty(true)
+    }
+
+    #[inline]
+    fn empty(local: bool) -> Self {
+        Self { copy: ManuallyDrop::new(None), regret: 0.0, local }
+    }
+
+    #[cold]
+    pub(crate) fn forget_copy(&mut self) {
+        *self.copy = None;
     }
 
     /// A hold that borrows nothing.
@@ -84,9 +96,18 @@ impl Mirror {
         let differs = |copy: &DeviceCopy| copy.length != length || copy.element != element;
         if borrow != Borrow::Idle && self.copy.as_deref().is_some_and(differs) {
             // It mirrors an array that the variable no longer holds.
-            self.copy = None;
+            self.forget_copy();
         }
         Hold { array: Array { mirror: self, first, length, element, borrow }, borrow: PhantomData }
+    }
+}
+
+impl Drop for Mirror {
+    #[inline]
+    fn drop(&mut self) {
+        if self.copy.is_some() {
+            self.forget_copy();
+        }
     }
 }
 
@@ -164,7 +185,8 @@ impl Array {
 
     pub fn set_copy(&mut self, buffer: Lease) {
         let (element, length) = (self.element, self.length);
-        self.mirror.copy = Some(Box::new(DeviceCopy { buffer, element, length, written_by: None }));
+        *self.mirror.copy =
+            Some(Box::new(DeviceCopy { buffer, element, length, written_by: None }));
     }
 
     /// Makes the host's contents current, and panics if they are lost.
@@ -185,7 +207,7 @@ impl Array {
         match outcome {
             Ok(()) => {
                 crate::profile::count_to_host(function, self.size());
-                self.mirror.copy = Some(copy);
+                *self.mirror.copy = Some(copy);
             }
             Err(reason) => report_loss(function, &reason),
         }
@@ -238,7 +260,7 @@ impl Hold<'_> {
     #[inline]
     pub fn release(mut self) -> Mirror {
         self.array.refresh_host();
-        Mirror { copy: None, regret: 0.0, local: self.array.mirror.local }
+        Mirror::empty(self.array.mirror.local)
     }
 
     /// Ends the borrow so that the host may read the array. The device copy stays.

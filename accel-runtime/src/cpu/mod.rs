@@ -37,7 +37,7 @@ pub(crate) fn run(job: &Job, holds: &mut [Held<'_>], threads: Threads) -> Result
         }
     }
     for array in job.written() {
-        holds[array].0.mirror.copy = None;
+        holds[array].0.mirror.forget_copy();
     }
 
     let backup = Backup::take(job, holds, backup_size);

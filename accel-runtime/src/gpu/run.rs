@@ -42,7 +42,7 @@ impl Gpu {
 
         if matches!(outcome, Ok(Outcome::Done(_))) {
             for array in job.written() {
-                if let Some(copy) = &mut holds[array].0.mirror.copy {
+                if let Some(copy) = &mut *holds[array].0.mirror.copy {
                     copy.written_by = Some(job.function);
                 }
             }
@@ -147,14 +147,14 @@ fn on_device<'a>(holds: &'a [Held<'_>], array: usize) -> &'a Lease {
 
 fn undo(job: &Job, holds: &mut [Held<'_>], backups: Vec<Backup>) {
     for Backup { array, contents } in backups {
-        if let Some(copy) = &mut holds[array].0.mirror.copy {
+        if let Some(copy) = &mut *holds[array].0.mirror.copy {
             copy.buffer = contents;
         }
     }
     // The host has these. One that was to be overwritten may still hold another array's bytes.
     for array in job.written() {
         if !holds[array].0.is_newer_on_device() {
-            holds[array].0.mirror.copy = None;
+            holds[array].0.mirror.forget_copy();
         }
     }
 }
