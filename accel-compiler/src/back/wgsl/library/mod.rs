@@ -3,6 +3,8 @@
 //!
 //! The shader that includes them supplies `fn opaque_zero() -> u32`, a zero that the driver cannot
 //! know, and `enable wgpu_f64;` if the text has `f64`. A routine on 32-bit types uses no wider type.
+//! The shader also makes its float zeros from `opaque_zero()`: given a literal one, lavapipe 22 folds
+//! `x + 0.0`, `0.0 - x` and `x * 0.0`, and gets the sign of zero wrong.
 //!
 //! The `.wgsl` files hold top-level definitions whose names start with `rs_`, and comments on lines
 //! of their own. A name that ends in `_FLOAT`, `_UINT` or `_SINT` is generic over the width: those
