@@ -1,2 +1,82 @@
-//! Benchmarks.
-fn main() {}
+//! Benchmarks of annotated loops against CUDA. docs/benchmarks.md gives the method.
+
+mod data;
+mod memory;
+mod peer;
+mod profile;
+mod resident;
+mod speed;
+mod table;
+mod timing;
+mod workloads;
+
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use clap::{Args, Parser, Subcommand};
+
+/// Times plain annotated loops against CUDA on the same card, and checks every result.
+#[derive(Parser)]
+#[command(args_conflicts_with_subcommands = true)]
+struct Options {
+    #[command(subcommand)]
+    mode: Option<Mode>,
+    #[command(flatten)]
+    speed: speed::Options,
+}
+
+#[derive(Subcommand)]
+enum Mode {
+    /// Measure host memory: its peak beyond the arrays, and its growth over many calls
+    Memory(memory::Options),
+    /// One measurement of `memory`, in a process of its own
+    #[command(hide = true)]
+    MemoryProbe(memory::ProbeOptions),
+}
+
+#[derive(Args, Clone, Copy)]
+struct Size {
+    /// Elements in each array: a number, or a power such as 2^20
+    #[arg(long = "size", default_value = "2^28", value_parser = parse_size)]
+    elements: usize,
+}
+
+fn parse_size(text: &str) -> Result<usize> {
+    let size = match text.strip_prefix("2^") {
+        Some(power) => 2usize.saturating_pow(power.parse()?),
+        None => text.parse()?,
+    };
+    // The stencil needs an inner cell, and cuBLAS counts in an `int`.
+    ensure!((16..1 << 31).contains(&size), "it must be at least 16 and under 2^31");
+    Ok(size)
+}
+
+fn main() -> ExitCode {
+    let options = Options::parse();
+    let outcome = match options.mode {
+        None => speed::run(&options.speed),
+        Some(Mode::Memory(options)) => memory::run(&options),
+        Some(Mode::MemoryProbe(options)) => memory::probe(&options),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("{error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse_size;
+
+    #[test]
+    fn sizes_are_numbers_or_powers_of_two() {
+        assert_eq!(parse_size("2^20").unwrap(), 1 << 20);
+        assert_eq!(parse_size("1000003").unwrap(), 1_000_003);
+        for bad in ["", "0", "2^31", "2^99", "3^5", "-1"] {
+            assert!(parse_size(bad).is_err(), "{bad}");
+        }
+    }
+}
