@@ -110,11 +110,13 @@ struct Picture {
 
 impl Picture {
     fn read(path: &Path) -> Result<Self> {
-        let file = std::io::BufReader::new(std::fs::File::open(path)?);
+        let bytes = std::fs::read(path)?;
         // The contents tell the format, since names often lie.
-        let mut reader = ImageReader::new(file).with_guessed_format()?;
-        if !matches!(reader.format(), Some(ImageFormat::Png | ImageFormat::Jpeg)) {
-            return Err("it is not a PNG or JPEG file".into());
+        let mut reader = ImageReader::new(std::io::Cursor::new(&bytes)).with_guessed_format()?;
+        match reader.format() {
+            Some(ImageFormat::Jpeg) if is_cut_short(&bytes) => return Err("it is cut short".into()),
+            Some(ImageFormat::Png | ImageFormat::Jpeg) => {}
+            _ => return Err("it is not a PNG or JPEG file".into()),
         }
         reader.no_limits();
         let mut decoder = reader.into_decoder()?;
@@ -164,6 +166,16 @@ impl Picture {
         }
         Ok(encoder.write_image(&self.samples, self.width, self.height, self.colour.into())?)
     }
+}
+
+/// Whether a JPEG lacks its end marker. The decoder would silently make up the missing rows.
+fn is_cut_short(jpeg: &[u8]) -> bool {
+    // Skip the metadata and the tables, since a thumbnail among them has an end marker too.
+    let mut rest = &jpeg[2..];
+    while let [0xff, 0xc0..=0xcf | 0xdb..=0xfe, high, low, ..] = *rest {
+        rest = rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..).unwrap_or_default();
+    }
+    !rest.windows(2).any(|marker| marker == [0xff, 0xd9])
 }
 
 struct Options {
@@ -261,6 +273,13 @@ mod tests {
         let mut samples = [0, 0, 0, 0, 0, 160, 0, 0, 0, 0, 0, 0];
         blur(&mut samples, 4, 3, 1, &[WHOLE / 4, WHOLE / 2, WHOLE / 4]);
         assert_eq!(samples, [10, 20, 10, 0, 20, 40, 20, 0, 10, 20, 10, 0]);
+    }
+
+    #[test]
+    fn the_end_of_a_thumbnail_is_not_the_end_of_a_jpeg() {
+        let jpeg = b"\xff\xd8\xff\xe1\x00\x04\xff\xd9\xff\xda\x00\x02scan\xff\xd9trailer";
+        assert!(!is_cut_short(jpeg));
+        assert!(is_cut_short(&jpeg[..16]));
     }
 
     #[test]
