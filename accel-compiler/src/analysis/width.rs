@@ -48,6 +48,12 @@ impl Widths {
                 Op::Index(_) if let Some(range) = ranges.range_of(value) => {
                     narrow.contains(&range.start) && narrow.contains(&range.end)
                 }
+                // `i32::MIN / -1` overflows where the true division does not.
+                Op::Binary(Binary::Div | Binary::Rem, _, b)
+                    if half.is_signed() && nest.integer(b) <= Some(0) =>
+                {
+                    false
+                }
                 Op::Binary(Binary::Div | Binary::Rem | Binary::Min | Binary::Max, a, b) => {
                     narrow.contains(&a) && narrow.contains(&b)
                 }

@@ -17,11 +17,13 @@ pub fn node(attributes: &[syn::Attribute]) -> Option<NodeId> {
     mark.parse_args::<syn::LitInt>().ok()?.base10_parse().ok().map(NodeId)
 }
 
-/// Removes the mark, and gives it.
-pub fn take(attributes: &mut Vec<syn::Attribute>) -> Option<NodeId> {
-    let found = node(attributes);
-    attributes.retain(|attribute| !attribute.path().is_ident(MARK));
-    found
+/// Removes the marks from whatever it visits.
+pub struct Eraser;
+
+impl syn::visit_mut::VisitMut for Eraser {
+    fn visit_attributes_mut(&mut self, attributes: &mut Vec<syn::Attribute>) {
+        attributes.retain(|attribute| !attribute.path().is_ident(MARK));
+    }
 }
 
 pub fn is_conditional(attributes: &[syn::Attribute]) -> bool {

@@ -88,13 +88,13 @@ impl<'a> Program<'a> {
         body
     }
 
-    /// The context of an item's own text, inside its `impl` if it has one.
-    pub fn context_of(&self, item: ItemId, table: &mut Table) -> Context {
-        let header = self.krate.owner(item.scope).and_then(|owner| self.krate.header(owner));
-        self.context_in(item.scope, header.as_ref(), table)
+    /// The context of the items of `scope`, which may be an `impl`.
+    pub fn context_in(&self, scope: ScopeId, table: &mut Table) -> Context {
+        let header = self.krate.owner(scope).and_then(|owner| self.krate.header(owner));
+        self.context_under(scope, header.as_ref(), table)
     }
 
-    pub fn context_in(
+    fn context_under(
         &self,
         scope: ScopeId,
         header: Option<&syn::ItemImpl>,
@@ -231,7 +231,7 @@ impl<'a> Program<'a> {
         self.krate.impls_naming(item, user).into_iter().find_map(|block| {
             let member = self.krate.member(block, name)?;
             let header = self.krate.header::<syn::ItemImpl>(block).filter(|h| h.trait_.is_none())?;
-            let context = self.context_in(block.scope, Some(&header), &mut Table::default());
+            let context = self.context_under(block.scope, Some(&header), &mut Table::default());
             (context.self_ty.as_ref() == Some(ty)).then_some(member)
         })
     }

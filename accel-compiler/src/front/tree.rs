@@ -121,7 +121,7 @@ pub struct Field {
     pub member: syn::Member,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Relation {
     Less,
     LessEqual,

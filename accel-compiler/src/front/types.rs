@@ -70,6 +70,15 @@ impl Ty {
         matches!(self.head, Head::Slice | Head::Array | Head::Vec)
     }
 
+    /// Whether it surely borrows nothing.
+    pub fn owns_only_scalars(&self) -> bool {
+        match self.head {
+            Head::Scalar(_) => true,
+            Head::Slice | Head::Array | Head::Vec | Head::Box => self.inner().owns_only_scalars(),
+            _ => false,
+        }
+    }
+
     pub fn is_pointer(&self) -> bool {
         matches!(self.head, Head::Ref { .. } | Head::Box)
     }

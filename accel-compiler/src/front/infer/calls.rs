@@ -103,7 +103,7 @@ impl Infer<'_> {
             }
             Resolved::Constant(item) => match declared_constant(self.program, item) {
                 Ok((ty, _)) => {
-                    let context = self.program.context_of(item, &mut self.table);
+                    let context = self.program.context_in(item.scope, &mut self.table);
                     let ty = self.program.ty(&ty, &context, &mut self.table);
                     self.node(Kind::Constant(Some(item), named), ty)
                 }
@@ -174,7 +174,7 @@ impl Infer<'_> {
     /// The types that a helper takes and gives. Its type parameters are left to inference.
     pub(super) fn helper_signature(&mut self, item: ItemId) -> Result<(Vec<Ty>, Ty), String> {
         let signature = self.program.krate.signature(item)?;
-        let mut context = self.program.context_of(item, &mut self.table);
+        let mut context = self.program.context_in(item.scope, &mut self.table);
         let unknowns: Vec<_> = signature.generics.params.iter().map(|_| self.fresh()).collect();
         context.declare(&signature.generics, &unknowns);
         let (parameters, result) = self.signature(&signature, &context);

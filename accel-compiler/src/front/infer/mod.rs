@@ -68,7 +68,7 @@ pub fn function<'p>(
 /// A helper function, const or static.
 pub fn item<'p>(program: &'p Program<'p>, item: ItemId) -> Result<Body, String> {
     let mut table = Table::default();
-    let context = program.context_of(item, &mut table);
+    let context = program.context_in(item.scope, &mut table);
     let mut infer = Infer::new(program, context, table, program.krate.location(item));
     if program.krate.kind(item) == ItemKind::Function {
         let function: syn::ImplItemFn = program.krate.parse(item)?;
@@ -205,6 +205,10 @@ impl<'p> Infer<'p> {
         declared: Declared,
         sources: Vec<BindingId>,
     ) -> BindingId {
+        // In a function made by a macro, hygiene may keep two such names apart.
+        let is_ambiguous = self.program.krate.module_path(self.context.scope).is_none()
+            && self.variable(&name.unraw().to_string()).is_some();
+        let declared = if is_ambiguous { Declared::Doubtful } else { declared };
         let ty = if declared == Declared::Doubtful { self.fresh() } else { ty };
         let binding = Binding { name: name.clone(), ty, mutable, declared, sources };
         let id = self.bindings.alloc(binding);

@@ -53,6 +53,11 @@ pub(crate) enum Routine {
 }
 
 impl Routine {
+    /// Whether it has a loop.
+    pub(crate) fn loops(self) -> bool {
+        matches!(self, Self::Math(Math::Powi, _)) || matches!(self, Self::Remainder(ty) if ty.is_float())
+    }
+
     /// The WGSL function to call.
     pub(crate) fn name(self) -> String {
         let (stem, ty) = match self {

@@ -1,0 +1,185 @@
+//! Edits the annotated function: a launch before each kernel's loop, and holds around the rest.
+//!
+//! The user's statements stay as they are. We follow blocks, branches and loops in statement
+//! position; anything else is opaque, and the holds that it mentions are released before it.
+
+mod holds;
+mod launch;
+mod mentions;
+
+use crate::front::marks;
+use crate::front::tree::Body;
+use crate::location::NodeId;
+use crate::schedule::Plan;
+use mentions::Mentions;
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote};
+use syn::visit_mut::{self, VisitMut};
+use syn::{Expr, Stmt};
+
+struct Editor<'p> {
+    plan: &'p Plan,
+    body: &'p Body,
+    /// The path of the runtime's module for generated code.
+    runtime: &'p TokenStream,
+    /// The holds that are declared and can be used here.
+    live: Vec<usize>,
+    /// Set where an array can be held for one launch only.
+    is_transient: bool,
+    in_closure: bool,
+}
+
+/// The static that describes the function.
+pub fn descriptor_name() -> syn::Ident {
+    syn::Ident::new("__ACCEL_FUNCTION", Span::call_site())
+}
+
+/// A variable of ours, which the user's code cannot name.
+fn local(name: &str) -> syn::Ident {
+    syn::Ident::new(&format!("__{name}"), Span::mixed_site())
+}
+
+fn verbatim(tokens: TokenStream) -> Stmt {
+    Stmt::Expr(Expr::Verbatim(tokens), None)
+}
+
+pub fn edit(block: &mut syn::Block, plan: &Plan, body: &Body, runtime: &TokenStream, is_transient: bool) {
+    let mut editor = Editor { plan, body, runtime, live: Vec::new(), is_transient, in_closure: false };
+    let parameters = editor.declare_holds(None);
+    editor.visit_block_mut(block);
+    block.stmts.insert(0, verbatim(parameters));
+}
+
+impl Editor<'_> {
+    /// Edits a statement, and gives what must run before it.
+    fn statement(&mut self, statement: &mut Stmt) -> TokenStream {
+        match statement {
+            Stmt::Item(_) => TokenStream::new(),
+            _ if marks::is_conditional_statement(statement) => self.release(&Mentions::of(statement)),
+            Stmt::Expr(expr, _) => self.structured(expr),
+            _ => self.opaque(statement, VisitMut::visit_stmt_mut),
+        }
+    }
+
+    fn structured(&mut self, expr: &mut Expr) -> TokenStream {
+        match expr {
+            Expr::ForLoop(each) if let Some(kernel) = self.kernel_at(&each.attrs) => {
+                let (before, launch) = self.launch(kernel, each);
+                *expr = launch;
+                before
+            }
+            Expr::Call(call) if let Some(swap) = self.swap(call) => {
+                *expr = swap;
+                TokenStream::new()
+            }
+            Expr::Block(syn::ExprBlock { block, .. }) | Expr::Loop(syn::ExprLoop { body: block, .. }) => {
+                self.visit_block_mut(block);
+                TokenStream::new()
+            }
+            Expr::ForLoop(each) => {
+                let before = self.opaque_expr(&mut each.expr);
+                self.visit_block_mut(&mut each.body);
+                before
+            }
+            Expr::While(repeat) => {
+                let before = self.opaque_expr(&mut repeat.cond);
+                self.visit_block_mut(&mut repeat.body);
+                if !before.is_empty() {
+                    let condition = &repeat.cond;
+                    *repeat.cond = Expr::Verbatim(match has_let(condition) {
+                        true => quote!(({ #before true }) && #condition),
+                        false => quote!({ #before #condition }),
+                    });
+                }
+                TokenStream::new()
+            }
+            Expr::If(branch) => {
+                let mut before = self.opaque_expr(&mut branch.cond);
+                self.visit_block_mut(&mut branch.then_branch);
+                before.extend(branch.else_branch.as_mut().map(|(_, other)| self.structured(other)));
+                before
+            }
+            Expr::Match(choice) => self.choice(choice),
+            _ => self.opaque_expr(expr),
+        }
+    }
+
+    fn choice(&mut self, choice: &mut syn::ExprMatch) -> TokenStream {
+        let mut before = self.opaque_expr(&mut choice.expr);
+        for arm in &mut choice.arms {
+            before.extend(self.opaque(&mut arm.pat, VisitMut::visit_pat_mut));
+            let first = self.structured(&mut arm.body);
+            if !first.is_empty() {
+                let body = &arm.body;
+                *arm.body = Expr::Verbatim(quote!({ #first #body }));
+            }
+        }
+        before
+    }
+
+    fn opaque_expr(&mut self, expr: &mut Expr) -> TokenStream {
+        self.opaque(expr, VisitMut::visit_expr_mut)
+    }
+
+    /// Edits the loops somewhere inside `syntax`, which see none of the holds outside it.
+    fn opaque<T: mentions::Syntax>(&mut self, syntax: &mut T, visit: fn(&mut Self, &mut T)) -> TokenStream {
+        let lengths: Vec<_> = self.live_lengths();
+        let before = self.release(&Mentions::apart_from(syntax, &lengths));
+        let live = std::mem::take(&mut self.live);
+        syntax.accept(&mut holds::Lengths { editor: self, calls: &lengths });
+        visit(self, syntax);
+        self.live = live;
+        before
+    }
+
+    fn kernel_at(&self, attributes: &[syn::Attribute]) -> Option<usize> {
+        let node = marks::node(attributes)?;
+        self.plan.kernels.iter().position(|kernel| kernel.node == node)
+    }
+
+    fn live_lengths(&self) -> Vec<NodeId> {
+        let lengths = self.plan.residency.lengths.iter();
+        lengths.filter(|(_, hold)| self.live.contains(hold)).map(|(&node, _)| node).collect()
+    }
+}
+
+impl VisitMut for Editor<'_> {
+    fn visit_block_mut(&mut self, block: &mut syn::Block) {
+        let outer = self.live.len();
+        for mut statement in std::mem::take(&mut block.stmts) {
+            let before = self.statement(&mut statement);
+            let node = if let Stmt::Local(local) = &statement { marks::node(&local.attrs) } else { None };
+            block.stmts.extend([verbatim(before), statement]);
+            block.stmts.extend(node.map(|node| verbatim(self.declare_holds(Some(node)))));
+        }
+        self.live.truncate(outer);
+    }
+
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        let outer = (self.is_transient, self.in_closure);
+        self.is_transient |= matches!(expr, Expr::Async(_) | Expr::Unsafe(_) | Expr::Closure(_));
+        match expr {
+            Expr::ForLoop(each) if let Some(kernel) = self.kernel_at(&each.attrs) => {
+                *expr = self.launch(kernel, each).1;
+            }
+            _ => visit_mut::visit_expr_mut(self, expr),
+        }
+        (self.is_transient, self.in_closure) = outer;
+    }
+
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+}
+
+fn has_let(condition: &Expr) -> bool {
+    match condition {
+        Expr::Binary(chain) => has_let(&chain.left) || has_let(&chain.right),
+        _ => matches!(condition, Expr::Let(_)),
+    }
+}
+
+/// The user's tokens, for use inside ours.
+fn unmarked(expr: &Expr) -> TokenStream {
+    let mut expr = expr.clone();
+    marks::Eraser.visit_expr_mut(&mut expr);
+    expr.into_token_stream()
+}

@@ -1,0 +1,24 @@
+//! Prints a plan: as WGSL, as Rust for rayon and for the launch, and as edits to the function.
+
+pub mod host;
+pub mod rust;
+pub mod wgsl;
+
+/// Indented source text.
+#[derive(Default)]
+struct Text {
+    text: String,
+    depth: usize,
+}
+
+impl Text {
+    /// Braces at either end of a line set the indentation.
+    fn line(&mut self, line: impl AsRef<str>) {
+        for line in line.as_ref().lines().map(str::trim) {
+            self.depth -= usize::from(line.starts_with('}'));
+            self.text.extend(std::iter::repeat_n("    ", if line.is_empty() { 0 } else { self.depth }));
+            self.text.extend([line, "\n"]);
+            self.depth += usize::from(line.ends_with('{'));
+        }
+    }
+}

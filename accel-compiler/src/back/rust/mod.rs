@@ -1,0 +1,111 @@
+//! The static that describes a function to the runtime, with each kernel's code for rayon.
+//!
+//! None of it uses the user's tokens, so it is printed as text. Every name starts with `__`, which
+//! keeps it apart from the user's constants and quiets the lints about unused things.
+
+mod cpu;
+mod proof;
+mod scalars;
+mod work;
+
+pub use scalars::type_name;
+pub use work::estimate;
+
+use super::Text;
+use super::wgsl::{self, Shader};
+use crate::ir::{ArrayId, Nest};
+use crate::schedule::{Kernel, Usage, Variant, WORKGROUP_SIZE};
+
+/// A kernel's shaders, or why it has none.
+pub struct Shaders {
+    pub proved: Result<Shader, String>,
+    pub checked: Option<Result<Shader, String>>,
+}
+
+impl Shaders {
+    pub fn new(kernel: &Kernel) -> Self {
+        let checked = kernel.checked.as_ref().map(|variant| wgsl::shader(kernel, variant));
+        Self { proved: wgsl::shader(kernel, &kernel.proved), checked }
+    }
+
+    pub fn refusal(&self) -> Option<&str> {
+        [&self.proved].into_iter().chain(&self.checked).find_map(|s| s.as_ref().err()).map(|s| &**s)
+    }
+}
+
+/// The runtime's name for an array.
+fn array_position(nest: &Nest, array: ArrayId) -> usize {
+    nest.host_arrays().position(|other| other == array).expect("the array is the user's")
+}
+
+/// The statements that give the static its value, where `__rt` names the runtime.
+pub fn function(name: &str, report: &str, kernels: &[Kernel], shaders: &[Shaders]) -> String {
+    let mut out = Text::default();
+    out.line("use ::core::primitive::*;");
+    out.line(format!("static __KERNELS: [__rt::Kernel; {}] = [", kernels.len()));
+    kernels.iter().zip(shaders).for_each(|(kernel, shaders)| describe(kernel, shaders, &mut out));
+    out.line("];");
+    out.line(format!(
+        "__rt::Function {{ name: {name:?}, report: {report:?}, kernels: &__KERNELS, state: __rt::FunctionState::new() }}"
+    ));
+    out.text
+}
+
+fn describe(kernel: &Kernel, shaders: &Shaders, out: &mut Text) {
+    let nest = &kernel.nest;
+    out.line("{");
+    proof::prove(kernel, out);
+    cpu::combine(kernel, out);
+    cpu::finish(kernel, out);
+    variant("__PROVED", kernel, &kernel.proved, &shaders.proved, out);
+    match kernel.checked.as_ref().zip(shaders.checked.as_ref()) {
+        Some((checked, shader)) => variant("__CHECKED", kernel, checked, shader, out),
+        None => out.line("const __CHECKED: __rt::Variant = __PROVED;"),
+    }
+    out.line(format!(
+        "__rt::Kernel {{
+        source: __rt::Source {{ file: {:?}, first_line: {}, last_line: {} }},
+        scalars: &[",
+        kernel.at.file, kernel.at.line, kernel.last_line
+    ));
+    for input in nest.inputs.values() {
+        out.line(format!("__rt::ScalarParam {{ name: {:?}, ty: {} }},", input.name, type_name(input.ty)));
+    }
+    out.line("],\narrays: &[");
+    for array in nest.host_arrays() {
+        let access = match kernel.usage(array) {
+            Usage::Length => "Length",
+            Usage::Read => "Read",
+            Usage::Write => "Write",
+        };
+        let (name, element) = (&nest.arrays[array].name, type_name(nest.arrays[array].element));
+        out.line(format!("__rt::ArrayParam {{ name: {name:?}, element: {element}, access: __rt::Access::{access} }},"));
+    }
+    out.line(format!(
+        "],
+        reductions: {}, prove: __prove, combine: __combine, finish: __finish,
+        proved: __PROVED, checked: __CHECKED, state: __rt::KernelState::new(),
+        }}
+        }},",
+        kernel.reductions.len()
+    ));
+}
+
+fn variant(name: &str, kernel: &Kernel, variant: &Variant, shader: &Result<Shader, String>, out: &mut Text) {
+    out.line(format!("const {name}: __rt::Variant = {{"));
+    cpu::task(kernel, variant, out);
+    let kept: Vec<_> = variant.kept.iter().map(|&array| array_position(&kernel.nest, array)).collect();
+    let gpu = match shader {
+        Err(reason) => format!("Err({reason:?})"),
+        Ok(Shader { wgsl, needs_f64, needs_int64, has_loops, has_status }) => format!(
+            "Ok(__rt::Shader {{ wgsl: {wgsl:?}, needs_f64: {needs_f64}, needs_int64: {needs_int64}, \
+            has_loops: {has_loops}, has_status: {has_status}, workgroup_size: {WORKGROUP_SIZE}, \
+            items_per_thread: {}, blocked_dimension: {} }})",
+            kernel.grid.items_per_thread, kernel.grid.blocked
+        ),
+    };
+    out.line(format!(
+        "__rt::Variant {{ can_fault: {}, kept: &{kept:?}, cpu: __task, gpu: ::core::result::Result::{gpu} }}\n}};",
+        variant.can_fault
+    ));
+}

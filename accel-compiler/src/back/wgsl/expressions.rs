@@ -1,0 +1,100 @@
+//! The IR's values as WGSL expressions.
+
+use super::Writer;
+use super::library::Routine;
+use super::scalars::{register, wrapped};
+use crate::ir::{Binary, Compare, Const, Op, Scalar, Unary, Value, number};
+
+impl Writer<'_> {
+    /// The type that a value is kept in, which for a narrow one is not its own.
+    pub(super) fn kept(&self, value: Value) -> Scalar {
+        self.variant.widths.ty(self.nest, value)
+    }
+
+    /// A value, converted to `ty`.
+    pub(super) fn operand(&self, value: Value, ty: Scalar) -> String {
+        let kept = self.kept(value);
+        let text = match *self.nest.op(value) {
+            Op::Const(constant) => match constant.integer() {
+                Some(integer) if !ty.is_float() => return self.constant(Const::wrapping(ty, integer)),
+                _ => self.constant(constant),
+            },
+            Op::Input(input) => {
+                let field = format!("params.{}", self.input_name(input));
+                self.unpacked(&field, &format!("{field}_high"), kept)
+            }
+            Op::Length(array) => {
+                return self.cast(&format!("params.{}_length", self.array_name(array)), Scalar::U32, ty);
+            }
+            _ => format!("v{}", number(value)),
+        };
+        self.cast(&text, kept, ty)
+    }
+
+    /// A value in its own type.
+    pub(super) fn whole(&self, value: Value) -> String {
+        self.operand(value, self.nest.ty(value))
+    }
+
+    pub(super) fn definition(&self, value: Value) -> String {
+        let ty = self.kept(value);
+        let same = |operand| self.operand(operand, ty);
+        match *self.nest.op(value) {
+            Op::Const(_) | Op::Input(_) | Op::Length(_) | Op::Index(_) => self.whole(value),
+            Op::Read(variable) => self.variable_name(variable),
+            Op::Load(ref access) => self.load(access),
+            Op::Unary(op, a) => self.unary(op, a, ty),
+            Op::Binary(op @ (Binary::Shl | Binary::Shr), a, count) => {
+                self.binary(op, &same(a), &self.whole(count), ty)
+            }
+            Op::Binary(op, a, b) => self.binary(op, &same(a), &same(b), ty),
+            Op::Compare(op, a, b) => self.compare(op, a, b),
+            Op::Overflows(op, a, b) => self.overflows(op, &self.whole(a), &self.whole(b), self.nest.ty(a)),
+            Op::Cast(a) => same(a),
+            Op::Bitcast(a) if ty.is_float() => self.call(Routine::FromBits(ty), &[&self.whole(a)]),
+            Op::Bitcast(a) => self.call(Routine::ToBits(self.nest.ty(a)), &[&self.whole(a)]),
+            Op::Select(condition, a, b) => {
+                format!("select({}, {}, {})", same(b), same(a), self.whole(condition))
+            }
+            Op::Math(function, ref operands) => {
+                let operands: Vec<_> = operands.iter().map(|&operand| self.whole(operand)).collect();
+                let operands: Vec<_> = operands.iter().map(String::as_str).collect();
+                self.call(Routine::Math(function, ty), &operands)
+            }
+        }
+    }
+
+    fn compare(&self, op: Compare, a: Value, b: Value) -> String {
+        let ty = match self.nest.ty(a) {
+            Scalar::Bool => Scalar::U32,
+            _ if self.kept(a) == self.kept(b) => self.kept(a),
+            own => own,
+        };
+        let symbol = match op {
+            Compare::Less => "<",
+            Compare::LessEqual => "<=",
+            Compare::Equal => "==",
+        };
+        format!("({} {symbol} {})", self.operand(a, ty), self.operand(b, ty))
+    }
+
+    fn unary(&self, op: Unary, a: Value, ty: Scalar) -> String {
+        let unsigned = self.nest.ty(a).unsigned();
+        let spare = register(unsigned).bits() - unsigned.bits();
+        let on_bits = |routine: fn(Scalar) -> Routine| {
+            self.call(routine(register(unsigned)), &[&self.cast(&self.whole(a), self.nest.ty(a), unsigned)])
+        };
+        match op {
+            Unary::Neg if ty.is_float() => format!("-{}", self.whole(a)),
+            Unary::Neg => self.binary(Binary::Sub, "0", &self.operand(a, ty), ty),
+            Unary::Not if ty == Scalar::Bool => format!("!{}", self.whole(a)),
+            Unary::Not => wrapped(&format!("(~{})", self.operand(a, ty)), ty),
+            Unary::CountOnes => on_bits(Routine::CountOnes),
+            Unary::LeadingZeros => format!("{} - {spare}u", on_bits(Routine::LeadingZeros)),
+            Unary::TrailingZeros => format!("min({}, {}u)", on_bits(Routine::TrailingZeros), unsigned.bits()),
+            Unary::ReverseBits => {
+                self.cast(&format!("({} >> {spare}u)", on_bits(Routine::ReverseBits)), unsigned, ty)
+            }
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! Bindings, variables and arrays. Bytes and 16-bit integers stay packed as the host has them.
+
+use super::Writer;
+use super::library::Routine;
+use super::scalars::{register, wrapped};
+use crate::back::Text;
+use crate::ir::{Access, ArrayId, Const, InputId, Scalar, Storage, VarId, number};
+
+/// The number keeps a name apart from all others and from WGSL's reserved words.
+fn identifier(kind: char, number: u32, name: &str) -> String {
+    let name: String = name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+    format!("{kind}{number}_{name}")
+}
+
+impl Writer<'_> {
+    pub(super) fn input_name(&self, input: InputId) -> String {
+        identifier('s', number(input), &self.nest.inputs[input].name)
+    }
+
+    pub(super) fn array_name(&self, array: ArrayId) -> String {
+        identifier('a', number(array), &self.nest.arrays[array].name)
+    }
+
+    pub(super) fn variable_name(&self, variable: VarId) -> String {
+        identifier('m', number(variable), &self.nest.variables[variable].name)
+    }
+
+    pub(super) fn declarations(&self, out: &mut Text, has_status: bool) {
+        out.line("struct Params {\nphase: u32, zero: u32, canary: u32, groups: u32, threads: u32, tiles: u32,");
+        for d in 0..self.kernel.dimensions.len() {
+            out.line(format!("start{d}: u32, start{d}_high: u32, extent{d}: u32,"));
+        }
+        for array in self.nest.host_arrays() {
+            out.line(format!("{}_length: u32,", self.array_name(array)));
+        }
+        for name in self.nest.inputs.iter().map(|(input, _)| self.input_name(input)) {
+            out.line(format!("{name}: u32, {name}_high: u32,"));
+        }
+        out.line("}\n\n@group(0) @binding(0) var<uniform> params: Params;");
+        let mut bindings = (1..).map(|binding| format!("@group(0) @binding({binding})"));
+        let bound = self.nest.host_arrays().filter(|&array| self.kernel.usage(array).is_bound());
+        for (array, binding) in bound.zip(&mut bindings) {
+            let (element, is_written) = (self.nest.arrays[array].element, self.kernel.usage(array).is_written());
+            let stored = match (element.bits(), is_written) {
+                (32.., _) => register(element).name(),
+                (_, false) => "u32",
+                (_, true) => "atomic<u32>",
+            };
+            let access = if is_written { "read_write" } else { "read" };
+            out.line(format!("{binding} var<storage, {access}> {}: array<{stored}>;", self.array_name(array)));
+        }
+        if let Some(binding) = bindings.next().filter(|_| has_status) {
+            out.line(format!("{binding} var<storage, read_write> status: array<u32>;"));
+        }
+        self.tables(out);
+        out.line("\nfn opaque_zero() -> u32 {\nreturn params.zero;\n}");
+    }
+
+    /// Floats are kept as bits, since not all of them have a literal.
+    fn tables(&self, out: &mut Text) {
+        for array in self.nest.arrays_in(&self.variant.body, false) {
+            if let Storage::Table(table) = &self.nest.arrays[array].storage {
+                let as_bits = |c: &Const| if c.ty.is_float() { Const { ty: c.ty.unsigned(), ..*c } } else { *c };
+                let entries: Vec<_> = table.iter().map(|entry| self.constant(as_bits(entry))).collect();
+                out.line(format!("var<private> {} = array({});", self.array_name(array), entries.join(", ")));
+            }
+        }
+    }
+
+    /// The word that holds an element, and the element's place in it, if it is packed.
+    fn packing(&self, access: &Access) -> Option<(String, String)> {
+        let array = &self.nest.arrays[access.array];
+        let (bits, index) = (array.element.bits(), self.operand(access.index, Scalar::U32));
+        (bits < 32 && array.storage == Storage::Host).then(|| {
+            let count = 32 / bits;
+            let word = format!("{}[{index} >> {}u]", self.array_name(access.array), count.ilog2());
+            (word, format!("(({index} & {}u) * {bits}u)", count - 1))
+        })
+    }
+
+    fn element(&self, access: &Access) -> String {
+        format!("{}[{}]", self.array_name(access.array), self.operand(access.index, Scalar::U32))
+    }
+
+    pub(super) fn load(&self, access: &Access) -> String {
+        let array = &self.nest.arrays[access.array];
+        let ty = array.element;
+        let Some((mut word, shift)) = self.packing(access) else {
+            return match array.storage {
+                Storage::Table(_) if ty.is_float() => self.call(Routine::FromBits(ty), &[&self.element(access)]),
+                _ => self.element(access),
+            };
+        };
+        if self.kernel.usage(access.array).is_written() {
+            word = format!("atomicLoad(&{word})");
+        }
+        match ty {
+            Scalar::Bool => format!("(({word} >> {shift}) & 1u) != 0u"),
+            _ => self.cast(&format!("({word} >> {shift})"), Scalar::U32, ty),
+        }
+    }
+
+    pub(super) fn store(&self, access: &Access, value: &str) -> String {
+        let Some((word, shift)) = self.packing(access) else {
+            return format!("{} = {value};", self.element(access));
+        };
+        // Other threads own the rest of the word, and flipping bits leaves theirs alone.
+        let ty = self.nest.arrays[access.array].element;
+        let change = format!("((atomicLoad(&{word}) >> {shift}) ^ {})", self.cast(value, ty, Scalar::U32));
+        format!("atomicXor(&{word}, {} << {shift});", wrapped(&change, ty.unsigned()))
+    }
+}

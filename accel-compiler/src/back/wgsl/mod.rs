@@ -1,0 +1,72 @@
+//! A kernel as a compute shader. The runtime's `gpu::interface` module describes its bindings.
+
+mod entry;
+mod expressions;
+mod library;
+mod memory;
+mod scalars;
+mod statements;
+
+use super::Text;
+use crate::ir::Nest;
+use crate::schedule::{Kernel, Variant};
+use library::Routine;
+use naga::valid::{Capabilities, ValidationFlags, Validator};
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+pub struct Shader {
+    pub wgsl: String,
+    pub needs_f64: bool,
+    pub needs_int64: bool,
+    pub has_loops: bool,
+    pub has_status: bool,
+}
+
+struct Writer<'k> {
+    kernel: &'k Kernel,
+    variant: &'k Variant,
+    nest: &'k Nest,
+    routines: RefCell<BTreeSet<Routine>>,
+}
+
+/// The shader, or why the GPU cannot run this kernel.
+pub fn shader(kernel: &Kernel, variant: &Variant) -> Result<Shader, String> {
+    if let Some(veto) = kernel.gpu_veto {
+        return Err(veto.to_owned());
+    }
+    let writer = Writer { kernel, variant, nest: &kernel.nest, routines: RefCell::default() };
+    let (mut head, mut tail) = (Text::default(), Text::default());
+    writer.iteration(&mut tail);
+    let has_loops = kernel.grid.has_loops || writer.routines.borrow().iter().any(|r| r.loops());
+    let has_status = has_loops || variant.can_fault || !kernel.reductions.is_empty();
+    writer.entry_point(&mut tail, has_loops);
+    writer.declarations(&mut head, has_status);
+
+    let code = [head.text, tail.text, library::source(writer.routines.take())].join("\n");
+    let has_word = |types: &[&str]| {
+        code.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| types.contains(&word))
+    };
+    let (needs_f64, needs_int64) = (has_word(&["f64"]), has_word(&["u64", "i64"]));
+    let extension = if needs_f64 { "enable wgpu_f64;\n" } else { "" };
+    let wgsl = format!("// The loop at {}.\n{extension}{code}", kernel.at.to_string().replace(['\n', '\r'], " "));
+    let shader = Shader { wgsl, needs_f64, needs_int64, has_loops, has_status };
+    validate(&shader).map_err(|error| format!("naga rejects its shader, which is a bug in accel: {error}"))?;
+    Ok(shader)
+}
+
+fn validate(shader: &Shader) -> Result<(), String> {
+    let module = naga::front::wgsl::parse_str(&shader.wgsl).map_err(|e| e.emit_to_string(&shader.wgsl))?;
+    let mut capabilities = Capabilities::empty();
+    capabilities.set(Capabilities::FLOAT64, shader.needs_f64);
+    capabilities.set(Capabilities::SHADER_INT64, shader.needs_int64);
+    let validated = Validator::new(ValidationFlags::all(), capabilities).validate(&module);
+    validated.map(drop).map_err(|error| error.emit_to_string(&shader.wgsl))
+}
+
+impl Writer<'_> {
+    fn call(&self, routine: Routine, arguments: &[&str]) -> String {
+        self.routines.borrow_mut().insert(routine);
+        format!("{}({})", routine.name(), arguments.join(", "))
+    }
+}

@@ -1,0 +1,137 @@
+//! One iteration of a kernel, as a WGSL function.
+//!
+//! WGSL has no labels. A jump past the innermost loop sets `jump` to its number, and each loop on
+//! the way out looks at it.
+
+use super::Writer;
+use super::scalars::register;
+use crate::analysis::coverage::jumps_out_of;
+use crate::back::Text;
+use crate::ir::{For, Home, Label, Scalar, Stmt, Storage, number};
+
+/// A label, and whether the jump is a `break`.
+type Jump = (Label, bool);
+
+fn jump_number((label, breaks): Jump) -> u32 {
+    1 + 2 * number(label) + u32::from(breaks)
+}
+
+fn keyword((_, breaks): Jump) -> &'static str {
+    if breaks { "break" } else { "continue" }
+}
+
+impl Writer<'_> {
+    pub(super) fn iteration(&self, out: &mut Text) {
+        for reduction in &self.kernel.reductions {
+            let name = self.variable_name(reduction.variable);
+            out.line(format!("var<private> {name}: {};", register(reduction.ty)));
+        }
+        let offsets: Vec<_> = (0..self.kernel.dimensions.len()).map(|d| format!("offset{d}: u32")).collect();
+        out.line(format!("fn iteration({}) {{", offsets.join(", ")));
+        let body = &self.variant.body;
+        for id in self.nest.variables_in(body) {
+            let variable = &self.nest.variables[id];
+            if variable.home == Home::Private {
+                out.line(format!("var {}: {};", self.variable_name(id), register(variable.ty)));
+            }
+        }
+        for id in &self.nest.arrays_in(body, false) | &self.nest.arrays_in(body, true) {
+            let array = &self.nest.arrays[id];
+            if let Storage::Private { length } = array.storage {
+                out.line(format!("var {}: array<{}, {length}>;", self.array_name(id), register(array.element)));
+            }
+        }
+        let mut code = Text { depth: out.depth, ..Text::default() };
+        self.block(body, None, &mut code);
+        if code.text.contains(" jump = ") {
+            out.line("var jump = 0u;");
+        }
+        out.text.push_str(&code.text);
+        out.line("}");
+    }
+
+    /// `within` is the innermost construct that WGSL sees as a loop.
+    fn block(&self, block: &[Stmt], within: Option<Label>, out: &mut Text) {
+        block.iter().for_each(|statement| self.statement(statement, within, out));
+    }
+
+    fn statement(&self, statement: &Stmt, within: Option<Label>, out: &mut Text) {
+        match *statement {
+            Stmt::Let(value) => out.line(format!("let v{} = {};", number(value), self.definition(value))),
+            Stmt::Assign(variable, value) => {
+                out.line(format!("{} = {};", self.variable_name(variable), self.whole(value)));
+            }
+            Stmt::Store(ref access, value) => out.line(self.store(access, &self.whole(value))),
+            Stmt::Check(condition, _) => {
+                out.line(format!("if !{} {{ status[0] = 1u; return; }}", self.whole(condition)));
+            }
+            Stmt::If { condition, ref then, ref otherwise } => {
+                out.line(format!("if {} {{", self.whole(condition)));
+                self.block(then, within, out);
+                if !otherwise.is_empty() {
+                    out.line("} else {");
+                    self.block(otherwise, within, out);
+                }
+                out.line("}");
+            }
+            Stmt::For(ref each) if let Some(d) = self.kernel.dimension_of(each.label) => {
+                let ty = self.kept(each.index);
+                let start = self.unpacked(&format!("params.start{d}"), &format!("params.start{d}_high"), ty);
+                let offset = self.cast(&format!("offset{d}"), Scalar::U32, register(ty));
+                out.line(format!("let v{} = {start} + {offset};", number(each.index)));
+                self.block(&each.body, within, out);
+            }
+            Stmt::For(ref each) => self.counted_loop(each, out),
+            Stmt::Loop(label, ref body) | Stmt::Block(label, ref body) => {
+                out.line("loop {");
+                self.block(body, Some(label), out);
+                let jumps = matches!(body.last(), Some(Stmt::Break(_) | Stmt::Continue(_)));
+                out.line(if matches!(statement, Stmt::Block(..)) && !jumps { "break;\n}" } else { "}" });
+            }
+            Stmt::Break(label) => self.jump((label, true), within, out),
+            Stmt::Continue(label) => self.jump((label, false), within, out),
+        }
+        if let Stmt::For(_) | Stmt::Loop(..) | Stmt::Block(..) = statement {
+            self.pass_on(jumps_out_of(std::slice::from_ref(statement)), within, out);
+        }
+    }
+
+    fn counted_loop(&self, each: &For, out: &mut Text) {
+        let (ty, index) = (self.kept(each.index), number(each.index));
+        let (start, end) = (self.operand(each.range.start, ty), self.operand(each.range.end, ty));
+        if each.range.inclusive {
+            // The counter cannot pass the end, which may be the greatest of its type.
+            out.line(format!("if {start} <= {end} {{\nvar c{index} = {start};\nloop {{\nlet v{index} = c{index};"));
+            self.block(&each.body, Some(each.label), out);
+            out.line(format!("continuing {{\nc{index} += 1;\nbreak if v{index} == {end};\n}}\n}}\n}}"));
+        } else {
+            out.line(format!("for (var c{index} = {start}; c{index} < {end}; c{index} += 1) {{\nlet v{index} = c{index};"));
+            self.block(&each.body, Some(each.label), out);
+            out.line("}");
+        }
+    }
+
+    fn jump(&self, jump: Jump, within: Option<Label>, out: &mut Text) {
+        if self.kernel.dimension_of(jump.0).is_some() {
+            out.line("return;");
+        } else if within == Some(jump.0) {
+            out.line(format!("{};", keyword(jump)));
+        } else {
+            out.line(format!("jump = {}u;\nbreak;", jump_number(jump)));
+        }
+    }
+
+    /// Takes the jumps that have just left a loop one step further.
+    fn pass_on(&self, mut jumps: Vec<Jump>, within: Option<Label>, out: &mut Text) {
+        jumps.retain(|jump| self.kernel.dimension_of(jump.0).is_none());
+        jumps.sort();
+        jumps.dedup();
+        let (arrived, further): (Vec<Jump>, Vec<Jump>) = jumps.iter().partition(|jump| within == Some(jump.0));
+        for jump in arrived {
+            out.line(format!("if jump == {}u {{ jump = 0u; {}; }}", jump_number(jump), keyword(jump)));
+        }
+        if !further.is_empty() {
+            out.line("if jump != 0u { break; }");
+        }
+    }
+}

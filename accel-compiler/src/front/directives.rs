@@ -1,0 +1,118 @@
+//! The options of `#[accel::kernels(..)]` and the directives `#[accel(..)]` on loops.
+
+use crate::location::snippet;
+use proc_macro2::{Span, TokenStream};
+use syn::meta::ParseNestedMeta;
+use syn::parse::Parser;
+use syn::spanned::Spanned;
+
+const OPTIONS: &str = "`strict`, `report`, `exact` and `crate = path`";
+const DIRECTIVES: &str = "`parallel`, `seq` and `unsafe(independent)`";
+
+#[derive(Clone)]
+pub struct Options {
+    pub strict: bool,
+    pub report: bool,
+    pub exact: bool,
+    /// The path of the facade crate.
+    pub krate: syn::Path,
+}
+
+/// Each directive keeps its span, for what is said about it.
+#[derive(Clone, Copy, Default)]
+pub struct Directives {
+    pub parallel: Option<Span>,
+    pub seq: Option<Span>,
+    pub independent: Option<Span>,
+}
+
+impl Options {
+    pub fn parse(tokens: TokenStream, errors: &mut Vec<syn::Error>) -> Self {
+        let krate = syn::parse_quote!(::accel);
+        let mut options = Self { strict: false, report: false, exact: false, krate };
+        let parser = syn::meta::parser(|meta| {
+            let flag = match &*snippet(&meta.path) {
+                "strict" => &mut options.strict,
+                "report" => &mut options.report,
+                "exact" => &mut options.exact,
+                "crate" => {
+                    let path = meta.value().and_then(syn::Path::parse_mod_style);
+                    options.krate = path.map_err(|_| meta.error("write `crate = path`, with no quotes"))?;
+                    return Ok(());
+                }
+                name => return skip(&meta, format!("unknown option `{name}`; the options are {OPTIONS}"), errors),
+            };
+            *flag = true;
+            no_value(&meta, errors)
+        });
+        let parsed = parser.parse2(tokens);
+        errors.extend(parsed.err());
+        options
+    }
+}
+
+pub fn is_directive(attribute: &syn::Attribute) -> bool {
+    attribute.path().is_ident("accel")
+}
+
+impl Directives {
+    /// Removes the directives from a loop's attributes.
+    pub fn take(attributes: &mut Vec<syn::Attribute>, errors: &mut Vec<syn::Error>) -> Self {
+        let mut found = Self::default();
+        for attribute in attributes.extract_if(.., |attribute| is_directive(attribute)) {
+            let parsed = match &attribute.meta {
+                syn::Meta::List(list) if !list.tokens.is_empty() => {
+                    list.parse_nested_meta(|meta| found.add(&meta, errors))
+                }
+                other => Err(syn::Error::new_spanned(other, format!("expected one of {DIRECTIVES}"))),
+            };
+            errors.extend(parsed.err());
+        }
+        if let Some((seq, _)) = found.seq.zip(found.parallel.or(found.independent)) {
+            errors.push(syn::Error::new(seq, "`seq` keeps a loop in order, so it goes with no other directive"));
+            return Self::default();
+        }
+        found
+    }
+
+    fn add(&mut self, meta: &ParseNestedMeta, errors: &mut Vec<syn::Error>) -> syn::Result<()> {
+        let span = Some(meta.path.span());
+        match &*snippet(&meta.path) {
+            "parallel" => self.parallel = span,
+            "seq" => self.seq = span,
+            "unsafe" if meta.input.peek(syn::token::Paren) => {
+                return meta.parse_nested_meta(|inner| {
+                    if !inner.path.is_ident("independent") {
+                        return Err(inner.error("the only unsafe directive is `independent`"));
+                    }
+                    self.independent = span;
+                    Ok(())
+                });
+            }
+            "independent" => {
+                return skip(meta, "write `unsafe(independent)`: a wrong claim is a data race".into(), errors);
+            }
+            name => {
+                return skip(meta, format!("unknown directive `{name}`; the directives are {DIRECTIVES}"), errors);
+            }
+        }
+        no_value(meta, errors)
+    }
+}
+
+fn is_at_end(meta: &ParseNestedMeta) -> bool {
+    meta.input.is_empty() || meta.input.peek(syn::Token![,])
+}
+
+fn no_value(meta: &ParseNestedMeta, errors: &mut Vec<syn::Error>) -> syn::Result<()> {
+    if is_at_end(meta) { Ok(()) } else { skip(meta, format!("`{}` takes no value", snippet(&meta.path)), errors) }
+}
+
+/// Reports one entry of a list and moves past it, so that all mistakes show at once.
+fn skip(meta: &ParseNestedMeta, message: String, errors: &mut Vec<syn::Error>) -> syn::Result<()> {
+    errors.push(syn::Error::new_spanned(&meta.path, message));
+    while !is_at_end(meta) {
+        meta.input.parse::<proc_macro2::TokenTree>()?;
+    }
+    Ok(())
+}

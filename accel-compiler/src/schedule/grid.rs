@@ -1,0 +1,59 @@
+//! How a kernel's iterations are dealt out to GPU threads.
+
+use super::kernel::Dimension;
+use crate::ir::{For, Nest, Polynomial, Stmt, Storage, statements};
+
+pub const WORKGROUP_SIZE: u32 = 256;
+/// Enough loads in flight to fill the memory bus.
+const ITEMS_OF_A_LIGHT_BODY: u32 = 4;
+/// A longer body has work enough of its own, and copies of it only slow the driver's compiler.
+const LONGEST_LIGHT_BODY: usize = 160;
+
+pub struct Grid {
+    /// The dimensions, starting with the one along which neighbouring threads lie.
+    pub order: Vec<usize>,
+    /// The dimension of which a thread takes several indices.
+    pub blocked: usize,
+    pub items_per_thread: u32,
+    /// Whether a thread runs loops of its own.
+    pub has_loops: bool,
+}
+
+impl Grid {
+    pub fn new(nest: &Nest, body: &[Stmt], dimensions: &[Dimension]) -> Self {
+        let all = statements(body);
+        let mut order: Vec<_> = (0..dimensions.len()).rev().collect();
+        order.sort_by_key(|&position| -locality(nest, &all, &dimensions[position]));
+        let has_loops = all.iter().any(|statement| match statement {
+            Stmt::For(For { label, .. }) => dimensions.iter().all(|d| d.label != *label),
+            _ => matches!(statement, Stmt::Loop(..)),
+        });
+        let is_light = !has_loops && all.len() <= LONGEST_LIGHT_BODY;
+        Self {
+            // Rows that one thread takes share their neighbours in a stencil.
+            blocked: *order.get(1).unwrap_or(&order[0]),
+            order,
+            items_per_thread: if is_light { ITEMS_OF_A_LIGHT_BODY } else { 1 },
+            has_loops,
+        }
+    }
+}
+
+/// How well the accesses coalesce if neighbouring threads differ in this dimension.
+fn locality(nest: &Nest, all: &[&Stmt], dimension: &Dimension) -> i32 {
+    let accesses = all.iter().filter_map(|statement| nest.access(statement));
+    let scores = accesses.filter(|(access, _)| nest.arrays[access.array].storage == Storage::Host).map(
+        |(access, writes)| {
+            let index = Polynomial::of(nest, access.index, &mut Vec::new());
+            let stride = index.coefficients(|atom| atom == dimension.index).remove(&vec![dimension.index]);
+            let score = match stride.map(|stride| stride.as_constant().map(i128::abs)) {
+                None => 0,
+                Some(Some(1)) => 2,
+                Some(Some(..=4)) => 1,
+                Some(_) => -1,
+            };
+            if writes { 2 * score } else { score }
+        },
+    );
+    scores.sum()
+}

@@ -1,0 +1,71 @@
+//! Says in the user's terms why a loop keeps its order.
+
+use crate::analysis::dependence::{Condition, Pair};
+use crate::analysis::reductions::Refusal;
+use crate::front::survey::Loop;
+use crate::front::tree::Obstacle;
+use crate::ir::Variable;
+
+/// What stops a loop before its body is looked at.
+pub fn of_form(own: &Loop) -> Result<(), Obstacle> {
+    let (cause, advice) = match (own.directives.seq, own.is_counted) {
+        (Some(_), _) => ("it is marked `seq`", "remove the directive"),
+        (_, false) => ("its length is not known in advance", "write it as a `for` over a range"),
+        _ => return Ok(()),
+    };
+    Err(Obstacle::new(cause, advice, &own.at))
+}
+
+pub fn of_variable(variable: &Variable, refusal: Refusal) -> Obstacle {
+    let name = &variable.name;
+    let (cause, advice) = match refusal {
+        Refusal::Carried => (
+            format!("an iteration uses the `{name}` that an earlier one left"),
+            "only accumulate into it, with one of `+`, `*`, `min`, `max`, `&`, `|` and `^`",
+        ),
+        Refusal::Overwritten => (
+            format!("`{name}` is declared outside the loop and assigned in it"),
+            "declare it inside the loop",
+        ),
+        Refusal::CheckedProduct => (
+            format!("whether the product `{name}` overflows depends on the order of its factors"),
+            "use `wrapping_mul`, or build without overflow checks",
+        ),
+    };
+    Obstacle::new(cause, advice, &variable.at)
+}
+
+fn meeting(pair: &Pair, verb: &str) -> String {
+    let Pair { write, other, other_writes } = pair;
+    let action = if *other_writes { "writes" } else { "reads" };
+    if *other_writes && write == other {
+        return format!("two iterations {verb} the same `{}` ({})", write.text, write.at);
+    }
+    let (write, other) = (format!("`{}` ({})", write.text, write.at), format!("`{}` ({})", other.text, other.at));
+    format!("one iteration {verb} as {write} what another {action} as {other}")
+}
+
+pub fn of_carried(pair: &Pair, own: &Loop) -> Obstacle {
+    let (verb, advice) = match (pair.other_writes, pair.write == pair.other) {
+        (true, true) => ("write", "accumulate in a variable, or give each iteration its own element"),
+        (true, false) => ("writes", "give each iteration elements of its own"),
+        (false, _) => ("writes", "read from one array and write to another, if that is what it means"),
+    };
+    Obstacle::new(meeting(pair, verb), advice, &own.at)
+}
+
+pub fn of_unknown(pair: &Pair, own: &Loop) -> Obstacle {
+    let cause = format!("{}: an index is not linear in the counters", meeting(pair, "may write"));
+    let advice = "if iterations never meet, say so with `#[accel(unsafe(independent))]`";
+    Obstacle::new(cause, advice, &own.at)
+}
+
+/// Why a launch is refused if the condition does not hold.
+pub fn of_launch(condition: &Condition) -> String {
+    let Pair { write, other, .. } = &condition.pair;
+    match condition.separates {
+        true => meeting(&condition.pair, "may write"),
+        false if write.text == other.text => format!("the index of `{}` may overflow", write.text),
+        false => format!("the index of `{}` or `{}` may overflow", write.text, other.text),
+    }
+}
