@@ -114,6 +114,8 @@ impl Drop for Mirror {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Borrow {
     Idle,
+    /// Only the length and the element type are known.
+    Outline,
     Shared,
     Unique,
 }
@@ -150,9 +152,10 @@ impl Array {
         self.borrow
     }
 
-    /// Zero unless the elements are primitives.
+    /// Zero unless the elements are borrowed primitives.
     pub fn size(&self) -> usize {
-        self.element.map_or(0, |element| element.size() * self.length)
+        let element = self.element.filter(|_| self.borrow != Borrow::Outline);
+        element.map_or(0, |element| element.size() * self.length)
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -195,6 +198,11 @@ impl Array {
         if self.is_newer_on_device() {
             self.download_or_panic();
         }
+    }
+
+    pub fn leave_device(&mut self) {
+        self.refresh_host();
+        self.mirror.forget_copy();
     }
 
     #[cold]
@@ -241,6 +249,13 @@ impl Hold<'_> {
     #[inline]
     pub fn length(&self) -> usize {
         self.array.length
+    }
+
+    /// A hold with this one's length and no borrow, for a kernel that needs only the length.
+    #[inline]
+    pub fn outline(&self) -> Hold<'static> {
+        let Array { length, element, .. } = self.array;
+        Mirror::new().hold(NonNull::dangling(), length, element, Borrow::Outline)
     }
 
     /// Lends the hold to a launch.

@@ -80,7 +80,13 @@ impl Request {
         let run = match job {
             Ok(Some(job)) => self.place(&job, holds),
             Ok(None) => return false,
-            Err(reason) => Run::as_written(reason),
+            Err(reason) => {
+                // If the loop was misread, it may write what the kernel only reads.
+                if self.unconfirmed.is_some() || matches!(reason, Reason::WrongType { .. }) {
+                    holds.iter_mut().for_each(|held| held.0.leave_device());
+                }
+                Run::as_written(reason)
+            }
         };
         profile::count_run(self.function, kernel, run.place, run.reason);
         let Some(results) = run.results else { return false };

@@ -4,6 +4,7 @@
 //! proofs, picks a target and runs it on the GPU or on rayon, or declines, so that the loop runs
 //! as written. Holds keep arrays on the device from one launch to the next.
 
+mod confirm;
 mod cost;
 mod cpu;
 mod descriptor;
@@ -25,6 +26,7 @@ pub use settings::{Target, with_target};
 /// What generated code calls. It changes with the compiler and is not for use by hand.
 #[doc(hidden)]
 pub mod generated {
+    pub use crate::confirm::{first_doubt, has_path};
     pub use crate::descriptor::{
         Access, ArrayParam, Function, FunctionState, Kernel, KernelState, ScalarParam, Shader,
         Source, Task, Variant,

@@ -54,6 +54,16 @@ impl Nest {
         accesses.filter(|&(_, writes)| writes == written).map(|(access, _)| access.array).collect()
     }
 
+    /// The variables that `block` assigns or reads.
+    pub fn variables_in(&self, block: &[Stmt]) -> BTreeSet<VarId> {
+        let variable = |statement: &Stmt| match *statement {
+            Stmt::Assign(variable, _) => Some(variable),
+            Stmt::Let(value) if let Op::Read(variable) = *self.op(value) => Some(variable),
+            _ => None,
+        };
+        statements(block).into_iter().filter_map(variable).collect()
+    }
+
     /// Whether running `block` again changes nothing, whatever the rest of the nest has done. It may
     /// skip to the next iteration of `skipped`.
     pub fn can_repeat(&self, block: &[Stmt], skipped: Option<Label>) -> bool {

@@ -14,7 +14,7 @@ use crate::front::capture::Captures;
 use crate::front::directives::Options;
 use crate::front::survey::Loop;
 use crate::front::tree::{Obstacle, advice};
-use crate::ir::{ArrayId, Block, For, Label, Nest, Stmt, Value};
+use crate::ir::{ArrayId, Block, For, Home, InputId, Label, Nest, Stmt, Value, VarId};
 use crate::location::{Location, NodeId};
 use proc_macro2::Span;
 use std::collections::BTreeSet;
@@ -42,6 +42,8 @@ pub struct Kernel {
     pub gpu_veto: Option<&'static str>,
     /// The `unsafe(independent)` that it rests on.
     pub vouched: Option<Span>,
+    read: BTreeSet<ArrayId>,
+    written: BTreeSet<ArrayId>,
     /// The loop that would have been the next dimension, and why it is not.
     refused: Option<(NodeId, Obstacle)>,
 }
@@ -53,6 +55,25 @@ pub struct Dimension {
     pub start: Formula,
     pub end: Formula,
     pub inclusive: bool,
+}
+
+/// What a kernel does with one of the user's arrays.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Usage {
+    Length,
+    Read,
+    Write,
+}
+
+impl Usage {
+    /// Whether the kernel needs the elements.
+    pub fn is_bound(self) -> bool {
+        self != Self::Length
+    }
+
+    pub fn is_written(self) -> bool {
+        self == Self::Write
+    }
 }
 
 /// What the runtime evaluates before each launch.
@@ -121,6 +142,8 @@ impl Kernel {
             at: own.at.clone(),
             last_line: own.last_line,
             grid: Grid::new(&nest, &proved.body, &dimensions),
+            read: nest.arrays_in(&nest.body, false),
+            written: nest.arrays_in(&nest.body, true),
             nest,
             captures,
             dimensions,
@@ -132,6 +155,22 @@ impl Kernel {
             vouched,
             refused,
         })
+    }
+
+    pub fn usage(&self, array: ArrayId) -> Usage {
+        match (self.written.contains(&array), self.read.contains(&array)) {
+            (true, _) => Usage::Write,
+            (_, true) => Usage::Read,
+            _ => Usage::Length,
+        }
+    }
+
+    /// The input that a reduction starts from.
+    pub fn seed_of(&self, variable: VarId) -> InputId {
+        match self.nest.variables[variable].home {
+            Home::Host(seed) => seed,
+            Home::Private => unreachable!("a reduction is declared outside its loop"),
+        }
     }
 
     pub fn dimension_of(&self, label: Label) -> Option<usize> {

@@ -11,7 +11,7 @@ mod print;
 pub mod residency;
 
 pub use grid::{Grid, WORKGROUP_SIZE};
-pub use kernel::{Kernel, Variant};
+pub use kernel::{Kernel, Usage, Variant};
 
 use crate::front::directives::Options;
 use crate::front::survey::Loop;

@@ -9,7 +9,6 @@ mod mentions;
 
 use crate::front::marks;
 use crate::front::tree::Body;
-use crate::location::NodeId;
 use crate::schedule::Plan;
 use mentions::Mentions;
 use proc_macro2::{Span, TokenStream};
@@ -26,7 +25,6 @@ struct Editor<'p> {
     live: Vec<usize>,
     /// Set where an array can be held for one launch only.
     is_transient: bool,
-    in_closure: bool,
 }
 
 /// The static that describes the function.
@@ -44,7 +42,7 @@ fn verbatim(tokens: TokenStream) -> Stmt {
 }
 
 pub fn edit(block: &mut syn::Block, plan: &Plan, body: &Body, runtime: &TokenStream, is_transient: bool) {
-    let mut editor = Editor { plan, body, runtime, live: Vec::new(), is_transient, in_closure: false };
+    let mut editor = Editor { plan, body, runtime, live: Vec::new(), is_transient };
     let parameters = editor.declare_holds(None);
     editor.visit_block_mut(block);
     block.stmts.insert(0, verbatim(parameters));
@@ -85,8 +83,8 @@ impl Editor<'_> {
                 let before = self.opaque_expr(&mut repeat.cond);
                 self.visit_block_mut(&mut repeat.body);
                 if !before.is_empty() {
-                    let condition = &repeat.cond;
-                    *repeat.cond = Expr::Verbatim(match has_let(condition) {
+                    let condition = unmarked(&repeat.cond);
+                    *repeat.cond = Expr::Verbatim(match has_let(&repeat.cond) {
                         true => quote!(({ #before true }) && #condition),
                         false => quote!({ #before #condition }),
                     });
@@ -110,7 +108,7 @@ impl Editor<'_> {
             before.extend(self.opaque(&mut arm.pat, VisitMut::visit_pat_mut));
             let first = self.structured(&mut arm.body);
             if !first.is_empty() {
-                let body = &arm.body;
+                let body = unmarked(&arm.body);
                 *arm.body = Expr::Verbatim(quote!({ #first #body }));
             }
         }
@@ -123,10 +121,8 @@ impl Editor<'_> {
 
     /// Edits the loops somewhere inside `syntax`, which see none of the holds outside it.
     fn opaque<T: mentions::Syntax>(&mut self, syntax: &mut T, visit: fn(&mut Self, &mut T)) -> TokenStream {
-        let lengths: Vec<_> = self.live_lengths();
-        let before = self.release(&Mentions::apart_from(syntax, &lengths));
+        let before = self.release(&self.answer_lengths(syntax));
         let live = std::mem::take(&mut self.live);
-        syntax.accept(&mut holds::Lengths { editor: self, calls: &lengths });
         visit(self, syntax);
         self.live = live;
         before
@@ -135,11 +131,6 @@ impl Editor<'_> {
     fn kernel_at(&self, attributes: &[syn::Attribute]) -> Option<usize> {
         let node = marks::node(attributes)?;
         self.plan.kernels.iter().position(|kernel| kernel.node == node)
-    }
-
-    fn live_lengths(&self) -> Vec<NodeId> {
-        let lengths = self.plan.residency.lengths.iter();
-        lengths.filter(|(_, hold)| self.live.contains(hold)).map(|(&node, _)| node).collect()
     }
 }
 
@@ -156,7 +147,7 @@ impl VisitMut for Editor<'_> {
     }
 
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
-        let outer = (self.is_transient, self.in_closure);
+        let outer = self.is_transient;
         self.is_transient |= matches!(expr, Expr::Async(_) | Expr::Unsafe(_) | Expr::Closure(_));
         match expr {
             Expr::ForLoop(each) if let Some(kernel) = self.kernel_at(&each.attrs) => {
@@ -164,7 +155,7 @@ impl VisitMut for Editor<'_> {
             }
             _ => visit_mut::visit_expr_mut(self, expr),
         }
-        (self.is_transient, self.in_closure) = outer;
+        self.is_transient = outer;
     }
 
     fn visit_item_mut(&mut self, _: &mut syn::Item) {}
