@@ -1,1 +1,88 @@
-//! accel.
+//! The compiler behind `#[accel::kernels]`. Depend on `accel-kernels` instead of this crate.
+//!
+//! `front` turns each loop into `ir`, `analysis` finds out what is true of it, `schedule` decides
+//! what it becomes, and `back` prints that.
+
+#![forbid(unsafe_code)]
+
+mod analysis;
+mod back;
+mod expansion;
+mod front;
+mod ir;
+mod location;
+mod schedule;
+#[cfg(test)]
+mod tests;
+mod verdicts;
+
+use expansion::Expansion;
+use front::Invocation;
+use front::directives::Options;
+use proc_macro2::{Span, TokenStream};
+use quote::ToTokens;
+use syn::{ImplItem, Item, TraitItem};
+
+/// Expands the attribute. The item is always emitted, even beside errors, so that editors see it.
+pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
+    // What we cannot parse is rustc's to judge.
+    let Ok(mut item) = syn::parse2::<Item>(tokens.clone()) else { return tokens };
+    let mut errors = Vec::new();
+    let (options, invocation) =
+        (Options::parse(arguments, &mut errors), Invocation::of_this_process());
+    let expansion = Expansion { options: &options, invocation: invocation.as_ref() };
+    match &mut item {
+        Item::Fn(function) => expansion.function(&function.sig, &mut function.block),
+        Item::Impl(_) | Item::Trait(_) | Item::Mod(syn::ItemMod { content: Some(_), .. }) => {
+            expand_members(&mut item, &expansion);
+        }
+        // A function without a body.
+        Item::Verbatim(_) => {}
+        _ => {
+            let message = "`kernels` goes on a function, an `impl`, a `trait` or an inline `mod`";
+            errors.push(syn::Error::new(Span::call_site(), message));
+        }
+    }
+    let mut output = item.into_token_stream();
+    output.extend(errors.into_iter().map(syn::Error::into_compile_error));
+    output
+}
+
+fn expand_members(item: &mut Item, expansion: &Expansion) {
+    match item {
+        Item::Fn(function) if !is_annotated(&function.attrs) => {
+            expansion.function(&function.sig, &mut function.block);
+        }
+        Item::Impl(block) if !is_annotated(&block.attrs) => {
+            for member in &mut block.items {
+                if let ImplItem::Fn(method) = member
+                    && !is_annotated(&method.attrs)
+                {
+                    expansion.function(&method.sig, &mut method.block);
+                }
+            }
+        }
+        Item::Trait(definition) if !is_annotated(&definition.attrs) => {
+            for member in &mut definition.items {
+                if let TraitItem::Fn(syn::TraitItemFn { attrs, sig, default: Some(block), .. }) =
+                    member
+                    && !is_annotated(attrs)
+                {
+                    expansion.function(sig, block);
+                }
+            }
+        }
+        Item::Mod(syn::ItemMod { attrs, content: Some((_, items)), .. })
+            if !is_annotated(attrs) =>
+        {
+            items.iter_mut().for_each(|item| expand_members(item, expansion));
+        }
+        _ => {}
+    }
+}
+
+/// An attribute further in brings its own options, and is expanded later.
+fn is_annotated(attributes: &[syn::Attribute]) -> bool {
+    let mut names = attributes.iter().filter_map(|attribute| attribute.path().segments.last());
+    names.any(|name| name.ident == "kernels")
+}

@@ -104,7 +104,9 @@ fn check_arguments(kernel: &Kernel, scalars: &[Value], holds: &[Held<'_>]) -> Re
     for (param, Held(array)) in kernel.arrays.iter().zip(holds) {
         if matches!(
             (array.borrow(), param.access),
-            (Borrow::Idle, _) | (Borrow::Outline, Access::Read) | (Borrow::Outline | Borrow::Shared, Access::Write)
+            (Borrow::Idle, _)
+                | (Borrow::Outline, Access::Read)
+                | (Borrow::Outline | Borrow::Shared, Access::Write)
         ) {
             return Err(Reason::NotBorrowed(param.name));
         }

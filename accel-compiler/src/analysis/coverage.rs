@@ -30,7 +30,11 @@ fn sure_stores(nest: &Nest, block: &[Stmt]) -> Vec<SureStore> {
     for statement in block {
         match statement {
             Stmt::Store(access, _) => {
-                found.push(SureStore { array: access.array, index: access.index, counters: vec![] });
+                found.push(SureStore {
+                    array: access.array,
+                    index: access.index,
+                    counters: vec![],
+                });
             }
             Stmt::If { then, otherwise, .. } => {
                 let otherwise = sure_stores(nest, otherwise);

@@ -40,7 +40,9 @@ fn is_promising(nest: &Nest, reach: &Reach, condition: Value, truth: bool, fault
         Op::Binary(Binary::And | Binary::Or, a, b) => part(a, truth) || part(b, truth),
         Op::Compare(_, a, b) if nest.ty(a).is_integer() => {
             let allowed = if fault == Fault::Bounds { SHORT } else { 0 };
-            [a, b].into_iter().all(|side| reach.of(side) <= allowed || nest.constant(side).is_some())
+            [a, b]
+                .into_iter()
+                .all(|side| reach.of(side) <= allowed || nest.constant(side).is_some())
         }
         Op::Overflows(op, a, b) => reach.binary(nest, op, a, b) < nest.ty(a).bits() - 1,
         _ => false,
@@ -79,15 +81,20 @@ fn flows_from(nest: &Nest, all: &[&Stmt], sources: &BTreeSet<ArrayId>) -> HashSe
     loop {
         let mut grew = false;
         for &statement in all {
-            let uses_one = |operands: Vec<Value>| operands.iter().any(|value| values.contains(value));
+            let uses_one =
+                |operands: Vec<Value>| operands.iter().any(|value| values.contains(value));
             grew |= match *statement {
                 Stmt::Let(value) => match nest.op(value) {
                     Op::Read(variable) => variables.contains(variable) && values.insert(value),
                     Op::Load(access) if arrays.contains(&access.array) => values.insert(value),
                     op => uses_one(op.operands()) && values.insert(value),
                 },
-                Stmt::Assign(variable, _) => uses_one(statement.uses()) && variables.insert(variable),
-                Stmt::Store(ref access, _) => uses_one(statement.uses()) && arrays.insert(access.array),
+                Stmt::Assign(variable, _) => {
+                    uses_one(statement.uses()) && variables.insert(variable)
+                }
+                Stmt::Store(ref access, _) => {
+                    uses_one(statement.uses()) && arrays.insert(access.array)
+                }
                 _ => false,
             };
         }

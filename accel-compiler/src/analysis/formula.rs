@@ -33,7 +33,11 @@ pub enum Node {
     /// Whether two indices, given as constant parts and terms, can never be equal.
     Disjoint(Formula, Formula, Vec<Term>),
     /// Whether a base and some pairs of coefficient and range reach all indices below a length.
-    Covers { length: Formula, base: Formula, terms: Vec<(Formula, Formula)> },
+    Covers {
+        length: Formula,
+        base: Formula,
+        terms: Vec<(Formula, Formula)>,
+    },
 }
 
 /// A variable with its coefficient in each of two indices.

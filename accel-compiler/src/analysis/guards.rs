@@ -27,7 +27,10 @@ impl Guards {
 
     /// Each condition, with the guards before it.
     pub fn each(&self) -> impl Iterator<Item = (Value, bool, Self)> {
-        self.0.iter().enumerate().map(|(k, &(value, truth))| (value, truth, Self(self.0[..k].into())))
+        self.0
+            .iter()
+            .enumerate()
+            .map(|(k, &(value, truth))| (value, truth, Self(self.0[..k].into())))
     }
 }
 
@@ -65,11 +68,19 @@ pub fn guarded<'b>(nest: &Nest, block: &'b [Stmt]) -> Vec<(&'b Stmt, Guards)> {
     all
 }
 
-fn gather<'b>(nest: &Nest, block: &'b [Stmt], mut guards: Guards, all: &mut Vec<(&'b Stmt, Guards)>) {
+fn gather<'b>(
+    nest: &Nest,
+    block: &'b [Stmt],
+    mut guards: Guards,
+    all: &mut Vec<(&'b Stmt, Guards)>,
+) {
     for statement in block {
         all.push((statement, guards.clone()));
         let Stmt::If { condition, then, otherwise } = statement else {
-            statement.blocks().into_iter().for_each(|inner| gather(nest, inner, guards.clone(), all));
+            statement
+                .blocks()
+                .into_iter()
+                .for_each(|inner| gather(nest, inner, guards.clone(), all));
             continue;
         };
         gather(nest, then, guards.and(nest, *condition, true), all);

@@ -3,7 +3,9 @@
 use super::formula::{Formula, Formulas, Node};
 use super::guards::{Fact, Guards, facts};
 use crate::front::tree::Relation;
-use crate::ir::{ArrayId, Binary, Label, Nest, Op, Polynomial, Range, Scalar, Storage, Unary, Value};
+use crate::ir::{
+    ArrayId, Binary, Label, Nest, Op, Polynomial, Range, Scalar, Storage, Unary, Value,
+};
 use std::collections::{HashMap, HashSet};
 
 /// Each arm of a select that is looked at under its condition costs a pass over its operands.
@@ -92,7 +94,8 @@ impl<'n> Ranges<'n> {
             }
             Op::Cast(a) if !is_float(a) => Node::Cast(self.of(a, guards), ty),
             Op::Select(condition, a, b) => {
-                let [then, otherwise] = [true, false].map(|truth| self.arm(guards, condition, truth));
+                let [then, otherwise] =
+                    [true, false].map(|truth| self.arm(guards, condition, truth));
                 Node::Select(self.of(condition, guards), self.of(a, &then), self.of(b, &otherwise))
             }
             _ => Node::Any(ty),

@@ -52,7 +52,9 @@ impl Operator {
     pub fn identity(self, ty: Scalar) -> Const {
         match self {
             Self::Plain(Binary::Add) if ty.is_float() => Const::rounding(ty, -0.0),
-            Self::Plain(Binary::Min | Binary::Max) if ty.is_float() => Const::rounding(ty, f64::NAN),
+            Self::Plain(Binary::Min | Binary::Max) if ty.is_float() => {
+                Const::rounding(ty, f64::NAN)
+            }
             Self::Least => Const::rounding(ty, f64::INFINITY),
             Self::Greatest => Const::rounding(ty, f64::NEG_INFINITY),
             Self::Plain(Binary::Min) => Const::wrapping(ty, ty.greatest()),
@@ -92,7 +94,11 @@ pub fn find(nest: &mut Nest) -> Result<Vec<Reduction>, (VarId, Refusal)> {
         search.block(&nest.body).map_err(|refusal| (variable, refusal))?;
         let (Search { operator, checks, .. }, ty) = (search, nest.variables[variable].ty);
         // With no operator it is assigned only itself, and any would do.
-        let operator = operator.unwrap_or(Operator::Plain(if ty == Scalar::Bool { Binary::Or } else { Binary::Add }));
+        let operator = operator.unwrap_or(Operator::Plain(if ty == Scalar::Bool {
+            Binary::Or
+        } else {
+            Binary::Add
+        }));
         reductions.push(Reduction { variable, ty, operator, tally: None });
         if !checks.is_empty() {
             reductions.push(tally(nest, variable, &checks));
@@ -130,15 +136,21 @@ impl Search<'_> {
             Stmt::Let(value) => return self.note(value),
             Stmt::Assign(variable, value) if variable == self.variable => {
                 let accumulates = match self.nest.integer(value) {
-                    Some(1) if self.nest.ty(value) == Scalar::Bool => self.uses(Operator::Plain(Binary::Or)),
-                    Some(0) if self.nest.ty(value) == Scalar::Bool => self.uses(Operator::Plain(Binary::And)),
+                    Some(1) if self.nest.ty(value) == Scalar::Bool => {
+                        self.uses(Operator::Plain(Binary::Or))
+                    }
+                    Some(0) if self.nest.ty(value) == Scalar::Bool => {
+                        self.uses(Operator::Plain(Binary::And))
+                    }
                     _ if is_tainted => self.accumulates(value),
                     _ => Err(Refusal::Overwritten),
                 };
                 self.current.clear();
                 return accumulates;
             }
-            Stmt::Check(condition, Fault::Overflow) if is_tainted => return self.checked(condition),
+            Stmt::Check(condition, Fault::Overflow) if is_tainted => {
+                return self.checked(condition);
+            }
             Stmt::If { condition, ref then, ref otherwise } if is_tainted => {
                 let effects = |block| effects(self.nest, block);
                 let (truth, taken) = match (&*effects(then), &*effects(otherwise)) {
@@ -170,7 +182,11 @@ impl Search<'_> {
     }
 
     fn uses(&mut self, operator: Operator) -> Result<(), Refusal> {
-        if *self.operator.get_or_insert(operator) == operator { Ok(()) } else { Err(Refusal::Carried) }
+        if *self.operator.get_or_insert(operator) == operator {
+            Ok(())
+        } else {
+            Err(Refusal::Carried)
+        }
     }
 
     /// Of the operands of `op`, the one that carries the variable and the term.
@@ -229,7 +245,9 @@ impl Search<'_> {
         let Op::Unary(Unary::Not, overflows) = *self.nest.op(condition) else {
             return Err(Refusal::Carried);
         };
-        let Op::Overflows(op, a, b) = *self.nest.op(overflows) else { return Err(Refusal::Carried) };
+        let Op::Overflows(op, a, b) = *self.nest.op(overflows) else {
+            return Err(Refusal::Carried);
+        };
         if op == Binary::Mul {
             return Err(Refusal::CheckedProduct);
         }

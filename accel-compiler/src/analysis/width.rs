@@ -43,7 +43,9 @@ impl Widths {
         for (value, definition) in nest.values.iter() {
             let Some(half) = half_of(definition.ty) else { continue };
             let can_be = match definition.op {
-                Op::Const(c) => c.integer().is_some_and(|c| (half.least()..=half.greatest()).contains(&c)),
+                Op::Const(c) => {
+                    c.integer().is_some_and(|c| (half.least()..=half.greatest()).contains(&c))
+                }
                 Op::Input(_) | Op::Length(_) => true,
                 Op::Index(_) if let Some(range) = ranges.range_of(value) => {
                     narrow.contains(&range.start) && narrow.contains(&range.end)
@@ -76,9 +78,15 @@ impl Widths {
     }
 
     /// What must hold for `body` to be right. The `dimensions` get their indices from the launch.
-    pub fn conditions(&self, body: &[Stmt], dimensions: &[Label], ranges: &mut Ranges) -> Vec<Formula> {
+    pub fn conditions(
+        &self,
+        body: &[Stmt],
+        dimensions: &[Label],
+        ranges: &mut Ranges,
+    ) -> Vec<Formula> {
         let nest = ranges.nest;
-        let mut demand = Demand { widths: self, ranges, seen: HashSet::new(), conditions: Vec::new() };
+        let mut demand =
+            Demand { widths: self, ranges, seen: HashSet::new(), conditions: Vec::new() };
         for (statement, guards) in guarded(nest, body) {
             // An index is in bounds, and no array on the device has 2^31 elements.
             if let Some((access, _)) = nest.access(statement) {
@@ -104,7 +112,9 @@ struct Demand<'a, 'n> {
 impl Demand<'_, '_> {
     fn whole(&mut self, value: Value, guards: &Guards) {
         let nest = self.ranges.nest;
-        if self.widths.narrow.contains(&value) && !matches!(nest.op(value), Op::Const(_) | Op::Length(_)) {
+        if self.widths.narrow.contains(&value)
+            && !matches!(nest.op(value), Op::Const(_) | Op::Length(_))
+        {
             let fits = Node::Fits(self.ranges.of(value, guards), self.widths.ty(nest, value));
             let fits = self.ranges.add(fits);
             self.conditions.push(self.ranges.when(fits, guards));
@@ -123,7 +133,8 @@ impl Demand<'_, '_> {
         let operands = match *nest.op(value) {
             Op::Load(_) => Vec::new(),
             Op::Select(condition, a, b) => {
-                let [then, otherwise] = [true, false].map(|t| self.ranges.arm(guards, condition, t));
+                let [then, otherwise] =
+                    [true, false].map(|t| self.ranges.arm(guards, condition, t));
                 vec![(condition, guards.clone()), (a, then), (b, otherwise)]
             }
             Op::Binary(op @ (Binary::And | Binary::Or), a, b) if ty == Scalar::Bool => {
@@ -132,7 +143,11 @@ impl Demand<'_, '_> {
             ref op => op.operands().into_iter().map(|operand| (operand, guards.clone())).collect(),
         };
         for (operand, guards) in operands {
-            if takes_halves { self.low_half(operand, &guards) } else { self.whole(operand, &guards) }
+            if takes_halves {
+                self.low_half(operand, &guards)
+            } else {
+                self.whole(operand, &guards)
+            }
         }
     }
 }

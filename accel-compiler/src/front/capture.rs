@@ -91,7 +91,9 @@ impl Path {
         match &*place.kind {
             Kind::Local(variable) => Some(Self::new(Root::Variable(*variable))),
             Kind::Deref(pointer) => Self::behind(pointer, body),
-            Kind::Field(base, field) => Some(Self::of(base, body)?.then(Step::Field(field.clone()))),
+            Kind::Field(base, field) => {
+                Some(Self::of(base, body)?.then(Step::Field(field.clone())))
+            }
             _ => None,
         }
     }

@@ -37,10 +37,17 @@ impl Options {
                 "exact" => &mut options.exact,
                 "crate" => {
                     let path = meta.value().and_then(syn::Path::parse_mod_style);
-                    options.krate = path.map_err(|_| meta.error("write `crate = path`, with no quotes"))?;
+                    options.krate =
+                        path.map_err(|_| meta.error("write `crate = path`, with no quotes"))?;
                     return Ok(());
                 }
-                name => return skip(&meta, format!("unknown option `{name}`; the options are {OPTIONS}"), errors),
+                name => {
+                    return skip(
+                        &meta,
+                        format!("unknown option `{name}`; the options are {OPTIONS}"),
+                        errors,
+                    );
+                }
             };
             *flag = true;
             no_value(&meta, errors)
@@ -64,12 +71,17 @@ impl Directives {
                 syn::Meta::List(list) if !list.tokens.is_empty() => {
                     list.parse_nested_meta(|meta| found.add(&meta, errors))
                 }
-                other => Err(syn::Error::new_spanned(other, format!("expected one of {DIRECTIVES}"))),
+                other => {
+                    Err(syn::Error::new_spanned(other, format!("expected one of {DIRECTIVES}")))
+                }
             };
             errors.extend(parsed.err());
         }
         if let Some((seq, _)) = found.seq.zip(found.parallel.or(found.independent)) {
-            errors.push(syn::Error::new(seq, "`seq` keeps a loop in order, so it goes with no other directive"));
+            errors.push(syn::Error::new(
+                seq,
+                "`seq` keeps a loop in order, so it goes with no other directive",
+            ));
             return Self::default();
         }
         found
@@ -90,10 +102,18 @@ impl Directives {
                 });
             }
             "independent" => {
-                return skip(meta, "write `unsafe(independent)`: a wrong claim is a data race".into(), errors);
+                return skip(
+                    meta,
+                    "write `unsafe(independent)`: a wrong claim is a data race".into(),
+                    errors,
+                );
             }
             name => {
-                return skip(meta, format!("unknown directive `{name}`; the directives are {DIRECTIVES}"), errors);
+                return skip(
+                    meta,
+                    format!("unknown directive `{name}`; the directives are {DIRECTIVES}"),
+                    errors,
+                );
             }
         }
         no_value(meta, errors)
@@ -105,7 +125,11 @@ fn is_at_end(meta: &ParseNestedMeta) -> bool {
 }
 
 fn no_value(meta: &ParseNestedMeta, errors: &mut Vec<syn::Error>) -> syn::Result<()> {
-    if is_at_end(meta) { Ok(()) } else { skip(meta, format!("`{}` takes no value", snippet(&meta.path)), errors) }
+    if is_at_end(meta) {
+        Ok(())
+    } else {
+        skip(meta, format!("`{}` takes no value", snippet(&meta.path)), errors)
+    }
 }
 
 /// Reports one entry of a list and moves past it, so that all mistakes show at once.

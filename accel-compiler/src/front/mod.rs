@@ -57,10 +57,12 @@ impl<'a> Function<'a> {
     ) -> Self {
         let program = Program::new(Crate::new(invocation));
         let krate = &program.krate;
-        let found = origin.path.as_ref().and_then(|path| krate.locate(path, &signature.ident, written));
+        let found =
+            origin.path.as_ref().and_then(|path| krate.locate(path, &signature.ident, written));
         let scope = found.unwrap_or_else(|| krate.unread_scope());
         let context = program.context_in(scope, &mut types::Table::default());
-        let body = Rc::new(infer::function(&program, context, signature, marked, origin.at.clone()));
+        let body =
+            Rc::new(infer::function(&program, context, signature, marked, origin.at.clone()));
         Self { program, scope, body }
     }
 

@@ -199,7 +199,9 @@ impl<'a> Program<'a> {
             Head::Struct(item) => item,
             Head::Tuple => {
                 let parts = ty.arguments.iter().cloned().enumerate();
-                return Some(parts.map(|(at, ty)| field(at, None, ty, Visibility::Crate)).collect());
+                return Some(
+                    parts.map(|(at, ty)| field(at, None, ty, Visibility::Crate)).collect(),
+                );
             }
             _ => return None,
         };
@@ -230,7 +232,8 @@ impl<'a> Program<'a> {
         ty.arguments.is_empty().then_some(())?;
         self.krate.impls_naming(item, user).into_iter().find_map(|block| {
             let member = self.krate.member(block, name)?;
-            let header = self.krate.header::<syn::ItemImpl>(block).filter(|h| h.trait_.is_none())?;
+            let header =
+                self.krate.header::<syn::ItemImpl>(block).filter(|h| h.trait_.is_none())?;
             let context = self.context_under(block.scope, Some(&header), &mut Table::default());
             (context.self_ty.as_ref() == Some(ty)).then_some(member)
         })

@@ -28,7 +28,11 @@ struct Survey<'a> {
 }
 
 /// The loops of `block`, each before those inside it.
-pub fn survey(block: &mut syn::Block, function: &Location, errors: &mut Vec<syn::Error>) -> Vec<Loop> {
+pub fn survey(
+    block: &mut syn::Block,
+    function: &Location,
+    errors: &mut Vec<syn::Error>,
+) -> Vec<Loop> {
     let mut survey = Survey { function, errors, loops: Vec::new(), current: None, nodes: 0 };
     survey.visit_block_mut(block);
     survey.loops
@@ -41,7 +45,13 @@ impl Survey<'_> {
         NodeId(self.nodes)
     }
 
-    fn enter(&mut self, attrs: &mut Vec<syn::Attribute>, keyword: Span, body: &mut syn::Block, is_counted: bool) {
+    fn enter(
+        &mut self,
+        attrs: &mut Vec<syn::Attribute>,
+        keyword: Span,
+        body: &mut syn::Block,
+        is_counted: bool,
+    ) {
         let (directives, node) = (Directives::take(attrs, self.errors), self.mark(attrs));
         let at = Location { line: keyword.start().line as u32, ..self.function.clone() };
         let last_line = body.brace_token.span.close().start().line as u32;
@@ -61,10 +71,20 @@ impl VisitMut for Survey<'_> {
             }
             syn::Expr::While(repeat) => {
                 self.visit_expr_mut(&mut repeat.cond);
-                return self.enter(&mut repeat.attrs, repeat.while_token.span, &mut repeat.body, false);
+                return self.enter(
+                    &mut repeat.attrs,
+                    repeat.while_token.span,
+                    &mut repeat.body,
+                    false,
+                );
             }
             syn::Expr::Loop(repeat) => {
-                return self.enter(&mut repeat.attrs, repeat.loop_token.span, &mut repeat.body, false);
+                return self.enter(
+                    &mut repeat.attrs,
+                    repeat.loop_token.span,
+                    &mut repeat.body,
+                    false,
+                );
             }
             // Any of these could be `swap` under another name.
             syn::Expr::Call(call) if call.args.len() == 2 => drop(self.mark(&mut call.attrs)),
@@ -93,6 +113,14 @@ impl Loop {
     /// Stands for a `for` loop in a helper.
     pub fn unwritten(at: Location) -> Self {
         let (directives, keyword) = (Directives::default(), Span::call_site());
-        Self { node: NodeId(0), parent: None, is_counted: true, directives, keyword, last_line: at.line, at }
+        Self {
+            node: NodeId(0),
+            parent: None,
+            is_counted: true,
+            directives,
+            keyword,
+            last_line: at.line,
+            at,
+        }
     }
 }

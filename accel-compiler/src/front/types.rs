@@ -15,7 +15,9 @@ pub enum Head {
     Variable(usize),
     Scalar(Scalar),
     Tuple,
-    Ref { mutable: bool },
+    Ref {
+        mutable: bool,
+    },
     Slice,
     /// The element, then the length.
     Array,

@@ -227,7 +227,11 @@ impl Builder {
     }
 
     pub fn read(&mut self, variable: VarId) -> Value {
-        self.contents(Cell::Variable(variable), Op::Read(variable), self.nest.variables[variable].ty)
+        self.contents(
+            Cell::Variable(variable),
+            Op::Read(variable),
+            self.nest.variables[variable].ty,
+        )
     }
 
     pub fn assign(&mut self, variable: VarId, value: Value) {

@@ -77,7 +77,9 @@ pub enum Storage {
     /// The user's slice, `Vec` or array.
     Host,
     /// Declared inside the nest, and written before it is read.
-    Private { length: u32 },
+    Private {
+        length: u32,
+    },
     Table(Vec<Const>),
 }
 
@@ -188,7 +190,11 @@ pub enum Stmt {
     Store(Access, Value),
     /// Faults unless the value is true.
     Check(Value, Fault),
-    If { condition: Value, then: Block, otherwise: Block },
+    If {
+        condition: Value,
+        then: Block,
+        otherwise: Block,
+    },
     For(For),
     Loop(Label, Block),
     /// Runs once; [`Stmt::Break`] leaves it.

@@ -64,7 +64,9 @@ impl<A: Copy + Ord> Polynomial<A> {
     ) -> Option<Polynomial<B>> {
         self.terms().try_fold(Polynomial::constant(0), |sum, (atoms, factor)| {
             let start = Polynomial::constant(factor);
-            sum.plus(&atoms.iter().try_fold(start, |product, &atom| product.times(&replace(atom)?))?)
+            sum.plus(
+                &atoms.iter().try_fold(start, |product, &atom| product.times(&replace(atom)?))?,
+            )
         })
     }
 

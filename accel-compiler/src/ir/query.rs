@@ -120,4 +120,3 @@ impl Nest {
         true
     }
 }
-

@@ -42,10 +42,12 @@ impl Grid {
 /// How well the accesses coalesce if neighbouring threads differ in this dimension.
 fn locality(nest: &Nest, all: &[&Stmt], dimension: &Dimension) -> i32 {
     let accesses = all.iter().filter_map(|statement| nest.access(statement));
-    let scores = accesses.filter(|(access, _)| nest.arrays[access.array].storage == Storage::Host).map(
-        |(access, writes)| {
+    let scores = accesses
+        .filter(|(access, _)| nest.arrays[access.array].storage == Storage::Host)
+        .map(|(access, writes)| {
             let index = Polynomial::of(nest, access.index, &mut Vec::new());
-            let stride = index.coefficients(|atom| atom == dimension.index).remove(&vec![dimension.index]);
+            let stride =
+                index.coefficients(|atom| atom == dimension.index).remove(&vec![dimension.index]);
             let score = match stride.map(|stride| stride.as_constant().map(i128::abs)) {
                 None => 0,
                 Some(Some(1)) => 2,
@@ -53,7 +55,6 @@ fn locality(nest: &Nest, all: &[&Stmt], dimension: &Dimension) -> i32 {
                 Some(_) => -1,
             };
             if writes { 2 * score } else { score }
-        },
-    );
+        });
     scores.sum()
 }

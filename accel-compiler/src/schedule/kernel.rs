@@ -101,7 +101,12 @@ struct Levels<'n> {
 }
 
 impl Kernel {
-    pub fn new(lowered: Lowered, own: &Loop, all: &[Loop], options: &Options) -> Result<Self, Obstacle> {
+    pub fn new(
+        lowered: Lowered,
+        own: &Loop,
+        all: &[Loop],
+        options: &Options,
+    ) -> Result<Self, Obstacle> {
         let Lowered { mut nest, captures } = lowered;
         stays_in(nest.outermost().0, own)?;
         let reductions = find_reductions(&mut nest, own, options)?;
@@ -111,12 +116,19 @@ impl Kernel {
         let refused = levels.extend(all, &mut ranges, &reach);
         let Levels { loops, mut required, vouched } = levels;
         yields_to_inner_directive(&nest, &loops, own, all)?;
-        if reductions.is_empty() && !nest.host_arrays().any(|a| nest.arrays_in(&nest.body, true).contains(&a)) {
-            return Err(Obstacle::new("it changes nothing outside itself", "store or accumulate a result", &own.at));
+        if reductions.is_empty()
+            && !nest.host_arrays().any(|a| nest.arrays_in(&nest.body, true).contains(&a))
+        {
+            return Err(Obstacle::new(
+                "it changes nothing outside itself",
+                "store or accumulate a result",
+                &own.at,
+            ));
         }
 
         let dimensions = loops.iter().map(|&&For { label, index, range, .. }| {
-            let [start, end] = [range.start, range.end].map(|bound| ranges.of(bound, &Guards::default()));
+            let [start, end] =
+                [range.start, range.end].map(|bound| ranges.of(bound, &Guards::default()));
             Dimension { label, index, start, end, inclusive: range.inclusive }
         });
         let dimensions: Vec<_> = dimensions.collect();
@@ -134,7 +146,8 @@ impl Kernel {
         assumed.retain(|&formula| seen.insert(formula));
         let overwritten = coverage::overwritten(&mut ranges);
         let launch = Launch { formulas: ranges.formulas, required, assumed, overwritten };
-        let computes_floats = nest.needed(&nest.body).into_iter().any(|value| nest.ty(value).is_float());
+        let computes_floats =
+            nest.needed(&nest.body).into_iter().any(|value| nest.ty(value).is_float());
         let gpu_veto = (options.exact && computes_floats)
             .then_some("`exact` keeps floats off the GPU, which may flush subnormals");
         Ok(Self {
@@ -179,7 +192,8 @@ impl Kernel {
 
     /// The verdict on a loop inside this kernel, which has this position in the plan.
     pub(super) fn verdict_on(&self, position: usize, inner: &Loop) -> Verdict {
-        let is_it = |dimension: &Dimension| self.nest.regions[dimension.label].node == Some(inner.node);
+        let is_it =
+            |dimension: &Dimension| self.nest.regions[dimension.label].node == Some(inner.node);
         if self.dimensions.iter().any(is_it) {
             return Verdict::Dimension(position);
         }
@@ -195,13 +209,20 @@ impl Kernel {
 impl Variant {
     fn new(nest: &Nest, body: Block, widths: Widths, has_tally: bool) -> Self {
         let can_fault = has_tally || faults::can_fault(&body);
-        let kept = if can_fault { faults::kept_arrays(nest, &body, has_tally) } else { BTreeSet::new() };
+        let kept =
+            if can_fault { faults::kept_arrays(nest, &body, has_tally) } else { BTreeSet::new() };
         Self { body, widths, can_fault, kept }
     }
 }
 
 impl<'n> Levels<'n> {
-    fn add(&mut self, each: &'n For, own: &Loop, ranges: &mut Ranges, reach: &Reach) -> Result<(), Obstacle> {
+    fn add(
+        &mut self,
+        each: &'n For,
+        own: &Loop,
+        ranges: &mut Ranges,
+        reach: &Reach,
+    ) -> Result<(), Obstacle> {
         match (dependence::test(each, ranges, reach), own.directives.independent) {
             (_, Some(span)) => self.vouched = Some(span),
             (Dependence::Independent(conditions), _) => self.required.extend(conditions),
@@ -213,13 +234,19 @@ impl<'n> Levels<'n> {
     }
 
     /// Adds inner loops for as long as it can, and says why the next could not be added.
-    fn extend(&mut self, all: &[Loop], ranges: &mut Ranges<'n>, reach: &Reach) -> Option<(NodeId, Obstacle)> {
+    fn extend(
+        &mut self,
+        all: &[Loop],
+        ranges: &mut Ranges<'n>,
+        reach: &Reach,
+    ) -> Option<(NodeId, Obstacle)> {
         let nest = ranges.nest;
         while self.loops.len() < MOST_DIMENSIONS {
             let outer = *self.loops.last()?;
             let (Stmt::For(inner), before) = outer.body.split_last()? else { return None };
             // A loop in a helper has no directives and gets no verdict.
-            let written = all.iter().find(|other| Some(other.node) == nest.regions[inner.label].node);
+            let written =
+                all.iter().find(|other| Some(other.node) == nest.regions[inner.label].node);
             let unwritten = Loop::unwritten(nest.regions[inner.label].at.clone());
             let own = written.unwrap_or(&unwritten);
             let added = obstacles::of_form(own)
@@ -240,23 +267,45 @@ fn stays_in(each: &For, own: &Loop) -> Result<(), Obstacle> {
     Err(Obstacle::new("it can be left early", advice::NO_EXIT, &own.at))
 }
 
-fn is_rectangular(nest: &Nest, outer: Label, before: &[Stmt], inner: &For, own: &Loop) -> Result<(), Obstacle> {
+fn is_rectangular(
+    nest: &Nest,
+    outer: Label,
+    before: &[Stmt],
+    inner: &For,
+    own: &Loop,
+) -> Result<(), Obstacle> {
     stays_in(inner, own)?;
-    let (cause, advice) = if !nest.is_uniform(inner.range.start) || !nest.is_uniform(inner.range.end) {
-        ("its range differs from one outer iteration to the next", "loop over one range, with an `if` inside")
-    } else if !nest.can_repeat(before, Some(outer)) {
-        ("the statements before it cannot be repeated by each of its iterations", "move them to a loop of their own")
-    } else {
-        return Ok(());
-    };
+    let (cause, advice) =
+        if !nest.is_uniform(inner.range.start) || !nest.is_uniform(inner.range.end) {
+            (
+                "its range differs from one outer iteration to the next",
+                "loop over one range, with an `if` inside",
+            )
+        } else if !nest.can_repeat(before, Some(outer)) {
+            (
+                "the statements before it cannot be repeated by each of its iterations",
+                "move them to a loop of their own",
+            )
+        } else {
+            return Ok(());
+        };
     Err(Obstacle::new(cause, advice, &own.at))
 }
 
 /// An inner loop that asks to be parallel, and is no dimension, needs the outer one on the host.
-fn yields_to_inner_directive(nest: &Nest, dimensions: &[&For], own: &Loop, all: &[Loop]) -> Result<(), Obstacle> {
-    let inner = nest.loops().filter(|each| dimensions.iter().all(|other| other.label != each.label));
+fn yields_to_inner_directive(
+    nest: &Nest,
+    dimensions: &[&For],
+    own: &Loop,
+    all: &[Loop],
+) -> Result<(), Obstacle> {
+    let inner =
+        nest.loops().filter(|each| dimensions.iter().all(|other| other.label != each.label));
     let nodes: Vec<_> = inner.filter_map(|each| nest.regions[each.label].node).collect();
-    match all.iter().find(|other| other.directives.parallel.is_some() && nodes.contains(&other.node)) {
+    match all
+        .iter()
+        .find(|other| other.directives.parallel.is_some() && nodes.contains(&other.node))
+    {
         Some(asking) if own.directives.parallel.is_none() => {
             let cause = format!("the loop on line {} is marked `parallel`", asking.at.line);
             Err(Obstacle::new(cause, "remove that directive", &own.at))
@@ -265,10 +314,16 @@ fn yields_to_inner_directive(nest: &Nest, dimensions: &[&For], own: &Loop, all: 
     }
 }
 
-fn find_reductions(nest: &mut Nest, own: &Loop, options: &Options) -> Result<Vec<Reduction>, Obstacle> {
-    let found = reductions::find(nest)
-        .map_err(|(variable, refusal)| obstacles::of_variable(&nest.variables[variable], refusal))?;
-    if let Some(reordered) = found.iter().find(|reduction| options.exact && reduction.ty.is_float()) {
+fn find_reductions(
+    nest: &mut Nest,
+    own: &Loop,
+    options: &Options,
+) -> Result<Vec<Reduction>, Obstacle> {
+    let found = reductions::find(nest).map_err(|(variable, refusal)| {
+        obstacles::of_variable(&nest.variables[variable], refusal)
+    })?;
+    if let Some(reordered) = found.iter().find(|reduction| options.exact && reduction.ty.is_float())
+    {
         let variable = &nest.variables[reordered.variable];
         let cause = format!("`exact` keeps the order in which `{}` accumulates", variable.name);
         return Err(Obstacle::new(cause, "remove `exact`", &variable.at));

@@ -39,7 +39,7 @@ pub enum Verdict {
     AsWritten(Obstacle),
 }
 
-pub fn plan(function: &Function, loops: &[Loop], options: &Options, is_async: bool) -> Plan {
+pub fn plan(function: &Function, loops: &[Loop], options: &Options) -> Plan {
     let (mut kernels, mut verdicts) = (Vec::<Kernel>::new(), Vec::new());
     for own in loops {
         let verdict = match own.parent.map(|parent| &verdicts[parent]) {
@@ -61,11 +61,16 @@ pub fn plan(function: &Function, loops: &[Loop], options: &Options, is_async: bo
         };
         verdicts.push(verdict);
     }
-    let residency = Residency::new(function, &kernels, is_async);
+    let residency = Residency::new(function, &kernels);
     Plan { kernels, verdicts, residency, premises: function.premises() }
 }
 
-fn attempt(function: &Function, own: &Loop, all: &[Loop], options: &Options) -> Result<Kernel, Obstacle> {
+fn attempt(
+    function: &Function,
+    own: &Loop,
+    all: &[Loop],
+    options: &Options,
+) -> Result<Kernel, Obstacle> {
     obstacles::of_form(own)?;
     Kernel::new(function.lower(own.node, &own.at)?, own, all, options)
 }

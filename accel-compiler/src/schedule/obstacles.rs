@@ -41,15 +41,20 @@ fn meeting(pair: &Pair, verb: &str) -> String {
     if *other_writes && write == other {
         return format!("two iterations {verb} the same `{}` ({})", write.text, write.at);
     }
-    let (write, other) = (format!("`{}` ({})", write.text, write.at), format!("`{}` ({})", other.text, other.at));
+    let (write, other) =
+        (format!("`{}` ({})", write.text, write.at), format!("`{}` ({})", other.text, other.at));
     format!("one iteration {verb} as {write} what another {action} as {other}")
 }
 
 pub fn of_carried(pair: &Pair, own: &Loop) -> Obstacle {
     let (verb, advice) = match (pair.other_writes, pair.write == pair.other) {
-        (true, true) => ("write", "accumulate in a variable, or give each iteration its own element"),
+        (true, true) => {
+            ("write", "accumulate in a variable, or give each iteration its own element")
+        }
         (true, false) => ("writes", "give each iteration elements of its own"),
-        (false, _) => ("writes", "read from one array and write to another, if that is what it means"),
+        (false, _) => {
+            ("writes", "read from one array and write to another, if that is what it means")
+        }
     };
     Obstacle::new(meeting(pair, verb), advice, &own.at)
 }

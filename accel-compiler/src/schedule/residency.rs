@@ -36,10 +36,9 @@ pub struct Hold {
 }
 
 impl Residency {
-    pub fn new(function: &Function, kernels: &[Kernel], is_async: bool) -> Self {
+    pub fn new(function: &Function, kernels: &[Kernel]) -> Self {
         let mut holds: Vec<Hold> = Vec::new();
-        // A future can be forgotten, and then nothing would bring its arrays back.
-        for array in kernels.iter().flat_map(|k| k.captures.arrays.values()).filter(|_| !is_async) {
+        for array in kernels.iter().flat_map(|k| k.captures.arrays.values()) {
             if holds.iter().all(|hold| hold.array != *array) {
                 holds.extend(Hold::new(function, array));
             }
@@ -52,7 +51,8 @@ impl Residency {
                     swaps.extend(paths.and_then(|(a, b)| Some((node, pairs(&holds, &a, &b)?))));
                 }
                 Marked::Length(array) => {
-                    let array = Path::behind(array, body).map(|path| HostArray { path, nesting: 0 });
+                    let array =
+                        Path::behind(array, body).map(|path| HostArray { path, nesting: 0 });
                     let hold = holds.iter().position(|hold| Some(&hold.array) == array.as_ref());
                     lengths.extend(hold.map(|hold| (node, hold)));
                 }
@@ -64,7 +64,9 @@ impl Residency {
 }
 
 fn pairs(holds: &[Hold], a: &Path, b: &Path) -> Option<Vec<[usize; 2]>> {
-    let under = |prefix| holds.iter().enumerate().filter_map(move |(k, h)| Some((k, h.array.path.below(prefix)?)));
+    let under = |prefix| {
+        holds.iter().enumerate().filter_map(move |(k, h)| Some((k, h.array.path.below(prefix)?)))
+    };
     let pairs: Vec<_> = under(a)
         .map(|(first, steps)| Some([first, under(b).find(|other| other.1 == steps)?.0]))
         .collect::<Option<_>>()?;
@@ -76,7 +78,8 @@ impl Hold {
         let Root::Variable(root) = array.path.root else { return None };
         let (body, path) = (&function.body, &array.path);
         let binding = &body.bindings[root];
-        let references: Vec<_> = path.pointers().filter(|&pointer| pointer != Pointer::Box).collect();
+        let references: Vec<_> =
+            path.pointers().filter(|&pointer| pointer != Pointer::Box).collect();
         let is_replaceable = binding.mutable || references.first() == Some(&Pointer::Mutable);
         let after = match binding.declared {
             Declared::Parameter => None,
@@ -92,7 +95,10 @@ impl Hold {
             after,
             root: binding.name.unraw().to_string(),
             siblings: function.siblings(path),
-            sources: sources.into_iter().map(|id| body.bindings[id].name.unraw().to_string()).collect(),
+            sources: sources
+                .into_iter()
+                .map(|id| body.bindings[id].name.unraw().to_string())
+                .collect(),
             // A struct around it could have a `Drop` that looks at it.
             is_local: references.is_empty() && path.fields().next().is_none(),
             is_frozen: !is_replaceable,

@@ -26,13 +26,13 @@ impl Question<'_> {
     /// `from_end` says for each side whether the tested counter is measured from its last value.
     fn conflicts(&self, from_end: [bool; 2]) -> Option<bool> {
         let mut system = System::new();
-        let [first, second] = [0, 1].map(|side| {
-            self.in_steps(&self.uses[side].index, side, from_end[side], &mut system)
-        });
+        let [first, second] = [0, 1]
+            .map(|side| self.in_steps(&self.uses[side].index, side, from_end[side], &mut system));
         let gap = first?.minus(&second?)?;
         system.zero.extend(gap.coefficients(|atom| matches!(atom, Atom::Symbol(_))).into_values());
         let counter = Polynomial::atom(self.tested.index);
-        let [first, second] = [0, 1].map(|side| self.in_steps(&counter, side, from_end[side], &mut system));
+        let [first, second] =
+            [0, 1].map(|side| self.in_steps(&counter, side, from_end[side], &mut system));
         let distance = first?.minus(&second?)?;
         if from_end[0] != from_end[1] {
             return Some(!system.is_unsolvable());
@@ -46,7 +46,8 @@ impl Question<'_> {
     }
 
     fn first_and_last(&self, range: Range) -> Option<[Polynomial; 2]> {
-        let [start, end] = [range.start, range.end].map(|v| Polynomial::of(self.nest, v, &mut vec![]));
+        let [start, end] =
+            [range.start, range.end].map(|v| Polynomial::of(self.nest, v, &mut vec![]));
         Some([start, end.minus(&Polynomial::constant((!range.inclusive).into()))?])
     }
 
@@ -66,7 +67,8 @@ impl Question<'_> {
             let (&Op::Index(label), true) = (self.nest.op(atom), self.varies(atom)) else {
                 return Some(Polynomial::atom(Atom::Symbol(atom)));
             };
-            let (range, is_tested) = (self.nest.counted_loop(label).range, atom == self.tested.index);
+            let (range, is_tested) =
+                (self.nest.counted_loop(label).range, atom == self.tested.index);
             let steps = Polynomial::atom(Atom::Steps(atom, side));
             system.nonnegative.push(steps.clone());
             // An inner loop of unknown length may be as short as the stride needs it to be.

@@ -27,7 +27,8 @@ impl<A: Copy + Ord> System<A> {
         let mut columns: BTreeSet<&[A]> = all.flat_map(|p| p.terms().map(|term| term.0)).collect();
         columns.insert(&[]);
         let row = |polynomial: &Polynomial<A>| {
-            let factor = |column| polynomial.terms().find(|term| term.0 == column).map_or(0, |t| t.1);
+            let factor =
+                |column| polynomial.terms().find(|term| term.0 == column).map_or(0, |t| t.1);
             columns.iter().map(|&column| factor(column)).collect()
         };
         let rows = |polynomials: &[Polynomial<A>]| polynomials.iter().map(row).collect();

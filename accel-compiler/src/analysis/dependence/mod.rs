@@ -91,8 +91,15 @@ pub fn test(tested: &For, ranges: &mut Ranges, reach: &Reach) -> Dependence {
             unknown.get_or_insert(pair);
             continue;
         };
-        let formulas = separated.map(|f| (f, true)).into_iter().chain(unwrapped.into_iter().map(|f| (f, false)));
-        conditions.extend(formulas.map(|(formula, separates)| Condition { formula, pair: pair.clone(), separates }));
+        let formulas = separated
+            .map(|f| (f, true))
+            .into_iter()
+            .chain(unwrapped.into_iter().map(|f| (f, false)));
+        conditions.extend(formulas.map(|(formula, separates)| Condition {
+            formula,
+            pair: pair.clone(),
+            separates,
+        }));
     }
     unknown.map_or(Dependence::Independent(conditions), Dependence::Unknown)
 }
@@ -104,7 +111,8 @@ fn uses_in<'n>(nest: &'n Nest, tested: &For) -> Vec<Use<'n>> {
     for (statement, guards) in guarded(nest, &nest.body) {
         let Some((access, writes)) = nest.access(statement) else { continue };
         let is_covered = |other: &Use| {
-            (other.access.array, other.access.index, &other.guards) == (access.array, access.index, &guards)
+            (other.access.array, other.access.index, &other.guards)
+                == (access.array, access.index, &guards)
                 && (other.writes || !writes)
         };
         if inside.contains(&std::ptr::from_ref(statement))

@@ -19,7 +19,8 @@ type Atom = (Value, Option<Side>);
 
 impl Question<'_> {
     fn seen_from(&self, side: Side, polynomial: &Polynomial) -> Option<Polynomial<Atom>> {
-        polynomial.substitute(|atom| Some(Polynomial::atom((atom, self.varies(atom).then_some(side)))))
+        polynomial
+            .substitute(|atom| Some(Polynomial::atom((atom, self.varies(atom).then_some(side)))))
     }
 
     fn unwrapped(&self, expanded: &[Vec<Value>; 2], ranges: &mut Ranges) -> Vec<Formula> {
@@ -117,8 +118,15 @@ impl Question<'_> {
             } else {
                 // A counter that only one side has may belong to a loop that never runs.
                 let sides = [(first, zero), (zero, second)].into_iter().enumerate();
-                for (side, (first, second)) in sides.filter(|(side, _)| parts[*side].contains_key(atoms)) {
-                    terms.push(Term { first, second, range: range(&self.uses[side].guards), role: Role::Free });
+                for (side, (first, second)) in
+                    sides.filter(|(side, _)| parts[*side].contains_key(atoms))
+                {
+                    terms.push(Term {
+                        first,
+                        second,
+                        range: range(&self.uses[side].guards),
+                        role: Role::Free,
+                    });
                 }
             }
         }

@@ -30,8 +30,10 @@ impl Editor<'_> {
     pub(super) fn declare_holds(&mut self, after: Option<NodeId>) -> TokenStream {
         let (runtime, mut declarations) = (self.runtime, TokenStream::new());
         let holds = self.plan.residency.holds.iter().enumerate();
-        for (position, hold) in holds.filter(|(_, hold)| hold.after == after && !self.is_transient) {
-            let (name, new) = (name(position), if hold.is_local { quote!(local) } else { quote!(new) });
+        for (position, hold) in holds.filter(|(_, hold)| hold.after == after && !self.is_transient)
+        {
+            let (name, new) =
+                (name(position), if hold.is_local { quote!(local) } else { quote!(new) });
             declarations.extend(quote!(let mut #name = #runtime::Mirror::#new().idle();));
             self.live.push(position);
         }
@@ -82,7 +84,12 @@ impl Editor<'_> {
         (0..array.nesting).fold(whole, |slice, _| quote!(#slice.#flatten()))
     }
 
-    pub(super) fn attach(&self, mirror: impl ToTokens, array: &HostArray, mutably: bool) -> TokenStream {
+    pub(super) fn attach(
+        &self,
+        mirror: impl ToTokens,
+        array: &HostArray,
+        mutably: bool,
+    ) -> TokenStream {
         let slice = self.slice(array, mutably);
         if mutably { quote!(#mirror.attach_mut(#slice)) } else { quote!(#mirror.attach(#slice)) }
     }
@@ -98,7 +105,8 @@ impl Editor<'_> {
         let mirror = |hold: usize| local(&format!("mirror{hold}"));
         let holds: Vec<_> = swapped.iter().map(|&hold| name(hold)).collect();
         let mirrors = swapped.iter().map(|&hold| mirror(hold));
-        let exchanged = pairs.iter().map(|pair| pair.map(mirror)).map(|[a, b]| quote!(&mut #a, &mut #b));
+        let exchanged =
+            pairs.iter().map(|pair| pair.map(mirror)).map(|[a, b]| quote!(&mut #a, &mut #b));
         let attached = swapped.iter().map(|&position| {
             let hold = &self.plan.residency.holds[position];
             self.attach(mirror(position), &hold.array, hold.is_writable())
@@ -148,7 +156,9 @@ struct Lengths<'e> {
 impl VisitMut for Lengths<'_> {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         let Editor { plan, live, .. } = self.editor;
-        let hold = |attrs| plan.residency.lengths.get(&marks::node(attrs)?).filter(|hold| live.contains(hold));
+        let hold = |attrs| {
+            plan.residency.lengths.get(&marks::node(attrs)?).filter(|hold| live.contains(hold))
+        };
         match &*expr {
             Expr::MethodCall(call) if let Some(&hold) = hold(&call.attrs) => {
                 *expr = Expr::Verbatim((self.answer)(hold, expr));

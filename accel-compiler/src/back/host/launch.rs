@@ -14,7 +14,11 @@ use syn::Expr;
 
 impl Editor<'_> {
     /// Gives what must run first, and the expression that replaces the loop.
-    pub(super) fn launch(&mut self, position: usize, each: &syn::ExprForLoop) -> (TokenStream, Expr) {
+    pub(super) fn launch(
+        &mut self,
+        position: usize,
+        each: &syn::ExprForLoop,
+    ) -> (TokenStream, Expr) {
         let (kernel, mut each) = (&self.plan.kernels[position], each.clone());
         let (start, end, done) = (local("start"), local("end"), local("done"));
         let hoists = kernel.captures.scalars.values().any(|path| path.root == Root::Start);
@@ -52,10 +56,14 @@ impl Editor<'_> {
     fn release_borrowers(&self, kernel: &Kernel) -> TokenStream {
         let arrays = kernel.captures.arrays.values().map(|array| &array.path);
         let paths = arrays.chain(kernel.captures.scalars.values());
-        let mentions = Mentions::of(&paths.map(|path| self.place(path)).map(|p| quote!(#p;)).collect::<TokenStream>());
-        let is_needed = |hold| self.array_of(kernel, hold).is_some_and(|a| kernel.usage(a).is_bound());
+        let mentions = Mentions::of(
+            &paths.map(|path| self.place(path)).map(|p| quote!(#p;)).collect::<TokenStream>(),
+        );
+        let is_needed =
+            |hold| self.array_of(kernel, hold).is_some_and(|a| kernel.usage(a).is_bound());
         let live = self.live.iter().copied().filter(|&hold| !is_needed(hold));
-        let borrowers = live.filter(|&hold| mentions.names_a_source_of(&self.plan.residency.holds[hold]));
+        let borrowers =
+            live.filter(|&hold| mentions.names_a_source_of(&self.plan.residency.holds[hold]));
         borrowers.map(|hold| self.end(hold, Ending::Release)).collect()
     }
 
@@ -63,11 +71,17 @@ impl Editor<'_> {
     fn attempt(&self, position: usize) -> TokenStream {
         let (kernel, runtime) = (&self.plan.kernels[position], self.runtime);
         let [scalars, work, confirm, done] = ["scalars", "work", "confirm", "done"].map(local);
-        let inputs: Vec<_> = kernel.nest.inputs.iter().map(|(id, _)| self.place(&kernel.captures.scalars[id])).collect();
+        let inputs: Vec<_> = kernel
+            .nest
+            .inputs
+            .iter()
+            .map(|(id, _)| self.place(&kernel.captures.scalars[id]))
+            .collect();
         let count = inputs.len();
 
         // Lengths come first: a slice that only bounds the loop may borrow from an array it writes.
-        let mut arrays: Vec<_> = kernel.nest.host_arrays().map(|array| self.argument(kernel, array)).collect();
+        let mut arrays: Vec<_> =
+            kernel.nest.host_arrays().map(|array| self.argument(kernel, array)).collect();
         let holds: Vec<_> = arrays.iter().map(|argument| argument.hold.clone()).collect();
         arrays.sort_by_key(|argument| argument.usage.is_bound());
         let preparations = arrays.iter().map(|argument| &argument.preparation);
@@ -78,11 +92,14 @@ impl Editor<'_> {
         )
         .parse()
         .expect("the estimate is Rust");
-        let results = kernel.reductions.iter().filter(|reduction| reduction.tally.is_none()).map(|reduction| {
-            let seed = kernel.seed_of(reduction.variable);
-            let (position, place) = (number(seed) as usize, self.place(&kernel.captures.scalars[seed]));
-            quote!(#scalars[#position].store(&mut #place);)
-        });
+        let results = kernel.reductions.iter().filter(|reduction| reduction.tally.is_none()).map(
+            |reduction| {
+                let seed = kernel.seed_of(reduction.variable);
+                let (position, place) =
+                    (number(seed) as usize, self.place(&kernel.captures.scalars[seed]));
+                quote!(#scalars[#position].store(&mut #place);)
+            },
+        );
         let (function, confirmation) = (descriptor_name(), self.confirmation(kernel));
         let call = quote! {
             #runtime::launch(&#function, #position, #work, #confirm, &mut #scalars, &mut [#(#holds.held()),*])
@@ -111,17 +128,22 @@ impl Editor<'_> {
     fn argument(&self, kernel: &Kernel, id: ArrayId) -> Argument {
         let (array, usage, runtime) = (&kernel.captures.arrays[id], kernel.usage(id), self.runtime);
         let (own, mirror) = (local(&format!("array{}", number(id))), local("mirror"));
-        let lasting = self.live.iter().copied().find(|&hold| self.plan.residency.holds[hold].array == *array);
+        let lasting =
+            self.live.iter().copied().find(|&hold| self.plan.residency.holds[hold].array == *array);
         let (hold, preparation) = match (lasting, usage) {
             (_, Usage::Length) => {
                 let outline = self.outline(array, lasting);
                 (own.clone(), quote!(let mut #own = #outline;))
             }
             (Some(lasting), _) => {
-                let (hold, attached) = (holds::name(lasting), self.attach(&mirror, array, usage.is_written()));
+                let (hold, attached) =
+                    (holds::name(lasting), self.attach(&mirror, array, usage.is_written()));
                 let attach = quote!({ let #mirror = #hold.detach(); #hold = #attached; });
                 // A hold that an earlier kernel wrote through must keep its unique borrow.
-                (hold.clone(), if usage.is_written() { attach } else { quote!(if #hold.is_idle() #attach) })
+                (
+                    hold.clone(),
+                    if usage.is_written() { attach } else { quote!(if #hold.is_idle() #attach) },
+                )
             }
             // The `let` keeps the temporary of a constant alive.
             (None, _) if matches!(array.path.root, Root::Constant(_)) => {
@@ -131,7 +153,8 @@ impl Editor<'_> {
                 (own.clone(), quote!(let #table = &#place[..]; let mut #own = #attached;))
             }
             (None, _) => {
-                let attached = self.attach(quote!(#runtime::Mirror::new()), array, usage.is_written());
+                let attached =
+                    self.attach(quote!(#runtime::Mirror::new()), array, usage.is_written());
                 (own.clone(), quote!(let mut #own = #attached;))
             }
         };
@@ -150,7 +173,8 @@ impl Editor<'_> {
     /// An expression that gives a reason if rustc saw other code than we read.
     fn confirmation(&self, kernel: &Kernel) -> TokenStream {
         let (runtime, premises) = (self.runtime, &self.plan.premises);
-        let within_crate = |name, path| quote!(#runtime::has_path(#name, ::core::module_path!(), #path));
+        let within_crate =
+            |name, path| quote!(#runtime::has_path(#name, ::core::module_path!(), #path));
         let module = premises.module_path.iter().map(|path| {
             let reason = "the function is in another module than accel read".to_owned();
             (within_crate(quote!(::core::module_path!()), path), reason)
@@ -161,9 +185,11 @@ impl Editor<'_> {
         });
         let beliefs = kernel.captures.beliefs.iter().map(|belief| match belief {
             Belief::Constant(path, constant) => {
-                let ty: TokenStream = rust::type_name(constant.ty).parse().expect("a type's name is Rust");
+                let ty: TokenStream =
+                    rust::type_name(constant.ty).parse().expect("a type's name is Rust");
                 let bits = constant.bits;
-                let holds = quote!(#runtime::Value::of(&#path).is({ use #runtime as __rt; #ty }, #bits));
+                let holds =
+                    quote!(#runtime::Value::of(&#path).is({ use #runtime as __rt; #ty }, #bits));
                 (holds, format!("`{}` has another value than accel read", snippet(path)))
             }
             Belief::Function(path, expected) => (
@@ -186,14 +212,20 @@ struct Argument {
 /// Makes the range run between two variables of ours, and gives the pair of its former bounds.
 fn take_bounds(range: &mut Expr) -> Expr {
     match range {
-        Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) => take_bounds(expr),
+        Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) => {
+            take_bounds(expr)
+        }
         Expr::Range(syn::ExprRange { start: Some(start), end: Some(end), .. }) => {
             let bounds = [(start, "start"), (end, "end")].map(|(bound, name)| {
                 let name = local(name);
                 std::mem::replace(&mut **bound, Expr::Verbatim(quote!(#name)))
             });
             let elems = bounds.into_iter().collect();
-            Expr::Tuple(syn::ExprTuple { attrs: Vec::new(), paren_token: Default::default(), elems })
+            Expr::Tuple(syn::ExprTuple {
+                attrs: Vec::new(),
+                paren_token: Default::default(),
+                elems,
+            })
         }
         _ => unreachable!("only the bounds of a range are left to the host"),
     }

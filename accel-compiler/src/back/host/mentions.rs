@@ -52,7 +52,8 @@ impl Mentions {
     }
 
     pub fn touches(&self, hold: &Hold) -> bool {
-        let is_sibling = |field: &String| hold.siblings.iter().any(|other| snippet(other) == *field);
+        let is_sibling =
+            |field: &String| hold.siblings.iter().any(|other| snippet(other) == *field);
         let touches = |(name, field): &(String, Option<String>)| {
             let passes_by = !self.may_capture && field.as_ref().is_some_and(is_sibling);
             *name == hold.root && !passes_by
@@ -85,7 +86,8 @@ impl Mentions {
 
     fn scan_format_string(&mut self, literal: &str) {
         let arguments = literal.split('{').skip(1).filter_map(|rest| rest.split('}').next());
-        let words = arguments.flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
+        let words =
+            arguments.flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
         self.names.extend(words.map(|word| (word.to_owned(), None)));
     }
 }

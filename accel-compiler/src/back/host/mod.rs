@@ -41,11 +41,21 @@ fn verbatim(tokens: TokenStream) -> Stmt {
     Stmt::Expr(Expr::Verbatim(tokens), None)
 }
 
-pub fn edit(block: &mut syn::Block, plan: &Plan, body: &Body, runtime: &TokenStream, is_transient: bool) {
+pub fn edit(
+    block: &mut syn::Block,
+    plan: &Plan,
+    body: &Body,
+    runtime: &TokenStream,
+    is_transient: bool,
+) {
     let mut editor = Editor { plan, body, runtime, live: Vec::new(), is_transient };
     let parameters = editor.declare_holds(None);
     editor.visit_block_mut(block);
-    block.stmts.insert(0, verbatim(parameters));
+    prepend(block, parameters);
+}
+
+pub fn prepend(block: &mut syn::Block, statements: TokenStream) {
+    block.stmts.insert(0, verbatim(statements));
 }
 
 impl Editor<'_> {
@@ -53,7 +63,9 @@ impl Editor<'_> {
     fn statement(&mut self, statement: &mut Stmt) -> TokenStream {
         match statement {
             Stmt::Item(_) => TokenStream::new(),
-            _ if marks::is_conditional_statement(statement) => self.release(&Mentions::of(statement)),
+            _ if marks::is_conditional_statement(statement) => {
+                self.release(&Mentions::of(statement))
+            }
             Stmt::Expr(expr, _) => self.structured(expr),
             _ => self.opaque(statement, VisitMut::visit_stmt_mut),
         }
@@ -70,7 +82,8 @@ impl Editor<'_> {
                 *expr = swap;
                 TokenStream::new()
             }
-            Expr::Block(syn::ExprBlock { block, .. }) | Expr::Loop(syn::ExprLoop { body: block, .. }) => {
+            Expr::Block(syn::ExprBlock { block, .. })
+            | Expr::Loop(syn::ExprLoop { body: block, .. }) => {
                 self.visit_block_mut(block);
                 TokenStream::new()
             }
@@ -120,7 +133,11 @@ impl Editor<'_> {
     }
 
     /// Edits the loops somewhere inside `syntax`, which see none of the holds outside it.
-    fn opaque<T: mentions::Syntax>(&mut self, syntax: &mut T, visit: fn(&mut Self, &mut T)) -> TokenStream {
+    fn opaque<T: mentions::Syntax>(
+        &mut self,
+        syntax: &mut T,
+        visit: fn(&mut Self, &mut T),
+    ) -> TokenStream {
         let before = self.release(&self.answer_lengths(syntax));
         let live = std::mem::take(&mut self.live);
         visit(self, syntax);
@@ -139,7 +156,8 @@ impl VisitMut for Editor<'_> {
         let outer = self.live.len();
         for mut statement in std::mem::take(&mut block.stmts) {
             let before = self.statement(&mut statement);
-            let node = if let Stmt::Local(local) = &statement { marks::node(&local.attrs) } else { None };
+            let node =
+                if let Stmt::Local(local) = &statement { marks::node(&local.attrs) } else { None };
             block.stmts.extend([verbatim(before), statement]);
             block.stmts.extend(node.map(|node| verbatim(self.declare_holds(Some(node)))));
         }

@@ -23,7 +23,10 @@ pub fn task(kernel: &Kernel, variant: &Variant, out: &mut Text) {
         let pointer = format!("__of.arrays[{position}] as *mut {element}");
         let (ty, argument) = match kernel.usage(array) {
             Usage::Write => (format!("*mut {element}"), pointer),
-            _ => (format!("&[{element}]"), format!("::core::slice::from_raw_parts({pointer}, __of.lengths[{position}])")),
+            _ => (
+                format!("&[{element}]"),
+                format!("::core::slice::from_raw_parts({pointer}, __of.lengths[{position}])"),
+            ),
         };
         parameters += &format!(", __a{name}: {ty}, __n{name}: usize");
         arguments += &format!(", {argument}, __of.lengths[{position}]");
@@ -39,7 +42,10 @@ pub fn task(kernel: &Kernel, variant: &Variant, out: &mut Text) {
     printer.declarations(&variant.body, out);
     printer.block(&variant.body, out);
     for (r, reduction) in kernel.reductions.iter().enumerate() {
-        out.line(format!("__partial[{r}] = {};", to_bits(&variable(reduction.variable), reduction.ty)));
+        out.line(format!(
+            "__partial[{r}] = {};",
+            to_bits(&variable(reduction.variable), reduction.ty)
+        ));
     }
     out.line("true\n}\n}");
 }
@@ -72,7 +78,8 @@ pub fn combine(kernel: &Kernel, out: &mut Text) {
 
 pub fn finish(kernel: &Kernel, out: &mut Text) {
     let seed = |variable| format!("__scalars[{}]", number(kernel.seed_of(variable)));
-    let reductions = kernel.reductions.iter().enumerate().map(|(r, found)| (format!("__totals[{r}]"), found));
+    let reductions =
+        kernel.reductions.iter().enumerate().map(|(r, found)| (format!("__totals[{r}]"), found));
     out.line("fn __finish(__scalars: &mut [u64], __totals: &[u64]) -> bool {");
     for (total, tally) in reductions.clone().filter_map(|(total, r)| Some((total, r.tally?))) {
         let ty = kernel.nest.variables[tally.of].ty;
@@ -102,21 +109,34 @@ impl Printer<'_> {
             out.line(format!("let __s{} = {};", number(id), from_bits(&bits, input.ty)));
         }
         for d in 0..self.kernel.dimensions.len() {
-            out.line(format!("let (__start{d}, __extent{d}) = (__of.starts[{d}], __of.extents[{d}]);"));
+            out.line(format!(
+                "let (__start{d}, __extent{d}) = (__of.starts[{d}], __of.extents[{d}]);"
+            ));
         }
         for reduction in &self.kernel.reductions {
             let identity = constant(reduction.operator.identity(reduction.ty));
             out.line(format!("let mut {} = {identity};", variable(reduction.variable)));
         }
-        for id in nest.variables_in(body).into_iter().filter(|&id| nest.variables[id].home == Home::Private) {
-            out.line(format!("let mut {} = {};", variable(id), from_bits("0u64", nest.variables[id].ty)));
+        for id in nest
+            .variables_in(body)
+            .into_iter()
+            .filter(|&id| nest.variables[id].home == Home::Private)
+        {
+            out.line(format!(
+                "let mut {} = {};",
+                variable(id),
+                from_bits("0u64", nest.variables[id].ty)
+            ));
         }
         for id in &nest.arrays_in(body, false) | &nest.arrays_in(body, true) {
             let (name, element) = (number(id), nest.arrays[id].element);
             match &nest.arrays[id].storage {
                 Storage::Host => {}
                 Storage::Private { length } => {
-                    out.line(format!("let mut __a{name} = [{}; {length}];", from_bits("0u64", element)));
+                    out.line(format!(
+                        "let mut __a{name} = [{}; {length}];",
+                        from_bits("0u64", element)
+                    ));
                 }
                 Storage::Table(table) => {
                     let entries: Vec<_> = table.iter().copied().map(constant).collect();
@@ -146,7 +166,8 @@ impl Printer<'_> {
 
     fn definition(&self, value: Value) -> String {
         let (op, ty) = (self.nest.op(value), self.nest.ty(value));
-        let operands: Vec<_> = op.operands().into_iter().map(|operand| self.operand(operand)).collect();
+        let operands: Vec<_> =
+            op.operands().into_iter().map(|operand| self.operand(operand)).collect();
         let from = op.operands().first().map_or(ty, |&first| self.nest.ty(first));
         let method = |name: &str| format!("{from}::{name}({})", operands.join(", "));
         match (op, &*operands) {
@@ -168,7 +189,9 @@ impl Printer<'_> {
             (Op::Cast(_), [a]) => format!("{a} as {ty}"),
             (Op::Bitcast(_), [a]) if ty.is_float() => format!("{ty}::from_bits({a})"),
             (Op::Bitcast(_), _) => method("to_bits"),
-            (Op::Select(..), [condition, a, b]) => format!("if {condition} {{ {a} }} else {{ {b} }}"),
+            (Op::Select(..), [condition, a, b]) => {
+                format!("if {condition} {{ {a} }} else {{ {b} }}")
+            }
             (Op::Math(function, _), _) => method(function.name()),
             _ => self.operand(value),
         }
@@ -189,13 +212,24 @@ impl Printer<'_> {
     fn head(&self, statement: &Stmt) -> String {
         match *statement {
             Stmt::Let(value) => {
-                format!("let {}: {} = {};", self.operand(value), self.nest.ty(value), self.definition(value))
+                format!(
+                    "let {}: {} = {};",
+                    self.operand(value),
+                    self.nest.ty(value),
+                    self.definition(value)
+                )
             }
             Stmt::Assign(id, value) => format!("{} = {};", variable(id), self.operand(value)),
-            Stmt::Store(ref access, value) => format!("{} = {};", self.element(access), self.operand(value)),
-            Stmt::Check(condition, _) => format!("if !{} {{ return false; }}", self.operand(condition)),
+            Stmt::Store(ref access, value) => {
+                format!("{} = {};", self.element(access), self.operand(value))
+            }
+            Stmt::Check(condition, _) => {
+                format!("if !{} {{ return false; }}", self.operand(condition))
+            }
             Stmt::If { condition, .. } => format!("if {} {{", self.operand(condition)),
-            Stmt::For(ref each) => format!("'__l{}: {}", number(each.label), self.counted_loop(each)),
+            Stmt::For(ref each) => {
+                format!("'__l{}: {}", number(each.label), self.counted_loop(each))
+            }
             Stmt::Loop(label, _) => format!("'__l{}: loop {{", number(label)),
             Stmt::Block(label, _) => format!("'__l{}: {{", number(label)),
             Stmt::Break(label) => format!("break '__l{};", number(label)),
@@ -207,9 +241,15 @@ impl Printer<'_> {
         let (index, range) = (self.operand(each.index), each.range);
         let Some(d) = self.kernel.dimension_of(each.label) else {
             let dots = if range.inclusive { "..=" } else { ".." };
-            return format!("for {index} in {}{dots}{} {{", self.operand(range.start), self.operand(range.end));
+            return format!(
+                "for {index} in {}{dots}{} {{",
+                self.operand(range.start),
+                self.operand(range.end)
+            );
         };
         let ty = self.nest.ty(each.index);
-        format!("for __offset in 0..__extent{d} {{\nlet {index} = u64::wrapping_add(__start{d}, __offset) as {ty};")
+        format!(
+            "for __offset in 0..__extent{d} {{\nlet {index} = u64::wrapping_add(__start{d}, __offset) as {ty};"
+        )
     }
 }

@@ -69,7 +69,11 @@ fn describe(kernel: &Kernel, shaders: &Shaders, out: &mut Text) {
         kernel.at.file, kernel.at.line, kernel.last_line
     ));
     for input in nest.inputs.values() {
-        out.line(format!("__rt::ScalarParam {{ name: {:?}, ty: {} }},", input.name, type_name(input.ty)));
+        out.line(format!(
+            "__rt::ScalarParam {{ name: {:?}, ty: {} }},",
+            input.name,
+            type_name(input.ty)
+        ));
     }
     out.line("],\narrays: &[");
     for array in nest.host_arrays() {
@@ -91,10 +95,17 @@ fn describe(kernel: &Kernel, shaders: &Shaders, out: &mut Text) {
     ));
 }
 
-fn variant(name: &str, kernel: &Kernel, variant: &Variant, shader: &Result<Shader, String>, out: &mut Text) {
+fn variant(
+    name: &str,
+    kernel: &Kernel,
+    variant: &Variant,
+    shader: &Result<Shader, String>,
+    out: &mut Text,
+) {
     out.line(format!("const {name}: __rt::Variant = {{"));
     cpu::task(kernel, variant, out);
-    let kept: Vec<_> = variant.kept.iter().map(|&array| array_position(&kernel.nest, array)).collect();
+    let kept: Vec<_> =
+        variant.kept.iter().map(|&array| array_position(&kernel.nest, array)).collect();
     let gpu = match shader {
         Err(reason) => format!("Err({reason:?})"),
         Ok(Shader { wgsl, needs_f64, needs_int64, has_loops, has_status }) => format!(

@@ -12,7 +12,8 @@ pub fn prove(kernel: &Kernel, out: &mut Text) {
     let (launch, nest) = (&kernel.launch, &kernel.nest);
     let mut pending: Vec<_> = kernel.dimensions.iter().flat_map(|d| [d.start, d.end]).collect();
     pending.extend(launch.required.iter().map(|condition| condition.formula));
-    pending.extend(launch.assumed.iter().chain(launch.overwritten.iter().map(|(_, formula)| formula)));
+    pending
+        .extend(launch.assumed.iter().chain(launch.overwritten.iter().map(|(_, formula)| formula)));
     let mut needed = BTreeSet::new();
     while let Some(formula) = pending.pop() {
         if needed.insert(formula) {
@@ -22,10 +23,19 @@ pub fn prove(kernel: &Kernel, out: &mut Text) {
 
     out.line("fn __prove(__scalars: &[u64], __lengths: &[usize], __launch: &mut __rt::Launch) {");
     for formula in needed {
-        out.line(format!("let {} = {};", name(formula), text(nest, &launch.formulas.nodes[formula])));
+        out.line(format!(
+            "let {} = {};",
+            name(formula),
+            text(nest, &launch.formulas.nodes[formula])
+        ));
     }
     for d in &kernel.dimensions {
-        out.line(format!("__launch.dimension({}, {}, {});", name(d.start), name(d.end), d.inclusive));
+        out.line(format!(
+            "__launch.dimension({}, {}, {});",
+            name(d.start),
+            name(d.end),
+            d.inclusive
+        ));
     }
     for condition in &launch.required {
         let refusal = Kernel::refusal_at_launch(condition);
@@ -35,7 +45,11 @@ pub fn prove(kernel: &Kernel, out: &mut Text) {
         out.line(format!("__launch.assume({});", name(formula)));
     }
     for &(array, formula) in &launch.overwritten {
-        out.line(format!("__launch.overwrites({}, {});", array_position(nest, array), name(formula)));
+        out.line(format!(
+            "__launch.overwrites({}, {});",
+            array_position(nest, array),
+            name(formula)
+        ));
     }
     out.line("}");
 }
@@ -73,11 +87,23 @@ fn text(nest: &Nest, node: &Node) -> String {
                 let [first, second, range] = [term.first, term.second, term.range].map(name);
                 format!("__rt::Term {{ first: {first}, second: {second}, range: {range}, role: __rt::Role::{:?} }}, ", term.role)
             });
-            return format!("__rt::disjoint({}, {}, &[{}])", name(first), name(second), terms.collect::<String>());
+            return format!(
+                "__rt::disjoint({}, {}, &[{}])",
+                name(first),
+                name(second),
+                terms.collect::<String>()
+            );
         }
         Node::Covers { length, base, ref terms } => {
-            let terms = terms.iter().map(|&(factor, range)| format!("({}, {}), ", name(factor), name(range)));
-            return format!("__rt::covers({}, {}, &[{}])", name(length), name(base), terms.collect::<String>());
+            let terms = terms
+                .iter()
+                .map(|&(factor, range)| format!("({}, {}), ", name(factor), name(range)));
+            return format!(
+                "__rt::covers({}, {}, &[{}])",
+                name(length),
+                name(base),
+                terms.collect::<String>()
+            );
         }
     };
     let arguments: Vec<_> = node.operands().into_iter().map(name).chain(extra).collect();

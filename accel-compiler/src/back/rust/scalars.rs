@@ -25,7 +25,11 @@ pub fn from_bits(bits: &str, ty: Scalar) -> String {
 }
 
 pub fn to_bits(value: &str, ty: Scalar) -> String {
-    if ty.is_float() { format!("({ty}::to_bits({value}) as u64)") } else { format!("({value} as u64)") }
+    if ty.is_float() {
+        format!("({ty}::to_bits({value}) as u64)")
+    } else {
+        format!("({value} as u64)")
+    }
 }
 
 /// The name of an arithmetic operator in the methods of integers.
@@ -38,7 +42,9 @@ pub fn binary(op: Binary, a: &str, b: &str, ty: Scalar) -> String {
         Binary::And => "&",
         Binary::Or => "|",
         Binary::Xor => "^",
-        Binary::Min | Binary::Max if ty.is_float() => return format!("{ty}::{}({a}, {b})", stem(op)),
+        Binary::Min | Binary::Max if ty.is_float() => {
+            return format!("{ty}::{}({a}, {b})", stem(op));
+        }
         Binary::Min | Binary::Max => return format!("::core::cmp::Ord::{}({a}, {b})", stem(op)),
         Binary::Add if ty.is_float() => "+",
         Binary::Sub if ty.is_float() => "-",

@@ -27,7 +27,9 @@ fn gather(nest: &Nest, block: &[Stmt], share: f64, loops: &mut String) -> f64 {
         let (trips, body) = match statement {
             Stmt::Let(value) => return share * weight(nest.op(*value)),
             Stmt::If { then, otherwise, .. } => {
-                return share + gather(nest, then, share / 2.0, loops) + gather(nest, otherwise, share / 2.0, loops);
+                return share
+                    + gather(nest, then, share / 2.0, loops)
+                    + gather(nest, otherwise, share / 2.0, loops);
             }
             Stmt::Block(_, body) => return gather(nest, body, share, loops),
             Stmt::For(each) => (trips(nest, each.range), &each.body),

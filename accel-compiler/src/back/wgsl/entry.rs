@@ -13,7 +13,11 @@ const PARTIALS: usize = 64;
 impl Writer<'_> {
     pub(super) fn entry_point(&self, out: &mut Text, has_loops: bool) {
         out.line("\nfn run_tile(tile: u32, lane: u32) {");
-        if self.kernel.dimensions.len() == 1 { self.line_tile(out) } else { self.box_tile(out) }
+        if self.kernel.dimensions.len() == 1 {
+            self.line_tile(out)
+        } else {
+            self.box_tile(out)
+        }
         out.line("}");
         let reductions = &self.kernel.reductions;
         if !reductions.is_empty() {
@@ -26,7 +30,11 @@ impl Writer<'_> {
             @builtin(local_invocation_index) lane: u32) {{
             let group = id.y * grid.x + id.x;"
         ));
-        if reductions.is_empty() { out.line("run_tile(group, lane);") } else { self.accumulate(out) }
+        if reductions.is_empty() {
+            out.line("run_tile(group, lane);")
+        } else {
+            self.accumulate(out)
+        }
         if has_loops {
             // An adapter that has cut a loop short cuts this one short too.
             out.line(
@@ -36,7 +44,10 @@ impl Writer<'_> {
             );
         }
         for (r, reduction) in reductions.iter().enumerate() {
-            out.line(format!("publish{r}({}, group, lane);", self.variable_name(reduction.variable)));
+            out.line(format!(
+                "publish{r}({}, group, lane);",
+                self.variable_name(reduction.variable)
+            ));
         }
         out.line("}");
     }
@@ -50,12 +61,15 @@ impl Writer<'_> {
 
     fn box_tile(&self, out: &mut Text) {
         let grid = &self.kernel.grid;
-        out.line(format!("var rest = tile * {WORKGROUP_SIZE}u + lane;\nif rest >= params.threads {{ return; }}"));
+        out.line(format!(
+            "var rest = tile * {WORKGROUP_SIZE}u + lane;\nif rest >= params.threads {{ return; }}"
+        ));
         for (position, &d) in grid.order.iter().enumerate() {
             let (count, scale) = match grid.items_per_thread {
-                items @ 2.. if d == grid.blocked => {
-                    (format!("((params.extent{d} + {}u) / {items}u)", items - 1), format!(" * {items}u"))
-                }
+                items @ 2.. if d == grid.blocked => (
+                    format!("((params.extent{d} + {}u) / {items}u)", items - 1),
+                    format!(" * {items}u"),
+                ),
                 _ => (format!("params.extent{d}"), String::new()),
             };
             if position + 1 == grid.order.len() {
@@ -98,7 +112,10 @@ impl Writer<'_> {
     fn accumulate(&self, out: &mut Text) {
         let reductions = self.kernel.reductions.iter().map(|r| (self.variable_name(r.variable), r));
         for (name, reduction) in reductions.clone() {
-            out.line(format!("{name} = {};", self.constant(reduction.operator.identity(reduction.ty))));
+            out.line(format!(
+                "{name} = {};",
+                self.constant(reduction.operator.identity(reduction.ty))
+            ));
         }
         out.line(format!(
             "if params.phase == 0u {{
@@ -108,7 +125,11 @@ impl Writer<'_> {
         ));
         for (r, (name, reduction)) in reductions.enumerate() {
             out.line(format!("let slot{r} = {};", self.partial_slot(r, "other")));
-            let partial = self.unpacked(&format!("status[slot{r}]"), &format!("status[slot{r} + 1u]"), reduction.ty);
+            let partial = self.unpacked(
+                &format!("status[slot{r}]"),
+                &format!("status[slot{r} + 1u]"),
+                reduction.ty,
+            );
             out.line(format!("{name} = combine{r}({name}, {partial});"));
         }
         out.line("}\n}");

@@ -16,7 +16,9 @@ impl Writer<'_> {
         let kept = self.kept(value);
         let text = match *self.nest.op(value) {
             Op::Const(constant) => match constant.integer() {
-                Some(integer) if !ty.is_float() => return self.constant(Const::wrapping(ty, integer)),
+                Some(integer) if !ty.is_float() => {
+                    return self.constant(Const::wrapping(ty, integer));
+                }
                 _ => self.constant(constant),
             },
             Op::Input(input) => {
@@ -24,7 +26,11 @@ impl Writer<'_> {
                 self.unpacked(&field, &format!("{field}_high"), kept)
             }
             Op::Length(array) => {
-                return self.cast(&format!("params.{}_length", self.array_name(array)), Scalar::U32, ty);
+                return self.cast(
+                    &format!("params.{}_length", self.array_name(array)),
+                    Scalar::U32,
+                    ty,
+                );
             }
             _ => format!("v{}", number(value)),
         };
@@ -49,7 +55,9 @@ impl Writer<'_> {
             }
             Op::Binary(op, a, b) => self.binary(op, &same(a), &same(b), ty),
             Op::Compare(op, a, b) => self.compare(op, a, b),
-            Op::Overflows(op, a, b) => self.overflows(op, &self.whole(a), &self.whole(b), self.nest.ty(a)),
+            Op::Overflows(op, a, b) => {
+                self.overflows(op, &self.whole(a), &self.whole(b), self.nest.ty(a))
+            }
             Op::Cast(a) => same(a),
             Op::Bitcast(a) if ty.is_float() => self.call(Routine::FromBits(ty), &[&self.whole(a)]),
             Op::Bitcast(a) => self.call(Routine::ToBits(self.nest.ty(a)), &[&self.whole(a)]),
@@ -57,7 +65,8 @@ impl Writer<'_> {
                 format!("select({}, {}, {})", same(b), same(a), self.whole(condition))
             }
             Op::Math(function, ref operands) => {
-                let operands: Vec<_> = operands.iter().map(|&operand| self.whole(operand)).collect();
+                let operands: Vec<_> =
+                    operands.iter().map(|&operand| self.whole(operand)).collect();
                 let operands: Vec<_> = operands.iter().map(String::as_str).collect();
                 self.call(Routine::Math(function, ty), &operands)
             }
@@ -82,7 +91,10 @@ impl Writer<'_> {
         let unsigned = self.nest.ty(a).unsigned();
         let spare = register(unsigned).bits() - unsigned.bits();
         let on_bits = |routine: fn(Scalar) -> Routine| {
-            self.call(routine(register(unsigned)), &[&self.cast(&self.whole(a), self.nest.ty(a), unsigned)])
+            self.call(
+                routine(register(unsigned)),
+                &[&self.cast(&self.whole(a), self.nest.ty(a), unsigned)],
+            )
         };
         match op {
             Unary::Neg if ty.is_float() => format!("-{}", self.whole(a)),
@@ -91,7 +103,9 @@ impl Writer<'_> {
             Unary::Not => wrapped(&format!("(~{})", self.operand(a, ty)), ty),
             Unary::CountOnes => on_bits(Routine::CountOnes),
             Unary::LeadingZeros => format!("{} - {spare}u", on_bits(Routine::LeadingZeros)),
-            Unary::TrailingZeros => format!("min({}, {}u)", on_bits(Routine::TrailingZeros), unsigned.bits()),
+            Unary::TrailingZeros => {
+                format!("min({}, {}u)", on_bits(Routine::TrailingZeros), unsigned.bits())
+            }
             Unary::ReverseBits => {
                 self.cast(&format!("({} >> {spare}u)", on_bits(Routine::ReverseBits)), unsigned, ty)
             }

@@ -8,7 +8,8 @@ use crate::ir::{Access, ArrayId, Const, InputId, Scalar, Storage, VarId, number}
 
 /// The number keeps a name apart from all others and from WGSL's reserved words.
 fn identifier(kind: char, number: u32, name: &str) -> String {
-    let name: String = name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+    let name: String =
+        name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
     format!("{kind}{number}_{name}")
 }
 
@@ -40,14 +41,18 @@ impl Writer<'_> {
         let mut bindings = (1..).map(|binding| format!("@group(0) @binding({binding})"));
         let bound = self.nest.host_arrays().filter(|&array| self.kernel.usage(array).is_bound());
         for (array, binding) in bound.zip(&mut bindings) {
-            let (element, is_written) = (self.nest.arrays[array].element, self.kernel.usage(array).is_written());
+            let (element, is_written) =
+                (self.nest.arrays[array].element, self.kernel.usage(array).is_written());
             let stored = match (element.bits(), is_written) {
                 (32.., _) => register(element).name(),
                 (_, false) => "u32",
                 (_, true) => "atomic<u32>",
             };
             let access = if is_written { "read_write" } else { "read" };
-            out.line(format!("{binding} var<storage, {access}> {}: array<{stored}>;", self.array_name(array)));
+            out.line(format!(
+                "{binding} var<storage, {access}> {}: array<{stored}>;",
+                self.array_name(array)
+            ));
         }
         if let Some(binding) = bindings.next().filter(|_| has_status) {
             out.line(format!("{binding} var<storage, read_write> status: array<u32>;"));
@@ -60,9 +65,16 @@ impl Writer<'_> {
     fn tables(&self, out: &mut Text) {
         for array in self.nest.arrays_in(&self.variant.body, false) {
             if let Storage::Table(table) = &self.nest.arrays[array].storage {
-                let as_bits = |c: &Const| if c.ty.is_float() { Const { ty: c.ty.unsigned(), ..*c } } else { *c };
-                let entries: Vec<_> = table.iter().map(|entry| self.constant(as_bits(entry))).collect();
-                out.line(format!("var<private> {} = array({});", self.array_name(array), entries.join(", ")));
+                let as_bits = |c: &Const| {
+                    if c.ty.is_float() { Const { ty: c.ty.unsigned(), ..*c } } else { *c }
+                };
+                let entries: Vec<_> =
+                    table.iter().map(|entry| self.constant(as_bits(entry))).collect();
+                out.line(format!(
+                    "var<private> {} = array({});",
+                    self.array_name(array),
+                    entries.join(", ")
+                ));
             }
         }
     }
@@ -87,7 +99,9 @@ impl Writer<'_> {
         let ty = array.element;
         let Some((mut word, shift)) = self.packing(access) else {
             return match array.storage {
-                Storage::Table(_) if ty.is_float() => self.call(Routine::FromBits(ty), &[&self.element(access)]),
+                Storage::Table(_) if ty.is_float() => {
+                    self.call(Routine::FromBits(ty), &[&self.element(access)])
+                }
                 _ => self.element(access),
             };
         };
@@ -106,7 +120,8 @@ impl Writer<'_> {
         };
         // Other threads own the rest of the word, and flipping bits leaves theirs alone.
         let ty = self.nest.arrays[access.array].element;
-        let change = format!("((atomicLoad(&{word}) >> {shift}) ^ {})", self.cast(value, ty, Scalar::U32));
+        let change =
+            format!("((atomicLoad(&{word}) >> {shift}) ^ {})", self.cast(value, ty, Scalar::U32));
         format!("atomicXor(&{word}, {} << {shift});", wrapped(&change, ty.unsigned()))
     }
 }

@@ -49,14 +49,19 @@ pub fn shader(kernel: &Kernel, variant: &Variant) -> Result<Shader, String> {
     };
     let (needs_f64, needs_int64) = (has_word(&["f64"]), has_word(&["u64", "i64"]));
     let extension = if needs_f64 { "enable wgpu_f64;\n" } else { "" };
-    let wgsl = format!("// The loop at {}.\n{extension}{code}", kernel.at.to_string().replace(['\n', '\r'], " "));
+    let wgsl = format!(
+        "// The loop at {}.\n{extension}{code}",
+        kernel.at.to_string().replace(['\n', '\r'], " ")
+    );
     let shader = Shader { wgsl, needs_f64, needs_int64, has_loops, has_status };
-    validate(&shader).map_err(|error| format!("naga rejects its shader, which is a bug in accel: {error}"))?;
+    validate(&shader)
+        .map_err(|error| format!("naga rejects its shader, which is a bug in accel: {error}"))?;
     Ok(shader)
 }
 
 fn validate(shader: &Shader) -> Result<(), String> {
-    let module = naga::front::wgsl::parse_str(&shader.wgsl).map_err(|e| e.emit_to_string(&shader.wgsl))?;
+    let module =
+        naga::front::wgsl::parse_str(&shader.wgsl).map_err(|e| e.emit_to_string(&shader.wgsl))?;
     let mut capabilities = Capabilities::empty();
     capabilities.set(Capabilities::FLOAT64, shader.needs_f64);
     capabilities.set(Capabilities::SHADER_INT64, shader.needs_int64);

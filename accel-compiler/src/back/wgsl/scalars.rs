@@ -49,7 +49,10 @@ impl Writer<'_> {
             // WGSL has no literal for some of these, and drivers simplify around the rest.
             _ => {
                 let bits = self.constant(Const { ty: ty.unsigned(), bits: constant.bits });
-                self.call(Routine::FromBits(ty), &[&format!("{bits} | {}(opaque_zero())", ty.unsigned())])
+                self.call(
+                    Routine::FromBits(ty),
+                    &[&format!("{bits} | {}(opaque_zero())", ty.unsigned())],
+                )
             }
         }
     }

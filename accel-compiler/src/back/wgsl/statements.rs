@@ -26,7 +26,8 @@ impl Writer<'_> {
             let name = self.variable_name(reduction.variable);
             out.line(format!("var<private> {name}: {};", register(reduction.ty)));
         }
-        let offsets: Vec<_> = (0..self.kernel.dimensions.len()).map(|d| format!("offset{d}: u32")).collect();
+        let offsets: Vec<_> =
+            (0..self.kernel.dimensions.len()).map(|d| format!("offset{d}: u32")).collect();
         out.line(format!("fn iteration({}) {{", offsets.join(", ")));
         let body = &self.variant.body;
         for id in self.nest.variables_in(body) {
@@ -38,7 +39,11 @@ impl Writer<'_> {
         for id in &self.nest.arrays_in(body, false) | &self.nest.arrays_in(body, true) {
             let array = &self.nest.arrays[id];
             if let Storage::Private { length } = array.storage {
-                out.line(format!("var {}: array<{}, {length}>;", self.array_name(id), register(array.element)));
+                out.line(format!(
+                    "var {}: array<{}, {length}>;",
+                    self.array_name(id),
+                    register(array.element)
+                ));
             }
         }
         let mut code = Text { depth: out.depth, ..Text::default() };
@@ -57,7 +62,9 @@ impl Writer<'_> {
 
     fn statement(&self, statement: &Stmt, within: Option<Label>, out: &mut Text) {
         match *statement {
-            Stmt::Let(value) => out.line(format!("let v{} = {};", number(value), self.definition(value))),
+            Stmt::Let(value) => {
+                out.line(format!("let v{} = {};", number(value), self.definition(value)))
+            }
             Stmt::Assign(variable, value) => {
                 out.line(format!("{} = {};", self.variable_name(variable), self.whole(value)));
             }
@@ -76,7 +83,11 @@ impl Writer<'_> {
             }
             Stmt::For(ref each) if let Some(d) = self.kernel.dimension_of(each.label) => {
                 let ty = self.kept(each.index);
-                let start = self.unpacked(&format!("params.start{d}"), &format!("params.start{d}_high"), ty);
+                let start = self.unpacked(
+                    &format!("params.start{d}"),
+                    &format!("params.start{d}_high"),
+                    ty,
+                );
                 let offset = self.cast(&format!("offset{d}"), Scalar::U32, register(ty));
                 out.line(format!("let v{} = {start} + {offset};", number(each.index)));
                 self.block(&each.body, within, out);
@@ -86,7 +97,11 @@ impl Writer<'_> {
                 out.line("loop {");
                 self.block(body, Some(label), out);
                 let jumps = matches!(body.last(), Some(Stmt::Break(_) | Stmt::Continue(_)));
-                out.line(if matches!(statement, Stmt::Block(..)) && !jumps { "break;\n}" } else { "}" });
+                out.line(if matches!(statement, Stmt::Block(..)) && !jumps {
+                    "break;\n}"
+                } else {
+                    "}"
+                });
             }
             Stmt::Break(label) => self.jump((label, true), within, out),
             Stmt::Continue(label) => self.jump((label, false), within, out),
@@ -101,9 +116,13 @@ impl Writer<'_> {
         let (start, end) = (self.operand(each.range.start, ty), self.operand(each.range.end, ty));
         if each.range.inclusive {
             // The counter cannot pass the end, which may be the greatest of its type.
-            out.line(format!("if {start} <= {end} {{\nvar c{index} = {start};\nloop {{\nlet v{index} = c{index};"));
+            out.line(format!(
+                "if {start} <= {end} {{\nvar c{index} = {start};\nloop {{\nlet v{index} = c{index};"
+            ));
             self.block(&each.body, Some(each.label), out);
-            out.line(format!("continuing {{\nc{index} += 1;\nbreak if v{index} == {end};\n}}\n}}\n}}"));
+            out.line(format!(
+                "continuing {{\nc{index} += 1;\nbreak if v{index} == {end};\n}}\n}}\n}}"
+            ));
         } else {
             out.line(format!("for (var c{index} = {start}; c{index} < {end}; c{index} += 1) {{\nlet v{index} = c{index};"));
             self.block(&each.body, Some(each.label), out);
@@ -126,9 +145,14 @@ impl Writer<'_> {
         jumps.retain(|jump| self.kernel.dimension_of(jump.0).is_none());
         jumps.sort();
         jumps.dedup();
-        let (arrived, further): (Vec<Jump>, Vec<Jump>) = jumps.iter().partition(|jump| within == Some(jump.0));
+        let (arrived, further): (Vec<Jump>, Vec<Jump>) =
+            jumps.iter().partition(|jump| within == Some(jump.0));
         for jump in arrived {
-            out.line(format!("if jump == {}u {{ jump = 0u; {}; }}", jump_number(jump), keyword(jump)));
+            out.line(format!(
+                "if jump == {}u {{ jump = 0u; {}; }}",
+                jump_number(jump),
+                keyword(jump)
+            ));
         }
         if !further.is_empty() {
             out.line("if jump != 0u { break; }");

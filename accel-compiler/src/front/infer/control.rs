@@ -2,9 +2,7 @@
 
 use super::{Breakable, Infer};
 use crate::front::marks;
-use crate::front::tree::{
-    Arm, Declared, Expr, ForLoop, Kind, Marked, Statement, Target, advice,
-};
+use crate::front::tree::{Arm, Declared, Expr, ForLoop, Kind, Marked, Statement, Target, advice};
 use crate::front::types::{Head, Ty};
 use crate::ir::Scalar;
 use quote::ToTokens;
@@ -238,9 +236,10 @@ impl Infer<'_> {
     }
 
     fn while_loop(&mut self, repeat: &syn::ExprWhile) -> Expr {
-        let (target, (condition, body)) = self.breakable(&repeat.label, true, &Ty::unit(), |infer| {
-            (infer.condition(&repeat.cond), infer.block(&repeat.body))
-        });
+        let (target, (condition, body)) =
+            self.breakable(&repeat.label, true, &Ty::unit(), |infer| {
+                (infer.condition(&repeat.cond), infer.block(&repeat.body))
+            });
         self.note_position(repeat.while_token.span);
         let exit = self.jump(Kind::Break(target, None));
         let step = self.node(Kind::If(condition, body, Some(exit)), Ty::unit());

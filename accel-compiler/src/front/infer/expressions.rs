@@ -235,7 +235,8 @@ impl Infer<'_> {
         let (operand, ty) = (self.expr(&cast.expr), self.ty(&cast.ty));
         // A literal right under a cast takes the cast's type if it can, as in `3_000_000_000 as u64`.
         let mut core = &operand;
-        while let Kind::Negate(inner) | Kind::Not(inner) | Kind::Block(_, Some(inner)) = &*core.kind {
+        while let Kind::Negate(inner) | Kind::Not(inner) | Kind::Block(_, Some(inner)) = &*core.kind
+        {
             core = inner;
         }
         if matches!(*core.kind, Kind::Literal(_)) {

@@ -52,10 +52,13 @@ impl Infer<'_> {
         self.note_position(call.bang_token.span);
         match name {
             "vec" => return self.vec_macro(call),
-            "panic" | "unreachable" | "todo" | "unimplemented" => return Some(self.jump(Kind::Panic)),
+            "panic" | "unreachable" | "todo" | "unimplemented" => {
+                return Some(self.jump(Kind::Panic));
+            }
             "matches" => {
                 let tokens = &call.tokens;
-                let (subject, pattern) = syn::parse::Parser::parse2(split_at_comma, tokens.clone()).ok()?;
+                let (subject, pattern) =
+                    syn::parse::Parser::parse2(split_at_comma, tokens.clone()).ok()?;
                 let choice = quote::quote!(match #subject { #pattern => true, _ => false });
                 return Some(self.expr(&syn::parse2(choice).ok()?));
             }

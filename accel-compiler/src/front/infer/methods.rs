@@ -137,7 +137,9 @@ impl Infer<'_> {
             ("chunks" | "chunks_mut", 1) => slices(Adapter::Chunks),
             ("chunks_exact" | "chunks_exact_mut", 1) => slices(Adapter::ChunksExact),
             ("windows", 1) => slices(Adapter::Windows),
-            ("to_vec", 0) => return Some(Expr { ty: element.within(Head::Vec), ..self.allocates(call) }),
+            ("to_vec", 0) => {
+                return Some(Expr { ty: element.within(Head::Vec), ..self.allocates(call) });
+            }
             ("push" | "fill", 1) | ("resize", 2) => {
                 self.table.unify(&arguments.last()?.ty, &element);
                 return None;
@@ -174,7 +176,12 @@ impl Infer<'_> {
             Head::Array | Head::Vec => (iterable, ty.inner().clone()),
             _ => return None,
         };
-        self.builtin(Builtin::Adapter(Adapter::Iterate), source, Vec::new(), item.within(Head::Iterator))
+        self.builtin(
+            Builtin::Adapter(Adapter::Iterate),
+            source,
+            Vec::new(),
+            item.within(Head::Iterator),
+        )
     }
 
     fn adapter(&mut self, name: &str, source: Expr, mut arguments: Vec<Expr>) -> Option<Expr> {
@@ -191,8 +198,9 @@ impl Infer<'_> {
             ("copied" | "cloned", 0) if item.is_pointer() => {
                 let copy = self.table.shallow(item.inner());
                 // A struct's `clone` could do anything.
-                (name == "copied" || copy.arguments.is_empty() && !matches!(copy.head, Head::Struct(_)))
-                    .then_some((Adapter::Copied, copy))?
+                (name == "copied"
+                    || copy.arguments.is_empty() && !matches!(copy.head, Head::Struct(_)))
+                .then_some((Adapter::Copied, copy))?
             }
             ("rev", 0) => (Adapter::Rev, item),
             ("step_by", 1) => (Adapter::StepBy, item),
@@ -209,8 +217,12 @@ impl Infer<'_> {
     fn option_method(&mut self, name: &str, option: Expr, arguments: Vec<Expr>) -> Option<Expr> {
         let payload = self.shallow(&option).inner().clone();
         match (name, &*arguments) {
-            ("is_some", []) => self.builtin(Builtin::IsSome, option, arguments, Scalar::Bool.into()),
-            ("is_none", []) => self.builtin(Builtin::IsNone, option, arguments, Scalar::Bool.into()),
+            ("is_some", []) => {
+                self.builtin(Builtin::IsSome, option, arguments, Scalar::Bool.into())
+            }
+            ("is_none", []) => {
+                self.builtin(Builtin::IsNone, option, arguments, Scalar::Bool.into())
+            }
             ("unwrap", []) => self.builtin(Builtin::Unwrap, option, arguments, payload),
             ("unwrap_or", [default]) => {
                 self.table.unify(&default.ty, &payload);

@@ -48,7 +48,9 @@ impl Infer<'_> {
                 Some(self.subpattern(&typed.pat, &written, binder))
             }
             (syn::Pat::Ident(name), _) if name.subpat.is_some() => None,
-            (syn::Pat::Ident(name), _) if self.is_binding(name, binder) => Some(self.bind(name, ty, binder)),
+            (syn::Pat::Ident(name), _) if self.is_binding(name, binder) => {
+                Some(self.bind(name, ty, binder))
+            }
             (syn::Pat::Reference(inner), Head::Ref { .. }) => {
                 let binder = Binder { borrowed: None, ..binder };
                 Some(Pattern::Deref(self.subpattern(&inner.pat, ty.inner(), binder).into()))
@@ -85,7 +87,9 @@ impl Infer<'_> {
     fn is_binding(&mut self, name: &syn::PatIdent, binder: Binder) -> bool {
         let path = syn::Path::from(name.ident.clone());
         match self.resolve_item(&path) {
-            Resolved::Constant(_) | Resolved::Standard(Standard::None | Standard::Const(_)) => false,
+            Resolved::Constant(_) | Resolved::Standard(Standard::None | Standard::Const(_)) => {
+                false
+            }
             // In an arm it may be a constant or variant that we cannot see.
             _ => !(is_capitalised(&name.ident) && binder.declared == Declared::Pattern),
         }
@@ -99,7 +103,8 @@ impl Infer<'_> {
         };
         let ty = borrowed.map_or(ty.clone(), |mutable| ty.reference(mutable));
         let mutable = is_marked_mut && name.by_ref.is_none();
-        let binding = self.declare(&name.ident, ty, mutable, binder.declared, binder.sources.into());
+        let binding =
+            self.declare(&name.ident, ty, mutable, binder.declared, binder.sources.into());
         Pattern::Bind { binding, by_reference: borrowed.is_some() }
     }
 
@@ -124,7 +129,8 @@ impl Infer<'_> {
                 return parts.collect::<Option<_>>().map(Pattern::Record);
             }
             (P::Slice(array), Head::Array) if !array.elems.iter().any(is_rest) => {
-                let parts = array.elems.iter().map(|part| self.subpattern(part, ty.inner(), binder));
+                let parts =
+                    array.elems.iter().map(|part| self.subpattern(part, ty.inner(), binder));
                 return Some(Pattern::Array(parts.collect()));
             }
             (P::Range(range), _) => {
@@ -157,8 +163,11 @@ impl Infer<'_> {
         let mut found = Vec::new();
         for (position, part) in parts.iter().enumerate().filter(|(_, part)| !is_rest(part)) {
             let from_end = rest.is_some_and(|rest| position > rest);
-            let position =
-                if from_end { (fields.len() + position).checked_sub(parts.len())? } else { position };
+            let position = if from_end {
+                (fields.len() + position).checked_sub(parts.len())?
+            } else {
+                position
+            };
             let field = fields.get(position)?;
             found.push((field.field.clone(), self.subpattern(part, &field.ty, binder)));
         }

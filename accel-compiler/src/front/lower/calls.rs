@@ -48,7 +48,8 @@ impl Lower<'_> {
             let cause = format!("helpers nest over {DEEPEST_CALL} deep");
             return self.obstacle(cause, advice::PLAIN_HELPER);
         }
-        let body = self.program.body(item).or_else(|why| self.obstacle(why, advice::PLAIN_HELPER))?;
+        let body =
+            self.program.body(item).or_else(|why| self.obstacle(why, advice::PLAIN_HELPER))?;
         let caller = std::mem::replace(&mut self.frame, Frame::new(Rc::clone(&body)));
         self.calls.push(item);
         let mut parameters = body.parameters.iter().zip(arguments);
@@ -97,7 +98,12 @@ impl Lower<'_> {
         val
     }
 
-    pub(super) fn builtin(&mut self, builtin: Builtin, arguments: &[Expr], call: &Expr) -> Flow<Val> {
+    pub(super) fn builtin(
+        &mut self,
+        builtin: Builtin,
+        arguments: &[Expr],
+        call: &Expr,
+    ) -> Flow<Val> {
         if let Builtin::Adapter(adapter) = builtin {
             return Ok(Val::Iter(self.adapter(adapter, arguments)?.into()));
         }
@@ -106,7 +112,8 @@ impl Lower<'_> {
         let (yes, no) = (self.ir.constant(true.into()), self.ir.constant(false.into()));
         match (builtin, &*arguments) {
             (Builtin::Numeric(method), _) => {
-                let values: Vec<_> = arguments.iter().map(|a| self.as_scalar(a)).collect::<Flow<_>>()?;
+                let values: Vec<_> =
+                    arguments.iter().map(|a| self.as_scalar(a)).collect::<Flow<_>>()?;
                 self.numeric(method, &values)
             }
             (Builtin::FromBits, &[Val::Scalar(bits)]) => {

@@ -73,7 +73,9 @@ impl Lower<'_> {
             Kind::Call(item, named, arguments) => self.call(*item, named, arguments, &expr.at),
             Kind::Builtin(builtin, arguments) => self.builtin(*builtin, arguments, expr),
             Kind::Block(statements, tail) => self.block(statements, tail.as_ref()),
-            Kind::If(condition, then, otherwise) => self.if_else(condition, then, otherwise.as_ref()),
+            Kind::If(condition, then, otherwise) => {
+                self.if_else(condition, then, otherwise.as_ref())
+            }
             Kind::Match(subject, arms) => {
                 let subject = self.place(subject)?;
                 self.arms(&subject, arms)

@@ -64,7 +64,8 @@ impl Lower<'_> {
             Numeric::Signum => self.math(Math::Signum, values),
             Numeric::Arithmetic(Mode::Plain, Arithmetic::Abs) => self.math(Math::Abs, values),
             Numeric::Arithmetic(Mode::Plain, Arithmetic::RemEuclid) => {
-                let (remainder, size) = (self.ir.binary(Binary::Rem, a, b), self.math(Math::Abs, &[b]));
+                let (remainder, size) =
+                    (self.ir.binary(Binary::Rem, a, b), self.math(Math::Abs, &[b]));
                 let (is_negative, raised) =
                     (self.is_negative(remainder), self.ir.binary(Binary::Add, remainder, size));
                 self.ir.select(is_negative, raised, remainder)
@@ -99,8 +100,10 @@ impl Lower<'_> {
                 self.ir.not(is_number)
             }
             Numeric::IsFinite | Numeric::IsInfinite => {
-                let (size, infinity) = (self.math(Math::Abs, values), self.float(a, f32::INFINITY, f64::INFINITY));
-                let relation = if method == Numeric::IsFinite { Compare::Less } else { Compare::Equal };
+                let (size, infinity) =
+                    (self.math(Math::Abs, values), self.float(a, f32::INFINITY, f64::INFINITY));
+                let relation =
+                    if method == Numeric::IsFinite { Compare::Less } else { Compare::Equal };
                 self.ir.compare(relation, size, infinity)
             }
             Numeric::IsSignPositive | Numeric::IsSignNegative => {
@@ -117,7 +120,9 @@ impl Lower<'_> {
         let (mut product, mut square, mut rest) = (None, base, exponent.unsigned_abs());
         while rest > 0 {
             if rest & 1 == 1 {
-                product = Some(product.map_or(square, |so_far| self.ir.binary(Binary::Mul, so_far, square)));
+                product = Some(
+                    product.map_or(square, |so_far| self.ir.binary(Binary::Mul, so_far, square)),
+                );
             }
             rest >>= 1;
             square = self.ir.binary(Binary::Mul, square, square);

@@ -17,7 +17,8 @@ impl Lower<'_> {
             }
             Numeric::AbsDiff | Numeric::UnsignedAbs => {
                 let b = if method == Numeric::AbsDiff { b } else { zero };
-                let (high, low) = (self.ir.binary(Binary::Max, a, b), self.ir.binary(Binary::Min, a, b));
+                let (high, low) =
+                    (self.ir.binary(Binary::Max, a, b), self.ir.binary(Binary::Min, a, b));
                 let distance = self.ir.binary(Binary::Sub, high, low);
                 self.ir.cast(distance, ty.unsigned())
             }
@@ -28,7 +29,11 @@ impl Lower<'_> {
                 let by_zero = self.equals(b, 0);
                 self.forbid(by_zero, Fault::Division)?;
                 let quotient = self.divide_up(a, b);
-                if method == Numeric::DivCeil { quotient } else { self.binary(Binary::Mul, quotient, b)? }
+                if method == Numeric::DivCeil {
+                    quotient
+                } else {
+                    self.binary(Binary::Mul, quotient, b)?
+                }
             }
             Numeric::IsMultipleOf if !ty.is_signed() => {
                 let (by_zero, divisor) = (self.equals(b, 0), self.with_small(Binary::Max, b, 1));
@@ -74,7 +79,8 @@ impl Lower<'_> {
             }
             Numeric::RotateLeft | Numeric::RotateRight => {
                 let (bits, rest) = (self.ir.cast(a, ty.unsigned()), self.ir.unary(Unary::Neg, b));
-                let (left, right) = if method == Numeric::RotateLeft { (b, rest) } else { (rest, b) };
+                let (left, right) =
+                    if method == Numeric::RotateLeft { (b, rest) } else { (rest, b) };
                 let high = self.shift(Binary::Shl, bits, left)?.0;
                 let low = self.shift(Binary::Shr, bits, right)?.0;
                 let rotated = self.ir.binary(Binary::Or, high, low);
@@ -96,13 +102,15 @@ impl Lower<'_> {
 
     /// `div_ceil` of unsigned integers, by what is not zero.
     pub(super) fn divide_up(&mut self, a: Value, b: Value) -> Value {
-        let (quotient, remainder) = (self.ir.binary(Binary::Div, a, b), self.ir.binary(Binary::Rem, a, b));
+        let (quotient, remainder) =
+            (self.ir.binary(Binary::Div, a, b), self.ir.binary(Binary::Rem, a, b));
         let rounding = self.with_small(Binary::Min, remainder, 1);
         self.ir.binary(Binary::Add, quotient, rounding)
     }
 
     fn midpoint(&mut self, a: Value, b: Value) -> Value {
-        let (common, different) = (self.ir.binary(Binary::And, a, b), self.ir.binary(Binary::Xor, a, b));
+        let (common, different) =
+            (self.ir.binary(Binary::And, a, b), self.ir.binary(Binary::Xor, a, b));
         let half = self.with_small(Binary::Shr, different, 1);
         let floor = self.ir.binary(Binary::Add, common, half);
         // It rounds towards zero.
@@ -178,7 +186,8 @@ impl Lower<'_> {
         // `MIN / 1` is what `MIN / -1` wraps to.
         let one = self.ir.small(a, 1);
         let b = self.ir.select(fails, one, b);
-        let (quotient, remainder) = (self.ir.binary(Binary::Div, a, b), self.ir.binary(Binary::Rem, a, b));
+        let (quotient, remainder) =
+            (self.ir.binary(Binary::Div, a, b), self.ir.binary(Binary::Rem, a, b));
         let value = match op {
             Arithmetic::Div => quotient,
             Arithmetic::Rem => remainder,
@@ -196,8 +205,10 @@ impl Lower<'_> {
     /// Corrects a truncated quotient, of integers or floats.
     pub(super) fn euclidean_quotient(&mut self, a: Value, b: Value, quotient: Value) -> Value {
         let (remainder, is_downward) = (self.ir.binary(Binary::Rem, a, b), self.is_negative(b));
-        let (up, down) = (self.with_small(Binary::Add, quotient, 1), self.with_small(Binary::Sub, quotient, 1));
-        let (is_off, corrected) = (self.is_negative(remainder), self.ir.select(is_downward, up, down));
+        let (up, down) =
+            (self.with_small(Binary::Add, quotient, 1), self.with_small(Binary::Sub, quotient, 1));
+        let (is_off, corrected) =
+            (self.is_negative(remainder), self.ir.select(is_downward, up, down));
         self.ir.select(is_off, corrected, quotient)
     }
 
@@ -217,7 +228,8 @@ impl Lower<'_> {
             Arithmetic::Div | Arithmetic::Neg | Arithmetic::Abs => self.ir.constant(false.into()),
             _ => return self.no_such_method(ty),
         };
-        let (least, greatest) = (self.ir.integer(ty, ty.least()), self.ir.integer(ty, ty.greatest()));
+        let (least, greatest) =
+            (self.ir.integer(ty, ty.least()), self.ir.integer(ty, ty.greatest()));
         Ok(self.ir.select(is_low, least, greatest))
     }
 
@@ -236,13 +248,15 @@ impl Lower<'_> {
         let overflowed = self.ir.variable("overflowed", Scalar::Bool, self.at.clone());
         self.ir.assign(product, start.0);
         self.ir.assign(overflowed, start.1);
-        let (first, end) = (self.ir.unary(Unary::LeadingZeros, exponent), self.ir.small(exponent, 32));
+        let (first, end) =
+            (self.ir.unary(Unary::LeadingZeros, exponent), self.ir.small(exponent, 32));
         let range = Range { start: first, end, inclusive: false };
         let label = self.ir.region(None, self.at.clone());
         let skipped = self.ir.open_for(label, range);
         let rest = self.ir.binary(Binary::Shl, exponent, skipped);
         let top = self.with_small(Binary::Shr, rest, 31);
-        let (state, is_set) = ((self.ir.read(product), self.ir.read(overflowed)), self.equals(top, 1));
+        let (state, is_set) =
+            ((self.ir.read(product), self.ir.read(overflowed)), self.equals(top, 1));
         let state = self.power_step(state, base, is_set);
         self.ir.assign(product, state.0);
         self.ir.assign(overflowed, state.1);
@@ -255,7 +269,10 @@ impl Lower<'_> {
         let factors = [state.0, self.ir.select(is_set, base, one)];
         factors.into_iter().fold(state, |(product, overflowed), factor| {
             let overflows = self.ir.overflows(Binary::Mul, product, factor);
-            (self.ir.binary(Binary::Mul, product, factor), self.ir.binary(Binary::Or, overflowed, overflows))
+            (
+                self.ir.binary(Binary::Mul, product, factor),
+                self.ir.binary(Binary::Or, overflowed, overflows),
+            )
         })
     }
 }

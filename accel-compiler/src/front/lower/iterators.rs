@@ -9,10 +9,18 @@ use std::rc::Rc;
 
 #[derive(Debug, PartialEq)]
 pub enum Iter {
-    Range { start: Option<Value>, end: Option<Value>, inclusive: bool },
+    Range {
+        start: Option<Value>,
+        end: Option<Value>,
+        inclusive: bool,
+    },
     /// References to the elements.
     Elements(Run),
-    Chunks { run: Run, size: Value, exact: bool },
+    Chunks {
+        run: Run,
+        size: Value,
+        exact: bool,
+    },
     Windows(Run, Value),
     Zip(Rc<Iter>, Rc<Iter>),
     Enumerate(Rc<Iter>),
@@ -30,7 +38,8 @@ impl Lower<'_> {
             return self.elements(&arguments[0]);
         }
         let arguments = self.exprs(arguments)?;
-        if let Adapter::Chunks | Adapter::ChunksExact | Adapter::Windows | Adapter::StepBy = adapter {
+        if let Adapter::Chunks | Adapter::ChunksExact | Adapter::Windows | Adapter::StepBy = adapter
+        {
             let is_zero = self.equals(self.as_scalar(&arguments[1])?, 0);
             self.forbid(is_zero, Fault::Argument)?;
         }
@@ -48,7 +57,9 @@ impl Lower<'_> {
                 Some(length) => Iter::Rev(source.clone(), length),
                 None => return self.misread(),
             },
-            (Adapter::StepBy, [Val::Iter(source), Val::Scalar(n)]) => Iter::StepBy(source.clone(), *n),
+            (Adapter::StepBy, [Val::Iter(source), Val::Scalar(n)]) => {
+                Iter::StepBy(source.clone(), *n)
+            }
             (Adapter::Skip, [Val::Iter(source), Val::Scalar(n)]) => Iter::Skip(source.clone(), *n),
             (Adapter::Take, [Val::Iter(source), Val::Scalar(n)]) => Iter::Take(source.clone(), *n),
             _ => return self.misread(),
@@ -148,7 +159,9 @@ impl Lower<'_> {
             }
             Iter::Windows(ref run, size) => return Ok(Val::Ref(self.part_of(run, k, size).into())),
             Iter::Zip(ref a, ref b) => return Ok(Val::pair(self.item(a, k)?, self.item(b, k)?)),
-            Iter::Enumerate(ref source) => return Ok(Val::pair(Val::Scalar(k), self.item(source, k)?)),
+            Iter::Enumerate(ref source) => {
+                return Ok(Val::pair(Val::Scalar(k), self.item(source, k)?));
+            }
             Iter::Copied(ref source) => {
                 let Val::Ref(place) = self.item(source, k)? else { return self.misread() };
                 return self.read(&place);

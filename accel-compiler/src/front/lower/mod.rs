@@ -125,7 +125,12 @@ pub fn evaluate(program: &Program, body: &Rc<Body>) -> Option<Const> {
 }
 
 impl<'p> Lower<'p> {
-    fn new(program: &'p Program<'p>, body: &Rc<Body>, scope: Option<ScopeId>, at: Location) -> Self {
+    fn new(
+        program: &'p Program<'p>,
+        body: &Rc<Body>,
+        scope: Option<ScopeId>,
+        at: Location,
+    ) -> Self {
         Self {
             program,
             ir: Builder::new(Nest::default()),
@@ -155,7 +160,10 @@ impl<'p> Lower<'p> {
         }
         let (outermost, prelude) = nest.outermost();
         let range = outermost.range;
-        if !nest.is_uniform(range.start) || !nest.is_uniform(range.end) || !nest.can_repeat(prelude, None) {
+        if !nest.is_uniform(range.start)
+            || !nest.is_uniform(range.end)
+            || !nest.can_repeat(prelude, None)
+        {
             let advice = "compute the bounds in variables before the loop";
             return Err(Obstacle::new("its length depends on data", advice, at));
         }

@@ -113,7 +113,9 @@ impl Lower<'_> {
             Binary::And | Binary::Or | Binary::Xor if ty.is_float() => return self.misread(),
             Binary::And | Binary::Or | Binary::Xor => {}
             _ if ty == Scalar::Bool => return self.misread(),
-            Binary::Add | Binary::Sub | Binary::Mul if ty.is_integer() && self.checks_overflow() => {
+            Binary::Add | Binary::Sub | Binary::Mul
+                if ty.is_integer() && self.checks_overflow() =>
+            {
                 let overflows = self.ir.overflows(op, a, b);
                 self.forbid(overflows, Fault::Overflow)?;
             }

@@ -18,8 +18,12 @@ impl Lower<'_> {
 
     fn input_id(&mut self, path: &Path, ty: Scalar) -> InputId {
         let inputs = &mut self.ir.nest.inputs;
-        let mut known = self.captures.scalars.iter();
-        let known = known.find(|&(id, other)| other == path && inputs[id].ty == ty).map(|(id, _)| id);
+        let known = self
+            .captures
+            .scalars
+            .iter()
+            .find(|&(id, other)| other == path && inputs[id].ty == ty)
+            .map(|(id, _)| id);
         known.unwrap_or_else(|| {
             let id = inputs.alloc(Input { name: path.name(&self.host), ty });
             self.captures.scalars.insert(id, path.clone());
@@ -47,7 +51,9 @@ impl Lower<'_> {
     pub(super) fn read_outer(&mut self, path: &Path, ty: &Ty) -> Flow<Val> {
         let place = Place::Outer(path.clone(), ty.clone());
         if let Some(pointer) = Pointer::of(ty) {
-            return Ok(Val::Ref(Place::Outer(path.then(Step::Deref(pointer)), ty.inner().clone()).into()));
+            return Ok(Val::Ref(
+                Place::Outer(path.then(Step::Deref(pointer)), ty.inner().clone()).into(),
+            ));
         }
         match (&ty.head, ty.arguments.get(1).map(|count| &count.head)) {
             (&Head::Scalar(scalar), _) => Ok(Val::Scalar(match self.host_variable(path, scalar) {
@@ -80,7 +86,9 @@ impl Lower<'_> {
 
     pub(super) fn outer_field(&mut self, path: &Path, ty: &Ty, position: usize) -> Flow<Place> {
         let found = self.program.fields(ty).and_then(|fields| fields.into_iter().nth(position));
-        let (Some(found), Some(scope)) = (found, self.scope) else { return self.unusable(path, ty) };
+        let (Some(found), Some(scope)) = (found, self.scope) else {
+            return self.unusable(path, ty);
+        };
         let path = path.then(Step::Field(found.field));
         if let Head::Struct(item) = ty.head
             && !self.program.krate.is_visible(found.visibility, item.scope, scope)
@@ -103,7 +111,8 @@ impl Lower<'_> {
         }
         let Some(element) = element.scalar() else { return self.unusable(path, ty) };
         let host = HostArray { path: path.clone(), nesting: counts.len() };
-        let known = self.captures.arrays.iter().find(|(_, other)| **other == host).map(|(id, _)| id);
+        let known =
+            self.captures.arrays.iter().find(|(_, other)| **other == host).map(|(id, _)| id);
         let array = known.unwrap_or_else(|| {
             let name = path.name(&self.host);
             self.ir.nest.arrays.alloc(Array { name, element, storage: Storage::Host })

@@ -42,7 +42,8 @@ impl Lower<'_> {
 
     pub(super) fn bind(&mut self, pattern: &Pattern, subject: &Place) -> Flow<()> {
         if let Pattern::Bind { binding, by_reference } = *pattern {
-            let val = if by_reference { Val::Ref(subject.clone().into()) } else { self.read(subject)? };
+            let val =
+                if by_reference { Val::Ref(subject.clone().into()) } else { self.read(subject)? };
             let place = self.variable_holding(binding, val)?;
             self.frame.locals.insert(binding, place);
             return Ok(());
@@ -78,9 +79,11 @@ impl Lower<'_> {
             Pattern::Record(parts) => {
                 parts.iter().map(|(field, part)| Ok((part, self.field(subject, field)?))).collect()
             }
-            Pattern::Array(parts) => {
-                parts.iter().enumerate().map(|(k, part)| Ok((part, self.nth(subject, k)?))).collect()
-            }
+            Pattern::Array(parts) => parts
+                .iter()
+                .enumerate()
+                .map(|(k, part)| Ok((part, self.nth(subject, k)?)))
+                .collect(),
             Pattern::Unsupported(obstacle) => Err(Stop::Obstacle(obstacle.clone().into())),
             _ => Ok(Vec::new()),
         }

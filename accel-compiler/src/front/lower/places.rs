@@ -90,7 +90,12 @@ impl Lower<'_> {
         }
     }
 
-    pub(super) fn index(&mut self, base: &Place, index: Value, text: Option<&Rc<str>>) -> Flow<Place> {
+    pub(super) fn index(
+        &mut self,
+        base: &Place,
+        index: Value,
+        text: Option<&Rc<str>>,
+    ) -> Flow<Place> {
         if let Place::Value(Val::Array(elements)) = base
             && let Some(position) = self.ir.nest.integer(index)
             && let Some(element) = elements.get(position as usize)
@@ -111,7 +116,11 @@ impl Lower<'_> {
             format!("{}[..]", name.unwrap_or_default()).into()
         });
         let index = self.ir.binary(Binary::Add, run.offset, position);
-        Place::Element { layout: run.layout.clone(), index, site: Site { text, at: self.at.clone() } }
+        Place::Element {
+            layout: run.layout.clone(),
+            index,
+            site: Site { text, at: self.at.clone() },
+        }
     }
 
     pub(super) fn part_of(&mut self, run: &Run, start: Value, length: Value) -> Place {
@@ -176,9 +185,11 @@ impl Lower<'_> {
             Place::Run(run) => self.read_array(place, self.ir.nest.integer(run.length)),
             Place::Outer(path, ty) => self.read_outer(path, ty),
             Place::Element { layout, index, site } => match layout {
-                &Layout::Scalar(array) => {
-                    Ok(Val::Scalar(self.ir.load(Access { array, index: *index, site: site.clone() })))
-                }
+                &Layout::Scalar(array) => Ok(Val::Scalar(self.ir.load(Access {
+                    array,
+                    index: *index,
+                    site: site.clone(),
+                }))),
                 Layout::Record(parts) => self.read_record(place, parts.len()),
                 Layout::Array(count, _) => self.read_array(place, Some((*count).into())),
             },
@@ -188,9 +199,8 @@ impl Lower<'_> {
     pub(super) fn write(&mut self, place: &Place, val: &Val) -> Flow<()> {
         self.count_expression()?;
         match (place, val) {
-            (Place::Value(_), _) | (_, Val::Ref(_) | Val::Iter(_)) => {
-                self.obstacle("it changes a reference, an iterator or a temporary", advice::SIMPLIFY)
-            }
+            (Place::Value(_), _) | (_, Val::Ref(_) | Val::Iter(_)) => self
+                .obstacle("it changes a reference, an iterator or a temporary", advice::SIMPLIFY),
             (_, Val::Absent) => Ok(()),
             (_, Val::Record(parts)) => parts.iter().enumerate().try_for_each(|(position, part)| {
                 let field = self.part(place, position)?;
@@ -204,9 +214,11 @@ impl Lower<'_> {
                 self.ir.assign(variable, value);
                 Ok(())
             }
-            (&Place::Element { layout: Layout::Scalar(array), index, ref site }, &Val::Scalar(value))
-                if self.ir.nest.arrays[array].element == self.ir.ty(value)
-                    && !matches!(self.ir.nest.arrays[array].storage, Storage::Table(_)) =>
+            (
+                &Place::Element { layout: Layout::Scalar(array), index, ref site },
+                &Val::Scalar(value),
+            ) if self.ir.nest.arrays[array].element == self.ir.ty(value)
+                && !matches!(self.ir.nest.arrays[array].storage, Storage::Table(_)) =>
             {
                 self.ir.store(Access { array, index, site: site.clone() }, value);
                 Ok(())

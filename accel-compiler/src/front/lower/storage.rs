@@ -31,7 +31,9 @@ impl Lower<'_> {
             Head::Scalar(_) => true,
             _ if depth > DEEPEST_TYPE => false,
             Head::Array => self.is_plain(ty.inner(), depth + 1),
-            _ => self.parts(ty).is_some_and(|all| all.iter().all(|ty| self.is_plain(ty, depth + 1))),
+            _ => {
+                self.parts(ty).is_some_and(|all| all.iter().all(|ty| self.is_plain(ty, depth + 1)))
+            }
         }
     }
 
@@ -42,7 +44,11 @@ impl Lower<'_> {
             return Ok(Place::Variable(self.ir.variable(name, scalar, self.at.clone())));
         }
         if let Some(parts) = self.parts(ty) {
-            return parts.iter().map(|ty| self.allocate(name, ty)).collect::<Flow<_>>().map(Place::Record);
+            return parts
+                .iter()
+                .map(|ty| self.allocate(name, ty))
+                .collect::<Flow<_>>()
+                .map(Place::Record);
         }
         let Layout::Array(count, inner) = self.private_layout(name, ty, 1)? else {
             return self.misread();

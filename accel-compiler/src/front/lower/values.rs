@@ -24,7 +24,11 @@ pub enum Place {
     Value(Val),
     Variable(VarId),
     Record(Rc<[Place]>),
-    Element { layout: Layout, index: Value, site: Site },
+    Element {
+        layout: Layout,
+        index: Value,
+        site: Site,
+    },
     Run(Run),
     /// Outside the loop.
     Outer(Path, Ty),
@@ -117,9 +121,10 @@ impl Place {
                 offset: merge(Some(a.offset), Some(b.offset))?,
                 length: merge(Some(a.length), Some(b.length))?,
             }),
-            (Self::Element { layout, index, site }, Self::Element { layout: same, index: b, .. })
-                if layout == same =>
-            {
+            (
+                Self::Element { layout, index, site },
+                Self::Element { layout: same, index: b, .. },
+            ) if layout == same => {
                 let index = merge(Some(*index), Some(*b))?;
                 Self::Element { layout: layout.clone(), index, site: site.clone() }
             }

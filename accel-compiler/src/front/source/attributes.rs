@@ -60,9 +60,10 @@ pub fn rewriter<'a>(file: &'a File, item: &Item) -> Option<&'a str> {
     // After a derive, unknown attributes are taken for its helpers.
     let derive = item.attributes.iter().position(|t| file.words(t).any(|word| word == "derive"));
     let before_derive = &item.attributes[..derive.unwrap_or(item.attributes.len())];
-    before_derive.iter().map(|tokens| file.text_of(tokens)).find(|text| {
-        !syn::parse_str::<Meta>(text).is_ok_and(|meta| is_inert(&meta))
-    })
+    before_derive
+        .iter()
+        .map(|tokens| file.text_of(tokens))
+        .find(|text| !syn::parse_str::<Meta>(text).is_ok_and(|meta| is_inert(&meta)))
 }
 
 fn is_inert(meta: &Meta) -> bool {

@@ -45,7 +45,10 @@ impl Crate<'_> {
                 return self.search_item(item_id, wanted);
             }
             let is_on_the_way = || {
-                wanted.file.iter().any(|part| Path::new(part).file_stem() == Some(item.name.as_ref()))
+                wanted
+                    .file
+                    .iter()
+                    .any(|part| Path::new(part).file_stem() == Some(item.name.as_ref()))
             };
             (item.kind == ItemKind::Module && (!by_name || is_on_the_way())).then_some(())?;
             // Only the conditions on the way to the function matter.
@@ -91,7 +94,8 @@ impl Crate<'_> {
         tokens: &Tokens,
         wanted: &Wanted,
     ) -> Option<ScopeId> {
-        let mut blocks = file.braces(tokens).into_iter().filter(|b| file.spans_line(b, wanted.line));
+        let mut blocks =
+            file.braces(tokens).into_iter().filter(|b| file.spans_line(b, wanted.line));
         blocks.find_map(|block| {
             let items = file.items(&block);
             let is_in_an_item = items.iter().any(|item| file.spans_line(&item.tokens, wanted.line));

@@ -199,7 +199,12 @@ impl<'a> Crate<'a> {
         let parent = id.scope;
         if item.kind != ItemKind::Module {
             let contents = Some((file, item.body.clone()?));
-            return Some(self.add_scope(ScopeKind::Members(id), Some(parent), PathBuf::new(), contents));
+            return Some(self.add_scope(
+                ScopeKind::Members(id),
+                Some(parent),
+                PathBuf::new(),
+                contents,
+            ));
         }
         if self.ancestors(parent).count() > DEEPEST_MODULE
             || attributes::rewriter(file, item).is_some()

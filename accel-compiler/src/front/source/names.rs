@@ -62,7 +62,9 @@ impl Crate<'_> {
                 Meaning::Module(module) if self.scope(module).kind == ScopeKind::Unread => {
                     Meaning::Unknown
                 }
-                Meaning::Module(module) => self.in_scope(module, name, space_at(used), None, trail)?,
+                Meaning::Module(module) => {
+                    self.in_scope(module, name, space_at(used), None, trail)?
+                }
                 Meaning::Std(prefix) => Meaning::Std([prefix, vec![name.clone()]].concat()),
                 Meaning::Item(_) => return Some((meaning, used)),
                 Meaning::Foreign | Meaning::Unknown => meaning,
@@ -90,9 +92,10 @@ impl Crate<'_> {
             if scope == module {
                 break;
             }
-            behind_foreign_glob |= self.globs(scope, trail).iter().any(|(_, source)| {
-                matches!(source, Meaning::Foreign | Meaning::Unknown)
-            });
+            behind_foreign_glob |= self
+                .globs(scope, trail)
+                .iter()
+                .any(|(_, source)| matches!(source, Meaning::Foreign | Meaning::Unknown));
         }
         let is_unread = self.scope(module).kind == ScopeKind::Unread;
         match (name, space) {
@@ -128,8 +131,11 @@ impl Crate<'_> {
             Some(named) => visible(named),
             None if self.may_expand_to(scope, name) => Some(Meaning::Unknown),
             None => {
-                let mut all: Vec<_> =
-                    self.globbed(scope, name, space, trail).into_iter().filter_map(visible).collect();
+                let mut all: Vec<_> = self
+                    .globbed(scope, name, space, trail)
+                    .into_iter()
+                    .filter_map(visible)
+                    .collect();
                 all.dedup();
                 if all.len() > 1 { Some(Meaning::Unknown) } else { all.pop() }
             }

@@ -55,7 +55,8 @@ pub(crate) enum Routine {
 impl Routine {
     /// Whether it has a loop.
     pub(crate) fn loops(self) -> bool {
-        matches!(self, Self::Math(Math::Powi, _)) || matches!(self, Self::Remainder(ty) if ty.is_float())
+        matches!(self, Self::Math(Math::Powi, _))
+            || matches!(self, Self::Remainder(ty) if ty.is_float())
     }
 
     /// The WGSL function to call.

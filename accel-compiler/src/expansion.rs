@@ -1,0 +1,125 @@
+//! Takes one function through the stages.
+
+use crate::back::host;
+use crate::back::rust::{self, Shaders};
+use crate::front::directives::Options;
+use crate::front::survey::{Loop, survey};
+use crate::front::tree::Obstacle;
+use crate::front::{Function, Invocation, Origin, marks};
+use crate::location::Location;
+use crate::schedule::{self, Verdict};
+use crate::verdicts::Verdicts;
+use proc_macro2::TokenStream;
+use quote::quote;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use syn::visit_mut::VisitMut;
+
+pub struct Expansion<'a> {
+    pub options: &'a Options,
+    /// Absent in an editor, which gets the function as written.
+    pub invocation: Option<&'a Invocation>,
+}
+
+/// A function after its survey.
+struct Subject<'a> {
+    signature: &'a syn::Signature,
+    origin: Origin,
+    written: &'a syn::Block,
+    marked: &'a syn::Block,
+    loops: &'a [Loop],
+}
+
+/// A function's new body, and what the user is told about it.
+struct Outcome {
+    block: syn::Block,
+    report: String,
+    errors: Vec<syn::Error>,
+}
+
+impl Expansion<'_> {
+    pub fn function(&self, signature: &syn::Signature, block: &mut syn::Block) {
+        let span = signature.fn_token.span;
+        let at = Location { file: span.file().into(), line: span.start().line as u32 };
+        let (written, mut errors) = (block.clone(), Vec::new());
+        let loops = survey(block, &at, &mut errors);
+        if let Some(invocation) = self.invocation.filter(|_| !loops.is_empty()) {
+            let origin = Origin { path: span.local_file(), at };
+            let subject =
+                Subject { signature, origin, written: &written, marked: block, loops: &loops };
+            let outcome = self.outcome(&subject, invocation);
+            if self.options.report {
+                eprint!("{}", outcome.report);
+            }
+            errors.extend(outcome.errors);
+            *block = outcome.block;
+        }
+        marks::Eraser.visit_block_mut(block);
+        // Inside the body they share the function's `#[cfg]`.
+        host::prepend(block, errors.into_iter().map(syn::Error::into_compile_error).collect());
+    }
+
+    fn outcome(&self, subject: &Subject, invocation: &Invocation) -> Outcome {
+        if subject.signature.constness.is_some() {
+            return self.as_written(subject, "it is in a `const fn`", "remove `const`");
+        }
+        // A bug of ours must not stop a program that rustc accepts.
+        catch_unwind(AssertUnwindSafe(|| self.offload(subject, invocation))).unwrap_or_else(
+            |panic| {
+                let message = panic.downcast_ref::<String>().map(String::as_str);
+                let message = message.or(panic.downcast_ref::<&str>().copied()).unwrap_or_default();
+                self.as_written(
+                    subject,
+                    &format!("accel failed on this function ({message})"),
+                    "report this bug",
+                )
+            },
+        )
+    }
+
+    fn offload(&self, subject: &Subject, invocation: &Invocation) -> Outcome {
+        let Subject { signature, origin, written, marked, loops } = subject;
+        let function = Function::read(invocation, origin, signature, written, marked);
+        // A future can be forgotten, and unsafe code can reach an array without naming it.
+        let is_transient =
+            signature.asyncness.is_some() || matches!(signature.safety, syn::Safety::Unsafe(_));
+        let plan = schedule::plan(&function, loops, self.options);
+        let shaders: Vec<_> = plan.kernels.iter().map(Shaders::new).collect();
+        let verdicts =
+            Verdicts { loops, verdicts: &plan.verdicts, kernels: &plan.kernels, shaders: &shaders };
+        let mut block = (*marked).clone();
+        host::edit(&mut block, &plan, &function.body, &self.runtime(), is_transient);
+        self.conclude(subject, block, &verdicts)
+    }
+
+    fn as_written(&self, subject: &Subject, cause: &str, advice: &'static str) -> Outcome {
+        let loops = subject.loops;
+        let verdicts: Vec<_> = loops
+            .iter()
+            .map(|own| Verdict::AsWritten(Obstacle::new(cause, advice, &own.at)))
+            .collect();
+        let verdicts = Verdicts { loops, verdicts: &verdicts, kernels: &[], shaders: &[] };
+        self.conclude(subject, subject.marked.clone(), &verdicts)
+    }
+
+    /// Describes the function to the runtime, unless it is `const` and cannot call it.
+    fn conclude(&self, subject: &Subject, mut block: syn::Block, verdicts: &Verdicts) -> Outcome {
+        let name = subject.signature.ident.to_string();
+        let report = verdicts.report(&name, &subject.origin.at);
+        if subject.signature.constness.is_none() {
+            let description = rust::function(&name, &report, verdicts.kernels, verdicts.shaders);
+            let description: TokenStream = description.parse().expect("the description is Rust");
+            let (runtime, descriptor) = (self.runtime(), host::descriptor_name());
+            let prologue = quote! {
+                static #descriptor: #runtime::Function = { use #runtime as __rt; #description };
+                #descriptor.enter();
+            };
+            host::prepend(&mut block, prologue);
+        }
+        Outcome { block, report, errors: verdicts.unmet_demands(self.options.strict) }
+    }
+
+    fn runtime(&self) -> TokenStream {
+        let krate = &self.options.krate;
+        quote!(#krate::__private)
+    }
+}

@@ -1,0 +1,132 @@
+//! Tells the user what each loop became, as a report and as the errors that they asked for.
+
+use crate::back::rust::Shaders;
+use crate::front::survey::Loop;
+use crate::front::tree::Obstacle;
+use crate::location::Location;
+use crate::schedule::{Kernel, Usage, Verdict};
+use std::collections::BTreeSet;
+
+pub struct Verdicts<'a> {
+    pub loops: &'a [Loop],
+    /// One for each loop.
+    pub verdicts: &'a [Verdict],
+    pub kernels: &'a [Kernel],
+    /// One for each kernel.
+    pub shaders: &'a [Shaders],
+}
+
+impl Verdicts<'_> {
+    pub fn report(&self, name: &str, at: &Location) -> String {
+        let mut report = format!("accel: `{name}` ({at})\n");
+        for (position, own) in self.loops.iter().enumerate() {
+            let indent = "  ".repeat(self.outwards(position).count());
+            let lines = self.describe(position).join(&format!("\n{indent}  | "));
+            report.push_str(&format!("{indent}{}: {lines}\n", own.at));
+        }
+        report
+    }
+
+    pub fn unmet_demands(&self, strict: bool) -> Vec<syn::Error> {
+        let mut errors = Vec::new();
+        for (position, own) in self.loops.iter().enumerate() {
+            if let Some(span) =
+                own.directives.parallel.filter(|_| !self.is_parallel_on_gpu(position))
+            {
+                let lines = self.describe(position).join("\n");
+                errors.push(syn::Error::new(
+                    span,
+                    format!("this loop is not parallel on the GPU: {lines}"),
+                ));
+            }
+            let mut nest = (position..self.loops.len())
+                .filter(|&inner| self.outwards(inner).any(|l| l == position));
+            let is_excused = |&inner: &usize| self.loops[inner].directives.seq.is_some();
+            let is_demanded =
+                strict && own.parent.is_none() && !nest.clone().all(|inner| is_excused(&inner));
+            if is_demanded && !nest.clone().any(|inner| self.is_parallel_on_gpu(inner)) {
+                let lines = nest.by_ref().map(|inner| {
+                    format!(
+                        "\nline {}: {}",
+                        self.loops[inner].at.line,
+                        self.describe(inner).join("\n  ")
+                    )
+                });
+                let message = format!(
+                    "`strict`: this loop yields no GPU kernel{}",
+                    lines.collect::<String>()
+                );
+                errors.push(syn::Error::new(own.keyword, message));
+            }
+        }
+        errors
+    }
+
+    /// The loop and those around it.
+    fn outwards(&self, position: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(position), |&inner| self.loops[inner].parent)
+    }
+
+    fn is_parallel_on_gpu(&self, position: usize) -> bool {
+        matches!(self.verdicts[position], Verdict::Kernel(k) | Verdict::Dimension(k) if self.shaders[k].refusal().is_none())
+    }
+
+    /// A headline, then details.
+    fn describe(&self, position: usize) -> Vec<String> {
+        let at = &self.loops[position].at;
+        let kernel_at = |k: usize| format!("the kernel of line {}", self.kernels[k].at.line);
+        match &self.verdicts[position] {
+            &Verdict::Kernel(k) => describe_kernel(&self.kernels[k], self.shaders[k].refusal()),
+            &Verdict::Dimension(k) => {
+                let refusal =
+                    self.shaders[k].refusal().map(|reason| format!("rayon only: {reason}"));
+                [format!("parallel, as a dimension of {}", kernel_at(k))]
+                    .into_iter()
+                    .chain(refusal)
+                    .collect()
+            }
+            &Verdict::InThread(k, None) => {
+                vec![format!("in order, within each thread of {}", kernel_at(k))]
+            }
+            Verdict::InThread(k, Some(obstacle)) => {
+                explain(&format!("in order, within each thread of {}", kernel_at(*k)), obstacle, at)
+            }
+            Verdict::Host(obstacle) => explain("host loop around kernels", obstacle, at),
+            Verdict::AsWritten(obstacle) => explain("runs as written", obstacle, at),
+        }
+    }
+}
+
+fn explain(headline: &str, obstacle: &Obstacle, own: &Location) -> Vec<String> {
+    let place = if obstacle.at == *own { String::new() } else { format!(" ({})", obstacle.at) };
+    let mut lines = vec![format!("{headline}: {}{place}", obstacle.cause)];
+    lines
+        .extend(obstacle.calls.iter().map(|(helper, at)| format!("in `{helper}`, called at {at}")));
+    lines.push(format!("help: {}", obstacle.advice));
+    lines
+}
+
+fn describe_kernel(kernel: &Kernel, refusal: Option<&str>) -> Vec<String> {
+    let (nest, mut headline) = (&kernel.nest, format!("kernel, {}-D", kernel.dimensions.len()));
+    for (usage, verb) in [(Usage::Read, "reads"), (Usage::Write, "writes")] {
+        let arrays = nest.host_arrays().filter(|&array| kernel.usage(array) == usage);
+        let names: Vec<_> = arrays.map(|array| format!("`{}`", nest.arrays[array].name)).collect();
+        if !names.is_empty() {
+            headline.push_str(&format!("; {verb} {}", names.join(", ")));
+        }
+    }
+    for reduction in kernel.reductions.iter().filter(|reduction| reduction.tally.is_none()) {
+        headline.push_str(&format!(
+            "; reduces `{}` by {}",
+            nest.variables[reduction.variable].name,
+            reduction.operator.name()
+        ));
+    }
+    let mut lines = vec![headline];
+    lines.extend(refusal.map(|reason| format!("rayon only: {reason}")));
+    lines.extend(kernel.vouched.map(|_| "its independence is vouched for, not proved".to_owned()));
+    let checks = kernel.launch.required.iter().filter(|condition| condition.separates);
+    let checks: BTreeSet<_> = checks.map(Kernel::refusal_at_launch).collect();
+    lines.extend(checks.into_iter().map(|check| format!("each launch checks whether {check}")));
+    lines
+}
