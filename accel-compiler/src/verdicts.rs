@@ -117,7 +117,7 @@ fn describe_kernel(kernel: &Kernel, refusal: Option<&str>) -> Vec<String> {
     }
     for reduction in kernel.reductions.iter().filter(|reduction| reduction.tally.is_none()) {
         headline.push_str(&format!(
-            "; reduces `{}` by {}",
+            "; reduces `{}` ({})",
             nest.variables[reduction.variable].name,
             reduction.operator.name()
         ));

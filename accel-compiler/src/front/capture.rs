@@ -74,13 +74,17 @@ impl Path {
         Self { root, steps: Vec::new() }
     }
 
+    pub fn variable(&self) -> Option<BindingId> {
+        if let Root::Variable(variable) = self.root { Some(variable) } else { None }
+    }
+
     pub fn then(&self, step: Step) -> Self {
         Self { root: self.root.clone(), steps: [&self.steps[..], &[step]].concat() }
     }
 
     /// The place that a reference points to, if it is made of variables and fields alone.
     pub fn behind(reference: &Expr, body: &Body) -> Option<Self> {
-        if let Kind::Borrow { place, .. } = &*reference.kind {
+        if let Kind::Borrow(place) = &*reference.kind {
             return Self::of(place, body);
         }
         let pointer = Pointer::of(&body.types.solved(&reference.ty))?;

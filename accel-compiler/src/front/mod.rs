@@ -1,5 +1,6 @@
 //! From the annotated function's syntax, and the crate around it, to IR for each of its loops.
 
+mod borrows;
 pub mod capture;
 pub mod directives;
 mod infer;

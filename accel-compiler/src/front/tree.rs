@@ -81,10 +81,7 @@ pub enum Kind {
     Cast(Expr),
     Assign(Expr, Expr),
     Update(Binary, Expr, Expr),
-    Borrow {
-        mutable: bool,
-        place: Expr,
-    },
+    Borrow(Expr),
     Deref(Expr),
     Field(Expr, Field),
     Index {
@@ -183,6 +180,8 @@ pub struct ForLoop {
     pub scope: ScopeId,
     pub pattern: Pattern,
     pub iterable: Expr,
+    /// The variables that the iterable names and the body does not.
+    pub header_only: Vec<BindingId>,
     pub body: Expr,
     pub at: Location,
 }
@@ -195,6 +194,7 @@ pub struct Arm {
 }
 
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "a body has few, and they never move")]
 pub enum Statement {
     Let { pattern: Pattern, value: Option<Expr>, otherwise: Option<Expr> },
     Expr(Expr),

@@ -183,7 +183,8 @@ impl Table {
                 }
             }
             (&Head::Variable(x), _) => {
-                if self.class(&a).is_some_and(|class| class.admits(&b)) && !self.occurs(x, &b) {
+                let fits = self.class(&a).is_some_and(|class| class.admits(&b));
+                if fits && !self.occurs(x, &b) {
                     self.variables[x] = Ok(b);
                 }
             }

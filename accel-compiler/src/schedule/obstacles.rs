@@ -43,7 +43,7 @@ fn meeting(pair: &Pair, verb: &str) -> String {
     }
     let (write, other) =
         (format!("`{}` ({})", write.text, write.at), format!("`{}` ({})", other.text, other.at));
-    format!("one iteration {verb} as {write} what another {action} as {other}")
+    format!("one iteration {verb} {write}, which another {action} as {other}")
 }
 
 pub fn of_carried(pair: &Pair, own: &Loop) -> Obstacle {

@@ -7,7 +7,7 @@
 use super::Kernel;
 use crate::front::Function;
 use crate::front::capture::{HostArray, Path, Pointer, Root};
-use crate::front::tree::{BindingId, Body, Declared, Marked};
+use crate::front::tree::{BindingId, Declared, Marked};
 use crate::location::NodeId;
 use std::collections::BTreeMap;
 use syn::ext::IdentExt;
@@ -28,11 +28,17 @@ pub struct Hold {
     /// Fields of the root that host code may use without touching the array.
     pub siblings: Vec<syn::Member>,
     /// The variables that the root may borrow from.
-    pub sources: Vec<String>,
+    pub lenders: Vec<Lender>,
     /// Whether the array dies with the hold.
     pub is_local: bool,
     /// Whether host code cannot change it, so that its device copy stays good.
     pub is_frozen: bool,
+}
+
+pub struct Lender {
+    pub name: String,
+    /// Every variable that may borrow from it.
+    pub borrowers: Vec<String>,
 }
 
 impl Residency {
@@ -89,16 +95,18 @@ impl Hold {
             Declared::Let(node) => Some(node?),
             Declared::Deferred | Declared::Pattern | Declared::Doubtful => return None,
         };
-        let sources = if references.is_empty() { Vec::new() } else { sources(body, root)? };
+        let lenders = if references.is_empty() { Vec::new() } else { body.lenders(root)? };
+        let name = |id: BindingId| body.bindings[id].name.unraw().to_string();
+        let lender = |id| {
+            let borrowers = body.bindings.iter().filter(|&(other, _)| body.may_borrow(other, id));
+            Lender { name: name(id), borrowers: borrowers.map(|(other, _)| name(other)).collect() }
+        };
         Some(Self {
             array: array.clone(),
             after,
-            root: binding.name.unraw().to_string(),
+            root: name(root),
             siblings: function.siblings(path),
-            sources: sources
-                .into_iter()
-                .map(|id| body.bindings[id].name.unraw().to_string())
-                .collect(),
+            lenders: lenders.into_iter().map(lender).collect(),
             // A struct around it could have a `Drop` that looks at it.
             is_local: references.is_empty() && path.fields().next().is_none(),
             is_frozen: !is_replaceable,
@@ -109,23 +117,4 @@ impl Hold {
     pub fn is_writable(&self) -> bool {
         self.array.path.pointers().all(|pointer| pointer != Pointer::Shared)
     }
-}
-
-/// `None` if one of them may have been given a borrow after its declaration.
-fn sources(body: &Body, root: BindingId) -> Option<Vec<BindingId>> {
-    let (mut all, mut pending) = (Vec::new(), body.bindings[root].sources.clone());
-    while let Some(id) = pending.pop() {
-        let binding = &body.bindings[id];
-        let ty = body.types.solved(&binding.ty);
-        if all.contains(&id) || ty.scalar().is_some() && !binding.mutable {
-            continue;
-        }
-        all.push(id);
-        if !ty.owns_only_scalars() {
-            let is_fixed = !binding.mutable && binding.declared != Declared::Deferred;
-            (is_fixed || binding.declared == Declared::Parameter).then_some(())?;
-            pending.extend(&binding.sources);
-        }
-    }
-    Some(all)
 }

@@ -192,16 +192,4 @@ impl Interval {
         let onwards = Self::new(i128::MIN, i128::MAX).if_greater_equal(start);
         if inclusive { onwards.if_less_equal(end) } else { onwards.if_less(end) }
     }
-
-    /// A guess at the length of that range, for the cost model.
-    #[inline]
-    pub fn trips(start: Self, end: Self, inclusive: bool) -> f32 {
-        if start.is_empty() || end.is_empty() {
-            return 0.0;
-        }
-        let twice = |interval: Self| interval.low.saturating_add(interval.high);
-        // Through `i64`, which converts in one instruction; this is on the path of small calls.
-        let doubled = twice(end).saturating_sub(twice(start)).clamp(-2, i64::MAX.into()) as i64;
-        (doubled as f32 / 2.0 + f32::from(inclusive)).max(0.0)
-    }
 }

@@ -136,8 +136,6 @@ fn the_usual_indices_are_bounded_tightly() {
     assert_eq!(range(0, 99).quotient(exact(10), ty), range(0, 9));
     assert_eq!(range(0, 9).if_not_equal(exact(0)).minus(exact(1), ty), range(0, 8));
     assert_eq!(Interval::index(range(2, 5), range(4, 9), false), range(2, 8));
-    assert_eq!(Interval::trips(range(2, 4), exact(9), true), 7.0);
-    assert_eq!(Interval::trips(exact(9), exact(2), true), 0.0);
 }
 
 #[test]

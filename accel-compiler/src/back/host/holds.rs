@@ -30,14 +30,23 @@ impl Editor<'_> {
     pub(super) fn declare_holds(&mut self, after: Option<NodeId>) -> TokenStream {
         let (runtime, mut declarations) = (self.runtime, TokenStream::new());
         let holds = self.plan.residency.holds.iter().enumerate();
-        for (position, hold) in holds.filter(|(_, hold)| hold.after == after && !self.is_transient)
-        {
+        for (position, hold) in holds.filter(|(_, hold)| hold.after == after) {
+            if self.is_transient || self.unusable.contains(&position) {
+                continue;
+            }
             let (name, new) =
                 (name(position), if hold.is_local { quote!(local) } else { quote!(new) });
             declarations.extend(quote!(let mut #name = #runtime::Mirror::#new().idle();));
             self.live.push(position);
         }
         declarations
+    }
+
+    pub(super) fn find_unusable(&mut self, code: &impl ToTokens) {
+        let (mentions, holds) = (Mentions::of(code), &self.plan.residency.holds);
+        self.unusable.extend(
+            self.live.iter().filter(|&&hold| mentions.may_outlast_a_borrow_of(&holds[hold])),
+        );
     }
 
     /// The live holds whose arrays the code may touch.

@@ -63,7 +63,7 @@ impl Editor<'_> {
             |hold| self.array_of(kernel, hold).is_some_and(|a| kernel.usage(a).is_bound());
         let live = self.live.iter().copied().filter(|&hold| !is_needed(hold));
         let borrowers =
-            live.filter(|&hold| mentions.names_a_source_of(&self.plan.residency.holds[hold]));
+            live.filter(|&hold| mentions.names_a_lender_of(&self.plan.residency.holds[hold]));
         borrowers.map(|hold| self.end(hold, Ending::Release)).collect()
     }
 

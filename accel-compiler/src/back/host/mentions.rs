@@ -58,11 +58,23 @@ impl Mentions {
             let passes_by = !self.may_capture && field.as_ref().is_some_and(is_sibling);
             *name == hold.root && !passes_by
         };
-        self.everything || self.names.iter().any(touches) || self.names_a_source_of(hold)
+        self.everything || self.names.iter().any(touches) || self.names_a_lender_of(hold)
     }
 
-    pub fn names_a_source_of(&self, hold: &Hold) -> bool {
-        self.names.iter().any(|(name, _)| hold.sources.contains(name))
+    pub fn names_a_lender_of(&self, hold: &Hold) -> bool {
+        hold.lenders.iter().any(|lender| self.names(&lender.name))
+    }
+
+    /// Whether the code may use a borrow for the last time, and then what it borrowed. Even an idle
+    /// hold would keep that borrow alive until after the code.
+    pub fn may_outlast_a_borrow_of(&self, hold: &Hold) -> bool {
+        hold.lenders.iter().any(|lender| {
+            self.names(&lender.name) && lender.borrowers.iter().any(|name| self.names(name))
+        })
+    }
+
+    fn names(&self, wanted: &str) -> bool {
+        self.names.iter().any(|(name, _)| name == wanted)
     }
 
     fn scan(&mut self, tokens: TokenStream) {

@@ -13,6 +13,7 @@ use crate::schedule::Plan;
 use mentions::Mentions;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
+use std::collections::BTreeSet;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Stmt};
 
@@ -23,6 +24,8 @@ struct Editor<'p> {
     runtime: &'p TokenStream,
     /// The holds that are declared and can be used here.
     live: Vec<usize>,
+    /// The holds that would break the borrow check, and are left out.
+    unusable: BTreeSet<usize>,
     /// Set where an array can be held for one launch only.
     is_transient: bool,
 }
@@ -48,10 +51,18 @@ pub fn edit(
     runtime: &TokenStream,
     is_transient: bool,
 ) {
-    let mut editor = Editor { plan, body, runtime, live: Vec::new(), is_transient };
-    let parameters = editor.declare_holds(None);
-    editor.visit_block_mut(block);
-    prepend(block, parameters);
+    let mut editor =
+        Editor { plan, body, runtime, live: Vec::new(), unusable: BTreeSet::new(), is_transient };
+    loop {
+        let (mut edited, known) = (block.clone(), editor.unusable.len());
+        let parameters = editor.declare_holds(None);
+        editor.visit_block_mut(&mut edited);
+        editor.live.clear();
+        if editor.unusable.len() == known {
+            *block = edited;
+            return prepend(block, parameters);
+        }
+    }
 }
 
 pub fn prepend(block: &mut syn::Block, statements: TokenStream) {
@@ -64,6 +75,7 @@ impl Editor<'_> {
         match statement {
             Stmt::Item(_) => TokenStream::new(),
             _ if marks::is_conditional_statement(statement) => {
+                self.find_unusable(statement);
                 self.release(&Mentions::of(statement))
             }
             Stmt::Expr(expr, _) => self.structured(expr),
@@ -138,6 +150,7 @@ impl Editor<'_> {
         syntax: &mut T,
         visit: fn(&mut Self, &mut T),
     ) -> TokenStream {
+        self.find_unusable(syntax);
         let before = self.release(&self.answer_lengths(syntax));
         let live = std::mem::take(&mut self.live);
         visit(self, syntax);

@@ -230,7 +230,10 @@ impl Infer<'_> {
         let (target, (pattern, body)) = self.breakable(&each.label, true, &Ty::unit(), |infer| {
             (infer.pattern(&each.pat, &item, Declared::Pattern, &sources), infer.block(&each.body))
         });
-        let found = Rc::new(ForLoop { target, node, scope, pattern, iterable, body, at });
+        let in_body = self.variables_in(&each.body);
+        let header_only = sources.into_iter().filter(|id| !in_body.contains(id)).collect();
+        let found =
+            Rc::new(ForLoop { target, node, scope, pattern, iterable, header_only, body, at });
         self.marked.extend(node.map(|node| (node, Marked::Loop(Rc::clone(&found)))));
         self.node(Kind::For(found), Ty::unit())
     }

@@ -248,7 +248,7 @@ impl<'p> Infer<'p> {
 
     fn borrow(&self, place: Expr, mutable: bool) -> Expr {
         let ty = place.ty.clone().reference(mutable);
-        self.node(Kind::Borrow { mutable, place }, ty)
+        self.node(Kind::Borrow(place), ty)
     }
 
     fn coerced(&mut self, syntax: &syn::Expr, ty: &Ty) -> Expr {

@@ -55,7 +55,7 @@ impl Lower<'_> {
                 let new = self.binary(*op, self.as_scalar(&old)?, operand)?;
                 self.write(&place, &Val::Scalar(new)).map(|()| Val::unit())
             }
-            Kind::Borrow { place, .. } => Ok(Val::Ref(self.place(place)?.into())),
+            Kind::Borrow(place) => Ok(Val::Ref(self.place(place)?.into())),
             Kind::Record(parts) => {
                 let mut fields = vec![Val::Absent; parts.len()];
                 for (position, part) in parts {

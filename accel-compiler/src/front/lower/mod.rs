@@ -22,7 +22,7 @@ use super::program::Program;
 use super::source::{ItemId, ScopeId};
 use super::tree::{BindingId, Body, Expr, ForLoop, Kind, Obstacle, advice};
 use super::types::Ty;
-use crate::ir::{ArrayId, Builder, Const, Fault, Nest, Value, VarId};
+use crate::ir::{ArrayId, Builder, Const, Fault, Home, Nest, Value, VarId};
 use crate::location::Location;
 use loops::Exit;
 use std::collections::HashMap;
@@ -89,9 +89,33 @@ enum Bounds {
 }
 
 pub fn for_loop(program: &Program, body: &Rc<Body>, each: &ForLoop) -> Result<Lowered, Obstacle> {
-    let lowered = attempt(program, body, each, Bounds::Kernel);
+    let lowered = attempt(program, body, each, Bounds::Kernel)
+        .and_then(|lowered| can_borrow_at_once(lowered, body, each));
     let is_range = matches!(*each.iterable.kind, Kind::Range { start: Some(_), end: Some(_), .. });
     if lowered.is_err() && is_range { attempt(program, body, each, Bounds::Host) } else { lowered }
+}
+
+/// A launch borrows what it writes before the loop as written has evaluated its header.
+fn can_borrow_at_once(lowered: Lowered, body: &Body, each: &ForLoop) -> Result<Lowered, Obstacle> {
+    let Lowered { nest, captures } = &lowered;
+    let roots = |written| {
+        let arrays = nest.arrays_in(&nest.body, written).into_iter();
+        arrays.filter_map(|array| captures.arrays.get(array)?.path.variable()).collect::<Vec<_>>()
+    };
+    let (read, mut written) = (roots(false), roots(true));
+    let used = [read, written.clone()].concat();
+    written.extend(nest.variables.values().filter_map(|variable| match variable.home {
+        Home::Host(seed) => captures.scalars[seed].variable(),
+        Home::Private => None,
+    }));
+    let mut ending = each.header_only.iter().filter(|id| !used.contains(id));
+    match ending.find(|&&id| written.iter().any(|&root| body.may_borrow(id, root))) {
+        Some(&id) => {
+            let cause = format!("`{}` may borrow what the loop changes", body.bindings[id].name);
+            Err(Obstacle::new(cause, "compute the bounds in variables before the loop", &each.at))
+        }
+        None => Ok(lowered),
+    }
 }
 
 fn attempt(
