@@ -91,7 +91,12 @@ impl Verdicts<'_> {
             Verdict::InThread(k, Some(obstacle)) => {
                 explain(&format!("in order, within each thread of {}", kernel_at(*k)), obstacle, at)
             }
-            Verdict::Host(obstacle) => explain("host loop around kernels", obstacle, at),
+            Verdict::Host(obstacle) => {
+                let mut lines = explain("host loop around kernels", obstacle, at);
+                // A time loop is as it should be, and needs no advice.
+                lines.pop_if(|_| self.loops[position].directives.parallel.is_none());
+                lines
+            }
             Verdict::AsWritten(obstacle) => explain("runs as written", obstacle, at),
         }
     }
