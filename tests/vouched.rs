@@ -4,6 +4,7 @@ mod support;
 
 #[accel::kernels]
 fn permute(to: &mut [usize], order: &[usize]) {
+    // SAFETY: `order` is a permutation.
     #[accel(parallel, unsafe(independent))]
     for (i, &place) in order.iter().enumerate() {
         to[place] = i;

@@ -28,15 +28,13 @@ pub fn task(kernel: &Kernel, variant: &Variant, out: &mut Text) {
                 format!("::core::slice::from_raw_parts({pointer}, __of.lengths[{position}])"),
             ),
         };
-        parameters += &format!(", __a{name}: {ty}, __n{name}: usize");
-        arguments += &format!(", {argument}, __of.lengths[{position}]");
+        parameters += &format!("__a{name}: {ty}, __n{name}: usize, ");
+        arguments += &format!("{argument}, __of.lengths[{position}], ");
     }
     out.line(format!(
         "unsafe fn __task(__of: &__rt::Task<'_>, __partial: &mut [u64]) -> bool {{
-        unsafe {{ __run(__of, __partial{arguments}) }}
-        }}
-        unsafe fn __run(__of: &__rt::Task<'_>, __partial: &mut [u64]{parameters}) -> bool {{
-        unsafe {{"
+        unsafe {{
+        let mut __run = |{parameters}| {{"
     ));
     let printer = Printer { kernel, nest };
     printer.declarations(&variant.body, out);
@@ -47,7 +45,7 @@ pub fn task(kernel: &Kernel, variant: &Variant, out: &mut Text) {
             to_bits(&variable(reduction.variable), reduction.ty)
         ));
     }
-    out.line("true\n}\n}");
+    out.line(format!("true\n}};\n__run({arguments})\n}}\n}}"));
 }
 
 fn variable(id: VarId) -> String {
