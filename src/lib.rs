@@ -22,7 +22,7 @@
 //! | `ACCEL_REPORT` | `1`: print a function's verdicts at its first call |
 //! | `ACCEL_PROFILE` | `1`: print a table at exit; `FILE.json`: write that file |
 
-pub use accel_macros::kernels;
+pub use accel_macros::{Element, kernels};
 pub use accel_runtime::{DeviceInfo, DeviceKind, Target, devices, with_target, write_profile};
 
 #[doc(hidden)]

@@ -3,9 +3,9 @@
 use crate::back::host;
 use crate::back::rust::{self, Shaders};
 use crate::front::directives::Options;
-use crate::front::survey::{Loop, survey};
+use crate::front::survey::{self, Form, Loop, survey};
 use crate::front::tree::Obstacle;
-use crate::front::{Function, Invocation, Origin, marks};
+use crate::front::{Function, Invocation, Origin, chains, marks};
 use crate::location::Location;
 use crate::schedule::{self, Verdict};
 use crate::verdicts::Verdicts;
@@ -41,6 +41,9 @@ impl Expansion<'_> {
         let span = signature.fn_token.span;
         let at = Location { file: span.file().into(), line: span.start().line as u32 };
         let (written, mut errors) = (block.clone(), Vec::new());
+        if self.invocation.is_some() {
+            chains::Joiner.visit_block_mut(block);
+        }
         let loops = survey(block, &at, &mut errors);
         if let Some(invocation) = self.invocation.filter(|_| !loops.is_empty()) {
             let origin = Origin { path: span.local_file(), at };
@@ -82,6 +85,7 @@ impl Expansion<'_> {
         // A future can be forgotten, and unsafe code can reach an array without naming it.
         let is_transient =
             signature.asyncness.is_some() || matches!(signature.safety, syn::Safety::Unsafe(_));
+        let loops = &survey::select(loops, |own| function.is_loop(own));
         let plan = schedule::plan(&function, loops, self.options);
         let shaders: Vec<_> = plan.kernels.iter().map(Shaders::new).collect();
         let verdicts =
@@ -92,7 +96,7 @@ impl Expansion<'_> {
     }
 
     fn as_written(&self, subject: &Subject, cause: &str, advice: &'static str) -> Outcome {
-        let loops = subject.loops;
+        let loops = &survey::select(subject.loops, |own| own.form != Form::Chain);
         let verdicts: Vec<_> = loops
             .iter()
             .map(|own| Verdict::AsWritten(Obstacle::new(cause, advice, &own.at)))

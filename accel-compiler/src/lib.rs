@@ -7,6 +7,7 @@
 
 mod analysis;
 mod back;
+mod element;
 mod expansion;
 mod front;
 mod ir;
@@ -46,6 +47,11 @@ pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
     let mut output = item.into_token_stream();
     output.extend(errors.into_iter().map(syn::Error::into_compile_error));
     output
+}
+
+/// Expands `#[derive(accel::Element)]`.
+pub fn derive_element(tokens: TokenStream) -> TokenStream {
+    element::derive(tokens).unwrap_or_else(syn::Error::into_compile_error)
 }
 
 fn expand_members(item: &mut Item, expansion: &Expansion) {

@@ -3,8 +3,9 @@
 use crate::back::rust::Shaders;
 use crate::front::survey::Loop;
 use crate::front::tree::Obstacle;
+use crate::ir::Home;
 use crate::location::Location;
-use crate::schedule::{Kernel, Usage, Verdict};
+use crate::schedule::{Kernel, Verdict};
 use std::collections::BTreeSet;
 
 pub struct Verdicts<'a> {
@@ -76,7 +77,24 @@ impl Verdicts<'_> {
         let at = &self.loops[position].at;
         let kernel_at = |k: usize| format!("the kernel of line {}", self.kernels[k].at.line);
         match &self.verdicts[position] {
-            &Verdict::Kernel(k) => describe_kernel(&self.kernels[k], self.shaders[k].refusal()),
+            &Verdict::Kernel(k) => {
+                let mut lines = describe_kernel(&self.kernels[k], self.shaders[k].refusal());
+                let instances = self
+                    .kernels
+                    .iter()
+                    .filter(|other| other.node == self.kernels[k].node && !other.choice.is_empty());
+                let choice = |kernel: &Kernel| {
+                    kernel
+                        .choice
+                        .iter()
+                        .map(|(name, ty)| format!("`{name} = {ty}`"))
+                        .collect::<Vec<_>>()
+                        .join(" with ")
+                };
+                let choices: Vec<_> = instances.map(choice).collect();
+                lines.extend((!choices.is_empty()).then(|| format!("for {}", choices.join(", "))));
+                lines
+            }
             &Verdict::Dimension(k) => {
                 let refusal =
                     self.shaders[k].refusal().map(|reason| format!("rayon only: {reason}"));
@@ -113,14 +131,24 @@ fn explain(headline: &str, obstacle: &Obstacle, own: &Location) -> Vec<String> {
 
 fn describe_kernel(kernel: &Kernel, refusal: Option<&str>) -> Vec<String> {
     let (nest, mut headline) = (&kernel.nest, format!("kernel, {}-D", kernel.dimensions.len()));
-    for (usage, verb) in [(Usage::Read, "reads"), (Usage::Write, "writes")] {
-        let arrays = nest.host_arrays().filter(|&array| kernel.usage(array) == usage);
+    for (is_written, verb) in [(false, "reads"), (true, "writes")] {
+        let arrays = nest.host_arrays().filter(|&array| kernel.writes(array) == is_written);
         let names: Vec<_> = arrays.map(|array| format!("`{}`", nest.arrays[array].name)).collect();
         if !names.is_empty() {
             headline.push_str(&format!("; {verb} {}", names.join(", ")));
         }
     }
-    for reduction in kernel.reductions.iter().filter(|reduction| reduction.tally.is_none()) {
+    let carried = kernel.reductions.iter().filter(|reduction| {
+        nest.variables[reduction.variable].home == Home::Carried && reduction.tally.is_none()
+    });
+    for operator in carried.map(|reduction| reduction.operator.name()).collect::<BTreeSet<_>>() {
+        headline.push_str(&format!("; reduces its items ({operator})"));
+    }
+    for reduction in kernel
+        .reductions
+        .iter()
+        .filter(|reduction| nest.variables[reduction.variable].home != Home::Carried)
+    {
         headline.push_str(&format!(
             "; reduces `{}` ({})",
             nest.variables[reduction.variable].name,

@@ -23,3 +23,12 @@ use proc_macro::TokenStream;
 pub fn kernels(arguments: TokenStream, item: TokenStream) -> TokenStream {
     accel_compiler::expand(arguments.into(), item.into()).into()
 }
+
+/// Lets kernels in other modules reach a struct's private fields.
+///
+/// It adds hidden methods that borrow and set the fields, and changes neither layout nor traits. A
+/// struct whose fields the annotated function can see does not need it.
+#[proc_macro_derive(Element)]
+pub fn element(item: TokenStream) -> TokenStream {
+    accel_compiler::derive_element(item.into()).into()
+}

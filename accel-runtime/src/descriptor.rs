@@ -4,9 +4,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::cost::Savings;
 use crate::gpu::PipelineCell;
+use crate::layout::Placement;
 use crate::profile::{self, FunctionCounters, KernelCounters};
 use crate::proof::Launch;
-use crate::value::Type;
+use crate::value::{Type, Value};
 use crate::{exit, settings};
 
 /// As many totals as fit beside the fault flag in the head of the status buffer.
@@ -31,6 +32,12 @@ impl Function {
         if settings::calls_are_watched() {
             self.enter_watched();
         }
+    }
+
+    /// A scalar of the right type for a kernel to leave a result in.
+    #[inline]
+    pub fn blank(&self, kernel: usize, scalar: usize) -> Value {
+        Value::zero(self.kernels[kernel].scalars[scalar].ty)
     }
 
     #[cold]
@@ -178,6 +185,8 @@ pub struct Task<'a> {
     pub lengths: &'a [usize],
     /// Each array's first element.
     pub arrays: &'a [*mut u8],
+    /// Where the elements lie, for an array that was attached as a column.
+    pub placements: &'a [Option<&'a Placement>],
     /// The bits of the first index in each dimension, outermost first.
     pub starts: &'a [u64],
     /// The number of indices in each dimension, never zero.

@@ -2,6 +2,7 @@
 
 use crate::descriptor::{Access, Function, Kernel, MAX_REDUCTIONS, Variant, VariantState};
 use crate::hold::{Borrow, Held};
+use crate::layout::Placement;
 use crate::proof::Launch;
 use crate::reason::Reason;
 use crate::value::Value;
@@ -79,7 +80,7 @@ impl Job {
     }
 
     pub fn size(&self, array: usize) -> usize {
-        self.lengths[array] * self.kernel.arrays[array].element.size()
+        self.lengths[array].saturating_mul(self.kernel.arrays[array].element.size())
     }
 
     pub fn finish(&self, totals: &[u64]) -> Outcome {
@@ -104,11 +105,12 @@ fn check_arguments(kernel: &Kernel, scalars: &[Value], holds: &[Held<'_>]) -> Re
     for (param, Held(array)) in kernel.arrays.iter().zip(holds) {
         if matches!(
             (array.borrow(), param.access),
-            (Borrow::Idle, _)
-                | (Borrow::Outline, Access::Read)
-                | (Borrow::Outline | Borrow::Shared, Access::Write)
+            (Borrow::Idle, _) | (Borrow::Shared, Access::Write)
         ) {
             return Err(Reason::NotBorrowed(param.name));
+        }
+        if array.placement().is_some_and(Placement::is_lost) {
+            return Err(Reason::Unreachable(param.name));
         }
         if array.element() != Some(param.element) {
             return Err(Reason::WrongType { name: param.name, expected: param.element });

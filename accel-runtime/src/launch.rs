@@ -11,6 +11,25 @@ use crate::reason::Reason;
 use crate::settings::{self, Target};
 use crate::value::Value;
 
+/// Whether `launch` might run the loop or count it. If not, its arguments need no preparing.
+#[inline(always)]
+pub fn is_wanted(work: f32, is_tracked: bool) -> bool {
+    let small = work < SMALL_WORK && !is_tracked;
+    (!small || settings::launches_are_watched()) && target_to_try(small).is_some()
+}
+
+/// Notes why a launch could not be prepared, and gives no result.
+#[cold]
+pub fn decline<T>(function: &'static Function, kernel: usize, reason: &'static str) -> Option<T> {
+    profile::count_run(
+        function,
+        &function.kernels[kernel],
+        Place::Seq,
+        Some(Reason::Compiler(reason)),
+    );
+    None
+}
+
 /// Runs a loop as a kernel and leaves its reductions in `scalars`, or returns false. Then the
 /// caller releases the holds and runs the loop as written.
 ///

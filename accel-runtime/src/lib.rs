@@ -13,6 +13,7 @@ mod gpu;
 mod hold;
 mod job;
 mod launch;
+mod layout;
 mod profile;
 mod proof;
 mod reason;
@@ -32,11 +33,13 @@ pub mod generated {
         Source, Task, Variant,
     };
     pub use crate::gpu::destroy_device;
-    pub use crate::hold::{Held, Hold, Mirror};
-    pub use crate::launch::launch;
+    pub use crate::hold::{Held, Hold, Holds, Mirror, Mirrors};
+    pub use crate::launch::{decline, is_wanted, launch};
+    pub use crate::layout::{Column, Cursor, Items, Placement, Tail, filled};
     pub use crate::profile::{profile_json, start_profile};
     pub use crate::proof::{Interval, Launch, Role, Term, covers, disjoint};
-    pub use crate::value::{Type, Value};
+    pub use crate::value::{Type, Value, copy};
+    pub use std::vec::Vec;
 }
 
 /// Locks state that no panic can leave half changed.

@@ -15,6 +15,7 @@ pub(crate) enum Reason {
         expected: Type,
     },
     NotBorrowed(&'static str),
+    Unreachable(&'static str),
     UnknownBounds,
     Fault,
     BackupTooLarge,
@@ -32,6 +33,7 @@ pub(crate) enum Reason {
     TooManyScalars,
     WorkgroupTooLarge,
     ArrayTooLarge(&'static str),
+    MostlyPadding(&'static str),
     TooManyIterations,
     LoopCutShort,
     OutOfMemory,
@@ -50,6 +52,12 @@ impl fmt::Display for Reason {
                 return write!(f, "`{name}` does not hold `{expected}`, as the kernel expects");
             }
             Self::NotBorrowed(name) => return write!(f, "`{name}` was not lent to the kernel"),
+            Self::Unreachable(name) => {
+                return write!(f, "`{name}` lies behind a pointer, or in rows too uneven to list");
+            }
+            Self::MostlyPadding(name) => {
+                return write!(f, "the rows of `{name}` are too uneven to pad to one length");
+            }
             Self::UnknownBounds => "the loop's bounds could not be worked out before it ran",
             Self::Fault => "an iteration may panic, so the loop was run again as written",
             Self::BackupTooLarge => {

@@ -39,6 +39,12 @@ impl Type {
         None
     }
 
+    /// Whether `T` is this type.
+    #[inline]
+    pub fn is<T: ?Sized>(self) -> bool {
+        Self::of::<T>() == Some(self)
+    }
+
     #[inline]
     pub(crate) const fn size(self) -> usize {
         match self {
@@ -88,6 +94,37 @@ pub struct Value {
 }
 
 impl Value {
+    /// Matches no parameter.
+    pub const NONE: Self = Self { ty: None, bits: 0 };
+
+    #[inline]
+    pub(crate) fn zero(ty: Type) -> Self {
+        Self { ty: Some(ty), bits: 0 }
+    }
+
+    /// A copy of the scalar, or the zero of its type.
+    #[inline]
+    pub fn of_option<T>(value: Option<&T>) -> Self {
+        value.map_or(Self { ty: Type::of::<T>(), bits: 0 }, Self::of)
+    }
+
+    /// The value as a `T`, if that is its type.
+    #[inline]
+    pub fn get<T>(self) -> Option<T> {
+        Type::of::<T>().filter(|&ty| self.ty == Some(ty))?;
+        // SAFETY: zero is a valid value of every scalar type.
+        let mut scalar = unsafe { std::mem::zeroed() };
+        self.store(&mut scalar);
+        Some(scalar)
+    }
+
+    /// The `T` with these bits, if `T` is a scalar type.
+    #[inline]
+    pub fn from_bits<T>(bits: u64) -> Option<T> {
+        let ty = Type::of::<T>()?;
+        Self { ty: Some(ty), bits: ty.extend(bits) }.get()
+    }
+
     /// Copies `value`. Any other type than a scalar gives a value that matches no parameter.
     #[inline]
     pub fn of<T: ?Sized>(value: &T) -> Self {
@@ -141,4 +178,10 @@ impl Value {
     pub(crate) fn set_bits(&mut self, bits: u64) {
         self.bits = self.ty.map_or(0, |ty| ty.extend(bits));
     }
+}
+
+/// A copy of `value`, if it is a scalar.
+#[inline]
+pub fn copy<T>(value: &T) -> Option<T> {
+    Value::of(value).get()
 }

@@ -1,6 +1,7 @@
 //! What can be known about a nest: at compile time, or as a formula that the launch evaluates.
 
 pub mod coverage;
+pub mod defined;
 pub mod dependence;
 pub mod faults;
 pub mod formula;

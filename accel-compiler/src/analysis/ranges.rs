@@ -74,7 +74,6 @@ impl<'n> Ranges<'n> {
             _ if ty.is_float() => Node::Any(ty),
             Op::Const(constant) => constant.integer().map_or(Node::Any(ty), Node::Exact),
             Op::Input(input) => Node::Input(input, ty),
-            Op::Length(array) => Node::Length(array),
             Op::Index(_) if let Some(Range { start, end, inclusive }) = self.range_of(value) => {
                 Node::Between(self.of(start, guards), self.of(end, guards), inclusive)
             }

@@ -38,7 +38,7 @@ impl Reach {
     fn operation(&self, nest: &Nest, op: &Op) -> u32 {
         match *op {
             Op::Const(c) if (c.bits as i64).unsigned_abs() < LARGE_CONSTANT => 0,
-            Op::Input(_) | Op::Length(_) => 0,
+            Op::Input(_) => 0,
             Op::Load(ref access) if let Storage::Table(_) = nest.arrays[access.array].storage => 0,
             Op::Unary(Unary::Neg | Unary::Not, a) => self.of(a),
             Op::Unary(Unary::CountOnes | Unary::LeadingZeros | Unary::TrailingZeros, _) => 6,

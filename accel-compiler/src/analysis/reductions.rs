@@ -19,6 +19,8 @@ pub enum Operator {
     Greatest,
     /// A sum of unsigned integers that stops at the greatest.
     Saturating,
+    /// A member of the nest's contest.
+    Contest,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -61,7 +63,7 @@ impl Operator {
             Self::Plain(Binary::Max) => Const::wrapping(ty, ty.least()),
             Self::Plain(Binary::Mul) => Const::small(ty, 1),
             Self::Plain(Binary::And) => Const::wrapping(ty, -1),
-            Self::Plain(_) | Self::Saturating => Const::small(ty, 0),
+            Self::Plain(_) | Self::Saturating | Self::Contest => Const::small(ty, 0),
         }
     }
 
@@ -73,6 +75,7 @@ impl Operator {
             Self::Plain(Binary::And) => "and",
             Self::Plain(Binary::Or) => "or",
             Self::Plain(Binary::Xor) => "xor",
+            Self::Contest => "best by key",
             Self::Plain(_) | Self::Saturating => "sum",
         }
     }
@@ -80,9 +83,21 @@ impl Operator {
 
 /// The reductions, with their overflow checks turned into tallies, or a variable that is none.
 pub fn find(nest: &mut Nest) -> Result<Vec<Reduction>, (VarId, Refusal)> {
-    let hosts = nest.variables.iter().filter(|(_, variable)| variable.home != Home::Private);
+    let mut shared = nest.variables_in(&nest.body);
+    shared.retain(|&variable| nest.variables[variable].home != Home::Private);
     let mut reductions = Vec::new();
-    for variable in hosts.map(|(id, _)| id).collect::<Vec<_>>() {
+    for variable in shared {
+        if nest.contest.as_ref().is_some_and(|c| {
+            [c.key, c.position].contains(&variable) || c.followers.contains(&variable)
+        }) {
+            reductions.push(Reduction {
+                variable,
+                ty: nest.variables[variable].ty,
+                operator: Operator::Contest,
+                tally: None,
+            });
+            continue;
+        }
         let mut search = Search {
             nest,
             variable,
@@ -284,7 +299,7 @@ fn tally(nest: &mut Nest, of: VarId, checks: &[CheckedTerm]) -> Reduction {
     });
     *nest = ir.finish();
     // From here on it is a reduction like any other, whose total the host wants.
-    nest.variables[variable].home = nest.variables[of].home;
+    nest.variables[variable].home = Home::Carried;
     nest.prune(&mut body);
     nest.body = body;
     let has = |op| ty.is_signed() || checks.iter().any(|check| check.op == op);

@@ -46,7 +46,7 @@ impl Widths {
                 Op::Const(c) => {
                     c.integer().is_some_and(|c| (half.least()..=half.greatest()).contains(&c))
                 }
-                Op::Input(_) | Op::Length(_) => true,
+                Op::Input(_) => true,
                 Op::Index(_) if let Some(range) = ranges.range_of(value) => {
                     narrow.contains(&range.start) && narrow.contains(&range.end)
                 }
@@ -94,7 +94,8 @@ impl Widths {
             }
             match statement {
                 Stmt::Store(_, value) => demand.whole(*value, &guards),
-                Stmt::For(found) if dimensions.contains(&found.label) => {}
+                Stmt::For(found)
+                    if dimensions.contains(&found.label) && nest.is_uniform(found.range.end) => {}
                 _ => statement.uses().into_iter().for_each(|value| demand.whole(value, &guards)),
             }
         }
@@ -112,9 +113,7 @@ struct Demand<'a, 'n> {
 impl Demand<'_, '_> {
     fn whole(&mut self, value: Value, guards: &Guards) {
         let nest = self.ranges.nest;
-        if self.widths.narrow.contains(&value)
-            && !matches!(nest.op(value), Op::Const(_) | Op::Length(_))
-        {
+        if self.widths.narrow.contains(&value) && !matches!(nest.op(value), Op::Const(_)) {
             let fits = Node::Fits(self.ranges.of(value, guards), self.widths.ty(nest, value));
             let fits = self.ranges.add(fits);
             self.conditions.push(self.ranges.when(fits, guards));

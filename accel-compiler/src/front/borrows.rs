@@ -14,7 +14,7 @@ impl Body {
                 continue;
             }
             all.push(id);
-            if !ty.owns_only_scalars() {
+            if !binding.is_owned {
                 self.keeps_its_borrows(id).then_some(())?;
                 pending.extend(&binding.sources);
             }
@@ -24,13 +24,13 @@ impl Body {
 
     pub fn may_borrow(&self, borrower: BindingId, lender: BindingId) -> bool {
         borrower != lender
-            && !self.types.solved(&self.bindings[borrower].ty).owns_only_scalars()
+            && !self.bindings[borrower].is_owned
             && (!self.keeps_its_borrows(borrower)
                 || self.lenders(borrower).is_none_or(|all| all.contains(&lender)))
     }
 
     /// A parameter's borrows outlast the function, so it can take none that ends inside it.
-    fn keeps_its_borrows(&self, id: BindingId) -> bool {
+    pub fn keeps_its_borrows(&self, id: BindingId) -> bool {
         let binding = &self.bindings[id];
         binding.declared == Declared::Parameter
             || !binding.mutable && binding.declared != Declared::Deferred

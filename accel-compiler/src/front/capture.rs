@@ -1,12 +1,13 @@
-//! How a kernel's arguments are reached from the annotated function.
+//! How a kernel's arguments are reached from the annotated function, and how its results are built.
 
 use super::tree::{BindingId, Body, Expr, Field, Kind};
 use super::types::{Head, Ty};
-use crate::ir::{ArrayId, Const, InputId};
-use crate::location::snippet;
+use crate::ir::{ArrayId, Const, InputId, Value};
+use crate::location::{NodeId, snippet};
 use la_arena::ArenaMap;
+use std::rc::Rc;
 
-/// A place outside the loop, such as `(*self).weights`.
+/// A place outside the loop, such as `(*self).scale`, or a column, such as the `mass` of each star.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Path {
     pub root: Root,
@@ -16,17 +17,54 @@ pub struct Path {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Root {
     Variable(BindingId),
-    /// A const or static, which rustc evaluates.
+    /// A const, a static or a const parameter, which rustc evaluates.
     Constant(syn::ExprPath),
-    /// A bound of the loop's range, which the host evaluates.
-    Start,
-    End,
+    /// A part of the loop's header, which the host evaluates.
+    Operand(NodeId),
+    /// The new elements of the output with this position.
+    Output(usize),
+    /// A scalar of the loop's value.
+    Result,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
     Deref(Pointer),
     Field(Field),
+    /// A struct's fields as a tuple of references, from `derive(Element)`.
+    Parts,
+    /// A model's expression over `self`.
+    Host(Rc<str>),
+    /// Each element of the first slice on the way.
+    Each,
+    /// Each cell of a view with strides.
+    Cells,
+    /// Each element of each array.
+    Elements(Count),
+    /// Each element of each slice, with the slices padded to one length.
+    Rows,
+    /// The variant that has this path. A field follows.
+    Variant(Rc<str>),
+    Tag(Rc<[Case]>),
+    Length,
+    /// The lengths of the longest and the shortest of `Rows`.
+    Widest,
+    Narrowest,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Count {
+    Known(u32),
+    Parameter(Rc<str>),
+}
+
+/// A variant of an enum or of `Option`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Case {
+    pub path: Rc<str>,
+    pub tag: Const,
+    /// A value of it, if we can write one.
+    pub blank: Option<Shape>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,11 +74,40 @@ pub enum Pointer {
     Box,
 }
 
+/// How the host builds a value.
 #[derive(Clone, Debug, PartialEq)]
-pub struct HostArray {
-    pub path: Path,
-    /// How many levels of fixed-size arrays lie between it and its scalars.
-    pub nesting: usize,
+pub enum Shape {
+    Zero,
+    Scalar(InputId),
+    Tuple(Vec<Shape>),
+    Array(Vec<Shape>),
+    Struct(Constructor, Vec<(syn::Member, Shape)>),
+    /// The one whose tag the scalar is.
+    Choice(InputId, Vec<(Const, Shape)>),
+    /// A reference to the item of a column that has this index.
+    Item(Path, InputId),
+    Output(usize),
+    /// A `Vec` of this length, which [`crate::ir::Nest::sizes`] computes.
+    Vec(Value, Box<Shape>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Constructor {
+    /// The path of a struct or variant.
+    Literal(Rc<str>),
+    /// The path of a struct with `derive(Element)`.
+    Derived(Rc<str>),
+    /// A model's expression over the names of the fields.
+    Host(Rc<str>),
+}
+
+/// A `Vec` that the loop adds a known number of elements to.
+#[derive(Clone, Debug)]
+pub struct Output {
+    /// Absent if the loop makes it.
+    pub vec: Option<Path>,
+    pub count: Value,
+    pub blank: Shape,
 }
 
 /// What the kernel was made from, for rustc to confirm.
@@ -54,7 +121,13 @@ pub enum Belief {
 #[derive(Clone, Debug, Default)]
 pub struct Captures {
     pub scalars: ArenaMap<InputId, Path>,
-    pub arrays: ArenaMap<ArrayId, HostArray>,
+    pub arrays: ArenaMap<ArrayId, Path>,
+    /// The length that each `Rows` is padded to.
+    pub pitches: Vec<(Path, Value)>,
+    pub operands: Vec<NodeId>,
+    pub outputs: Vec<Output>,
+    /// Absent for `()`.
+    pub result: Option<Shape>,
     pub beliefs: Vec<Belief>,
 }
 
@@ -69,6 +142,17 @@ impl Pointer {
     }
 }
 
+impl Step {
+    /// Whether the borrow checker sees through it.
+    pub fn is_direct(&self) -> bool {
+        matches!(self, Self::Deref(_) | Self::Field(_))
+    }
+
+    pub fn is_sequence(&self) -> bool {
+        matches!(self, Self::Each | Self::Cells | Self::Elements(_) | Self::Rows)
+    }
+}
+
 impl Path {
     pub fn new(root: Root) -> Self {
         Self { root, steps: Vec::new() }
@@ -80,6 +164,34 @@ impl Path {
 
     pub fn then(&self, step: Step) -> Self {
         Self { root: self.root.clone(), steps: [&self.steps[..], &[step]].concat() }
+    }
+
+    pub fn first(&self, steps: usize) -> Self {
+        Self { root: self.root.clone(), steps: self.steps[..steps].to_vec() }
+    }
+
+    /// The place that must be borrowed as a whole, and the route on from there.
+    pub fn split(&self) -> (Self, &[Step]) {
+        let direct = self.steps.iter().take_while(|step| step.is_direct()).count();
+        (self.first(direct), &self.steps[direct..])
+    }
+
+    /// In a column, the first step from which its scalars have no fixed place in their items.
+    pub fn first_coded_step(&self) -> Option<usize> {
+        let start = self.steps.iter().position(Step::is_sequence)?;
+        (start..self.steps.len()).find(|&at| match &self.steps[at] {
+            Step::Variant(_) | Step::Tag(_) | Step::Length => true,
+            Step::Deref(_)
+                if self.steps[..at].ends_with(&[Step::Parts, self.steps[at - 1].clone()]) =>
+            {
+                false
+            }
+            Step::Deref(_) => {
+                self.steps[at..].iter().find(|step| !step.is_direct() && **step != Step::Parts)
+                    != Some(&Step::Rows)
+            }
+            _ => false,
+        })
     }
 
     /// The place that a reference points to, if it is made of variables and fields alone.
@@ -108,27 +220,38 @@ impl Path {
     }
 
     pub fn pointers(&self) -> impl Iterator<Item = Pointer> {
-        self.steps.iter().filter_map(|step| match step {
-            Step::Deref(pointer) => Some(*pointer),
-            Step::Field(_) => None,
-        })
+        self.steps
+            .iter()
+            .filter_map(|step| if let Step::Deref(pointer) = step { Some(*pointer) } else { None })
     }
 
     pub fn fields(&self) -> impl Iterator<Item = &Field> {
-        self.steps.iter().filter_map(|step| match step {
-            Step::Field(field) => Some(field),
-            Step::Deref(_) => None,
-        })
+        self.steps
+            .iter()
+            .filter_map(|step| if let Step::Field(field) = step { Some(field) } else { None })
     }
 
-    /// As the user would write it.
+    /// About as the user would write it.
     pub fn name(&self, body: &Body) -> String {
         let root = match &self.root {
             Root::Variable(variable) => body.bindings[*variable].name.to_string(),
             Root::Constant(path) => snippet(path),
-            Root::Start => "start".to_owned(),
-            Root::End => "end".to_owned(),
+            Root::Operand(_) => "operand".to_owned(),
+            Root::Output(_) | Root::Result => "result".to_owned(),
         };
-        self.fields().fold(root, |name, field| format!("{name}.{}", snippet(&field.member)))
+        let mut is_item = false;
+        self.steps.iter().fold(root, |name, step| {
+            let suffix = match step {
+                Step::Field(field) => snippet(&field.member),
+                Step::Variant(path) => path.rsplit(':').next().unwrap_or_default().to_owned(),
+                Step::Tag(_) => "tag".to_owned(),
+                Step::Length | Step::Widest | Step::Narrowest => "len()".to_owned(),
+                _ => {
+                    is_item |= step.is_sequence();
+                    return name;
+                }
+            };
+            format!("{name}{}.{suffix}", if std::mem::take(&mut is_item) { "[..]" } else { "" })
+        })
     }
 }

@@ -1,6 +1,8 @@
 //! What the compiler's command line says about the crate being built.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 /// The settings of one compilation that change what the user's code means.
 #[derive(Clone, Debug, Default)]
@@ -13,16 +15,32 @@ pub struct Invocation {
     pub debug_assertions: bool,
     /// Whether integer overflow panics.
     pub overflow_checks: bool,
+    /// The name and the compiled file of each dependency.
+    pub externs: Vec<(String, PathBuf)>,
+}
+
+/// What a dependency's manifest says.
+#[derive(Clone)]
+pub struct Dependency {
+    pub library: String,
+    pub version: String,
 }
 
 /// Options whose value is the next argument, and could be mistaken for the root file.
-const TAKES_A_VALUE: [&str; 6] = ["-o", "-L", "--extern", "--out-dir", "--remap-path-prefix", "-l"];
+const TAKES_A_VALUE: [&str; 5] = ["-o", "-L", "--out-dir", "--remap-path-prefix", "-l"];
 
 impl Invocation {
     /// Reads this process's arguments. `None` outside a compiler, as in an editor's macro server.
     pub fn of_this_process() -> Option<Self> {
         let arguments = std::env::args_os().skip(1).map(|a| a.to_string_lossy().into_owned());
         Self::from_arguments(arguments.flat_map(expand_argument_file))
+    }
+
+    pub fn dependency(&self, name: &str) -> Option<Dependency> {
+        static READ: Mutex<BTreeMap<PathBuf, Option<Dependency>>> = Mutex::new(BTreeMap::new());
+        let (_, compiled) = self.externs.iter().find(|(other, _)| other == name)?;
+        let mut read = READ.lock().unwrap_or_else(PoisonError::into_inner);
+        read.entry(compiled.clone()).or_insert_with(|| read_dependency(compiled)).clone()
     }
 
     fn from_arguments(mut arguments: impl Iterator<Item = String>) -> Option<Self> {
@@ -39,6 +57,10 @@ impl Invocation {
             };
             if let Some(setting) = value_of("--cfg=", "--cfg") {
                 found.cfg.push(setting.replace(' ', ""));
+            } else if let Some(dependency) = value_of("--extern=", "--extern") {
+                found.externs.extend(
+                    dependency.split_once('=').map(|(name, path)| (name.to_owned(), path.into())),
+                );
             } else if let Some(option) = value_of("-C", "--codegen") {
                 let (name, value) = option.split_once('=').unwrap_or((&option, "yes"));
                 let enabled = matches!(value, "y" | "yes" | "on" | "true");
@@ -64,6 +86,21 @@ impl Invocation {
         found.overflow_checks = overflow.unwrap_or(found.debug_assertions);
         has_input.then_some(found)
     }
+}
+
+/// Beside `libNAME-HASH.rlib`, rustc leaves `NAME-HASH.d`, which lists the sources.
+fn read_dependency(compiled: &Path) -> Option<Dependency> {
+    let stem = compiled.file_stem()?.to_str()?.strip_prefix("lib")?;
+    let listing = std::fs::read_to_string(compiled.with_file_name(format!("{stem}.d"))).ok()?;
+    let sources = listing.lines().next()?.split_once(": ")?.1;
+    let root = PathBuf::from(sources.split_inclusive(".rs").next()?.replace("\\ ", " "));
+    let manifest = root
+        .ancestors()
+        .find_map(|folder| std::fs::read_to_string(folder.join("Cargo.toml")).ok())?;
+    let package = manifest.lines().skip_while(|line| line.trim() != "[package]").skip(1);
+    let mut package = package.take_while(|line| !line.starts_with('['));
+    let version = package.find_map(|line| line.strip_prefix("version")?.split('"').nth(1))?;
+    Some(Dependency { library: stem.split('-').next()?.to_owned(), version: version.to_owned() })
 }
 
 fn expand_argument_file(argument: String) -> Vec<String> {

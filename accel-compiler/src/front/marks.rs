@@ -12,6 +12,16 @@ pub fn mark(attributes: &mut Vec<syn::Attribute>, node: NodeId) {
     attributes.push(syn::parse_quote!(#[#name(#number)]));
 }
 
+/// The mark of a loop, a call or an operand.
+pub fn node_of(expr: &syn::Expr) -> Option<NodeId> {
+    match expr {
+        syn::Expr::ForLoop(each) => node(&each.attrs),
+        syn::Expr::MethodCall(call) => node(&call.attrs),
+        syn::Expr::Group(operand) => node(&operand.attrs),
+        _ => None,
+    }
+}
+
 pub fn node(attributes: &[syn::Attribute]) -> Option<NodeId> {
     let mark = attributes.iter().find(|attribute| attribute.path().is_ident(MARK))?;
     mark.parse_args::<syn::LitInt>().ok()?.base10_parse().ok().map(NodeId)
@@ -21,6 +31,15 @@ pub fn node(attributes: &[syn::Attribute]) -> Option<NodeId> {
 pub struct Eraser;
 
 impl syn::visit_mut::VisitMut for Eraser {
+    fn visit_expr_mut(&mut self, expr: &mut syn::Expr) {
+        if let syn::Expr::Group(group) = expr
+            && node(&group.attrs).is_some()
+        {
+            *expr = std::mem::replace(&mut *group.expr, syn::Expr::PLACEHOLDER);
+        }
+        syn::visit_mut::visit_expr_mut(self, expr);
+    }
+
     fn visit_attributes_mut(&mut self, attributes: &mut Vec<syn::Attribute>) {
         attributes.retain(|attribute| !attribute.path().is_ident(MARK));
     }
@@ -63,6 +82,20 @@ pub fn identifiers(tokens: TokenStream) -> Vec<syn::Ident> {
         TokenTree::Ident(name) => vec![name],
         TokenTree::Group(group) => identifiers(group.stream()),
         _ => Vec::new(),
+    };
+    tokens.into_iter().flat_map(inside).collect()
+}
+
+/// Every identifier, and every word in a literal, since a format string can name a variable.
+pub fn words(tokens: TokenStream) -> Vec<String> {
+    let inside = |token| match token {
+        TokenTree::Group(group) => words(group.stream()),
+        TokenTree::Punct(_) => Vec::new(),
+        other => other
+            .to_string()
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .map(str::to_owned)
+            .collect(),
     };
     tokens.into_iter().flat_map(inside).collect()
 }

@@ -2,8 +2,10 @@
 
 mod borrows;
 pub mod capture;
+pub mod chains;
 pub mod directives;
 mod infer;
+mod instances;
 mod invocation;
 mod lower;
 pub mod marks;
@@ -14,15 +16,17 @@ pub mod survey;
 pub mod tree;
 mod types;
 
+pub use instances::Choice;
 pub use invocation::Invocation;
 pub use lower::Lowered;
 
-use crate::location::{Location, NodeId};
+use crate::location::Location;
 use capture::{Path, Root, Step};
 use program::Program;
 use source::{Crate, ScopeId};
 use std::path::PathBuf;
 use std::rc::Rc;
+use survey::{Form, Loop};
 use tree::{Body, Marked, Obstacle, advice};
 
 /// Where an annotated function was written.
@@ -37,7 +41,10 @@ pub struct Origin {
 pub struct Function<'a> {
     program: Program<'a>,
     scope: ScopeId,
+    /// The body for the first choice of its type parameters.
     pub body: Rc<Body>,
+    /// Each choice of scalars for its type parameters, with its body. There is at least one.
+    pub instances: Vec<(Choice, Rc<Body>)>,
 }
 
 /// What reading the crate took for granted, for rustc to confirm.
@@ -61,17 +68,37 @@ impl<'a> Function<'a> {
         let found =
             origin.path.as_ref().and_then(|path| krate.locate(path, &signature.ident, written));
         let scope = found.unwrap_or_else(|| krate.unread_scope());
-        let context = program.context_in(scope, &mut types::Table::default());
-        let body =
-            Rc::new(infer::function(&program, context, signature, marked, origin.at.clone()));
-        Self { program, scope, body }
+        let instances = instances::choices(&program, scope, signature).into_iter().map(|choice| {
+            let choose = |name: &syn::Ident| {
+                choice.iter().find(|(other, _)| other == name).map(|&(_, ty)| ty.into())
+            };
+            let body =
+                infer::function(&program, scope, signature, marked, origin.at.clone(), &choose);
+            (choice, Rc::new(body))
+        });
+        let instances: Vec<_> = instances.collect();
+        Self { body: Rc::clone(&instances[0].1), program, scope, instances }
     }
 
-    pub fn lower(&self, node: NodeId, at: &Location) -> Result<Lowered, Obstacle> {
-        match self.body.marked.get(&node) {
-            Some(Marked::Loop(each)) => lower::for_loop(&self.program, &self.body, each),
-            _ => Err(Obstacle::new("it lies under a `#[cfg]` or in a type", advice::MOVE_OUT, at)),
-        }
+    /// A call that may consume an iterator is a loop only if its types say so.
+    pub fn is_loop(&self, own: &Loop) -> bool {
+        own.form != Form::Chain || self.body.marked.contains_key(&own.node)
+    }
+
+    pub fn lower(&self, body: &Rc<Body>, own: &Loop) -> Result<Lowered, Obstacle> {
+        let Some(Marked::Root(root)) = body.marked.get(&own.node) else {
+            return Err(Obstacle::new(
+                "it lies under a `#[cfg]` or in a type",
+                advice::MOVE_OUT,
+                &own.at,
+            ));
+        };
+        lower::lower(&self.program, body, root, own).map_err(|mut obstacle| {
+            obstacle
+                .cause
+                .extend(self.program.krate.uncovered_version().map(|note| format!("; {note}")));
+            obstacle
+        })
     }
 
     /// Complete once every loop has been lowered.
@@ -82,6 +109,10 @@ impl<'a> Function<'a> {
         Premises { module_path: krate.module_path(self.scope), conditions }
     }
 
+    pub fn has_destructor(&self, variable: tree::BindingId) -> bool {
+        self.program.has_destructor(&self.body.types.solved(&self.body.bindings[variable].ty))
+    }
+
     /// The other fields of the first struct or tuple on the way to `path`.
     pub fn siblings(&self, path: &Path) -> Vec<syn::Member> {
         let (&Root::Variable(root), Some(own)) = (&path.root, path.fields().next()) else {
@@ -90,7 +121,13 @@ impl<'a> Function<'a> {
         let pointers = path.steps.iter().take_while(|step| matches!(step, Step::Deref(_)));
         let root = self.body.types.solved(&self.body.bindings[root].ty);
         let owner = pointers.fold(&root, |ty, _| ty.inner());
-        let fields = self.program.fields(owner).unwrap_or_default().into_iter();
-        fields.map(|other| other.field.member).filter(|member| *member != own.member).collect()
+        // Another crate's fields may come from `Deref`, which borrows the whole.
+        let is_plain = owner.item().is_none_or(|item| !self.program.krate.is_model(item.scope));
+        let fields = self.program.fields(owner).filter(|_| is_plain).unwrap_or_default();
+        fields
+            .iter()
+            .map(|other| other.field.member.clone())
+            .filter(|member| *member != own.member)
+            .collect()
     }
 }

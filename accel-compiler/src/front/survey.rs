@@ -2,17 +2,29 @@
 //! later stages speak of.
 
 use super::directives::{Directives, is_directive};
-use super::marks;
+use super::{chains, marks};
 use crate::location::{Location, NodeId};
 use proc_macro2::Span;
+use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    For,
+    /// A call that consumes an iterator, if its types turn out so.
+    Chain,
+    /// A `while` or a `loop`.
+    Open,
+}
+
+#[derive(Clone)]
 pub struct Loop {
     pub node: NodeId,
     /// The position in the list of the loop around it.
     pub parent: Option<usize>,
-    /// Whether it is a `for`, not a `while` or a `loop`.
-    pub is_counted: bool,
+    pub form: Form,
+    /// What its header computes, in order.
+    pub operands: Vec<NodeId>,
     pub directives: Directives,
     pub keyword: Span,
     pub at: Location,
@@ -45,19 +57,49 @@ impl Survey<'_> {
         NodeId(self.nodes)
     }
 
+    /// Gives the loop around this one.
     fn enter(
         &mut self,
         attrs: &mut Vec<syn::Attribute>,
-        keyword: Span,
-        body: &mut syn::Block,
-        is_counted: bool,
-    ) {
+        form: Form,
+        [keyword, end]: [Span; 2],
+        operands: Vec<NodeId>,
+    ) -> Option<usize> {
         let (directives, node) = (Directives::take(attrs, self.errors), self.mark(attrs));
         let at = Location { line: keyword.start().line as u32, ..self.function.clone() };
-        let last_line = body.brace_token.span.close().start().line as u32;
-        let parent = self.current.replace(self.loops.len());
-        self.loops.push(Loop { node, parent, is_counted, directives, keyword, at, last_line });
+        let (parent, last_line) = (self.current.replace(self.loops.len()), end.start().line as u32);
+        self.loops.push(Loop { node, parent, form, operands, directives, keyword, at, last_line });
+        parent
+    }
+
+    fn body(
+        &mut self,
+        attrs: &mut Vec<syn::Attribute>,
+        form: Form,
+        keyword: Span,
+        body: &mut syn::Block,
+        operands: Vec<NodeId>,
+    ) {
+        let parent = self.enter(attrs, form, [keyword, body.brace_token.span.close()], operands);
         self.visit_block_mut(body);
+        self.current = parent;
+    }
+
+    fn mark_operand(&mut self, operand: &mut syn::Expr) -> NodeId {
+        let (mut attrs, expr) =
+            (Vec::new(), Box::new(std::mem::replace(operand, syn::Expr::PLACEHOLDER)));
+        let node = self.mark(&mut attrs);
+        *operand =
+            syn::Expr::Group(syn::ExprGroup { attrs, group_token: Default::default(), expr });
+        node
+    }
+
+    fn chain(&mut self, call: &mut syn::ExprMethodCall) {
+        let (mut operands, ends) =
+            (Vec::new(), [call.receiver.span(), call.paren_token.span.close()]);
+        chains::call_operands(call, &mut |operand| operands.push(self.mark_operand(operand)));
+        let parent = self.enter(&mut call.attrs, Form::Chain, ends, operands);
+        visit_mut::visit_expr_method_call_mut(self, call);
         self.current = parent;
     }
 }
@@ -67,25 +109,38 @@ impl VisitMut for Survey<'_> {
         match expr {
             syn::Expr::ForLoop(each) => {
                 self.visit_expr_mut(&mut each.expr);
-                return self.enter(&mut each.attrs, each.for_token.span, &mut each.body, true);
+                let mut operands = Vec::new();
+                chains::operands(&mut each.expr, &mut |operand| {
+                    operands.push(self.mark_operand(operand))
+                });
+                return self.body(
+                    &mut each.attrs,
+                    Form::For,
+                    each.for_token.span,
+                    &mut each.body,
+                    operands,
+                );
             }
             syn::Expr::While(repeat) => {
                 self.visit_expr_mut(&mut repeat.cond);
-                return self.enter(
+                return self.body(
                     &mut repeat.attrs,
+                    Form::Open,
                     repeat.while_token.span,
                     &mut repeat.body,
-                    false,
+                    Vec::new(),
                 );
             }
             syn::Expr::Loop(repeat) => {
-                return self.enter(
+                return self.body(
                     &mut repeat.attrs,
+                    Form::Open,
                     repeat.loop_token.span,
                     &mut repeat.body,
-                    false,
+                    Vec::new(),
                 );
             }
+            syn::Expr::MethodCall(call) if chains::may_consume(call) => return self.chain(call),
             // Any of these could be `swap` under another name.
             syn::Expr::Call(call) if call.args.len() == 2 => drop(self.mark(&mut call.attrs)),
             syn::Expr::MethodCall(call) if call.method == "len" => drop(self.mark(&mut call.attrs)),
@@ -101,12 +156,24 @@ impl VisitMut for Survey<'_> {
 
     fn visit_attributes_mut(&mut self, attributes: &mut Vec<syn::Attribute>) {
         let misplaced = attributes.extract_if(.., |attribute| is_directive(attribute));
-        let message = "a directive goes on a `for`, `while` or `loop`";
+        let message = "a directive goes on a loop, or on a statement that is an iterator chain";
         self.errors.extend(misplaced.map(|attribute| syn::Error::new_spanned(attribute, message)));
     }
 
     /// A nested function is a function of its own.
     fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+}
+
+/// The loops that pass `is_loop`, with their parents renumbered.
+pub fn select(all: &[Loop], is_loop: impl Fn(&Loop) -> bool) -> Vec<Loop> {
+    // For each, the new position of itself or else of the nearest one around it.
+    let (mut kept, mut nearest) = (Vec::new(), Vec::<Option<usize>>::new());
+    for own in all {
+        let parent = own.parent.and_then(|parent| nearest[parent]);
+        nearest.push(if is_loop(own) { Some(kept.len()) } else { parent });
+        kept.extend(is_loop(own).then(|| Loop { parent, ..own.clone() }));
+    }
+    kept
 }
 
 impl Loop {
@@ -116,7 +183,8 @@ impl Loop {
         Self {
             node: NodeId(0),
             parent: None,
-            is_counted: true,
+            form: Form::For,
+            operands: Vec::new(),
             directives,
             keyword,
             last_line: at.line,

@@ -22,12 +22,44 @@ pub struct Body {
     pub has_return: bool,
     /// The marked loops, swaps and `len` calls, wherever they stand.
     pub marked: BTreeMap<NodeId, Marked>,
+    /// Whether it is part of a model, whose lines mean nothing to the user.
+    pub is_model: bool,
 }
 
 pub enum Marked {
-    Loop(Rc<ForLoop>),
+    Root(Root),
+    /// The variables that an operand of a loop's header names.
+    Operand(Vec<BindingId>),
     Swap(Expr, Expr),
     Length(Expr),
+}
+
+/// A `for` loop, or a call that consumes an iterator.
+pub struct Root {
+    pub expr: Expr,
+    pub scope: ScopeId,
+    /// The variables that can be named where it stands.
+    pub visible: Vec<BindingId>,
+    /// Those of them that the function names nowhere else but in their declarations.
+    pub own: Vec<BindingId>,
+    /// Naming one more variable there would move it.
+    pub is_in_move_closure: bool,
+}
+
+/// A function or const, with the arguments of its `impl` or trait and then its own.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Instance {
+    pub item: ItemId,
+    pub arguments: Vec<Ty>,
+}
+
+#[derive(Debug)]
+pub struct Closure {
+    pub parameters: Vec<Pattern>,
+    pub body: Expr,
+    pub has_return: bool,
+    /// The variables that it takes by `move`.
+    pub moved: Vec<BindingId>,
 }
 
 #[derive(Debug)]
@@ -38,6 +70,10 @@ pub struct Binding {
     pub declared: Declared,
     /// The variables that its value was made from, and so may borrow.
     pub sources: Vec<BindingId>,
+    /// Whether its type surely borrows nothing. Known for the annotated function only.
+    pub is_owned: bool,
+    /// Set if it is bound to a closure for good.
+    pub closure: Option<Expr>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -71,7 +107,11 @@ pub enum Kind {
     Known(Const),
     Local(BindingId),
     /// A const or static; the item is absent where we cannot find it.
-    Constant(Option<ItemId>, Named),
+    Constant(Option<Instance>, Named),
+    /// The value of a const parameter.
+    Count(Ty),
+    /// A part of a loop's header that the host can evaluate, and whether it is a place.
+    Operand(NodeId, Expr, bool),
     Negate(Expr),
     Not(Expr),
     Binary(Binary, Expr, Expr),
@@ -98,7 +138,12 @@ pub enum Kind {
         end: Option<Expr>,
         inclusive: bool,
     },
-    Call(ItemId, Named, Vec<Expr>),
+    /// An enum's variant, by its position, with a record of its fields.
+    Variant(usize, Expr),
+    Call(Instance, Named, Vec<Expr>),
+    Closure(Rc<Closure>),
+    /// A call of a closure.
+    Invoke(Expr, Vec<Expr>),
     Builtin(Builtin, Vec<Expr>),
     Block(Vec<Statement>, Option<Expr>),
     Labelled(Target, Expr),
@@ -147,41 +192,17 @@ pub enum Builtin {
     Swap,
     Some,
     None,
-    IsSome,
-    IsNone,
-    Unwrap,
-    UnwrapOr,
     Length,
-    IsEmpty,
-    SwapElements,
-    Adapter(Adapter),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Adapter {
-    /// `iter`, `iter_mut` and `into_iter`.
+    /// `iter`, `iter_mut` and `into_iter` of a sequence.
     Iterate,
-    Chunks,
-    ChunksExact,
-    Windows,
-    Zip,
-    Enumerate,
-    Rev,
-    StepBy,
-    Skip,
-    Take,
-    Copied,
 }
 
 #[derive(Debug)]
 pub struct ForLoop {
     pub target: Target,
     pub node: Option<NodeId>,
-    pub scope: ScopeId,
     pub pattern: Pattern,
     pub iterable: Expr,
-    /// The variables that the iterable names and the body does not.
-    pub header_only: Vec<BindingId>,
     pub body: Expr,
     pub at: Location,
 }
@@ -203,14 +224,24 @@ pub enum Statement {
 #[derive(Debug)]
 pub enum Pattern {
     Ignore,
-    Bind { binding: BindingId, by_reference: bool },
+    Bind {
+        binding: BindingId,
+        by_reference: bool,
+    },
     Deref(Box<Pattern>),
     Record(Vec<(Field, Pattern)>),
     Array(Vec<Pattern>),
     Equal(Expr),
-    Between { start: Option<Expr>, end: Option<Expr>, inclusive: bool },
+    Between {
+        start: Option<Expr>,
+        end: Option<Expr>,
+        inclusive: bool,
+    },
+    /// Matches a slice of this length.
+    Slice(Vec<Pattern>),
     Some(Box<Pattern>),
     None,
+    Variant(usize, Box<Pattern>),
     Either(Vec<Pattern>),
     Unsupported(Obstacle),
 }
@@ -234,11 +265,14 @@ impl Obstacle {
 /// What to change, for the obstacles that share a remedy.
 pub mod advice {
     pub const MOVE_OUT: &str = "move it out of the loop";
+    pub const NO_HEAP: &str = "use a fixed-size array, or allocate before the loop";
+    pub const DERIVE: &str = "put `#[derive(accel::Element)]` on the struct";
     pub const ANNOTATE: &str = "write the type where the variable is declared";
-    pub const PLAIN_DATA: &str = "keep the data in slices, `Vec`s or arrays of numbers";
+    pub const PLAIN_DATA: &str =
+        "keep the data in numbers, and in slices, `Vec`s, arrays, structs and enums of them";
     pub const PLAIN_HELPER: &str =
-        "call a non-generic function of this crate, or move the call out of the loop";
-    pub const PLAIN_LOOP: &str = "loop over a range, a slice, or their `zip` or `enumerate`";
+        "call a function of this crate, or move the call out of the loop";
+    pub const PLAIN_LOOP: &str = "loop over a range or a slice, through adapters that accel knows";
     pub const NO_EXIT: &str = "let every iteration run, and act on the result after the loop";
     pub const SIMPLIFY: &str = "write it with plain numbers, indices and `if`";
 }

@@ -2,15 +2,33 @@
 
 use super::source::ItemId;
 use crate::ir::Scalar;
+use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Ty {
     pub head: Head,
     pub arguments: Vec<Ty>,
+    /// Set where the code sees a type parameter, whose methods come from its bounds. It is no part
+    /// of the type's identity.
+    pub is_parameter: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+impl PartialEq for Ty {
+    fn eq(&self, other: &Self) -> bool {
+        self.head == other.head && self.arguments == other.arguments
+    }
+}
+
+impl Eq for Ty {}
+
+impl Hash for Ty {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (&self.head, &self.arguments).hash(state);
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Head {
     Variable(usize),
     Scalar(Scalar),
@@ -21,14 +39,23 @@ pub enum Head {
     Slice,
     /// The element, then the length.
     Array,
-    /// The length of an array.
+    /// The length of an array, or another const argument.
     Count(u64),
+    /// A const parameter of the annotated function.
+    ConstParameter(Rc<str>),
     Vec,
     Box,
     Option,
     Struct(ItemId),
-    /// A range of the argument's values.
-    Range,
+    Enum(ItemId),
+    /// The fields of one variant, as a struct.
+    Variant(ItemId, usize),
+    /// A closure or function: its parameters, then its result.
+    Callable,
+    /// A range of the argument's values. Only `start..end` is plain, and has fields.
+    Range {
+        is_plain: bool,
+    },
     /// Any chain of iterator adapters that yields the argument.
     Iterator,
     /// A type that we can name and no more.
@@ -37,7 +64,7 @@ pub enum Head {
 
 impl Ty {
     pub fn new(head: Head, arguments: impl Into<Vec<Ty>>) -> Self {
-        Self { head, arguments: arguments.into() }
+        Self { head, arguments: arguments.into(), is_parameter: false }
     }
 
     pub fn unit() -> Self {
@@ -72,13 +99,41 @@ impl Ty {
         matches!(self.head, Head::Slice | Head::Array | Head::Vec)
     }
 
-    /// Whether it surely borrows nothing.
-    pub fn owns_only_scalars(&self) -> bool {
+    /// The declaration of a struct or enum.
+    pub fn item(&self) -> Option<ItemId> {
         match self.head {
-            Head::Scalar(_) => true,
-            Head::Slice | Head::Array | Head::Vec | Head::Box => self.inner().owns_only_scalars(),
-            _ => false,
+            Head::Struct(item) | Head::Enum(item) | Head::Variant(item, _) => Some(item),
+            _ => None,
         }
+    }
+
+    /// The declarations of all the structs and enums in it.
+    pub fn items(&self) -> Vec<ItemId> {
+        self.item().into_iter().chain(self.arguments.iter().flat_map(Self::items)).collect()
+    }
+
+    pub fn size(&self) -> usize {
+        1 + self.arguments.iter().map(Self::size).sum::<usize>()
+    }
+
+    /// With no variables, which mean nothing outside their table.
+    pub fn closed(&self) -> Self {
+        match self.head {
+            Head::Variable(_) => Self::opaque("_"),
+            _ => Self::new(
+                self.head.clone(),
+                self.arguments.iter().map(Self::closed).collect::<Vec<_>>(),
+            ),
+        }
+    }
+
+    pub fn has_variable_from(&self, first: usize) -> bool {
+        matches!(self.head, Head::Variable(variable) if variable >= first)
+            || self.arguments.iter().any(|ty| ty.has_variable_from(first))
+    }
+
+    pub fn is_iterator(&self) -> bool {
+        matches!(self.head, Head::Iterator | Head::Range { .. })
     }
 
     pub fn is_pointer(&self) -> bool {
@@ -128,6 +183,8 @@ impl Class {
 #[derive(Debug, Default)]
 pub struct Table {
     variables: Vec<Result<Ty, Class>>,
+    /// Each variable that has been narrowed, with its class before.
+    trail: Vec<(usize, Class)>,
 }
 
 impl Table {
@@ -136,8 +193,17 @@ impl Table {
         Ty::new(Head::Variable(self.variables.len() - 1), [])
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.variables.is_empty()
+    /// A table in which the variables of `ty`, from another table, stay unsolved.
+    pub fn beyond(ty: &Ty) -> Self {
+        let mut table = Self::default();
+        while ty.has_variable_from(table.size()) {
+            table.fresh(Class::Any);
+        }
+        table
+    }
+
+    pub fn size(&self) -> usize {
+        self.variables.len()
     }
 
     /// `ty` with its head solved as far as is known.
@@ -164,36 +230,66 @@ impl Table {
             Some(Class::Integer) => Scalar::I32.into(),
             Some(Class::Float) => Scalar::F64.into(),
             _ => {
-                let Ty { head, arguments } = self.shallow(ty);
-                Ty { head, arguments: arguments.iter().map(|ty| self.solved(ty)).collect() }
+                let ty = self.shallow(ty);
+                Ty { arguments: ty.arguments.iter().map(|ty| self.solved(ty)).collect(), ..ty }
             }
         }
     }
 
     /// Makes two types equal where it can. rustc has the last word on whether they are, so a
     /// mismatch means only that we misread something: lowering then finds types that disagree.
-    pub fn unify(&mut self, a: &Ty, b: &Ty) {
+    pub fn unify(&mut self, a: &Ty, b: &Ty) -> bool {
         let (a, b) = (self.shallow(a), self.shallow(b));
         match (&a.head, &b.head) {
             (&Head::Variable(x), &Head::Variable(y)) => {
-                let classes = self.class(&a).zip(self.class(&b));
-                if let Some(class) = classes.and_then(|(a, b)| a.meet(b)).filter(|_| x != y) {
-                    self.variables[y] = Err(class);
-                    self.variables[x] = Ok(b);
+                let class = self.class(&a).zip(self.class(&b)).and_then(|(a, b)| a.meet(b));
+                if let Some(class) = class.filter(|_| x != y) {
+                    self.narrow(y, Err(class));
+                    self.narrow(x, Ok(b));
                 }
+                class.is_some()
             }
             (&Head::Variable(x), _) => {
-                let fits = self.class(&a).is_some_and(|class| class.admits(&b));
-                if fits && !self.occurs(x, &b) {
-                    self.variables[x] = Ok(b);
+                let fits =
+                    self.class(&a).is_some_and(|class| class.admits(&b)) && !self.occurs(x, &b);
+                if fits {
+                    self.narrow(x, Ok(b));
                 }
+                fits
             }
             (_, Head::Variable(_)) => self.unify(&b, &a),
-            (x, y) if x == y || matches!((x, y), (Head::Ref { .. }, Head::Ref { .. })) => {
-                a.arguments.iter().zip(&b.arguments).for_each(|(a, b)| self.unify(a, b));
+            (x, y)
+                if x == y
+                    || matches!((x, y), (Head::Ref { .. }, Head::Ref { .. }))
+                    || a.is_iterator() && b.is_iterator() =>
+            {
+                let pairs = a.arguments.iter().zip(&b.arguments);
+                let matched = pairs.filter(|(a, b)| self.unify(a, b)).count();
+                x == y && matched == a.arguments.len() && matched == b.arguments.len()
             }
-            _ => {}
+            _ => false,
         }
+    }
+
+    fn narrow(&mut self, variable: usize, to: Result<Ty, Class>) {
+        let before = std::mem::replace(&mut self.variables[variable], to);
+        self.trail.extend(before.err().map(|class| (variable, class)));
+    }
+
+    /// Runs `work`, and then undoes all that it unified.
+    pub fn try_out<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
+        let known = self.trail.len();
+        let result = work(self);
+        for (variable, class) in self.trail.split_off(known).into_iter().rev() {
+            self.variables[variable] = Err(class);
+        }
+        result
+    }
+
+    /// `ty` with all that is known so far, and no defaults.
+    pub fn known(&self, ty: &Ty) -> Ty {
+        let ty = self.shallow(ty);
+        Ty { arguments: ty.arguments.iter().map(|ty| self.known(ty)).collect(), ..ty }
     }
 
     fn occurs(&self, variable: usize, ty: &Ty) -> bool {

@@ -4,6 +4,7 @@ use super::fold::{Folded, fold};
 use super::{
     Access, Array, ArrayId, Binary, Block, Compare, Const, Definition, Fault, For, Home, Label,
     Nest, Op, Polynomial, Range, Region, Scalar, Stmt, Storage, Unary, Value, VarId, Variable,
+    number,
 };
 use crate::location::{Location, NodeId};
 use std::collections::{HashMap, HashSet};
@@ -14,6 +15,12 @@ pub struct Builder {
     current: Scope,
     enclosing: Vec<Scope>,
     innermost_loop: Option<Label>,
+    /// How many variables there were when the outermost loop was opened.
+    outer_variables: usize,
+    /// Products that are known not to wrap.
+    exact: HashSet<Value>,
+    /// The number of assignments and stores so far.
+    pub effects: usize,
 }
 
 #[derive(Default)]
@@ -40,6 +47,9 @@ impl Builder {
             current: Scope::default(),
             enclosing: Vec::new(),
             innermost_loop: None,
+            outer_variables: 0,
+            exact: HashSet::new(),
+            effects: 0,
         }
     }
 
@@ -94,6 +104,10 @@ impl Builder {
                 _ => self.push(statement),
             }
         }
+    }
+
+    pub fn current_block(&self) -> &[Stmt] {
+        &self.current.block
     }
 
     pub fn innermost_loop(&self) -> Option<Label> {
@@ -155,7 +169,72 @@ impl Builder {
     }
 
     pub fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
-        self.op(Op::Binary(op, a, b), self.ty(a))
+        let quotient = (op == Binary::Div).then(|| self.exact_quotient(a, b)).flatten();
+        quotient.unwrap_or_else(|| self.op(Op::Binary(op, a, b), self.ty(a)))
+    }
+
+    /// An unsigned sum or product that the caller knows not to wrap.
+    pub fn exactly(&mut self, op: Binary, a: Value, b: Value) -> Value {
+        let value = self.binary(op, a, b);
+        if *self.nest.op(value) == Op::Binary(op, a, b) && !self.ty(a).is_signed() {
+            self.exact.insert(value);
+        }
+        value
+    }
+
+    /// Keeps `x / 2` linear where `x` goes in steps of 2.
+    fn exact_quotient(&mut self, dividend: Value, divisor: Value) -> Option<Value> {
+        let by =
+            self.nest.integer(divisor).filter(|&by| by > 0 && self.exact.contains(&dividend))?;
+        match *self.nest.op(dividend) {
+            Op::Binary(Binary::Mul, count, step) if self.nest.integer(step)? % by == 0 => {
+                let step = self.binary(Binary::Div, step, divisor);
+                Some(self.binary(Binary::Mul, count, step))
+            }
+            Op::Binary(Binary::Add, start, steps) => {
+                let (steps, start) = (
+                    self.exact_quotient(steps, divisor)?,
+                    self.binary(Binary::Div, start, divisor),
+                );
+                Some(self.binary(Binary::Add, start, steps))
+            }
+            _ => None,
+        }
+    }
+
+    /// Computes here a uniform value that was made elsewhere, with a doubt wherever it could go wrong.
+    pub fn recompute(&mut self, value: Value) {
+        let op = self.nest.op(value).clone();
+        if op.operands().is_empty() || self.scopes().any(|scope| scope.computed.contains(&value)) {
+            return;
+        }
+        op.operands().into_iter().for_each(|operand| self.recompute(operand));
+        let trouble = match op {
+            Op::Binary(op @ (Binary::Add | Binary::Mul), a, b) => Some(self.overflows(op, a, b)),
+            Op::Binary(Binary::Div | Binary::Rem, _, b) => {
+                let zero = self.small(b, 0);
+                Some(self.compare(Compare::Equal, b, zero))
+            }
+            _ => None,
+        };
+        if let Some(is_safe) = trouble.map(|trouble| self.not(trouble)) {
+            self.check(is_safe, Fault::Doubt);
+        }
+        self.compute(value);
+    }
+
+    /// The checks of the current block may fail where the loop as written would not panic.
+    pub fn doubt_checks(&mut self) {
+        super::doubt_checks(&mut self.current.block);
+    }
+
+    /// Runs a closed block here, which `label` leaves.
+    pub fn enclose(&mut self, label: Label, block: Block) {
+        if super::breaks_to(label, &block) {
+            self.push(Stmt::Block(label, block))
+        } else {
+            self.splice(block)
+        }
     }
 
     /// `a - b` of integers, wrapping, and simplified if that leaves nothing that varies.
@@ -234,10 +313,17 @@ impl Builder {
         )
     }
 
+    /// Whether the variable outlives the outermost loop.
+    pub fn is_outer(&self, variable: VarId) -> bool {
+        self.nest.variables[variable].home != Home::Private
+            || self.innermost_loop.is_some() && (number(variable) as usize) < self.outer_variables
+    }
+
     pub fn assign(&mut self, variable: VarId, value: Value) {
         self.forget(|cell| cell == Cell::Variable(variable));
-        // A host variable is read afresh, so that each update of a reduction stands alone.
-        if self.nest.variables[variable].home == Home::Private {
+        self.effects += 1;
+        // One from outside the loop is read afresh, so that each update of a reduction stands alone.
+        if !self.is_outer(variable) {
             self.current.contents.insert(Cell::Variable(variable), value);
         }
         self.push(Stmt::Assign(variable, value));
@@ -256,6 +342,12 @@ impl Builder {
     }
 
     pub fn store(&mut self, access: Access, value: Value) {
+        // As when a struct is written back with one field changed.
+        let cell = Cell::Element(access.array, access.index);
+        if self.scopes().find_map(|scope| scope.contents.get(&cell)) == Some(&value) {
+            return;
+        }
+        self.effects += 1;
         self.forget(|cell| matches!(cell, Cell::Element(array, _) if array == access.array));
         self.current.contents.insert(Cell::Element(access.array, access.index), value);
         self.push(Stmt::Store(access, value));
@@ -268,7 +360,9 @@ impl Builder {
     pub fn open_loop(&mut self, label: Label) {
         // An earlier iteration may have overwritten anything.
         self.forget(|_| true);
-        self.innermost_loop = Some(label);
+        if self.innermost_loop.replace(label).is_none() {
+            self.outer_variables = self.nest.variables.len();
+        }
         self.open();
     }
 

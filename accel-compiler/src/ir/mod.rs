@@ -4,7 +4,7 @@
 //!
 //! * A [`Value`] is a scalar that never changes. Equal pure operations are one value, so comparing
 //!   ids compares expressions. [`Stmt::Let`] says where a value is computed; it can be used until
-//!   the end of that block. Constants, inputs and lengths need no `Let`.
+//!   the end of that block. Constants and inputs need no `Let`.
 //! * Operations never fail. Integer arithmetic wraps, casts are Rust's `as`, and float operations
 //!   are Rust's. Division and shifts come after the statements that keep their operands in range.
 //! * Whatever panics in Rust is a [`Stmt::Check`]. A failed check is a *fault*: the nest stops, and
@@ -48,6 +48,25 @@ pub struct Nest {
     pub regions: Arena<Region>,
     /// What the bounds need, then one [`Stmt::For`].
     pub body: Block,
+    /// What the host runs before it folds in the reductions, to start the carried variables.
+    pub before: Block,
+    /// What the host runs after that, to give the results.
+    pub after: Block,
+    /// Computes the sizes of the outputs from the inputs alone.
+    pub sizes: Block,
+    pub contest: Option<Contest>,
+}
+
+/// Carried variables that end as those of the iteration with the best key.
+#[derive(Clone, Debug)]
+pub struct Contest {
+    pub key: VarId,
+    /// The number of the iteration, from 1. It is 0 until one has entered.
+    pub position: VarId,
+    pub followers: Vec<VarId>,
+    pub wants_greatest: bool,
+    /// Of equal keys.
+    pub wants_last: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -74,8 +93,10 @@ pub struct Array {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Storage {
-    /// The user's slice, `Vec` or array.
+    /// A column of the user's data.
     Host,
+    /// One that the nest turned out not to touch.
+    Unused,
     /// Declared inside the nest, and written before it is read.
     Private {
         length: u32,
@@ -96,6 +117,8 @@ pub struct Variable {
 pub enum Home {
     /// Declared outside the nest: it starts as this input, and the host sees its last value.
     Host(InputId),
+    /// Started by [`Nest::before`], accumulated in the nest, and read by [`Nest::after`].
+    Carried,
     /// Declared inside the nest.
     Private,
 }
@@ -114,7 +137,6 @@ pub struct Region {
 pub enum Op {
     Const(Const),
     Input(InputId),
-    Length(ArrayId),
     /// The counter of a [`Stmt::For`].
     Index(Label),
     /// A variable as it is at this value's `Let`.
@@ -235,9 +257,7 @@ pub enum Fault {
 impl Op {
     pub fn operands(&self) -> Vec<Value> {
         match *self {
-            Self::Const(_) | Self::Input(_) | Self::Length(_) | Self::Index(_) | Self::Read(_) => {
-                Vec::new()
-            }
+            Self::Const(_) | Self::Input(_) | Self::Index(_) | Self::Read(_) => Vec::new(),
             Self::Load(ref access) => vec![access.index],
             Self::Unary(_, a) | Self::Cast(a) | Self::Bitcast(a) => vec![a],
             Self::Binary(_, a, b) | Self::Compare(_, a, b) | Self::Overflows(_, a, b) => vec![a, b],
@@ -282,6 +302,22 @@ pub fn edit_blocks(block: &mut Block, edit: &mut impl FnMut(&mut Block)) {
         edit_blocks(inner, edit);
     }
     edit(block);
+}
+
+pub fn doubt_checks(block: &mut Block) {
+    edit_blocks(block, &mut |block| {
+        for statement in block {
+            if let Stmt::Check(_, fault) = statement {
+                *fault = Fault::Doubt;
+            }
+        }
+    });
+}
+
+pub fn breaks_to(label: Label, block: &[Stmt]) -> bool {
+    statements(block)
+        .into_iter()
+        .any(|statement| matches!(statement, Stmt::Break(to) if *to == label))
 }
 
 /// Every statement of `block` at any depth, in the order written.

@@ -14,15 +14,24 @@ impl Nest {
         match *self.op(value) {
             Op::Const(constant) => constant.to_string(),
             Op::Input(input) => self.inputs[input].name.clone(),
-            Op::Length(array) => format!("len({})", self.arrays[array].name),
             _ => format!("v{}", number(value)),
         }
+    }
+
+    /// A uniform value, written out in full.
+    pub fn expression(&self, value: Value) -> String {
+        let operands: Vec<_> =
+            self.op(value).operands().into_iter().map(|operand| self.expression(operand)).collect();
+        let name =
+            if operands.is_empty() { self.value_name(value) } else { self.op_text(self.op(value)) };
+        format!("{}({})", name.split('(').next().unwrap_or_default(), operands.join(", "))
     }
 
     fn variable_name(&self, id: VarId) -> String {
         let variable = &self.variables[id];
         match variable.home {
             Home::Host(_) => format!("host {}", variable.name),
+            Home::Carried => format!("carried {}#{}", variable.name, number(id)),
             Home::Private => format!("{}#{}", variable.name, number(id)),
         }
     }
@@ -43,7 +52,7 @@ impl Nest {
             Op::Cast(_) => "Cast".to_owned(),
             Op::Bitcast(_) => "Bitcast".to_owned(),
             Op::Select(..) => "Select".to_owned(),
-            Op::Const(_) | Op::Input(_) | Op::Length(_) | Op::Index(_) => format!("{op:?}"),
+            Op::Const(_) | Op::Input(_) | Op::Index(_) => format!("{op:?}"),
         };
         let operands: Vec<_> = op.operands().into_iter().map(|v| self.value_name(v)).collect();
         format!("{name}({})", operands.join(", "))

@@ -101,6 +101,17 @@ impl Nest {
         self.arrays.iter().filter(|(_, array)| array.storage == Storage::Host).map(|(id, _)| id)
     }
 
+    /// A uniform value that `value` never exceeds: itself, or one side of a minimum.
+    pub fn uniform_limit(&self, value: Value) -> Option<Value> {
+        match *self.op(value) {
+            _ if self.is_uniform(value) => Some(value),
+            Op::Binary(super::Binary::Min, a, b) => {
+                self.uniform_limit(a).or_else(|| self.uniform_limit(b))
+            }
+            _ => None,
+        }
+    }
+
     /// Whether the host can compute the value exactly before a launch.
     pub fn is_uniform(&self, value: Value) -> bool {
         let mut pending = vec![value];

@@ -1,5 +1,6 @@
 //! One kernel: the loops that it spreads over threads, and its code with and without proofs.
 
+use super::subjects::{self, Subject};
 use super::{Grid, Verdict, obstacles};
 use crate::analysis::dependence::{self, Condition, Dependence};
 use crate::analysis::formula::{Formula, Formulas};
@@ -9,12 +10,12 @@ use crate::analysis::reach::Reach;
 use crate::analysis::reductions::{self, Reduction};
 use crate::analysis::width::Widths;
 use crate::analysis::{coverage, faults};
-use crate::front::Lowered;
-use crate::front::capture::Captures;
+use crate::front::capture::{Captures, Output, Path};
 use crate::front::directives::Options;
 use crate::front::survey::Loop;
 use crate::front::tree::{Obstacle, advice};
-use crate::ir::{ArrayId, Block, For, Home, InputId, Label, Nest, Stmt, Value, VarId};
+use crate::front::{Choice, Lowered};
+use crate::ir::{ArrayId, Block, For, Home, InputId, Label, Nest, Range, Stmt, Value, statements};
 use crate::location::{Location, NodeId};
 use proc_macro2::Span;
 use std::collections::BTreeSet;
@@ -22,6 +23,9 @@ use std::collections::BTreeSet;
 /// The runtime's limits.
 const MOST_DIMENSIONS: usize = 6;
 const MOST_REDUCTIONS: usize = 31;
+/// As over the channels of a pixel.
+const SHORT_LOOP: i128 = 16;
+const LONGEST_REPEATED: usize = 24;
 
 pub struct Kernel {
     pub node: NodeId,
@@ -29,6 +33,8 @@ pub struct Kernel {
     pub last_line: u32,
     pub nest: Nest,
     pub captures: Captures,
+    pub subjects: Vec<Subject>,
+    pub choice: Choice,
     /// Outermost first.
     pub dimensions: Vec<Dimension>,
     pub reductions: Vec<Reduction>,
@@ -42,7 +48,6 @@ pub struct Kernel {
     pub gpu_veto: Option<&'static str>,
     /// The `unsafe(independent)` that it rests on.
     pub vouched: Option<Span>,
-    read: BTreeSet<ArrayId>,
     written: BTreeSet<ArrayId>,
     /// The loop that would have been the next dimension, and why it is not.
     refused: Option<(NodeId, Obstacle)>,
@@ -55,25 +60,6 @@ pub struct Dimension {
     pub start: Formula,
     pub end: Formula,
     pub inclusive: bool,
-}
-
-/// What a kernel does with one of the user's arrays.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Usage {
-    Length,
-    Read,
-    Write,
-}
-
-impl Usage {
-    /// Whether the kernel needs the elements.
-    pub fn is_bound(self) -> bool {
-        self != Self::Length
-    }
-
-    pub fn is_written(self) -> bool {
-        self == Self::Write
-    }
 }
 
 /// What the runtime evaluates before each launch.
@@ -103,6 +89,7 @@ struct Levels<'n> {
 impl Kernel {
     pub fn new(
         lowered: Lowered,
+        choice: Choice,
         own: &Loop,
         all: &[Loop],
         options: &Options,
@@ -116,9 +103,8 @@ impl Kernel {
         let refused = levels.extend(all, &mut ranges, &reach);
         let Levels { loops, mut required, vouched } = levels;
         yields_to_inner_directive(&nest, &loops, own, all)?;
-        if reductions.is_empty()
-            && !nest.host_arrays().any(|a| nest.arrays_in(&nest.body, true).contains(&a))
-        {
+        let written = nest.arrays_in(&nest.body, true);
+        if reductions.is_empty() && !nest.host_arrays().any(|array| written.contains(&array)) {
             return Err(Obstacle::new(
                 "it changes nothing outside itself",
                 "store or accumulate a result",
@@ -127,8 +113,8 @@ impl Kernel {
         }
 
         let dimensions = loops.iter().map(|&&For { label, index, range, .. }| {
-            let [start, end] =
-                [range.start, range.end].map(|bound| ranges.of(bound, &Guards::default()));
+            let [start, end] = [range.start, nest.uniform_limit(range.end).unwrap_or(range.end)]
+                .map(|bound| ranges.of(bound, &Guards::default()));
             Dimension { label, index, start, end, inclusive: range.inclusive }
         });
         let dimensions: Vec<_> = dimensions.collect();
@@ -155,8 +141,9 @@ impl Kernel {
             at: own.at.clone(),
             last_line: own.last_line,
             grid: Grid::new(&nest, &proved.body, &dimensions),
-            read: nest.arrays_in(&nest.body, false),
-            written: nest.arrays_in(&nest.body, true),
+            subjects: subjects_of(&captures, &written),
+            written,
+            choice,
             nest,
             captures,
             dimensions,
@@ -170,20 +157,51 @@ impl Kernel {
         })
     }
 
-    pub fn usage(&self, array: ArrayId) -> Usage {
-        match (self.written.contains(&array), self.read.contains(&array)) {
-            (true, _) => Usage::Write,
-            (_, true) => Usage::Read,
-            _ => Usage::Length,
-        }
+    pub fn writes(&self, array: ArrayId) -> bool {
+        self.written.contains(&array)
     }
 
-    /// The input that a reduction starts from.
-    pub fn seed_of(&self, variable: VarId) -> InputId {
-        match self.nest.variables[variable].home {
-            Home::Host(seed) => seed,
-            Home::Private => unreachable!("a reduction is declared outside its loop"),
-        }
+    /// Whether the same host code can launch both.
+    pub(super) fn is_launched_like(&self, other: &Self) -> bool {
+        let interface = |kernel: &Self| {
+            let Captures { scalars, arrays, operands, outputs, result, beliefs, .. } =
+                &kernel.captures;
+            let names: Vec<_> =
+                kernel.nest.inputs.values().map(|input| input.name.clone()).collect();
+            let arrays: Vec<_> =
+                arrays.iter().map(|(id, path)| (path.clone(), kernel.writes(id))).collect();
+            let sizes = |output: &Output| {
+                [output.count]
+                    .into_iter()
+                    .chain(output.blank.lengths())
+                    .map(|size| kernel.nest.expression(size))
+                    .collect::<Vec<_>>()
+            };
+            let outputs: Vec<_> =
+                outputs.iter().map(|output| (output.vec.clone(), sizes(output))).collect();
+            let seeds: Vec<_> = kernel.seeds().collect();
+            (
+                names,
+                scalars.clone(),
+                arrays,
+                operands.clone(),
+                outputs,
+                result.clone(),
+                beliefs.clone(),
+                seeds,
+            )
+        };
+        interface(self) == interface(other)
+    }
+
+    /// The inputs that are variables of the user's, and get the totals of reductions.
+    pub fn seeds(&self) -> impl Iterator<Item = InputId> {
+        self.reductions.iter().filter_map(|reduction| {
+            match self.nest.variables[reduction.variable].home {
+                Home::Host(seed) => Some(seed),
+                _ => None,
+            }
+        })
     }
 
     pub fn dimension_of(&self, label: Label) -> Option<usize> {
@@ -241,7 +259,8 @@ impl<'n> Levels<'n> {
         reach: &Reach,
     ) -> Option<(NodeId, Obstacle)> {
         let nest = ranges.nest;
-        while self.loops.len() < MOST_DIMENSIONS {
+        // A contest breaks ties by the outermost index alone.
+        while self.loops.len() < MOST_DIMENSIONS && nest.contest.is_none() {
             let outer = *self.loops.last()?;
             let (Stmt::For(inner), before) = outer.body.split_last()? else { return None };
             // A loop in a helper has no directives and gets no verdict.
@@ -260,6 +279,32 @@ impl<'n> Levels<'n> {
     }
 }
 
+/// Whether the launch can give the loop a range. Threads beyond its true end do nothing.
+fn is_boxed(nest: &Nest, Range { start, end, .. }: Range) -> bool {
+    nest.is_uniform(start) && nest.is_uniform(end)
+        || nest.integer(start) == Some(0) && nest.uniform_limit(end).is_some()
+}
+
+fn is_short(nest: &Nest, range: Range) -> bool {
+    nest.integer(range.start)
+        .zip(nest.integer(range.end))
+        .is_some_and(|(start, end)| end - start <= SHORT_LOOP)
+}
+
+fn subjects_of(captures: &Captures, written: &BTreeSet<ArrayId>) -> Vec<Subject> {
+    let mut all = Vec::new();
+    for (array, (place, route)) in captures.arrays.iter().map(|(array, path)| (array, path.split()))
+    {
+        subjects::find_or_add(&mut all, place).add_column(route, written.contains(&array));
+    }
+    for (place, route) in
+        captures.scalars.values().map(Path::split).filter(|(_, route)| !route.is_empty())
+    {
+        subjects::find_or_add(&mut all, place).add_fact(route);
+    }
+    all
+}
+
 fn stays_in(each: &For, own: &Loop) -> Result<(), Obstacle> {
     if coverage::jumps_out_of(&each.body).iter().all(|&jump| jump == (each.label, false)) {
         return Ok(());
@@ -275,20 +320,24 @@ fn is_rectangular(
     own: &Loop,
 ) -> Result<(), Obstacle> {
     stays_in(inner, own)?;
-    let (cause, advice) =
-        if !nest.is_uniform(inner.range.start) || !nest.is_uniform(inner.range.end) {
-            (
-                "its range differs from one outer iteration to the next",
-                "loop over one range, with an `if` inside",
-            )
-        } else if !nest.can_repeat(before, Some(outer)) {
-            (
-                "the statements before it cannot be repeated by each of its iterations",
-                "move them to a loop of their own",
-            )
-        } else {
-            return Ok(());
-        };
+    let (cause, advice) = if !is_boxed(nest, inner.range) {
+        (
+            "its range differs from one outer iteration to the next",
+            "loop over one range, with an `if` inside",
+        )
+    } else if !nest.can_repeat(before, Some(outer)) {
+        (
+            "the statements before it cannot be repeated by each of its iterations",
+            "move them to a loop of their own",
+        )
+    } else if own.directives.parallel.is_none()
+        && is_short(nest, inner.range)
+        && statements(before).len() > LONGEST_REPEATED
+    {
+        ("it is too short to be worth repeating the statements before it", "mark it `parallel`")
+    } else {
+        return Ok(());
+    };
     Err(Obstacle::new(cause, advice, &own.at))
 }
 

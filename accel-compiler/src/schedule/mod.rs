@@ -9,9 +9,10 @@ mod obstacles;
 #[cfg(test)]
 mod print;
 pub mod residency;
+pub mod subjects;
 
 pub use grid::{Grid, WORKGROUP_SIZE};
-pub use kernel::{Kernel, Usage, Variant};
+pub use kernel::{Kernel, Variant};
 
 use crate::front::directives::Options;
 use crate::front::survey::Loop;
@@ -20,6 +21,7 @@ use crate::front::{Function, Premises};
 use residency::Residency;
 
 pub struct Plan {
+    /// Of a loop's kernels for different type arguments, the first speaks for all.
     pub kernels: Vec<Kernel>,
     /// One for each loop of the survey.
     pub verdicts: Vec<Verdict>,
@@ -47,14 +49,15 @@ pub fn plan(function: &Function, loops: &[Loop], options: &Options) -> Plan {
                 kernels[k].verdict_on(k, own)
             }
             _ => match attempt(function, own, loops, options) {
-                Ok(kernel) => {
-                    kernels.push(kernel);
+                Ok(instances) => {
+                    let first = kernels.len();
+                    kernels.extend(instances);
                     for outer in std::iter::successors(own.parent, |&outer| loops[outer].parent) {
                         if let Verdict::AsWritten(obstacle) = &verdicts[outer] {
                             verdicts[outer] = Verdict::Host(obstacle.clone());
                         }
                     }
-                    Verdict::Kernel(kernels.len() - 1)
+                    Verdict::Kernel(first)
                 }
                 Err(obstacle) => Verdict::AsWritten(obstacle),
             },
@@ -65,12 +68,20 @@ pub fn plan(function: &Function, loops: &[Loop], options: &Options) -> Plan {
     Plan { kernels, verdicts, residency, premises: function.premises() }
 }
 
+/// A kernel for each choice of type arguments that one launch can serve.
 fn attempt(
     function: &Function,
     own: &Loop,
     all: &[Loop],
     options: &Options,
-) -> Result<Kernel, Obstacle> {
+) -> Result<Vec<Kernel>, Obstacle> {
     obstacles::of_form(own)?;
-    Kernel::new(function.lower(own.node, &own.at)?, own, all, options)
+    let mut instances = function.instances.iter().map(|(choice, body)| {
+        Kernel::new(function.lower(body, own)?, choice.clone(), own, all, options)
+    });
+    let first = instances.next().expect("a function has an instance")?;
+    let mut kernels: Vec<_> =
+        instances.flatten().filter(|other| other.is_launched_like(&first)).collect();
+    kernels.insert(0, first);
+    Ok(kernels)
 }

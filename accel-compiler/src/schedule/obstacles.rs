@@ -2,15 +2,17 @@
 
 use crate::analysis::dependence::{Condition, Pair};
 use crate::analysis::reductions::Refusal;
-use crate::front::survey::Loop;
+use crate::front::survey::{Form, Loop};
 use crate::front::tree::Obstacle;
 use crate::ir::Variable;
 
 /// What stops a loop before its body is looked at.
 pub fn of_form(own: &Loop) -> Result<(), Obstacle> {
-    let (cause, advice) = match (own.directives.seq, own.is_counted) {
+    let (cause, advice) = match (own.directives.seq, own.form) {
         (Some(_), _) => ("it is marked `seq`", "remove the directive"),
-        (_, false) => ("its length is not known in advance", "write it as a `for` over a range"),
+        (_, Form::Open) => {
+            ("its length is not known in advance", "write it as a `for` over a range")
+        }
         _ => return Ok(()),
     };
     Err(Obstacle::new(cause, advice, &own.at))

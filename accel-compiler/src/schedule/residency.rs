@@ -5,8 +5,9 @@
 //! stale data. Where we cannot follow the borrows, an array is held for one launch only.
 
 use super::Kernel;
+use super::subjects::{self, Subject};
 use crate::front::Function;
-use crate::front::capture::{HostArray, Path, Pointer, Root};
+use crate::front::capture::{Path, Pointer, Step};
 use crate::front::tree::{BindingId, Declared, Marked};
 use crate::location::NodeId;
 use std::collections::BTreeMap;
@@ -21,7 +22,8 @@ pub struct Residency {
 }
 
 pub struct Hold {
-    pub array: HostArray,
+    /// With all that the function's kernels use of it.
+    pub subject: Subject,
     /// The `let` that it follows, or none for a parameter.
     pub after: Option<NodeId>,
     pub root: String,
@@ -43,13 +45,15 @@ pub struct Lender {
 
 impl Residency {
     pub fn new(function: &Function, kernels: &[Kernel]) -> Self {
-        let mut holds: Vec<Hold> = Vec::new();
-        for array in kernels.iter().flat_map(|k| k.captures.arrays.values()) {
-            if holds.iter().all(|hold| hold.array != *array) {
-                holds.extend(Hold::new(function, array));
-            }
+        let mut all = Vec::new();
+        for subject in kernels.iter().flat_map(|kernel| &kernel.subjects) {
+            subjects::find_or_add(&mut all, subject.place.clone()).absorb(subject);
         }
-        let (body, mut swaps, mut lengths) = (&function.body, BTreeMap::new(), BTreeMap::new());
+        all.retain(|subject| !subject.columns.is_empty());
+        let mut holds: Vec<_> =
+            all.into_iter().filter_map(|subject| Hold::new(function, subject)).collect();
+        let (body, mut swaps, mut lengths) =
+            (&function.body, BTreeMap::<_, Vec<_>>::new(), BTreeMap::new());
         for (&node, marked) in &body.marked {
             match marked {
                 Marked::Swap(a, b) => {
@@ -57,12 +61,26 @@ impl Residency {
                     swaps.extend(paths.and_then(|(a, b)| Some((node, pairs(&holds, &a, &b)?))));
                 }
                 Marked::Length(array) => {
-                    let array =
-                        Path::behind(array, body).map(|path| HostArray { path, nesting: 0 });
-                    let hold = holds.iter().position(|hold| Some(&hold.array) == array.as_ref());
+                    let place = Path::behind(array, body);
+                    let is_it = |hold: &Hold| {
+                        Some(&hold.subject.place) == place.as_ref()
+                            && hold.subject.fact(&[Step::Length]).is_some()
+                    };
+                    let hold = holds.iter().position(is_it);
                     lengths.extend(hold.map(|hold| (node, hold)));
                 }
-                Marked::Loop(_) => {}
+                Marked::Root(_) | Marked::Operand(_) => {}
+            }
+        }
+        // What changes places must list the same columns in the same order.
+        let pairs: Vec<[usize; 2]> = swaps.values().flatten().copied().collect();
+        for &[a, b] in pairs.iter().cycle().take(pairs.len() * pairs.len()) {
+            let [first, second] = [a.min(b), a.max(b)].map(|hold| holds[hold].subject.clone());
+            let mut both = first;
+            both.absorb(&second);
+            for hold in [a, b] {
+                holds[hold].subject =
+                    Subject { place: holds[hold].subject.place.clone(), ..both.clone() };
             }
         }
         Self { holds, swaps, lengths }
@@ -71,7 +89,7 @@ impl Residency {
 
 fn pairs(holds: &[Hold], a: &Path, b: &Path) -> Option<Vec<[usize; 2]>> {
     let under = |prefix| {
-        holds.iter().enumerate().filter_map(move |(k, h)| Some((k, h.array.path.below(prefix)?)))
+        holds.iter().enumerate().filter_map(move |(k, h)| Some((k, h.subject.place.below(prefix)?)))
     };
     let pairs: Vec<_> = under(a)
         .map(|(first, steps)| Some([first, under(b).find(|other| other.1 == steps)?.0]))
@@ -80,9 +98,8 @@ fn pairs(holds: &[Hold], a: &Path, b: &Path) -> Option<Vec<[usize; 2]>> {
 }
 
 impl Hold {
-    fn new(function: &Function, array: &HostArray) -> Option<Self> {
-        let Root::Variable(root) = array.path.root else { return None };
-        let (body, path) = (&function.body, &array.path);
+    fn new(function: &Function, subject: Subject) -> Option<Self> {
+        let (body, path, root) = (&function.body, &subject.place, subject.place.variable()?);
         let binding = &body.bindings[root];
         let references: Vec<_> =
             path.pointers().filter(|&pointer| pointer != Pointer::Box).collect();
@@ -90,31 +107,25 @@ impl Hold {
         let after = match binding.declared {
             Declared::Parameter => None,
             // A reference that can be pointed elsewhere may come to borrow from anything.
-            Declared::Let(_) if binding.mutable && !references.is_empty() => return None,
+            Declared::Let(_) if binding.mutable && !binding.is_owned => return None,
             Declared::Let(_) if is_replaceable && references.len() > 1 => return None,
             Declared::Let(node) => Some(node?),
             Declared::Deferred | Declared::Pattern | Declared::Doubtful => return None,
         };
-        let lenders = if references.is_empty() { Vec::new() } else { body.lenders(root)? };
+        let lenders = if binding.is_owned { Vec::new() } else { body.lenders(root)? };
         let name = |id: BindingId| body.bindings[id].name.unraw().to_string();
         let lender = |id| {
             let borrowers = body.bindings.iter().filter(|&(other, _)| body.may_borrow(other, id));
             Lender { name: name(id), borrowers: borrowers.map(|(other, _)| name(other)).collect() }
         };
         Some(Self {
-            array: array.clone(),
             after,
             root: name(root),
             siblings: function.siblings(path),
             lenders: lenders.into_iter().map(lender).collect(),
-            // A struct around it could have a `Drop` that looks at it.
-            is_local: references.is_empty() && path.fields().next().is_none(),
+            is_local: binding.is_owned && !function.has_destructor(root),
             is_frozen: !is_replaceable,
+            subject,
         })
-    }
-
-    /// Whether the array can be borrowed mutably, given that its root can.
-    pub fn is_writable(&self) -> bool {
-        self.array.path.pointers().all(|pointer| pointer != Pointer::Shared)
     }
 }

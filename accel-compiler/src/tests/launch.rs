@@ -12,7 +12,9 @@ pub fn is_permitted(kernel: &Kernel, argument: impl Fn(&str) -> i128) -> bool {
     let mut known = ArenaMap::<Formula, Interval>::new();
     for (formula, node) in kernel.launch.formulas.nodes.iter() {
         let interval = match *node {
-            Node::Input(input, _) => Interval::exact(argument(&kernel.nest.inputs[input].name)),
+            Node::Input(input, _) => {
+                Interval::exact(argument(kernel.nest.inputs[input].name.trim_end_matches(".len()")))
+            }
             Node::Length(array) => Interval::exact(argument(&kernel.nest.arrays[array].name)),
             _ => evaluate(node, &known),
         };

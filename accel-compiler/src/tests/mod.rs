@@ -5,7 +5,7 @@ mod launch;
 mod snapshots;
 
 use crate::front::directives::Options;
-use crate::front::survey::{Loop, survey};
+use crate::front::survey::{self, Loop, survey};
 use crate::front::{Function, Invocation, Origin};
 use crate::location::Location;
 use crate::schedule::{self, Plan};
@@ -36,6 +36,7 @@ fn plan(source: &str, overflow: Overflow) -> (Plan, Vec<Loop>) {
     let loops = survey(&mut marked, &origin.at, &mut errors);
     assert!(errors.is_empty(), "{errors:?}");
     let function = Function::read(&invocation, &origin, &function.sig, &function.block, &marked);
+    let loops = survey::select(&loops, |own| function.is_loop(own));
     let plan = schedule::plan(&function, &loops, &options);
     std::fs::remove_file(path).unwrap();
     (plan, loops)

@@ -2,7 +2,6 @@
 
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use super::crew;
 use crate::hold::Held;
 use crate::job::Job;
 use crate::lock;
@@ -49,7 +48,7 @@ fn return_bytes(bytes: Vec<u8>) {
 }
 
 pub(crate) fn backup_size(job: &Job) -> Result<usize, Reason> {
-    let size = job.kept().map(|array| job.size(array)).sum();
+    let size = job.kept().map(|array| job.size(array)).fold(0, usize::saturating_add);
     if size <= LIMIT { Ok(size) } else { Err(Reason::BackupTooLarge) }
 }
 
@@ -64,9 +63,9 @@ impl<'a> Backup<'a> {
             Self { job, bytes: if size > 0 { borrow_bytes(size) } else { Vec::new() } };
         let mut offset = 0;
         for array in job.kept() {
-            let old = holds[array].0.bytes();
-            crew::copy(old, wgpu::WriteOnly::from_mut(&mut backup.bytes[offset..][..old.len()]));
-            offset += old.len();
+            let to = &mut backup.bytes[offset..][..job.size(array)];
+            holds[array].0.read(0, wgpu::WriteOnly::from_mut(to));
+            offset += job.size(array);
         }
         backup
     }
@@ -76,7 +75,7 @@ impl<'a> Backup<'a> {
         for array in self.job.kept() {
             let old = &self.bytes[offset..][..self.job.size(array)];
             // SAFETY: these bytes were taken from the same array.
-            crew::copy(old, wgpu::WriteOnly::from_mut(unsafe { holds[array].0.bytes_mut() }));
+            unsafe { holds[array].0.write(0, old) };
             offset += old.len();
         }
     }

@@ -11,13 +11,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Condvar, Mutex, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
-use wgpu::WriteOnly;
-
 use crate::lock;
 
-/// Copies up to this size are not worth waking a thread for.
-const SMALL_COPY: usize = 1 << 20;
-const COPY_PIECE: usize = 128 << 10;
 /// About what it costs to sleep and be woken.
 const SPIN: Duration = Duration::from_micros(100);
 
@@ -126,21 +121,4 @@ impl Board {
             round.work();
         }
     }
-}
-
-/// `copy_from_slice`, on several threads if it is large.
-pub(crate) fn copy(from: &[u8], mut to: WriteOnly<'_, [u8]>) {
-    if from.len() <= SMALL_COPY {
-        return to.copy_from_slice(from);
-    }
-    let pieces: Vec<_> = from
-        .chunks(COPY_PIECE)
-        .map(|from| Mutex::new((from, to.split_off(..from.len()).expect("the lengths are equal"))))
-        .collect();
-    let copied = run(pieces.len(), Threads::All, &|index| {
-        let (from, to) = &mut *lock(&pieces[index]);
-        to.copy_from_slice(from);
-        true
-    });
-    assert!(copied, "accel: bug: a copy was cut short");
 }

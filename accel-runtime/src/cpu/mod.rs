@@ -1,6 +1,7 @@
 //! The rayon target.
 
 mod backup;
+mod copy;
 mod crew;
 mod split;
 
@@ -8,12 +9,14 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use backup::Backup;
 pub(crate) use backup::backup_size;
-pub(crate) use crew::{Threads, copy};
+pub(crate) use copy::{copy, drain, fill};
+pub(crate) use crew::Threads;
 use split::Split;
 
 use crate::descriptor::{MAX_REDUCTIONS, Task};
 use crate::hold::Held;
 use crate::job::{Job, Outcome};
+use crate::layout::Placement;
 use crate::reason::Reason;
 use crate::settings;
 
@@ -42,7 +45,9 @@ pub(crate) fn run(job: &Job, holds: &mut [Held<'_>], threads: Threads) -> Result
 
     let backup = Backup::take(job, holds, backup_size);
     let pointers = Pointers(holds.iter().map(|held| held.0.first()).collect());
-    let outcome = run_tasks(job, &pointers, threads).map_or(Outcome::Fault, |t| job.finish(&t));
+    let placements: Vec<_> = holds.iter().map(|held| held.0.placement()).collect();
+    let outcome =
+        run_tasks(job, &pointers, &placements, threads).map_or(Outcome::Fault, |t| job.finish(&t));
     if matches!(outcome, Outcome::Fault) {
         backup.restore(holds);
     }
@@ -50,7 +55,12 @@ pub(crate) fn run(job: &Job, holds: &mut [Held<'_>], threads: Threads) -> Result
 }
 
 /// The reductions' totals, or `None` after a fault.
-fn run_tasks(job: &Job, pointers: &Pointers, threads: Threads) -> Option<Vec<u64>> {
+fn run_tasks(
+    job: &Job,
+    pointers: &Pointers,
+    placements: &[Option<&Placement>],
+    threads: Threads,
+) -> Option<Vec<u64>> {
     let reductions = job.kernel.reductions;
     let wanted = match threads {
         _ if reductions > 0 => TASKS_OF_A_REDUCTION,
@@ -64,7 +74,14 @@ fn run_tasks(job: &Job, pointers: &Pointers, threads: Threads) -> Option<Vec<u64
         let Pointers(arrays) = pointers;
         let piece = split.task(index);
         let (starts, extents) = (piece.starts(), piece.extents());
-        let task = Task { scalars: &job.scalars, lengths: &job.lengths, arrays, starts, extents };
+        let task = Task {
+            scalars: &job.scalars,
+            lengths: &job.lengths,
+            arrays,
+            placements,
+            starts,
+            extents,
+        };
         let partial = &mut [0; MAX_REDUCTIONS][..reductions];
         // SAFETY: a `Job` has the checked arguments and proofs that the caller of `launch` vouched
         // for, the holds keep the arrays borrowed, and no two tasks share an iteration.

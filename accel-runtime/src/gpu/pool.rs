@@ -83,8 +83,13 @@ pub(crate) struct Lease {
 
 impl Lease {
     /// Waits for the queued launches, and fills `host` from the start of the buffer.
-    pub fn download(&self, host: &mut [u8]) -> Result<(), Reason> {
-        self.gpu.with_engine(|engine| engine.download(&self.gpu.device, &self.buffer, host))
+    pub fn download(
+        &self,
+        size: usize,
+        receive: &mut super::transfer::Receiver<'_>,
+    ) -> Result<(), Reason> {
+        self.gpu
+            .with_engine(|engine| engine.download(&self.gpu.device, &self.buffer, size, receive))
     }
 }
 

@@ -5,6 +5,7 @@ use super::pipeline::Pipeline;
 use super::{Engine, Gpu, Lease};
 use crate::hold::Held;
 use crate::job::{Job, Outcome};
+use crate::layout::Placement;
 use crate::profile;
 use crate::reason::Reason;
 
@@ -19,8 +20,8 @@ impl Gpu {
     pub(crate) fn run(&'static self, job: &Job, holds: &mut [Held<'_>]) -> Result<Outcome, Reason> {
         let shader = job.variant.gpu.as_ref().map_err(|&reason| Reason::Compiler(reason))?;
         let canary = self.cuts_loops_short && shader.has_loops;
+        self.check_sizes(job, holds)?;
         let phase = Phase::first(job, shader, self.cuts_loops_short)?;
-        self.check_sizes(job)?;
         let pipeline = self.pipeline(job, shader)?;
 
         let mut backups = Vec::new();
@@ -52,7 +53,14 @@ impl Gpu {
         outcome
     }
 
-    fn check_sizes(&self, job: &Job) -> Result<(), Reason> {
+    fn check_sizes(&self, job: &Job, holds: &[Held<'_>]) -> Result<(), Reason> {
+        let is_uneven = |&array: &usize| {
+            !holds[array].0.is_resident()
+                && holds[array].0.placement().is_some_and(Placement::is_mostly_padding)
+        };
+        if let Some(array) = job.bound().find(is_uneven) {
+            return Err(Reason::MostlyPadding(job.kernel.arrays[array].name));
+        }
         let limits = &self.device.limits;
         let limit = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size);
         match job.bound().find(|&array| interface::binding_size(job.size(array)) > limit) {
@@ -75,7 +83,7 @@ impl Gpu {
         for (index, lease) in leases {
             let array = &mut *holds[index].0;
             if !job.overwrites(index) && array.size() > 0 {
-                engine.upload(&self.device, array.bytes(), &lease.buffer)?;
+                engine.upload(&self.device, array, &lease.buffer)?;
                 profile::count_to_device(job.function, array.size());
             }
             array.set_copy(lease);
@@ -130,7 +138,9 @@ impl Gpu {
         canary: bool,
     ) -> Result<Outcome, Reason> {
         let mut head = StatusHead::CLEAR;
-        engine.download(&self.device, &self.status, &mut head.0)?;
+        engine.download(&self.device, &self.status, head.0.len(), &mut |_, bytes| {
+            head.0.copy_from_slice(bytes)
+        })?;
         if head.is_fault() {
             engine.queue.write(&self.device, &self.status, &StatusHead::CLEAR.0)?;
             // Only a run on rayon can tell the adapter's fault from the program's.

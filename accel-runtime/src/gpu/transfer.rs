@@ -10,7 +10,7 @@ use wgpu::{BufferUsages, MapMode, WriteOnly};
 
 use super::device::Device;
 use super::{Engine, queue};
-use crate::cpu;
+use crate::hold::Array;
 use crate::reason::Reason;
 
 const CHUNK: usize = 16 << 20;
@@ -19,6 +19,9 @@ const RING: usize = 3;
 const SMALL_UPLOAD: usize = 256 << 10;
 /// Waking from a sleep takes tens of microseconds, which matters only after a short wait.
 const SPIN: Duration = Duration::from_millis(2);
+
+/// Takes each part of a download, with the part's offset.
+pub(crate) type Receiver<'a> = dyn FnMut(usize, &[u8]) + 'a;
 
 pub(super) struct Staging {
     uploads: Ring,
@@ -100,16 +103,16 @@ impl Engine {
     pub(super) fn upload(
         &mut self,
         device: &Device,
-        host: &[u8],
+        host: &Array,
         to: &wgpu::Buffer,
     ) -> Result<(), Reason> {
-        if host.len() <= SMALL_UPLOAD {
-            return match host.len() % 4 {
-                0 => self.queue.write(device, to, host),
-                odd => self.queue.write(device, to, &[host, &[0; 4][odd..]].concat()),
-            };
+        if host.size() <= SMALL_UPLOAD {
+            let mut bytes = vec![0; padded(host.size()) as usize];
+            host.read(0, WriteOnly::from_mut(&mut bytes[..host.size()]));
+            return self.queue.write(device, to, &bytes);
         }
-        for (chunk, offset) in host.chunks(CHUNK).zip((0..).step_by(CHUNK)) {
+        for offset in (0..host.size()).step_by(CHUNK) {
+            let length = CHUNK.min(host.size() - offset);
             let turn = self.staging.next_upload;
             self.staging.next_upload = (turn + 1) % RING;
             let stages = self.staging.uploads.grow(device, turn + 1)?;
@@ -119,16 +122,16 @@ impl Engine {
             }
             stage.await_mapping(device)?;
 
-            let size = padded(chunk.len());
+            let size = padded(length);
             let view = stage.buffer.get_mapped_range_mut(..size);
             let mut view = view.map_err(|error| device.fail(&error.to_string()))?;
-            cpu::copy(chunk, view.slice(..chunk.len()));
-            view.slice(chunk.len()..).fill(0);
+            host.read(offset, view.slice(..length));
+            view.slice(length..).fill(0);
             drop(view);
             stage.buffer.unmap();
 
             let copied = self.queue.submit(device, |encoder| {
-                encoder.copy_buffer_to_buffer(&stage.buffer, 0, to, offset, size);
+                encoder.copy_buffer_to_buffer(&stage.buffer, 0, to, offset as u64, size);
             })?;
             stage.request(MapMode::Write, CHUNK as u64, Some(copied));
         }
@@ -139,13 +142,14 @@ impl Engine {
         &mut self,
         device: &Device,
         from: &wgpu::Buffer,
-        host: &mut [u8],
+        total: usize,
+        receive: &mut Receiver<'_>,
     ) -> Result<(), Reason> {
-        let total = host.len();
         let chunks = total.div_ceil(CHUNK);
         let stages = self.staging.downloads.grow(device, chunks)?;
         let mut requested = 0;
-        for (index, chunk) in host.chunks_mut(CHUNK).enumerate() {
+        for index in 0..chunks {
+            let length = CHUNK.min(total - index * CHUNK);
             while requested < chunks.min(index + stages.len()) {
                 let stage = &mut stages[requested % stages.len()];
                 let offset = requested * CHUNK;
@@ -160,9 +164,9 @@ impl Engine {
             stage.await_mapping(device)?;
             self.queue.retire(requested - index - 1);
 
-            let view = stage.buffer.get_mapped_range(..padded(chunk.len()));
+            let view = stage.buffer.get_mapped_range(..padded(length));
             let view = view.map_err(|error| device.fail(&error.to_string()))?;
-            cpu::copy(&view[..chunk.len()], WriteOnly::from_mut(chunk));
+            receive(index * CHUNK, &view[..length]);
             drop(view);
             stage.buffer.unmap();
         }

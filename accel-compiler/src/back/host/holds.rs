@@ -5,7 +5,7 @@
 
 use super::mentions::{Mentions, Syntax};
 use super::{Editor, local, unmarked};
-use crate::front::capture::{HostArray, Path, Root, Step};
+use crate::front::capture::Step;
 use crate::front::marks;
 use crate::location::NodeId;
 use proc_macro2::TokenStream;
@@ -34,9 +34,9 @@ impl Editor<'_> {
             if self.is_transient || self.unusable.contains(&position) {
                 continue;
             }
-            let (name, new) =
-                (name(position), if hold.is_local { quote!(local) } else { quote!(new) });
-            declarations.extend(quote!(let mut #name = #runtime::Mirror::#new().idle();));
+            let (name, is_local) = (name(position), hold.is_local);
+            let (columns, facts) = (hold.subject.columns.len(), hold.subject.facts.len());
+            declarations.extend(quote!(let mut #name = #runtime::Mirrors::<#columns>::new(#is_local).idle::<#facts>();));
             self.live.push(position);
         }
         declarations
@@ -67,42 +67,6 @@ impl Editor<'_> {
         quote!({ let #mirror = #hold.#method(); #hold = #mirror.idle(); })
     }
 
-    pub(super) fn place(&self, path: &Path) -> TokenStream {
-        let root = match &path.root {
-            Root::Variable(variable) => self.body.bindings[*variable].name.to_token_stream(),
-            Root::Constant(constant) => constant.to_token_stream(),
-            Root::Start => local("start").to_token_stream(),
-            Root::End => local("end").to_token_stream(),
-        };
-        path.steps.iter().fold(root, |place, step| match step {
-            Step::Deref(_) => quote!((*#place)),
-            Step::Field(field) => {
-                let member = &field.member;
-                quote!(#place.#member)
-            }
-        })
-    }
-
-    /// Borrows the array as a flat slice.
-    pub(super) fn slice(&self, array: &HostArray, mutably: bool) -> TokenStream {
-        let place = self.place(&array.path);
-        let (whole, flatten) = match mutably {
-            true => (quote!((&mut #place[..])), quote!(as_flattened_mut)),
-            false => (quote!((&#place[..])), quote!(as_flattened)),
-        };
-        (0..array.nesting).fold(whole, |slice, _| quote!(#slice.#flatten()))
-    }
-
-    pub(super) fn attach(
-        &self,
-        mirror: impl ToTokens,
-        array: &HostArray,
-        mutably: bool,
-    ) -> TokenStream {
-        let slice = self.slice(array, mutably);
-        if mutably { quote!(#mirror.attach_mut(#slice)) } else { quote!(#mirror.attach(#slice)) }
-    }
-
     /// A `swap` that the device copies follow, so that nothing moves.
     pub(super) fn swap(&self, call: &syn::ExprCall) -> Option<Expr> {
         let pairs = self.plan.residency.swaps.get(&marks::node(&call.attrs)?)?;
@@ -115,18 +79,29 @@ impl Editor<'_> {
         let holds: Vec<_> = swapped.iter().map(|&hold| name(hold)).collect();
         let mirrors = swapped.iter().map(|&hold| mirror(hold));
         let exchanged =
-            pairs.iter().map(|pair| pair.map(mirror)).map(|[a, b]| quote!(&mut #a, &mut #b));
+            pairs.iter().map(|pair| pair.map(mirror)).map(|[a, b]| quote!(#a.exchange(&mut #b);));
         let attached = swapped.iter().map(|&position| {
-            let hold = &self.plan.residency.holds[position];
-            self.attach(mirror(position), &hold.array, hold.is_writable())
+            let (hold, subject) = (name(position), &self.plan.residency.holds[position].subject);
+            self.attach(
+                quote!(#hold),
+                mirror(position).into_token_stream(),
+                subject,
+                subject.is_written(),
+            )
         });
-        let (runtime, call) = (self.runtime, unmarked(&Expr::Call(call.clone())));
+        let (call, were_idle, idle_mirrors) =
+            (unmarked(&Expr::Call(call.clone())), local("were_idle"), mirrors.clone());
         Some(Expr::Verbatim(quote!({
             #(#others)*
+            let #were_idle = #(#holds.is_idle())&*;
             #(let mut #mirrors = #holds.detach();)*
             #call;
-            #(#runtime::Mirror::exchange(#exchanged);)*
-            #(#holds = #attached;)*
+            #(#exchanged)*
+            if #were_idle {
+                #(#holds = #idle_mirrors.idle();)*
+            } else {
+                #({ #attached })*
+            }
         })))
     }
 
@@ -143,23 +118,32 @@ impl Editor<'_> {
         }))
     }
 
-    /// Lets the holds answer the `len` calls in `syntax`, and gives what else it mentions.
+    /// Lets the holds answer the `len` calls in `syntax`. Gives what it mentions beyond those, and
+    /// beyond the kernels that can use the holds.
     pub(super) fn answer_lengths(&self, syntax: &mut impl Syntax) -> Mentions {
         let mut rest = syntax.clone();
-        rest.accept(&mut Lengths { editor: self, answer: |_, _| TokenStream::new() });
-        let answer = |position, call: &Expr| {
-            let hold = name(position);
-            Self::if_idle(position, unmarked(call), quote!(#hold.length()))
-        };
-        syntax.accept(&mut Lengths { editor: self, answer });
+        rest.accept(&mut Lengths { editor: self, blanks: true, is_in_block: false });
+        syntax.accept(&mut Lengths { editor: self, blanks: false, is_in_block: false });
         Mentions::of(&rest)
+    }
+
+    fn length(&self, position: usize, call: &Expr) -> TokenStream {
+        let (hold, fact) =
+            (name(position), self.plan.residency.holds[position].subject.fact(&[Step::Length]));
+        Self::if_idle(
+            position,
+            unmarked(call),
+            quote!(#hold.facts()[#fact].bits() as ::core::primitive::usize),
+        )
     }
 }
 
 /// Replaces the `len` calls on arrays that have a live hold.
 struct Lengths<'e> {
     editor: &'e Editor<'e>,
-    answer: fn(usize, &Expr) -> TokenStream,
+    /// Whether to remove them instead, and the kernels too.
+    blanks: bool,
+    is_in_block: bool,
 }
 
 impl VisitMut for Lengths<'_> {
@@ -170,13 +154,27 @@ impl VisitMut for Lengths<'_> {
         };
         match &*expr {
             Expr::MethodCall(call) if let Some(&hold) = hold(&call.attrs) => {
-                *expr = Expr::Verbatim((self.answer)(hold, expr));
+                *expr = Expr::Verbatim(if self.blanks {
+                    quote!(0)
+                } else {
+                    self.editor.length(hold, expr)
+                });
             }
             // These would capture the hold, or run when it is gone.
             Expr::Closure(_) | Expr::Async(_) | Expr::Const(_) => {}
-            Expr::ForLoop(each) if self.editor.kernel_at(&each.attrs).is_some() => {}
+            _ if self.editor.kernel_at(expr).is_some() => {
+                if self.blanks && !self.is_in_block {
+                    *expr = Expr::Verbatim(quote!(0));
+                }
+            }
             _ => visit_mut::visit_expr_mut(self, expr),
         }
+    }
+
+    fn visit_block_mut(&mut self, block: &mut syn::Block) {
+        let outer = std::mem::replace(&mut self.is_in_block, true);
+        visit_mut::visit_block_mut(self, block);
+        self.is_in_block = outer;
     }
 
     fn visit_item_mut(&mut self, _: &mut syn::Item) {}

@@ -3,9 +3,12 @@
 //! The user's statements stay as they are. We follow blocks, branches and loops in statement
 //! position; anything else is opaque, and the holds that it mentions are released before it.
 
+mod confirm;
 mod holds;
 mod launch;
 mod mentions;
+mod routes;
+mod shapes;
 
 use crate::front::marks;
 use crate::front::tree::Body;
@@ -56,7 +59,7 @@ pub fn edit(
     loop {
         let (mut edited, known) = (block.clone(), editor.unusable.len());
         let parameters = editor.declare_holds(None);
-        editor.visit_block_mut(&mut edited);
+        editor.block(&mut edited);
         editor.live.clear();
         if editor.unusable.len() == known {
             *block = edited;
@@ -79,16 +82,15 @@ impl Editor<'_> {
                 self.release(&Mentions::of(statement))
             }
             Stmt::Expr(expr, _) => self.structured(expr),
-            _ => self.opaque(statement, VisitMut::visit_stmt_mut),
+            _ => self.opaque(statement),
         }
     }
 
     fn structured(&mut self, expr: &mut Expr) -> TokenStream {
         match expr {
-            Expr::ForLoop(each) if let Some(kernel) = self.kernel_at(&each.attrs) => {
-                let (before, launch) = self.launch(kernel, each);
-                *expr = launch;
-                before
+            _ if let Some(kernel) = self.kernel_at(expr) => {
+                *expr = self.launch(kernel, expr);
+                TokenStream::new()
             }
             Expr::Call(call) if let Some(swap) = self.swap(call) => {
                 *expr = swap;
@@ -96,17 +98,17 @@ impl Editor<'_> {
             }
             Expr::Block(syn::ExprBlock { block, .. })
             | Expr::Loop(syn::ExprLoop { body: block, .. }) => {
-                self.visit_block_mut(block);
+                self.block(block);
                 TokenStream::new()
             }
             Expr::ForLoop(each) => {
-                let before = self.opaque_expr(&mut each.expr);
-                self.visit_block_mut(&mut each.body);
+                let before = self.opaque(&mut *each.expr);
+                self.block(&mut each.body);
                 before
             }
             Expr::While(repeat) => {
-                let before = self.opaque_expr(&mut repeat.cond);
-                self.visit_block_mut(&mut repeat.body);
+                let before = self.opaque(&mut *repeat.cond);
+                self.block(&mut repeat.body);
                 if !before.is_empty() {
                     let condition = unmarked(&repeat.cond);
                     *repeat.cond = Expr::Verbatim(match has_let(&repeat.cond) {
@@ -117,20 +119,20 @@ impl Editor<'_> {
                 TokenStream::new()
             }
             Expr::If(branch) => {
-                let mut before = self.opaque_expr(&mut branch.cond);
-                self.visit_block_mut(&mut branch.then_branch);
+                let mut before = self.opaque(&mut *branch.cond);
+                self.block(&mut branch.then_branch);
                 before.extend(branch.else_branch.as_mut().map(|(_, other)| self.structured(other)));
                 before
             }
             Expr::Match(choice) => self.choice(choice),
-            _ => self.opaque_expr(expr),
+            _ => self.opaque(expr),
         }
     }
 
     fn choice(&mut self, choice: &mut syn::ExprMatch) -> TokenStream {
-        let mut before = self.opaque_expr(&mut choice.expr);
+        let mut before = self.opaque(&mut *choice.expr);
         for arm in &mut choice.arms {
-            before.extend(self.opaque(&mut arm.pat, VisitMut::visit_pat_mut));
+            before.extend(self.opaque(&mut arm.pat));
             let first = self.structured(&mut arm.body);
             if !first.is_empty() {
                 let body = unmarked(&arm.body);
@@ -140,32 +142,25 @@ impl Editor<'_> {
         before
     }
 
-    fn opaque_expr(&mut self, expr: &mut Expr) -> TokenStream {
-        self.opaque(expr, VisitMut::visit_expr_mut)
-    }
-
-    /// Edits the loops somewhere inside `syntax`, which see none of the holds outside it.
-    fn opaque<T: mentions::Syntax>(
-        &mut self,
-        syntax: &mut T,
-        visit: fn(&mut Self, &mut T),
-    ) -> TokenStream {
+    /// Edits the loops somewhere inside `syntax`. They can use the holds that nothing else in it touches.
+    fn opaque(&mut self, syntax: &mut impl mentions::Syntax) -> TokenStream {
         self.find_unusable(syntax);
-        let before = self.release(&self.answer_lengths(syntax));
-        let live = std::mem::take(&mut self.live);
-        visit(self, syntax);
+        let mentions = self.answer_lengths(syntax);
+        let (before, touched): (_, Vec<_>) =
+            (self.release(&mentions), self.touched(&mentions).collect());
+        let untouched = self.live.iter().copied().filter(|hold| !touched.contains(hold)).collect();
+        let live = std::mem::replace(&mut self.live, untouched);
+        syntax.accept(self);
         self.live = live;
         before
     }
 
-    fn kernel_at(&self, attributes: &[syn::Attribute]) -> Option<usize> {
-        let node = marks::node(attributes)?;
+    fn kernel_at(&self, expr: &Expr) -> Option<usize> {
+        let node = marks::node_of(expr)?;
         self.plan.kernels.iter().position(|kernel| kernel.node == node)
     }
-}
 
-impl VisitMut for Editor<'_> {
-    fn visit_block_mut(&mut self, block: &mut syn::Block) {
+    fn block(&mut self, block: &mut syn::Block) {
         let outer = self.live.len();
         for mut statement in std::mem::take(&mut block.stmts) {
             let before = self.statement(&mut statement);
@@ -176,17 +171,27 @@ impl VisitMut for Editor<'_> {
         }
         self.live.truncate(outer);
     }
+}
+
+/// Goes through opaque code, whose blocks and closures see none of the holds outside it.
+impl VisitMut for Editor<'_> {
+    fn visit_block_mut(&mut self, block: &mut syn::Block) {
+        let live = std::mem::take(&mut self.live);
+        self.block(block);
+        self.live = live;
+    }
 
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
-        let outer = self.is_transient;
-        self.is_transient |= matches!(expr, Expr::Async(_) | Expr::Unsafe(_) | Expr::Closure(_));
-        match expr {
-            Expr::ForLoop(each) if let Some(kernel) = self.kernel_at(&each.attrs) => {
-                *expr = self.launch(kernel, each).1;
-            }
-            _ => visit_mut::visit_expr_mut(self, expr),
+        if let Some(kernel) = self.kernel_at(expr) {
+            *expr = self.launch(kernel, expr);
+        } else if matches!(expr, Expr::Async(_) | Expr::Unsafe(_) | Expr::Closure(_)) {
+            let outer =
+                (std::mem::replace(&mut self.is_transient, true), std::mem::take(&mut self.live));
+            visit_mut::visit_expr_mut(self, expr);
+            (self.is_transient, self.live) = outer;
+        } else {
+            visit_mut::visit_expr_mut(self, expr);
         }
-        self.is_transient = outer;
     }
 
     fn visit_item_mut(&mut self, _: &mut syn::Item) {}

@@ -1,43 +1,46 @@
-//! A kernel as a Rust function over a box of its iteration space, and the joining of reductions.
+//! A kernel as a Rust function over a box of its iteration space.
 
 use super::scalars::{binary, constant, from_bits, stem, to_bits};
-use crate::analysis::reductions::{Operator, Reduction};
 use crate::back::Text;
-use crate::ir::{
-    Access, Compare, For, Home, Nest, Op, Scalar, Stmt, Storage, Unary, Value, VarId, number,
-};
-use crate::schedule::{Kernel, Usage, Variant};
+use crate::ir::{Compare, For, Home, Nest, Op, Scalar, Stmt, Storage, Unary, Value, VarId, number};
+use crate::schedule::{Kernel, Variant};
+use std::collections::BTreeSet;
 
-struct Printer<'k> {
-    kernel: &'k Kernel,
-    nest: &'k Nest,
+pub struct Printer<'k> {
+    pub kernel: &'k Kernel,
+    pub nest: &'k Nest,
 }
 
 /// Declares `__task`. Its accesses are in bounds by the IR's checks or by the launch's proofs.
 pub fn task(kernel: &Kernel, variant: &Variant, out: &mut Text) {
     let nest = &kernel.nest;
     // As parameters, slices tell the optimiser that no store changes them, so it can vectorise.
-    let (mut parameters, mut arguments) = (String::new(), String::new());
+    let (printer, mut parameters, mut arguments) =
+        (Printer { kernel, nest }, String::new(), String::new());
     for (position, array) in nest.host_arrays().enumerate() {
-        let (name, element) = (number(array), nest.arrays[array].element);
-        let pointer = format!("__of.arrays[{position}] as *mut {element}");
-        let (ty, argument) = match kernel.usage(array) {
-            Usage::Write => (format!("*mut {element}"), pointer),
-            _ => (
-                format!("&[{element}]"),
-                format!("::core::slice::from_raw_parts({pointer}, __of.lengths[{position}])"),
-            ),
-        };
-        parameters += &format!("__a{name}: {ty}, __n{name}: usize, ");
-        arguments += &format!("{argument}, __of.lengths[{position}], ");
+        let (ty, argument) = printer.parameter(array, position);
+        parameters += &format!("__a{}: {ty}, ", number(array));
+        arguments += &format!("{argument}, ");
     }
     out.line(format!(
         "unsafe fn __task(__of: &__rt::Task<'_>, __partial: &mut [u64]) -> bool {{
         unsafe {{
         let mut __run = |{parameters}| {{"
     ));
-    let printer = Printer { kernel, nest };
-    printer.declarations(&variant.body, out);
+    printer.inputs(|at| format!("__of.scalars[{at}]"), out);
+    for d in 0..kernel.dimensions.len() {
+        out.line(format!("let (__start{d}, __extent{d}) = (__of.starts[{d}], __of.extents[{d}]);"));
+    }
+    for reduction in &kernel.reductions {
+        out.line(format!(
+            "let mut {} = {};",
+            variable(reduction.variable),
+            constant(reduction.operator.identity(reduction.ty))
+        ));
+    }
+    let mut private = nest.variables_in(&variant.body);
+    private.retain(|&id| nest.variables[id].home == Home::Private);
+    printer.declarations(private, &variant.body, out);
     printer.block(&variant.body, out);
     for (r, reduction) in kernel.reductions.iter().enumerate() {
         out.line(format!(
@@ -48,88 +51,35 @@ pub fn task(kernel: &Kernel, variant: &Variant, out: &mut Text) {
     out.line(format!("true\n}};\n__run({arguments})\n}}\n}}"));
 }
 
-fn variable(id: VarId) -> String {
+pub fn variable(id: VarId) -> String {
     format!("__m{}", number(id))
 }
 
-/// The bits of a reduction of two values, given as bits.
-fn combined(reduction: &Reduction, a: &str, b: &str) -> String {
-    let ty = reduction.ty;
-    let (a, b) = (from_bits(a, ty), from_bits(b, ty));
-    let value = match reduction.operator {
-        Operator::Plain(op) => binary(op, &a, &b, ty),
-        Operator::Least => format!("if {b} < {a} {{ {b} }} else {{ {a} }}"),
-        Operator::Greatest => format!("if {b} > {a} {{ {b} }} else {{ {a} }}"),
-        Operator::Saturating => format!("{ty}::saturating_add({a}, {b})"),
-    };
-    to_bits(&value, ty)
-}
-
-pub fn combine(kernel: &Kernel, out: &mut Text) {
-    out.line("fn __combine(__totals: &mut [u64], __next: &[u64]) {");
-    for (r, reduction) in kernel.reductions.iter().enumerate() {
-        let total = format!("__totals[{r}]");
-        out.line(format!("{total} = {};", combined(reduction, &total, &format!("__next[{r}]"))));
-    }
-    out.line("}");
-}
-
-pub fn finish(kernel: &Kernel, out: &mut Text) {
-    let seed = |variable| format!("__scalars[{}]", number(kernel.seed_of(variable)));
-    let reductions =
-        kernel.reductions.iter().enumerate().map(|(r, found)| (format!("__totals[{r}]"), found));
-    out.line("fn __finish(__scalars: &mut [u64], __totals: &[u64]) -> bool {");
-    for (total, tally) in reductions.clone().filter_map(|(total, r)| Some((total, r.tally?))) {
-        let ty = kernel.nest.variables[tally.of].ty;
-        let start = format!("({} as i128)", from_bits(&seed(tally.of), ty));
-        let size = format!("({} as i128)", from_bits(&total, ty.unsigned()));
-        // A tally that has saturated says nothing.
-        out.line(format!("if {size} == {} {{ return false; }}", ty.unsigned().greatest()));
-        if tally.rises {
-            out.line(format!("if {start} + {size} > {} {{ return false; }}", ty.greatest()));
-        }
-        if tally.falls {
-            out.line(format!("if {start} - {size} < {} {{ return false; }}", ty.least()));
-        }
-    }
-    for (total, reduction) in reductions.filter(|(_, reduction)| reduction.tally.is_none()) {
-        let seed = seed(reduction.variable);
-        out.line(format!("{seed} = {};", combined(reduction, &seed, &total)));
-    }
-    out.line("true\n}");
-}
-
 impl Printer<'_> {
-    fn declarations(&self, body: &[Stmt], out: &mut Text) {
+    pub fn inputs(&self, bits: impl Fn(u32) -> String, out: &mut Text) {
+        for (id, input) in self.nest.inputs.iter() {
+            out.line(format!(
+                "let __s{} = {};",
+                number(id),
+                from_bits(&bits(number(id)), input.ty)
+            ));
+        }
+    }
+
+    /// Declares these variables, and the arrays of `body` that are not the user's.
+    pub fn declarations(&self, variables: BTreeSet<VarId>, body: &[Stmt], out: &mut Text) {
         let nest = self.nest;
-        for (id, input) in nest.inputs.iter() {
-            let bits = format!("__of.scalars[{}]", number(id));
-            out.line(format!("let __s{} = {};", number(id), from_bits(&bits, input.ty)));
-        }
-        for d in 0..self.kernel.dimensions.len() {
-            out.line(format!(
-                "let (__start{d}, __extent{d}) = (__of.starts[{d}], __of.extents[{d}]);"
-            ));
-        }
-        for reduction in &self.kernel.reductions {
-            let identity = constant(reduction.operator.identity(reduction.ty));
-            out.line(format!("let mut {} = {identity};", variable(reduction.variable)));
-        }
-        for id in nest
-            .variables_in(body)
-            .into_iter()
-            .filter(|&id| nest.variables[id].home == Home::Private)
-        {
-            out.line(format!(
-                "let mut {} = {};",
-                variable(id),
-                from_bits("0u64", nest.variables[id].ty)
-            ));
+        for id in variables {
+            let start = match nest.variables[id].home {
+                Home::Host(seed) => format!("__s{}", number(seed)),
+                _ => from_bits("0u64", nest.variables[id].ty),
+            };
+            out.line(format!("let mut {} = {start};", variable(id)));
         }
         for id in &nest.arrays_in(body, false) | &nest.arrays_in(body, true) {
             let (name, element) = (number(id), nest.arrays[id].element);
             match &nest.arrays[id].storage {
-                Storage::Host => {}
+                Storage::Host | Storage::Unused => {}
                 Storage::Private { length } => {
                     out.line(format!(
                         "let mut __a{name} = [{}; {length}];",
@@ -144,22 +94,12 @@ impl Printer<'_> {
         }
     }
 
-    fn operand(&self, value: Value) -> String {
+    pub fn operand(&self, value: Value) -> String {
         match *self.nest.op(value) {
             Op::Const(known) => constant(known),
             Op::Input(input) => format!("__s{}", number(input)),
-            Op::Length(array) => format!("__n{}", number(array)),
             _ => format!("__v{}", number(value)),
         }
-    }
-
-    fn element(&self, access: &Access) -> String {
-        let first = match self.nest.arrays[access.array].storage {
-            Storage::Host if self.kernel.usage(access.array).is_written() => "",
-            Storage::Private { .. } => ".as_mut_ptr()",
-            _ => ".as_ptr()",
-        };
-        format!("*__a{}{first}.add({})", number(access.array), self.operand(access.index))
     }
 
     fn definition(&self, value: Value) -> String {
@@ -170,7 +110,7 @@ impl Printer<'_> {
         let method = |name: &str| format!("{from}::{name}({})", operands.join(", "));
         match (op, &*operands) {
             (&Op::Read(id), _) => variable(id),
-            (Op::Load(access), _) => self.element(access),
+            (Op::Load(access), _) => self.load(access),
             (Op::Unary(Unary::Neg, _), [a]) if ty.is_float() => format!("-{a}"),
             (Op::Unary(Unary::Neg, _), _) => method("wrapping_neg"),
             (Op::Unary(Unary::Not, _), [a]) => format!("!{a}"),
@@ -195,7 +135,7 @@ impl Printer<'_> {
         }
     }
 
-    fn block(&self, block: &[Stmt], out: &mut Text) {
+    pub fn block(&self, block: &[Stmt], out: &mut Text) {
         for statement in block {
             out.line(self.head(statement));
             for (position, inner) in statement.blocks().into_iter().enumerate() {
@@ -218,9 +158,7 @@ impl Printer<'_> {
                 )
             }
             Stmt::Assign(id, value) => format!("{} = {};", variable(id), self.operand(value)),
-            Stmt::Store(ref access, value) => {
-                format!("{} = {};", self.element(access), self.operand(value))
-            }
+            Stmt::Store(ref access, value) => self.store(access, &self.operand(value)),
             Stmt::Check(condition, _) => {
                 format!("if !{} {{ return false; }}", self.operand(condition))
             }
@@ -246,8 +184,17 @@ impl Printer<'_> {
             );
         };
         let ty = self.nest.ty(each.index);
+        // Such a range starts at zero.
+        let extent = match self.nest.is_uniform(range.end) {
+            true => format!("__extent{d}"),
+            false => format!(
+                "::core::cmp::Ord::clamp({} as i128 + {} - __start{d} as i128, 0, __extent{d} as i128) as u64",
+                self.operand(range.end),
+                u8::from(range.inclusive)
+            ),
+        };
         format!(
-            "for __offset in 0..__extent{d} {{\nlet {index} = u64::wrapping_add(__start{d}, __offset) as {ty};"
+            "for __offset in 0..{extent} {{\nlet {index} = u64::wrapping_add(__start{d}, __offset) as {ty};"
         )
     }
 }

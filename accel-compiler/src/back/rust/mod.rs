@@ -3,18 +3,21 @@
 //! None of it uses the user's tokens, so it is printed as text. Every name starts with `__`, which
 //! keeps it apart from the user's constants and quiets the lints about unused things.
 
+mod addresses;
 mod cpu;
 mod proof;
 mod scalars;
+mod totals;
 mod work;
 
 pub use scalars::type_name;
+pub use totals::sizes;
 pub use work::estimate;
 
 use super::Text;
 use super::wgsl::{self, Shader};
 use crate::ir::{ArrayId, Nest};
-use crate::schedule::{Kernel, Usage, Variant, WORKGROUP_SIZE};
+use crate::schedule::{Kernel, Variant, WORKGROUP_SIZE};
 
 /// A kernel's shaders, or why it has none.
 pub struct Shaders {
@@ -55,8 +58,8 @@ fn describe(kernel: &Kernel, shaders: &Shaders, out: &mut Text) {
     let nest = &kernel.nest;
     out.line("{");
     proof::prove(kernel, out);
-    cpu::combine(kernel, out);
-    cpu::finish(kernel, out);
+    totals::combine(kernel, out);
+    totals::finish(kernel, out);
     variant("__PROVED", kernel, &kernel.proved, &shaders.proved, out);
     match kernel.checked.as_ref().zip(shaders.checked.as_ref()) {
         Some((checked, shader)) => variant("__CHECKED", kernel, checked, shader, out),
@@ -77,11 +80,7 @@ fn describe(kernel: &Kernel, shaders: &Shaders, out: &mut Text) {
     }
     out.line("],\narrays: &[");
     for array in nest.host_arrays() {
-        let access = match kernel.usage(array) {
-            Usage::Length => "Length",
-            Usage::Read => "Read",
-            Usage::Write => "Write",
-        };
+        let access = if kernel.writes(array) { "Write" } else { "Read" };
         let (name, element) = (&nest.arrays[array].name, type_name(nest.arrays[array].element));
         out.line(format!("__rt::ArrayParam {{ name: {name:?}, element: {element}, access: __rt::Access::{access} }},"));
     }

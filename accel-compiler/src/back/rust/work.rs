@@ -2,7 +2,6 @@
 //!
 //! Even the smallest call evaluates it, so it is a few float operations and knows nothing of wrapping.
 
-use super::array_position;
 use crate::ir::{Binary, Math, Nest, Op, Range, Stmt, Value, number};
 use crate::schedule::Kernel;
 
@@ -10,7 +9,7 @@ use crate::schedule::Kernel;
 const ASSUMED_TRIPS: f64 = 32.0;
 const DEEPEST_BOUND: usize = 8;
 
-/// An `f64` expression over `__scalars`, which are `Value`s, and `__lengths`.
+/// An `f64` expression over `__scalars`, which are `Value`s.
 pub fn estimate(kernel: &Kernel) -> String {
     cost(&kernel.nest, &kernel.proved.body)
 }
@@ -66,7 +65,6 @@ fn typical(nest: &Nest, value: Value, depth: usize) -> Option<String> {
         Op::Input(input) if nest.ty(value).is_integer() => {
             format!("(__scalars[{}].bits() as i64 as f64)", number(input))
         }
-        Op::Length(array) => format!("(__lengths[{}] as i64 as f64)", array_position(nest, array)),
         Op::Index(label) => {
             let range = nest.counted_loop(label).range;
             format!("(({} + {}) / 2.0)", of(range.start)?, of(range.end)?)
@@ -80,6 +78,14 @@ fn typical(nest: &Nest, value: Value, depth: usize) -> Option<String> {
         Op::Binary(Binary::Rem, _, b) => format!("({} / 2.0)", of(b)?),
         Op::Binary(Binary::Shl, a, b) => format!("({} * f64::exp2({}))", of(a)?, of(b)?),
         Op::Binary(Binary::Shr, a, b) => format!("({} / f64::exp2({}))", of(a)?, of(b)?),
+        // A length that depends on data is taken to reach its limit.
+        Op::Binary(Binary::Min | Binary::Max, a, b)
+            if !nest.is_uniform(value)
+                && let Some(limit) = [b, a].into_iter().find(|&side| nest.is_uniform(side))
+                && of(if limit == a { b } else { a }).is_none() =>
+        {
+            of(limit)?
+        }
         Op::Binary(Binary::And | Binary::Min, a, b) => format!("f64::min({}, {})", of(a)?, of(b)?),
         Op::Binary(Binary::Max, a, b) => format!("f64::max({}, {})", of(a)?, of(b)?),
         // Bounds of the outermost loop must give an answer, and whatever it is, it is only a guess.

@@ -7,7 +7,7 @@ use crate::back::Text;
 use crate::schedule::WORKGROUP_SIZE;
 
 /// Where the status buffer has the totals, and the partial results of the workgroups.
-const TOTALS: usize = 2;
+pub(super) const TOTALS: usize = 2;
 const PARTIALS: usize = 64;
 
 impl Writer<'_> {
@@ -23,7 +23,8 @@ impl Writer<'_> {
         if !reductions.is_empty() {
             out.line(format!("\nvar<workgroup> lanes: array<vec2<u32>, {WORKGROUP_SIZE}>;"));
         }
-        reductions.iter().enumerate().for_each(|(r, reduction)| self.reducer(r, reduction, out));
+        self.lone_reductions().for_each(|(r, reduction)| self.reducer(r, reduction, out));
+        self.declare_contest(out);
         out.line(format!(
             "\n@compute @workgroup_size({WORKGROUP_SIZE})
             fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(num_workgroups) grid: vec3<u32>, \
@@ -43,13 +44,22 @@ impl Writer<'_> {
                 if trips != params.canary { status[0] = 1u; }",
             );
         }
-        for (r, reduction) in reductions.iter().enumerate() {
+        self.nest.contest.iter().for_each(|_| out.line("publish_contest(group, lane);"));
+        for (r, reduction) in self.lone_reductions() {
             out.line(format!(
                 "publish{r}({}, group, lane);",
                 self.variable_name(reduction.variable)
             ));
         }
         out.line("}");
+    }
+
+    fn lone_reductions(&self) -> impl Iterator<Item = (usize, &Reduction)> {
+        self.kernel
+            .reductions
+            .iter()
+            .enumerate()
+            .filter(|(_, reduction)| reduction.operator != Operator::Contest)
     }
 
     /// A thread's items lie a workgroup apart, so that each access is coalesced.
@@ -105,7 +115,7 @@ impl Writer<'_> {
         out.line("}");
     }
 
-    fn partial_slot(&self, r: usize, group: &str) -> String {
+    pub(super) fn partial_slot(&self, r: usize, group: &str) -> String {
         format!("{}u + {}u * {group}", PARTIALS + 2 * r, 2 * self.kernel.reductions.len())
     }
 
@@ -130,8 +140,12 @@ impl Writer<'_> {
                 &format!("status[slot{r} + 1u]"),
                 reduction.ty,
             );
-            out.line(format!("{name} = combine{r}({name}, {partial});"));
+            out.line(match reduction.operator {
+                Operator::Contest => format!("let other_{name} = {partial};"),
+                _ => format!("{name} = combine{r}({name}, {partial});"),
+            });
         }
+        self.join_contest(out);
         out.line("}\n}");
     }
 
@@ -142,6 +156,7 @@ impl Writer<'_> {
             Operator::Plain(op) => self.binary(op, "a", "b", ty),
             Operator::Least => "select(a, b, b < a)".to_owned(),
             Operator::Greatest => "select(a, b, b > a)".to_owned(),
+            Operator::Contest => unreachable!("a contest is folded as a whole"),
             Operator::Saturating => format!("a + min(b, {})", super::scalars::wrapped("(~a)", ty)),
         };
         out.line(format!(

@@ -25,13 +25,6 @@ impl Writer<'_> {
                 let field = format!("params.{}", self.input_name(input));
                 self.unpacked(&field, &format!("{field}_high"), kept)
             }
-            Op::Length(array) => {
-                return self.cast(
-                    &format!("params.{}_length", self.array_name(array)),
-                    Scalar::U32,
-                    ty,
-                );
-            }
             _ => format!("v{}", number(value)),
         };
         self.cast(&text, kept, ty)
@@ -46,7 +39,7 @@ impl Writer<'_> {
         let ty = self.kept(value);
         let same = |operand| self.operand(operand, ty);
         match *self.nest.op(value) {
-            Op::Const(_) | Op::Input(_) | Op::Length(_) | Op::Index(_) => self.whole(value),
+            Op::Const(_) | Op::Input(_) | Op::Index(_) => self.whole(value),
             Op::Read(variable) => self.variable_name(variable),
             Op::Load(ref access) => self.load(access),
             Op::Unary(op, a) => self.unary(op, a, ty),

@@ -39,10 +39,9 @@ impl Writer<'_> {
         }
         out.line("}\n\n@group(0) @binding(0) var<uniform> params: Params;");
         let mut bindings = (1..).map(|binding| format!("@group(0) @binding({binding})"));
-        let bound = self.nest.host_arrays().filter(|&array| self.kernel.usage(array).is_bound());
-        for (array, binding) in bound.zip(&mut bindings) {
+        for (array, binding) in self.nest.host_arrays().zip(&mut bindings) {
             let (element, is_written) =
-                (self.nest.arrays[array].element, self.kernel.usage(array).is_written());
+                (self.nest.arrays[array].element, self.kernel.writes(array));
             let stored = match (element.bits(), is_written) {
                 (32.., _) => register(element).name(),
                 (_, false) => "u32",
@@ -105,7 +104,7 @@ impl Writer<'_> {
                 _ => self.element(access),
             };
         };
-        if self.kernel.usage(access.array).is_written() {
+        if self.kernel.writes(access.array) {
             word = format!("atomicLoad(&{word})");
         }
         match ty {

@@ -1,5 +1,6 @@
 //! A kernel as a compute shader. The runtime's `gpu::interface` module describes its bindings.
 
+mod contest;
 mod entry;
 mod expressions;
 mod library;

@@ -90,6 +90,13 @@ impl Writer<'_> {
                 );
                 let offset = self.cast(&format!("offset{d}"), Scalar::U32, register(ty));
                 out.line(format!("let v{} = {start} + {offset};", number(each.index)));
+                if !self.nest.is_uniform(each.range.end) {
+                    let (index, end) = (number(each.index), self.operand(each.range.end, ty));
+                    out.line(format!(
+                        "if v{index} {} {end} {{ return; }}",
+                        if each.range.inclusive { ">" } else { ">=" }
+                    ));
+                }
                 self.block(&each.body, within, out);
             }
             Stmt::For(ref each) => self.counted_loop(each, out),

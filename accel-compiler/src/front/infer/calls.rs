@@ -1,196 +1,211 @@
-//! Paths and calls of functions.
+//! Calls of functions, and what their bounds say of the arguments.
 
-use super::{Infer, declared_constant};
+use super::Infer;
+use super::paths::Resolved;
 use crate::front::marks;
-use crate::front::source::{ItemId, ItemKind, Meaning, Namespace};
-use crate::front::standard::{self, Standard};
-use crate::front::tree::{Builtin, Declared, Expr, Kind, Marked, Named, advice};
-use crate::front::types::{Head, Ty};
+use crate::front::program::{Context, Demand, Selection, fresh, with_named_parameters};
+use crate::front::source::ItemKind;
+use crate::front::standard::Standard;
+use crate::front::tree::{Builtin, Expr, Instance, Kind, Marked, Named, advice};
+use crate::front::types::{Class, Head, Table, Ty};
 use crate::location::snippet;
-use syn::ext::IdentExt;
-use syn::spanned::Spanned;
 
-/// What a path in an expression names, if not a variable.
-pub(super) enum Resolved {
-    Function(ItemId),
-    Constant(ItemId),
-    /// A tuple struct, as a function.
-    Constructor(Ty),
-    Standard(Standard),
-    /// `Vec::new` and its kin.
-    NewVec(Ty),
-    Unknown,
+/// A call whose callee is known.
+pub(super) struct Call<'s> {
+    pub instance: Instance,
+    pub named: Named,
+    pub turbofish: Vec<Ty>,
+    pub receiver: Option<Expr>,
+    pub arguments: Vec<&'s syn::Expr>,
 }
 
 impl Infer<'_> {
-    pub(super) fn resolve_item(&mut self, path: &syn::Path) -> Resolved {
-        let (program, scope) = (self.program, self.context.scope);
-        let by_kind = |item| match program.krate.kind(item) {
-            ItemKind::Function => Resolved::Function(item),
-            ItemKind::Const | ItemKind::Static => Resolved::Constant(item),
-            _ => Resolved::Unknown,
-        };
-        if self.context.parameter(path).is_none() {
-            match program.krate.resolve(scope, path, Namespace::Values) {
-                (Meaning::Item(item), used)
-                    if used == path.segments.len()
-                        && program.krate.kind(item) != ItemKind::Struct =>
-                {
-                    return by_kind(item);
-                }
-                (Meaning::Std(path), _) if let Some(known) = standard::lookup(&path) => {
-                    return Resolved::Standard(known);
-                }
-                _ => {}
-            }
-        }
-        if let Some(ty) = program.named_ty(path, &self.context, &mut self.table) {
-            let is_tuple_struct = program.fields(&ty).is_some_and(|fields| {
-                fields.first().is_some_and(|first| first.field.member == 0.into())
-            });
-            return if is_tuple_struct { Resolved::Constructor(ty) } else { Resolved::Unknown };
-        }
-        let Some((owner, name)) = self.split_member(path) else { return Resolved::Unknown };
-        match owner.head {
-            Head::Scalar(scalar) => {
-                standard::scalar_member(scalar, &name).map_or(Resolved::Unknown, Resolved::Standard)
-            }
-            Head::Vec if name == "new" || name == "with_capacity" => Resolved::NewVec(owner),
-            _ => program.inherent(&owner, &name, scope).map_or(Resolved::Unknown, by_kind),
-        }
-    }
-
-    /// `Type::member` as its type and its last name.
-    fn split_member(&mut self, path: &syn::Path) -> Option<(Ty, String)> {
-        let segments = path.segments.iter().take(path.segments.len() - 1).cloned().collect();
-        let owner = syn::Path { leading_colon: path.leading_colon, segments };
-        (!owner.segments.is_empty()).then_some(())?;
-        let owner = self.program.named_ty(&owner, &self.context, &mut self.table)?;
-        Some((owner, path.segments.last()?.ident.unraw().to_string()))
-    }
-
-    fn local_named(&mut self, path: &syn::ExprPath) -> Option<Expr> {
-        let name = path.path.get_ident().filter(|_| path.qself.is_none())?;
-        let id = self.variable(&name.unraw().to_string())?;
-        Some(if self.bindings[id].declared == Declared::Doubtful {
-            let cause = format!("a macro, an item or a `#[cfg]` may change what `{name}` means");
-            self.unsupported(cause, "give the variable a name of its own")
-        } else {
-            self.node(Kind::Local(id), self.bindings[id].ty.clone())
-        })
-    }
-
-    fn named(&self, path: &syn::ExprPath) -> Named {
-        let path = syn::ExprPath { attrs: Vec::new(), ..path.clone() };
-        Named { path: self.has_spans.then_some(path), scope: self.context.scope }
-    }
-
-    fn resolve(&mut self, path: &syn::ExprPath) -> Resolved {
-        if path.qself.is_some() { Resolved::Unknown } else { self.resolve_item(&path.path) }
-    }
-
-    pub(super) fn path(&mut self, path: &syn::ExprPath) -> Expr {
-        self.note_position(path.path.span());
-        if let Some(local) = self.local_named(path) {
-            return local;
-        }
-        let mut named = self.named(path);
-        match self.resolve(path) {
-            Resolved::Standard(Standard::Const(constant)) => self.known(constant),
-            Resolved::Standard(Standard::None) => {
-                let ty = self.fresh().within(Head::Option);
-                self.node(Kind::Builtin(Builtin::None, Vec::new()), ty)
-            }
-            Resolved::Constant(item) => match declared_constant(self.program, item) {
-                Ok((ty, _)) => {
-                    let context = self.program.context_in(item.scope, &mut self.table);
-                    let ty = self.program.ty(&ty, &context, &mut self.table);
-                    self.node(Kind::Constant(Some(item), named), ty)
-                }
-                Err(cause) => self.unsupported(cause, "copy it to a variable before the loop"),
-            },
-            Resolved::Unknown if self.has_spans => {
-                // Here it could be a `static mut`, which only `unsafe` code may name.
-                let is_nameable = !self.in_unsafe && self.stands_alone(path);
-                named.path = named.path.filter(|_| is_nameable);
-                let ty = self.fresh();
-                self.node(Kind::Constant(None, named), ty)
-            }
-            _ => self.unreadable(path),
-        }
-    }
-
-    /// Whether rustc can resolve the path with no type expected, unlike `Trait::ZERO`.
-    fn stands_alone(&mut self, path: &syn::ExprPath) -> bool {
-        let owner = path.path.segments.iter().rev().nth(1).map(|owner| owner.ident.to_string());
-        path.qself.is_none()
-            && (owner.is_none_or(|owner| owner.starts_with(char::is_lowercase))
-                || self.split_member(&path.path).is_some())
-    }
-
-    fn unreadable(&mut self, name: &impl quote::ToTokens) -> Expr {
-        let cause = format!("`{}` is not in the source that accel can read", snippet(name));
-        self.unsupported(cause, advice::PLAIN_HELPER)
-    }
-
     pub(super) fn call(&mut self, call: &syn::ExprCall) -> Expr {
         let mut callee = &*call.func;
         while let syn::Expr::Group(group) = callee {
             callee = &group.expr;
         }
-        let path = match callee {
-            syn::Expr::Path(path) if self.local_named(path).is_none() => Some(path),
-            _ => None,
-        };
-        if path.is_none() {
-            self.expr(callee);
+        let syn::Expr::Path(path) = callee else { return self.invoke(call) };
+        if self.local_named(path).is_some() {
+            return self.invoke(call);
         }
-        let arguments: Vec<_> = call.args.iter().map(|argument| self.expr(argument)).collect();
         self.note_position(call.paren_token.span.open());
-        let Some(path) = path else {
-            let cause = format!("`{}` is a closure or a function pointer", snippet(callee));
-            return self.unsupported(cause, advice::PLAIN_HELPER);
-        };
         let known = match self.resolve(path) {
-            Resolved::Function(item) => Some(self.helper_call(item, self.named(path), arguments)),
-            Resolved::Constructor(ty) => self.program.fields(&ty).map(|fields| {
-                let parts = fields.iter().zip(arguments);
-                let parts = parts.map(|(f, part)| (f.field.position, self.coerce(part, &f.ty)));
-                let kind = Kind::Record(parts.collect());
-                self.node(kind, ty)
-            }),
-            Resolved::NewVec(ty) => Some(Expr { ty, ..self.allocates(path) }),
-            Resolved::Standard(function) => self.standard_call(function, arguments, call),
-            Resolved::Constant(_) | Resolved::Unknown => None,
+            Resolved::Function(instance) => {
+                let last = path.path.segments.last().into_iter();
+                let turbofish = last
+                    .flat_map(|last| self.program.arguments(last, &self.context, &mut self.table))
+                    .collect();
+                let arguments = call.args.iter().collect();
+                return self.helper_call(Call {
+                    instance,
+                    named: self.named(path),
+                    turbofish,
+                    receiver: None,
+                    arguments,
+                });
+            }
+            Resolved::Constructor(form) => {
+                let fields = self.program.fields(&form.fields).unwrap_or_default();
+                let parts = fields
+                    .iter()
+                    .zip(&call.args)
+                    .map(|(field, part)| (field.field.position, self.coerced(part, &field.ty)));
+                let parts = parts.collect();
+                Some(self.construct(form, parts))
+            }
+            resolved => {
+                let arguments = call.args.iter().map(|argument| self.expr(argument)).collect();
+                self.note_position(call.paren_token.span.open());
+                if let Resolved::Standard(function) = resolved {
+                    self.standard_call(function, arguments, call)
+                } else {
+                    None
+                }
+            }
         };
         known.unwrap_or_else(|| self.unreadable(path))
     }
 
     pub(super) fn allocates(&mut self, what: &impl quote::ToTokens) -> Expr {
-        let advice = "use a fixed-size array, or allocate before the loop";
-        self.unsupported(format!("`{}` allocates", snippet(what)), advice)
+        self.unsupported(format!("`{}` allocates", snippet(what)), advice::NO_HEAP)
     }
 
-    /// The types that a helper takes and gives. Its type parameters are left to inference.
-    pub(super) fn helper_signature(&mut self, item: ItemId) -> Result<(Vec<Ty>, Ty), String> {
-        let signature = self.program.krate.signature(item)?;
-        let mut context = self.program.context_in(item.scope, &mut self.table);
-        let unknowns: Vec<_> = signature.generics.params.iter().map(|_| self.fresh()).collect();
-        context.declare(&signature.generics, &unknowns);
-        let (parameters, result) = self.signature(&signature, &context);
-        Ok((parameters, if signature.asyncness.is_some() { self.fresh() } else { result }))
+    /// The context of an item, with the arguments that the instance has so far.
+    pub(super) fn context_for(&mut self, instance: &Instance) -> Context {
+        let mut given = |position: usize, _: &_, table: &mut Table| {
+            instance.arguments.get(position).cloned().unwrap_or_else(|| table.fresh(Class::Any))
+        };
+        self.program.context_in(instance.item.scope, &mut self.table, &mut given)
     }
 
-    pub(super) fn helper_call(&mut self, item: ItemId, named: Named, arguments: Vec<Expr>) -> Expr {
-        match self.helper_signature(item) {
-            Ok((parameters, result)) if parameters.len() == arguments.len() => {
-                let pairs = arguments.into_iter().zip(&parameters);
-                let arguments = pairs.map(|(argument, ty)| self.coerce(argument, ty)).collect();
-                self.node(Kind::Call(item, named, arguments), result)
+    pub(super) fn helper_call(&mut self, call: Call) -> Expr {
+        let (program, item, at) = (self.program, call.instance.item, self.at.clone());
+        let count = call.arguments.len() + usize::from(call.receiver.is_some());
+        let signature = program.krate.signature(item).and_then(|signature| {
+            match signature.inputs.len() == count {
+                true => Ok(with_named_parameters(signature)),
+                false => Err(format!("accel knows `{}` with other parameters", signature.ident)),
             }
-            Ok(_) => self.unsupported("a parameter has a `#[cfg]`", advice::PLAIN_HELPER),
-            Err(cause) => self.unsupported(cause, advice::PLAIN_HELPER),
+        });
+        let signature = match signature {
+            Ok(signature) => signature,
+            Err(cause) => {
+                call.arguments.into_iter().for_each(|argument| drop(self.expr(argument)));
+                return self.unsupported(cause, advice::PLAIN_HELPER);
+            }
+        };
+        let (mut context, mut written) =
+            (self.context_for(&call.instance), call.turbofish.into_iter());
+        context.declare(&signature.generics, &mut self.table, &mut |at, parameter, table| {
+            written.next().unwrap_or_else(|| fresh(at, parameter, table))
+        });
+        let types = self.parameter_types(&signature, &context);
+        let (own, types) = types.split_at(usize::from(call.receiver.is_some()));
+        let receiver = call.receiver.map(|receiver| self.coerce(receiver, &own[0]));
+        let arguments =
+            receiver.into_iter().chain(self.arguments(&call.arguments, types, &context)).collect();
+
+        // Choosing the impl of a trait tells what the rest of its arguments are.
+        if let Some(definition) =
+            program.krate.owner(item.scope).filter(|&id| program.krate.kind(id) == ItemKind::Trait)
+        {
+            let count = self.context_for(&call.instance).generics.len();
+            program.select(
+                definition,
+                &context.arguments()[..count],
+                self.context.scope,
+                &mut self.table,
+            );
         }
+        let result = program.result_ty(&signature.output, &context, &mut self.table);
+        let result = if signature.asyncness.is_some() { self.fresh() } else { result };
+        self.at = at;
+        self.node(
+            Kind::Call(Instance { item, arguments: context.arguments() }, call.named, arguments),
+            result,
+        )
+    }
+
+    /// Closures come last, since the other arguments tell what they take.
+    fn arguments(
+        &mut self,
+        arguments: &[&syn::Expr],
+        types: &[Ty],
+        context: &Context,
+    ) -> Vec<Expr> {
+        self.demand_bounds(context);
+        let is_late = |infer: &Self, ty| infer.table.shallow(ty).head == Head::Callable;
+        let early = arguments
+            .iter()
+            .zip(types)
+            .map(|(argument, ty)| (!is_late(self, ty)).then(|| self.coerced(argument, ty)));
+        let early: Vec<_> = early.collect();
+        if early.iter().any(Option::is_some) && early.iter().any(Option::is_none) {
+            self.demand_bounds(context);
+        }
+        self.settle();
+        let all = early.into_iter().zip(arguments).zip(types);
+        let all = all
+            .map(|((early, argument), ty)| early.unwrap_or_else(|| self.coerced(argument, ty)))
+            .collect();
+        self.settle();
+        all
+    }
+
+    fn demand_bounds(&mut self, context: &Context) {
+        self.program
+            .demands(context, &mut self.table)
+            .into_iter()
+            .for_each(|demand| self.demand(demand));
+    }
+
+    pub(super) fn demand(&mut self, demand: Demand) {
+        if self.meet(&demand).is_none() {
+            self.pending.push(demand);
+        }
+    }
+
+    /// Meets the demands that could not be met before.
+    pub(super) fn settle(&mut self) {
+        loop {
+            let before = self.pending.len();
+            std::mem::take(&mut self.pending).into_iter().for_each(|demand| self.demand(demand));
+            if self.pending.len() == before {
+                return;
+            }
+        }
+    }
+
+    /// `None` if it is too early.
+    fn meet(&mut self, demand: &Demand) -> Option<()> {
+        let (program, scope) = (self.program, self.context.scope);
+        let known = |table: &Table, ty| {
+            Some(table.shallow(ty)).filter(|ty| table.class(ty) != Some(Class::Any))
+        };
+        let (found, wanted) = match demand {
+            Demand::Equal(a, b) => (Some(a.clone()), b),
+            Demand::Yields(iterable, item) => {
+                (program.item_of(&known(&self.table, iterable)?, scope, &mut self.table), item)
+            }
+            Demand::Collects(whole, item) => {
+                let whole = known(&self.table, whole)?;
+                ((whole.head == Head::Vec).then(|| whole.inner().clone()), item)
+            }
+            Demand::Totals(total, item) => {
+                let item = known(&self.table, item)?;
+                (Some(if item.is_pointer() { item.inner().clone() } else { item }), total)
+            }
+            Demand::Output(definition, types, output) => {
+                if let Selection::Many = program.select(*definition, types, scope, &mut self.table)
+                {
+                    return None;
+                }
+                (program.project(*definition, types, "Output", scope, &mut self.table), output)
+            }
+        };
+        found.inspect(|found| _ = self.table.unify(found, wanted));
+        Some(())
     }
 
     fn standard_call(
@@ -206,10 +221,6 @@ impl Infer<'_> {
                 self.numeric(method, arguments)?
             }
             Standard::Extreme(method) => self.numeric(method, arguments)?,
-            Standard::From(scalar) => {
-                self.is_number(&first).then_some(())?;
-                self.node(Kind::Cast(first), scalar.into())
-            }
             Standard::FromBits(scalar) => {
                 self.table.unify(&first.ty, &scalar.unsigned().into());
                 self.node(Kind::Builtin(Builtin::FromBits, arguments), scalar.into())

@@ -2,7 +2,9 @@
 
 use super::{Breakable, Infer};
 use crate::front::marks;
-use crate::front::tree::{Arm, Declared, Expr, ForLoop, Kind, Marked, Statement, Target, advice};
+use crate::front::tree::{
+    Arm, Binding, Builtin, Declared, Expr, ForLoop, Kind, Pattern, Statement, Target, advice,
+};
 use crate::front::types::{Head, Ty};
 use crate::ir::Scalar;
 use quote::ToTokens;
@@ -66,8 +68,14 @@ impl Infer<'_> {
                 self.note_position(exit.return_token.span);
                 self.jump(Kind::Return(value))
             }
-            E::Closure(closure) => self.closure(closure),
-            E::Async(_) => self.in_own_body(|infer| infer.unknown(syntax)),
+            E::Closure(closure) => self.closure(closure, None),
+            E::Try(attempt) if self.table.shallow(&self.result).head == Head::Option => {
+                self.attempt(attempt)
+            }
+            E::Async(_) => {
+                let result = self.fresh();
+                self.in_own_body(result, |infer| infer.unknown(syntax)).0
+            }
             _ => self.unknown(syntax),
         }
     }
@@ -153,14 +161,21 @@ impl Infer<'_> {
             let pattern = self.pattern(&local.pat, &ty, Declared::Deferred, &[]);
             return Statement::Let { pattern, value: None, otherwise: None };
         };
-        let mut value = self.expr(&init.expr);
-        if let Some(ty) = &ty {
-            value = self.coerce(value, ty);
-        }
+        let value = match &ty {
+            Some(ty) => self.coerced(&init.expr, ty),
+            None => self.expr(&init.expr),
+        };
+        self.settle();
         let otherwise = init.diverge.as_ref().map(|(_, otherwise)| self.expr(otherwise));
         let (ty, sources) = (ty.unwrap_or(value.ty.clone()), self.variables_in(&init.expr));
         let declared = Declared::Let(marks::node(&local.attrs));
         let pattern = self.pattern(&local.pat, &ty, declared, &sources);
+        if let (&Pattern::Bind { binding, by_reference: false }, Kind::Closure(_)) =
+            (&pattern, &*value.kind)
+            && !self.bindings[binding].mutable
+        {
+            self.bindings[binding].closure = Some(value.clone());
+        }
         Statement::Let { pattern, value: Some(value), otherwise }
     }
 
@@ -220,22 +235,20 @@ impl Infer<'_> {
 
     fn for_loop(&mut self, each: &syn::ExprForLoop) -> Expr {
         self.note_position(each.for_token.span);
-        let (at, scope, node) = (self.at.clone(), self.context.scope, marks::node(&each.attrs));
+        let (at, node) = (self.at.clone(), marks::node(&each.attrs));
         let iterable = self.iterator(&each.expr);
         let item = match self.shallow(&iterable) {
-            ty @ Ty { head: Head::Iterator | Head::Range, .. } => ty.inner().clone(),
+            ty if ty.is_iterator() => ty.inner().clone(),
             _ => self.fresh(),
         };
         let sources = self.variables_in(&each.expr);
         let (target, (pattern, body)) = self.breakable(&each.label, true, &Ty::unit(), |infer| {
             (infer.pattern(&each.pat, &item, Declared::Pattern, &sources), infer.block(&each.body))
         });
-        let in_body = self.variables_in(&each.body);
-        let header_only = sources.into_iter().filter(|id| !in_body.contains(id)).collect();
-        let found =
-            Rc::new(ForLoop { target, node, scope, pattern, iterable, header_only, body, at });
-        self.marked.extend(node.map(|node| (node, Marked::Loop(Rc::clone(&found)))));
-        self.node(Kind::For(found), Ty::unit())
+        let found = Rc::new(ForLoop { target, node, pattern, iterable, body, at: at.clone() });
+        let expr = Expr { kind: Kind::For(found).into(), ty: Ty::unit(), at };
+        self.mark_root(node, each, &expr);
+        expr
     }
 
     fn while_loop(&mut self, repeat: &syn::ExprWhile) -> Expr {
@@ -249,26 +262,35 @@ impl Infer<'_> {
         self.node(Kind::Loop(target, marks::node(&repeat.attrs), step), Ty::unit())
     }
 
-    /// Runs `work` where `return` and `break` cannot reach the enclosing function.
-    fn in_own_body(&mut self, work: impl FnOnce(&mut Self) -> Expr) -> Expr {
-        let result = self.fresh();
-        let result = std::mem::replace(&mut self.result, result);
-        let targets = std::mem::take(&mut self.targets);
-        let expr = self.scoped(work);
-        (self.result, self.targets) = (result, targets);
-        expr
-    }
-
-    fn closure(&mut self, closure: &syn::ExprClosure) -> Expr {
-        self.in_own_body(|infer| {
-            for input in &closure.inputs {
-                let ty = infer.fresh();
-                infer.pattern(input, &ty, Declared::Pattern, &[]);
-            }
-            infer.expr(&closure.body);
-            infer.note_position(closure.inputs_begin.span);
-            infer.unsupported("closures are not supported", advice::PLAIN_HELPER)
-        })
+    /// `?` on an `Option`.
+    fn attempt(&mut self, attempt: &syn::ExprTry) -> Expr {
+        let (subject, payload) = (self.expr(&attempt.expr), self.fresh());
+        self.note_position(attempt.question_token.span);
+        self.table.unify(&subject.ty, &payload.clone().within(Head::Option));
+        self.has_return = true;
+        let name = syn::Ident::new("payload", attempt.question_token.span);
+        let binding = self.bindings.alloc(Binding {
+            name,
+            ty: payload.clone(),
+            mutable: false,
+            declared: Declared::Pattern,
+            sources: Vec::new(),
+            is_owned: false,
+            closure: None,
+        });
+        let none = self.node(Kind::Builtin(Builtin::None, Vec::new()), self.result.clone());
+        let some = Pattern::Some(Pattern::Bind { binding, by_reference: false }.into());
+        let arms = [
+            (some, self.node(Kind::Local(binding), payload.clone())),
+            (Pattern::Ignore, self.jump(Kind::Return(Some(none)))),
+        ];
+        self.node(
+            Kind::Match(
+                subject,
+                arms.map(|(pattern, body)| Arm { pattern, guard: None, body }).into(),
+            ),
+            payload,
+        )
     }
 }
 

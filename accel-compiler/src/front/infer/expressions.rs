@@ -1,48 +1,14 @@
-//! Operators, literals, places and aggregates.
+//! The dispatch over expressions, with literals, casts and aggregates.
 
 use super::Infer;
+use super::paths::Form;
 use crate::front::marks;
-use crate::front::tree::{Expr, Kind, Relation, advice};
+use crate::front::tree::{Expr, Kind, Marked, advice};
 use crate::front::types::{Class, Head, Ty};
-use crate::ir::{Binary, Const, Scalar};
+use crate::ir::{Const, Scalar};
 use crate::location::snippet;
 use syn::spanned::Spanned;
 use syn::visit::Visit;
-
-enum Operator {
-    Binary(Binary),
-    Update(Binary),
-    Compare(Relation),
-    And,
-    Or,
-}
-
-fn classify(op: &syn::BinOp) -> Option<Operator> {
-    use syn::BinOp as B;
-    let arithmetic = match op {
-        B::And(_) => return Some(Operator::And),
-        B::Or(_) => return Some(Operator::Or),
-        B::Lt(_) => return Some(Operator::Compare(Relation::Less)),
-        B::Le(_) => return Some(Operator::Compare(Relation::LessEqual)),
-        B::Gt(_) => return Some(Operator::Compare(Relation::Greater)),
-        B::Ge(_) => return Some(Operator::Compare(Relation::GreaterEqual)),
-        B::Eq(_) => return Some(Operator::Compare(Relation::Equal)),
-        B::Ne(_) => return Some(Operator::Compare(Relation::NotEqual)),
-        B::Add(_) | B::AddAssign(_) => Binary::Add,
-        B::Sub(_) | B::SubAssign(_) => Binary::Sub,
-        B::Mul(_) | B::MulAssign(_) => Binary::Mul,
-        B::Div(_) | B::DivAssign(_) => Binary::Div,
-        B::Rem(_) | B::RemAssign(_) => Binary::Rem,
-        B::Shl(_) | B::ShlAssign(_) => Binary::Shl,
-        B::Shr(_) | B::ShrAssign(_) => Binary::Shr,
-        B::BitAnd(_) | B::BitAndAssign(_) => Binary::And,
-        B::BitOr(_) | B::BitOrAssign(_) => Binary::Or,
-        B::BitXor(_) | B::BitXorAssign(_) => Binary::Xor,
-        _ => return None,
-    };
-    let assigns = quote::quote!(#op).to_string().ends_with('=');
-    Some(if assigns { Operator::Update(arithmetic) } else { Operator::Binary(arithmetic) })
-}
 
 /// Infers the parts of an expression that we do not support, for the loops and types in them.
 struct Parts<'i, 'p>(&'i mut Infer<'p>);
@@ -64,7 +30,7 @@ impl Infer<'_> {
         use syn::Expr as E;
         match syntax {
             E::Paren(inner) => self.expr(&inner.expr),
-            E::Group(inner) => self.expr(&inner.expr),
+            E::Group(inner) => self.group(inner),
             E::Lit(literal) => self.literal(&literal.lit),
             E::Path(path) => self.path(path),
             E::Unary(unary) => self.unary(unary),
@@ -72,6 +38,7 @@ impl Infer<'_> {
             E::Cast(cast) => self.cast(cast),
             E::Assign(assign) => {
                 let place = self.expr(&assign.left);
+                let place = self.for_writing(&place);
                 let value = self.coerced(&assign.right, &place.ty);
                 self.note_position(assign.eq_token.span);
                 self.node(Kind::Assign(place, value), Ty::unit())
@@ -97,20 +64,43 @@ impl Infer<'_> {
             }
             E::Repeat(repeat) => {
                 let element = self.expr(&repeat.expr);
-                let count = self.program.count(&repeat.len, &self.context);
+                let count = self.program.count(&repeat.len, &self.context, &mut self.table);
                 let ty = Ty::new(Head::Array, [element.ty.clone(), count]);
                 self.node(Kind::Repeat(element), ty)
             }
             E::Range(range) => {
                 let item = self.fresh();
                 let (start, end, inclusive) = self.bounds(range, &item);
-                self.node(Kind::Range { start, end, inclusive }, item.within(Head::Range))
+                let is_plain = start.is_some() && end.is_some() && !inclusive;
+                self.node(
+                    Kind::Range { start, end, inclusive },
+                    item.within(Head::Range { is_plain }),
+                )
             }
             E::Call(call) => self.call(call),
             E::MethodCall(call) => self.method_call(call),
             E::Macro(call) => self.macro_call(&call.mac),
             _ => self.control(syntax),
         }
+    }
+
+    fn group(&mut self, group: &syn::ExprGroup) -> Expr {
+        let inner = self.expr(&group.expr);
+        let Some(node) = marks::node(&group.attrs) else { return inner };
+        let is_place = matches!(
+            *inner.kind,
+            Kind::Local(_)
+                | Kind::Constant(..)
+                | Kind::Field(..)
+                | Kind::Index { .. }
+                | Kind::Deref(_)
+        );
+        let ty = self.shallow(&inner);
+        if ty.is_iterator() || is_place && ty.scalar().is_none() && !ty.is_variable() {
+            return inner;
+        }
+        self.marked.insert(node, Marked::Operand(self.variables_in(&group.expr)));
+        Expr { kind: Kind::Operand(node, inner.clone(), is_place).into(), ..inner }
     }
 
     pub(super) fn unknown(&mut self, syntax: &syn::Expr) -> Expr {
@@ -150,6 +140,8 @@ impl Infer<'_> {
             syn::Lit::Byte(byte) => {
                 return self.known(Const::wrapping(Scalar::U8, byte.value().into()));
             }
+            // Only a panic's message can use it, and that is never needed.
+            syn::Lit::Str(_) => return self.node(Kind::Record(Vec::new()), Ty::opaque("&str")),
             _ => return self.not_supported(literal),
         };
         let ty = match literal.suffix() {
@@ -157,78 +149,6 @@ impl Infer<'_> {
             suffix => Scalar::from_name(suffix).map_or_else(|| Ty::opaque(suffix), Ty::from),
         };
         self.node(Kind::Literal(digits.to_owned()), ty)
-    }
-
-    /// An operand of a built-in operator, which `std` also accepts behind one reference.
-    fn operand(&mut self, syntax: &syn::Expr) -> Expr {
-        let expr = self.expr(syntax);
-        if matches!(self.shallow(&expr).head, Head::Ref { .. }) { self.deref(expr) } else { expr }
-    }
-
-    /// Whether `expr` is a number, or is of unknown type and from now on taken for one.
-    pub(super) fn is_number(&mut self, expr: &Expr) -> bool {
-        let number = self.table.fresh(Class::Number);
-        self.table.unify(&number, &expr.ty);
-        let ty = self.shallow(expr);
-        ty.is_variable() || ty.scalar().is_some()
-    }
-
-    fn overloaded(&mut self, op: &impl quote::ToTokens, operands: [&Expr; 2]) -> Expr {
-        let mut types = operands.into_iter().map(|operand| self.table.solved(&operand.ty));
-        let culprit = types.find(|ty| ty.scalar().is_none() && !ty.is_variable());
-        let name = culprit.map_or("_".to_owned(), |ty| self.program.describe(&ty));
-        self.unsupported(format!("`{}` is applied to `{name}`", snippet(op)), advice::SIMPLIFY)
-    }
-
-    fn unary(&mut self, unary: &syn::ExprUnary) -> Expr {
-        if let syn::UnOp::Deref(_) = unary.op {
-            let pointer = self.expr(&unary.expr);
-            if self.shallow(&pointer).is_pointer() {
-                return self.deref(pointer);
-            }
-            return self.of_unusable_type(&unary.expr, &pointer);
-        }
-        let operand = self.operand(&unary.expr);
-        if !self.is_number(&operand) {
-            return self.overloaded(&unary.op, [&operand, &operand]);
-        }
-        let ty = operand.ty.clone();
-        match unary.op {
-            syn::UnOp::Not(_) => self.node(Kind::Not(operand), ty),
-            _ => self.node(Kind::Negate(operand), ty),
-        }
-    }
-
-    fn binary(&mut self, binary: &syn::ExprBinary) -> Expr {
-        let truth = Ty::from(Scalar::Bool);
-        let Some(operator) = classify(&binary.op) else { return self.not_supported(binary) };
-        if let Operator::And | Operator::Or = operator {
-            let left = self.coerced(&binary.left, &truth);
-            let right = self.coerced(&binary.right, &truth);
-            let join = if let Operator::And = operator { Kind::And } else { Kind::Or };
-            return self.node(join(left, right), truth);
-        }
-        let (left, right) = (self.operand(&binary.left), self.operand(&binary.right));
-        self.note_position(binary.op.span());
-        let is_plain = |infer: &Self, operand: &Expr| {
-            infer.shallow(operand).is_variable() || infer.shallow(operand).scalar().is_some()
-        };
-        if !is_plain(self, &left) || !is_plain(self, &right) {
-            return self.overloaded(&binary.op, [&left, &right]);
-        }
-        self.is_number(&left);
-        self.is_number(&right);
-        let is_shift = |op| matches!(op, Binary::Shl | Binary::Shr);
-        if !matches!(operator, Operator::Binary(op) | Operator::Update(op) if is_shift(op)) {
-            self.table.unify(&left.ty, &right.ty);
-        }
-        let ty = left.ty.clone();
-        match operator {
-            Operator::Binary(op) => self.node(Kind::Binary(op, left, right), ty),
-            Operator::Update(op) => self.node(Kind::Update(op, left, right), Ty::unit()),
-            Operator::Compare(relation) => self.node(Kind::Compare(relation, left, right), truth),
-            Operator::And | Operator::Or => unreachable!("handled above"),
-        }
     }
 
     fn cast(&mut self, cast: &syn::ExprCast) -> Expr {
@@ -247,6 +167,9 @@ impl Infer<'_> {
 
     /// Reports that `expr` is used in a way that its type, as far as we know it, does not allow.
     pub(super) fn of_unusable_type(&mut self, syntax: &syn::Expr, expr: &Expr) -> Expr {
+        if let Kind::Operand(_, inner, _) = &*expr.kind {
+            return self.of_unusable_type(syntax, inner);
+        }
         if let Kind::Unsupported(_) = *expr.kind {
             return Expr { ty: self.fresh(), ..expr.clone() };
         }
@@ -258,64 +181,51 @@ impl Infer<'_> {
         self.unsupported(format!("`{text}` is a `{name}`"), advice::PLAIN_DATA)
     }
 
-    fn field(&mut self, access: &syn::ExprField) -> Expr {
-        let base = self.expr(&access.base);
-        let base = self.autoderef(base);
-        let ty = self.shallow(&base);
-        let fields = self.program.fields(&ty).unwrap_or_default();
-        // A field that is private here is not the one meant: `Deref` may supply another.
-        let found = fields.into_iter().find(|f| f.field.member == access.member).filter(|field| {
-            let Head::Struct(item) = ty.head else { return true };
-            self.program.krate.is_visible(field.visibility, item.scope, self.context.scope)
-        });
-        match found {
-            Some(found) => self.node(Kind::Field(base, found.field), found.ty),
-            None => self.of_unusable_type(&access.base, &base),
-        }
-    }
-
-    fn index(&mut self, access: &syn::ExprIndex) -> Expr {
-        let base = self.expr(&access.expr);
-        let (base, index) = (self.autoderef(base), self.expr(&access.index));
-        self.note_position(access.bracket_token.span.open());
-        let sequence = self.shallow(&base);
-        if !sequence.is_sequence() {
-            return self.of_unusable_type(&access.expr, &base);
-        }
-        let (position, ty) = match self.shallow(&index) {
-            range @ Ty { head: Head::Range, .. } => {
-                (range.inner().clone(), sequence.inner().clone().within(Head::Slice))
-            }
-            position if position.is_variable() || position.scalar().is_some() => {
-                (position, sequence.inner().clone())
-            }
-            _ => return self.of_unusable_type(&access.index, &index),
-        };
-        self.table.unify(&position, &Scalar::Usize.into());
-        self.node(Kind::Index { base, index, text: snippet(access).into() }, ty)
-    }
-
     fn struct_literal(&mut self, literal: &syn::ExprStruct) -> Expr {
-        let ty = self.program.named_ty(&literal.path, &self.context, &mut self.table);
-        let fields = ty.as_ref().and_then(|ty| self.program.fields(ty)).unwrap_or_default();
+        let form = self.form(&literal.path);
+        let fields =
+            form.as_ref().and_then(|form| self.program.fields(&form.fields)).unwrap_or_default();
         let mut parts = Vec::new();
         for given in &literal.fields {
-            let value = self.expr(&given.expr);
-            if let Some(field) = fields.iter().find(|field| field.field.member == given.member)
-                && !marks::is_conditional(&given.attrs)
-            {
-                parts.push((field.field.position, self.coerce(value, &field.ty)));
-            }
+            let field = fields.iter().find(|field| field.field.member == given.member);
+            let ty = field.map_or_else(|| self.fresh(), |field| field.ty.clone());
+            let value = self.coerced(&given.expr, &ty);
+            parts.extend(
+                field
+                    .filter(|_| !marks::is_conditional(&given.attrs))
+                    .map(|field| (field.field.position, value)),
+            );
         }
+        let mut is_read = parts.len() == literal.fields.len();
         if let Some(rest) = &literal.rest {
-            self.expr(rest);
-        }
-        match ty {
-            Some(ty) if parts.len() == fields.len() && parts.len() == literal.fields.len() => {
-                self.node(Kind::Record(parts), ty)
+            let ty = form.as_ref().map_or_else(|| self.fresh(), |form| form.fields.clone());
+            let base = self.coerced(rest, &ty);
+            // It is evaluated for each field that it gives.
+            is_read &= matches!(
+                *base.kind,
+                Kind::Local(_) | Kind::Deref(_) | Kind::Field(..) | Kind::Constant(..)
+            ) || matches!(&*base.kind, Kind::Call(_, _, arguments) if arguments.is_empty());
+            for field in fields.iter().filter(|field| {
+                literal.fields.iter().all(|given| given.member != field.field.member)
+            }) {
+                parts.push((
+                    field.field.position,
+                    self.node(Kind::Field(base.clone(), field.field.clone()), field.ty.clone()),
+                ));
             }
-            Some(ty) => Expr { ty, ..self.not_supported(literal) },
+        }
+        match form {
+            Some(form) if is_read && parts.len() == fields.len() => self.construct(form, parts),
+            Some(form) => Expr { ty: form.ty, ..self.not_supported(literal) },
             None => self.not_supported(literal),
+        }
+    }
+
+    pub(super) fn construct(&self, form: Form, parts: Vec<(usize, Expr)>) -> Expr {
+        let record = self.node(Kind::Record(parts), form.fields.clone());
+        match form.fields.head {
+            Head::Variant(_, position) => self.node(Kind::Variant(position, record), form.ty),
+            _ => record,
         }
     }
 }

@@ -10,6 +10,8 @@ use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
 use syn::{Token, parse_quote};
 
+const DEEPEST_MACRO: usize = 16;
+
 type Arguments = Punctuated<syn::Expr, Token![,]>;
 
 impl Infer<'_> {
@@ -36,7 +38,11 @@ impl Infer<'_> {
 
     pub(super) fn macro_call(&mut self, call: &syn::Macro) -> Expr {
         let name = last_name(call);
-        let known = if self.is_plain_macro(call) { self.standard_macro(&name, call) } else { None };
+        let known = if self.is_plain_macro(call) {
+            self.standard_macro(&name, call)
+        } else {
+            self.expanded(call)
+        };
         known.unwrap_or_else(|| {
             self.note_position(call.bang_token.span);
             let cause = if name.contains("print") || name.starts_with("write") || name == "dbg" {
@@ -46,6 +52,20 @@ impl Infer<'_> {
             };
             self.unsupported(cause, advice::MOVE_OUT)
         })
+    }
+
+    fn expanded(&mut self, call: &syn::Macro) -> Option<Expr> {
+        (self.macro_depth < DEEPEST_MACRO).then_some(())?;
+        let expansion = self.program.expand_macro(self.context.scope, call)?;
+        expansion.own_names.iter().all(|name| self.variable(name).is_none()).then_some(())?;
+        let tokens = expansion.tokens;
+        let block = syn::parse2(quote::quote!({ #tokens })).ok()?;
+        self.note_position(call.bang_token.span);
+        let has_spans = std::mem::replace(&mut self.has_spans, false);
+        self.macro_depth += 1;
+        let expr = self.block(&block);
+        (self.has_spans, self.macro_depth) = (has_spans, self.macro_depth - 1);
+        Some(expr)
     }
 
     fn standard_macro(&mut self, name: &str, call: &syn::Macro) -> Option<Expr> {
@@ -87,8 +107,11 @@ impl Infer<'_> {
         let tokens = &call.tokens;
         match syn::parse2(quote::quote!([#tokens])).ok()? {
             syn::Expr::Repeat(repeat) => {
-                self.coerced(&repeat.expr, &element);
-                self.coerced(&repeat.len, &Scalar::Usize.into());
+                let (value, count) = (&repeat.expr, &repeat.len);
+                let has_spans = std::mem::replace(&mut self.has_spans, false);
+                let vec = self.expr(&parse_quote!(::std::iter::repeat_n(#value, #count).collect::<::std::vec::Vec<_>>()));
+                self.has_spans = has_spans;
+                return Some(vec);
             }
             syn::Expr::Array(array) => {
                 for part in &array.elems {

@@ -1,81 +1,243 @@
-//! Method calls, on the types of `std` that we model and on the crate's structs.
+//! Method calls, looked up in the order that rustc uses.
 
-use super::Infer;
-use crate::front::marks;
+use super::calls::Call;
+use super::{Infer, comparators};
 use crate::front::standard::{Numeric, Operand};
-use crate::front::tree::{Adapter, Builtin, Expr, Kind, Marked, Named, advice};
+use crate::front::tree::{Builtin, Expr, Instance, Kind, Marked, Named, advice};
 use crate::front::types::{Class, Head, Ty};
+use crate::front::{chains, marks};
 use crate::ir::Scalar;
-use crate::location::snippet;
 use syn::ext::IdentExt;
+
+/// These take `&mut self`, and would leave a named iterator part used.
+const ADVANCING: [&str; 4] = ["any", "all", "find", "position"];
+
+#[derive(Clone)]
+enum Method {
+    Numeric(Numeric),
+    /// `len`, `iter` or `iter_mut`.
+    Sequence,
+    Item(Instance),
+}
+
+/// How a method takes `self`, in the order of lookup.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Mode {
+    Value,
+    Shared,
+    Unique,
+}
+
+struct Candidate {
+    /// The number of dereferences and the borrow at which rustc finds it, and whether it is a trait's.
+    rank: (usize, Mode, bool),
+    method: Method,
+    place: Expr,
+    mode: Mode,
+}
 
 impl Infer<'_> {
     pub(super) fn method_call(&mut self, call: &syn::ExprMethodCall) -> Expr {
         let receiver = self.expr(&call.receiver);
-        let place = self.autoderef(receiver.clone());
-        let arguments: Vec<_> = call.args.iter().map(|argument| self.expr(argument)).collect();
+        self.settle();
         self.note_position(call.method.span());
-        let (name, ty) = (call.method.unraw().to_string(), self.shallow(&place));
-        if let Some(rival) = self.program.krate.trait_with(self.context.scope, &name) {
-            let rival = self.program.krate.name(rival);
-            let cause = format!("`.{name}()` may be the method of the trait `{rival}`");
-            return self.unsupported(cause, advice::PLAIN_HELPER);
-        }
-        let known = match ty.head {
-            _ if name == "clone" => self.cloned(&receiver, call),
-            _ if name == "collect" => self.collected(call),
-            _ if name == "into_iter" => self.iterated(receiver),
-            Head::Scalar(_) | Head::Variable(_) => self.scalar_method(&name, &place, arguments),
-            Head::Slice | Head::Array | Head::Vec => self.sequence_method(call, &place, arguments),
-            Head::Range | Head::Iterator => self.adapter(&name, place.clone(), arguments),
-            Head::Option => self.option_method(&name, place.clone(), arguments),
-            Head::Struct(_) => self.own_method(&name, place.clone(), arguments),
-            _ => None,
-        };
-        known.unwrap_or_else(|| match *place.kind {
-            Kind::Unsupported(_) => self.of_unusable_type(&call.receiver, &place),
-            _ if self.table.class(&ty) == Some(Class::Any) => {
-                self.of_unusable_type(&call.receiver, &place)
+        let known = self.known_call(call, &receiver);
+        let is_loop = match &known {
+            Some(Expr { kind, .. }) => {
+                matches!(&**kind, Kind::Call(instance, ..) if self.program.krate.is_model(instance.item.scope))
             }
-            _ => {
-                let owner = self.program.describe(&self.table.solved(&ty));
-                let cause = format!("`.{name}()` on `{owner}` is not supported");
-                self.unsupported(cause, advice::MOVE_OUT)
-            }
-        })
-    }
-
-    fn builtin(&self, builtin: Builtin, first: Expr, rest: Vec<Expr>, ty: Ty) -> Option<Expr> {
-        Some(self.node(Kind::Builtin(builtin, [vec![first], rest].concat()), ty))
-    }
-
-    fn cloned(&mut self, receiver: &Expr, call: &syn::ExprMethodCall) -> Option<Expr> {
-        let is_borrowed = matches!(self.shallow(receiver).head, Head::Ref { .. });
-        let original = if is_borrowed { self.deref(receiver.clone()) } else { receiver.clone() };
-        let ty = self.shallow(&original);
-        match ty.head {
-            Head::Scalar(_) => Some(original),
-            Head::Vec | Head::Box => Some(Expr { ty, ..self.allocates(call) }),
-            Head::Array => Some(Expr { ty, ..self.not_supported(call) }),
-            _ => None,
-        }
-    }
-
-    /// `collect::<Vec<_>>()` is not offloaded, but later loops need its type.
-    fn collected(&mut self, call: &syn::ExprMethodCall) -> Option<Expr> {
-        let syn::GenericArgument::Type(ty) = call.turbofish.as_ref()?.args.first()? else {
-            return None;
+            None => chains::is_chain(&call.receiver),
         };
-        Some(Expr { ty: self.ty(ty), ..self.allocates(&call.method) })
+        let expr = known.unwrap_or_else(|| self.unknown_call(call, receiver));
+        if is_loop && chains::may_consume(call) {
+            self.mark_root(marks::node(&call.attrs), call, &expr);
+        }
+        expr
     }
 
-    fn scalar_method(&mut self, name: &str, receiver: &Expr, rest: Vec<Expr>) -> Option<Expr> {
-        if name == "into" {
-            self.shallow(receiver).scalar()?;
-            let ty = self.table.fresh(Class::Number);
-            return Some(self.node(Kind::Cast(receiver.clone()), ty));
+    fn unknown_call(&mut self, call: &syn::ExprMethodCall, receiver: Expr) -> Expr {
+        call.args.iter().for_each(|argument| drop(self.expr(argument)));
+        self.note_position(call.method.span());
+        let place = self.autoderef(receiver);
+        let mut expr = if self.table.class(&place.ty) == Some(Class::Any) {
+            self.of_unusable_type(&call.receiver, &place)
+        } else {
+            let owner = self.program.describe(&self.table.solved(&place.ty));
+            self.unsupported(
+                format!("`.{}()` on `{owner}` is not supported", call.method),
+                advice::MOVE_OUT,
+            )
+        };
+        // Later loops may need the type.
+        if call.method == "collect"
+            && let Some(ty) = self.turbofish(call).pop()
+        {
+            expr.ty = ty;
         }
-        self.numeric(Numeric::from_name(name)?, [vec![receiver.clone()], rest].concat())
+        expr
+    }
+
+    fn turbofish(&mut self, call: &syn::ExprMethodCall) -> Vec<Ty> {
+        call.turbofish
+            .iter()
+            .flat_map(|list| self.program.listed_arguments(list, &self.context, &mut self.table))
+            .collect()
+    }
+
+    fn known_call(&mut self, call: &syn::ExprMethodCall, receiver: &Expr) -> Option<Expr> {
+        let (mut name, mut arguments) =
+            (call.method.unraw().to_string(), call.args.iter().collect::<Vec<_>>());
+        if name == "into_iter" || name == "into_par_iter" {
+            return self.iterated(receiver.clone());
+        }
+        let key;
+        if self.shallow(receiver).is_iterator() {
+            let is_named =
+                matches!(*receiver.kind, Kind::Local(_) | Kind::Field(..) | Kind::Deref(_));
+            match (&*name, &*arguments) {
+                _ if is_named
+                    && ADVANCING.contains(&&*name)
+                    && !self.program.krate.is_model(self.context.scope) =>
+                {
+                    return None;
+                }
+                ("reduce", [_, _]) => name = "reduce_with_identity".to_owned(),
+                ("min_by" | "max_by", [comparator])
+                    if let Some(found) = comparators::as_key(name == "max_by", comparator) =>
+                {
+                    key = found;
+                    (name, arguments) = ("extreme_by_key".to_owned(), key.iter().collect());
+                }
+                _ => {}
+            }
+        }
+        let Candidate { method, place, mode, .. } = self.look_up(receiver, &name)?;
+        let receiver =
+            if mode == Mode::Value { place } else { self.borrow(place, mode == Mode::Unique) };
+        match method {
+            Method::Numeric(method) => {
+                let rest: Vec<_> =
+                    arguments.into_iter().map(|argument| self.expr(argument)).collect();
+                self.note_position(call.method.span());
+                let numeric = self.numeric(method, [vec![receiver], rest].concat());
+                Some(numeric.unwrap_or_else(|| self.not_supported(call)))
+            }
+            Method::Sequence if name == "len" => {
+                self.marked.extend(
+                    marks::node(&call.attrs).map(|node| (node, Marked::Length(receiver.clone()))),
+                );
+                Some(
+                    self.node(Kind::Builtin(Builtin::Length, vec![receiver]), Scalar::Usize.into()),
+                )
+            }
+            Method::Sequence => self.iterated(receiver),
+            Method::Item(instance) => {
+                let (named, turbofish) =
+                    (Named { path: None, scope: self.context.scope }, self.turbofish(call));
+                Some(self.helper_call(Call {
+                    instance,
+                    named,
+                    turbofish,
+                    receiver: Some(receiver),
+                    arguments,
+                }))
+            }
+        }
+    }
+
+    fn look_up(&mut self, receiver: &Expr, name: &str) -> Option<Candidate> {
+        let (mut best, mut step, mut pointer) = (None::<Candidate>, 0, None);
+        self.through_derefs(receiver, |infer, place| {
+            let ty = infer.shallow(place);
+            // A `Vec` or an array is followed by its slice, and a range by the iterator that it is.
+            let wider = match ty.head {
+                Head::Vec | Head::Array => Some(ty.inner().clone().within(Head::Slice)),
+                Head::Range { .. } => Some(ty.inner().clone().within(Head::Iterator)),
+                _ => None,
+            };
+            for ty in [ty].into_iter().chain(wider) {
+                for (method, mode, is_inherent) in infer.candidates(&ty, name) {
+                    let rank = if pointer == Some(mode) {
+                        (step - 1, Mode::Value, !is_inherent)
+                    } else {
+                        (step, mode, !is_inherent)
+                    };
+                    if best.as_ref().is_none_or(|best| rank < best.rank) {
+                        best = Some(Candidate { rank, method, place: place.clone(), mode });
+                    }
+                }
+                step += 1;
+                pointer = match ty.head {
+                    Head::Ref { mutable } => {
+                        Some(if mutable { Mode::Unique } else { Mode::Shared })
+                    }
+                    _ => None,
+                };
+            }
+            (best.is_some() && pointer.is_none()).then_some(())
+        });
+        best
+    }
+
+    /// The methods whose `Self` is this type, each with whether it is the type's own.
+    fn candidates(&mut self, ty: &Ty, name: &str) -> Vec<(Method, Mode, bool)> {
+        let (program, scope) = (self.program, self.context.scope);
+        let with_mode = |instance: Instance, is_inherent| {
+            let mode = match program.krate.signature(instance.item).ok()?.receiver()?.kind {
+                syn::ReceiverKind::Value => Mode::Value,
+                syn::ReceiverKind::Reference(_, _, None) => Mode::Shared,
+                syn::ReceiverKind::Reference(..) => Mode::Unique,
+                _ => return None,
+            };
+            Some((Method::Item(instance), mode, is_inherent))
+        };
+        let (mut bound, is_complete) = self.bound_traits_with(name);
+        bound.retain(|id| !program.krate.is_model(id.scope));
+        let of_bound = self.in_traits(&bound, ty, name);
+        if ty.is_parameter && (of_bound.is_some() || !is_complete) {
+            return of_bound.and_then(|instance| with_mode(instance, true)).into_iter().collect();
+        }
+        let is_unknown = self.table.class(ty) == Some(Class::Any);
+        let inherent = match (&ty.head, name) {
+            (Head::Scalar(_) | Head::Variable(_), _)
+                if let Some(method) = Numeric::from_name(name) =>
+            {
+                Some((Method::Numeric(method), Mode::Value, true))
+            }
+            (Head::Slice | Head::Vec, "len") | (Head::Slice, "iter") => {
+                Some((Method::Sequence, Mode::Shared, true))
+            }
+            (Head::Slice, "iter_mut") => Some((Method::Sequence, Mode::Unique, true)),
+            _ if is_unknown => return Vec::new(),
+            (Head::Ref { .. } | Head::Opaque(_), _) => None,
+            _ => program
+                .inherent(ty, name, scope, &mut self.table)
+                .and_then(|instance| with_mode(instance, true)),
+        };
+        // It may be a type parameter whose mark was lost on the way.
+        let is_doubtful =
+            of_bound.is_some() && self.context.generics.iter().any(|(_, other)| other == ty);
+        // The derived methods take `self` by value, and would be found first.
+        let is_hidden = matches!(name, "min" | "max" | "clamp")
+            && ty.item().is_some_and(|item| program.krate.derives(item, "Ord"));
+        if inherent.as_ref().is_some_and(|found| is_doubtful || is_hidden && found.1 != Mode::Value)
+        {
+            return Vec::new();
+        }
+        let mut traits = program.krate.traits_with(scope, name);
+        let is_cloned_away = name == "clone"
+            && ty.is_pointer()
+            && !self.table.shallow(ty.inner()).is_pointer()
+            && ty.head != Head::Box;
+        if inherent.is_none() && !is_cloned_away {
+            traits.extend(program.krate.model_traits_with(name));
+        }
+        let of_trait =
+            of_bound.or_else(|| self.in_traits(&traits, ty, name)).filter(|_| !is_unknown);
+        inherent
+            .into_iter()
+            .chain(of_trait.and_then(|instance| with_mode(instance, false)))
+            .collect()
     }
 
     pub(super) fn numeric(&mut self, method: Numeric, arguments: Vec<Expr>) -> Option<Expr> {
@@ -104,147 +266,5 @@ impl Infer<'_> {
             Operand::WithFlag => Ty::new(Head::Tuple, [own.clone(), Scalar::Bool.into()]),
             Operand::Optional => own.clone().within(Head::Option),
         }
-    }
-
-    fn take_indices(&mut self, arguments: &[Expr]) {
-        for argument in arguments {
-            self.table.unify(&argument.ty, &Scalar::Usize.into());
-        }
-    }
-
-    fn sequence_method(
-        &mut self,
-        call: &syn::ExprMethodCall,
-        place: &Expr,
-        arguments: Vec<Expr>,
-    ) -> Option<Expr> {
-        let name = call.method.to_string();
-        let element = self.shallow(place).inner().clone();
-        let mutable = name.contains("_mut") || name == "swap";
-        let receiver = self.borrow(place.clone(), mutable);
-        let slice = element.clone().within(Head::Slice).reference(mutable);
-        let slices = |adapter| (Builtin::Adapter(adapter), slice.clone().within(Head::Iterator));
-        let (builtin, ty) = match (&*name, arguments.len()) {
-            ("len", 0) => {
-                let node = marks::node(&call.attrs);
-                self.marked.extend(node.map(|node| (node, Marked::Length(receiver.clone()))));
-                (Builtin::Length, Scalar::Usize.into())
-            }
-            ("is_empty", 0) => (Builtin::IsEmpty, Scalar::Bool.into()),
-            ("swap", 2) => (Builtin::SwapElements, Ty::unit()),
-            ("iter" | "iter_mut", 0) => return self.iterated(receiver),
-            ("as_slice" | "as_mut_slice", 0) => return Some(Expr { ty: slice, ..receiver }),
-            ("chunks" | "chunks_mut", 1) => slices(Adapter::Chunks),
-            ("chunks_exact" | "chunks_exact_mut", 1) => slices(Adapter::ChunksExact),
-            ("windows", 1) => slices(Adapter::Windows),
-            ("to_vec", 0) => {
-                return Some(Expr { ty: element.within(Head::Vec), ..self.allocates(call) });
-            }
-            ("push" | "fill", 1) | ("resize", 2) => {
-                self.table.unify(&arguments.last()?.ty, &element);
-                return None;
-            }
-            _ => return None,
-        };
-        self.take_indices(&arguments);
-        self.builtin(builtin, receiver, arguments, ty)
-    }
-
-    /// The iterable of a `for` loop.
-    pub(super) fn iterator(&mut self, syntax: &syn::Expr) -> Expr {
-        let iterable = self.expr(syntax);
-        self.iterated(iterable.clone()).unwrap_or_else(|| match *iterable.kind {
-            Kind::Unsupported(_) => iterable,
-            _ => {
-                let cause = format!("`{}` is not an iterator that accel knows", snippet(syntax));
-                self.unsupported(cause, advice::PLAIN_LOOP)
-            }
-        })
-    }
-
-    /// `into_iter`.
-    fn iterated(&mut self, iterable: Expr) -> Option<Expr> {
-        let ty = self.shallow(&iterable);
-        let (source, item) = match ty.head {
-            Head::Range | Head::Iterator => return Some(iterable),
-            Head::Ref { mutable } => {
-                let place = self.autoderef(iterable);
-                let sequence = Some(self.shallow(&place)).filter(Ty::is_sequence)?;
-                // Through `&&mut [T]` a method call could only give shared references.
-                (self.borrow(place, mutable), sequence.inner().clone().reference(mutable))
-            }
-            Head::Array | Head::Vec => (iterable, ty.inner().clone()),
-            _ => return None,
-        };
-        self.builtin(
-            Builtin::Adapter(Adapter::Iterate),
-            source,
-            Vec::new(),
-            item.within(Head::Iterator),
-        )
-    }
-
-    fn adapter(&mut self, name: &str, source: Expr, mut arguments: Vec<Expr>) -> Option<Expr> {
-        let item = self.table.shallow(self.shallow(&source).inner());
-        let pair = |first: &Ty, second: &Ty| Ty::new(Head::Tuple, [first.clone(), second.clone()]);
-        let (adapter, item) = match (name, arguments.len()) {
-            ("zip", 1) => {
-                let other = self.iterated(arguments.pop()?)?;
-                let item = pair(&item, self.shallow(&other).inner());
-                arguments.push(other);
-                (Adapter::Zip, item)
-            }
-            ("enumerate", 0) => (Adapter::Enumerate, pair(&Scalar::Usize.into(), &item)),
-            ("copied" | "cloned", 0) if item.is_pointer() => {
-                let copy = self.table.shallow(item.inner());
-                // A struct's `clone` could do anything.
-                (name == "copied"
-                    || copy.arguments.is_empty() && !matches!(copy.head, Head::Struct(_)))
-                .then_some((Adapter::Copied, copy))?
-            }
-            ("rev", 0) => (Adapter::Rev, item),
-            ("step_by", 1) => (Adapter::StepBy, item),
-            ("skip", 1) => (Adapter::Skip, item),
-            ("take", 1) => (Adapter::Take, item),
-            _ => return None,
-        };
-        if adapter != Adapter::Zip {
-            self.take_indices(&arguments);
-        }
-        self.builtin(Builtin::Adapter(adapter), source, arguments, item.within(Head::Iterator))
-    }
-
-    fn option_method(&mut self, name: &str, option: Expr, arguments: Vec<Expr>) -> Option<Expr> {
-        let payload = self.shallow(&option).inner().clone();
-        match (name, &*arguments) {
-            ("is_some", []) => {
-                self.builtin(Builtin::IsSome, option, arguments, Scalar::Bool.into())
-            }
-            ("is_none", []) => {
-                self.builtin(Builtin::IsNone, option, arguments, Scalar::Bool.into())
-            }
-            ("unwrap", []) => self.builtin(Builtin::Unwrap, option, arguments, payload),
-            ("unwrap_or", [default]) => {
-                self.table.unify(&default.ty, &payload);
-                self.builtin(Builtin::UnwrapOr, option, arguments, payload)
-            }
-            _ => None,
-        }
-    }
-
-    fn own_method(&mut self, name: &str, place: Expr, rest: Vec<Expr>) -> Option<Expr> {
-        let scope = self.context.scope;
-        let item = self.program.inherent(&self.shallow(&place), name, scope)?;
-        self.program.krate.is_item_visible(item, scope).then_some(())?;
-        let receiver = match self.helper_signature(item).ok()?.0.first()?.head {
-            Head::Struct(_) => place,
-            // `Ord` and `Iterator` take `self` by value, and so would be found first.
-            _ if matches!(name, "min" | "max" | "clamp" | "into" | "sum" | "count" | "last") => {
-                return None;
-            }
-            Head::Ref { mutable } => self.borrow(place, mutable),
-            _ => return None,
-        };
-        Some(self.helper_call(item, Named { path: None, scope }, [vec![receiver], rest].concat()))
     }
 }

@@ -5,23 +5,31 @@
 //! kernel compares every variable that it takes with the type rustc gave it.
 
 mod calls;
+mod closures;
+mod comparators;
 mod control;
 mod expressions;
+mod iterables;
 mod macros;
 mod methods;
+mod operators;
+mod paths;
 mod patterns;
+mod places;
 
 use super::marks;
-use super::program::{Context, Program, parameter_names};
-use super::source::{ItemId, ItemKind};
+use super::program::{Context, Demand, Program, with_named_parameters};
+use super::source::{ItemId, ItemKind, ScopeId};
 use super::tree::{
-    Binding, BindingId, Body, Declared, Expr, Kind, Marked, Obstacle, Pattern, Target,
+    Binding, BindingId, Body, Declared, Expr, Instance, Kind, Marked, Obstacle, Pattern, Root,
+    Target,
 };
 use super::types::{Class, Head, Table, Ty};
 use crate::location::{Location, NodeId};
 use la_arena::Arena;
 use proc_macro2::Span;
 use quote::ToTokens;
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use syn::ext::IdentExt;
@@ -42,6 +50,14 @@ struct Infer<'p> {
     /// Only the annotated function's tokens have spans; a helper is all at its first line.
     has_spans: bool,
     in_unsafe: bool,
+    in_move_closure: bool,
+    /// What bounds say of types that are not known yet.
+    pending: Vec<Demand>,
+    /// The traits in the function's bounds, and whether we can read them all.
+    bound_traits: OnceCell<(Vec<ItemId>, bool)>,
+    /// Those of the annotated function.
+    words: Vec<String>,
+    macro_depth: usize,
 }
 
 /// A loop or labelled block that is being inferred.
@@ -52,35 +68,61 @@ struct Breakable {
     ty: Ty,
 }
 
-/// The annotated function.
+/// The annotated function. `choose` gives the scalar that a type parameter stands for, if any.
 pub fn function<'p>(
     program: &'p Program<'p>,
-    context: Context,
+    scope: ScopeId,
     signature: &syn::Signature,
     block: &syn::Block,
     at: Location,
+    choose: &dyn Fn(&syn::Ident) -> Option<Ty>,
 ) -> Body {
-    let mut infer = Infer::new(program, context, Table::default(), at);
-    infer.has_spans = true;
+    let mut argument = |_, parameter: &syn::GenericParam, _: &mut Table| match parameter {
+        syn::GenericParam::Const(constant) => {
+            Ty::new(Head::ConstParameter(constant.ident.to_string().into()), [])
+        }
+        syn::GenericParam::Type(ty) if let Some(chosen) = choose(&ty.ident) => {
+            Ty { is_parameter: true, ..chosen }
+        }
+        other => Ty::opaque(
+            &other
+                .to_token_stream()
+                .into_iter()
+                .next()
+                .map(|name| name.to_string())
+                .unwrap_or_default(),
+        ),
+    };
+    let mut table = Table::default();
+    let mut context = program.context_in(scope, &mut table, &mut argument);
+    context.declare(&signature.generics, &mut table, &mut argument);
+    let mut infer = Infer::new(program, context, table, at);
+    (infer.has_spans, infer.words) = (true, marks::words(quote::quote!(#signature #block)));
     infer.function(signature, block)
 }
 
 /// A helper function, const or static.
-pub fn item<'p>(program: &'p Program<'p>, item: ItemId) -> Result<Body, String> {
-    let mut table = Table::default();
-    let context = program.context_in(item.scope, &mut table);
-    let mut infer = Infer::new(program, context, table, program.krate.location(item));
+pub fn item<'p>(program: &'p Program<'p>, instance: &Instance) -> Result<Body, String> {
+    let (item, mut table) = (instance.item, Table::default());
+    let mut argument = |position: usize, _: &syn::GenericParam, _: &mut Table| Ty {
+        is_parameter: true,
+        ..instance.arguments.get(position).cloned().unwrap_or(Ty::opaque("_"))
+    };
+    let mut context = program.context_in(item.scope, &mut table, &mut argument);
+    let at = program.krate.location(item);
     if program.krate.kind(item) == ItemKind::Function {
-        let function: syn::ImplItemFn = program.krate.parse(item)?;
-        let signature = &function.sig;
-        if parameter_names(&signature.generics).next().is_some() || signature.asyncness.is_some() {
-            return Err(format!("`{}` is generic or `async`", signature.ident));
+        let function = program.krate.parse::<syn::ImplItemFn>(item)?;
+        let signature = with_named_parameters(function.sig.clone());
+        if signature.asyncness.is_some() {
+            return Err(format!("`{}` is `async`", signature.ident));
         }
-        return Ok(infer.function(signature, &function.block));
+        context.declare(&signature.generics, &mut table, &mut argument);
+        return Ok(Infer::new(program, context, table, at).function(&signature, &function.block));
     }
     let (ty, value) = declared_constant(program, item)?;
+    let mut infer = Infer::new(program, context, table, at);
     let ty = infer.ty(&ty);
-    let value = infer.coerced(&value, &ty);
+    let value = infer.coerced(&value.ok_or("a trait's const has no value")?, &ty);
     Ok(infer.finish(Vec::new(), value))
 }
 
@@ -92,12 +134,26 @@ pub fn constant<'p>(program: &'p Program<'p>, value: &syn::Expr, ty: Ty, context
     infer.finish(Vec::new(), value)
 }
 
-fn declared_constant(program: &Program, item: ItemId) -> Result<(syn::Type, syn::Expr), String> {
-    match program.krate.parse(item)? {
-        syn::Item::Const(item) => Ok((*item.ty, *item.expr)),
-        syn::Item::Static(item) if item.mutability == syn::StaticMutability::None => {
-            Ok((*item.ty, *item.expr))
-        }
+fn declared_constant(
+    program: &Program,
+    item: ItemId,
+) -> Result<(syn::Type, Option<syn::Expr>), String> {
+    if program
+        .krate
+        .owner(item.scope)
+        .is_some_and(|owner| program.krate.kind(owner) == ItemKind::Trait)
+    {
+        let declared = program.krate.parse::<syn::TraitItemConst>(item)?;
+        return Ok((declared.ty.clone(), declared.default.clone().map(|(_, value)| value)));
+    }
+    match &*program.krate.parse(item)? {
+        syn::Item::Const(syn::ItemConst { ty, expr, .. })
+        | syn::Item::Static(syn::ItemStatic {
+            ty,
+            expr,
+            mutability: syn::StaticMutability::None,
+            ..
+        }) => Ok(((**ty).clone(), Some((**expr).clone()))),
         _ => Err(format!("`{}` can change while the loop runs", program.krate.name(item))),
     }
 }
@@ -118,19 +174,51 @@ impl<'p> Infer<'p> {
             at,
             has_spans: false,
             in_unsafe: false,
+            in_move_closure: false,
+            pending: Vec::new(),
+            bound_traits: OnceCell::new(),
+            words: Vec::new(),
+            macro_depth: 0,
         }
     }
 
-    fn finish(self, parameters: Vec<Pattern>, value: Expr) -> Body {
+    fn finish(mut self, parameters: Vec<Pattern>, value: Expr) -> Body {
+        self.settle();
+        for binding in self.bindings.values_mut().filter(|_| self.has_spans) {
+            binding.is_owned = self.program.is_owned(&self.table.solved(&binding.ty));
+        }
+        let is_model = self.program.krate.is_model(self.context.scope);
         let Self { bindings, table, has_return, marked, .. } = self;
-        Body { bindings, parameters, value, types: table, has_return, marked }
+        Body { bindings, parameters, value, types: table, has_return, marked, is_model }
+    }
+
+    fn mark_root(&mut self, node: Option<NodeId>, syntax: &impl ToTokens, expr: &Expr) {
+        let Some(node) = node else { return };
+        let inside = marks::words(syntax.to_token_stream());
+        let count =
+            |words: &[String], name: &str| words.iter().filter(|word| *word == name).count();
+        let visible = self.visible.iter().filter(|(name, id)| self.variable(name) == Some(*id));
+        let own = visible.clone().filter(|(name, id)| {
+            self.bindings[*id].declared != Declared::Parameter
+                && count(&self.words, name) == count(&inside, name) + 1
+        });
+        let root = Root {
+            expr: expr.clone(),
+            scope: self.context.scope,
+            own: own.map(|&(_, id)| id).collect(),
+            visible: visible.map(|&(_, id)| id).collect(),
+            is_in_move_closure: self.in_move_closure,
+        };
+        self.marked.insert(node, Marked::Root(root));
     }
 
     fn function(mut self, signature: &syn::Signature, block: &syn::Block) -> Body {
-        self.context.declare(&signature.generics, &[]);
         self.in_unsafe = matches!(signature.safety, syn::Safety::Unsafe(_));
         let context = self.context.clone();
-        let (types, result) = self.signature(signature, &context);
+        let (types, result) = (
+            self.parameter_types(signature, &context),
+            self.program.result_ty(&signature.output, &context, &mut self.table),
+        );
         self.result = result.clone();
         let parameters = signature.inputs.iter().zip(types).map(|(input, ty)| match input {
             syn::FnArg::Receiver(receiver) => {
@@ -151,8 +239,7 @@ impl<'p> Infer<'p> {
         self.finish(parameters, value)
     }
 
-    /// The types of a function's parameters and result.
-    fn signature(&mut self, signature: &syn::Signature, context: &Context) -> (Vec<Ty>, Ty) {
+    fn parameter_types(&mut self, signature: &syn::Signature, context: &Context) -> Vec<Ty> {
         let mut lower = |ty: &syn::Type| self.program.ty(ty, context, &mut self.table);
         let own = || context.self_ty.clone().unwrap_or(Ty::opaque("Self"));
         let parameters = signature.inputs.iter().map(|input| match input {
@@ -163,11 +250,7 @@ impl<'p> Infer<'p> {
                 _ => own(),
             },
         });
-        let parameters = parameters.collect();
-        match &signature.output {
-            syn::ReturnType::Type(_, ty) => (parameters, lower(ty)),
-            syn::ReturnType::Default => (parameters, Ty::unit()),
-        }
+        parameters.collect()
     }
 
     fn ty(&mut self, syntax: &syn::Type) -> Ty {
@@ -210,7 +293,15 @@ impl<'p> Infer<'p> {
             && self.variable(&name.unraw().to_string()).is_some();
         let declared = if is_ambiguous { Declared::Doubtful } else { declared };
         let ty = if declared == Declared::Doubtful { self.fresh() } else { ty };
-        let binding = Binding { name: name.clone(), ty, mutable, declared, sources };
+        let binding = Binding {
+            name: name.clone(),
+            ty,
+            mutable,
+            declared,
+            sources,
+            is_owned: false,
+            closure: None,
+        };
         let id = self.bindings.alloc(binding);
         self.visible.push((name.unraw().to_string(), id));
         id
@@ -232,52 +323,5 @@ impl<'p> Infer<'p> {
         self.visible.truncate(visible);
         self.context.scope = scope;
         result
-    }
-
-    fn deref(&self, expr: Expr) -> Expr {
-        let ty = self.shallow(&expr).inner().clone();
-        self.node(Kind::Deref(expr), ty)
-    }
-
-    fn autoderef(&self, mut expr: Expr) -> Expr {
-        while self.shallow(&expr).is_pointer() {
-            expr = self.deref(expr);
-        }
-        expr
-    }
-
-    fn borrow(&self, place: Expr, mutable: bool) -> Expr {
-        let ty = place.ty.clone().reference(mutable);
-        self.node(Kind::Borrow(place), ty)
-    }
-
-    fn coerced(&mut self, syntax: &syn::Expr, ty: &Ty) -> Expr {
-        let expr = self.expr(syntax);
-        self.coerce(expr, ty)
-    }
-
-    fn coerce(&mut self, expr: Expr, to: &Ty) -> Expr {
-        let (from, to) = (self.shallow(&expr), self.table.shallow(to));
-        let Head::Ref { mutable } = to.head else {
-            self.table.unify(&from, &to);
-            return expr;
-        };
-        // Deref coercion could hide any type behind what we do not know, so we learn nothing.
-        if !matches!(from.head, Head::Ref { .. }) {
-            return expr;
-        }
-        let wanted = self.table.shallow(to.inner());
-        let mut place = self.deref(expr);
-        if !wanted.is_pointer() && self.table.class(&wanted) != Some(Class::Any) {
-            place = self.autoderef(place);
-        }
-        let found = self.shallow(&place);
-        if wanted.head == Head::Slice && found.is_sequence() {
-            self.table.unify(found.inner(), wanted.inner());
-        } else if self.table.class(&found) != Some(Class::Any) || wanted.scalar().is_some() {
-            self.table.unify(&found, &wanted);
-        }
-        let borrowed = self.borrow(place, mutable);
-        if found.is_sequence() { Expr { ty: to, ..borrowed } } else { borrowed }
     }
 }

@@ -1,7 +1,7 @@
 //! Patterns, with Rust's default binding modes made explicit.
 
 use super::Infer;
-use super::calls::Resolved;
+use super::paths::Resolved;
 use crate::front::standard::Standard;
 use crate::front::tree::{BindingId, Builtin, Declared, Kind, Obstacle, Pattern, advice};
 use crate::front::types::{Head, Ty};
@@ -38,6 +38,15 @@ impl Infer<'_> {
     }
 
     fn subpattern(&mut self, syntax: &syn::Pat, ty: &Ty, binder: Binder) -> Pattern {
+        // As in a closure's parameters, which a later call gives their types.
+        if let syn::Pat::Tuple(tuple) = syntax
+            && !tuple.elems.iter().any(is_rest)
+            && binder.declared == Declared::Pattern
+            && self.table.shallow(ty).is_variable()
+        {
+            let parts: Vec<_> = tuple.elems.iter().map(|_| self.fresh()).collect();
+            self.table.unify(ty, &Ty::new(Head::Tuple, parts));
+        }
         let ty = self.table.shallow(ty);
         let pattern = match (syntax, &ty.head) {
             (syn::Pat::Wild(_), _) => Some(Pattern::Ignore),
@@ -86,10 +95,13 @@ impl Infer<'_> {
     /// A lone name in a pattern is a new variable unless it names a constant.
     fn is_binding(&mut self, name: &syn::PatIdent, binder: Binder) -> bool {
         let path = syn::Path::from(name.ident.clone());
+        if !is_capitalised(&name.ident) && self.program.krate.is_model(self.context.scope) {
+            return true;
+        }
         match self.resolve_item(&path) {
-            Resolved::Constant(_) | Resolved::Standard(Standard::None | Standard::Const(_)) => {
-                false
-            }
+            Resolved::Constant(_)
+            | Resolved::Constructor(_)
+            | Resolved::Standard(Standard::None | Standard::Const(_)) => false,
             // In an arm it may be a constant or variant that we cannot see.
             _ => !(is_capitalised(&name.ident) && binder.declared == Declared::Pattern),
         }
@@ -111,8 +123,23 @@ impl Infer<'_> {
     fn structural(&mut self, syntax: &syn::Pat, ty: &Ty, binder: Binder) -> Option<Pattern> {
         use syn::Pat as P;
         let constant = match (syntax, &ty.head) {
+            (
+                P::TupleStruct(syn::PatTupleStruct { path, .. })
+                | P::Struct(syn::PatStruct { path, .. })
+                | P::Path(syn::PatPath { path, .. }),
+                Head::Enum(_),
+            ) if let Some(pattern) = self.variant(syntax, path, ty, binder) => {
+                return Some(pattern);
+            }
+            (P::Ident(name), Head::Enum(_))
+                if let Some(pattern) =
+                    self.variant(syntax, &name.ident.clone().into(), ty, binder) =>
+            {
+                return Some(pattern);
+            }
+            (P::Path(_) | P::Ident(_), Head::Variant(..)) => return Some(Pattern::Ignore),
             (P::Tuple(tuple), Head::Tuple) => return self.positional(&tuple.elems, ty, binder),
-            (P::TupleStruct(tuple), Head::Struct(_)) => {
+            (P::TupleStruct(tuple), Head::Struct(_) | Head::Variant(..)) => {
                 return self.positional(&tuple.elems, ty, binder);
             }
             (P::TupleStruct(some), Head::Option) => {
@@ -120,7 +147,7 @@ impl Infer<'_> {
                     self.subpattern(some.elems.first()?, ty.inner(), binder).into(),
                 ));
             }
-            (P::Struct(record), Head::Struct(_)) => {
+            (P::Struct(record), Head::Struct(_) | Head::Variant(..)) => {
                 let fields = self.program.fields(ty)?;
                 let parts = record.fields.iter().map(|given| {
                     let field = fields.iter().find(|field| field.field.member == given.member)?;
@@ -128,10 +155,11 @@ impl Infer<'_> {
                 });
                 return parts.collect::<Option<_>>().map(Pattern::Record);
             }
-            (P::Slice(array), Head::Array) if !array.elems.iter().any(is_rest) => {
+            (P::Slice(array), Head::Array | Head::Slice) if !array.elems.iter().any(is_rest) => {
                 let parts =
                     array.elems.iter().map(|part| self.subpattern(part, ty.inner(), binder));
-                return Some(Pattern::Array(parts.collect()));
+                let kind = if ty.head == Head::Array { Pattern::Array } else { Pattern::Slice };
+                return Some(kind(parts.collect()));
             }
             (P::Range(range), _) => {
                 let (start, end, inclusive) = self.bounds(range, ty);
@@ -150,6 +178,20 @@ impl Infer<'_> {
         self.table.unify(&constant.ty, ty);
         let is_none = matches!(*constant.kind, Kind::Builtin(Builtin::None, _));
         Some(if is_none { Pattern::None } else { Pattern::Equal(constant) })
+    }
+
+    fn variant(
+        &mut self,
+        syntax: &syn::Pat,
+        path: &syn::Path,
+        ty: &Ty,
+        binder: Binder,
+    ) -> Option<Pattern> {
+        let form = self.form(path)?;
+        let Head::Variant(_, position) = form.fields.head else { return None };
+        self.table.unify(&form.ty, ty).then_some(())?;
+        let fields = self.table.known(&form.fields);
+        Some(Pattern::Variant(position, self.structural(syntax, &fields, binder)?.into()))
     }
 
     fn positional<'s>(

@@ -1,10 +1,11 @@
 //! `if`, `match`, `&&` and `||`, and the values that flow out of them.
 
+use super::loops::ignoring_divergence;
+use super::outputs::Counts;
 use super::{Flow, Lower, Place, Stop, Val};
+use crate::analysis::coverage::jumps_out_of;
 use crate::front::tree::{Arm, Expr, Kind, advice};
-use crate::ir::{
-    Binary, Block, Definition, Fault, Home, Label, Op, Stmt, Value, edit_blocks, statements,
-};
+use crate::ir::{Binary, Block, Definition, Label, Op, Stmt, Value, doubt_checks, statements};
 
 /// An arm longer than this is worth a jump.
 const LONGEST_SPECULATION: usize = 24;
@@ -22,6 +23,7 @@ pub struct Join {
 struct Branch {
     block: Block,
     val: Option<Val>,
+    added: Counts,
 }
 
 impl Lower<'_> {
@@ -58,14 +60,11 @@ impl Lower<'_> {
     }
 
     fn arm(&mut self, work: impl FnOnce(&mut Self) -> Flow<Val>) -> Flow<Branch> {
+        let before = self.outputs.added.clone();
         self.ir.open();
         let result = work(self);
-        let block = self.ir.close();
-        match result {
-            Ok(val) => Ok(Branch { block, val: Some(val) }),
-            Err(Stop::Diverged) => Ok(Branch { block, val: None }),
-            Err(obstacle) => Err(obstacle),
-        }
+        let (block, added) = (self.ir.close(), std::mem::replace(&mut self.outputs.added, before));
+        Ok(Branch { block, val: ignoring_divergence(result)?, added })
     }
 
     pub(super) fn branch(
@@ -85,6 +84,16 @@ impl Lower<'_> {
     }
 
     fn merge(&mut self, condition: Value, then: Branch, otherwise: Branch) -> Flow<Val> {
+        // An arm that jumps after adding elements makes its loop uneven, and one that panics is free to.
+        let counted = [&then, &otherwise].into_iter().filter(|arm| {
+            arm.val.is_some()
+                || arm.added != self.outputs.added && !jumps_out_of(&arm.block).is_empty()
+        });
+        match &counted.map(|arm| arm.added.clone()).collect::<Vec<_>>()[..] {
+            [first, second] if first != second => return self.uneven_output(),
+            [first, ..] => self.outputs.added = first.clone(),
+            [] => {}
+        }
         let (a, b) = match (then.val, otherwise.val) {
             (Some(a), Some(b)) => (a, b),
             (None, val) => {
@@ -172,19 +181,23 @@ impl Lower<'_> {
             }
             // `all = all && x[i] > 0` is a reduction only if both sides are always evaluated.
             if self.reads_host_variable(left) && is_pure(&arm.block, older_variables) {
-                edit_blocks(&mut arm.block, &mut |block| block.iter_mut().for_each(doubt));
+                doubt_checks(&mut arm.block);
                 self.ir.splice(arm.block);
                 return Ok(self.ir.binary(op, left, right));
             }
         }
         let decided = Val::Scalar(self.ir.constant((op == Binary::Or).into()));
-        let val = self.merge(goes_on, arm, Branch { block: Vec::new(), val: Some(decided) })?;
+        let val = self.merge(
+            goes_on,
+            arm,
+            Branch { block: Vec::new(), val: Some(decided), added: self.outputs.added.clone() },
+        )?;
         self.as_scalar(&val)
     }
 
     fn reads_host_variable(&self, value: Value) -> bool {
         match *self.ir.nest.op(value) {
-            Op::Read(variable) => self.ir.nest.variables[variable].home != Home::Private,
+            Op::Read(variable) => self.ir.is_outer(variable),
             Op::Binary(Binary::And | Binary::Or, left, _) => self.reads_host_variable(left),
             _ => false,
         }
@@ -247,16 +260,10 @@ fn conjuncts<'e>(condition: &'e Expr, all: &mut Vec<&'e Expr>) {
 }
 
 /// Whether the block ends, and changes nothing but variables of its own.
-fn is_pure(block: &[Stmt], older_variables: usize) -> bool {
+pub fn is_pure(block: &[Stmt], older_variables: usize) -> bool {
     statements(block).into_iter().all(|statement| match statement {
         Stmt::Let(_) | Stmt::Check(..) | Stmt::If { .. } => true,
         Stmt::Assign(variable, _) => crate::ir::number(*variable) as usize >= older_variables,
         _ => false,
     })
-}
-
-fn doubt(statement: &mut Stmt) {
-    if let Stmt::Check(_, fault) = statement {
-        *fault = Fault::Doubt;
-    }
 }

@@ -2,15 +2,11 @@
 
 use super::{Flow, Frame, Lower, Place, Stop, Val};
 use crate::front::capture::{Belief, Path, Root};
-use crate::front::source::ItemId;
-use crate::front::tree::{Builtin, Expr, Named, advice};
-use crate::front::types::Ty;
-use crate::ir::{Fault, Op, Scalar};
-use crate::location::{Location, snippet};
+use crate::front::tree::{Builtin, Expr, Instance, Named, Obstacle, Pattern, advice};
+use crate::front::types::{Table, Ty};
+use crate::ir::Op;
+use crate::location::snippet;
 use std::rc::Rc;
-
-/// Lowering recurses on the compiler's stack.
-const DEEPEST_CALL: usize = 24;
 
 impl Lower<'_> {
     /// The path, if it means the same where generated code stands.
@@ -24,53 +20,111 @@ impl Lower<'_> {
         }
     }
 
-    pub(super) fn call(
-        &mut self,
-        item: ItemId,
-        named: &Named,
-        arguments: &[Expr],
-        at: &Location,
-    ) -> Flow<Val> {
-        let arguments = self.exprs(arguments)?;
-        self.at = at.clone();
-        if let Some((path, full)) = self.nameable(named).zip(self.program.krate.item_path(item)) {
-            self.believe(Belief::Function(path.clone(), full));
-        }
-        self.inline(item, arguments)
+    /// The function or const that runs, now that the types are known.
+    fn resolved(&self, instance: &Instance) -> Result<Instance, String> {
+        let arguments = instance.arguments.iter().map(|ty| self.solved(ty).closed()).collect();
+        self.program.implementation(
+            Instance { item: instance.item, arguments },
+            self.scope.unwrap_or(instance.item.scope),
+        )
     }
 
-    fn inline(&mut self, item: ItemId, arguments: Vec<Val>) -> Flow<Val> {
-        let (name, at) = (self.program.krate.name(item), self.at.clone());
-        if self.calls.contains(&item) {
+    pub(super) fn call(
+        &mut self,
+        instance: &Instance,
+        named: &Named,
+        arguments: &[Expr],
+        call: &Expr,
+    ) -> Flow<Val> {
+        let (arguments, program) = (self.exprs(arguments)?, self.program);
+        let krate = &program.krate;
+        self.go_to(&call.at);
+        let path = self.nameable(named).filter(|_| instance.arguments.is_empty());
+        if let Some((path, full)) = path.zip(krate.item_path(instance.item)) {
+            self.believe(Belief::Function(path.clone(), full));
+        }
+        let instance =
+            self.resolved(instance).or_else(|why| self.obstacle(why, advice::PLAIN_HELPER))?;
+        if krate.is_model(instance.item.scope)
+            && krate.has_attribute(instance.item, "intrinsic", "intrinsic")
+            && let Some(val) =
+                self.intrinsic(&krate.name(instance.item), &arguments, &self.solved(&call.ty))?
+        {
+            return Ok(val);
+        }
+        self.inline(&instance, arguments)
+    }
+
+    /// Calls a method that takes only `&self`.
+    pub(super) fn call_method(&mut self, ty: &Ty, name: &str, receiver: Val) -> Flow<Val> {
+        let (mut table, Some(item)) = (Table::beyond(ty), ty.item()) else { return self.misread() };
+        let Some(mut method) = self.program.inherent(ty, name, item.scope, &mut table) else {
+            return self.misread();
+        };
+        method.arguments.iter_mut().for_each(|ty| *ty = table.solved(ty).closed());
+        self.inline(&method, vec![receiver])
+    }
+
+    fn inline(&mut self, instance: &Instance, arguments: Vec<Val>) -> Flow<Val> {
+        let (name, at) = (self.program.krate.name(instance.item), self.at.clone());
+        let body =
+            self.program.body(instance).or_else(|why| self.obstacle(why, advice::PLAIN_HELPER))?;
+        let mut frames = self.callers.iter().chain(Some(&self.frame));
+        if !body.is_model && frames.any(|frame| frame.instance.as_ref() == Some(instance)) {
             return self.obstacle(format!("`{name}` is recursive"), "write it as a loop");
         }
-        if self.calls.len() == DEEPEST_CALL {
-            let cause = format!("helpers nest over {DEEPEST_CALL} deep");
-            return self.obstacle(cause, advice::PLAIN_HELPER);
+        let frame = Frame { instance: Some(instance.clone()), ..Frame::new(Rc::clone(&body)) };
+        let mut result =
+            self.in_frame(frame, &body.parameters, arguments, &body.value, body.has_return);
+        if let Err(Stop::Obstacle(obstacle)) = &mut result
+            && !body.is_model
+        {
+            self.find_line(obstacle, instance, &body.value);
+            obstacle.calls.push((name, at));
         }
-        let body =
-            self.program.body(item).or_else(|why| self.obstacle(why, advice::PLAIN_HELPER))?;
-        let caller = std::mem::replace(&mut self.frame, Frame::new(Rc::clone(&body)));
-        self.calls.push(item);
-        let mut parameters = body.parameters.iter().zip(arguments);
-        let mut result = parameters
-            .try_for_each(|(pattern, val)| self.bind(pattern, &Place::Value(val)))
-            .and_then(|()| match body.has_return {
-                true => self.labelled(None, &body.value),
-                false => self.expr(&body.value),
-            });
-        self.calls.pop();
-        self.frame = caller;
-        if let Err(Stop::Obstacle(obstacle)) = &mut result {
-            obstacle.calls.push((name, at.clone()));
-        }
-        self.at = at;
         result
     }
 
-    pub(super) fn constant(&mut self, item: Option<ItemId>, named: &Named, ty: &Ty) -> Flow<Place> {
+    /// A helper's tokens have no lines, so we look for the first thing that the verdict quotes.
+    fn find_line(&self, obstacle: &mut Obstacle, helper: &Instance, body: &Expr) {
+        let (at, quoted) = match obstacle.calls.last_mut() {
+            Some((name, at)) => (at, Some(&**name)),
+            None => (&mut obstacle.at, obstacle.cause.split('`').nth(1)),
+        };
+        let found = quoted.filter(|_| *at == body.at).and_then(|text| {
+            self.program.krate.find_text(helper.item, text.trim_end_matches("()"))
+        });
+        *at = found.unwrap_or(at.clone());
+    }
+
+    pub(super) fn in_frame(
+        &mut self,
+        frame: Frame,
+        parameters: &[Pattern],
+        arguments: Vec<Val>,
+        body: &Expr,
+        has_return: bool,
+    ) -> Flow<Val> {
+        let at = self.at.clone();
+        self.callers.push(std::mem::replace(&mut self.frame, frame));
+        let bound = parameters
+            .iter()
+            .zip(arguments)
+            .try_for_each(|(pattern, val)| self.bind(pattern, &Place::Value(val)));
+        let result = bound
+            .and_then(|()| if has_return { self.labelled(None, body) } else { self.expr(body) });
+        (self.frame, self.at) = (self.callers.pop().expect("pushed above"), at);
+        result
+    }
+
+    pub(super) fn constant(
+        &mut self,
+        item: Option<&Instance>,
+        named: &Named,
+        ty: &Ty,
+    ) -> Flow<Place> {
         let path = self.nameable(named);
-        if let Some(val) = item.and_then(|item| self.value_of(item)) {
+        if let Some(val) = item.and_then(|item| self.value_of(self.resolved(item).ok()?)) {
             if let (Some(path), &Val::Scalar(value)) = (path, &val)
                 && let Some(constant) = self.ir.nest.constant(value)
             {
@@ -81,18 +135,18 @@ impl Lower<'_> {
         if let Some(path) = path {
             return Ok(Place::Outer(Path::new(Root::Constant(path.clone())), self.solved(ty)));
         }
-        let name = item.map(|item| self.program.krate.name(item));
+        let name = item.map(|item| self.program.krate.name(item.item));
         let name = name.or(named.path.as_ref().map(snippet)).unwrap_or("a constant".to_owned());
         let advice = "copy it to a variable before the loop, and pass that on";
         self.obstacle(format!("accel cannot work out the value of `{name}`"), advice)
     }
 
-    fn value_of(&mut self, item: ItemId) -> Option<Val> {
+    fn value_of(&mut self, item: Instance) -> Option<Val> {
         if let Some(known) = self.constants.get(&item) {
             return known.clone();
         }
         self.ir.open();
-        let val = self.inline(item, Vec::new()).ok().filter(|val| val.is_constant(&self.ir.nest));
+        let val = self.inline(&item, Vec::new()).ok().filter(|val| val.is_constant(&self.ir.nest));
         self.ir.close();
         self.constants.insert(item, val.clone());
         val
@@ -104,11 +158,11 @@ impl Lower<'_> {
         arguments: &[Expr],
         call: &Expr,
     ) -> Flow<Val> {
-        if let Builtin::Adapter(adapter) = builtin {
-            return Ok(Val::Iter(self.adapter(adapter, arguments)?.into()));
+        if builtin == Builtin::Iterate {
+            return Ok(Val::Iter(self.elements(&arguments[0])?.into()));
         }
         let arguments = self.exprs(arguments)?;
-        self.at = call.at.clone();
+        self.go_to(&call.at);
         let (yes, no) = (self.ir.constant(true.into()), self.ir.constant(false.into()));
         match (builtin, &*arguments) {
             (Builtin::Numeric(method), _) => {
@@ -124,32 +178,9 @@ impl Lower<'_> {
                 Ok(Val::Scalar(self.ir.op(Op::Bitcast(bits), ty)))
             }
             (Builtin::Swap, [Val::Ref(a), Val::Ref(b)]) => self.swap(a, b),
-            (Builtin::SwapElements, [Val::Ref(sequence), Val::Scalar(a), Val::Scalar(b)]) => {
-                let (a, b) = (self.index(sequence, *a, None)?, self.index(sequence, *b, None)?);
-                self.swap(&a, &b)
-            }
             (Builtin::Length, [Val::Ref(sequence)]) => Ok(Val::Scalar(self.run(sequence)?.length)),
-            (Builtin::IsEmpty, [Val::Ref(sequence)]) => {
-                let length = self.run(sequence)?.length;
-                Ok(Val::Scalar(self.equals(length, 0)))
-            }
             (Builtin::Some, [payload]) => Ok(Val::pair(Val::Scalar(yes), payload.clone())),
             (Builtin::None, []) => Ok(Val::pair(Val::Scalar(no), Val::Absent)),
-            (_, [Val::Record(option), rest @ ..]) => self.option_method(builtin, option, rest),
-            _ => self.misread(),
-        }
-    }
-
-    fn option_method(&mut self, method: Builtin, option: &[Val], rest: &[Val]) -> Flow<Val> {
-        let &[Val::Scalar(is_some), ref payload] = option else { return self.misread() };
-        match (method, rest) {
-            _ if self.ir.ty(is_some) != Scalar::Bool => self.misread(),
-            (Builtin::IsSome, []) => Ok(Val::Scalar(is_some)),
-            (Builtin::IsNone, []) => Ok(Val::Scalar(self.ir.not(is_some))),
-            (Builtin::Unwrap, []) => self.check(is_some, Fault::Argument).map(|()| payload.clone()),
-            (Builtin::UnwrapOr, [default]) => {
-                self.branch(is_some, |_| Ok(payload.clone()), |_| Ok(default.clone()))
-            }
             _ => self.misread(),
         }
     }

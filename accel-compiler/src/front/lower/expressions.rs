@@ -10,9 +10,12 @@ use crate::ir::{Const, Fault, Scalar, Value};
 impl Lower<'_> {
     pub(super) fn expr(&mut self, expr: &Expr) -> Flow<Val> {
         self.count_expression()?;
-        self.at = expr.at.clone();
-        let val = self.evaluate(expr)?;
-        self.at = expr.at.clone();
+        self.go_to(&expr.at);
+        self.depth += 1;
+        let val = self.evaluate(expr);
+        self.depth -= 1;
+        let val = val?;
+        self.go_to(&expr.at);
         match (&val, self.solved(&expr.ty).scalar()) {
             (Val::Scalar(value), Some(ty)) if self.ir.ty(*value) != ty => self.misread(),
             _ => Ok(val),
@@ -27,6 +30,7 @@ impl Lower<'_> {
         match &*expr.kind {
             Kind::Local(_)
             | Kind::Constant(..)
+            | Kind::Operand(..)
             | Kind::Deref(_)
             | Kind::Field(..)
             | Kind::Index { .. } => {
@@ -35,6 +39,7 @@ impl Lower<'_> {
             }
             Kind::Literal(_)
             | Kind::Known(_)
+            | Kind::Count(_)
             | Kind::Negate(_)
             | Kind::Not(_)
             | Kind::Binary(..)
@@ -45,8 +50,7 @@ impl Lower<'_> {
             | Kind::Matches(..) => self.operator(expr).map(Val::Scalar),
             Kind::Assign(target, value) => {
                 let val = self.expr(value)?;
-                let place = self.place(target)?;
-                self.write(&place, &val).map(|()| Val::unit())
+                self.assign(target, &val).map(|()| Val::unit())
             }
             Kind::Update(op, target, operand) => {
                 let operand = self.scalar(operand)?;
@@ -56,6 +60,19 @@ impl Lower<'_> {
                 self.write(&place, &Val::Scalar(new)).map(|()| Val::unit())
             }
             Kind::Borrow(place) => Ok(Val::Ref(self.place(place)?.into())),
+            Kind::Record(_) | Kind::Variant(..)
+                if let ty = self.solved(&expr.ty)
+                    && ty.item().is_some()
+                    && self.program.has_destructor(&ty) =>
+            {
+                Err(self.destructor(&ty))
+            }
+            Kind::Variant(position, fields) => self.variant(*position, fields, expr),
+            Kind::Closure(closure) => self.closure(closure),
+            Kind::Invoke(callee, arguments) => {
+                let (callee, arguments) = (self.expr(callee)?, self.exprs(arguments)?);
+                self.invoke(&callee, arguments)
+            }
             Kind::Record(parts) => {
                 let mut fields = vec![Val::Absent; parts.len()];
                 for (position, part) in parts {
@@ -70,7 +87,7 @@ impl Lower<'_> {
                 let end = end.as_ref().map(|end| self.scalar(end)).transpose()?;
                 Ok(Val::Iter(Iter::Range { start, end, inclusive: *inclusive }.into()))
             }
-            Kind::Call(item, named, arguments) => self.call(*item, named, arguments, &expr.at),
+            Kind::Call(instance, named, arguments) => self.call(instance, named, arguments, expr),
             Kind::Builtin(builtin, arguments) => self.builtin(*builtin, arguments, expr),
             Kind::Block(statements, tail) => self.block(statements, tail.as_ref()),
             Kind::If(condition, then, otherwise) => {
@@ -82,7 +99,7 @@ impl Lower<'_> {
             }
             Kind::Labelled(target, body) => self.labelled(Some(*target), body),
             Kind::Loop(target, node, body) => self.endless_loop(*target, *node, body),
-            Kind::For(each) => self.inner_loop(each).map(|()| Val::unit()),
+            Kind::For(each) => self.for_loop(each).map(|()| Val::unit()),
             Kind::Break(target, value) => self.leave(Some(*target), value.as_ref()),
             Kind::Return(value) => self.leave(None, value.as_ref()),
             Kind::Continue(target) => self.next_iteration(*target),
@@ -91,8 +108,27 @@ impl Lower<'_> {
                 self.ir.check(never, Fault::Assertion);
                 Err(Stop::Diverged)
             }
-            Kind::Unsupported(obstacle) => Err(Stop::Obstacle(obstacle.clone().into())),
+            Kind::Unsupported(obstacle) => self.stop_at(obstacle),
         }
+    }
+
+    fn assign(&mut self, target: &Expr, val: &Val) -> Flow<()> {
+        match (&*target.kind, val) {
+            (Kind::Record(targets), Val::Record(parts)) => targets
+                .iter()
+                .try_for_each(|(position, target)| self.assign(target, &parts[*position])),
+            _ => self.place(target).and_then(|place| self.write(&place, val)),
+        }
+    }
+
+    fn variant(&mut self, position: usize, fields: &Expr, whole: &Expr) -> Flow<Val> {
+        let Some(variants) = self.program.variants(&self.solved(&whole.ty)) else {
+            return self.misread();
+        };
+        let mut parts = vec![Val::Absent; 1 + variants.len()];
+        parts[0] = Val::Scalar(self.ir.integer(Scalar::U32, position as i128));
+        parts[1 + position] = self.expr(fields)?;
+        Ok(Val::Record(parts.into()))
     }
 
     fn repeat(&mut self, whole: &Expr, element: &Expr) -> Flow<Val> {

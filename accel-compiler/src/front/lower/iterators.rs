@@ -1,13 +1,15 @@
 //! Iterators as sequences with a length and a `k`th item, so that any chain is one counted loop.
 
-use super::values::Run;
+use super::branches::is_pure;
+use super::loops::ignoring_divergence;
+use super::values::{Layout, Run};
 use super::{Flow, Lower, Place, Val};
-use crate::front::tree::{Adapter, Expr, advice};
+use crate::front::tree::{Expr, advice};
 use crate::front::types::Head;
-use crate::ir::{Binary, Compare, Fault, Scalar, Value};
+use crate::ir::{Binary, Compare, Fault, Scalar, Stmt, Value, statements};
 use std::rc::Rc;
 
-#[derive(Debug, PartialEq)]
+#[derive(PartialEq)]
 pub enum Iter {
     Range {
         start: Option<Value>,
@@ -30,53 +32,118 @@ pub enum Iter {
     Skip(Rc<Iter>, Value),
     Take(Rc<Iter>, Value),
     Copied(Rc<Iter>),
+    Map(Rc<Iter>, Val),
+    /// A closure that calls its argument with each item. It has no positions.
+    Generated(Val),
+}
+
+impl Iter {
+    pub fn has_positions(&self) -> bool {
+        !matches!(self, Self::Generated(_))
+    }
+
+    fn has_closure(&self) -> bool {
+        match self {
+            Self::Map(..) | Self::Generated(_) => true,
+            Self::Zip(a, b) => a.has_closure() || b.has_closure(),
+            Self::Enumerate(source)
+            | Self::Copied(source)
+            | Self::Rev(source, _)
+            | Self::StepBy(source, _)
+            | Self::Skip(source, _)
+            | Self::Take(source, _) => source.has_closure(),
+            _ => false,
+        }
+    }
 }
 
 impl Lower<'_> {
-    pub(super) fn adapter(&mut self, adapter: Adapter, arguments: &[Expr]) -> Flow<Iter> {
-        if adapter == Adapter::Iterate {
-            return self.elements(&arguments[0]);
-        }
-        let arguments = self.exprs(arguments)?;
-        if let Adapter::Chunks | Adapter::ChunksExact | Adapter::Windows | Adapter::StepBy = adapter
+    /// `None` if the source is to be gone through item by item.
+    pub(super) fn adapter(&mut self, name: &str, arguments: &[Val]) -> Flow<Option<Iter>> {
+        let has_positions = arguments
+            .iter()
+            .all(|argument| !matches!(argument, Val::Iter(source) if !source.has_positions()));
+        if let ("chunks" | "chunks_exact" | "windows" | "step_by", &[_, Val::Scalar(size)]) =
+            (name, arguments)
         {
-            let is_zero = self.equals(self.as_scalar(&arguments[1])?, 0);
+            let is_zero = self.equals(size, 0);
             self.forbid(is_zero, Fault::Argument)?;
         }
-        Ok(match (adapter, &*arguments) {
-            (Adapter::Windows, &[Val::Ref(ref place), Val::Scalar(size)]) => {
+        Ok(Some(match (name, arguments) {
+            ("zip_iter" | "rev", _) if !has_positions => {
+                return self.obstacle(
+                    "`zip` or `rev` follows `filter` or the like",
+                    "put it earlier in the chain",
+                );
+            }
+            _ if !has_positions => return Ok(None),
+            ("windows", &[Val::Ref(ref place), Val::Scalar(size)]) => {
                 Iter::Windows(self.run(place)?, size)
             }
             (_, &[Val::Ref(ref place), Val::Scalar(size)]) => {
-                Iter::Chunks { run: self.run(place)?, size, exact: adapter == Adapter::ChunksExact }
+                Iter::Chunks { run: self.run(place)?, size, exact: name == "chunks_exact" }
             }
-            (Adapter::Zip, [Val::Iter(a), Val::Iter(b)]) => Iter::Zip(a.clone(), b.clone()),
-            (Adapter::Enumerate, [Val::Iter(source)]) => Iter::Enumerate(source.clone()),
-            (Adapter::Copied, [Val::Iter(source)]) => Iter::Copied(source.clone()),
-            (Adapter::Rev, [Val::Iter(source)]) => match self.length(source)? {
-                Some(length) => Iter::Rev(source.clone(), length),
-                None => return self.misread(),
-            },
-            (Adapter::StepBy, [Val::Iter(source), Val::Scalar(n)]) => {
-                Iter::StepBy(source.clone(), *n)
+            ("zip_iter", [Val::Iter(a), Val::Iter(b)]) => self.zip(a, b)?,
+            ("enumerate", [Val::Iter(source)]) => Iter::Enumerate(source.clone()),
+            ("map", [Val::Iter(source), f]) => Iter::Map(source.clone(), f.clone()),
+            ("rev", [Val::Iter(source)]) if let Some(length) = self.length(source)? => {
+                Iter::Rev(source.clone(), length)
             }
-            (Adapter::Skip, [Val::Iter(source), Val::Scalar(n)]) => Iter::Skip(source.clone(), *n),
-            (Adapter::Take, [Val::Iter(source), Val::Scalar(n)]) => Iter::Take(source.clone(), *n),
+            // `std` makes the items that these pass over.
+            ("step_by" | "skip", [Val::Iter(source), _]) if !self.is_inert(source)? => {
+                return Ok(None);
+            }
+            ("step_by", [Val::Iter(source), Val::Scalar(n)]) => Iter::StepBy(source.clone(), *n),
+            ("skip", [Val::Iter(source), Val::Scalar(n)]) => Iter::Skip(source.clone(), *n),
+            ("take", [Val::Iter(source), Val::Scalar(n)]) => Iter::Take(source.clone(), *n),
             _ => return self.misread(),
-        })
+        }))
     }
 
-    fn elements(&mut self, source: &Expr) -> Flow<Iter> {
+    fn zip(&mut self, a: &Rc<Iter>, b: &Rc<Iter>) -> Flow<Iter> {
+        // `std` may make one more item of the first, to find that the second has ended.
+        if !self.is_inert(a)?
+            && let Some(limit) = self.length(b)?
+        {
+            let Some(length) = self.length(a)? else { return self.misread() };
+            let ends_first = self.ir.compare(Compare::LessEqual, length, limit);
+            self.check(ends_first, Fault::Doubt)?;
+        }
+        Ok(Iter::Zip(a.clone(), b.clone()))
+    }
+
+    /// Whether making an item can neither panic nor change anything.
+    fn is_inert(&mut self, iter: &Iter) -> Flow<bool> {
+        if !iter.has_closure() {
+            return Ok(true);
+        }
+        let before = (self.outputs.added.clone(), self.outputs.loose, self.ir.effects);
+        let older_variables = self.ir.nest.variables.len();
+        self.ir.open();
+        let position = self.ir.variable("position", Scalar::Usize, self.at.clone());
+        let position = self.ir.read(position);
+        let item = self.item(iter, position);
+        let block = self.ir.close();
+        (self.outputs.added, self.outputs.loose, self.ir.effects) = before;
+        let has_checks =
+            statements(&block).into_iter().any(|statement| matches!(statement, Stmt::Check(..)));
+        Ok(ignoring_divergence(item)?.is_some() && !has_checks && is_pure(&block, older_variables))
+    }
+
+    pub(super) fn elements(&mut self, source: &Expr) -> Flow<Iter> {
         if let Head::Ref { .. } = self.solved(&source.ty).head {
             let Val::Ref(place) = self.expr(source)? else { return self.misread() };
             return Ok(Iter::Elements(self.run(&place)?));
         }
         let run = match self.place(source)? {
             // Only the user's own arrays may be too long to copy.
-            outer @ Place::Outer(..) => {
-                let run = self.run(&outer)?;
-                self.copied.extend(run.layout.arrays());
-                run
+            ref outer @ (Place::Outer(ref path, _)
+            | Place::Element { layout: Layout::Host(ref path, _), .. })
+                if matches!(outer, Place::Outer(..))
+                    || self.solved(&source.ty).head == Head::Vec =>
+            {
+                self.copied.push(path.clone());
+                self.run(outer)?
             }
             local => {
                 let copy = self.read(&local)?;
@@ -114,7 +181,13 @@ impl Lower<'_> {
                 (Some(a), Some(b)) => Some(self.ir.binary(Binary::Min, a, b)),
                 (a, b) => a.or(b),
             },
-            Iter::Enumerate(ref source) | Iter::Copied(ref source) => self.length(source)?,
+            Iter::Generated(_) => {
+                return self
+                    .obstacle("it needs the length of a filtered iterator", advice::PLAIN_LOOP);
+            }
+            Iter::Enumerate(ref source) | Iter::Copied(ref source) | Iter::Map(ref source, _) => {
+                self.length(source)?
+            }
             Iter::Rev(_, length) => Some(length),
             Iter::StepBy(ref source, step) => self.length(source)?.map(|n| self.divide_up(n, step)),
             Iter::Skip(ref source, count) => self.length(source)?.map(|n| self.excess(n, count)),
@@ -124,7 +197,12 @@ impl Lower<'_> {
         })
     }
 
-    fn range_length(&mut self, start: Value, end: Value, inclusive: bool) -> Flow<Value> {
+    pub(super) fn range_length(
+        &mut self,
+        start: Value,
+        end: Value,
+        inclusive: bool,
+    ) -> Flow<Value> {
         if !self.same_type(start, end)?.is_integer() {
             return self.obstacle("it counts in something other than integers", advice::PLAIN_LOOP);
         }
@@ -149,7 +227,11 @@ impl Lower<'_> {
     pub(super) fn item(&mut self, iter: &Iter, k: Value) -> Flow<Val> {
         let (source, position) = match *iter {
             Iter::Range { start: Some(start), end, .. } => return self.counted(start, end, k),
-            Iter::Range { .. } => return self.misread(),
+            Iter::Range { .. } | Iter::Generated(_) => return self.misread(),
+            Iter::Map(ref source, ref f) => {
+                let item = self.item(source, k)?;
+                return self.invoke(f, vec![item]);
+            }
             Iter::Elements(ref run) => return Ok(Val::Ref(self.element(run, k, None).into())),
             Iter::Chunks { ref run, size, exact } => {
                 let start = self.ir.binary(Binary::Mul, k, size);
@@ -170,7 +252,7 @@ impl Lower<'_> {
                 let last = self.with_small(Binary::Sub, length, 1);
                 (source, self.ir.binary(Binary::Sub, last, k))
             }
-            Iter::StepBy(ref source, step) => (source, self.ir.binary(Binary::Mul, k, step)),
+            Iter::StepBy(ref source, step) => (source, self.ir.exactly(Binary::Mul, k, step)),
             Iter::Skip(ref source, count) => (source, self.ir.binary(Binary::Add, k, count)),
             Iter::Take(ref source, _) => (source, k),
         };
@@ -191,6 +273,6 @@ impl Lower<'_> {
             self.check(has_room, Fault::Doubt)?;
         }
         let steps = self.ir.cast(k, ty);
-        Ok(Val::Scalar(self.ir.binary(Binary::Add, start, steps)))
+        Ok(Val::Scalar(self.ir.exactly(Binary::Add, start, steps)))
     }
 }

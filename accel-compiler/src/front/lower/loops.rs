@@ -2,22 +2,42 @@
 
 use super::branches::Join;
 use super::iterators::Iter;
-use super::{Bounds, Flow, Lower, Place, Stop, Val};
-use crate::front::capture::{Path, Root};
-use crate::front::tree::{Expr, ForLoop, Kind, Target, advice};
-use crate::ir::{Label, Range, Scalar, Stmt, Value};
+use super::outputs::Counts;
+use super::values::Same;
+use super::{Flow, Lower, Place, Stop, Val};
+use crate::analysis::coverage::jumps_out_of;
+use crate::front::tree::{Expr, ForLoop, Target, advice};
+use crate::ir::{Label, Range, Scalar, Stmt, Value, breaks_to};
 use crate::location::NodeId;
+use std::rc::Rc;
 
 /// Somewhere that `break` or `return` can go.
 pub struct Exit {
     /// Absent for the function itself.
     target: Option<Target>,
     label: Label,
+    /// The block that `continue` leaves, if the loop is a generated iterator's.
+    next: Option<Label>,
     join: Join,
 }
 
+/// What is done with each item.
+#[derive(Clone)]
+pub enum Consumer {
+    Loop(Rc<ForLoop>),
+    Output(usize),
+}
+
+/// A consumer that waits in one of the callers' frames.
+pub struct Sink {
+    consumer: Consumer,
+    frame: usize,
+    /// The block around the whole iteration.
+    end: Label,
+}
+
 /// The rest of a loop's body is simply not reached after a jump.
-fn ignoring_divergence<T>(flow: Flow<T>) -> Flow<Option<T>> {
+pub fn ignoring_divergence<T>(flow: Flow<T>) -> Flow<Option<T>> {
     match flow {
         Err(Stop::Diverged) => Ok(None),
         other => other.map(Some),
@@ -25,28 +45,15 @@ fn ignoring_divergence<T>(flow: Flow<T>) -> Flow<Option<T>> {
 }
 
 impl Lower<'_> {
-    pub(super) fn outermost_loop(&mut self, each: &ForLoop, bounds: Bounds) -> Flow<()> {
-        match &*each.iterable.kind {
-            Kind::Range { start: Some(start), inclusive, .. } if bounds == Bounds::Host => {
-                let ty = self.scalar_type(start)?;
-                let [start, end] =
-                    [Root::Start, Root::End].map(|bound| Some(self.input(&Path::new(bound), ty)));
-                self.iterate(each, &Iter::Range { start, end, inclusive: *inclusive })
-            }
-            _ => self.inner_loop(each),
-        }
+    pub(super) fn for_loop(&mut self, each: &Rc<ForLoop>) -> Flow<()> {
+        let Val::Iter(iter) = self.expr(&each.iterable)? else { return self.misread() };
+        self.go_to(&each.at);
+        self.consume(&iter, Consumer::Loop(Rc::clone(each)))
     }
 
-    pub(super) fn inner_loop(&mut self, each: &ForLoop) -> Flow<()> {
-        match self.expr(&each.iterable)? {
-            Val::Iter(iter) => self.iterate(each, &iter),
-            _ => self.misread(),
-        }
-    }
-
-    fn iterate(&mut self, each: &ForLoop, iter: &Iter) -> Flow<()> {
-        self.at = each.at.clone();
+    pub(super) fn consume(&mut self, iter: &Iter, consumer: Consumer) -> Flow<()> {
         let (range, counts_items) = match *iter {
+            Iter::Generated(ref run) => return self.generate(run, consumer),
             Iter::Range { start: Some(start), end: Some(end), inclusive } => {
                 if !self.same_type(start, end)?.is_integer() {
                     return self.misread();
@@ -58,15 +65,70 @@ impl Lower<'_> {
                 None => return self.obstacle("its range has no end", advice::PLAIN_LOOP),
             },
         };
-        let (label, join) = (self.ir.region(each.node, each.at.clone()), self.join());
+        let node = if let Consumer::Loop(each) = &consumer { each.node } else { None };
+        let label = self.ir.region(node, self.at.clone());
         let index = self.ir.open_for(label, range);
-        let body = self.within(Exit { target: Some(each.target), label, join }, |lower| {
-            let item = if counts_items { lower.item(iter, index)? } else { Val::Scalar(index) };
-            lower.bind(&each.pattern, &Place::Value(item))?;
-            lower.expr(&each.body)
-        });
+        self.open_level(index, range);
+        let item = if counts_items { self.item(iter, index) } else { Ok(Val::Scalar(index)) };
+        let body = ignoring_divergence(
+            item.and_then(|item| self.take_item(&consumer, &item, label, None)),
+        );
+        let has_jumps = !jumps_out_of(self.ir.current_block()).is_empty();
         self.ir.close_for(label, index, range);
-        body.map(drop)
+        let closed = self.close_level(has_jumps);
+        body.and(closed)
+    }
+
+    fn take_item(
+        &mut self,
+        consumer: &Consumer,
+        item: &Val,
+        label: Label,
+        next: Option<Label>,
+    ) -> Flow<()> {
+        let each = match consumer {
+            Consumer::Loop(each) => each,
+            Consumer::Output(output) => return self.append(*output, item),
+        };
+        let exit = Exit { target: Some(each.target), label, next, join: self.join() };
+        let (last, _) = self.within(exit, |lower| {
+            lower.bind(&each.pattern, &Place::Value(item.clone()))?;
+            lower.expr(&each.body)
+        })?;
+        last.map(drop).ok_or(Stop::Diverged)
+    }
+
+    fn generate(&mut self, run: &Val, consumer: Consumer) -> Flow<()> {
+        self.leavable(|lower, end| {
+            let sink = Sink { consumer, frame: lower.callers.len(), end };
+            lower.invoke(run, vec![Val::Emit(Same(sink.into()))]).map(drop)
+        })
+    }
+
+    pub(super) fn emit(&mut self, sink: &Sink, item: &Val) -> Flow<Val> {
+        std::mem::swap(&mut self.frame, &mut self.callers[sink.frame]);
+        let taken = self
+            .leavable(|lower, next| lower.take_item(&sink.consumer, item, sink.end, Some(next)));
+        std::mem::swap(&mut self.frame, &mut self.callers[sink.frame]);
+        taken.map(|()| Val::unit())
+    }
+
+    /// Runs `work` in a block that it may leave by the label it is given.
+    fn leavable(&mut self, work: impl FnOnce(&mut Self, Label) -> Flow<()>) -> Flow<()> {
+        let (label, added) = (self.ir.region(None, self.at.clone()), self.outputs.added.clone());
+        self.ir.open();
+        let result = work(self, label);
+        let block = self.ir.close();
+        let is_left = breaks_to(label, &block);
+        self.ir.enclose(label, block);
+        match result {
+            Ok(()) | Err(Stop::Diverged) if is_left => self.added_nothing_since(&added),
+            _ => result,
+        }
+    }
+
+    pub(super) fn added_nothing_since(&self, added: &Counts) -> Flow<()> {
+        if self.outputs.added == *added { Ok(()) } else { self.uneven_output() }
     }
 
     pub(super) fn up_to(&mut self, end: Value) -> Range {
@@ -92,20 +154,31 @@ impl Lower<'_> {
         body: &Expr,
     ) -> Flow<Val> {
         let (label, join) = (self.ir.region(node, self.at.clone()), self.join());
+        let added = self.outputs.added.clone();
         self.ir.open_loop(label);
-        let result = self.within(Exit { target: Some(target), label, join }, |l| l.expr(body));
+        let result =
+            self.within(Exit { target: Some(target), label, next: None, join }, |l| l.expr(body));
         let block = self.ir.close_loop(label);
         self.ir.push(Stmt::Loop(label, block));
-        self.receive(result?.1)
+        let join = result?.1;
+        self.added_nothing_since(&added)?;
+        self.receive(join)
     }
 
     /// A block that `break` leaves, or with no target a function's body that `return` leaves.
     pub(super) fn labelled(&mut self, target: Option<Target>, body: &Expr) -> Flow<Val> {
         let (label, join) = (self.ir.region(None, self.at.clone()), self.join());
+        let added = self.outputs.added.clone();
         self.ir.open();
-        let result = self.within(Exit { target, label, join }, |lower| lower.expr(body));
+        let result =
+            self.within(Exit { target, label, next: None, join }, |lower| lower.expr(body));
         let mut block = self.ir.close();
         let (last, mut join) = result?;
+        if !breaks_to(label, &block) {
+            self.ir.splice(block);
+            return last.ok_or(Stop::Diverged);
+        }
+        self.added_nothing_since(&added)?;
         if let Some(last) = last {
             block.extend(self.send(&mut join, &last)?);
         }
@@ -131,8 +204,8 @@ impl Lower<'_> {
     }
 
     pub(super) fn next_iteration(&mut self, target: Target) -> Flow<Val> {
-        let label = self.frame.exits[self.exit(Some(target))?].label;
-        self.ir.push(Stmt::Continue(label));
+        let Exit { label, next, .. } = self.frame.exits[self.exit(Some(target))?];
+        self.ir.push(next.map_or(Stmt::Continue(label), Stmt::Break));
         Err(Stop::Diverged)
     }
 }

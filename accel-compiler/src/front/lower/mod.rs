@@ -1,29 +1,38 @@
-//! Lowers one `for` loop of the annotated function to IR.
+//! Lowers one loop of the annotated function to IR.
 //!
-//! This is a partial evaluator. Calls are inlined, and references, tuples, structs and iterators
-//! exist only here, as [`Val`]s and [`Place`]s; what is left for run time is scalar.
+//! This is a partial evaluator. Calls are inlined, and references, tuples, structs, closures and
+//! iterators exist only here, as [`Val`]s and [`Place`]s; what is left for run time is scalar.
 
 mod branches;
 mod calls;
+mod closures;
+mod columns;
+mod contests;
 mod expressions;
 mod floats;
 mod integers;
+mod intrinsics;
 mod iterators;
 mod loops;
 mod operators;
 mod outer;
+mod outputs;
 mod patterns;
 mod places;
+mod root;
+mod shapes;
 mod storage;
 mod values;
 
+pub use root::lower;
+
 use super::capture::{Captures, Path};
 use super::program::Program;
-use super::source::{ItemId, ScopeId};
-use super::tree::{BindingId, Body, Expr, ForLoop, Kind, Obstacle, advice};
+use super::source::ScopeId;
+use super::tree::{BindingId, Body, Expr, Instance, Obstacle, advice};
 use super::types::Ty;
-use crate::ir::{ArrayId, Builder, Const, Fault, Home, Nest, Value, VarId};
-use crate::location::Location;
+use crate::ir::{Builder, Const, Fault, Nest, Scalar, Value, VarId};
+use crate::location::{Location, NodeId};
 use loops::Exit;
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -31,6 +40,8 @@ use values::{Place, Val};
 
 /// Inlining stops here, so that a tree of helpers cannot hold up the build.
 const MOST_EXPRESSIONS: usize = 50_000;
+/// Lowering recurses on the compiler's stack.
+const DEEPEST_EXPRESSION: usize = 400;
 
 /// A loop as IR, with what ties it to the function.
 pub struct Lowered {
@@ -52,92 +63,43 @@ struct Lower<'p> {
     ir: Builder,
     captures: Captures,
     frame: Frame,
+    /// The frames that wait for this one, outermost first.
+    callers: Vec<Frame>,
     /// The annotated function.
     host: Rc<Body>,
     /// Where generated code stands, and so what it can name.
     scope: Option<ScopeId>,
-    /// The helpers being inlined.
-    calls: Vec<ItemId>,
+    /// The operands that the host may evaluate.
+    hoistable: Vec<NodeId>,
+    /// Variables from outside that each iteration gets anew, with their places once it has.
+    privatised: Vec<(BindingId, Option<Place>)>,
     /// Scalars outside the loop that it assigns.
     assigned: Vec<(Path, Location)>,
     host_variables: Vec<(Path, VarId)>,
-    constants: HashMap<ItemId, Option<Val>>,
-    /// Arrays that a `for` copies, and that we read in place.
-    copied: Vec<ArrayId>,
+    constants: HashMap<Instance, Option<Val>>,
+    /// Sequences that a `for` copies, and that we read in place.
+    copied: Vec<Path>,
+    /// Whether a closure from outside has been inlined.
+    uses_outer_closure: bool,
+    outputs: outputs::Outputs,
+    contests: Vec<contests::Contest>,
     expressions: usize,
+    depth: usize,
     at: Location,
 }
 
-/// One function's variables and loops.
+/// The variables and loops of one call.
 struct Frame {
     body: Rc<Body>,
+    /// Absent for the annotated function and for a closure.
+    instance: Option<Instance>,
     locals: HashMap<BindingId, Place>,
     exits: Vec<Exit>,
 }
 
 impl Frame {
     fn new(body: Rc<Body>) -> Self {
-        Self { body, locals: HashMap::new(), exits: Vec::new() }
-    }
-}
-
-/// Who evaluates the bounds of the outermost loop.
-#[derive(Clone, Copy, PartialEq)]
-enum Bounds {
-    Kernel,
-    Host,
-}
-
-pub fn for_loop(program: &Program, body: &Rc<Body>, each: &ForLoop) -> Result<Lowered, Obstacle> {
-    let lowered = attempt(program, body, each, Bounds::Kernel)
-        .and_then(|lowered| can_borrow_at_once(lowered, body, each));
-    let is_range = matches!(*each.iterable.kind, Kind::Range { start: Some(_), end: Some(_), .. });
-    if lowered.is_err() && is_range { attempt(program, body, each, Bounds::Host) } else { lowered }
-}
-
-/// A launch borrows what it writes before the loop as written has evaluated its header.
-fn can_borrow_at_once(lowered: Lowered, body: &Body, each: &ForLoop) -> Result<Lowered, Obstacle> {
-    let Lowered { nest, captures } = &lowered;
-    let roots = |written| {
-        let arrays = nest.arrays_in(&nest.body, written).into_iter();
-        arrays.filter_map(|array| captures.arrays.get(array)?.path.variable()).collect::<Vec<_>>()
-    };
-    let (read, mut written) = (roots(false), roots(true));
-    let used = [read, written.clone()].concat();
-    written.extend(nest.variables.values().filter_map(|variable| match variable.home {
-        Home::Host(seed) => captures.scalars[seed].variable(),
-        Home::Private => None,
-    }));
-    let mut ending = each.header_only.iter().filter(|id| !used.contains(id));
-    match ending.find(|&&id| written.iter().any(|&root| body.may_borrow(id, root))) {
-        Some(&id) => {
-            let cause = format!("`{}` may borrow what the loop changes", body.bindings[id].name);
-            Err(Obstacle::new(cause, "compute the bounds in variables before the loop", &each.at))
-        }
-        None => Ok(lowered),
-    }
-}
-
-fn attempt(
-    program: &Program,
-    body: &Rc<Body>,
-    each: &ForLoop,
-    bounds: Bounds,
-) -> Result<Lowered, Obstacle> {
-    // A scalar is an input or a variable from its first use on, so a first pass finds out which.
-    let mut assigned = Vec::new();
-    loop {
-        let mut lower = Lower::new(program, body, Some(each.scope), each.at.clone());
-        let known = assigned.len();
-        lower.assigned = assigned;
-        match lower.outermost_loop(each, bounds) {
-            Err(Stop::Obstacle(obstacle)) => return Err(*obstacle),
-            Err(Stop::Diverged) => {
-                return Err(Obstacle::new("its range always panics", advice::PLAIN_LOOP, &each.at));
-            }
-            Ok(()) if lower.assigned.len() > known => assigned = lower.assigned,
-            Ok(()) => return lower.finish(&each.at),
-        }
+        Self { body, instance: None, locals: HashMap::new(), exits: Vec::new() }
     }
 }
 
@@ -160,42 +122,43 @@ impl<'p> Lower<'p> {
             ir: Builder::new(Nest::default()),
             captures: Captures::default(),
             frame: Frame::new(Rc::clone(body)),
+            callers: Vec::new(),
             host: Rc::clone(body),
             scope,
-            calls: Vec::new(),
+            hoistable: Vec::new(),
+            privatised: Vec::new(),
             assigned: Vec::new(),
             host_variables: Vec::new(),
             constants: HashMap::new(),
             copied: Vec::new(),
+            uses_outer_closure: false,
+            outputs: Default::default(),
+            contests: Vec::new(),
             expressions: 0,
+            depth: 0,
             at,
         }
     }
 
-    fn finish(self, at: &Location) -> Result<Lowered, Obstacle> {
-        let mut nest = self.ir.finish();
-        let mut body = std::mem::take(&mut nest.body);
-        nest.prune(&mut body);
-        nest.body = body;
-        let written = nest.arrays_in(&nest.body, true);
-        if let Some(&array) = self.copied.iter().find(|array| written.contains(array)) {
-            let cause = format!("it changes `{}` while going over a copy", nest.arrays[array].name);
-            return Err(Obstacle::new(cause, "make the copy in a variable of its own", at));
+    /// Inside a model, the place stays that of the user's call.
+    fn go_to(&mut self, at: &Location) {
+        if !self.frame.body.is_model {
+            self.at = at.clone();
         }
-        let (outermost, prelude) = nest.outermost();
-        let range = outermost.range;
-        if !nest.is_uniform(range.start)
-            || !nest.is_uniform(range.end)
-            || !nest.can_repeat(prelude, None)
-        {
-            let advice = "compute the bounds in variables before the loop";
-            return Err(Obstacle::new("its length depends on data", advice, at));
-        }
-        Ok(Lowered { nest, captures: self.captures })
+    }
+
+    fn is_in_host(&self) -> bool {
+        Rc::ptr_eq(&self.frame.body, &self.host)
     }
 
     fn obstacle<T>(&self, cause: impl Into<String>, advice: &'static str) -> Flow<T> {
         Err(Stop::Obstacle(Obstacle::new(cause, advice, &self.at).into()))
+    }
+
+    /// For one that inference found.
+    fn stop_at<T>(&mut self, obstacle: &Obstacle) -> Flow<T> {
+        self.go_to(&obstacle.at);
+        self.obstacle(&obstacle.cause, obstacle.advice)
     }
 
     /// For code that rustc accepts and that makes no sense as we read it.
@@ -207,6 +170,11 @@ impl<'p> Lower<'p> {
         self.expressions += 1;
         if self.expressions > MOST_EXPRESSIONS {
             let cause = format!("with helpers inlined it has over {MOST_EXPRESSIONS} expressions");
+            return self.obstacle(cause, "split the loop");
+        }
+        if self.depth > DEEPEST_EXPRESSION {
+            let cause =
+                format!("with helpers inlined its expressions nest over {DEEPEST_EXPRESSION} deep");
             return self.obstacle(cause, "split the loop");
         }
         Ok(())
@@ -236,5 +204,9 @@ impl<'p> Lower<'p> {
     fn scalar(&mut self, expr: &Expr) -> Flow<Value> {
         let val = self.expr(expr)?;
         self.as_scalar(&val)
+    }
+
+    fn size(&mut self, count: usize) -> Value {
+        self.ir.integer(Scalar::Usize, count as i128)
     }
 }

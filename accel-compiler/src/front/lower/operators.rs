@@ -2,6 +2,7 @@
 
 use super::{Flow, Lower};
 use crate::front::tree::{Expr, Kind, Relation};
+use crate::front::types::Head;
 use crate::ir::{Binary, Compare, Fault, Scalar, Unary, Value};
 
 impl Lower<'_> {
@@ -9,6 +10,16 @@ impl Lower<'_> {
         match &*expr.kind {
             Kind::Literal(digits) => self.literal(digits, self.scalar_type(expr)?),
             Kind::Known(constant) => Ok(self.ir.constant(*constant)),
+            Kind::Count(count) => match (self.solved(count).head, self.scalar_type(expr)?) {
+                (Head::Count(count), ty) if ty.is_integer() => {
+                    Ok(self.ir.integer(ty, count.into()))
+                }
+                (Head::ConstParameter(name), ty) => self.const_parameter(&name, ty),
+                _ => self.misread(),
+            },
+            Kind::Cast(operand) if matches!(self.solved(&operand.ty).head, Head::Enum(_)) => {
+                self.discriminant(operand, self.scalar_type(expr)?)
+            }
             Kind::Negate(operand) => {
                 let value = self.scalar(operand)?;
                 // `-128i8` is a literal, not an overflow.
@@ -49,6 +60,21 @@ impl Lower<'_> {
             }
             _ => unreachable!("not an operator"),
         }
+    }
+
+    fn discriminant(&mut self, value: &Expr, ty: Scalar) -> Flow<Value> {
+        let Some(values) = self.program.discriminants(&self.solved(&value.ty)) else {
+            return self.misread();
+        };
+        let tag = self.place(value).and_then(|place| self.tag(&place))?;
+        let mut chosen = self.ir.cast(tag, ty);
+        for (position, value) in (0..).zip(values).filter(|(position, value)| position != value) {
+            let (position, value) =
+                (self.ir.integer(Scalar::U32, position), self.ir.integer(ty, value));
+            let is_it = self.ir.compare(Compare::Equal, tag, position);
+            chosen = self.ir.select(is_it, value, chosen);
+        }
+        Ok(chosen)
     }
 
     pub(super) fn same_type(&self, a: Value, b: Value) -> Flow<Scalar> {

@@ -1,34 +1,82 @@
-//! What the loop uses from outside: these become the kernel's arguments.
+//! The scalars that the loop uses from outside, which become the kernel's inputs.
 
-use super::values::{Layout, Run};
-use super::{Flow, Lower, Place, Val};
-use crate::front::capture::{HostArray, Path, Pointer, Step};
-use crate::front::tree::advice;
+use super::{Flow, Lower, Place, Stop, Val};
+use crate::front::capture::{Path, Pointer, Root, Step};
+use crate::front::tree::{BindingId, Expr, Obstacle, advice};
 use crate::front::types::{Head, Ty};
-use crate::ir::{Array, Binary, Home, Input, InputId, Op, Scalar, Storage, Value, VarId, Variable};
+use crate::ir::{Home, Input, InputId, Op, Scalar, Value, VarId, Variable};
+use crate::location::NodeId;
 
 impl Lower<'_> {
-    fn unusable<T>(&self, path: &Path, ty: &Ty) -> Flow<T> {
+    pub(super) fn unusable<T>(&self, path: &Path, ty: &Ty) -> Flow<T> {
         let (name, described) = (path.name(&self.host), self.program.describe(ty));
-        if ty.is_variable() || ty.arguments.iter().any(Ty::is_variable) {
+        if ty.has_variable_from(0) {
             return self.obstacle(format!("the type of `{name}` is unknown"), advice::ANNOTATE);
         }
-        self.obstacle(format!("`{name}` is a `{described}`"), advice::PLAIN_DATA)
+        let verb = if path.steps.last().is_some_and(Step::is_sequence) { "holds" } else { "is a" };
+        self.obstacle(format!("`{name}` {verb} `{described}`"), advice::PLAIN_DATA)
+    }
+
+    /// A variable of the annotated function that is declared before the loop.
+    pub(super) fn outer_variable(&mut self, id: BindingId) -> Flow<Place> {
+        if let Some(closure) = self.outer_closure(id)? {
+            return Ok(Place::Value(closure));
+        }
+        let position = self.privatised.iter().position(|(other, _)| *other == id);
+        if let Some(position) = position {
+            if self.privatised[position].1.is_none() {
+                self.privatised[position].1 = self.room_for(id).ok().flatten();
+            }
+            if let Some(place) = &self.privatised[position].1 {
+                return Ok(place.clone());
+            }
+        }
+        Ok(Place::Outer(Path::new(Root::Variable(id)), self.solved(&self.host.bindings[id].ty)))
+    }
+
+    /// A part of the loop's header. The host evaluates it, if it may and the value is no constant.
+    pub(super) fn operand(&mut self, node: NodeId, inner: &Expr, is_place: bool) -> Flow<Place> {
+        let ty = self.solved(&inner.ty);
+        let is_data = !ty.has_variable_from(0)
+            && !ty.is_iterator()
+            && !matches!(ty.head, Head::Callable | Head::Opaque(_));
+        if !self.is_in_host()
+            || !self.hoistable.contains(&node)
+            || !is_data
+            || is_place && ty.scalar().is_none()
+        {
+            return self.place(inner);
+        }
+        let mut trial = Lower::new(self.program, &self.host, self.scope, self.at.clone());
+        if trial.expr(inner).is_ok_and(|val| val.is_constant(&trial.ir.nest))
+            && trial.ir.effects == 0
+        {
+            return self.place(inner);
+        }
+        if self.program.has_destructor(&ty) {
+            return Err(self.destructor(&ty));
+        }
+        self.captures.operands.push(node);
+        Ok(Place::Outer(Path::new(Root::Operand(node)), ty))
+    }
+
+    pub(super) fn destructor(&self, ty: &Ty) -> Stop {
+        let cause =
+            format!("it drops a `{}`, which may have a destructor", self.program.describe(ty));
+        Stop::Obstacle(Obstacle::new(cause, advice::MOVE_OUT, &self.at).into())
+    }
+
+    pub(super) fn new_input(&mut self, path: &Path, ty: Scalar) -> InputId {
+        let id = self.ir.nest.inputs.alloc(Input { name: path.name(&self.host), ty });
+        self.captures.scalars.insert(id, path.clone());
+        id
     }
 
     fn input_id(&mut self, path: &Path, ty: Scalar) -> InputId {
-        let inputs = &mut self.ir.nest.inputs;
-        let known = self
-            .captures
-            .scalars
-            .iter()
-            .find(|&(id, other)| other == path && inputs[id].ty == ty)
-            .map(|(id, _)| id);
-        known.unwrap_or_else(|| {
-            let id = inputs.alloc(Input { name: path.name(&self.host), ty });
-            self.captures.scalars.insert(id, path.clone());
-            id
-        })
+        let is_it =
+            |&(id, other): &(InputId, &Path)| other == path && self.ir.nest.inputs[id].ty == ty;
+        let known = self.captures.scalars.iter().find(is_it).map(|(id, _)| id);
+        known.unwrap_or_else(|| self.new_input(path, ty))
     }
 
     pub(super) fn input(&mut self, path: &Path, ty: Scalar) -> Value {
@@ -49,32 +97,29 @@ impl Lower<'_> {
     }
 
     pub(super) fn read_outer(&mut self, path: &Path, ty: &Ty) -> Flow<Val> {
-        let place = Place::Outer(path.clone(), ty.clone());
         if let Some(pointer) = Pointer::of(ty) {
             return Ok(Val::Ref(
                 Place::Outer(path.then(Step::Deref(pointer)), ty.inner().clone()).into(),
             ));
         }
-        match (&ty.head, ty.arguments.get(1).map(|count| &count.head)) {
-            (&Head::Scalar(scalar), _) => Ok(Val::Scalar(match self.host_variable(path, scalar) {
-                Some(variable) => self.ir.read(variable),
-                None => self.input(path, scalar),
-            })),
-            (Head::Array, Some(&Head::Count(count))) => self.read_array(&place, Some(count.into())),
-            (Head::Vec, _) => {
-                let cause = format!("it moves or swaps `{}`", path.name(&self.host));
-                self.obstacle(cause, advice::MOVE_OUT)
-            }
-            _ => match self.program.fields(ty) {
-                Some(fields) => self.read_record(&place, fields.len()),
-                None => self.unusable(path, ty),
-            },
-        }
+        let Some(scalar) = ty.scalar() else {
+            return self.read_host(&Place::Outer(path.clone(), ty.clone()), path, ty);
+        };
+        Ok(Val::Scalar(match self.host_variable(path, scalar) {
+            Some(variable) => self.ir.read(variable),
+            None => self.input(path, scalar),
+        }))
     }
 
     pub(super) fn write_outer(&mut self, path: &Path, ty: &Ty, value: Value) -> Flow<()> {
         if ty.scalar() != Some(self.ir.ty(value)) {
             return self.unusable(path, ty);
+        }
+        if !path.split().1.is_empty() {
+            let cause =
+                format!("it assigns `{}`, which is in an enum or private", path.name(&self.host));
+            return self
+                .obstacle(cause, "accumulate in a variable, and assign that after the loop");
         }
         if !self.assigned.iter().any(|(other, _)| other == path) {
             self.assigned.push((path.clone(), self.at.clone()));
@@ -82,49 +127,5 @@ impl Lower<'_> {
         let variable = self.host_variable(path, self.ir.ty(value)).expect("it is assigned");
         self.ir.assign(variable, value);
         Ok(())
-    }
-
-    pub(super) fn outer_field(&mut self, path: &Path, ty: &Ty, position: usize) -> Flow<Place> {
-        let found = self.program.fields(ty).and_then(|fields| fields.into_iter().nth(position));
-        let (Some(found), Some(scope)) = (found, self.scope) else {
-            return self.unusable(path, ty);
-        };
-        let path = path.then(Step::Field(found.field));
-        if let Head::Struct(item) = ty.head
-            && !self.program.krate.is_visible(found.visibility, item.scope, scope)
-        {
-            let cause = format!("`{}` is private to another module", path.name(&self.host));
-            return self.obstacle(cause, "make the field `pub(crate)`");
-        }
-        Ok(Place::Outer(path, found.ty))
-    }
-
-    pub(super) fn outer_run(&mut self, path: &Path, ty: &Ty) -> Flow<Run> {
-        if !ty.is_sequence() {
-            return self.unusable(path, ty);
-        }
-        let (mut element, mut counts) = (ty.inner(), Vec::new());
-        while let (Head::Array, [inner, count]) = (&element.head, &*element.arguments) {
-            let Head::Count(count @ 1..=0xffff_ffff) = count.head else { break };
-            counts.push(count as u32);
-            element = inner;
-        }
-        let Some(element) = element.scalar() else { return self.unusable(path, ty) };
-        let host = HostArray { path: path.clone(), nesting: counts.len() };
-        let known =
-            self.captures.arrays.iter().find(|(_, other)| **other == host).map(|(id, _)| id);
-        let array = known.unwrap_or_else(|| {
-            let name = path.name(&self.host);
-            self.ir.nest.arrays.alloc(Array { name, element, storage: Storage::Host })
-        });
-        self.captures.arrays.insert(array, host);
-        let mut layout = Layout::Scalar(array);
-        let mut length = self.ir.op(Op::Length(array), Scalar::Usize);
-        for count in counts.into_iter().rev() {
-            layout = Layout::Array(count, layout.into());
-            let count = self.ir.integer(Scalar::Usize, count.into());
-            length = self.ir.binary(Binary::Div, length, count);
-        }
-        Ok(Run { layout, offset: self.ir.integer(Scalar::Usize, 0), length })
     }
 }

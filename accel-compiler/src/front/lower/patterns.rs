@@ -1,8 +1,9 @@
 //! `let`, and patterns: whether one matches, and what it binds.
 
+use super::values::Layout;
 use super::{Flow, Lower, Place, Stop, Val};
 use crate::front::tree::{BindingId, Expr, Pattern, Relation, advice};
-use crate::ir::{Binary, Value};
+use crate::ir::{Binary, Scalar, Value};
 
 /// A longer array goes to memory where it is declared, not wherever it is indexed.
 const LONGEST_UNSTORED_ARRAY: usize = 16;
@@ -34,7 +35,7 @@ impl Lower<'_> {
         }
     }
 
-    fn room_for(&mut self, binding: BindingId) -> Flow<Option<Place>> {
+    pub(super) fn room_for(&mut self, binding: BindingId) -> Flow<Option<Place>> {
         let binding = &self.frame.body.bindings[binding];
         let (name, ty) = (binding.name.to_string(), self.solved(&binding.ty));
         self.is_plain(&ty, 0).then(|| self.allocate(&name, &ty)).transpose()
@@ -53,6 +54,11 @@ impl Lower<'_> {
     }
 
     fn variable_holding(&mut self, binding: BindingId, val: Val) -> Flow<Place> {
+        if matches!(val, Val::Iter(_)) && self.frame.body.bindings[binding].mutable {
+            let cause =
+                format!("the iterator `{}` is `mut`", self.frame.body.bindings[binding].name);
+            return self.obstacle(cause, "consume it in one `for` loop or one chain");
+        }
         if self.frame.body.bindings[binding].mutable
             && let Some(place) = self.room_for(binding)?
         {
@@ -75,24 +81,39 @@ impl Lower<'_> {
     ) -> Flow<Vec<(&'t Pattern, Place)>> {
         match pattern {
             Pattern::Deref(inner) => Ok(vec![(inner, self.deref(subject)?)]),
-            Pattern::Some(inner) => Ok(vec![(inner, self.part(subject, 1)?)]),
-            Pattern::Record(parts) => {
-                parts.iter().map(|(field, part)| Ok((part, self.field(subject, field)?))).collect()
+            Pattern::Some(inner) => Ok(vec![(inner, self.payload(subject, 0)?)]),
+            Pattern::Variant(position, inner) => {
+                Ok(vec![(inner, self.payload(subject, *position)?)])
             }
-            Pattern::Array(parts) => parts
+            Pattern::Record(parts) => parts
+                .iter()
+                .map(|(field, part)| Ok((part, self.part(subject, field.position)?)))
+                .collect(),
+            Pattern::Array(parts) | Pattern::Slice(parts) => parts
                 .iter()
                 .enumerate()
                 .map(|(k, part)| Ok((part, self.nth(subject, k)?)))
                 .collect(),
-            Pattern::Unsupported(obstacle) => Err(Stop::Obstacle(obstacle.clone().into())),
+            Pattern::Unsupported(obstacle) => self.stop_at(obstacle),
             _ => Ok(Vec::new()),
         }
     }
 
-    pub(super) fn is_some(&mut self, option: &Place) -> Flow<Value> {
-        let flag = self.part(option, 0)?;
-        let flag = self.read(&flag)?;
-        self.as_scalar(&flag)
+    /// Code for a variant that the value never is cannot be reached.
+    fn payload(&mut self, subject: &Place, variant: usize) -> Flow<Place> {
+        match self.part(subject, 1 + variant)? {
+            Place::Value(Val::Absent) | Place::Element { layout: Layout::Absent, .. } => {
+                Err(Stop::Diverged)
+            }
+            place => Ok(place),
+        }
+    }
+
+    /// The flag of an `Option`, or the position of an enum's variant.
+    pub(super) fn tag(&mut self, subject: &Place) -> Flow<Value> {
+        let tag = self.part(subject, 0)?;
+        let tag = self.read(&tag)?;
+        self.as_scalar(&tag)
     }
 
     pub(super) fn test(&mut self, pattern: &Pattern, subject: &Place) -> Flow<Value> {
@@ -104,10 +125,26 @@ impl Lower<'_> {
                 let to = self.stands(subject, below, end.as_ref())?;
                 Ok(self.ir.binary(Binary::And, from, to))
             }
-            Pattern::None => self.is_some(subject).map(|is_some| self.ir.not(is_some)),
-            Pattern::Some(_) => {
-                let is_some = self.is_some(subject)?;
-                self.short_circuit(Binary::And, is_some, |lower| lower.test_parts(pattern, subject))
+            Pattern::None => self.tag(subject).map(|is_some| self.ir.not(is_some)),
+            Pattern::Some(_) | Pattern::Variant(..) | Pattern::Slice(_) => {
+                let (found, wanted) = match pattern {
+                    Pattern::Slice(parts) => (self.run(subject)?.length, parts.len()),
+                    Pattern::Variant(position, _) => (self.tag(subject)?, *position),
+                    _ => (self.tag(subject)?, 1),
+                };
+                let is_it = match self.ir.ty(found) {
+                    Scalar::Bool => found,
+                    ty => {
+                        let wanted = self.ir.integer(ty, wanted as i128);
+                        self.relate(Relation::Equal, found, wanted)?
+                    }
+                };
+                self.short_circuit(Binary::And, is_it, |lower| {
+                    match lower.test_parts(pattern, subject) {
+                        Err(Stop::Diverged) => Ok(lower.ir.constant(false.into())),
+                        tested => tested,
+                    }
+                })
             }
             Pattern::Either(cases) => {
                 let none = self.ir.constant(false.into());

@@ -3,8 +3,7 @@
 use super::iterators::Iter;
 use super::values::{Layout, Run};
 use super::{Flow, Lower, Place, Val};
-use crate::front::capture::{Path, Root};
-use crate::front::tree::{Expr, Field, Kind, advice};
+use crate::front::tree::{BindingId, Expr, Kind, advice};
 use crate::ir::{Access, Binary, Compare, Fault, Scalar, Site, Storage, Value};
 use std::rc::Rc;
 
@@ -15,29 +14,26 @@ const LONGEST_COPY: i128 = 256;
 
 impl Lower<'_> {
     pub(super) fn place(&mut self, expr: &Expr) -> Flow<Place> {
-        self.at = expr.at.clone();
+        self.go_to(&expr.at);
         match &*expr.kind {
-            Kind::Local(variable) => match self.frame.locals.get(variable) {
-                Some(place) => Ok(place.clone()),
-                None if self.calls.is_empty() => {
-                    Ok(Place::Outer(Path::new(Root::Variable(*variable)), self.solved(&expr.ty)))
-                }
-                None => self.misread(),
-            },
-            Kind::Constant(item, named) => self.constant(*item, named, &expr.ty),
+            Kind::Local(variable) => self.variable(*variable),
+            Kind::Constant(item, named) => self.constant(item.as_ref(), named, &expr.ty),
+            Kind::Operand(node, inner, is_place) => self.operand(*node, inner, *is_place),
             Kind::Deref(pointer) => {
                 let pointer = self.place(pointer)?;
                 self.deref(&pointer)
             }
             Kind::Field(base, field) => {
                 let base = self.place(base)?;
-                self.field(&base, field)
+                self.part(&base, field.position)
             }
             Kind::Index { base, index, text } => {
                 let (base, index) = (self.place(base)?, self.expr(index)?);
-                self.at = expr.at.clone();
+                self.go_to(&expr.at);
                 match index {
-                    Val::Scalar(index) => self.index(&base, index, Some(text)),
+                    Val::Scalar(index) => {
+                        self.index(&base, index, Some(text).filter(|_| !self.frame.body.is_model))
+                    }
                     Val::Iter(range) => self.slice(&base, &range),
                     _ => self.misread(),
                 }
@@ -46,17 +42,20 @@ impl Lower<'_> {
         }
     }
 
-    pub(super) fn deref(&mut self, pointer: &Place) -> Flow<Place> {
-        match self.read(pointer)? {
-            Val::Ref(place) => Ok((*place).clone()),
-            _ => self.misread(),
+    pub(super) fn variable(&mut self, id: BindingId) -> Flow<Place> {
+        match self.frame.locals.get(&id) {
+            Some(place) => Ok(place.clone()),
+            None if self.is_in_host() => self.outer_variable(id),
+            None => self.misread(),
         }
     }
 
-    pub(super) fn field(&mut self, record: &Place, field: &Field) -> Flow<Place> {
-        match record {
-            Place::Outer(path, ty) => self.outer_field(path, ty, field.position),
-            _ => self.part(record, field.position),
+    pub(super) fn deref(&mut self, pointer: &Place) -> Flow<Place> {
+        match self.read(pointer)? {
+            Val::Ref(place) => Ok((*place).clone()),
+            // Inference does not tell a closure from a reference to one.
+            closure @ Val::Closure(_) => Ok(Place::Value(closure)),
+            _ => self.misread(),
         }
     }
 
@@ -69,7 +68,22 @@ impl Lower<'_> {
                 let layout = parts.get(position).cloned();
                 layout.map(|layout| Place::Element { layout, index: *index, site: site.clone() })
             }
-            Place::Outer(path, ty) => return self.outer_field(path, ty, position),
+            Place::Element { layout: Layout::Host(path, ty), index, site } => {
+                let (path, ty) = self.host_part(path, ty, position)?;
+                Some(Place::Element {
+                    layout: Layout::Host(path, ty),
+                    index: *index,
+                    site: site.clone(),
+                })
+            }
+            Place::Value(Val::Iter(range)) if let Iter::Range { start, end, .. } = **range => {
+                [start, end]
+                    .get(position)
+                    .copied()
+                    .flatten()
+                    .map(|bound| Place::Value(Val::Scalar(bound)))
+            }
+            Place::Outer(path, ty) => return self.outer_part(path, ty, position),
             _ => None,
         };
         part.map_or(self.misread(), Ok)
@@ -81,6 +95,12 @@ impl Lower<'_> {
             Place::Run(run) => Ok(run.clone()),
             Place::Outer(path, ty) => self.outer_run(path, ty),
             Place::Value(Val::Array(elements)) => self.lay_out(elements),
+            Place::Value(Val::Collected(_)) => {
+                self.obstacle("it allocates in an iteration", advice::NO_HEAP)
+            }
+            Place::Element { layout: Layout::Host(path, ty), index, site } => {
+                self.inner_run(path, ty, *index, site)
+            }
             Place::Element { layout: Layout::Array(count, inner), index, .. } => {
                 let length = self.ir.integer(Scalar::Usize, (*count).into());
                 let offset = self.ir.binary(Binary::Mul, *index, length);
@@ -111,15 +131,26 @@ impl Lower<'_> {
 
     /// An element that is known to be there.
     pub(super) fn element(&mut self, run: &Run, position: Value, text: Option<&Rc<str>>) -> Place {
-        let text = text.cloned().unwrap_or_else(|| {
-            let name = run.layout.arrays().first().map(|&array| &*self.ir.nest.arrays[array].name);
-            format!("{}[..]", name.unwrap_or_default()).into()
-        });
+        let text = text
+            .cloned()
+            .unwrap_or_else(|| format!("{}[..]", self.layout_name(&run.layout)).into());
         let index = self.ir.binary(Binary::Add, run.offset, position);
         Place::Element {
             layout: run.layout.clone(),
             index,
             site: Site { text, at: self.at.clone() },
+        }
+    }
+
+    fn layout_name(&self, layout: &Layout) -> String {
+        match layout {
+            Layout::Scalar(array) => self.ir.nest.arrays[*array].name.clone(),
+            Layout::Host(path, _) => self.column_name(path),
+            Layout::Absent => String::new(),
+            Layout::Array(_, inner) => self.layout_name(inner),
+            Layout::Record(fields) => {
+                fields.first().map(|first| self.layout_name(first)).unwrap_or_default()
+            }
         }
     }
 
@@ -190,6 +221,8 @@ impl Lower<'_> {
                     index: *index,
                     site: site.clone(),
                 }))),
+                Layout::Absent => Ok(Val::Absent),
+                Layout::Host(path, ty) => self.read_item(path, ty, *index, site),
                 Layout::Record(parts) => self.read_record(place, parts.len()),
                 Layout::Array(count, _) => self.read_array(place, Some((*count).into())),
             },
@@ -201,7 +234,28 @@ impl Lower<'_> {
         match (place, val) {
             (Place::Value(_), _) | (_, Val::Ref(_) | Val::Iter(_)) => self
                 .obstacle("it changes a reference, an iterator or a temporary", advice::SIMPLIFY),
+            // Changing a variant wipes the old one's fields, so they count as written.
+            (Place::Element { layout: Layout::Host(_, ty), .. }, Val::Absent)
+                if let Some(zero) = self.zero(ty) =>
+            {
+                self.write(place, &zero)
+            }
             (_, Val::Absent) => Ok(()),
+            (Place::Element { layout: Layout::Host(path, ty), index, .. }, Val::Collected(row)) => {
+                self.write_row(path, ty, *index, &row.items)
+            }
+            (_, Val::Collected(_)) => {
+                self.obstacle("it allocates in an iteration", advice::NO_HEAP)
+            }
+            (
+                Place::Element { layout: Layout::Host(path, ty), index, site },
+                &Val::Scalar(value),
+            ) => self.write_item(path, ty, *index, site, value),
+            (Place::Element { layout: Layout::Host(_, ty), .. }, Val::Record(_))
+                if self.program.has_destructor(ty) =>
+            {
+                Err(self.destructor(ty))
+            }
             (_, Val::Record(parts)) => parts.iter().enumerate().try_for_each(|(position, part)| {
                 let field = self.part(place, position)?;
                 self.write(&field, part)

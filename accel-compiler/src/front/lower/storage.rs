@@ -4,7 +4,7 @@ use super::values::{Layout, Run};
 use super::{Flow, Lower, Place, Val};
 use crate::front::tree::advice;
 use crate::front::types::{Head, Ty};
-use crate::ir::{Access, Array, ArrayId, Scalar, Site, Storage, Value};
+use crate::ir::{Access, Array, ArrayId, Const, Scalar, Site, Storage, Value};
 use std::rc::Rc;
 
 /// Each GPU thread has its own copy of a local array.
@@ -18,23 +18,35 @@ impl Lower<'_> {
         self.obstacle(cause, "give it a small, constant length")
     }
 
-    fn parts(&self, ty: &Ty) -> Option<Vec<Ty>> {
-        if ty.head == Head::Option {
-            return Some(vec![Scalar::Bool.into(), ty.inner().clone()]);
-        }
-        Some(self.program.fields(ty)?.into_iter().map(|field| field.ty).collect())
-    }
-
     /// Whether a value of this type consists of scalars alone.
     pub(super) fn is_plain(&self, ty: &Ty, depth: usize) -> bool {
         match ty.head {
             Head::Scalar(_) => true,
-            _ if depth > DEEPEST_TYPE => false,
+            Head::Range { .. } => false,
+            _ if depth > DEEPEST_TYPE || self.program.is_exhausted() => false,
             Head::Array => self.is_plain(ty.inner(), depth + 1),
-            _ => {
-                self.parts(ty).is_some_and(|all| all.iter().all(|ty| self.is_plain(ty, depth + 1)))
-            }
+            _ => self
+                .program
+                .parts(ty)
+                .is_some_and(|all| all.iter().all(|ty| self.is_plain(ty, depth + 1))),
         }
+    }
+
+    pub(super) fn zero(&mut self, ty: &Ty) -> Option<Val> {
+        self.is_plain(ty, 0).then_some(())?;
+        Some(match (&ty.head, ty.arguments.get(1).map(|count| &count.head)) {
+            (&Head::Scalar(scalar), _) => Val::Scalar(self.ir.constant(Const::small(scalar, 0))),
+            (Head::Array, Some(&Head::Count(count))) if count <= LONGEST_LOCAL_ARRAY.into() => {
+                Val::Array(vec![self.zero(ty.inner())?; count as usize].into())
+            }
+            _ => Val::Record(
+                self.program
+                    .parts(ty)?
+                    .iter()
+                    .map(|part| self.zero(part))
+                    .collect::<Option<_>>()?,
+            ),
+        })
     }
 
     /// Room for a mutable value of a plain type.
@@ -43,7 +55,7 @@ impl Lower<'_> {
         if let Some(scalar) = ty.scalar() {
             return Ok(Place::Variable(self.ir.variable(name, scalar, self.at.clone())));
         }
-        if let Some(parts) = self.parts(ty) {
+        if let Some(parts) = self.program.parts(ty) {
             return parts
                 .iter()
                 .map(|ty| self.allocate(name, ty))
@@ -60,7 +72,7 @@ impl Lower<'_> {
         if let Some(scalar) = ty.scalar() {
             return Ok(Layout::Scalar(self.ir.private_array(name, scalar, copies)));
         }
-        if let Some(parts) = self.parts(ty) {
+        if let Some(parts) = self.program.parts(ty) {
             let parts = parts.iter().map(|ty| self.private_layout(name, ty, copies));
             return parts.collect::<Flow<_>>().map(Layout::Record);
         }
@@ -93,6 +105,13 @@ impl Lower<'_> {
             Val::Record(parts) | Val::Array(parts) => Rc::clone(parts),
             _ => [].into(),
         };
+        // The fields of a variant that an element is not may be anything.
+        let Some(&present) = elements.iter().find(|val| ***val != Val::Absent).or(elements.first())
+        else {
+            return self.obstacle("a local array is empty", advice::PLAIN_DATA);
+        };
+        let elements: Vec<_> =
+            elements.iter().map(|&val| if *val == Val::Absent { present } else { val }).collect();
         let rows: Vec<_> = elements.iter().map(|val| parts_of(val)).collect();
         let is_regular = rows.iter().all(|row| row.len() == rows[0].len());
         match elements.first() {
@@ -109,7 +128,8 @@ impl Lower<'_> {
                 let flat: Vec<_> = rows.iter().flat_map(|row| row.iter()).collect();
                 Ok(Layout::Array(first.len() as u32, self.layout_holding(&flat)?.into()))
             }
-            _ => self.obstacle("a local array is empty or holds references", advice::PLAIN_DATA),
+            Some(Val::Absent) => Ok(Layout::Absent),
+            _ => self.obstacle("a local array holds references", advice::PLAIN_DATA),
         }
     }
 

@@ -1,24 +1,61 @@
 //! What expressions evaluate to while lowering.
 
 use super::iterators::Iter;
+use super::loops::Sink;
 use crate::front::capture::Path;
+use crate::front::tree::{BindingId, Body, Closure};
 use crate::front::types::Ty;
 use crate::ir::{ArrayId, Nest, Site, Value, VarId};
+use std::collections::HashMap;
 use std::rc::Rc;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Val {
     Scalar(Value),
-    /// A tuple or struct. An `Option` is a flag and a payload.
+    /// A tuple or struct. An `Option` is a flag and a payload; an enum is a tag and each variant.
     Record(Rc<[Val]>),
     Array(Rc<[Val]>),
     Ref(Rc<Place>),
     Iter(Rc<Iter>),
-    /// The payload of `None`.
+    Closure(Same<Bound>),
+    /// What a generated iterator gives its items to.
+    Emit(Same<Sink>),
+    Collected(Collected),
+    /// The payload of `None`, or the fields of a variant that the value is not.
     Absent,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+/// Equal only to itself.
+pub struct Same<T>(pub Rc<T>);
+
+impl<T> Clone for Same<T> {
+    fn clone(&self) -> Self {
+        Self(Rc::clone(&self.0))
+    }
+}
+
+impl<T> PartialEq for Same<T> {
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+/// A closure with the variables that were in scope where it was made.
+pub struct Bound {
+    pub closure: Rc<Closure>,
+    pub body: Rc<Body>,
+    pub locals: HashMap<BindingId, Place>,
+}
+
+/// A `Vec` whose items are made only when it is put in an output.
+#[derive(Clone, PartialEq)]
+pub struct Collected {
+    pub items: Rc<Iter>,
+    /// The builder's count when `collect` was called.
+    pub effects: usize,
+}
+
+#[derive(Clone, PartialEq)]
 pub enum Place {
     /// A temporary, or a variable that never changes.
     Value(Val),
@@ -35,7 +72,7 @@ pub enum Place {
 }
 
 /// Consecutive elements: a slice, or a whole array.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Run {
     pub layout: Layout,
     pub offset: Value,
@@ -43,12 +80,16 @@ pub struct Run {
 }
 
 /// Where the scalars of an array's elements lie.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Layout {
     Scalar(ArrayId),
     /// Each field has arrays of its own.
     Record(Rc<[Layout]>),
     Array(u32, Rc<Layout>),
+    /// The fields of a variant that no element is.
+    Absent,
+    /// In the user's data, which is taken apart as needed.
+    Host(Path, Ty),
 }
 
 /// Makes one scalar of two, either of which may be absent.
@@ -60,6 +101,7 @@ impl Layout {
             Self::Scalar(array) => vec![*array],
             Self::Record(fields) => fields.iter().flat_map(Self::arrays).collect(),
             Self::Array(_, inner) => inner.arrays(),
+            Self::Host(..) | Self::Absent => Vec::new(),
         }
     }
 }
@@ -82,8 +124,19 @@ impl Val {
             Self::Scalar(value) => nest.constant(*value).is_some(),
             Self::Record(parts) | Self::Array(parts) => parts.iter().all(|p| p.is_constant(nest)),
             Self::Ref(place) => matches!(&**place, Place::Value(val) if val.is_constant(nest)),
-            Self::Iter(_) => false,
             Self::Absent => true,
+            _ => false,
+        }
+    }
+
+    /// Whether nothing has been changed since the `Vec`s in it were collected.
+    pub fn was_collected_at(&self, effects: usize) -> bool {
+        match self {
+            Self::Collected(collected) => collected.effects == effects,
+            Self::Record(parts) | Self::Array(parts) => {
+                parts.iter().all(|part| part.was_collected_at(effects))
+            }
+            _ => true,
         }
     }
 
@@ -107,6 +160,16 @@ impl Val {
             (Self::Array(a), Self::Array(b)) => Self::Array(parts(a, b)?),
             (Self::Scalar(a), Self::Scalar(b)) => Self::Scalar(merge(Some(*a), Some(*b))?),
             (Self::Ref(a), Self::Ref(b)) => Self::Ref(a.zip(b, merge)?.into()),
+            (Self::Iter(a), Self::Iter(b))
+                if let (
+                    &Iter::Range { start: Some(s), end: Some(e), inclusive: false },
+                    &Iter::Range { start, end: end @ Some(_), inclusive: false },
+                ) = (&**a, &**b) =>
+            {
+                let (start, end) =
+                    (Some(merge(Some(s), Some(start?))?), Some(merge(Some(e), end)?));
+                Self::Iter(Iter::Range { start, end, inclusive: false }.into())
+            }
             _ => return None,
         })
     }

@@ -21,7 +21,9 @@ const INERT: &[&str] = &[
     "doc",
     "expect",
     "forbid",
+    "host",
     "inline",
+    "intrinsic",
     "macro_export",
     "macro_use",
     "must_use",
@@ -116,4 +118,10 @@ fn evaluate(meta: &Meta, invocation: &Invocation) -> bool {
         || setting == format!("target_os={:?}", std::env::consts::OS)
         || setting == format!("target_arch={:?}", std::env::consts::ARCH)
         || setting == format!("target_family={:?}", std::env::consts::FAMILY)
+}
+
+/// Whether one of the item's attributes has both words, as `derive(Clone)` does.
+pub fn has(file: &File, item: &Item, attribute: &str, word: &str) -> bool {
+    let says = |tokens, wanted| file.words(tokens).any(|other| other == wanted);
+    item.attributes.iter().any(|tokens| name(file, tokens) == attribute && says(tokens, word))
 }

@@ -1,19 +1,26 @@
 //! The user's crate, read lazily from disk: its modules, items and names.
 
 mod attributes;
+mod expand;
 mod imports;
+mod index;
 mod lex;
 mod locate;
+mod macro_rules;
+mod models;
 mod names;
 mod outline;
 
+pub use macro_rules::Expansion;
 pub use names::{Meaning, Namespace};
 pub use outline::{ItemKind, Visibility};
 
 use super::Invocation;
 use crate::location::Location;
 use imports::Import;
+use index::Index;
 use outline::{File, Item, Tokens};
+use std::any::{Any, TypeId};
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -30,6 +37,12 @@ pub struct Crate<'a> {
     opened: RefCell<HashMap<ItemId, Option<ScopeId>>>,
     /// The `cfg` predicates that a lookup relied on, and what we took them to be.
     conditions: RefCell<BTreeMap<String, bool>>,
+    syntax: RefCell<HashMap<(ItemId, TypeId, Extent), Rc<dyn Any>>>,
+    /// The root of each model that has been named, with the user's name for its crate.
+    models: RefCell<Vec<(ScopeId, &'static str, String)>>,
+    usable_traits: RefCell<HashMap<ScopeId, Rc<[ItemId]>>>,
+    /// By the root of a crate or model.
+    indices: RefCell<HashMap<ScopeId, Rc<Index>>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -41,12 +54,18 @@ pub struct ItemId {
     position: usize,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Extent {
+    Whole,
+    Header,
+}
+
 struct Scope {
     kind: ScopeKind,
     parent: Option<ScopeId>,
     /// Where the files of its `mod` items lie.
     directory: PathBuf,
-    items: Vec<(Arc<File>, Item)>,
+    items: Vec<(Arc<File>, Arc<Item>)>,
     imports: OnceCell<Vec<Import>>,
 }
 
@@ -67,6 +86,10 @@ impl<'a> Crate<'a> {
             scopes: RefCell::default(),
             opened: RefCell::default(),
             conditions: RefCell::default(),
+            syntax: RefCell::default(),
+            models: RefCell::default(),
+            indices: RefCell::default(),
+            usable_traits: RefCell::default(),
         }
     }
 
@@ -99,7 +122,26 @@ impl<'a> Crate<'a> {
     }
 
     /// The item's syntax, or why it cannot be trusted.
-    pub fn parse<T: syn::parse::Parse>(&self, id: ItemId) -> Result<T, String> {
+    pub fn parse<T: syn::parse::Parse + 'static>(&self, id: ItemId) -> Result<Rc<T>, String> {
+        self.remembered(id, Extent::Whole, || self.parse_afresh(id).map(Rc::new))
+    }
+
+    fn remembered<T: Clone + 'static>(
+        &self,
+        id: ItemId,
+        extent: Extent,
+        make: impl FnOnce() -> T,
+    ) -> T {
+        let key = (id, TypeId::of::<T>(), extent);
+        let known = self.syntax.borrow().get(&key).and_then(|known| known.downcast_ref().cloned());
+        known.unwrap_or_else(|| {
+            let made = make();
+            self.syntax.borrow_mut().insert(key, Rc::new(made.clone()));
+            made
+        })
+    }
+
+    fn parse_afresh<T: syn::parse::Parse>(&self, id: ItemId) -> Result<T, String> {
         self.with_item(id, |file, item| {
             if let Some(attribute) = attributes::rewriter(file, item) {
                 return Err(format!("`#[{attribute}]` may rewrite `{}`", item.name));
@@ -114,8 +156,32 @@ impl<'a> Crate<'a> {
 
     /// A function's signature, which is quicker to parse than the whole of it.
     pub fn signature(&self, id: ItemId) -> Result<syn::Signature, String> {
-        let header: Option<syn::ImplItemFn> = self.header(id);
-        header.map_or_else(|| self.parse(id), Ok).map(|function| function.sig)
+        match self.header::<syn::ImplItemFn>(id) {
+            Some(header) => Ok(header.sig.clone()),
+            None => self.parse::<syn::TraitItemFn>(id).map(|declared| declared.sig.clone()),
+        }
+    }
+
+    /// Whether one of the item's attributes has both words, as `derive(Clone)` does.
+    pub fn has_attribute(&self, id: ItemId, attribute: &str, word: &str) -> bool {
+        self.with_item(id, |file, item| attributes::has(file, item, attribute, word))
+    }
+
+    /// What stands in the brackets of the item's attribute of this name.
+    pub fn attribute(&self, id: ItemId, name: &str) -> Option<String> {
+        self.with_item(id, |file, item| {
+            let found = item
+                .attributes
+                .iter()
+                .find(|tokens| file.token(tokens.start) == name && tokens.len() > 2)?;
+            Some(file.text_of(&(found.start + 2..found.end - 1)).to_owned())
+        })
+    }
+
+    /// Where the item first has this text.
+    pub fn find_text(&self, id: ItemId, text: &str) -> Option<Location> {
+        let line = self.with_item(id, |file, item| file.line_of(&item.tokens, text))?;
+        Some(Location { line, ..self.location(id) })
     }
 
     /// The `impl` or trait whose members `scope` holds.
@@ -126,13 +192,19 @@ impl<'a> Crate<'a> {
         }
     }
 
-    /// An `impl` block or a function, with nothing between its braces.
-    pub fn header<T: syn::parse::Parse>(&self, id: ItemId) -> Option<T> {
-        self.with_item(id, |file, item| {
+    /// The `impl` or trait that `scope` lies in, through any blocks.
+    pub fn enclosing_owner(&self, scope: ScopeId) -> Option<ItemId> {
+        self.ancestors(scope).find_map(|scope| self.owner(scope))
+    }
+
+    /// An `impl` block, a trait or a function, with nothing between its braces.
+    pub fn header<T: syn::parse::Parse + 'static>(&self, id: ItemId) -> Option<Rc<T>> {
+        let parse = |file: &Arc<File>, item: &Item| {
             attributes::rewriter(file, item).is_none().then_some(())?;
             let header = file.text_of(&(item.tokens.start..item.body.as_ref()?.start));
-            syn::parse_str(&format!("{header}}}")).ok()
-        })
+            syn::parse_str(&format!("{header}}}")).ok().map(Rc::new)
+        };
+        self.remembered(id, Extent::Header, || self.with_item(id, parse))
     }
 
     /// The items of `scope` that pass `wanted` and are compiled in.
@@ -162,7 +234,7 @@ impl<'a> Crate<'a> {
     ) -> ScopeId {
         let mut items = Vec::new();
         if let Some((file, tokens)) = contents {
-            gather_items(file, &tokens, 0, &mut items);
+            self.gather_items(parent, file, &tokens, 0, &mut items);
         }
         let mut scopes = self.scopes.borrow_mut();
         scopes.push(Rc::new(Scope { kind, parent, directory, items, imports: OnceCell::new() }));
@@ -242,6 +314,10 @@ impl<'a> Crate<'a> {
         std::iter::successors(Some(scope), |&scope| self.scope(scope).parent)
     }
 
+    fn root_of(&self, scope: ScopeId) -> ScopeId {
+        self.ancestors(scope).last().unwrap_or(scope)
+    }
+
     fn module_of(&self, scope: ScopeId) -> ScopeId {
         let is_module = |&scope: &ScopeId| {
             matches!(self.scope(scope).kind, ScopeKind::Module(_) | ScopeKind::Unread)
@@ -252,7 +328,31 @@ impl<'a> Crate<'a> {
     /// The path below the crate of an item that lies in no block and no `impl`.
     pub fn item_path(&self, id: ItemId) -> Option<String> {
         self.ancestors(id.scope).all(|scope| self.module_of(scope) == scope).then_some(())?;
+        (!self.is_model(id.scope)).then_some(())?;
         Some(format!("{}::{}", self.module_path(id.scope)?, self.name(id)))
+    }
+
+    /// A path that names a type where `from` is.
+    pub fn path_to(&self, id: ItemId, from: ScopeId) -> Option<String> {
+        let name = self.name(id);
+        let full = format!("{}::{name}", self.module_path(id.scope)?);
+        if let Some(krate) = self.crate_name(id.scope) {
+            return Some(format!("::{krate}{full}"));
+        }
+        let path = syn::parse_str(&name).ok()?;
+        if self.resolve(from, &path, Namespace::Types).0 == Meaning::Item(id) {
+            return Some(name);
+        }
+        let is_visible = self.way_to(id).all(|step| self.is_item_visible(step, from));
+        (is_visible && self.item_path(id).is_some()).then(|| format!("crate{full}"))
+    }
+
+    /// The item, and the modules and `impl` around it.
+    fn way_to(&self, id: ItemId) -> impl Iterator<Item = ItemId> {
+        std::iter::successors(Some(id), |inner| {
+            let opened = self.opened.borrow();
+            opened.iter().find(|(_, scope)| **scope == Some(inner.scope)).map(|(&outer, _)| outer)
+        })
     }
 
     /// What `module_path!()` gives in `scope`, less the crate's name.
@@ -269,26 +369,6 @@ impl<'a> Crate<'a> {
         }
         Some(path)
     }
-}
-
-fn gather_items(file: &Arc<File>, tokens: &Tokens, depth: usize, all: &mut Vec<(Arc<File>, Item)>) {
-    for item in file.items(tokens) {
-        match (item.kind, &item.body) {
-            (ItemKind::ExternBlock, Some(body)) => gather_items(file, body, depth, all),
-            _ => match included_file(file, &item).filter(|_| depth < DEEPEST_MODULE) {
-                Some(included) => gather_items(&included, &included.all(), depth + 1, all),
-                None => all.push((Arc::clone(file), item)),
-            },
-        }
-    }
-}
-
-fn included_file(file: &File, item: &Item) -> Option<Arc<File>> {
-    if item.kind != ItemKind::MacroCall || item.name != "include" || !item.attributes.is_empty() {
-        return None;
-    }
-    let name: syn::LitStr = syn::parse_str(file.text_of(item.body.as_ref()?)).ok()?;
-    read_file(&file.path.parent()?.join(name.value()))
 }
 
 /// Lexing is kept from one expansion to the next for as long as the text is the same.

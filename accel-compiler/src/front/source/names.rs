@@ -5,17 +5,22 @@ use super::outline::Item;
 use super::{Crate, ItemId, ItemKind, ScopeId, ScopeKind, Visibility};
 use crate::front::standard;
 use crate::ir::Scalar;
+use std::collections::HashSet;
+use std::rc::Rc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Namespace {
     Types,
     Values,
+    Macros,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Meaning {
     Module(ScopeId),
     Item(ItemId),
+    /// An enum's, by its position.
+    Variant(ItemId, usize),
     /// A path below `std`, `core` or `alloc`. A primitive type is the module of its name.
     Std(Vec<String>),
     /// Something in another crate.
@@ -48,7 +53,7 @@ impl Crate<'_> {
         let space_at = |used: usize| if used + 1 == path.len() { space } else { Namespace::Types };
         let first = path.first()?;
         let mut meaning = match &**first {
-            _ if is_external => external_crate(first),
+            _ if is_external => self.external_crate(scope, first),
             "crate" => Meaning::Module(self.ancestors(scope).last()?),
             "self" | "super" => Meaning::Module(self.module_of(scope)),
             _ => self.in_lexical_scope(scope, first, space_at(0), trail)?,
@@ -63,14 +68,53 @@ impl Crate<'_> {
                     Meaning::Unknown
                 }
                 Meaning::Module(module) => {
-                    self.in_scope(module, name, space_at(used), None, trail)?
+                    let found = self.in_scope(module, name, space_at(used), None, trail);
+                    // A model leaves much of its crate out.
+                    found.or(self.is_model(module).then_some(Meaning::Foreign))?
                 }
-                Meaning::Std(prefix) => Meaning::Std([prefix, vec![name.clone()]].concat()),
-                Meaning::Item(_) => return Some((meaning, used)),
+                Meaning::Std(prefix) => {
+                    self.in_std([prefix, vec![name.clone()]].concat(), space_at(used))
+                }
+                Meaning::Item(item) if let Some(variant) = self.variant(item, name) => variant,
+                Meaning::Item(_) | Meaning::Variant(..) => return Some((meaning, used)),
                 Meaning::Foreign | Meaning::Unknown => meaning,
             };
         }
         Some((meaning, path.len()))
+    }
+
+    /// What the model of `std` has at this path, or else the path.
+    fn in_std(&self, path: Vec<String>, space: Namespace) -> Meaning {
+        let is_built_in = path.len() < 2 || standard::lookup(&path).is_some();
+        let modelled = (!is_built_in).then(|| self.std_item(&path, space)).flatten();
+        modelled.map_or(Meaning::Std(path), Meaning::Item)
+    }
+
+    pub fn std_item(&self, path: &[impl AsRef<str>], space: Namespace) -> Option<ItemId> {
+        let (name, modules) = path.split_last()?;
+        let named = |scope, name: &str, space| {
+            self.find(scope, |item| item.name == name && is_in(item, space)).pop()
+        };
+        let module = modules.iter().try_fold(self.std_root(), |scope, name| {
+            self.open(named(scope, name.as_ref(), Namespace::Types)?)
+        })?;
+        named(module, name.as_ref(), space)
+    }
+
+    pub fn variant(&self, id: ItemId, name: &str) -> Option<Meaning> {
+        (self.kind(id) == ItemKind::Enum).then_some(())?;
+        let declared = self.parse::<syn::ItemEnum>(id).ok()?;
+        declared
+            .variants
+            .iter()
+            .position(|variant| variant.ident == name)
+            .map(|at| Meaning::Variant(id, at))
+    }
+
+    fn in_prelude(&self, name: &str, space: Namespace) -> Option<Meaning> {
+        let path = standard::prelude(name)?;
+        let (meaning, _) = self.follow(self.std_root(), &path, true, space, &mut Trail::new())?;
+        Some(meaning)
     }
 
     fn in_lexical_scope(
@@ -99,14 +143,12 @@ impl Crate<'_> {
         }
         let is_unread = self.scope(module).kind == ScopeKind::Unread;
         match (name, space) {
-            ("Some" | "None", Namespace::Values) if !is_unread => {
-                Some(Meaning::Std(["option", "Option", name].map(str::to_owned).into()))
-            }
-            (_, Namespace::Values) => None,
+            (_, Namespace::Values) if !is_unread => self.in_prelude(name, space),
+            (_, Namespace::Values | Namespace::Macros) => None,
             _ if Scalar::from_name(name).is_some() => Some(Meaning::Std(vec![name.to_owned()])),
-            ("std" | "core" | "alloc", _) => Some(external_crate(name)),
+            ("std" | "core" | "alloc", _) => Some(self.external_crate(scope, name)),
             _ if is_unread => Some(Meaning::Unknown),
-            _ => Some(standard::prelude_type(name).map_or(Meaning::Foreign, Meaning::Std)),
+            _ => self.in_prelude(name, space).or_else(|| Some(self.external_crate(scope, name))),
         }
     }
 
@@ -158,7 +200,7 @@ impl Crate<'_> {
                 ItemKind::Module => self.open(*item).map_or(Meaning::Unknown, Meaning::Module),
                 ItemKind::ExternCrate => self.with_item(*item, |file, item| {
                     let mut after_keyword = file.words(&item.tokens).skip_while(|&w| w != "extern");
-                    external_crate(after_keyword.nth(2).unwrap_or_default())
+                    self.external_crate(id, after_keyword.nth(2).unwrap_or_default())
                 }),
                 _ => Meaning::Item(*item),
             };
@@ -209,8 +251,12 @@ impl Crate<'_> {
                 }
                 Meaning::Std(prefix) => {
                     let path = [prefix, vec![name.to_owned()]].concat();
-                    standard::lookup(&path).map(|_| (glob, Meaning::Std(path)))
+                    let meaning = self.in_std(path, space);
+                    let exists =
+                        !matches!(&meaning, Meaning::Std(path) if standard::lookup(path).is_none());
+                    exists.then_some((glob, meaning))
                 }
+                Meaning::Item(item) => Some((glob, self.variant(item, name)?)),
                 // Had a glob we cannot read also bound the name, rustc would call it ambiguous.
                 _ => None,
             })
@@ -221,8 +267,8 @@ impl Crate<'_> {
     fn may_expand_to(&self, scope: ScopeId, name: &str) -> bool {
         // Nobody redefines these, and a kernel confirms the types it is given all the same.
         if Scalar::from_name(name).is_some()
-            || standard::prelude_type(name).is_some()
-            || matches!(name, "std" | "core" | "alloc" | "Some" | "None")
+            || standard::prelude(name).is_some()
+            || matches!(name, "std" | "core" | "alloc")
         {
             return false;
         }
@@ -241,19 +287,8 @@ impl Crate<'_> {
         })
     }
 
-    fn mentions(&self, id: ItemId, word: &str) -> bool {
+    pub(super) fn mentions(&self, id: ItemId, word: &str) -> bool {
         self.with_item(id, |file, item| file.words(&item.tokens).any(|other| other == word))
-    }
-
-    fn macro_rules(&self, scope: ScopeId, name: &str) -> Option<ItemId> {
-        self.ancestors(scope).find_map(|scope| {
-            self.find(scope, |item| item.kind == ItemKind::MacroRules && item.name == name).pop()
-        })
-    }
-
-    /// Whether the crate defines a macro of this name, which would hide the one in `std`.
-    pub fn defines_macro(&self, scope: ScopeId, name: &str) -> bool {
-        self.macro_rules(scope, name).is_some()
     }
 
     /// Whether a call of this macro may declare variables that its caller names.
@@ -275,14 +310,26 @@ impl Crate<'_> {
         self.ancestors(from).any(|scope| scope == reach)
     }
 
-    /// One of the crate's traits that is usable in `scope` and has a member of this name.
-    pub fn trait_with(&self, scope: ScopeId, member: &str) -> Option<ItemId> {
-        let module = self.module_of(scope);
+    /// The crate's traits that are usable in `scope` and have a member of this name.
+    pub fn traits_with(&self, scope: ScopeId, member: &str) -> Vec<ItemId> {
+        let mut known = self.usable_traits.borrow().get(&scope).cloned();
+        let usable = known.get_or_insert_with(|| self.find_usable_traits(scope));
+        self.usable_traits.borrow_mut().insert(scope, Rc::clone(usable));
+        usable.iter().copied().filter(|&id| self.member(id, member).is_some()).collect()
+    }
+
+    fn find_usable_traits(&self, scope: ScopeId) -> Rc<[ItemId]> {
+        let (module, mut traits) = (self.module_of(scope), Vec::new());
+        traits.extend(
+            self.ancestors(scope)
+                .filter_map(|scope| self.owner(scope))
+                .filter(|&id| self.kind(id) == ItemKind::Trait),
+        );
         let mut pending: Vec<_> = self.ancestors(scope).take_while(|&s| s != module).collect();
         pending.push(module);
         let mut seen = pending.clone();
         while let Some(id) = pending.pop() {
-            let mut traits = self.find(id, |item| item.kind == ItemKind::Trait);
+            traits.extend(self.find(id, |item| item.kind == ItemKind::Trait));
             let scope = self.scope(id);
             for import in self.imports(id, &scope) {
                 match self.target(import, Namespace::Types, &mut Trail::new()) {
@@ -296,41 +343,26 @@ impl Crate<'_> {
                     _ => {}
                 }
             }
-            if let Some(found) = traits.into_iter().find(|&t| self.member(t, member).is_some()) {
-                return Some(found);
-            }
         }
-        None
+        let mut seen = HashSet::new();
+        traits.into_iter().filter(|&id| !self.is_model(id.scope) && seen.insert(id)).collect()
     }
 
     /// The function or const of this name in an `impl` or trait.
     pub fn member(&self, owner: ItemId, name: &str) -> Option<ItemId> {
         self.find(self.open(owner)?, |item| item.name == name).pop()
     }
-
-    /// The `impl` blocks that could be for `ty`, in the modules of `ty` and of `user`.
-    pub fn impls_naming(&self, ty: ItemId, user: ScopeId) -> Vec<ItemId> {
-        let mut scopes = vec![ty.scope];
-        scopes.extend(self.ancestors(user).filter(|&scope| scope != ty.scope));
-        let name = self.name(ty);
-        let impls = scopes.into_iter().flat_map(|s| self.find(s, |i| i.kind == ItemKind::Impl));
-        impls.filter(|&block| self.mentions(block, &name)).collect()
-    }
-}
-
-fn external_crate(name: &str) -> Meaning {
-    match name {
-        "std" | "core" | "alloc" => Meaning::Std(Vec::new()),
-        _ => Meaning::Foreign,
-    }
 }
 
 fn is_in(item: &Item, space: Namespace) -> bool {
-    use ItemKind::{Alias, Const, ExternCrate, Function, Module, OtherType, Static, Struct, Trait};
+    use ItemKind::{
+        Alias, Const, Enum, ExternCrate, Function, MacroRules, Module, Static, Struct, Trait, Union,
+    };
     match item.kind {
         Function | Const | Static => space == Namespace::Values,
-        Struct => space == Namespace::Types || item.body.is_none(),
-        Alias | OtherType | Trait | Module | ExternCrate => space == Namespace::Types,
+        Struct => space == Namespace::Types || space == Namespace::Values && item.body.is_none(),
+        Alias | Enum | Union | Trait | Module | ExternCrate => space == Namespace::Types,
+        MacroRules => space == Namespace::Macros,
         _ => false,
     }
 }

@@ -1,8 +1,10 @@
 //! Splits a file into items without parsing them, so that only what a loop names costs time.
 
 use super::lex::{Kind, Token, lex};
+use std::collections::HashMap;
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// A lexed file, or the items of a block.
 #[derive(Debug)]
@@ -10,6 +12,8 @@ pub struct File {
     pub path: PathBuf,
     pub text: String,
     tokens: Vec<Token>,
+    /// The items of each range that has been asked for.
+    outlines: Mutex<HashMap<Tokens, Arc<[Arc<Item>]>>>,
 }
 
 /// Positions of tokens in a [`File`].
@@ -37,8 +41,8 @@ pub enum ItemKind {
     Static,
     Alias,
     Struct,
-    /// An enum or a union.
-    OtherType,
+    Enum,
+    Union,
     Trait,
     Impl,
     Module,
@@ -58,7 +62,7 @@ pub enum Visibility {
 
 impl File {
     pub fn new(path: PathBuf, text: String) -> Option<Self> {
-        Some(Self { tokens: lex(&text)?, path, text })
+        Some(Self { tokens: lex(&text)?, path, text, outlines: Mutex::default() })
     }
 
     pub fn all(&self) -> Tokens {
@@ -109,7 +113,25 @@ impl File {
     }
 
     /// The items of a module, `impl`, trait or block. A block's statements are passed over.
-    pub fn items(&self, tokens: &Tokens) -> Vec<Item> {
+    pub fn items(&self, tokens: &Tokens) -> Arc<[Arc<Item>]> {
+        let mut outlines = self.outlines.lock().unwrap_or_else(PoisonError::into_inner);
+        let outline = || self.outline(tokens).into_iter().map(Arc::new).collect();
+        Arc::clone(outlines.entry(tokens.clone()).or_insert_with(outline))
+    }
+
+    /// The line of the first place in `tokens` that reads as `text`, spaces apart.
+    pub fn line_of(&self, tokens: &Tokens, text: &str) -> Option<u32> {
+        let wanted: String = text.split_whitespace().collect();
+        let matches = |&start: &usize| {
+            let mut rest = &*wanted;
+            (start..tokens.end)
+                .map_while(|at| rest.strip_prefix(self.token(at)).inspect(|after| rest = after))
+                .any(str::is_empty)
+        };
+        tokens.clone().find(matches).map(|at| self.tokens[at].line)
+    }
+
+    fn outline(&self, tokens: &Tokens) -> Vec<Item> {
         let (mut at, mut items, mut attributes) = (tokens.start, Vec::new(), Vec::new());
         while at < tokens.end {
             if self.token(at) == "#" {
@@ -174,7 +196,8 @@ impl File {
                 "static" => named(ItemKind::Static),
                 "type" => named(ItemKind::Alias),
                 "struct" => named(ItemKind::Struct),
-                "enum" | "union" => named(ItemKind::OtherType),
+                "enum" => named(ItemKind::Enum),
+                "union" => named(ItemKind::Union),
                 "trait" => named(ItemKind::Trait),
                 "mod" => named(ItemKind::Module),
                 _ => None,

@@ -12,26 +12,44 @@ pub enum Standard {
     Vec,
     Box,
     Option,
+    /// `start..end`.
+    Range,
+    /// Any iterator, as the models call it.
+    Iter,
     Const(Const),
     /// A method named through its type, such as `f64::sqrt`.
     Method(Scalar, Numeric),
     /// `std::cmp::min` or `max`.
     Extreme(Numeric),
-    From(Scalar),
     FromBits(Scalar),
     Swap,
     Some,
     None,
 }
 
-pub fn prelude_type(name: &str) -> Option<Vec<String>> {
+/// The path of a name in the prelude.
+pub fn prelude(name: &str) -> Option<Vec<String>> {
     let module = match name {
         "Vec" => "vec",
         "Box" => "boxed",
         "Option" => "option",
+        "Some" | "None" => "option::Option",
+        "Result" => "result",
+        "Ok" | "Err" => "result::Result",
+        "Clone" => "clone",
+        "Default" => "default",
+        "Copy" | "Send" | "Sized" | "Sync" | "Unpin" => "marker",
+        "Drop" | "Fn" | "FnMut" | "FnOnce" => "ops",
+        "Eq" | "Ord" | "PartialEq" | "PartialOrd" => "cmp",
+        "AsMut" | "AsRef" | "From" | "Into" | "TryFrom" | "TryInto" => "convert",
+        "DoubleEndedIterator"
+        | "ExactSizeIterator"
+        | "FromIterator"
+        | "IntoIterator"
+        | "Iterator" => "iter",
         _ => return None,
     };
-    Some(vec![module.to_owned(), name.to_owned()])
+    Some(["std"].into_iter().chain(module.split("::")).chain([name]).map(str::to_owned).collect())
 }
 
 /// What a path below `std` names.
@@ -43,6 +61,8 @@ pub fn lookup(path: &[String]) -> Option<Standard> {
         ["option", "Option"] => Standard::Option,
         ["option", "Option", "Some"] => Standard::Some,
         ["option", "Option", "None"] => Standard::None,
+        ["ops", "Range"] => Standard::Range,
+        ["iter", "Iter"] => Standard::Iter,
         ["cmp", "min"] => Standard::Extreme(Numeric::Min),
         ["cmp", "max"] => Standard::Extreme(Numeric::Max),
         ["mem", "swap"] => Standard::Swap,
@@ -55,7 +75,6 @@ pub fn lookup(path: &[String]) -> Option<Standard> {
 
 pub fn scalar_member(ty: Scalar, name: &str) -> Option<Standard> {
     match name {
-        "from" => Some(Standard::From(ty)),
         "from_bits" if ty.is_float() => Some(Standard::FromBits(ty)),
         _ => associated_const(ty, name)
             .map(Standard::Const)

@@ -1,15 +1,20 @@
 //! Residency. While an array may be newer on the device, a hold owns its borrow, so host code
 //! that could see stale contents does not compile.
 
+mod array;
+mod group;
+
+pub(crate) use array::Array;
+pub use group::{Holds, Mirrors};
+
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::ptr::NonNull;
 
 use crate::descriptor::Function;
-use crate::exit;
 use crate::gpu::Lease;
-use crate::reason::Reason;
+use crate::layout::Column;
 use crate::value::Type;
 
 /// An array's current contents on the device. A stale copy is dropped, never kept.
@@ -78,6 +83,16 @@ impl Mirror {
         self.hold(NonNull::from(array).cast(), length, Type::of::<T>(), Borrow::Unique)
     }
 
+    pub(crate) fn attach_column(self, column: Column<'_>) -> Hold<'_> {
+        let Column { placement, element, borrow, .. } = column;
+        let first = element.and_then(|ty| NonNull::new(placement.contiguous(ty.size())?));
+        let mut hold =
+            self.hold(first.unwrap_or(NonNull::dangling()), placement.length(), element, borrow);
+        hold.array.is_contiguous = first.is_some();
+        hold.array.placement = Some(Box::new(placement));
+        hold
+    }
+
     /// Follows a swap of the two arrays. Being local belongs to the variable, and stays.
     #[inline]
     pub fn exchange(a: &mut Mirror, b: &mut Mirror) {
@@ -98,7 +113,16 @@ impl Mirror {
             // It mirrors an array that the variable no longer holds.
             self.forget_copy();
         }
-        Hold { array: Array { mirror: self, first, length, element, borrow }, borrow: PhantomData }
+        let array = Array {
+            mirror: self,
+            first,
+            length,
+            element,
+            borrow,
+            placement: None,
+            is_contiguous: true,
+        };
+        Hold { array, borrow: PhantomData }
     }
 }
 
@@ -114,118 +138,8 @@ impl Drop for Mirror {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Borrow {
     Idle,
-    /// Only the length and the element type are known.
-    Outline,
     Shared,
     Unique,
-}
-
-/// A hold without its lifetime. It exists only inside one, so the borrow is always live.
-pub(crate) struct Array {
-    pub mirror: Mirror,
-    first: NonNull<u8>,
-    length: usize,
-    element: Option<Type>,
-    borrow: Borrow,
-}
-
-// SAFETY: `first` stands for a borrowed slice, and is followed only if the elements are
-// primitives, whose slices are `Send`.
-unsafe impl Send for Array {}
-// SAFETY: as for `Send`, and nothing is written through `&Array`.
-unsafe impl Sync for Array {}
-
-impl Array {
-    pub fn first(&self) -> *mut u8 {
-        self.first.as_ptr()
-    }
-
-    pub fn length(&self) -> usize {
-        self.length
-    }
-
-    pub fn element(&self) -> Option<Type> {
-        self.element
-    }
-
-    pub fn borrow(&self) -> Borrow {
-        self.borrow
-    }
-
-    /// Zero unless the elements are borrowed primitives.
-    pub fn size(&self) -> usize {
-        let element = self.element.filter(|_| self.borrow != Borrow::Outline);
-        element.map_or(0, |element| element.size() * self.length)
-    }
-
-    pub fn bytes(&self) -> &[u8] {
-        // SAFETY: the borrow is live, and `size` covers only primitives, which have no padding.
-        unsafe { std::slice::from_raw_parts(self.first(), self.size()) }
-    }
-
-    /// # Safety
-    /// The caller leaves only valid elements behind, which matters for `bool`.
-    pub unsafe fn bytes_mut(&mut self) -> &mut [u8] {
-        assert!(self.borrow == Borrow::Unique, "accel: bug: a written array is not held mutably");
-        // SAFETY: as in `bytes`, and the borrow is unique.
-        unsafe { std::slice::from_raw_parts_mut(self.first(), self.size()) }
-    }
-
-    /// Whether the runtime knows anything about the array that running as written would lose.
-    #[inline]
-    pub fn is_tracked(&self) -> bool {
-        self.mirror.copy.is_some() | (self.mirror.regret != 0.0)
-    }
-
-    pub fn is_resident(&self) -> bool {
-        self.mirror.copy.is_some()
-    }
-
-    #[inline]
-    pub fn is_newer_on_device(&self) -> bool {
-        self.mirror.copy.as_ref().is_some_and(|copy| copy.written_by.is_some())
-    }
-
-    pub fn set_copy(&mut self, buffer: Lease) {
-        let (element, length) = (self.element, self.length);
-        *self.mirror.copy =
-            Some(Box::new(DeviceCopy { buffer, element, length, written_by: None }));
-    }
-
-    /// Makes the host's contents current, and panics if they are lost.
-    #[inline]
-    pub fn refresh_host(&mut self) {
-        if self.is_newer_on_device() {
-            self.download_or_panic();
-        }
-    }
-
-    pub fn leave_device(&mut self) {
-        self.refresh_host();
-        self.mirror.forget_copy();
-    }
-
-    #[cold]
-    fn download_or_panic(&mut self) {
-        let Some(mut copy) = self.mirror.copy.take() else { return };
-        let Some(function) = copy.written_by.take() else { return };
-        // SAFETY: the device has the host's elements, or those that a kernel stored, and the
-        // caller of `launch` vouched for the kernel.
-        let outcome = copy.buffer.download(unsafe { self.bytes_mut() });
-        match outcome {
-            Ok(()) => {
-                crate::profile::count_to_host(function, self.size());
-                *self.mirror.copy = Some(copy);
-            }
-            Err(reason) => report_loss(function, &reason),
-        }
-    }
-}
-
-fn report_loss(function: &Function, reason: &Reason) {
-    let message = format!("the results of `{}` were lost on the GPU: {reason}", function.name);
-    // A second panic would abort, and the first already says that the results are incomplete.
-    if std::thread::panicking() { exit::warn(&message) } else { panic!("accel: {message}") }
 }
 
 /// A mirror and, unless idle, the borrow of its array.
@@ -251,11 +165,9 @@ impl Hold<'_> {
         self.array.length
     }
 
-    /// A hold with this one's length and no borrow, for a kernel that needs only the length.
     #[inline]
-    pub fn outline(&self) -> Hold<'static> {
-        let Array { length, element, .. } = self.array;
-        Mirror::new().hold(NonNull::dangling(), length, element, Borrow::Outline)
+    pub(crate) fn is_tracked(&self) -> bool {
+        self.array.is_tracked()
     }
 
     /// Lends the hold to a launch.

@@ -1,0 +1,162 @@
+// `Iter` is every iterator, rayon's too. An intrinsic adapter keeps items reachable by position,
+// which lets a loop be parallel. Where its source has no positions, its body is used.
+
+pub mod iter {
+    use crate::intrinsics::generate;
+    use crate::num::Number;
+    use std::iter::Iter;
+
+    pub trait IntoIterator {
+        type Item;
+        fn into_iter(self) -> Iter<Self::Item>;
+    }
+
+    pub trait Sum<A = Self> {
+        fn sum<I: Iterator<Item = A>>(items: I) -> Self;
+    }
+    impl<T: Number> Sum<T> for T {
+        fn sum<I>(items: I) -> T { items.fold(-0.0f32 as T, |sum, item| sum + item) }
+    }
+    impl<T: Number> Sum<&T> for T {
+        fn sum<I>(items: I) -> T { items.fold(-0.0f32 as T, |sum, item| sum + *item) }
+    }
+
+    pub trait Product<A = Self> {
+        fn product<I: Iterator<Item = A>>(items: I) -> Self;
+    }
+    impl<T: Number> Product<T> for T {
+        fn product<I>(items: I) -> T { items.fold(1 as T, |product, item| product * item) }
+    }
+    impl<T: Number> Product<&T> for T {
+        fn product<I>(items: I) -> T { items.fold(1 as T, |product, item| product * *item) }
+    }
+
+    pub fn zip<A, B>(a: impl IntoIterator<Item = A>, b: impl IntoIterator<Item = B>) -> Iter<(A, B)> {
+        a.into_iter().zip(b)
+    }
+    pub fn once<T>(value: T) -> Iter<T> { (0..1usize).map(|_| value) }
+    pub fn repeat<T>(value: T) -> Iter<T> { (0usize..).map(|_| Clone::clone(&value)) }
+    pub fn repeat_n<T>(value: T, count: usize) -> Iter<T> { (0..count).map(|_| Clone::clone(&value)) }
+
+    impl<T> Iter<T> {
+        #[intrinsic] pub fn zip_iter<U>(self, other: Iter<U>) -> Iter<(T, U)> {}
+        #[intrinsic] pub fn rev(self) -> Self {}
+        #[intrinsic] pub fn collect<C: FromIterator<T>>(self) -> C {}
+        #[intrinsic] pub fn len(self) -> usize {}
+        #[intrinsic] pub fn contains(self, value: &T) -> bool {}
+        #[intrinsic]
+        pub fn map<U>(self, f: impl FnMut(T) -> U) -> Iter<U> {
+            generate(|emit| for item in self { emit(f(item)) })
+        }
+        #[intrinsic]
+        pub fn enumerate(self) -> Iter<(usize, T)> {
+            generate(|emit| {
+                let mut position = 0usize;
+                for item in self {
+                    position = position.wrapping_add(1);
+                    emit((position.wrapping_sub(1), item));
+                }
+            })
+        }
+        #[intrinsic]
+        pub fn skip(self, count: usize) -> Self {
+            self.enumerate().filter(|pair| pair.0 >= count).map(|pair| pair.1)
+        }
+        #[intrinsic]
+        pub fn step_by(self, step: usize) -> Self {
+            crate::intrinsics::doubt_unless(step != 0);
+            self.enumerate().filter(|pair| pair.0 % step == 0).map(|pair| pair.1)
+        }
+        #[intrinsic]
+        pub fn take(self, count: usize) -> Self {
+            generate(|emit| if count > 0 {
+                for (position, item) in self.enumerate() {
+                    emit(item);
+                    if position == count - 1 { break; }
+                }
+            })
+        }
+
+        pub fn zip<U>(self, other: impl IntoIterator<Item = U>) -> Iter<(T, U)> { self.zip_iter(other.into_iter()) }
+        pub fn filter(self, test: impl FnMut(&T) -> bool) -> Self {
+            generate(|emit| for item in self { if test(&item) { emit(item) } })
+        }
+        pub fn filter_map<U>(self, f: impl FnMut(T) -> Option<U>) -> Iter<U> {
+            generate(|emit| for item in self { if let Some(value) = f(item) { emit(value) } })
+        }
+        pub fn flat_map<U, I: IntoIterator<Item = U>>(self, f: impl FnMut(T) -> I) -> Iter<U> {
+            generate(|emit| for item in self { for inner in f(item) { emit(inner) } })
+        }
+        pub fn flatten<U>(self) -> Iter<U> where T: IntoIterator<Item = U> { self.flat_map(|inner| inner) }
+        pub fn chain(self, other: impl IntoIterator<Item = T>) -> Self {
+            generate(|emit| {
+                for item in self { emit(item) }
+                for item in other { emit(item) }
+            })
+        }
+        pub fn take_while(self, test: impl FnMut(&T) -> bool) -> Self {
+            generate(|emit| for item in self { if test(&item) { emit(item) } else { break } })
+        }
+
+        pub fn for_each(self, f: impl FnMut(T)) {
+            for item in self { f(item); }
+        }
+        pub fn fold<A>(self, first: A, f: impl FnMut(A, T) -> A) -> A {
+            let mut total = first;
+            for item in self { total = f(total, item); }
+            total
+        }
+        pub fn reduce(self, f: impl FnMut(T, T) -> T) -> Option<T> {
+            self.fold(None, |total: Option<T>, item| Some(total.map_or(item, |total| f(total, item))))
+        }
+        pub fn sum<S: Sum<T>>(self) -> S { <S as Sum<T>>::sum(self) }
+        pub fn product<P: Product<T>>(self) -> P { <P as Product<T>>::product(self) }
+        pub fn count(self) -> usize { self.fold(0usize, |count, _| count.wrapping_add(1)) }
+        pub fn any(self, test: impl FnMut(T) -> bool) -> bool {
+            for item in self { if test(item) { return true; } }
+            false
+        }
+        pub fn all(self, test: impl FnMut(T) -> bool) -> bool { !self.any(|item| !test(item)) }
+        pub fn find(self, test: impl FnMut(&T) -> bool) -> Option<T> {
+            for item in self { if test(&item) { return Some(item); } }
+            None
+        }
+        pub fn position(self, test: impl FnMut(T) -> bool) -> Option<usize> {
+            for (position, item) in self.enumerate() { if test(item) { return Some(position); } }
+            None
+        }
+
+        // Of equal items, `min` gives the first and `max` the last.
+        pub fn min(self) -> Option<T> { self.extreme_by_key(false, false, |item| *item) }
+        pub fn max(self) -> Option<T> { self.extreme_by_key(true, true, |item| *item) }
+        pub fn min_by_key<K>(self, key: impl FnMut(&T) -> K) -> Option<T> { self.extreme_by_key(false, false, key) }
+        pub fn max_by_key<K>(self, key: impl FnMut(&T) -> K) -> Option<T> { self.extreme_by_key(true, true, key) }
+        pub fn min_by(self, compare: impl FnMut(&T, &T) -> std::cmp::Ordering) -> Option<T> {
+            self.reduce(|a, b| if compare(&a, &b).is_gt() { b } else { a })
+        }
+        pub fn max_by(self, compare: impl FnMut(&T, &T) -> std::cmp::Ordering) -> Option<T> {
+            self.reduce(|a, b| if compare(&a, &b).is_gt() { a } else { b })
+        }
+        pub fn extreme_by_key<K>(self, greatest: bool, last: bool, key: impl FnMut(&T) -> K) -> Option<T> {
+            let contest = crate::intrinsics::contest(greatest, last);
+            for item in self { crate::intrinsics::enter(contest, key(&item), item); }
+            crate::intrinsics::winner(contest)
+        }
+
+        // rayon's.
+        pub fn reduce_with_identity(self, identity: impl Fn() -> T, f: impl Fn(T, T) -> T) -> T { self.fold(identity(), f) }
+        pub fn flat_map_iter<U, I: IntoIterator<Item = U>>(self, f: impl FnMut(T) -> I) -> Iter<U> { self.flat_map(f) }
+        pub fn zip_eq<U>(self, other: impl IntoIterator<Item = U>) -> Iter<(T, U)> {
+            let other = other.into_iter();
+            crate::intrinsics::doubt_unless(self.len() == other.len());
+            self.zip_iter(other)
+        }
+        pub fn with_min_len(self, _: usize) -> Self { self }
+        pub fn with_max_len(self, _: usize) -> Self { self }
+    }
+
+    impl<T> Iter<&T> {
+        pub fn copied(self) -> Iter<T> { self.map(|item| *item) }
+        pub fn cloned(self) -> Iter<T> { self.map(|item| Clone::clone(item)) }
+    }
+}

@@ -1,0 +1,102 @@
+use std::iter::Iter;
+
+// `len`, `iter` and `iter_mut` are built in. Lowering does not tell `&` from `&mut`.
+impl<T> [T] {
+    pub fn is_empty(&self) -> bool { self.len() == 0 }
+    pub fn as_slice(&self) -> &[T] { self }
+    pub fn as_mut_slice(&mut self) -> &mut [T] { self }
+    pub fn first(&self) -> Option<&T> { self.get(0usize) }
+    pub fn last(&self) -> Option<&T> { if self.is_empty() { None } else { Some(&self[self.len() - 1]) } }
+    pub fn first_mut(&mut self) -> Option<&mut T> { self.first() }
+    pub fn last_mut(&mut self) -> Option<&mut T> { self.last() }
+    pub fn get<I: slice::SliceIndex<T>>(&self, index: I) -> Option<&I::Output> {
+        if slice::SliceIndex::<T>::fits(&index, self.len()) { Some(&self[index]) } else { None }
+    }
+    pub fn get_mut<I: slice::SliceIndex<T>>(&mut self, index: I) -> Option<&mut I::Output> { self.get(index) }
+    pub fn get_unchecked<I: slice::SliceIndex<T>>(&self, index: I) -> &I::Output { &self[index] }
+    pub fn get_unchecked_mut<I: slice::SliceIndex<T>>(&mut self, index: I) -> &mut I::Output { &mut self[index] }
+    pub fn split_at(&self, middle: usize) -> (&[T], &[T]) { (&self[..middle], &self[middle..]) }
+    pub fn split_at_mut(&mut self, middle: usize) -> (&mut [T], &mut [T]) { self.split_at(middle) }
+    pub fn swap(&mut self, a: usize, b: usize) { std::mem::swap(&mut self[a], &mut self[b]) }
+    pub fn contains(&self, wanted: &T) -> bool { self.iter().any(|value| *value == *wanted) }
+    pub fn to_vec(&self) -> Vec<T> { intrinsics::allocates() }
+    pub fn reverse(&mut self) {
+        for i in 0..self.len() / 2 {
+            self.swap(i, self.len() - 1 - i);
+        }
+    }
+    pub fn fill(&mut self, value: T) {
+        for element in self.iter_mut() {
+            *element = Clone::clone(&value);
+        }
+    }
+    pub fn copy_from_slice(&mut self, source: &[T]) {
+        intrinsics::doubt_unless(self.len() == source.len());
+        for i in 0..self.len() {
+            self[i] = source[i];
+        }
+    }
+    pub fn clone_from_slice(&mut self, source: &[T]) {
+        intrinsics::doubt_unless(self.len() == source.len());
+        for i in 0..self.len() {
+            self[i] = Clone::clone(&source[i]);
+        }
+    }
+
+    #[intrinsic] pub fn chunks(&self, size: usize) -> Iter<&[T]> {}
+    #[intrinsic] pub fn chunks_exact(&self, size: usize) -> Iter<&[T]> {}
+    #[intrinsic] pub fn windows(&self, size: usize) -> Iter<&[T]> {}
+    pub fn chunks_mut(&mut self, size: usize) -> Iter<&mut [T]> { self.chunks(size) }
+    pub fn chunks_exact_mut(&mut self, size: usize) -> Iter<&mut [T]> { self.chunks_exact(size) }
+
+    // rayon's.
+    pub fn par_iter(&self) -> Iter<&T> { self.iter() }
+    pub fn par_iter_mut(&mut self) -> Iter<&mut T> { self.iter_mut() }
+    pub fn par_windows(&self, size: usize) -> Iter<&[T]> { self.windows(size) }
+    pub fn par_chunks(&self, size: usize) -> Iter<&[T]> { self.chunks(size) }
+    pub fn par_chunks_exact(&self, size: usize) -> Iter<&[T]> { self.chunks_exact(size) }
+    pub fn par_chunks_mut(&mut self, size: usize) -> Iter<&mut [T]> { self.chunks(size) }
+    pub fn par_chunks_exact_mut(&mut self, size: usize) -> Iter<&mut [T]> { self.chunks_exact(size) }
+}
+
+pub mod slice {
+    pub trait SliceIndex<T> {
+        type Output;
+        fn fits(&self, length: usize) -> bool;
+    }
+    impl<T> SliceIndex<T> for usize {
+        type Output = T;
+        fn fits(&self, length: usize) -> bool { *self < length }
+    }
+    impl<T> SliceIndex<T> for std::ops::Range<usize> {
+        type Output = [T];
+        fn fits(&self, length: usize) -> bool { self.start <= self.end && self.end <= length }
+    }
+}
+
+impl<T, const N: usize> [T; N] {
+    pub fn map<U>(self, f: impl FnMut(T) -> U) -> [U; N] { array::from_fn(|i| f(self[i])) }
+}
+
+pub mod array {
+    #[intrinsic] pub fn from_fn<T, const N: usize>(f: impl FnMut(usize) -> T) -> [T; N] {}
+}
+
+impl<T> Vec<T> {
+    pub fn new() -> Self { intrinsics::allocates() }
+    pub fn with_capacity(_: usize) -> Self { intrinsics::allocates() }
+    pub fn resize(&mut self, _: usize, _: T) { intrinsics::allocates() }
+    pub fn into_boxed_slice(self) -> Box<[T]> { intrinsics::allocates() }
+    #[intrinsic] pub fn push(&mut self, value: T) {}
+    pub fn extend<I: IntoIterator>(&mut self, items: I) {
+        for item in items {
+            self.push(item);
+        }
+    }
+    pub fn par_extend<I: IntoIterator>(&mut self, items: I) { self.extend(items) }
+    pub fn extend_from_slice(&mut self, items: &[T]) { self.extend(items.iter().cloned()) }
+}
+
+impl<T> Box<T> {
+    pub fn new(_: T) -> Self { intrinsics::allocates() }
+}

@@ -1,0 +1,60 @@
+//! Has rustc confirm what a kernel was made from.
+
+use super::Editor;
+use super::routes::tokens;
+use crate::back::rust;
+use crate::front::capture::Belief;
+use crate::location::snippet;
+use crate::schedule::Kernel;
+use proc_macro2::TokenStream;
+use quote::quote;
+
+impl Editor<'_> {
+    /// Whether the function's type arguments are those that the kernel is for.
+    pub(super) fn is_instance(&self, kernel: &Kernel) -> TokenStream {
+        let (runtime, names) = (self.runtime, kernel.choice.iter().map(|(name, _)| name));
+        let types = kernel.choice.iter().map(|(_, ty)| tokens(&format!("{ty:?}")));
+        quote!((true #(&& #runtime::Type::#types.is::<#names>())*))
+    }
+
+    /// An expression that gives a reason if rustc saw other code than we read.
+    pub(super) fn confirmation(&self, kernel: &Kernel) -> TokenStream {
+        let (runtime, premises) = (self.runtime, &self.plan.premises);
+        let within_crate =
+            |name, path| quote!(#runtime::has_path(#name, ::core::module_path!(), #path));
+        let module = premises.module_path.iter().map(|path| {
+            let reason = "the function is in another module than accel read".to_owned();
+            (within_crate(quote!(::core::module_path!()), path), reason)
+        });
+        let conditions = premises.conditions.iter().map(|(predicate, truth)| {
+            let tokens: TokenStream = predicate.parse().expect("it was printed from tokens");
+            (quote!(::core::cfg!(#tokens) == #truth), format!("accel misjudged `cfg({predicate})`"))
+        });
+        let beliefs = kernel.captures.beliefs.iter().map(|belief| match belief {
+            Belief::Constant(path, constant) => {
+                let ty: TokenStream =
+                    rust::type_name(constant.ty).parse().expect("a type's name is Rust");
+                let bits = constant.bits;
+                let holds =
+                    quote!(#runtime::Value::of(&#path).is({ use #runtime as __rt; #ty }, #bits));
+                (holds, format!("`{}` has another value than accel read", snippet(path)))
+            }
+            Belief::Function(path, expected) => (
+                within_crate(quote!(::core::any::type_name_of_val(&#path)), expected),
+                format!("`{}` is another function than accel read", snippet(path)),
+            ),
+        });
+        let instances = self
+            .plan
+            .kernels
+            .iter()
+            .filter(|other| other.node == kernel.node)
+            .map(|other| self.is_instance(other));
+        let instance = (!kernel.choice.is_empty()).then(|| {
+            (quote!(#(#instances)||*), "there is no kernel for these type arguments".to_owned())
+        });
+        let (checks, reasons): (Vec<_>, Vec<_>) =
+            module.chain(conditions).chain(beliefs).chain(instance).unzip();
+        quote!(#runtime::first_doubt([#((#checks, #reasons)),*]))
+    }
+}

@@ -1,0 +1,312 @@
+//! Prints the way from a variable to a scalar, or to the columns that a hold is given.
+
+use super::{Editor, local};
+use crate::front::capture::{Case, Count, Path, Root, Step};
+use crate::schedule::subjects::{Route, Subject, is_measured};
+use proc_macro2::{Group, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+
+pub fn tokens(text: &str) -> TokenStream {
+    text.parse().expect("it was printed from tokens")
+}
+
+/// Replaces each name that `replacement` knows, unless it follows a `.` or a `::`.
+pub fn substitute(
+    template: TokenStream,
+    replacement: &dyn Fn(&syn::Ident) -> Option<TokenStream>,
+) -> TokenStream {
+    let mut is_member = false;
+    let replace = |token: TokenTree| {
+        let is_joining =
+            matches!(&token, TokenTree::Punct(punct) if matches!(punct.as_char(), '.' | ':'));
+        match (std::mem::replace(&mut is_member, is_joining), token) {
+            (_, TokenTree::Group(group)) => {
+                Group::new(group.delimiter(), substitute(group.stream(), replacement))
+                    .into_token_stream()
+            }
+            (false, TokenTree::Ident(name)) if let Some(value) = replacement(&name) => {
+                quote!((#value))
+            }
+            (_, other) => other.into_token_stream(),
+        }
+    };
+    template.into_iter().map(replace).collect()
+}
+
+fn mutability(is_mutable: bool) -> TokenStream {
+    if is_mutable { quote!(mut) } else { TokenStream::new() }
+}
+
+fn tag_of(place: &TokenStream, cases: &[Case]) -> TokenStream {
+    let (paths, tags) = (
+        cases.iter().map(|case| tokens(&case.path)),
+        cases.iter().map(|case| tokens(&case.tag.to_string())),
+    );
+    quote!((match &#place { #(#paths { .. } => #tags),* }))
+}
+
+/// How many scalars of one item the steps lead to.
+fn parts(steps: &[Step]) -> usize {
+    steps
+        .iter()
+        .map(
+            |step| if let Step::Elements(Count::Known(count)) = step { *count as usize } else { 1 },
+        )
+        .product()
+}
+
+/// What a sequence on the way stands for.
+#[derive(Clone, Copy, PartialEq)]
+enum Pick {
+    First,
+    /// The element that `__part` numbers.
+    Part,
+}
+
+/// The place or value at the end of `steps`. It may return `None` from a closure around it.
+fn follow(mut place: TokenStream, mut steps: &[Step], is_mutable: bool, pick: Pick) -> TokenStream {
+    let (mutable, found, part) = (mutability(is_mutable), local("found"), local("part"));
+    while let [step, rest @ ..] = steps {
+        steps = rest;
+        place = match (step, rest) {
+            (Step::Deref(_), _) => quote!((*#place)),
+            (Step::Field(field), _) => {
+                let member = &field.member;
+                quote!(#place.#member)
+            }
+            (Step::Parts, _) => {
+                let parts = if is_mutable {
+                    quote!(#place.__accel_parts_mut())
+                } else {
+                    quote!(#place.__accel_parts())
+                };
+                return part_of(parts, rest, is_mutable, pick);
+            }
+            (Step::Host(expression), _) => {
+                let value =
+                    substitute(tokens(expression), &|name| (name == "self").then(|| place.clone()));
+                quote!((#value))
+            }
+            (Step::Variant(path), [Step::Field(field), rest @ ..]) => {
+                let (path, member) = (tokens(path), &field.member);
+                steps = rest;
+                quote!((*match &#mutable #place { #path { #member: #found, .. } => #found, _ => ::core::option::Option::None? }))
+            }
+            (Step::Tag(cases), _) => tag_of(&place, cases),
+            (Step::Length, _) | (Step::Rows, [Step::Widest | Step::Narrowest]) => {
+                return quote!(#place.len());
+            }
+            (Step::Elements(Count::Known(count)), _) if pick == Pick::Part => {
+                let (count, within) = (*count as usize, parts(rest));
+                quote!(#place[#part / #within % #count])
+            }
+            _ => quote!((*#place.first()?)),
+        };
+    }
+    place
+}
+
+/// `steps` start with a field of the tuple that `derive(Element)` gives.
+fn part_of(parts: TokenStream, steps: &[Step], is_mutable: bool, pick: Pick) -> TokenStream {
+    let [Step::Field(field), rest @ ..] = steps else { unreachable!("a field follows") };
+    let position = syn::Index::from(field.position);
+    follow(quote!(#parts.#position), rest, is_mutable, pick)
+}
+
+/// The `let`s that describe a subject's columns. Each sequence on the way is borrowed once.
+struct Description<'s> {
+    editor: &'s Editor<'s>,
+    subject: &'s Subject,
+    is_unique: bool,
+    statements: TokenStream,
+    known: Vec<(Route, syn::Ident)>,
+}
+
+impl Description<'_> {
+    fn is_mutable(&self, route: &[Step]) -> bool {
+        self.is_unique && self.subject.writes_below(route)
+    }
+
+    fn bind(&mut self, route: &[Step], make: impl FnOnce(&mut Self) -> TokenStream) -> syn::Ident {
+        if let Some((_, name)) = self.known.iter().find(|(other, _)| other == route) {
+            return name.clone();
+        }
+        let (value, name) = (make(self), local(&format!("items{}", self.known.len())));
+        self.statements.extend(quote!(let #name = #value;));
+        self.known.push((route.to_vec(), name.clone()));
+        name
+    }
+
+    /// A place that lies in no sequence.
+    fn place(&mut self, route: &[Step], is_mutable: bool) -> TokenStream {
+        let Some(last) = route.iter().rposition(|step| *step == Step::Parts) else {
+            return follow(self.editor.place(&self.subject.place), route, is_mutable, Pick::First);
+        };
+        let parts = self.bind(&route[..=last], |this| match this.is_mutable(&route[..last]) {
+            true => [this.place(&route[..last], true), quote!(.__accel_parts_mut())]
+                .into_iter()
+                .collect(),
+            false => {
+                [this.place(&route[..last], false), quote!(.__accel_parts())].into_iter().collect()
+            }
+        });
+        part_of(quote!(#parts), &route[last + 1..], is_mutable, Pick::First)
+    }
+
+    /// The `Items` at the end of a route, which passes through a sequence.
+    fn items(&mut self, route: &[Step]) -> syn::Ident {
+        let (runtime, item, is_mutable) =
+            (self.editor.runtime, local("item"), self.is_mutable(route));
+        let (last, before) = route.split_last().expect("it has a sequence");
+        let after_sequence = before.iter().rposition(Step::is_sequence).map_or(0, |at| at + 1);
+        self.bind(route, |this| match last {
+            Step::Each => match (this.place(before, is_mutable), is_mutable) {
+                (place, true) => quote!(#runtime::Items::unique(&mut #place[..])),
+                (place, false) => {
+                    // The `let` keeps the temporary of a constant alive.
+                    let slice = this.bind(&[before, &[Step::Length]].concat(), |_| quote!(&#place[..]));
+                    quote!(#runtime::Items::shared(#slice))
+                }
+            },
+            Step::Cells => {
+                let (place, mutable) = (this.place(before, is_mutable), mutability(is_mutable));
+                let (new, first) = if is_mutable { (quote!(strided_mut), quote!(as_mut_ptr)) } else { (quote!(strided), quote!(as_ptr)) };
+                let view = this.bind(&[before, &[Step::Length]].concat(), |_| quote!(&#mutable #place));
+                quote!(unsafe { #runtime::Items::#new(#view, |#item| (#item.#first(), #item.shape(), #item.strides())) })
+            }
+            Step::Elements(count) => {
+                let count = match count {
+                    Count::Known(count) => (*count as usize).to_token_stream(),
+                    Count::Parameter(name) => tokens(name),
+                };
+                let arrays = this.items(before);
+                quote!(#arrays.elements(#count))
+            }
+            Step::Rows => {
+                let (owners, row) = (this.items(&before[..after_sequence]), follow(quote!((*#item)), &before[after_sequence..], is_mutable, Pick::First));
+                if is_mutable { quote!(#owners.rows_mut(|#item| &mut #row[..])) } else { quote!(#owners.rows(|#item| &#row[..])) }
+            }
+            _ => {
+                let (owners, field) = (this.items(&route[..after_sequence]), follow(quote!((*#item)), &route[after_sequence..], false, Pick::First));
+                quote!(#owners.field(|#item| &#field))
+            }
+        })
+    }
+
+    fn column(&mut self, route: &[Step]) -> TokenStream {
+        let whole = Path { root: Root::Result, steps: route.to_vec() };
+        let Some(first) = whole.first_coded_step() else {
+            let items = self.items(route);
+            return quote!(#items.column());
+        };
+        let (runtime, [item, part, value]) =
+            (self.editor.runtime, ["item", "part", "value"].map(local));
+        let start = route[..first].iter().rposition(Step::is_sequence).map_or(0, |at| at + 1);
+        // Accessors borrow no more of an item than they must.
+        let start = if route[start..first].iter().all(|step| matches!(step, Step::Field(_)))
+            && route[first] != Step::Length
+        {
+            first
+        } else {
+            start
+        };
+        let (items, steps) = (self.items(&route[..start]), &route[start..]);
+        let place = |steps, is_mutable| follow(quote!((*#item)), steps, is_mutable, Pick::Part);
+        let (current, count) = (place(steps, false), parts(steps));
+        let get = match steps.last() {
+            Some(Step::Length) => quote!(::core::option::Option::Some(#current as u32)),
+            _ => quote!(#runtime::copy(&#current)),
+        };
+        let set = match steps.split_last() {
+            _ if !self.is_mutable(route) => TokenStream::new(),
+            Some((Step::Tag(cases), owner)) => {
+                let blanks = cases.iter().filter_map(|case| Some((case.tag, case.blank.clone()?)));
+                let (owner, blank) = (
+                    place(owner, true),
+                    self.editor.choice_of(quote!(#value), &blanks.collect::<Vec<_>>(), &[]),
+                );
+                quote!(if #current != #value { #owner = #blank; })
+            }
+            _ => [place(steps, true), quote!(= #value;)].into_iter().collect(),
+        };
+        quote!(#items.coded(#count, |#item, #part| #get, |#item, #part, #value| { #set ::core::option::Option::Some(()) }))
+    }
+}
+
+impl Editor<'_> {
+    /// A place that the borrow checker can follow.
+    pub(super) fn place(&self, path: &Path) -> TokenStream {
+        let root = match &path.root {
+            Root::Variable(variable) => self.body.bindings[*variable].name.to_token_stream(),
+            Root::Constant(constant) => constant.to_token_stream(),
+            Root::Operand(node) => local(&format!("operand{}", node.0)).to_token_stream(),
+            Root::Output(position) => {
+                let tail = local(&format!("tail{position}"));
+                quote!((*#tail.slice()))
+            }
+            Root::Result => unreachable!("a result is not read"),
+        };
+        follow(root, &path.steps, false, Pick::First)
+    }
+
+    /// A reference to the item that `index` numbers in a column of a plain slice.
+    pub(super) fn item(&self, column: &Path, index: &syn::Ident) -> TokenStream {
+        let (subject, route) = column.split();
+        let slice = self.place(&subject);
+        let place = follow(quote!(#slice[#index]), &route[1..], false, Pick::First);
+        quote!(&#place)
+    }
+
+    /// The subject's facts, with the first row standing in for those that must be measured.
+    pub(super) fn facts(&self, subject: &Subject) -> TokenStream {
+        let runtime = self.runtime;
+        let facts = subject.facts.iter().map(|route| {
+            let value = follow(self.place(&subject.place), route, false, Pick::First);
+            match route.iter().any(|step| step.is_sequence() || matches!(step, Step::Variant(_))) {
+                true => quote!(#runtime::Value::of_option((|| #runtime::copy(&#value))().as_ref())),
+                false => quote!(#runtime::Value::of(&#value)),
+            }
+        });
+        let count = subject.facts.len();
+        quote!(::core::convert::identity::<[#runtime::Value; #count]>([#(#facts),*]))
+    }
+
+    /// Statements that end by giving `hold` the subject's columns, with these mirrors.
+    pub(super) fn attach(
+        &self,
+        hold: TokenStream,
+        mirrors: TokenStream,
+        subject: &Subject,
+        is_unique: bool,
+    ) -> TokenStream {
+        let (runtime, facts, values) = (self.runtime, local("facts"), self.facts(subject));
+        let mut description = Description {
+            editor: self,
+            subject,
+            is_unique,
+            statements: TokenStream::new(),
+            known: Vec::new(),
+        };
+        let columns: Vec<_> =
+            subject.columns.iter().map(|(route, _)| description.column(route)).collect();
+        let measured =
+            subject.facts.iter().enumerate().filter(|(_, route)| is_measured(route)).map(
+                |(position, route)| {
+                    let rows = description.items(&route[..route.len() - 1]);
+                    let measure = if route.last() == Some(&Step::Widest) {
+                        quote!(widest)
+                    } else {
+                        quote!(narrowest)
+                    };
+                    quote!(#facts[#position] = #runtime::Value::of(&#rows.#measure());)
+                },
+            );
+        let (measured, statements): (Vec<_>, _) = (measured.collect(), &description.statements);
+        quote! {
+            let mut #facts = #values;
+            #statements
+            #(#measured)*
+            #hold = #mirrors.attach(#is_unique, [#(#columns),*], #facts);
+        }
+    }
+}

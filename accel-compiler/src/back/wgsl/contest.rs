@@ -1,0 +1,94 @@
+//! Finds the thread whose item has the best key, and publishes all its variables.
+
+use super::Writer;
+use super::entry::TOTALS;
+use super::scalars::register;
+use crate::analysis::reductions::{Operator, Reduction};
+use crate::back::Text;
+use crate::ir::Scalar;
+use crate::schedule::WORKGROUP_SIZE;
+
+impl Writer<'_> {
+    fn members(&self) -> impl Iterator<Item = (usize, &Reduction)> {
+        self.kernel
+            .reductions
+            .iter()
+            .enumerate()
+            .filter(|(_, reduction)| reduction.operator == Operator::Contest)
+    }
+
+    pub(super) fn declare_contest(&self, out: &mut Text) {
+        let Some(contest) = &self.nest.contest else { return };
+        let ty = self.nest.variables[contest.key].ty;
+        let [key, position] =
+            [contest.key, contest.position].map(|variable| self.variable_name(variable));
+        let [better, later] = [contest.wants_greatest, contest.wants_last]
+            .map(|is_more| if is_more { '>' } else { '<' });
+        let unpacked =
+            |array: &str, ty| self.unpacked(&format!("{array}.x"), &format!("{array}.y"), ty);
+        out.line(format!(
+            "\nvar<workgroup> keys: array<vec2<u32>, {WORKGROUP_SIZE}>;
+            struct Entry {{ key: {}, position: u64 }}
+
+            fn beats(b: Entry, a: Entry) -> bool {{
+            let wins = b.key {better} a.key || (b.key == a.key && b.position {later} a.position);
+            return b.position != 0 && (a.position == 0 || wins);
+            }}
+
+            fn fold_contest(own: Entry, lane: u32, half: u32) -> Entry {{
+            if lane >= half && lane < 2u * half {{ keys[lane] = {}; lanes[lane] = {}; }}
+            workgroupBarrier();
+            if lane >= half {{ return own; }}
+            let other = Entry({}, {});
+            if beats(other, own) {{ return other; }}
+            return own;
+            }}
+
+            fn publish_contest(group: u32, lane: u32) {{
+            var best = Entry({key}, {position});
+            workgroupBarrier();",
+            register(ty),
+            self.packed("own.key", ty),
+            self.packed("own.position", Scalar::Usize),
+            unpacked("keys[lane + half]", ty),
+            unpacked("lanes[lane + half]", Scalar::Usize),
+        ));
+        for level in (0..WORKGROUP_SIZE.ilog2()).rev() {
+            out.line(format!("best = fold_contest(best, lane, {}u);", 1 << level));
+        }
+        out.line(format!(
+            "if lane == 0u {{ lanes[0] = {}; }}
+            workgroupBarrier();
+            let winner = {};
+            if {position} == winner && (winner != 0 || lane == 0u) {{",
+            self.packed("best.position", Scalar::Usize),
+            unpacked("lanes[0]", Scalar::Usize),
+        ));
+        for (r, member) in self.members() {
+            out.line(format!(
+                "let slot{r} = select({}u, {}, params.phase == 0u);
+                let words{r} = {};
+                status[slot{r}] = words{r}.x;
+                status[slot{r} + 1u] = words{r}.y;",
+                TOTALS + 2 * r,
+                self.partial_slot(r, "group"),
+                self.packed(&self.variable_name(member.variable), member.ty),
+            ));
+        }
+        out.line("}\n}");
+    }
+
+    /// Takes another workgroup's variables, which have been unpacked, if its item is better.
+    pub(super) fn join_contest(&self, out: &mut Text) {
+        let Some(contest) = &self.nest.contest else { return };
+        let [key, position] =
+            [contest.key, contest.position].map(|variable| self.variable_name(variable));
+        out.line(format!(
+            "if beats(Entry(other_{key}, other_{position}), Entry({key}, {position})) {{"
+        ));
+        for name in self.members().map(|(_, member)| self.variable_name(member.variable)) {
+            out.line(format!("{name} = other_{name};"));
+        }
+        out.line("}");
+    }
+}

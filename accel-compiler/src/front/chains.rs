@@ -1,0 +1,139 @@
+//! The syntax of iterator chains, before types are known.
+
+use super::marks;
+use quote::ToTokens;
+use syn::visit_mut::{self, VisitMut};
+use syn::{Expr, Stmt};
+
+const SOURCES: &str =
+    "iter iter_mut into_iter chunks chunks_mut chunks_exact chunks_exact_mut windows";
+const ADAPTERS: &str = "map filter filter_map flat_map flat_map_iter flatten enumerate zip zip_eq chain \
+    rev skip take step_by take_while copied cloned with_min_len with_max_len and";
+const CONSUMERS: &str = "for_each fold reduce sum product count min max min_by max_by min_by_key \
+    max_by_key collect any all find position extend extend_from_slice fill copy_from_slice \
+    clone_from_slice mapv mapv_inplace map_inplace map_collect assign dot scaled_add zip_mut_with";
+
+fn is_among(names: &str, call: &syn::ExprMethodCall) -> bool {
+    let name = call.method.to_string().replace("par_", "");
+    names.split_whitespace().any(|other| other == name)
+}
+
+/// Whether the call may run a loop.
+pub fn may_consume(call: &syn::ExprMethodCall) -> bool {
+    is_among(CONSUMERS, call)
+        && (call.args.is_empty() || call.method != "min" && call.method != "max")
+}
+
+/// Whether the expression reads as an iterator.
+pub fn is_chain(expr: &Expr) -> bool {
+    match expr {
+        Expr::MethodCall(call) => {
+            is_among(SOURCES, call) || is_among(ADAPTERS, call) && is_chain(&call.receiver)
+        }
+        Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) => {
+            is_chain(expr)
+        }
+        _ => matches!(expr, Expr::Range(_)),
+    }
+}
+
+/// Visits what the header of a loop computes before the first iteration, in that order.
+pub fn operands(expr: &mut Expr, visit: &mut impl FnMut(&mut Expr)) {
+    match expr {
+        Expr::MethodCall(call) if is_among(SOURCES, call) || is_among(ADAPTERS, call) => {
+            call_operands(call, visit)
+        }
+        Expr::Paren(syn::ExprParen { expr, .. })
+        | Expr::Reference(syn::ExprReference { expr, .. }) => operands(expr, visit),
+        Expr::Range(range) => {
+            [&mut range.start, &mut range.end].into_iter().flatten().for_each(|bound| visit(bound))
+        }
+        Expr::Index(index) if matches!(*index.index, Expr::Range(_)) => {
+            operands(&mut index.expr, visit);
+            operands(&mut index.index, visit);
+        }
+        Expr::Call(call) if matches!(&*call.func, Expr::Path(path) if path.path.segments.iter().any(|name| name.ident == "Zip" || name.ident == "zip")) =>
+        {
+            call.args.iter_mut().for_each(|argument| operands(argument, visit));
+        }
+        Expr::Closure(_) | Expr::Lit(_) => {}
+        _ => visit(expr),
+    }
+}
+
+pub fn call_operands(call: &mut syn::ExprMethodCall, visit: &mut impl FnMut(&mut Expr)) {
+    operands(&mut call.receiver, visit);
+    call.args.iter_mut().for_each(|argument| operands(argument, visit));
+}
+
+/// Moves `let name = chain;` into the next statement, if that starts by consuming it. A launch can
+/// then borrow what the chain would have.
+pub struct Joiner;
+
+impl VisitMut for Joiner {
+    fn visit_block_mut(&mut self, block: &mut syn::Block) {
+        visit_mut::visit_block_mut(self, block);
+        for position in (1..block.stmts.len()).rev() {
+            let (before, rest) = block.stmts.split_at_mut(position);
+            if let Some((name, chain)) = named_chain(&before[position - 1])
+                && let words = marks::words(quote::quote!(#(#rest)*))
+                && words.iter().filter(|word| name == word).count() == 1
+                && !marks::is_conditional_statement(&rest[0])
+                && let Some(place) =
+                    first_expression(&mut rest[0]).and_then(|first| start_of_loop(first, name))
+            {
+                *place = match chain {
+                    Expr::Range(_) => syn::parse_quote!((#chain)),
+                    _ => chain.clone(),
+                };
+                block.stmts.remove(position - 1);
+            }
+        }
+    }
+
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+}
+
+fn named_chain(statement: &Stmt) -> Option<(&syn::Ident, &Expr)> {
+    let Stmt::Local(local) = statement else { return None };
+    let (syn::Pat::Ident(name), init) = (&local.pat, local.init.as_ref()?) else { return None };
+    let is_plain = local.attrs.is_empty() && name.to_token_stream().into_iter().count() == 1;
+    (is_plain && is_chain(&init.expr)).then_some((&name.ident, &init.expr))
+}
+
+fn first_expression(statement: &mut Stmt) -> Option<&mut Expr> {
+    match statement {
+        Stmt::Local(local) => Some(&mut local.init.as_mut()?.expr),
+        Stmt::Expr(expr, _) => Some(expr),
+        _ => None,
+    }
+}
+
+/// Where the variable starts a loop that is the first thing `expr` does.
+fn start_of_loop<'e>(expr: &'e mut Expr, name: &syn::Ident) -> Option<&'e mut Expr> {
+    match expr {
+        Expr::ForLoop(each) => start_of_chain(&mut each.expr, name),
+        Expr::MethodCall(call) => match may_consume(call) {
+            true => start_of_chain(&mut call.receiver, name),
+            false => start_of_loop(&mut call.receiver, name),
+        },
+        Expr::Binary(syn::ExprBinary { left: expr, .. })
+        | Expr::Paren(syn::ExprParen { expr, .. })
+        | Expr::Cast(syn::ExprCast { expr, .. })
+        | Expr::Return(syn::ExprReturn { expr: Some(expr), .. }) => start_of_loop(expr, name),
+        _ => None,
+    }
+}
+
+fn start_of_chain<'e>(expr: &'e mut Expr, name: &syn::Ident) -> Option<&'e mut Expr> {
+    if matches!(expr, Expr::Path(path) if path.path.is_ident(name)) {
+        return Some(expr);
+    }
+    let Expr::MethodCall(call) = expr else { return None };
+    is_among(ADAPTERS, call).then_some(())?;
+    // Naming another variable does nothing, so in `a.zip(b)` both come first.
+    if matches!(&*call.receiver, Expr::Path(path) if !path.path.is_ident(name)) {
+        return start_of_chain(call.args.first_mut()?, name);
+    }
+    start_of_chain(&mut call.receiver, name)
+}

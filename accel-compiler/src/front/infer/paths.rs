@@ -1,0 +1,271 @@
+//! What a path in an expression or a pattern names.
+
+use super::{Infer, declared_constant};
+use crate::front::program::{Selection, fresh, path_prefix};
+use crate::front::source::{ItemId, ItemKind, Meaning, Namespace};
+use crate::front::standard::{self, Standard};
+use crate::front::tree::{Builtin, Declared, Expr, Instance, Kind, Named, advice};
+use crate::front::types::{Head, Ty};
+use crate::location::snippet;
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+
+/// What a path names, if not a variable. An instance has the arguments of its `impl` or trait.
+pub(super) enum Resolved {
+    Function(Instance),
+    Constant(Instance),
+    Constructor(Form),
+    Standard(Standard),
+    Unknown,
+}
+
+/// A struct, or a variant of an enum.
+pub(super) struct Form {
+    pub ty: Ty,
+    /// The struct again, or the variant as one.
+    pub fields: Ty,
+}
+
+impl Infer<'_> {
+    fn by_kind(&self, instance: Instance) -> Resolved {
+        match self.program.krate.kind(instance.item) {
+            ItemKind::Function => Resolved::Function(instance),
+            ItemKind::Const | ItemKind::Static => Resolved::Constant(instance),
+            _ => Resolved::Unknown,
+        }
+    }
+
+    pub(super) fn resolve_item(&mut self, path: &syn::Path) -> Resolved {
+        let (krate, is_whole) = (&self.program.krate, |used| used == path.segments.len());
+        if self.context.parameter(path).is_none() {
+            match krate.resolve(self.context.scope, path, Namespace::Values) {
+                (Meaning::Item(item), used)
+                    if is_whole(used) && krate.kind(item) != ItemKind::Struct =>
+                {
+                    return self.by_kind(Instance { item, arguments: Vec::new() });
+                }
+                (Meaning::Item(item), _) if krate.kind(item) == ItemKind::Trait => {
+                    let own = self.fresh();
+                    return self.trait_member(path, &own, true);
+                }
+                (Meaning::Std(path), _) if let Some(known) = standard::lookup(&path) => {
+                    return Resolved::Standard(known);
+                }
+                (Meaning::Unknown | Meaning::Foreign, _) if path.segments.len() == 1 => {
+                    return Resolved::Unknown;
+                }
+                _ => {}
+            }
+        }
+        if let Some(form) = self.form(path) {
+            let is_positional = self.program.fields(&form.fields).is_some_and(|fields| {
+                fields.first().is_none_or(|first| first.field.member == 0.into())
+            });
+            return if is_positional { Resolved::Constructor(form) } else { Resolved::Unknown };
+        }
+        match self.split_member(path) {
+            Some((owner, name)) => self.member_of(&owner, &name),
+            None => Resolved::Unknown,
+        }
+    }
+
+    /// The struct or variant that a path names.
+    pub(super) fn form(&mut self, path: &syn::Path) -> Option<Form> {
+        let (program, scope) = (self.program, self.context.scope);
+        let direct = self
+            .context
+            .parameter(path)
+            .is_none()
+            .then(|| program.krate.resolve(scope, path, Namespace::Values));
+        let (ty, position) = match direct {
+            Some((Meaning::Variant(item, position), used)) if used == path.segments.len() => {
+                (program.declared_ty(item, Vec::new(), &mut self.table)?, position)
+            }
+            _ => match self.split_member(path) {
+                Some((owner @ Ty { head: Head::Enum(item), .. }, name)) => {
+                    match program.krate.variant(item, &name)? {
+                        Meaning::Variant(_, position) => (owner, position),
+                        _ => return None,
+                    }
+                }
+                Some(_) => return None,
+                None => {
+                    let ty = program.named_ty(path, &self.context, &mut self.table)?;
+                    return matches!(ty.head, Head::Struct(_))
+                        .then(|| Form { fields: ty.clone(), ty });
+                }
+            },
+        };
+        Some(Form { fields: program.variants(&ty)?.swap_remove(position).ty, ty })
+    }
+
+    /// `Trait::member`, for this `Self`.
+    fn trait_member(&mut self, path: &syn::Path, own: &Ty, is_inferred: bool) -> Resolved {
+        let (program, prefix) = (self.program, path_prefix(path));
+        let Some((definition, mut arguments)) =
+            program.trait_reference(&prefix, own, &self.context, &mut self.table)
+        else {
+            return Resolved::Unknown;
+        };
+        if is_inferred && prefix.segments.last().is_some_and(|last| last.arguments.is_none()) {
+            arguments[1..].fill_with(|| self.fresh());
+        }
+        let member = path
+            .segments
+            .last()
+            .and_then(|last| program.krate.member(definition, &last.ident.unraw().to_string()));
+        member.map_or(Resolved::Unknown, |item| self.by_kind(Instance { item, arguments }))
+    }
+
+    fn member_of(&mut self, owner: &Ty, name: &str) -> Resolved {
+        let (owner, program) = (self.table.shallow(owner), self.program);
+        let (bound, is_complete) = self.bound_traits_with(name);
+        if owner.is_parameter {
+            match self.in_traits(&bound, &owner, name) {
+                Some(instance) => return self.by_kind(instance),
+                None if !is_complete => return Resolved::Unknown,
+                None => {}
+            }
+        }
+        if let Some(known) = owner.scalar().and_then(|scalar| standard::scalar_member(scalar, name))
+        {
+            return Resolved::Standard(known);
+        }
+        let found =
+            program.inherent(&owner, name, self.context.scope, &mut self.table).or_else(|| {
+                let own = program.krate.traits_with(self.context.scope, name);
+                // A model's traits count as imported, and those of `std` come first.
+                let modelled = program.krate.model_traits_with(name);
+                let is_std =
+                    |id: &ItemId| program.krate.crate_name(id.scope).as_deref() == Some("std");
+                let (standard, others): (Vec<_>, Vec<_>) = modelled.into_iter().partition(is_std);
+                self.in_traits(&[own, standard, others].concat(), &owner, name)
+            });
+        found.map_or(Resolved::Unknown, |instance| self.by_kind(instance))
+    }
+
+    /// The traits in the function's bounds that have this member, and whether others could.
+    pub(super) fn bound_traits_with(&self, name: &str) -> (Vec<ItemId>, bool) {
+        let (all, is_complete) =
+            self.bound_traits.get_or_init(|| self.program.bound_traits(&self.context));
+        (
+            all.iter()
+                .copied()
+                .filter(|&id| self.program.krate.member(id, name).is_some())
+                .collect(),
+            *is_complete,
+        )
+    }
+
+    /// The member in the first of these traits that the type may implement.
+    pub(super) fn in_traits(
+        &mut self,
+        traits: &[ItemId],
+        owner: &Ty,
+        name: &str,
+    ) -> Option<Instance> {
+        let (program, scope) = (self.program, self.context.scope);
+        traits.iter().find_map(|&definition| {
+            let mut arguments =
+                program.context_of(definition, &mut self.table, &mut fresh).arguments();
+            *arguments.first_mut()? = owner.clone();
+            let is_absent = self.table.try_out(|table| {
+                matches!(program.select(definition, &arguments, scope, table), Selection::None)
+            });
+            (!is_absent)
+                .then_some(Instance { item: program.krate.member(definition, name)?, arguments })
+        })
+    }
+
+    /// `Type::member` as its type and its last name.
+    fn split_member(&mut self, path: &syn::Path) -> Option<(Ty, String)> {
+        (path.segments.len() > 1).then_some(())?;
+        let owner = self.program.named_ty(&path_prefix(path), &self.context, &mut self.table)?;
+        Some((owner, path.segments.last()?.ident.unraw().to_string()))
+    }
+
+    pub(super) fn local_named(&mut self, path: &syn::ExprPath) -> Option<Expr> {
+        let name = path.path.get_ident().filter(|_| path.qself.is_none())?;
+        let id = self.variable(&name.unraw().to_string())?;
+        Some(if self.bindings[id].declared == Declared::Doubtful {
+            let cause = format!("a macro, an item or a `#[cfg]` may change what `{name}` means");
+            self.unsupported(cause, "give the variable a name of its own")
+        } else {
+            self.node(Kind::Local(id), self.bindings[id].ty.clone())
+        })
+    }
+
+    pub(super) fn named(&self, path: &syn::ExprPath) -> Named {
+        let path = syn::ExprPath { attrs: Vec::new(), ..path.clone() };
+        Named { path: self.has_spans.then_some(path), scope: self.context.scope }
+    }
+
+    pub(super) fn resolve(&mut self, path: &syn::ExprPath) -> Resolved {
+        let Some(qself) = &path.qself else { return self.resolve_item(&path.path) };
+        let own = self.ty(&qself.ty);
+        match path.path.segments.last() {
+            Some(last) if qself.position == 0 => {
+                self.member_of(&own, &last.ident.unraw().to_string())
+            }
+            _ => self.trait_member(&path.path, &own, false),
+        }
+    }
+
+    pub(super) fn path(&mut self, path: &syn::ExprPath) -> Expr {
+        self.note_position(path.path.span());
+        if let Some(local) = self.local_named(path) {
+            return local;
+        }
+        if let Some(declared) = path.path.get_ident().and_then(|name| self.context.const_type(name))
+            && let Some(value) = self.context.parameter(&path.path).cloned()
+        {
+            let ty = self.ty(&declared);
+            return self.node(Kind::Count(value), ty);
+        }
+        let mut named = self.named(path);
+        match self.resolve(path) {
+            Resolved::Standard(Standard::Const(constant)) => self.known(constant),
+            Resolved::Standard(Standard::None) => {
+                let ty = self.fresh().within(Head::Option);
+                self.node(Kind::Builtin(Builtin::None, Vec::new()), ty)
+            }
+            Resolved::Constructor(form)
+                if self.program.fields(&form.fields).is_some_and(|f| f.is_empty()) =>
+            {
+                self.construct(form, Vec::new())
+            }
+            Resolved::Constant(instance) => match declared_constant(self.program, instance.item) {
+                Ok((ty, _)) => {
+                    let context = self.context_for(&instance);
+                    let ty = self.program.ty(&ty, &context, &mut self.table);
+                    // Its value may differ with the types, and rustc may need them to resolve it.
+                    named.path = named.path.filter(|_| instance.arguments.is_empty());
+                    self.node(Kind::Constant(Some(instance), named), ty)
+                }
+                Err(cause) => self.unsupported(cause, "copy it to a variable before the loop"),
+            },
+            Resolved::Unknown if self.has_spans => {
+                // Here it could be a `static mut`, which only `unsafe` code may name.
+                let is_nameable = !self.in_unsafe && self.stands_alone(path);
+                named.path = named.path.filter(|_| is_nameable);
+                let ty = self.fresh();
+                self.node(Kind::Constant(None, named), ty)
+            }
+            _ => self.unreadable(path),
+        }
+    }
+
+    /// Whether rustc can resolve the path with no type expected, unlike `Trait::ZERO`.
+    fn stands_alone(&mut self, path: &syn::ExprPath) -> bool {
+        let owner = path.path.segments.iter().rev().nth(1).map(|owner| owner.ident.to_string());
+        let is_settled = |(owner, _): (Ty, _)| !owner.has_variable_from(0);
+        path.qself.is_none()
+            && (owner.is_none_or(|owner| owner.starts_with(char::is_lowercase))
+                || self.split_member(&path.path).is_some_and(is_settled))
+    }
+
+    pub(super) fn unreadable(&mut self, name: &impl quote::ToTokens) -> Expr {
+        let cause = format!("`{}` is not in the source that accel can read", snippet(name));
+        self.unsupported(cause, advice::PLAIN_HELPER)
+    }
+}

@@ -1,0 +1,124 @@
+//! The functions that models mark `#[intrinsic]`.
+
+use super::iterators::Iter;
+use super::values::{Collected, Layout, Run};
+use super::{Flow, Lower, Place, Val};
+use crate::front::tree::{Relation, advice};
+use crate::front::types::{Head, Ty};
+use crate::ir::{Binary, Fault};
+
+/// `from_fn` is unrolled.
+const LONGEST_MADE_ARRAY: u64 = 256;
+
+impl Lower<'_> {
+    /// `None` if the function's body is to be used instead.
+    pub(super) fn intrinsic(
+        &mut self,
+        name: &str,
+        arguments: &[Val],
+        result: &Ty,
+    ) -> Flow<Option<Val>> {
+        let constant = |at: usize| match arguments.get(at) {
+            Some(&Val::Scalar(value)) => self.ir.nest.integer(value).unwrap_or_default() as usize,
+            _ => 0,
+        };
+        let (first, second) = (constant(0), constant(1));
+        Ok(Some(match (name, arguments) {
+            ("allocates", _) => {
+                return self.obstacle("it allocates in an iteration", advice::NO_HEAP);
+            }
+            ("host_only", _) => {
+                return self
+                    .obstacle("accel has no kernel code for this function", advice::MOVE_OUT);
+            }
+            ("doubt_unless", &[Val::Scalar(condition)]) => {
+                self.check(condition, Fault::Doubt).map(|()| Val::unit())?
+            }
+            ("unwrap", [Val::Record(option)]) => {
+                self.check(self.as_scalar(&option[0])?, Fault::Argument)?;
+                option[1].clone()
+            }
+            ("from_fn", [make]) => self.made_array(make, result)?,
+            ("group", [Val::Ref(scalars)]) => self.group(scalars, result.inner().inner())?,
+            ("push", [Val::Ref(vec), item]) => self.push(vec, item).map(|()| Val::unit())?,
+            ("collect", [Val::Iter(items)]) if result.head == Head::Vec => {
+                self.outputs.loose += 1;
+                Val::Collected(Collected { items: items.clone(), effects: self.ir.effects })
+            }
+            ("collect", _) if result.is_variable() => {
+                return self
+                    .obstacle("the type that it collects into is unknown", advice::ANNOTATE);
+            }
+            ("collect", _) => {
+                return self.obstacle(
+                    format!("it collects into a `{}`", self.program.describe(result)),
+                    "collect into a `Vec`",
+                );
+            }
+            ("contest", _) => self.open_contest(first == 1, second == 1),
+            ("enter", [_, key, item]) => {
+                self.enter_contest(first, key, item).map(|()| Val::unit())?
+            }
+            ("winner", _) => self.winner(first)?,
+            ("generate", [run]) => Val::Iter(Iter::Generated(run.clone()).into()),
+            ("len", [Val::Iter(items)]) if let Some(length) = self.length(items)? => {
+                Val::Scalar(length)
+            }
+            ("contains", [Val::Iter(range), Val::Ref(value)]) => self.contains(range, value)?,
+            _ => return Ok(self.adapter(name, arguments)?.map(|iter| Val::Iter(iter.into()))),
+        }))
+    }
+
+    fn made_array(&mut self, make: &Val, ty: &Ty) -> Flow<Val> {
+        let Some(&Head::Count(count @ ..=LONGEST_MADE_ARRAY)) =
+            ty.arguments.get(1).map(|count| &count.head)
+        else {
+            let cause =
+                format!("it makes an array that may have over {LONGEST_MADE_ARRAY} elements");
+            return self.obstacle(cause, "give it a small, constant length");
+        };
+        let elements = (0..count as usize).map(|position| {
+            let position = Val::Scalar(self.size(position));
+            self.invoke(make, vec![position])
+        });
+        elements.collect::<Flow<_>>().map(Val::Array)
+    }
+
+    /// Sees a whole slice of scalars as one of `group`: an array of them, or a struct around one.
+    fn group(&mut self, scalars: &Place, group: &Ty) -> Flow<Val> {
+        let Run { layout, offset, length } = self.run(scalars)?;
+        let fields = self.program.fields(group);
+        let array =
+            fields.as_ref().and_then(|fields| fields.first()).map_or(group, |field| &field.ty);
+        let (Some(&Head::Count(count @ 1..=0xffff)), Some(0)) =
+            (array.arguments.get(1).map(|count| &count.head), self.ir.nest.integer(offset))
+        else {
+            return self.misread();
+        };
+        let (layout, size) =
+            (Layout::Array(count as u32, layout.into()), self.size(count as usize));
+        let layout = if fields.is_some() { Layout::Record([layout].into()) } else { layout };
+        Ok(Val::Ref(
+            Place::Run(Run { layout, offset, length: self.ir.binary(Binary::Div, length, size) })
+                .into(),
+        ))
+    }
+
+    fn contains(&mut self, range: &Iter, value: &Place) -> Flow<Val> {
+        let (&Iter::Range { start, end, inclusive }, Val::Scalar(value)) =
+            (range, self.read(value)?)
+        else {
+            return self.misread();
+        };
+        let below = if inclusive { Relation::LessEqual } else { Relation::Less };
+        let mut all = self.ir.constant(true.into());
+        for (relation, bound) in [(Relation::GreaterEqual, start), (below, end)] {
+            if let Some(this) =
+                bound.map(|bound| self.relate(relation, value, bound)).transpose()?
+            {
+                all = self.ir.binary(Binary::And, all, this);
+            }
+        }
+        Ok(Val::Scalar(all))
+    }
+}

@@ -1,0 +1,213 @@
+//! `push` and `collect`. Where every iteration adds as many elements, each knows where its own go.
+
+use super::iterators::Iter;
+use super::loops::{Consumer, ignoring_divergence};
+use super::values::{Collected, Layout, Run};
+use super::{Flow, Lower, Place, Val};
+use crate::front::capture::{Output, Path, Root, Step};
+use crate::front::tree::advice;
+use crate::front::types::Ty;
+use crate::ir::{Binary, Range, Scalar, Value};
+use std::collections::BTreeMap;
+
+/// For each output, a number of elements.
+pub type Counts = BTreeMap<usize, Value>;
+
+#[derive(Default)]
+pub struct Outputs {
+    /// The user's `Vec`, if it is one, and the type of the elements.
+    all: Vec<(Option<Path>, Ty)>,
+    /// Since the start of the innermost loop's iteration.
+    pub added: Counts,
+    levels: Vec<Level>,
+    /// What one iteration of each loop adds, in the order that loops are met.
+    per_iteration: Vec<Counts>,
+    loops_met: usize,
+    collections_met: usize,
+    /// Those made by `collect` that have not been put anywhere.
+    pub loose: isize,
+}
+
+/// A counted loop that is being lowered.
+struct Level {
+    number: usize,
+    index: Value,
+    range: Range,
+    added_before: Counts,
+}
+
+impl Outputs {
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
+    pub fn vec(&self, position: usize) -> Option<&Path> {
+        self.all[position].0.as_ref()
+    }
+
+    pub fn start_again(&mut self) {
+        (self.added, self.loops_met, self.collections_met) = (Counts::new(), 0, 0);
+    }
+}
+
+impl Lower<'_> {
+    pub(super) fn uneven_output<T>(&self) -> Flow<T> {
+        let advice = "fill a `Vec` of known length by index, or add one element in every iteration";
+        self.obstacle("the number of elements that it adds differs between iterations", advice)
+    }
+
+    pub(super) fn open_level(&mut self, index: Value, range: Range) {
+        let outputs = &mut self.outputs;
+        let (number, added_before) = (outputs.loops_met, std::mem::take(&mut outputs.added));
+        outputs.loops_met += 1;
+        outputs.per_iteration.resize(outputs.per_iteration.len().max(number + 1), Counts::new());
+        outputs.levels.push(Level { number, index, range, added_before });
+    }
+
+    /// After the loop has been closed.
+    pub(super) fn close_level(&mut self, has_jumps: bool) -> Flow<()> {
+        let Level { number, range, added_before, .. } =
+            self.outputs.levels.pop().expect("one is open");
+        let each = std::mem::replace(&mut self.outputs.added, added_before);
+        for (&output, &count) in &each {
+            if has_jumps
+                || !self.ir.nest.is_uniform(range.start)
+                || !self.ir.nest.is_uniform(range.end)
+            {
+                return self.uneven_output();
+            }
+            let trips = self.range_length(range.start, range.end, range.inclusive)?;
+            self.ir.recompute(count);
+            let total = self.ir.binary(Binary::Mul, trips, count);
+            self.add_elements(output, total);
+        }
+        self.outputs.per_iteration[number] = each;
+        Ok(())
+    }
+
+    fn add_elements(&mut self, output: usize, count: Value) {
+        let before = self.count_of(&self.outputs.added.clone(), output);
+        self.outputs.added.insert(output, self.ir.binary(Binary::Add, before, count));
+    }
+
+    fn count_of(&mut self, counts: &Counts, output: usize) -> Value {
+        let count = counts.get(&output).copied().unwrap_or_else(|| self.size(0));
+        self.ir.recompute(count);
+        count
+    }
+
+    /// How many iterations of the loop at this depth came before this one.
+    pub(super) fn ordinal(&mut self, depth: usize) -> Option<Value> {
+        let &Level { index, range, .. } = self.outputs.levels.get(depth)?;
+        let steps = self.ir.binary(Binary::Sub, index, range.start);
+        let steps = self.ir.cast(steps, self.ir.ty(index).unsigned());
+        Some(self.ir.cast(steps, Scalar::Usize))
+    }
+
+    pub(super) fn push(&mut self, vec: &Place, val: &Val) -> Flow<()> {
+        let (path, ty) = match vec {
+            Place::Outer(path, ty) if path.split().1.is_empty() => (path, ty),
+            _ => {
+                return self.obstacle(
+                    "it grows a `Vec` that is not a variable or a visible field",
+                    advice::NO_HEAP,
+                );
+            }
+        };
+        let known = self.outputs.all.iter().position(|(other, _)| other.as_ref() == Some(path));
+        let output = known.unwrap_or_else(|| {
+            self.outputs.all.push((Some(path.clone()), ty.inner().clone()));
+            self.outputs.all.len() - 1
+        });
+        self.append(output, val)
+    }
+
+    pub(super) fn append(&mut self, output: usize, val: &Val) -> Flow<()> {
+        if !val.was_collected_at(self.ir.effects) {
+            return self.obstacle("it allocates in an iteration", advice::NO_HEAP);
+        }
+        let mut position = self.size(0);
+        for depth in 0..self.outputs.levels.len() {
+            let level = &self.outputs.levels[depth];
+            let [before, each] =
+                [level.added_before.clone(), self.outputs.per_iteration[level.number].clone()]
+                    .map(|counts| self.count_of(&counts, output));
+            let ordinal = self.ordinal(depth).expect("the level is open");
+            let skipped = self.ir.binary(Binary::Mul, ordinal, each);
+            position = [before, skipped]
+                .into_iter()
+                .fold(position, |sum, term| self.ir.binary(Binary::Add, sum, term));
+        }
+        let (added, one) = (self.count_of(&self.outputs.added.clone(), output), self.size(1));
+        let layout = Layout::Host(
+            Path::new(Root::Output(output)).then(Step::Each),
+            self.outputs.all[output].1.clone(),
+        );
+        let element = self.element(&Run { layout, offset: position, length: one }, added, None);
+        self.add_elements(output, one);
+        self.write(&element, val)
+    }
+
+    /// Runs the iterator into a new output.
+    pub(super) fn collect(&mut self, collected: &Collected, element: &Ty) -> Flow<usize> {
+        let made: Vec<_> =
+            (0..self.outputs.all.len()).filter(|&at| self.outputs.vec(at).is_none()).collect();
+        let output = made.get(self.outputs.collections_met).copied().unwrap_or_else(|| {
+            self.outputs.all.push((None, element.clone()));
+            self.outputs.all.len() - 1
+        });
+        self.outputs.collections_met += 1;
+        self.outputs.loose -= 1;
+        self.consume(&collected.items, Consumer::Output(output)).map(|()| output)
+    }
+
+    /// Fills a row of an output, which is the item of a column at `index`.
+    pub(super) fn write_row(
+        &mut self,
+        path: &Path,
+        ty: &Ty,
+        index: Value,
+        items: &Iter,
+    ) -> Flow<()> {
+        let is_counted = matches!(path.root, Root::Output(_)) && items.has_positions();
+        let Some(length) = (if is_counted { self.length(items)? } else { None }) else {
+            return self.obstacle("it allocates in an iteration", advice::NO_HEAP);
+        };
+        let rows = path.then(Step::Rows);
+        if !self.ir.nest.is_uniform(length)
+            || self.captures.pitches.iter().any(|(other, pitch)| *other == rows && *pitch != length)
+        {
+            return self
+                .obstacle("it makes rows of different lengths", "make the rows before the loop");
+        }
+        self.captures.pitches.push((rows.clone(), length));
+        self.outputs.loose -= 1;
+        let run = Run {
+            layout: Layout::Host(rows, ty.inner().clone()),
+            offset: self.ir.binary(Binary::Mul, index, length),
+            length,
+        };
+        let (label, range) = (self.ir.region(None, self.at.clone()), self.up_to(length));
+        let position = self.ir.open_for(label, range);
+        self.open_level(position, range);
+        let written = self.item(items, position).and_then(|item| {
+            let element = self.element(&run, position, None);
+            self.write(&element, &item)
+        });
+        self.ir.close_for(label, position, range);
+        self.close_level(false).and(ignoring_divergence(written).map(drop))
+    }
+
+    pub(super) fn finish_outputs(&mut self) -> Flow<()> {
+        if self.outputs.loose != 0 {
+            return self.obstacle("it allocates in an iteration", advice::NO_HEAP);
+        }
+        for (position, (vec, ty)) in self.outputs.all.clone().into_iter().enumerate() {
+            let blank =
+                self.blank(Some(&Path::new(Root::Output(position)).then(Step::Each)), &ty)?;
+            let count = self.outputs.added.get(&position).copied().unwrap_or_else(|| self.size(0));
+            self.captures.outputs.push(Output { vec, count, blank });
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,270 @@
+//! The loop as a whole: the attempts at it, and what goes to the host before and after.
+
+use super::values::Place;
+use super::{Flow, Frame, Lower, Lowered, Stop};
+use crate::analysis::defined::{self, Cell};
+use crate::front::capture::{Path, Pointer};
+use crate::front::program::Program;
+use crate::front::survey::Loop;
+use crate::front::tree::{BindingId, Body, Declared, Marked, Obstacle, Root, advice};
+use crate::ir::{Builder, Home, Nest, Stmt, Storage, edit_blocks, statements};
+use crate::location::{Location, NodeId};
+use std::rc::Rc;
+
+const BOUNDS_FIRST: &str = "compute the bounds in variables before the loop";
+
+/// If the kernel cannot evaluate the loop's header, the host does.
+pub fn lower(
+    program: &Program,
+    body: &Rc<Body>,
+    root: &Root,
+    own: &Loop,
+) -> Result<Lowered, Obstacle> {
+    let lowered = attempt(program, body, root, &own.at, &[]).and_then(|lowered| {
+        can_borrow_at_once(&lowered, body, own)?;
+        Ok(lowered)
+    });
+    if lowered.is_err() && !own.operands.is_empty() {
+        attempt(program, body, root, &own.at, &own.operands)
+    } else {
+        lowered
+    }
+}
+
+/// A launch borrows what it writes before the loop as written has evaluated its header.
+fn can_borrow_at_once(
+    Lowered { nest, captures }: &Lowered,
+    body: &Body,
+    own: &Loop,
+) -> Result<(), Obstacle> {
+    let arrays =
+        nest.arrays_in(&nest.body, true).into_iter().filter_map(|array| captures.arrays.get(array));
+    let scalars = nest.variables.values().filter_map(|variable| match variable.home {
+        Home::Host(seed) => Some(&captures.scalars[seed]),
+        _ => None,
+    });
+    let outputs = captures.outputs.iter().filter_map(|output| output.vec.as_ref());
+    let written: Vec<_> = arrays.chain(scalars).chain(outputs).filter_map(Path::variable).collect();
+    let mut named = own.operands.iter().flat_map(|node| match body.marked.get(node) {
+        Some(Marked::Operand(variables)) => &**variables,
+        _ => &[],
+    });
+    match named.find(|&&id| written.iter().any(|&root| body.may_borrow(id, root))) {
+        Some(&id) => Err(Obstacle::new(
+            format!("`{}` may borrow what the loop changes", body.bindings[id].name),
+            BOUNDS_FIRST,
+            &own.at,
+        )),
+        None => Ok(()),
+    }
+}
+
+fn attempt(
+    program: &Program,
+    body: &Rc<Body>,
+    root: &Root,
+    at: &Location,
+    hoistable: &[NodeId],
+) -> Result<Lowered, Obstacle> {
+    // A scalar is an input or a variable from its first use on, so a first pass finds out which.
+    let mut assigned = Vec::new();
+    let mut private = root.own.clone();
+    private.retain(|&id| {
+        body.bindings[id].mutable || body.bindings[id].declared == Declared::Deferred
+    });
+    loop {
+        let mut lower = Lower::new(program, body, Some(root.scope), at.clone());
+        let known = assigned.len();
+        (lower.assigned, lower.hoistable) = (assigned, hoistable.to_vec());
+        lower.privatised = private.iter().map(|&id| (id, None)).collect();
+        let lowered = lower.root(root);
+        lower.at = at.clone();
+        let carried = lower.carried_privates();
+        match lowered {
+            Ok(()) if lower.assigned.len() > known || !carried.is_empty() => {
+                private.retain(|id| !carried.contains(id));
+                assigned = lower.assigned;
+            }
+            lowered => {
+                return lowered.and_then(|()| lower.finish(root)).map_err(|stop| match stop {
+                    Stop::Obstacle(obstacle) => *obstacle,
+                    Stop::Diverged => Obstacle::new("it always panics", advice::PLAIN_LOOP, at),
+                });
+            }
+        }
+    }
+}
+
+impl Lower<'_> {
+    fn root(&mut self, root: &Root) -> Flow<()> {
+        // Where an element goes depends on how many each loop adds, which a first pass counts.
+        for is_counting in [true, false] {
+            self.ir.open();
+            let val = self.expr(&root.expr)?;
+            self.captures.result = Some(self.export(&val, &self.solved(&root.expr.ty))?)
+                .filter(|shape| !shape.is_unit());
+            let block = self.ir.close();
+            if !is_counting || self.outputs.is_empty() {
+                self.ir.splice(block);
+                break;
+            }
+            self.outputs.start_again();
+            self.frame = Frame::new(Rc::clone(&self.host));
+        }
+        Ok(())
+    }
+
+    /// The variables that we gave each iteration anew, and that may in fact carry a value.
+    fn carried_privates(&self) -> Vec<BindingId> {
+        if self.privatised.iter().all(|(_, place)| place.is_none()) {
+            return Vec::new();
+        }
+        let early = defined::read_early(&self.ir.nest, self.ir.current_block());
+        fn cells(place: &Place) -> Vec<Cell> {
+            match place {
+                Place::Variable(variable) => vec![Cell::Variable(*variable)],
+                Place::Record(parts) => parts.iter().flat_map(cells).collect(),
+                Place::Run(run) => run.layout.arrays().into_iter().map(Cell::Array).collect(),
+                _ => Vec::new(),
+            }
+        }
+        let carried = self.privatised.iter().filter(|(id, place)| {
+            // rustc has shown of the others that they are assigned before they are used.
+            self.host.bindings[*id].declared != Declared::Deferred
+                && place.iter().flat_map(cells).any(|cell| early.contains(&cell))
+        });
+        carried.map(|&(id, _)| id).collect()
+    }
+
+    fn finish(mut self, root: &Root) -> Flow<Lowered> {
+        self.finish_outputs()?;
+        let mut nest = std::mem::replace(&mut self.ir, Builder::new(Nest::default())).finish();
+        self.split(&mut nest)?;
+        let touched = &nest.arrays_in(&nest.body, true) | &nest.arrays_in(&nest.body, false);
+        for array in nest.host_arrays().filter(|array| !touched.contains(array)).collect::<Vec<_>>()
+        {
+            nest.arrays[array].storage = Storage::Unused;
+            self.captures.arrays.remove(array);
+        }
+        let (outermost, prelude) = nest.outermost();
+        let range = outermost.range;
+        if !nest.is_uniform(range.start)
+            || !nest.is_uniform(range.end)
+            || !nest.can_repeat(prelude, None)
+        {
+            return self.obstacle("its length depends on data", BOUNDS_FIRST);
+        }
+        self.check_captures(&nest, root)?;
+        let mut sizes = Builder::new(nest);
+        let body = std::mem::take(&mut sizes.nest.body);
+        let counts = self
+            .captures
+            .outputs
+            .iter()
+            .flat_map(|output| [output.count].into_iter().chain(output.blank.lengths()));
+        counts.for_each(|count| sizes.recompute(count));
+        let mut nest = sizes.finish();
+        nest.sizes = std::mem::replace(&mut nest.body, body);
+        self.captures.operands.sort();
+        self.captures.operands.dedup();
+        Ok(Lowered { nest, captures: self.captures })
+    }
+
+    /// Leaves the loop and what it needs in the body, and the rest to the host.
+    fn split(&self, nest: &mut Nest) -> Flow<()> {
+        let mut body = std::mem::take(&mut nest.body);
+        nest.prune(&mut body);
+        let Some(last) = body.iter().rposition(|statement| matches!(statement, Stmt::For(_)))
+        else {
+            return match body.iter().any(|statement| matches!(statement, Stmt::Block(..))) {
+                true => self.obstacle("it can be left early", advice::NO_EXIT),
+                false => self.obstacle("it is not one loop of known length", advice::PLAIN_LOOP),
+            };
+        };
+        let (mut after, mut before) = (body.split_off(last + 1), body[..last].to_vec());
+        let assigned = statements(&body[last..])
+            .into_iter()
+            .filter_map(|s| if let Stmt::Assign(to, _) = s { Some(*to) } else { None });
+        let outside = &nest.variables_in(&before) | &nest.variables_in(&after);
+        let carried: Vec<_> = assigned
+            .filter(|id| outside.contains(id) && nest.variables[*id].home == Home::Private)
+            .collect();
+        carried.iter().for_each(|&id| nest.variables[id].home = Home::Carried);
+        nest.contest = self.root_contest(&carried);
+        nest.contest.iter().for_each(|contest| nest.variables[contest.key].home = Home::Carried);
+
+        let mut each = body.split_off(last);
+        edit_blocks(&mut body, &mut |block| {
+            block.retain(|s| !matches!(s, Stmt::Assign(to, _) if carried.contains(to)))
+        });
+        body.append(&mut each);
+        nest.prune(&mut body);
+        nest.body = body;
+
+        // The kernel has made the checks by the time that the host runs this.
+        edit_blocks(&mut before, &mut |block| {
+            block.retain(|statement| !matches!(statement, Stmt::Check(..)))
+        });
+        before.push(Stmt::Block(nest.outermost().0.label, Vec::new()));
+        before.append(&mut after);
+        nest.prune(&mut before);
+        if [true, false]
+            .into_iter()
+            .flat_map(|written| nest.arrays_in(&before, written))
+            .any(|array| nest.arrays[array].storage == Storage::Host)
+        {
+            return self.obstacle(
+                "it uses an array before or after its iterations",
+                "do that in a statement of its own",
+            );
+        }
+        let middle = before
+            .iter()
+            .position(|s| matches!(s, Stmt::Block(label, _) if *label == nest.outermost().0.label));
+        nest.after = before.split_off(middle.expect("pruning leaves blocks")).split_off(1);
+        nest.before = before;
+        Ok(())
+    }
+
+    /// Whether generated code can borrow what the kernel uses.
+    fn check_captures(&self, nest: &Nest, root: &Root) -> Flow<()> {
+        let (captures, name) = (&self.captures, |path: &Path| path.split().0.name(&self.host));
+        if self.uses_outer_closure && root.is_in_move_closure {
+            return self.obstacle(
+                "it calls a closure from outside the `move` closure that it is in",
+                advice::MOVE_OUT,
+            );
+        }
+        let all = || captures.scalars.values().chain(captures.arrays.values());
+        if let Some(hidden) =
+            all().find(|path| path.variable().is_some_and(|id| !root.visible.contains(&id)))
+        {
+            let cause =
+                format!("a closure uses a `{}` that another variable hides here", name(hidden));
+            return self.obstacle(cause, "give the variable a name of its own");
+        }
+        let mut grown = captures.outputs.iter().filter_map(|output| output.vec.as_ref());
+        if let Some(vec) = grown.find(|vec| all().any(|path| path.split().0 == **vec)) {
+            return self
+                .obstacle(format!("it uses `{}` while adding to it", name(vec)), advice::MOVE_OUT);
+        }
+        for path in nest
+            .arrays_in(&nest.body, true)
+            .into_iter()
+            .filter_map(|array| captures.arrays.get(array))
+        {
+            if self.copied.iter().any(|copied| path.below(copied).is_some()) {
+                let cause = format!("it changes `{}` while going over a copy", name(path));
+                return self.obstacle(cause, "make the copy in a variable of its own");
+            }
+            let is_lent = path.split().0.pointers().any(|pointer| pointer == Pointer::Mutable);
+            if !is_lent && path.variable().is_some_and(|id| !self.host.bindings[id].mutable) {
+                return self.obstacle(
+                    format!("it writes through `{}`", name(path)),
+                    "declare the variable `mut`",
+                );
+            }
+        }
+        Ok(())
+    }
+}

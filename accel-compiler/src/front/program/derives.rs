@@ -1,0 +1,102 @@
+//! The impls that the derives of `std` write, as source text.
+
+use super::{Program, parameter_names};
+use crate::front::source::ItemId;
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+
+/// A struct, or a variant of an enum.
+struct Form<'d> {
+    path: TokenStream,
+    fields: &'d syn::Fields,
+    is_default: bool,
+}
+
+impl Form<'_> {
+    fn each(&self, value: impl Fn(usize) -> TokenStream) -> TokenStream {
+        let (path, members, values) = (&self.path, self.fields.members(), (0..).map(value));
+        quote!(#path { #(#members: #values),* })
+    }
+
+    fn pattern(&self, prefix: &str) -> TokenStream {
+        self.each(|position| name(prefix, position))
+    }
+}
+
+fn name(prefix: &str, position: usize) -> TokenStream {
+    let name = format_ident!("{prefix}{position}");
+    quote!(#name)
+}
+
+impl Program<'_> {
+    pub(super) fn derived_impl(&self, ty: ItemId, definition: ItemId) -> Option<ItemId> {
+        let name = self.krate.name(definition);
+        (self.krate.is_model(definition.scope) && self.krate.derives(ty, &name)).then_some(())?;
+        let known = self.derived.borrow().get(&(ty, definition)).copied();
+        let made = known.unwrap_or_else(|| {
+            self.krate.add_impl(ty, derive(&*self.krate.parse(ty).ok()?, &name)?.to_string())
+        });
+        self.derived.borrow_mut().insert((ty, definition), made);
+        made
+    }
+}
+
+fn derive(declared: &syn::DeriveInput, derived: &str) -> Option<TokenStream> {
+    let forms: Vec<_> = match &declared.data {
+        syn::Data::Struct(data) => {
+            vec![Form { path: quote!(Self), fields: &data.fields, is_default: true }]
+        }
+        syn::Data::Enum(data) => {
+            let forms =
+                data.variants.iter().map(|syn::Variant { attrs, ident, fields, .. }| {
+                    let is_default =
+                        attrs.iter().any(|attribute| attribute.path().is_ident("default"));
+                    Form { path: quote!(Self::#ident), fields, is_default }
+                });
+            forms.collect()
+        }
+        syn::Data::Union(_) => return None,
+    };
+    let (left, right) =
+        (forms.iter().map(|form| form.pattern("a")), forms.iter().map(|form| form.pattern("b")));
+    let (path, function) = match derived {
+        "Clone" => {
+            let clones = forms.iter().map(|form| {
+                form.each(|at| {
+                    let field = name("a", at);
+                    quote!(::std::clone::Clone::clone(#field))
+                })
+            });
+            (
+                quote!(clone::Clone),
+                quote!(fn clone(&self) -> Self { match self { #(#left => #clones),* } }),
+            )
+        }
+        "Default" => {
+            let value = forms
+                .iter()
+                .find(|form| form.is_default)?
+                .each(|_| quote!(::std::default::Default::default()));
+            (quote!(default::Default), quote!(fn default() -> Self { #value }))
+        }
+        "PartialEq" => {
+            let tests = forms.iter().map(|form| {
+                let [a, b] =
+                    ["a", "b"].map(|prefix| (0..form.fields.len()).map(move |at| name(prefix, at)));
+                quote!(true #(&& *#a == *#b)*)
+            });
+            let arms = quote!(#((#left, #right) => #tests,)* _ => false);
+            (
+                quote!(cmp::PartialEq),
+                quote!(fn eq(&self, other: &Self) -> bool { match (self, other) { #arms } }),
+            )
+        }
+        _ => return None,
+    };
+    let parameters = parameter_names(&declared.generics).map(|(name, parameter)| match parameter {
+        syn::GenericParam::Const(syn::ConstParam { ty, .. }) => quote!(const #name: #ty),
+        _ => quote!(#name),
+    });
+    let (ty, names) = (&declared.ident, parameter_names(&declared.generics).map(|(name, _)| name));
+    Some(quote!(impl<#(#parameters),*> ::std::#path for #ty<#(#names),*> { #function }))
+}

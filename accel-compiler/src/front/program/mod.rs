@@ -1,0 +1,110 @@
+//! The crate's declarations with their types: aliases, structs, traits, consts and functions.
+
+mod context;
+mod derives;
+mod records;
+mod traits;
+mod written;
+
+pub use context::{Context, Demand, parameter_names, with_named_parameters};
+pub use records::{Capture, StructField};
+pub use traits::{Selection, fresh};
+pub use written::path_prefix;
+
+use super::infer;
+use super::source::{Crate, Expansion, ItemId, ScopeId};
+use super::tree::{Body, Instance};
+use super::types::{Head, Ty};
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+
+/// Aliases, bounds and consts that lead further than this are taken for a cycle.
+const DEEPEST_DECLARATION: usize = 32;
+/// Aliases that each use the next twice would otherwise take for ever.
+const MOST_DECLARATIONS: usize = 100_000;
+/// In declarations.
+const MACRO_COST: usize = 100;
+
+pub struct Program<'a> {
+    pub krate: Crate<'a>,
+    bodies: RefCell<HashMap<Instance, Result<Rc<Body>, String>>>,
+    fields: RefCell<HashMap<Ty, Option<Rc<[StructField]>>>>,
+    /// By the type, then the trait.
+    derived: RefCell<HashMap<(ItemId, ItemId), Option<ItemId>>>,
+    depth: Cell<usize>,
+    followed: Cell<usize>,
+}
+
+impl<'a> Program<'a> {
+    pub fn new(krate: Crate<'a>) -> Self {
+        Self {
+            krate,
+            bodies: RefCell::default(),
+            fields: RefCell::default(),
+            derived: RefCell::default(),
+            depth: Cell::new(0),
+            followed: Cell::new(0),
+        }
+    }
+
+    fn nested<R>(&self, work: impl FnOnce() -> Option<R>) -> Option<R> {
+        let depth = self.depth.replace(self.depth.get() + 1);
+        self.followed.update(|count| count + 1);
+        let may_go_on = depth < DEEPEST_DECLARATION && self.followed.get() < MOST_DECLARATIONS;
+        let result = if may_go_on { work() } else { None };
+        self.depth.set(depth);
+        result
+    }
+
+    /// Counts one step through a type, and says whether there have been too many.
+    pub fn is_exhausted(&self) -> bool {
+        self.nested(|| Some(())).is_none()
+    }
+
+    pub fn expand_macro(&self, scope: ScopeId, call: &syn::Macro) -> Option<Expansion> {
+        self.followed.update(|count| count + MACRO_COST);
+        self.nested(|| self.krate.expand_macro(scope, call))
+    }
+
+    /// The typed body of a helper function, const or static.
+    pub fn body(&self, instance: &Instance) -> Result<Rc<Body>, String> {
+        if let Some(known) = self.bodies.borrow().get(instance) {
+            return known.clone();
+        }
+        let body = self.nested(|| Some(infer::item(self, instance).map(Rc::new)));
+        let too_deep = || {
+            Err(format!(
+                "declarations nest over {DEEPEST_DECLARATION} deep, or are over {MOST_DECLARATIONS}"
+            ))
+        };
+        let body = body.unwrap_or_else(too_deep);
+        self.bodies.borrow_mut().insert(instance.clone(), body.clone());
+        body
+    }
+
+    /// A type as the user would write it.
+    pub fn describe(&self, ty: &Ty) -> String {
+        let parts: Vec<_> = ty.arguments.iter().map(|ty| self.describe(ty)).collect();
+        let list = parts.join(", ");
+        match &ty.head {
+            Head::Variable(_) => "_".to_owned(),
+            Head::Scalar(scalar) => scalar.to_string(),
+            Head::Tuple => format!("({list})"),
+            Head::Ref { mutable } => format!("&{}{list}", if *mutable { "mut " } else { "" }),
+            Head::Slice | Head::Array => format!("[{}]", parts.join("; ")),
+            Head::Count(count) => count.to_string(),
+            Head::Struct(item) | Head::Enum(item) | Head::Variant(item, _) if parts.is_empty() => {
+                self.krate.name(*item)
+            }
+            Head::Struct(item) | Head::Enum(item) | Head::Variant(item, _) => {
+                format!("{}<{list}>", self.krate.name(*item))
+            }
+            Head::Callable => "impl Fn(..)".to_owned(),
+            Head::Iterator => format!("impl Iterator<Item = {list}>"),
+            Head::Opaque(name) | Head::ConstParameter(name) => name.to_string(),
+            Head::Range { .. } => format!("Range<{list}>"),
+            Head::Vec | Head::Box | Head::Option => format!("{:?}<{list}>", ty.head),
+        }
+    }
+}

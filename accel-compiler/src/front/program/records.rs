@@ -1,0 +1,215 @@
+//! The fields of structs and tuples, and the variants of enums.
+
+use super::{Context, Program};
+use crate::front::source::{ItemId, Visibility};
+use crate::front::tree::Field;
+use crate::front::types::{Head, Table, Ty};
+use crate::front::{infer, lower, marks};
+use crate::ir::Scalar;
+use crate::location::snippet;
+use std::rc::Rc;
+
+#[derive(Clone)]
+pub struct StructField {
+    pub field: Field,
+    pub ty: Ty,
+    pub visibility: Visibility,
+    pub capture: Capture,
+}
+
+/// How a kernel gets a field of a value from outside its loop. Only models have a choice.
+#[derive(Clone, PartialEq)]
+pub enum Capture {
+    /// The real type has this field.
+    Field,
+    /// `#[host(..)]`: by this expression over `self`.
+    Host(Rc<str>),
+    /// `#[strided]`: the real value is a view, and the field is its cells in row-major order.
+    Strided,
+    /// `#[derived]`: the model's method `derived_NAME` works it out from the others.
+    Derived,
+}
+
+pub struct Variant {
+    pub name: syn::Ident,
+    /// Its fields, as a struct.
+    pub ty: Ty,
+}
+
+fn plain_field(position: usize, member: syn::Member, ty: Ty) -> StructField {
+    StructField {
+        field: Field { position, member },
+        ty,
+        visibility: Visibility::Crate,
+        capture: Capture::Field,
+    }
+}
+
+impl Program<'_> {
+    /// The fields of a tuple, struct or variant.
+    pub fn fields(&self, ty: &Ty) -> Option<Rc<[StructField]>> {
+        match ty.head {
+            Head::Tuple => Some(
+                ty.arguments
+                    .iter()
+                    .enumerate()
+                    .map(|(at, ty)| plain_field(at, at.into(), ty.clone()))
+                    .collect(),
+            ),
+            Head::Range { is_plain: true } => {
+                let names = ["start", "end"].map(|name| quote::format_ident!("{name}"));
+                Some(
+                    names
+                        .into_iter()
+                        .enumerate()
+                        .map(|(at, name)| plain_field(at, name.into(), ty.inner().clone()))
+                        .collect(),
+                )
+            }
+            // Arguments carry marks that are no part of the key.
+            Head::Struct(_) | Head::Variant(..) if !ty.arguments.is_empty() => {
+                self.declared_fields(ty)
+            }
+            Head::Struct(_) | Head::Variant(..) => {
+                let known = self.fields.borrow().get(ty).cloned();
+                let fields = known.unwrap_or_else(|| self.declared_fields(ty));
+                self.fields.borrow_mut().insert(ty.clone(), fields.clone());
+                fields
+            }
+            _ => None,
+        }
+    }
+
+    fn declared_fields(&self, ty: &Ty) -> Option<Rc<[StructField]>> {
+        let item = ty.item()?;
+        let declaration = self.krate.parse::<syn::Item>(item).ok()?;
+        let (generics, fields) = match (&*declaration, &ty.head) {
+            (syn::Item::Struct(declared), _) => (&declared.generics, &declared.fields),
+            (syn::Item::Enum(declared), &Head::Variant(_, at)) => {
+                (&declared.generics, &declared.variants[at].fields)
+            }
+            _ => return None,
+        };
+        let mut context = Context::of_type(item, generics, &ty.arguments);
+        context.self_ty = Some(match ty.head {
+            Head::Variant(..) => Ty::new(Head::Enum(item), ty.arguments.clone()),
+            _ => ty.clone(),
+        });
+        let fields = fields.iter().enumerate().map(|(position, declared)| {
+            let visibility = match &declared.vis {
+                _ if matches!(ty.head, Head::Variant(..)) => Visibility::Crate,
+                syn::Visibility::Public(_) => Visibility::Crate,
+                syn::Visibility::Restricted(to) if to.path.is_ident("crate") => Visibility::Crate,
+                syn::Visibility::Restricted(to) if to.path.is_ident("super") => Visibility::Parent,
+                _ => Visibility::Private,
+            };
+            // Our arguments may hold another table's variables, which this one must not look up.
+            let mut table = Table::beyond(ty);
+            let known = table.size();
+            let mut ty = self.ty(&declared.ty, &context, &mut table);
+            ty = table.known(&ty);
+            if ty.has_variable_from(known) || marks::is_conditional(&declared.attrs) {
+                ty = Ty::opaque(&snippet(&declared.ty));
+            }
+            let member = declared.ident.clone().map_or_else(|| position.into(), syn::Member::Named);
+            StructField {
+                field: Field { position, member },
+                ty,
+                visibility,
+                capture: self.capture(item, declared),
+            }
+        });
+        Some(fields.collect())
+    }
+
+    fn capture(&self, owner: ItemId, field: &syn::Field) -> Capture {
+        let attributes = field.attrs.iter().filter(|_| self.krate.is_model(owner.scope));
+        attributes.fold(Capture::Field, |found, attribute| match &attribute.meta {
+            syn::Meta::List(list) if list.path.is_ident("host") => {
+                Capture::Host(list.tokens.to_string().into())
+            }
+            syn::Meta::Path(name) if name.is_ident("strided") => Capture::Strided,
+            syn::Meta::Path(name) if name.is_ident("derived") => Capture::Derived,
+            _ => found,
+        })
+    }
+
+    pub fn variants(&self, ty: &Ty) -> Option<Vec<Variant>> {
+        let Head::Enum(item) = ty.head else { return None };
+        let declared = self.krate.parse::<syn::ItemEnum>(item).ok()?;
+        let variants = declared.variants.iter().enumerate().map(|(position, variant)| {
+            let ty = Ty::new(Head::Variant(item, position), ty.arguments.clone());
+            (!marks::is_conditional(&variant.attrs))
+                .then(|| Variant { name: variant.ident.clone(), ty })
+        });
+        variants.collect()
+    }
+
+    pub fn discriminants(&self, ty: &Ty) -> Option<Vec<i128>> {
+        let (item, mut next) = (ty.item()?, 0);
+        let declared = self.krate.parse::<syn::ItemEnum>(item).ok()?;
+        let ty = Scalar::ALL
+            .into_iter()
+            .find(|ty| self.krate.has_attribute(item, "repr", ty.name()))
+            .unwrap_or(Scalar::Isize);
+        let values = declared.variants.iter().map(|variant| {
+            if let Some((_, value)) = &variant.discriminant {
+                let body = infer::constant(self, value, ty.into(), Context::at(item.scope));
+                next = lower::evaluate(self, &Rc::new(body))?.integer()?;
+            }
+            next += 1;
+            Some(next - 1)
+        });
+        self.nested(|| values.collect())
+    }
+
+    /// The types of what a value is made of. An `Option` is a flag and a payload, and an enum is a
+    /// tag and the fields of each variant.
+    pub fn parts(&self, ty: &Ty) -> Option<Vec<Ty>> {
+        match ty.head {
+            Head::Option => Some(vec![Scalar::Bool.into(), ty.inner().clone()]),
+            Head::Enum(_) => Some(
+                [Scalar::U32.into()]
+                    .into_iter()
+                    .chain(self.variants(ty)?.into_iter().map(|variant| variant.ty))
+                    .collect(),
+            ),
+            _ => Some(self.fields(ty)?.iter().map(|field| field.ty.clone()).collect()),
+        }
+    }
+
+    /// Whether the type surely borrows nothing.
+    pub fn is_owned(&self, ty: &Ty) -> bool {
+        let has_no_lifetime = |item| {
+            self.krate
+                .parse::<syn::DeriveInput>(item)
+                .is_ok_and(|declared| declared.generics.lifetimes().next().is_none())
+        };
+        let is_owner = match ty.head {
+            Head::Struct(item) | Head::Enum(item) => has_no_lifetime(item),
+            Head::Scalar(_) | Head::Count(_) | Head::ConstParameter(_) | Head::Range { .. } => true,
+            _ => ty.is_sequence() || matches!(ty.head, Head::Box | Head::Option | Head::Tuple),
+        };
+        is_owner && ty.arguments.iter().all(|ty| self.is_owned(ty))
+    }
+
+    /// Whether dropping a value of this type may run the user's code.
+    pub fn has_destructor(&self, ty: &Ty) -> bool {
+        let Some(item) = ty
+            .item()
+            .filter(|item| !self.krate.is_model(item.scope) && !self.krate.derives(*item, "Copy"))
+        else {
+            return !matches!(ty.head, Head::Ref { .. } | Head::Callable)
+                && ty.arguments.iter().any(|ty| self.has_destructor(ty));
+        };
+        let own =
+            self.krate.impls("Drop", Some(item), &[item.scope], item.scope).into_iter().any(|id| {
+                let mut table = Table::beyond(ty);
+                self.match_impl(id, std::slice::from_ref(ty), None, item.scope, &mut table)
+                    .is_some()
+            });
+        let inner =
+            || self.parts(ty).map(|parts| parts.iter().any(|part| self.has_destructor(part)));
+        own || self.nested(inner).unwrap_or(true)
+    }
+}

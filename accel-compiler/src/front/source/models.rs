@@ -1,0 +1,108 @@
+//! Models: Rust source that says what `std` and some other crates do, in terms that we can lower.
+
+use super::outline::File;
+use super::{Crate, Meaning, ScopeId, ScopeKind};
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+struct Model {
+    /// The name of the crate's library.
+    name: &'static str,
+    /// The starts of the version numbers that it was tested against.
+    versions: &'static [&'static str],
+    source: &'static str,
+    file: OnceLock<Arc<File>>,
+}
+
+macro_rules! model {
+    ($name:literal, $versions:expr, $($file:literal),+) => {
+        Model {
+            name: $name,
+            versions: &$versions,
+            source: concat!($(include_str!(concat!("../../../models/", $file, ".rs"))),+),
+            file: OnceLock::new(),
+        }
+    };
+}
+
+static MODELS: [Model; 6] = [
+    model!("std", [], "std/traits", "std/numbers", "std/options", "std/slices", "std/iterators"),
+    model!("num_traits", ["0.2."], "num_traits"),
+    model!("num_complex", ["0.4."], "num_complex"),
+    model!("glam", ["0.30."], "glam/vectors", "glam/matrices"),
+    model!("image", ["0.25."], "image"),
+    model!("ndarray", ["0.17."], "ndarray/arrays", "ndarray/zip"),
+];
+
+impl Crate<'_> {
+    fn load(&self, model: &'static Model, crate_name: &str) -> ScopeId {
+        if let Some(&(root, ..)) = self.models.borrow().iter().find(|known| known.1 == model.name) {
+            return root;
+        }
+        let lexed = || File::new(PathBuf::from(model.name), model.source.to_owned());
+        let file =
+            model.file.get_or_init(|| Arc::new(lexed().expect("a model's brackets balance")));
+        let root = self.add_scope(
+            ScopeKind::Module(String::new()),
+            None,
+            PathBuf::new(),
+            Some((file, file.all())),
+        );
+        self.models.borrow_mut().push((root, model.name, crate_name.to_owned()));
+        root
+    }
+
+    pub fn std_root(&self) -> ScopeId {
+        self.load(&MODELS[0], "std")
+    }
+
+    pub fn is_model(&self, scope: ScopeId) -> bool {
+        self.crate_name(scope).is_some()
+    }
+
+    /// The user's name for the crate that a model's scope stands for.
+    pub fn crate_name(&self, scope: ScopeId) -> Option<String> {
+        let root = self.root_of(scope);
+        self.models.borrow().iter().find(|known| known.0 == root).map(|known| known.2.clone())
+    }
+
+    pub(super) fn loaded_models(&self) -> Vec<ScopeId> {
+        self.std_root();
+        self.models.borrow().iter().map(|known| known.0).collect()
+    }
+
+    /// What the name of another crate means in `scope`.
+    pub(super) fn external_crate(&self, scope: ScopeId, name: &str) -> Meaning {
+        if matches!(name, "std" | "core" | "alloc") {
+            return Meaning::Std(Vec::new());
+        }
+        let model = match self.is_model(scope) {
+            true => MODELS.iter().find(|model| model.name == name),
+            false => self.invocation.dependency(name).and_then(|found| {
+                let covers = |model: &&Model| {
+                    model.versions.iter().any(|start| found.version.starts_with(start))
+                };
+                MODELS.iter().filter(covers).find(|model| model.name == found.library)
+            }),
+        };
+        model.map_or(Meaning::Foreign, |model| Meaning::Module(self.load(model, name)))
+    }
+
+    /// Says so if the crate has a dependency whose version a model does not cover.
+    pub fn uncovered_version(&self) -> Option<String> {
+        MODELS.iter().find_map(|model| {
+            let found = self.invocation.dependency(model.name)?;
+            let covered: Vec<_> =
+                model.versions.iter().map(|start| start.trim_end_matches('.')).collect();
+            let is_covered = model.versions.iter().any(|start| found.version.starts_with(start));
+            (!is_covered).then(|| {
+                format!(
+                    "accel knows `{}` {}, not {}",
+                    model.name,
+                    covered.join(" and "),
+                    found.version
+                )
+            })
+        })
+    }
+}

@@ -1,0 +1,72 @@
+//! Groups a kernel's arguments by the place that must be borrowed to reach them.
+
+use crate::front::capture::{Path, Step};
+
+pub type Route = Vec<Step>;
+
+#[derive(Clone)]
+pub struct Subject {
+    pub place: Path,
+    /// Each with whether it is written.
+    pub columns: Vec<(Route, bool)>,
+    /// Scalars such as lengths, which cannot be read while the columns are borrowed.
+    pub facts: Vec<Route>,
+}
+
+impl Subject {
+    pub fn new(place: Path) -> Self {
+        Self { place, columns: Vec::new(), facts: Vec::new() }
+    }
+
+    pub fn add_column(&mut self, route: &[Step], is_written: bool) {
+        match self.columns.iter_mut().find(|(other, _)| other == route) {
+            Some((_, known)) => *known |= is_written,
+            None => self.columns.push((route.to_vec(), is_written)),
+        }
+        // An enum's tag must be stored before its fields, and an outer tag before an inner one.
+        self.columns.sort_by_key(|(route, _)| {
+            if let Some(Step::Tag(_)) = route.last() { route.len() } else { usize::MAX }
+        });
+    }
+
+    pub fn add_fact(&mut self, route: &[Step]) {
+        self.facts.extend(self.fact(route).is_none().then(|| route.to_vec()));
+    }
+
+    pub fn absorb(&mut self, other: &Self) {
+        other.columns.iter().for_each(|(route, is_written)| self.add_column(route, *is_written));
+        other.facts.iter().for_each(|route| self.add_fact(route));
+    }
+
+    pub fn column(&self, route: &[Step]) -> Option<usize> {
+        self.columns.iter().position(|(other, _)| other == route)
+    }
+
+    pub fn fact(&self, route: &[Step]) -> Option<usize> {
+        self.facts.iter().position(|other| other == route)
+    }
+
+    pub fn is_written(&self) -> bool {
+        self.writes_below(&[])
+    }
+
+    pub fn writes_below(&self, route: &[Step]) -> bool {
+        self.columns.iter().any(|(other, is_written)| *is_written && other.starts_with(route))
+    }
+
+    /// Whether a launch must borrow it, and not merely look at it.
+    pub fn is_borrowed(&self) -> bool {
+        !self.columns.is_empty() || self.facts.iter().any(|route| is_measured(route))
+    }
+}
+
+/// Whether the fact is known only once all rows have been listed.
+pub fn is_measured(route: &[Step]) -> bool {
+    matches!(route.last(), Some(Step::Widest | Step::Narrowest))
+}
+
+pub fn find_or_add(subjects: &mut Vec<Subject>, place: Path) -> &mut Subject {
+    let position = subjects.iter().position(|other| other.place == place).unwrap_or(subjects.len());
+    subjects.extend((position == subjects.len()).then(|| Subject::new(place)));
+    &mut subjects[position]
+}
