@@ -42,7 +42,10 @@ impl Verdicts<'_> {
             }
             let mut nest = (position..self.loops.len())
                 .filter(|&inner| self.outwards(inner).any(|l| l == position));
-            let is_excused = |&inner: &usize| self.loops[inner].directives.seq.is_some();
+            let is_excused = |&inner: &usize| {
+                self.loops[inner].directives.seq.is_some()
+                    || matches!(self.verdicts[inner], Verdict::InThread(..))
+            };
             let is_demanded =
                 strict && own.parent.is_none() && !nest.clone().all(|inner| is_excused(&inner));
             if is_demanded && !nest.clone().any(|inner| self.is_parallel_on_gpu(inner)) {

@@ -206,7 +206,7 @@ pub mod convert {
     }
 
     pub trait Into<T> {
-        fn into(self) -> T { From::from(self) }
+        fn into(self) -> T where T: From<Self> { From::from(self) }
     }
     impl<A, B> Into<B> for A {}
 

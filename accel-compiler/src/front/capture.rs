@@ -125,6 +125,8 @@ pub struct Captures {
     /// The length that each `Rows` is padded to.
     pub pitches: Vec<(Path, Value)>,
     pub operands: Vec<NodeId>,
+    /// The `let`s of the closures from outside that nothing but this loop uses.
+    pub closures: Vec<NodeId>,
     pub outputs: Vec<Output>,
     /// Absent for `()`.
     pub result: Option<Shape>,

@@ -23,6 +23,8 @@ pub struct Loop {
     /// The position in the list of the loop around it.
     pub parent: Option<usize>,
     pub form: Form,
+    /// The `let`s of the closures around it, outermost first.
+    pub closures: Vec<NodeId>,
     /// What its header computes, in order.
     pub operands: Vec<NodeId>,
     pub directives: Directives,
@@ -36,6 +38,7 @@ struct Survey<'a> {
     errors: &'a mut Vec<syn::Error>,
     loops: Vec<Loop>,
     current: Option<usize>,
+    closures: Vec<NodeId>,
     nodes: u32,
 }
 
@@ -45,7 +48,14 @@ pub fn survey(
     function: &Location,
     errors: &mut Vec<syn::Error>,
 ) -> Vec<Loop> {
-    let mut survey = Survey { function, errors, loops: Vec::new(), current: None, nodes: 0 };
+    let mut survey = Survey {
+        function,
+        errors,
+        loops: Vec::new(),
+        current: None,
+        closures: Vec::new(),
+        nodes: 0,
+    };
     survey.visit_block_mut(block);
     survey.loops
 }
@@ -68,7 +78,17 @@ impl Survey<'_> {
         let (directives, node) = (Directives::take(attrs, self.errors), self.mark(attrs));
         let at = Location { line: keyword.start().line as u32, ..self.function.clone() };
         let (parent, last_line) = (self.current.replace(self.loops.len()), end.start().line as u32);
-        self.loops.push(Loop { node, parent, form, operands, directives, keyword, at, last_line });
+        self.loops.push(Loop {
+            node,
+            parent,
+            form,
+            closures: self.closures.clone(),
+            operands,
+            directives,
+            keyword,
+            at,
+            last_line,
+        });
         parent
     }
 
@@ -150,8 +170,12 @@ impl VisitMut for Survey<'_> {
     }
 
     fn visit_local_mut(&mut self, local: &mut syn::Local) {
-        self.mark(&mut local.attrs);
+        let (node, outer) = (self.mark(&mut local.attrs), self.closures.len());
+        let is_closure =
+            local.init.as_ref().is_some_and(|init| matches!(*init.expr, syn::Expr::Closure(_)));
+        self.closures.extend(is_closure.then_some(node));
         visit_mut::visit_local_mut(self, local);
+        self.closures.truncate(outer);
     }
 
     fn visit_attributes_mut(&mut self, attributes: &mut Vec<syn::Attribute>) {
@@ -184,6 +208,7 @@ impl Loop {
             node: NodeId(0),
             parent: None,
             form: Form::For,
+            closures: Vec::new(),
             operands: Vec::new(),
             directives,
             keyword,

@@ -19,6 +19,7 @@ use crate::front::survey::Loop;
 use crate::front::tree::Obstacle;
 use crate::front::{Function, Premises};
 use residency::Residency;
+use std::collections::BTreeMap;
 
 pub struct Plan {
     /// Of a loop's kernels for different type arguments, the first speaks for all.
@@ -42,28 +43,38 @@ pub enum Verdict {
 }
 
 pub fn plan(function: &Function, loops: &[Loop], options: &Options) -> Plan {
-    let (mut kernels, mut verdicts) = (Vec::<Kernel>::new(), Vec::new());
-    for own in loops {
-        let verdict = match own.parent.map(|parent| &verdicts[parent]) {
+    let (mut kernels, mut verdicts) = (Vec::<Kernel>::new(), BTreeMap::new());
+    // The loops in a named closure come after those that may inline it.
+    let mut order: Vec<_> = loops.iter().enumerate().collect();
+    order.sort_by_key(|(_, own)| own.closures.len());
+    for (position, own) in order {
+        let around = match own.parent.map(|parent| &verdicts[&parent]) {
             Some(&(Verdict::Kernel(k) | Verdict::Dimension(k) | Verdict::InThread(k, _))) => {
-                kernels[k].verdict_on(k, own)
+                Some(k)
             }
-            _ => match attempt(function, own, loops, options) {
-                Ok(instances) => {
-                    let first = kernels.len();
-                    kernels.extend(instances);
+            _ => kernels.iter().position(|kernel| {
+                own.closures.iter().any(|node| kernel.captures.closures.contains(node))
+            }),
+        };
+        let verdict = match around {
+            Some(k) => kernels[k].verdict_on(k, own),
+            None => attempt(function, own, loops, options).map_or_else(
+                Verdict::AsWritten,
+                |instances| {
                     for outer in std::iter::successors(own.parent, |&outer| loops[outer].parent) {
-                        if let Verdict::AsWritten(obstacle) = &verdicts[outer] {
-                            verdicts[outer] = Verdict::Host(obstacle.clone());
+                        if let Verdict::AsWritten(obstacle) = &verdicts[&outer] {
+                            verdicts.insert(outer, Verdict::Host(obstacle.clone()));
                         }
                     }
+                    let first = kernels.len();
+                    kernels.extend(instances);
                     Verdict::Kernel(first)
-                }
-                Err(obstacle) => Verdict::AsWritten(obstacle),
-            },
+                },
+            ),
         };
-        verdicts.push(verdict);
+        verdicts.insert(position, verdict);
     }
+    let verdicts = verdicts.into_values().collect();
     let residency = Residency::new(function, &kernels);
     Plan { kernels, verdicts, residency, premises: function.premises() }
 }

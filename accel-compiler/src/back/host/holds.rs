@@ -55,16 +55,24 @@ impl Editor<'_> {
     }
 
     pub(super) fn release(&self, mentions: &Mentions) -> TokenStream {
-        self.touched(mentions).map(|hold| self.end(hold, Ending::Release)).collect()
+        self.end(self.touched(mentions).map(|hold| (hold, Ending::Release)))
     }
 
-    pub(super) fn end(&self, hold: usize, ending: Ending) -> TokenStream {
-        let method = match ending {
-            Ending::Release if !self.plan.residency.holds[hold].is_frozen => quote!(release),
-            _ => quote!(lend),
-        };
-        let (hold, mirror) = (name(hold), local("mirror"));
-        quote!({ let #mirror = #hold.#method(); #hold = #mirror.idle(); })
+    /// Holds of two parts of one borrow must be dead at the same time for it to end.
+    pub(super) fn end(&self, endings: impl Iterator<Item = (usize, Ending)>) -> TokenStream {
+        let (mut ends, mut starts) = (TokenStream::new(), TokenStream::new());
+        for (position, ending) in endings {
+            let method = match ending {
+                Ending::Release if !self.plan.residency.holds[position].is_frozen => {
+                    quote!(release)
+                }
+                _ => quote!(lend),
+            };
+            let (hold, mirror) = (name(position), local(&format!("mirror{position}")));
+            ends.extend(quote!(let #mirror = #hold.#method();));
+            starts.extend(quote!(#hold = #mirror.idle();));
+        }
+        if ends.is_empty() { ends } else { quote!({ #ends #starts }) }
     }
 
     /// A `swap` that the device copies follow, so that nothing moves.
@@ -74,7 +82,7 @@ impl Editor<'_> {
         swapped.iter().all(|hold| self.live.contains(hold)).then_some(())?;
         let mentions = Mentions::of(call);
         let others = self.touched(&mentions).filter(|hold| !swapped.contains(hold));
-        let others = others.map(|hold| self.end(hold, Ending::Release));
+        let others = self.end(others.map(|hold| (hold, Ending::Release)));
         let mirror = |hold: usize| local(&format!("mirror{hold}"));
         let holds: Vec<_> = swapped.iter().map(|&hold| name(hold)).collect();
         let mirrors = swapped.iter().map(|&hold| mirror(hold));
@@ -92,7 +100,7 @@ impl Editor<'_> {
         let (call, were_idle, idle_mirrors) =
             (unmarked(&Expr::Call(call.clone())), local("were_idle"), mirrors.clone());
         Some(Expr::Verbatim(quote!({
-            #(#others)*
+            #others
             let #were_idle = #(#holds.is_idle())&*;
             #(let mut #mirrors = #holds.detach();)*
             #call;

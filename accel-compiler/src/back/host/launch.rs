@@ -67,10 +67,11 @@ impl<'p> Editor<'p> {
         let (others, attempt, value) =
             (self.release_others(kernel), self.attempt(position), local("value"));
         let mentions = Mentions::of(&original);
-        let releases = self.touched(&mentions).map(|hold| match self.subject_in(kernel, hold) {
-            Some(subject) if !subject.is_written() => self.end(hold, Ending::Lend),
-            _ => self.end(hold, Ending::Release),
-        });
+        let releases =
+            self.end(self.touched(&mentions).map(|hold| match self.subject_in(kernel, hold) {
+                Some(subject) if !subject.is_written() => (hold, Ending::Lend),
+                _ => (hold, Ending::Release),
+            }));
         let (is_statement, original) = (matches!(original, Expr::ForLoop(_)), unmarked(&original));
         let mut launch = quote!({
             #others
@@ -78,7 +79,7 @@ impl<'p> Editor<'p> {
             match #value {
                 ::core::option::Option::Some(#value) => #value,
                 ::core::option::Option::None => {
-                    #(#releases)*
+                    #releases
                     #original
                 }
             }
@@ -113,12 +114,9 @@ impl<'p> Editor<'p> {
             grown.contains(&&hold.subject.place)
                 || self.subject_in(kernel, position).is_none() && mentions.names_a_lender_of(hold)
         };
-        self.live
-            .iter()
-            .copied()
-            .filter(is_in_the_way)
-            .map(|hold| self.end(hold, Ending::Release))
-            .collect()
+        self.end(
+            self.live.iter().copied().filter(is_in_the_way).map(|hold| (hold, Ending::Release)),
+        )
     }
 
     fn arguments(&self, kernel: &'p Kernel) -> Vec<Argument<'p>> {
@@ -205,7 +203,7 @@ impl<'p> Editor<'p> {
             ["scalars", "work", "kernel", "confirm", "done"].map(local);
         let label = syn::Lifetime::new("'__launch", Span::mixed_site());
         let decline =
-            |reason: &str| quote!(break #label #runtime::decline(&#function, #chosen, #reason));
+            |reason: &str| quote!(break #label #runtime::decline(&#function, #chosen, #confirm().unwrap_or(#reason)));
         let (fetch, result) =
             self.results(kernel, decline("its value has another type than accel read"));
         let sizes = captures
@@ -261,6 +259,7 @@ impl<'p> Editor<'p> {
             .filter(|&position| captures.outputs[position].vec.is_none())
             .map(vec_name);
         quote!(#label: {
+            let #confirm = || #confirmation;
             #fetch
             #(let mut #vecs = #runtime::Vec::new();)*
             {
@@ -269,7 +268,6 @@ impl<'p> Editor<'p> {
                 #outputs
                 #attach_made
                 #(#lent)*
-                let #confirm = || #confirmation;
                 let #done = #call;
                 if !#done {
                     break #label ::core::option::Option::None;
@@ -351,7 +349,7 @@ impl<'p> Editor<'p> {
                 let holds = self.live.iter().filter(|&&hold| {
                     self.plan.residency.holds[hold].subject.place == column.split().0
                 });
-                lends.extend(holds.map(|&hold| self.end(hold, Ending::Lend)));
+                lends.extend(self.end(holds.map(|&hold| (hold, Ending::Lend))));
             }
         }
         let value = self.build(shape, &[]);

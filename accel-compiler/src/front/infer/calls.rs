@@ -196,6 +196,15 @@ impl Infer<'_> {
                 let item = known(&self.table, item)?;
                 (Some(if item.is_pointer() { item.inner().clone() } else { item }), total)
             }
+            Demand::Converts(to, from) => {
+                let selection = program.select(
+                    program.std_trait("convert", "From"),
+                    &[to.clone(), from.clone()],
+                    scope,
+                    &mut self.table,
+                );
+                return (!matches!(selection, Selection::Many)).then_some(());
+            }
             Demand::Output(definition, types, output) => {
                 if let Selection::Many = program.select(*definition, types, scope, &mut self.table)
                 {

@@ -51,7 +51,7 @@ impl Lower<'_> {
             );
             return self.obstacle(cause, "remove `move`, or write the closure in the loop");
         }
-        self.uses_outer_closure = true;
+        self.outer_closures.push(id);
         Ok(Some(Val::Closure(Same(Rc::new(Bound {
             closure: Rc::clone(closure),
             body: Rc::clone(&body),

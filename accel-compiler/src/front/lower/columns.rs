@@ -97,17 +97,17 @@ impl Lower<'_> {
         match (&ty.head, ty.arguments.get(1).map(|count| &count.head)) {
             (Head::Array, Some(&Head::Count(count))) => self.read_array(place, Some(count.into())),
             (Head::Array, _) => self.read_array(place, None),
-            (Head::Vec, _) => self.obstacle(
-                format!("it moves or swaps `{}`", path.name(&self.host)),
-                advice::MOVE_OUT,
-            ),
+            _ if self.program.has_destructor(ty) => Err(self.destructor(ty)),
+            (Head::Vec, _) => {
+                self.copied.push(path.clone());
+                Ok(Val::Moved(place.clone().into()))
+            }
             (Head::Range { is_plain: true }, _) => {
                 let Val::Record(ends) = self.read_record(place, 2)? else { return self.misread() };
                 let (start, end) =
                     (Some(self.as_scalar(&ends[0])?), Some(self.as_scalar(&ends[1])?));
                 Ok(Val::Iter(Iter::Range { start, end, inclusive: false }.into()))
             }
-            _ if self.program.has_destructor(ty) => Err(self.destructor(ty)),
             _ => match self.program.parts(ty) {
                 Some(parts) => self.read_record(place, parts.len()),
                 None => self.unusable(path, ty),

@@ -2,7 +2,7 @@
 
 use super::branches::is_pure;
 use super::loops::ignoring_divergence;
-use super::values::{Layout, Run};
+use super::values::Run;
 use super::{Flow, Lower, Place, Val};
 use crate::front::tree::{Expr, advice};
 use crate::front::types::Head;
@@ -40,20 +40,6 @@ pub enum Iter {
 impl Iter {
     pub fn has_positions(&self) -> bool {
         !matches!(self, Self::Generated(_))
-    }
-
-    fn has_closure(&self) -> bool {
-        match self {
-            Self::Map(..) | Self::Generated(_) => true,
-            Self::Zip(a, b) => a.has_closure() || b.has_closure(),
-            Self::Enumerate(source)
-            | Self::Copied(source)
-            | Self::Rev(source, _)
-            | Self::StepBy(source, _)
-            | Self::Skip(source, _)
-            | Self::Take(source, _) => source.has_closure(),
-            _ => false,
-        }
     }
 }
 
@@ -114,8 +100,16 @@ impl Lower<'_> {
 
     /// Whether making an item can neither panic nor change anything.
     fn is_inert(&mut self, iter: &Iter) -> Flow<bool> {
-        if !iter.has_closure() {
-            return Ok(true);
+        match iter {
+            Iter::Map(..) | Iter::Generated(_) => {}
+            Iter::Zip(a, b) => return Ok(self.is_inert(a)? && self.is_inert(b)?),
+            Iter::Enumerate(source)
+            | Iter::Copied(source)
+            | Iter::Rev(source, _)
+            | Iter::StepBy(source, _)
+            | Iter::Skip(source, _)
+            | Iter::Take(source, _) => return self.is_inert(source),
+            _ => return Ok(true),
         }
         let before = (self.outputs.added.clone(), self.outputs.loose, self.ir.effects);
         let older_variables = self.ir.nest.variables.len();
@@ -137,16 +131,12 @@ impl Lower<'_> {
         }
         let run = match self.place(source)? {
             // Only the user's own arrays may be too long to copy.
-            ref outer @ (Place::Outer(ref path, _)
-            | Place::Element { layout: Layout::Host(ref path, _), .. })
-                if matches!(outer, Place::Outer(..))
-                    || self.solved(&source.ty).head == Head::Vec =>
-            {
+            Place::Outer(path, ty) if ty.head == Head::Array => {
                 self.copied.push(path.clone());
-                self.run(outer)?
+                self.outer_run(&path, &ty)?
             }
-            local => {
-                let copy = self.read(&local)?;
+            other => {
+                let copy = self.read(&other)?;
                 self.run(&Place::Value(copy))?
             }
         };

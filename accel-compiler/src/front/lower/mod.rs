@@ -79,8 +79,8 @@ struct Lower<'p> {
     constants: HashMap<Instance, Option<Val>>,
     /// Sequences that a `for` copies, and that we read in place.
     copied: Vec<Path>,
-    /// Whether a closure from outside has been inlined.
-    uses_outer_closure: bool,
+    /// The closures from outside that have been inlined.
+    outer_closures: Vec<BindingId>,
     outputs: outputs::Outputs,
     contests: Vec<contests::Contest>,
     expressions: usize,
@@ -131,7 +131,7 @@ impl<'p> Lower<'p> {
             host_variables: Vec::new(),
             constants: HashMap::new(),
             copied: Vec::new(),
-            uses_outer_closure: false,
+            outer_closures: Vec::new(),
             outputs: Default::default(),
             contests: Vec::new(),
             expressions: 0,

@@ -95,6 +95,7 @@ impl Lower<'_> {
             Place::Run(run) => Ok(run.clone()),
             Place::Outer(path, ty) => self.outer_run(path, ty),
             Place::Value(Val::Array(elements)) => self.lay_out(elements),
+            Place::Value(Val::Moved(vec)) => self.run(vec),
             Place::Value(Val::Collected(_)) => {
                 self.obstacle("it allocates in an iteration", advice::NO_HEAP)
             }
@@ -241,6 +242,15 @@ impl Lower<'_> {
                 self.write(place, &zero)
             }
             (_, Val::Absent) => Ok(()),
+            (_, Val::Moved(vec))
+                if let Place::Outer(path, _)
+                | Place::Element { layout: Layout::Host(path, _), .. } = &**vec =>
+            {
+                self.obstacle(
+                    format!("it moves or swaps `{}`", path.name(&self.host)),
+                    advice::MOVE_OUT,
+                )
+            }
             (Place::Element { layout: Layout::Host(path, ty), index, .. }, Val::Collected(row)) => {
                 self.write_row(path, ty, *index, &row.items)
             }

@@ -165,6 +165,11 @@ impl Lower<'_> {
         counts.for_each(|count| sizes.recompute(count));
         let mut nest = sizes.finish();
         nest.sizes = std::mem::replace(&mut nest.body, body);
+        for &id in self.outer_closures.iter().filter(|id| root.own.contains(id)) {
+            self.captures.closures.extend(
+                if let Declared::Let(node) = self.host.bindings[id].declared { node } else { None },
+            );
+        }
         self.captures.operands.sort();
         self.captures.operands.dedup();
         Ok(Lowered { nest, captures: self.captures })
@@ -229,7 +234,7 @@ impl Lower<'_> {
     /// Whether generated code can borrow what the kernel uses.
     fn check_captures(&self, nest: &Nest, root: &Root) -> Flow<()> {
         let (captures, name) = (&self.captures, |path: &Path| path.split().0.name(&self.host));
-        if self.uses_outer_closure && root.is_in_move_closure {
+        if !self.outer_closures.is_empty() && root.is_in_move_closure {
             return self.obstacle(
                 "it calls a closure from outside the `move` closure that it is in",
                 advice::MOVE_OUT,

@@ -28,6 +28,8 @@ pub enum Demand {
     Collects(Ty, Ty),
     /// The first is the sum or product of the second.
     Totals(Ty, Ty),
+    /// The first is made `From` the second.
+    Converts(Ty, Ty),
     /// The `Output` of this trait for these arguments is the type.
     Output(ItemId, Vec<Ty>, Ty),
 }
@@ -254,6 +256,7 @@ impl Program<'_> {
             name if name.ends_with("Iterator") && name != "FromIterator" => Demand::Yields,
             "FromIterator" => Demand::Collects,
             "Sum" | "Product" => Demand::Totals,
+            "From" => Demand::Converts,
             _ => return None,
         };
         Some(demand(ty, self.ty(argument, context, table)))

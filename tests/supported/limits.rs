@@ -1,0 +1,194 @@
+//! Code that looks supported and is not, and what must hold at the edges of what is.
+
+use crate::ints;
+use crate::support::{as_written, observe};
+use accel::Target;
+use std::fmt::Debug;
+use std::panic::catch_unwind;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+/// Wherever it runs.
+#[track_caller]
+fn same<R: PartialEq + Debug>(
+    run: impl Fn() -> R + std::panic::RefUnwindSafe,
+) -> Result<R, String> {
+    let outcome = || {
+        catch_unwind(&run).map_err(|payload| {
+            payload
+                .downcast_ref::<String>()
+                .cloned()
+                .or(payload.downcast_ref::<&str>().map(|text| (*text).to_owned()))
+                .unwrap()
+        })
+    };
+    let expected = as_written(outcome);
+    for target in [Target::Cpu, Target::Gpu] {
+        assert_eq!(observe(target, outcome).0, expected, "on {target:?}");
+    }
+    expected
+}
+
+#[test]
+fn a_move_closure_changes_its_own_copy() {
+    #[accel::kernels]
+    #[allow(unused_assignments, unused_variables, reason = "that is the trap")]
+    fn run() -> (i32, Vec<i32>) {
+        let (a, mut total, mut shift) = (ints(99, 1), 0, 1);
+        a.iter().for_each(move |x| total += x);
+        let add = move |x: i32| x + shift;
+        shift = 2;
+        (total, a.iter().map(|&x| add(x) * shift).collect())
+    }
+    assert_eq!(same(run).unwrap().0, 0);
+}
+
+#[test]
+fn a_closure_keeps_the_variable_that_a_later_one_hides() {
+    #[accel::kernels]
+    fn run() -> Vec<i32> {
+        let k = 1;
+        let add = |x: i32| x + k;
+        let k = 100;
+        (0..9).map(|x| add(x) + k).collect()
+    }
+    assert_eq!(same(run).unwrap()[0], 101);
+}
+
+#[test]
+fn items_that_are_passed_over_still_panic() {
+    #[accel::kernels]
+    fn skipped(a: &[i32]) -> i32 {
+        a.iter().map(|x| 60 / x).skip(1).sum()
+    }
+    #[accel::kernels]
+    fn zipped(a: &[i32]) -> i32 {
+        (0..9).filter(|_| true).map(|i| a[i]).zip(0..2).map(|pair| pair.0).sum::<i32>()
+            + (0..9u8).map(|i| a[i as usize]).zip(0..3).count() as i32
+    }
+    _ = same(|| skipped(&[0, 1, 2]));
+    assert_eq!(same(|| skipped(&[1, 2, 3])), Ok(50));
+    _ = same(|| zipped(&[1, 2, 3]));
+}
+
+#[test]
+fn destructors_run() {
+    static DROPS: AtomicUsize = AtomicUsize::new(0);
+    struct Guard(i32);
+    impl Drop for Guard {
+        fn drop(&mut self) {
+            DROPS.fetch_add(1, Relaxed);
+        }
+    }
+    #[accel::kernels]
+    fn run() -> usize {
+        let mut a = ints(50, 1);
+        for x in &mut a {
+            *x += Guard(1).0;
+        }
+        let guards: Vec<Guard> = a.iter().map(|&x| Guard(x)).collect();
+        for (x, guard) in a.iter_mut().zip(guards) {
+            *x = guard.0;
+        }
+        DROPS.swap(0, Relaxed)
+    }
+    assert_eq!(same(run), Ok(100));
+}
+
+#[test]
+fn uneven_pushes_keep_their_order() {
+    #[accel::kernels]
+    fn run() -> [Vec<i32>; 3] {
+        let (a, [mut some, mut early, mut ragged]) =
+            (ints(99, 1), [const { Vec::<i32>::new() }; 3]);
+        for &x in &a {
+            if x > 500 {
+                some.push(x);
+            }
+        }
+        for &x in &a {
+            if x < 99 {
+                continue;
+            }
+            early.push(x);
+        }
+        for i in 0..9 {
+            ragged.extend(0..i);
+        }
+        [some, early, ragged]
+    }
+    assert_eq!(same(run).unwrap()[2].len(), 36);
+}
+
+#[test]
+fn a_panic_leaves_no_blank_elements() {
+    #[accel::kernels]
+    fn divide(out: &mut Vec<i32>, a: &[i32]) {
+        for x in a {
+            out.push(6 / x);
+        }
+    }
+    let run = || {
+        let mut out = vec![9];
+        catch_unwind(std::panic::AssertUnwindSafe(|| divide(&mut out, &[1, 2, 0, 3]))).unwrap_err();
+        out
+    };
+    assert_eq!(same(run), Ok(vec![9, 6, 3]));
+}
+
+#[test]
+fn a_short_row_panics_as_in_rust() {
+    #[accel::kernels]
+    fn column(rows: &[Vec<i32>], x: usize) -> i32 {
+        rows.iter().map(|row| row[x]).sum()
+    }
+    let rows = [vec![1, 2, 3], vec![4, 5], vec![6, 7, 8]];
+    assert_eq!(same(|| column(&rows, 1)), Ok(14));
+    assert_eq!(
+        same(|| column(&rows, 2)).unwrap_err(),
+        "index out of bounds: the len is 2 but the index is 2"
+    );
+}
+
+#[test]
+fn very_uneven_rows_run_on_rayon() {
+    #[accel::kernels]
+    fn sums(rows: &[Vec<i32>]) -> Vec<i32> {
+        rows.iter().map(|row| row.iter().sum()).collect()
+    }
+    let mut rows = vec![vec![1]; 1000];
+    rows[7] = vec![2; 9000];
+    let (result, profile) = observe(Target::Gpu, || sums(&rows));
+    assert_eq!((result[7], profile.of("sums").runs.cpu), (18_000, 1));
+    assert!(profile.of("sums").fell_back_because("too uneven"));
+}
+
+#[test]
+fn nan_keys_and_inconsistent_orders_are_left_to_std() {
+    #[accel::kernels]
+    fn run(a: &[f32]) -> [Option<usize>; 2] {
+        let lenient = (0..a.len())
+            .max_by(|&i, &j| a[i].partial_cmp(&a[j]).unwrap_or(std::cmp::Ordering::Equal));
+        [lenient, (0..a.len()).min_by(|&i, &j| (i % 3).cmp(&(j % 2)))]
+    }
+    assert_eq!(same(|| run(&[9.0, f32::NAN, 1.0, 0.5])).unwrap()[0], Some(2));
+}
+
+#[test]
+fn a_variable_from_outside_is_private_only_if_it_carries_nothing() {
+    #[accel::kernels]
+    fn run() -> [[i32; 50]; 2] {
+        let (mut previous, mut pair, mut out) = (0, [0; 2], [[0; 50]; 2]);
+        for i in 0..50 {
+            if i % 2 == 0 {
+                previous = i as i32;
+            }
+            out[0][i] = previous;
+        }
+        for i in 0..50 {
+            pair[i % 2] = i as i32;
+            out[1][i] = pair[0] + pair[1];
+        }
+        out
+    }
+    assert_eq!(same(run).unwrap().map(|row| row[9]), [8, 17]);
+}
