@@ -1,11 +1,13 @@
 //! Benchmarks of annotated loops against CUDA. docs/benchmarks.md gives the method.
 
+mod build_time;
 mod data;
 mod memory;
 mod peer;
 mod profile;
 mod resident;
 mod speed;
+mod spellings;
 mod table;
 mod timing;
 mod workloads;
@@ -18,7 +20,7 @@ use clap::{Args, Parser, Subcommand};
 /// Times plain annotated loops against CUDA on the same card, and checks every result.
 #[derive(Parser)]
 #[command(args_conflicts_with_subcommands = true)]
-struct Options {
+struct CommandLine {
     #[command(subcommand)]
     mode: Option<Mode>,
     #[command(flatten)]
@@ -29,6 +31,10 @@ struct Options {
 enum Mode {
     /// Measure host memory: its peak beyond the arrays, and its growth over many calls
     Memory(memory::Options),
+    /// Time iterator and struct spellings of a loop against the indexed one
+    Spellings(spellings::Options),
+    /// Measure what the attribute adds to `cargo check` in a large crate; needs cargo, and no GPU
+    BuildTime,
     /// One measurement of `memory`, in a process of its own
     #[command(hide = true)]
     MemoryProbe(memory::ProbeOptions),
@@ -52,10 +58,12 @@ fn parse_size(text: &str) -> Result<usize> {
 }
 
 fn main() -> ExitCode {
-    let options = Options::parse();
+    let options = CommandLine::parse();
     let outcome = match options.mode {
         None => speed::run(&options.speed),
         Some(Mode::Memory(options)) => memory::run(&options),
+        Some(Mode::Spellings(options)) => spellings::run(&options),
+        Some(Mode::BuildTime) => build_time::run(),
         Some(Mode::MemoryProbe(options)) => memory::probe(&options),
     };
     match outcome {
@@ -70,6 +78,11 @@ fn main() -> ExitCode {
 #[cfg(test)]
 mod tests {
     use super::parse_size;
+
+    #[test]
+    fn the_command_line_is_consistent() {
+        <super::CommandLine as clap::CommandFactory>::command().debug_assert();
+    }
 
     #[test]
     fn sizes_are_numbers_or_powers_of_two() {

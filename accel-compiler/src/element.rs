@@ -35,17 +35,17 @@ pub fn derive(tokens: TokenStream) -> syn::Result<TokenStream> {
         #[doc(hidden)]
         impl #parameters #name #arguments #bounds {
             #[inline]
-            pub fn __accel_parts(&self) -> (#(&#types,)*) {
+            pub(crate) fn __accel_parts(&self) -> (#(&#types,)*) {
                 (#(&self.#members,)*)
             }
 
             #[inline]
-            pub fn __accel_parts_mut(&mut self) -> (#(&mut #types,)*) {
+            pub(crate) fn __accel_parts_mut(&mut self) -> (#(&mut #types,)*) {
                 (#(&mut self.#members,)*)
             }
 
             #[inline]
-            pub fn __accel_new(parts: (#(#types,)*)) -> Self {
+            pub(crate) fn __accel_new(parts: (#(#types,)*)) -> Self {
                 Self { #(#members: parts.#positions),* }
             }
         }

@@ -68,8 +68,8 @@ impl FunctionState {
 
 /// A loop nest whose iterations may be spread over threads.
 pub struct Kernel {
-    /// The loop it was made from.
-    pub source: Source,
+    /// The loop it was made from, then those in the named closures that it calls.
+    pub sources: &'static [Source],
     /// The variables it reads, and the seeds of its reductions.
     pub scalars: &'static [ScalarParam],
     /// The arrays it uses.

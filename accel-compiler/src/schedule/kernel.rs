@@ -30,7 +30,8 @@ const LONGEST_REPEATED: usize = 24;
 pub struct Kernel {
     pub node: NodeId,
     pub at: Location,
-    pub last_line: u32,
+    /// The first and last of its loop, then of those in the named closures that only it calls.
+    pub lines: Vec<(u32, u32)>,
     pub nest: Nest,
     pub captures: Captures,
     pub subjects: Vec<Subject>,
@@ -136,10 +137,17 @@ impl Kernel {
             nest.needed(&nest.body).into_iter().any(|value| nest.ty(value).is_float());
         let gpu_veto = (options.exact && computes_floats)
             .then_some("`exact` keeps floats off the GPU, which may flush subnormals");
+        let inlined = all
+            .iter()
+            .filter(|other| other.closures.iter().any(|node| captures.closures.contains(node)));
         Ok(Self {
             node: own.node,
             at: own.at.clone(),
-            last_line: own.last_line,
+            lines: [own]
+                .into_iter()
+                .chain(inlined)
+                .map(|each| (each.at.line, each.last_line))
+                .collect(),
             grid: Grid::new(&nest, &proved.body, &dimensions),
             subjects: subjects_of(&captures, &written),
             written,

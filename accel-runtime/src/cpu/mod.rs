@@ -3,6 +3,7 @@
 mod backup;
 mod copy;
 mod crew;
+mod packed;
 mod split;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -45,7 +46,12 @@ pub(crate) fn run(job: &Job, holds: &mut [Held<'_>], threads: Threads) -> Result
 
     let backup = Backup::take(job, holds, backup_size);
     let pointers = Pointers(holds.iter().map(|held| held.0.first()).collect());
-    let placements: Vec<_> = holds.iter().map(|held| held.0.placement()).collect();
+    let packed = packed::pack(job, holds);
+    let placements = holds
+        .iter()
+        .zip(&packed)
+        .map(|(held, packed)| packed.as_ref().map(|copy| &copy.placement).or(held.0.placement()));
+    let placements: Vec<_> = placements.collect();
     let outcome =
         run_tasks(job, &pointers, &placements, threads).map_or(Outcome::Fault, |t| job.finish(&t));
     if matches!(outcome, Outcome::Fault) {

@@ -61,18 +61,21 @@ impl<'a, T, const AXES: usize> Cursor<'a, T, AXES> {
     }
 
     /// # Safety
-    /// The column is coded and holds `T`, its borrow is live, and the index is inside it.
+    /// The column is coded or packed and holds `T`, its borrow is live, and the index is inside it.
     #[inline]
     pub unsafe fn get(&self, index: usize) -> T {
         // SAFETY: as the caller vouches.
         unsafe {
+            if self.is_contiguous {
+                return self.first.add(index).read();
+            }
             let bits = self.placement.decode(self.placement.codec.unwrap_unchecked(), index);
             Value::from_bits(bits).unwrap_unchecked()
         }
     }
 
     /// # Safety
-    /// As for `get`. The borrow is unique, and nothing else uses the item.
+    /// As for `get`. The column is coded, the borrow is unique, and nothing else uses the item.
     #[inline]
     pub unsafe fn set(&self, index: usize, scalar: T) {
         // SAFETY: as the caller vouches.

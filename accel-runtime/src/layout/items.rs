@@ -32,8 +32,14 @@ fn row_of<E>(slice: *const [E]) -> Row {
 
 impl<'a, E> Items<'a, E> {
     fn new(rows: Vec<Row>, axes: Vec<Axis>, borrow: Borrow) -> Self {
-        let placement =
-            Placement { rows: rows.into(), offset: 0, axes, codec: None, is_lost: false };
+        let placement = Placement {
+            rows: rows.into(),
+            offset: 0,
+            axes,
+            codec: None,
+            is_indexed: false,
+            is_lost: false,
+        };
         Self { placement, borrow, items: PhantomData }
     }
 
@@ -73,7 +79,13 @@ impl<'a, E> Items<'a, E> {
         };
         let mut axes: Vec<_> = shape.iter().zip(strides).map(axis).collect();
         axes.resize(axes.len().max(1), axis_of::<E>(1));
-        Self::new(vec![Row { first: first.cast_mut().cast(), length: axes[0].count }], axes, borrow)
+        let mut cells = Self::new(
+            vec![Row { first: first.cast_mut().cast(), length: axes[0].count }],
+            axes,
+            borrow,
+        );
+        cells.placement.is_indexed = true;
+        cells
     }
 
     fn retyped<F>(&self) -> Items<'a, F> {
@@ -154,6 +166,7 @@ impl<'a, E> Items<'a, E> {
                 std::mem::transmute::<Set<E, F>, fn()>(set),
             ]
         };
+        column.placement.is_indexed = true;
         column.placement.codec =
             Some(Codec { parts, accessors, read: read::<E, F>, write: write::<E, F> });
         column

@@ -16,6 +16,8 @@ pub struct Placement {
     pub(super) offset: usize,
     pub(super) axes: Vec<Axis>,
     pub(super) codec: Option<Codec>,
+    /// Whether a kernel on rayon goes by index, so that a packed copy can stand in.
+    pub(super) is_indexed: bool,
     /// Set if the items could not be found.
     pub(super) is_lost: bool,
 }
@@ -60,6 +62,24 @@ struct Stretch {
 }
 
 impl Placement {
+    /// Stands for a packed copy.
+    pub(crate) fn packed(first: *mut u8, length: usize, size: usize) -> Self {
+        let axes = vec![Axis { count: length, stride: size as isize }];
+        Self {
+            rows: [Row { first, length }].into(),
+            offset: 0,
+            axes,
+            codec: None,
+            is_indexed: true,
+            is_lost: false,
+        }
+    }
+
+    /// Whether each access by a kernel on rayon costs a call or a division.
+    pub(crate) fn is_slow(&self, size: usize) -> bool {
+        self.is_indexed && self.contiguous(size).is_none()
+    }
+
     fn row_items(&self) -> usize {
         self.axes.iter().fold(1, |items, axis| items.saturating_mul(axis.count))
     }
@@ -112,7 +132,12 @@ impl Placement {
     }
 
     pub(super) fn address(&self, index: usize) -> Option<*mut u8> {
-        self.stretch(index).first
+        match (&*self.rows, &*self.axes) {
+            ([row], [axis]) => Some(
+                row.first.wrapping_add(self.offset).wrapping_offset(index as isize * axis.stride),
+            ),
+            _ => self.stretch(index).first,
+        }
     }
 
     /// Calls `visit` with each stretch of `count` items from `start`, and how many came before it.
@@ -127,22 +152,27 @@ impl Placement {
         }
     }
 
+    fn locate(&self, codec: Codec, index: usize) -> (Option<*mut u8>, usize) {
+        match codec.parts {
+            1 => (self.address(index), 0),
+            parts => (self.address(index / parts), index % parts),
+        }
+    }
+
     /// # Safety
     /// The borrow is live, and `index` is below the length.
     pub(super) unsafe fn decode(&self, codec: Codec, index: usize) -> u64 {
-        let item = self.address(index / codec.parts);
+        let (item, part) = self.locate(codec, index);
         // SAFETY: the codec was made for the type of these items.
-        item.map_or(0, |item| unsafe {
-            (codec.read)(codec.accessors[0], item, index % codec.parts)
-        })
+        item.map_or(0, |item| unsafe { (codec.read)(codec.accessors[0], item, part) })
     }
 
     /// # Safety
     /// As for `decode`, and the borrow is unique and nothing else uses the item.
     pub(super) unsafe fn encode(&self, codec: Codec, index: usize, bits: u64) {
-        if let Some(item) = self.address(index / codec.parts) {
+        if let (Some(item), part) = self.locate(codec, index) {
             // SAFETY: the codec was made for the type of these items.
-            unsafe { (codec.write)(codec.accessors[1], item, index % codec.parts, bits) };
+            unsafe { (codec.write)(codec.accessors[1], item, part, bits) };
         }
     }
 

@@ -44,13 +44,17 @@ fn function_json(function: &Function) -> String {
 }
 
 fn kernel_json(kernel: &Kernel) -> String {
-    let Source { file, first_line, last_line } = kernel.source;
-    let file = quoted(file);
+    let sources = kernel.sources.iter().map(|&Source { file, first_line, last_line }| {
+        format!(
+            "{{\"file\": {}, \"first_line\": {first_line}, \"last_line\": {last_line}}}",
+            quoted(file)
+        )
+    });
+    let sources = sources.collect::<Vec<_>>().join(", ");
     let [gpu, cpu, seq] = runs(kernel);
     let fallbacks = list(lock(&kernel.state.counters.fallbacks).iter().map(fallback_json), 3);
     format!(
-        "{{\"sources\": [{{\"file\": {file}, \"first_line\": {first_line}, \
-         \"last_line\": {last_line}}}], \
+        "{{\"sources\": [{sources}], \
          \"runs\": {{\"gpu\": {gpu}, \"cpu\": {cpu}, \"seq\": {seq}}}, \"fallbacks\": {fallbacks}}}"
     )
 }
@@ -79,7 +83,7 @@ pub(super) fn table(functions: &[&Function]) -> String {
         |Source { file, first_line, last_line }| format!("  {file}:{first_line}-{last_line}");
     let kernels = functions.iter().flat_map(|function| function.kernels);
     let names = functions.iter().map(|function| function.name.chars().count());
-    let width = kernels.map(|kernel| lines(kernel.source).chars().count()).chain(names).max();
+    let width = kernels.map(|kernel| lines(kernel.sources[0]).chars().count()).chain(names).max();
     let width = width.unwrap_or(0);
     let row = |label: &str, cells: [&str; 6]| {
         let cells: String = cells.iter().map(|cell| format!(" {cell:>10}")).collect();
@@ -95,7 +99,7 @@ pub(super) fn table(functions: &[&Function]) -> String {
         table += &row(function.name, [&calls, &to_device, &to_host, "", "", ""]);
         for kernel in function.kernels {
             let [gpu, cpu, seq] = runs(kernel).map(|count| count.to_string());
-            table += &row(&lines(kernel.source), ["", "", "", &gpu, &cpu, &seq]);
+            table += &row(&lines(kernel.sources[0]), ["", "", "", &gpu, &cpu, &seq]);
             for Fallback { place, reason, count } in &*lock(&kernel.state.counters.fallbacks) {
                 table += &format!("    {count} on {}: {reason}\n", place.name());
             }

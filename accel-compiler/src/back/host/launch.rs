@@ -202,8 +202,7 @@ impl<'p> Editor<'p> {
         let [scalars, work, chosen, confirm, done] =
             ["scalars", "work", "kernel", "confirm", "done"].map(local);
         let label = syn::Lifetime::new("'__launch", Span::mixed_site());
-        let decline =
-            |reason: &str| quote!(break #label #runtime::decline(&#function, #chosen, #confirm().unwrap_or(#reason)));
+        let decline = |reason: &str| quote!(break #label #runtime::decline(&#function, #chosen, #confirm().unwrap_or(#reason)));
         let (fetch, result) =
             self.results(kernel, decline("its value has another type than accel read"));
         let sizes = captures

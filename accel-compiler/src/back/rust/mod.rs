@@ -65,12 +65,14 @@ fn describe(kernel: &Kernel, shaders: &Shaders, out: &mut Text) {
         Some((checked, shader)) => variant("__CHECKED", kernel, checked, shader, out),
         None => out.line("const __CHECKED: __rt::Variant = __PROVED;"),
     }
-    out.line(format!(
-        "__rt::Kernel {{
-        source: __rt::Source {{ file: {:?}, first_line: {}, last_line: {} }},
-        scalars: &[",
-        kernel.at.file, kernel.at.line, kernel.last_line
-    ));
+    out.line("__rt::Kernel {\nsources: &[");
+    for (first, last) in &kernel.lines {
+        out.line(format!(
+            "__rt::Source {{ file: {:?}, first_line: {first}, last_line: {last} }},",
+            kernel.at.file
+        ));
+    }
+    out.line("],\nscalars: &[");
     for input in nest.inputs.values() {
         out.line(format!(
             "__rt::ScalarParam {{ name: {:?}, ty: {} }},",

@@ -47,10 +47,23 @@ impl Lower<'_> {
         if field.capture != Capture::Field {
             return self.unusable(path, ty);
         }
-        // One borrow must give all the fields, or none.
-        if ty.item().is_some_and(|item| krate.derives(item, "Element"))
-            && fields.iter().any(|f| self.is_hidden(ty, f))
+        // Generated code may not even hold a value of a type that is private elsewhere.
+        let uses_parts = ty.item().is_some_and(|item| krate.derives(item, "Element"))
+            && fields.iter().any(|f| self.is_hidden(ty, f));
+        let mut types = fields
+            .iter()
+            .filter(|other| uses_parts || other.field == field.field)
+            .flat_map(|other| other.ty.items());
+        if let Some(private) =
+            types.find(|&item| self.scope.is_some_and(|scope| !krate.is_item_visible(item, scope)))
         {
+            return self.obstacle(
+                format!("the type `{}` is private to another module", krate.name(private)),
+                "make it `pub(crate)`",
+            );
+        }
+        // One borrow must give all the fields, or none.
+        if uses_parts {
             return Ok([
                 Step::Parts,
                 Step::Field(field.field.clone()),

@@ -262,6 +262,8 @@ impl<'a> Crate<'a> {
         if let Some(&known) = self.opened.borrow().get(&id) {
             return known;
         }
+        // Expanding its macros may look in `#[macro_use]` modules, itself among them.
+        self.opened.borrow_mut().insert(id, None);
         let scope = self.with_item(id, |file, item| self.read_inside(id, file, item));
         self.opened.borrow_mut().insert(id, scope);
         scope

@@ -48,7 +48,7 @@ fn variant(cpu: unsafe fn(&Task<'_>, &mut [u64]) -> bool, shader: Shader) -> Var
 /// A kernel with no scalars that visits each element of its first array.
 fn over_first_array(arrays: &'static [ArrayParam], variant: Variant) -> Kernel {
     Kernel {
-        source: Source { file: "src\\loops.rs", first_line: 6, last_line: 12 },
+        sources: &[Source { file: "src\\loops.rs", first_line: 6, last_line: 12 }],
         scalars: &[],
         arrays,
         reductions: 0,
