@@ -5,13 +5,16 @@ use quote::ToTokens;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Stmt};
 
-const SOURCES: &str =
-    "iter iter_mut into_iter chunks chunks_mut chunks_exact chunks_exact_mut windows";
+const SOURCES: &str = "iter iter_mut into_iter chunks chunks_mut chunks_exact chunks_exact_mut \
+    windows indexed_iter indexed_iter_mut outer_iter outer_iter_mut axis_iter axis_iter_mut rows \
+    rows_mut columns columns_mut lanes lanes_mut pixels pixels_mut enumerate_pixels \
+    enumerate_pixels_mut enumerate_rows enumerate_rows_mut";
 const ADAPTERS: &str = "map filter filter_map flat_map flat_map_iter flatten enumerate zip zip_eq chain \
     rev skip take step_by take_while copied cloned with_min_len with_max_len and";
 const CONSUMERS: &str = "for_each fold reduce sum product count min max min_by max_by min_by_key \
     max_by_key collect any all find position extend extend_from_slice fill copy_from_slice \
-    clone_from_slice mapv mapv_inplace map_inplace map_collect assign dot scaled_add zip_mut_with";
+    clone_from_slice mapv mapv_inplace map_inplace map_collect assign dot scaled_add zip_mut_with \
+    mean";
 
 fn is_among(names: &str, call: &syn::ExprMethodCall) -> bool {
     let name = call.method.to_string().replace("par_", "");
