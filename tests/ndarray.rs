@@ -61,7 +61,7 @@ fn whole_arrays_change_in_place() {
         a.scaled_add(3, &b);
         a.zip_mut_with(&b, |a, &b| *a ^= b);
         a.row_mut(2).fill(k);
-        a.slice_mut(s![1..=11, ..2]).assign(&b.slice(s![2.., -2..;-1]));
+        a.slice_mut(s![..=-3, ..2]).assign(&b.slice(s![2.., -2..;-1]));
         for ((r, c), x) in a.indexed_iter_mut() {
             *x += (r * 100 + c) as i32;
         }
