@@ -256,5 +256,8 @@ pub mod intrinsics {
     #[intrinsic] pub fn contest(greatest: bool, last: bool) -> usize {}
     #[intrinsic] pub fn enter<K, T>(contest: usize, key: K, item: T) {}
     #[intrinsic] pub fn winner<T>(contest: usize) -> Option<T> {}
+    #[intrinsic] pub fn item_at<T>(items: Iter<T>, position: usize) -> T {}
+    #[intrinsic] pub fn is_stateless<F>(closure: F) -> bool {}
+    #[intrinsic] pub fn bounds<T>(range: Iter<T>) -> (Option<T>, Option<T>, bool) {}
     #[intrinsic] pub fn group<T, G>(scalars: &[T]) -> &mut [G] {}
 }

@@ -105,9 +105,13 @@ pub fn find(nest: &mut Nest) -> Result<Vec<Reduction>, (VarId, Refusal)> {
             current: HashSet::new(),
             operator: None,
             checks: Vec::new(),
+            wiping: Vec::new(),
         };
         search.block(&nest.body).map_err(|refusal| (variable, refusal))?;
-        let (Search { operator, checks, .. }, ty) = (search, nest.variables[variable].ty);
+        let (Search { operator, checks, wiping, .. }, ty) = (search, nest.variables[variable].ty);
+        if !wiping.is_empty() {
+            doubt_nan(nest, &wiping);
+        }
         // With no operator it is assigned only itself, and any would do.
         let operator = operator.unwrap_or(Operator::Plain(if ty == Scalar::Bool {
             Binary::Or
@@ -138,6 +142,8 @@ struct Search<'n> {
     current: HashSet<Value>,
     operator: Option<Operator>,
     checks: Vec<CheckedTerm>,
+    /// Comparisons, each with a term that is taken where it fails. A NaN wipes out all before it.
+    wiping: Vec<(Value, Value)>,
 }
 
 impl Search<'_> {
@@ -244,10 +250,11 @@ impl Search<'_> {
             return Err(Refusal::Carried);
         };
         let (kept, term) = self.sides(Binary::Max, low, high)?;
-        let operator = match (self.nest.ty(term).is_float(), (term == high) == truth) {
+        let is_float = self.nest.ty(term).is_float();
+        // With no NaN among the terms this is `min` or `max`, which replace a NaN they start from.
+        self.wiping.extend((is_float && !truth).then_some((condition, term)));
+        let operator = match (is_float && truth, (term == high) == truth) {
             _ if term != taken => return Err(Refusal::Carried),
-            // Taken where a comparison fails, a NaN would wipe out all before it.
-            (true, _) if !truth => return Err(Refusal::Carried),
             (true, true) => Operator::Greatest,
             (true, false) => Operator::Least,
             (false, true) => Operator::Plain(Binary::Max),
@@ -279,6 +286,28 @@ fn effects<'b>(nest: &Nest, block: &'b [Stmt]) -> Vec<&'b Stmt> {
         _ => true,
     };
     block.iter().filter(is_effect).collect()
+}
+
+/// Leaves it to the loop as written if the term of one of these comparisons is NaN.
+fn doubt_nan(nest: &mut Nest, wiping: &[(Value, Value)]) {
+    let mut body = std::mem::take(&mut nest.body);
+    let mut ir = Builder::new(std::mem::take(nest));
+    edit_blocks(&mut body, &mut |block| {
+        let guard = |statement: Stmt| {
+            ir.open();
+            if let Stmt::Let(value) = statement
+                && let Some(&(_, term)) = wiping.iter().find(|known| known.0 == value)
+            {
+                let is_number = ir.compare(Compare::Equal, term, term);
+                ir.check(is_number, Fault::Doubt);
+            }
+            ir.push(statement);
+            ir.close()
+        };
+        *block = std::mem::take(block).into_iter().flat_map(guard).collect();
+    });
+    *nest = ir.finish();
+    nest.body = body;
 }
 
 fn tally(nest: &mut Nest, of: VarId, checks: &[CheckedTerm]) -> Reduction {

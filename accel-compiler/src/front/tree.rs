@@ -60,6 +60,8 @@ pub struct Closure {
     pub has_return: bool,
     /// The variables that it takes by `move`.
     pub moved: Vec<BindingId>,
+    /// The variables from outside that it may use.
+    pub named: Vec<BindingId>,
 }
 
 #[derive(Debug)]

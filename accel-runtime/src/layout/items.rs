@@ -58,13 +58,13 @@ impl<'a, E> Items<'a, E> {
     ///
     /// # Safety
     /// Those describe cells that the view borrows.
-    pub unsafe fn strided<V>(view: &'a V, describe: fn(&V) -> Grid<'_, *const E>) -> Self {
+    pub unsafe fn strided<V: ?Sized>(view: &'a V, describe: fn(&V) -> Grid<'_, *const E>) -> Self {
         Self::grid(describe(view), Borrow::Shared)
     }
 
     /// # Safety
     /// As for `strided`, and no two cells are one.
-    pub unsafe fn strided_mut<V>(
+    pub unsafe fn strided_mut<V: ?Sized>(
         view: &'a mut V,
         describe: fn(&mut V) -> Grid<'_, *mut E>,
     ) -> Self {

@@ -307,7 +307,7 @@ impl<'p> Editor<'p> {
             let vec = output.vec.as_ref().map_or_else(|| vec_name(position).to_token_stream(), |vec| self.place(vec));
             let (tail, blank, size) = (local(&format!("tail{position}")), self.build(&output.blank, sizes), sizes.iter().position(|&size| size == output.count));
             quote! {
-                let #tail = #runtime::Tail::new(&mut #vec, #all[#size], || ::core::option::Option::Some(#blank));
+                let #tail = #runtime::Tail::new(&mut #vec, #all[#size], || ::core::convert::identity(::core::option::Option::Some(#blank)));
                 let ::core::option::Option::Some(mut #tail) = #tail else { #decline };
             }
         });

@@ -83,7 +83,10 @@ pub fn finish(kernel: &Kernel, out: &mut Text) {
     }
     for (total, reduction) in totals.filter(|(_, reduction)| reduction.tally.is_none()) {
         let name = variable(reduction.variable);
-        out.line(format!("{name} = {};", combined(reduction, &name, &total)));
+        out.line(format!(
+            "let __start = {name};\n{name} = {};",
+            combined(reduction, "__start", &total)
+        ));
     }
     printer.block(&nest.after, out);
     for id in variables {

@@ -66,18 +66,27 @@ impl Infer<'_> {
         self.in_move_closure |= closure.capture.is_some();
         // A host loop in it may be given anything that is in scope.
         let sources: Vec<_> = self.visible.iter().map(|&(_, id)| id).collect();
-        let ((parameters, body), has_return) = self.in_own_body(result.clone(), |infer| {
-            let inputs = closure.inputs.iter().zip(&ty.arguments);
-            let parameters = inputs
-                .map(|(input, ty)| infer.pattern(input, ty, Declared::Pattern, &sources))
-                .collect();
-            (parameters, infer.coerced(&closure.body, &result))
-        });
+        let ((parameters, mut named, body), has_return) =
+            self.in_own_body(result.clone(), |infer| {
+                let inputs = closure.inputs.iter().zip(&ty.arguments);
+                let parameters = inputs
+                    .map(|(input, ty)| infer.pattern(input, ty, Declared::Pattern, &sources))
+                    .collect();
+                (
+                    parameters,
+                    infer.variables_in(&closure.body),
+                    infer.coerced(&closure.body, &result),
+                )
+            });
         self.in_move_closure = outer;
+        named.retain(|id| sources.contains(id));
         if closure.asyncness.is_some() {
             return self.unsupported("the closure is `async`", advice::MOVE_OUT);
         }
-        self.node(Kind::Closure(Rc::new(Closure { parameters, body, has_return, moved })), ty)
+        self.node(
+            Kind::Closure(Rc::new(Closure { parameters, body, has_return, moved, named })),
+            ty,
+        )
     }
 
     pub(super) fn invoke(&mut self, call: &syn::ExprCall) -> Expr {

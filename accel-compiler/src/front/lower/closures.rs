@@ -59,6 +59,15 @@ impl Lower<'_> {
         })))))
     }
 
+    /// Whether it surely changes nothing but what its arguments refer to.
+    pub(super) fn is_stateless(&self, callee: &Val) -> bool {
+        let Val::Closure(Same(bound)) = callee else { return false };
+        bound.closure.named.iter().map(|&id| &bound.body.bindings[id]).all(|binding| {
+            let ty = bound.body.types.solved(&binding.ty);
+            !binding.mutable && (is_copied(&ty) || self.program.is_owned(&ty))
+        })
+    }
+
     pub(super) fn invoke(&mut self, callee: &Val, arguments: Vec<Val>) -> Flow<Val> {
         match (callee, &*arguments) {
             (Val::Closure(Same(bound)), _) => {

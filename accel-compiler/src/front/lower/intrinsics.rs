@@ -64,6 +64,19 @@ impl Lower<'_> {
             ("len", [Val::Iter(items)]) if let Some(length) = self.length(items)? => {
                 Val::Scalar(length)
             }
+            ("item_at", [Val::Iter(items), Val::Scalar(position)]) => {
+                self.item(items, *position)?
+            }
+            ("is_stateless", [f]) => Val::Scalar(self.ir.constant(self.is_stateless(f).into())),
+            ("bounds", [Val::Iter(range)])
+                if let Iter::Range { start, end, inclusive } = **range =>
+            {
+                let mut flag = |value: bool| Val::Scalar(self.ir.constant(value.into()));
+                let [start, end] = [start, end].map(|bound| {
+                    Val::pair(flag(bound.is_some()), bound.map_or(Val::Absent, Val::Scalar))
+                });
+                Val::Record([start, end, flag(inclusive)].into())
+            }
             ("contains", [Val::Iter(range), Val::Ref(value)]) => self.contains(range, value)?,
             _ => return Ok(self.adapter(name, arguments)?.map(|iter| Val::Iter(iter.into()))),
         }))

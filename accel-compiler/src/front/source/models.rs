@@ -31,7 +31,7 @@ static MODELS: [Model; 6] = [
     model!("num_complex", ["0.4."], "num_complex"),
     model!("glam", ["0.30."], "glam/vectors", "glam/matrices"),
     model!("image", ["0.25."], "image"),
-    model!("ndarray", ["0.17."], "ndarray/arrays", "ndarray/zip"),
+    model!("ndarray", ["0.17."], "ndarray/arrays", "ndarray/slices", "ndarray/zip"),
 ];
 
 impl Crate<'_> {
