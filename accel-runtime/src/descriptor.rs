@@ -76,8 +76,10 @@ pub struct Kernel {
     pub arrays: &'static [ArrayParam],
     /// The number of its reductions, at most 31.
     pub reductions: usize,
+    /// Whether the length of one of its loops depends on data.
+    pub is_work_guessed: bool,
     /// States the iteration space and the conditions on it.
-    pub prove: fn(scalars: &[u64], lengths: &[usize], launch: &mut Launch),
+    pub prove: fn(scalars: &[u64], launch: &mut Launch),
     /// Folds the next task's partial results into those of the tasks before it.
     pub combine: fn(totals: &mut [u64], next: &[u64]),
     /// Folds the totals into their seeds. False is a fault.
@@ -206,6 +208,8 @@ pub struct Shader {
     pub has_loops: bool,
     /// Whether its last binding is the status buffer.
     pub has_status: bool,
+    /// Whether it raises a flag where a float may lack one of Rust's bits.
+    pub guards_bits: bool,
     /// Threads in a workgroup.
     pub workgroup_size: u32,
     /// How many indices of the blocked dimension one thread takes.

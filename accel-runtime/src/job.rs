@@ -41,8 +41,8 @@ impl Job {
         check_arguments(kernel, scalars, holds)?;
         let scalars: Vec<u64> = scalars.iter().map(|value| value.bits()).collect();
         let lengths: Vec<usize> = holds.iter().map(|held| held.0.length()).collect();
-        let mut launch = Launch::new();
-        (kernel.prove)(&scalars, &lengths, &mut launch);
+        let mut launch = Launch::new(None);
+        (kernel.prove)(&scalars, &mut launch);
         if launch.is_empty() {
             return Ok(None);
         }
@@ -76,7 +76,8 @@ impl Job {
 
     /// Whether the kernel needs none of the array's old contents.
     pub fn overwrites(&self, array: usize) -> bool {
-        self.access(array) == Access::Write && self.launch.is_overwritten(array)
+        let found = self.launch.footprint(array);
+        found.is_overwritten && found.touched == (0..self.lengths[array])
     }
 
     pub fn size(&self, array: usize) -> usize {

@@ -436,3 +436,33 @@ fn a_column_longer_than_a_staging_buffer_arrives_whole() {
     crate::support::on_gpu("number", || number(&mut pairs));
     assert!(pairs.into_iter().eq((3..2_200_004).map(|i| (7, i))));
 }
+
+#[test]
+fn characters_and_bytes() {
+    #[accel::kernels(strict)]
+    fn characters(text: &[u8], wanted: char) -> Vec<u32> {
+        let class = |c: char| match c {
+            'a'..='m' | '_' => c.to_ascii_uppercase() as u32,
+            _ if c == wanted || c > 'x' => 1,
+            _ => b"0123"[c as usize % 4].into(),
+        };
+        text.iter().map(|&byte| class(byte as char)).collect()
+    }
+    #[accel::kernels(strict)]
+    fn words<T: std::fmt::Debug>(_unused: T, text: &[u8], points: &[[u8; 2]]) -> Vec<(u32, bool)> {
+        text.as_chunks::<4>()
+            .0
+            .iter()
+            .zip(points.as_flattened())
+            .map(|(word, &x)| {
+                let low;
+                (low, _) = (x + <&[u8; 2]>::try_from(&word[1..3]).unwrap()[1] % 2, 0);
+                (u32::from_ne_bytes(*word), (low, word[0]) < (word[1], 9))
+            })
+            .collect()
+    }
+    let text: Vec<u8> = (0..=255).collect();
+    crate::support::same_on_all_targets(&["characters", "words"], || {
+        (characters(&text, 'Q'), words("", &text, text.as_chunks().0))
+    });
+}

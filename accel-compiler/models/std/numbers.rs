@@ -55,3 +55,14 @@ impl u8 {
     pub fn to_ascii_lowercase(&self) -> u8 { *self | (self.is_ascii_uppercase() as u8) << 5 }
     pub fn to_ascii_uppercase(&self) -> u8 { *self ^ (self.is_ascii_lowercase() as u8) << 5 }
 }
+
+macro_rules! native_bytes {
+    ($($T:ident $size:literal),*) => {$(
+        #[cfg(target_endian = "little")]
+        impl $T {
+            pub fn from_ne_bytes(bytes: [u8; $size]) -> $T { $T::from_le_bytes(bytes) }
+            pub fn to_ne_bytes(self) -> [u8; $size] { self.to_le_bytes() }
+        }
+    )*};
+}
+native_bytes!(u16 2, i16 2, u32 4, i32 4, u64 8, i64 8, f32 4, f64 8);

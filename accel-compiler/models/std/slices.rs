@@ -46,6 +46,10 @@ impl<T> [T] {
     #[intrinsic] pub fn chunks(&self, size: usize) -> Iter<&[T]> {}
     #[intrinsic] pub fn chunks_exact(&self, size: usize) -> Iter<&[T]> {}
     #[intrinsic] pub fn windows(&self, size: usize) -> Iter<&[T]> {}
+    pub fn as_chunks<const N: usize>(&self) -> (&[[T; N]], &[T]) { (intrinsics::group::<T, [T; N]>(self), &self[self.len() / N * N..]) }
+    pub fn as_chunks_mut<const N: usize>(&mut self) -> (&mut [[T; N]], &mut [T]) { self.as_chunks::<N>() }
+    pub fn split_first(&self) -> Option<(&T, &[T])> { if self.is_empty() { None } else { Some((&self[0], &self[1..])) } }
+    pub fn split_last(&self) -> Option<(&T, &[T])> { self.last().map(|last| (last, &self[..self.len() - 1])) }
     pub fn chunks_mut(&mut self, size: usize) -> Iter<&mut [T]> { self.chunks(size) }
     pub fn chunks_exact_mut(&mut self, size: usize) -> Iter<&mut [T]> { self.chunks_exact(size) }
 
@@ -99,4 +103,9 @@ impl<T> Vec<T> {
 
 impl<T> Box<T> {
     pub fn new(_: T) -> Self { intrinsics::allocates() }
+}
+
+impl<T, const N: usize> [[T; N]] {
+    #[intrinsic] pub fn as_flattened(&self) -> &[T] {}
+    pub fn as_flattened_mut(&mut self) -> &mut [T] { self.as_flattened() }
 }

@@ -185,6 +185,12 @@ macro_rules! tuples {
         impl<$($T),+> Default for ($($T),+) {
             fn default() -> Self { ($(<$T as Default>::default()),+) }
         }
+        impl<$($T),+> PartialOrd for ($($T),+) {
+            fn partial_cmp(&self, other: &Self) -> Option<cmp::Ordering> {
+                $(if self.$at != other.$at { return PartialOrd::partial_cmp(&self.$at, &other.$at); })+
+                Some(cmp::Ordering::Equal)
+            }
+        }
         impl<$($T),+> PartialEq for ($($T),+) {
             fn eq(&self, other: &Self) -> bool { $(self.$at == other.$at)&&+ }
         }
@@ -228,6 +234,18 @@ pub mod convert {
         }
     }
 
+    impl<T, const N: usize> TryFrom<&[T]> for &[T; N] {
+        type Error = ();
+        fn try_from(slice: &[T]) -> Result<Self, ()> { if slice.len() == N { Ok(&slice[..N]) } else { Err(()) } }
+    }
+    impl<T, const N: usize> TryFrom<&mut [T]> for &mut [T; N] {
+        type Error = ();
+        fn try_from(slice: &mut [T]) -> Result<Self, ()> { if slice.len() == N { Ok(&mut slice[..N]) } else { Err(()) } }
+    }
+    impl<T, const N: usize> TryFrom<&mut [T]> for [T; N] {
+        type Error = ();
+        fn try_from(slice: &mut [T]) -> Result<Self, ()> { <[T; N] as TryFrom<&[T]>>::try_from(slice) }
+    }
     pub trait TryInto<T> {
         fn try_into(self) -> Result<T, ()> { TryFrom::try_from(self) }
     }

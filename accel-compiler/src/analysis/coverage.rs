@@ -1,5 +1,6 @@
-//! Whether a nest overwrites the whole of an array, so that its old contents need not move.
+//! Whether a nest overwrites all that it touches of an array, so that the old contents need not move.
 
+use super::footprint::Footprint;
 use super::formula::{Formula, Node};
 use super::guards::Guards;
 use super::ranges::Ranges;
@@ -13,14 +14,14 @@ struct SureStore {
     counters: Vec<Value>,
 }
 
-/// For the arrays that are only written, a condition under which every element is.
-pub fn overwritten(ranges: &mut Ranges) -> Vec<(ArrayId, Formula)> {
+/// For the arrays that are only written, a condition under which their whole footprint is.
+pub fn overwritten(ranges: &mut Ranges, footprints: &[Footprint]) -> Vec<(ArrayId, Formula)> {
     let nest = ranges.nest;
     let (read, stores) = (nest.arrays_in(&nest.body, false), sure_stores(nest, &nest.body));
-    let candidates = nest.host_arrays().filter(|array| !read.contains(array));
-    let conditions = candidates.filter_map(|array| {
+    let candidates = footprints.iter().filter(|found| !read.contains(&found.array));
+    let conditions = candidates.filter_map(|&Footprint { array, touched, .. }| {
         let own: Vec<_> = stores.iter().filter(|store| store.array == array).collect();
-        Some((array, covers(ranges, &own)?))
+        Some((array, covers(ranges, &own, touched)?))
     });
     conditions.collect()
 }
@@ -78,7 +79,7 @@ pub fn jumps_out_of(block: &[Stmt]) -> Vec<(Label, bool)> {
     jumps
 }
 
-fn covers(ranges: &mut Ranges, stores: &[&SureStore]) -> Option<Formula> {
+fn covers(ranges: &mut Ranges, stores: &[&SureStore], indices: Formula) -> Option<Formula> {
     let (nest, always, first) = (ranges.nest, Guards::default(), stores.first()?);
     let mut expanded = Vec::new();
     let index = Polynomial::of(nest, first.index, &mut expanded);
@@ -102,7 +103,7 @@ fn covers(ranges: &mut Ranges, stores: &[&SureStore]) -> Option<Formula> {
         terms.push((take(ranges, &[counter]), ranges.of(counter, &always)));
     }
     coefficients.is_empty().then_some(())?;
-    let length = ranges.add(Node::Length(first.array));
-    conditions.push(ranges.add(Node::Covers { length, base, terms }));
+
+    conditions.push(ranges.add(Node::Covers { indices, base, terms }));
     conditions.into_iter().reduce(|a, b| ranges.add(Node::Binary(Binary::And, a, b, Scalar::Bool)))
 }

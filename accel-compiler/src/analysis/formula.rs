@@ -4,7 +4,7 @@
 //! not reached. A condition *holds* if its interval is `true` or empty.
 
 use crate::front::tree::Relation;
-use crate::ir::{ArrayId, Binary, Compare, InputId, Scalar};
+use crate::ir::{Binary, Compare, InputId, Scalar};
 use la_arena::{Arena, Idx};
 use std::collections::HashMap;
 
@@ -15,7 +15,10 @@ pub enum Node {
     Exact(i128),
     Any(Scalar),
     Input(InputId, Scalar),
-    Length(ArrayId),
+    /// The least interval around both.
+    Hull(Formula, Formula),
+    /// Those values of the outermost counter that are in the block which is being asked about.
+    Block(Formula),
     Binary(Binary, Formula, Formula, Scalar),
     Overflows(Binary, Formula, Formula, Scalar),
     Negated(Formula, Scalar),
@@ -32,9 +35,9 @@ pub enum Node {
     Between(Formula, Formula, bool),
     /// Whether two indices, given as constant parts and terms, can never be equal.
     Disjoint(Formula, Formula, Vec<Term>),
-    /// Whether a base and some pairs of coefficient and range reach all indices below a length.
+    /// Whether a base and some pairs of coefficient and range reach all these indices.
     Covers {
-        length: Formula,
+        indices: Formula,
         base: Formula,
         terms: Vec<(Formula, Formula)>,
     },
@@ -77,8 +80,12 @@ impl Formulas {
 impl Node {
     pub fn operands(&self) -> Vec<Formula> {
         match *self {
-            Self::Exact(_) | Self::Any(_) | Self::Input(..) | Self::Length(_) => Vec::new(),
-            Self::Negated(a, _) | Self::Inverted(a, _) | Self::Cast(a, _) | Self::Fits(a, _) => {
+            Self::Exact(_) | Self::Any(_) | Self::Input(..) => Vec::new(),
+            Self::Block(a)
+            | Self::Negated(a, _)
+            | Self::Inverted(a, _)
+            | Self::Cast(a, _)
+            | Self::Fits(a, _) => {
                 vec![a]
             }
             Self::Binary(_, a, b, _)
@@ -86,13 +93,14 @@ impl Node {
             | Self::Compare(_, a, b)
             | Self::Where(a, _, b)
             | Self::When(a, b)
+            | Self::Hull(a, b)
             | Self::Between(a, b, _) => vec![a, b],
             Self::Select(a, b, c) => vec![a, b, c],
             Self::Disjoint(a, b, ref terms) => {
                 terms.iter().flat_map(|t| [t.first, t.second, t.range]).chain([a, b]).collect()
             }
-            Self::Covers { length, base, ref terms } => {
-                terms.iter().flat_map(|&(a, b)| [a, b]).chain([length, base]).collect()
+            Self::Covers { indices, base, ref terms } => {
+                terms.iter().flat_map(|&(a, b)| [a, b]).chain([indices, base]).collect()
             }
         }
     }

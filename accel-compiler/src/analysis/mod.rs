@@ -4,6 +4,7 @@ pub mod coverage;
 pub mod defined;
 pub mod dependence;
 pub mod faults;
+pub mod footprint;
 pub mod formula;
 pub mod guards;
 pub mod ranges;

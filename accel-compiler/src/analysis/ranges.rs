@@ -75,7 +75,8 @@ impl<'n> Ranges<'n> {
             Op::Const(constant) => constant.integer().map_or(Node::Any(ty), Node::Exact),
             Op::Input(input) => Node::Input(input, ty),
             Op::Index(_) if let Some(Range { start, end, inclusive }) = self.range_of(value) => {
-                Node::Between(self.of(start, guards), self.of(end, guards), inclusive)
+                let all = Node::Between(self.of(start, guards), self.of(end, guards), inclusive);
+                if value == nest.outermost().0.index { Node::Block(self.add(all)) } else { all }
             }
             Op::Load(ref access) => self.elements(access.array),
             Op::Unary(Unary::Neg, a) => Node::Negated(self.of(a, guards), ty),

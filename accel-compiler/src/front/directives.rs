@@ -6,35 +6,47 @@ use syn::meta::ParseNestedMeta;
 use syn::parse::Parser;
 use syn::spanned::Spanned;
 
-const OPTIONS: &str = "`strict`, `report`, `exact` and `crate = path`";
-const DIRECTIVES: &str = "`parallel`, `seq` and `unsafe(independent)`";
+const OPTIONS: &str = "`strict`, `report`, `exact`, `fast_math` and `crate = path`";
+const DIRECTIVES: &str = "`parallel`, `seq`, `gpu_if(..)` and `unsafe(independent)`";
 
 #[derive(Clone)]
 pub struct Options {
     pub strict: bool,
     pub report: bool,
-    pub exact: bool,
+    pub floats: Floats,
     /// The path of the facade crate.
     pub krate: syn::Path,
 }
 
+/// How far floats may differ from those of plain Rust.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Floats {
+    Exact,
+    Standard,
+    Fast,
+}
+
 /// Each directive keeps its span, for what is said about it.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct Directives {
     pub parallel: Option<Span>,
     pub seq: Option<Span>,
     pub independent: Option<Span>,
+    pub gpu_if: Option<syn::Expr>,
 }
 
 impl Options {
     pub fn parse(tokens: TokenStream, errors: &mut Vec<syn::Error>) -> Self {
         let krate = syn::parse_quote!(::accel);
-        let mut options = Self { strict: false, report: false, exact: false, krate };
+        let mut options = Self { strict: false, report: false, floats: Floats::Standard, krate };
+        let (mut exact, mut fast) = (false, false);
+        let span = tokens.span();
         let parser = syn::meta::parser(|meta| {
             let flag = match &*snippet(&meta.path) {
                 "strict" => &mut options.strict,
                 "report" => &mut options.report,
-                "exact" => &mut options.exact,
+                "exact" => &mut exact,
+                "fast_math" => &mut fast,
                 "crate" => {
                     let path = meta.value().and_then(syn::Path::parse_mod_style);
                     options.krate =
@@ -54,6 +66,14 @@ impl Options {
         });
         let parsed = parser.parse2(tokens);
         errors.extend(parsed.err());
+        match (exact, fast) {
+            (true, true) => {
+                errors.push(syn::Error::new(span, "`exact` and `fast_math` contradict each other"))
+            }
+            (true, _) => options.floats = Floats::Exact,
+            (_, true) => options.floats = Floats::Fast,
+            _ => {}
+        }
         options
     }
 }
@@ -77,7 +97,10 @@ impl Directives {
             };
             errors.extend(parsed.err());
         }
-        if let Some((seq, _)) = found.seq.zip(found.parallel.or(found.independent)) {
+        if let Some((seq, _)) = found
+            .seq
+            .zip(found.parallel.or(found.independent).or(found.gpu_if.as_ref().map(Spanned::span)))
+        {
             errors.push(syn::Error::new(
                 seq,
                 "`seq` keeps a loop in order, so it goes with no other directive",
@@ -92,6 +115,12 @@ impl Directives {
         match &*snippet(&meta.path) {
             "parallel" => self.parallel = span,
             "seq" => self.seq = span,
+            "gpu_if" if meta.input.peek(syn::token::Paren) => {
+                let condition;
+                syn::parenthesized!(condition in meta.input);
+                self.gpu_if = Some(condition.parse()?);
+            }
+            "gpu_if" => return skip(meta, "write `gpu_if(condition)`".into(), errors),
             "unsafe" if meta.input.peek(syn::token::Paren) => {
                 return meta.parse_nested_meta(|inner| {
                     if !inner.path.is_ident("independent") {

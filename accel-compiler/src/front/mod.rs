@@ -45,6 +45,8 @@ pub struct Function<'a> {
     pub body: Rc<Body>,
     /// Each choice of scalars for its type parameters, with its body. There is at least one.
     pub instances: Vec<(Choice, Rc<Body>)>,
+    /// If there was a choice, the body with none made, for loops that do not depend on it.
+    pub unchosen: Option<Rc<Body>>,
 }
 
 /// What reading the crate took for granted, for rustc to confirm.
@@ -77,7 +79,12 @@ impl<'a> Function<'a> {
             (choice, Rc::new(body))
         });
         let instances: Vec<_> = instances.collect();
-        Self { body: Rc::clone(&instances[0].1), program, scope, instances }
+        let unchosen = (!instances[0].0.is_empty()).then(|| {
+            Rc::new(infer::function(&program, scope, signature, marked, origin.at.clone(), &|_| {
+                None
+            }))
+        });
+        Self { body: Rc::clone(&instances[0].1), program, scope, instances, unchosen }
     }
 
     /// A call that may consume an iterator is a loop only if its types say so.

@@ -122,6 +122,8 @@ pub enum Kind {
     Or(Expr, Expr),
     Cast(Expr),
     Assign(Expr, Expr),
+    /// `_` on the left of an assignment.
+    Discard,
     Update(Binary, Expr, Expr),
     Borrow(Expr),
     Deref(Expr),

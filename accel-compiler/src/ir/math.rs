@@ -64,6 +64,15 @@ impl Math {
         Self::ALL.iter().copied().find(|function| function.name() == name)
     }
 
+    /// Whether the GPU gives Rust's bits for all operands that are not tiny.
+    pub fn keeps_bits(self) -> bool {
+        use Math::*;
+        matches!(
+            self,
+            Abs | Signum | Copysign | Floor | Ceil | Trunc | Round | RoundTiesEven | Sqrt | MulAdd
+        )
+    }
+
     /// The number of operands, the receiver included.
     pub fn arity(self) -> usize {
         match self {

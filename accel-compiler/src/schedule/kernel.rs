@@ -3,6 +3,7 @@
 use super::subjects::{self, Subject};
 use super::{Grid, Verdict, obstacles};
 use crate::analysis::dependence::{self, Condition, Dependence};
+use crate::analysis::footprint::{self, Footprint};
 use crate::analysis::formula::{Formula, Formulas};
 use crate::analysis::guards::Guards;
 use crate::analysis::ranges::Ranges;
@@ -11,11 +12,13 @@ use crate::analysis::reductions::{self, Reduction};
 use crate::analysis::width::Widths;
 use crate::analysis::{coverage, faults};
 use crate::front::capture::{Captures, Output, Path};
-use crate::front::directives::Options;
+use crate::front::directives::{Floats, Options};
 use crate::front::survey::Loop;
 use crate::front::tree::{Obstacle, advice};
 use crate::front::{Choice, Lowered};
-use crate::ir::{ArrayId, Block, For, Home, InputId, Label, Nest, Range, Stmt, Value, statements};
+use crate::ir::{
+    ArrayId, Block, For, Home, InputId, Label, Nest, Op, Range, Stmt, Value, statements,
+};
 use crate::location::{Location, NodeId};
 use proc_macro2::Span;
 use std::collections::BTreeSet;
@@ -47,6 +50,9 @@ pub struct Kernel {
     pub grid: Grid,
     /// Why it must stay off the GPU.
     pub gpu_veto: Option<&'static str>,
+    pub floats: Floats,
+    /// The condition that stands in for the cost model.
+    pub gpu_if: Option<syn::Expr>,
     /// The `unsafe(independent)` that it rests on.
     pub vouched: Option<Span>,
     written: BTreeSet<ArrayId>,
@@ -70,6 +76,7 @@ pub struct Launch {
     pub required: Vec<Condition>,
     /// Without these the checked variant runs.
     pub assumed: Vec<Formula>,
+    pub footprints: Vec<Footprint>,
     pub overwritten: Vec<(ArrayId, Formula)>,
 }
 
@@ -131,12 +138,14 @@ impl Kernel {
         let mut seen = BTreeSet::new();
         required.retain(|condition| seen.insert(condition.formula));
         assumed.retain(|&formula| seen.insert(formula));
-        let overwritten = coverage::overwritten(&mut ranges);
-        let launch = Launch { formulas: ranges.formulas, required, assumed, overwritten };
-        let computes_floats =
-            nest.needed(&nest.body).into_iter().any(|value| nest.ty(value).is_float());
-        let gpu_veto = (options.exact && computes_floats)
-            .then_some("`exact` keeps floats off the GPU, which may flush subnormals");
+        let footprints = footprint::footprints(&mut ranges);
+        let overwritten = coverage::overwritten(&mut ranges, &footprints);
+        let launch =
+            Launch { formulas: ranges.formulas, required, assumed, footprints, overwritten };
+        let is_inexact = |value: Value| matches!(nest.op(value), Op::Math(function, _) if !function.keeps_bits());
+        let gpu_veto = (options.floats == Floats::Exact
+            && nest.needed(&nest.body).into_iter().any(is_inexact))
+        .then_some("`exact` keeps functions such as `sin` off the GPU");
         let inlined = all
             .iter()
             .filter(|other| other.closures.iter().any(|node| captures.closures.contains(node)));
@@ -160,6 +169,8 @@ impl Kernel {
             proved,
             checked,
             gpu_veto,
+            floats: options.floats,
+            gpu_if: own.directives.gpu_if.clone(),
             vouched,
             refused,
         })
@@ -253,6 +264,13 @@ impl<'n> Levels<'n> {
             (_, Some(span)) => self.vouched = Some(span),
             (Dependence::Independent(conditions), _) => self.required.extend(conditions),
             (Dependence::Carried(pair), _) => return Err(obstacles::of_carried(&pair, own)),
+            (Dependence::Untested, _) => {
+                return Err(Obstacle::new(
+                    "it has too many accesses to compare",
+                    "split the loop",
+                    &own.at,
+                ));
+            }
             (Dependence::Unknown(pair), _) => return Err(obstacles::of_unknown(&pair, own)),
         }
         self.loops.push(each);
@@ -379,7 +397,8 @@ fn find_reductions(
     let found = reductions::find(nest).map_err(|(variable, refusal)| {
         obstacles::of_variable(&nest.variables[variable], refusal)
     })?;
-    if let Some(reordered) = found.iter().find(|reduction| options.exact && reduction.ty.is_float())
+    if let Some(reordered) =
+        found.iter().find(|reduction| options.floats == Floats::Exact && reduction.ty.is_float())
     {
         let variable = &nest.variables[reordered.variable];
         let cause = format!("`exact` keeps the order in which `{}` accumulates", variable.name);

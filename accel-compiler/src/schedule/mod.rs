@@ -87,6 +87,11 @@ fn attempt(
     options: &Options,
 ) -> Result<Vec<Kernel>, Obstacle> {
     obstacles::of_form(own)?;
+    if let Some(lowered) =
+        function.unchosen.as_ref().and_then(|body| function.lower(body, own).ok())
+    {
+        return Ok(vec![Kernel::new(lowered, Vec::new(), own, all, options)?]);
+    }
     let mut instances = function.instances.iter().map(|(choice, body)| {
         Kernel::new(function.lower(body, own)?, choice.clone(), own, all, options)
     });

@@ -63,9 +63,7 @@ impl Phase {
             params.extend(halves(start));
             params.push(narrow(extent).ok_or(Reason::TooManyIterations)?);
         }
-        for (&length, array) in job.lengths.iter().zip(job.kernel.arrays) {
-            params.push(narrow(length as u64).ok_or(Reason::ArrayTooLarge(array.name))?);
-        }
+        params.extend(job.lengths.iter().map(|_| 0));
         params.extend(job.scalars.iter().copied().flat_map(halves));
         params.resize(words, 0);
 

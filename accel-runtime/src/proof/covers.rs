@@ -1,15 +1,15 @@
-//! Whether an index reaches every element of an array.
+//! Whether an index reaches every element of a range.
 
 use super::Interval;
 
 /// True if `base + Σ coefficient * x`, with each `x` taking every value of its range, takes every
-/// value in `0..length`. Otherwise undecided, also for empty operands: a loop that never runs
+/// one of `indices`. Otherwise undecided, also for empty operands: a loop that never runs
 /// covers nothing.
-pub fn covers(length: Interval, base: Interval, terms: &[(Interval, Interval)]) -> Interval {
-    let covered = length
-        .value()
+pub fn covers(indices: Interval, base: Interval, terms: &[(Interval, Interval)]) -> Interval {
+    let covered = indices
+        .bounds()
         .zip(first_run(base, terms))
-        .is_some_and(|(length, run)| run.low <= 0 && run.high >= length.saturating_sub(1));
+        .is_some_and(|((low, high), run)| run.low <= low && run.high >= high);
     if covered { Interval::TRUE } else { Interval::UNDECIDED }
 }
 

@@ -11,7 +11,8 @@ pub struct Interval {
 }
 
 impl Interval {
-    pub(super) const EMPTY: Self = Self { low: 1, high: 0 };
+    /// No value.
+    pub const EMPTY: Self = Self { low: 1, high: 0 };
     pub(super) const TRUE: Self = Self::exact(1);
     pub(super) const UNDECIDED: Self = Self { low: 0, high: 1 };
 
@@ -79,8 +80,9 @@ impl Interval {
         Self::new(self.low.max(other.low), self.high.min(other.high))
     }
 
+    /// The least interval around both.
     #[inline]
-    pub(super) fn hull(self, other: Self) -> Self {
+    pub fn hull(self, other: Self) -> Self {
         match (self.is_empty(), other.is_empty()) {
             (true, _) => other,
             (_, true) => self,

@@ -12,6 +12,8 @@ pub use covers::covers;
 pub use disjoint::{Role, Term, disjoint};
 pub use interval::Interval;
 
+use std::ops::Range;
+
 use crate::reason::Reason;
 
 pub(crate) const MAX_DIMENSIONS: usize = 6;
@@ -25,12 +27,22 @@ pub struct Launch {
     empty: bool,
     refusal: Option<Reason>,
     assumptions_hold: bool,
-    /// A bit for each array. Those past the last bit are simply uploaded.
-    overwritten: u128,
+    /// The bits of the first index, and the length, of the part of the outermost loop that counts.
+    block: Option<(u64, u64)>,
+    footprints: Vec<Footprint>,
+}
+
+/// What a launch does to one array, in elements. It may reach past the array's end.
+#[derive(Clone, Debug)]
+pub(crate) struct Footprint {
+    pub touched: Range<usize>,
+    pub written: Range<usize>,
+    /// Whether all of `touched` is written, and none of it read.
+    pub is_overwritten: bool,
 }
 
 impl Launch {
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(block: Option<(u64, u64)>) -> Self {
         Self {
             dimensions: 0,
             starts: [0; MAX_DIMENSIONS],
@@ -38,7 +50,8 @@ impl Launch {
             empty: false,
             refusal: None,
             assumptions_hold: true,
-            overwritten: 0,
+            block,
+            footprints: Vec::new(),
         }
     }
 
@@ -56,6 +69,9 @@ impl Launch {
             Some(extent) if exact && self.dimensions < MAX_DIMENSIONS => {
                 self.starts[self.dimensions] = indices.low as u64;
                 self.extents[self.dimensions] = extent;
+                if let Some(block) = self.block.filter(|_| self.dimensions == 0) {
+                    (self.starts[0], self.extents[0]) = block;
+                }
                 self.dimensions += 1;
             }
             _ => self.refuse(Reason::UnknownBounds),
@@ -81,8 +97,30 @@ impl Launch {
     #[inline]
     pub fn overwrites(&mut self, array: usize, condition: Interval) {
         if condition == Interval::TRUE {
-            self.overwritten |= bit(array);
+            self.footprints[array].is_overwritten = true;
         }
+    }
+
+    /// Those values of the outermost counter that lie in the block.
+    #[inline]
+    pub fn in_block(&self, all: Interval) -> Interval {
+        let Some((start, length)) = self.block else { return all };
+        let first = if all.low < 0 { i128::from(start as i64) } else { start.into() };
+        all.intersection(Interval::new(first, first + i128::from(length) - 1))
+    }
+
+    /// Gives the indices that are used of the next array.
+    #[inline]
+    pub fn touches(&mut self, touched: Interval, written: Interval) {
+        let index = |value: i128| value.clamp(0, usize::MAX as i128) as usize;
+        let range = |indices: Interval| {
+            indices.bounds().map_or(0..0, |(low, high)| index(low)..index(high.saturating_add(1)))
+        };
+        self.footprints.push(Footprint {
+            touched: range(touched),
+            written: range(written),
+            is_overwritten: false,
+        });
     }
 
     fn refuse(&mut self, reason: Reason) {
@@ -105,8 +143,8 @@ impl Launch {
         self.assumptions_hold
     }
 
-    pub(crate) fn is_overwritten(&self, array: usize) -> bool {
-        self.overwritten & bit(array) != 0
+    pub(crate) fn footprint(&self, array: usize) -> &Footprint {
+        &self.footprints[array]
     }
 
     pub(crate) fn starts(&self) -> &[u64] {
@@ -116,9 +154,4 @@ impl Launch {
     pub(crate) fn extents(&self) -> &[u64] {
         &self.extents[..self.dimensions]
     }
-}
-
-#[inline]
-fn bit(array: usize) -> u128 {
-    if array < u128::BITS as usize { 1 << array } else { 0 }
 }

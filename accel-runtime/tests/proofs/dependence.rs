@@ -78,7 +78,7 @@ proptest! {
             values = values.into_iter().flat_map(add).collect();
         }
         let terms = terms.iter().map(|&(c, low, span)| (Interval::exact(c), range(low, low + span)));
-        let verdict = covers(Interval::exact(length), Interval::exact(base), &terms.collect::<Vec<_>>());
+        let verdict = covers(range(0, length - 1), Interval::exact(base), &terms.collect::<Vec<_>>());
         prop_assert!(verdict == range(0, 1) || (0..length).all(|index| values.contains(&index)));
     }
 }
@@ -137,7 +137,7 @@ fn overflow_and_inexact_coefficients_prove_nothing() {
 fn the_usual_indices_cover_their_arrays() {
     let covered = |length, base, terms: &[(i128, i128)]| {
         let terms: Vec<_> = terms.iter().map(|&(c, n)| (range(c, c), range(0, n - 1))).collect();
-        covers(range(length, length), range(base, base), &terms) == TRUE
+        covers(range(0, length - 1), range(base, base), &terms) == TRUE
     };
     assert!(covered(600, 0, &[(30, 20), (3, 10), (1, 3)]));
     assert!(covered(100, 99, &[(-1, 100)]));

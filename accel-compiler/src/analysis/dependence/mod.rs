@@ -38,6 +38,8 @@ pub enum Dependence {
     Carried(Pair),
     /// An index is not linear in the counters.
     Unknown(Pair),
+    /// There are too many pairs to test.
+    Untested,
 }
 
 /// An access with its index taken apart.
@@ -75,7 +77,7 @@ pub fn test(tested: &For, ranges: &mut Ranges, reach: &Reach) -> Dependence {
         let [write, other] = uses.map(|found| found.access.site.clone());
         let pair = Pair { write, other, other_writes: uses[1].writes };
         if count == MOST_PAIRS {
-            return Dependence::Unknown(pair);
+            return Dependence::Untested;
         }
         let proof = match question.prove_now(ranges) {
             Some(proof) => Some(proof),

@@ -88,11 +88,13 @@ fn describe(kernel: &Kernel, shaders: &Shaders, out: &mut Text) {
     }
     out.line(format!(
         "],
-        reductions: {}, prove: __prove, combine: __combine, finish: __finish,
+        reductions: {},
+        is_work_guessed: {}, prove: __prove, combine: __combine, finish: __finish,
         proved: __PROVED, checked: __CHECKED, state: __rt::KernelState::new(),
         }}
         }},",
-        kernel.reductions.len()
+        kernel.reductions.len(),
+        work::is_guess(kernel)
     ));
 }
 
@@ -109,9 +111,9 @@ fn variant(
         variant.kept.iter().map(|&array| array_position(&kernel.nest, array)).collect();
     let gpu = match shader {
         Err(reason) => format!("Err({reason:?})"),
-        Ok(Shader { wgsl, needs_f64, needs_int64, has_loops, has_status }) => format!(
+        Ok(Shader { wgsl, needs_f64, needs_int64, has_loops, has_status, guards_bits }) => format!(
             "Ok(__rt::Shader {{ wgsl: {wgsl:?}, needs_f64: {needs_f64}, needs_int64: {needs_int64}, \
-            has_loops: {has_loops}, has_status: {has_status}, workgroup_size: {WORKGROUP_SIZE}, \
+            has_loops: {has_loops}, has_status: {has_status}, guards_bits: {guards_bits}, workgroup_size: {WORKGROUP_SIZE}, \
             items_per_thread: {}, blocked_dimension: {} }})",
             kernel.grid.items_per_thread, kernel.grid.blocked
         ),

@@ -4,7 +4,7 @@ use super::{array_position, type_name};
 use crate::analysis::formula::{Formula, Node};
 use crate::back::Text;
 use crate::front::tree::Relation;
-use crate::ir::{Binary, Compare, Nest, number};
+use crate::ir::{Binary, Compare, number};
 use crate::schedule::Kernel;
 use std::collections::BTreeSet;
 
@@ -14,6 +14,9 @@ pub fn prove(kernel: &Kernel, out: &mut Text) {
     pending.extend(launch.required.iter().map(|condition| condition.formula));
     pending
         .extend(launch.assumed.iter().chain(launch.overwritten.iter().map(|(_, formula)| formula)));
+    pending.extend(
+        launch.footprints.iter().flat_map(|found| found.written.into_iter().chain([found.touched])),
+    );
     let mut needed = BTreeSet::new();
     while let Some(formula) = pending.pop() {
         if needed.insert(formula) {
@@ -21,13 +24,9 @@ pub fn prove(kernel: &Kernel, out: &mut Text) {
         }
     }
 
-    out.line("fn __prove(__scalars: &[u64], __lengths: &[usize], __launch: &mut __rt::Launch) {");
+    out.line("fn __prove(__scalars: &[u64], __launch: &mut __rt::Launch) {");
     for formula in needed {
-        out.line(format!(
-            "let {} = {};",
-            name(formula),
-            text(nest, &launch.formulas.nodes[formula])
-        ));
+        out.line(format!("let {} = {};", name(formula), text(&launch.formulas.nodes[formula])));
     }
     for d in &kernel.dimensions {
         out.line(format!(
@@ -44,6 +43,10 @@ pub fn prove(kernel: &Kernel, out: &mut Text) {
     for &formula in &launch.assumed {
         out.line(format!("__launch.assume({});", name(formula)));
     }
+    for found in &launch.footprints {
+        let written = found.written.map_or("__rt::Interval::EMPTY".to_owned(), name);
+        out.line(format!("__launch.touches({}, {written});", name(found.touched)));
+    }
     for &(array, formula) in &launch.overwritten {
         out.line(format!(
             "__launch.overwrites({}, {});",
@@ -58,16 +61,15 @@ fn name(formula: Formula) -> String {
     format!("__f{}", number(formula))
 }
 
-fn text(nest: &Nest, node: &Node) -> String {
+fn text(node: &Node) -> String {
     let (function, extra) = match *node {
         Node::Exact(value) => ("exact".into(), Some(value.to_string())),
         Node::Any(ty) => ("of".into(), Some(type_name(ty))),
         Node::Input(input, ty) => {
             ("from_bits".into(), Some(format!("__scalars[{}], {}", number(input), type_name(ty))))
         }
-        Node::Length(array) => {
-            ("exact".into(), Some(format!("__lengths[{}] as i128", array_position(nest, array))))
-        }
+        Node::Hull(..) => ("hull".into(), None),
+        Node::Block(all) => return format!("__launch.in_block({})", name(all)),
         Node::Binary(op @ (Binary::Min | Binary::Max), ..) => (operator(op).into(), None),
         Node::Binary(op, .., ty) => (operator(op).into(), Some(type_name(ty))),
         Node::Overflows(op, .., ty) => (format!("{}_overflows", operator(op)), Some(type_name(ty))),
@@ -94,13 +96,13 @@ fn text(nest: &Nest, node: &Node) -> String {
                 terms.collect::<String>()
             );
         }
-        Node::Covers { length, base, ref terms } => {
+        Node::Covers { indices, base, ref terms } => {
             let terms = terms
                 .iter()
                 .map(|&(factor, range)| format!("({}, {}), ", name(factor), name(range)));
             return format!(
                 "__rt::covers({}, {}, &[{}])",
-                name(length),
+                name(indices),
                 name(base),
                 terms.collect::<String>()
             );

@@ -14,6 +14,14 @@ pub fn estimate(kernel: &Kernel) -> String {
     cost(&kernel.nest, &kernel.proved.body)
 }
 
+/// Whether the length of one of its loops depends on data.
+pub fn is_guess(kernel: &Kernel) -> bool {
+    crate::ir::statements(&kernel.proved.body).into_iter().any(|statement| match statement {
+        Stmt::For(each) => trips(&kernel.nest, each.range).is_none(),
+        _ => matches!(statement, Stmt::Loop(..)),
+    })
+}
+
 fn cost(nest: &Nest, block: &[Stmt]) -> String {
     let mut loops = String::new();
     let fixed = gather(nest, block, 1.0, &mut loops);

@@ -32,7 +32,7 @@ impl Writer<'_> {
             out.line(format!("start{d}: u32, start{d}_high: u32, extent{d}: u32,"));
         }
         for array in self.nest.host_arrays() {
-            out.line(format!("{}_length: u32,", self.array_name(array)));
+            out.line(format!("{}_offset: u32,", self.array_name(array)));
         }
         for name in self.nest.inputs.iter().map(|(input, _)| self.input_name(input)) {
             out.line(format!("{name}: u32, {name}_high: u32,"));
@@ -81,7 +81,7 @@ impl Writer<'_> {
     /// The word that holds an element, and the element's place in it, if it is packed.
     fn packing(&self, access: &Access) -> Option<(String, String)> {
         let array = &self.nest.arrays[access.array];
-        let (bits, index) = (array.element.bits(), self.operand(access.index, Scalar::U32));
+        let (bits, index) = (array.element.bits(), self.position(access));
         (bits < 32 && array.storage == Storage::Host).then(|| {
             let count = 32 / bits;
             let word = format!("{}[{index} >> {}u]", self.array_name(access.array), count.ilog2());
@@ -89,8 +89,17 @@ impl Writer<'_> {
         })
     }
 
+    /// The device may have a larger array around the user's, or only a part of it.
+    fn position(&self, access: &Access) -> String {
+        let index = self.operand(access.index, Scalar::U32);
+        match self.nest.arrays[access.array].storage {
+            Storage::Host => format!("({index} + params.{}_offset)", self.array_name(access.array)),
+            _ => index,
+        }
+    }
+
     fn element(&self, access: &Access) -> String {
-        format!("{}[{}]", self.array_name(access.array), self.operand(access.index, Scalar::U32))
+        format!("{}[{}]", self.array_name(access.array), self.position(access))
     }
 
     pub(super) fn load(&self, access: &Access) -> String {

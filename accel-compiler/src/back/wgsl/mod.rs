@@ -3,6 +3,7 @@
 mod contest;
 mod entry;
 mod expressions;
+mod floats;
 mod library;
 mod memory;
 mod scalars;
@@ -22,6 +23,7 @@ pub struct Shader {
     pub needs_int64: bool,
     pub has_loops: bool,
     pub has_status: bool,
+    pub guards_bits: bool,
 }
 
 struct Writer<'k> {
@@ -40,7 +42,8 @@ pub fn shader(kernel: &Kernel, variant: &Variant) -> Result<Shader, String> {
     let (mut head, mut tail) = (Text::default(), Text::default());
     writer.iteration(&mut tail);
     let has_loops = kernel.grid.has_loops || writer.routines.borrow().iter().any(|r| r.loops());
-    let has_status = has_loops || variant.can_fault || !kernel.reductions.is_empty();
+    let guards_bits = tail.text.contains("status[1]");
+    let has_status = has_loops || guards_bits || variant.can_fault || !kernel.reductions.is_empty();
     writer.entry_point(&mut tail, has_loops);
     writer.declarations(&mut head, has_status);
 
@@ -54,7 +57,7 @@ pub fn shader(kernel: &Kernel, variant: &Variant) -> Result<Shader, String> {
         "// The loop at {}.\n{extension}{code}",
         kernel.at.to_string().replace(['\n', '\r'], " ")
     );
-    let shader = Shader { wgsl, needs_f64, needs_int64, has_loops, has_status };
+    let shader = Shader { wgsl, needs_f64, needs_int64, has_loops, has_status, guards_bits };
     validate(&shader)
         .map_err(|error| format!("naga rejects its shader, which is a bug in accel: {error}"))?;
     Ok(shader)

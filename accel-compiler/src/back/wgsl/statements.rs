@@ -63,7 +63,12 @@ impl Writer<'_> {
     fn statement(&self, statement: &Stmt, within: Option<Label>, out: &mut Text) {
         match *statement {
             Stmt::Let(value) => {
-                out.line(format!("let v{} = {};", number(value), self.definition(value)))
+                let definition =
+                    self.fast_definition(value).unwrap_or_else(|| self.definition(value));
+                out.line(format!("let v{} = {definition};", number(value)));
+                if let Some(doubt) = self.inexactness(value) {
+                    out.line(format!("if {doubt} {{ status[1] = 1u; }}"));
+                }
             }
             Stmt::Assign(variable, value) => {
                 out.line(format!("{} = {};", self.variable_name(variable), self.whole(value)));

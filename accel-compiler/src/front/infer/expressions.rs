@@ -33,6 +33,10 @@ impl Infer<'_> {
             E::Group(inner) => self.group(inner),
             E::Lit(literal) => self.literal(&literal.lit),
             E::Path(path) => self.path(path),
+            E::Infer(_) => {
+                let ty = self.fresh();
+                self.node(Kind::Discard, ty)
+            }
             E::Unary(unary) => self.unary(unary),
             E::Binary(binary) => self.binary(binary),
             E::Cast(cast) => self.cast(cast),
@@ -140,6 +144,14 @@ impl Infer<'_> {
             syn::Lit::Byte(byte) => {
                 return self.known(Const::wrapping(Scalar::U8, byte.value().into()));
             }
+            syn::Lit::Char(character) => return self.char_literal(character.value()),
+            syn::Lit::ByteStr(text) => {
+                let byte = |byte: u8| self.known(Const::wrapping(Scalar::U8, byte.into()));
+                let bytes: Vec<_> = text.value().into_iter().map(byte).collect();
+                let count = Ty::new(Head::Count(bytes.len() as u64), []);
+                let ty = Ty::new(Head::Array, [Scalar::U8.into(), count]);
+                return self.borrow(self.node(Kind::Array(bytes), ty), false);
+            }
             // Only a panic's message can use it, and that is never needed.
             syn::Lit::Str(_) => return self.node(Kind::Record(Vec::new()), Ty::opaque("&str")),
             _ => return self.not_supported(literal),
@@ -153,6 +165,10 @@ impl Infer<'_> {
 
     fn cast(&mut self, cast: &syn::ExprCast) -> Expr {
         let (operand, ty) = (self.expr(&cast.expr), self.ty(&cast.ty));
+        if self.is_char(&ty) {
+            return self.cast_to_char(operand);
+        }
+        let operand = if self.is_char(&operand.ty) { self.code_of(operand) } else { operand };
         // A literal right under a cast takes the cast's type if it can, as in `3_000_000_000 as u64`.
         let mut core = &operand;
         while let Kind::Negate(inner) | Kind::Not(inner) | Kind::Block(_, Some(inner)) = &*core.kind

@@ -5,6 +5,7 @@
 //! kernel compares every variable that it takes with the type rustc gave it.
 
 mod calls;
+mod chars;
 mod closures;
 mod comparators;
 mod control;

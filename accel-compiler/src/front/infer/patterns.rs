@@ -75,7 +75,7 @@ impl Infer<'_> {
                 let inner = self.subpattern(syntax, ty.inner(), Binder { borrowed, ..binder });
                 Some(Pattern::Deref(inner.into()))
             }
-            _ => self.structural(syntax, &ty, binder),
+            _ => self.structural(syntax, &ty, binder).map(|found| self.on_code(found, &ty)),
         };
         pattern.unwrap_or_else(|| self.unsupported_pattern(syntax, binder))
     }

@@ -108,12 +108,18 @@ impl Lower<'_> {
                 self.ir.check(never, Fault::Assertion);
                 Err(Stop::Diverged)
             }
+            Kind::Discard => self.misread(),
             Kind::Unsupported(obstacle) => self.stop_at(obstacle),
         }
     }
 
     fn assign(&mut self, target: &Expr, val: &Val) -> Flow<()> {
         match (&*target.kind, val) {
+            (Kind::Discard, _) => Ok(()),
+            (Kind::Array(targets), Val::Array(parts)) => targets
+                .iter()
+                .zip(&**parts)
+                .try_for_each(|(target, part)| self.assign(target, part)),
             (Kind::Record(targets), Val::Record(parts)) => targets
                 .iter()
                 .try_for_each(|(position, target)| self.assign(target, &parts[*position])),

@@ -40,6 +40,13 @@ impl Lower<'_> {
             }
             ("from_fn", [make]) => self.made_array(make, result)?,
             ("group", [Val::Ref(scalars)]) => self.group(scalars, result.inner().inner())?,
+            ("as_flattened", [Val::Ref(arrays)]) => {
+                let (arrays, first) = (self.run(arrays)?, self.size(0));
+                let first = self.element(&arrays, first, None);
+                let first = self.run(&first)?;
+                let length = self.ir.binary(Binary::Mul, arrays.length, first.length);
+                Val::Ref(Place::Run(Run { length, ..first }).into())
+            }
             ("push", [Val::Ref(vec), item]) => self.push(vec, item).map(|()| Val::unit())?,
             ("collect", [Val::Iter(items)]) if result.head == Head::Vec => {
                 self.outputs.loose += 1;

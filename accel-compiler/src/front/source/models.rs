@@ -10,15 +10,18 @@ struct Model {
     name: &'static str,
     /// The starts of the version numbers that it was tested against.
     versions: &'static [&'static str],
+    /// Releases among those that behave otherwise.
+    except: &'static [&'static str],
     source: &'static str,
     file: OnceLock<Arc<File>>,
 }
 
 macro_rules! model {
-    ($name:literal, $versions:expr, $($file:literal),+) => {
+    ($name:literal, $versions:expr, $(except $except:literal,)* $($file:literal),+) => {
         Model {
             name: $name,
             versions: &$versions,
+            except: &[$($except),*],
             source: concat!($(include_str!(concat!("../../../models/", $file, ".rs"))),+),
             file: OnceLock::new(),
         }
@@ -26,13 +29,29 @@ macro_rules! model {
 }
 
 static MODELS: [Model; 6] = [
-    model!("std", [], "std/traits", "std/numbers", "std/options", "std/slices", "std/iterators"),
+    model!(
+        "std",
+        [],
+        "std/traits",
+        "std/numbers",
+        "std/chars",
+        "std/options",
+        "std/slices",
+        "std/iterators"
+    ),
     model!("num_traits", ["0.2."], "num_traits"),
     model!("num_complex", ["0.4."], "num_complex"),
-    model!("glam", ["0.30."], "glam/vectors", "glam/matrices"),
+    model!("glam", ["0.30."], except "0.30.0", except "0.30.1", "glam/vectors", "glam/matrices"),
     model!("image", ["0.25."], "image"),
     model!("ndarray", ["0.17."], "ndarray/arrays", "ndarray/slices", "ndarray/zip"),
 ];
+
+impl Model {
+    fn covers(&self, version: &str) -> bool {
+        self.versions.iter().any(|start| version.starts_with(start))
+            && !self.except.contains(&version)
+    }
+}
 
 impl Crate<'_> {
     fn load(&self, model: &'static Model, crate_name: &str) -> ScopeId {
@@ -79,10 +98,9 @@ impl Crate<'_> {
         let model = match self.is_model(scope) {
             true => MODELS.iter().find(|model| model.name == name),
             false => self.invocation.dependency(name).and_then(|found| {
-                let covers = |model: &&Model| {
-                    model.versions.iter().any(|start| found.version.starts_with(start))
-                };
-                MODELS.iter().filter(covers).find(|model| model.name == found.library)
+                MODELS
+                    .iter()
+                    .find(|model| model.name == found.library && model.covers(&found.version))
             }),
         };
         model.map_or(Meaning::Foreign, |model| Meaning::Module(self.load(model, name)))
@@ -94,8 +112,8 @@ impl Crate<'_> {
             let found = self.invocation.dependency(model.name)?;
             let covered: Vec<_> =
                 model.versions.iter().map(|start| start.trim_end_matches('.')).collect();
-            let is_covered = model.versions.iter().any(|start| found.version.starts_with(start));
-            (!is_covered).then(|| {
+
+            (!model.covers(&found.version)).then(|| {
                 format!(
                     "accel knows `{}` {}, not {}",
                     model.name,

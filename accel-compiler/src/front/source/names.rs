@@ -146,6 +146,7 @@ impl Crate<'_> {
             (_, Namespace::Values) if !is_unread => self.in_prelude(name, space),
             (_, Namespace::Values | Namespace::Macros) => None,
             _ if Scalar::from_name(name).is_some() => Some(Meaning::Std(vec![name.to_owned()])),
+            ("char", _) => self.std_item(&["character", name], space).map(Meaning::Item),
             ("std" | "core" | "alloc", _) => Some(self.external_crate(scope, name)),
             _ if is_unread => Some(Meaning::Unknown),
             _ => self.in_prelude(name, space).or_else(|| Some(self.external_crate(scope, name))),
@@ -268,7 +269,7 @@ impl Crate<'_> {
         // Nobody redefines these, and a kernel confirms the types it is given all the same.
         if Scalar::from_name(name).is_some()
             || standard::prelude(name).is_some()
-            || matches!(name, "std" | "core" | "alloc")
+            || matches!(name, "char" | "std" | "core" | "alloc")
         {
             return false;
         }

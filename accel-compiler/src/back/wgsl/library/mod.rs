@@ -50,6 +50,8 @@ pub(crate) enum Routine {
     FromBits(Scalar),
     /// From this float type to the unsigned integer of its width.
     ToBits(Scalar),
+    /// The bits of a float without its sign.
+    Magnitude(Scalar),
 }
 
 impl Routine {
@@ -76,6 +78,7 @@ impl Routine {
             Self::MulOverflows(ty) => ("mul_overflows", ty),
             Self::FromBits(ty) => ("from_bits", ty),
             Self::ToBits(ty) => ("to_bits", ty),
+            Self::Magnitude(ty) => ("magnitude", ty),
         };
         format!("{}{stem}_{ty}", definitions::PREFIX)
     }

@@ -1,0 +1,41 @@
+//! `exact` and `fast_math`.
+
+use crate::support::{as_written, observe, on_gpu};
+use accel::Target;
+
+#[accel::kernels(exact, strict)]
+fn exactly(a: &[f32], b: &[f32]) -> Vec<u32> {
+    a.iter().zip(b).map(|(&x, &y)| ((x * y + x / y).max(x).abs().sqrt() - y).to_bits()).collect()
+}
+
+#[test]
+fn exact_uses_the_gpu_for_ordinary_floats() {
+    let (a, b): (Vec<_>, Vec<_>) = (1..999).map(|i| (i as f32 / 7.0, 3.3 - i as f32)).unzip();
+    assert_eq!(on_gpu("exactly", || exactly(&a, &b)), as_written(|| exactly(&a, &b)));
+}
+
+#[test]
+fn exact_leaves_subnormals_and_nan_to_rayon() {
+    for (x, y) in [(1e-40, 3.0), (1e-25, 1e-20), (1e-3, 1e38), (0.0, 0.0)] {
+        let run = || exactly(&[1.0, x], &[2.0, y]);
+        let (result, profile) = observe(Target::Gpu, run);
+        assert_eq!(result, as_written(run));
+        assert!(profile.of("exactly").fell_back_because("`exact`"), "{x} {y} {profile:?}");
+    }
+}
+
+#[test]
+fn fast_math_is_close() {
+    #[accel::kernels(fast_math, strict)]
+    fn roughly(a: &[f32]) -> Vec<f32> {
+        a.iter()
+            .map(|&x| 3.0 - x * x.sin() + (x * x - 1.0) / x.sqrt() + (-x).exp() / (x + 1.0).ln())
+            .collect()
+    }
+    let a: Vec<_> = (10..500).map(|i| i as f32 / 100.0).collect();
+    for (found, expected) in
+        on_gpu("roughly", || roughly(&a)).into_iter().zip(as_written(|| roughly(&a)))
+    {
+        assert!((found - expected).abs() < 1e-3 * expected.abs(), "{found} {expected}");
+    }
+}
