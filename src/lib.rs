@@ -19,11 +19,14 @@
 //! |---|---|
 //! | `ACCEL_TARGET` | `auto` (the default), `gpu`, `cpu` (rayon) or `seq` (as written) |
 //! | `ACCEL_DEVICE` | an adapter's index, or part of its name |
+//! | `ACCEL_DEVICE_MEMORY` | the most that arrays may take on the device, such as `512M` |
 //! | `ACCEL_REPORT` | `1`: print a function's verdicts at its first call |
 //! | `ACCEL_PROFILE` | `1`: print a table at exit; `FILE.json`: write that file |
 
 pub use accel_macros::{Element, kernels};
-pub use accel_runtime::{DeviceInfo, DeviceKind, Target, devices, with_target, write_profile};
+pub use accel_runtime::{
+    Array, DeviceInfo, DeviceKind, Target, devices, with_target, write_profile,
+};
 
 #[doc(hidden)]
 pub use accel_runtime::generated as __private;

@@ -45,7 +45,10 @@ impl Expansion<'_> {
             chains::Joiner.visit_block_mut(block);
         }
         let loops = survey(block, &at, &mut errors);
-        if let Some(invocation) = self.invocation.filter(|_| !loops.is_empty()) {
+        // One with no loops may still pass arrays from its caller to its callees.
+        if let Some(invocation) =
+            self.invocation.filter(|_| !loops.is_empty() || host::has_frame(signature))
+        {
             let origin = Origin { path: span.local_file(), at };
             let subject =
                 Subject { signature, origin, written: &written, marked: block, loops: &loops };
@@ -82,16 +85,20 @@ impl Expansion<'_> {
     fn offload(&self, subject: &Subject, invocation: &Invocation) -> Outcome {
         let Subject { signature, origin, written, marked, loops } = subject;
         let function = Function::read(invocation, origin, signature, written, marked);
-        // A future can be forgotten, and unsafe code can reach an array without naming it.
-        let is_transient =
-            signature.asyncness.is_some() || matches!(signature.safety, syn::Safety::Unsafe(_));
         let loops = &survey::select(loops, |own| function.is_loop(own));
         let plan = schedule::plan(&function, loops, self.options);
         let shaders: Vec<_> = plan.kernels.iter().map(Shaders::new).collect();
         let verdicts =
             Verdicts { loops, verdicts: &plan.verdicts, kernels: &plan.kernels, shaders: &shaders };
         let mut block = (*marked).clone();
-        host::edit(&mut block, &plan, &function.body, &self.runtime(), is_transient);
+        host::edit(
+            signature,
+            &mut block,
+            &plan,
+            &function.body,
+            &function.uses(marked),
+            &self.runtime(),
+        );
         self.conclude(subject, block, &verdicts)
     }
 
@@ -102,14 +109,18 @@ impl Expansion<'_> {
             .map(|own| Verdict::AsWritten(Obstacle::new(cause, advice, &own.at)))
             .collect();
         let verdicts = Verdicts { loops, verdicts: &verdicts, kernels: &[], shaders: &[] };
-        self.conclude(subject, subject.marked.clone(), &verdicts)
+        let mut block = subject.marked.clone();
+        host::decline_offers(subject.signature, &mut block, &self.runtime());
+        self.conclude(subject, block, &verdicts)
     }
 
     /// Describes the function to the runtime, unless it is `const` and cannot call it.
     fn conclude(&self, subject: &Subject, mut block: syn::Block, verdicts: &Verdicts) -> Outcome {
         let name = subject.signature.ident.to_string();
-        let report = verdicts.report(&name, &subject.origin.at);
-        if subject.signature.constness.is_none() {
+        let has_loops = !subject.loops.is_empty();
+        let report =
+            if has_loops { verdicts.report(&name, &subject.origin.at) } else { String::new() };
+        if has_loops && subject.signature.constness.is_none() {
             let description = rust::function(&name, &report, verdicts.kernels, verdicts.shaders);
             let description: TokenStream = description.parse().expect("the description is Rust");
             let (runtime, descriptor) = (self.runtime(), host::descriptor_name());

@@ -17,6 +17,16 @@ impl fmt::Display for Location {
     }
 }
 
+/// Where a token starts in the annotated function's file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Position(usize, usize);
+
+impl From<proc_macro2::Span> for Position {
+    fn from(span: proc_macro2::Span) -> Self {
+        Self(span.start().line, span.start().column)
+    }
+}
+
 /// Names a syntax node of the annotated function across the stages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct NodeId(pub u32);

@@ -1,8 +1,8 @@
 //! The statics in which generated code describes a function and its kernels.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
-use crate::cost::Savings;
+use crate::cost::{Estimates, Floor};
 use crate::gpu::PipelineCell;
 use crate::layout::Placement;
 use crate::profile::{self, FunctionCounters, KernelCounters};
@@ -95,6 +95,7 @@ pub struct Kernel {
 /// What the runtime remembers about a kernel.
 pub struct KernelState {
     pub(crate) counters: KernelCounters,
+    pub(crate) floor: Floor,
     pub(crate) proved: VariantState,
     pub(crate) checked: VariantState,
 }
@@ -105,6 +106,7 @@ impl KernelState {
     pub const fn new() -> Self {
         Self {
             counters: KernelCounters::new(),
+            floor: Floor::new(),
             proved: VariantState::new(),
             checked: VariantState::new(),
         }
@@ -113,13 +115,18 @@ impl KernelState {
 
 pub(crate) struct VariantState {
     pub pipeline: PipelineCell,
-    /// What `auto` has put aside towards compiling the pipeline.
-    pub savings: Savings,
+    pub estimates: Estimates,
+    /// The bits of the most seconds for an operation that a piece took on the GPU, or zero.
+    pub slowest_rate: AtomicU32,
 }
 
 impl VariantState {
     const fn new() -> Self {
-        Self { pipeline: PipelineCell::new(), savings: Savings::new() }
+        Self {
+            pipeline: PipelineCell::new(),
+            estimates: Estimates::new(),
+            slowest_rate: AtomicU32::new(0),
+        }
     }
 }
 
@@ -157,8 +164,6 @@ pub struct ArrayParam {
 /// What a kernel does with an array.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
-    /// Uses only its length, so it is neither moved nor bound.
-    Length,
     /// Reads it.
     Read,
     /// Writes it, and perhaps reads it too.

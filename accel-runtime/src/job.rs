@@ -1,14 +1,16 @@
 //! One launch, checked and ready for either target.
 
+use std::ops::Range;
+
 use crate::descriptor::{Access, Function, Kernel, MAX_REDUCTIONS, Variant, VariantState};
-use crate::hold::{Borrow, Held};
-use crate::layout::Placement;
 use crate::proof::Launch;
 use crate::reason::Reason;
+use crate::residency::{Borrow, Held};
 use crate::value::Value;
 
 /// A kernel with arguments of the right types, whose proofs hold, over a space that is not empty.
 /// Only `launch`, whose caller vouches for the kernel's code, runs one.
+#[derive(Clone)]
 pub(crate) struct Job {
     pub function: &'static Function,
     pub kernel: &'static Kernel,
@@ -19,6 +21,8 @@ pub(crate) struct Job {
     pub lengths: Vec<usize>,
     /// The estimated number of scalar operations, finite.
     pub work: f32,
+    /// The totals of the iterations before these, if it is the rest of a larger job.
+    pub earlier: Option<Vec<u64>>,
 }
 
 /// How a run ended.
@@ -53,7 +57,53 @@ impl Job {
             (&kernel.checked, &kernel.state.checked)
         };
         let work = if work.is_nan() { 0.0 } else { work.clamp(0.0, 1e24) };
-        Ok(Some(Self { function, kernel, variant, state, launch, scalars, lengths, work }))
+        Ok(Some(Self {
+            function,
+            kernel,
+            variant,
+            state,
+            launch,
+            scalars,
+            lengths,
+            work,
+            earlier: None,
+        }))
+    }
+
+    /// The part with these indices of the outermost loop, counted from its first.
+    pub fn block(&self, first: u64, length: u64) -> Self {
+        let mut launch = Launch::new(Some((self.launch.starts()[0].wrapping_add(first), length)));
+        (self.kernel.prove)(&self.scalars, &mut launch);
+        Self {
+            launch,
+            work: self.work * length as f32 / self.launch.extents()[0] as f32,
+            ..self.clone()
+        }
+    }
+
+    pub fn iterations(&self) -> f32 {
+        self.launch.extents().iter().map(|&extent| extent as f32).product()
+    }
+
+    /// The elements that the kernel may read or write.
+    pub fn touched(&self, array: usize) -> Range<usize> {
+        self.inside(array, &self.launch.footprint(array).touched)
+    }
+
+    pub fn written_range(&self, array: usize) -> Range<usize> {
+        self.inside(array, &self.launch.footprint(array).written)
+    }
+
+    fn inside(&self, array: usize, range: &Range<usize>) -> Range<usize> {
+        range.start.min(self.lengths[array])..range.end.min(self.lengths[array])
+    }
+
+    /// Folds the totals of later iterations into those so far.
+    pub fn combine(&self, totals: &mut Option<Vec<u64>>, next: Vec<u64>) {
+        match totals {
+            Some(totals) => (self.kernel.combine)(totals, &next),
+            None => *totals = Some(next),
+        }
     }
 
     pub fn access(&self, array: usize) -> Access {
@@ -61,8 +111,8 @@ impl Job {
     }
 
     /// The arrays whose contents the kernel uses.
-    pub fn bound(&self) -> impl Iterator<Item = usize> {
-        (0..self.lengths.len()).filter(|&array| self.access(array) != Access::Length)
+    pub fn bound(&self) -> Range<usize> {
+        0..self.lengths.len()
     }
 
     pub fn written(&self) -> impl Iterator<Item = usize> {
@@ -74,10 +124,9 @@ impl Job {
         self.written().filter(|array| self.variant.can_fault && self.variant.kept.contains(array))
     }
 
-    /// Whether the kernel needs none of the array's old contents.
+    /// Whether the kernel needs none of the old contents of what it touches.
     pub fn overwrites(&self, array: usize) -> bool {
-        let found = self.launch.footprint(array);
-        found.is_overwritten && found.touched == (0..self.lengths[array])
+        self.launch.footprint(array).is_overwritten
     }
 
     pub fn size(&self, array: usize) -> usize {
@@ -86,7 +135,9 @@ impl Job {
 
     pub fn finish(&self, totals: &[u64]) -> Outcome {
         let mut scalars = self.scalars.clone();
-        let finished = (self.kernel.finish)(&mut scalars, totals);
+        let mut all = self.earlier.clone();
+        self.combine(&mut all, totals.to_vec());
+        let finished = (self.kernel.finish)(&mut scalars, &all.unwrap_or_default());
         if finished { Outcome::Done(scalars) } else { Outcome::Fault }
     }
 }
@@ -104,13 +155,10 @@ fn check_arguments(kernel: &Kernel, scalars: &[Value], holds: &[Held<'_>]) -> Re
         }
     }
     for (param, Held(array)) in kernel.arrays.iter().zip(holds) {
-        if matches!(
-            (array.borrow(), param.access),
-            (Borrow::Idle, _) | (Borrow::Shared, Access::Write)
-        ) {
+        if array.borrow() == Borrow::Shared && param.access == Access::Write {
             return Err(Reason::NotBorrowed(param.name));
         }
-        if array.placement().is_some_and(Placement::is_lost) {
+        if array.is_lost() {
             return Err(Reason::Unreachable(param.name));
         }
         if array.element() != Some(param.element) {

@@ -1,29 +1,51 @@
 //! The way from a loop to a target, and down from one target to the next.
 
-use crate::cost::{self, Choice, SMALL_WORK};
+use std::time::Instant;
+
+use crate::cost::{self, Destination, Floor, Way};
 use crate::cpu::{self, Threads};
 use crate::descriptor::Function;
-use crate::gpu::{self, Gpu};
-use crate::hold::Held;
+use crate::gpu::{self, Gpu, Streamed};
 use crate::job::{Job, Outcome};
 use crate::profile::{self, Place};
 use crate::reason::Reason;
+use crate::residency::Held;
 use crate::settings::{self, Target};
 use crate::value::Value;
 
-/// Whether `launch` might run the loop or count it. If not, its arguments need no preparing.
-#[inline(always)]
-pub fn is_wanted(work: f32, is_tracked: bool) -> bool {
-    let small = work < SMALL_WORK && !is_tracked;
-    (!small || settings::launches_are_watched()) && target_to_try(small).is_some()
+/// What is known of a launch before its arguments are prepared.
+#[derive(Clone, Copy)]
+pub struct Plea {
+    /// The function that has the loop.
+    pub function: &'static Function,
+    /// The kernel's index there.
+    pub kernel: usize,
+    /// An estimate of the loop's scalar operations.
+    pub work: f32,
+    /// The value of `gpu_if`.
+    pub wish: Option<bool>,
+}
+
+impl Plea {
+    #[inline(always)]
+    fn is_small(self) -> bool {
+        self.work < Floor::of(&self.function.kernels[self.kernel]) && self.wish != Some(true)
+    }
+
+    /// Whether `launch` might run the loop or count it. If not, its arguments need no preparing.
+    #[inline(always)]
+    pub fn is_wanted(self, may_be_tracked: bool) -> bool {
+        let small = self.is_small() && !may_be_tracked;
+        (!small || settings::launches_are_watched()) && target_to_try(small).is_some()
+    }
 }
 
 /// Notes why a launch could not be prepared, and gives no result.
 #[cold]
-pub fn decline<T>(function: &'static Function, kernel: usize, reason: &'static str) -> Option<T> {
+pub fn decline<T>(plea: Plea, reason: &'static str) -> Option<T> {
     profile::count_run(
-        function,
-        &function.kernels[kernel],
+        plea.function,
+        &plea.function.kernels[plea.kernel],
         Place::Seq,
         Some(Reason::Compiler(reason)),
     );
@@ -31,31 +53,43 @@ pub fn decline<T>(function: &'static Function, kernel: usize, reason: &'static s
 }
 
 /// Runs a loop as a kernel and leaves its reductions in `scalars`, or returns false. Then the
-/// caller releases the holds and runs the loop as written.
+/// caller brings its arrays up to date and runs the loop as written.
 ///
-/// `work` estimates the loop's scalar operations. `confirmed` gives a reason if rustc saw other
-/// code than the kernel was made from.
+/// `doubt` is a reason if rustc saw other code than the kernel was made from.
 ///
 /// # Safety
 /// Given arguments of the types it declares, for which its `prove` requires nothing false, the
-/// kernel's code stays inside its arrays, writes only those it declares written, stores only
-/// valid elements, is free of races, and writes all of each array that it claims to overwrite.
-#[inline(always)]
+/// kernel's code stays inside its footprints, stores only valid elements, is free of races, and
+/// writes all that it claims to overwrite.
+#[inline(never)]
 pub unsafe fn launch(
-    function: &'static Function,
-    kernel: usize,
-    work: f32,
-    confirmed: impl FnOnce() -> Option<&'static str>,
+    plea: Plea,
+    doubt: Option<&'static str>,
     scalars: &mut [Value],
     holds: &mut [Held<'_>],
 ) -> bool {
-    let small = work < SMALL_WORK && !holds.iter().any(|held| held.0.is_tracked());
-    if small && !settings::launches_are_watched() {
-        return false;
-    }
+    let small = plea.is_small() && !holds.iter().any(|held| held.0.is_tracked());
     let Some(target) = target_to_try(small) else { return false };
-    let request = Request { function, kernel, work, target, small, unconfirmed: confirmed() };
-    request.run(scalars, holds)
+    let kernel = &plea.function.kernels[plea.kernel];
+    let job = match doubt {
+        Some(reason) => Err(Reason::Compiler(reason)),
+        None => Job::prepare(plea.function, kernel, plea.work, scalars, holds),
+    };
+    let run = match (job, target) {
+        (Ok(None), _) => return false,
+        (Err(reason), _) => Run::as_written(reason),
+        (_, Target::Seq) => Run::as_written(None),
+        (_, Target::Auto) if small => Run::as_written(Reason::LittleWork),
+        (Ok(Some(job)), Target::Cpu) => on_cpu(&job, holds, Threads::All, None),
+        (Ok(Some(job)), Target::Gpu) => on_gpu(gpu::required(), &job, holds),
+        (Ok(Some(job)), Target::Auto) => on_best(&job, holds, plea.wish),
+    };
+    profile::count_run(plea.function, kernel, run.place, run.reason);
+    let Some(results) = run.results else { return false };
+    for (value, bits) in scalars.iter_mut().zip(results) {
+        value.set_bits(bits);
+    }
+    true
 }
 
 /// `None` if the loop runs as written and no profile wants to know.
@@ -64,15 +98,6 @@ fn target_to_try(small: bool) -> Option<Target> {
     let target = settings::target();
     let as_written = target == Target::Seq || (target == Target::Auto && small);
     (!as_written || settings::is_profiling()).then_some(target)
-}
-
-struct Request {
-    function: &'static Function,
-    kernel: usize,
-    work: f32,
-    target: Target,
-    small: bool,
-    unconfirmed: Option<&'static str>,
 }
 
 /// Where a launch ended up, and why not somewhere better.
@@ -86,64 +111,77 @@ impl Run {
     fn as_written(reason: impl Into<Option<Reason>>) -> Self {
         Self { place: Place::Seq, reason: reason.into(), results: None }
     }
+
+    fn of(outcome: Outcome, place: Place, reason: Option<Reason>) -> Self {
+        match outcome {
+            Outcome::Done(results) => Self { place, reason, results: Some(results) },
+            Outcome::Fault => Self::as_written(Reason::Fault),
+        }
+    }
 }
 
-impl Request {
-    #[inline(never)]
-    fn run(self, scalars: &mut [Value], holds: &mut [Held<'_>]) -> bool {
-        let kernel = &self.function.kernels[self.kernel];
-        let job = match self.unconfirmed {
-            Some(reason) => Err(Reason::Compiler(reason)),
-            None => Job::prepare(self.function, kernel, self.work, scalars, holds),
-        };
-        let run = match job {
-            Ok(Some(job)) => self.place(&job, holds),
-            Ok(None) => return false,
-            Err(reason) => {
-                // If the loop was misread, it may write what the kernel only reads.
-                if self.unconfirmed.is_some() || matches!(reason, Reason::WrongType { .. }) {
-                    holds.iter_mut().for_each(|held| held.0.leave_device());
+fn on_best(job: &Job, holds: &mut [Held<'_>], wish: Option<bool>) -> Run {
+    let choice = cost::choose(job, holds, wish);
+    let (way, run, seconds, start) = match choice.destination {
+        Destination::AsWritten(reason) => return Run::as_written(reason),
+        Destination::Cpu(way, reason) => {
+            // A download is no part of the kernel's time.
+            for (array, Held(held)) in holds.iter_mut().enumerate() {
+                if !job.overwrites(array) && !held.is_frozen() {
+                    held.refresh_host(&job.touched(array));
                 }
-                Run::as_written(reason)
             }
-        };
-        profile::count_run(self.function, kernel, run.place, run.reason);
-        let Some(results) = run.results else { return false };
-        for (value, bits) in scalars.iter_mut().zip(results) {
-            value.set_bits(bits);
+            let (start, threads) =
+                (Instant::now(), if way == Way::OneThread { Threads::One } else { Threads::All });
+            let run = on_cpu(job, holds, threads, Some(reason));
+            (way, run, Some(start.elapsed().as_secs_f32()), start)
         }
-        true
-    }
-
-    fn place(&self, job: &Job, holds: &mut [Held<'_>]) -> Run {
-        match self.target {
-            Target::Seq => Run::as_written(None),
-            Target::Cpu => on_cpu(job, holds, Threads::All, None),
-            Target::Gpu => on_gpu(gpu::required(), job, holds),
-            Target::Auto if self.small => Run::as_written(Reason::LittleWork),
-            Target::Auto => match cost::choose(job, holds) {
-                Choice::AsWritten(reason) => Run::as_written(reason),
-                Choice::Cpu(threads, reason) => on_cpu(job, holds, threads, Some(reason)),
-                Choice::Gpu(gpu) => on_gpu(gpu, job, holds),
-            },
+        Destination::Gpu(gpu) => {
+            let start = Instant::now();
+            let (run, seconds) = match choice.is_timed.then(|| gpu.run_timed(job, holds)) {
+                Some(Ok((outcome, seconds))) => (Run::of(outcome, Place::Gpu, None), Some(seconds)),
+                Some(Err(reason)) => {
+                    (after_refusal(gpu, job, holds, reason), Some(start.elapsed().as_secs_f32()))
+                }
+                None => (on_gpu(gpu, job, holds), None),
+            };
+            (Way::Gpu, run, seconds, start)
+        }
+    };
+    if run.results.is_some() {
+        job.state.estimates.note(job, way, choice.predicted, seconds);
+        if seconds.is_some() && settings::is_profiling() {
+            profile::count_choice(
+                job.kernel,
+                run.place,
+                choice.predicted,
+                start.elapsed().as_secs_f32(),
+            );
         }
     }
+    run
 }
 
 fn on_gpu(gpu: &'static Gpu, job: &Job, holds: &mut [Held<'_>]) -> Run {
     match gpu.run(job, holds) {
-        Ok(Outcome::Done(results)) => {
-            Run { place: Place::Gpu, reason: None, results: Some(results) }
-        }
-        Ok(Outcome::Fault) => Run::as_written(Reason::Fault),
+        Ok(outcome) => Run::of(outcome, Place::Gpu, None),
+        Err(reason) => after_refusal(gpu, job, holds, reason),
+    }
+}
+
+fn after_refusal(gpu: &'static Gpu, job: &Job, holds: &mut [Held<'_>], reason: Reason) -> Run {
+    let streamed = match reason {
+        Reason::ArrayTooLarge(_) | Reason::OutOfMemory => gpu.stream(job, holds),
+        _ => Err(reason),
+    };
+    match streamed {
+        Ok(Streamed::Ended(outcome)) => Run::of(outcome, Place::Gpu, None),
+        Ok(Streamed::Stopped(rest, reason)) => on_cpu(&rest, holds, Threads::All, Some(reason)),
         Err(reason) => on_cpu(job, holds, Threads::All, Some(reason)),
     }
 }
 
 fn on_cpu(job: &Job, holds: &mut [Held<'_>], threads: Threads, reason: Option<Reason>) -> Run {
-    match cpu::run(job, holds, threads) {
-        Ok(Outcome::Done(results)) => Run { place: Place::Cpu, reason, results: Some(results) },
-        Ok(Outcome::Fault) => Run::as_written(Reason::Fault),
-        Err(reason) => Run::as_written(reason),
-    }
+    cpu::run(job, holds, threads)
+        .map_or_else(Run::as_written, |outcome| Run::of(outcome, Place::Cpu, reason))
 }

@@ -2,24 +2,26 @@
 //!
 //! Generated code describes each loop in a static and calls `launch`, which checks the loop's
 //! proofs, picks a target and runs it on the GPU or on rayon, or declines, so that the loop runs
-//! as written. Holds keep arrays on the device from one launch to the next.
+//! as written. Frames keep arrays on the device from one launch to the next.
 
+mod array;
 mod confirm;
 mod cost;
 mod cpu;
 mod descriptor;
 mod exit;
 mod gpu;
-mod hold;
 mod job;
 mod launch;
 mod layout;
 mod profile;
 mod proof;
 mod reason;
+mod residency;
 mod settings;
 mod value;
 
+pub use array::Array;
 pub use gpu::{DeviceInfo, DeviceKind, devices};
 pub use profile::write_profile;
 pub use settings::{Target, with_target};
@@ -33,11 +35,11 @@ pub mod generated {
         Source, Task, Variant,
     };
     pub use crate::gpu::destroy_device;
-    pub use crate::hold::{Held, Hold, Holds, Mirror, Mirrors};
-    pub use crate::launch::{decline, is_wanted, launch};
+    pub use crate::launch::{Plea, decline, launch};
     pub use crate::layout::{Column, Cursor, Items, Placement, Tail, filled};
     pub use crate::profile::{profile_json, start_profile};
     pub use crate::proof::{Interval, Launch, Role, Term, covers, disjoint};
+    pub use crate::residency::{Call, Frame, Held, Holds, Span, Touch, after, pause};
     pub use crate::value::{Type, Value, copy};
     pub use std::vec::Vec;
 }

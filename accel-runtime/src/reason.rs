@@ -33,6 +33,12 @@ pub(crate) enum Reason {
     TooManyScalars,
     WorkgroupTooLarge,
     ArrayTooLarge(&'static str),
+    NoBlocks(&'static str),
+    StreamMayFault,
+    Frozen,
+    Inexact,
+    Unwanted,
+    Preparing,
     MostlyPadding(&'static str),
     TooManyIterations,
     LoopCutShort,
@@ -81,6 +87,21 @@ impl fmt::Display for Reason {
             Self::ArrayTooLarge(name) => {
                 return write!(f, "`{name}` is larger than the adapter can bind");
             }
+            Self::NoBlocks(name) => {
+                return write!(
+                    f,
+                    "`{name}` does not fit on the device, and its accesses allow no blocks"
+                );
+            }
+            Self::StreamMayFault => {
+                "the arrays do not fit on the device, and the loop would have to be undone if it panicked"
+            }
+            Self::Frozen => {
+                "a shared slice is newer on the device, and only the caller can bring it back"
+            }
+            Self::Inexact => "`exact` is set, and the GPU may not have kept every bit",
+            Self::Unwanted => "`gpu_if` is false",
+            Self::Preparing => "the GPU is being opened, or the shader compiled, in the background",
             Self::TooManyIterations => "the loop has 2^31 iterations or more",
             Self::LoopCutShort => "the adapter left a long loop early (lavapipe before Mesa 26)",
             Self::OutOfMemory => "the device is out of memory",

@@ -104,6 +104,8 @@ pub(crate) enum ProfileOutput {
 pub(crate) struct Settings {
     target: Target,
     pub device: Option<String>,
+    /// The most bytes of arrays that may be on the device.
+    pub device_memory: Option<u64>,
     pub report: bool,
     pub profile: Option<ProfileOutput>,
 }
@@ -132,6 +134,13 @@ impl Settings {
         let device = variable("ACCEL_DEVICE", "an adapter's index or part of its name", |value| {
             Some(value.to_owned())
         })?;
+        let device_memory =
+            variable("ACCEL_DEVICE_MEMORY", "a number and K, M or G, such as 512M", |value| {
+                let (digits, unit) = value.split_at_checked(value.len() - 1)?;
+                let power =
+                    ["K", "M", "G"].iter().position(|known| known.eq_ignore_ascii_case(unit))?;
+                digits.parse::<u64>().ok()?.checked_mul(1024 << (10 * power))
+            })?;
         let report = variable("ACCEL_REPORT", "1 (print the verdicts) or 0", |value| {
             matches!(value, "0" | "1").then_some(value == "1")
         })?;
@@ -148,6 +157,7 @@ impl Settings {
         Ok(Self {
             target: target.unwrap_or_default(),
             device,
+            device_memory,
             report: report.unwrap_or(false),
             profile: profile.flatten(),
         })

@@ -1,6 +1,6 @@
 //! How a kernel's arguments are reached from the annotated function, and how its results are built.
 
-use super::tree::{BindingId, Body, Expr, Field, Kind};
+use super::tree::{BindingId, Body, Field};
 use super::types::{Head, Ty};
 use crate::ir::{ArrayId, Const, InputId, Value};
 use crate::location::{NodeId, snippet};
@@ -194,26 +194,6 @@ impl Path {
             }
             _ => false,
         })
-    }
-
-    /// The place that a reference points to, if it is made of variables and fields alone.
-    pub fn behind(reference: &Expr, body: &Body) -> Option<Self> {
-        if let Kind::Borrow(place) = &*reference.kind {
-            return Self::of(place, body);
-        }
-        let pointer = Pointer::of(&body.types.solved(&reference.ty))?;
-        Some(Self::of(reference, body)?.then(Step::Deref(pointer)))
-    }
-
-    fn of(place: &Expr, body: &Body) -> Option<Self> {
-        match &*place.kind {
-            Kind::Local(variable) => Some(Self::new(Root::Variable(*variable))),
-            Kind::Deref(pointer) => Self::behind(pointer, body),
-            Kind::Field(base, field) => {
-                Some(Self::of(base, body)?.then(Step::Field(field.clone())))
-            }
-            _ => None,
-        }
     }
 
     /// The steps that lead on from `prefix` to this place.

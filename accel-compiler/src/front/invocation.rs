@@ -99,7 +99,9 @@ fn read_dependency(compiled: &Path) -> Option<Dependency> {
         .find_map(|folder| std::fs::read_to_string(folder.join("Cargo.toml")).ok())?;
     let package = manifest.lines().skip_while(|line| line.trim() != "[package]").skip(1);
     let mut package = package.take_while(|line| !line.starts_with('['));
-    let version = package.find_map(|line| line.strip_prefix("version")?.split('"').nth(1))?;
+    let version = package.find_map(|line| line.strip_prefix("version")?.split('"').nth(1));
+    // One that comes from a workspace is not known.
+    let version = version.unwrap_or_default();
     Some(Dependency { library: stem.split('-').next()?.to_owned(), version: version.to_owned() })
 }
 

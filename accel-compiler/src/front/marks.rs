@@ -110,3 +110,15 @@ pub fn names_declared_by(item: &syn::Item) -> Vec<syn::Ident> {
         _ => Vec::new(),
     }
 }
+
+/// The arguments of a macro that only formats them, unless one is named.
+pub fn printed(
+    call: &syn::Macro,
+) -> Option<syn::punctuated::Punctuated<syn::Expr, syn::Token![,]>> {
+    const PRINTING: [&str; 7] =
+        ["print", "println", "eprint", "eprintln", "format", "write", "writeln"];
+    PRINTING.iter().any(|name| call.path.is_ident(name)).then_some(())?;
+    let arguments = call.parse_body_with(syn::punctuated::Punctuated::parse_terminated).ok()?;
+    (!arguments.iter().any(|argument| matches!(argument, syn::Expr::Assign(_))))
+        .then_some(arguments)
+}

@@ -15,13 +15,13 @@ pub mod standard;
 pub mod survey;
 pub mod tree;
 mod types;
+pub mod uses;
 
 pub use instances::Choice;
 pub use invocation::Invocation;
 pub use lower::Lowered;
 
 use crate::location::Location;
-use capture::{Path, Root, Step};
 use program::Program;
 use source::{Crate, ScopeId};
 use std::path::PathBuf;
@@ -116,25 +116,8 @@ impl<'a> Function<'a> {
         Premises { module_path: krate.module_path(self.scope), conditions }
     }
 
-    pub fn has_destructor(&self, variable: tree::BindingId) -> bool {
-        self.program.has_destructor(&self.body.types.solved(&self.body.bindings[variable].ty))
-    }
-
-    /// The other fields of the first struct or tuple on the way to `path`.
-    pub fn siblings(&self, path: &Path) -> Vec<syn::Member> {
-        let (&Root::Variable(root), Some(own)) = (&path.root, path.fields().next()) else {
-            return Vec::new();
-        };
-        let pointers = path.steps.iter().take_while(|step| matches!(step, Step::Deref(_)));
-        let root = self.body.types.solved(&self.body.bindings[root].ty);
-        let owner = pointers.fold(&root, |ty, _| ty.inner());
-        // Another crate's fields may come from `Deref`, which borrows the whole.
-        let is_plain = owner.item().is_none_or(|item| !self.program.krate.is_model(item.scope));
-        let fields = self.program.fields(owner).filter(|_| is_plain).unwrap_or_default();
-        fields
-            .iter()
-            .map(|other| other.field.member.clone())
-            .filter(|member| *member != own.member)
-            .collect()
+    /// What host code does with each variable. `marked` is the body that was read.
+    pub fn uses(&self, marked: &syn::Block) -> uses::Uses {
+        uses::find(self, marked)
     }
 }

@@ -161,9 +161,6 @@ impl VisitMut for Survey<'_> {
                 );
             }
             syn::Expr::MethodCall(call) if chains::may_consume(call) => return self.chain(call),
-            // Any of these could be `swap` under another name.
-            syn::Expr::Call(call) if call.args.len() == 2 => drop(self.mark(&mut call.attrs)),
-            syn::Expr::MethodCall(call) if call.method == "len" => drop(self.mark(&mut call.attrs)),
             _ => {}
         }
         visit_mut::visit_expr_mut(self, expr);

@@ -7,7 +7,7 @@ use super::source::{ItemId, ScopeId};
 use super::standard::Numeric;
 use super::types::{Table, Ty};
 use crate::ir::{Binary, Const};
-use crate::location::{Location, NodeId};
+use crate::location::{Location, NodeId, Position};
 use la_arena::{Arena, Idx};
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -20,7 +20,11 @@ pub struct Body {
     pub value: Expr,
     pub types: Table,
     pub has_return: bool,
-    /// The marked loops, swaps and `len` calls, wherever they stand.
+    /// Where the annotated function's variables, calls and assignments stand.
+    pub positions: Vec<(Rc<Kind>, Position)>,
+    /// Values that something which we cannot read is given.
+    pub strays: Vec<Expr>,
+    /// The marked loops and operands, wherever they stand.
     pub marked: BTreeMap<NodeId, Marked>,
     /// Whether it is part of a model, whose lines mean nothing to the user.
     pub is_model: bool,
@@ -30,8 +34,6 @@ pub enum Marked {
     Root(Root),
     /// The variables that an operand of a loop's header names.
     Operand(Vec<BindingId>),
-    Swap(Expr, Expr),
-    Length(Expr),
 }
 
 /// A `for` loop, or a call that consumes an iterator.

@@ -8,7 +8,6 @@ mod kernel;
 mod obstacles;
 #[cfg(test)]
 mod print;
-pub mod residency;
 pub mod subjects;
 
 pub use grid::{Grid, WORKGROUP_SIZE};
@@ -18,7 +17,6 @@ use crate::front::directives::Options;
 use crate::front::survey::Loop;
 use crate::front::tree::Obstacle;
 use crate::front::{Function, Premises};
-use residency::Residency;
 use std::collections::BTreeMap;
 
 pub struct Plan {
@@ -26,7 +24,6 @@ pub struct Plan {
     pub kernels: Vec<Kernel>,
     /// One for each loop of the survey.
     pub verdicts: Vec<Verdict>,
-    pub residency: Residency,
     pub premises: Premises,
 }
 
@@ -75,8 +72,7 @@ pub fn plan(function: &Function, loops: &[Loop], options: &Options) -> Plan {
         verdicts.insert(position, verdict);
     }
     let verdicts = verdicts.into_values().collect();
-    let residency = Residency::new(function, &kernels);
-    Plan { kernels, verdicts, residency, premises: function.premises() }
+    Plan { kernels, verdicts, premises: function.premises() }
 }
 
 /// A kernel for each choice of type arguments that one launch can serve.

@@ -33,11 +33,6 @@ impl Subject {
         self.facts.extend(self.fact(route).is_none().then(|| route.to_vec()));
     }
 
-    pub fn absorb(&mut self, other: &Self) {
-        other.columns.iter().for_each(|(route, is_written)| self.add_column(route, *is_written));
-        other.facts.iter().for_each(|route| self.add_fact(route));
-    }
-
     pub fn column(&self, route: &[Step]) -> Option<usize> {
         self.columns.iter().position(|(other, _)| other == route)
     }

@@ -15,7 +15,6 @@ pub fn is_permitted(kernel: &Kernel, argument: impl Fn(&str) -> i128) -> bool {
             Node::Input(input, _) => {
                 Interval::exact(argument(kernel.nest.inputs[input].name.trim_end_matches(".len()")))
             }
-            Node::Length(array) => Interval::exact(argument(&kernel.nest.arrays[array].name)),
             _ => evaluate(node, &known),
         };
         known.insert(formula, interval);
@@ -52,6 +51,8 @@ fn evaluate(node: &Node, of: &ArenaMap<Formula, Interval>) -> Interval {
         Node::Where(a, Relation::Less, b) => of[a].if_less(of[b]),
         Node::Where(a, Relation::LessEqual, b) => of[a].if_less_equal(of[b]),
         Node::Where(a, Relation::Greater, b) => of[a].if_greater(of[b]),
+        Node::Block(all) => of[all],
+        Node::Hull(a, b) => of[a].hull(of[b]),
         Node::When(a, b) => of[a].when(of[b]),
         Node::Between(a, b, inclusive) => Interval::index(of[a], of[b], inclusive),
         Node::Disjoint(a, b, ref terms) => {

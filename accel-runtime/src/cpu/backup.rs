@@ -2,10 +2,10 @@
 
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use crate::hold::Held;
 use crate::job::Job;
 use crate::lock;
 use crate::reason::Reason;
+use crate::residency::Held;
 
 /// For all threads together: half of what the runtime may use beyond the user's arrays.
 const LIMIT: usize = 256 << 20;
@@ -47,8 +47,13 @@ fn return_bytes(bytes: Vec<u8>) {
     RETURNED.notify_all();
 }
 
+fn written(job: &Job, array: usize) -> std::ops::Range<usize> {
+    let (range, size) = (job.written_range(array), job.kernel.arrays[array].element.size());
+    range.start * size..range.end * size
+}
+
 pub(crate) fn backup_size(job: &Job) -> Result<usize, Reason> {
-    let size = job.kept().map(|array| job.size(array)).fold(0, usize::saturating_add);
+    let size = job.kept().map(|array| written(job, array).len()).fold(0, usize::saturating_add);
     if size <= LIMIT { Ok(size) } else { Err(Reason::BackupTooLarge) }
 }
 
@@ -63,9 +68,9 @@ impl<'a> Backup<'a> {
             Self { job, bytes: if size > 0 { borrow_bytes(size) } else { Vec::new() } };
         let mut offset = 0;
         for array in job.kept() {
-            let to = &mut backup.bytes[offset..][..job.size(array)];
-            holds[array].0.read(0, wgpu::WriteOnly::from_mut(to));
-            offset += job.size(array);
+            let to = &mut backup.bytes[offset..][..written(job, array).len()];
+            holds[array].0.read(written(job, array).start, wgpu::WriteOnly::from_mut(to));
+            offset += written(job, array).len();
         }
         backup
     }
@@ -73,9 +78,9 @@ impl<'a> Backup<'a> {
     pub fn restore(&self, holds: &mut [Held<'_>]) {
         let mut offset = 0;
         for array in self.job.kept() {
-            let old = &self.bytes[offset..][..self.job.size(array)];
+            let old = &self.bytes[offset..][..written(self.job, array).len()];
             // SAFETY: these bytes were taken from the same array.
-            unsafe { holds[array].0.write(0, old) };
+            unsafe { holds[array].0.write(written(self.job, array).start, old) };
             offset += old.len();
         }
     }

@@ -12,13 +12,13 @@ use backup::Backup;
 pub(crate) use backup::backup_size;
 pub(crate) use copy::{copy, drain, fill};
 pub(crate) use crew::Threads;
-use split::Split;
+pub(crate) use split::{Piece, Split};
 
 use crate::descriptor::{MAX_REDUCTIONS, Task};
-use crate::hold::Held;
 use crate::job::{Job, Outcome};
 use crate::layout::Placement;
 use crate::reason::Reason;
+use crate::residency::Held;
 use crate::settings;
 
 /// Enough to even out iterations of unequal cost.
@@ -35,15 +35,16 @@ unsafe impl Sync for Pointers {}
 /// On `Err` nothing has been touched.
 pub(crate) fn run(job: &Job, holds: &mut [Held<'_>], threads: Threads) -> Result<Outcome, Reason> {
     let backup_size = backup_size(job)?;
+    if holds.iter().any(|held| held.0.is_frozen()) {
+        return Err(Reason::Frozen);
+    }
     for array in job.bound() {
-        if !job.overwrites(array) || job.kept().any(|kept| kept == array) {
-            holds[array].0.refresh_host();
+        let is_coded = holds[array].0.placement().is_some_and(Placement::is_coded);
+        if is_coded || !job.overwrites(array) || job.kept().any(|kept| kept == array) {
+            holds[array].0.refresh_host(&job.touched(array));
         }
     }
-    for array in job.written() {
-        holds[array].0.mirror.forget_copy();
-    }
-
+    job.written().for_each(|array| holds[array].0.invalidate(&job.written_range(array)));
     let backup = Backup::take(job, holds, backup_size);
     let pointers = Pointers(holds.iter().map(|held| held.0.first()).collect());
     let packed = packed::pack(job, holds);

@@ -1,9 +1,9 @@
 //! Packed copies of the small columns that are slow to read in place, such as an enum's fields.
 
 use crate::descriptor::Access;
-use crate::hold::Held;
 use crate::job::Job;
 use crate::layout::Placement;
+use crate::residency::Held;
 
 /// For all columns of a launch together.
 const LIMIT: usize = 32 << 20;

@@ -2,13 +2,13 @@
 
 use crate::proof::MAX_DIMENSIONS;
 
-pub(super) struct Split<'a> {
+pub(crate) struct Split<'a> {
     starts: &'a [u64],
     extents: &'a [u64],
     parts: [u64; MAX_DIMENSIONS],
 }
 
-pub(super) struct Piece {
+pub(crate) struct Piece {
     dimensions: usize,
     starts: [u64; MAX_DIMENSIONS],
     extents: [u64; MAX_DIMENSIONS],

@@ -20,6 +20,12 @@ pub(super) struct Device {
 impl Device {
     pub fn open(adapter: &wgpu::Adapter) -> Result<(Self, wgpu::Queue), Reason> {
         let wanted = Features::SHADER_F64 | Features::SHADER_INT64 | Features::PASSTHROUGH_SHADERS;
+        let shares_memory = matches!(
+            adapter.get_info().device_type,
+            wgpu::DeviceType::IntegratedGpu | wgpu::DeviceType::Cpu
+        );
+        let wanted =
+            if shares_memory { wanted | Features::MAPPABLE_PRIMARY_BUFFERS } else { wanted };
         let limits = adapter.limits();
         let request = adapter.request_device(&wgpu::DeviceDescriptor {
             label: Some("accel"),
@@ -42,6 +48,11 @@ impl Device {
         });
         let is_software = adapter.get_info().device_type == wgpu::DeviceType::Cpu;
         Ok((Self { raw, limits, is_software, failure }, queue))
+    }
+
+    /// Whether the host can map the very buffers that kernels use.
+    pub fn is_unified(&self) -> bool {
+        self.raw.features().contains(Features::MAPPABLE_PRIMARY_BUFFERS)
     }
 
     pub fn health(&self) -> Result<(), Reason> {

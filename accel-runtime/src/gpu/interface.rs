@@ -4,12 +4,14 @@
 //! the host's bytes padded to a word; and the status buffer, if the shader has one.
 //!
 //! **Parameters**, as `u32` words padded to 16 bytes: phase, zero, canary, groups, threads, tiles;
-//! for each dimension the start's low and high word and the extent; each array's length; each
+//! for each dimension the start's low and high word and the extent; each array's offset, which
+//! is added to every index, wrapping; each
 //! scalar's low and high word.
 //!
-//! **Status**, as words: the fault flag at 0, the total of reduction `r` at `2 + 2r`, low word
+//! **Status**, as words: the fault flag at 0, the flag of `exact` at 1, the total of reduction `r` at `2 + 2r`, low word
 //! first, and from 64 on the workgroups' partial results, which phase 1 folds into the totals.
 
+use crate::cpu::Piece;
 use crate::descriptor::{Kernel, MAX_REDUCTIONS, Shader};
 use crate::job::Job;
 use crate::reason::Reason;
@@ -18,7 +20,7 @@ use crate::reason::Reason;
 const MAX_REDUCTION_GROUPS: u32 = 4096;
 const MAX_GROUPS_IN_A_ROW: u32 = 65535;
 /// The shader's sums of two indices must not wrap.
-const INDEX_LIMIT: u64 = 1 << 31;
+pub(super) const INDEX_LIMIT: u64 = 1 << 31;
 /// Asks the shader to set the fault flag if the adapter leaves one of its loops early.
 const CANARY: u32 = 2;
 
@@ -43,9 +45,15 @@ pub(super) struct Phase {
 }
 
 impl Phase {
-    pub fn first(job: &Job, shader: &Shader, canary: bool) -> Result<Self, Reason> {
+    pub fn first(
+        job: &Job,
+        piece: &Piece,
+        offsets: &[u32],
+        shader: &Shader,
+        canary: bool,
+    ) -> Result<Self, Reason> {
         let narrow = |value: u64| (value < INDEX_LIMIT).then_some(value as u32);
-        let extents = job.launch.extents();
+        let extents = piece.extents();
         let threads = extents.iter().enumerate().fold(1u64, |threads, (dimension, extent)| {
             let blocked = dimension == shader.blocked_dimension;
             let items = if blocked { shader.items_per_thread.into() } else { 1 };
@@ -59,11 +67,11 @@ impl Phase {
         let words = params_size(job.kernel, extents.len()) as usize / 4;
         let mut params = Vec::with_capacity(words);
         params.extend([0, 0, if canary { CANARY } else { 0 }, groups, threads, tiles]);
-        for (&start, &extent) in job.launch.starts().iter().zip(extents) {
+        for (&start, &extent) in piece.starts().iter().zip(extents) {
             params.extend(halves(start));
             params.push(narrow(extent).ok_or(Reason::TooManyIterations)?);
         }
-        params.extend(job.lengths.iter().map(|_| 0));
+        params.extend(offsets);
         params.extend(job.scalars.iter().copied().flat_map(halves));
         params.resize(words, 0);
 
@@ -90,6 +98,10 @@ impl StatusHead {
 
     pub fn is_fault(&self) -> bool {
         self.0[..4] != [0; 4]
+    }
+
+    pub fn is_inexact(&self) -> bool {
+        self.0[4..8] != [0; 4]
     }
 
     pub fn totals(&self, reductions: usize) -> Vec<u64> {

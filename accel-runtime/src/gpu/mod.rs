@@ -7,7 +7,10 @@
 //! Every result is checked against that before the host sees it.
 
 mod adapters;
+mod background;
+mod contents;
 mod device;
+mod dispatch;
 mod float_controls;
 mod interface;
 mod marks;
@@ -15,6 +18,7 @@ mod pipeline;
 mod pool;
 mod queue;
 mod run;
+mod stream;
 mod transfer;
 
 use std::sync::{Mutex, OnceLock};
@@ -22,12 +26,14 @@ use std::time::{Duration, Instant};
 
 use adapters::NoAdapter;
 pub use adapters::{DeviceInfo, DeviceKind, devices};
+pub(crate) use background::prepare;
 use device::Device;
 use float_controls::FloatControls;
 pub(crate) use pipeline::PipelineCell;
 pub(crate) use pool::Lease;
 use pool::Pool;
 use queue::Queue;
+pub(crate) use stream::Streamed;
 use transfer::Staging;
 
 use crate::reason::Reason;
@@ -81,6 +87,15 @@ pub(crate) fn hardware_if_known() -> Option<Result<&'static Gpu, Reason>> {
     let is_hardware = |adapter: &adapters::Adapter| adapter.info.kind != DeviceKind::Software;
     let needs_opening = adapters::chosen_if_listed()?.is_ok_and(is_hardware) && GPU.get().is_none();
     (!needs_opening).then(hardware)
+}
+
+/// False if this thread's launches surely stay on the host.
+pub(crate) fn may_be_used() -> bool {
+    match crate::settings::target() {
+        crate::Target::Gpu => true,
+        crate::Target::Auto => !matches!(hardware_if_known(), Some(Err(_))),
+        _ => false,
+    }
 }
 
 pub(crate) fn if_open() -> Option<&'static Gpu> {

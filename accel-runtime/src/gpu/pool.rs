@@ -9,9 +9,9 @@ use std::num::NonZero;
 use wgpu::BufferUsages;
 
 use super::pipeline::Pipeline;
-use super::{DeviceKind, Engine, Gpu};
-use crate::lock;
+use super::{DeviceKind, Engine, Gpu, interface};
 use crate::reason::Reason;
+use crate::{lock, settings};
 
 pub(super) const COPIES: BufferUsages = BufferUsages::COPY_SRC.union(BufferUsages::COPY_DST);
 
@@ -30,6 +30,7 @@ pub(super) struct Pool {
     idle_size: u64,
     idle_limit: u64,
     leases: usize,
+    leased_size: u64,
     bind_groups: HashMap<Bindings, wgpu::BindGroup>,
 }
 
@@ -41,6 +42,7 @@ impl Pool {
             idle_size: 0,
             idle_limit: if discrete { IDLE_DEVICE_MEMORY } else { IDLE_SHARED_MEMORY },
             leases: 0,
+            leased_size: 0,
             bind_groups: HashMap::new(),
         }
     }
@@ -75,22 +77,10 @@ fn capacity(size: u64) -> u64 {
 
 /// A buffer that goes back to the pool when dropped.
 pub(crate) struct Lease {
-    gpu: &'static Gpu,
+    pub(super) gpu: &'static Gpu,
     pub(super) buffer: wgpu::Buffer,
     /// The bytes in use.
     pub(super) size: u64,
-}
-
-impl Lease {
-    /// Waits for the queued launches, and fills `host` from the start of the buffer.
-    pub fn download(
-        &self,
-        size: usize,
-        receive: &mut super::transfer::Receiver<'_>,
-    ) -> Result<(), Reason> {
-        self.gpu
-            .with_engine(|engine| engine.download(&self.gpu.device, &self.buffer, size, receive))
-    }
 }
 
 impl Drop for Lease {
@@ -98,6 +88,7 @@ impl Drop for Lease {
         let mut pool = lock(&self.gpu.pool);
         pool.put(self.buffer.clone());
         pool.leases -= 1;
+        pool.leased_size -= self.buffer.size();
         let was_last = pool.leases == 0;
         drop(pool);
         if was_last {
@@ -109,9 +100,43 @@ impl Drop for Lease {
 }
 
 impl Gpu {
-    pub(super) fn lease(&'static self, engine: &mut Engine, size: u64) -> Result<Lease, Reason> {
+    /// The most bytes that one array may have.
+    pub(super) fn largest_binding(&self) -> u64 {
+        let limits = &self.device.limits;
+        limits
+            .max_storage_buffer_binding_size
+            .min(limits.max_buffer_size)
+            .min(interface::INDEX_LIMIT - 4)
+    }
+
+    /// What `ACCEL_DEVICE_MEMORY` still allows.
+    pub(super) fn room(&self) -> u64 {
+        settings::get()
+            .device_memory
+            .map_or(u64::MAX, |cap| cap.saturating_sub(lock(&self.pool).leased_size))
+    }
+
+    pub(crate) fn lease(&'static self, bytes: usize) -> Result<Lease, Reason> {
+        self.with_engine(|engine| self.lease_with(engine, bytes))
+    }
+
+    pub(super) fn lease_with(
+        &'static self,
+        engine: &mut Engine,
+        bytes: usize,
+    ) -> Result<Lease, Reason> {
+        let size = interface::binding_size(bytes);
         let capacity = capacity(size).min(self.device.limits.max_buffer_size & !3);
-        let allocate = || self.device.allocate(capacity, BufferUsages::STORAGE | COPIES);
+        let room = self.room().checked_sub(capacity).ok_or(Reason::OutOfMemory)?;
+        let mapping = if self.device.is_unified() {
+            BufferUsages::MAP_READ | BufferUsages::MAP_WRITE
+        } else {
+            BufferUsages::empty()
+        };
+        let allocate = || {
+            lock(&self.pool).trim(room);
+            self.device.allocate(capacity, BufferUsages::STORAGE | COPIES | mapping)
+        };
         let pooled = lock(&self.pool).take(capacity);
         let buffer = pooled.map_or_else(allocate, Ok).or_else(|_| {
             // Memory comes back only when the work that used it has finished.
@@ -120,7 +145,8 @@ impl Gpu {
             engine.queue.wait_for_all(&self.device, None)?;
             allocate()
         })?;
-        lock(&self.pool).leases += 1;
+        let mut pool = lock(&self.pool);
+        (pool.leases, pool.leased_size) = (pool.leases + 1, pool.leased_size + capacity);
         Ok(Lease { gpu: self, buffer, size })
     }
 

@@ -83,18 +83,19 @@ impl Queue {
         Ok(())
     }
 
-    /// Writes a few whole words to the start of a buffer, after everything queued so far.
+    /// Writes a few whole words to a buffer, after everything queued so far.
     pub fn write(
         &mut self,
         device: &Device,
         to: &wgpu::Buffer,
+        offset: usize,
         bytes: &[u8],
     ) -> Result<(), Reason> {
         // wgpu puts writes before the commands of the next submission.
         if !self.dispatches.is_empty() || self.written >= BATCH_WRITES {
             self.submit(device, |_| {})?;
         }
-        self.raw.write_buffer(to, 0, bytes);
+        self.raw.write_buffer(to, offset as u64, bytes);
         self.written += bytes.len();
         Ok(())
     }

@@ -1,8 +1,10 @@
 //! Uploads and downloads, through two rings of staging buffers that are kept.
 //!
 //! While the device moves one chunk, rayon copies another between its staging buffer and the
-//! user's array. The rings are all the host memory that a transfer of any size needs.
+//! user's array. The rings are all the host memory that a transfer of any size needs. Where
+//! the host and the device share their memory, a large transfer maps the buffer itself instead.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -10,7 +12,7 @@ use wgpu::{BufferUsages, MapMode, WriteOnly};
 
 use super::device::Device;
 use super::{Engine, queue};
-use crate::hold::Array;
+use crate::cost;
 use crate::reason::Reason;
 
 const CHUNK: usize = 16 << 20;
@@ -22,6 +24,9 @@ const SPIN: Duration = Duration::from_millis(2);
 
 /// Takes each part of a download, with the part's offset.
 pub(crate) type Receiver<'a> = dyn FnMut(usize, &[u8]) + 'a;
+
+/// Makes each part of an upload, given the part's offset.
+pub(crate) type Sender<'a> = dyn Fn(usize, WriteOnly<'_, [u8]>) + 'a;
 
 pub(super) struct Staging {
     uploads: Ring,
@@ -94,47 +99,72 @@ impl Stage {
     }
 }
 
-fn padded(bytes: usize) -> u64 {
-    bytes.next_multiple_of(4) as u64
-}
-
 impl Engine {
-    /// Returns when `host` has been read, which may be before the device has it all.
+    /// Maps a buffer itself, once the queued work is done with it.
+    fn map(&mut self, device: &Device, buffer: &wgpu::Buffer, mode: MapMode) -> Result<(), Reason> {
+        let (done, mut stage) =
+            (self.queue.submit(device, |_| {})?, Stage { buffer: buffer.clone(), mapping: None });
+        stage.request(mode, buffer.size(), Some(done));
+        stage.await_mapping(device)
+    }
+
+    /// Waits for all that has been queued, and for one trip to the device and back.
+    pub(super) fn round_trip(&mut self, device: &Device, any: &wgpu::Buffer) -> Result<(), Reason> {
+        self.download(device, any, 0..4, &mut |_, _| {})
+    }
+
+    /// Sends whole words. Returns when the host's have been read, which may be before the device has them all.
     pub(super) fn upload(
         &mut self,
         device: &Device,
-        host: &Array,
         to: &wgpu::Buffer,
+        bytes: Range<usize>,
+        send: &Sender<'_>,
     ) -> Result<(), Reason> {
-        if host.size() <= SMALL_UPLOAD {
-            let mut bytes = vec![0; padded(host.size()) as usize];
-            host.read(0, WriteOnly::from_mut(&mut bytes[..host.size()]));
-            return self.queue.write(device, to, &bytes);
+        let failed = |error: &dyn ToString| device.fail(&error.to_string());
+        if bytes.is_empty() {
+            return Ok(());
         }
-        for offset in (0..host.size()).step_by(CHUNK) {
-            let length = CHUNK.min(host.size() - offset);
-            let turn = self.staging.next_upload;
-            self.staging.next_upload = (turn + 1) % RING;
-            let stages = self.staging.uploads.grow(device, turn + 1)?;
-            let stage = &mut stages[turn % stages.len()];
-            if stage.mapping.is_none() {
-                stage.request(MapMode::Write, CHUNK as u64, None);
+        if bytes.len() <= SMALL_UPLOAD {
+            let mut copy = vec![0; bytes.len()];
+            send(bytes.start, WriteOnly::from_mut(&mut copy));
+            return self.queue.write(device, to, bytes.start, &copy);
+        }
+        let start = Instant::now();
+        if to.usage().contains(BufferUsages::MAP_WRITE) {
+            self.map(device, to, MapMode::Write)?;
+            send(
+                bytes.start,
+                to.get_mapped_range_mut(..).map_err(|error| failed(&error))?.slice(bytes.clone()),
+            );
+            to.unmap();
+        } else {
+            for offset in bytes.clone().step_by(CHUNK) {
+                let size = CHUNK.min(bytes.end - offset) as u64;
+                let turn = self.staging.next_upload;
+                self.staging.next_upload = (turn + 1) % RING;
+                let stages = self.staging.uploads.grow(device, turn + 1)?;
+                let stage = &mut stages[turn % stages.len()];
+                if stage.mapping.is_none() {
+                    stage.request(MapMode::Write, CHUNK as u64, None);
+                }
+                stage.await_mapping(device)?;
+                send(
+                    offset,
+                    stage
+                        .buffer
+                        .get_mapped_range_mut(..size)
+                        .map_err(|error| failed(&error))?
+                        .slice(..),
+                );
+                stage.buffer.unmap();
+                let copied = self.queue.submit(device, |encoder| {
+                    encoder.copy_buffer_to_buffer(&stage.buffer, 0, to, offset as u64, size)
+                })?;
+                stage.request(MapMode::Write, CHUNK as u64, Some(copied));
             }
-            stage.await_mapping(device)?;
-
-            let size = padded(length);
-            let view = stage.buffer.get_mapped_range_mut(..size);
-            let mut view = view.map_err(|error| device.fail(&error.to_string()))?;
-            host.read(offset, view.slice(..length));
-            view.slice(length..).fill(0);
-            drop(view);
-            stage.buffer.unmap();
-
-            let copied = self.queue.submit(device, |encoder| {
-                encoder.copy_buffer_to_buffer(&stage.buffer, 0, to, offset as u64, size);
-            })?;
-            stage.request(MapMode::Write, CHUNK as u64, Some(copied));
         }
+        cost::UPLOADS.note(bytes.len(), start.elapsed());
         Ok(())
     }
 
@@ -142,34 +172,54 @@ impl Engine {
         &mut self,
         device: &Device,
         from: &wgpu::Buffer,
-        total: usize,
+        bytes: Range<usize>,
         receive: &mut Receiver<'_>,
     ) -> Result<(), Reason> {
-        let chunks = total.div_ceil(CHUNK);
-        let stages = self.staging.downloads.grow(device, chunks)?;
-        let mut requested = 0;
-        for index in 0..chunks {
-            let length = CHUNK.min(total - index * CHUNK);
-            while requested < chunks.min(index + stages.len()) {
-                let stage = &mut stages[requested % stages.len()];
-                let offset = requested * CHUNK;
-                let size = padded(CHUNK.min(total - offset));
-                let copied = self.queue.submit(device, |encoder| {
-                    encoder.copy_buffer_to_buffer(from, offset as u64, &stage.buffer, 0, size);
-                })?;
-                stage.request(MapMode::Read, size, Some(copied));
-                requested += 1;
+        let (start, failed) =
+            (Instant::now(), |error: &dyn ToString| device.fail(&error.to_string()));
+        if bytes.len() > SMALL_UPLOAD && from.usage().contains(BufferUsages::MAP_READ) {
+            self.map(device, from, MapMode::Read)?;
+            receive(
+                bytes.start,
+                &from.get_mapped_range(..).map_err(|error| failed(&error))?[bytes.clone()],
+            );
+            from.unmap();
+        } else {
+            let words = bytes.start / 4 * 4..bytes.end.next_multiple_of(4);
+            let chunk = |index: usize| {
+                words.start + index * CHUNK..words.end.min(words.start + (index + 1) * CHUNK)
+            };
+            let (chunks, mut requested) = (words.len().div_ceil(CHUNK), 0);
+            let stages = self.staging.downloads.grow(device, chunks)?;
+            for index in 0..chunks {
+                while requested < chunks.min(index + stages.len()) {
+                    let (stage, part) = (&mut stages[requested % stages.len()], chunk(requested));
+                    let copied = self.queue.submit(device, |encoder| {
+                        encoder.copy_buffer_to_buffer(
+                            from,
+                            part.start as u64,
+                            &stage.buffer,
+                            0,
+                            part.len() as u64,
+                        )
+                    })?;
+                    stage.request(MapMode::Read, part.len() as u64, Some(copied));
+                    requested += 1;
+                }
+                let (stage, part) = (&mut stages[index % stages.len()], chunk(index));
+                stage.await_mapping(device)?;
+                self.queue.retire(requested - index - 1);
+                let view = stage
+                    .buffer
+                    .get_mapped_range(..part.len() as u64)
+                    .map_err(|error| failed(&error))?;
+                let first = part.start.max(bytes.start);
+                receive(first, &view[first - part.start..part.end.min(bytes.end) - part.start]);
+                drop(view);
+                stage.buffer.unmap();
             }
-            let stage = &mut stages[index % stages.len()];
-            stage.await_mapping(device)?;
-            self.queue.retire(requested - index - 1);
-
-            let view = stage.buffer.get_mapped_range(..padded(length));
-            let view = view.map_err(|error| device.fail(&error.to_string()))?;
-            receive(index * CHUNK, &view[..length]);
-            drop(view);
-            stage.buffer.unmap();
         }
+        cost::DOWNLOADS.note(bytes.len(), start.elapsed());
         Ok(())
     }
 }

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ptr::{self, NonNull};
 
 use super::placement::{Axis, Codec, Placement, Row};
-use crate::hold::Borrow;
+use crate::residency::{Borrow, Span};
 use crate::value::{Type, Value};
 
 /// Values of type `E` somewhere in a borrowed sequence.
@@ -26,13 +26,23 @@ fn axis_of<E>(count: usize) -> Axis {
     Axis { count, stride: size_of::<E>() as isize }
 }
 
+/// A twin outlives the borrow that it was made from, and is written back through whichever exposed
+/// borrow of that memory is live then.
+fn exposed(address: *const u8) -> *mut u8 {
+    ptr::with_exposed_provenance_mut(address.expose_provenance())
+}
+
 fn row_of<E>(slice: *const [E]) -> Row {
-    Row { first: slice.cast_mut().cast(), length: slice.len() }
+    Row { first: exposed(slice.cast()), length: slice.len() }
 }
 
 impl<'a, E> Items<'a, E> {
     fn new(rows: Vec<Row>, axes: Vec<Axis>, borrow: Borrow) -> Self {
+        let first = rows.first().map_or(0, |row| row.first.addr());
+        let span = Span { start: first, item: size_of::<E>(), count: axes[0].count };
         let placement = Placement {
+            span,
+            is_inline: true,
             rows: rows.into(),
             offset: 0,
             axes,
@@ -80,11 +90,17 @@ impl<'a, E> Items<'a, E> {
         let mut axes: Vec<_> = shape.iter().zip(strides).map(axis).collect();
         axes.resize(axes.len().max(1), axis_of::<E>(1));
         let mut cells = Self::new(
-            vec![Row { first: first.cast_mut().cast(), length: axes[0].count }],
+            vec![Row { first: exposed(first.cast()), length: axes[0].count }],
             axes,
             borrow,
         );
-        cells.placement.is_indexed = true;
+        let reach = |axis: &Axis| axis.stride.wrapping_mul(axis.count.saturating_sub(1) as isize);
+        let reaches = cells.placement.axes.iter().map(reach);
+        let start =
+            first.addr().wrapping_add_signed(reaches.clone().filter(|&bytes| bytes < 0).sum());
+        let item = reaches.map(isize::unsigned_abs).sum::<usize>() + size_of::<E>();
+        cells.placement.span = Span { start, item, count: 1 };
+        (cells.placement.is_indexed, cells.placement.is_inline) = (true, false);
         cells
     }
 
@@ -137,6 +153,7 @@ impl<'a, E> Items<'a, E> {
         let widest = rows.iter().map(|row| row.length).max().unwrap_or(0);
         let mut table = Items::new(rows, vec![axis_of::<F>(widest)], borrow);
         table.placement.is_lost = is_lost;
+        (table.placement.span, table.placement.is_inline) = (self.placement.span, false);
         table
     }
 

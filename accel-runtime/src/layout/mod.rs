@@ -8,9 +8,11 @@
 mod cursor;
 mod items;
 mod placement;
+mod scalars;
 mod tail;
 
 pub use cursor::Cursor;
 pub use items::{Column, Items};
 pub use placement::Placement;
+pub(crate) use scalars::Scalars;
 pub use tail::{Tail, filled};

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use crate::residency::Span;
+
 /// Padding up to this many items is never worth refusing.
 const FREE_PADDING: usize = 1 << 16;
 /// Beyond that, the most padded items there may be for each real one.
@@ -16,6 +18,10 @@ pub struct Placement {
     pub(super) offset: usize,
     pub(super) axes: Vec<Axis>,
     pub(super) codec: Option<Codec>,
+    /// The outermost sequence. All of a view counts as one item.
+    pub(crate) span: Span,
+    /// Whether the scalars lie in that sequence's own items, so that a sub-slice has a part of them.
+    pub(crate) is_inline: bool,
     /// Whether a kernel on rayon goes by index, so that a packed copy can stand in.
     pub(super) is_indexed: bool,
     /// Set if the items could not be found.
@@ -38,7 +44,7 @@ unsafe impl Send for Row {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Row {}
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Axis {
     pub count: usize,
     /// In bytes.
@@ -70,6 +76,8 @@ impl Placement {
             offset: 0,
             axes,
             codec: None,
+            span: Span { start: first.addr(), item: size, count: length },
+            is_inline: true,
             is_indexed: true,
             is_lost: false,
         }
@@ -78,6 +86,41 @@ impl Placement {
     /// Whether each access by a kernel on rayon costs a call or a division.
     pub(crate) fn is_slow(&self, size: usize) -> bool {
         self.is_indexed && self.contiguous(size).is_none()
+    }
+
+    pub(crate) fn is_coded(&self) -> bool {
+        self.codec.is_some()
+    }
+
+    /// Where the scalars of `part` start among these, if it is the same column of a part of the sequence.
+    pub(crate) fn offset_of(&self, part: &Self) -> Option<usize> {
+        let (own, other) = (self.span, part.span);
+        if !self.is_inline || !part.is_inline {
+            let first = |placement: &Self| placement.rows.first().map(|row| row.first.addr());
+            return (own == other && self.axes == part.axes && first(self) == first(part))
+                .then_some(0);
+        }
+        let bytes = other.start.checked_sub(own.start)?;
+        let fits = own.item == other.item
+            && bytes.checked_rem(own.item)? == 0
+            && bytes / own.item + other.count <= own.count;
+        let each = self.length().checked_div(own.count)?;
+        (fits && self.offset == part.offset && each * other.count == part.length())
+            .then(|| bytes / own.item * each)
+    }
+
+    /// The scalars of the items that lie at these addresses.
+    pub(crate) fn indices_at(&self, addresses: &std::ops::Range<usize>) -> std::ops::Range<usize> {
+        let Span { start, item, count } = self.span;
+        if item == 0 || count == 0 || addresses.is_empty() {
+            return 0..0;
+        }
+        let [first, end] = [
+            addresses.start.saturating_sub(start) / item,
+            addresses.end.saturating_sub(start).div_ceil(item),
+        ];
+        let each = self.length() / count;
+        first.min(count) * each..end.min(count) * each
     }
 
     fn row_items(&self) -> usize {

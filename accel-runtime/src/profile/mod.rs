@@ -48,12 +48,26 @@ pub(crate) struct KernelCounters {
     /// By `Place`.
     runs: [AtomicU64; 3],
     fallbacks: Mutex<Vec<Fallback>>,
+    /// By `Place`.
+    choices: Mutex<[Timing; 3]>,
 }
 
 impl KernelCounters {
     pub const fn new() -> Self {
-        Self { runs: [const { AtomicU64::new(0) }; 3], fallbacks: Mutex::new(Vec::new()) }
+        Self {
+            runs: [const { AtomicU64::new(0) }; 3],
+            fallbacks: Mutex::new(Vec::new()),
+            choices: Mutex::new([Timing { count: 0, predicted: 0.0, measured: 0.0 }; 3]),
+        }
     }
+}
+
+/// The seconds of the runs that `auto` chose and timed.
+#[derive(Clone, Copy)]
+struct Timing {
+    count: u64,
+    predicted: f64,
+    measured: f64,
 }
 
 struct Fallback {
@@ -99,6 +113,13 @@ pub(crate) fn count_run(
         Some(seen) => seen.count += 1,
         None => fallbacks.push(Fallback { place, reason, count: 1 }),
     }
+}
+
+pub(crate) fn count_choice(kernel: &Kernel, place: Place, predicted: f32, measured: f32) {
+    let timing = &mut lock(&kernel.state.counters.choices)[place as usize];
+    timing.count += 1;
+    timing.predicted += f64::from(predicted);
+    timing.measured += f64::from(measured);
 }
 
 /// Counts everything from now on, as `ACCEL_PROFILE` does, but writes nothing at exit.

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Fallback, Place};
+use super::{Fallback, Place, Timing};
 use crate::descriptor::{Function, Kernel, Source};
 use crate::{gpu, lock, settings};
 
@@ -18,6 +18,14 @@ impl Place {
 
 fn runs(kernel: &Kernel) -> [u64; 3] {
     kernel.state.counters.runs.each_ref().map(|count| count.load(Relaxed))
+}
+
+fn choices(kernel: &Kernel) -> impl Iterator<Item = (&'static str, Timing)> {
+    let places = [Place::Gpu, Place::Cpu].map(Place::name);
+    places
+        .into_iter()
+        .zip(*lock(&kernel.state.counters.choices))
+        .filter(|(_, timing)| timing.count > 0)
 }
 
 /// Calls, bytes to the device and bytes to the host.
@@ -53,9 +61,14 @@ fn kernel_json(kernel: &Kernel) -> String {
     let sources = sources.collect::<Vec<_>>().join(", ");
     let [gpu, cpu, seq] = runs(kernel);
     let fallbacks = list(lock(&kernel.state.counters.fallbacks).iter().map(fallback_json), 3);
+    let choices = choices(kernel).map(|(place, Timing { count, predicted, measured })| {
+format!("{{\"ran\": \"{place}\", \"timed\": {count}, \"predicted_seconds\": {predicted:.3e}, \"measured_seconds\": {measured:.3e}}}")
+});
+    let choices = list(choices, 3);
     format!(
         "{{\"sources\": [{sources}], \
-         \"runs\": {{\"gpu\": {gpu}, \"cpu\": {cpu}, \"seq\": {seq}}}, \"fallbacks\": {fallbacks}}}"
+         \"runs\": {{\"gpu\": {gpu}, \"cpu\": {cpu}, \"seq\": {seq}}}, \"fallbacks\": {fallbacks}, \
+         \"choices\": {choices}}}"
     )
 }
 
@@ -100,6 +113,13 @@ pub(super) fn table(functions: &[&Function]) -> String {
         for kernel in function.kernels {
             let [gpu, cpu, seq] = runs(kernel).map(|count| count.to_string());
             table += &row(&lines(kernel.sources[0]), ["", "", "", &gpu, &cpu, &seq]);
+            for (place, Timing { count, predicted, measured }) in choices(kernel) {
+                let [predicted, measured] =
+                    [predicted, measured].map(|seconds| 1e6 * seconds / count as f64);
+                table += &format!(
+                    "    {count} timed on {place}: predicted {predicted:.0} µs each, measured {measured:.0}\n"
+                );
+            }
             for Fallback { place, reason, count } in &*lock(&kernel.state.counters.fallbacks) {
                 table += &format!("    {count} on {}: {reason}\n", place.name());
             }

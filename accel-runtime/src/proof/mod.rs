@@ -19,7 +19,7 @@ use crate::reason::Reason;
 pub(crate) const MAX_DIMENSIONS: usize = 6;
 
 /// The iteration space of one launch, and what has been proved about it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Launch {
     dimensions: usize,
     starts: [u64; MAX_DIMENSIONS],

@@ -1,6 +1,6 @@
 //! Puts a launch before a loop, which runs as written if the launch declines.
 
-use super::holds::{self, Ending};
+use super::frame::frame;
 use super::mentions::Mentions;
 use super::routes::tokens;
 use super::shapes::{result_name, vec_name};
@@ -8,22 +8,22 @@ use super::{Editor, descriptor_name, local, unmarked};
 use crate::back::rust;
 use crate::front::capture::{Path, Root, Shape};
 use crate::front::marks;
+use crate::front::uses::{Access, Places};
 use crate::ir::{Value, number};
 use crate::location::NodeId;
 use crate::schedule::Kernel;
 use crate::schedule::subjects::{Subject, is_measured};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
+use std::collections::BTreeSet;
 use syn::Expr;
 use syn::visit_mut::{self, VisitMut};
 
 /// A subject of the kernel, with the hold that it gets.
 struct Argument<'p> {
-    /// What this kernel uses.
     own: &'p Subject,
-    /// What the hold has, which may be more.
-    held: &'p Subject,
-    lasting: Option<usize>,
+    /// Where the frame keeps its twins. None if they last for this launch only.
+    home: Places,
     hold: syn::Ident,
     facts: syn::Ident,
 }
@@ -47,7 +47,8 @@ impl VisitMut for Hoister<'_> {
 }
 
 impl<'p> Editor<'p> {
-    pub(super) fn launch(&mut self, position: usize, original: &Expr) -> Expr {
+    /// With `is_fresh`, a `Vec` that the loop makes goes straight to `Frame::put`.
+    pub(super) fn launch(&mut self, position: usize, original: &Expr, is_fresh: bool) -> Expr {
         let (kernel, mut original) = (&self.plan.kernels[position], original.clone());
         let mut hoister =
             Hoister { wanted: &kernel.captures.operands, names: Vec::new(), values: Vec::new() };
@@ -62,16 +63,16 @@ impl<'p> Editor<'p> {
             paren_token: Default::default(),
             elems,
         });
-        let before = self.opaque(&mut operands);
-
-        let (others, attempt, value) =
-            (self.release_others(kernel), self.attempt(position), local("value"));
-        let mentions = Mentions::of(&original);
-        let releases =
-            self.end(self.touched(&mentions).map(|hold| match self.subject_in(kernel, hold) {
-                Some(subject) if !subject.is_written() => (hold, Ending::Lend),
-                _ => (hold, Ending::Release),
-            }));
+        let before = if self.has_frame {
+            self.whole(&mut operands, false, false)
+        } else {
+            self.visit_expr_mut(&mut operands);
+            TokenStream::new()
+        };
+        let arguments = self.arguments(kernel);
+        let (others, value) = (self.bring_back_others(kernel, &arguments), local("value"));
+        let (attempt, releases) =
+            (self.attempt(position, &arguments, is_fresh), self.before_fallback(kernel, &original));
         let (is_statement, original) = (matches!(original, Expr::ForLoop(_)), unmarked(&original));
         let mut launch = quote!({
             #others
@@ -90,46 +91,60 @@ impl<'p> Editor<'p> {
         Expr::Verbatim(if is_statement { launch } else { quote!((#launch)) })
     }
 
-    fn subject_in(&self, kernel: &'p Kernel, hold: usize) -> Option<&'p Subject> {
-        kernel
-            .subjects
+    /// Brings back all that the launch uses other than through the frame.
+    fn bring_back_others(&mut self, kernel: &Kernel, arguments: &[Argument]) -> TokenStream {
+        let (captures, uses) = (&kernel.captures, self.uses);
+        let mut condition = kernel.gpu_if.clone();
+        condition.iter_mut().for_each(|condition| Lengths.visit_expr_mut(condition));
+        let mut mentions = self.scan(&condition, &BTreeSet::new());
+        let grown = captures.outputs.iter().filter_map(|output| output.vec.as_ref());
+        grown.clone().for_each(|vec| mentions.add(uses.of_path(vec), Access::Write));
+        for Argument { own, .. } in arguments
             .iter()
-            .find(|subject| subject.place == self.plan.residency.holds[hold].subject.place)
+            .filter(|argument| argument.home.is_empty() && !argument.own.columns.is_empty())
+        {
+            mentions.add(uses.of_path(&own.place), access(own));
+        }
+        let paths = captures.arrays.values().chain(captures.scalars.values()).chain(grown);
+        mentions.variables.extend(paths.filter_map(Path::variable));
+        mentions.add_borrowers(uses, |id| {
+            arguments.iter().any(|argument| argument.home.iter().any(|place| place.variable == id))
+        });
+        for part in captures.result.iter().flat_map(Shape::all) {
+            if let Shape::Item(column, _) = part {
+                self.on_host
+                    .extend(uses.of_path(&column.split().0).iter().map(|place| place.variable));
+            }
+        }
+        self.bring_back(&mentions)
     }
 
-    /// Releases the holds of the `Vec`s that grow, and those that may borrow from an argument.
-    fn release_others(&self, kernel: &'p Kernel) -> TokenStream {
-        let grown: Vec<_> =
-            kernel.captures.outputs.iter().filter_map(|output| output.vec.as_ref()).collect();
-        let paths = kernel
-            .captures
-            .arrays
-            .values()
-            .chain(kernel.captures.scalars.values())
-            .chain(grown.iter().copied());
-        let roots = paths.filter_map(Path::variable).map(|root| &self.body.bindings[root].name);
-        let mentions = Mentions::of(&quote!(#(#roots;)*));
-        let is_in_the_way = |&position: &usize| {
-            let hold = &self.plan.residency.holds[position];
-            grown.contains(&&hold.subject.place)
-                || self.subject_in(kernel, position).is_none() && mentions.names_a_lender_of(hold)
-        };
-        self.end(
-            self.live.iter().copied().filter(is_in_the_way).map(|hold| (hold, Ending::Release)),
-        )
+    /// A shared slice that may be newer on the device gives way to a copy.
+    fn before_fallback(&self, kernel: &Kernel, original: &Expr) -> TokenStream {
+        let (mentions, frame) = (self.scan(original, &BTreeSet::new()), frame());
+        let roots: BTreeSet<_> =
+            kernel.captures.arrays.values().filter_map(Path::variable).collect();
+        let is_slice = |id| self.uses.shared.get(&id) == Some(&true);
+        let copies = roots
+            .intersection(&mentions.variables)
+            .filter(|&&id| self.has_frame && is_slice(id))
+            .filter_map(|&id| {
+                let (places, name) = (self.uses.of_variable(id), &self.body.bindings[id].name);
+                let names = self.place_names(&places);
+                (name != "self" && places.iter().any(|place| is_slice(place.variable)))
+                    .then(|| quote!(let #name = unsafe { #frame.show(#names, #name) };))
+            });
+        self.bring_back_for_fallback(&mentions).into_iter().chain(copies.flatten()).collect()
     }
 
     fn arguments(&self, kernel: &'p Kernel) -> Vec<Argument<'p>> {
-        let holds = &self.plan.residency.holds;
         let arguments = kernel.subjects.iter().enumerate().map(|(position, own)| {
-            let lasting =
-                self.live.iter().copied().find(|&hold| holds[hold].subject.place == own.place);
-            let hold = lasting.map_or_else(|| local(&format!("passing{position}")), holds::name);
+            let home = Some(self.uses.of_path(&own.place))
+                .filter(|places| self.has_frame && !self.busy.clashes(places, access(own)));
             Argument {
                 own,
-                held: lasting.map_or(own, |hold| &holds[hold].subject),
-                lasting,
-                hold,
+                home: home.unwrap_or_default(),
+                hold: local(&format!("hold{position}")),
                 facts: local(&format!("facts{position}")),
             }
         });
@@ -137,17 +152,13 @@ impl<'p> Editor<'p> {
     }
 
     /// A block that gives the loop's value if the kernel ran. A small loop leaves it early.
-    fn attempt(&self, position: usize) -> TokenStream {
+    fn attempt(&self, position: usize, arguments: &[Argument], is_fresh: bool) -> TokenStream {
         let (kernel, runtime, function) =
             (&self.plan.kernels[position], self.runtime, descriptor_name());
-        let ([scalars, work, chosen], arguments) =
-            (["scalars", "work", "kernel"].map(local), self.arguments(kernel));
+        let [scalars, plea, chosen] = ["scalars", "plea", "kernel"].map(local);
         let facts = arguments.iter().filter(|argument| !argument.own.facts.is_empty()).map(
-            |Argument { held, lasting, hold, facts, .. }| {
-                let values = lasting.map_or_else(
-                    || self.facts(held),
-                    |at| Self::if_idle(at, self.facts(held), quote!(#hold.facts())),
-                );
+            |Argument { own, facts, .. }| {
+                let values = self.facts(own);
                 quote!(let #facts = #values;)
             },
         );
@@ -159,8 +170,8 @@ impl<'p> Editor<'p> {
                     quote!(#runtime::Value::of(&#place))
                 }
                 (place, route) => {
-                    let Argument { facts, held, .. } = argument_for(&arguments, &place);
-                    let fact = held.fact(route);
+                    let Argument { facts, own, .. } = argument_for(arguments, &place);
+                    let fact = own.fact(route);
                     quote!(#facts[#fact])
                 }
             });
@@ -173,36 +184,46 @@ impl<'p> Editor<'p> {
             .filter(|(_, other)| other.node == kernel.node);
         let (positions, tests): (Vec<_>, Vec<_>) =
             others.map(|(position, other)| (position, self.is_instance(other))).unzip();
-        let lasting = arguments
-            .iter()
-            .filter(|argument| argument.lasting.is_some() && argument.own.is_borrowed())
-            .map(|argument| &argument.hold);
+        let in_frame =
+            arguments.iter().any(|argument| !argument.home.is_empty()).then(frame).into_iter();
+        let is_array = |argument: &&Argument| {
+            argument
+                .own
+                .place
+                .fields()
+                .last()
+                .is_some_and(|field| crate::location::snippet(&field.member) == "__items")
+        };
+        let in_arrays =
+            arguments.iter().filter(is_array).map(|argument| self.place(&argument.own.place));
+        let wish =
+            kernel.gpu_if.as_ref().map_or(quote!(None), |condition| quote!(Some(#condition)));
+        let wish = quote!(::core::option::Option::#wish);
         let estimate = tokens(&format!(
             "(__scalars: &[__rt::Value]) -> f32 {{ {} as f32 }}",
             rust::estimate(kernel)
         ));
-        let (count, run) = (kernel.nest.inputs.len(), self.run(kernel, &arguments));
+        let (count, run) = (kernel.nest.inputs.len(), self.run(kernel, arguments, is_fresh));
         quote!({
             let #chosen = #(if #tests { #positions } else)* { #position };
             #(#facts)*
             let mut #scalars: [#runtime::Value; #count] = [#(#inputs),*];
-            let #work = {
+            let #plea = #runtime::Plea { function: &#function, kernel: #chosen, wish: #wish, work: {
                 use ::core::primitive::*;
                 use #runtime as __rt;
                 #[inline(always)]
                 fn __estimate #estimate
                 __estimate(&#scalars)
-            };
-            if #runtime::is_wanted(#work, false #(| #lasting.is_tracked())*) { #run } else { ::core::option::Option::None }
+            } };
+            if #plea.is_wanted(false #(| #in_frame.is_active())* #(| #in_arrays.is_tracked())*) { #run } else { ::core::option::Option::None }
         })
     }
 
-    fn run(&self, kernel: &Kernel, arguments: &[Argument]) -> TokenStream {
-        let (runtime, function, captures) = (self.runtime, descriptor_name(), &kernel.captures);
-        let [scalars, work, chosen, confirm, done] =
-            ["scalars", "work", "kernel", "confirm", "done"].map(local);
+    fn run(&self, kernel: &Kernel, arguments: &[Argument], is_fresh: bool) -> TokenStream {
+        let (runtime, captures) = (self.runtime, &kernel.captures);
+        let [scalars, plea, confirm, done] = ["scalars", "plea", "confirm", "done"].map(local);
         let label = syn::Lifetime::new("'__launch", Span::mixed_site());
-        let decline = |reason: &str| quote!(break #label #runtime::decline(&#function, #chosen, #confirm().unwrap_or(#reason)));
+        let decline = |reason: &str| quote!(break #label #runtime::decline(#plea, #confirm().unwrap_or(#reason)));
         let (fetch, result) =
             self.results(kernel, decline("its value has another type than accel read"));
         let sizes = captures
@@ -230,8 +251,8 @@ impl<'p> Editor<'p> {
             .enumerate()
             .filter(|(_, (_, route))| is_measured(route))
             .map(|(slot, (place, route))| {
-                let Argument { hold, held, .. } = argument_for(arguments, &place);
-                let fact = held.fact(route);
+                let Argument { hold, own, .. } = argument_for(arguments, &place);
+                let fact = own.fact(route);
                 quote!(#scalars[#slot] = #hold.facts()[#fact];)
             });
         let column_name = |argument: &Argument, column: Option<usize>| {
@@ -240,19 +261,22 @@ impl<'p> Editor<'p> {
         let lent = made.iter().chain(&given).map(|argument| {
             let (hold, names) = (
                 &argument.hold,
-                (0..argument.held.columns.len()).map(|column| column_name(argument, Some(column))),
+                (0..argument.own.columns.len()).map(|column| column_name(argument, Some(column))),
             );
             quote!(let [#(#names),*] = #hold.held();)
         });
         let columns = captures.arrays.values().map(Path::split).map(|(place, route)| {
             let argument = argument_for(arguments, &place);
-            column_name(argument, argument.held.column(route))
+            column_name(argument, argument.own.column(route))
         });
-        let call = quote!(#runtime::launch(&#function, #chosen, #work, #confirm, &mut #scalars, &mut [#(#columns),*]));
+        let call = quote!(#runtime::launch(#plea, #confirm(), &mut #scalars, &mut [#(#columns),*]));
         // On the user's span, so that `forbid(unsafe_code)` sees a claim that nobody has checked.
         let call = quote_spanned!(kernel.vouched.unwrap_or(Span::call_site())=> unsafe { #call });
         let confirmation = self.confirmation(kernel);
-        let made = made.iter().map(|argument| &argument.hold);
+        let (made, frame) = (made.iter().map(|argument| &argument.hold), frame());
+        let is_kept =
+            is_fresh && captures.result == Some(Shape::Output(0)) && captures.outputs.len() == 1;
+        let kept = made.clone().filter(|_| is_kept);
         let tails = (0..captures.outputs.len()).map(|position| local(&format!("tail{position}")));
         let vecs = (0..captures.outputs.len())
             .filter(|&position| captures.outputs[position].vec.is_none())
@@ -271,6 +295,7 @@ impl<'p> Editor<'p> {
                 if !#done {
                     break #label ::core::option::Option::None;
                 }
+                #(unsafe { #kept.keep_fresh(&#frame) };)*
                 #(::core::mem::drop(#made);)*
                 #(#tails.keep();)*
             }
@@ -278,21 +303,10 @@ impl<'p> Editor<'p> {
         })
     }
 
-    fn attach_argument(&self, Argument { own, held, lasting, hold, .. }: &Argument) -> TokenStream {
-        let (runtime, mirrors) = (self.runtime, local("mirror"));
-        if lasting.is_none() {
-            return self.attach(
-                quote!(let mut #hold),
-                quote!(#runtime::Mirrors::new(false)),
-                held,
-                own.is_written(),
-            );
-        }
-        // A hold that an earlier kernel wrote through must keep its unique borrow.
-        let is_lacking =
-            if own.is_written() { quote!(!#hold.is_unique()) } else { quote!(#hold.is_idle()) };
-        let attach = self.attach(quote!(#hold), mirrors.to_token_stream(), held, own.is_written());
-        quote!(if #is_lacking { let #mirrors = #hold.detach(); #attach })
+    fn attach_argument(&self, Argument { own, home, hold, .. }: &Argument) -> TokenStream {
+        let (frame, places) = (frame(), self.place_names(home));
+        let home = if home.is_empty() { quote!(None) } else { quote!(Some((&#frame, #places))) };
+        self.attach(hold, quote!(::core::option::Option::#home), own)
     }
 
     /// Makes room for what the loop adds to each `Vec`.
@@ -345,10 +359,9 @@ impl<'p> Editor<'p> {
                 quote!(#scalars[#position].get::<#ty>()?)
             });
             if let Shape::Item(column, _) = part {
-                let holds = self.live.iter().filter(|&&hold| {
-                    self.plan.residency.holds[hold].subject.place == column.split().0
-                });
-                lends.extend(self.end(holds.map(|&hold| (hold, Ending::Lend))));
+                let mut mentions = Mentions::default();
+                mentions.add(self.uses.of_path(&column.split().0), Access::Read);
+                lends.extend(self.bring_back_for_fallback(&mentions));
             }
         }
         let value = self.build(shape, &[]);
@@ -371,4 +384,24 @@ fn argument_for<'a, 'p>(arguments: &'a [Argument<'p>], place: &Path) -> &'a Argu
         .iter()
         .find(|argument| argument.own.place == *place)
         .expect("every argument has a subject")
+}
+
+fn access(subject: &Subject) -> Access {
+    if subject.is_written() { Access::Write } else { Access::Read }
+}
+
+/// Removes the `len` calls from a directive's condition, which is not inferred.
+struct Lengths;
+
+impl VisitMut for Lengths {
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        match expr {
+            Expr::MethodCall(call)
+                if call.method == "len" && super::steps::root(&call.receiver).is_some() =>
+            {
+                *expr = Expr::Verbatim(quote!(0))
+            }
+            _ => visit_mut::visit_expr_mut(self, expr),
+        }
+    }
 }

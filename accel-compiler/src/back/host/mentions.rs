@@ -1,10 +1,12 @@
-//! Which variables a piece of host code may touch, judged from its tokens alone.
+//! What a piece of host code may do to the tracked places. Every token that could name one counts.
 
 use crate::front::standard::is_plain_macro;
-use crate::location::snippet;
-use crate::schedule::residency::Hold;
-use proc_macro2::{Delimiter, Spacing, TokenStream, TokenTree};
+use crate::front::tree::{BindingId, Body};
+use crate::front::uses::{Access, Place, Places, Uses};
+use crate::location::Position;
+use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
+use std::collections::{BTreeMap, BTreeSet};
 use syn::ext::IdentExt;
 use syn::visit_mut::VisitMut;
 
@@ -34,73 +36,102 @@ impl Syntax for syn::Pat {
 /// Keywords that a negation in brackets can follow, which looks like a macro call.
 const BEFORE_A_NEGATION: [&str; 6] = ["if", "while", "match", "return", "break", "in"];
 
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Mentions {
-    /// Each name, with the field that follows it.
-    names: Vec<(String, Option<String>)>,
-    /// A macro of the user's can name anything, and unsafe code can follow a pointer.
-    everything: bool,
-    /// Before the 2021 edition a closure captures whole variables.
-    may_capture: bool,
+    pub places: BTreeMap<Place, Access>,
+    /// Even those whose arrays are not looked at.
+    pub variables: BTreeSet<BindingId>,
+}
+
+/// Reads tokens.
+pub struct Scan<'a> {
+    pub uses: &'a Uses,
+    pub body: &'a Body,
+    /// The mentions that have been seen to otherwise.
+    pub covered: &'a BTreeSet<Position>,
+    pub found: Mentions,
 }
 
 impl Mentions {
-    pub fn of(syntax: &impl ToTokens) -> Self {
-        let mut mentions = Self::default();
-        mentions.scan(syntax.to_token_stream());
-        mentions
+    pub fn add(&mut self, places: Places, access: Access) {
+        for place in places.into_iter().filter(|_| access != Access::None) {
+            self.places
+                .entry(place)
+                .and_modify(|known| *known = access.max(*known))
+                .or_insert(access);
+        }
     }
 
-    pub fn touches(&self, hold: &Hold) -> bool {
-        let is_sibling =
-            |field: &String| hold.siblings.iter().any(|other| snippet(other) == *field);
-        let touches = |(name, field): &(String, Option<String>)| {
-            let passes_by = !self.may_capture && field.as_ref().is_some_and(is_sibling);
-            *name == hold.root && !passes_by
-        };
-        self.everything || self.names.iter().any(touches) || self.names_a_lender_of(hold)
-    }
-
-    pub fn names_a_lender_of(&self, hold: &Hold) -> bool {
-        hold.lenders.iter().any(|lender| self.names(&lender.name))
-    }
-
-    /// Whether the code may use a borrow for the last time, and then what it borrowed. Even an idle
-    /// hold would keep that borrow alive until after the code.
-    pub fn may_outlast_a_borrow_of(&self, hold: &Hold) -> bool {
-        hold.lenders.iter().any(|lender| {
-            self.names(&lender.name) && lender.borrowers.iter().any(|name| self.names(name))
+    /// Whether this access, somewhere in the same statement, could leave a stale copy on either side.
+    pub fn clashes(&self, places: &Places, access: Access) -> bool {
+        self.places.iter().any(|(own, &other)| {
+            access.max(other) == Access::Write && places.iter().any(|place| place.meets(own))
         })
     }
 
-    fn names(&self, wanted: &str) -> bool {
-        self.names.iter().any(|(name, _)| name == wanted)
+    /// Adds the mutable borrowers that a mention of their lenders shows to have ended.
+    pub fn add_borrowers(&mut self, uses: &Uses, is_in_use: impl Fn(BindingId) -> bool) {
+        for (&id, owner) in uses.owners.iter().filter(|(id, _)| !is_in_use(**id)) {
+            if owner.lenders.iter().any(|lender| self.variables.contains(lender)) {
+                self.add(uses.of_variable(id), Access::Read);
+            }
+        }
     }
+}
 
-    fn scan(&mut self, tokens: TokenStream) {
+impl Scan<'_> {
+    pub fn tokens(&mut self, tokens: TokenStream) {
         let tokens: Vec<_> = tokens.into_iter().collect();
         for (position, token) in tokens.iter().enumerate() {
             let (before, after) = (&tokens[..position], &tokens[position + 1..]);
             match token {
-                TokenTree::Group(group) => self.scan(group.stream()),
-                TokenTree::Punct(punct) => self.may_capture |= punct.as_char() == '|',
-                TokenTree::Literal(literal) => self.scan_format_string(&literal.to_string()),
-                TokenTree::Ident(_) if is_member_access(before) => {}
-                TokenTree::Ident(name) => {
-                    let name = name.unraw().to_string();
-                    self.may_capture |= name == "async";
-                    self.everything |= name == "unsafe" || is_unknown_macro(&name, after);
-                    self.names.push((name, field(after)));
-                }
+                TokenTree::Group(group) => self.tokens(group.stream()),
+                TokenTree::Literal(literal) => self.format_string(&literal.to_string()),
+                TokenTree::Ident(name) if !is_member_access(before) => self.identifier(name, after),
+                _ => {}
             }
         }
     }
 
-    fn scan_format_string(&mut self, literal: &str) {
+    fn identifier(&mut self, name: &syn::Ident, after: &[TokenTree]) {
+        let (position, name) = (name.span().into(), name.unraw().to_string());
+        // A macro of the user's can name anything, and unsafe code can follow a pointer.
+        if name == "unsafe" || is_unknown_macro(&name, after) {
+            return self.uses.owners.keys().for_each(|&id| self.variable(id, Access::Write));
+        }
+        match self
+            .uses
+            .mentions
+            .get(&position)
+            .filter(|found| self.body.bindings[found.variable].name.unraw() == name)
+        {
+            Some(found) => {
+                self.found.variables.insert(found.variable);
+                self.found.add(
+                    found.places.clone(),
+                    if self.covered.contains(&position) { Access::None } else { found.access },
+                );
+            }
+            None => self.named(&name, Access::Write),
+        }
+    }
+
+    fn named(&mut self, name: &str, access: Access) {
+        let all = self.body.bindings.iter().filter(|(_, binding)| binding.name.unraw() == name);
+        all.for_each(|(id, _)| self.variable(id, access));
+    }
+
+    fn variable(&mut self, id: BindingId, access: Access) {
+        let is_fixed = self.uses.shared.contains_key(&id) && !self.body.bindings[id].mutable;
+        self.found.variables.insert(id);
+        self.found.add(self.uses.of_variable(id), if is_fixed { Access::Read } else { access });
+    }
+
+    fn format_string(&mut self, literal: &str) {
         let arguments = literal.split('{').skip(1).filter_map(|rest| rest.split('}').next());
         let words =
             arguments.flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
-        self.names.extend(words.map(|word| (word.to_owned(), None)));
+        words.for_each(|word| self.named(word, Access::Read));
     }
 }
 
@@ -117,15 +148,4 @@ fn is_unknown_macro(name: &str, after: &[TokenTree]) -> bool {
     matches!(after, [bang, TokenTree::Group(_), ..] if is_punct(bang, '!'))
         && !is_plain_macro(name)
         && !BEFORE_A_NEGATION.contains(&name)
-}
-
-/// The field that the tokens select, unless they call a method.
-fn field(after: &[TokenTree]) -> Option<String> {
-    let [dot, member, rest @ ..] = after else { return None };
-    let is_call = match rest.first() {
-        Some(TokenTree::Group(group)) => group.delimiter() == Delimiter::Parenthesis,
-        Some(TokenTree::Punct(next)) => next.as_char() == ':' && next.spacing() == Spacing::Joint,
-        _ => false,
-    };
-    (is_punct(dot, '.') && !is_call).then(|| member.to_string())
 }

@@ -1,36 +1,43 @@
-//! Edits the annotated function: a launch before each kernel's loop, and holds around the rest.
+//! Edits the annotated function: a launch before each kernel's loop, and word to the frame before
+//! host code uses an array.
 //!
-//! The user's statements stay as they are. We follow blocks, branches and loops in statement
-//! position; anything else is opaque, and the holds that it mentions are released before it.
+//! We follow blocks, branches and loops in statement position. Any other statement is taken as a
+//! whole, and what it mentions is brought back before it.
 
 mod confirm;
-mod holds;
+mod frame;
 mod launch;
 mod mentions;
 mod routes;
 mod shapes;
+mod steps;
 
 use crate::front::marks;
-use crate::front::tree::Body;
+use crate::front::tree::{BindingId, Body};
+use crate::front::uses::{StepKind, Uses};
 use crate::schedule::Plan;
-use mentions::Mentions;
+use mentions::{Mentions, Syntax};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use std::collections::BTreeSet;
+use steps::Steps;
+use syn::visit::Visit;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Stmt};
 
 struct Editor<'p> {
     plan: &'p Plan,
     body: &'p Body,
+    uses: &'p Uses,
     /// The path of the runtime's module for generated code.
     runtime: &'p TokenStream,
-    /// The holds that are declared and can be used here.
-    live: Vec<usize>,
-    /// The holds that would break the borrow check, and are left out.
-    unusable: BTreeSet<usize>,
-    /// Set where an array can be held for one launch only.
-    is_transient: bool,
+    /// Otherwise arrays are on the device for one launch only.
+    has_frame: bool,
+    /// What the statements around this place may still use after it.
+    busy: Mentions,
+    /// The owners that host code uses, other than a loop that falls back.
+    on_host: BTreeSet<BindingId>,
+    watches: usize,
 }
 
 /// The static that describes the function.
@@ -47,24 +54,47 @@ fn verbatim(tokens: TokenStream) -> Stmt {
     Stmt::Expr(Expr::Verbatim(tokens), None)
 }
 
+/// A future can be forgotten, and unsafe code can reach an array without naming it.
+pub fn has_frame(signature: &syn::Signature) -> bool {
+    signature.constness.is_none()
+        && signature.asyncness.is_none()
+        && !matches!(signature.safety, syn::Safety::Unsafe(_))
+}
+
 pub fn edit(
+    signature: &syn::Signature,
     block: &mut syn::Block,
     plan: &Plan,
     body: &Body,
+    uses: &Uses,
     runtime: &TokenStream,
-    is_transient: bool,
 ) {
-    let mut editor =
-        Editor { plan, body, runtime, live: Vec::new(), unusable: BTreeSet::new(), is_transient };
-    loop {
-        let (mut edited, known) = (block.clone(), editor.unusable.len());
-        let parameters = editor.declare_holds(None);
-        editor.block(&mut edited);
-        editor.live.clear();
-        if editor.unusable.len() == known {
-            *block = edited;
-            return prepend(block, parameters);
-        }
+    let (written, has_frame) = (block.clone(), has_frame(signature));
+    let mut editor = Editor {
+        plan,
+        body,
+        uses,
+        runtime,
+        has_frame,
+        busy: Mentions::default(),
+        on_host: BTreeSet::new(),
+        watches: 0,
+    };
+    if !has_frame {
+        return editor.visit_block_mut(block);
+    }
+    editor.block(block, true);
+    let (prologue, scopes) = (
+        frame::prologue(signature, &written, runtime, |position| editor.parameter(position)),
+        editor.scopes(None),
+    );
+    prepend(block, quote!(#prologue #scopes));
+}
+
+/// For a function that could not be read, which an annotated caller may still offer its arrays.
+pub fn decline_offers(signature: &syn::Signature, block: &mut syn::Block, runtime: &TokenStream) {
+    if has_frame(signature) {
+        prepend(block, frame::prologue(signature, block, runtime, |_| frame::Parameter::default()));
     }
 }
 
@@ -74,41 +104,37 @@ pub fn prepend(block: &mut syn::Block, statements: TokenStream) {
 
 impl Editor<'_> {
     /// Edits a statement, and gives what must run before it.
-    fn statement(&mut self, statement: &mut Stmt) -> TokenStream {
+    fn statement(&mut self, statement: &mut Stmt, is_result: bool) -> TokenStream {
         match statement {
             Stmt::Item(_) => TokenStream::new(),
             _ if marks::is_conditional_statement(statement) => {
-                self.find_unusable(statement);
-                self.release(&Mentions::of(statement))
+                self.bring_back(&self.scan(statement, &BTreeSet::new()))
             }
-            Stmt::Expr(expr, _) => self.structured(expr),
-            _ => self.opaque(statement),
+            Stmt::Expr(expr, semicolon) => self.structured(expr, is_result && semicolon.is_none()),
+            _ => self.whole(statement, false, false),
         }
     }
 
-    fn structured(&mut self, expr: &mut Expr) -> TokenStream {
+    fn structured(&mut self, expr: &mut Expr, is_result: bool) -> TokenStream {
+        let nothing = TokenStream::new();
         match expr {
-            _ if let Some(kernel) = self.kernel_at(expr) => {
-                *expr = self.launch(kernel, expr);
-                TokenStream::new()
-            }
-            Expr::Call(call) if let Some(swap) = self.swap(call) => {
-                *expr = swap;
-                TokenStream::new()
+            _ if self.kernel_at(expr).is_some() => self.whole(expr, false, is_result),
+            Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_) if !self.launches(expr) => {
+                self.whole(expr, true, false)
             }
             Expr::Block(syn::ExprBlock { block, .. })
             | Expr::Loop(syn::ExprLoop { body: block, .. }) => {
-                self.block(block);
-                TokenStream::new()
+                self.block(block, false);
+                nothing
             }
             Expr::ForLoop(each) => {
-                let before = self.opaque(&mut *each.expr);
-                self.block(&mut each.body);
+                let before = self.whole(&mut *each.expr, false, false);
+                self.block(&mut each.body, false);
                 before
             }
             Expr::While(repeat) => {
-                let before = self.opaque(&mut *repeat.cond);
-                self.block(&mut repeat.body);
+                let before = self.whole(&mut *repeat.cond, false, false);
+                self.block(&mut repeat.body, false);
                 if !before.is_empty() {
                     let condition = unmarked(&repeat.cond);
                     *repeat.cond = Expr::Verbatim(match has_let(&repeat.cond) {
@@ -116,24 +142,26 @@ impl Editor<'_> {
                         false => quote!({ #before #condition }),
                     });
                 }
-                TokenStream::new()
+                nothing
             }
             Expr::If(branch) => {
-                let mut before = self.opaque(&mut *branch.cond);
-                self.block(&mut branch.then_branch);
-                before.extend(branch.else_branch.as_mut().map(|(_, other)| self.structured(other)));
+                let mut before = self.whole(&mut *branch.cond, false, false);
+                self.block(&mut branch.then_branch, is_result);
+                before.extend(
+                    branch.else_branch.as_mut().map(|(_, other)| self.structured(other, is_result)),
+                );
                 before
             }
-            Expr::Match(choice) => self.choice(choice),
-            _ => self.opaque(expr),
+            Expr::Match(choice) => self.choice(choice, is_result),
+            _ => self.whole(expr, false, is_result),
         }
     }
 
-    fn choice(&mut self, choice: &mut syn::ExprMatch) -> TokenStream {
-        let mut before = self.opaque(&mut *choice.expr);
+    fn choice(&mut self, choice: &mut syn::ExprMatch, is_result: bool) -> TokenStream {
+        let mut before = self.whole(&mut *choice.expr, false, false);
         for arm in &mut choice.arms {
-            before.extend(self.opaque(&mut arm.pat));
-            let first = self.structured(&mut arm.body);
+            before.extend(self.whole(&mut arm.pat, false, false));
+            let first = self.structured(&mut arm.body, is_result);
             if !first.is_empty() {
                 let body = unmarked(&arm.body);
                 *arm.body = Expr::Verbatim(quote!({ #first #body }));
@@ -142,17 +170,62 @@ impl Editor<'_> {
         before
     }
 
-    /// Edits the loops somewhere inside `syntax`. They can use the holds that nothing else in it touches.
-    fn opaque(&mut self, syntax: &mut impl mentions::Syntax) -> TokenStream {
-        self.find_unusable(syntax);
-        let mentions = self.answer_lengths(syntax);
-        let (before, touched): (_, Vec<_>) =
-            (self.release(&mentions), self.touched(&mentions).collect());
-        let untouched = self.live.iter().copied().filter(|hold| !touched.contains(hold)).collect();
-        let live = std::mem::replace(&mut self.live, untouched);
-        syntax.accept(self);
-        self.live = live;
-        before
+    /// Edits code whose parts may run in any order, and gives what must run before it.
+    fn whole(&mut self, syntax: &mut impl Syntax, is_flat: bool, is_result: bool) -> TokenStream {
+        let around = self.busy.clone();
+        let run = |editor: &mut Self, syntax: &mut dyn FnMut(&mut Steps), is_trial| {
+            let mut steps = Steps {
+                editor,
+                is_trial,
+                is_flat,
+                is_result,
+                covered: BTreeSet::new(),
+                declarations: TokenStream::new(),
+            };
+            syntax(&mut steps);
+            (steps.covered, steps.declarations)
+        };
+        let mentions = loop {
+            let mut rest = syntax.clone();
+            let (covered, _) = run(self, &mut |steps| rest.accept(steps), true);
+            let (mentions, known) = (self.scan(&rest, &covered), self.busy.clone());
+            mentions
+                .places
+                .iter()
+                .for_each(|(place, &access)| self.busy.add([place.clone()].into(), access));
+            if self.busy == known {
+                break mentions;
+            }
+        };
+        let (_, declarations) = run(self, &mut |steps| syntax.accept(steps), false);
+        self.busy = around;
+        let before = self.bring_back(&mentions);
+        quote!(#before #declarations)
+    }
+
+    /// Whether there is a kernel or a call of an annotated function in it.
+    fn launches(&self, expr: &Expr) -> bool {
+        struct Search<'e>(&'e Editor<'e>, bool);
+        impl Visit<'_> for Search<'_> {
+            fn visit_expr(&mut self, expr: &Expr) {
+                let step = steps::step_position(expr).and_then(|at| self.0.uses.steps.get(&at));
+                self.1 |= self.0.kernel_at(expr).is_some()
+                    || step.is_some_and(|step| {
+                        matches!(step.kind, StepKind::Call { .. }) && !step.covers.is_empty()
+                    });
+                syn::visit::visit_expr(self, expr);
+            }
+
+            fn visit_macro(&mut self, call: &syn::Macro) {
+                marks::printed(call)
+                    .iter()
+                    .flatten()
+                    .for_each(|argument| self.visit_expr(argument));
+            }
+        }
+        let mut search = Search(self, false);
+        search.visit_expr(expr);
+        search.1
     }
 
     fn kernel_at(&self, expr: &Expr) -> Option<usize> {
@@ -160,37 +233,31 @@ impl Editor<'_> {
         self.plan.kernels.iter().position(|kernel| kernel.node == node)
     }
 
-    fn block(&mut self, block: &mut syn::Block) {
-        let outer = self.live.len();
-        for mut statement in std::mem::take(&mut block.stmts) {
-            let before = self.statement(&mut statement);
+    fn block(&mut self, block: &mut syn::Block, is_result: bool) {
+        let count = block.stmts.len();
+        for (position, mut statement) in std::mem::take(&mut block.stmts).into_iter().enumerate() {
+            let before = self.statement(&mut statement, is_result && position + 1 == count);
             let node =
                 if let Stmt::Local(local) = &statement { marks::node(&local.attrs) } else { None };
             block.stmts.extend([verbatim(before), statement]);
-            block.stmts.extend(node.map(|node| verbatim(self.declare_holds(Some(node)))));
+            block.stmts.extend(node.map(|node| verbatim(self.scopes(Some(node)))));
         }
-        self.live.truncate(outer);
+    }
+
+    /// For a closure and the like, which could run when the frame is gone.
+    fn without_frame(&mut self, expr: &mut Expr) {
+        let outer = std::mem::replace(&mut self.has_frame, false);
+        self.visit_expr_mut(expr);
+        self.has_frame = outer;
     }
 }
 
-/// Goes through opaque code, whose blocks and closures see none of the holds outside it.
+/// Edits only the kernels, where there is no frame.
 impl VisitMut for Editor<'_> {
-    fn visit_block_mut(&mut self, block: &mut syn::Block) {
-        let live = std::mem::take(&mut self.live);
-        self.block(block);
-        self.live = live;
-    }
-
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
-        if let Some(kernel) = self.kernel_at(expr) {
-            *expr = self.launch(kernel, expr);
-        } else if matches!(expr, Expr::Async(_) | Expr::Unsafe(_) | Expr::Closure(_)) {
-            let outer =
-                (std::mem::replace(&mut self.is_transient, true), std::mem::take(&mut self.live));
-            visit_mut::visit_expr_mut(self, expr);
-            (self.is_transient, self.live) = outer;
-        } else {
-            visit_mut::visit_expr_mut(self, expr);
+        match self.kernel_at(expr) {
+            Some(kernel) => *expr = self.launch(kernel, expr, false),
+            None => visit_mut::visit_expr_mut(self, expr),
         }
     }
 

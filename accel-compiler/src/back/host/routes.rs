@@ -5,6 +5,7 @@ use crate::front::capture::{Case, Count, Path, Root, Step};
 use crate::schedule::subjects::{Route, Subject, is_measured};
 use proc_macro2::{Group, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 pub fn tokens(text: &str) -> TokenStream {
     text.parse().expect("it was printed from tokens")
@@ -53,6 +54,27 @@ fn parts(steps: &[Step]) -> usize {
             |step| if let Step::Elements(Count::Known(count)) = step { *count as usize } else { 1 },
         )
         .product()
+}
+
+/// Tells apart the columns of one sequence, the same in every function. The runtime writes columns
+/// back in this order, and an enum's tag must come before its fields.
+fn key(route: &[Step]) -> u64 {
+    let inner = &route[route.iter().position(Step::is_sequence).unwrap_or_default()..];
+    let mut hasher = DefaultHasher::new();
+    for step in inner.iter().filter(|step| !matches!(step, Step::Deref(_) | Step::Parts)) {
+        std::mem::discriminant(step).hash(&mut hasher);
+        match step {
+            Step::Field(field) => field.position.hash(&mut hasher),
+            Step::Variant(path) => path.rsplit(':').next().hash(&mut hasher),
+            _ => {}
+        }
+    }
+    let variants = inner.iter().filter(|step| matches!(step, Step::Variant(_))).count() as u64;
+    match inner {
+        [Step::Each] => u64::MAX,
+        [.., Step::Tag(_)] => variants.min(0xfd) << 56 | hasher.finish() >> 8,
+        _ => 0xfe << 56 | hasher.finish() >> 8,
+    }
 }
 
 /// What a sequence on the way stands for.
@@ -117,14 +139,13 @@ fn part_of(parts: TokenStream, steps: &[Step], is_mutable: bool, pick: Pick) -> 
 struct Description<'s> {
     editor: &'s Editor<'s>,
     subject: &'s Subject,
-    is_unique: bool,
     statements: TokenStream,
     known: Vec<(Route, syn::Ident)>,
 }
 
 impl Description<'_> {
     fn is_mutable(&self, route: &[Step]) -> bool {
-        self.is_unique && self.subject.writes_below(route)
+        self.subject.writes_below(route)
     }
 
     fn bind(&mut self, route: &[Step], make: impl FnOnce(&mut Self) -> TokenStream) -> syn::Ident {
@@ -271,19 +292,17 @@ impl Editor<'_> {
         quote!(::core::convert::identity::<[#runtime::Value; #count]>([#(#facts),*]))
     }
 
-    /// Statements that end by giving `hold` the subject's columns, with these mirrors.
+    /// Statements that end by declaring `hold` with the subject's columns.
     pub(super) fn attach(
         &self,
-        hold: TokenStream,
-        mirrors: TokenStream,
+        hold: &syn::Ident,
+        home: TokenStream,
         subject: &Subject,
-        is_unique: bool,
     ) -> TokenStream {
         let (runtime, facts, values) = (self.runtime, local("facts"), self.facts(subject));
         let mut description = Description {
             editor: self,
             subject,
-            is_unique,
             statements: TokenStream::new(),
             known: Vec::new(),
         };
@@ -301,12 +320,14 @@ impl Editor<'_> {
                     quote!(#facts[#position] = #runtime::Value::of(&#rows.#measure());)
                 },
             );
+        let (all, keys) = (local("columns"), subject.columns.iter().map(|(route, _)| key(route)));
         let (measured, statements): (Vec<_>, _) = (measured.collect(), &description.statements);
         quote! {
             let mut #facts = #values;
             #statements
             #(#measured)*
-            #hold = #mirrors.attach(#is_unique, [#(#columns),*], #facts);
+            let #all = [#((#columns, #keys)),*];
+            let mut #hold = unsafe { #runtime::Holds::new(#home, #all, #facts) };
         }
     }
 }

@@ -2,11 +2,10 @@
 
 use super::Infer;
 use super::paths::Resolved;
-use crate::front::marks;
 use crate::front::program::{Context, Demand, Selection, fresh, with_named_parameters};
 use crate::front::source::ItemKind;
 use crate::front::standard::Standard;
-use crate::front::tree::{Builtin, Expr, Instance, Kind, Marked, Named, advice};
+use crate::front::tree::{Builtin, Expr, Instance, Kind, Named, advice};
 use crate::front::types::{Class, Head, Table, Ty};
 use crate::location::snippet;
 
@@ -55,13 +54,16 @@ impl Infer<'_> {
                 Some(self.construct(form, parts))
             }
             resolved => {
-                let arguments = call.args.iter().map(|argument| self.expr(argument)).collect();
+                let arguments: Vec<_> =
+                    call.args.iter().map(|argument| self.expr(argument)).collect();
                 self.note_position(call.paren_token.span.open());
-                if let Resolved::Standard(function) = resolved {
-                    self.standard_call(function, arguments, call)
+                let known = if let Resolved::Standard(function) = resolved {
+                    self.standard_call(function, arguments.clone())
                 } else {
                     None
-                }
+                };
+                self.strays.extend(arguments.into_iter().filter(|_| known.is_none()));
+                known
             }
         };
         known.unwrap_or_else(|| self.unreadable(path))
@@ -91,7 +93,7 @@ impl Infer<'_> {
         let signature = match signature {
             Ok(signature) => signature,
             Err(cause) => {
-                call.arguments.into_iter().for_each(|argument| drop(self.expr(argument)));
+                call.arguments.into_iter().for_each(|argument| self.stray(argument));
                 return self.unsupported(cause, advice::PLAIN_HELPER);
             }
         };
@@ -217,12 +219,7 @@ impl Infer<'_> {
         Some(())
     }
 
-    fn standard_call(
-        &mut self,
-        function: Standard,
-        arguments: Vec<Expr>,
-        call: &syn::ExprCall,
-    ) -> Option<Expr> {
+    fn standard_call(&mut self, function: Standard, arguments: Vec<Expr>) -> Option<Expr> {
         let first = arguments.first()?.clone();
         Some(match function {
             Standard::Method(scalar, method) => {
@@ -240,8 +237,6 @@ impl Infer<'_> {
             Standard::Swap => {
                 let second = arguments.get(1)?.clone();
                 self.table.unify(&first.ty, &second.ty);
-                let node = marks::node(&call.attrs);
-                self.marked.extend(node.map(|node| (node, Marked::Swap(first, second))));
                 self.node(Kind::Builtin(Builtin::Swap, arguments), Ty::unit())
             }
             _ => return None,

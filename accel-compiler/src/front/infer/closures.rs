@@ -103,7 +103,7 @@ impl Infer<'_> {
             self.note_position(call.paren_token.span.open());
             return self.node(Kind::Invoke(callee, arguments), ty.arguments[count].clone());
         }
-        call.args.iter().for_each(|argument| drop(self.expr(argument)));
+        call.args.iter().for_each(|argument| self.stray(argument));
         self.note_position(call.paren_token.span.open());
         self.unsupported(
             format!("accel cannot see what `{}` does", snippet(&call.func)),

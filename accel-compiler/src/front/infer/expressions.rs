@@ -45,7 +45,7 @@ impl Infer<'_> {
                 let place = self.for_writing(&place);
                 let value = self.coerced(&assign.right, &place.ty);
                 self.note_position(assign.eq_token.span);
-                self.node(Kind::Assign(place, value), Ty::unit())
+                self.placed(self.node(Kind::Assign(place, value), Ty::unit()), assign.eq_token.span)
             }
             E::Reference(reference) => {
                 let place = self.expr(&reference.expr);
@@ -81,8 +81,14 @@ impl Infer<'_> {
                     item.within(Head::Range { is_plain }),
                 )
             }
-            E::Call(call) => self.call(call),
-            E::MethodCall(call) => self.method_call(call),
+            E::Call(call) => {
+                let value = self.call(call);
+                self.placed(value, call.paren_token.span.open())
+            }
+            E::MethodCall(call) => {
+                let value = self.method_call(call);
+                self.placed(value, call.paren_token.span.open())
+            }
             E::Macro(call) => self.macro_call(&call.mac),
             _ => self.control(syntax),
         }
@@ -108,7 +114,10 @@ impl Infer<'_> {
     }
 
     pub(super) fn unknown(&mut self, syntax: &syn::Expr) -> Expr {
-        syn::visit::visit_expr(&mut Parts(self), syntax);
+        match syntax {
+            syn::Expr::Try(attempt) => self.stray(&attempt.expr),
+            _ => syn::visit::visit_expr(&mut Parts(self), syntax),
+        }
         self.note_position(syntax.span());
         match syntax {
             syn::Expr::Try(_) => self.unsupported("`?` can leave the loop early", advice::NO_EXIT),

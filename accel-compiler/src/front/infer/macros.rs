@@ -84,6 +84,14 @@ impl Infer<'_> {
             }
             _ => {}
         }
+        if let Some(printed) = marks::printed(call).filter(|_| !self.words.is_empty()) {
+            // The first of `write!` is written to.
+            for argument in printed.iter().skip(usize::from(name.starts_with("write"))) {
+                let value = self.expr(argument);
+                self.strays.push(self.borrow(value, false));
+            }
+            return None;
+        }
         // The message is left out: a failing loop is run again as written, and prints it then.
         let arguments = call.parse_body_with(Arguments::parse_terminated).ok()?;
         let (first, second) = (arguments.first()?, arguments.get(1));

@@ -3,7 +3,7 @@
 use super::calls::Call;
 use super::{Infer, comparators};
 use crate::front::standard::{Numeric, Operand};
-use crate::front::tree::{Builtin, Expr, Instance, Kind, Marked, Named, advice};
+use crate::front::tree::{Builtin, Expr, Instance, Kind, Named, advice};
 use crate::front::types::{Class, Head, Ty};
 use crate::front::{chains, marks};
 use crate::ir::Scalar;
@@ -56,9 +56,10 @@ impl Infer<'_> {
     }
 
     fn unknown_call(&mut self, call: &syn::ExprMethodCall, receiver: Expr) -> Expr {
-        call.args.iter().for_each(|argument| drop(self.expr(argument)));
+        call.args.iter().for_each(|argument| self.stray(argument));
         self.note_position(call.method.span());
         let place = self.autoderef(receiver);
+        self.strays.push(self.borrow(place.clone(), true));
         let mut expr = if self.table.class(&place.ty) == Some(Class::Any) {
             self.of_unusable_type(&call.receiver, &place)
         } else {
@@ -122,14 +123,9 @@ impl Infer<'_> {
                 let numeric = self.numeric(method, [vec![receiver], rest].concat());
                 Some(numeric.unwrap_or_else(|| self.not_supported(call)))
             }
-            Method::Sequence if name == "len" => {
-                self.marked.extend(
-                    marks::node(&call.attrs).map(|node| (node, Marked::Length(receiver.clone()))),
-                );
-                Some(
-                    self.node(Kind::Builtin(Builtin::Length, vec![receiver]), Scalar::Usize.into()),
-                )
-            }
+            Method::Sequence if name == "len" => Some(
+                self.node(Kind::Builtin(Builtin::Length, vec![receiver]), Scalar::Usize.into()),
+            ),
             Method::Sequence => self.iterated(receiver),
             Method::Item(instance) => {
                 let (named, turbofish) =

@@ -26,7 +26,7 @@ use super::tree::{
     Target,
 };
 use super::types::{Class, Head, Table, Ty};
-use crate::location::{Location, NodeId};
+use crate::location::{Location, NodeId, Position};
 use la_arena::Arena;
 use proc_macro2::Span;
 use quote::ToTokens;
@@ -59,6 +59,8 @@ struct Infer<'p> {
     /// Those of the annotated function.
     words: Vec<String>,
     macro_depth: usize,
+    positions: Vec<(Rc<Kind>, Position)>,
+    strays: Vec<Expr>,
 }
 
 /// A loop or labelled block that is being inferred.
@@ -180,6 +182,8 @@ impl<'p> Infer<'p> {
             bound_traits: OnceCell::new(),
             words: Vec::new(),
             macro_depth: 0,
+            positions: Vec::new(),
+            strays: Vec::new(),
         }
     }
 
@@ -189,8 +193,18 @@ impl<'p> Infer<'p> {
             binding.is_owned = self.program.is_owned(&self.table.solved(&binding.ty));
         }
         let is_model = self.program.krate.is_model(self.context.scope);
-        let Self { bindings, table, has_return, marked, .. } = self;
-        Body { bindings, parameters, value, types: table, has_return, marked, is_model }
+        let Self { bindings, table, has_return, marked, positions, strays, .. } = self;
+        Body {
+            bindings,
+            parameters,
+            value,
+            types: table,
+            has_return,
+            positions,
+            strays,
+            marked,
+            is_model,
+        }
     }
 
     fn mark_root(&mut self, node: Option<NodeId>, syntax: &impl ToTokens, expr: &Expr) {
@@ -270,6 +284,20 @@ impl<'p> Infer<'p> {
         if self.has_spans {
             self.at.line = span.start().line as u32;
         }
+    }
+
+    /// A `move` closure takes a whole variable, whatever it does with it.
+    fn placed(&mut self, expr: Expr, span: Span) -> Expr {
+        if !self.words.is_empty() && !self.in_move_closure {
+            self.positions.push((Rc::clone(&expr.kind), span.into()));
+        }
+        expr
+    }
+
+    /// Infers an argument of something that we cannot read.
+    fn stray(&mut self, syntax: &syn::Expr) {
+        let value = self.expr(syntax);
+        self.strays.push(value);
     }
 
     fn node(&self, kind: Kind, ty: Ty) -> Expr {

@@ -191,7 +191,7 @@ impl Infer<'_> {
             let cause = format!("a macro, an item or a `#[cfg]` may change what `{name}` means");
             self.unsupported(cause, "give the variable a name of its own")
         } else {
-            self.node(Kind::Local(id), self.bindings[id].ty.clone())
+            self.placed(self.node(Kind::Local(id), self.bindings[id].ty.clone()), name.span())
         })
     }
 

@@ -106,6 +106,18 @@ impl Crate<'_> {
         self.way_to(id).for_each(|step| _ = self.is_enabled(step));
     }
 
+    /// Whether `#[accel::kernels]` is on the function, or on an `impl`, trait or module around it.
+    pub fn is_annotated(&self, id: ItemId) -> bool {
+        self.way_to(id).any(|step| {
+            self.with_item(step, |file, item| {
+                item.attributes.iter().any(|tokens| {
+                    let path = file.text_of(tokens).split('(').next().unwrap_or_default();
+                    path.rsplit(':').next().map(str::trim) == Some("kernels")
+                })
+            })
+        })
+    }
+
     /// Whether an `impl` is of a trait, judged without parsing it.
     pub fn is_trait_impl(&self, id: ItemId) -> bool {
         self.with_item(id, |file, item| {

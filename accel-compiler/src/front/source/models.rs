@@ -28,7 +28,7 @@ macro_rules! model {
     };
 }
 
-static MODELS: [Model; 6] = [
+static MODELS: [Model; 7] = [
     model!(
         "std",
         [],
@@ -39,6 +39,7 @@ static MODELS: [Model; 6] = [
         "std/slices",
         "std/iterators"
     ),
+    model!("accel", [""], "accel"),
     model!("num_traits", ["0.2."], "num_traits"),
     model!("num_complex", ["0.4."], "num_complex"),
     model!("glam", ["0.30."], except "0.30.0", except "0.30.1", "glam/vectors", "glam/matrices"),

@@ -1,0 +1,156 @@
+//! The statements that start a function's frame, end its variables, and bring arrays back to the host.
+
+use super::mentions::{Mentions, Scan};
+use super::{Editor, local};
+use crate::front::marks;
+use crate::front::tree::{BindingId, Declared};
+use crate::front::uses::{Access, MOST_PARAMETERS, Place, Places, is_shared_slice, name_hash};
+use crate::location::{NodeId, Position};
+use proc_macro2::{Literal, TokenStream};
+use quote::{ToTokens, quote};
+use std::collections::BTreeSet;
+
+pub fn frame() -> syn::Ident {
+    local("frame")
+}
+
+/// What the function does with a parameter.
+#[derive(Clone, Copy, Default)]
+pub struct Parameter {
+    /// Whether it stands for the caller's variable all through.
+    pub is_followed: bool,
+    pub is_kept_off_the_host: bool,
+}
+
+/// Takes the caller's offer. A parameter that is not followed goes back to the host at once.
+pub fn prologue(
+    signature: &syn::Signature,
+    block: &syn::Block,
+    runtime: &TokenStream,
+    parameter: impl Fn(usize) -> Parameter,
+) -> TokenStream {
+    let (frame, hash, words) =
+        (frame(), name_hash(&signature.ident), marks::words(block.to_token_stream()));
+    let (mut first, mut then) = (TokenStream::new(), TokenStream::new());
+    let is_plain =
+        |input: &&syn::FnArg| !matches!(input, syn::FnArg::Typed(typed) if !typed.attrs.is_empty());
+    for (position, input) in
+        signature.inputs.iter().take(MOST_PARAMETERS).take_while(is_plain).enumerate()
+    {
+        let (number, own) = (Literal::usize_unsuffixed(position), parameter(position));
+        let (name, is_mutable) = match input {
+            syn::FnArg::Receiver(receiver)
+                if let syn::ReceiverKind::Reference(_, _, mutable) = &receiver.kind =>
+            {
+                (Some(receiver.self_token.to_token_stream()), mutable.is_some())
+            }
+            syn::FnArg::Typed(typed) if let Some(ty) = crate::front::uses::reference(&typed.ty) => {
+                (
+                    if let syn::Pat::Ident(name) = &*typed.pat {
+                        name.by_ref.is_none().then(|| name.ident.to_token_stream())
+                    } else {
+                        None
+                    },
+                    ty.mutability.is_some(),
+                )
+            }
+            _ => continue,
+        };
+        let name = name.filter(|name| {
+            words.iter().any(|word| *word == name.to_string().trim_start_matches("r#"))
+        });
+        match (is_shared_slice(input), name) {
+            (Some(pattern), Some(name)) => {
+                let (keyword, is_used) =
+                    (pattern.mutability.is_none().then(|| quote!(let)), !own.is_kept_off_the_host);
+                first.extend(
+                    quote!(#keyword #name = unsafe { #frame.freeze(&[#number], #name, #is_used) };),
+                );
+            }
+            (_, Some(name)) if is_mutable => first.extend(quote!(#frame.expose(&mut *#name);)),
+            _ => {}
+        }
+        then.extend((!own.is_followed).then(|| quote!(#frame.disown(&[#number]);)));
+    }
+    quote!(let #frame = #runtime::Frame::enter(#hash); #first #then)
+}
+
+impl Editor<'_> {
+    pub(super) fn parameter(&self, position: usize) -> Parameter {
+        let owner =
+            self.uses.owners.iter().find(|(_, owner)| usize::from(owner.number) == position);
+        let id = owner.map(|(&id, _)| id).filter(|&id| !self.body.bindings[id].mutable);
+        Parameter {
+            is_followed: id.is_some(),
+            is_kept_off_the_host: id.is_some_and(|id| !self.on_host.contains(&id)),
+        }
+    }
+
+    pub(super) fn scan(&self, code: &impl ToTokens, covered: &BTreeSet<Position>) -> Mentions {
+        let mut scan =
+            Scan { uses: self.uses, body: self.body, covered, found: Mentions::default() };
+        scan.tokens(code.to_token_stream());
+        scan.found.add_borrowers(self.uses, |_| false);
+        scan.found
+    }
+
+    pub(super) fn place_name(&self, place: &Place) -> TokenStream {
+        let numbers = [self.uses.owners[&place.variable].number.into()]
+            .into_iter()
+            .chain(place.fields.iter().copied());
+        let numbers = numbers.map(Literal::usize_unsuffixed);
+        quote!(&[#(#numbers),*])
+    }
+
+    pub(super) fn place_names<'a>(
+        &self,
+        places: impl IntoIterator<Item = &'a Place>,
+    ) -> TokenStream {
+        let names = places.into_iter().map(|place| self.place_name(place));
+        quote!(&[#(#names),*])
+    }
+
+    /// What must run before host code with these mentions.
+    pub(super) fn bring_back(&mut self, mentions: &Mentions) -> TokenStream {
+        self.on_host.extend(mentions.places.keys().map(|place| place.variable));
+        self.bring_back_for_fallback(mentions)
+    }
+
+    pub(super) fn bring_back_for_fallback(&self, mentions: &Mentions) -> TokenStream {
+        let calls = [(Access::Read, quote!(lend)), (Access::Write, quote!(release))].map(
+            |(access, method)| {
+                let places: Places = mentions
+                    .places
+                    .iter()
+                    .filter(|(_, own)| **own == access)
+                    .map(|(place, _)| place.clone())
+                    .collect();
+                let (frame, names) = (frame(), self.place_names(&places));
+                (self.has_frame && !places.is_empty()).then(|| quote!(#frame.#method(#names);))
+            },
+        );
+        quote!(#(#calls)*)
+    }
+
+    /// The owners that a `let` declares, or the parameters that are passed by value.
+    pub(super) fn owners_after(&self, node: Option<NodeId>) -> impl Iterator<Item = BindingId> {
+        self.uses
+            .owners
+            .iter()
+            .filter(move |(id, owner)| match self.body.bindings[**id].declared {
+                Declared::Let(own) => own == node,
+                _ => node.is_none() && owner.is_dead_at_end,
+            })
+            .map(|(&id, _)| id)
+    }
+
+    pub(super) fn scopes(&self, node: Option<NodeId>) -> TokenStream {
+        let scope = |variable: BindingId| {
+            let (frame, guard, is_dead) =
+                (frame(), local("scope"), self.uses.owners[&variable].is_dead_at_end);
+            let place = self.place_name(&Place { variable, fields: Vec::new() });
+            quote!(let #guard = #frame.scope(#place, #is_dead);)
+        };
+        self.owners_after(node).filter(|_| self.has_frame).map(scope).collect()
+    }
+}

@@ -1,0 +1,52 @@
+//! What a type says about where its arrays lie.
+
+use super::VecOf;
+use crate::front::Function;
+use crate::front::types::{Head, Ty};
+
+/// No type is this deep unless it holds itself.
+const DEEPEST: usize = 12;
+
+pub fn may_hold_arrays(ty: &Ty) -> bool {
+    ty.is_sequence()
+        || ty.is_pointer()
+        || matches!(ty.head, Head::Struct(_))
+        || ty.head == Head::Tuple && ty.arguments.iter().any(may_hold_arrays)
+}
+
+pub fn vec_of(ty: &Ty) -> Option<VecOf> {
+    (ty.head == Head::Vec)
+        .then(|| if ty.inner().scalar().is_some() { VecOf::Scalars } else { VecOf::Other })
+}
+
+/// Whether `test` holds for one of the types that lie in a value's own bytes, or may hold.
+fn any_inline(function: &Function, ty: &Ty, depth: usize, test: &dyn Fn(&Ty) -> bool) -> bool {
+    let inner = |ty: &Ty| any_inline(function, ty, depth + 1, test);
+    match ty.head {
+        _ if depth > DEEPEST || function.program.is_exhausted() || test(ty) => true,
+        Head::Array => inner(ty.inner()),
+        _ => function.program.parts(ty).is_some_and(|parts| parts.iter().any(inner)),
+    }
+}
+
+/// Whether a value is numbers alone, so that a copy of its bytes is a copy of it. A type parameter
+/// alone counts, since kernels write it only where it is a scalar.
+pub fn is_plain(function: &Function, ty: &Ty) -> bool {
+    let is_other = |part: &Ty| match part.head {
+        Head::Scalar(_) => part.is_parameter,
+        Head::Array => false,
+        _ => function.program.parts(part).is_none(),
+    };
+    ty.scalar().is_some() || !any_inline(function, ty, 0, &is_other)
+}
+
+/// Whether moving a value, or sharing it, does so to arrays that kernels can use.
+pub fn has_inline_array(function: &Function, ty: &Ty) -> bool {
+    any_inline(function, ty, 0, &|part| matches!(part.head, Head::Array | Head::Slice))
+}
+
+/// Whether it is a mutable reference to something that holds references, which it can replace.
+pub fn has_inner_reference(function: &Function, ty: &Ty) -> bool {
+    ty.head == (Head::Ref { mutable: true })
+        && any_inline(function, ty.inner(), 0, &|part| matches!(part.head, Head::Ref { .. }))
+}

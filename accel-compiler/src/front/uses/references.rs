@@ -1,0 +1,254 @@
+//! Expressions that only make references, and the `let`s, assignments and swaps that store them.
+
+use super::walk::{Walk, may_borrow};
+use super::{Access, Place, Places, StepKind, Touch, below, kinds};
+use crate::front::tree::{BindingId, Declared, Expr, Kind, Pattern};
+use crate::front::types::Head;
+use crate::location::Position;
+
+/// What a value may point to.
+pub enum Target {
+    One(Places),
+    Tuple(Vec<Target>),
+    /// It is no reference to anything that is tracked, or its mentions have been recorded in full.
+    Other,
+}
+
+impl Target {
+    fn or(self, other: Self) -> Option<Self> {
+        Some(match (self, other) {
+            (Self::One(a), Self::One(b)) => Self::One(&a | &b),
+            (Self::Tuple(a), Self::Tuple(b)) => {
+                Self::Tuple(a.into_iter().zip(b).map(|(a, b)| a.or(b)).collect::<Option<_>>()?)
+            }
+            (Self::Other, Self::Other) => Self::Other,
+            _ => return None,
+        })
+    }
+}
+
+impl Walk<'_> {
+    /// Walks `expr` as any value. The mentions in `made` move nothing if the references are followed.
+    pub fn target(&mut self, expr: &Expr, made: &mut Vec<Position>) -> Target {
+        let (ty, known) = (self.ty(expr), made.len());
+        let found = match (&*expr.kind, &ty.head) {
+            (Kind::Borrow(_) | Kind::Local(_), &Head::Ref { mutable }) => {
+                let (place, is_copy) = if let Kind::Borrow(place) = &*expr.kind {
+                    (place, false)
+                } else {
+                    (expr, true)
+                };
+                self.place(place).and_then(|mut found| {
+                    // Through a reference to a reference, that could be pointed elsewhere.
+                    let is_double = !is_copy && self.ty(place).is_pointer() && mutable;
+                    found.is_bare &= !is_copy;
+                    self.record(
+                        &found,
+                        &self.ty(place),
+                        if mutable { Access::Write } else { Access::Read },
+                    );
+                    (!found.is_in_item && !is_double && !found.places.is_empty()).then_some(())?;
+                    made.push(found.position?);
+                    Some(Target::One(found.places))
+                })
+            }
+            (Kind::Record(parts), Head::Tuple) => {
+                Some(Target::Tuple(parts.iter().map(|(_, part)| self.target(part, made)).collect()))
+            }
+            (Kind::Block(statements, Some(tail)), _) => {
+                statements.iter().for_each(|statement| self.statement(statement));
+                Some(self.target(tail, made))
+            }
+            (Kind::If(condition, then, Some(otherwise)), _) => {
+                self.value(condition);
+                self.target(then, made).or(self.target(otherwise, made))
+            }
+            (Kind::Match(subject, arms), _) => {
+                self.matched(subject, arms.iter().map(|arm| &arm.pattern));
+                arms.iter().flat_map(|arm| &arm.guard).for_each(|guard| self.value(guard));
+                let all: Vec<_> =
+                    arms.iter().map(|arm| Some(self.target(&arm.body, made))).collect();
+                all.into_iter().reduce(|a, b| a?.or(b?)).flatten()
+            }
+            (Kind::Call(instance, _, arguments), _)
+                if let Some(name) = self.std_name(instance)
+                    && matches!(&*name.replace("_mut", ""), "as_slice" | "split_at") =>
+            {
+                arguments[1..].iter().for_each(|argument| self.value(argument));
+                match self.target(&arguments[0], made) {
+                    Target::One(places) if ty.head == Head::Tuple => {
+                        Some(Target::Tuple(vec![Target::One(places.clone()), Target::One(places)]))
+                    }
+                    whole => Some(whole),
+                }
+            }
+            _ => {
+                self.value(expr);
+                None
+            }
+        };
+        found.unwrap_or_else(|| {
+            made.truncate(known);
+            Target::Other
+        })
+    }
+
+    /// Lists the variables that the pattern binds to references. False if one cannot be an alias.
+    fn distribute(
+        &self,
+        pattern: &Pattern,
+        target: &Target,
+        bound: &mut Vec<(BindingId, Places)>,
+    ) -> bool {
+        match (pattern, target) {
+            (Pattern::Ignore, _) | (_, Target::Other) => true,
+            (&Pattern::Bind { binding, by_reference: false }, Target::One(places)) => {
+                bound.push((binding, places.clone()));
+                true
+            }
+            (Pattern::Record(parts), Target::Tuple(targets)) => parts
+                .iter()
+                .all(|(field, part)| self.distribute(part, &targets[field.position], bound)),
+            // As in `let Self { u, next, .. } = self`.
+            (Pattern::Deref(inner), Target::One(places))
+                if let Pattern::Record(parts) = &**inner =>
+            {
+                parts.iter().all(|(field, part)| match *part {
+                    Pattern::Bind { binding, by_reference: true } => {
+                        bound.push((binding, below(places.clone(), field.position)));
+                        true
+                    }
+                    _ => matches!(part, Pattern::Ignore),
+                })
+            }
+            _ => false,
+        }
+    }
+
+    fn make_aliases(&mut self, bound: Vec<(BindingId, Places)>, made: &[Position]) {
+        bound
+            .into_iter()
+            .for_each(|(id, places)| self.uses.aliases.entry(id).or_default().extend(places));
+        for position in made {
+            if let Some(mention) = self.uses.mentions.get_mut(position) {
+                (mention.access, mention.items) = (Access::None, None);
+            }
+        }
+    }
+
+    pub fn declaration(&mut self, pattern: &Pattern, value: &Expr) {
+        if may_borrow(pattern) && !self.ty(value).is_pointer() {
+            return self.matched(value, [pattern].into_iter());
+        }
+        let (mut made, mut bound) = (Vec::new(), Vec::new());
+        let target = self.target(value, &mut made);
+        let is_fit = |&(id, _): &(BindingId, _)| {
+            !self.spoiled.contains(&id)
+                && matches!(self.function.body.bindings[id].declared, Declared::Let(_))
+        };
+        if self.distribute(pattern, &target, &mut bound) && bound.iter().all(is_fit) {
+            self.make_aliases(bound, &made);
+        }
+    }
+
+    fn alias(&self, place: &Expr) -> Option<BindingId> {
+        let Kind::Local(variable) = *place.kind else { return None };
+        self.uses.aliases.contains_key(&variable).then_some(variable)
+    }
+
+    pub fn assignment(&mut self, whole: &Expr, place: &Expr, value: &Expr) {
+        if let (Kind::Record(places), Kind::Record(values)) = (&*place.kind, &*value.kind)
+            && let ([(_, a), (_, b)], [(_, c), (_, d)]) = (&**places, &**values)
+            && let [Kind::Local(w), Kind::Local(x), Kind::Local(y), Kind::Local(z)] =
+                [a, b, c, d].map(|part| &*part.kind)
+            && (w, x) == (z, y)
+        {
+            let values = [c, d].map(|part| self.position(part));
+            let is_aliases = self.exchange(whole, a, b, &values);
+            return [c, d].into_iter().for_each(|part| {
+                if is_aliases {
+                    self.used(part, Access::None);
+                } else {
+                    self.value(part)
+                }
+            });
+        }
+        if let Some(alias) = self.alias(place) {
+            let mut made = Vec::new();
+            let Target::One(places) = self.target(value, &mut made) else {
+                return drop(self.used(place, Access::Write));
+            };
+            self.used(place, Access::None);
+            return self.make_aliases(vec![(alias, places)], &made);
+        }
+        self.value(value);
+        self.assigned(whole, place, true);
+    }
+
+    fn assigned(&mut self, whole: &Expr, place: &Expr, is_all: bool) {
+        match &*place.kind {
+            Kind::Record(parts) => {
+                return parts.iter().for_each(|(_, part)| self.assigned(whole, part, false));
+            }
+            Kind::Array(parts) => {
+                return parts.iter().for_each(|part| self.assigned(whole, part, false));
+            }
+            _ => {}
+        }
+        let Some(found) = self.used(place, Access::Write).filter(|_| is_all) else { return };
+        match (&found.indexed, only(&found.places)) {
+            (None, Some(owner)) if self.ty(place).head == Head::Vec => {
+                self.step(whole, StepKind::Replace(owner), [found.position])
+            }
+            (Some((item, false)), _) if item.scalar().is_some() => {
+                let mention =
+                    found.position.and_then(|position| self.uses.mentions.get_mut(&position));
+                mention
+                    .and_then(|mention| mention.items.as_mut())
+                    .into_iter()
+                    .for_each(|items| items.touch = Touch::Overwrite);
+            }
+            _ => {}
+        }
+    }
+
+    pub fn swap(&mut self, whole: &Expr, a: &Expr, b: &Expr) {
+        let [a, b] = [a, b].map(|reference| match (&*reference.kind, self.ty(reference)) {
+            (Kind::Borrow(place), _) => place.clone(),
+            (_, ty) => Expr {
+                ty: ty.arguments.first().unwrap_or(&ty).clone(),
+                kind: Kind::Deref(reference.clone()).into(),
+                at: reference.at.clone(),
+            },
+        });
+        self.exchange(whole, &a, &b, &[]);
+    }
+
+    /// True if both are aliases, which may then point to what either did.
+    fn exchange(&mut self, whole: &Expr, a: &Expr, b: &Expr, also: &[Option<Position>]) -> bool {
+        if let Some((first, second)) = self.alias(a).zip(self.alias(b)) {
+            let both = &self.uses.of_variable(first) | &self.uses.of_variable(second);
+            self.make_aliases(vec![(first, both.clone()), (second, both)], &[]);
+            [a, b].into_iter().for_each(|side| drop(self.used(side, Access::None)));
+            return true;
+        }
+        let [first, second] = [a, b]
+            .map(|side| self.used(side, Access::Write).filter(|found| found.indexed.is_none()));
+        if let Some((first, second)) =
+            first.zip(second).filter(|_| !kinds::has_inline_array(self.function, &self.ty(a)))
+            && let Some((x, y)) = only(&first.places).zip(only(&second.places))
+            && kinds::may_hold_arrays(&self.ty(a))
+        {
+            self.step(
+                whole,
+                StepKind::Swap(x, y),
+                [first.position, second.position].into_iter().chain(also.iter().copied()),
+            );
+        }
+        false
+    }
+}
+
+fn only(places: &Places) -> Option<Place> {
+    places.first().filter(|_| places.len() == 1).cloned()
+}

@@ -1,0 +1,292 @@
+//! One pass over the typed body, which records each mention.
+
+use super::{Access, Items, Owner, Places, Step, StepKind, Touch, Use, Uses, below, kinds};
+use crate::front::Function;
+use crate::front::tree::{BindingId, Builtin, Expr, Kind, Pattern, Statement};
+use crate::front::types::{Head, Ty};
+use crate::location::Position;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
+
+pub struct Walk<'f> {
+    pub function: &'f Function<'f>,
+    pub uses: Uses,
+    /// The variables that can be no aliases.
+    pub spoiled: BTreeSet<BindingId>,
+    /// How many calls have been met that may run the user's code.
+    pub calls: usize,
+    positions: HashMap<*const Kind, Position>,
+    seen: HashSet<Position>,
+}
+
+/// A place expression that starts at a variable.
+pub struct Reached {
+    pub variable: BindingId,
+    pub position: Option<Position>,
+    pub places: Places,
+    /// Whether it is the variable itself.
+    pub is_bare: bool,
+    /// Whether the way leads through a shared reference.
+    pub is_shared: bool,
+    /// The items of the first sequence that is indexed, and whether that is by a range.
+    pub indexed: Option<(Ty, bool)>,
+    /// Whether it is inside one item.
+    pub is_in_item: bool,
+}
+
+impl<'f> Walk<'f> {
+    pub fn new(function: &'f Function<'f>, owners: BTreeMap<BindingId, Owner>) -> Self {
+        let positions =
+            function.body.positions.iter().map(|(kind, at)| (Rc::as_ptr(kind), *at)).collect();
+        Self {
+            function,
+            uses: Uses { owners, ..Uses::default() },
+            spoiled: BTreeSet::new(),
+            calls: 0,
+            positions,
+            seen: HashSet::new(),
+        }
+    }
+
+    pub fn round(&mut self) {
+        let body = &self.function.body;
+        self.seen.clear();
+        self.uses.steps.clear();
+        // A declaration is no use.
+        let declared = |(variable, binding): (_, &crate::front::tree::Binding)| {
+            (
+                binding.name.span().into(),
+                Use { variable, places: Places::new(), access: Access::None, items: None },
+            )
+        };
+        self.uses.mentions = body
+            .bindings
+            .iter()
+            .filter(|(_, binding)| binding.declared != crate::front::tree::Declared::Doubtful)
+            .map(declared)
+            .collect();
+        [&body.value].into_iter().chain(&body.strays).for_each(|expr| self.value(expr));
+    }
+
+    pub fn ty(&self, expr: &Expr) -> Ty {
+        self.function.body.types.solved(&expr.ty)
+    }
+
+    pub fn position(&self, expr: &Expr) -> Option<Position> {
+        self.positions.get(&Rc::as_ptr(&expr.kind)).copied()
+    }
+
+    pub fn step(
+        &mut self,
+        expr: &Expr,
+        kind: StepKind,
+        covers: impl IntoIterator<Item = Option<Position>>,
+    ) {
+        let covers = covers.into_iter().flatten().collect();
+        self.uses.steps.extend(self.position(expr).map(|at| (at, Step { kind, covers })));
+    }
+
+    /// Walks all of `expr` but its variable, which is for the caller to record.
+    pub fn place(&mut self, expr: &Expr) -> Option<Reached> {
+        match &*expr.kind {
+            &Kind::Local(variable) => Some(Reached {
+                variable,
+                position: self.position(expr),
+                places: self.uses.of_variable(variable),
+                is_bare: true,
+                is_shared: false,
+                indexed: None,
+                is_in_item: false,
+            }),
+            Kind::Operand(_, inner, _) => self.place(inner),
+            Kind::Deref(pointer) => {
+                let is_shared = self.ty(pointer).head == Head::Ref { mutable: false };
+                let (found, is_bare) = match &*pointer.kind {
+                    Kind::Borrow(inner) => {
+                        let found = self.place(inner)?;
+                        let is_bare = found.is_bare;
+                        (found, is_bare)
+                    }
+                    _ => (self.place(pointer)?, false),
+                };
+                Some(Reached { is_bare, is_shared: found.is_shared || is_shared, ..found })
+            }
+            Kind::Field(base, field) => {
+                let found = self.place(base)?;
+                let places = if found.indexed.is_some() {
+                    found.places
+                } else {
+                    below(found.places, field.position)
+                };
+                Some(Reached { places, is_bare: false, ..found })
+            }
+            Kind::Index { base, index, .. } => {
+                self.value(index);
+                let (found, is_range) = (self.place(base)?, self.ty(index).is_iterator());
+                let indexed = found
+                    .indexed
+                    .or_else(|| Some((self.ty(base).arguments.first()?.clone(), is_range)));
+                Some(Reached {
+                    indexed,
+                    is_bare: false,
+                    is_in_item: found.is_in_item || !is_range,
+                    ..found
+                })
+            }
+            _ => {
+                self.operation(expr);
+                None
+            }
+        }
+    }
+
+    /// `ty` is that of the whole place.
+    pub fn record(&mut self, found: &Reached, ty: &Ty, access: Access) {
+        if found.is_bare
+            && access == Access::Write
+            && self.function.body.bindings[found.variable].mutable
+            && ty.is_pointer()
+        {
+            self.spoiled.insert(found.variable);
+        }
+        let Some(position) = found.position else { return };
+        let access = if found.is_shared { access.min(Access::Read) } else { access };
+        let items = found.indexed.as_ref().and_then(|(item, is_range)| {
+            // A write could move the rows that an item owns.
+            let touch = match access {
+                Access::None => return None,
+                Access::Read => Touch::Read,
+                Access::Write => (ty.scalar().is_some() || kinds::is_plain(self.function, item))
+                    .then_some(Touch::Update)?,
+            };
+            Some(Items { is_range: *is_range, touch })
+        });
+        let is_field =
+            found.indexed.is_none() && found.places.iter().all(|place| !place.fields.is_empty());
+        let is_number = is_field && ty.scalar().is_some() && self.function.unchosen.is_none();
+        let places = if is_number { Places::new() } else { found.places.clone() };
+        if self.seen.insert(position) {
+            self.uses
+                .mentions
+                .insert(position, Use { variable: found.variable, places, access, items });
+        } else {
+            self.uses.mentions.remove(&position);
+        }
+    }
+
+    pub fn used(&mut self, expr: &Expr, access: Access) -> Option<Reached> {
+        let found = self.place(expr)?;
+        self.record(&found, &self.ty(expr), access);
+        Some(found)
+    }
+
+    /// A place is copied, moved or reborrowed.
+    pub fn value(&mut self, expr: &Expr) {
+        let Some(found) = self.place(expr) else { return };
+        let ty = self.ty(expr);
+        let is_copied =
+            ty.head == Head::Ref { mutable: false } || kinds::is_plain(self.function, &ty);
+        let is_bare = found.is_bare && !ty.is_pointer();
+        self.record(
+            &Reached { is_bare, ..found },
+            &ty,
+            if is_copied { Access::Read } else { Access::Write },
+        );
+    }
+
+    pub fn matched<'p>(&mut self, subject: &Expr, mut patterns: impl Iterator<Item = &'p Pattern>) {
+        if patterns.any(may_borrow) {
+            self.used(subject, Access::Write);
+        } else {
+            self.value(subject);
+        }
+    }
+
+    pub fn statement(&mut self, statement: &Statement) {
+        match statement {
+            Statement::Expr(expr) => self.value(expr),
+            Statement::Let { pattern, value, otherwise } => {
+                value.iter().for_each(|value| self.declaration(pattern, value));
+                otherwise.iter().for_each(|otherwise| self.value(otherwise));
+            }
+        }
+    }
+
+    /// Anything that is no place.
+    fn operation(&mut self, expr: &Expr) {
+        let parts: Vec<&Expr> = match &*expr.kind {
+            Kind::Borrow(place) => {
+                let is_mutable = self.ty(expr).head == Head::Ref { mutable: true };
+                return drop(
+                    self.used(place, if is_mutable { Access::Write } else { Access::Read }),
+                );
+            }
+            Kind::Assign(target, value) => return self.assignment(expr, target, value),
+            Kind::Update(_, target, value) => {
+                self.used(target, Access::Write);
+                vec![value]
+            }
+            Kind::Builtin(Builtin::Length, arguments)
+                if let [only] = &**arguments
+                    && let Kind::Borrow(place) = &*only.kind =>
+            {
+                return drop(self.used(place, Access::None));
+            }
+            Kind::Builtin(Builtin::Swap, arguments) if let [a, b] = &**arguments => {
+                return self.swap(expr, a, b);
+            }
+            Kind::Call(instance, _, arguments) => return self.call(expr, instance, arguments),
+            Kind::Invoke(callee, arguments) => {
+                self.calls += 1;
+                arguments.iter().chain([callee]).collect()
+            }
+            Kind::Unsupported(_) => return self.calls += 1,
+            Kind::Block(statements, tail) => {
+                statements.iter().for_each(|statement| self.statement(statement));
+                tail.iter().collect()
+            }
+            Kind::Matches(pattern, subject) => return self.matched(subject, [pattern].into_iter()),
+            Kind::Match(subject, arms) => {
+                self.matched(subject, arms.iter().map(|arm| &arm.pattern));
+                arms.iter().flat_map(|arm| arm.guard.iter().chain([&arm.body])).collect()
+            }
+            Kind::Negate(a)
+            | Kind::Not(a)
+            | Kind::Cast(a)
+            | Kind::Repeat(a)
+            | Kind::Variant(_, a)
+            | Kind::Labelled(_, a)
+            | Kind::Loop(_, _, a) => vec![a],
+            Kind::Binary(_, a, b) | Kind::Compare(_, a, b) | Kind::And(a, b) | Kind::Or(a, b) => {
+                vec![a, b]
+            }
+            Kind::Record(parts) => parts.iter().map(|(_, part)| part).collect(),
+            Kind::Array(parts) | Kind::Builtin(_, parts) => parts.iter().collect(),
+            Kind::Range { start, end, .. } => start.iter().chain(end).collect(),
+            Kind::If(condition, then, otherwise) => {
+                [condition, then].into_iter().chain(otherwise).collect()
+            }
+            Kind::Closure(closure) => vec![&closure.body],
+            Kind::For(each) => vec![&each.iterable, &each.body],
+            Kind::Break(_, value) | Kind::Return(value) => value.iter().collect(),
+            _ => Vec::new(),
+        };
+        parts.into_iter().for_each(|part| self.value(part));
+    }
+}
+
+/// Whether a pattern may bind a mutable reference into its subject.
+pub fn may_borrow(pattern: &Pattern) -> bool {
+    match pattern {
+        Pattern::Bind { by_reference, .. } => *by_reference,
+        Pattern::Unsupported(_) => true,
+        Pattern::Deref(inner) | Pattern::Some(inner) | Pattern::Variant(_, inner) => {
+            may_borrow(inner)
+        }
+        Pattern::Record(parts) => parts.iter().any(|(_, part)| may_borrow(part)),
+        Pattern::Array(parts) | Pattern::Slice(parts) | Pattern::Either(parts) => {
+            parts.iter().any(may_borrow)
+        }
+        _ => false,
+    }
+}

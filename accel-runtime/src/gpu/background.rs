@@ -1,0 +1,46 @@
+//! Opens the device and compiles shaders on a thread of their own, while the CPU goes on working.
+
+use std::sync::{Mutex, Once};
+use std::thread::JoinHandle;
+
+use crate::job::Job;
+use crate::{exit, lock};
+
+static WORKER: Mutex<Option<JoinHandle<()>>> = Mutex::new(None);
+
+/// A process that exits while a driver is starting may crash in the driver's exit handlers.
+/// Those run before ours, but after the destructors of the exiting thread's locals.
+struct Patience;
+
+impl Drop for Patience {
+    fn drop(&mut self) {
+        join();
+    }
+}
+
+thread_local!(static PATIENCE: Patience = const { Patience });
+
+extern "C" fn join() {
+    let worker = lock(&WORKER).take();
+    drop(worker.map(JoinHandle::join));
+}
+
+/// Starts on what the job needs, unless something else is being prepared.
+pub(crate) fn prepare(job: &Job) {
+    static HANDLER: Once = Once::new();
+    let mut worker = lock(&WORKER);
+    if worker.as_ref().is_some_and(|worker| !worker.is_finished())
+        || PATIENCE.try_with(|_| ()).is_err()
+    {
+        return;
+    }
+    HANDLER.call_once(|| exit::at_exit(join));
+    let job = job.clone();
+    // Failures are remembered, and reported by the launch that meets them.
+    let work = move || {
+        if super::adapters::chosen().is_ok() {
+            drop(super::hardware().and_then(|gpu| gpu.program(&job)));
+        }
+    };
+    *worker = std::thread::Builder::new().name("accel".to_owned()).spawn(work).ok();
+}

@@ -1,0 +1,159 @@
+//! Runs a job on buffers that are ready, in pieces that no watchdog will end.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use super::interface::{INDEX_LIMIT, Phase, StatusHead};
+use super::pipeline::Pipeline;
+use super::{DeviceKind, Engine, Gpu, Lease};
+use crate::cpu::Split;
+use crate::descriptor::Shader;
+use crate::job::Job;
+use crate::profile;
+use crate::reason::Reason;
+
+/// Operations in one submission: a few tenths of a second on a slow adapter of each kind, against
+/// a watchdog of 2 s.
+const DISCRETE_PIECE: f32 = 2e11;
+const OTHER_PIECE: f32 = 2e10;
+/// Consumer GPUs are this much slower in `f64`.
+const F64_FACTOR: f32 = 8.0;
+/// For loops whose length depends on data, until they have been timed.
+const GUESS_FACTOR: f32 = 256.0;
+const PIECE_SECONDS: f32 = 0.1;
+/// Fewer iterations would leave a GPU partly idle, and take no less time.
+const SMALLEST_PIECE: f32 = 32768.0;
+
+/// An array's buffer, and what is added to its indices.
+pub(super) struct Binding {
+    pub buffer: Arc<Lease>,
+    pub offset: u32,
+}
+
+/// A job's shader, ready to run.
+#[derive(Clone, Copy)]
+pub(super) struct Program {
+    pub shader: &'static Shader,
+    pub pipeline: &'static Pipeline,
+    /// Whether the shader may say that the adapter got it wrong.
+    pub has_canary: bool,
+}
+
+impl Program {
+    /// Whether a run may have to be undone so that rayon can take over.
+    pub fn may_be_doubted(self) -> bool {
+        self.has_canary || self.shader.guards_bits
+    }
+
+    pub fn is_awaited(self, job: &Job) -> bool {
+        job.variant.can_fault || job.kernel.reductions > 0 || self.may_be_doubted()
+    }
+}
+
+impl Gpu {
+    pub(super) fn program(&self, job: &Job) -> Result<Program, Reason> {
+        let shader = job.variant.gpu.as_ref().map_err(|&reason| Reason::Compiler(reason))?;
+        if shader.guards_bits && self.float_controls.is_none() {
+            return Err(Reason::Inexact);
+        }
+        Ok(Program {
+            shader,
+            pipeline: self.pipeline(job, shader)?,
+            has_canary: self.cuts_loops_short && shader.has_loops,
+        })
+    }
+
+    /// A reduction's pieces follow from its size alone, since they decide the order of a sum.
+    fn pieces(&self, job: &Job, shader: &Shader) -> u64 {
+        let most =
+            if self.info.kind == DeviceKind::Discrete { DISCRETE_PIECE } else { OTHER_PIECE };
+        let assumed = job.work / most * if shader.needs_f64 { F64_FACTOR } else { 1.0 };
+        let by_time = match f32::from_bits(job.state.slowest_rate.load(Relaxed)) {
+            _ if !job.kernel.is_work_guessed => assumed,
+            rate if rate > 0.0 && job.kernel.reductions == 0 => job.work * rate / PIECE_SECONDS,
+            _ => assumed * GUESS_FACTOR,
+        };
+        let iterations = job.iterations();
+        by_time
+            .min(iterations / SMALLEST_PIECE)
+            .max(iterations / (INDEX_LIMIT as f32 * 0.6))
+            .ceil()
+            .max(1.0) as u64
+    }
+
+    /// Gives the totals, or `None` after a fault. `meanwhile` is called once, while the device works.
+    pub(super) fn dispatch(
+        &self,
+        engine: &mut Engine,
+        job: &Job,
+        program: Program,
+        bindings: &[Binding],
+        meanwhile: impl FnOnce(&mut Engine) -> Result<(), Reason>,
+    ) -> Result<Option<Vec<u64>>, Reason> {
+        let split =
+            Split::new(job.launch.starts(), job.launch.extents(), self.pieces(job, program.shader));
+        let (pieces, offsets): (_, Vec<_>) =
+            (split.tasks(), bindings.iter().map(|binding| binding.offset).collect());
+        let bind_group = self.bind_group(
+            program.pipeline,
+            &engine.queue.params_buffer,
+            bindings.iter().map(|binding| &*binding.buffer),
+        );
+        let is_timed = pieces > 1 && job.kernel.is_work_guessed;
+        let (mut totals, mut slowest, mut meanwhile) = (None::<Vec<u64>>, 0f32, Some(meanwhile));
+        for index in 0..pieces {
+            let phase = Phase::first(
+                job,
+                &split.task(index),
+                &offsets,
+                program.shader,
+                self.cuts_loops_short,
+            )?;
+            let start = is_timed.then(Instant::now);
+            engine.queue.dispatch(&self.device, program.pipeline, bind_group.clone(), &phase)?;
+            if job.kernel.reductions > 0 {
+                engine.queue.dispatch(
+                    &self.device,
+                    program.pipeline,
+                    bind_group.clone(),
+                    &phase.into_second(),
+                )?;
+            }
+            let is_awaited = program.is_awaited(job) || is_timed;
+            if !is_awaited {
+                engine.queue.submit_if_due(&self.device, job.work)?;
+            }
+            // Whatever that gives, a flag must not stay up for the next launch.
+            let other_work =
+                meanwhile.take_if(|_| index + 1 == pieces).map_or(Ok(()), |work| work(engine));
+            let head = if is_awaited { self.await_status(engine)? } else { StatusHead::CLEAR };
+            other_work?;
+            if head.is_inexact() {
+                return Err(Reason::Inexact);
+            }
+            if head.is_fault() {
+                // Only a run on rayon can tell the adapter's fault from the program's.
+                return if program.has_canary { Err(Reason::LoopCutShort) } else { Ok(None) };
+            }
+            slowest = slowest.max(start.map_or(0.0, |start| start.elapsed().as_secs_f32()));
+            profile::count_to_host(job.function, size_of::<u64>() * job.kernel.reductions);
+            job.combine(&mut totals, head.totals(job.kernel.reductions));
+        }
+        if is_timed {
+            job.state.slowest_rate.store((slowest * pieces as f32 / job.work).to_bits(), Relaxed);
+        }
+        Ok(totals)
+    }
+
+    fn await_status(&self, engine: &mut Engine) -> Result<StatusHead, Reason> {
+        let mut head = StatusHead::CLEAR;
+        engine.download(&self.device, &self.status, 0..head.0.len(), &mut |_, bytes| {
+            head.0.copy_from_slice(bytes)
+        })?;
+        if head.is_fault() || head.is_inexact() {
+            engine.queue.write(&self.device, &self.status, 0, &StatusHead::CLEAR.0)?;
+        }
+        Ok(head)
+    }
+}

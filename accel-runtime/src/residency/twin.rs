@@ -1,0 +1,147 @@
+//! A column's copy on the device, and which side has each range of it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::stretches::{Stretches, common};
+use crate::cost::Record;
+use crate::descriptor::Function;
+use crate::gpu::{Gpu, Lease};
+use crate::layout::Scalars;
+use crate::reason::Reason;
+use crate::{exit, profile};
+
+/// Ranges count scalars. Its keeper sees to it that the host's memory lives as long as it does.
+pub(crate) struct Twin {
+    pub host: Scalars,
+    pub buffer: Option<Arc<Lease>>,
+    /// What the device has.
+    pub valid: Stretches,
+    /// What only the device has.
+    pub newer: Stretches,
+    /// Where the host is known to hold `filling`, which the device can make for itself.
+    pub(super) uniform: Stretches,
+    pub(super) filling: u64,
+    /// Downloads count for it.
+    pub written_by: Option<&'static Function>,
+    /// The host's accesses to single elements since the last launch.
+    pub(super) touches: u32,
+    pub record: Record,
+}
+
+impl Twin {
+    pub fn new(host: Scalars) -> Self {
+        Self {
+            host,
+            buffer: None,
+            valid: Stretches::default(),
+            newer: Stretches::default(),
+            uniform: Stretches::default(),
+            filling: 0,
+            written_by: None,
+            touches: 0,
+            record: Record::default(),
+        }
+    }
+
+    pub fn all(&self) -> Range<usize> {
+        0..self.host.placement.length()
+    }
+
+    pub fn bytes(&self, range: &Range<usize>) -> Range<usize> {
+        range.start * self.host.element.size()..range.end * self.host.element.size()
+    }
+
+    /// How many scalars of `range` an upload would have to move.
+    pub fn missing(&self, range: &Range<usize>) -> usize {
+        let known = if self.buffer.is_some() { &self.valid } else { &self.uniform };
+        range.len() - known.count(range)
+    }
+
+    pub fn allocate(&mut self, gpu: &'static Gpu) -> Result<Arc<Lease>, Reason> {
+        if let Some(buffer) = &self.buffer {
+            return Ok(Arc::clone(buffer));
+        }
+        let buffer = gpu.lease(self.host.size())?;
+        if !self.uniform.is_empty() {
+            buffer.fill(&self.filling.to_le_bytes()[..self.host.element.size()])?;
+            self.valid = std::mem::take(&mut self.uniform);
+        }
+        Ok(Arc::clone(self.buffer.insert(Arc::new(buffer))))
+    }
+
+    /// Gives the device what it lacks of `range`, which a live borrow covers.
+    pub fn upload(
+        &mut self,
+        range: &Range<usize>,
+        function: &'static Function,
+    ) -> Result<(), Reason> {
+        let buffer = Arc::clone(self.buffer.as_ref().expect("it has been allocated"));
+        for gap in self.valid.gaps(range) {
+            let (bytes, size) = (self.bytes(&gap), self.host.element.size());
+            // Transfers go by words, and the rest of a word at either end may be only on the device.
+            let words = bytes.start / 4 * 4 / size..bytes.end.next_multiple_of(4) / size;
+            let keeps_edges = self.valid.count(&words) > 0;
+            // SAFETY: the range is borrowed.
+            buffer.upload(bytes.clone(), keeps_edges, &|offset, to| unsafe {
+                self.host.read(offset, to)
+            })?;
+            profile::count_to_device(function, bytes.len());
+            self.valid.add(gap);
+        }
+        Ok(())
+    }
+
+    pub fn note_written(&mut self, range: Range<usize>, function: &'static Function) {
+        self.valid.add(range.clone());
+        self.newer.add(range);
+        self.written_by = Some(function);
+    }
+
+    /// Forgets what the device has of `range`.
+    pub fn invalidate(&mut self, range: &Range<usize>) {
+        [&mut self.valid, &mut self.newer, &mut self.uniform]
+            .into_iter()
+            .for_each(|set| set.remove(range));
+    }
+
+    /// Brings `range` up to date on the host, but for the `frozen` addresses, and says if that was all.
+    pub fn write_back(&mut self, range: &Range<usize>, frozen: &[Range<usize>]) -> bool {
+        let mut blocked = Stretches::default();
+        for addresses in frozen.iter().filter(|_| self.host.placement.is_inline) {
+            blocked.add(self.host.placement.indices_at(addresses));
+        }
+        let parts: Vec<_> = self.newer.within(range).flat_map(|part| blocked.gaps(&part)).collect();
+        for part in parts {
+            // If it is lost, each later use panics too.
+            self.download(&part, &self.host, 0);
+            self.newer.remove(&part);
+        }
+        self.newer.count(range) == 0
+    }
+
+    /// Puts what is newer of the scalars from `start` on into `copy`, a column like a part of this one.
+    pub fn copy_newer(&self, start: usize, copy: &Scalars) {
+        let range = common(&self.all(), &(start..start + copy.placement.length()));
+        self.newer.within(&range).for_each(|part| self.download(&part, copy, start));
+    }
+
+    fn download(&self, part: &Range<usize>, to: &Scalars, start: usize) {
+        let (Some(buffer), Some(function)) = (&self.buffer, self.written_by) else { return };
+        let (bytes, start) = (self.bytes(part), start * self.host.element.size());
+        // SAFETY: a range is newer on the device only if a kernel wrote it through a unique borrow, and
+        // host code has not used it since. The caller of `launch` vouched for what the kernel stored.
+        match buffer
+            .download(bytes.clone(), &mut |offset, from| unsafe { to.write(offset - start, from) })
+        {
+            Ok(()) => profile::count_to_host(function, bytes.len()),
+            Err(reason) => report_loss(function, &reason),
+        }
+    }
+}
+
+pub(crate) fn report_loss(function: &Function, reason: &Reason) {
+    let message = format!("the results of `{}` were lost on the GPU: {reason}", function.name);
+    // A second panic would abort, and the first already says that the results are incomplete.
+    if std::thread::panicking() { exit::warn(&message) } else { panic!("accel: {message}") }
+}
