@@ -1,19 +1,20 @@
 //! The `ACCEL_*` variables and the profile's outputs.
 
-use accel_runtime::generated::start_profile;
-use accel_runtime::{Target, devices, with_target, write_profile};
+use accel::__private::start_profile;
+use accel::{Target, devices, with_target, write_profile};
 use serde_json::json;
 
-use crate::kernels::axpy;
-use crate::support::*;
-
-fn call(function: &'static accel_runtime::generated::Function) -> bool {
-    axpy::call(function, 1, &[1; 512], &mut [1; 512])
-}
+use crate::child::isolated;
+use crate::kernels::{AXPY_LINES, check_axpy};
+use crate::{assert_contains, assert_ran, assert_runs, observe_default, panic_message};
 
 fn call_twice() {
-    let function = function(axpy::kernel());
-    assert_eq!(call(function), call(function));
+    check_axpy(512, 1);
+    check_axpy(512, 2);
+}
+
+fn axpy_file() -> String {
+    file!().replace("environment.rs", "kernels.rs")
 }
 
 /// Named after the test, so that both of its processes agree.
@@ -30,13 +31,11 @@ fn take_json(path: &str) -> serde_json::Value {
 
 #[test]
 fn the_target_variable_picks_the_target() {
-    let cases = [("gpu", [1, 0, 0]), ("CPU", [0, 1, 0]), ("seq", [0, 0, 1]), ("", [0, 0, 1])];
+    let cases = [("gpu", [2, 0, 0]), ("CPU", [0, 2, 0]), ("seq", [0, 0, 2]), ("", [0, 0, 2])];
     for (value, runs) in cases {
         isolated(&[("ACCEL_TARGET", value)], || {
             start_profile();
-            let function = function(axpy::kernel());
-            assert_eq!(call(function), runs[2] == 0);
-            assert_eq!(profile(function).runs, runs);
+            assert_runs(&observe_default(call_twice).of("axpy"), runs);
         });
     }
 }
@@ -60,9 +59,7 @@ fn a_device_is_named_by_index_or_by_part_of_its_name() {
     let name = devices()[0].name.to_uppercase();
     for value in ["0", &name[1..6]] {
         isolated(&[("ACCEL_TARGET", "gpu"), ("ACCEL_DEVICE", value)], || {
-            let function = function(axpy::kernel());
-            assert!(call(function));
-            assert_ran(function, Target::Gpu, 1);
+            assert_ran(&observe_default(call_twice).of("axpy"), Target::Gpu, 2);
         });
     }
     for value in ["99", "abacus"] {
@@ -78,37 +75,34 @@ fn a_device_is_named_by_index_or_by_part_of_its_name() {
 #[cfg(target_os = "linux")]
 fn with_no_adapter_gpu_panics_and_auto_uses_rayon() {
     isolated(&[("VK_DRIVER_FILES", "/nonexistent"), ("VK_ICD_FILENAMES", "/nonexistent")], || {
-        use accel_runtime::generated::{Mirror, Value};
-
         assert_eq!(devices(), []);
         let message = panic_message(|| with_target(Target::Gpu, call_twice));
         assert_contains(&message, "no Vulkan, Metal or DX12 adapter was found");
         assert_contains(&message, "auto, cpu or seq");
-
-        let (function, mut y) = (function(axpy::kernel()), [1u32; 9]);
-        let (mut x, mut y) = (Mirror::new().attach(&[1u32; 9]), Mirror::new().attach_mut(&mut y));
-        let scalars = &mut [Value::of(&9usize), Value::of(&1u32)];
-        assert!(launch_work(function, 1e12, scalars, &mut [x.held(), y.held()]));
-        assert_fell_back(function, [0, 1, 0], "no hardware GPU");
+        crate::assert_fell_back(&crate::kernels::long_time_loop(), [0, 200, 0], "no hardware GPU");
     });
 }
 
 #[test]
 fn verdicts_are_printed_once() {
     if let Some(stderr) = isolated(&[("ACCEL_REPORT", "1")], call_twice) {
-        assert_eq!(stderr, "the verdicts\n");
+        let place = format!("kernels.rs:{}", AXPY_LINES[0]);
+        assert_eq!(stderr.matches(&place).count(), 1, "{stderr}");
     }
 }
 
 #[test]
 fn the_table_is_printed_at_exit() {
     if let Some(stderr) = isolated(&[("ACCEL_PROFILE", "1")], call_twice) {
-        let expected = r#"accel profile (no GPU was opened)
-                         calls  to device    to host   gpu runs   cpu runs   seq runs
-test "0"                     2        0 B        0 B
-  src\loops.rs:6-12                                           0          0          2
+        let place = format!("{}:{}-{}", axpy_file(), AXPY_LINES[0], AXPY_LINES[1]);
+        let expected = format!(
+            "accel profile (no GPU was opened)
+                                     calls  to device    to host   gpu runs   cpu runs   seq runs
+axpy                                     2        0 B        0 B
+  {place:<62}          0          0          2
     2 on seq: too little work to share out
-"#;
+"
+        );
         assert_eq!(stderr, expected);
     }
 }
@@ -117,13 +111,14 @@ test "0"                     2        0 B        0 B
 fn the_json_file_is_written_at_exit() {
     let path = scratch_file();
     if isolated(&[("ACCEL_PROFILE", &path), ("ACCEL_TARGET", "gpu")], call_twice).is_some() {
+        let [first, last] = AXPY_LINES;
         let kernel = json!({
-            "sources": [{"file": "src\\loops.rs", "first_line": 6, "last_line": 12}],
+            "sources": [{"file": axpy_file(), "first_line": first, "last_line": last}],
             "runs": {"gpu": 2, "cpu": 0, "seq": 0},
             "fallbacks": [],
         });
         let function = json!({
-            "name": "test \"0\"", "calls": 2, "bytes_to_device": 8192, "bytes_to_host": 4096,
+            "name": "axpy", "calls": 2, "bytes_to_device": 8192, "bytes_to_host": 4096,
             "kernels": [kernel],
         });
         let expected =
