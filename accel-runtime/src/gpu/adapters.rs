@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::OnceLock;
 
+use super::switch::{self, Fault};
 use crate::settings;
 
 /// An adapter that kernels could run on.
@@ -72,10 +73,12 @@ static ADAPTERS: OnceLock<Vec<Adapter>> = OnceLock::new();
 
 fn all() -> &'static [Adapter] {
     ADAPTERS.get_or_init(|| {
-        if wgpu::Instance::enabled_backend_features().is_empty() {
+        let switch = switch::get();
+        if wgpu::Instance::enabled_backend_features().is_empty() || switch.strikes(Fault::NoAdapter)
+        {
             return Vec::new();
         }
-        let backends = wgpu::Backends::PRIMARY;
+        let backends = if switch.gl { wgpu::Backends::GL } else { wgpu::Backends::PRIMARY };
         let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
             backends,
             // The default turns on validation layers in the user's debug builds.
@@ -102,7 +105,7 @@ fn kind(device_type: wgpu::DeviceType) -> DeviceKind {
 }
 
 fn describe(index: usize, raw: wgpu::Adapter) -> Adapter {
-    let (info, features) = (raw.get_info(), raw.features());
+    let (info, features) = (raw.get_info(), switch::get().features(&raw));
     let info = DeviceInfo {
         index,
         kind: kind(info.device_type),

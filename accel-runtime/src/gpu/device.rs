@@ -6,11 +6,16 @@ use std::sync::{Arc, OnceLock};
 
 use wgpu::{ErrorFilter, Features};
 
+use super::self_test::Scrutiny;
+use super::switch::{self, Fault};
 use crate::reason::Reason;
 
 pub(super) struct Device {
     pub raw: wgpu::Device,
+    /// For the self-test. Everything else goes through the engine's batches.
+    pub queue: wgpu::Queue,
     pub limits: wgpu::Limits,
+    pub scrutiny: Scrutiny,
     /// A software driver needs the cores that a spinning thread would take.
     pub is_software: bool,
     /// The first thing that went wrong. After it, nothing on the device is believed.
@@ -26,10 +31,14 @@ impl Device {
         );
         let wanted =
             if shares_memory { wanted | Features::MAPPABLE_PRIMARY_BUFFERS } else { wanted };
-        let limits = adapter.limits();
+        let switch = switch::get();
+        if switch.strikes(Fault::NoDevice) {
+            return Err(Reason::DeviceFailed("it would not open".into()));
+        }
+        let limits = switch.limits(adapter);
         let request = adapter.request_device(&wgpu::DeviceDescriptor {
             label: Some("accel"),
-            required_features: adapter.features() & wanted,
+            required_features: switch.features(adapter) & wanted,
             required_limits: limits.clone(),
             // The default's blocks alone would take much of the host memory that we allow ourselves.
             memory_hints: wgpu::MemoryHints::MemoryUsage,
@@ -46,8 +55,21 @@ impl Device {
         raw.set_device_lost_callback(move |reason, message| {
             on_loss.get_or_init(|| one_line(&format!("it was lost ({reason:?}) {message}")));
         });
-        let is_software = adapter.get_info().device_type == wgpu::DeviceType::Cpu;
-        Ok((Self { raw, limits, is_software, failure }, queue))
+        let info = adapter.get_info();
+        let (scrutiny, is_software) =
+            (Scrutiny::of(&info), info.device_type == wgpu::DeviceType::Cpu);
+        Ok((Self { raw, queue: queue.clone(), limits, scrutiny, is_software, failure }, queue))
+    }
+
+    /// Every use of the device passes here, so tests can break it at any point of a run.
+    fn inject_faults(&self) {
+        let switch = switch::get();
+        if switch.strikes(Fault::Loss) {
+            self.raw.destroy();
+        }
+        if switch.strikes(Fault::Error) {
+            self.fail("a test made it fail");
+        }
     }
 
     /// Whether the host can map the very buffers that kernels use.
@@ -56,6 +78,7 @@ impl Device {
     }
 
     pub fn health(&self) -> Result<(), Reason> {
+        self.inject_faults();
         self.failure.get().map_or(Ok(()), |cause| Err(Reason::DeviceFailed(Arc::clone(cause))))
     }
 
@@ -74,6 +97,7 @@ impl Device {
 
     /// Creates something whose failure leaves the device usable.
     pub fn attempt<T>(&self, create: impl FnOnce(&wgpu::Device) -> T) -> Result<T, Arc<str>> {
+        self.inject_faults();
         let filters = [ErrorFilter::Validation, ErrorFilter::Internal, ErrorFilter::OutOfMemory];
         let scopes = filters.map(|filter| self.raw.push_error_scope(filter));
         let created = catch_unwind(AssertUnwindSafe(|| create(&self.raw)));
@@ -86,8 +110,20 @@ impl Device {
     }
 
     pub fn allocate(&self, size: u64, usage: wgpu::BufferUsages) -> Result<wgpu::Buffer, Reason> {
+        if self.is_denied(size) {
+            return Err(Reason::OutOfMemory);
+        }
         let wanted = wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false };
         self.attempt(|device| device.create_buffer(&wanted)).map_err(|_| Reason::OutOfMemory)
+    }
+
+    /// Whether a test wants this allocation to fail.
+    fn is_denied(&self, size: u64) -> bool {
+        let switch = switch::get();
+        let in_use = || self.raw.generate_allocator_report().map_or(0, |r| r.total_allocated_bytes);
+        switch.strikes(Fault::Allocation)
+            || switch.strikes(Fault::Exhaustion)
+            || switch.memory.is_some_and(|limit| in_use() + size > limit)
     }
 }
 

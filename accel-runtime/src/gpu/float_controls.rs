@@ -12,7 +12,8 @@ impl FloatControls {
     pub fn of(adapter: &wgpu::Adapter) -> Option<Self> {
         use ash::vk;
 
-        if !adapter.features().contains(wgpu::Features::PASSTHROUGH_SHADERS) {
+        let takes_spirv = adapter.features().contains(wgpu::Features::PASSTHROUGH_SHADERS);
+        if !takes_spirv || super::switch::get().unmarked {
             return None;
         }
         // SAFETY: the adapter is only asked questions, and nothing of it is destroyed.

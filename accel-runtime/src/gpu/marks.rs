@@ -4,22 +4,20 @@
 //! each operation `NoContraction`, and the entry point `SignedZeroInfNanPreserve`, forbids that.
 
 use naga::back::spv;
-use naga::valid::{Capabilities, ValidationFlags, Validator};
 use spirv::{Capability, Decoration, ExecutionMode, Op};
 
 use super::device::one_line;
 use super::float_controls::FloatControls;
+use super::source::Source;
 use crate::reason::Reason;
 
 const HEADER_WORDS: usize = 5;
 const EXTENSION: &[u8; 24] = b"SPV_KHR_float_controls\0\0";
 
-pub(super) fn marked_spirv(wgsl: &str, controls: FloatControls) -> Result<Vec<u32>, Reason> {
-    let failed = |message: String| Reason::Pipeline(one_line(&message));
-    let module = naga::front::wgsl::parse_str(wgsl).map_err(|error| failed(error.to_string()))?;
-    let info = Validator::new(ValidationFlags::all(), Capabilities::all())
-        .validate(&module)
-        .map_err(|error| failed(format!("{:?}", error.as_inner())))?;
+pub(super) fn marked_spirv(
+    source: &Source<'_>,
+    controls: FloatControls,
+) -> Result<Vec<u32>, Reason> {
     // The compiler has put in the checks that Rust makes, and naga's cost up to 4 times the time.
     let options = spv::Options {
         lang_version: if controls.preserves_f32 { (1, 3) } else { (1, 0) },
@@ -38,8 +36,8 @@ pub(super) fn marked_spirv(wgsl: &str, controls: FloatControls) -> Result<Vec<u3
         shader_stage: naga::ShaderStage::Compute,
         entry_point: "main".into(),
     };
-    let words = spv::write_vec(&module, &info, &options, Some(&entry));
-    mark(&words.map_err(|error| failed(error.to_string()))?, controls)
+    let words = spv::write_vec(&source.module, &source.info, &options, Some(&entry));
+    mark(&words.map_err(|error| Reason::Pipeline(one_line(&error.to_string())))?, controls)
 }
 
 /// Each instruction's opcode and all its words.
@@ -114,7 +112,7 @@ mod tests {
     #[test]
     fn every_float_operation_is_marked() {
         let controls = FloatControls { preserves_f32: true, preserves_f64: false };
-        let module = marked_spirv(WGSL, controls).unwrap();
+        let module = marked_spirv(&Source::parse(WGSL).unwrap(), controls).unwrap();
         let count = |wanted: Op, operand: u32| {
             let matches = |(op, words): &(_, &[u32])| *op == Some(wanted) && words[2] == operand;
             instructions(&module).filter(matches).count()
@@ -126,6 +124,6 @@ mod tests {
     #[test]
     fn a_driver_that_may_drop_nan_gets_no_floats() {
         let controls = FloatControls { preserves_f32: false, preserves_f64: true };
-        assert_eq!(marked_spirv(WGSL, controls), Err(Reason::LooseFloats));
+        assert_eq!(marked_spirv(&Source::parse(WGSL).unwrap(), controls), Err(Reason::LooseFloats));
     }
 }

@@ -2,6 +2,10 @@
 
 use std::sync::OnceLock;
 
+use wgpu::BufferBindingType::{self, Storage, Uniform};
+
+use super::source::Source;
+use super::switch::{self, Fault};
 use super::{Gpu, interface, marks, queue};
 use crate::descriptor::{Access, Shader};
 use crate::job::Job;
@@ -18,17 +22,47 @@ pub(crate) struct Pipeline {
 }
 
 impl Gpu {
+    /// Not to be called under the engine's lock, which the self-test takes.
     pub(super) fn pipeline(&self, job: &Job, shader: &Shader) -> Result<&'static Pipeline, Reason> {
-        job.state.pipeline.get_or_init(|| self.compile(job, shader)).as_ref().map_err(Reason::clone)
+        let cell = &job.state.pipeline;
+        let pipeline = match cell.get() {
+            Some(known) => known,
+            None => match self.admit(job, shader) {
+                // There may be room for the self-test next time.
+                Err(Reason::OutOfMemory) => return Err(Reason::OutOfMemory),
+                source => cell.get_or_init(|| self.compile(job, shader, &source?)),
+            },
+        };
+        pipeline.as_ref().map_err(Reason::clone)
     }
 
-    fn compile(&self, job: &Job, shader: &Shader) -> Result<Pipeline, Reason> {
-        let params_size = interface::params_size(job.kernel, job.launch.extents().len());
-        let entries = layout_entries(job, shader);
-        self.check_limits(shader, entries.len() - 1, params_size)?;
+    /// Reads the shader, if this adapter can run it and gets its operations right.
+    fn admit(&self, job: &Job, shader: &Shader) -> Result<Source<'static>, Reason> {
+        let source = Source::parse(shader.wgsl)?;
+        translate_if_asked(&source);
+        self.check_limits(job, shader, &source)?;
+        self.self_test(&source)?;
+        Ok(source)
+    }
 
+    fn compile(&self, job: &Job, shader: &Shader, source: &Source<'_>) -> Result<Pipeline, Reason> {
+        let bindings = bindings(job, shader);
+        let (raw, layout) =
+            self.build(job.function.name, source, shader.workgroup_size, &bindings)?;
+        Ok(Pipeline { raw, layout, params_size: params_size(job), has_status: shader.has_status })
+    }
+
+    pub(super) fn build(
+        &self,
+        label: &str,
+        source: &Source<'_>,
+        workgroup_size: u32,
+        bindings: &[BufferBindingType],
+    ) -> Result<(wgpu::ComputePipeline, wgpu::BindGroupLayout), Reason> {
+        let entries: Vec<_> = bindings.iter().copied().zip(0..).map(layout_entry).collect();
+        let entry_point = if switch::get().strikes(Fault::Pipeline) { "missing" } else { "main" };
         let attempt = self.device.attempt(|device| {
-            let module = self.load(shader)?;
+            let module = self.load(source, workgroup_size)?;
             let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
                 label: None,
                 entries: &entries,
@@ -39,27 +73,23 @@ impl Gpu {
                 immediate_size: 0,
             });
             let raw = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-                label: Some(job.function.name),
+                label: Some(label),
                 layout: Some(&pipeline_layout),
                 module: &module,
-                entry_point: Some("main"),
+                entry_point: Some(entry_point),
                 compilation_options: wgpu::PipelineCompilationOptions {
                     zero_initialize_workgroup_memory: false,
                     ..Default::default()
                 },
                 cache: None,
             });
-            Ok(Pipeline { raw, layout, params_size, has_status: shader.has_status })
+            Ok((raw, layout))
         });
         attempt.map_err(Reason::Pipeline)?
     }
 
-    fn check_limits(
-        &self,
-        shader: &Shader,
-        buffers: usize,
-        params_size: u64,
-    ) -> Result<(), Reason> {
+    fn check_limits(&self, job: &Job, shader: &Shader, source: &Source<'_>) -> Result<(), Reason> {
+        let buffers = bindings(job, shader).len() - 1;
         let limits = &self.device.limits;
         let threads =
             limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x);
@@ -69,32 +99,35 @@ impl Gpu {
             Err(Reason::Missing(Type::I64))
         } else if buffers > limits.max_storage_buffers_per_shader_stage as usize {
             Err(Reason::TooManyArrays)
-        } else if params_size > limits.max_uniform_buffer_binding_size.min(queue::PARAMS_SIZE) {
+        } else if params_size(job) > limits.max_uniform_buffer_binding_size.min(queue::PARAMS_SIZE)
+        {
             Err(Reason::TooManyScalars)
-        } else if shader.workgroup_size > threads {
+        } else if shader.workgroup_size > threads
+            || source.workgroup_memory() > limits.max_compute_workgroup_storage_size
+        {
             Err(Reason::WorkgroupTooLarge)
         } else {
             Ok(())
         }
     }
 
-    fn load(&self, shader: &Shader) -> Result<wgpu::ShaderModule, Reason> {
+    fn load(&self, source: &Source<'_>, workgroup_size: u32) -> Result<wgpu::ShaderModule, Reason> {
         let device = &self.device.raw;
         let Some(controls) = self.float_controls else {
-            let source = wgpu::ShaderSource::Wgsl(shader.wgsl.into());
+            let source = wgpu::ShaderSource::Wgsl(source.wgsl.into());
             let descriptor = wgpu::ShaderModuleDescriptor { label: None, source };
             let checks = wgpu::ShaderRuntimeChecks::unchecked();
             // SAFETY: the caller of `launch` vouched that the shader stays inside its arrays, and
-            // its loops end if the user's do.
+            // its loops end if the user's do. A probe has no loops, and one thread for each pair.
             return Ok(unsafe { device.create_shader_module_trusted(descriptor, checks) });
         };
         let entry = wgpu::PassthroughShaderEntryPoint {
             name: "main".into(),
-            workgroup_size: (shader.workgroup_size, 1, 1),
+            workgroup_size: (workgroup_size, 1, 1),
         };
         let descriptor = wgpu::ShaderModuleDescriptorPassthrough {
             entry_points: vec![entry].into(),
-            spirv: Some(marks::marked_spirv(shader.wgsl, controls)?.into()),
+            spirv: Some(marks::marked_spirv(source, controls)?.into()),
             ..Default::default()
         };
         // SAFETY: as above. naga validated the module, `check_limits` its features, and the marks
@@ -103,12 +136,26 @@ impl Gpu {
     }
 }
 
-fn layout_entries(job: &Job, shader: &Shader) -> Vec<wgpu::BindGroupLayoutEntry> {
-    use wgpu::BufferBindingType::{Storage, Uniform};
+#[cfg_attr(not(feature = "__test"), expect(unused_variables))]
+pub(super) fn translate_if_asked(source: &Source<'_>) {
+    #[cfg(feature = "__test")]
+    if switch::get().translate {
+        super::translate::assert_translates(source);
+    }
+}
 
+fn params_size(job: &Job) -> u64 {
+    interface::params_size(job.kernel, job.launch.extents().len())
+}
+
+fn bindings(job: &Job, shader: &Shader) -> Vec<BufferBindingType> {
     let arrays = job.bound().map(|array| Storage { read_only: job.access(array) == Access::Read });
     let status = shader.has_status.then_some(Storage { read_only: false });
-    let entry = |(ty, binding)| wgpu::BindGroupLayoutEntry {
+    [Uniform].into_iter().chain(arrays).chain(status).collect()
+}
+
+fn layout_entry((ty, binding): (BufferBindingType, u32)) -> wgpu::BindGroupLayoutEntry {
+    wgpu::BindGroupLayoutEntry {
         binding,
         visibility: wgpu::ShaderStages::COMPUTE,
         ty: wgpu::BindingType::Buffer {
@@ -117,6 +164,5 @@ fn layout_entries(job: &Job, shader: &Shader) -> Vec<wgpu::BindGroupLayoutEntry>
             min_binding_size: None,
         },
         count: None,
-    };
-    [Uniform].into_iter().chain(arrays).chain(status).zip(0..).map(entry).collect()
+    }
 }

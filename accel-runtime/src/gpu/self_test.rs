@@ -1,0 +1,133 @@
+//! Keeps a kernel off an adapter that gets one of its operations wrong.
+//!
+//! A probe runs when a shader first depends on it, so opening the device costs nothing more.
+
+use std::sync::{Arc, OnceLock};
+
+use wgpu::BufferUsages;
+
+use super::device::Device;
+use super::probes::{PAIRS, PROBES, Probe, WORKGROUP_SIZE};
+use super::source::Source;
+use super::switch::{self, Fault};
+use super::{Gpu, pipeline};
+use crate::reason::Reason;
+
+/// Whether each probe passed. A process has one device.
+static PASSED: [OnceLock<bool>; PROBES.len()] = [const { OnceLock::new() }; PROBES.len()];
+
+const NVIDIA: u32 = 0x10de;
+
+/// The probes that an adapter has to pass.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Scrutiny {
+    /// The whole numerics suite passes on this driver.
+    None,
+    /// The float contract promises nothing here.
+    Integers,
+    All,
+}
+
+impl Scrutiny {
+    pub fn of(adapter: &wgpu::AdapterInfo) -> Self {
+        let switch = switch::get();
+        // Mesa's driver for the same cards has another name.
+        let is_known = adapter.vendor == NVIDIA && adapter.driver == "NVIDIA";
+        match adapter.backend {
+            wgpu::Backend::Metal | wgpu::Backend::Dx12 => Self::Integers,
+            _ if switch.loose => Self::Integers,
+            wgpu::Backend::Vulkan if is_known && !switch.probe && !switch.unmarked => Self::None,
+            _ => Self::All,
+        }
+    }
+}
+
+impl Gpu {
+    /// Takes the engine's lock if a probe has to run.
+    pub(super) fn self_test(&self, source: &Source<'_>) -> Result<(), Reason> {
+        let scrutiny = self.device.scrutiny;
+        if scrutiny == Scrutiny::None {
+            return Ok(());
+        }
+        let operations = source.operations();
+        for (probe, passed) in PROBES.iter().zip(&PASSED) {
+            let applies = (scrutiny == Scrutiny::All || !probe.is_of_floats())
+                && probe.covers.iter().any(|operation| operations.contains(operation));
+            if !applies {
+                continue;
+            }
+            // A probe that could not run, as for lack of memory, says nothing of the adapter.
+            let passed = match passed.get() {
+                Some(known) => known,
+                None => {
+                    let outcome = self.run_probe(probe)?;
+                    passed.get_or_init(|| outcome)
+                }
+            };
+            if !passed {
+                return Err(Reason::Flaw(probe.subject));
+            }
+        }
+        Ok(())
+    }
+
+    fn run_probe(&self, probe: &Probe) -> Result<bool, Reason> {
+        let wgsl = probe.wgsl();
+        let source = Source::parse(&wgsl)?;
+        pipeline::translate_if_asked(&source);
+        let storage = |read_only| wgpu::BufferBindingType::Storage { read_only };
+        let bindings = [storage(true), storage(false)];
+        let (pipeline, layout) = self.build("self-test", &source, WORKGROUP_SIZE, &bindings)?;
+        // Polling without the lock could run the callback that another thread's transfer awaits.
+        let mut answers = self.with_engine(|_| ask(&self.device, probe, &pipeline, &layout))?;
+        if switch::get().strikes(Fault::Flaw) {
+            answers.fill(1);
+        }
+        Ok(probe.accepts(&answers))
+    }
+}
+
+fn ask(
+    device: &Device,
+    probe: &Probe,
+    pipeline: &wgpu::ComputePipeline,
+    layout: &wgpu::BindGroupLayout,
+) -> Result<Vec<u8>, Reason> {
+    let bytes = |bits: u64| bits.to_le_bytes().into_iter().take(probe.operand.size());
+    let operands: Vec<u8> = probe.operands().into_iter().flatten().flat_map(bytes).collect();
+    let size = (probe.questions.len() * PAIRS * probe.result.size()) as u64;
+    let input =
+        device.allocate(operands.len() as u64, BufferUsages::STORAGE | BufferUsages::COPY_DST)?;
+    let output = device.allocate(size, BufferUsages::STORAGE | BufferUsages::COPY_SRC)?;
+    let stage = device.allocate(size, BufferUsages::MAP_READ | BufferUsages::COPY_DST)?;
+    let entries = [(0, &input), (1, &output)].map(|(binding, buffer)| wgpu::BindGroupEntry {
+        binding,
+        resource: buffer.as_entire_binding(),
+    });
+    let descriptor = wgpu::BindGroupDescriptor { label: None, layout, entries: &entries };
+    let bind_group = device.raw.create_bind_group(&descriptor);
+
+    let mut encoder = device.raw.create_command_encoder(&Default::default());
+    let mut pass = encoder.begin_compute_pass(&Default::default());
+    pass.set_pipeline(pipeline);
+    pass.set_bind_group(0, &bind_group, &[]);
+    pass.dispatch_workgroups(PAIRS as u32 / WORKGROUP_SIZE, 1, 1);
+    drop(pass);
+    encoder.copy_buffer_to_buffer(&output, 0, &stage, 0, size);
+    device.queue.write_buffer(&input, 0, &operands);
+    device.queue.submit([encoder.finish()]);
+    read(device, &stage)
+}
+
+fn read(device: &Device, stage: &wgpu::Buffer) -> Result<Vec<u8>, Reason> {
+    let outcome = Arc::new(OnceLock::new());
+    let sender = Arc::clone(&outcome);
+    stage.map_async(wgpu::MapMode::Read, .., move |result| drop(sender.set(result)));
+    let polled = device.raw.poll(wgpu::PollType::wait_indefinitely());
+    polled.map_err(|error| device.fail(&error.to_string()))?;
+    if !matches!(outcome.get(), Some(Ok(()))) {
+        return Err(device.fail("a buffer could not be mapped"));
+    }
+    let view = stage.get_mapped_range(..).map_err(|error| device.fail(&error.to_string()))?;
+    Ok(view.to_vec())
+}
