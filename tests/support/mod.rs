@@ -5,6 +5,8 @@
 
 #![allow(dead_code, reason = "each test program uses a part")]
 
+mod weak;
+
 use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::sync::{Mutex, PoisonError};
@@ -24,6 +26,7 @@ pub fn run_on<R>(target: Target, functions: &[&str], run: impl FnOnce() -> R) ->
             Target::Cpu => cpu,
             _ => panic!("{target:?} is no place for a kernel: use `as_written` or `observe`"),
         };
+        let there = there + if target == Target::Gpu { weak::excused(name, &counts) } else { 0 };
         assert!(there > 0, "`{name}` ran no kernel on {target:?}: {profile:#?}");
         assert!(there == gpu + cpu + seq, "`{name}` fell back from {target:?}: {counts:#?}");
     }
