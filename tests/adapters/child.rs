@@ -30,7 +30,12 @@ impl Child {
 
     pub fn run_with(&self, words: &str, variables: &[(&str, &str)]) -> String {
         let output = Command::new(std::env::current_exe().unwrap())
-            .args(["--exact", "--nocapture", std::thread::current().name().unwrap()])
+            .args([
+                "--exact",
+                "--nocapture",
+                "--include-ignored",
+                std::thread::current().name().unwrap(),
+            ])
             .env_remove("ACCEL_TARGET")
             .env_remove("ACCEL_PROFILE")
             .env("ACCEL_TEST", words)

@@ -57,6 +57,7 @@ fn eight_arrays_can_be_bound_and_nine_cannot() {
     macro_rules! combine {
         ($($array:ident)*) => {{
             #[accel::kernels(strict)]
+            #[allow(clippy::too_many_arguments, reason = "their number is the subject")]
             fn combine(to: &mut [u32], $($array: &[u32]),*) {
                 for i in 0..to.len() {
                     to[i] = 1 $(^ $array[i])*;
