@@ -3,6 +3,7 @@
 mod build_time;
 mod data;
 mod memory;
+mod overheads;
 mod peer;
 mod profile;
 mod resident;
@@ -33,6 +34,8 @@ enum Mode {
     Memory(memory::Options),
     /// Time iterator and struct spellings of a loop against the indexed one
     Spellings(spellings::Options),
+    /// Time what the runtime costs apart from the kernels: a small call, and launches
+    Overheads,
     /// Measure what the attribute adds to `cargo check` in a large crate; needs cargo, and no GPU
     BuildTime,
     /// One measurement of `memory`, in a process of its own
@@ -63,6 +66,7 @@ fn main() -> ExitCode {
         None => speed::run(&options.speed),
         Some(Mode::Memory(options)) => memory::run(&options),
         Some(Mode::Spellings(options)) => spellings::run(&options),
+        Some(Mode::Overheads) => overheads::run(),
         Some(Mode::BuildTime) => build_time::run(),
         Some(Mode::MemoryProbe(options)) => memory::probe(&options),
     };
