@@ -2,6 +2,7 @@
 
 mod build_time;
 mod data;
+mod large;
 mod memory;
 mod overheads;
 mod peer;
@@ -9,6 +10,7 @@ mod profile;
 mod resident;
 mod speed;
 mod spellings;
+mod sweep;
 mod table;
 mod timing;
 mod workloads;
@@ -36,6 +38,10 @@ enum Mode {
     Spellings(spellings::Options),
     /// Time what the runtime costs apart from the kernels: a small call, and launches
     Overheads,
+    /// Time `auto` against the forced targets, at sizes from 10 to 10^8
+    Sweep(sweep::Options),
+    /// Check arrays that do not fit on the device
+    Large(large::Options),
     /// Measure what the attribute adds to `cargo check` in a large crate; needs cargo, and no GPU
     BuildTime,
     /// One measurement of `memory`, in a process of its own
@@ -66,6 +72,8 @@ fn main() -> ExitCode {
         None => speed::run(&options.speed),
         Some(Mode::Memory(options)) => memory::run(&options),
         Some(Mode::Spellings(options)) => spellings::run(&options),
+        Some(Mode::Sweep(options)) => sweep::run(&options),
+        Some(Mode::Large(options)) => large::run(&options),
         Some(Mode::Overheads) => overheads::run(),
         Some(Mode::BuildTime) => build_time::run(),
         Some(Mode::MemoryProbe(options)) => memory::probe(&options),

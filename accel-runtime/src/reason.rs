@@ -29,6 +29,7 @@ pub(crate) enum Reason {
 
     Missing(Type),
     LooseFloats,
+    Flaw(&'static str),
     TooManyArrays,
     TooManyScalars,
     WorkgroupTooLarge,
@@ -81,6 +82,7 @@ impl fmt::Display for Reason {
             }
             Self::Missing(ty) => return write!(f, "the adapter has no `{ty}`"),
             Self::LooseFloats => "the adapter does not promise to keep NaN and infinity",
+            Self::Flaw(subject) => return write!(f, "the adapter failed a self-test of {subject}"),
             Self::TooManyArrays => "the loop uses more arrays than the adapter can bind",
             Self::TooManyScalars => "the loop uses more variables than the adapter can pass",
             Self::WorkgroupTooLarge => "the adapter's workgroups are too small for the shader",

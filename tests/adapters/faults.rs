@@ -86,7 +86,6 @@ fn a_loss_between_the_chunks_of_a_transfer_is_noticed() {
 }
 
 #[test]
-#[ignore = "fails: while a thread unwinds, a loss is only a warning, and the call goes on"]
 fn a_call_from_a_destructor_gets_no_stale_data_during_a_panic() {
     struct Cleanup;
     impl Drop for Cleanup {

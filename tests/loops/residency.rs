@@ -32,7 +32,8 @@ fn a_time_loop_with_a_swap_moves_each_array_once() {
         smooth(&mut u, &mut next, 9);
         (u, next)
     };
-    assert_eq!(transfers("smooth", run), (2, 2));
+    // All but the ends of `u` comes back in each, and only the ends of `next` go up.
+    assert_eq!(transfers("smooth", run), (1, 1));
 }
 
 #[test]

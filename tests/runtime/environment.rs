@@ -116,6 +116,7 @@ fn the_json_file_is_written_at_exit() {
             "sources": [{"file": axpy_file(), "first_line": first, "last_line": last}],
             "runs": {"gpu": 2, "cpu": 0, "seq": 0},
             "fallbacks": [],
+            "choices": [],
         });
         let function = json!({
             "name": "axpy", "calls": 2, "bytes_to_device": 8192, "bytes_to_host": 4096,

@@ -113,7 +113,11 @@ fn a_kernel_with_no_shader_runs_on_rayon() {
     let mut values = [0.0, f64::NEG_INFINITY];
     let ((), profile) = observe(Target::Gpu, || grow(&mut values));
     assert_eq!(values, [1.0, 0.0]);
-    assert_fell_back(&profile.of("grow"), [0, 1, 0], "`exact` keeps floats off the GPU");
+    assert_fell_back(
+        &profile.of("grow"),
+        [0, 1, 0],
+        "`exact` keeps functions such as `sin` off the GPU",
+    );
 }
 
 #[accel::kernels(strict)]

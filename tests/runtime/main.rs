@@ -2,6 +2,7 @@
 
 #![allow(clippy::needless_range_loop, reason = "the loops are the subject")]
 
+mod blocks;
 mod child;
 mod environment;
 mod faults;

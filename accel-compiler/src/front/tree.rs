@@ -24,6 +24,8 @@ pub struct Body {
     pub positions: Vec<(Rc<Kind>, Position)>,
     /// Values that something which we cannot read is given.
     pub strays: Vec<Expr>,
+    /// Places on which a method that we cannot read is called.
+    pub receivers: Vec<Expr>,
     /// The marked loops and operands, wherever they stand.
     pub marked: BTreeMap<NodeId, Marked>,
     /// Whether it is part of a model, whose lines mean nothing to the user.

@@ -16,10 +16,16 @@ mod interface;
 mod marks;
 mod pipeline;
 mod pool;
+mod probes;
 mod queue;
 mod run;
+mod self_test;
+mod source;
 mod stream;
+mod switch;
 mod transfer;
+#[cfg(feature = "__test")]
+mod translate;
 
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};

@@ -61,7 +61,7 @@ impl Drop for Offer<'_> {
         CALLER.set(self.earlier);
         if let Some((frame, call, earlier)) = self.own {
             frame.offered.set(earlier);
-            if call.takes_result && frame.is_active() && std::thread::panicking() {
+            if call.takes_result && frame.is_active() && frame.is_unwinding() {
                 frame.discard(Frame::FRESH);
             }
         }
@@ -82,6 +82,7 @@ impl Frame {
             caller: caller.map(|(frame, call)| (frame.into(), call)),
             root: caller.map(|(frame, _)| frame.outermost().into()),
             depth: caller.map_or(0, |(frame, _)| frame.depth + 1),
+            started_in_a_panic: std::thread::panicking(),
             disowned: Cell::new(0),
             offered: Cell::new(None),
             was_shown: Cell::new(false),

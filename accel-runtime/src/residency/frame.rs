@@ -7,6 +7,7 @@ use std::sync::MutexGuard;
 
 use super::calls::{Call, Shown};
 use super::store::{Entry, Keeper, Owner, Store};
+use super::twin::unless_unwinding;
 use crate::lock;
 
 /// A variable's number, then the positions of fields. A parameter's number is its position.
@@ -77,6 +78,7 @@ pub struct Frame {
     /// Absent in the outermost frame.
     pub(super) root: Option<NonNull<Frame>>,
     pub(super) depth: usize,
+    pub(super) started_in_a_panic: bool,
     /// A bit for each parameter that no longer stands for the caller's variable.
     pub(super) disowned: Cell<u64>,
     /// The call that is being made, until its function takes it.
@@ -97,11 +99,12 @@ pub struct Scope<'f> {
 impl Drop for Scope<'_> {
     #[inline]
     fn drop(&mut self) {
-        if self.is_dead {
-            self.frame.discard(self.place)
-        } else {
-            self.frame.release(&[self.place])
-        }
+        let Self { frame, place, is_dead } = *self;
+        frame.if_active(|| {
+            unless_unwinding(frame.started_in_a_panic, || {
+                if is_dead { frame.discard(place) } else { frame.release(&[place]) }
+            })
+        });
     }
 }
 
@@ -121,6 +124,10 @@ impl Frame {
     #[inline]
     pub fn is_active(&self) -> bool {
         self.outermost().store.get().is_some()
+    }
+
+    pub(super) fn is_unwinding(&self) -> bool {
+        std::thread::panicking() && !self.started_in_a_panic
     }
 
     pub(super) fn keeper(&self) -> &Keeper {
@@ -257,7 +264,6 @@ impl Frame {
         Scope { frame: self, place, is_dead }
     }
 
-    #[cold]
     fn leave(&self) {
         let mut store = self.store();
         if let Some(shown) = self.shown.take() {
@@ -273,7 +279,7 @@ impl Frame {
         // Unwinding has dropped any `Vec` that was on its way.
         let is_loose = |own: &Owner| {
             own.depth == self.depth
-                && (own.path == Self::FRESH || own.path == Self::RESULT && std::thread::panicking())
+                && (own.path == Self::FRESH || own.path == Self::RESULT && self.is_unwinding())
         };
         store.entries.retain(|entry| !entry.owners.iter().any(is_loose));
         store.release(is_own);
@@ -286,8 +292,6 @@ impl Frame {
 impl Drop for Frame {
     #[inline]
     fn drop(&mut self) {
-        if self.is_active() {
-            self.leave();
-        }
+        self.if_active(|| unless_unwinding(self.started_in_a_panic, || self.leave()));
     }
 }

@@ -24,6 +24,7 @@ pub(crate) struct Array {
     host: Option<Scalars>,
     length: usize,
     is_lost: bool,
+    started_in_a_panic: bool,
     borrow: Borrow,
     key: u64,
     /// With the index there of this column's first scalar.
@@ -89,7 +90,16 @@ impl Array {
         let Column { placement, element, borrow, .. } = column;
         let (length, is_lost) = (placement.length(), placement.is_lost());
         let host = element.filter(|_| !is_lost).map(|element| Scalars { placement, element });
-        let mut array = Self { host, length, is_lost, borrow, key, twin: None, keeper: None };
+        let mut array = Self {
+            host,
+            length,
+            is_lost,
+            started_in_a_panic: std::thread::panicking(),
+            borrow,
+            key,
+            twin: None,
+            keeper: None,
+        };
         let Some(host) = array.host.as_ref().filter(|_| length > 0) else { return array };
         let (is_written, may_add) = (borrow == Borrow::Unique, gpu::may_be_used());
         array.keeper = crate::array::keeper_of(host.placement.span, is_written)
@@ -227,7 +237,9 @@ impl Array {
 impl Drop for Array {
     fn drop(&mut self) {
         if self.keeper.is_none() {
-            self.refresh_host(&(0..self.length));
+            super::twin::unless_unwinding(self.started_in_a_panic, || {
+                self.refresh_host(&(0..self.length))
+            });
         }
     }
 }

@@ -118,13 +118,7 @@ impl Store {
             self.insert(owners.to_vec(), key, Arc::clone(&twin));
             return Some((twin, 0));
         };
-        let entry = &mut self.entries[position];
-        // It may have been found through a reference that could point to either of two variables.
-        for owner in owners {
-            if !entry.owners.contains(owner) {
-                entry.owners.push(owner.clone());
-            }
-        }
+        let entry = &self.entries[position];
         lock(&entry.twin).touches = 0;
         Some((Arc::clone(&entry.twin), offset))
     }

@@ -1,6 +1,7 @@
 //! A column's copy on the device, and which side has each range of it.
 
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use super::stretches::{Stretches, common};
@@ -8,8 +9,8 @@ use crate::cost::Record;
 use crate::descriptor::Function;
 use crate::gpu::{Gpu, Lease};
 use crate::layout::Scalars;
+use crate::profile;
 use crate::reason::Reason;
-use crate::{exit, profile};
 
 /// Ranges count scalars. Its keeper sees to it that the host's memory lives as long as it does.
 pub(crate) struct Twin {
@@ -140,8 +141,16 @@ impl Twin {
     }
 }
 
-pub(crate) fn report_loss(function: &Function, reason: &Reason) {
-    let message = format!("the results of `{}` were lost on the GPU: {reason}", function.name);
-    // A second panic would abort, and the first already says that the results are incomplete.
-    if std::thread::panicking() { exit::warn(&message) } else { panic!("accel: {message}") }
+pub(crate) fn report_loss(function: &Function, reason: &Reason) -> ! {
+    panic!("accel: the results of `{}` were lost on the GPU: {reason}", function.name)
+}
+
+/// For a destructor. A second panic would abort, and the first already says that the results are
+/// incomplete. Code that `started_in_a_panic`, and goes on after it, must not see stale data.
+pub(super) fn unless_unwinding(started_in_a_panic: bool, work: impl FnOnce()) {
+    if std::thread::panicking() && !started_in_a_panic {
+        drop(catch_unwind(AssertUnwindSafe(work)))
+    } else {
+        work()
+    }
 }

@@ -154,7 +154,9 @@ impl<'p> Steps<'_, 'p> {
             (_, Expr::Index(index)) => {
                 self.edit(&mut index.index, false);
                 self.edit(&mut index.expr, false);
-                self.items(index);
+                if let Some(place) = self.items(index) {
+                    *expr = Expr::Verbatim(place);
+                }
             }
             (_, Expr::Closure(_) | Expr::Async(_) | Expr::Unsafe(_) | Expr::Const(_)) => {
                 if !self.is_trial {
@@ -193,7 +195,8 @@ impl<'p> Steps<'_, 'p> {
         self.wrap(expr, |value| quote!(#runtime::after(unsafe { #frame.offer(#call) }, #value)));
     }
 
-    fn items(&mut self, index: &mut syn::ExprIndex) -> Option<()> {
+    /// Edits the index, or gives a place to stand for the whole.
+    fn items(&mut self, index: &mut syn::ExprIndex) -> Option<TokenStream> {
         let at = root(&index.expr)?.span().into();
         let own = self.editor.uses.mentions.get(&at).filter(|own| !own.places.is_empty())?;
         let items = own.items?;
@@ -218,8 +221,17 @@ impl<'p> Steps<'_, 'p> {
             if self.is_flat { quote!(if #watch { #watch = #touch; }) } else { quote!(#touch;) };
         self.declarations
             .extend(self.is_flat.then(|| quote!(let mut #watch = #frame.is_active();)));
-        self.wrap(&mut index.index, |position| quote!({ let #value = #position; #tell #value }));
-        Some(())
+        if !items.is_borrowed_first {
+            self.wrap(
+                &mut index.index,
+                |position| quote!({ let #value = #position; #tell #value }),
+            );
+            return None;
+        }
+        let position =
+            unmarked(&std::mem::replace(&mut *index.index, Expr::Verbatim(quote!(#value))));
+        let item = unmarked(&Expr::Index(index.clone()));
+        Some(quote!((*{ let #value = #position; #tell &mut #item })))
     }
 }
 

@@ -59,7 +59,7 @@ impl Infer<'_> {
         call.args.iter().for_each(|argument| self.stray(argument));
         self.note_position(call.method.span());
         let place = self.autoderef(receiver);
-        self.strays.push(self.borrow(place.clone(), true));
+        self.receivers.push(place.clone());
         let mut expr = if self.table.class(&place.ty) == Some(Class::Any) {
             self.of_unusable_type(&call.receiver, &place)
         } else {

@@ -61,6 +61,7 @@ struct Infer<'p> {
     macro_depth: usize,
     positions: Vec<(Rc<Kind>, Position)>,
     strays: Vec<Expr>,
+    receivers: Vec<Expr>,
 }
 
 /// A loop or labelled block that is being inferred.
@@ -184,6 +185,7 @@ impl<'p> Infer<'p> {
             macro_depth: 0,
             positions: Vec::new(),
             strays: Vec::new(),
+            receivers: Vec::new(),
         }
     }
 
@@ -193,7 +195,7 @@ impl<'p> Infer<'p> {
             binding.is_owned = self.program.is_owned(&self.table.solved(&binding.ty));
         }
         let is_model = self.program.krate.is_model(self.context.scope);
-        let Self { bindings, table, has_return, marked, positions, strays, .. } = self;
+        let Self { bindings, table, has_return, marked, positions, strays, receivers, .. } = self;
         Body {
             bindings,
             parameters,
@@ -202,6 +204,7 @@ impl<'p> Infer<'p> {
             has_return,
             positions,
             strays,
+            receivers,
             marked,
             is_model,
         }

@@ -48,6 +48,8 @@ pub struct Use {
 #[derive(Clone, Copy)]
 pub struct Items {
     pub is_range: bool,
+    /// Whether the sequence is borrowed mutably before the index is evaluated, as by `IndexMut`.
+    pub is_borrowed_first: bool,
     pub touch: Touch,
 }
 

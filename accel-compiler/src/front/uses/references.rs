@@ -42,11 +42,13 @@ impl Walk<'_> {
                     // Through a reference to a reference, that could be pointed elsewhere.
                     let is_double = !is_copy && self.ty(place).is_pointer() && mutable;
                     found.is_bare &= !is_copy;
+                    self.is_sure = !is_copy;
                     self.record(
                         &found,
                         &self.ty(place),
                         if mutable { Access::Write } else { Access::Read },
                     );
+                    self.is_sure = false;
                     (!found.is_in_item && !is_double && !found.places.is_empty()).then_some(())?;
                     made.push(found.position?);
                     Some(Target::One(found.places))
@@ -195,12 +197,14 @@ impl Walk<'_> {
             }
             _ => {}
         }
-        let Some(found) = self.used(place, Access::Write).filter(|_| is_all) else { return };
+        let Some(found) = self.written(place).filter(|_| is_all) else { return };
         match (&found.indexed, only(&found.places)) {
             (None, Some(owner)) if self.ty(place).head == Head::Vec => {
                 self.step(whole, StepKind::Replace(owner), [found.position])
             }
-            (Some((item, false)), _) if item.scalar().is_some() => {
+            (Some((sequence, false)), _)
+                if sequence.arguments.first().is_some_and(|item| item.scalar().is_some()) =>
+            {
                 let mention =
                     found.position.and_then(|position| self.uses.mentions.get_mut(&position));
                 mention

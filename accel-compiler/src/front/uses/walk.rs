@@ -17,6 +17,8 @@ pub struct Walk<'f> {
     pub calls: usize,
     positions: HashMap<*const Kind, Position>,
     seen: HashSet<Position>,
+    /// Whether a write that is being recorded surely is one.
+    pub is_sure: bool,
 }
 
 /// A place expression that starts at a variable.
@@ -28,7 +30,7 @@ pub struct Reached {
     pub is_bare: bool,
     /// Whether the way leads through a shared reference.
     pub is_shared: bool,
-    /// The items of the first sequence that is indexed, and whether that is by a range.
+    /// The first sequence that is indexed, and whether that is by a range.
     pub indexed: Option<(Ty, bool)>,
     /// Whether it is inside one item.
     pub is_in_item: bool,
@@ -45,6 +47,7 @@ impl<'f> Walk<'f> {
             calls: 0,
             positions,
             seen: HashSet::new(),
+            is_sure: false,
         }
     }
 
@@ -66,6 +69,7 @@ impl<'f> Walk<'f> {
             .map(declared)
             .collect();
         [&body.value].into_iter().chain(&body.strays).for_each(|expr| self.value(expr));
+        body.receivers.iter().for_each(|place| drop(self.used(place, Access::Write)));
     }
 
     pub fn ty(&self, expr: &Expr) -> Ty {
@@ -123,9 +127,7 @@ impl<'f> Walk<'f> {
             Kind::Index { base, index, .. } => {
                 self.value(index);
                 let (found, is_range) = (self.place(base)?, self.ty(index).is_iterator());
-                let indexed = found
-                    .indexed
-                    .or_else(|| Some((self.ty(base).arguments.first()?.clone(), is_range)));
+                let indexed = found.indexed.or_else(|| Some((self.ty(base), is_range)));
                 Some(Reached {
                     indexed,
                     is_bare: false,
@@ -151,7 +153,8 @@ impl<'f> Walk<'f> {
         }
         let Some(position) = found.position else { return };
         let access = if found.is_shared { access.min(Access::Read) } else { access };
-        let items = found.indexed.as_ref().and_then(|(item, is_range)| {
+        let items = found.indexed.as_ref().and_then(|(sequence, is_range)| {
+            let item = sequence.arguments.first()?;
             // A write could move the rows that an item owns.
             let touch = match access {
                 Access::None => return None,
@@ -159,7 +162,13 @@ impl<'f> Walk<'f> {
                 Access::Write => (ty.scalar().is_some() || kinds::is_plain(self.function, item))
                     .then_some(Touch::Update)?,
             };
-            Some(Items { is_range: *is_range, touch })
+            let is_borrowed_first =
+                access == Access::Write && (*is_range || sequence.head == Head::Vec);
+            (!is_borrowed_first || self.is_sure).then_some(Items {
+                is_range: *is_range,
+                is_borrowed_first,
+                touch,
+            })
         });
         let is_field =
             found.indexed.is_none() && found.places.iter().all(|place| !place.fields.is_empty());
@@ -177,6 +186,15 @@ impl<'f> Walk<'f> {
     pub fn used(&mut self, expr: &Expr, access: Access) -> Option<Reached> {
         let found = self.place(expr)?;
         self.record(&found, &self.ty(expr), access);
+        Some(found)
+    }
+
+    /// A place that is assigned or borrowed mutably.
+    pub fn written(&mut self, expr: &Expr) -> Option<Reached> {
+        let found = self.place(expr)?;
+        self.is_sure = true;
+        self.record(&found, &self.ty(expr), Access::Write);
+        self.is_sure = false;
         Some(found)
     }
 
@@ -217,13 +235,15 @@ impl<'f> Walk<'f> {
         let parts: Vec<&Expr> = match &*expr.kind {
             Kind::Borrow(place) => {
                 let is_mutable = self.ty(expr).head == Head::Ref { mutable: true };
-                return drop(
-                    self.used(place, if is_mutable { Access::Write } else { Access::Read }),
-                );
+                return drop(if is_mutable {
+                    self.written(place)
+                } else {
+                    self.used(place, Access::Read)
+                });
             }
             Kind::Assign(target, value) => return self.assignment(expr, target, value),
             Kind::Update(_, target, value) => {
-                self.used(target, Access::Write);
+                self.written(target);
                 vec![value]
             }
             Kind::Builtin(Builtin::Length, arguments)

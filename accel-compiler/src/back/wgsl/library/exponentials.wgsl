@@ -11,7 +11,8 @@ fn rs_exp_near_zero_FLOAT(r: FLOAT) -> FLOAT {
 
 // exp(x) / 2^k
 fn rs_reduced_exp_FLOAT(x: FLOAT, k: FLOAT) -> FLOAT {
-    return rs_exp_near_zero_FLOAT(fma(k, -rs_LN_2_FLOAT.y, fma(k, -rs_LN_2_FLOAT.x, x)));
+    let head = rs_hide_FLOAT(fma(k, -rs_LN_2_FLOAT.x, x));
+    return rs_exp_near_zero_FLOAT(fma(k, -rs_LN_2_FLOAT.y, head));
 }
 
 fn rs_exp_FLOAT(x: FLOAT) -> FLOAT {
@@ -45,7 +46,8 @@ struct rs_Scaled_FLOAT {
 // exp(x + error) before its last rounding, for a bounded x.
 fn rs_fine_exp_FLOAT(x: FLOAT, error: FLOAT) -> rs_Scaled_FLOAT {
     let k = rs_doublings_FLOAT(x);
-    let r = rs_exact_sum_FLOAT(fma(k, -rs_LN_2_FLOAT.x, x), fma(k, -rs_LN_2_FLOAT.y, error));
+    let head = rs_hide_FLOAT(fma(k, -rs_LN_2_FLOAT.x, x));
+    let r = rs_exact_sum_FLOAT(head, fma(k, -rs_LN_2_FLOAT.y, error));
     let linear = rs_ordered_sum_FLOAT(1.0, r.x);
     let tail = fma(r.x * r.x, rs_exp_polynomial_FLOAT(r.x), fma(r.y, linear.x, linear.y));
     return rs_Scaled_FLOAT(linear.x, tail, rs_small_integer_FLOAT(k));

@@ -1,30 +1,33 @@
 // A pair is the unevaluated sum x + y of a value and its error, good to nearly twice the precision.
-// Nothing here depends on whether `fma` fuses.
+// Nothing here depends on whether `fma` fuses. Steps are hidden, because where floats cannot be
+// marked a compiler would cancel the errors to zero.
 
 // The exact sum, given that `large` is zero or has no smaller an exponent than `small`.
 fn rs_ordered_sum_FLOAT(large: FLOAT, small: FLOAT) -> vec2<FLOAT> {
-    let sum = large + small;
-    return vec2(sum, (large - sum) + small);
+    let sum = rs_hide_FLOAT(large + small);
+    return vec2(sum, rs_hide_FLOAT(large - sum) + small);
 }
 
 fn rs_exact_sum_FLOAT(a: FLOAT, b: FLOAT) -> vec2<FLOAT> {
-    let sum = a + b;
-    let from_b = sum - a;
-    return vec2(sum, (a - (sum - from_b)) + (b - from_b));
+    let sum = rs_hide_FLOAT(a + b);
+    let from_b = rs_hide_FLOAT(sum - a);
+    let from_a = rs_hide_FLOAT(sum - from_b);
+    return vec2(sum, rs_hide_FLOAT(a - from_a) + rs_hide_FLOAT(b - from_b));
 }
 
 // Two parts of half the digits each, whose products need no rounding.
 fn rs_halves_FLOAT(x: FLOAT) -> vec2<FLOAT> {
     const TAIL = FRACTION / 2 + 1;
     let head = bitcast<FLOAT>((bitcast<UINT>(x) >> TAIL) << TAIL);
-    return vec2(head, x - head);
+    return vec2(head, rs_hide_FLOAT(x - head));
 }
 
 fn rs_exact_product_FLOAT(a: FLOAT, b: FLOAT) -> vec2<FLOAT> {
-    let product = a * b;
+    let product = rs_hide_FLOAT(a * b);
     let p = rs_halves_FLOAT(a);
     let q = rs_halves_FLOAT(b);
-    return vec2(product, fma(p.y, q.y, fma(p.x, q.y, fma(p.y, q.x, fma(p.x, q.x, -product)))));
+    let error = rs_hide_FLOAT(fma(p.y, q.x, rs_hide_FLOAT(fma(p.x, q.x, -product))));
+    return vec2(product, fma(p.y, q.y, rs_hide_FLOAT(fma(p.x, q.y, error))));
 }
 
 fn rs_pair_times_FLOAT(a: vec2<FLOAT>, b: FLOAT) -> vec2<FLOAT> {
@@ -41,7 +44,7 @@ fn rs_pair_quotient_FLOAT(a: vec2<FLOAT>, b: vec2<FLOAT>) -> vec2<FLOAT> {
     let reciprocal = 1.0 / b.x;
     let estimate = a.x * reciprocal;
     let back = rs_pair_times_FLOAT(b, estimate);
-    return vec2(estimate, (((a.x - back.x) - back.y) + a.y) * reciprocal);
+    return vec2(estimate, ((rs_hide_FLOAT(a.x - back.x) - back.y) + a.y) * reciprocal);
 }
 
 fn rs_pair_value_FLOAT(a: vec2<FLOAT>) -> FLOAT {

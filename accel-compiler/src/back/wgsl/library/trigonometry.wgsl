@@ -12,7 +12,8 @@ fn rs_reduce_angle_FLOAT(a: FLOAT) -> rs_Angle_FLOAT {
     const MOST_TURNS = FLOAT(1 << ((FRACTION + 1) / 2));
     const LEAST_REST_A_TURN = 4.0 / rs_LEAST_NORMAL_BITS_FLOAT;
     let k = floor(fma(a, 1.0 / rs_HALF_PI_FLOAT.x, 0.5));
-    let head = fma(k, -rs_QUARTER_TURN_FLOAT.y, fma(k, -rs_QUARTER_TURN_FLOAT.x, a));
+    let first = rs_hide_FLOAT(fma(k, -rs_QUARTER_TURN_FLOAT.x, a));
+    let head = rs_hide_FLOAT(fma(k, -rs_QUARTER_TURN_FLOAT.y, first));
     if (k >= MOST_TURNS) | (abs(head) < k * LEAST_REST_A_TURN) {
         return rs_reduce_hard_angle_FLOAT(a);
     }
