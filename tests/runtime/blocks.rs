@@ -65,13 +65,13 @@ fn a_fault_in_a_late_block_is_the_loops_own_panic() {
 fn work_of_unknown_length_is_cut_into_pieces() {
     #[accel::kernels(strict)]
     fn halvings(count: u32) -> (Vec<u32>, u32) {
-        let steps = |start: u32| {
+        fn steps(start: u32) -> u32 {
             let (mut left, mut steps) = (start, 0u32);
             while left % 2 == 1 {
                 (left, steps) = (left / 2, steps.wrapping_add(1));
             }
             steps
-        };
+        }
         (
             (0..count).map(steps).collect(),
             (0..count).fold(0u32, |sum, i| sum.wrapping_add(steps(i))),

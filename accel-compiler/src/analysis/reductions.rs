@@ -185,7 +185,14 @@ impl Search<'_> {
                 return if is_current { Ok(()) } else { Err(Refusal::Carried) };
             }
             _ if is_tainted => return Err(Refusal::Carried),
-            Stmt::For(_) | Stmt::Loop(..) => self.current.clear(),
+            Stmt::For(_) | Stmt::Loop(..)
+                if self
+                    .nest
+                    .variables_in(std::slice::from_ref(statement))
+                    .contains(&self.variable) =>
+            {
+                self.current.clear()
+            }
             _ => {}
         }
         statement.blocks().into_iter().try_for_each(|inner| self.block(inner))
