@@ -87,8 +87,8 @@ pub fn run(options: &Options) -> Result<()> {
             };
             let cells = point
                 .forced
-                .iter()
-                .chain([&Some(point.auto)])
+                .into_iter()
+                .chain([Some(point.auto)])
                 .map(|time| time.map_or(String::new(), |time| format!("{:.2}", 1e6 * time)));
             let mark = if point.is_close() { "" } else { " (missed)" };
             println!(
