@@ -1,0 +1,145 @@
+//! Makes a well-typed program from a seed.
+
+mod expressions;
+mod forms;
+mod host;
+mod loops;
+mod scope;
+mod statements;
+
+use crate::harness::Random;
+use crate::tree::{Node, block, code};
+use crate::ty::{Class, Ty};
+use crate::{ATTRIBUTE, Overflow};
+use scope::{Access, Array, Scope};
+
+/// What a program is meant to test.
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Family {
+    /// A few loops with large bodies
+    Loops,
+    /// Many light loops, among host code and calls
+    Residency,
+}
+
+/// Every function has these. `Io` describes them.
+const COMMON_PARAMETERS: &str =
+    "n: usize, w: usize, off: usize, stride: usize, trap: usize, io: &mut Io";
+const COMMON_ARGUMENTS: &str = "n, w, off, stride, trap, io";
+
+struct Generator {
+    random: Random,
+    overflow: Overflow,
+    /// Whether operations that can panic appear outside the planted faults.
+    is_reckless: bool,
+    /// The levels left for expressions, and for statements within an iteration.
+    depth: u32,
+    nesting: u32,
+    /// The levels of host statements that are open.
+    host_nesting: u32,
+    helpers_left: u32,
+    names: u32,
+    items: Vec<Node>,
+}
+
+/// A module whose function `run` reads inputs from an `Io` and shows its results there.
+pub fn program(seed: u64, family: Option<Family>, overflow: Overflow) -> Node {
+    let mut random = Random(seed);
+    let usual = if random.percent(15) { Family::Residency } else { Family::Loops };
+    let family = family.unwrap_or(usual);
+    let (depth, nesting) = match family {
+        Family::Loops => random.pick(&[(1, 2), (2, 1), (2, 2), (3, 0), (3, 1)]),
+        Family::Residency => (1, 0),
+    };
+    let is_reckless = random.percent(20);
+    let items = Vec::new();
+    Generator {
+        random,
+        overflow,
+        is_reckless,
+        depth,
+        nesting,
+        host_nesting: 0,
+        helpers_left: 3,
+        names: 0,
+        items,
+    }
+    .program(family)
+}
+
+impl Generator {
+    fn name(&mut self, stem: &str) -> String {
+        self.names += 1;
+        format!("{stem}_{}", self.names)
+    }
+
+    fn common_scope() -> Scope {
+        Scope::default().with("off", Ty::Usize).with("n", Ty::Usize)
+    }
+
+    fn arrays(&mut self, family: Family) -> Vec<Array> {
+        use Access::{BorrowedVec, Exclusive, OwnedVec, Shared};
+        let class = if family == Family::Loops { Class::Any } else { Class::Number };
+        let usual = self.random.pick(class.types());
+        let array = |position| {
+            let (is_usual, accesses): (_, &[_]) = match (family, position) {
+                (Family::Loops, 0) => (true, &[Exclusive, Exclusive, BorrowedVec]),
+                (Family::Loops, _) => (self.random.percent(30), &[Shared, Shared, Exclusive]),
+                (Family::Residency, 0..2) => (true, &[Exclusive, BorrowedVec, OwnedVec, OwnedVec]),
+                (Family::Residency, _) => (self.random.percent(50), &[Shared, BorrowedVec]),
+            };
+            let ty = if is_usual { usual } else { self.random.pick(class.types()) };
+            Array::new(format!("a{position}"), ty, self.random.pick(accesses))
+        };
+        (0..3).map(array).collect()
+    }
+
+    fn program(mut self, family: Family) -> Node {
+        let (scalar, constant) =
+            (self.random.pick(Class::Number.types()), self.random.pick(Class::Number.types()));
+        let mut scope = Self::common_scope().with("LIMIT", constant).with("s0", scalar);
+        scope.arrays = self.arrays(family);
+        let mut body = match family {
+            Family::Residency => vec![self.steps(&scope)],
+            Family::Loops => {
+                (0..1 + self.random.below(3)).map(|_| self.shown_loop(&scope)).collect()
+            }
+        };
+        let (mut inputs, mut parameters, mut arguments, mut outputs) =
+            <[String; 4]>::default().into();
+        for array @ Array { name, ty, access } in &scope.arrays {
+            inputs += &format!("let mut {name}: Vec<{ty}> = io.array();\n");
+            parameters += &format!("{}, ", array.parameter());
+            if *access == Access::OwnedVec {
+                arguments += &format!("{name}.clone(), ");
+                body.push(code!["io.show(&{name});"]);
+            } else {
+                arguments += &format!("&mut {name}, ");
+                outputs += &format!("io.show(&{name});\n");
+            }
+        }
+        let limit = self.literal(constant);
+        self.items.push(code!["const LIMIT: {constant} = {limit};"]);
+        for ty in [Ty::F32, Ty::F64] {
+            for helper in forms::FLOAT_HELPERS {
+                let helper = self.fill(helper, ty, &scope);
+                self.items.push(helper);
+            }
+        }
+        code![
+            "use harness::Io;\n{ATTRIBUTE}\nfn subject({parameters}s0: {scalar}, {COMMON_PARAMETERS}) ",
+            block(body),
+            "\n",
+            Node::Lines(self.items),
+            "pub fn run(io: &mut Io) {{\n{inputs}",
+            "subject({arguments}io.scalar(), io.n, io.w, io.off, io.stride, io.trap, io);\n{outputs}}}\n"
+        ]
+    }
+
+    /// The next loop may overwrite what this one wrote.
+    fn shown_loop(&mut self, scope: &Scope) -> Node {
+        let out = self.random.pick(&scope.writable());
+        let name = &out.name;
+        code![self.kernel(&out, scope), "\nio.show(&{name});"]
+    }
+}

@@ -1,0 +1,89 @@
+//! Counts what really ran on the GPU.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+/// For each subject, how many of how many.
+#[derive(Default)]
+pub struct Tally(BTreeMap<String, (u64, u64)>);
+
+impl Tally {
+    /// The subject under which all generated loops are counted.
+    pub const LOOPS: &str = "loops on the GPU";
+    /// The subject under which integer operations are counted.
+    pub const OPERATIONS: &str = "operations on the GPU";
+
+    pub(super) fn count(&mut self, subject: &str, holds: bool) {
+        self.add(subject, holds.into(), 1);
+    }
+
+    fn add(&mut self, subject: &str, part: u64, whole: u64) {
+        let counts = self.0.entry(subject.to_owned()).or_default();
+        *counts = (counts.0 + part, counts.1 + whole);
+    }
+
+    /// How many of how many.
+    pub fn of(&self, subject: &str) -> (u64, u64) {
+        self.0.get(subject).copied().unwrap_or_default()
+    }
+
+    /// Adds the lines of `text` that a tally printed.
+    pub fn read(&mut self, text: &str) {
+        for line in text.lines() {
+            if let [part, "of", whole, _, subject @ ..] =
+                &line.split_whitespace().collect::<Vec<_>>()[..]
+                && let (Ok(part), Ok(whole)) = (part.parse(), whole.parse())
+            {
+                self.add(&subject.join(" "), part, whole);
+            }
+        }
+    }
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|(subject, (part, whole))| {
+            writeln!(f, "{part:>6} of {whole:>6} {:>3}% {subject}", 100 * part / whole)
+        })
+    }
+}
+
+/// A source loop of a kernel, as the profile has it.
+pub struct Kernel {
+    pub line: u32,
+    pub gpu_runs: u64,
+    failure: Option<String>,
+}
+
+/// The kernels in the file of a case.
+pub fn kernels(case: u64) -> Vec<Kernel> {
+    let (profile, file) = (accel::__private::profile_json(), format!("case{case}.rs\""));
+    let mut found = Vec::new();
+    for kernel in profile.split("\"sources\"").skip(1) {
+        let mut lines = kernel.lines();
+        let failure = lines.find(|line| line.contains("not compile") || line.contains("failed"));
+        found.extend(kernel.split(&file).skip(1).map(|source| Kernel {
+            line: number(source, "\"first_line\": ") as u32,
+            gpu_runs: number(kernel, "\"gpu\": "),
+            failure: failure.map(str::to_owned),
+        }));
+    }
+    found
+}
+
+/// A shader that the driver refuses gives right answers on rayon, but is a bug all the same.
+pub fn no_failure(kernels: &[Kernel]) -> Result<(), String> {
+    kernels.iter().find_map(|kernel| kernel.failure.clone()).map_or(Ok(()), Err)
+}
+
+pub fn device() -> String {
+    let profile = accel::__private::profile_json();
+    let name = profile.split_once("\"device\": \"").and_then(|(_, rest)| rest.split_once('"'));
+    name.map_or("no device", |(name, _)| name).to_owned()
+}
+
+fn number(json: &str, key: &str) -> u64 {
+    let (_, rest) = json.split_once(key).expect("the profile has this key");
+    let digits = rest.split(|c: char| !c.is_ascii_digit()).next();
+    digits.and_then(|digits| digits.parse().ok()).expect("the profile has a count here")
+}

@@ -1,0 +1,98 @@
+//! The command line of the fuzzers.
+
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use accel_fuzz::harness::Tally;
+use accel_fuzz::wild::{Dependencies, Verdict};
+use accel_fuzz::{Stage, Toolchain, differential, integers};
+use anyhow::Result;
+use clap::Parser;
+
+/// Compares `#[accel::kernels]` with plain Rust.
+#[derive(Parser)]
+enum Mode {
+    /// Run generated programs in plain Rust, on rayon and on the GPU
+    Loops {
+        #[command(flatten)]
+        options: differential::Options,
+        /// Shrink this many of the failures
+        #[arg(long, default_value_t = 3)]
+        shrink: usize,
+        /// Stop shrinking a failure after this long
+        #[arg(long, default_value_t = 120)]
+        shrink_seconds: u64,
+    },
+    /// Run every integer operation over edge values
+    Integers,
+    /// Put the attribute on every function of our dependencies, and check that they still build
+    Wild {
+        /// The crates; by default all
+        crates: Vec<String>,
+        /// Take a check that lasts this long for a hang
+        #[arg(long, default_value_t = 600)]
+        seconds: u64,
+    },
+}
+
+fn main() -> Result<ExitCode> {
+    let (mode, toolchain) = (Mode::parse(), Toolchain::optimised()?);
+    let has_passed = match mode {
+        Mode::Loops { options, shrink, shrink_seconds } => {
+            loops(&toolchain, &options, shrink, Duration::from_secs(shrink_seconds))?
+        }
+        Mode::Integers => {
+            let report = integers::run(&toolchain)?;
+            println!("{report}");
+            report.findings.is_empty()
+        }
+        Mode::Wild { crates, seconds } => wild(&toolchain, crates, Duration::from_secs(seconds))?,
+    };
+    Ok(ExitCode::from(u8::from(!has_passed)))
+}
+
+fn loops(
+    toolchain: &Toolchain,
+    options: &differential::Options,
+    shrink: usize,
+    time: Duration,
+) -> Result<bool> {
+    let start = Instant::now();
+    let report = options.run(toolchain)?;
+    println!("{report}");
+    if options.build_into.is_none() {
+        let loops = report.tally.of(Tally::LOOPS).1 as f64;
+        println!("{:.0} loops a minute", 60.0 * loops / start.elapsed().as_secs_f64());
+    }
+    let ours = report.findings.iter().filter(|(_, finding)| finding.stage != Stage::Generator);
+    for failure in ours.take(shrink) {
+        let (program, finding) = options.shrink(toolchain, failure, time)?;
+        println!("\n{:?}, {finding}\n{program}", failure.0);
+    }
+    Ok(report.findings.is_empty())
+}
+
+fn wild(toolchain: &Toolchain, mut crates: Vec<String>, patience: Duration) -> Result<bool> {
+    let (dependencies, is_named, mut has_passed) =
+        (Dependencies::find()?, !crates.is_empty(), true);
+    if !is_named {
+        crates.extend(dependencies.names());
+    }
+    for name in crates {
+        match dependencies.check(toolchain, &name, patience) {
+            Ok(Verdict { kernels, as_written, problems }) => {
+                println!(
+                    "{name}: {kernels} kernels, {as_written} loops as written, {} problems",
+                    problems.len()
+                );
+                problems.iter().for_each(|problem| println!("  {problem}"));
+                has_passed &= problems.is_empty();
+            }
+            Err(error) => {
+                println!("{name}: not checked: {error:#}");
+                has_passed &= !is_named;
+            }
+        }
+    }
+    Ok(has_passed)
+}

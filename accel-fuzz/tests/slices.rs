@@ -1,0 +1,59 @@
+//! A fixed slice of each fuzzer.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use accel_fuzz::differential::Options;
+use accel_fuzz::harness::Tally;
+use accel_fuzz::wild::Dependencies;
+use accel_fuzz::{Family, Toolchain, integers};
+
+/// The tests take turns, since each keeps the cores busy and the harness has a time limit.
+fn toolchain() -> (MutexGuard<'static, ()>, Toolchain) {
+    static TURN: Mutex<()> = Mutex::new(());
+    (TURN.lock().unwrap_or_else(PoisonError::into_inner), Toolchain::of_this_test().unwrap())
+}
+
+fn generated(family: Family, count: u16) {
+    let (_turn, toolchain) = toolchain();
+    let options = Options {
+        seed: 0,
+        count: count.into(),
+        batch: count / 2,
+        family: Some(family),
+        overflow: None,
+        build_into: None,
+    };
+    let report = options.run(&toolchain).unwrap();
+    assert!(report.findings.is_empty(), "{report}");
+    let (on_gpu, all) = report.tally.of(Tally::LOOPS);
+    assert!(all >= count.into() && 2 * on_gpu > all, "too few loops ran on the GPU:\n{report}");
+}
+
+#[test]
+fn generated_loops_match_plain_rust() {
+    generated(Family::Loops, 80);
+}
+
+#[test]
+fn host_code_sees_no_stale_data() {
+    generated(Family::Residency, 100);
+}
+
+#[test]
+fn integer_operations_match_plain_rust() {
+    let (_turn, toolchain) = toolchain();
+    let report = integers::run(&toolchain).unwrap();
+    assert!(report.findings.is_empty(), "{report}");
+    assert!(report.tally.of(Tally::OPERATIONS).0 > 2000, "{report}");
+}
+
+#[test]
+fn real_crates_still_build() {
+    let ((_turn, toolchain), dependencies) = (toolchain(), Dependencies::find().unwrap());
+    for name in ["adler2", "fdeflate"] {
+        let verdict = dependencies.check(&toolchain, name, Duration::from_secs(300)).unwrap();
+        assert!(verdict.problems.is_empty(), "{name}: {verdict:#?}");
+        assert!(verdict.kernels + verdict.as_written > 0, "the macro saw no loop in {name}");
+    }
+}
