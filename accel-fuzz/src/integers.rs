@@ -7,6 +7,8 @@ use crate::batch::{Batch, Report, Source};
 use crate::ty::{Class, Ty};
 use crate::{ATTRIBUTE, Overflow, Toolchain};
 
+const OPERATIONS_IN_A_KERNEL: usize = 48;
+
 /// `x` and `y` have the type `T`, and `s` is `y` as a `u32`.
 #[rustfmt::skip]
 const OPERATIONS: &[(Class, &[&str])] = &[
@@ -66,24 +68,27 @@ fn operations(ty: Ty) -> Vec<String> {
     all.iter().map(|text| text.replace('T', &ty.to_string())).collect()
 }
 
-/// One kernel has all the operations of a type, since each kernel is dear to compile.
+/// Operations share kernels, since each kernel is dear to compile.
 fn source(number: u64, ty: Ty) -> Source {
     let operations = operations(ty);
-    let arms =
-        operations.iter().enumerate().map(|(at, text)| format!("{at} => ({text}) as u64,\n"));
-    let text = format!(
+    let mut text = format!(
         "const MARK: u64 = 0x5a5a_5a5a_5a5a_5a5a;
         fn flagged((z, flag): ({ty}, bool)) -> u64 {{ z as u64 ^ if flag {{ MARK }} else {{ 0 }} }}
         {ATTRIBUTE}
-        pub fn apply(operation: usize, a: &[u64], b: &[u64], out: &mut [u64]) {{
-            for i in 0..out.len() {{
-                let (x, y) = (a[i] as {ty}, b[i] as {ty});
-                let s = y as u32;
-                out[i] = match operation {{\n{} _ => 0 }};
-            }}
-        }}",
-        arms.collect::<String>()
+        pub fn apply(operation: usize, a: &[u64], b: &[u64], out: &mut [u64]) {{\n"
     );
+    for (kernel, group) in operations.chunks(OPERATIONS_IN_A_KERNEL).enumerate() {
+        text += &format!(
+            "if operation / {OPERATIONS_IN_A_KERNEL} == {kernel} {{ for i in 0..out.len() {{
+            let (x, y) = (a[i] as {ty}, b[i] as {ty});
+            let (s, mut z) = (y as u32, 0);\n"
+        );
+        for (at, operation) in (kernel * OPERATIONS_IN_A_KERNEL..).zip(group) {
+            text += &format!("if operation == {at} {{ z = ({operation}) as u64; }}\n");
+        }
+        text += "out[i] = z; } }\n";
+    }
+    text += "}\n";
     let case = format!("harness::Operations {{ bits: {}, texts: &{operations:?}", ty.bits());
     Source { number, text, entry: "apply", case }
 }

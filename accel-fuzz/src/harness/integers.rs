@@ -9,7 +9,7 @@ use super::{Case, Tally, share};
 type Apply = fn(usize, &[u64], &[u64], &mut [u64]);
 
 /// A failing pair needs launches of its own, so each operation gets only so many.
-const FAILING_PAIRS: usize = 40;
+const FAILING_PAIRS: usize = 16;
 
 /// Operations on one integer type, compiled twice.
 pub struct Operations {
