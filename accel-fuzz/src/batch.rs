@@ -1,10 +1,10 @@
 //! Compiles many cases into one executable, and runs it.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 use std::{env, fmt, fs};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use crate::harness::{MISMATCH, START, Tally};
@@ -86,14 +86,7 @@ impl Batch {
         overflow: Overflow,
     ) -> Result<bool> {
         let sources: Vec<_> = all.iter().filter(|s| self.numbers.contains(&s.number)).collect();
-        fs::write(self.folder.path().join("main.rs"), main_file(&sources))?;
-        let output = toolchain
-            .rustc()
-            .current_dir(self.folder.path())
-            .args(["main.rs", "--error-format=json", "--cap-lints=allow", "-Cstrip=symbols"])
-            .arg(format!("-Cdebug-assertions={}", overflow == Overflow::Checked))
-            .arg("--extern=harness=../libharness.rlib")
-            .output()?;
+        let output = self.rustc(toolchain, &sources, overflow)?;
         let (log, before) = (String::from_utf8_lossy(&output.stderr), self.numbers.len());
         for line in log
             .lines()
@@ -112,11 +105,44 @@ impl Batch {
         }
         let is_built = output.status.success();
         if !is_built && self.numbers.len() == before {
-            let lines: Vec<_> = log.lines().collect();
-            let end = lines[lines.len().saturating_sub(40)..].join("\n");
-            bail!("rustc failed on cases {:?} ({}):\n{end}", self.numbers, output.status);
+            // A crash of rustc names no case, so look for one that crashes it alone.
+            let mut suspects = &sources[..];
+            while suspects.len() > 1 {
+                let (left, right) = suspects.split_at(suspects.len() / 2);
+                suspects = if self.rustc(toolchain, left, overflow)?.status.success() {
+                    right
+                } else {
+                    left
+                };
+            }
+            let alone = self.rustc(toolchain, suspects, overflow)?;
+            let can_build = self.rustc(toolchain, &[], overflow)?.status.success();
+            ensure!(
+                can_build && !alone.status.success(),
+                "rustc failed ({}):\n{log}",
+                output.status
+            );
+            let detail =
+                format!("{}: {:.2000}", alone.status, String::from_utf8_lossy(&alone.stderr));
+            self.reject(suspects.first().map(|source| source.number), Stage::Build, &detail);
         }
         Ok(is_built && self.numbers.len() == before)
+    }
+
+    fn rustc(
+        &self,
+        toolchain: &Toolchain,
+        sources: &[&Source],
+        overflow: Overflow,
+    ) -> Result<Output> {
+        fs::write(self.folder.path().join("main.rs"), main_file(sources))?;
+        Ok(toolchain
+            .rustc()
+            .current_dir(self.folder.path())
+            .args(["main.rs", "--error-format=json", "--cap-lints=allow", "-Cstrip=symbols"])
+            .arg(format!("-Cdebug-assertions={}", overflow == Overflow::Checked))
+            .arg("--extern=harness=../libharness.rlib")
+            .output()?)
     }
 
     fn reject(&mut self, number: Option<u64>, stage: Stage, detail: &str) {

@@ -2,7 +2,8 @@
 //!
 //! To add a step, write a function and list it in `STEPS`. Each gets an array that it may write.
 
-use super::{ATTRIBUTE, Access, Array, COMMON_ARGUMENTS, COMMON_PARAMETERS, Generator, Scope};
+use super::calls::{call, fields, method, round_trip};
+use super::{Access, Array, Generator, Scope};
 use crate::tree::{Node, block, code};
 use crate::ty::Ty;
 
@@ -11,8 +12,22 @@ type Step = fn(&mut Generator, &Array, &Scope) -> Node;
 /// These have no steps inside.
 const SIMPLE_STEPS: &[Step] = &[touch, touch, exchange, exchange, reallocate];
 const STEPS: &[Step] = &[
-    time_loop, time_loop, time_loop, branch, parity, copy, part, fields, call, call, call, method,
+    time_loop,
+    time_loop,
+    time_loop,
+    branch,
+    parity,
+    copy,
+    part,
+    fields,
+    call,
+    call,
+    call,
+    method,
     closure,
+    round_trip,
+    buffer_pair,
+    abandon,
 ];
 
 impl Generator {
@@ -25,12 +40,13 @@ impl Generator {
             steps.push(match self.random.below(100) {
                 _ if writable.is_empty() => self.reader(&out, &scope),
                 0..40 => self.light_kernel(&out, &scope),
-                40..48 => {
+                40..48 if !self.is_quiet => {
                     let (name, Array { name: array, ty, .. }) = (self.name("read"), &out);
                     scope.bind(&name, *ty, false);
                     code!["let {name} = {array}[n / 2];"]
                 }
                 70.. if self.host_nesting < 3 => self.random.pick(STEPS)(self, &out, &scope),
+                _ if self.is_quiet => self.light_kernel(&out, &scope),
                 _ => self.random.pick(SIMPLE_STEPS)(self, &out, &scope),
             });
         }
@@ -39,7 +55,7 @@ impl Generator {
     }
 
     /// Mostly a loop whose result depends on all that it reads, so that no stale element hides.
-    fn light_kernel(&mut self, out: &Array, scope: &Scope) -> Node {
+    pub(super) fn light_kernel(&mut self, out: &Array, scope: &Scope) -> Node {
         if self.random.percent(35) {
             return self.kernel(out, scope);
         }
@@ -67,22 +83,15 @@ impl Generator {
     }
 
     /// Another array of the same type.
-    fn partner(&mut self, out: &Array, among: &[Array]) -> Option<Array> {
+    pub(super) fn partner(&mut self, out: &Array, among: &[Array]) -> Option<Array> {
         let fitting = among.iter().filter(|other| other.ty == out.ty && other.name != out.name);
         let fitting: Vec<_> = fitting.collect();
         (!fitting.is_empty()).then(|| self.random.pick(&fitting).clone())
     }
-
-    /// Declares a function, annotated as a rule, whose body has these arrays.
-    fn function(&mut self, name: &str, parameters: &str, arrays: Vec<Array>) -> Node {
-        let attribute = if self.random.percent(90) { ATTRIBUTE } else { "" };
-        let body = self.steps(&Scope { arrays, ..Generator::common_scope() });
-        code!["{attribute}\nfn {name}({parameters}, {COMMON_PARAMETERS}) ", body]
-    }
 }
 
 /// Host code that reads or writes the array.
-fn touch(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
+pub(super) fn touch(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
     let form = g.random.pick(&[
         "io.show(&[@[0], @[n - 1]]);",
         "io.show(&@[..n]);",
@@ -188,6 +197,24 @@ fn parity(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
     }
 }
 
+/// Double buffering by an index.
+fn buffer_pair(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
+    let (pair, t, Array { name, ty, .. }) = (g.name("pair"), g.name("t"), out);
+    let from = Array::new(format!("{pair}[{t} % 2]"), *ty, Access::Shared);
+    let (to, sign) = (format!("{pair}[1 - {t} % 2]"), g.random.pick(&["", "vec!"]));
+    let value = g.expression(*ty, &scope.and(&from).at("n - 1 - i"));
+    code![
+        "let mut {pair} = {sign}[{name}[..n].to_vec(), vec![1{ty}; n]];\nfor {t} in 0..3usize {{\n",
+        Node::Loop("buffer_pair", Box::new(code!["for i in 0..n {{\n{to}[i] = ", value, ";\n}}"])),
+        "\n}}\n{name}[..n].copy_from_slice(&{pair}[1]);"
+    ]
+}
+
+/// Host code unwinds, and the caller must still see what the kernels before it wrote.
+fn abandon(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
+    block(vec![g.light_kernel(out, scope), code!["if off == 1 {{ Io::abandon(); }}"]])
+}
+
 /// Goes on with a clone, or with the array moved to another variable.
 fn copy(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
     let copy = Array::new(g.name("copy"), out.ty, Access::OwnedVec);
@@ -222,83 +249,6 @@ fn part(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
         g.steps(&inner),
         "\n}}"
     ]
-}
-
-/// Declares a struct of two arrays, and a variable of it. Gives the names of both.
-fn state(g: &mut Generator, out: &Array) -> (String, String, Node) {
-    let (record, variable, Array { name, ty, .. }) = (g.name("State"), g.name("state"), out);
-    g.items.push(code!["struct {record} {{ u: Vec<{ty}>, v: Vec<{ty}> }}"]);
-    let node =
-        code!["let mut {variable} = {record} {{ u: {name}[..n].to_vec(), v: vec![1{ty}; n] }};\n"];
-    (record, variable, node)
-}
-
-fn fields_of(variable: &str, ty: Ty, access: Access) -> [Array; 2] {
-    ["u", "v"].map(|field| Array::new(format!("{variable}.{field}"), ty, access))
-}
-
-fn fields(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
-    let (_, variable, declaration) = state(g, out);
-    let [u, v] = fields_of(&variable, out.ty, Access::Field);
-    let steps = g.steps(&scope.without(out).and(&u).and(&v));
-    code![declaration, steps, "\nio.show(&{variable}.u);\nio.show(&{variable}.v);"]
-}
-
-/// Calls methods on `&mut self` and `&self`, between kernels on the fields.
-fn method(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
-    let (record, variable, declaration) = state(g, out);
-    let advance =
-        g.function("advance", "&mut self", fields_of("self", out.ty, Access::Field).into());
-    let report = g.function("report", "&self", fields_of("self", out.ty, Access::Shared).into());
-    g.items.push(code!["impl {record} ", block(vec![advance, report])]);
-    let [u, v] = fields_of(&variable, out.ty, Access::Field);
-    let inner = scope.and(&u).and(&v);
-    let body = block(vec![
-        g.light_kernel(&u, &inner),
-        code!["{variable}.advance({COMMON_ARGUMENTS});"],
-        code!["{variable}.report({COMMON_ARGUMENTS});"],
-        g.light_kernel(out, &inner),
-    ]);
-    code![declaration, "for _ in 0..2 ", body, "\nio.show(&{variable}.u);\nio.show(&{variable}.v);"]
-}
-
-/// Calls another function, between two kernels.
-fn call(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
-    use Access::{BorrowedVec, Exclusive, Shared};
-    let (name, whole, ty) = (g.name("callee"), &out.name, out.ty);
-    let other = g.partner(out, &scope.arrays);
-    let half = "let (n, w) = (n / 2, w.min(n / 2));\n";
-    let (before, arguments, accesses) = match (g.random.below(7), out.vec(), other) {
-        (0, ..) => (half.into(), format!("&{whole}[..n + n / 2], &{whole}[n / 2..]"), [Shared; 2]),
-        (1, ..) => ("".into(), format!("&{whole}, &{whole}"), [Shared; 2]),
-        (2 | 3, Some(vec), Some(other)) if let Some(second) = other.vec() => {
-            ("".into(), format!("&mut {vec}, &mut {second}"), [BorrowedVec; 2])
-        }
-        (4, Some(vec), Some(Array { name, .. })) => {
-            ("".into(), format!("&mut {vec}, &{name}"), [BorrowedVec, Shared])
-        }
-        (2..6, _, Some(Array { name, .. })) => {
-            ("".into(), format!("&mut {whole}[..], &{name}"), [Exclusive, Shared])
-        }
-        _ => (
-            format!("{half}let (left, right) = {whole}.split_at_mut(n);\n"),
-            "right, left".to_owned(),
-            [Exclusive, g.random.pick(&[Exclusive, Shared])],
-        ),
-    };
-    let arrays = [Array::new("u", ty, accesses[0]), Array::new("v", ty, accesses[1])];
-    let parameters = arrays.each_ref().map(Array::parameter).join(", ");
-    let callee = g.function(&name, &parameters, arrays.into());
-    g.items.push(callee);
-    let count = 1 + g.random.below(2);
-    let call = code!["if n > 1 {{\n{before}{name}({arguments}, {COMMON_ARGUMENTS});\n}}"];
-    let body = block(vec![g.light_kernel(out, scope), call, touch_or_kernel(g, out, scope)]);
-    code!["for _ in 0..{count} ", body]
-}
-
-fn touch_or_kernel(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
-    let next = g.random.pick(&scope.writable());
-    if g.random.percent(30) { touch(g, out, scope) } else { g.light_kernel(&next, scope) }
 }
 
 /// A closure that borrows the array while kernels read it, or that has a kernel inside.

@@ -33,6 +33,15 @@ impl Generator {
         self.store_to(&place, out.ty, scope)
     }
 
+    /// A body that makes one element of `out` from another, so that a wrong order shows.
+    fn carry(&mut self, out: &Array, read: &str, written: &str, scope: Scope) -> Node {
+        let Array { name, ty, .. } = out;
+        self.body(scope, |g, scope| {
+            let change = g.assignment("e", *ty, &scope.with("e", *ty));
+            code!["let mut e = {name}[{read}];\n", change, "\n{name}[{written}] = e;"]
+        })
+    }
+
     fn store_to(&mut self, place: &str, ty: Ty, scope: Scope) -> Node {
         // A loop that overwrites without reading needs no upload, unless it skips an element.
         let scope = if self.random.percent(40) { scope.with(place, ty) } else { scope };
@@ -113,8 +122,7 @@ fn strided(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
         ("0..n / 4", "i * stride", "i * 2"),
         ("0..n / 2", "i", "n - 1 - i"),
     ]);
-    let scope = scope.at("i").with(&format!("{}[{read}]", out.name), out.ty);
-    code!["for i in {range} ", g.store(out, written, scope)]
+    code!["for i in {range} ", g.carry(out, read, written, scope.at("i"))]
 }
 
 fn offset(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
@@ -124,14 +132,12 @@ fn offset(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
         ("0..(n / 2).saturating_sub(off)", "i + n / 2", "i + off"),
         ("0..w.min(n / 2)", "i + w.min(n / 2)", "i + off.min(n / 2)"),
     ]);
-    let scope = scope.at("i").with(&format!("{}[{read}]", out.name), out.ty);
-    code!["for i in {range} ", g.store(out, written, scope)]
+    code!["for i in {range} ", g.carry(out, read, written, scope.at("i"))]
 }
 
 fn recurrence(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
     let read = g.random.pick(&["i - 1", "i / 2", "0", "n - i", "(i + 1) % n"]);
-    let scope = scope.at("i").with(&format!("{}[{read}]", out.name), out.ty);
-    code!["for i in 1..n ", g.store(out, "i", scope)]
+    code!["for i in 1..n ", g.carry(out, read, "i", scope.at("i"))]
 }
 
 fn nest(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
@@ -145,7 +151,7 @@ fn nest(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
         ("0..n / w / 2", "0..w + off.min(w)", "y * w + x", "y * w + x"),
     ]);
     let scope = scope.with("y", Ty::Usize).with("x", Ty::Usize).at("y * w + x");
-    let body = g.store(out, written, scope.with(&format!("{}[{read}]", out.name), out.ty));
+    let body = g.carry(out, read, written, scope);
     code!["for y in {rows} {{\nfor x in {columns} ", body, "\n}}"]
 }
 

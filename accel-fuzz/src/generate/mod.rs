@@ -1,5 +1,6 @@
 //! Makes a well-typed program from a seed.
 
+mod calls;
 mod expressions;
 mod forms;
 mod host;
@@ -32,6 +33,8 @@ struct Generator {
     overflow: Overflow,
     /// Whether operations that can panic appear outside the planted faults.
     is_reckless: bool,
+    /// Whether host code seldom touches the arrays, so that they stay on the device for long.
+    is_quiet: bool,
     /// The levels left for expressions, and for statements within an iteration.
     depth: u32,
     nesting: u32,
@@ -45,18 +48,19 @@ struct Generator {
 /// A module whose function `run` reads inputs from an `Io` and shows its results there.
 pub fn program(seed: u64, family: Option<Family>, overflow: Overflow) -> Node {
     let mut random = Random(seed);
-    let usual = if random.percent(15) { Family::Residency } else { Family::Loops };
+    let usual = if random.percent(12) { Family::Residency } else { Family::Loops };
     let family = family.unwrap_or(usual);
     let (depth, nesting) = match family {
         Family::Loops => random.pick(&[(1, 2), (2, 1), (2, 2), (3, 0), (3, 1)]),
         Family::Residency => (1, 0),
     };
-    let is_reckless = random.percent(20);
+    let (is_reckless, is_quiet) = (random.percent(20), random.percent(35));
     let items = Vec::new();
     Generator {
         random,
         overflow,
         is_reckless,
+        is_quiet,
         depth,
         nesting,
         host_nesting: 0,
@@ -132,7 +136,7 @@ impl Generator {
             "\n",
             Node::Lines(self.items),
             "pub fn run(io: &mut Io) {{\n{inputs}",
-            "subject({arguments}io.scalar(), io.n, io.w, io.off, io.stride, io.trap, io);\n{outputs}}}\n"
+            "io.call(|io| subject({arguments}io.scalar(), io.n, io.w, io.off, io.stride, io.trap, io));\n{outputs}}}\n"
         ]
     }
 

@@ -1,6 +1,6 @@
 //! What a generated program reads and what it shows.
 
-use std::panic::Location;
+use std::panic::{self, AssertUnwindSafe, Location};
 
 use super::Random;
 
@@ -64,6 +64,8 @@ pub(super) struct Shown {
     pub keys: Vec<u64>,
 }
 
+struct Abandoned;
+
 /// The inputs of one run, and its outputs so far.
 pub struct Io {
     /// The length of the arrays, at least 1.
@@ -124,6 +126,19 @@ impl Io {
         let is_short = self.random.percent(self.short_percent);
         let length = if is_short { self.n - 1 - self.random.below(3) } else { self.n };
         (0..length).map(|_| self.scalar()).collect()
+    }
+
+    /// Unwinds to `call`.
+    pub fn abandon() {
+        panic::resume_unwind(Box::new(Abandoned));
+    }
+
+    /// Goes on after `abandon`, but not after a panic, which leaves arrays unspecified.
+    pub fn call(&mut self, function: impl FnOnce(&mut Self)) {
+        match panic::catch_unwind(AssertUnwindSafe(|| function(self))) {
+            Err(cause) if !cause.is::<Abandoned>() => panic::resume_unwind(cause),
+            _ => {}
+        }
     }
 
     /// Makes `values` part of the result.

@@ -1,0 +1,111 @@
+//! Steps of host code that hand arrays to structs and to other functions.
+
+use super::host::touch;
+use super::{ATTRIBUTE, Access, Array, COMMON_ARGUMENTS, COMMON_PARAMETERS, Generator, Scope};
+use crate::tree::{Node, block, code};
+use crate::ty::Ty;
+
+impl Generator {
+    /// Declares a function, annotated as a rule, whose body has these arrays.
+    fn function(&mut self, name: &str, parameters: &str, arrays: Vec<Array>) -> Node {
+        let attribute = if self.random.percent(90) { ATTRIBUTE } else { "" };
+        let body = self.steps(&Scope { arrays, ..Generator::common_scope() });
+        code!["{attribute}\nfn {name}({parameters}, {COMMON_PARAMETERS}) ", body]
+    }
+}
+
+/// Declares a struct of two arrays, and a variable of it. Gives the names of both.
+fn state(g: &mut Generator, out: &Array) -> (String, String, Node) {
+    let (record, variable, Array { name, ty, .. }) = (g.name("State"), g.name("state"), out);
+    g.items.push(code!["struct {record} {{ u: Vec<{ty}>, v: Vec<{ty}> }}"]);
+    let node =
+        code!["let mut {variable} = {record} {{ u: {name}[..n].to_vec(), v: vec![1{ty}; n] }};\n"];
+    (record, variable, node)
+}
+
+fn fields_of(variable: &str, ty: Ty, access: Access) -> [Array; 2] {
+    ["u", "v"].map(|field| Array::new(format!("{variable}.{field}"), ty, access))
+}
+
+pub(super) fn fields(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
+    let (_, variable, declaration) = state(g, out);
+    let [u, v] = fields_of(&variable, out.ty, Access::Field);
+    let steps = g.steps(&scope.without(out).and(&u).and(&v));
+    code![declaration, steps, "\nio.show(&{variable}.u);\nio.show(&{variable}.v);"]
+}
+
+/// Calls methods on `&mut self` and `&self`, between kernels on the fields.
+pub(super) fn method(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
+    let (record, variable, declaration) = state(g, out);
+    let advance =
+        g.function("advance", "&mut self", fields_of("self", out.ty, Access::Field).into());
+    let report = g.function("report", "&self", fields_of("self", out.ty, Access::Shared).into());
+    g.items.push(code!["impl {record} ", block(vec![advance, report])]);
+    let [u, v] = fields_of(&variable, out.ty, Access::Field);
+    let inner = scope.and(&u).and(&v);
+    let body = block(vec![
+        g.light_kernel(&u, &inner),
+        code!["{variable}.advance({COMMON_ARGUMENTS});"],
+        code!["{variable}.report({COMMON_ARGUMENTS});"],
+        g.light_kernel(out, &inner),
+    ]);
+    code![declaration, "for _ in 0..2 ", body, "\nio.show(&{variable}.u);\nio.show(&{variable}.v);"]
+}
+
+/// Calls another function, between two kernels.
+pub(super) fn call(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
+    use Access::{BorrowedVec, Exclusive, Shared};
+    let (name, whole, ty) = (g.name("callee"), &out.name, out.ty);
+    let other = g.partner(out, &scope.arrays);
+    let half = "let (n, w) = (n / 2, w.min(n / 2));\n";
+    let (before, arguments, accesses) = match (g.random.below(7), out.vec(), other) {
+        (0, ..) => (half.into(), format!("&{whole}[..n + n / 2], &{whole}[n / 2..]"), [Shared; 2]),
+        (1, ..) => ("".into(), format!("&{whole}, &{whole}"), [Shared; 2]),
+        (2 | 3, Some(vec), Some(other)) if let Some(second) = other.vec() => {
+            ("".into(), format!("&mut {vec}, &mut {second}"), [BorrowedVec; 2])
+        }
+        (4, Some(vec), Some(Array { name, .. })) => {
+            ("".into(), format!("&mut {vec}, &{name}"), [BorrowedVec, Shared])
+        }
+        (2..6, _, Some(Array { name, .. })) => {
+            ("".into(), format!("&mut {whole}[..], &{name}"), [Exclusive, Shared])
+        }
+        _ => (
+            format!("{half}let (left, right) = {whole}.split_at_mut(n);\n"),
+            "right, left".to_owned(),
+            [Exclusive, g.random.pick(&[Exclusive, Shared])],
+        ),
+    };
+    let arrays = [Array::new("u", ty, accesses[0]), Array::new("v", ty, accesses[1])];
+    let parameters = arrays.each_ref().map(Array::parameter).join(", ");
+    let callee = g.function(&name, &parameters, arrays.into());
+    g.items.push(callee);
+    let count = 1 + g.random.below(2);
+    let call = code!["if n > 1 {{\n{before}{name}({arguments}, {COMMON_ARGUMENTS});\n}}"];
+    let body = block(vec![g.light_kernel(out, scope), call, touch_or_kernel(g, out, scope)]);
+    code!["for _ in 0..{count} ", body]
+}
+
+fn touch_or_kernel(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
+    let next = g.random.pick(&scope.writable());
+    if g.random.percent(30) { touch(g, out, scope) } else { g.light_kernel(&next, scope) }
+}
+
+/// Calls a function that takes a `Vec` and gives one back.
+pub(super) fn round_trip(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
+    let Some(vec) = out.vec() else { return call(g, out, scope) };
+    let (name, ty) = (g.name("callee"), out.ty);
+    let [u, v] = ["u", "v"].map(|name| Array::new(name, ty, Access::OwnedVec));
+    let inner = Generator::common_scope().and(&u).and(&v);
+    let result = g.random.pick(&[u, v]);
+    let body = Node::Lines(vec![g.light_kernel(&result, &inner), g.light_kernel(&result, &inner)]);
+    g.items.push(code![
+        "{ATTRIBUTE}\nfn {name}(mut u: Vec<{ty}>, {COMMON_PARAMETERS}) -> Vec<{ty}> {{\n",
+        "let mut v = vec![1{ty}; u.len()];\n",
+        body,
+        Node::Text(result.name),
+        "\n}}"
+    ]);
+    let call = code!["{vec} = {name}(std::mem::take(&mut {vec}), {COMMON_ARGUMENTS});"];
+    block(vec![g.light_kernel(out, scope), call, touch_or_kernel(g, out, scope)])
+}
