@@ -78,7 +78,7 @@ impl Dependencies {
         list(items).find(|item| item["id"] == *id).with_context(|| format!("cargo omits {id}"))
     }
 
-    /// Has only the features and dependencies in use here, so that nothing needs downloading.
+    /// Enables only the features and dependencies in use here, so that nothing needs downloading.
     fn manifest(&self, package: &Value, root: &Path) -> Result<String> {
         let nodes = &self.0["resolve"]["nodes"];
         let node = Self::by_id(nodes, &package["id"])?;
@@ -101,8 +101,9 @@ impl Dependencies {
                 .map(|f| format!("{f},"))
                 .collect::<String>(),
         );
-        for feature in list(&node["features"]).filter(|feature| *feature != "default") {
-            manifest += &format!("{feature} = []\n");
+        let declared = package["features"].as_object().context("cargo omits the features")?;
+        for feature in declared.keys().filter(|feature| *feature != "default") {
+            manifest += &format!("{feature:?} = []\n");
         }
         for dependency in list(&node["deps"]) {
             let (other, name) =
