@@ -19,8 +19,8 @@ pub struct Options {
 
 #[accel::kernels(strict)]
 fn scramble(values: &mut [u32]) {
-    for i in 0..values.len() {
-        values[i] = values[i].wrapping_mul(3) ^ i as u32;
+    for (i, value) in values.iter_mut().enumerate() {
+        *value = value.wrapping_mul(3) ^ i as u32;
     }
 }
 

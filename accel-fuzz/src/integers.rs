@@ -24,21 +24,28 @@ const OPERATIONS: &[(Class, &[&str])] = &[
         "x.trailing_ones()", "x.reverse_bits()", "x.swap_bytes()", "x.rotate_left(s)", "x.rotate_right(s)",
         "x.saturating_add(y)", "x.saturating_sub(y)", "x.saturating_mul(y)", "x.saturating_div(y)", "x.saturating_pow(s)",
         "(x as f32).to_bits()", "(x as f64).to_bits()", "(b[i] as i64 as f32 * 1.5) as T", "(b[i] as i64 as f64 * 1.5) as T",
-        "T::from(x < y)",
+        "T::from(x < y)", "x.ilog(y)", "x.ilog10()", "x.checked_ilog2().unwrap_or(99)", "x.unbounded_shl(s)",
+        "x.unbounded_shr(s)", "x.strict_add(y)", "x.strict_sub(y)", "x.strict_mul(y)", "x.to_be()", "T::from_le(x)",
+        "T::from_le_bytes(x.to_be_bytes())", "T::from_be_bytes(x.to_be_bytes())",
     ]),
     (Class::Signed, &[
         "-x", "x / -1", "x % -8", "x.abs()", "x.signum()", "x.unsigned_abs()", "x.is_positive()", "x.is_negative()",
-        "x.saturating_neg()", "x.saturating_abs()",
+        "x.saturating_neg()", "x.saturating_abs()", "x.checked_isqrt().unwrap_or(-1)",
+        "x.saturating_add_unsigned(y.cast_unsigned())", "x.saturating_sub_unsigned(y.cast_unsigned())",
     ]),
     (Class::Unsigned, &[
         "x.div_ceil(y)", "x.next_multiple_of(y)", "x.is_multiple_of(y)", "x.is_power_of_two()", "x.next_power_of_two()",
+        "x.checked_next_power_of_two().unwrap_or(3)", "x.checked_next_multiple_of(y).unwrap_or(3)",
+        "x.saturating_add_signed(y.cast_signed())", "x.wrapping_add_signed(y.cast_signed())",
+        "flagged(x.carrying_add(y, s % 2 == 1))", "flagged(x.borrowing_sub(y, s % 2 == 1))",
     ]),
     (Class::Only(&[Ty::I16, Ty::U16, Ty::I32, Ty::U32, Ty::I64, Ty::U64]), &[
-        "x.to_le_bytes()[1]", "x.to_be_bytes()[1]", "T::from_le_bytes(x.to_be_bytes())", "T::from_be_bytes(x.to_be_bytes())",
+        "x.to_le_bytes()[1]", "x.to_be_bytes()[1]", "T::from_ne_bytes(x.to_be_bytes())",
     ]),
     (Class::Only(&[Ty::U8]), &[
         "x.is_ascii()", "x.is_ascii_digit()", "x.is_ascii_lowercase()", "x.is_ascii_uppercase()", "x.is_ascii_alphabetic()",
         "x.is_ascii_alphanumeric()", "x.is_ascii_whitespace()", "x.to_ascii_lowercase()", "x.to_ascii_uppercase()",
+        "x.is_ascii_hexdigit()", "x.is_ascii_control()", "x.is_ascii_punctuation()", "x.eq_ignore_ascii_case(&y)",
     ]),
 ];
 

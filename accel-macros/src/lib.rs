@@ -12,12 +12,14 @@ use proc_macro::TokenStream;
 /// | `strict` | a compile error if a loop nest yields no GPU kernel, unless all of it is `seq` |
 /// | `report` | print each loop's verdict while compiling |
 /// | `exact` | use only schedules and targets that keep every bit of every float |
+/// | `fast_math` | allow fused operations, and the GPU's approximate `f32` functions |
 /// | `crate = path` | the path of this crate, if the dependency is renamed |
 ///
 /// | On a loop inside | Meaning |
 /// |---|---|
 /// | `#[accel(parallel)]` | a compile error unless this loop becomes parallel on the GPU |
 /// | `#[accel(seq)]` | keep this loop in order |
+/// | `#[accel(gpu_if(condition))]` | under `auto`, use the GPU exactly when this is true |
 /// | `#[accel(unsafe(independent))]` | you vouch that no iteration writes what another touches |
 #[proc_macro_attribute]
 pub fn kernels(arguments: TokenStream, item: TokenStream) -> TokenStream {

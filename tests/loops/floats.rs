@@ -39,3 +39,17 @@ fn fast_math_is_close() {
         assert!((found - expected).abs() < 1e-3 * expected.abs(), "{found} {expected}");
     }
 }
+
+#[test]
+fn neighbours_and_classes_are_rusts() {
+    #[accel::kernels(strict)]
+    fn neighbours(a: &[f32]) -> Vec<(u32, u32, bool, bool)> {
+        a.iter()
+            .map(|x| {
+                (x.next_up().to_bits(), x.next_down().to_bits(), x.is_normal(), x.is_subnormal())
+            })
+            .collect()
+    }
+    let a = [0.0, 1.0, 1e-45, 1e-40, f32::MIN_POSITIVE, f32::MAX, f32::INFINITY].map(|x| [x, -x]);
+    crate::support::same_on_all_targets(&["neighbours"], || neighbours(a.as_flattened()));
+}

@@ -119,7 +119,8 @@ fn host_code_in_a_callee_sees_a_shared_slice_that_is_newer_on_the_device() {
         bump(&mut all);
         let borrowed = plain_sum(longer(&all, &[]));
         bump(&mut all);
-        [seen[0], seen[1], borrowed, (|| plain_sum(&all))()]
+        let captured = || plain_sum(&all);
+        [seen[0], seen[1], borrowed, captured()]
     }
     moved(&["bump", "checksum"], run);
 }

@@ -192,3 +192,41 @@ fn a_variable_from_outside_is_private_only_if_it_carries_nothing() {
     }
     assert_eq!(same(run).unwrap().map(|row| row[9]), [8, 17]);
 }
+
+#[test]
+fn a_verdict_names_the_calls_down_to_the_cause() {
+    fn fibonacci(n: u32) -> u32 {
+        if n < 2 { n } else { fibonacci(n - 1) + fibonacci(n - 2) }
+    }
+    fn doubled(n: u32) -> u32 {
+        2 * fibonacci(n)
+    }
+    #[accel::kernels]
+    fn run() -> (Vec<u32>, &'static str) {
+        ((0..9).map(|n| doubled(n) + 1).collect(), __ACCEL_FUNCTION.report)
+    }
+    let (values, report) = same(run).unwrap();
+    assert_eq!(values[8], 43);
+    let places =
+        ["`fibonacci` is recursive", "in `fibonacci`, called at", "in `doubled`, called at"]
+            .map(|part| report.find(part));
+    assert!(places[0].is_some() && places.is_sorted(), "{report}");
+}
+
+#[test]
+fn a_tree_of_helpers_hits_the_stated_limit() {
+    macro_rules! tree {
+        ($last:ident) => { fn $last(x: u32) -> u32 { x.rotate_left(1) } };
+        ($own:ident $next:ident $($rest:ident)*) => {
+            fn $own(x: u32) -> u32 { $next($next($next($next(x)))) }
+            tree!($next $($rest)*);
+        };
+    }
+    tree!(f0 f1 f2 f3 f4 f5 f6 f7 f8);
+    #[accel::kernels]
+    fn run() -> (Vec<u32>, &'static str) {
+        ((0..2).map(|n| f0(n) + 1).collect(), __ACCEL_FUNCTION.report)
+    }
+    let (values, report) = same(run).unwrap();
+    assert!(values == [1, 2] && report.contains("over 50000 expressions"), "{report}");
+}

@@ -266,7 +266,7 @@ mod cases {
         }
         for y in 0..20 {
             for x in 0..30 {
-                board[y][x] = if (x + y + board[y][x] as usize) % 3 == 0 {
+                board[y][x] = if (x + y + board[y][x] as usize) % 3 == 1 {
                     Cell::Alive
                 } else {
                     Cell::default()

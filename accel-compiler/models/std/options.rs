@@ -43,6 +43,7 @@ pub mod result {
     }
     impl<T, E> Result<T, E> {
         pub fn ok(self) -> Option<T> { if let Ok(value) = self { Some(value) } else { None } }
+        pub fn map_or<U>(self, default: U, f: impl FnOnce(T) -> U) -> U { self.ok().map_or(default, f) }
         pub fn is_ok(&self) -> bool { matches!(self, Ok(_)) }
         pub fn is_err(&self) -> bool { !self.is_ok() }
         pub fn unwrap(self) -> T { self.ok().unwrap() }

@@ -170,7 +170,7 @@ impl Estimates {
                 / (fixed + growing).max(1e-9);
             own.ratio = match own.samples {
                 0 => ratio,
-                ..FIRST_SAMPLES => own.ratio.min(ratio),
+                1..FIRST_SAMPLES => own.ratio.min(ratio),
                 // One slow run is more likely an interruption than a change.
                 _ if ratio > own.ratio => {
                     own.ratio + 0.15 * (ratio.min(3.0 * own.ratio) - own.ratio)

@@ -53,6 +53,7 @@ impl Gpu {
             job.access(array) == Access::Write
                 || 2 * first.touched(array).len() < job.touched(array).len()
                 || self.check_size(job, array, holds[array].0).is_err()
+                || job.size(array) as u64 > self.room()
         });
         let mut bindings = Vec::new();
         for array in job.bound() {

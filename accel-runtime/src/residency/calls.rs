@@ -150,8 +150,8 @@ impl Frame {
         slice: &'a [T],
         is_used_on_host: bool,
     ) -> &'a [T] {
-        // SAFETY: passed on from the caller.
         if self.is_active() && self.note_frozen(parameter, Span::of(slice), is_used_on_host) {
+            // SAFETY: passed on from the caller.
             unsafe { self.show(&[parameter], slice) }
         } else {
             slice

@@ -132,9 +132,8 @@ impl Twin {
         let (bytes, start) = (self.bytes(part), start * self.host.element.size());
         // SAFETY: a range is newer on the device only if a kernel wrote it through a unique borrow, and
         // host code has not used it since. The caller of `launch` vouched for what the kernel stored.
-        match buffer
-            .download(bytes.clone(), &mut |offset, from| unsafe { to.write(offset - start, from) })
-        {
+        let mut receive = |offset, from: &[u8]| unsafe { to.write(offset - start, from) };
+        match buffer.download(bytes.clone(), &mut receive) {
             Ok(()) => profile::count_to_host(function, bytes.len()),
             Err(reason) => report_loss(function, &reason),
         }

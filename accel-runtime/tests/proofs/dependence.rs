@@ -135,7 +135,7 @@ fn overflow_and_inexact_coefficients_prove_nothing() {
 
 #[test]
 fn the_usual_indices_cover_their_arrays() {
-    let covered = |length, base, terms: &[(i128, i128)]| {
+    let covered = |length: i128, base, terms: &[(i128, i128)]| {
         let terms: Vec<_> = terms.iter().map(|&(c, n)| (range(c, c), range(0, n - 1))).collect();
         covers(range(0, length - 1), range(base, base), &terms) == TRUE
     };

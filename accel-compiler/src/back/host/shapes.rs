@@ -58,7 +58,7 @@ impl Editor<'_> {
             Shape::Vec(length, element) => {
                 let (all, position, element) =
                     (local("sizes"), sizes.iter().position(|size| size == length), build(element));
-                quote!(#runtime::filled(#all[#position], || ::core::option::Option::Some(#element))?)
+                quote!(#runtime::filled(#all[#position], || ::core::convert::identity(::core::option::Option::Some(#element)))?)
             }
         }
     }

@@ -83,6 +83,7 @@ pub struct Run {
 
 /// Where the scalars of an array's elements lie.
 #[derive(Clone, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "the large one is the usual one")]
 pub enum Layout {
     Scalar(ArrayId),
     /// Each field has arrays of its own.

@@ -32,6 +32,8 @@ pub struct Program<'a> {
     fields: RefCell<HashMap<Ty, Option<Rc<[StructField]>>>>,
     /// By the type, then the trait.
     derived: RefCell<HashMap<(ItemId, ItemId), Option<ItemId>>>,
+    /// What each `impl` that has been tried is for, unless that is generic.
+    impl_heads: RefCell<HashMap<ItemId, Head>>,
     depth: Cell<usize>,
     followed: Cell<usize>,
 }
@@ -43,6 +45,7 @@ impl<'a> Program<'a> {
             bodies: RefCell::default(),
             fields: RefCell::default(),
             derived: RefCell::default(),
+            impl_heads: RefCell::default(),
             depth: Cell::new(0),
             followed: Cell::new(0),
         }

@@ -62,8 +62,17 @@ impl Program<'_> {
         user: ScopeId,
         table: &mut Table,
     ) -> Option<Context> {
+        let wanted = table.shallow(&arguments[0]);
+        if !wanted.is_variable()
+            && self.impl_heads.borrow().get(&id).is_some_and(|head| *head != wanted.head)
+        {
+            return None;
+        }
         let context = self.context_of(id, table, &mut fresh);
         let (own, header) = (context.self_ty.clone()?, self.krate.header::<syn::ItemImpl>(id)?);
+        if !own.is_variable() {
+            self.impl_heads.borrow_mut().insert(id, own.head.clone());
+        }
         table.unify(&own, &arguments[0]).then_some(())?;
         if definition.is_some() {
             let (found, declared) =

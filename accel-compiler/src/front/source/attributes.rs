@@ -125,3 +125,25 @@ pub fn has(file: &File, item: &Item, attribute: &str, word: &str) -> bool {
     let says = |tokens, wanted| file.words(tokens).any(|other| other == wanted);
     item.attributes.iter().any(|tokens| name(file, tokens) == attribute && says(tokens, word))
 }
+
+/// The predicate with the truth put in for each setting of the user's own. Those are known from
+/// rustc's arguments, and naming one again could raise a lint that the user has allowed.
+pub fn without_own_settings(predicate: &str, invocation: &Invocation) -> String {
+    fn rewritten(meta: &Meta, invocation: &Invocation) -> String {
+        let name = meta.path().get_ident().map(ToString::to_string).unwrap_or_default();
+        let is_built_in = name.starts_with("target_")
+            || ["unix", "windows", "panic", "debug_assertions", "proc_macro", "doc", "doctest"]
+                .contains(&&*name);
+        match meta {
+            Meta::List(list) if let Some(parts) = arguments(list) => {
+                let parts: Vec<_> = parts.iter().map(|part| rewritten(part, invocation)).collect();
+                format!("{name}({})", parts.join(", "))
+            }
+            Meta::Path(_) | Meta::NameValue(_) if !is_built_in => {
+                evaluate(meta, invocation).to_string()
+            }
+            _ => quote::quote!(#meta).to_string(),
+        }
+    }
+    syn::parse_str(predicate).map_or(predicate.to_owned(), |meta| rewritten(&meta, invocation))
+}

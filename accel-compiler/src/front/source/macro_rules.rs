@@ -117,9 +117,9 @@ fn pieces(tokens: TokenStream, is_matcher: bool) -> Option<Vec<Piece>> {
     Some(all)
 }
 
-fn variables(pieces: &[Piece]) -> Vec<&String> {
-    let inside = |piece| match piece {
-        &Piece::Variable(ref name, _) => vec![name],
+fn variables<'p>(pieces: &'p [Piece]) -> Vec<&'p String> {
+    let inside = |piece: &'p Piece| match piece {
+        Piece::Variable(name, _) => vec![name],
         Piece::Group(_, pieces) | Piece::Repeat { pieces, .. } => variables(pieces),
         Piece::Token(_) => Vec::new(),
     };

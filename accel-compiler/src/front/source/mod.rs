@@ -30,6 +30,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 /// Deeper nesting than this is a cycle of `#[path]`s or `include!`s.
 const DEEPEST_MODULE: usize = 32;
 
+type SyntaxKey = (ItemId, TypeId, Extent);
+
 pub struct Crate<'a> {
     pub invocation: &'a Invocation,
     scopes: RefCell<Vec<Rc<Scope>>>,
@@ -37,7 +39,7 @@ pub struct Crate<'a> {
     opened: RefCell<HashMap<ItemId, Option<ScopeId>>>,
     /// The `cfg` predicates that a lookup relied on, and what we took them to be.
     conditions: RefCell<BTreeMap<String, bool>>,
-    syntax: RefCell<HashMap<(ItemId, TypeId, Extent), Rc<dyn Any>>>,
+    syntax: RefCell<HashMap<SyntaxKey, Rc<dyn Any>>>,
     /// The root of each model that has been named, with the user's name for its crate.
     models: RefCell<Vec<(ScopeId, &'static str, String)>>,
     usable_traits: RefCell<HashMap<ScopeId, Rc<[ItemId]>>>,
@@ -94,7 +96,10 @@ impl<'a> Crate<'a> {
     }
 
     pub fn conditions(&self) -> Vec<(String, bool)> {
-        self.conditions.borrow().clone().into_iter().collect()
+        let plain = |(predicate, &truth): (&String, _)| {
+            (attributes::without_own_settings(predicate, self.invocation), truth)
+        };
+        self.conditions.borrow().iter().map(plain).collect()
     }
 
     fn scope(&self, id: ScopeId) -> Rc<Scope> {

@@ -54,6 +54,15 @@ impl Model {
     }
 }
 
+#[test]
+fn other_versions_are_not_covered() {
+    let glam = MODELS.iter().find(|model| model.name == "glam").unwrap();
+    assert_eq!(
+        ["0.30.10", "0.30.1", "0.31.0", "0.3.0", ""].map(|version| glam.covers(version)),
+        [true, false, false, false, false]
+    );
+}
+
 impl Crate<'_> {
     fn load(&self, model: &'static Model, crate_name: &str) -> ScopeId {
         if let Some(&(root, ..)) = self.models.borrow().iter().find(|known| known.1 == model.name) {
