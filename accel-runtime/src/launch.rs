@@ -24,18 +24,17 @@ pub struct Plea {
     pub work: f32,
     /// The value of `gpu_if`.
     pub wish: Option<bool>,
+    /// Whether neither a loop nor an annotated caller can repeat it.
+    pub is_alone: bool,
 }
 
 impl Plea {
-    #[inline(always)]
-    fn is_small(self) -> bool {
-        self.work < Floor::of(&self.function.kernels[self.kernel]) && self.wish != Some(true)
-    }
-
     /// Whether `launch` might run the loop or count it. If not, its arguments need no preparing.
     #[inline(always)]
     pub fn is_wanted(self, may_be_tracked: bool) -> bool {
-        let small = self.is_small() && !may_be_tracked;
+        let is_short =
+            || Floor::is_above(&self.function.kernels[self.kernel], self.work, self.is_alone);
+        let small = !may_be_tracked && self.wish != Some(true) && is_short();
         (!small || settings::launches_are_watched()) && target_to_try(small).is_some()
     }
 }
@@ -68,9 +67,12 @@ pub unsafe fn launch(
     scalars: &mut [Value],
     holds: &mut [Held<'_>],
 ) -> bool {
-    let small = plea.is_small() && !holds.iter().any(|held| held.0.is_tracked());
-    let Some(target) = target_to_try(small) else { return false };
     let kernel = &plea.function.kernels[plea.kernel];
+    let is_short = plea.work < Floor::least(kernel)
+        || !kernel.is_work_guessed && Floor::is_above(kernel, plea.work, plea.is_alone);
+    let small =
+        is_short && plea.wish != Some(true) && !holds.iter().any(|held| held.0.is_tracked());
+    let Some(target) = target_to_try(small) else { return false };
     let job = match doubt {
         Some(reason) => Err(Reason::Compiler(reason)),
         None => Job::prepare(plea.function, kernel, plea.work, scalars, holds),

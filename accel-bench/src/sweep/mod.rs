@@ -44,21 +44,44 @@ impl Point {
     }
 }
 
-/// The median of rounds of at least 2 ms, after this many calls to warm up.
-fn time(call: &mut dyn FnMut(), warm_up: usize) -> f64 {
-    let mut round = |calls: usize| {
-        let start = Instant::now();
-        (0..calls).for_each(|_| call());
-        start.elapsed().as_secs_f64() / calls as f64
-    };
-    let first = (0..warm_up).map(|_| round(1)).fold(f64::INFINITY, f64::min);
-    let calls = (2e-3 / first).ceil() as usize;
-    if first < 0.01 {
-        round(10 * calls);
+/// Seconds a call, over at least this many calls and seconds.
+fn round(call: &mut dyn FnMut(), least: usize, seconds: f64) -> f64 {
+    let (start, mut calls) = (Instant::now(), 0);
+    while calls < least || start.elapsed().as_secs_f64() < seconds {
+        let more = calls / 2 + 1;
+        (0..more).for_each(|_| call());
+        calls += more;
     }
-    let mut rounds: Vec<_> = (0..if first > 0.2 { 3 } else { 15 }).map(|_| round(calls)).collect();
-    rounds.sort_by(f64::total_cmp);
-    rounds[rounds.len() / 2]
+    start.elapsed().as_secs_f64() / calls as f64
+}
+
+/// Targets take turns, since a shared machine's speed drifts, and each counts its best round.
+fn measure(size: usize, call: &mut dyn FnMut(), is_run: [bool; 3]) -> Point {
+    let (mut best, is_huge) = ([f64::INFINITY; 4], size > 10 * LARGE);
+    with_target(Target::Gpu, &mut *call);
+    round(call, if is_huge { 8 } else { 16 }, 0.06);
+    for _ in 0..if is_huge {
+        2
+    } else if size > LARGE {
+        3
+    } else {
+        9
+    } {
+        let mut turn = || {
+            if !is_huge {
+                round(call, 1, 3e-3);
+            }
+            round(call, 1, 3e-3)
+        };
+        for at in (0..3).filter(|&at| is_run[at]) {
+            // What is far behind need not be measured well.
+            if best[at].is_infinite() || best[at] < HOPELESS * best[3] {
+                best[at] = best[at].min(with_target(FORCED[at], &mut turn));
+            }
+        }
+        best[3] = best[3].min(turn());
+    }
+    Point { size, forced: [0, 1, 2].map(|at| is_run[at].then_some(best[at])), auto: best[3] }
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -78,13 +101,7 @@ pub fn run(options: &Options) -> Result<()> {
                         last.forced[at].is_some_and(|time| time < HOPELESS * last.best())
                     })
             };
-            let forced = [2, 1, 0]
-                .map(|at| is_run(at).then(|| with_target(FORCED[at], || time(&mut call, 2))));
-            let point = Point {
-                size,
-                forced: [forced[2], forced[1], forced[0]],
-                auto: time(&mut call, 12),
-            };
+            let point = measure(size, &mut call, [0, 1, 2].map(is_run));
             let cells = point
                 .forced
                 .into_iter()

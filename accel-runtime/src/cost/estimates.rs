@@ -4,6 +4,8 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex};
 
 use super::Savings;
+use super::region::History;
+use super::trials::Trial;
 use crate::descriptor::Kernel;
 use crate::gpu::{self, DeviceKind};
 use crate::job::Job;
@@ -17,17 +19,15 @@ const INTEGRATED_LANES: f32 = 1024.0;
 
 // Seconds.
 const WAKE_THREADS: f32 = 15e-6;
-const BATCHED_LAUNCH: f32 = 4e-6;
+const BATCHED_LAUNCH: f32 = 6e-6;
 const AWAITED_LAUNCH: f32 = 50e-6;
 /// A loop that takes less gains nothing anywhere.
-const SHORT_LOOP: f32 = 6e-6;
+const SHORT_LOOP: f32 = 8e-6;
+/// Nor does one that takes less than this, if it is launched alone and threads do not help.
+const SHORT_CALL: f32 = 60e-6;
 
-/// The first runs pay for page faults and cold caches, so the least of this many counts.
-const FIRST_SAMPLES: u32 = 3;
 /// A way that has not been timed yet is taken to be this much faster, so that it gets a try.
 const HOPE: f32 = 0.6;
-/// The share of time spent on trying a slower way again, in case the data has changed.
-const RETRY_SHARE: f32 = 0.01;
 const GPU_TIMING_PERIOD: u32 = 512;
 
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -38,40 +38,53 @@ pub(crate) enum Way {
 }
 
 /// The work below which a kernel's loop runs as written, with no more thought.
-pub(crate) struct Floor(AtomicU32);
+pub(crate) struct Floor {
+    /// As bits, or zero: for any launch, and for the only one of a call.
+    work: [AtomicU32; 2],
+    calls: AtomicU32,
+}
 
 impl Floor {
     pub const fn new() -> Self {
-        Self(AtomicU32::new(0))
+        Self { work: [const { AtomicU32::new(0) }; 2], calls: AtomicU32::new(0) }
     }
 
+    /// Whatever has been measured, less than this is short.
     #[inline]
-    pub fn of(kernel: &Kernel) -> f32 {
-        match kernel.state.floor.0.load(Relaxed) {
-            0 if kernel.is_work_guessed => 2000.0,
-            0 => 12_000.0,
-            bits => f32::from_bits(bits),
-        }
+    pub fn least(kernel: &Kernel) -> f32 {
+        if kernel.is_work_guessed { 500.0 } else { 2000.0 }
     }
-}
 
-#[derive(Clone, Copy, Default)]
-struct Measured {
-    /// Of the time to its prior.
-    ratio: f32,
-    samples: u32,
-    /// The seconds spent other ways since.
-    rested: f32,
+    /// Where the work depends on data, it says no now and then, so that a change is noticed.
+    #[inline]
+    pub fn is_above(kernel: &Kernel, work: f32, is_alone: bool) -> bool {
+        let Self { work: floors, calls } = &kernel.state.floor;
+        let is_sampled = || {
+            calls.store(calls.load(Relaxed).wrapping_add(1), Relaxed);
+            calls.load(Relaxed).is_multiple_of(64)
+        };
+        work < Self::least(kernel)
+            || work < f32::from_bits(floors[usize::from(is_alone)].load(Relaxed))
+                && !(kernel.is_work_guessed && is_sampled())
+    }
+
+    fn learn(&self, work_a_second: f32, hopeless: Option<f32>) {
+        let any = (SHORT_LOOP * work_a_second).to_bits();
+        let alone = self.work[1].load(Relaxed).min((SHORT_CALL * work_a_second).to_bits());
+        self.work[0].store(any, Relaxed);
+        // The bits of positive floats sort as the floats do.
+        self.work[1].store(any.max(alone).max(hopeless.unwrap_or(0.0).to_bits()), Relaxed);
+    }
 }
 
 /// Launches whose work differs by less than a factor of 1.4.
 #[derive(Clone, Copy, Default)]
 struct Class {
     size: i32,
-    ways: [Measured; 3],
+    ways: [Trial; 3],
     gpu_runs: u32,
-    /// Whether the last region that began with such a launch would have gained from the GPU.
-    favours_gpu: bool,
+    /// Of the regions that began with such a launch.
+    history: History,
 }
 
 pub(crate) struct Estimates {
@@ -131,17 +144,17 @@ impl Estimates {
         let nearest = |way: Way| {
             classes
                 .iter()
-                .filter(|class| class.ways[way as usize].samples > 0)
+                .filter(|class| class.ways[way as usize].is_known())
                 .min_by_key(|class| class.size.abs_diff(size))
         };
         // What one thread has shown says how good the count of operations is.
         let on_host = [Way::OneThread, Way::AllThreads]
             .into_iter()
-            .find_map(|way| Some(nearest(way)?.ways[way as usize].ratio));
+            .find_map(|way| Some(nearest(way)?.ways[way as usize].figure));
         let seconds = [Way::OneThread, Way::AllThreads, Way::Gpu].map(|way| {
             let (fixed, growing) = prior(job, way);
             match nearest(way).filter(|class| class.size.abs_diff(size) <= 2) {
-                Some(class) => (fixed + growing) * class.ways[way as usize].ratio,
+                Some(class) => (fixed + growing) * class.ways[way as usize].figure,
                 None => {
                     fixed
                         + growing
@@ -161,40 +174,31 @@ impl Estimates {
     pub fn note(&self, job: &Job, way: Way, predicted: f32, measured: Option<f32>) {
         let (fixed, growing) = prior(job, way);
         self.with_class(size_of_job(job), |class| {
-            class.ways.iter_mut().for_each(|other| other.rested += measured.unwrap_or(predicted));
+            let others =
+                class.ways.iter_mut().enumerate().filter(|(other, _)| *other != way as usize);
+            others.for_each(|(_, other)| other.rested += measured.unwrap_or(predicted));
             class.gpu_runs += u32::from(way == Way::Gpu);
-            let own = &mut class.ways[way as usize];
-            own.rested = 0.0;
             let Some(seconds) = measured else { return };
-            let ratio = seconds.max(if way == Way::Gpu { BATCHED_LAUNCH } else { 0.0 })
-                / (fixed + growing).max(1e-9);
-            own.ratio = match own.samples {
-                0 => ratio,
-                1..FIRST_SAMPLES => own.ratio.min(ratio),
-                // One slow run is more likely an interruption than a change.
-                _ if ratio > own.ratio => {
-                    own.ratio + 0.15 * (ratio.min(3.0 * own.ratio) - own.ratio)
-                }
-                _ => 0.5 * (own.ratio + ratio),
-            };
-            own.samples = own.samples.saturating_add(1);
-            if way == Way::OneThread && own.samples >= FIRST_SAMPLES {
-                // Where the work depends on data, a later call may have much more.
-                let margin = if job.kernel.is_work_guessed { 0.5 } else { 1.0 };
-                job.kernel.state.floor.0.store(
-                    (margin * SHORT_LOOP * CORE_RATE / own.ratio.max(0.01)).to_bits(),
-                    Relaxed,
-                );
+            let least = if way == Way::Gpu { BATCHED_LAUNCH } else { 1e-9 };
+            class.ways[way as usize]
+                .note(seconds.max(least) / (fixed + growing).max(1e-9), seconds);
+            let [one, all, _] = class.ways;
+            if way == Way::OneThread && one.has_runs() {
+                let (rate, (waking, shared)) =
+                    (CORE_RATE / one.figure, prior(job, Way::AllThreads));
+                let seconds = job.work / rate;
+                let threads_lose = seconds < WAKE_THREADS
+                    || all.is_settled() && all.figure * (waking + shared) > 0.85 * seconds;
+                job.kernel
+                    .state
+                    .floor
+                    .learn(rate, (threads_lose && seconds < SHORT_CALL).then_some(1.01 * job.work));
             }
         });
     }
 
-    pub(super) fn favours_gpu(&self, size: i32) -> bool {
-        self.with_class(size, |class| class.favours_gpu)
-    }
-
-    pub(super) fn set_favours_gpu(&self, size: i32, truth: bool) {
-        self.with_class(size, |class| class.favours_gpu = truth);
+    pub(super) fn with_history<R>(&self, size: i32, work: impl FnOnce(&mut History) -> R) -> R {
+        self.with_class(size, |class| work(&mut class.history))
     }
 }
 
@@ -204,27 +208,26 @@ impl Outlook {
     }
 
     pub fn is_settled(&self, way: Way) -> bool {
-        self.own.ways[way as usize].samples >= FIRST_SAMPLES
+        self.own.ways[way as usize].is_settled()
     }
 
-    pub fn hopeful(&self, way: Way) -> f32 {
-        let is_due = self.own.ways[way as usize].rested * RETRY_SHARE > self.seconds(way);
+    fn hopeful(&self, way: Way) -> f32 {
         self.seconds(way)
-            * if self.is_settled(way) && !(is_due && way != Way::Gpu) { 1.0 } else { HOPE }
+            * if self.own.ways[way as usize].is_due(self.seconds(way)) { HOPE } else { 1.0 }
     }
 
     pub fn best_on_host(&self) -> Way {
+        let ([one, all, _], alone) = (self.own.ways, self.seconds(Way::OneThread));
         // Threads are started only for a loop that has been seen to take long, or surely will.
-        let is_short = self.seconds(Way::OneThread)
-            < if self.is_settled(Way::OneThread) { WAKE_THREADS / 2.0 } else { 4.0 * WAKE_THREADS };
-        if is_short || self.hopeful(Way::OneThread) <= self.hopeful(Way::AllThreads) {
-            Way::OneThread
-        } else {
-            Way::AllThreads
-        }
+        let is_short = alone < if one.has_runs() { WAKE_THREADS } else { 4.0 * WAKE_THREADS };
+        let is_shared = all.is_under_way()
+            || !all.is_known()
+            || self.hopeful(Way::AllThreads) < self.hopeful(Way::OneThread);
+        if is_shared && !is_short { Way::AllThreads } else { Way::OneThread }
     }
 
     pub fn wants_timing(&self) -> bool {
-        !self.is_settled(Way::Gpu) || self.own.gpu_runs.is_multiple_of(GPU_TIMING_PERIOD)
+        !self.own.ways[Way::Gpu as usize].has_runs()
+            || self.own.gpu_runs.is_multiple_of(GPU_TIMING_PERIOD)
     }
 }

@@ -7,10 +7,12 @@
 mod estimates;
 mod region;
 mod transfers;
+mod trials;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub(crate) use estimates::{Estimates, Floor, Way};
+use region::{DOUBT, Leaning};
 pub(crate) use region::{Record, Region};
 pub(crate) use transfers::{DOWNLOADS, UPLOADS};
 use transfers::{Stake, decide};
@@ -84,14 +86,26 @@ fn consider_gpu(
         .get()
         .map(|pipeline| pipeline.as_ref().map_err(Reason::clone))
         .transpose()?;
-    let on_gpu = outlook.hopeful(Way::Gpu);
+    let on_gpu = outlook.seconds(Way::Gpu);
     let mut stakes: Vec<Stake> =
         job.bound().map(|array| Stake::of(job, array, holds[array].0)).collect();
-    let mut is_favoured = false;
-    if let Some(keeper) = holds.iter().find_map(|held| held.0.region()) {
-        let gain = on_host - on_gpu - stakes.iter().map(|stake| stake.in_region).sum::<f32>();
-        is_favoured = lock(keeper).region.note_launch(job, gain);
-    }
+    let region = holds.iter().find_map(|held| held.0.region()).cloned();
+    let transfers: f32 = stakes.iter().map(|stake| stake.in_region).sum();
+    let leaning = region
+        .as_ref()
+        .and_then(|keeper| lock(keeper).region.note_launch(job, on_host, on_gpu + transfers));
+    let on_gpu = match leaning {
+        Some(Leaning::Host) if !holds.iter().any(|held| held.0.is_resident()) => {
+            return Err(if on_gpu < on_host {
+                Reason::TransfersUnpaid
+            } else {
+                Reason::CpuIsFaster
+            });
+        }
+        Some(Leaning::Gpu) if on_gpu < DOUBT * on_host => on_gpu.min(0.9 * on_host),
+        _ => on_gpu,
+    };
+    let is_favoured = leaning == Some(Leaning::Gpu);
     let decision = decide(on_host, on_gpu, &mut stakes, is_favoured, |gain| {
         if job.state.pipeline.get().is_some() {
             return Ok(());
@@ -113,6 +127,13 @@ fn consider_gpu(
     job.bound()
         .zip(&stakes)
         .for_each(|(array, stake)| holds[array].0.twin(&(0..0)).0.record.regret = stake.regret);
+    if let Some(keeper) = region {
+        let is_starting = matches!(decision, Err(Reason::StartUpUnpaid | Reason::Preparing));
+        lock(&keeper).region.note_decision(
+            decision.is_ok(),
+            is_starting || decision.is_ok() && outlook.wants_timing(),
+        );
+    }
     decision
         .and_then(|()| gpu::hardware())
         .map(|gpu| (gpu, stakes.iter().map(|stake| stake.to_gpu.now).sum()))

@@ -126,6 +126,12 @@ impl Frame {
         self.outermost().store.get().is_some()
     }
 
+    /// Whether no annotated function has called this one.
+    #[inline]
+    pub fn is_outermost(&self) -> bool {
+        self.root.is_none()
+    }
+
     pub(super) fn is_unwinding(&self) -> bool {
         std::thread::panicking() && !self.started_in_a_panic
     }

@@ -199,6 +199,11 @@ impl<'p> Editor<'p> {
         let wish =
             kernel.gpu_if.as_ref().map_or(quote!(None), |condition| quote!(Some(#condition)));
         let wish = quote!(::core::option::Option::#wish);
+        let is_alone = (self.has_frame
+            && self.loops == 0
+            && self.plan.kernels.iter().all(|other| other.node == kernel.node))
+        .then(frame);
+        let is_alone = is_alone.map_or(quote!(false), |frame| quote!(#frame.is_outermost()));
         let estimate = tokens(&format!(
             "(__scalars: &[__rt::Value]) -> f32 {{ {} as f32 }}",
             rust::estimate(kernel)
@@ -208,7 +213,7 @@ impl<'p> Editor<'p> {
             let #chosen = #(if #tests { #positions } else)* { #position };
             #(#facts)*
             let mut #scalars: [#runtime::Value; #count] = [#(#inputs),*];
-            let #plea = #runtime::Plea { function: &#function, kernel: #chosen, wish: #wish, work: {
+            let #plea = #runtime::Plea { function: &#function, kernel: #chosen, wish: #wish, is_alone: #is_alone, work: {
                 use ::core::primitive::*;
                 use #runtime as __rt;
                 #[inline(always)]

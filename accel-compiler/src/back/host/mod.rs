@@ -38,6 +38,8 @@ struct Editor<'p> {
     /// The owners that host code uses, other than a loop that falls back.
     on_host: BTreeSet<BindingId>,
     watches: usize,
+    /// The host loops around this place.
+    loops: usize,
 }
 
 /// The static that describes the function.
@@ -79,6 +81,7 @@ pub fn edit(
         busy: Mentions::default(),
         on_host: BTreeSet::new(),
         watches: 0,
+        loops: 0,
     };
     if !has_frame {
         return editor.visit_block_mut(block);
@@ -122,19 +125,22 @@ impl Editor<'_> {
             Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_) if !self.launches(expr) => {
                 self.whole(expr, true, false)
             }
-            Expr::Block(syn::ExprBlock { block, .. })
-            | Expr::Loop(syn::ExprLoop { body: block, .. }) => {
+            Expr::Block(syn::ExprBlock { block, .. }) => {
                 self.block(block, false);
+                nothing
+            }
+            Expr::Loop(repeat) => {
+                self.repeated(&mut repeat.body);
                 nothing
             }
             Expr::ForLoop(each) => {
                 let before = self.whole(&mut *each.expr, false, false);
-                self.block(&mut each.body, false);
+                self.repeated(&mut each.body);
                 before
             }
             Expr::While(repeat) => {
                 let before = self.whole(&mut *repeat.cond, false, false);
-                self.block(&mut repeat.body, false);
+                self.repeated(&mut repeat.body);
                 if !before.is_empty() {
                     let condition = unmarked(&repeat.cond);
                     *repeat.cond = Expr::Verbatim(match has_let(&repeat.cond) {
@@ -242,6 +248,12 @@ impl Editor<'_> {
             block.stmts.extend([verbatim(before), statement]);
             block.stmts.extend(node.map(|node| verbatim(self.scopes(Some(node)))));
         }
+    }
+
+    fn repeated(&mut self, body: &mut syn::Block) {
+        self.loops += 1;
+        self.block(body, false);
+        self.loops -= 1;
     }
 
     /// For a closure and the like, which could run when the frame is gone.
