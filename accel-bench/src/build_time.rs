@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 
 const MODULES: usize = 100;
 const LINES_A_MODULE: usize = 500;
-const SAMPLES: usize = 3;
+const SAMPLES: usize = 5;
 
 /// Each module has one of these, after the types that they use.
 const FUNCTIONS: [&str; 5] = [

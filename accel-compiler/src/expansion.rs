@@ -87,7 +87,11 @@ impl Expansion<'_> {
         let function = Function::read(invocation, origin, signature, written, marked);
         let loops = &survey::select(loops, |own| function.is_loop(own));
         let plan = schedule::plan(&function, loops, self.options);
-        let shaders: Vec<_> = plan.kernels.iter().map(Shaders::new).collect();
+        let shaders: Vec<_> = plan
+            .kernels
+            .iter()
+            .map(if invocation.is_only_checked { Shaders::unwritten } else { Shaders::new })
+            .collect();
         let verdicts =
             Verdicts { loops, verdicts: &plan.verdicts, kernels: &plan.kernels, shaders: &shaders };
         let mut block = (*marked).clone();
@@ -121,7 +125,13 @@ impl Expansion<'_> {
         let report =
             if has_loops { verdicts.report(&name, &subject.origin.at) } else { String::new() };
         if has_loops && subject.signature.constness.is_none() {
-            let description = rust::function(&name, &report, verdicts.kernels, verdicts.shaders);
+            // No diagnostic depends on the kernels' own code, which is most of what rustc would read.
+            let kernels = if self.invocation.is_some_and(|found| found.is_only_checked) {
+                &[]
+            } else {
+                verdicts.kernels
+            };
+            let description = rust::function(&name, &report, kernels, verdicts.shaders);
             let description: TokenStream = description.parse().expect("the description is Rust");
             let (runtime, descriptor) = (self.runtime(), host::descriptor_name());
             let prologue = quote! {

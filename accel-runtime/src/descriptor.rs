@@ -37,7 +37,9 @@ impl Function {
     /// A scalar of the right type for a kernel to leave a result in.
     #[inline]
     pub fn blank(&self, kernel: usize, scalar: usize) -> Value {
-        Value::zero(self.kernels[kernel].scalars[scalar].ty)
+        self.kernels
+            .get(kernel)
+            .map_or(Value::NONE, |kernel| Value::zero(kernel.scalars[scalar].ty))
     }
 
     #[cold]

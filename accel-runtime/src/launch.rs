@@ -32,8 +32,9 @@ impl Plea {
     /// Whether `launch` might run the loop or count it. If not, its arguments need no preparing.
     #[inline(always)]
     pub fn is_wanted(self, may_be_tracked: bool) -> bool {
-        let is_short =
-            || Floor::is_above(&self.function.kernels[self.kernel], self.work, self.is_alone);
+        // An interpreter such as Miri runs code that was only checked, which has no kernels.
+        let Some(kernel) = self.function.kernels.get(self.kernel) else { return false };
+        let is_short = || Floor::is_above(kernel, self.work, self.is_alone);
         let small = !may_be_tracked && self.wish != Some(true) && is_short();
         (!small || settings::launches_are_watched()) && target_to_try(small).is_some()
     }

@@ -15,6 +15,8 @@ pub struct Invocation {
     pub debug_assertions: bool,
     /// Whether integer overflow panics.
     pub overflow_checks: bool,
+    /// Whether rustc makes no code, as under `cargo check`.
+    pub is_only_checked: bool,
     /// The name and the compiled file of each dependency.
     pub externs: Vec<(String, PathBuf)>,
 }
@@ -61,6 +63,9 @@ impl Invocation {
                 found.externs.extend(
                     dependency.split_once('=').map(|(name, path)| (name.to_owned(), path.into())),
                 );
+            } else if let Some(kinds) = value_of("--emit=", "--emit") {
+                found.is_only_checked =
+                    kinds.split(',').all(|kind| matches!(kind, "dep-info" | "metadata"));
             } else if let Some(option) = value_of("-C", "--codegen") {
                 let (name, value) = option.split_once('=').unwrap_or((&option, "yes"));
                 let enabled = matches!(value, "y" | "yes" | "on" | "true");
@@ -141,5 +146,10 @@ mod tests {
         assert_eq!(invocation.root, Some("src/lib.rs".into()));
         assert_eq!(invocation.cfg, ["feature=\"a\"", "test"]);
         assert!(read("--format json").is_none());
+        assert!(read("a.rs --emit=dep-info,metadata").unwrap().is_only_checked);
+        assert!(
+            !read("a.rs --emit=dep-info,metadata,link").unwrap().is_only_checked
+                && !invocation.is_only_checked
+        );
     }
 }

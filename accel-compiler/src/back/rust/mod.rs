@@ -31,6 +31,14 @@ impl Shaders {
         Self { proved: wgsl::shader(kernel, &kernel.proved), checked }
     }
 
+    /// For a build that makes no code.
+    pub fn unwritten(kernel: &Kernel) -> Self {
+        Self {
+            proved: kernel.gpu_veto.map_or(Ok(Shader::default()), |veto| Err(veto.to_owned())),
+            checked: None,
+        }
+    }
+
     pub fn refusal(&self) -> Option<&str> {
         [&self.proved].into_iter().chain(&self.checked).find_map(|s| s.as_ref().err()).map(|s| &**s)
     }

@@ -17,6 +17,7 @@ use naga::valid::{Capabilities, ValidationFlags, Validator};
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
+#[derive(Default)]
 pub struct Shader {
     pub wgsl: String,
     pub needs_f64: bool,

@@ -85,7 +85,8 @@ impl Crate<'_> {
             names.extend(new);
             known += 1;
         }
-        let naming: Vec<_> = names.iter().flat_map(|name| with(name)).collect();
+        let naming: std::collections::HashSet<_> =
+            names.iter().flat_map(|name| with(name)).collect();
         let is_blanket = |id: &ItemId| {
             word != "impl"
                 && self.with_item(*id, |file, item| file.token(item.tokens.start + 1) == "<")
