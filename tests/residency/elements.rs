@@ -115,10 +115,14 @@ fn writes_through_the_users_own_index_are_seen() {
     struct Grid(Vec<u32>);
     impl std::ops::Index<usize> for Grid {
         type Output = u32;
-        fn index(&self, at: usize) -> &u32 { &self.0[at] }
+        fn index(&self, at: usize) -> &u32 {
+            &self.0[at]
+        }
     }
     impl std::ops::IndexMut<usize> for Grid {
-        fn index_mut(&mut self, at: usize) -> &mut u32 { &mut self.0[at] }
+        fn index_mut(&mut self, at: usize) -> &mut u32 {
+            &mut self.0[at]
+        }
     }
     #[accel::kernels]
     fn run() -> Vec<u32> {
@@ -128,7 +132,9 @@ fn writes_through_the_users_own_index_are_seen() {
         bump(&mut grid.0);
         (grid[2], grid[3]) = (8, 9);
         bump(&mut grid.0);
-        if let ref mut cell @ 1.. = grid[4] { *cell = 0; }
+        if let ref mut cell @ 1.. = grid[4] {
+            *cell = 0;
+        }
         bump(&mut grid.0);
         grid.0
     }
@@ -140,14 +146,22 @@ fn a_matrix_stays_while_its_shape_is_asked() {
     #[accel::kernels]
     fn sweep(from: &ndarray::Array2<u32>, to: &mut ndarray::Array2<u32>) {
         let (rows, columns) = from.dim();
-        for r in 0..rows { for c in 0..columns { to[[r, c]] ^= from[[rows - 1 - r, c]] >> 1; } }
+        for r in 0..rows {
+            for c in 0..columns {
+                to[[r, c]] ^= from[[rows - 1 - r, c]] >> 1;
+            }
+        }
     }
     #[accel::kernels]
     fn run(a: &mut ndarray::Array2<u32>, b: &mut ndarray::Array2<u32>) {
-        for _ in 0..5 { sweep(a, b); std::mem::swap(a, b); }
+        for _ in 0..5 {
+            sweep(a, b);
+            std::mem::swap(a, b);
+        }
     }
     let run = || {
-        let [mut a, mut b] = [1, 2].map(|seed| ndarray::Array2::from_shape_vec((20, 50), ramp(seed)).unwrap());
+        let [mut a, mut b] =
+            [1, 2].map(|seed| ndarray::Array2::from_shape_vec((20, 50), ramp(seed)).unwrap());
         run(&mut a, &mut b);
         (a, b)
     };

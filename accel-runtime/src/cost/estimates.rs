@@ -52,7 +52,7 @@ impl Floor {
     /// Whatever has been measured, less than this is short.
     #[inline]
     pub fn least(kernel: &Kernel) -> f32 {
-        if kernel.is_work_guessed { 500.0 } else { 2000.0 }
+        if kernel.is_work_guessed { 500.0 } else { 12_000.0 }
     }
 
     /// Where the work depends on data, it says no now and then, so that a change is noticed.

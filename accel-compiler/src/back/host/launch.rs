@@ -41,7 +41,8 @@ impl VisitMut for Hoister<'_> {
             return visit_mut::visit_expr_mut(self, expr);
         };
         let name = local(&format!("operand{}", node.0));
-        self.values.push(std::mem::replace(expr, Expr::Verbatim(quote!(#name))));
+        let variable = marks::standing_for(&unmarked(expr), quote!(#name));
+        self.values.push(std::mem::replace(expr, variable));
         self.names.push(name);
     }
 }
@@ -50,6 +51,7 @@ impl<'p> Editor<'p> {
     /// With `is_fresh`, a `Vec` that the loop makes goes straight to `Frame::put`.
     pub(super) fn launch(&mut self, position: usize, original: &Expr, is_fresh: bool) -> Expr {
         let (kernel, mut original) = (&self.plan.kernels[position], original.clone());
+        let written = unmarked(&original);
         let mut hoister =
             Hoister { wanted: &kernel.captures.operands, names: Vec::new(), values: Vec::new() };
         hoister.visit_expr_mut(&mut original);
@@ -88,7 +90,11 @@ impl<'p> Editor<'p> {
         if let (names @ [_, ..], operands) = (&*hoister.names, unmarked(&operands)) {
             launch = quote!({ #before match #operands { (#(mut #names,)*) => #launch } });
         }
-        Expr::Verbatim(if is_statement { launch } else { quote!((#launch)) })
+        if is_statement {
+            Expr::Verbatim(launch)
+        } else {
+            marks::standing_for(&written, quote!((#launch)))
+        }
     }
 
     /// Brings back all that the launch uses other than through the frame.

@@ -82,7 +82,16 @@ impl<'p> Steps<'_, 'p> {
 
     fn wrap(&self, expr: &mut Expr, around: impl FnOnce(TokenStream) -> TokenStream) {
         if !self.is_trial {
-            *expr = Expr::Verbatim(around(unmarked(expr)));
+            let original = unmarked(expr);
+            *expr = match expr {
+                Expr::Group(group) if matches!(*group.expr, Expr::Verbatim(_)) => {
+                    Expr::Group(syn::ExprGroup {
+                        expr: Expr::Verbatim(around(original)).into(),
+                        ..group.clone()
+                    })
+                }
+                _ => marks::standing_for(&original, around(original.clone())),
+            };
         }
     }
 
@@ -155,7 +164,7 @@ impl<'p> Steps<'_, 'p> {
                 self.edit(&mut index.index, false);
                 self.edit(&mut index.expr, false);
                 if let Some(place) = self.items(index) {
-                    *expr = Expr::Verbatim(place);
+                    *expr = marks::standing_for(&unmarked(&index.expr), place);
                 }
             }
             (_, Expr::Closure(_) | Expr::Async(_) | Expr::Unsafe(_) | Expr::Const(_)) => {

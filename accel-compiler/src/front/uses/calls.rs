@@ -11,7 +11,18 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use syn::ext::IdentExt;
 
 /// The methods of models that look at no element.
-const SHAPES: [&str; 10] = ["len", "is_empty", "dim", "raw_dim", "shape", "nrows", "ncols", "width", "height", "dimensions"];
+const SHAPES: [&str; 10] = [
+    "len",
+    "is_empty",
+    "dim",
+    "raw_dim",
+    "shape",
+    "nrows",
+    "ncols",
+    "width",
+    "height",
+    "dimensions",
+];
 
 /// How a caller and its callee recognise each other.
 pub fn name_hash(name: &syn::Ident) -> u64 {
@@ -93,7 +104,11 @@ impl Walk<'_> {
             {
                 self.step(whole, StepKind::Clone(found.places), [found.position]);
             }
-        } else if let [only] = arguments && let Kind::Borrow(place) = &*only.kind && is_model && SHAPES.contains(&&*self.function.program.krate.name(instance.item)) {
+        } else if let [only] = arguments
+            && let Kind::Borrow(place) = &*only.kind
+            && is_model
+            && SHAPES.contains(&&*self.function.program.krate.name(instance.item))
+        {
             self.used(place, Access::None);
         } else {
             arguments.iter().for_each(|argument| self.value(argument));

@@ -2,6 +2,7 @@
 
 use super::VecOf;
 use crate::front::Function;
+use crate::front::program::Capture;
 use crate::front::types::{Head, Ty};
 
 /// No type is this deep unless it holds itself.
@@ -25,6 +26,16 @@ fn any_inline(function: &Function, ty: &Ty, depth: usize, test: &dyn Fn(&Ty) -> 
     match ty.head {
         _ if depth > DEEPEST || function.program.is_exhausted() || test(ty) => true,
         Head::Array => inner(ty.inner()),
+        // A model's other fields say how to reach what the real type keeps elsewhere.
+        Head::Struct(_) if let Some(fields) = function.program.fields(ty) => {
+            fields.iter().any(|field| {
+                if field.capture == Capture::Field {
+                    inner(&field.ty)
+                } else {
+                    test(&Ty::opaque("_"))
+                }
+            })
+        }
         _ => function.program.parts(ty).is_some_and(|parts| parts.iter().any(inner)),
     }
 }

@@ -184,21 +184,31 @@ impl<'f> Walk<'f> {
     }
 
     /// The call of `Index` or `Deref` that a place lies behind. rustc may make it the mutable one.
-fn overloaded<'e>(&self, place: &'e Expr) -> Option<&'e [Expr]> {
-match &*place.kind {
-Kind::Deref(inner) | Kind::Field(inner, _) | Kind::Index { base: inner, .. } | Kind::Operand(_, inner, _) => self.overloaded(inner),
-Kind::Call(instance, _, arguments) if matches!(self.std_name(instance).as_deref(), Some("index" | "deref")) => Some(arguments),
-_ => None,
-}
-}
+    fn overloaded<'e>(&self, place: &'e Expr) -> Option<&'e [Expr]> {
+        match &*place.kind {
+            Kind::Deref(inner)
+            | Kind::Field(inner, _)
+            | Kind::Index { base: inner, .. }
+            | Kind::Operand(_, inner, _) => self.overloaded(inner),
+            Kind::Call(instance, _, arguments)
+                if matches!(self.std_name(instance).as_deref(), Some("index" | "deref")) =>
+            {
+                Some(arguments)
+            }
+            _ => None,
+        }
+    }
 
-pub fn used(&mut self, expr: &Expr, access: Access) -> Option<Reached> {
-if access == Access::Write && let Some([base, ..]) = self.overloaded(expr) && let Kind::Borrow(base) = &*base.kind {
-// What is left unwalked counts as anything.
-self.calls += 1;
-self.used(base, access);
-return None;
-}
+    pub fn used(&mut self, expr: &Expr, access: Access) -> Option<Reached> {
+        if access == Access::Write
+            && let Some([base, ..]) = self.overloaded(expr)
+            && let Kind::Borrow(base) = &*base.kind
+        {
+            // What is left unwalked counts as anything.
+            self.calls += 1;
+            self.used(base, access);
+            return None;
+        }
         let found = self.place(expr)?;
         self.record(&found, &self.ty(expr), access);
         Some(found)
@@ -206,7 +216,9 @@ return None;
 
     /// A place that is assigned or borrowed mutably.
     pub fn written(&mut self, expr: &Expr) -> Option<Reached> {
-if self.overloaded(expr).is_some() { return self.used(expr, Access::Write); }
+        if self.overloaded(expr).is_some() {
+            return self.used(expr, Access::Write);
+        }
         let found = self.place(expr)?;
         self.is_sure = true;
         self.record(&found, &self.ty(expr), Access::Write);
@@ -217,8 +229,10 @@ if self.overloaded(expr).is_some() { return self.used(expr, Access::Write); }
     /// A place is copied, moved or reborrowed.
     pub fn value(&mut self, expr: &Expr) {
         let ty = self.ty(expr);
-if ty.head == (Head::Ref { mutable: true }) && self.overloaded(expr).is_some() { return drop(self.used(expr, Access::Write)); }
-let Some(found) = self.place(expr) else { return };
+        if ty.head == (Head::Ref { mutable: true }) && self.overloaded(expr).is_some() {
+            return drop(self.used(expr, Access::Write));
+        }
+        let Some(found) = self.place(expr) else { return };
         let is_copied =
             ty.head == Head::Ref { mutable: false } || kinds::is_plain(self.function, &ty);
         let is_bare = found.is_bare && !ty.is_pointer();
