@@ -1,5 +1,6 @@
 //! Tells the user what each loop became, as a report and as the errors that they asked for.
 
+use crate::analysis::reductions::Operator;
 use crate::back::rust::Shaders;
 use crate::front::survey::Loop;
 use crate::front::tree::Obstacle;
@@ -134,6 +135,9 @@ fn explain(headline: &str, obstacle: &Obstacle, own: &Location) -> Vec<String> {
 
 fn describe_kernel(kernel: &Kernel, refusal: Option<&str>) -> Vec<String> {
     let (nest, mut headline) = (&kernel.nest, format!("kernel, {}-D", kernel.dimensions.len()));
+    if kernel.program.is_some() {
+        headline = "kernel, in stages".to_owned();
+    }
     for (is_written, verb) in [(false, "reads"), (true, "writes")] {
         let arrays = nest.host_arrays().filter(|&array| kernel.writes(array) == is_written);
         let names: Vec<_> = arrays.map(|array| format!("`{}`", nest.arrays[array].name)).collect();
@@ -142,7 +146,10 @@ fn describe_kernel(kernel: &Kernel, refusal: Option<&str>) -> Vec<String> {
         }
     }
     let carried = kernel.reductions.iter().filter(|reduction| {
-        nest.variables[reduction.variable].home == Home::Carried && reduction.tally.is_none()
+        // A rewrite says what its own variables are for.
+        nest.variables[reduction.variable].home == Home::Carried
+            && reduction.tally.is_none()
+            && (kernel.rewrites.is_empty() || !matches!(reduction.operator, Operator::Contest(_)))
     });
     for operator in carried.map(|reduction| reduction.operator.name()).collect::<BTreeSet<_>>() {
         headline.push_str(&format!("; reduces its items ({operator})"));
@@ -159,6 +166,7 @@ fn describe_kernel(kernel: &Kernel, refusal: Option<&str>) -> Vec<String> {
         ));
     }
     let mut lines = vec![headline];
+    lines.extend(kernel.rewrites.iter().map(ToString::to_string));
     lines.extend(refusal.map(|reason| format!("rayon only: {reason}")));
     lines.extend(kernel.vouched.map(|_| "its independence is vouched for, not proved".to_owned()));
     let checks = kernel.launch.required.iter().filter(|condition| condition.separates);

@@ -7,6 +7,7 @@ use crate::gpu::PipelineCell;
 use crate::layout::Placement;
 use crate::profile::{self, FunctionCounters, KernelCounters};
 use crate::proof::Launch;
+use crate::stages::Program;
 use crate::value::{Type, Value};
 use crate::{exit, settings};
 
@@ -90,6 +91,8 @@ pub struct Kernel {
     pub proved: Variant,
     /// The code to run otherwise.
     pub checked: Variant,
+    /// The stages that run instead of its own code, if it takes several.
+    pub program: Option<&'static Program>,
     /// The runtime's own part.
     pub state: KernelState,
 }
@@ -223,4 +226,6 @@ pub struct Shader {
     pub items_per_thread: u32,
     /// The dimension of which a thread takes several indices.
     pub blocked_dimension: usize,
+    /// Whether each index gets a whole workgroup.
+    pub has_teams: bool,
 }

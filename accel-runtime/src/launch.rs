@@ -174,7 +174,9 @@ fn on_gpu(gpu: &'static Gpu, job: &Job, holds: &mut [Held<'_>]) -> Run {
 
 fn after_refusal(gpu: &'static Gpu, job: &Job, holds: &mut [Held<'_>], reason: Reason) -> Run {
     let streamed = match reason {
-        Reason::ArrayTooLarge(_) | Reason::OutOfMemory => gpu.stream(job, holds),
+        Reason::ArrayTooLarge(_) | Reason::OutOfMemory if job.kernel.program.is_none() => {
+            gpu.stream(job, holds)
+        }
         _ => Err(reason),
     };
     match streamed {

@@ -19,6 +19,7 @@ mod proof;
 mod reason;
 mod residency;
 mod settings;
+mod stages;
 mod value;
 
 pub use array::Array;
@@ -40,6 +41,7 @@ pub mod generated {
     pub use crate::profile::{profile_json, start_profile};
     pub use crate::proof::{Interval, Launch, Role, Term, covers, disjoint};
     pub use crate::residency::{Call, Frame, Held, Holds, Span, Touch, after, pause};
+    pub use crate::stages::{Program, Stage, Step};
     pub use crate::value::{Type, Value, copy};
     pub use std::vec::Vec;
 }

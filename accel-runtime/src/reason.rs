@@ -21,6 +21,8 @@ pub(crate) enum Reason {
     BackupTooLarge,
 
     LittleWork,
+    StagesUnpaid,
+    NoScratch,
     BackupTooSlow,
     NoHardware,
     CpuIsFaster,
@@ -70,6 +72,8 @@ impl fmt::Display for Reason {
             Self::BackupTooLarge => {
                 "the loop may panic, and the arrays to restore in that case exceed 256 MiB"
             }
+            Self::StagesUnpaid => "the extra stages would cost more than they gain",
+            Self::NoScratch => "there is no room for what passes from one stage to the next",
             Self::LittleWork => "too little work to share out",
             Self::BackupTooSlow => {
                 "the loop may panic, and saving the arrays to restore costs more than threads gain"

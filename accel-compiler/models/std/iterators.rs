@@ -98,6 +98,16 @@ pub mod iter {
             generate(|emit| for item in self { if test(&item) { emit(item) } else { break } })
         }
 
+        pub fn map_while<U>(self, f: impl FnMut(T) -> Option<U>) -> Iter<U> {
+            generate(|emit| for item in self { if let Some(value) = f(item) { emit(value) } else { break } })
+        }
+        pub fn scan<S, U>(self, first: S, f: impl FnMut(&mut S, T) -> Option<U>) -> Iter<U> {
+            generate(|emit| {
+                let mut state = first;
+                for item in self { if let Some(value) = f(&mut state, item) { emit(value) } else { break } }
+            })
+        }
+
         pub fn for_each(self, f: impl FnMut(T)) {
             for item in self { f(item); }
         }

@@ -18,7 +18,8 @@ struct SureStore {
 pub fn overwritten(ranges: &mut Ranges, footprints: &[Footprint]) -> Vec<(ArrayId, Formula)> {
     let nest = ranges.nest;
     let (read, stores) = (nest.arrays_in(&nest.body, false), sure_stores(nest, &nest.body));
-    let candidates = footprints.iter().filter(|found| !read.contains(&found.array));
+    let is_read = |array| read.contains(array) || nest.accumulators.contains_key(array);
+    let candidates = footprints.iter().filter(|found| !is_read(&found.array));
     let conditions = candidates.filter_map(|&Footprint { array, touched, .. }| {
         let own: Vec<_> = stores.iter().filter(|store| store.array == array).collect();
         Some((array, covers(ranges, &own, touched)?))

@@ -10,4 +10,6 @@ pub mod guards;
 pub mod ranges;
 pub mod reach;
 pub mod reductions;
+pub mod slice;
+pub mod updates;
 pub mod width;

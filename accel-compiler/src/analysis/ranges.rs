@@ -14,6 +14,8 @@ const MOST_SELECT_GUARDS: usize = 200;
 pub struct Ranges<'n> {
     pub nest: &'n Nest,
     pub formulas: Formulas,
+    /// The counter of the first dimension, along which a launch may be cut.
+    pub first_dimension: Value,
     loops: HashMap<Label, Range>,
     known: HashMap<(Value, Guards), Formula>,
     select_guards: HashSet<Guards>,
@@ -24,6 +26,7 @@ impl<'n> Ranges<'n> {
         Self {
             nest,
             formulas: Formulas::default(),
+            first_dimension: nest.outermost().0.index,
             loops: nest.loops().map(|found| (found.label, found.range)).collect(),
             known: HashMap::new(),
             select_guards: HashSet::new(),
@@ -76,7 +79,7 @@ impl<'n> Ranges<'n> {
             Op::Input(input) => Node::Input(input, ty),
             Op::Index(_) if let Some(Range { start, end, inclusive }) = self.range_of(value) => {
                 let all = Node::Between(self.of(start, guards), self.of(end, guards), inclusive);
-                if value == nest.outermost().0.index { Node::Block(self.add(all)) } else { all }
+                if value == self.first_dimension { Node::Block(self.add(all)) } else { all }
             }
             Op::Load(ref access) => self.elements(access.array),
             Op::Unary(Unary::Neg, a) => Node::Negated(self.of(a, guards), ty),

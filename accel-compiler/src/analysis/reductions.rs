@@ -4,11 +4,12 @@
 //! right if every assignment combines the variable's current value with something that does not
 //! depend on it, and nothing else looks at it.
 
+use super::defined::Cell;
+use super::updates::{CheckedTerm, Updates, updates};
 use crate::ir::{
-    Binary, Block, Builder, Compare, Const, Fault, Home, Nest, Op, Scalar, Stmt, Unary, Value,
-    VarId, edit_blocks,
+    Binary, Block, Builder, Compare, Const, Fault, Home, Nest, Scalar, Stmt, Unary, Value, VarId,
+    edit_blocks,
 };
-use std::collections::HashSet;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Operator {
@@ -19,8 +20,8 @@ pub enum Operator {
     Greatest,
     /// A sum of unsigned integers that stops at the greatest.
     Saturating,
-    /// A member of the nest's contest.
-    Contest,
+    /// A member of the nest's contest of this number.
+    Contest(usize),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -63,8 +64,20 @@ impl Operator {
             Self::Plain(Binary::Max) => Const::wrapping(ty, ty.least()),
             Self::Plain(Binary::Mul) => Const::small(ty, 1),
             Self::Plain(Binary::And) => Const::wrapping(ty, -1),
-            Self::Plain(_) | Self::Saturating | Self::Contest => Const::small(ty, 0),
+            Self::Plain(_) | Self::Saturating | Self::Contest(_) => Const::small(ty, 0),
         }
+    }
+
+    /// `a`, followed by `b`.
+    pub fn apply(self, ir: &mut Builder, a: Value, b: Value) -> Value {
+        let (low, high) = match self {
+            Self::Plain(op) => return ir.binary(op, a, b),
+            Self::Least => (b, a),
+            Self::Greatest => (a, b),
+            Self::Saturating | Self::Contest(_) => unreachable!("no update is read as these"),
+        };
+        let is_better = ir.compare(Compare::Less, low, high);
+        ir.select(is_better, b, a)
     }
 
     pub fn name(self) -> &'static str {
@@ -75,7 +88,7 @@ impl Operator {
             Self::Plain(Binary::And) => "and",
             Self::Plain(Binary::Or) => "or",
             Self::Plain(Binary::Xor) => "xor",
-            Self::Contest => "best by key",
+            Self::Contest(_) => "best by key",
             Self::Plain(_) | Self::Saturating => "sum",
         }
     }
@@ -83,41 +96,24 @@ impl Operator {
 
 /// The reductions, with their overflow checks turned into tallies, or a variable that is none.
 pub fn find(nest: &mut Nest) -> Result<Vec<Reduction>, (VarId, Refusal)> {
-    let mut shared = nest.variables_in(&nest.body);
-    shared.retain(|&variable| nest.variables[variable].home != Home::Private);
     let mut reductions = Vec::new();
-    for variable in shared {
-        if nest.contest.as_ref().is_some_and(|c| {
-            [c.key, c.position].contains(&variable) || c.followers.contains(&variable)
-        }) {
+    for variable in nest.shared_in(&nest.body) {
+        let ty = nest.variables[variable].ty;
+        if let Some(number) = contest_of(nest, variable) {
             reductions.push(Reduction {
                 variable,
-                ty: nest.variables[variable].ty,
-                operator: Operator::Contest,
+                ty,
+                operator: Operator::Contest(number),
                 tally: None,
             });
             continue;
         }
-        let mut search = Search {
-            nest,
-            variable,
-            tainted: HashSet::new(),
-            current: HashSet::new(),
-            operator: None,
-            checks: Vec::new(),
-            wiping: Vec::new(),
-        };
-        search.block(&nest.body).map_err(|refusal| (variable, refusal))?;
-        let (Search { operator, checks, wiping, .. }, ty) = (search, nest.variables[variable].ty);
+        let Updates { operator, checks, wiping } =
+            updates(nest, &nest.body, Cell::Variable(variable))
+                .map_err(|refusal| (variable, refusal))?;
         if !wiping.is_empty() {
             doubt_nan(nest, &wiping);
         }
-        // With no operator it is assigned only itself, and any would do.
-        let operator = operator.unwrap_or(Operator::Plain(if ty == Scalar::Bool {
-            Binary::Or
-        } else {
-            Binary::Add
-        }));
         reductions.push(Reduction { variable, ty, operator, tally: None });
         if !checks.is_empty() {
             reductions.push(tally(nest, variable, &checks));
@@ -126,173 +122,19 @@ pub fn find(nest: &mut Nest) -> Result<Vec<Reduction>, (VarId, Refusal)> {
     Ok(reductions)
 }
 
-/// The overflow check of `variable op term`.
-struct CheckedTerm {
-    condition: Value,
-    op: Binary,
-    term: Value,
+fn contest_of(nest: &Nest, variable: VarId) -> Option<usize> {
+    nest.contests.iter().position(|contest| {
+        [contest.key, contest.position].contains(&variable) || contest.followers.contains(&variable)
+    })
 }
 
-struct Search<'n> {
-    nest: &'n Nest,
-    variable: VarId,
-    /// The values that depend on the variable.
-    tainted: HashSet<Value>,
-    /// Its reads since it was last assigned.
-    current: HashSet<Value>,
-    operator: Option<Operator>,
-    checks: Vec<CheckedTerm>,
-    /// Comparisons, each with a term that is taken where it fails. A NaN wipes out all before it.
-    wiping: Vec<(Value, Value)>,
-}
-
-impl Search<'_> {
-    fn block(&mut self, block: &[Stmt]) -> Result<(), Refusal> {
-        block.iter().try_for_each(|statement| self.statement(statement))
-    }
-
-    fn statement(&mut self, statement: &Stmt) -> Result<(), Refusal> {
-        let is_tainted = statement.uses().iter().any(|value| self.tainted.contains(value));
-        match *statement {
-            Stmt::Let(value) => return self.note(value),
-            Stmt::Assign(variable, value) if variable == self.variable => {
-                let accumulates = match self.nest.integer(value) {
-                    Some(1) if self.nest.ty(value) == Scalar::Bool => {
-                        self.uses(Operator::Plain(Binary::Or))
-                    }
-                    Some(0) if self.nest.ty(value) == Scalar::Bool => {
-                        self.uses(Operator::Plain(Binary::And))
-                    }
-                    _ if is_tainted => self.accumulates(value),
-                    _ => Err(Refusal::Overwritten),
-                };
-                self.current.clear();
-                return accumulates;
-            }
-            Stmt::Check(condition, Fault::Overflow) if is_tainted => {
-                return self.checked(condition);
-            }
-            Stmt::If { condition, ref then, ref otherwise } if is_tainted => {
-                let effects = |block| effects(self.nest, block);
-                let (truth, taken) = match (&*effects(then), &*effects(otherwise)) {
-                    (&[&Stmt::Assign(to, taken)], []) if to == self.variable => (true, taken),
-                    ([], &[&Stmt::Assign(to, taken)]) if to == self.variable => (false, taken),
-                    _ => return Err(Refusal::Carried),
-                };
-                let kept = self.extreme(condition, truth, taken)?;
-                let is_current = self.current.contains(&kept);
-                self.current.clear();
-                return if is_current { Ok(()) } else { Err(Refusal::Carried) };
-            }
-            _ if is_tainted => return Err(Refusal::Carried),
-            Stmt::For(_) | Stmt::Loop(..)
-                if self
-                    .nest
-                    .variables_in(std::slice::from_ref(statement))
-                    .contains(&self.variable) =>
-            {
-                self.current.clear()
-            }
-            _ => {}
-        }
-        statement.blocks().into_iter().try_for_each(|inner| self.block(inner))
-    }
-
-    fn note(&mut self, value: Value) -> Result<(), Refusal> {
-        let op = self.nest.op(value);
-        if *op == Op::Read(self.variable) {
-            self.current.insert(value);
-        } else if !op.operands().iter().any(|operand| self.tainted.contains(operand)) {
-            return Ok(());
-        }
-        self.tainted.insert(value);
-        if let Op::Load(_) = op { Err(Refusal::Carried) } else { Ok(()) }
-    }
-
-    fn uses(&mut self, operator: Operator) -> Result<(), Refusal> {
-        if *self.operator.get_or_insert(operator) == operator {
-            Ok(())
-        } else {
-            Err(Refusal::Carried)
-        }
-    }
-
-    /// Of the operands of `op`, the one that carries the variable and the term.
-    fn sides(&self, op: Binary, a: Value, b: Value) -> Result<(Value, Value), Refusal> {
-        match (self.tainted.contains(&a), self.tainted.contains(&b)) {
-            (true, false) => Ok((a, b)),
-            (false, true) if op != Binary::Sub => Ok((b, a)),
-            _ => Err(Refusal::Carried),
-        }
-    }
-
-    /// Succeeds if `value` is the variable's current value, combined with any number of terms.
-    fn accumulates(&mut self, value: Value) -> Result<(), Refusal> {
-        match *self.nest.op(value) {
-            Op::Read(_) if self.current.contains(&value) => Ok(()),
-            Op::Binary(Binary::Div | Binary::Rem | Binary::Shl | Binary::Shr, ..) => {
-                Err(Refusal::Carried)
-            }
-            Op::Binary(op, a, b) => {
-                self.uses(Operator::Plain(if op == Binary::Sub { Binary::Add } else { op }))?;
-                self.accumulates(self.sides(op, a, b)?.0)
-            }
-            Op::Select(condition, a, b) if !self.tainted.contains(&condition) => {
-                self.accumulates(a).and_then(|()| self.accumulates(b))
-            }
-            Op::Select(condition, a, b) => {
-                let (kept, taken) = self.sides(Binary::Max, a, b)?;
-                let compared = self.extreme(condition, taken == a, taken)?;
-                if compared == kept { self.accumulates(kept) } else { Err(Refusal::Carried) }
-            }
-            _ => Err(Refusal::Carried),
-        }
-    }
-
-    /// Reads "take `taken` where `condition` has this truth" as a minimum or maximum, and gives what
-    /// it is compared with.
-    fn extreme(&mut self, condition: Value, truth: bool, taken: Value) -> Result<Value, Refusal> {
-        let Op::Compare(Compare::Less | Compare::LessEqual, low, high) = *self.nest.op(condition)
-        else {
-            return Err(Refusal::Carried);
-        };
-        let (kept, term) = self.sides(Binary::Max, low, high)?;
-        let is_float = self.nest.ty(term).is_float();
-        // With no NaN among the terms this is `min` or `max`, which replace a NaN they start from.
-        self.wiping.extend((is_float && !truth).then_some((condition, term)));
-        let operator = match (is_float && truth, (term == high) == truth) {
-            _ if term != taken => return Err(Refusal::Carried),
-            (true, true) => Operator::Greatest,
-            (true, false) => Operator::Least,
-            (false, true) => Operator::Plain(Binary::Max),
-            (false, false) => Operator::Plain(Binary::Min),
-        };
-        self.uses(operator).map(|()| kept)
-    }
-
-    fn checked(&mut self, condition: Value) -> Result<(), Refusal> {
-        let Op::Unary(Unary::Not, overflows) = *self.nest.op(condition) else {
-            return Err(Refusal::Carried);
-        };
-        let Op::Overflows(op, a, b) = *self.nest.op(overflows) else {
-            return Err(Refusal::Carried);
-        };
-        if op == Binary::Mul {
-            return Err(Refusal::CheckedProduct);
-        }
-        let (sum, term) = self.sides(op, a, b)?;
-        self.checks.push(CheckedTerm { condition, op, term });
-        self.uses(Operator::Plain(Binary::Add)).and_then(|()| self.accumulates(sum))
-    }
-}
-
-/// What a block does, beyond computing values.
-fn effects<'b>(nest: &Nest, block: &'b [Stmt]) -> Vec<&'b Stmt> {
-    let is_effect = |statement: &&Stmt| match **statement {
-        Stmt::Let(value) => matches!(nest.op(value), Op::Read(_) | Op::Load(_)),
-        _ => true,
+/// The shared variables that `find` would refuse.
+pub fn others(nest: &Nest) -> Vec<VarId> {
+    let is_other = |&variable: &VarId| {
+        contest_of(nest, variable).is_none()
+            && updates(nest, &nest.body, Cell::Variable(variable)).is_err()
     };
-    block.iter().filter(is_effect).collect()
+    nest.shared_in(&nest.body).into_iter().filter(is_other).collect()
 }
 
 /// Leaves it to the loop as written if the term of one of these comparisons is NaN.
@@ -343,11 +185,16 @@ fn tally(nest: &mut Nest, of: VarId, checks: &[CheckedTerm]) -> Reduction {
     Reduction { variable, ty: ty.unsigned(), operator: Operator::Saturating, tally }
 }
 
-fn add_size(ir: &mut Builder, tally: VarId, term: Value) -> Block {
-    ir.open();
+/// An integer's absolute value, unsigned.
+pub fn size_of(ir: &mut Builder, term: Value) -> Value {
     let negated = if ir.ty(term).is_signed() { ir.unary(Unary::Neg, term) } else { term };
     let size = ir.binary(Binary::Max, term, negated);
-    let (size, old) = (ir.cast(size, ir.ty(term).unsigned()), ir.read(tally));
+    ir.cast(size, ir.ty(term).unsigned())
+}
+
+fn add_size(ir: &mut Builder, tally: VarId, term: Value) -> Block {
+    ir.open();
+    let (size, old) = (size_of(ir, term), ir.read(tally));
     let room = ir.not(old);
     let step = ir.binary(Binary::Min, size, room);
     let new = ir.binary(Binary::Add, old, step);

@@ -108,6 +108,8 @@ pub struct Output {
     pub vec: Option<Path>,
     pub count: Value,
     pub blank: Shape,
+    /// If `count` is only the most that it may add, the result that says how many it did.
+    pub kept: Option<InputId>,
 }
 
 /// What the kernel was made from, for rustc to confirm.

@@ -53,6 +53,15 @@ impl Builder {
         }
     }
 
+    /// Like `new`, but an operation that `nest` has already gives the value that it has.
+    pub fn resume(nest: Nest) -> Self {
+        let pure = nest.values.iter().filter_map(|(value, Definition { op, ty, .. })| {
+            let is_pure = !matches!(op, Op::Index(_) | Op::Read(_) | Op::Load(_));
+            is_pure.then(|| ((op.clone(), *ty), value))
+        });
+        Self { pure: pure.collect(), ..Self::new(nest) }
+    }
+
     pub fn finish(mut self) -> Nest {
         self.nest.body = self.current.block;
         self.nest
@@ -293,9 +302,15 @@ impl Builder {
         if let Some(&value) = self.scopes().find_map(|scope| scope.contents.get(&cell)) {
             return value;
         }
+        let value = self.afresh(op, ty);
+        self.current.contents.insert(cell, value);
+        value
+    }
+
+    /// A read or a load that reuses no earlier one.
+    pub fn afresh(&mut self, op: Op, ty: Scalar) -> Value {
         let value = self.nest.values.alloc(Definition { op, ty, varies_in: self.innermost_loop });
         self.compute(value);
-        self.current.contents.insert(cell, value);
         value
     }
 
@@ -342,6 +357,9 @@ impl Builder {
     }
 
     pub fn store(&mut self, access: Access, value: Value) {
+        if self.nest.accumulators.contains_key(&access.array) {
+            return self.push(Stmt::Store(access, value));
+        }
         // As when a struct is written back with one field changed.
         let cell = Cell::Element(access.array, access.index);
         if self.scopes().find_map(|scope| scope.contents.get(&cell)) == Some(&value) {

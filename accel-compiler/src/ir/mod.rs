@@ -15,6 +15,7 @@
 
 mod build;
 mod constant;
+mod copy;
 mod fold;
 mod math;
 mod polynomial;
@@ -25,12 +26,14 @@ mod scalar;
 
 pub use build::Builder;
 pub use constant::Const;
+pub use copy::Copier;
 pub use math::Math;
 pub use polynomial::Polynomial;
 pub use scalar::Scalar;
 
 use crate::location::{Location, NodeId};
 use la_arena::{Arena, Idx};
+use std::collections::BTreeMap;
 
 pub type Value = Idx<Definition>;
 pub type InputId = Idx<Input>;
@@ -54,7 +57,9 @@ pub struct Nest {
     pub after: Block,
     /// Computes the sizes of the outputs from the inputs alone.
     pub sizes: Block,
-    pub contest: Option<Contest>,
+    pub contests: Vec<Contest>,
+    /// A store to one of these combines the value with the element. They are never loaded.
+    pub accumulators: BTreeMap<ArrayId, Binary>,
 }
 
 /// Carried variables that end as those of the iteration with the best key.
@@ -93,7 +98,7 @@ pub struct Array {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Storage {
-    /// A column of the user's data.
+    /// A column of the user's data, or scratch that lasts from one stage to the next.
     Host,
     /// One that the nest turned out not to touch.
     Unused,

@@ -89,6 +89,15 @@ impl Polynomial {
         found.inspect(|_| expanded.extend(steps)).unwrap_or(Self::atom(value))
     }
 
+    /// Equal to `value` modulo 2^64, whatever wraps.
+    pub fn modular(nest: &Nest, value: Value) -> Option<Self> {
+        let mut steps = Vec::new();
+        let found = Self::of(nest, value, &mut steps);
+        let operands = steps.iter().map(|&step| nest.op(step).operands()[0]);
+        let mut involved = operands.chain(steps.iter().copied()).chain([value]);
+        involved.all(|value| nest.ty(value).bits() == 64).then_some(found)
+    }
+
     fn expand(nest: &Nest, value: Value, steps: &mut Vec<Value>) -> Option<Self> {
         (steps.len() < MOST_STEPS).then_some(())?;
         let mut operand = |operand| {

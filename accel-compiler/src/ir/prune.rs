@@ -40,7 +40,11 @@ impl Nest {
 
     /// The values that the statements use, with all that they are made from.
     pub fn needed(&self, body: &[Stmt]) -> HashSet<Value> {
-        let mut pending: Vec<_> = statements(body).into_iter().flat_map(Stmt::uses).collect();
+        self.parts_of(statements(body).into_iter().flat_map(Stmt::uses).collect())
+    }
+
+    /// These values, with all that they are made from.
+    pub fn parts_of(&self, mut pending: Vec<Value>) -> HashSet<Value> {
         let mut needed = HashSet::new();
         while let Some(value) = pending.pop() {
             if needed.insert(value) {

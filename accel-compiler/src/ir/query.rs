@@ -86,6 +86,35 @@ impl Nest {
         })
     }
 
+    /// The variables that `block` uses and that outlive an iteration.
+    pub fn shared_in(&self, block: &[Stmt]) -> BTreeSet<VarId> {
+        let mut all = self.variables_in(block);
+        all.retain(|&variable| self.variables[variable].home != Home::Private);
+        all
+    }
+
+    /// The arrays that `block` writes and that outlive an iteration.
+    pub fn written_in(&self, block: &[Stmt]) -> BTreeSet<ArrayId> {
+        let mut all = self.arrays_in(block, true);
+        all.retain(|&array| self.arrays[array].storage == Storage::Host);
+        all
+    }
+
+    /// Each access that `block` makes to `array`, and whether it writes.
+    pub fn accesses_to<'a>(&'a self, array: ArrayId, block: &'a [Stmt]) -> Vec<(&'a Access, bool)> {
+        let all = statements(block).into_iter().filter_map(|statement| self.access(statement));
+        all.filter(|(access, _)| access.array == array).collect()
+    }
+
+    /// The same nest with other statements in its outermost loop.
+    pub fn with_iteration(&self, body: Vec<Stmt>) -> Self {
+        let mut nest = self.clone();
+        if let Some(Stmt::For(outermost)) = nest.body.last_mut() {
+            outermost.body = body;
+        }
+        nest
+    }
+
     pub fn counted_loop(&self, label: Label) -> &For {
         self.loops().find(|found| found.label == label).expect("an index belongs to a loop")
     }

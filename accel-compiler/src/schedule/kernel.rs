@@ -1,34 +1,30 @@
 //! One kernel: the loops that it spreads over threads, and its code with and without proofs.
 
+use super::levels::{self, Levels};
+use super::patterns::{self, Program, Rewrite};
 use super::subjects::{self, Subject};
-use super::{Grid, Verdict, obstacles};
-use crate::analysis::dependence::{self, Condition, Dependence};
+use super::{Grid, Team, Verdict, obstacles};
+use crate::analysis::dependence::Condition;
 use crate::analysis::footprint::{self, Footprint};
 use crate::analysis::formula::{Formula, Formulas};
 use crate::analysis::guards::Guards;
 use crate::analysis::ranges::Ranges;
 use crate::analysis::reach::Reach;
-use crate::analysis::reductions::{self, Reduction};
+use crate::analysis::reductions::{self, Operator, Reduction};
 use crate::analysis::width::Widths;
 use crate::analysis::{coverage, faults};
-use crate::front::capture::{Captures, Output, Path};
+use crate::front::capture::{Captures, Output, Path, Root};
 use crate::front::directives::{Floats, Options};
 use crate::front::survey::Loop;
-use crate::front::tree::{Obstacle, advice};
+use crate::front::tree::Obstacle;
 use crate::front::{Choice, Lowered};
-use crate::ir::{
-    ArrayId, Block, For, Home, InputId, Label, Nest, Op, Range, Stmt, Value, statements,
-};
+use crate::ir::{ArrayId, Block, For, Home, InputId, Label, Nest, Op, Stmt, Value};
 use crate::location::{Location, NodeId};
 use proc_macro2::Span;
 use std::collections::BTreeSet;
 
-/// The runtime's limits.
-const MOST_DIMENSIONS: usize = 6;
+/// The runtime's limit.
 const MOST_REDUCTIONS: usize = 31;
-/// As over the channels of a pixel.
-const SHORT_LOOP: i128 = 16;
-const LONGEST_REPEATED: usize = 24;
 
 pub struct Kernel {
     pub node: NodeId,
@@ -55,6 +51,12 @@ pub struct Kernel {
     pub gpu_if: Option<syn::Expr>,
     /// The `unsafe(independent)` that it rests on.
     pub vouched: Option<Span>,
+    /// What was done to the loop to make it parallel.
+    pub rewrites: Vec<Rewrite>,
+    /// If the loop takes several stages, they run instead of this kernel's own code.
+    pub program: Option<Program>,
+    /// In a stage, the inner loop that a workgroup's threads share.
+    pub team: Option<Team>,
     written: BTreeSet<ArrayId>,
     /// The loop that would have been the next dimension, and why it is not.
     refused: Option<(NodeId, Obstacle)>,
@@ -85,13 +87,18 @@ pub struct Variant {
     pub widths: Widths,
     pub can_fault: bool,
     pub kept: BTreeSet<ArrayId>,
+    /// Under a team that scans, the part of the shared loop that updates the running variables.
+    pub summary: Block,
 }
 
-/// The parallel loops found so far, from the outside in.
-struct Levels<'n> {
-    loops: Vec<&'n For>,
-    required: Vec<Condition>,
-    vouched: Option<Span>,
+/// What all the kernels that are made from one loop have in common.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub captures: &'a Captures,
+    pub choice: &'a Choice,
+    pub own: &'a Loop,
+    pub all: &'a [Loop],
+    pub options: &'a Options,
 }
 
 impl Kernel {
@@ -102,35 +109,53 @@ impl Kernel {
         all: &[Loop],
         options: &Options,
     ) -> Result<Self, Obstacle> {
-        let Lowered { mut nest, captures } = lowered;
-        stays_in(nest.outermost().0, own)?;
-        let reductions = find_reductions(&mut nest, own, options)?;
-        let (reach, mut ranges) = (Reach::new(&nest), Ranges::new(&nest));
-        let mut levels = Levels { loops: Vec::new(), required: Vec::new(), vouched: None };
-        levels.add(nest.outermost().0, own, &mut ranges, &reach)?;
-        let refused = levels.extend(all, &mut ranges, &reach);
-        let Levels { loops, mut required, vouched } = levels;
-        yields_to_inner_directive(&nest, &loops, own, all)?;
-        let written = nest.arrays_in(&nest.body, true);
-        if reductions.is_empty() && !nest.host_arrays().any(|array| written.contains(&array)) {
+        let Lowered { nest, captures } = lowered;
+        let cx = Context { captures: &captures, choice: &choice, own, all, options };
+        Self::plain(nest.clone(), &cx)
+            .or_else(|obstacle| patterns::kernel(&nest, &cx).ok_or(obstacle))
+    }
+
+    /// For a nest that is parallel as it stands.
+    pub(super) fn plain(mut nest: Nest, cx: &Context) -> Result<Self, Obstacle> {
+        levels::stays_in(nest.outermost().0, cx.own)?;
+        let reductions = find_reductions(&mut nest, cx.own, cx.options)?;
+        let levels = Levels::find(&nest, cx)?;
+        if reductions.is_empty() && nest.written_in(&nest.body).is_empty() {
             return Err(Obstacle::new(
                 "it changes nothing outside itself",
                 "store or accumulate a result",
-                &own.at,
+                &cx.own.at,
             ));
         }
+        Ok(Self::assemble(nest, reductions, levels, cx))
+    }
 
-        let dimensions = loops.iter().map(|&&For { label, index, range, .. }| {
+    pub(super) fn assemble(
+        nest: Nest,
+        reductions: Vec<Reduction>,
+        levels: Levels,
+        cx: &Context,
+    ) -> Self {
+        let Levels { loops, in_order, formulas, mut required, vouched, refused } = levels;
+        let (Context { own, all, options, .. }, captures) = (*cx, cx.captures.clone());
+        let (reach, mut ranges) = (Reach::new(&nest), Ranges::new(&nest));
+        (ranges.formulas, ranges.first_dimension) = (formulas, nest.counted_loop(loops[0]).index);
+        let written = nest.arrays_in(&nest.body, true);
+        let interchanges =
+            in_order.iter().map(|&label| Rewrite::Interchange(nest.regions[label].at.line));
+
+        let dimensions = loops.iter().map(|&label| {
+            let For { index, range, .. } = *nest.counted_loop(label);
             let [start, end] = [range.start, nest.uniform_limit(range.end).unwrap_or(range.end)]
                 .map(|bound| ranges.of(bound, &Guards::default()));
             Dimension { label, index, start, end, inclusive: range.inclusive }
         });
         let dimensions: Vec<_> = dimensions.collect();
-        let labels: Vec<_> = dimensions.iter().map(|dimension| dimension.label).collect();
+
         let has_tally = reductions.iter().any(|reduction| reduction.tally.is_some());
         let (mut body, widths) = (nest.body.clone(), Widths::new(&ranges, &reach));
         let mut assumed = faults::hoist_checks(&mut body, &mut ranges, &reach);
-        assumed.extend(widths.conditions(&body, &labels, &mut ranges));
+        assumed.extend(widths.conditions(&body, &loops, &mut ranges));
         let proved = Variant::new(&nest, body, widths, has_tally);
         let checked = Variant::new(&nest, nest.body.clone(), Widths::default(), has_tally);
         let checked = (!assumed.is_empty()).then_some(checked);
@@ -149,7 +174,7 @@ impl Kernel {
         let inlined = all
             .iter()
             .filter(|other| other.closures.iter().any(|node| captures.closures.contains(node)));
-        Ok(Self {
+        Self {
             node: own.node,
             at: own.at.clone(),
             lines: [own]
@@ -160,7 +185,10 @@ impl Kernel {
             grid: Grid::new(&nest, &proved.body, &dimensions),
             subjects: subjects_of(&captures, &written),
             written,
-            choice,
+            choice: cx.choice.clone(),
+            rewrites: interchanges.collect(),
+            program: None,
+            team: None,
             nest,
             captures,
             dimensions,
@@ -173,7 +201,7 @@ impl Kernel {
             gpu_if: own.directives.gpu_if.clone(),
             vouched,
             refused,
-        })
+        }
     }
 
     pub fn writes(&self, array: ArrayId) -> bool {
@@ -196,8 +224,10 @@ impl Kernel {
                     .map(|size| kernel.nest.expression(size))
                     .collect::<Vec<_>>()
             };
-            let outputs: Vec<_> =
-                outputs.iter().map(|output| (output.vec.clone(), sizes(output))).collect();
+            let outputs: Vec<_> = outputs
+                .iter()
+                .map(|output| (output.vec.clone(), sizes(output), output.kept))
+                .collect();
             let seeds: Vec<_> = kernel.seeds().collect();
             (
                 names,
@@ -213,14 +243,16 @@ impl Kernel {
         interface(self) == interface(other)
     }
 
-    /// The inputs that are variables of the user's, and get the totals of reductions.
+    /// The inputs that are variables of the user's, which the loop assigns.
     pub fn seeds(&self) -> impl Iterator<Item = InputId> {
-        self.reductions.iter().filter_map(|reduction| {
-            match self.nest.variables[reduction.variable].home {
+        let nest = &self.nest;
+        let variables = &nest.variables_in(&nest.body) | &nest.variables_in(&nest.after);
+        let seeds =
+            variables.into_iter().filter_map(|variable| match nest.variables[variable].home {
                 Home::Host(seed) => Some(seed),
                 _ => None,
-            }
-        })
+            });
+        seeds.filter(|&seed| self.captures.scalars[seed].root != Root::Result)
     }
 
     pub fn dimension_of(&self, label: Label) -> Option<usize> {
@@ -231,7 +263,11 @@ impl Kernel {
     pub(super) fn verdict_on(&self, position: usize, inner: &Loop) -> Verdict {
         let is_it =
             |dimension: &Dimension| self.nest.regions[dimension.label].node == Some(inner.node);
-        if self.dimensions.iter().any(is_it) {
+        let is_row = matches!(self.nest.outermost().0.body.last(), Some(Stmt::For(row)) if self.nest.regions[row.label].node == Some(inner.node));
+        if self.dimensions.iter().any(is_it)
+            || is_row && self.rewrites.contains(&Rewrite::Wavefront)
+            || self.program.as_ref().is_some_and(|program| program.spreads(inner.node))
+        {
             return Verdict::Dimension(position);
         }
         let refusal = self.refused.as_ref().filter(|(node, _)| *node == inner.node);
@@ -248,73 +284,8 @@ impl Variant {
         let can_fault = has_tally || faults::can_fault(&body);
         let kept =
             if can_fault { faults::kept_arrays(nest, &body, has_tally) } else { BTreeSet::new() };
-        Self { body, widths, can_fault, kept }
+        Self { body, widths, can_fault, kept, summary: Block::new() }
     }
-}
-
-impl<'n> Levels<'n> {
-    fn add(
-        &mut self,
-        each: &'n For,
-        own: &Loop,
-        ranges: &mut Ranges,
-        reach: &Reach,
-    ) -> Result<(), Obstacle> {
-        match (dependence::test(each, ranges, reach), own.directives.independent) {
-            (_, Some(span)) => self.vouched = Some(span),
-            (Dependence::Independent(conditions), _) => self.required.extend(conditions),
-            (Dependence::Carried(pair), _) => return Err(obstacles::of_carried(&pair, own)),
-            (Dependence::Untested, _) => {
-                return Err(Obstacle::new(
-                    "it has too many accesses to compare",
-                    "split the loop",
-                    &own.at,
-                ));
-            }
-            (Dependence::Unknown(pair), _) => return Err(obstacles::of_unknown(&pair, own)),
-        }
-        self.loops.push(each);
-        Ok(())
-    }
-
-    /// Adds inner loops for as long as it can, and says why the next could not be added.
-    fn extend(
-        &mut self,
-        all: &[Loop],
-        ranges: &mut Ranges<'n>,
-        reach: &Reach,
-    ) -> Option<(NodeId, Obstacle)> {
-        let nest = ranges.nest;
-        // A contest breaks ties by the outermost index alone.
-        while self.loops.len() < MOST_DIMENSIONS && nest.contest.is_none() {
-            let outer = *self.loops.last()?;
-            let (Stmt::For(inner), before) = outer.body.split_last()? else { return None };
-            // A loop in a helper has no directives and gets no verdict.
-            let written =
-                all.iter().find(|other| Some(other.node) == nest.regions[inner.label].node);
-            let unwritten = Loop::unwritten(nest.regions[inner.label].at.clone());
-            let own = written.unwrap_or(&unwritten);
-            let added = obstacles::of_form(own)
-                .and_then(|()| is_rectangular(nest, outer.label, before, inner, own))
-                .and_then(|()| self.add(inner, own, ranges, reach));
-            if let Err(obstacle) = added {
-                return Some((written?.node, obstacle));
-            }
-        }
-        None
-    }
-}
-
-/// Whether the launch can give the loop a range. Threads beyond its true end do nothing.
-fn is_boxed(nest: &Nest, Range { start, end, .. }: Range) -> bool {
-    nest.is_uniform(start) && nest.is_uniform(end)
-        || nest.integer(start) == Some(0) && nest.uniform_limit(end).is_some()
-}
-
-fn is_short(nest: &Nest, range: Range) -> bool {
-    nest.integer(range.start)
-        .zip(nest.integer(range.end))
-        .is_some_and(|(start, end)| end - start <= SHORT_LOOP)
 }
 
 fn subjects_of(captures: &Captures, written: &BTreeSet<ArrayId>) -> Vec<Subject> {
@@ -331,65 +302,7 @@ fn subjects_of(captures: &Captures, written: &BTreeSet<ArrayId>) -> Vec<Subject>
     all
 }
 
-fn stays_in(each: &For, own: &Loop) -> Result<(), Obstacle> {
-    if coverage::jumps_out_of(&each.body).iter().all(|&jump| jump == (each.label, false)) {
-        return Ok(());
-    }
-    Err(Obstacle::new("it can be left early", advice::NO_EXIT, &own.at))
-}
-
-fn is_rectangular(
-    nest: &Nest,
-    outer: Label,
-    before: &[Stmt],
-    inner: &For,
-    own: &Loop,
-) -> Result<(), Obstacle> {
-    stays_in(inner, own)?;
-    let (cause, advice) = if !is_boxed(nest, inner.range) {
-        (
-            "its range differs from one outer iteration to the next",
-            "loop over one range, with an `if` inside",
-        )
-    } else if !nest.can_repeat(before, Some(outer)) {
-        (
-            "the statements before it cannot be repeated by each of its iterations",
-            "move them to a loop of their own",
-        )
-    } else if own.directives.parallel.is_none()
-        && is_short(nest, inner.range)
-        && statements(before).len() > LONGEST_REPEATED
-    {
-        ("it is too short to be worth repeating the statements before it", "mark it `parallel`")
-    } else {
-        return Ok(());
-    };
-    Err(Obstacle::new(cause, advice, &own.at))
-}
-
-/// An inner loop that asks to be parallel, and is no dimension, needs the outer one on the host.
-fn yields_to_inner_directive(
-    nest: &Nest,
-    dimensions: &[&For],
-    own: &Loop,
-    all: &[Loop],
-) -> Result<(), Obstacle> {
-    let inner =
-        nest.loops().filter(|each| dimensions.iter().all(|other| other.label != each.label));
-    let nodes: Vec<_> = inner.filter_map(|each| nest.regions[each.label].node).collect();
-    match all
-        .iter()
-        .find(|other| other.directives.parallel.is_some() && nodes.contains(&other.node))
-    {
-        Some(asking) if own.directives.parallel.is_none() => {
-            let cause = format!("the loop on line {} is marked `parallel`", asking.at.line);
-            Err(Obstacle::new(cause, "remove that directive", &own.at))
-        }
-        _ => Ok(()),
-    }
-}
-
-fn find_reductions(
+pub(super) fn find_reductions(
     nest: &mut Nest,
     own: &Loop,
     options: &Options,
@@ -397,9 +310,11 @@ fn find_reductions(
     let found = reductions::find(nest).map_err(|(variable, refusal)| {
         obstacles::of_variable(&nest.variables[variable], refusal)
     })?;
-    if let Some(reordered) =
-        found.iter().find(|reduction| options.floats == Floats::Exact && reduction.ty.is_float())
-    {
+    if let Some(reordered) = found.iter().find(|reduction| {
+        options.floats == Floats::Exact
+            && reduction.ty.is_float()
+            && !matches!(reduction.operator, Operator::Contest(_))
+    }) {
         let variable = &nest.variables[reordered.variable];
         let cause = format!("`exact` keeps the order in which `{}` accumulates", variable.name);
         return Err(Obstacle::new(cause, "remove `exact`", &variable.at));

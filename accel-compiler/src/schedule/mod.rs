@@ -4,14 +4,19 @@
 //! host, and the loops inside it get their turn.
 
 mod grid;
+mod interchange;
 mod kernel;
+mod levels;
 mod obstacles;
+pub mod patterns;
 #[cfg(test)]
 mod print;
 pub mod subjects;
+mod team;
 
 pub use grid::{Grid, WORKGROUP_SIZE};
 pub use kernel::{Kernel, Variant};
+pub use team::{Task, Team};
 
 use crate::front::directives::Options;
 use crate::front::survey::Loop;

@@ -19,7 +19,7 @@ use crate::job::{Job, Outcome};
 use crate::layout::Placement;
 use crate::reason::Reason;
 use crate::residency::Held;
-use crate::settings;
+use crate::{settings, stages};
 
 /// Enough to even out iterations of unequal cost.
 const TASKS_PER_THREAD: u64 = 8;
@@ -34,6 +34,9 @@ unsafe impl Sync for Pointers {}
 
 /// On `Err` nothing has been touched.
 pub(crate) fn run(job: &Job, holds: &mut [Held<'_>], threads: Threads) -> Result<Outcome, Reason> {
+    if let Some(program) = job.kernel.program {
+        return stages::run(job, program, holds, stages::Site::Cpu(threads));
+    }
     let backup_size = backup_size(job)?;
     if holds.iter().any(|held| held.0.is_frozen()) {
         return Err(Reason::Frozen);

@@ -60,7 +60,8 @@ impl Phase {
             threads.saturating_mul(extent.div_ceil(items))
         });
         let threads = narrow(threads).ok_or(Reason::TooManyIterations)?;
-        let tiles = threads.div_ceil(shader.workgroup_size);
+        let tiles =
+            if shader.has_teams { threads } else { threads.div_ceil(shader.workgroup_size) };
         let groups =
             if job.kernel.reductions > 0 { tiles.min(MAX_REDUCTION_GROUPS) } else { tiles };
 

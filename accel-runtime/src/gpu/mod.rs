@@ -39,6 +39,7 @@ pub(crate) use pipeline::PipelineCell;
 pub(crate) use pool::Lease;
 use pool::Pool;
 use queue::Queue;
+pub(crate) use run::whole_copy;
 pub(crate) use stream::Streamed;
 use transfer::Staging;
 

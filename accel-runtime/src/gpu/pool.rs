@@ -101,7 +101,7 @@ impl Drop for Lease {
 
 impl Gpu {
     /// The most bytes that one array may have.
-    pub(super) fn largest_binding(&self) -> u64 {
+    pub(crate) fn largest_binding(&self) -> u64 {
         let limits = &self.device.limits;
         limits
             .max_storage_buffer_binding_size

@@ -9,11 +9,15 @@ use crate::job::{Job, Outcome};
 use crate::layout::Placement;
 use crate::reason::Reason;
 use crate::residency::{Array, Held};
+use crate::stages;
 
 impl Gpu {
     /// After `Err`, the arrays are as they were, so that rayon can take over.
     pub(crate) fn run(&'static self, job: &Job, holds: &mut [Held<'_>]) -> Result<Outcome, Reason> {
         let program = self.program(job)?;
+        if let Some(program) = job.kernel.program {
+            return stages::run(job, program, holds, stages::Site::Gpu(self));
+        }
         let mut bindings = self.stage(job, holds)?;
         // One buffer cannot be bound both for reading and for writing, as two halves of a slice may be.
         for array in job.bound().filter(|&array| job.access(array) == Access::Read) {
@@ -51,6 +55,11 @@ impl Gpu {
             }
         }
         outcome
+    }
+
+    /// Moves the arrays for all of a program's stages at once.
+    pub(crate) fn fetch(&'static self, job: &Job, holds: &mut [Held<'_>]) -> Result<(), Reason> {
+        self.stage(job, holds).map(drop)
     }
 
     /// Gives the device what the job needs of each array.
@@ -126,6 +135,6 @@ impl Gpu {
     }
 }
 
-fn whole_copy(buffer: &Lease) -> Result<Arc<Lease>, Reason> {
+pub(crate) fn whole_copy(buffer: &Lease) -> Result<Arc<Lease>, Reason> {
     buffer.copy_of(0..buffer.size as usize).map(Arc::new)
 }

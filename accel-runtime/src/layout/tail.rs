@@ -2,28 +2,50 @@
 
 use crate::value::Type;
 
+const MOST_SPARE_BYTES: usize = 1 << 30;
+
 /// Blank elements at the end of a `Vec`, which go again unless a kernel has filled them.
 pub struct Tail<'a, E> {
     vec: &'a mut Vec<E>,
     start: usize,
+    /// What the `Vec` had before.
+    capacity: usize,
 }
 
 impl<'a, E> Tail<'a, E> {
     /// `None` if there is no memory or no blank.
     pub fn new(vec: &'a mut Vec<E>, count: usize, blank: impl Fn() -> Option<E>) -> Option<Self> {
-        if vec.capacity() == 0 {
+        let capacity = vec.capacity();
+        if capacity == 0 {
             *vec = filled(count, blank)?;
-            return Some(Self { vec, start: 0 });
+            return Some(Self { vec, start: 0, capacity });
         }
         vec.try_reserve(count).ok()?;
-        let tail = Self { start: vec.len(), vec };
+        let tail = Self { start: vec.len(), vec, capacity };
         (0..count).try_for_each(|_| blank().map(|blank| tail.vec.push(blank)))?;
         Some(tail)
+    }
+
+    /// For a loop that may add far fewer, and so as written may need far less memory.
+    pub fn for_at_most(
+        vec: &'a mut Vec<E>,
+        count: usize,
+        blank: impl Fn() -> Option<E>,
+    ) -> Option<Self> {
+        (count.checked_mul(size_of::<E>())? <= MOST_SPARE_BYTES)
+            .then(|| Self::new(vec, count, blank))?
     }
 
     /// The new elements.
     pub fn slice(&mut self) -> &mut [E] {
         &mut self.vec[self.start..]
+    }
+
+    /// Keeps the first so many, and no more room than pushing them might have left.
+    pub fn keep_first(self, count: usize) {
+        self.vec.truncate(self.start + count);
+        self.vec.shrink_to(self.capacity.max(self.vec.len().saturating_mul(2)));
+        self.keep();
     }
 
     /// Keeps them.

@@ -115,6 +115,21 @@ impl Array {
         array
     }
 
+    /// Memory of the runtime's own, which outlives the result.
+    pub fn scratch(host: Scalars) -> Self {
+        let length = host.placement.length();
+        Self {
+            host: Some(host),
+            length,
+            is_lost: false,
+            borrow: Borrow::Unique,
+            key: super::PLAIN_KEY,
+            twin: None,
+            keeper: None,
+            started_in_a_panic: std::thread::panicking(),
+        }
+    }
+
     fn host(&self) -> &Scalars {
         self.host.as_ref().expect("a job's arrays have been checked")
     }

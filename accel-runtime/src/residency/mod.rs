@@ -17,6 +17,7 @@ pub use frame::{Frame, Place, Span, Touch};
 pub(crate) use hold::{Array, Borrow};
 pub use hold::{Held, Holds};
 pub(crate) use store::Keeper;
+pub(crate) use stretches::Stretches;
 pub(crate) use twin::{Twin, report_loss};
 
 /// The key of a column that is a plain slice of scalars. Columns are written back in the order of

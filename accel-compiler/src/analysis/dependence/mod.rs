@@ -8,7 +8,9 @@ use super::formula::Formula;
 use super::guards::{Guards, guarded};
 use super::ranges::Ranges;
 use super::reach::{Reach, SHORT};
-use crate::ir::{Access, For, Nest, Op, Polynomial, Site, Storage, Value, statements};
+use crate::ir::{
+    Access, ArrayId, For, Label, Nest, Op, Polynomial, Site, Storage, Value, statements,
+};
 use proof::Proof;
 
 /// Pairs of accesses are tested one by one.
@@ -57,15 +59,28 @@ struct Use<'n> {
 struct Question<'a> {
     nest: &'a Nest,
     tested: &'a For,
+    scope: &'a Scope<'a>,
     uses: [&'a Use<'a>; 2],
 }
 
 /// One of the two uses of a question.
 type Side = usize;
 
-pub fn test(tested: &For, ranges: &mut Ranges, reach: &Reach) -> Dependence {
+/// What a test leaves out, and what it adds.
+#[derive(Default)]
+pub struct Scope<'a> {
+    /// Arrays that are dealt with in another way.
+    pub ignored: &'a [ArrayId],
+    /// A loop around the tested one. Its iterations may differ too, and those of the loops between.
+    pub across: Option<Label>,
+    /// The counters between that are the same for both uses all the same.
+    pub fixed: &'a [Value],
+}
+
+pub fn test(tested: &For, scope: &Scope, ranges: &mut Ranges, reach: &Reach) -> Dependence {
     let nest = ranges.nest;
-    let uses = uses_in(nest, tested);
+    let mut uses = uses_in(nest, tested);
+    uses.retain(|found| !scope.ignored.contains(&found.access.array));
     let pairs = uses.iter().enumerate().filter(|(_, write)| write.writes).flat_map(|(k, write)| {
         let others = uses.iter().enumerate().filter(move |&(j, other)| !other.writes || j >= k);
         let others = others.filter(|(_, other)| other.access.array == write.access.array);
@@ -73,7 +88,7 @@ pub fn test(tested: &For, ranges: &mut Ranges, reach: &Reach) -> Dependence {
     });
     let (mut conditions, mut unknown) = (Vec::new(), None);
     for (count, uses) in pairs.enumerate() {
-        let question = Question { nest, tested, uses };
+        let question = Question { nest, tested, scope, uses };
         let [write, other] = uses.map(|found| found.access.site.clone());
         let pair = Pair { write, other, other_writes: uses[1].writes };
         if count == MOST_PAIRS {
@@ -132,7 +147,9 @@ fn uses_in<'n>(nest: &'n Nest, tested: &For) -> Vec<Use<'n>> {
 impl Question<'_> {
     /// Whether the two uses may see different values of this atom.
     fn varies(&self, atom: Value) -> bool {
-        self.nest.is_within(self.nest.values[atom].varies_in, self.tested.label)
+        let outermost = self.scope.across.unwrap_or(self.tested.label);
+        self.nest.is_within(self.nest.values[atom].varies_in, outermost)
+            && !self.scope.fixed.contains(&atom)
     }
 
     fn is_counter(&self, atom: Value) -> bool {

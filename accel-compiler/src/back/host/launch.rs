@@ -285,10 +285,19 @@ impl<'p> Editor<'p> {
         let call = quote_spanned!(kernel.vouched.unwrap_or(Span::call_site())=> unsafe { #call });
         let confirmation = self.confirmation(kernel);
         let (made, frame) = (made.iter().map(|argument| &argument.hold), frame());
-        let is_kept =
-            is_fresh && captures.result == Some(Shape::Output(0)) && captures.outputs.len() == 1;
+        let is_kept = is_fresh
+            && captures.result == Some(Shape::Output(0))
+            && matches!(&*captures.outputs, [only] if only.kept.is_none());
         let kept = made.clone().filter(|_| is_kept);
-        let tails = (0..captures.outputs.len()).map(|position| local(&format!("tail{position}")));
+        let keeps = captures.outputs.iter().enumerate().map(|(position, output)| {
+            let (tail, scalars) = (local(&format!("tail{position}")), local("scalars"));
+            match output.kept.map(|slot| number(slot) as usize) {
+                Some(slot) => {
+                    quote!(#tail.keep_first(#scalars[#slot].bits() as ::core::primitive::usize);)
+                }
+                None => quote!(#tail.keep();),
+            }
+        });
         let vecs = (0..captures.outputs.len())
             .filter(|&position| captures.outputs[position].vec.is_none())
             .map(vec_name);
@@ -308,7 +317,7 @@ impl<'p> Editor<'p> {
                 }
                 #(unsafe { #kept.keep_fresh(&#frame) };)*
                 #(::core::mem::drop(#made);)*
-                #(#tails.keep();)*
+                #(#keeps)*
             }
             #result
         })
@@ -331,8 +340,9 @@ impl<'p> Editor<'p> {
         let tails = kernel.captures.outputs.iter().enumerate().map(|(position, output)| {
             let vec = output.vec.as_ref().map_or_else(|| vec_name(position).to_token_stream(), |vec| self.place(vec));
             let (tail, blank, size) = (local(&format!("tail{position}")), self.build(&output.blank, sizes), sizes.iter().position(|&size| size == output.count));
+            let new = if output.kept.is_some() { quote!(for_at_most) } else { quote!(new) };
             quote! {
-                let #tail = #runtime::Tail::new(&mut #vec, #all[#size], || ::core::convert::identity(::core::option::Option::Some(#blank)));
+                let #tail = #runtime::Tail::#new(&mut #vec, #all[#size], || ::core::convert::identity(::core::option::Option::Some(#blank)));
                 let ::core::option::Option::Some(mut #tail) = #tail else { #decline };
             }
         });

@@ -20,7 +20,8 @@ enum Addressing {
 impl Printer<'_> {
     fn addressing(&self, array: ArrayId) -> Addressing {
         let captures = &self.kernel.captures;
-        let path = &captures.arrays[array];
+        // Scratch has no path.
+        let Some(path) = captures.arrays.get(array) else { return Addressing::Slice };
         let start = path
             .steps
             .iter()

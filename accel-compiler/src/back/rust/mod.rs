@@ -5,6 +5,7 @@
 
 mod addresses;
 mod cpu;
+mod program;
 mod proof;
 mod scalars;
 mod totals;
@@ -23,12 +24,17 @@ use crate::schedule::{Kernel, Variant, WORKGROUP_SIZE};
 pub struct Shaders {
     pub proved: Result<Shader, String>,
     pub checked: Option<Result<Shader, String>>,
+    /// Those of the stages that run on the GPU, in order.
+    pub stages: Vec<Shaders>,
 }
 
 impl Shaders {
     pub fn new(kernel: &Kernel) -> Self {
+        if let Some(program) = &kernel.program {
+            return program::shaders(program);
+        }
         let checked = kernel.checked.as_ref().map(|variant| wgsl::shader(kernel, variant));
-        Self { proved: wgsl::shader(kernel, &kernel.proved), checked }
+        Self { proved: wgsl::shader(kernel, &kernel.proved), checked, stages: Vec::new() }
     }
 
     /// For a build that makes no code.
@@ -54,7 +60,10 @@ pub fn function(name: &str, report: &str, kernels: &[Kernel], shaders: &[Shaders
     let mut out = Text::default();
     out.line("use ::core::primitive::*;");
     out.line(format!("static __KERNELS: [__rt::Kernel; {}] = [", kernels.len()));
-    kernels.iter().zip(shaders).for_each(|(kernel, shaders)| describe(kernel, shaders, &mut out));
+    kernels.iter().zip(shaders).for_each(|(kernel, shaders)| {
+        describe(kernel, shaders, kernel.program.is_none(), &mut out);
+        out.line(",");
+    });
     out.line("];");
     out.line(format!(
         "__rt::Function {{ name: {name:?}, report: {report:?}, kernels: &__KERNELS, state: __rt::FunctionState::new() }}"
@@ -62,18 +71,24 @@ pub fn function(name: &str, report: &str, kernels: &[Kernel], shaders: &[Shaders
     out.text
 }
 
-fn describe(kernel: &Kernel, shaders: &Shaders, out: &mut Text) {
+/// An expression of the runtime's `Kernel`. One that never runs on rayon needs no task.
+fn describe(kernel: &Kernel, shaders: &Shaders, has_task: bool, out: &mut Text) {
     let nest = &kernel.nest;
     out.line("{");
     proof::prove(kernel, out);
     totals::combine(kernel, out);
     totals::finish(kernel, out);
-    variant("__PROVED", kernel, &kernel.proved, &shaders.proved, out);
+    variant("__PROVED", kernel, &kernel.proved, &shaders.proved, has_task, out);
     match kernel.checked.as_ref().zip(shaders.checked.as_ref()) {
-        Some((checked, shader)) => variant("__CHECKED", kernel, checked, shader, out),
+        Some((checked, shader)) => variant("__CHECKED", kernel, checked, shader, has_task, out),
         None => out.line("const __CHECKED: __rt::Variant = __PROVED;"),
     }
-    out.line("__rt::Kernel {\nsources: &[");
+    out.line("__rt::Kernel {\nprogram:");
+    match &kernel.program {
+        Some(program) => program::describe(kernel, program, &shaders.stages, out),
+        None => out.line("::core::option::Option::None"),
+    }
+    out.line(",\nsources: &[");
     for (first, last) in &kernel.lines {
         out.line(format!(
             "__rt::Source {{ file: {:?}, first_line: {first}, last_line: {last} }},",
@@ -100,7 +115,7 @@ fn describe(kernel: &Kernel, shaders: &Shaders, out: &mut Text) {
         is_work_guessed: {}, prove: __prove, combine: __combine, finish: __finish,
         proved: __PROVED, checked: __CHECKED, state: __rt::KernelState::new(),
         }}
-        }},",
+        }}",
         kernel.reductions.len(),
         work::is_guess(kernel)
     ));
@@ -111,23 +126,30 @@ fn variant(
     kernel: &Kernel,
     variant: &Variant,
     shader: &Result<Shader, String>,
+    has_task: bool,
     out: &mut Text,
 ) {
     out.line(format!("const {name}: __rt::Variant = {{"));
-    cpu::task(kernel, variant, out);
-    let kept: Vec<_> =
-        variant.kept.iter().map(|&array| array_position(&kernel.nest, array)).collect();
+    match has_task {
+        true => cpu::task(kernel, variant, out),
+        false => out.line("fn __task(_: &__rt::Task<'_>, _: &mut [u64]) -> bool { false }"),
+    }
+    let (can_fault, kept) = match &kernel.program {
+        Some(program) => (true, &program.kept),
+        None => (variant.can_fault, &variant.kept),
+    };
+    let kept: Vec<_> = kept.iter().map(|&array| array_position(&kernel.nest, array)).collect();
     let gpu = match shader {
         Err(reason) => format!("Err({reason:?})"),
         Ok(Shader { wgsl, needs_f64, needs_int64, has_loops, has_status, guards_bits }) => format!(
             "Ok(__rt::Shader {{ wgsl: {wgsl:?}, needs_f64: {needs_f64}, needs_int64: {needs_int64}, \
             has_loops: {has_loops}, has_status: {has_status}, guards_bits: {guards_bits}, workgroup_size: {WORKGROUP_SIZE}, \
-            items_per_thread: {}, blocked_dimension: {} }})",
-            kernel.grid.items_per_thread, kernel.grid.blocked
+            items_per_thread: {}, blocked_dimension: {}, has_teams: {} }})",
+            kernel.grid.items_per_thread,
+            kernel.grid.blocked,
+            kernel.team.is_some()
         ),
     };
     out.line(format!(
-        "__rt::Variant {{ can_fault: {}, kept: &{kept:?}, cpu: __task, gpu: ::core::result::Result::{gpu} }}\n}};",
-        variant.can_fault
-    ));
+        "__rt::Variant {{ can_fault: {can_fault}, kept: &{kept:?}, cpu: __task, gpu: ::core::result::Result::{gpu} }}\n}};"));
 }

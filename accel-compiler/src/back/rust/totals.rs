@@ -13,7 +13,7 @@ fn combined(reduction: &Reduction, a: &str, b: &str) -> String {
         Operator::Least => format!("if {b} < {a} {{ {b} }} else {{ {a} }}"),
         Operator::Greatest => format!("if {b} > {a} {{ {b} }} else {{ {a} }}"),
         Operator::Saturating => format!("{}::saturating_add({a}, {b})", reduction.ty),
-        Operator::Contest => format!("if __wins {{ {b} }} else {{ {a} }}"),
+        Operator::Contest(number) => format!("if __wins{number} {{ {b} }} else {{ {a} }}"),
     }
 }
 
@@ -23,7 +23,7 @@ pub fn combine(kernel: &Kernel, out: &mut Text) {
             .map(|side| from_bits(&format!("{side}[{r}]"), kernel.reductions[r].ty))
     };
     out.line("fn __combine(__totals: &mut [u64], __next: &[u64]) {");
-    if let Some(contest) = &kernel.nest.contest {
+    for (number, contest) in kernel.nest.contests.iter().enumerate() {
         let position_of = |id| {
             kernel
                 .reductions
@@ -40,7 +40,7 @@ pub fn combine(kernel: &Kernel, out: &mut Text) {
         ]
         .concat();
         out.line(format!(
-            "let __wins = {position} != 0 && ({old_position} == 0 || {key} {better} {old_key});"
+            "let __wins{number} = {position} != 0 && ({old_position} == 0 || {key} {better} {old_key});"
         ));
     }
     for (r, reduction) in kernel.reductions.iter().enumerate() {
@@ -63,7 +63,8 @@ pub fn finish(kernel: &Kernel, out: &mut Text) {
     let code = [&*nest.before, &nest.after].concat();
     let mut variables = nest.variables_in(&code);
     variables.extend(kernel.reductions.iter().map(|reduction| reduction.variable));
-    out.line("fn __finish(__scalars: &mut [u64], __totals: &[u64]) -> bool {\nunsafe {\nlet __wins = true;");
+    out.line("fn __finish(__scalars: &mut [u64], __totals: &[u64]) -> bool {\nunsafe {");
+    (0..nest.contests.len()).for_each(|number| out.line(format!("let __wins{number} = true;")));
     printer.inputs(|at| format!("__scalars[{at}]"), out);
     printer.declarations(variables.clone(), &code, out);
     printer.block(&nest.before, out);

@@ -9,16 +9,16 @@ use crate::ir::Scalar;
 use crate::schedule::WORKGROUP_SIZE;
 
 impl Writer<'_> {
-    fn members(&self) -> impl Iterator<Item = (usize, &Reduction)> {
+    fn members(&self, number: usize) -> impl Iterator<Item = (usize, &Reduction)> {
         self.kernel
             .reductions
             .iter()
             .enumerate()
-            .filter(|(_, reduction)| reduction.operator == Operator::Contest)
+            .filter(move |(_, reduction)| reduction.operator == Operator::Contest(number))
     }
 
-    pub(super) fn declare_contest(&self, out: &mut Text) {
-        let Some(contest) = &self.nest.contest else { return };
+    pub(super) fn declare_contest(&self, number: usize, out: &mut Text) {
+        let contest = &self.nest.contests[number];
         let ty = self.nest.variables[contest.key].ty;
         let [key, position] =
             [contest.key, contest.position].map(|variable| self.variable_name(variable));
@@ -27,25 +27,24 @@ impl Writer<'_> {
         let unpacked =
             |array: &str, ty| self.unpacked(&format!("{array}.x"), &format!("{array}.y"), ty);
         out.line(format!(
-            "\nvar<workgroup> keys: array<vec2<u32>, {WORKGROUP_SIZE}>;
-            struct Entry {{ key: {}, position: u64 }}
+            "\nstruct Entry{number} {{ key: {}, position: u64 }}
 
-            fn beats(b: Entry, a: Entry) -> bool {{
+            fn beats{number}(b: Entry{number}, a: Entry{number}) -> bool {{
             let wins = b.key {better} a.key || (b.key == a.key && b.position {later} a.position);
             return b.position != 0 && (a.position == 0 || wins);
             }}
 
-            fn fold_contest(own: Entry, lane: u32, half: u32) -> Entry {{
+            fn fold_contest{number}(own: Entry{number}, lane: u32, half: u32) -> Entry{number} {{
             if lane >= half && lane < 2u * half {{ keys[lane] = {}; lanes[lane] = {}; }}
             workgroupBarrier();
             if lane >= half {{ return own; }}
-            let other = Entry({}, {});
-            if beats(other, own) {{ return other; }}
+            let other = Entry{number}({}, {});
+            if beats{number}(other, own) {{ return other; }}
             return own;
             }}
 
-            fn publish_contest(group: u32, lane: u32) {{
-            var best = Entry({key}, {position});
+            fn publish_contest{number}(group: u32, lane: u32) {{
+            var best = Entry{number}({key}, {position});
             workgroupBarrier();",
             register(ty),
             self.packed("own.key", ty),
@@ -54,7 +53,7 @@ impl Writer<'_> {
             unpacked("lanes[lane + half]", Scalar::Usize),
         ));
         for level in (0..WORKGROUP_SIZE.ilog2()).rev() {
-            out.line(format!("best = fold_contest(best, lane, {}u);", 1 << level));
+            out.line(format!("best = fold_contest{number}(best, lane, {}u);", 1 << level));
         }
         out.line(format!(
             "if lane == 0u {{ lanes[0] = {}; }}
@@ -64,7 +63,7 @@ impl Writer<'_> {
             self.packed("best.position", Scalar::Usize),
             unpacked("lanes[0]", Scalar::Usize),
         ));
-        for (r, member) in self.members() {
+        for (r, member) in self.members(number) {
             out.line(format!(
                 "let slot{r} = select({}u, {}, params.phase == 0u);
                 let words{r} = {};
@@ -79,14 +78,14 @@ impl Writer<'_> {
     }
 
     /// Takes another workgroup's variables, which have been unpacked, if its item is better.
-    pub(super) fn join_contest(&self, out: &mut Text) {
-        let Some(contest) = &self.nest.contest else { return };
+    pub(super) fn join_contest(&self, number: usize, out: &mut Text) {
+        let contest = &self.nest.contests[number];
         let [key, position] =
             [contest.key, contest.position].map(|variable| self.variable_name(variable));
         out.line(format!(
-            "if beats(Entry(other_{key}, other_{position}), Entry({key}, {position})) {{"
+            "if beats{number}(Entry{number}(other_{key}, other_{position}), Entry{number}({key}, {position})) {{"
         ));
-        for name in self.members().map(|(_, member)| self.variable_name(member.variable)) {
+        for name in self.members(number).map(|(_, member)| self.variable_name(member.variable)) {
             out.line(format!("{name} = other_{name};"));
         }
         out.line("}");

@@ -1,7 +1,7 @@
 //! The entry point: which iterations a thread runs, and how reductions come together.
 
 use super::Writer;
-use super::scalars::register;
+use super::scalars::{register, wrapped};
 use crate::analysis::reductions::{Operator, Reduction};
 use crate::back::Text;
 use crate::schedule::WORKGROUP_SIZE;
@@ -13,10 +13,12 @@ const PARTIALS: usize = 64;
 impl Writer<'_> {
     pub(super) fn entry_point(&self, out: &mut Text, has_loops: bool) {
         out.line("\nfn run_tile(tile: u32, lane: u32) {");
-        if self.kernel.dimensions.len() == 1 {
-            self.line_tile(out)
-        } else {
-            self.box_tile(out)
+        match self.kernel.dimensions.len() {
+            _ if self.kernel.team.is_some() => {
+                out.line("if tile < params.extent0 { iteration(tile, lane); }")
+            }
+            1 => self.line_tile(out),
+            _ => self.box_tile(out),
         }
         out.line("}");
         let reductions = &self.kernel.reductions;
@@ -24,7 +26,11 @@ impl Writer<'_> {
             out.line(format!("\nvar<workgroup> lanes: array<vec2<u32>, {WORKGROUP_SIZE}>;"));
         }
         self.lone_reductions().for_each(|(r, reduction)| self.reducer(r, reduction, out));
-        self.declare_contest(out);
+        let contests = 0..self.nest.contests.len();
+        if !contests.is_empty() {
+            out.line(format!("var<workgroup> keys: array<vec2<u32>, {WORKGROUP_SIZE}>;"));
+        }
+        contests.clone().for_each(|number| self.declare_contest(number, out));
         out.line(format!(
             "\n@compute @workgroup_size({WORKGROUP_SIZE})
             fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(num_workgroups) grid: vec3<u32>, \
@@ -44,7 +50,7 @@ impl Writer<'_> {
                 if trips != params.canary { status[0] = 1u; }",
             );
         }
-        self.nest.contest.iter().for_each(|_| out.line("publish_contest(group, lane);"));
+        contests.for_each(|number| out.line(format!("publish_contest{number}(group, lane);")));
         for (r, reduction) in self.lone_reductions() {
             out.line(format!(
                 "publish{r}({}, group, lane);",
@@ -59,7 +65,7 @@ impl Writer<'_> {
             .reductions
             .iter()
             .enumerate()
-            .filter(|(_, reduction)| reduction.operator != Operator::Contest)
+            .filter(|(_, reduction)| !matches!(reduction.operator, Operator::Contest(_)))
     }
 
     /// A thread's items lie a workgroup apart, so that each access is coalesced.
@@ -141,24 +147,30 @@ impl Writer<'_> {
                 reduction.ty,
             );
             out.line(match reduction.operator {
-                Operator::Contest => format!("let other_{name} = {partial};"),
+                Operator::Contest(_) => format!("let other_{name} = {partial};"),
                 _ => format!("{name} = combine{r}({name}, {partial});"),
             });
         }
-        self.join_contest(out);
+        (0..self.nest.contests.len()).for_each(|number| self.join_contest(number, out));
         out.line("}\n}");
+    }
+
+    pub(super) fn combined(&self, reduction: &Reduction, a: &str, b: &str) -> String {
+        match reduction.operator {
+            Operator::Plain(op) => self.binary(op, a, b, reduction.ty),
+            Operator::Least => format!("select({a}, {b}, {b} < {a})"),
+            Operator::Greatest => format!("select({a}, {b}, {b} > {a})"),
+            Operator::Contest(_) => unreachable!("a contest is folded as a whole"),
+            Operator::Saturating => {
+                format!("{a} + min({b}, {})", wrapped(&format!("(~{a})"), reduction.ty))
+            }
+        }
     }
 
     /// Declares `combine`, and `publish`, which folds a workgroup's values in a fixed tree.
     fn reducer(&self, r: usize, reduction: &Reduction, out: &mut Text) {
         let (ty, register) = (reduction.ty, register(reduction.ty));
-        let combined = match reduction.operator {
-            Operator::Plain(op) => self.binary(op, "a", "b", ty),
-            Operator::Least => "select(a, b, b < a)".to_owned(),
-            Operator::Greatest => "select(a, b, b > a)".to_owned(),
-            Operator::Contest => unreachable!("a contest is folded as a whole"),
-            Operator::Saturating => format!("a + min(b, {})", super::scalars::wrapped("(~a)", ty)),
-        };
+        let combined = self.combined(reduction, "a", "b");
         out.line(format!(
             "\nfn combine{r}(a: {register}, b: {register}) -> {register} {{\nreturn {combined};\n}}
 

@@ -43,6 +43,7 @@ impl Writer<'_> {
             let (element, is_written) =
                 (self.nest.arrays[array].element, self.kernel.writes(array));
             let stored = match (element.bits(), is_written) {
+                _ if self.nest.accumulators.contains_key(&array) => "atomic<u32>",
                 (32.., _) => register(element).name(),
                 (_, false) => "u32",
                 (_, true) => "atomic<u32>",
@@ -90,7 +91,7 @@ impl Writer<'_> {
     }
 
     /// The device may have a larger array around the user's, or only a part of it.
-    fn position(&self, access: &Access) -> String {
+    pub(super) fn position(&self, access: &Access) -> String {
         let index = self.operand(access.index, Scalar::U32);
         match self.nest.arrays[access.array].storage {
             Storage::Host => format!("({index} + params.{}_offset)", self.array_name(access.array)),
@@ -123,6 +124,9 @@ impl Writer<'_> {
     }
 
     pub(super) fn store(&self, access: &Access, value: &str) -> String {
+        if self.nest.accumulators.contains_key(&access.array) {
+            return self.accumulate_into(access, value);
+        }
         let Some((word, shift)) = self.packing(access) else {
             return format!("{} = {value};", self.element(access));
         };

@@ -1,5 +1,6 @@
 //! A kernel as a compute shader. The runtime's `gpu::interface` module describes its bindings.
 
+mod bins;
 mod contest;
 mod entry;
 mod expressions;
@@ -8,6 +9,7 @@ mod library;
 mod memory;
 mod scalars;
 mod statements;
+mod team;
 
 use super::Text;
 use crate::ir::Nest;
@@ -32,6 +34,7 @@ struct Writer<'k> {
     variant: &'k Variant,
     nest: &'k Nest,
     routines: RefCell<BTreeSet<Routine>>,
+    round: RefCell<team::Round>,
 }
 
 /// The shader, or why the GPU cannot run this kernel.
@@ -39,7 +42,13 @@ pub fn shader(kernel: &Kernel, variant: &Variant) -> Result<Shader, String> {
     if let Some(veto) = kernel.gpu_veto {
         return Err(veto.to_owned());
     }
-    let writer = Writer { kernel, variant, nest: &kernel.nest, routines: RefCell::default() };
+    let writer = Writer {
+        kernel,
+        variant,
+        nest: &kernel.nest,
+        routines: RefCell::default(),
+        round: RefCell::default(),
+    };
     let (mut head, mut tail) = (Text::default(), Text::default());
     writer.iteration(&mut tail);
     let has_loops = kernel.grid.has_loops || writer.routines.borrow().iter().any(|r| r.loops());

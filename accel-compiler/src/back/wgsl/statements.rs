@@ -26,8 +26,10 @@ impl Writer<'_> {
             let name = self.variable_name(reduction.variable);
             out.line(format!("var<private> {name}: {};", register(reduction.ty)));
         }
-        let offsets: Vec<_> =
+        self.kernel.team.iter().for_each(|team| self.declare_team(team, out));
+        let mut offsets: Vec<_> =
             (0..self.kernel.dimensions.len()).map(|d| format!("offset{d}: u32")).collect();
+        offsets.extend(self.kernel.team.as_ref().map(|_| "lane: u32".to_owned()));
         out.line(format!("fn iteration({}) {{", offsets.join(", ")));
         let body = &self.variant.body;
         for id in self.nest.variables_in(body) {
@@ -56,12 +58,38 @@ impl Writer<'_> {
     }
 
     /// `within` is the innermost construct that WGSL sees as a loop.
-    fn block(&self, block: &[Stmt], within: Option<Label>, out: &mut Text) {
+    pub(super) fn block(&self, block: &[Stmt], within: Option<Label>, out: &mut Text) {
         block.iter().for_each(|statement| self.statement(statement, within, out));
     }
 
     fn statement(&self, statement: &Stmt, within: Option<Label>, out: &mut Text) {
+        let is_in_round = self.round.borrow().is_inside;
+        let is_repeated = self.kernel.team.is_some() && !is_in_round;
         match *statement {
+            Stmt::Let(value) if self.round.borrow().loaded.contains(&value) => {
+                out.line(format!("let v{0} = loaded{0}[k];", number(value)));
+            }
+            Stmt::Assign(variable, value)
+                if is_repeated && self.nest.variables[variable].home != Home::Private =>
+            {
+                out.line(format!(
+                    "if lane == 0u {{ {} = {}; }}",
+                    self.variable_name(variable),
+                    self.whole(value)
+                ));
+            }
+            Stmt::Store(ref access, value)
+                if is_repeated && self.nest.arrays[access.array].storage == Storage::Host =>
+            {
+                out.line(format!("if lane == 0u {{ {} }}", self.store(access, &self.whole(value))));
+            }
+            Stmt::Check(..) if is_in_round => out.line("status[0] = 1u;"),
+            Stmt::For(ref each)
+                if let Some(team) =
+                    self.kernel.team.as_ref().filter(|team| team.label == each.label) =>
+            {
+                self.team_loop(team, each, out);
+            }
             Stmt::Let(value) => {
                 let definition =
                     self.fast_definition(value).unwrap_or_else(|| self.definition(value));

@@ -90,6 +90,9 @@ impl Lower<'_> {
                 || arm.added != self.outputs.added && !jumps_out_of(&arm.block).is_empty()
         });
         match &counted.map(|arm| arm.added.clone()).collect::<Vec<_>>()[..] {
+            [first, second] if self.outputs.is_uneven => {
+                self.outputs.added = self.most_of(first.clone(), second)
+            }
             [first, second] if first != second => return self.uneven_output(),
             [first, ..] => self.outputs.added = first.clone(),
             [] => {}

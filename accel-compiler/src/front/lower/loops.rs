@@ -122,6 +122,7 @@ impl Lower<'_> {
         let is_left = breaks_to(label, &block);
         self.ir.enclose(label, block);
         match result {
+            Ok(()) | Err(Stop::Diverged) if is_left && self.outputs.is_uneven => Ok(()),
             Ok(()) | Err(Stop::Diverged) if is_left => self.added_nothing_since(&added),
             _ => result,
         }
@@ -178,7 +179,9 @@ impl Lower<'_> {
             self.ir.splice(block);
             return last.ok_or(Stop::Diverged);
         }
-        self.added_nothing_since(&added)?;
+        if !self.outputs.is_uneven {
+            self.added_nothing_since(&added)?;
+        }
         if let Some(last) = last {
             block.extend(self.send(&mut join, &last)?);
         }

@@ -8,6 +8,7 @@ mod calls;
 mod closures;
 mod columns;
 mod contests;
+mod exits;
 mod expressions;
 mod floats;
 mod integers;

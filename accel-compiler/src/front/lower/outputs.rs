@@ -1,4 +1,6 @@
 //! `push` and `collect`. Where every iteration adds as many elements, each knows where its own go.
+//!
+//! Otherwise each output has a cursor, and the counts here are the most that can be added.
 
 use super::iterators::Iter;
 use super::loops::{Consumer, ignoring_divergence};
@@ -7,7 +9,7 @@ use super::{Flow, Lower, Place, Val};
 use crate::front::capture::{Output, Path, Root, Step};
 use crate::front::tree::advice;
 use crate::front::types::Ty;
-use crate::ir::{Binary, Range, Scalar, Value};
+use crate::ir::{Binary, InputId, Range, Scalar, Value, VarId};
 use std::collections::BTreeMap;
 
 /// For each output, a number of elements.
@@ -26,6 +28,10 @@ pub struct Outputs {
     collections_met: usize,
     /// Those made by `collect` that have not been put anywhere.
     pub loose: isize,
+    pub is_uneven: bool,
+    cursors: Vec<VarId>,
+    /// The results that say where each cursor ended.
+    ends: Vec<InputId>,
 }
 
 /// A counted loop that is being lowered.
@@ -56,6 +62,33 @@ impl Lower<'_> {
         self.obstacle("the number of elements that it adds differs between iterations", advice)
     }
 
+    /// Gives each output that is known so far a cursor, if it needs one.
+    pub(super) fn open_cursors(&mut self) {
+        while self.outputs.is_uneven && self.outputs.cursors.len() < self.outputs.all.len() {
+            let (cursor, zero) =
+                (self.ir.variable("length", Scalar::Usize, self.at.clone()), self.size(0));
+            self.ir.assign(cursor, zero);
+            self.outputs.cursors.push(cursor);
+        }
+    }
+
+    pub(super) fn close_cursors(&mut self) {
+        for cursor in self.outputs.cursors.clone() {
+            let end = self.ir.read(cursor);
+            let end = self.result(end);
+            self.outputs.ends.push(end);
+        }
+    }
+
+    /// The most that either of two ways adds.
+    pub(super) fn most_of(&mut self, mut first: Counts, second: &Counts) -> Counts {
+        for &output in second.keys() {
+            let [a, b] = [&first, second].map(|counts| self.count_of(counts, output));
+            first.insert(output, self.ir.binary(Binary::Max, a, b));
+        }
+        first
+    }
+
     pub(super) fn open_level(&mut self, index: Value, range: Range) {
         let outputs = &mut self.outputs;
         let (number, added_before) = (outputs.loops_met, std::mem::take(&mut outputs.added));
@@ -70,10 +103,16 @@ impl Lower<'_> {
             self.outputs.levels.pop().expect("one is open");
         let each = std::mem::replace(&mut self.outputs.added, added_before);
         for (&output, &count) in &each {
-            if has_jumps
-                || !self.ir.nest.is_uniform(range.start)
-                || !self.ir.nest.is_uniform(range.end)
-            {
+            let nest = &self.ir.nest;
+            // Room for all that two long loops could add would outgrow the input.
+            let is_bounded = match self.outputs.is_uneven {
+                true => {
+                    self.outputs.levels.is_empty()
+                        || nest.integer(range.start).and(nest.integer(range.end)).is_some()
+                }
+                false => !has_jumps,
+            };
+            if !is_bounded || !nest.is_uniform(range.start) || !nest.is_uniform(range.end) {
                 return self.uneven_output();
             }
             let trips = self.range_length(range.start, range.end, range.inclusive)?;
@@ -126,6 +165,27 @@ impl Lower<'_> {
         if !val.was_collected_at(self.ir.effects) {
             return self.obstacle("it allocates in an iteration", advice::NO_HEAP);
         }
+        let (position, added) = match self.outputs.cursors.get(output) {
+            Some(&cursor) => {
+                let position = self.ir.read(cursor);
+                let next = self.with_small(Binary::Add, position, 1);
+                self.ir.assign(cursor, next);
+                (position, self.size(0))
+            }
+            None => (self.position_in(output), self.count_of(&self.outputs.added.clone(), output)),
+        };
+        let one = self.size(1);
+        let layout = Layout::Host(
+            Path::new(Root::Output(output)).then(Step::Each),
+            self.outputs.all[output].1.clone(),
+        );
+        let element = self.element(&Run { layout, offset: position, length: one }, added, None);
+        self.add_elements(output, one);
+        self.write(&element, val)
+    }
+
+    /// How many elements came before this iteration of the innermost loop.
+    fn position_in(&mut self, output: usize) -> Value {
         let mut position = self.size(0);
         for depth in 0..self.outputs.levels.len() {
             let level = &self.outputs.levels[depth];
@@ -138,14 +198,7 @@ impl Lower<'_> {
                 .into_iter()
                 .fold(position, |sum, term| self.ir.binary(Binary::Add, sum, term));
         }
-        let (added, one) = (self.count_of(&self.outputs.added.clone(), output), self.size(1));
-        let layout = Layout::Host(
-            Path::new(Root::Output(output)).then(Step::Each),
-            self.outputs.all[output].1.clone(),
-        );
-        let element = self.element(&Run { layout, offset: position, length: one }, added, None);
-        self.add_elements(output, one);
-        self.write(&element, val)
+        position
     }
 
     /// Runs the iterator into a new output.
@@ -169,7 +222,9 @@ impl Lower<'_> {
         index: Value,
         items: &Iter,
     ) -> Flow<()> {
-        let is_counted = matches!(path.root, Root::Output(_)) && items.has_positions();
+        let is_counted = matches!(path.root, Root::Output(_))
+            && items.has_positions()
+            && !self.outputs.is_uneven;
         let Some(length) = (if is_counted { self.length(items)? } else { None }) else {
             return self.obstacle("it allocates in an iteration", advice::NO_HEAP);
         };
@@ -206,7 +261,12 @@ impl Lower<'_> {
             let blank =
                 self.blank(Some(&Path::new(Root::Output(position)).then(Step::Each)), &ty)?;
             let count = self.outputs.added.get(&position).copied().unwrap_or_else(|| self.size(0));
-            self.captures.outputs.push(Output { vec, count, blank });
+            self.captures.outputs.push(Output {
+                vec,
+                count,
+                blank,
+                kept: self.outputs.ends.get(position).copied(),
+            });
         }
         Ok(())
     }

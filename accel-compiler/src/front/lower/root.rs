@@ -1,7 +1,7 @@
 //! The loop as a whole: the attempts at it, and what goes to the host before and after.
 
 use super::values::Place;
-use super::{Flow, Frame, Lower, Lowered, Stop};
+use super::{Flow, Frame, Lower, Lowered, Stop, exits};
 use crate::analysis::defined::{self, Cell};
 use crate::front::capture::{Path, Pointer};
 use crate::front::program::Program;
@@ -72,8 +72,10 @@ fn attempt(
     private.retain(|&id| {
         body.bindings[id].mutable || body.bindings[id].declared == Declared::Deferred
     });
+    let mut is_uneven = false;
     loop {
         let mut lower = Lower::new(program, body, Some(root.scope), at.clone());
+        lower.outputs.is_uneven = is_uneven;
         let known = assigned.len();
         (lower.assigned, lower.hoistable) = (assigned, hoistable.to_vec());
         lower.privatised = private.iter().map(|&id| (id, None)).collect();
@@ -84,6 +86,9 @@ fn attempt(
             Ok(()) if lower.assigned.len() > known || !carried.is_empty() => {
                 private.retain(|id| !carried.contains(id));
                 assigned = lower.assigned;
+            }
+            Err(_) if !is_uneven && !lower.outputs.is_empty() => {
+                (is_uneven, assigned) = (true, lower.assigned);
             }
             lowered => {
                 return lowered.and_then(|()| lower.finish(root)).map_err(|stop| match stop {
@@ -100,9 +105,11 @@ impl Lower<'_> {
         // Where an element goes depends on how many each loop adds, which a first pass counts.
         for is_counting in [true, false] {
             self.ir.open();
+            self.open_cursors();
             let val = self.expr(&root.expr)?;
             self.captures.result = Some(self.export(&val, &self.solved(&root.expr.ty))?)
                 .filter(|shape| !shape.is_unit());
+            self.close_cursors();
             let block = self.ir.close();
             if !is_counting || self.outputs.is_empty() {
                 self.ir.splice(block);
@@ -179,6 +186,7 @@ impl Lower<'_> {
     fn split(&self, nest: &mut Nest) -> Flow<()> {
         let mut body = std::mem::take(&mut nest.body);
         nest.prune(&mut body);
+        exits::normalise(nest, &mut body);
         let Some(last) = body.iter().rposition(|statement| matches!(statement, Stmt::For(_)))
         else {
             return match body.iter().any(|statement| matches!(statement, Stmt::Block(..))) {
@@ -195,8 +203,8 @@ impl Lower<'_> {
             .filter(|id| outside.contains(id) && nest.variables[*id].home == Home::Private)
             .collect();
         carried.iter().for_each(|&id| nest.variables[id].home = Home::Carried);
-        nest.contest = self.root_contest(&carried);
-        nest.contest.iter().for_each(|contest| nest.variables[contest.key].home = Home::Carried);
+        nest.contests.extend(self.root_contest(&carried));
+        nest.contests.iter().for_each(|contest| nest.variables[contest.key].home = Home::Carried);
 
         let mut each = body.split_off(last);
         edit_blocks(&mut body, &mut |block| {

@@ -199,7 +199,7 @@ impl Lower<'_> {
         }
     }
 
-    fn result(&mut self, value: Value) -> InputId {
+    pub(super) fn result(&mut self, value: Value) -> InputId {
         let ty = self.ir.ty(value);
         let slot = self.new_input(&Path::new(Root::Result), ty);
         let variable =

@@ -1,0 +1,269 @@
+//! The part of an iteration that some of its statements depend on.
+//!
+//! A slice runs apart from the rest, where some loads and reads would give the wrong value. Those
+//! are *unknown*. It keeps the checks that do not depend on them, since they guard its own accesses.
+
+use crate::ir::{
+    ArrayId, Block, Fault, For, Home, Nest, Op, Stmt, Storage, Value, VarId, statements,
+};
+use std::collections::HashSet;
+use std::ops::Range;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Checks {
+    /// For a slice that is only looked at.
+    None,
+    /// Those that keep the slice in bounds and make it end. Other code makes the rest.
+    Guards,
+    All,
+}
+
+pub struct Slice {
+    pub block: Block,
+    /// For each statement of the original, in the order of [`statements`].
+    pub is_kept: Vec<bool>,
+}
+
+/// A block's statements in order, with how they nest.
+pub struct Flat<'a> {
+    nest: &'a Nest,
+    pub all: Vec<&'a Stmt>,
+    /// The position after each one's last inner statement.
+    ends: Vec<usize>,
+}
+
+/// Values, and the private places that they pass through.
+#[derive(Default)]
+struct Marks {
+    values: HashSet<Value>,
+    variables: HashSet<VarId>,
+    arrays: HashSet<ArrayId>,
+}
+
+impl Marks {
+    fn count(&self, flags: &[bool]) -> usize {
+        let raised = flags.iter().filter(|&&flag| flag).count();
+        self.values.len() + self.variables.len() + self.arrays.len() + raised
+    }
+}
+
+impl<'a> Flat<'a> {
+    pub fn new(nest: &'a Nest, block: &'a [Stmt]) -> Self {
+        let all = statements(block);
+        let size = |statement| statements(std::slice::from_ref(statement)).len();
+        let ends = all.iter().enumerate().map(|(at, &statement)| at + size(statement)).collect();
+        Self { nest, all, ends }
+    }
+
+    fn is_loop(&self, at: usize) -> bool {
+        matches!(self.all[at], Stmt::For(_) | Stmt::Loop(..))
+    }
+
+    /// The outermost loop of the block around a statement.
+    pub fn loop_around(&self, at: usize) -> Option<usize> {
+        (0..at).find(|&outer| self.is_loop(outer) && at < self.ends[outer])
+    }
+
+    /// Whether the first statement can run before the second.
+    pub fn may_precede(&self, first: usize, second: usize) -> bool {
+        first < second || self.loop_around(second).is_some_and(|outer| first < self.ends[outer])
+    }
+
+    /// The reads of shared variables, and the loads that may follow a store to their array.
+    pub fn affected(&self) -> HashSet<Value> {
+        let nest = self.nest;
+        let follows_store = |array: ArrayId, at: usize| {
+            self.all.iter().enumerate().any(|(other, statement)| {
+                matches!(statement, Stmt::Store(to, _) if to.array == array)
+                    && self.may_precede(other, at)
+            })
+        };
+        let values = self.all.iter().enumerate().filter_map(|(at, statement)| {
+            let &&Stmt::Let(value) = statement else { return None };
+            let is_affected = match *nest.op(value) {
+                Op::Read(variable) => nest.variables[variable].home != Home::Private,
+                Op::Load(ref from) => {
+                    nest.arrays[from.array].storage == Storage::Host
+                        && follows_store(from.array, at)
+                }
+                _ => false,
+            };
+            is_affected.then_some(value)
+        });
+        values.collect()
+    }
+
+    /// The statements that run or not as this one decides.
+    fn governed_by(&self, at: usize) -> Range<usize> {
+        let (&Stmt::Break(to) | &Stmt::Continue(to)) = self.all[at] else {
+            return at + 1..self.ends[at];
+        };
+        let target = self.all.iter().position(|statement| {
+            matches!(statement, Stmt::For(For { label, .. }) | Stmt::Loop(label, _) | Stmt::Block(label, _) if *label == to)
+        });
+        // Within a loop, what stands before the jump would have run again.
+        let around = (target.map_or(0, |target| target + 1)..at)
+            .find(|&outer| self.is_loop(outer) && at < self.ends[outer]);
+        match (target, self.all[at]) {
+            (Some(target), Stmt::Break(_)) if self.is_loop(target) => target + 1..self.ends[target],
+            _ => {
+                around.unwrap_or(at) + 1..target.map_or(self.all.len(), |target| self.ends[target])
+            }
+        }
+    }
+
+    /// The values that depend on the unknown ones, and for each statement whether its running does.
+    fn taint(&self, unknown: &HashSet<Value>) -> (HashSet<Value>, Vec<bool>) {
+        let mut marks = Marks { values: unknown.clone(), ..Marks::default() };
+        let mut is_governed = vec![false; self.all.len()];
+        loop {
+            let before = marks.count(&is_governed);
+            for (at, &statement) in self.all.iter().enumerate() {
+                let any =
+                    |values: Vec<Value>| values.iter().any(|value| marks.values.contains(value));
+                match *statement {
+                    Stmt::Let(value) => {
+                        let op = self.nest.op(value);
+                        let is_passed_on = match op {
+                            Op::Read(variable) => marks.variables.contains(variable),
+                            Op::Load(from) => marks.arrays.contains(&from.array),
+                            _ => false,
+                        };
+                        if is_passed_on || any(op.operands()) {
+                            marks.values.insert(value);
+                        }
+                    }
+                    _ if !is_governed[at] && !any(statement.uses()) => {}
+                    Stmt::Assign(variable, _) => drop(marks.variables.insert(variable)),
+                    Stmt::Store(ref to, _) => drop(marks.arrays.insert(to.array)),
+                    _ => is_governed[self.governed_by(at)].fill(true),
+                }
+                // Whether a load or a read of anything else is unknown is for the caller to say.
+                marks.variables.retain(|&id| self.nest.variables[id].home == Home::Private);
+                marks.arrays.retain(|&id| self.nest.arrays[id].storage != Storage::Host);
+            }
+            if marks.count(&is_governed) == before {
+                return (marks.values, is_governed);
+            }
+        }
+    }
+
+    /// Adds all that the kept statements need.
+    fn close(&self, is_kept: &mut [bool]) {
+        let (nest, mut marks) = (self.nest, Marks::default());
+        loop {
+            let before = marks.count(is_kept);
+            for (at, &statement) in self.all.iter().enumerate().rev() {
+                // An equal value may be needed elsewhere, so a `Let` alone keeps nothing around it.
+                let acts = |inner: usize| {
+                    is_kept[inner]
+                        && !matches!(*self.all[inner], Stmt::Let(value) if !matches!(nest.op(value), Op::Read(_) | Op::Load(_)))
+                };
+                let is_needed = match *statement {
+                    Stmt::Let(value) => marks.values.contains(&value),
+                    Stmt::Assign(id, _) => {
+                        nest.variables[id].home == Home::Private && marks.variables.contains(&id)
+                    }
+                    Stmt::Store(ref to, _) => {
+                        nest.arrays[to.array].storage != Storage::Host
+                            && marks.arrays.contains(&to.array)
+                    }
+                    _ => self.governed_by(at).any(acts),
+                };
+                is_kept[at] |= is_needed;
+                match *statement {
+                    _ if !is_kept[at] => {}
+                    Stmt::Let(value) => {
+                        match nest.op(value) {
+                            Op::Read(variable) => drop(marks.variables.insert(*variable)),
+                            Op::Load(from) => drop(marks.arrays.insert(from.array)),
+                            _ => {}
+                        }
+                        marks.values.extend(nest.op(value).operands());
+                    }
+                    _ => marks.values.extend(statement.uses()),
+                }
+            }
+            if marks.count(is_kept) == before {
+                return;
+            }
+        }
+    }
+
+    /// `None` if a check that must go may guard what stays. The slice has unknown values only if
+    /// its roots depend on them.
+    pub fn slice(
+        &self,
+        is_root: &dyn Fn(&Stmt) -> bool,
+        unknown: &HashSet<Value>,
+        checks: Checks,
+    ) -> Option<Slice> {
+        let (tainted, is_governed) = self.taint(unknown);
+        let mut is_kept = Vec::new();
+        for (at, &statement) in self.all.iter().enumerate() {
+            is_kept.push(match *statement {
+                Stmt::Check(..) if checks == Checks::None || is_governed[at] => false,
+                Stmt::Check(condition, fault) if !tainted.contains(&condition) => {
+                    checks == Checks::All || fault != Fault::Overflow
+                }
+                // These guard only what is as unknown as they are.
+                Stmt::Check(_, Fault::Overflow | Fault::Division) => false,
+                Stmt::Check(condition, Fault::Bounds)
+                    if matches!(self.nest.op(condition), Op::Compare(_, index, _) if tainted.contains(index)) => false,
+                // In `x[..k][i]`, an unknown `k` is all that keeps a known `i` in bounds.
+                Stmt::Check(..) => return None,
+                _ => is_root(statement),
+            });
+        }
+        self.close(&mut is_kept);
+        // A bound that has wrapped can make a loop all but endless.
+        if checks == Checks::Guards && (0..is_kept.len()).any(|at| is_kept[at] && self.is_loop(at))
+        {
+            return self.slice(is_root, unknown, Checks::All);
+        }
+        Some(Slice { block: self.kept(0..self.all.len(), &is_kept), is_kept })
+    }
+
+    fn kept(&self, mut positions: Range<usize>, is_kept: &[bool]) -> Block {
+        let mut block = Block::new();
+        while let Some(at) = positions.next() {
+            positions.start = self.ends[at];
+            if is_kept[at] {
+                let (mut statement, mut start) = (self.all[at].clone(), at + 1);
+                for inner in statement.blocks_mut() {
+                    let end = start + statements(inner).len();
+                    (*inner, start) = (self.kept(start..end, is_kept), end);
+                }
+                block.push(statement);
+            }
+        }
+        block
+    }
+}
+
+impl Slice {
+    pub fn values(&self) -> impl Iterator<Item = Value> {
+        statements(&self.block).into_iter().filter_map(|statement| match *statement {
+            Stmt::Let(value) => Some(value),
+            _ => None,
+        })
+    }
+}
+
+/// The slice for these roots, if it is right without the block's other effects. It may read the
+/// variables that are `own`, but no check depends on them.
+pub fn ahead(
+    nest: &Nest,
+    block: &[Stmt],
+    is_root: &dyn Fn(&Stmt) -> bool,
+    own: &[VarId],
+    checks: Checks,
+) -> Option<Block> {
+    let flat = Flat::new(nest, block);
+    let is_own = |value: Value| matches!(nest.op(value), Op::Read(id) if own.contains(id));
+    let mut unknown = flat.affected();
+    unknown.extend(nest.values.iter().map(|(value, _)| value).filter(|&value| is_own(value)));
+    let slice = flat.slice(is_root, &unknown, checks)?;
+    let is_right = slice.values().all(|value| !unknown.contains(&value) || is_own(value));
+    is_right.then_some(slice.block)
+}

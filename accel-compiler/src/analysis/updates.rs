@@ -1,0 +1,236 @@
+//! Whether all that a block does with a variable, or with an array's elements, is to accumulate.
+
+use super::defined::Cell;
+use super::reductions::{Operator, Refusal};
+use crate::ir::{Binary, Compare, Fault, Nest, Op, Scalar, Stmt, Unary, Value};
+use std::collections::HashSet;
+
+pub struct Updates {
+    pub operator: Operator,
+    pub checks: Vec<CheckedTerm>,
+    /// Comparisons, each with a term that is taken where it fails. A NaN wipes out all before it.
+    pub wiping: Vec<(Value, Value)>,
+}
+
+pub fn updates(nest: &Nest, block: &[Stmt], cell: Cell) -> Result<Updates, Refusal> {
+    let mut search = Search {
+        nest,
+        cell,
+        index: None,
+        tainted: HashSet::new(),
+        current: HashSet::new(),
+        operator: None,
+        checks: Vec::new(),
+        wiping: Vec::new(),
+    };
+    search.block(block)?;
+    let ty = match cell {
+        Cell::Variable(variable) => nest.variables[variable].ty,
+        Cell::Array(array) => nest.arrays[array].element,
+    };
+    // With no operator it is assigned only itself, and any would do.
+    let any = Operator::Plain(if ty == Scalar::Bool { Binary::Or } else { Binary::Add });
+    let Search { operator, checks, wiping, .. } = search;
+    Ok(Updates { operator: operator.unwrap_or(any), checks, wiping })
+}
+
+/// The overflow check of `variable op term`.
+pub struct CheckedTerm {
+    pub condition: Value,
+    pub op: Binary,
+    pub term: Value,
+    /// Of the element, in an array.
+    pub index: Option<Value>,
+}
+
+struct Search<'n> {
+    nest: &'n Nest,
+    cell: Cell,
+    /// In an array, the element that was loaded last. It counts as the variable.
+    index: Option<Value>,
+    /// The values that depend on the variable.
+    tainted: HashSet<Value>,
+    /// Its reads since it was last assigned.
+    current: HashSet<Value>,
+    operator: Option<Operator>,
+    checks: Vec<CheckedTerm>,
+    wiping: Vec<(Value, Value)>,
+}
+
+impl Search<'_> {
+    fn block(&mut self, block: &[Stmt]) -> Result<(), Refusal> {
+        block.iter().try_for_each(|statement| self.statement(statement))
+    }
+
+    fn statement(&mut self, statement: &Stmt) -> Result<(), Refusal> {
+        let is_tainted = statement.uses().iter().any(|value| self.tainted.contains(value));
+        match *statement {
+            Stmt::Let(value) => return self.note(value),
+            Stmt::Store(ref to, _) if self.tainted.contains(&to.index) => {
+                return Err(Refusal::Carried);
+            }
+            _ if let Some((index, value)) = self.write(statement) => {
+                let accumulates = match self.nest.integer(value) {
+                    Some(1) if self.nest.ty(value) == Scalar::Bool => {
+                        self.uses(Operator::Plain(Binary::Or))
+                    }
+                    Some(0) if self.nest.ty(value) == Scalar::Bool => {
+                        self.uses(Operator::Plain(Binary::And))
+                    }
+                    _ if is_tainted && index != self.index => Err(Refusal::Carried),
+                    _ if is_tainted => self.accumulates(value),
+                    _ => Err(Refusal::Overwritten),
+                };
+                self.current.clear();
+                return accumulates;
+            }
+            Stmt::Check(condition, Fault::Overflow) if is_tainted => {
+                return self.checked(condition);
+            }
+            Stmt::If { condition, ref then, ref otherwise } if is_tainted => {
+                let effects = |block| effects(self.nest, block);
+                let (truth, write) = match (&*effects(then), &*effects(otherwise)) {
+                    ([only], []) => (true, self.write(only)),
+                    ([], [only]) => (false, self.write(only)),
+                    _ => return Err(Refusal::Carried),
+                };
+                let (_, taken) =
+                    write.filter(|write| write.0 == self.index).ok_or(Refusal::Carried)?;
+                let kept = self.extreme(condition, truth, taken)?;
+                let is_current = self.current.contains(&kept);
+                self.current.clear();
+                return if is_current { Ok(()) } else { Err(Refusal::Carried) };
+            }
+            _ if is_tainted => return Err(Refusal::Carried),
+            Stmt::For(_) | Stmt::Loop(..) if self.is_used_in(statement) => self.current.clear(),
+            _ => {}
+        }
+        statement.blocks().into_iter().try_for_each(|inner| self.block(inner))
+    }
+
+    fn is_used_in(&self, statement: &Stmt) -> bool {
+        let block = std::slice::from_ref(statement);
+        match self.cell {
+            Cell::Variable(variable) => self.nest.variables_in(block).contains(&variable),
+            Cell::Array(array) => !self.nest.accesses_to(array, block).is_empty(),
+        }
+    }
+
+    /// The index and the value, if the statement writes the cell.
+    fn write(&self, statement: &Stmt) -> Option<(Option<Value>, Value)> {
+        match *statement {
+            Stmt::Assign(to, value) if Cell::Variable(to) == self.cell => Some((None, value)),
+            Stmt::Store(ref to, value) if Cell::Array(to.array) == self.cell => {
+                Some((Some(to.index), value))
+            }
+            _ => None,
+        }
+    }
+
+    fn note(&mut self, value: Value) -> Result<(), Refusal> {
+        let op = self.nest.op(value);
+        if let Op::Load(from) = op
+            && Cell::Array(from.array) == self.cell
+            && !self.tainted.contains(&from.index)
+        {
+            if self.index.replace(from.index) != Some(from.index) {
+                self.current.clear();
+            }
+            self.current.insert(value);
+            self.tainted.insert(value);
+            return Ok(());
+        }
+        if matches!(*op, Op::Read(variable) if Cell::Variable(variable) == self.cell) {
+            self.current.insert(value);
+        } else if !op.operands().iter().any(|operand| self.tainted.contains(operand)) {
+            return Ok(());
+        }
+        self.tainted.insert(value);
+        if let Op::Load(_) = op { Err(Refusal::Carried) } else { Ok(()) }
+    }
+
+    fn uses(&mut self, operator: Operator) -> Result<(), Refusal> {
+        if *self.operator.get_or_insert(operator) == operator {
+            Ok(())
+        } else {
+            Err(Refusal::Carried)
+        }
+    }
+
+    /// Of the operands of `op`, the one that carries the variable and the term.
+    fn sides(&self, op: Binary, a: Value, b: Value) -> Result<(Value, Value), Refusal> {
+        match (self.tainted.contains(&a), self.tainted.contains(&b)) {
+            (true, false) => Ok((a, b)),
+            (false, true) if op != Binary::Sub => Ok((b, a)),
+            _ => Err(Refusal::Carried),
+        }
+    }
+
+    /// Succeeds if `value` is the variable's current value, combined with any number of terms.
+    fn accumulates(&mut self, value: Value) -> Result<(), Refusal> {
+        match *self.nest.op(value) {
+            _ if self.current.contains(&value) => Ok(()),
+            Op::Binary(Binary::Div | Binary::Rem | Binary::Shl | Binary::Shr, ..) => {
+                Err(Refusal::Carried)
+            }
+            Op::Binary(op, a, b) => {
+                self.uses(Operator::Plain(if op == Binary::Sub { Binary::Add } else { op }))?;
+                self.accumulates(self.sides(op, a, b)?.0)
+            }
+            Op::Select(condition, a, b) if !self.tainted.contains(&condition) => {
+                self.accumulates(a).and_then(|()| self.accumulates(b))
+            }
+            Op::Select(condition, a, b) => {
+                let (kept, taken) = self.sides(Binary::Max, a, b)?;
+                let compared = self.extreme(condition, taken == a, taken)?;
+                if compared == kept { self.accumulates(kept) } else { Err(Refusal::Carried) }
+            }
+            _ => Err(Refusal::Carried),
+        }
+    }
+
+    /// Reads "take `taken` where `condition` has this truth" as a minimum or maximum, and gives what
+    /// it is compared with.
+    fn extreme(&mut self, condition: Value, truth: bool, taken: Value) -> Result<Value, Refusal> {
+        let Op::Compare(Compare::Less | Compare::LessEqual, low, high) = *self.nest.op(condition)
+        else {
+            return Err(Refusal::Carried);
+        };
+        let (kept, term) = self.sides(Binary::Max, low, high)?;
+        let is_float = self.nest.ty(term).is_float();
+        // With no NaN among the terms this is `min` or `max`, which replace a NaN they start from.
+        self.wiping.extend((is_float && !truth).then_some((condition, term)));
+        let operator = match (is_float && truth, (term == high) == truth) {
+            _ if term != taken => return Err(Refusal::Carried),
+            (true, true) => Operator::Greatest,
+            (true, false) => Operator::Least,
+            (false, true) => Operator::Plain(Binary::Max),
+            (false, false) => Operator::Plain(Binary::Min),
+        };
+        self.uses(operator).map(|()| kept)
+    }
+
+    fn checked(&mut self, condition: Value) -> Result<(), Refusal> {
+        let Op::Unary(Unary::Not, overflows) = *self.nest.op(condition) else {
+            return Err(Refusal::Carried);
+        };
+        let Op::Overflows(op, a, b) = *self.nest.op(overflows) else {
+            return Err(Refusal::Carried);
+        };
+        if op == Binary::Mul {
+            return Err(Refusal::CheckedProduct);
+        }
+        let (sum, term) = self.sides(op, a, b)?;
+        self.checks.push(CheckedTerm { condition, op, term, index: self.index });
+        self.uses(Operator::Plain(Binary::Add)).and_then(|()| self.accumulates(sum))
+    }
+}
+
+/// What a block does, beyond computing values.
+fn effects<'b>(nest: &Nest, block: &'b [Stmt]) -> Vec<&'b Stmt> {
+    let is_effect = |statement: &&Stmt| match **statement {
+        Stmt::Let(value) => matches!(nest.op(value), Op::Read(_) | Op::Load(_)),
+        _ => true,
+    };
+    block.iter().filter(is_effect).collect()
+}

@@ -1,0 +1,154 @@
+//! The steps of a loop that takes several stages, as the runtime's `Program`.
+
+use super::cpu::{Printer, variable};
+use super::scalars::to_bits;
+use super::{Shaders, estimate, type_name};
+use crate::back::Text;
+use crate::back::wgsl::Shader;
+use crate::ir::{ArrayId, Home, Nest, Storage, VarId, number};
+use crate::schedule::Kernel;
+use crate::schedule::patterns::{Place, Program, Step};
+
+/// The whole loop gets a shader that does nothing, and says what the stages need of an adapter.
+pub fn shaders(program: &Program) -> Shaders {
+    let (mut stages, mut refusal) = (Vec::new(), None);
+    for step in program.on_gpu() {
+        match step {
+            Step::Run(stage, Place::Target) => stages.push(Shaders::new(stage)),
+            &Step::Refuse(reason) => refusal = Some(reason),
+            _ => {}
+        }
+    }
+    let needs = |need: fn(&Shader) -> bool| stages.iter().flat_map(|stage| &stage.proved).any(need);
+    let proved = match refusal.or(stages.iter().find_map(Shaders::refusal)) {
+        Some(reason) => Err(reason.to_owned()),
+        None => Ok(Shader {
+            wgsl: "@compute @workgroup_size(1) fn main() {}".to_owned(),
+            needs_f64: needs(|shader| shader.needs_f64),
+            needs_int64: needs(|shader| shader.needs_int64),
+            has_loops: false,
+            has_status: false,
+            guards_bits: false,
+        }),
+    };
+    Shaders { proved, checked: None, stages }
+}
+
+struct Steps<'a> {
+    kernel: &'a Kernel,
+    program: &'a Program,
+    shaders: std::slice::Iter<'a, Shaders>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Targets {
+    Both,
+    Gpu,
+    Cpu,
+}
+
+pub fn describe(kernel: &Kernel, program: &Program, shaders: &[Shaders], out: &mut Text) {
+    let uses_host = program.on_gpu().any(|step| matches!(step, Step::Run(_, Place::Host)));
+    out.line(format!(
+        "::core::option::Option::Some(&__rt::Program {{\nscalars: {}, uses_host: {uses_host}, steps:",
+        program.scalars.len()
+    ));
+    Steps { kernel, program, shaders: shaders.iter() }.list(&program.steps, Targets::Both, out);
+    out.line("})");
+}
+
+impl Steps<'_> {
+    fn position(&self, array: ArrayId) -> usize {
+        let earlier = self.program.arrays.iter().take_while(|&(other, _)| other != array);
+        earlier.filter(|(_, other)| other.storage == Storage::Host).count()
+    }
+
+    fn list(&mut self, steps: &[Step], targets: Targets, out: &mut Text) {
+        out.line("&[");
+        for step in steps {
+            out.line("__rt::Step::");
+            self.step(step, targets, out);
+            out.line(",");
+        }
+        out.line("]");
+    }
+
+    fn step(&mut self, step: &Step, targets: Targets, out: &mut Text) {
+        match step {
+            Step::Compute(nest, outputs) => self.compute(nest, outputs, out),
+            &Step::Measure(array, slot) => {
+                out.line(format!(
+                    "Measure {{ array: {}, slot: {} }}",
+                    self.position(array),
+                    number(slot)
+                ));
+            }
+            &Step::Allocate(array, length) => out.line(format!(
+                "Allocate {{ array: {}, element: {}, length: {} }}",
+                self.position(array),
+                type_name(self.program.arrays[array].element),
+                number(length)
+            )),
+            Step::Run(stage, place) => self.run(stage, *place, targets, out),
+            Step::While(slot, steps) => {
+                out.line(format!("While({},", number(*slot)));
+                self.list(steps, targets, out);
+                out.line(")");
+            }
+            Step::ByTarget { gpu, cpu } => {
+                out.line("ByTarget { gpu:");
+                self.list(if targets == Targets::Cpu { &[] } else { gpu }, Targets::Gpu, out);
+                out.line(", cpu:");
+                self.list(if targets == Targets::Gpu { &[] } else { cpu }, Targets::Cpu, out);
+                out.line(", }");
+            }
+            Step::Pays(slot) => out.line(format!("Pays({})", number(*slot))),
+            Step::MayEndEarly => out.line("MayEndEarly"),
+            Step::Refuse(reason) => out.line(format!("Refuse({reason:?})")),
+        }
+    }
+
+    fn compute(&self, nest: &Nest, outputs: &[VarId], out: &mut Text) {
+        let printer = Printer { kernel: self.kernel, nest };
+        out.line("Compute({\nfn __compute(__scalars: &mut [u64]) -> bool {\nunsafe {");
+        printer.inputs(|at| format!("__scalars[{at}]"), out);
+        printer.declarations(nest.variables_in(&nest.body), &nest.body, out);
+        printer.block(&nest.body, out);
+        for &id in outputs {
+            if let Home::Host(slot) = nest.variables[id].home {
+                out.line(format!(
+                    "__scalars[{}] = {};",
+                    number(slot),
+                    to_bits(&variable(id), nest.variables[id].ty)
+                ));
+            }
+        }
+        out.line("true\n}\n}\n__compute\n})");
+    }
+
+    fn run(&mut self, stage: &Kernel, place: Place, targets: Targets, out: &mut Text) {
+        let absent = || Err("this stage is for the host".to_owned());
+        let none = Shaders {
+            proved: absent(),
+            checked: stage.checked.as_ref().map(|_| absent()),
+            stages: Vec::new(),
+        };
+        let is_on_host = place == Place::Host;
+        let shaders = match is_on_host || targets == Targets::Cpu {
+            true => &none,
+            false => self.shaders.next().expect("each stage for the GPU has shaders"),
+        };
+        out.line("Run({\nstatic __STAGE: __rt::Kernel =");
+        super::describe(stage, shaders, is_on_host || targets != Targets::Gpu, out);
+        let arrays: Vec<_> = stage.nest.host_arrays().map(|array| self.position(array)).collect();
+        let is_one_loop =
+            matches!(&*stage.dimensions, [only] if only.label == stage.nest.outermost().0.label);
+        out.line(format!(
+            ";
+            fn __work(__scalars: &[__rt::Value]) -> f32 {{ {} as f32 }}
+            __rt::Stage {{ kernel: &__STAGE, arrays: &{arrays:?}, work: __work, is_on_host: {is_on_host}, is_one_loop: {is_one_loop} }}
+            }})",
+            estimate(stage)
+        ));
+    }
+}

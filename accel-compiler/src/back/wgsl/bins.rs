@@ -1,0 +1,134 @@
+//! Accumulators. A workgroup keeps the first bins in its own memory, and adds them to the rest at the end.
+//!
+//! Few bins get several copies each, so that neighbouring threads do not queue for one word. An
+//! element of 64 bits is two atomic words, which is right since nothing reads it meanwhile.
+
+use super::Writer;
+use crate::analysis::reductions::Operator;
+use crate::back::Text;
+use crate::ir::{Access, ArrayId, Binary, InputId, Scalar, number};
+use crate::schedule::{Task, Team, WORKGROUP_SIZE};
+
+/// Of 32 KiB, this leaves room for the reductions.
+const WORDS: u32 = 7168;
+/// Copies fill no more than this, since each must be cleared and added up.
+const MOST_COPIED: u32 = 2048;
+/// As many as there are banks.
+const MOST_COPIES: u32 = 32;
+
+impl Writer<'_> {
+    fn bins(&self) -> &[(ArrayId, InputId)] {
+        match &self.kernel.team {
+            Some(Team { task: Task::Bins(all), .. }) => all,
+            _ => &[],
+        }
+    }
+
+    fn words_of(&self, array: ArrayId) -> u32 {
+        self.nest.arrays[array].element.bits() / 32
+    }
+
+    /// How many elements of each accumulator a workgroup keeps.
+    fn capacity(&self) -> u32 {
+        WORDS / self.bins().iter().map(|&(array, _)| self.words_of(array)).sum::<u32>()
+    }
+
+    pub(super) fn declare_bins(&self, out: &mut Text) {
+        for &(array, _) in self.bins() {
+            let (n, ty) = (number(array), self.nest.arrays[array].element);
+            out.line(format!(
+                "var<workgroup> near{n}: array<atomic<u32>, {}>;",
+                self.capacity() * self.words_of(array)
+            ));
+            for (function, memory) in
+                [("near", format!("near{n}")), ("far", self.array_name(array))]
+            {
+                let update = atomic_update(self.nest.accumulators[&array], ty, &memory);
+                out.line(format!("fn combine_{function}{n}(at: u32, term: {ty}) {{\n{update}\n}}"));
+            }
+        }
+    }
+
+    pub(super) fn open_bins(&self, out: &mut Text) {
+        for &(array, length) in self.bins() {
+            let (n, ty, capacity) =
+                (number(array), self.nest.arrays[array].element, self.capacity());
+            let identity = Operator::Plain(self.nest.accumulators[&array]).identity(ty);
+            out.line(format!(
+                "let kept{n} = min(params.{}, {capacity}u);
+                let spread{n} = firstLeadingBit(clamp({}u / max(kept{n}, 1u), 1u, {MOST_COPIES}u));
+                let copy{n} = lane & ((1u << spread{n}) - 1u);
+                for (var at = lane; at < (kept{n} << spread{n}) * {}u; at += {WORKGROUP_SIZE}u) {{
+                atomicStore(&near{n}[at], {}u);
+                }}
+                workgroupBarrier();",
+                self.input_name(length),
+                capacity.min(MOST_COPIED),
+                self.words_of(array),
+                identity.bits as u32,
+            ));
+        }
+    }
+
+    pub(super) fn accumulate_into(&self, access: &Access, term: &str) -> String {
+        let (n, bin) = (number(access.array), self.operand(access.index, Scalar::U32));
+        format!(
+            "if {bin} < kept{n} {{
+            combine_near{n}(({bin} << spread{n}) | copy{n}, {term});
+            }} else {{
+            combine_far{n}({}, {term});
+            }}",
+            self.position(access),
+        )
+    }
+
+    pub(super) fn close_bins(&self, out: &mut Text) {
+        for &(array, _) in self.bins() {
+            let (n, ty, op) =
+                (number(array), self.nest.arrays[array].element, self.nest.accumulators[&array]);
+            let identity = self.constant(Operator::Plain(op).identity(ty));
+            let word = |at: &str| format!("atomicLoad(&near{n}[{at}])");
+            let term = match ty {
+                Scalar::U64 => self.unpacked(&word("2u * at"), &word("2u * at + 1u"), ty),
+                _ => word("at"),
+            };
+            out.line(format!(
+                "workgroupBarrier();
+                for (var bin = lane; bin < kept{n}; bin += {WORKGROUP_SIZE}u) {{
+                var total = {identity};
+                for (var k = 0u; k < (1u << spread{n}); k += 1u) {{
+                let at = (bin << spread{n}) | (k ^ copy{n});
+                total = {};
+                }}
+                if total != {identity} {{ combine_far{n}(bin + params.{}_offset, total); }}
+                }}",
+                self.binary(op, "total", &term, ty),
+                self.array_name(array),
+            ));
+        }
+    }
+}
+
+/// Statements that combine `term` into element `at` of `memory`.
+fn atomic_update(op: Binary, ty: Scalar, memory: &str) -> String {
+    let [word, low, high] = ["at", "2u * at", "2u * at + 1u"].map(|at| format!("&{memory}[{at}]"));
+    match (op, ty) {
+        (Binary::Add, Scalar::U64) => format!(
+            "let old = atomicAdd({low}, u32(term));
+            let rest = u32(term >> 32u) + u32(old + u32(term) < old);
+            if rest != 0u {{ atomicAdd({high}, rest); }}"
+        ),
+        (_, Scalar::U64) => {
+            format!("atomic{op:?}({low}, u32(term));\natomic{op:?}({high}, u32(term >> 32u));")
+        }
+        (Binary::Mul, _) => format!(
+            "var old = atomicLoad({word});
+            loop {{
+            let found = atomicCompareExchangeWeak({word}, old, old * term);
+            if found.exchanged {{ break; }}
+            old = found.old_value;
+            }}"
+        ),
+        _ => format!("atomic{op:?}({word}, term);"),
+    }
+}

@@ -1,0 +1,328 @@
+//! Copies statements into a new body, which is how a rewrite makes one nest from another.
+
+use super::{
+    Access, ArrayId, Binary, Builder, Compare, Fault, For, InputId, Label, Nest, Op, Range, Scalar,
+    Site, Stmt, Value, VarId,
+};
+use std::collections::HashMap;
+use std::ops::{Deref, DerefMut};
+
+/// Sees each statement before it is copied, and returns true if it has dealt with it.
+pub type Hook<'h> = dyn FnMut(&mut Copier, &Stmt) -> bool + 'h;
+
+/// A builder that knows what the old nest's values and labels have become.
+pub struct Copier {
+    ir: Builder,
+    values: HashMap<Value, Value>,
+    labels: HashMap<Label, Label>,
+    /// What stands in for these variables and arrays in the statements that are copied.
+    pub variables: HashMap<VarId, VarId>,
+    pub arrays: HashMap<ArrayId, ArrayId>,
+    /// The old outermost loop, whose place new loops and accesses are said to be in.
+    origin: Label,
+}
+
+impl Deref for Copier {
+    type Target = Builder;
+
+    fn deref(&self) -> &Builder {
+        &self.ir
+    }
+}
+
+impl DerefMut for Copier {
+    fn deref_mut(&mut self) -> &mut Builder {
+        &mut self.ir
+    }
+}
+
+impl Copier {
+    /// Starts an empty body. All else is as in `nest`.
+    pub fn new(nest: &Nest) -> Self {
+        Self {
+            ir: Builder::resume(nest.clone()),
+            values: HashMap::new(),
+            labels: HashMap::new(),
+            variables: HashMap::new(),
+            arrays: HashMap::new(),
+            origin: nest.outermost().0.label,
+        }
+    }
+
+    pub fn into_nest(self) -> Nest {
+        let mut nest = self.ir.finish();
+        let mut body = std::mem::take(&mut nest.body);
+        nest.prune(&mut body);
+        Nest { body, ..nest }
+    }
+
+    /// The copy of an old value.
+    pub fn get(&self, old: Value) -> Value {
+        self.values.get(&old).copied().unwrap_or(old)
+    }
+
+    pub fn set(&mut self, old: Value, new: Value) {
+        self.values.insert(old, new);
+    }
+
+    pub fn label(&self, old: Label) -> Label {
+        self.labels.get(&old).copied().unwrap_or(old)
+    }
+
+    pub fn copy(&mut self, block: &[Stmt]) {
+        self.edit(block, &mut |_, _| false);
+    }
+
+    pub fn edit(&mut self, block: &[Stmt], hook: &mut Hook) {
+        for statement in block {
+            if !hook(self, statement) {
+                self.statement(statement, hook);
+            }
+        }
+    }
+
+    /// Copies one statement. The hook sees those inside it.
+    pub fn statement(&mut self, statement: &Stmt, hook: &mut Hook) {
+        match *statement {
+            Stmt::Let(old) => {
+                let (op, ty) = (self.copied_op(self.nest.op(old).clone()), self.ty(old));
+                let new = match op {
+                    Op::Read(_) | Op::Load(_) => self.afresh(op, ty),
+                    _ => self.op(op, ty),
+                };
+                self.set(old, new);
+            }
+            Stmt::Assign(to, value) => self.ir.assign(self.copied_variable(to), self.get(value)),
+            Stmt::Store(ref to, value) => self.ir.store(self.copied_access(to), self.get(value)),
+            Stmt::Check(condition, fault) => self.ir.check(self.get(condition), fault),
+            Stmt::If { condition, ref then, ref otherwise } => {
+                let [then, otherwise] = [then, otherwise].map(|arm| {
+                    self.open();
+                    self.edit(arm, hook);
+                    self.close()
+                });
+                self.ir.push(Stmt::If { condition: self.get(condition), then, otherwise });
+            }
+            Stmt::For(ref each) => {
+                self.loop_like(each, self.range(each.range), |this, index| {
+                    this.set(each.index, index);
+                    this.edit(&each.body, hook);
+                });
+            }
+            Stmt::Loop(old, ref body) => {
+                let label = self.region_like(old);
+                self.open_loop(label);
+                self.edit(body, hook);
+                let body = self.close_loop(label);
+                self.push(Stmt::Loop(label, body));
+            }
+            Stmt::Block(old, ref body) => {
+                let label = self.region_like(old);
+                self.open();
+                self.edit(body, hook);
+                let body = self.close();
+                self.push(Stmt::Block(label, body));
+            }
+            Stmt::Break(label) => self.ir.push(Stmt::Break(self.label(label))),
+            Stmt::Continue(label) => self.ir.push(Stmt::Continue(self.label(label))),
+        }
+    }
+
+    pub fn range(&self, old: Range) -> Range {
+        Range { start: self.get(old.start), end: self.get(old.end), ..old }
+    }
+
+    fn copied_variable(&self, old: VarId) -> VarId {
+        self.variables.get(&old).copied().unwrap_or(old)
+    }
+
+    pub fn copied_access(&self, old: &Access) -> Access {
+        let array = self.arrays.get(&old.array).copied().unwrap_or(old.array);
+        Access { array, index: self.get(old.index), site: old.site.clone() }
+    }
+
+    fn copied_op(&self, op: Op) -> Op {
+        let get = |value| self.get(value);
+        match op {
+            Op::Const(_) | Op::Input(_) | Op::Index(_) => op,
+            Op::Read(variable) => Op::Read(self.copied_variable(variable)),
+            Op::Load(access) => Op::Load(self.copied_access(&access)),
+            Op::Unary(op, a) => Op::Unary(op, get(a)),
+            Op::Binary(op, a, b) => Op::Binary(op, get(a), get(b)),
+            Op::Compare(op, a, b) => Op::Compare(op, get(a), get(b)),
+            Op::Overflows(op, a, b) => Op::Overflows(op, get(a), get(b)),
+            Op::Cast(a) => Op::Cast(get(a)),
+            Op::Bitcast(a) => Op::Bitcast(get(a)),
+            Op::Select(a, b, c) => Op::Select(get(a), get(b), get(c)),
+            Op::Math(function, all) => Op::Math(function, all.into_iter().map(get).collect()),
+        }
+    }
+
+    fn region_like(&mut self, old: Label) -> Label {
+        let region = self.nest.regions[old].clone();
+        let label = self.region(region.node, region.at);
+        self.labels.insert(old, label);
+        label
+    }
+
+    /// A loop that takes over the jumps to `old`.
+    pub fn loop_like(
+        &mut self,
+        old: &For,
+        range: Range,
+        body: impl FnOnce(&mut Self, Value),
+    ) -> Label {
+        let label = self.region_like(old.label);
+        self.fill(label, range, body)
+    }
+
+    /// A loop that the user did not write.
+    pub fn each(&mut self, [start, end]: [Value; 2], body: impl FnOnce(&mut Self, Value)) -> Label {
+        let label = self.ir.region(None, self.nest.regions[self.origin].at.clone());
+        self.fill(label, Range { start, end, inclusive: false }, body)
+    }
+
+    fn fill(&mut self, label: Label, range: Range, body: impl FnOnce(&mut Self, Value)) -> Label {
+        let index = self.open_for(label, range);
+        body(self, index);
+        self.close_for(label, index, range);
+        label
+    }
+
+    /// Some iterations of `old`, counted from 0. `body` gets that number, and `old`'s counter is set.
+    pub fn part_of(
+        &mut self,
+        old: &For,
+        [start, end]: [Value; 2],
+        body: impl FnOnce(&mut Self, Value),
+    ) -> Label {
+        self.loop_like(old, Range { start, end, inclusive: false }, |this, ordinal| {
+            let (first, ty) = (this.get(old.range.start), this.ty(old.index));
+            let steps = this.cast(ordinal, ty);
+            let index = this.binary(Binary::Add, first, steps);
+            this.set(old.index, index);
+            body(this, ordinal);
+        })
+    }
+
+    pub fn when(&mut self, condition: Value, then: impl FnOnce(&mut Self)) {
+        self.open();
+        then(self);
+        let then = self.close();
+        self.push(Stmt::If { condition, then, otherwise: Vec::new() });
+    }
+
+    /// How many iterations of the copy of `old` came before this one.
+    pub fn ordinal(&mut self, old: &For) -> Value {
+        self.distance(self.get(old.range.start), self.get(old.index))
+    }
+
+    fn distance(&mut self, from: Value, to: Value) -> Value {
+        let (steps, ty) = (self.binary(Binary::Sub, to, from), self.ty(to).unsigned());
+        let steps = self.cast(steps, ty);
+        self.cast(steps, Scalar::Usize)
+    }
+
+    /// The length of a uniform range, wherever its bounds were computed.
+    pub fn trips(&mut self, Range { start, end, inclusive }: Range) -> Value {
+        self.recompute(start);
+        self.recompute(end);
+        let last = self.binary(Binary::Max, end, start);
+        let span = self.distance(start, last);
+        if !inclusive {
+            return span;
+        }
+        let has_end = self.compare(Compare::LessEqual, start, end);
+        let has_end = self.cast(has_end, Scalar::Usize);
+        let trips = self.binary(Binary::Add, span, has_end);
+        self.doubt_unless(Compare::LessEqual, span, trips);
+        trips
+    }
+
+    /// Computes a uniform value here, whose divisors are known not to be zero.
+    pub fn repeat(&mut self, value: Value) {
+        let operands = self.nest.op(value).operands();
+        if !operands.is_empty() {
+            operands.into_iter().for_each(|operand| self.repeat(operand));
+            self.compute(value);
+        }
+    }
+
+    /// Puts what `build` makes at the start of [`Nest::after`].
+    pub fn afterwards(&mut self, build: impl FnOnce(&mut Self)) {
+        // A builder of its own, because the body's values are not in scope there.
+        let body = std::mem::replace(&mut self.ir, Builder::new(Nest::default()));
+        self.ir = Builder::resume(body.nest.clone());
+        build(self);
+        let mut nest = std::mem::replace(&mut self.ir, body).finish();
+        nest.after.splice(..0, std::mem::take(&mut nest.body));
+        self.ir.nest = nest;
+    }
+
+    pub fn doubt_unless(&mut self, op: Compare, a: Value, b: Value) {
+        let holds = self.compare(op, a, b);
+        self.check(holds, Fault::Doubt);
+    }
+
+    pub fn size(&mut self, count: i128) -> Value {
+        self.integer(Scalar::Usize, count)
+    }
+
+    /// `a op constant`.
+    pub fn with(&mut self, op: Binary, a: Value, constant: i128) -> Value {
+        let ty = if matches!(op, Binary::Shl | Binary::Shr) { Scalar::U32 } else { self.ty(a) };
+        let b = self.integer(ty, constant);
+        self.binary(op, a, b)
+    }
+
+    /// `a op constant`.
+    pub fn is(&mut self, a: Value, op: Compare, constant: i128) -> Value {
+        let b = self.ir.integer(self.ty(a), constant);
+        self.compare(op, a, b)
+    }
+
+    pub fn is_nonzero(&mut self, a: Value) -> Value {
+        let is_zero = self.is(a, Compare::Equal, 0);
+        self.not(is_zero)
+    }
+
+    /// `a.div_ceil(b)`, where `a + b` does not wrap.
+    pub fn quotient_up(&mut self, a: Value, b: Value) -> Value {
+        let spare = self.with(Binary::Sub, b, 1);
+        let sum = self.binary(Binary::Add, a, spare);
+        self.binary(Binary::Div, sum, b)
+    }
+
+    /// A float's bits. Any other scalar stays as it is.
+    pub fn bits(&mut self, a: Value) -> Value {
+        let ty = self.ty(a);
+        if ty.is_float() { self.op(Op::Bitcast(a), ty.unsigned()) } else { a }
+    }
+
+    /// Undoes [`Self::bits`].
+    pub fn with_bits(&mut self, bits: Value, ty: Scalar) -> Value {
+        if ty.is_float() { self.op(Op::Bitcast(bits), ty) } else { self.cast(bits, ty) }
+    }
+
+    pub fn input(&mut self, input: InputId) -> Value {
+        self.ir.op(Op::Input(input), self.nest.inputs[input].ty)
+    }
+
+    pub fn private(&mut self, name: &str, ty: Scalar) -> VarId {
+        self.ir.variable(name, ty, self.nest.regions[self.origin].at.clone())
+    }
+
+    /// An access that the user did not write.
+    pub fn element(&self, array: ArrayId, index: Value) -> Access {
+        let (text, at) = (&*self.nest.arrays[array].name, &self.nest.regions[self.origin].at);
+        Access { array, index, site: Site { text: text.into(), at: at.clone() } }
+    }
+
+    pub fn fetch(&mut self, array: ArrayId, index: Value) -> Value {
+        self.ir.load(self.element(array, index))
+    }
+
+    pub fn put(&mut self, array: ArrayId, index: Value, value: Value) {
+        self.ir.store(self.element(array, index), value);
+    }
+}

@@ -1,0 +1,293 @@
+//! Arrays whose elements several iterations accumulate into or overwrite: histograms and scatters.
+//!
+//! The loop collects its updates in scratch, and a last stage merges them into the array. On rayon
+//! each tile has a row of its own. On the GPU all share one, which [`bins`](super::bins) encodes so
+//! that integer atomics can update it in any order.
+
+use super::Rewrite;
+use super::bins::{Bins, Update};
+use super::program::{Place, Planner, Step, in_slot};
+use super::tiles::{self, Tiles};
+use crate::analysis::defined::Cell;
+use crate::analysis::reductions::{self, Operator};
+use crate::analysis::slice::{self, Checks};
+use crate::analysis::updates::updates;
+use crate::front::directives::Floats;
+use crate::ir::{ArrayId, Binary, Compare, Copier, Fault, InputId, Nest, Op, Scalar, Stmt, Value};
+use crate::schedule::levels::Levels;
+use crate::schedule::{Task, Team};
+
+/// Enough to fill a large GPU once. Each adds its workgroup's bins to the shared ones.
+const MOST_WORKGROUPS: i128 = 1024;
+/// It depends on nothing else, so that float sums repeat their bits.
+const MOST_ROWS: i128 = 64;
+/// Keeps two rows out of one cache line.
+const ROW_GAP: i128 = 64;
+/// Clearing and merging this many bins costs the GPU about as much as one update.
+const BINS_PER_UPDATE: i128 = 16;
+
+pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
+    let nest = &planner.simplified(nest);
+    let written: Vec<_> = nest.written_in(&nest.body).into_iter().collect();
+    let is_contended = |&array: &ArrayId| {
+        let others: Vec<_> = written.iter().copied().filter(|&other| other != array).collect();
+        Levels::outermost(nest, &others, planner.cx).is_none()
+    };
+    let arrays: Vec<_> = written.iter().copied().filter(is_contended).collect();
+    (!arrays.is_empty() && reductions::others(nest).is_empty()).then_some(())?;
+    let is_exact = planner.cx.options.floats == Floats::Exact;
+    let kinds: Vec<_> =
+        arrays.iter().map(|&array| update_of(nest, array, is_exact)).collect::<Option<_>>()?;
+    let levels = Levels::outermost(nest, &arrays, planner.cx)?;
+
+    let mut lengths = Vec::new();
+    for (&array, kind) in arrays.iter().zip(&kinds) {
+        let name = nest.arrays[array].name.clone();
+        planner.rewrites.push(match kind {
+            Update::Accumulate(found) => Rewrite::Histogram(name, found.operator),
+            Update::Overwrite => Rewrite::LastWriter(name),
+        });
+        lengths.push(planner.slot("bins", Scalar::Usize));
+        planner.push(Step::Measure(array, *lengths.last()?));
+    }
+    let plan_for = |planner: &mut Planner, is_gpu: bool| {
+        let tiles = tiles_for(planner, nest, &lengths, is_gpu);
+        let bins = arrays.iter().zip(&kinds).zip(&lengths).map(|((&array, update), &length)| {
+            let rows = (!is_gpu).then(|| rows_of(planner, nest, length, tiles));
+            Bins::new(planner, nest, array, update, length, rows)
+        });
+        Scatter { nest, bins: bins.collect::<Option<_>>()?, tiles, is_gpu }.plan(planner, &levels)
+    };
+    planner.by_target(|planner, is_gpu| {
+        let planned = planner.attempt(|planner| plan_for(planner, is_gpu));
+        planned.or_else(|| {
+            is_gpu.then(|| {
+                planner.push(Step::Refuse("the GPU has no atomic update that gives this answer"))
+            })
+        })
+    })
+}
+
+/// The legality test: the array is only accumulated into, with one operator, or only stored to.
+fn update_of(nest: &Nest, array: ArrayId, is_exact: bool) -> Option<Update> {
+    match updates(nest, &nest.outermost().0.body, Cell::Array(array)) {
+        Ok(found)
+            if found.wiping.is_empty() && !(is_exact && nest.arrays[array].element.is_float()) =>
+        {
+            Some(Update::Accumulate(found))
+        }
+        _ => nest
+            .accesses_to(array, &nest.body)
+            .iter()
+            .all(|(_, writes)| *writes)
+            .then_some(Update::Overwrite),
+    }
+}
+
+fn tiles_for(planner: &mut Planner, nest: &Nest, lengths: &[InputId], is_gpu: bool) -> Tiles {
+    let widest = |ir: &mut Copier| {
+        let one = ir.size(1);
+        lengths.iter().fold(one, |widest, &length| {
+            let length = ir.input(length);
+            ir.binary(Binary::Max, widest, length)
+        })
+    };
+    let tiles = planner.tiles(nest, |ir, iterations| {
+        if is_gpu {
+            return ir.size(MOST_WORKGROUPS);
+        }
+        // The rows together are no longer than the loop, or there is only one.
+        let widest = widest(ir);
+        let rows = ir.binary(Binary::Div, iterations, widest);
+        let rows = ir.with(Binary::Min, rows, MOST_ROWS);
+        ir.with(Binary::Max, rows, 1)
+    });
+    planner.pays_if(nest, |ir| {
+        let (widest, iterations) = (widest(ir), ir.input(tiles.iterations));
+        let worth = if is_gpu {
+            ir.with(Binary::Mul, iterations, BINS_PER_UPDATE)
+        } else {
+            ir.with(Binary::Div, iterations, 4)
+        };
+        ir.compare(Compare::LessEqual, widest, worth)
+    });
+    tiles
+}
+
+/// The distance between rows, and the length of all.
+fn rows_of(planner: &mut Planner, nest: &Nest, length: InputId, tiles: Tiles) -> [InputId; 2] {
+    planner.sizes(nest, ["pitch", "cells"], |ir| {
+        let (length, count) = (ir.input(length), ir.input(tiles.count));
+        let pitch = ir.with(Binary::Add, length, ROW_GAP);
+        [pitch, ir.binary(Binary::Mul, pitch, count)]
+    })
+}
+
+struct Scatter<'a> {
+    nest: &'a Nest,
+    bins: Vec<Bins<'a>>,
+    tiles: Tiles,
+    is_gpu: bool,
+}
+
+impl Scatter<'_> {
+    fn plan(&self, planner: &mut Planner, levels: &Levels) -> Option<()> {
+        let bare = &Nest { after: Vec::new(), contests: Vec::new(), ..self.nest.clone() };
+        if self.is_gpu {
+            self.bins.iter().try_for_each(|bins| {
+                over_bins(planner, bare, bins, |ir, bin| bins.clear(ir, bin))
+            })?;
+        }
+        if self.bins.iter().any(|bins| bins.first_pass().is_some()) {
+            self.first_pass(planner, bare)?;
+        }
+        self.main_pass(planner, levels.clone())?;
+        let rows = if self.is_gpu { None } else { Some(self.tiles.count) };
+        let mut merged = self.bins.iter().filter(|bins| bins.needs_merging());
+        merged.try_for_each(|bins| {
+            over_bins(planner, bare, bins, |ir, bin| bins.merge(ir, bin, rows))
+        })
+    }
+
+    fn bins_of(&self, array: ArrayId) -> Option<&Bins<'_>> {
+        self.bins.iter().find(|bins| bins.array == array)
+    }
+
+    /// Copies the loop's body. Each bin seems to hold the identity, so what is stored is the term.
+    fn copy_body(&self, ir: &mut Copier, mut update: impl FnMut(&mut Copier, &Bins, Event)) {
+        let nest = self.nest;
+        ir.edit(&nest.outermost().0.body, &mut |ir, statement| {
+            match *statement {
+                Stmt::Let(value)
+                    if let Op::Load(from) = nest.op(value)
+                        && let Some(bins) = self.bins_of(from.array) =>
+                {
+                    let identity = bins
+                        .operator()
+                        .map(|operator| ir.constant(operator.identity(nest.ty(value))));
+                    ir.set(value, identity.expect("an array that is overwritten is not loaded"));
+                }
+                Stmt::Store(ref to, value) if let Some(bins) = self.bins_of(to.array) => {
+                    let event = Event::Term { index: ir.get(to.index), value: ir.get(value) };
+                    update(ir, bins, event);
+                }
+                Stmt::Check(condition, Fault::Overflow)
+                    if let Some((bins, check)) =
+                        self.bins.iter().find_map(|bins| Some((bins, bins.check(condition)?))) =>
+                {
+                    let (index, term) =
+                        (ir.get(check.index.expect("it is of an element")), ir.get(check.term));
+                    let size = reductions::size_of(ir, term);
+                    let size = ir.cast(size, Scalar::U64);
+                    update(ir, bins, Event::Size { index, size });
+                }
+                _ => return false,
+            }
+            true
+        });
+    }
+
+    /// Finds what the encodings must know of all of a bin's terms before they can take one.
+    fn first_pass(&self, planner: &mut Planner, bare: &Nest) -> Option<()> {
+        let ((each, prelude), mut ir) = (bare.outermost(), planner.copier(bare));
+        let arrays: Vec<_> =
+            self.bins.iter().filter_map(|bins| Some((bins.first_pass()?, bins.length))).collect();
+        ir.nest.accumulators.extend(arrays.iter().map(|&(array, _)| (array, Binary::Max)));
+        ir.copy(prelude);
+        ir.loop_like(each, each.range, |ir, index| {
+            ir.set(each.index, index);
+            let ordinal = ir.ordinal(each);
+            self.copy_body(ir, |ir, bins, event| {
+                if let Event::Term { index, value } = event {
+                    bins.survey(ir, index, value, ordinal);
+                }
+            });
+        });
+        let whole = ir.into_nest();
+        let is_root = |statement: &Stmt| matches!(statement, Stmt::Store(to, _) if whole.accumulators.contains_key(&to.array));
+        let nest = &whole.with_iteration(slice::ahead(
+            &whole,
+            &whole.outermost().0.body,
+            &is_root,
+            &[],
+            Checks::Guards,
+        )?);
+
+        let (each, mut ir, mut label) = (nest.outermost().0, planner.copier(nest), None);
+        self.tiles.each(&mut ir, nest, |ir, _, ordinals| {
+            label = Some(ir.part_of(each, ordinals, |ir, _| ir.copy(&each.body)));
+        });
+        planner.run_team(
+            ir.into_nest(),
+            Levels::default(),
+            Team { label: label?, task: Task::Bins(arrays) },
+        )
+    }
+
+    fn main_pass(&self, planner: &mut Planner, levels: Levels) -> Option<()> {
+        let [guard] = planner.sizes(self.nest, ["tally"], |ir| {
+            let (count, limit) = (tiles::trips(ir, self.nest), ir.size(Bins::MOST_ITERATIONS));
+            ir.doubt_unless(Compare::Less, count, limit);
+            [ir.size(0)]
+        });
+        let (each, mut ir, mut label) = (self.nest.outermost().0, planner.copier(self.nest), None);
+        let shared = self
+            .bins
+            .iter()
+            .filter(|_| self.is_gpu)
+            .flat_map(|bins| bins.accumulators().map(|found| (found, bins.length)));
+        let shared: Vec<_> = shared.collect();
+        ir.nest.accumulators.extend(shared.iter().map(|&(found, _)| found));
+        let guard = in_slot(&mut ir, guard);
+        self.tiles.each(&mut ir, self.nest, |ir, tile, ordinals| {
+            self.bins.iter().for_each(|bins| bins.clear_row(ir, tile));
+            label = Some(ir.part_of(each, ordinals, |ir, ordinal| {
+                self.copy_body(ir, |ir, bins, event| {
+                    let load = match event {
+                        Event::Term { index, value } => bins.add(ir, tile, index, value, ordinal),
+                        Event::Size { index, size } => Some(bins.tally(ir, tile, index, size)),
+                    };
+                    // No bin's 64-bit sum wraps if the sum over all bins does not.
+                    if let Some(load) = load {
+                        let (old, load) = (ir.read(guard), ir.cast(load, Scalar::Usize));
+                        let wraps = ir.overflows(Binary::Add, old, load);
+                        let fits = ir.not(wraps);
+                        ir.check(fits, Fault::Overflow);
+                        let new = Operator::Plain(Binary::Add).apply(ir, old, load);
+                        ir.assign(guard, new);
+                    }
+                });
+            }));
+        });
+        let task =
+            Task::Bins(shared.into_iter().map(|((array, _), length)| (array, length)).collect());
+        planner.run_team(ir.into_nest(), levels, Team { label: label?, task })
+    }
+}
+
+enum Event {
+    Term {
+        index: Value,
+        value: Value,
+    },
+    /// The size of a term whose addition is checked for overflow.
+    Size {
+        index: Value,
+        size: Value,
+    },
+}
+
+/// A stage with an iteration for each bin.
+fn over_bins(
+    planner: &mut Planner,
+    nest: &Nest,
+    bins: &Bins,
+    body: impl FnOnce(&mut Copier, Value),
+) -> Option<()> {
+    let mut ir = planner.copier(nest);
+    let all = [ir.size(0), ir.input(bins.length)];
+    ir.each(all, body);
+    let stage = planner.stage(ir.into_nest(), Levels::default())?;
+    planner.run(stage, Place::Target);
+    Some(())
+}
