@@ -1,5 +1,6 @@
 //! Benchmarks of annotated loops against CUDA. docs/benchmarks.md gives the method.
 
+mod bins;
 mod build_time;
 mod data;
 mod large;
@@ -40,6 +41,8 @@ enum Mode {
     Overheads,
     /// Time `auto` against the forced targets, at sizes from 10 to 10^8
     Sweep(sweep::Options),
+    /// Time a histogram with 1 to 2^20 bins
+    Bins(bins::Options),
     /// Check arrays that do not fit on the device
     Large(large::Options),
     /// Measure what the attribute adds to `cargo check` in a large crate; needs cargo, and no GPU
@@ -73,6 +76,7 @@ fn main() -> ExitCode {
         Some(Mode::Memory(options)) => memory::run(&options),
         Some(Mode::Spellings(options)) => spellings::run(&options),
         Some(Mode::Sweep(options)) => sweep::run(&options),
+        Some(Mode::Bins(options)) => bins::run(&options),
         Some(Mode::Large(options)) => large::run(&options),
         Some(Mode::Overheads) => overheads::run(),
         Some(Mode::BuildTime) => build_time::run(),

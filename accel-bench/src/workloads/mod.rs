@@ -1,7 +1,11 @@
 //! The workloads. Each has a module here, a peer in `peers/` and an entry in `ALL`.
 
+mod arg_max;
+mod compaction;
 mod dot;
 mod download;
+pub mod histogram;
+mod scan;
 mod stencil;
 mod triad;
 mod upload;
@@ -12,8 +16,17 @@ use crate::data::Expected;
 use crate::peer::{Nvcc, Peer};
 use crate::timing::{Schedule, Timing};
 
-pub const ALL: &[Workload] =
-    &[triad::WORKLOAD, dot::WORKLOAD, stencil::WORKLOAD, upload::WORKLOAD, download::WORKLOAD];
+pub const ALL: &[Workload] = &[
+    triad::WORKLOAD,
+    dot::WORKLOAD,
+    stencil::WORKLOAD,
+    scan::WORKLOAD,
+    compaction::WORKLOAD,
+    histogram::WORKLOAD,
+    arg_max::WORKLOAD,
+    upload::WORKLOAD,
+    download::WORKLOAD,
+];
 
 pub struct Workload {
     pub name: &'static str,
