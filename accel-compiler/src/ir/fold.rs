@@ -15,7 +15,7 @@ pub fn fold(nest: &Nest, op: &Op, ty: Scalar) -> Option<Folded> {
     }
 }
 
-fn evaluate(op: &Op, ty: Scalar, operands: &[Const]) -> Option<Const> {
+pub fn evaluate(op: &Op, ty: Scalar, operands: &[Const]) -> Option<Const> {
     match (op, operands) {
         (&Op::Unary(op, _), &[a]) => unary(op, a),
         (&Op::Binary(op, ..), &[a, b]) if ty.is_float() => {

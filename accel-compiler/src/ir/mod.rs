@@ -27,6 +27,8 @@ mod scalar;
 pub use build::Builder;
 pub use constant::Const;
 pub use copy::Copier;
+#[cfg(test)]
+pub use fold::evaluate;
 pub use math::Math;
 pub use polynomial::Polynomial;
 pub use scalar::Scalar;

@@ -255,6 +255,11 @@ impl Kernel {
         seeds.filter(|&seed| self.captures.scalars[seed].root != Root::Result)
     }
 
+    /// Whether its only dimension is its outermost loop, so that an empty launch skips nothing.
+    pub fn is_one_loop(&self) -> bool {
+        matches!(&*self.dimensions, [only] if only.label == self.nest.outermost().0.label)
+    }
+
     pub fn dimension_of(&self, label: Label) -> Option<usize> {
         self.dimensions.iter().position(|dimension| dimension.label == label)
     }

@@ -2,19 +2,21 @@
 
 use crate::analysis::formula::{Formula, Node, Role};
 use crate::front::tree::Relation;
-use crate::ir::{Binary, Compare, Scalar};
+use crate::ir::{Binary, Compare, InputId, Scalar};
 use crate::schedule::Kernel;
 use accel_runtime::generated::{self as rt, Interval};
 use la_arena::ArenaMap;
 
 /// `argument` gives a scalar's value, or an array's length, by its name.
 pub fn is_permitted(kernel: &Kernel, argument: impl Fn(&str) -> i128) -> bool {
+    permits(kernel, |input| argument(kernel.nest.inputs[input].name.trim_end_matches(".len()")))
+}
+
+pub fn permits(kernel: &Kernel, argument: impl Fn(InputId) -> i128) -> bool {
     let mut known = ArenaMap::<Formula, Interval>::new();
     for (formula, node) in kernel.launch.formulas.nodes.iter() {
         let interval = match *node {
-            Node::Input(input, _) => {
-                Interval::exact(argument(kernel.nest.inputs[input].name.trim_end_matches(".len()")))
-            }
+            Node::Input(input, _) => Interval::exact(argument(input)),
             _ => evaluate(node, &known),
         };
         known.insert(formula, interval);
@@ -29,6 +31,7 @@ fn runtime_type(ty: Scalar) -> rt::Type {
         Scalar::U32 => rt::Type::U32,
         Scalar::I32 => rt::Type::I32,
         Scalar::I64 => rt::Type::I64,
+        Scalar::U64 => rt::Type::U64,
         Scalar::Usize => rt::Type::Usize,
         _ => unreachable!("the generated nests use no {ty}"),
     }
@@ -73,6 +76,13 @@ fn evaluate(node: &Node, of: &ArenaMap<Formula, Interval>) -> Interval {
         }
         // No permission depends on it.
         Node::Covers { .. } => Interval::of(rt::Type::Bool),
-        _ => unreachable!("the generated nests need no {node:?}"),
+        Node::Binary(Binary::Min, a, b, _) => of[a].least(of[b]),
+        Node::Binary(Binary::Max, a, b, _) => of[a].greatest(of[b]),
+        Node::Cast(a, ty) => of[a].cast(runtime_type(ty)),
+        // A wider interval can only refuse more.
+        Node::Binary(.., ty) | Node::Negated(_, ty) => Interval::of(runtime_type(ty)),
+        Node::Overflows(..) | Node::Compare(..) => Interval::of(rt::Type::Bool),
+        Node::Select(_, a, b) => of[a].hull(of[b]),
+        Node::Where(a, ..) => of[a],
     }
 }

@@ -2,6 +2,8 @@
 
 mod dependence;
 mod launch;
+mod machine;
+mod rewrites;
 mod snapshots;
 
 use crate::front::directives::Options;
@@ -19,6 +21,16 @@ enum Overflow {
 
 /// Plans the last item of a crate that has this text.
 fn plan(source: &str, overflow: Overflow) -> (Plan, Vec<Loop>) {
+    read(source, overflow, |function, loops, options| {
+        (schedule::plan(function, &loops, options), loops)
+    })
+}
+
+fn read<R>(
+    source: &str,
+    overflow: Overflow,
+    then: impl FnOnce(&Function, Vec<Loop>, &Options) -> R,
+) -> R {
     static FILES: AtomicUsize = AtomicUsize::new(0);
     let name = format!("accel-{}-{}.rs", std::process::id(), FILES.fetch_add(1, Relaxed));
     let path = std::env::temp_dir().join(name);
@@ -37,7 +49,7 @@ fn plan(source: &str, overflow: Overflow) -> (Plan, Vec<Loop>) {
     assert!(errors.is_empty(), "{errors:?}");
     let function = Function::read(&invocation, &origin, &function.sig, &function.block, &marked);
     let loops = survey::select(&loops, |own| function.is_loop(own));
-    let plan = schedule::plan(&function, &loops, &options);
+    let result = then(&function, loops, &options);
     std::fs::remove_file(path).unwrap();
-    (plan, loops)
+    result
 }

@@ -2,6 +2,9 @@
 //!
 //! Each gets the array that it may write, and a scope without that array.
 
+use super::ordered::{
+    columns, cursor, early_exit, induction, last_value, scratch, split, wavefront,
+};
 use super::{Access, Array, Generator, Scope};
 use crate::Overflow;
 use crate::tree::{Node, block, code};
@@ -16,7 +19,7 @@ macro_rules! kinds {
 const KINDS: &[(&str, Kind, usize)] = kinds![
     map 8, stencil 3, strided 3, offset 2, recurrence 1, nest 4, rows 2, wide_counter 2,
     reduction 6, iterator 4, chunks 2, chain 4, collect 2, records 2,
-    histogram 1, scatter 1, running_sum 1, conditional_push 1, search 1, arg_max 1,
+    histogram 1, scatter 1, running_sum 1, conditional_push 1, search 1, arg_max 1, last_value 1, induction 1, scratch 1, cursor 1, early_exit 1, split 1, columns 1, wavefront 1,
 ];
 
 impl Generator {

@@ -5,6 +5,7 @@ mod expressions;
 mod forms;
 mod host;
 mod loops;
+mod ordered;
 mod scope;
 mod statements;
 

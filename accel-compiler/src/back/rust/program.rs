@@ -141,8 +141,7 @@ impl Steps<'_> {
         out.line("Run({\nstatic __STAGE: __rt::Kernel =");
         super::describe(stage, shaders, is_on_host || targets != Targets::Gpu, out);
         let arrays: Vec<_> = stage.nest.host_arrays().map(|array| self.position(array)).collect();
-        let is_one_loop =
-            matches!(&*stage.dimensions, [only] if only.label == stage.nest.outermost().0.label);
+        let is_one_loop = stage.is_one_loop();
         out.line(format!(
             ";
             fn __work(__scalars: &[__rt::Value]) -> f32 {{ {} as f32 }}

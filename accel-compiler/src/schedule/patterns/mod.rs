@@ -35,6 +35,11 @@ use crate::analysis::reductions;
 use crate::ir::{For, Nest, Op, Stmt, statements};
 use program::Planner;
 
+/// A number of iterations, which unit tests shrink so that small loops take several.
+const fn span_of(iterations: i128) -> i128 {
+    if cfg!(test) { 3 } else { iterations }
+}
+
 /// Rewrites may hand parts back this many times over.
 const DEEPEST: usize = 4;
 

@@ -15,7 +15,7 @@ use crate::schedule::levels::Levels;
 
 /// Each is worth about one launch.
 const FIRST_WINDOW_ON_GPU: i128 = 1 << 22;
-const FIRST_WINDOW_ON_CPU: i128 = 1 << 12;
+const FIRST_WINDOW_ON_CPU: i128 = super::span_of(1 << 12);
 const GROWTH: i128 = 7;
 /// Keeps a window within one launch's reach.
 const MOST_GROWN_FROM: i128 = 1 << 27;

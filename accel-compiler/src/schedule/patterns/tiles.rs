@@ -8,7 +8,7 @@ use crate::schedule::{Task, Team};
 /// Keeps the arithmetic on tiles from wrapping, and a tile's length in 32 bits.
 const MOST_ITERATIONS: i128 = 1 << 39;
 /// What a workgroup takes in one round.
-pub const ROUND: i128 = 2048;
+const ROUND: i128 = super::span_of(2048);
 
 #[derive(Clone, Copy)]
 pub struct Tiles {

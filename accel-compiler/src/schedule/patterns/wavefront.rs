@@ -18,8 +18,8 @@ use crate::schedule::obstacles;
 const FARTHEST: i128 = 8;
 /// Keeps differences of indices from wrapping.
 const LONGEST_SIDE: i128 = 1 << 30;
-const TILE_ROWS: i128 = 64;
-const TILE_COLUMNS: i128 = 256;
+const TILE_ROWS: i128 = super::span_of(64);
+const TILE_COLUMNS: i128 = super::span_of(256);
 /// The tiles in the longest diagonal, below which its launch costs more than it gains.
 const SHORTEST_ON_CPU: i128 = 8;
 const SHORTEST_ON_GPU: i128 = 1 << 14;

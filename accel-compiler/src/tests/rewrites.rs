@@ -1,0 +1,162 @@
+//! The rewrites on small random nests, against running those nests in order.
+//!
+//! The statements are chosen so that most nests come close to a pattern and many just miss it.
+
+use super::machine::Memory;
+use super::{Overflow, read};
+use crate::ir::{Const, Nest, Scalar};
+use crate::schedule::{self, Kernel, Verdict};
+use proptest::prelude::*;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::TestRunner;
+use std::collections::BTreeMap;
+
+const NESTS: usize = 1500;
+const LAUNCHES: usize = 4;
+
+/// What may stand for each hole. `@` starts a hole, and one letter names it.
+#[rustfmt::skip]
+const GRAMMAR: &[(char, &[&str])] = &[
+    ('L', &[
+        "for i in 1..n { @S }", "for i in 1..n { @S @S }", "for i in 1..n { @S @S }",
+        "for i in 1..=n { @S @S @S }", "for i in (1..n).rev() { @S @S }",
+        "for i in 1..n { for j in 1..m { @N } }", "for i in 1..n { for j in 1..m { @N @N } }",
+        "for i in 1..n { @S for j in 1..i { @N } }",
+    ]),
+    ('S', &[
+        "@A[@I] = @E;", "@A[@I] = @E;", "@U", "@U", "@V = @E;", "@V += @E; @A[i] = @V;",
+        "a[i] = s; s = s.max(@E);", "@V -= 2;", "if @C { @S }", "if @C { @S } else { @S }",
+        "if @C { continue; }", "if @C { @V = @E; break; }", "a[k] = @E; k += 1;",
+        "if @C { @A[@K] = @E; k += @D; }",
+        "if @C { a[k] = 1; k += 1; } else { l -= 1; a[l] = 2; }",
+        "let e = @E; if e @R s { s = e; k = i; }", "if x[i] @R x[k] { k = i; }",
+        "a[i] = a[i - 1] + @E;", "a[i + 1] = a[i] / 2 + @E; b[i] = stir(@E);",
+        "s = s / 2 + @E; b[i] = stir(s);", "b[0] = @E; b[@D] = @E; a[i] = b[1];",
+        "@V = x[..k][i];",
+    ]),
+    ('N', &[
+        "a[@G] = a[@G] + a[@G] / 2;", "a[i * w + j] = a[@G].max(a[@G]) + x[j];",
+        "@A[@H] += x[i] * x[j];", "b[@H] = b[@H] / 2 + x[j];", "a[k] = x[j]; k += @D;",
+        "if x[j] > x[i] { a[k] = x[j]; k += 1; }", "s += x[j];", "@S",
+    ]),
+    ('U', &[
+        "@A[@X] += @E;", "@A[@X] -= @E;", "@A[@X] ^= @E;", "let e = @X; @A[e] = @A[e].min(@E);",
+        "let e = @X; let v = @E; if v @R a[e] { a[e] = v; }",
+    ]),
+    ('E', &["x[i]", "x[i]", "x[i] * 3", "x[i - 1]", "i as i32", "9 / x[i]", "@V", "@A[@I]", "1"]),
+    ('C', &["x[i] > 2", "x[i] == 5", "x[i] & 1 == 0", "@E @R @E"]),
+    ('I', &["i", "i", "i", "i - 1", "i + 1", "2 * i", "0", "k", "@X"]),
+    ('X', &["x[i] as usize", "x[i] as usize", "x[i - 1] as usize", "i / 2"]),
+    ('G', &[
+        "i * w + j", "i * w + j - 1", "i * w + j + 1", "(i - 1) * w + j", "(i - 1) * w + j - 1",
+        "(i - 1) * w + j + 1", "(i + 1) * w + j - 1",
+    ]),
+    ('H', &["j", "j", "i", "i + j", "j - 1"]),
+    ('K', &["k", "k", "k + 1", "k - 1"]),
+    ('D', &["1", "1", "2"]),
+    ('A', &["a", "b"]),
+    ('V', &["s", "t"]),
+    ('R', &["<", "<=", ">", ">="]),
+];
+
+fn below(runner: &mut TestRunner, limit: usize) -> usize {
+    (0..limit).new_tree(runner).unwrap().current()
+}
+
+fn expand(runner: &mut TestRunner, text: &str) -> String {
+    let mut pieces = text.split('@');
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |text, piece| {
+        let (_, forms) = GRAMMAR.iter().find(|(name, _)| piece.starts_with(*name)).unwrap();
+        let form = forms[below(runner, forms.len())];
+        text + &expand(runner, form) + &piece[1..]
+    })
+}
+
+fn source(runner: &mut TestRunner) -> String {
+    format!(
+        "fn stir(mut v: i32) -> i32 {{ for _ in 0..3 {{ v = (v ^ 5) / 2; }} v }}
+        fn f(x: &[i32], a: &mut [i32], b: &mut [i32], n: usize, m: usize, w: usize,
+            mut s: i32, mut t: i32, mut k: usize, mut l: usize) -> (i32, i32, usize, usize) {{
+            {}
+            (s, t, k, l)
+        }}",
+        expand(runner, "@L")
+    )
+}
+
+fn arguments(runner: &mut TestRunner, nest: &Nest) -> Memory {
+    // Now and then an array is too short, or a sum is about to overflow.
+    let length = if below(runner, 8) == 0 { 9 } else { 130 };
+    let (least, base) =
+        (usize::from(below(runner, 4) > 0), if below(runner, 8) == 0 { i32::MAX - 20 } else { 0 });
+    let m = 1 + below(runner, 8);
+    let scalars = nest.inputs.iter().map(|(id, input)| {
+        let value = match &*input.name {
+            "n" => 2 + below(runner, 10),
+            "m" => m,
+            "w" => m - 1 + below(runner, 4),
+            "k" => below(runner, 4),
+            "l" => 6 + below(runner, 12),
+            "s" | "t" => base as usize + below(runner, 6),
+            _ => length,
+        };
+        (id, Const::wrapping(input.ty, value as i128))
+    });
+    let scalars = scalars.collect();
+    let arrays = nest.host_arrays().map(|array| {
+        let base = if nest.arrays[array].name == "x" { least } else { base as usize };
+        (
+            array,
+            (0..length)
+                .map(|_| Const::wrapping(Scalar::I32, (base + below(runner, 6)) as i128))
+                .collect(),
+        )
+    });
+    Memory { scalars, arrays: arrays.collect() }
+}
+
+/// The outermost loop as it was lowered, and its kernel if that rests on a rewrite.
+fn rewritten(source: &str, overflow: Overflow) -> Option<(Nest, Kernel)> {
+    read(source, overflow, |function, loops, options| {
+        let mut plan = schedule::plan(function, &loops, options);
+        let Verdict::Kernel(first) = plan.verdicts[0] else { return None };
+        let lowered = function.lower(&function.instances[0].1, &loops[0]).ok()?;
+        Some((lowered.nest, plan.kernels.swap_remove(first)))
+            .filter(|(_, kernel)| !kernel.rewrites.is_empty())
+    })
+}
+
+#[test]
+fn a_rewritten_loop_gives_the_answer_in_order_or_gives_up() {
+    let (runner, mut answers) = (&mut TestRunner::deterministic(), BTreeMap::<_, usize>::new());
+    for overflow in [Overflow::Wraps, Overflow::Panics].into_iter().cycle().take(NESTS) {
+        let source = source(runner);
+        let Some((nest, kernel)) = rewritten(&source, overflow) else { continue };
+        for is_gpu in [true, false].into_iter().cycle().take(LAUNCHES) {
+            let given = arguments(runner, &nest);
+            let (mut expected, mut found) = (given.clone(), given.clone());
+            let has_answer = expected.run_in_order(&nest).is_some();
+            let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+                found.run(&kernel, is_gpu)
+            }));
+            if outcome.unwrap_or_else(|_| panic!("{:?} breaks {source}", kernel.rewrites)).is_none()
+            {
+                continue;
+            }
+            assert!(has_answer, "{:?} misses a panic in {source}", kernel.rewrites);
+            assert!(
+                found == expected,
+                "{:?} changes {source} for {:?}",
+                kernel.rewrites,
+                given.scalars
+            );
+            for rewrite in &kernel.rewrites {
+                let kind: String =
+                    format!("{rewrite:?}").chars().take_while(char::is_ascii_alphabetic).collect();
+                *answers.entry(kind).or_default() += 1;
+            }
+        }
+    }
+    assert!(answers.len() == 13 && answers.values().all(|&count| count >= 20), "{answers:?}");
+}

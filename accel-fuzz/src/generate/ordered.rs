@@ -1,0 +1,117 @@
+//! The kinds of loop that are parallel only after a rewrite. `loops` lists them.
+
+use super::{Array, Generator, Scope};
+use crate::tree::{Node, code};
+
+/// A loop over `i`, in whose statements `#` is the array and `@` a variable that starts as `first`.
+fn with_variable(
+    g: &mut Generator,
+    out: &Array,
+    scope: &Scope,
+    first: &str,
+    range: &str,
+    statements: &str,
+) -> Node {
+    let name = g.name("carried");
+    let statements = statements.replace('@', &name).replace('#', &out.name);
+    let body = g.body(scope.at("i"), |g, scope| g.fill(&statements, out.ty, scope));
+    code![
+        "let mut {name} = ",
+        g.fill(first, out.ty, scope),
+        ";\nfor i in {range} ",
+        body,
+        "\nio.show(&[{name}]);"
+    ]
+}
+
+pub fn last_value(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
+    let form = g.random.pick(&[
+        "@ = $T;\n#[i] = @;",
+        "if $B { @ = $T; }\n#[i] = $T;",
+        "if $B { @ = $T; }\n#[i] = @;",
+    ]);
+    with_variable(g, out, scope, "$T", "0..n", form)
+}
+
+pub fn induction(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
+    let (first, form) = g.random.pick(&[
+        ("0usize", "#[@] = $T;\n@ += 2;"),
+        ("n", "@ -= 2;\n#[@] = $T;"),
+        ("off", "#[@] = $T;\n@ += stride;"),
+    ]);
+    with_variable(g, out, scope, first, "0..n / 4", form)
+}
+
+pub fn cursor(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
+    let (first, form) = g.random.pick(&[
+        ("0usize", "if $B {\n#[@] = $T;\n@ += 1;\n}"),
+        ("n", "if $B { continue; }\n@ -= 2;\n#[@ + 1] = $T;\n#[@] = $T;"),
+        ("0usize", "#[@] = $T;\nif $B { @ += 1; }"),
+    ]);
+    with_variable(g, out, scope, first, "0..n / 2", form)
+}
+
+pub fn early_exit(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
+    let form = g.random.pick(&[
+        "if $B && $B && $B {\n@ = $T;\nbreak;\n}\n#[i] = $T;",
+        "#[i] = $T;\n@ = $T;\nif i > off && $B { break; }",
+    ]);
+    with_variable(g, out, scope, "$T", "0..n", form)
+}
+
+/// The variable keeps its order, and the array need not.
+pub fn split(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
+    let form = "@ = if (@ < $T) ^ $B { $T } else { @ };\nlet mut e = @;\nfor _ in 0..3 { e = if e < $T { $T } else { e }; }\n#[i] = e;";
+    with_variable(g, out, scope, "$T", "0..n", form)
+}
+
+pub fn scratch(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
+    let (name, filled) = (g.name("scratch"), g.random.pick(&[2, 3, 3]));
+    let form =
+        format!("for k in 0..{filled} {{ {name}[k] = $T; }}\n{}[i] = {name}[$Z % 3];", out.name);
+    let body = g.body(scope.at("i"), |g, scope| g.fill(&form, out.ty, scope));
+    code![
+        "let mut {name} = [",
+        g.fill("$T", out.ty, scope),
+        "; 3];\nfor i in 0..n ",
+        body,
+        "\nio.show(&{name});"
+    ]
+}
+
+/// A nest in which each cell is made from two others, so that a wrong order shows.
+fn cells(
+    g: &mut Generator,
+    out: &Array,
+    scope: &Scope,
+    ranges: [&str; 2],
+    [written, a, b]: [&str; 3],
+) -> Node {
+    let (Array { name, ty, .. }, [rows, columns]) = (out, ranges);
+    let scope = scope.at("y * w + x").with(&format!("{name}[{b}]"), *ty);
+    let body = g.body(scope, |g, scope| {
+        let change = g.assignment("e", *ty, &scope.with("e", *ty));
+        code![
+            "let mut e = {name}[{a}];\n",
+            change,
+            "\n{name}[{written}] = if e < {name}[{b}] {{ {name}[{b}] }} else {{ e }};"
+        ]
+    });
+    code!["for y in {rows} {{\nfor x in {columns} ", body, "\n}}"]
+}
+
+pub fn columns(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
+    let other = g.random.pick(&["x", "x", "x / 2"]);
+    cells(g, out, scope, ["0..n / w", "0..w"], ["x", "x", other])
+}
+
+pub fn wavefront(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
+    let above = g.random.pick(&["(y - 1) * w + x", "(y - 1) * w + x - 1", "(y - 1) * w + x + 1"]);
+    cells(
+        g,
+        out,
+        scope,
+        ["1..(n / w).min(40)", "1..w.min(40)"],
+        ["y * w + x", "y * w + x - 1", above],
+    )
+}
