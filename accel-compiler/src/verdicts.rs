@@ -167,6 +167,12 @@ fn describe_kernel(kernel: &Kernel, refusal: Option<&str>) -> Vec<String> {
     }
     let mut lines = vec![headline];
     lines.extend(kernel.rewrites.iter().map(ToString::to_string));
+    lines.extend(
+        kernel
+            .by_rows
+            .as_ref()
+            .map(|_| "on the GPU, few long iterations get a workgroup each".to_owned()),
+    );
     lines.extend(refusal.map(|reason| format!("rayon only: {reason}")));
     lines.extend(kernel.vouched.map(|_| "its independence is vouched for, not proved".to_owned()));
     let checks = kernel.launch.required.iter().filter(|condition| condition.separates);

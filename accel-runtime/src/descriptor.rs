@@ -93,6 +93,8 @@ pub struct Kernel {
     pub checked: Variant,
     /// The stages that run instead of its own code, if it takes several.
     pub program: Option<&'static Program>,
+    /// The same loop with a workgroup for each iteration, for the GPU alone.
+    pub by_rows: Option<&'static Kernel>,
     /// The runtime's own part.
     pub state: KernelState,
 }

@@ -8,6 +8,11 @@ use crate::reason::Reason;
 use crate::residency::{Borrow, Held};
 use crate::value::Value;
 
+/// With more, a thread for each fills a large GPU.
+const MOST_ROWS: f32 = 16384.0;
+/// Enough operations to pay for folding a workgroup's results.
+const LEAST_ROW_WORK: f32 = 8192.0;
+
 /// A kernel with arguments of the right types, whose proofs hold, over a space that is not empty.
 /// Only `launch`, whose caller vouches for the kernel's code, runs one.
 #[derive(Clone)]
@@ -51,11 +56,7 @@ impl Job {
             return Ok(None);
         }
         launch.permit()?;
-        let (variant, state) = if launch.assumptions_hold() {
-            (&kernel.proved, &kernel.state.proved)
-        } else {
-            (&kernel.checked, &kernel.state.checked)
-        };
+        let (variant, state) = variant_for(kernel, &launch);
         let work = if work.is_nan() { 0.0 } else { work.clamp(0.0, 1e24) };
         Ok(Some(Self {
             function,
@@ -79,6 +80,26 @@ impl Job {
             work: self.work * length as f32 / self.launch.extents()[0] as f32,
             ..self.clone()
         }
+    }
+
+    /// The kernel that gives each iteration a workgroup, if they are few and long enough for that.
+    fn kernel_by_rows(&self) -> Option<&'static Kernel> {
+        let rows = self.iterations();
+        self.kernel.by_rows.filter(|_| rows <= MOST_ROWS && self.work >= LEAST_ROW_WORK * rows)
+    }
+
+    /// The same launch of that kernel.
+    pub fn by_rows(&self) -> Option<Self> {
+        let (kernel, mut launch) = (self.kernel_by_rows()?, Launch::new(None));
+        (kernel.prove)(&self.scalars, &mut launch);
+        launch.permit().ok()?;
+        let (variant, state) = variant_for(kernel, &launch);
+        Some(Self { kernel, variant, state, launch, ..self.clone() })
+    }
+
+    pub fn gpu_threads(&self) -> f32 {
+        let rows = self.kernel_by_rows().and_then(|kernel| kernel.proved.gpu.ok());
+        self.iterations() * rows.map_or(1.0, |shader| shader.workgroup_size as f32)
     }
 
     pub fn iterations(&self) -> f32 {
@@ -139,6 +160,17 @@ impl Job {
         self.combine(&mut all, totals.to_vec());
         let finished = (self.kernel.finish)(&mut scalars, &all.unwrap_or_default());
         if finished { Outcome::Done(scalars) } else { Outcome::Fault }
+    }
+}
+
+fn variant_for(
+    kernel: &'static Kernel,
+    launch: &Launch,
+) -> (&'static Variant, &'static VariantState) {
+    if launch.assumptions_hold() {
+        (&kernel.proved, &kernel.state.proved)
+    } else {
+        (&kernel.checked, &kernel.state.checked)
     }
 }
 

@@ -22,7 +22,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use support::{as_written, observe};
 
 /// Around a workgroup, a round and a tile.
-const LENGTHS: [usize; 6] = [1, 2, 257, 2048, 2049, 20_011];
+const LENGTHS: [usize; 6] = [1, 2, 257, 2049, 4096, 20_011];
 
 /// Seeded values from the whole range of `u32`.
 fn noise<T>(length: usize, seed: u64, make: impl Fn(u32) -> T) -> Vec<T> {

@@ -122,3 +122,104 @@ fn a_sweep_that_needs_the_row_above_on_both_sides() {
     // Each row now reaches into the next.
     falls_back("sweep", || on_copy(&u, |u| sweep(u, 20, 300, 301))).unwrap();
 }
+
+#[test]
+fn few_long_rows_get_a_workgroup_each() {
+    #[accel::kernels(strict)]
+    fn rows(a: &[f32], picks: &[u32], w: usize, out: &mut [f32]) -> f32 {
+        let mut peak = 0f32;
+        for i in 0..out.len() {
+            let (mut sum, mut least) = (out[i], u32::MAX);
+            for j in 1..w {
+                sum += a[i * w + picks[j] as usize];
+                least = least.min(picks[j] ^ i as u32);
+            }
+            out[i] = sum + least as f32;
+            peak = peak.max(sum);
+        }
+        peak
+    }
+    let (a, picks) = (noise(3 * 5001, 1, |r| (r % 99) as f32), noise(5001, 2, |r| r % 5001));
+    let run = |a: &[f32]| on_copy(&[0.5; 3], |out| rows(a, &picks, 5001, out));
+    same_on_all_targets(&["rows"], || run(&a));
+    assert!(falls_back("rows", || run(&a[..14_000])).is_err());
+    // One thread would lose every term after the first.
+    let steep: Vec<_> = (0..3 * 5001).map(|at| if at == picks[1] { 1e8 } else { 1.0 }).collect();
+    assert!(observe(Target::Gpu, || run(&steep)).0.1 > observe(Target::Cpu, || run(&steep)).0.1);
+}
+
+#[test]
+fn a_bitonic_sort() {
+    #[accel::kernels(strict)]
+    fn sort(a: &mut [u32]) {
+        let mut size = 2;
+        while size <= a.len() {
+            let mut gap = size / 2;
+            while gap > 0 {
+                for i in 0..a.len() {
+                    let partner = i ^ gap;
+                    if partner > i && (a[i] > a[partner]) == (i & size == 0) {
+                        a.swap(i, partner);
+                    }
+                }
+                gap /= 2;
+            }
+            size *= 2;
+        }
+    }
+    let x = noise(2048, 1, |r| r);
+    assert!(same_on_all_targets(&["sort"], || on_copy(&x, sort)).0.is_sorted());
+}
+
+#[test]
+fn butterflies_in_three_spellings() {
+    #[accel::kernels(strict)]
+    fn transform(a: &mut [i64]) {
+        let (n, mut h) = (a.len(), 1);
+        while h < n {
+            for start in (0..n).step_by(2 * h) {
+                for offset in 0..h {
+                    let k = start + offset;
+                    (a[k], a[k + h]) = (a[k] + a[k + h], a[k] - a[k + h]);
+                }
+            }
+            for i in 0..n {
+                if i & h == 0 {
+                    (a[i], a[i | h]) = (a[i] - a[i | h], a[i] + 1);
+                }
+            }
+            for t in 0..n / 2 {
+                let i = t / h * 2 * h + t % h;
+                (a[i], a[i + h]) = (a[i + h] + 3, a[i] ^ 5);
+            }
+            h *= 2;
+        }
+    }
+    let x = noise(1024, 1, |r| i64::from(r % 100));
+    same_on_all_targets(&["transform"], || on_copy(&x, transform));
+    assert_eq!(observe(Target::Gpu, || on_copy(&x, transform)).1.of("transform").runs.gpu, 30);
+}
+
+#[test]
+fn triangles_mirrored_and_packed() {
+    #[accel::kernels(strict)]
+    fn triangles(m: &mut [u32], packed: &mut [u32], n: usize) -> usize {
+        for i in 0..n {
+            for j in 0..i {
+                m.swap(i * n + j, j * n + i);
+            }
+        }
+        let mut at = 0;
+        for i in 0..n {
+            for j in i..n {
+                packed[at] = m[i * n + j];
+                at += 1;
+            }
+        }
+        at
+    }
+    let m = noise(70 * 70, 1, |r| r);
+    let run = || on_copy(&m, |m| on_copy(&[0; 2485], |packed| triangles(m, packed, 70)));
+    same_on_all_targets(&["triangles"], run);
+    assert_eq!(observe(Target::Gpu, run).1.of("triangles").runs.gpu, 2);
+}

@@ -40,7 +40,7 @@ fn several_running_values_beside_a_reduction() {
 
 #[test]
 fn more_tiles_than_one_round_scans() {
-    let x = noise(2049 * 2048 + 5, 1, |r| (r % 201) as i32 - 100);
+    let x = noise(2049 * 4096 + 5, 1, |r| (r % 201) as i32 - 100);
     same_on_all_targets(&["exclusive"], || on_copy(&x, |y| exclusive(&x, y, -77)));
 }
 

@@ -118,3 +118,29 @@ fn an_exit_that_earlier_iterations_decide() {
     x[2999] = 0;
     same_wherever_it_runs(|| on_copy(&x, lookalikes));
 }
+
+#[test]
+fn a_return_is_made_by_the_loop_as_written() {
+    #[accel::kernels(strict)]
+    fn parse(digits: &[u8], values: &mut Vec<u32>) -> Result<u32, String> {
+        let (mut sum, mut previous) = (0, 0);
+        for (i, &digit) in digits.iter().enumerate() {
+            sum += 1;
+            if digit > 9 {
+                return Err(format!("{digit} at {i}, after {previous} and {sum}"));
+            }
+            previous = digit;
+            values.push(digit as u32 * 3);
+        }
+        Ok(sum)
+    }
+    for bad in [0, 1, 4096, 8999, 9000] {
+        let mut digits = noise(9001, 1, |r| r as u8 % 10);
+        digits[bad] = 77;
+        let run = || {
+            let mut values = vec![5];
+            (parse(&digits[..9000], &mut values), values)
+        };
+        assert_eq!(same_on_all_targets(&["parse"], run).0.is_ok(), bad == 9000);
+    }
+}

@@ -62,6 +62,9 @@ pub struct Nest {
     pub contests: Vec<Contest>,
     /// A store to one of these combines the value with the element. They are never loaded.
     pub accumulators: BTreeMap<ArrayId, Binary>,
+    /// If set, the first iteration that would leave the loop does not run at all. This input ends as
+    /// its number, from 1, and the user's own loop goes on from there. It stays 0 if none leaves.
+    pub resume: Option<InputId>,
 }
 
 /// Carried variables that end as those of the iteration with the best key.

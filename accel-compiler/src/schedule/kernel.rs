@@ -55,7 +55,9 @@ pub struct Kernel {
     pub rewrites: Vec<Rewrite>,
     /// If the loop takes several stages, they run instead of this kernel's own code.
     pub program: Option<Program>,
-    /// In a stage, the inner loop that a workgroup's threads share.
+    /// What the GPU runs instead if the iterations are few and long.
+    pub by_rows: Option<Box<Kernel>>,
+    /// The inner loop that a workgroup's threads share.
     pub team: Option<Team>,
     written: BTreeSet<ArrayId>,
     /// The loop that would have been the next dimension, and why it is not.
@@ -111,8 +113,12 @@ impl Kernel {
     ) -> Result<Self, Obstacle> {
         let Lowered { nest, captures } = lowered;
         let cx = Context { captures: &captures, choice: &choice, own, all, options };
-        Self::plain(nest.clone(), &cx)
-            .or_else(|obstacle| patterns::kernel(&nest, &cx).ok_or(obstacle))
+        match Self::plain(nest.clone(), &cx) {
+            Ok(kernel) if kernel.is_one_loop() => {
+                Ok(Self { by_rows: patterns::by_rows(&nest, &cx).map(Box::new), ..kernel })
+            }
+            plain => plain.or_else(|obstacle| patterns::kernel(&nest, &cx).ok_or(obstacle)),
+        }
     }
 
     /// For a nest that is parallel as it stands.
@@ -188,6 +194,7 @@ impl Kernel {
             choice: cx.choice.clone(),
             rewrites: interchanges.collect(),
             program: None,
+            by_rows: None,
             team: None,
             nest,
             captures,

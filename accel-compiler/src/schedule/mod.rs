@@ -16,7 +16,7 @@ mod team;
 
 pub use grid::{Grid, WORKGROUP_SIZE};
 pub use kernel::{Kernel, Variant};
-pub use team::{Task, Team};
+pub use team::{Room, Task, Team};
 
 use crate::front::directives::Options;
 use crate::front::survey::Loop;

@@ -3,12 +3,14 @@
 //! The nest still says what is computed, and rayon runs it as it stands.
 
 use crate::analysis::reductions::Reduction;
-use crate::ir::{ArrayId, InputId, Label};
+use crate::ir::{ArrayId, InputId, Label, Scalar, Stmt, VarId, statements};
 
-/// Its loop counts in `usize`, has no `break`, and stands directly in the kernel's one dimension.
+/// Its loop has under 2^31 iterations and no `break`, and stands directly in the kernel's one dimension.
 pub struct Team {
     pub label: Label,
     pub task: Task,
+    /// The running variables that rise so little in a round that its terms fit in 32 bits.
+    pub counts: Vec<VarId>,
 }
 
 pub enum Task {
@@ -17,23 +19,66 @@ pub enum Task {
     /// It accumulates into these, and looks at them too.
     Scan(Vec<Reduction>),
     /// It combines into these accumulators, which have these lengths.
-    Bins(Vec<(ArrayId, InputId)>),
+    Bins(Vec<(ArrayId, InputId)>, Room),
+}
+
+/// How much workgroup memory the bins get. With more, fewer workgroups run at once.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Room {
+    Small,
+    Large,
+}
+
+impl Room {
+    pub fn words(self) -> u32 {
+        match self {
+            Self::Small => knob("KW", 2048),
+            // Of 32 KiB, this leaves some for the reductions.
+            Self::Large => 7168,
+        }
+    }
 }
 
 impl Team {
     /// Each running variable takes twice its size of workgroup memory for each thread.
     pub const MOST_RUNNING_BYTES: u32 = 48;
 
+    pub fn new(label: Label, task: Task) -> Self {
+        Self { label, task, counts: Vec::new() }
+    }
+
+    /// The variables, each with the type in which threads exchange it.
+    pub fn exchanged(&self) -> Vec<Reduction> {
+        let (Task::Fold(variables) | Task::Scan(variables)) = &self.task else { return Vec::new() };
+        let narrowed = |found: &Reduction| Reduction {
+            ty: if self.counts.contains(&found.variable) { Scalar::U32 } else { found.ty },
+            ..*found
+        };
+        variables.iter().map(narrowed).collect()
+    }
+
     /// The bytes that one copy of the variables takes on the GPU.
     pub fn bytes(variables: &[Reduction]) -> u32 {
         variables.iter().map(|variable| variable.ty.bits().max(32) / 8).sum()
     }
 
+    /// Whether the loop's body is worth a copy for each iteration of a round.
+    pub fn is_light(body: &[Stmt]) -> bool {
+        let all = statements(body);
+        all.len() <= 64
+            && !all.iter().any(|statement| matches!(statement, Stmt::For(_) | Stmt::Loop(..)))
+    }
+
     /// How many iterations a thread takes in one round.
     pub fn items_per_thread(&self) -> u32 {
         match &self.task {
-            Task::Scan(running) => 1 << (64 / Self::bytes(running)).min(8).ilog2(),
-            Task::Fold(_) | Task::Bins(_) => 8,
+            Task::Scan(_) => 1 << (64 / Self::bytes(&self.exchanged())).min(knob("K1", 8)).ilog2(),
+            Task::Bins(_, Room::Small) => 16,
+            Task::Fold(_) | Task::Bins(_, Room::Large) => 8,
         }
     }
+}
+
+pub fn knob(n: &str, d: u32) -> u32 {
+    std::env::var(n).map_or(d, |v| v.parse().unwrap())
 }

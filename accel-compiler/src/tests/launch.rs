@@ -84,5 +84,6 @@ fn evaluate(node: &Node, of: &ArenaMap<Formula, Interval>) -> Interval {
         Node::Overflows(..) | Node::Compare(..) => Interval::of(rt::Type::Bool),
         Node::Select(_, a, b) => of[a].hull(of[b]),
         Node::Where(a, ..) => of[a],
+        Node::Input(..) => unreachable!("the caller knows these"),
     }
 }

@@ -234,6 +234,13 @@ impl Memory {
                         self.steps(steps, element, is_gpu)?;
                     }
                 }
+                Step::If { condition, ref then, ref otherwise } => {
+                    self.steps(
+                        if whole(self.scalars[&condition]) == 1 { then } else { otherwise },
+                        element,
+                        is_gpu,
+                    )?;
+                }
                 Step::ByTarget { ref gpu, ref cpu } => {
                     self.steps(if is_gpu { gpu } else { cpu }, element, is_gpu)?
                 }

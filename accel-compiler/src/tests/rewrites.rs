@@ -43,7 +43,7 @@ const GRAMMAR: &[(char, &[&str])] = &[
         "@A[@X] += @E;", "@A[@X] -= @E;", "@A[@X] ^= @E;", "let e = @X; @A[e] = @A[e].min(@E);",
         "let e = @X; let v = @E; if v @R a[e] { a[e] = v; }",
     ]),
-    ('E', &["x[i]", "x[i]", "x[i] * 3", "x[i - 1]", "i as i32", "9 / x[i]", "@V", "@A[@I]", "1"]),
+    ('E', &["x[i]", "x[i]", "x[i] * 3", "x[i - 1]", "(i as i32)", "9 / x[i]", "@V", "@A[@I]", "1"]),
     ('C', &["x[i] > 2", "x[i] == 5", "x[i] & 1 == 0", "@E @R @E"]),
     ('I', &["i", "i", "i", "i - 1", "i + 1", "2 * i", "0", "k", "@X"]),
     ('X', &["x[i] as usize", "x[i] as usize", "x[i - 1] as usize", "i / 2"]),

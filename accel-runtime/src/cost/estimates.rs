@@ -118,7 +118,7 @@ fn prior(job: &Job, way: Way) -> (f32, f32) {
             let is_awaited = job.variant.can_fault || job.kernel.reductions > 0;
             (
                 if is_awaited { AWAITED_LAUNCH } else { BATCHED_LAUNCH },
-                job.work / (GPU_LANE_RATE * lanes.min(job.iterations())),
+                job.work / (GPU_LANE_RATE * lanes.min(job.gpu_threads())),
             )
         }
     }

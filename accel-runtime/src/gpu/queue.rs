@@ -1,6 +1,6 @@
 //! Gathers launches into batches, because a submission costs as much as many dispatches.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
 use wgpu::{BufferUsages, SubmissionIndex};
@@ -10,7 +10,7 @@ use super::interface::Phase;
 use super::pipeline::Pipeline;
 use crate::reason::Reason;
 
-/// Room for the parameters of one batch.
+/// Room for the parameters of recent launches.
 pub(super) const PARAMS_SIZE: u64 = 64 << 10;
 const BATCH_DISPATCHES: usize = 64;
 /// Operations that keep a fast GPU busy for longer than a submission takes.
@@ -30,9 +30,11 @@ struct Dispatch {
 pub(super) struct Queue {
     raw: wgpu::Queue,
     pub params_buffer: wgpu::Buffer,
-    /// What `params_buffer` holds. The batches of a time loop are often all alike.
-    sent_params: Vec<u8>,
+    /// Where `params_buffer` has each set. A time loop repeats a few, and writing one is slow.
+    offsets: HashMap<Vec<u32>, u32>,
+    /// What that buffer is to hold, of which it has the first `sent` bytes.
     params: Vec<u8>,
+    sent: usize,
     dispatches: Vec<Dispatch>,
     work: f32,
     written: usize,
@@ -45,7 +47,8 @@ impl Queue {
         Ok(Self {
             raw,
             params_buffer: device.allocate(PARAMS_SIZE, usage)?,
-            sent_params: Vec::new(),
+            offsets: HashMap::new(),
+            sent: 0,
             params: Vec::new(),
             dispatches: Vec::new(),
             work: 0.0,
@@ -61,15 +64,26 @@ impl Queue {
         bind_group: wgpu::BindGroup,
         phase: &Phase,
     ) -> Result<(), Reason> {
+        if let Some(&params_offset) = self.offsets.get(&phase.params) {
+            self.dispatches.push(Dispatch {
+                pipeline,
+                bind_group,
+                params_offset,
+                grid: phase.grid,
+            });
+            return Ok(());
+        }
         let alignment = device.limits.min_uniform_buffer_offset_alignment as usize;
         let mut offset = self.params.len().next_multiple_of(alignment);
         if offset as u64 + pipeline.params_size > PARAMS_SIZE {
             self.submit(device, |_| {})?;
-            offset = 0;
+            self.offsets.clear();
+            (offset, self.sent) = (0, 0);
         }
         self.params.resize(offset, 0);
         self.params.extend(phase.params.iter().flat_map(|word| word.to_le_bytes()));
         let (params_offset, grid) = (offset as u32, phase.grid);
+        self.offsets.insert(phase.params.clone(), params_offset);
         self.dispatches.push(Dispatch { pipeline, bind_group, params_offset, grid });
         Ok(())
     }
@@ -125,11 +139,10 @@ impl Queue {
     }
 
     fn encode_batch(&mut self, encoder: &mut wgpu::CommandEncoder) {
-        if self.params != self.sent_params {
-            self.raw.write_buffer(&self.params_buffer, 0, &self.params);
-            std::mem::swap(&mut self.params, &mut self.sent_params);
+        if self.sent < self.params.len() {
+            self.raw.write_buffer(&self.params_buffer, self.sent as u64, &self.params[self.sent..]);
+            self.sent = self.params.len();
         }
-        self.params.clear();
         let mut pass = encoder.begin_compute_pass(&Default::default());
         for Dispatch { pipeline, bind_group, params_offset, grid } in self.dispatches.drain(..) {
             pass.set_pipeline(&pipeline.raw);

@@ -18,6 +18,9 @@ impl Gpu {
         if let Some(program) = job.kernel.program {
             return stages::run(job, program, holds, stages::Site::Gpu(self));
         }
+        if let Some(rows) = job.by_rows() {
+            return self.run(&rows, holds);
+        }
         let mut bindings = self.stage(job, holds)?;
         // One buffer cannot be bound both for reading and for writing, as two halves of a slice may be.
         for array in job.bound().filter(|&array| job.access(array) == Access::Read) {

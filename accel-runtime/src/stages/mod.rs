@@ -49,6 +49,8 @@ pub enum Step {
     Run(Stage),
     /// Repeats the steps for as long as the scalar is true.
     While(usize, &'static [Step]),
+    /// Takes the first list if the scalar is true, and otherwise the second.
+    If(usize, &'static [Step], &'static [Step]),
     /// Takes one list of steps.
     #[expect(missing_docs, reason = "the variant says it")]
     ByTarget { gpu: &'static [Step], cpu: &'static [Step] },
@@ -72,6 +74,16 @@ pub struct Stage {
     pub is_on_host: bool,
     /// Whether its only dimension is its outermost loop, so that an empty launch skips nothing.
     pub is_one_loop: bool,
+}
+
+/// The items from the one with this number on, counted from 1. All, if no kernel ran.
+#[inline(always)]
+pub fn resume<I: IntoIterator>(items: I, number: Option<usize>) -> I::IntoIter {
+    let mut items = items.into_iter();
+    if let Some(number @ 2..) = number {
+        items.nth(number - 2);
+    }
+    items
 }
 
 #[derive(Clone, Copy)]
@@ -159,6 +171,9 @@ impl Run<'_, '_> {
                 while self.scalars[slot] != 0 {
                     self.steps(steps)?;
                 }
+            }
+            Step::If(slot, then, otherwise) => {
+                self.steps(if self.scalars[slot] != 0 { then } else { otherwise })?
             }
             Step::ByTarget { gpu, cpu } => self.steps(if is_gpu { gpu } else { cpu })?,
             Step::Pays(slot) => self.pays(self.scalars[slot] != 0)?,

@@ -3,6 +3,7 @@
 mod conflict;
 mod linear;
 mod proof;
+mod shapes;
 
 use super::formula::Formula;
 use super::guards::{Guards, guarded};
@@ -94,7 +95,7 @@ pub fn test(tested: &For, scope: &Scope, ranges: &mut Ranges, reach: &Reach) -> 
         if count == MOST_PAIRS {
             return Dependence::Untested;
         }
-        let proof = match question.prove_now(ranges) {
+        let proof = match question.prove_now(ranges).or_else(|| question.prove_by_shape(ranges)) {
             Some(proof) => Some(proof),
             None if question.is_linear() && question.always_conflicts() => {
                 return Dependence::Carried(pair);

@@ -15,19 +15,27 @@ pub struct Proof {
 }
 
 /// An atom as one side sees it, or as both do.
-type Atom = (Value, Option<Side>);
+pub type Atom = (Value, Option<Side>);
 
 impl Question<'_> {
-    fn seen_from(&self, side: Side, polynomial: &Polynomial) -> Option<Polynomial<Atom>> {
+    pub(super) fn seen_from(
+        &self,
+        side: Side,
+        polynomial: &Polynomial,
+    ) -> Option<Polynomial<Atom>> {
         polynomial
             .substitute(|atom| Some(Polynomial::atom((atom, self.varies(atom).then_some(side)))))
     }
 
-    fn unwrapped(&self, expanded: &[Vec<Value>; 2], ranges: &mut Ranges) -> Vec<Formula> {
+    pub(super) fn unwrapped(
+        &self,
+        expanded: &[Vec<Value>; 2],
+        ranges: &mut Ranges,
+    ) -> Vec<Formula> {
         (0..2).flat_map(|side| ranges.unwrapped(&expanded[side], &self.uses[side].guards)).collect()
     }
 
-    fn expanded(&self) -> [Vec<Value>; 2] {
+    pub(super) fn expanded(&self) -> [Vec<Value>; 2] {
         self.uses.map(|found| found.expanded.clone())
     }
 
@@ -52,24 +60,17 @@ impl Question<'_> {
 
         let mut system = System::new();
         system.zero.push(gap.clone());
-        let never_meet = |system: &System<Atom>| {
-            [1, -1].into_iter().all(|sign| {
-                let apart = distance.times(&Polynomial::constant(sign));
-                let mut ordered = system.clone();
-                ordered.nonnegative.extend(apart.and_then(|d| d.minus(&Polynomial::constant(1))));
-                ordered.is_unsolvable()
-            })
-        };
+
         // The bounds bring conditions of their own, so they are used only if they must be.
-        if !never_meet(&system) {
+        if !never_meet(&system, &distance) {
             let atoms = gap.atoms().chain(distance.atoms()).collect();
             self.add_bounds(atoms, &mut system, &mut expanded, ranges)?;
-            never_meet(&system).then_some(())?;
+            never_meet(&system, &distance).then_some(())?;
         }
         Some(Proof { unwrapped: self.unwrapped(&expanded, ranges), separated: None })
     }
 
-    fn add_bounds(
+    pub(super) fn add_bounds(
         &self,
         mut pending: Vec<Atom>,
         system: &mut System<Atom>,
@@ -137,4 +138,14 @@ impl Question<'_> {
         let [first, second] = [0, 1].map(|side| ranges.when(bases[side], &self.uses[side].guards));
         Some(Proof { unwrapped, separated: Some(ranges.add(Node::Disjoint(first, second, terms))) })
     }
+}
+
+/// Whether the system has no solution in which the distance is not zero.
+pub fn never_meet(system: &System<Atom>, distance: &Polynomial<Atom>) -> bool {
+    [1, -1].into_iter().all(|sign| {
+        let apart = distance.times(&Polynomial::constant(sign));
+        let mut ordered = system.clone();
+        ordered.nonnegative.extend(apart.and_then(|d| d.minus(&Polynomial::constant(1))));
+        ordered.is_unsolvable()
+    })
 }

@@ -75,17 +75,29 @@ impl<'p> Editor<'p> {
         let (others, value) = (self.bring_back_others(kernel, &arguments), local("value"));
         let (attempt, releases) =
             (self.attempt(position, &arguments, is_fresh), self.before_fallback(kernel, &original));
-        let (is_statement, original) = (matches!(original, Expr::ForLoop(_)), unmarked(&original));
+        let (is_statement, runtime) = (matches!(original, Expr::ForLoop(_)), self.runtime);
+        let rest = match &mut original {
+            Expr::ForLoop(each) if kernel.nest.resume.is_some() => {
+                let items = unmarked(&each.expr);
+                *each.expr = Expr::Verbatim(quote!(#runtime::resume(#items, #value)));
+                let original = unmarked(&original);
+                quote!(if #value != ::core::option::Option::Some(0usize) { #releases #original })
+            }
+            _ => {
+                let original = unmarked(&original);
+                quote!(match #value {
+                    ::core::option::Option::Some(#value) => #value,
+                    ::core::option::Option::None => {
+                        #releases
+                        #original
+                    }
+                })
+            }
+        };
         let mut launch = quote!({
             #others
             let #value = #attempt;
-            match #value {
-                ::core::option::Option::Some(#value) => #value,
-                ::core::option::Option::None => {
-                    #releases
-                    #original
-                }
-            }
+            #rest
         });
         if let (names @ [_, ..], operands) = (&*hoister.names, unmarked(&operands)) {
             launch = quote!({ #before match #operands { (#(mut #names,)*) => #launch } });

@@ -24,7 +24,7 @@ use crate::schedule::{Kernel, Variant, WORKGROUP_SIZE};
 pub struct Shaders {
     pub proved: Result<Shader, String>,
     pub checked: Option<Result<Shader, String>>,
-    /// Those of the stages that run on the GPU, in order.
+    /// Those of the stages that run on the GPU, in order, or of the kernel for few rows.
     pub stages: Vec<Shaders>,
 }
 
@@ -34,12 +34,17 @@ impl Shaders {
             return program::shaders(program);
         }
         let checked = kernel.checked.as_ref().map(|variant| wgsl::shader(kernel, variant));
-        Self { proved: wgsl::shader(kernel, &kernel.proved), checked, stages: Vec::new() }
+        Self {
+            proved: wgsl::shader(kernel, &kernel.proved),
+            checked,
+            stages: kernel.by_rows.iter().map(|rows| Self::new(rows)).collect(),
+        }
     }
 
     /// For a build that makes no code.
     pub fn unwritten(kernel: &Kernel) -> Self {
         Self {
+            stages: Vec::new(),
             proved: kernel.gpu_veto.map_or(Ok(Shader::default()), |veto| Err(veto.to_owned())),
             checked: None,
         }
@@ -86,6 +91,20 @@ fn describe(kernel: &Kernel, shaders: &Shaders, has_task: bool, out: &mut Text) 
     out.line("__rt::Kernel {\nprogram:");
     match &kernel.program {
         Some(program) => program::describe(kernel, program, &shaders.stages, out),
+        None => out.line("::core::option::Option::None"),
+    }
+    out.line(",\nby_rows:");
+    match kernel
+        .by_rows
+        .as_ref()
+        .zip(shaders.stages.first())
+        .filter(|(_, shaders)| shaders.refusal().is_none())
+    {
+        Some((rows, shaders)) => {
+            out.line("{\nstatic __ROWS: __rt::Kernel =");
+            describe(rows, shaders, false, out);
+            out.line(";\n::core::option::Option::Some(&__ROWS)\n}");
+        }
         None => out.line("::core::option::Option::None"),
     }
     out.line(",\nsources: &[");

@@ -95,6 +95,13 @@ impl Steps<'_> {
                 self.list(steps, targets, out);
                 out.line(")");
             }
+            Step::If { condition, then, otherwise } => {
+                out.line(format!("If({},", number(*condition)));
+                self.list(then, targets, out);
+                out.line(",");
+                self.list(otherwise, targets, out);
+                out.line(")");
+            }
             Step::ByTarget { gpu, cpu } => {
                 out.line("ByTarget { gpu:");
                 self.list(if targets == Targets::Cpu { &[] } else { gpu }, Targets::Gpu, out);

@@ -1,4 +1,7 @@
-//! Accumulators. A workgroup keeps the first bins in its own memory, and adds them to the rest at the end.
+//! Accumulators. A workgroup keeps some bins in its own memory, and adds them to the rest at the end.
+//!
+//! If not all fit, each keeps the first few and a window of its own. Were they all to keep the same,
+//! the updates of a short remainder would queue for a few cache lines.
 //!
 //! Few bins get several copies each, so that neighbouring threads do not queue for one word. An
 //! element of 64 bits is two atomic words, which is right since nothing reads it meanwhile.
@@ -9,17 +12,17 @@ use crate::back::Text;
 use crate::ir::{Access, ArrayId, Binary, InputId, Scalar, number};
 use crate::schedule::{Task, Team, WORKGROUP_SIZE};
 
-/// Of 32 KiB, this leaves room for the reductions.
-const WORDS: u32 = 7168;
 /// Copies fill no more than this, since each must be cleared and added up.
 const MOST_COPIED: u32 = 2048;
+/// Skewed keys crowd the first bins, so every workgroup keeps this share of its room for them.
+const FIXED_SHARE: u32 = 8;
 /// As many as there are banks.
 const MOST_COPIES: u32 = 32;
 
 impl Writer<'_> {
     fn bins(&self) -> &[(ArrayId, InputId)] {
         match &self.kernel.team {
-            Some(Team { task: Task::Bins(all), .. }) => all,
+            Some(Team { task: Task::Bins(all, _), .. }) => all,
             _ => &[],
         }
     }
@@ -30,7 +33,8 @@ impl Writer<'_> {
 
     /// How many elements of each accumulator a workgroup keeps.
     fn capacity(&self) -> u32 {
-        WORDS / self.bins().iter().map(|&(array, _)| self.words_of(array)).sum::<u32>()
+        let Some(Team { task: Task::Bins(_, room), .. }) = &self.kernel.team else { return 0 };
+        room.words() / self.bins().iter().map(|&(array, _)| self.words_of(array)).sum::<u32>()
     }
 
     pub(super) fn declare_bins(&self, out: &mut Text) {
@@ -55,11 +59,14 @@ impl Writer<'_> {
                 (number(array), self.nest.arrays[array].element, self.capacity());
             let identity = Operator::Plain(self.nest.accumulators[&array]).identity(ty);
             out.line(format!(
-                "let kept{n} = min(params.{}, {capacity}u);
-                let spread{n} = firstLeadingBit(clamp({}u / max(kept{n}, 1u), 1u, {MOST_COPIES}u));
+                "let kept{n} = min(params.{0}, {capacity}u);
+                let spread{n} = firstLeadingBit(clamp({1}u / max(kept{n}, 1u), 1u, {MOST_COPIES}u));
+                let fixed{n} = kept{n} / {FIXED_SHARE}u;
+                let moving{n} = params.{0} - fixed{n};
+                let skipped{n} = select(0u, ((offset0 * 2654435761u) >> 8u) % max(moving{n}, 1u), params.{0} > kept{n});
                 let copy{n} = lane & ((1u << spread{n}) - 1u);
-                for (var at = lane; at < (kept{n} << spread{n}) * {}u; at += {WORKGROUP_SIZE}u) {{
-                atomicStore(&near{n}[at], {}u);
+                for (var at = lane; at < (kept{n} << spread{n}) * {2}u; at += {WORKGROUP_SIZE}u) {{
+                atomicStore(&near{n}[at], {3}u);
                 }}
                 workgroupBarrier();",
                 self.input_name(length),
@@ -73,10 +80,16 @@ impl Writer<'_> {
     pub(super) fn accumulate_into(&self, access: &Access, term: &str) -> String {
         let (n, bin) = (number(access.array), self.operand(access.index, Scalar::U32));
         format!(
-            "if {bin} < kept{n} {{
-            combine_near{n}(({bin} << spread{n}) | copy{n}, {term});
+            "{{
+            var slot = {bin};
+            if skipped{n} != 0u && slot >= fixed{n} {{
+            slot = slot - skipped{n} + select(0u, moving{n}, slot < fixed{n} + skipped{n});
+            }}
+            if slot < kept{n} {{
+            combine_near{n}((slot << spread{n}) | copy{n}, {term});
             }} else {{
             combine_far{n}({}, {term});
+            }}
             }}",
             self.position(access),
         )
@@ -100,8 +113,10 @@ impl Writer<'_> {
                 let at = (bin << spread{n}) | (k ^ copy{n});
                 total = {};
                 }}
-                if total != {identity} {{ combine_far{n}(bin + params.{}_offset, total); }}
-                }}",
+                let moved = fixed{n} + (bin - fixed{n} + skipped{n}) % moving{n};
+                if total != {identity} {{ combine_far{n}(select(moved, bin, bin < fixed{n}) + params.{}_offset, total); }}
+                }}
+                workgroupBarrier();",
                 self.binary(op, "total", &term, ty),
                 self.array_name(array),
             ));

@@ -4,6 +4,7 @@ use super::Writer;
 use super::scalars::{register, wrapped};
 use crate::analysis::reductions::{Operator, Reduction};
 use crate::back::Text;
+use crate::ir::number;
 use crate::schedule::WORKGROUP_SIZE;
 
 /// Where the status buffer has the totals, and the partial results of the workgroups.
@@ -105,16 +106,25 @@ impl Writer<'_> {
         let call = |item: u32| {
             let offsets = (0..self.kernel.dimensions.len())
                 .map(|d| if d == blocked { offset(item) } else { format!("offset{d}") });
-            format!("iteration({});", offsets.collect::<Vec<_>>().join(", "))
+            let loaded =
+                self.fetched().into_iter().map(|load| format!("loaded{}_{item}", number(load)));
+            format!("iteration({});", offsets.chain(loaded).collect::<Vec<_>>().join(", "))
+        };
+        let fetch = |item: u32, offset: &str, out: &mut Text| {
+            for load in self.fetched().into_iter().map(number) {
+                out.line(format!("let loaded{load}_{item} = fetch{load}({offset});"));
+            }
         };
         // With no branch between the items, the driver can issue all their loads at once.
         let last = self.kernel.grid.items_per_thread - 1;
         out.line(format!("if {} < params.extent{blocked} {{", offset(last)));
+        (0..=last).for_each(|item| fetch(item, &offset(item), out));
         (0..=last).for_each(|item| out.line(call(item)));
         if last > 0 {
             out.line(format!(
                 "}} else {{\nfor (var offset = offset{blocked}; offset < params.extent{blocked}; offset += {step}u) {{"
             ));
+            fetch(0, "offset", out);
             out.line(call(0).replace(&offset(0), "offset"));
             out.line("}");
         }

@@ -7,6 +7,7 @@ mod expressions;
 mod floats;
 mod library;
 mod memory;
+mod round;
 mod scalars;
 mod statements;
 mod team;
@@ -34,7 +35,7 @@ struct Writer<'k> {
     variant: &'k Variant,
     nest: &'k Nest,
     routines: RefCell<BTreeSet<Routine>>,
-    round: RefCell<team::Round>,
+    position: RefCell<round::Position>,
 }
 
 /// The shader, or why the GPU cannot run this kernel.
@@ -47,7 +48,7 @@ pub fn shader(kernel: &Kernel, variant: &Variant) -> Result<Shader, String> {
         variant,
         nest: &kernel.nest,
         routines: RefCell::default(),
-        round: RefCell::default(),
+        position: RefCell::default(),
     };
     let (mut head, mut tail) = (Text::default(), Text::default());
     writer.iteration(&mut tail);

@@ -4,10 +4,11 @@
 //! the way out looks at it.
 
 use super::Writer;
+use super::round::early_loads;
 use super::scalars::register;
 use crate::analysis::coverage::jumps_out_of;
 use crate::back::Text;
-use crate::ir::{For, Home, Label, Scalar, Stmt, Storage, number};
+use crate::ir::{For, Home, Label, Op, Scalar, Stmt, Storage, Value, number};
 
 /// A label, and whether the jump is a `break`.
 type Jump = (Label, bool);
@@ -30,6 +31,11 @@ impl Writer<'_> {
         let mut offsets: Vec<_> =
             (0..self.kernel.dimensions.len()).map(|d| format!("offset{d}: u32")).collect();
         offsets.extend(self.kernel.team.as_ref().map(|_| "lane: u32".to_owned()));
+        for load in self.fetched() {
+            self.declare_fetch(load, out);
+            offsets.push(format!("loaded{}_0: {}", number(load), register(self.kept(load))));
+        }
+        self.position.borrow_mut().loaded.extend(self.fetched());
         out.line(format!("fn iteration({}) {{", offsets.join(", ")));
         let body = &self.variant.body;
         for id in self.nest.variables_in(body) {
@@ -57,17 +63,50 @@ impl Writer<'_> {
         out.line("}");
     }
 
+    /// The loads that the entry point makes for all of a thread's items at once. A contest's
+    /// branches would keep the driver from doing so.
+    pub(super) fn fetched(&self) -> Vec<Value> {
+        let kernel = self.kernel;
+        let is_wanted = !self.nest.contests.is_empty()
+            && kernel.team.is_none()
+            && kernel.grid.items_per_thread > 1;
+        match self.variant.body.split_last() {
+            Some((Stmt::For(each), prelude)) if is_wanted && prelude.iter().all(|s| matches!(s, Stmt::Let(value) if !matches!(self.nest.op(*value), Op::Read(_)))) => {
+                early_loads(self.nest, &each.body).0
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn declare_fetch(&self, load: Value, out: &mut Text) {
+        let mut body = self.variant.body.clone();
+        if let Some(Stmt::For(each)) = body.last_mut() {
+            each.body = early_loads(self.nest, &each.body).1;
+        }
+        out.line(format!(
+            "fn fetch{}(offset0: u32) -> {} {{",
+            number(load),
+            register(self.kept(load))
+        ));
+        self.block(&body, None, out);
+        out.line(format!("return v{};\n}}", number(load)));
+    }
+
     /// `within` is the innermost construct that WGSL sees as a loop.
     pub(super) fn block(&self, block: &[Stmt], within: Option<Label>, out: &mut Text) {
         block.iter().for_each(|statement| self.statement(statement, within, out));
     }
 
     fn statement(&self, statement: &Stmt, within: Option<Label>, out: &mut Text) {
-        let is_in_round = self.round.borrow().is_inside;
+        let is_in_round = self.position.borrow().is_in_round;
         let is_repeated = self.kernel.team.is_some() && !is_in_round;
         match *statement {
-            Stmt::Let(value) if self.round.borrow().loaded.contains(&value) => {
-                out.line(format!("let v{0} = loaded{0}[k];", number(value)));
+            Stmt::Let(value) if self.position.borrow().loaded.contains(&value) => {
+                out.line(format!(
+                    "let v{0} = loaded{0}_{1};",
+                    number(value),
+                    self.position.borrow().item
+                ));
             }
             Stmt::Assign(variable, value)
                 if is_repeated && self.nest.variables[variable].home != Home::Private =>
@@ -77,11 +116,6 @@ impl Writer<'_> {
                     self.variable_name(variable),
                     self.whole(value)
                 ));
-            }
-            Stmt::Store(ref access, value)
-                if is_repeated && self.nest.arrays[access.array].storage == Storage::Host =>
-            {
-                out.line(format!("if lane == 0u {{ {} }}", self.store(access, &self.whole(value))));
             }
             Stmt::Check(..) if is_in_round => out.line("status[0] = 1u;"),
             Stmt::For(ref each)

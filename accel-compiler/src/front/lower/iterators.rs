@@ -99,7 +99,7 @@ impl Lower<'_> {
     }
 
     /// Whether making an item can neither panic nor change anything.
-    fn is_inert(&mut self, iter: &Iter) -> Flow<bool> {
+    pub(super) fn is_inert(&mut self, iter: &Iter) -> Flow<bool> {
         match iter {
             Iter::Map(..) | Iter::Generated(_) => {}
             Iter::Zip(a, b) => return Ok(self.is_inert(a)? && self.is_inert(b)?),

@@ -67,6 +67,9 @@ impl Lower<'_> {
         };
         let node = if let Consumer::Loop(each) = &consumer { each.node } else { None };
         let label = self.ir.region(node, self.at.clone());
+        if node.is_some() && self.callers.is_empty() && self.ir.innermost_loop().is_none() {
+            self.resumable = self.is_inert(iter).unwrap_or(false).then_some(label);
+        }
         let index = self.ir.open_for(label, range);
         self.open_level(index, range);
         let item = if counts_items { self.item(iter, index) } else { Ok(Val::Scalar(index)) };
@@ -189,8 +192,16 @@ impl Lower<'_> {
         self.receive(join)
     }
 
-    fn exit(&self, target: Option<Target>) -> Flow<usize> {
+    /// A jump past the outermost loop leaves that, and is then made by the loop as written.
+    fn exit(&mut self, target: Option<Target>) -> Flow<usize> {
         let found = self.frame.exits.iter().position(|exit| exit.target == target);
+        if let Some(outermost) = self.resumable.filter(|&label| {
+            found.is_none() && self.ir.nest.is_within(self.ir.innermost_loop(), label)
+        }) {
+            self.is_resumed = true;
+            self.ir.push(Stmt::Break(outermost));
+            return Err(Stop::Diverged);
+        }
         let jump = if target.is_some() { "a jump to an outer label" } else { "`return`" };
         found.map_or(self.obstacle(format!("{jump} can leave it early"), advice::NO_EXIT), Ok)
     }
@@ -207,7 +218,8 @@ impl Lower<'_> {
     }
 
     pub(super) fn next_iteration(&mut self, target: Target) -> Flow<Val> {
-        let Exit { label, next, .. } = self.frame.exits[self.exit(Some(target))?];
+        let position = self.exit(Some(target))?;
+        let Exit { label, next, .. } = self.frame.exits[position];
         self.ir.push(next.map_or(Stmt::Continue(label), Stmt::Break));
         Err(Stop::Diverged)
     }

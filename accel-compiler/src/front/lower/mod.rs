@@ -32,7 +32,7 @@ use super::program::Program;
 use super::source::ScopeId;
 use super::tree::{BindingId, Body, Expr, Instance, Obstacle, advice};
 use super::types::Ty;
-use crate::ir::{Builder, Const, Fault, Nest, Scalar, Value, VarId};
+use crate::ir::{Builder, Const, Fault, Label, Nest, Scalar, Value, VarId};
 use crate::location::{Location, NodeId};
 use loops::Exit;
 use std::collections::HashMap;
@@ -84,6 +84,9 @@ struct Lower<'p> {
     outer_closures: Vec<BindingId>,
     outputs: outputs::Outputs,
     contests: Vec<contests::Contest>,
+    /// The outermost loop, if the host can start it at any iteration, and whether it has to.
+    resumable: Option<Label>,
+    is_resumed: bool,
     expressions: usize,
     depth: usize,
     at: Location,
@@ -135,6 +138,8 @@ impl<'p> Lower<'p> {
             outer_closures: Vec::new(),
             outputs: Default::default(),
             contests: Vec::new(),
+            resumable: None,
+            is_resumed: false,
             expressions: 0,
             depth: 0,
             at,

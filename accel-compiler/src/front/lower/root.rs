@@ -3,11 +3,11 @@
 use super::values::Place;
 use super::{Flow, Frame, Lower, Lowered, Stop, exits};
 use crate::analysis::defined::{self, Cell};
-use crate::front::capture::{Path, Pointer};
+use crate::front::capture::{self, Path, Pointer, Shape};
 use crate::front::program::Program;
 use crate::front::survey::Loop;
 use crate::front::tree::{BindingId, Body, Declared, Marked, Obstacle, Root, advice};
-use crate::ir::{Builder, Home, Nest, Stmt, Storage, edit_blocks, statements};
+use crate::ir::{Builder, Home, Nest, Scalar, Stmt, Storage, edit_blocks, statements};
 use crate::location::{Location, NodeId};
 use std::rc::Rc;
 
@@ -110,6 +110,11 @@ impl Lower<'_> {
             self.captures.result = Some(self.export(&val, &self.solved(&root.expr.ty))?)
                 .filter(|shape| !shape.is_unit());
             self.close_cursors();
+            if self.is_resumed {
+                let slot = self.new_input(&Path::new(capture::Root::Result), Scalar::Usize);
+                (self.ir.nest.resume, self.captures.result) =
+                    (Some(slot), Some(Shape::Scalar(slot)));
+            }
             let block = self.ir.close();
             if !is_counting || self.outputs.is_empty() {
                 self.ir.splice(block);
@@ -138,7 +143,8 @@ impl Lower<'_> {
         let carried = self.privatised.iter().filter(|(id, place)| {
             // rustc has shown of the others that they are assigned before they are used.
             self.host.bindings[*id].declared != Declared::Deferred
-                && place.iter().flat_map(cells).any(|cell| early.contains(&cell))
+                // What a `return` gives has not been looked at.
+&& place.iter().flat_map(cells).any(|cell| self.is_resumed || early.contains(&cell))
         });
         carried.map(|&(id, _)| id).collect()
     }

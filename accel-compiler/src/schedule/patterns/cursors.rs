@@ -12,12 +12,12 @@ use crate::ir::{
 use std::collections::HashMap;
 
 /// With steps this short, no loop that ends takes a cursor all the way round.
-const LONGEST_STEP: i128 = 1 << 16;
+const LONGEST_STEP: i128 = 1 << 12;
 
 pub struct Cursor {
     pub variable: VarId,
     pub array: ArrayId,
-    rises: bool,
+    pub rises: bool,
     /// The places that it passes, plus this, are those that it stores at.
     shift: Polynomial,
 }

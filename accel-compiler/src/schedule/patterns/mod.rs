@@ -14,6 +14,7 @@ mod last_values;
 mod program;
 mod recurrence;
 mod rewrite;
+mod rows;
 mod scan;
 mod scatter;
 mod scratch;
@@ -24,6 +25,7 @@ mod wavefront;
 
 pub use program::{Place, Program, Step};
 pub use rewrite::Rewrite;
+pub(super) use rows::by_rows;
 
 use super::Kernel;
 use super::kernel::Context;

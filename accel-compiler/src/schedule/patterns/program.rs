@@ -34,6 +34,11 @@ pub enum Step {
     Allocate(ArrayId, InputId),
     Run(Box<Kernel>, Place),
     While(InputId, Vec<Step>),
+    If {
+        condition: InputId,
+        then: Vec<Step>,
+        otherwise: Vec<Step>,
+    },
     ByTarget {
         gpu: Vec<Step>,
         cpu: Vec<Step>,
@@ -56,18 +61,16 @@ pub enum Place {
 impl Step {
     /// The step and those inside it that run on this target.
     pub fn on(&self, is_gpu: bool) -> Vec<&Self> {
-        let inner: &[Self] = match self {
-            Self::While(_, steps) => steps,
-            Self::ByTarget { gpu, cpu } => {
-                if is_gpu {
-                    gpu
-                } else {
-                    cpu
-                }
-            }
-            _ => &[],
+        let inner: [&[Self]; 2] = match self {
+            Self::While(_, steps) => [steps, &[]],
+            Self::If { then, otherwise, .. } => [then, otherwise],
+            Self::ByTarget { gpu, cpu } => [if is_gpu { gpu } else { cpu }, &[]],
+            _ => [&[], &[]],
         };
-        [self].into_iter().chain(inner.iter().flat_map(|step| step.on(is_gpu))).collect()
+        [self]
+            .into_iter()
+            .chain(inner.into_iter().flatten().flat_map(|step| step.on(is_gpu)))
+            .collect()
     }
 }
 

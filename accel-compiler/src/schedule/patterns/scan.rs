@@ -75,7 +75,7 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
     let scan = Scan { nest, running, totals, tiles, rests_on_floats };
     scan.reduce_tiles(planner, summary)?;
     scan.scan_totals(planner, &cursors)?;
-    scan.apply(planner, levels)
+    scan.apply(planner, levels, &cursors)
 }
 
 /// The part of an iteration that updates the variables, if it needs no other effect of the loop.
@@ -130,11 +130,7 @@ impl Scan<'_> {
                 ir.put(totals, tile, total);
             }
         });
-        planner.run_team(
-            ir.into_nest(),
-            Levels::default(),
-            Team { label: label?, task: Task::Fold(own) },
-        )
+        planner.run_team(ir.into_nest(), Levels::default(), Team::new(label?, Task::Fold(own)))
     }
 
     fn scan_totals(&self, planner: &mut Planner, cursors: &[Cursor]) -> Option<()> {
@@ -156,11 +152,7 @@ impl Scan<'_> {
             }));
             cursors::check_apart(ir, cursors);
         });
-        planner.run_team(
-            ir.into_nest(),
-            Levels::default(),
-            Team { label: label?, task: Task::Scan(own) },
-        )
+        planner.run_team(ir.into_nest(), Levels::default(), Team::new(label?, Task::Scan(own)))
     }
 
     /// A driver that rewrites floats may have counted otherwise in the first stage.
@@ -174,7 +166,7 @@ impl Scan<'_> {
         }
     }
 
-    fn apply(&self, planner: &mut Planner, levels: Levels) -> Option<()> {
+    fn apply(&self, planner: &mut Planner, levels: Levels, cursors: &[Cursor]) -> Option<()> {
         let ((mut ir, own), each, mut label) =
             (self.copier(planner, self.nest), self.nest.outermost().0, None);
         self.tiles.each(&mut ir, self.nest, |ir, tile, ordinals| {
@@ -193,6 +185,13 @@ impl Scan<'_> {
                 self.running.iter().for_each(|found| hand_back(ir, found.variable))
             });
         });
-        planner.run_team(ir.into_nest(), levels, Team { label: label?, task: Task::Scan(own) })
+        // A light body has few steps, and a cursor's are short.
+        let counts = cursors.iter().filter(|cursor| cursor.rises && Team::is_light(&each.body));
+        let counts = counts.map(|cursor| ir.variables[&cursor.variable]).collect();
+        planner.run_team(
+            ir.into_nest(),
+            levels,
+            Team { label: label?, task: Task::Scan(own), counts },
+        )
     }
 }

@@ -13,9 +13,11 @@ use crate::analysis::reductions::{self, Operator};
 use crate::analysis::slice::{self, Checks};
 use crate::analysis::updates::updates;
 use crate::front::directives::Floats;
-use crate::ir::{ArrayId, Binary, Compare, Copier, Fault, InputId, Nest, Op, Scalar, Stmt, Value};
+use crate::ir::{
+    ArrayId, Binary, Compare, Copier, Fault, InputId, Label, Nest, Op, Scalar, Stmt, Value,
+};
 use crate::schedule::levels::Levels;
-use crate::schedule::{Task, Team};
+use crate::schedule::{Room, Task, Team};
 
 /// Enough to fill a large GPU once. Each adds its workgroup's bins to the shared ones.
 const MOST_WORKGROUPS: i128 = 1024;
@@ -85,13 +87,7 @@ fn update_of(nest: &Nest, array: ArrayId, is_exact: bool) -> Option<Update> {
 }
 
 fn tiles_for(planner: &mut Planner, nest: &Nest, lengths: &[InputId], is_gpu: bool) -> Tiles {
-    let widest = |ir: &mut Copier| {
-        let one = ir.size(1);
-        lengths.iter().fold(one, |widest, &length| {
-            let length = ir.input(length);
-            ir.binary(Binary::Max, widest, length)
-        })
-    };
+    let widest = |ir: &mut Copier| widest(ir, lengths.iter().copied());
     let tiles = planner.tiles(nest, |ir, iterations| {
         if is_gpu {
             return ir.size(MOST_WORKGROUPS);
@@ -217,11 +213,7 @@ impl Scatter<'_> {
         self.tiles.each(&mut ir, nest, |ir, _, ordinals| {
             label = Some(ir.part_of(each, ordinals, |ir, _| ir.copy(&each.body)));
         });
-        planner.run_team(
-            ir.into_nest(),
-            Levels::default(),
-            Team { label: label?, task: Task::Bins(arrays) },
-        )
+        self.run_pass(planner, ir.into_nest(), label?, Levels::default(), arrays)
     }
 
     fn main_pass(&self, planner: &mut Planner, levels: Levels) -> Option<()> {
@@ -259,10 +251,52 @@ impl Scatter<'_> {
                 });
             }));
         });
-        let task =
-            Task::Bins(shared.into_iter().map(|((array, _), length)| (array, length)).collect());
-        planner.run_team(ir.into_nest(), levels, Team { label: label?, task })
+        let arrays = shared.into_iter().map(|((array, _), length)| (array, length)).collect();
+        self.run_pass(planner, ir.into_nest(), label?, levels, arrays)
     }
+
+    /// With as little workgroup memory as holds the accumulators, which have these lengths.
+    fn run_pass(
+        &self,
+        planner: &mut Planner,
+        nest: Nest,
+        label: Label,
+        levels: Levels,
+        arrays: Vec<(ArrayId, InputId)>,
+    ) -> Option<()> {
+        let run = |planner: &mut Planner, room| {
+            planner.run_team(
+                nest.clone(),
+                levels.clone(),
+                Team::new(label, Task::Bins(arrays.clone(), room)),
+            )
+        };
+        if arrays.is_empty() {
+            return run(planner, Room::Small);
+        }
+        let words: u32 =
+            arrays.iter().map(|&(array, _)| nest.arrays[array].element.bits() / 32).sum();
+        let (fits, lengths) =
+            (planner.slot("fits", Scalar::Bool), arrays.iter().map(|&(_, length)| length));
+        planner.update(&nest, |ir| {
+            let widest = widest(ir, lengths);
+            vec![(fits, ir.is(widest, Compare::LessEqual, (Room::Small.words() / words).into()))]
+        });
+        let (then, otherwise) = (
+            planner.apart(|this| run(this, Room::Small))?,
+            planner.apart(|this| run(this, Room::Large))?,
+        );
+        planner.push(Step::If { condition: fits, then, otherwise });
+        Some(())
+    }
+}
+
+fn widest(ir: &mut Copier, lengths: impl Iterator<Item = InputId>) -> Value {
+    let one = ir.size(1);
+    lengths.fold(one, |widest, length| {
+        let length = ir.input(length);
+        ir.binary(Binary::Max, widest, length)
+    })
 }
 
 enum Event {

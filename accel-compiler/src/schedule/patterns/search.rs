@@ -1,7 +1,7 @@
 //! A loop that can be left early.
 //!
 //! A *finder* runs just enough of each iteration to tell whether it would leave. The iterations
-//! before the first that does are then a loop like any other, and that one runs alone. The finder
+//! before the first that does are then a loop like any other, and that one runs alone, or as written if it returns. The finder
 //! goes through windows that grow, so that it overshoots by a bounded factor.
 
 use super::program::{Place, Planner, Step, in_slot};
@@ -73,6 +73,18 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
     if has_effects(&rest) {
         let earlier = planner.up_to(&rest, first);
         planner.plan(&earlier)?;
+    }
+    if let Some(resume) = nest.resume {
+        planner.update(nest, |ir| {
+            let [count, first] = [count, first].map(|slot| ir.input(slot));
+            let (is_found, number, none) = (
+                ir.compare(Compare::Less, first, count),
+                ir.with(Binary::Add, first, 1),
+                ir.size(0),
+            );
+            vec![(resume, ir.select(is_found, number, none))]
+        });
+        return Some(());
     }
     let [next] = planner.sizes(nest, ["next"], |ir| {
         let [count, first] = [count, first].map(|slot| ir.input(slot));

@@ -7,8 +7,9 @@ use crate::schedule::{Task, Team};
 
 /// Keeps the arithmetic on tiles from wrapping, and a tile's length in 32 bits.
 const MOST_ITERATIONS: i128 = 1 << 39;
-/// What a workgroup takes in one round.
-const ROUND: i128 = super::span_of(2048);
+/// Tiles are multiples of these: whole rounds of a workgroup, or less where each iteration is long.
+const LIGHT_UNIT: i128 = super::span_of(4096);
+const HEAVY_UNIT: i128 = super::span_of(512);
 
 #[derive(Clone, Copy)]
 pub struct Tiles {
@@ -26,7 +27,9 @@ impl Planner<'_> {
     ) -> Tiles {
         let [iterations, length, count] = self.sizes(nest, ["iterations", "tile", "tiles"], |ir| {
             let iterations = trips(ir, nest);
-            let (wanted, round) = (wanted(ir, iterations), ir.size(ROUND));
+            let unit =
+                if Team::is_light(&nest.outermost().0.body) { LIGHT_UNIT } else { HEAVY_UNIT };
+            let (wanted, round) = (wanted(ir, iterations), ir.size(unit));
             let share = ir.quotient_up(iterations, wanted);
             let rounds = ir.quotient_up(share, round);
             let rounds = ir.with(Binary::Max, rounds, 1);

@@ -1,0 +1,223 @@
+//! One round of a team's loop. A thread's iterations lie a workgroup apart, so that accesses coalesce.
+
+use super::Writer;
+use super::scalars::register;
+use super::team::repeated;
+use crate::analysis::coverage::jumps_out_of;
+use crate::analysis::reductions::Reduction;
+use crate::back::Text;
+use crate::ir::{
+    Block, For, Label, Nest, Op, Scalar, Stmt, Storage, Value, breaks_to, edit_blocks, number,
+    statements,
+};
+use crate::schedule::{Task, Team, WORKGROUP_SIZE};
+use std::collections::{BTreeSet, HashSet};
+
+/// WGSL limits how deep braces nest.
+const MOST_ENCLOSING: usize = 8;
+
+/// Where the statements that are being printed stand.
+#[derive(Default)]
+pub struct Position {
+    pub is_in_round: bool,
+    /// The loads that have been made for all of a thread's iterations at once.
+    pub loaded: BTreeSet<Value>,
+    /// Which of those iterations this is.
+    pub item: u32,
+}
+
+pub(super) struct Round<'a> {
+    pub writer: &'a Writer<'a>,
+    pub team: &'a Team,
+    pub each: &'a For,
+    /// Whether every thread has all its iterations. They are then written out one by one.
+    pub is_full: bool,
+}
+
+impl Round<'_> {
+    pub fn print(&self, out: &mut Text) {
+        self.writer.position.borrow_mut().is_in_round = true;
+        if self.is_full {
+            self.load_ahead(out);
+        }
+        match &self.team.task {
+            Task::Scan(variables) => self.scan(variables, out),
+            _ => self.each_item(out, |_, out| self.iteration(&self.each.body, out)),
+        }
+        self.writer.position.take();
+    }
+
+    /// `body` gets the number of the item, as an expression.
+    fn each_item(&self, out: &mut Text, body: impl Fn(&str, &mut Text)) {
+        let (writer, each, items) = (self.writer, self.each, self.team.items_per_thread());
+        let ty = writer.kept(each.index);
+        let (start, offset) =
+            (writer.operand(each.range.start, ty), writer.cast("item", Scalar::U32, register(ty)));
+        let one = |head: &str, k: &str, out: &mut Text| {
+            out.line(format!(
+                "{head}{{\nlet item = base + lane + {k} * {WORKGROUP_SIZE}u;\nlet v{} = {start} + {offset};",
+                number(each.index)
+            ));
+            body(k, out);
+            out.line("}");
+        };
+        if !self.is_full {
+            return one(&format!("for (var k = 0u; k < {items}u; k += 1u) "), "k", out);
+        }
+        for k in 0..items {
+            writer.position.borrow_mut().item = k;
+            one("", &format!("{k}u"), out);
+        }
+    }
+
+    fn iteration(&self, body: &Block, out: &mut Text) {
+        let label = self.each.label;
+        let mut body = without_returns(body.clone(), label);
+        if breaks_to(label, &body) {
+            body = vec![Stmt::Block(label, body)];
+        }
+        out.line(if self.is_full { "{" } else { "if item < count {" });
+        self.writer.block(&body, None, out);
+        out.line("}");
+    }
+
+    /// Makes the loads that nothing guards before any branch, so that they are in flight together.
+    fn load_ahead(&self, out: &mut Text) {
+        let (writer, body) = (self.writer, &self.each.body);
+        let (loads, early) = early_loads(writer.nest, body);
+        for &load in &loads {
+            let ty = register(writer.kept(load));
+            out.line(repeated(self.team.items_per_thread(), |k| {
+                format!("var loaded{}_{k}: {ty};", number(load))
+            }));
+        }
+        self.each_item(out, |_, out| {
+            writer.block(&early, None, out);
+            let k = writer.position.borrow().item;
+            loads.iter().for_each(|&load| out.line(format!("loaded{0}_{k} = v{0};", number(load))));
+        });
+        writer.position.borrow_mut().loaded.extend(loads);
+    }
+
+    /// Finds each iteration's own term, scans those in workgroup memory, and runs the iterations.
+    fn scan(&self, variables: &[Reduction], out: &mut Text) {
+        let (running, is_count) = (&self.team.exchanged(), |found: &Reduction| {
+            self.team.counts.contains(&found.variable)
+        });
+        let counts: &Vec<_> = &variables.iter().copied().filter(is_count).collect();
+        self.writer.for_all(counts, out, |name, _| format!("var carry_{name} = 0u;"));
+        let (writer, items) = (self.writer, self.team.items_per_thread());
+        out.line(format!("let striped = lane + lane / 32u;\nlet blocked = lane * {items}u + lane * {items}u / 32u;"));
+        let own = |name: &str, k: &str| {
+            format!("items_{name}[striped + {k} * {}u]", WORKGROUP_SIZE + WORKGROUP_SIZE / 32)
+        };
+        self.each_item(out, |k, out| {
+            writer.for_all(variables, out, |name, found| {
+                format!("{name} = {};", writer.identity(found))
+            });
+            self.iteration(&writer.variant.summary, out);
+            writer.for_all(variables, out, |name, found| {
+                let ty = if is_count(found) { Scalar::U32 } else { found.ty };
+                format!("{} = {};", own(name, k), writer.cast(name, found.ty, ty))
+            });
+        });
+        out.line("workgroupBarrier();");
+
+        // Here a thread takes neighbouring items instead.
+        let next = |name: &str, k: u32| format!("items_{name}[blocked + {k}u]");
+        writer.for_all(running, out, |name, found| {
+            let steps = repeated(items, |k| {
+                let sum = writer.combined(found, &format!("own_{name}"), &next(name, k));
+                format!("let before{k}_{name} = own_{name};\nown_{name} = {sum};")
+            });
+            format!("var own_{name} = {};\n{steps}", writer.identity(found))
+        });
+        writer.scan_threads(running, out);
+        writer.for_all(running, out, |name, found| {
+            repeated(items, |k| {
+                format!(
+                    "{} = {};",
+                    next(name, k),
+                    writer.combined(found, &format!("own_{name}"), &format!("before{k}_{name}"))
+                )
+            })
+        });
+        out.line("workgroupBarrier();");
+
+        self.each_item(out, |k, out| {
+            writer.for_all(variables, out, |name, found| match is_count(found) {
+                true => format!(
+                    "{name} = earlier_{name} + {};",
+                    writer.cast(&own(name, k), Scalar::U32, found.ty)
+                ),
+                false => format!("{name} = {};", own(name, k)),
+            });
+            self.iteration(&self.each.body, out);
+        });
+        writer.for_all(counts, out, |name, found| {
+            format!(
+                "earlier_{name} += {};",
+                writer.cast(&format!("carry_{name}"), Scalar::U32, found.ty)
+            )
+        });
+    }
+}
+
+/// Has a failed check, and a `continue`, leave a block with the loop's label. A check at the top
+/// encloses the rest instead, which needs no jump.
+fn without_returns(mut body: Block, label: Label) -> Block {
+    let is_check = |statement: &&Stmt| matches!(statement, Stmt::Check(..));
+    let is_shallow = body.iter().filter(is_check).count() <= MOST_ENCLOSING;
+    let first = body.iter().position(|statement| is_shallow && is_check(&statement));
+    let rest = first.map(|at| body.split_off(at));
+    edit_blocks(&mut body, &mut |block| {
+        for statement in block {
+            match *statement {
+                Stmt::Continue(to) if to == label => *statement = Stmt::Break(label),
+                Stmt::Check(condition, _) => {
+                    let otherwise = vec![statement.clone(), Stmt::Break(label)];
+                    *statement = Stmt::If { condition, then: Block::new(), otherwise };
+                }
+                _ => {}
+            }
+        }
+    });
+    if let Some([check @ Stmt::Check(condition, _), rest @ ..]) = rest.as_deref() {
+        let then = without_returns(rest.to_vec(), label);
+        body.push(Stmt::If { condition: *condition, then, otherwise: vec![check.clone()] });
+    }
+    body
+}
+
+/// The loads of an iteration that nothing guards or precedes, and the statements that make them.
+pub fn early_loads(nest: &Nest, body: &[Stmt]) -> (Vec<Value>, Block) {
+    let (mut late, mut loads) = (HashSet::new(), Vec::new());
+    for (at, statement) in body.iter().enumerate() {
+        let alone = std::slice::from_ref(statement);
+        let has_check = statements(alone).into_iter().any(|inner| matches!(inner, Stmt::Check(..)));
+        if has_check || !jumps_out_of(alone).is_empty() {
+            break;
+        }
+        let &Stmt::Let(value) = statement else { continue };
+        match nest.op(value) {
+            op if op.operands().iter().any(|operand| late.contains(operand)) => {
+                late.extend([value])
+            }
+            Op::Load(from)
+                if nest.arrays[from.array].storage == Storage::Host
+                    && !nest.arrays_in(&body[..at], true).contains(&from.array) =>
+            {
+                loads.push(value);
+            }
+            Op::Load(_) | Op::Read(_) => late.extend([value]),
+            _ => {}
+        }
+    }
+    let needed = nest.parts_of(loads.clone());
+    let early: Vec<_> = body
+        .iter()
+        .filter(|statement| matches!(statement, Stmt::Let(value) if needed.contains(value)))
+        .cloned()
+        .collect();
+    (loads, early)
+}
