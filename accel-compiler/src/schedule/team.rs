@@ -32,7 +32,7 @@ pub enum Room {
 impl Room {
     pub fn words(self) -> u32 {
         match self {
-            Self::Small => knob("KW", 2048),
+            Self::Small => 2048,
             // Of 32 KiB, this leaves some for the reductions.
             Self::Large => 7168,
         }
@@ -72,13 +72,9 @@ impl Team {
     /// How many iterations a thread takes in one round.
     pub fn items_per_thread(&self) -> u32 {
         match &self.task {
-            Task::Scan(_) => 1 << (64 / Self::bytes(&self.exchanged())).min(knob("K1", 8)).ilog2(),
+            Task::Scan(_) => 1 << (64 / Self::bytes(&self.exchanged())).min(8).ilog2(),
             Task::Bins(_, Room::Small) => 16,
             Task::Fold(_) | Task::Bins(_, Room::Large) => 8,
         }
     }
-}
-
-pub fn knob(n: &str, d: u32) -> u32 {
-    std::env::var(n).map_or(d, |v| v.parse().unwrap())
 }
