@@ -77,7 +77,7 @@ fn eight_arrays_can_be_bound_and_nine_cannot() {
 }
 
 #[test]
-fn an_array_may_fill_a_binding_but_not_exceed_it() {
+fn an_array_that_exceeds_a_binding_is_streamed() {
     under("floor,binding=4096", || {
         let run = |length| {
             let mut values: Vec<u32> = (0..length).collect();
@@ -85,6 +85,6 @@ fn an_array_may_fill_a_binding_but_not_exceed_it() {
             values
         };
         assert_on_gpu(right_answer("scramble", || run(1024)));
-        assert_on_rayon(right_answer("scramble", || run(1025)), "`values` is larger");
+        assert_on_gpu(right_answer("scramble", || run(1025)));
     });
 }

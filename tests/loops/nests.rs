@@ -65,7 +65,7 @@ fn the_parallel_loop_is_found_inside_or_outside_a_serial_one() {
     }
     let run = || changed(|a| sweep(a, 101, 13));
     same_on_all_targets(&["sweep"], run);
-    assert_eq!(observe(Target::Gpu, run).1.of("sweep").runs.gpu, 12 + 1);
+    assert_eq!(observe(Target::Gpu, run).1.of("sweep").runs.gpu, 2);
 }
 
 #[test]

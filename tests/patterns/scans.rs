@@ -144,8 +144,9 @@ fn a_partition_whose_halves_may_meet() {
 
 #[test]
 fn conditional_pushes_and_filters() {
+    type Piles = (Vec<usize>, Vec<(u8, i32)>, Vec<Option<i32>>);
     #[accel::kernels(strict)]
-    fn sort_out(x: &[i32], floor: i32) -> (Vec<usize>, Vec<(u8, i32)>, Vec<Option<i32>>) {
+    fn sort_out(x: &[i32], floor: i32) -> Piles {
         let (mut high, mut low) = (vec![42], Vec::new());
         for (i, &v) in x.iter().enumerate() {
             if v >= floor {

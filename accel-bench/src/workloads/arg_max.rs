@@ -21,6 +21,7 @@ pub const WORKLOAD: Workload = Workload {
 
 /// Returns the laps and the position.
 #[accel::kernels]
+#[expect(clippy::needless_range_loop, reason = "this is how people write it")]
 fn arg_max(x: &[f32], schedule: Schedule) -> (Vec<f64>, usize) {
     let (mut stopwatch, mut at) = (Stopwatch::start(), 0);
     for _ in 0..schedule.rounds {

@@ -21,6 +21,7 @@ pub const WORKLOAD: Workload = Workload {
 
 /// Returns the laps and the count.
 #[accel::kernels]
+#[expect(clippy::needless_range_loop, reason = "this is how people write it")]
 fn compact(x: &[f32], out: &mut [f32], schedule: Schedule) -> (Vec<f64>, usize) {
     let (mut stopwatch, mut kept) = (Stopwatch::start(), 0);
     for _ in 0..schedule.rounds {

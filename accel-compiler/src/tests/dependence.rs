@@ -3,6 +3,7 @@
 use super::launch::is_permitted;
 use super::{Overflow, plan};
 use crate::schedule::Verdict;
+use crate::schedule::patterns::Rewrite;
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
@@ -125,6 +126,10 @@ fn no_launch_races_and_most_that_would_not_are_permitted() {
     for _ in 0..NESTS {
         let nest = nests().new_tree(&mut runner).unwrap().current();
         let (plan, _) = plan(&nest.source(), Overflow::Wraps);
+        // Stages are compared with the loop in order by `rewrites`.
+        if plan.kernels.iter().any(|kernel| kernel.program.is_some()) {
+            continue;
+        }
         for _ in 0..LAUNCHES {
             let arguments = [0..9i64, 0..9, 0..6, 0..6].new_tree(&mut runner).unwrap().current();
             let may_run = |i: i64| {
@@ -140,7 +145,12 @@ fn no_launch_races_and_most_that_would_not_are_permitted() {
                     |name: &str| named.iter().find(|(other, _)| *other == name).unwrap().1.into();
                 is_permitted(&plan.kernels[0], argument)
             };
+            let is_interchanged =
+                |k: usize| matches!(plan.kernels[k].rewrites[..], [Rewrite::Interchange(_)]);
             let races = match plan.verdicts[..] {
+                [Verdict::Kernel(k), _] if is_interchanged(k) => {
+                    may_run(0) && nest.races(arguments, |a, b| a[1] != b[1])
+                }
                 [Verdict::Kernel(_), Verdict::Dimension(_)] => {
                     nest.races(arguments, |a, b| a != b && may_run(0))
                 }

@@ -143,10 +143,18 @@ impl Editor<'_> {
                 self.repeated(&mut repeat.body);
                 if !before.is_empty() {
                     let condition = unmarked(&repeat.cond);
-                    *repeat.cond = Expr::Verbatim(match has_let(&repeat.cond) {
-                        true => quote!(({ #before true }) && #condition),
-                        false => quote!({ #before #condition }),
-                    });
+                    if has_let(&repeat.cond) {
+                        // Before the 2024 edition, nothing can stand beside a `let` in a condition.
+                        let mut body = repeat.body.clone();
+                        marks::Eraser.visit_block_mut(&mut body);
+                        body.stmts =
+                            vec![verbatim(quote!(#before if #condition #body else { break }))];
+                        let (attrs, label) = (repeat.attrs.clone(), repeat.label.clone());
+                        let loop_token = Default::default();
+                        *expr = Expr::Loop(syn::ExprLoop { attrs, label, loop_token, body });
+                    } else {
+                        *repeat.cond = Expr::Verbatim(quote!({ #before #condition }));
+                    }
                 }
                 nothing
             }

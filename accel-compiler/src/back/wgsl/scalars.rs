@@ -81,7 +81,11 @@ impl Writer<'_> {
             (_, false) => Scalar::U64,
             (_, true) => Scalar::I64,
         };
-        let text = if resized == source { text.to_owned() } else { format!("{resized}({text})") };
+        let text = match (source, resized) {
+            _ if resized == source => text.to_owned(),
+            (Scalar::I32, Scalar::I64) => self.call(Routine::Extend, &[text]),
+            _ => format!("{resized}({text})"),
+        };
         let text = reinterpreted(&text, resized, target);
         if to.contains(from) { text } else { wrapped(&text, to) }
     }

@@ -105,3 +105,8 @@ fn rs_sticky_shift_UINT(a: rs_Wide_UINT, count: u32) -> rs_Wide_UINT {
     let carried = (words.high << 1) << (WIDTH - 1 - bits);
     return rs_Wide_UINT(words.high >> bits, carried | (words.low >> bits) | UINT(lost));
 }
+
+// lavapipe 22 miscompiles a comparison of `i64(x)` with a constant.
+fn rs_extend_i64(x: i32) -> i64 {
+    return bitcast<i64>(u64(bitcast<u32>(x) ^ 0x80000000u)) - 0x80000000;
+}

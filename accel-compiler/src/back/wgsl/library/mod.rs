@@ -36,6 +36,8 @@ pub(crate) enum Routine {
     Max(Scalar),
     /// `as`, where at least one side is a float.
     Cast { from: Scalar, to: Scalar },
+    /// From `i32` to `i64`.
+    Extend,
     /// From an unsigned integer to `u32`.
     CountOnes(Scalar),
     /// From an unsigned integer to `u32`.
@@ -71,6 +73,7 @@ impl Routine {
             Self::Max(ty) => ("max", ty),
             Self::Cast { from, to } if from.is_float() => (&*format!("to_{to}"), from),
             Self::Cast { from, to } => (&*format!("from_{from}"), to),
+            Self::Extend => ("extend", Scalar::I64),
             Self::CountOnes(ty) => ("count_ones", ty),
             Self::LeadingZeros(ty) => ("leading_zeros", ty),
             Self::TrailingZeros(ty) => ("trailing_zeros", ty),
