@@ -83,6 +83,11 @@ impl Verdicts<'_> {
         match &self.verdicts[position] {
             &Verdict::Kernel(k) => {
                 let mut lines = describe_kernel(&self.kernels[k], self.shaders[k].refusal());
+                lines.extend(
+                    self.shaders[k]
+                        .loss()
+                        .map(|reason| format!("a faster form is missing: {reason}")),
+                );
                 let instances = self
                     .kernels
                     .iter()
@@ -171,7 +176,13 @@ fn describe_kernel(kernel: &Kernel, refusal: Option<&str>) -> Vec<String> {
         kernel
             .by_rows
             .as_ref()
-            .map(|_| "on the GPU, few long iterations get a workgroup each".to_owned()),
+            .map(|_| "on the GPU, long iterations get a workgroup each".to_owned()),
+    );
+    lines.extend(
+        kernel
+            .contraction
+            .as_ref()
+            .map(|_| "runs in tiles that share the loads of its inner loop".to_owned()),
     );
     lines.extend(refusal.map(|reason| format!("rayon only: {reason}")));
     lines.extend(kernel.vouched.map(|_| "its independence is vouched for, not proved".to_owned()));

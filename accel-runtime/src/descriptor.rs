@@ -1,9 +1,9 @@
 //! The statics in which generated code describes a function and its kernels.
 
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::cost::{Estimates, Floor};
-use crate::gpu::PipelineCell;
+use crate::gpu::Shaders;
 use crate::layout::Placement;
 use crate::profile::{self, FunctionCounters, KernelCounters};
 use crate::proof::Launch;
@@ -81,6 +81,8 @@ pub struct Kernel {
     pub reductions: usize,
     /// Whether the length of one of its loops depends on data.
     pub is_work_guessed: bool,
+    /// Whether its workgroups share rows to coalesce their accesses, however many rows there are.
+    pub teams_coalesce: bool,
     /// States the iteration space and the conditions on it.
     pub prove: fn(scalars: &[u64], launch: &mut Launch),
     /// Folds the next task's partial results into those of the tasks before it.
@@ -121,19 +123,13 @@ impl KernelState {
 }
 
 pub(crate) struct VariantState {
-    pub pipeline: PipelineCell,
+    pub shaders: Shaders,
     pub estimates: Estimates,
-    /// The bits of the most seconds for an operation that a piece took on the GPU, or zero.
-    pub slowest_rate: AtomicU32,
 }
 
 impl VariantState {
     const fn new() -> Self {
-        Self {
-            pipeline: PipelineCell::new(),
-            estimates: Estimates::new(),
-            slowest_rate: AtomicU32::new(0),
-        }
+        Self { shaders: Shaders::new(), estimates: Estimates::new() }
     }
 }
 
@@ -185,9 +181,26 @@ pub struct Variant {
     /// The arrays whose old contents the loop needs when it is run again after a fault.
     pub kept: &'static [usize],
     /// Runs one task and writes its partial results. False is a fault.
-    pub cpu: unsafe fn(task: &Task<'_>, partial: &mut [u64]) -> bool,
+    pub cpu: TaskCode,
+    /// Does the same faster, if the launch is regular.
+    pub blocked: Option<Blocked>,
     /// The shader, or why there is none.
     pub gpu: Result<Shader, &'static str>,
+    /// Other shaders with the same bindings and results, the likeliest first.
+    pub alternatives: &'static [Shader],
+}
+
+pub(crate) type TaskCode = unsafe fn(task: &Task<'_>, partial: &mut [u64]) -> bool;
+
+/// A contraction's code for rayon, which wants tasks that are long in these dimensions.
+#[derive(Clone, Copy)]
+pub struct Blocked {
+    /// Never faults.
+    pub task: TaskCode,
+    /// The one that it vectorises.
+    pub across: usize,
+    /// The other one that shares loads.
+    pub down: Option<usize>,
 }
 
 /// A box of the iteration space, with the kernel's arguments.
@@ -224,10 +237,36 @@ pub struct Shader {
     pub guards_bits: bool,
     /// Threads in a workgroup.
     pub workgroup_size: u32,
-    /// How many indices of the blocked dimension one thread takes.
-    pub items_per_thread: u32,
-    /// The dimension of which a thread takes several indices.
-    pub blocked_dimension: usize,
-    /// Whether each index gets a whole workgroup.
-    pub has_teams: bool,
+    /// How many indices of each dimension one unit takes.
+    pub spans: &'static [u32],
+    /// What takes them.
+    pub unit: Unit,
+    /// When it is chosen.
+    pub rank: Rank,
+    /// Its schedule, for the profile.
+    pub name: &'static str,
+    /// Whether it uses subgroup operations.
+    pub needs_subgroups: bool,
+}
+
+/// What runs one box of a shader's iteration space.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Unit {
+    /// One thread.
+    Thread,
+    /// All threads of a workgroup.
+    Workgroup,
+    /// The same, and the launch must be regular.
+    RegularTile,
+}
+
+/// When a shader is chosen among those of its variant.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Rank {
+    /// Whenever it can run.
+    Hinted,
+    /// Until they have been timed, if the launch has this many workgroups.
+    Likely(u32),
+    /// Once it has been found fastest.
+    Possible,
 }

@@ -12,6 +12,8 @@ use crate::value::Value;
 const MOST_ROWS: f32 = 16384.0;
 /// Enough operations to pay for folding a workgroup's results.
 const LEAST_ROW_WORK: f32 = 8192.0;
+/// Less will do where a thread for each row would waste most of each load.
+const LEAST_COALESCED_WORK: f32 = 2048.0;
 
 /// A kernel with arguments of the right types, whose proofs hold, over a space that is not empty.
 /// Only `launch`, whose caller vouches for the kernel's code, runs one.
@@ -82,10 +84,13 @@ impl Job {
         }
     }
 
-    /// The kernel that gives each iteration a workgroup, if they are few and long enough for that.
+    /// The kernel that gives each iteration a workgroup, if they are long enough for that.
     fn kernel_by_rows(&self) -> Option<&'static Kernel> {
         let rows = self.iterations();
-        self.kernel.by_rows.filter(|_| rows <= MOST_ROWS && self.work >= LEAST_ROW_WORK * rows)
+        self.kernel.by_rows.filter(|kernel| match kernel.teams_coalesce {
+            true => self.work >= LEAST_COALESCED_WORK * rows,
+            false => rows <= MOST_ROWS && self.work >= LEAST_ROW_WORK * rows,
+        })
     }
 
     /// The same launch of that kernel.

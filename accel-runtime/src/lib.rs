@@ -30,12 +30,14 @@ pub use settings::{Target, with_target};
 /// What generated code calls. It changes with the compiler and is not for use by hand.
 #[doc(hidden)]
 pub mod generated {
+    pub use crate::__widest as widest;
     pub use crate::confirm::{first_doubt, has_path};
+    pub use crate::cpu::{Record, Vectors, contract, fold_lanes};
     pub use crate::descriptor::{
-        Access, ArrayParam, Function, FunctionState, Kernel, KernelState, ScalarParam, Shader,
-        Source, Task, Variant,
+        Access, ArrayParam, Blocked, Function, FunctionState, Kernel, KernelState, Rank,
+        ScalarParam, Shader, Source, Task, Unit, Variant,
     };
-    pub use crate::gpu::destroy_device;
+    pub use crate::gpu::{destroy_device, with_shader};
     pub use crate::launch::{Plea, decline, launch};
     pub use crate::layout::{Column, Cursor, Items, Placement, Tail, filled};
     pub use crate::profile::{profile_json, start_profile};

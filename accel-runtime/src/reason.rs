@@ -31,6 +31,7 @@ pub(crate) enum Reason {
 
     Missing(Type),
     LooseFloats,
+    NoSubgroups,
     Flaw(&'static str),
     TooManyArrays,
     TooManyScalars,
@@ -85,6 +86,7 @@ impl fmt::Display for Reason {
                 "the expected gain has not yet paid for opening the GPU and compiling the shader"
             }
             Self::Missing(ty) => return write!(f, "the adapter has no `{ty}`"),
+            Self::NoSubgroups => "the adapter has no subgroups",
             Self::LooseFloats => "the adapter does not promise to keep NaN and infinity",
             Self::Flaw(subject) => return write!(f, "the adapter failed a self-test of {subject}"),
             Self::TooManyArrays => "the loop uses more arrays than the adapter can bind",

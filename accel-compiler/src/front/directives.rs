@@ -7,7 +7,8 @@ use syn::parse::Parser;
 use syn::spanned::Spanned;
 
 const OPTIONS: &str = "`strict`, `report`, `exact`, `fast_math` and `crate = path`";
-const DIRECTIVES: &str = "`parallel`, `seq`, `gpu_if(..)` and `unsafe(independent)`";
+const DIRECTIVES: &str = "`parallel`, `seq`, `gpu_if(..)`, `collapse(..)`, `tile(..)`, \
+    `workgroup(..)` and `unsafe(independent)`";
 
 #[derive(Clone)]
 pub struct Options {
@@ -33,6 +34,31 @@ pub struct Directives {
     pub seq: Option<Span>,
     pub independent: Option<Span>,
     pub gpu_if: Option<syn::Expr>,
+    pub hints: Hints,
+}
+
+/// Wishes for the schedule, none of which can change what is proved.
+#[derive(Clone, Default, PartialEq)]
+pub struct Hints {
+    /// The most loops that become dimensions.
+    pub collapse: Option<u32>,
+    /// The indices that a workgroup takes of the last one or two dimensions.
+    pub tile: Vec<u32>,
+    pub workgroup: Option<u32>,
+}
+
+/// The arguments of a hint: from one to `count` literals, each from 1 to `most`.
+fn numbers(meta: &ParseNestedMeta, count: usize, most: u32) -> Option<Vec<u32>> {
+    let parse = || {
+        let list;
+        syn::parenthesized!(list in meta.input);
+        list.parse::<TokenStream>()
+    };
+    let parser = syn::punctuated::Punctuated::<syn::LitInt, syn::Token![,]>::parse_terminated;
+    let all = parser.parse2(parse().ok()?).ok()?;
+    let all =
+        all.iter().map(|number| number.base10_parse().ok().filter(|n| (1..=most).contains(n)));
+    all.collect::<Option<Vec<_>>>().filter(|all| (1..=count).contains(&all.len()))
 }
 
 impl Options {
@@ -83,6 +109,12 @@ pub fn is_directive(attribute: &syn::Attribute) -> bool {
 }
 
 impl Directives {
+    pub fn is_empty(&self) -> bool {
+        self.parallel.or(self.seq).or(self.independent).is_none()
+            && self.gpu_if.is_none()
+            && self.hints == Hints::default()
+    }
+
     /// Removes the directives from a loop's attributes.
     pub fn take(attributes: &mut Vec<syn::Attribute>, errors: &mut Vec<syn::Error>) -> Self {
         let mut found = Self::default();
@@ -97,10 +129,7 @@ impl Directives {
             };
             errors.extend(parsed.err());
         }
-        if let Some((seq, _)) = found
-            .seq
-            .zip(found.parallel.or(found.independent).or(found.gpu_if.as_ref().map(Spanned::span)))
-        {
+        if let Some(seq) = found.seq.filter(|_| !Self { seq: None, ..found.clone() }.is_empty()) {
             errors.push(syn::Error::new(
                 seq,
                 "`seq` keeps a loop in order, so it goes with no other directive",
@@ -120,6 +149,25 @@ impl Directives {
                 syn::parenthesized!(condition in meta.input);
                 self.gpu_if = Some(condition.parse()?);
             }
+            "collapse" => match numbers(meta, 1, 6) {
+                Some(count) => self.hints.collapse = Some(count[0]),
+                None => return skip(meta, "write `collapse(2)`, with 1 to 6 loops".into(), errors),
+            },
+            "tile" => match numbers(meta, 2, 16384) {
+                Some(sides) => self.hints.tile = sides,
+                None => {
+                    let message =
+                        "write `tile(1024)` or `tile(16, 16)`, with sides from 1 to 16384";
+                    return skip(meta, message.into(), errors);
+                }
+            },
+            "workgroup" => match numbers(meta, 1, 1024) {
+                Some(threads) => self.hints.workgroup = Some(threads[0]),
+                None => {
+                    let message = "write `workgroup(128)`, with 1 to 1024 threads";
+                    return skip(meta, message.into(), errors);
+                }
+            },
             "gpu_if" => return skip(meta, "write `gpu_if(condition)`".into(), errors),
             "unsafe" if meta.input.peek(syn::token::Paren) => {
                 return meta.parse_nested_meta(|inner| {

@@ -90,6 +90,9 @@ impl Copier {
                     Op::Read(_) | Op::Load(_) => self.afresh(op, ty),
                     _ => self.op(op, ty),
                 };
+                if self.nest.fusible.contains(&old) {
+                    self.nest.fusible.insert(new);
+                }
                 self.set(old, new);
             }
             Stmt::Assign(to, value) => self.ir.assign(self.copied_variable(to), self.get(value)),

@@ -35,7 +35,7 @@ pub use scalar::Scalar;
 
 use crate::location::{Location, NodeId};
 use la_arena::{Arena, Idx};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub type Value = Idx<Definition>;
 pub type InputId = Idx<Input>;
@@ -65,6 +65,8 @@ pub struct Nest {
     /// If set, the first iteration that would leave the loop does not run at all. This input ends as
     /// its number, from 1, and the user's own loop goes on from there. It stays 0 if none leaves.
     pub resume: Option<InputId>,
+    /// Float sums and differences that a GPU may fuse with the product that is their term.
+    pub fusible: BTreeSet<Value>,
 }
 
 /// Carried variables that end as those of the iteration with the best key.

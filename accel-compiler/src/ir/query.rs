@@ -1,8 +1,8 @@
 //! Questions about a whole nest.
 
 use super::{
-    Access, ArrayId, Const, Definition, For, Home, Label, Nest, Op, Scalar, Stmt, Storage, Unary,
-    Value, VarId, statements,
+    Access, ArrayId, Const, Definition, For, Home, Label, Nest, Op, Polynomial, Scalar, Stmt,
+    Storage, Unary, Value, VarId, statements,
 };
 use std::collections::BTreeSet;
 
@@ -128,6 +128,25 @@ impl Nest {
 
     pub fn host_arrays(&self) -> impl Iterator<Item = ArrayId> {
         self.arrays.iter().filter(|(_, array)| array.storage == Storage::Host).map(|(id, _)| id)
+    }
+
+    /// Whether `value` is `part`, or is made from it.
+    pub fn depends_on(&self, value: Value, part: Value) -> bool {
+        self.parts_of(vec![value]).contains(&part)
+    }
+
+    /// Whether the value follows from counters and inputs alone.
+    pub fn is_arithmetic(&self, value: Value) -> bool {
+        let parts = self.parts_of(vec![value]);
+        parts.iter().all(|&part| !matches!(self.op(part), Op::Read(_) | Op::Load(_)))
+    }
+
+    /// How far an index moves when the counter rises by one, if that is a constant.
+    pub fn stride(&self, index: Value, counter: Value) -> Option<i128> {
+        let mut parts = Polynomial::of(self, index, &mut Vec::new())
+            .coefficients(|atom| self.depends_on(atom, counter));
+        let stride = parts.remove(&vec![counter]).map_or(Some(0), |found| found.as_constant());
+        stride.filter(|_| parts.keys().all(Vec::is_empty))
     }
 
     /// A uniform value that `value` never exceeds: itself, or one side of a minimum.

@@ -1,20 +1,16 @@
-//! How a kernel's iterations are dealt out to GPU threads.
+//! What the choice of a kernel's mappings starts from.
 
 use super::kernel::Dimension;
 use crate::ir::{For, Nest, Polynomial, Stmt, Storage, statements};
 
-pub const WORKGROUP_SIZE: u32 = 256;
-/// Enough loads in flight to fill the memory bus.
-const ITEMS_OF_A_LIGHT_BODY: u32 = 4;
 /// A longer body has work enough of its own, and copies of it only slow the driver's compiler.
 const LONGEST_LIGHT_BODY: usize = 160;
 
 pub struct Grid {
     /// The dimensions, starting with the one along which neighbouring threads lie.
     pub order: Vec<usize>,
-    /// The dimension of which a thread takes several indices.
-    pub blocked: usize,
-    pub items_per_thread: u32,
+    /// Whether the body is worth a copy for each of several items.
+    pub is_light: bool,
     /// Whether a thread runs loops of its own.
     pub has_loops: bool,
 }
@@ -29,13 +25,7 @@ impl Grid {
             _ => matches!(statement, Stmt::Loop(..)),
         });
         let is_light = !has_loops && all.len() <= LONGEST_LIGHT_BODY;
-        Self {
-            // Rows that one thread takes share their neighbours in a stencil.
-            blocked: *order.get(1).unwrap_or(&order[0]),
-            order,
-            items_per_thread: if is_light { ITEMS_OF_A_LIGHT_BODY } else { 1 },
-            has_loops,
-        }
+        Self { order, is_light, has_loops }
     }
 }
 

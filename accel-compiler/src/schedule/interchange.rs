@@ -5,7 +5,7 @@
 //! whatever their `k`.
 
 use super::kernel::Context;
-use super::levels::{self, Levels, MOST_DIMENSIONS};
+use super::levels::{self, Levels};
 use super::obstacles;
 use crate::analysis::coverage::jumps_out_of;
 use crate::analysis::dependence::Scope;
@@ -27,7 +27,7 @@ pub fn extend(levels: &mut Levels, cx: &Context, ranges: &mut Ranges, reach: &Re
 
     let mut fixed: Vec<Value> = Vec::new();
     let mut outer = ordered;
-    while levels.loops.len() < MOST_DIMENSIONS {
+    while levels.loops.len() < levels::most_dimensions(cx) {
         let inner = inner_loop(nest, outer)?;
         let unwritten = Loop::unwritten(nest.regions[inner.label].at.clone());
         let own = levels::as_written(nest, inner, cx.all).unwrap_or(&unwritten);

@@ -1,9 +1,10 @@
 //! One kernel: the loops that it spreads over threads, and its code with and without proofs.
 
+use super::contraction::Contraction;
 use super::levels::{self, Levels};
 use super::patterns::{self, Program, Rewrite};
 use super::subjects::{self, Subject};
-use super::{Grid, Team, Verdict, obstacles};
+use super::{Grid, Mapping, Team, Verdict, obstacles};
 use crate::analysis::dependence::Condition;
 use crate::analysis::footprint::{self, Footprint};
 use crate::analysis::formula::{Formula, Formulas};
@@ -21,7 +22,7 @@ use crate::front::{Choice, Lowered};
 use crate::ir::{ArrayId, Block, For, Home, InputId, Label, Nest, Op, Stmt, Value};
 use crate::location::{Location, NodeId};
 use proc_macro2::Span;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The runtime's limit.
 const MOST_REDUCTIONS: usize = 31;
@@ -57,8 +58,15 @@ pub struct Kernel {
     pub program: Option<Program>,
     /// What the GPU runs instead if the iterations are few and long.
     pub by_rows: Option<Box<Kernel>>,
-    /// The inner loop that a workgroup's threads share.
-    pub team: Option<Team>,
+    /// The inner loops that a workgroup's threads share.
+    pub teams: Vec<Team>,
+    /// Whether they do so to coalesce their accesses, and not only because the rows are few.
+    pub teams_coalesce: bool,
+    pub contraction: Option<Box<Contraction>>,
+    /// For the proved variant, beside the usual mapping.
+    pub alternatives: Vec<Mapping>,
+    /// On rayon, the loops of the proved variant in which these have several accumulators.
+    pub lanes: BTreeMap<Label, Vec<Reduction>>,
     written: BTreeSet<ArrayId>,
     /// The loop that would have been the next dimension, and why it is not.
     refused: Option<(NodeId, Obstacle)>,
@@ -80,6 +88,8 @@ pub struct Launch {
     pub required: Vec<Condition>,
     /// Without these the checked variant runs.
     pub assumed: Vec<Formula>,
+    /// With these the launch is *regular*: no loop is ragged, and tiles may load ahead.
+    pub regular: Vec<Formula>,
     pub footprints: Vec<Footprint>,
     pub overwritten: Vec<(ArrayId, Formula)>,
 }
@@ -113,12 +123,13 @@ impl Kernel {
     ) -> Result<Self, Obstacle> {
         let Lowered { nest, captures } = lowered;
         let cx = Context { captures: &captures, choice: &choice, own, all, options };
-        match Self::plain(nest.clone(), &cx) {
+        let kernel = match Self::plain(nest.clone(), &cx) {
             Ok(kernel) if kernel.is_one_loop() => {
-                Ok(Self { by_rows: patterns::by_rows(&nest, &cx).map(Box::new), ..kernel })
+                Self { by_rows: patterns::by_rows(&nest, &cx).map(Box::new), ..kernel }
             }
-            plain => plain.or_else(|obstacle| patterns::kernel(&nest, &cx).ok_or(obstacle)),
-        }
+            plain => plain.or_else(|obstacle| patterns::kernel(&nest, &cx).ok_or(obstacle))?,
+        };
+        Ok(if kernel.program.is_none() { kernel.tuned(&cx) } else { kernel })
     }
 
     /// For a nest that is parallel as it stands.
@@ -171,8 +182,14 @@ impl Kernel {
         assumed.retain(|&formula| seen.insert(formula));
         let footprints = footprint::footprints(&mut ranges);
         let overwritten = coverage::overwritten(&mut ranges, &footprints);
-        let launch =
-            Launch { formulas: ranges.formulas, required, assumed, footprints, overwritten };
+        let launch = Launch {
+            formulas: ranges.formulas,
+            required,
+            assumed,
+            regular: Vec::new(),
+            footprints,
+            overwritten,
+        };
         let is_inexact = |value: Value| matches!(nest.op(value), Op::Math(function, _) if !function.keeps_bits());
         let gpu_veto = (options.floats == Floats::Exact
             && nest.needed(&nest.body).into_iter().any(is_inexact))
@@ -195,7 +212,11 @@ impl Kernel {
             rewrites: interchanges.collect(),
             program: None,
             by_rows: None,
-            team: None,
+            teams: Vec::new(),
+            teams_coalesce: false,
+            contraction: None,
+            alternatives: Vec::new(),
+            lanes: BTreeMap::new(),
             nest,
             captures,
             dimensions,
@@ -209,6 +230,10 @@ impl Kernel {
             vouched,
             refused,
         }
+    }
+
+    pub fn is_proved(&self, variant: &Variant) -> bool {
+        std::ptr::eq(variant, &self.proved)
     }
 
     pub fn writes(&self, array: ArrayId) -> bool {
@@ -292,7 +317,7 @@ impl Kernel {
 }
 
 impl Variant {
-    fn new(nest: &Nest, body: Block, widths: Widths, has_tally: bool) -> Self {
+    pub(super) fn new(nest: &Nest, body: Block, widths: Widths, has_tally: bool) -> Self {
         let can_fault = has_tally || faults::can_fault(&body);
         let kept =
             if can_fault { faults::kept_arrays(nest, &body, has_tally) } else { BTreeSet::new() };

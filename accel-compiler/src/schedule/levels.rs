@@ -14,7 +14,7 @@ use crate::location::NodeId;
 use proc_macro2::Span;
 
 /// The runtime's limit.
-pub const MOST_DIMENSIONS: usize = 6;
+const MOST_DIMENSIONS: usize = 6;
 /// As over the channels of a pixel.
 const SHORT_LOOP: i128 = 16;
 const LONGEST_REPEATED: usize = 24;
@@ -40,7 +40,7 @@ impl Levels {
         let outermost =
             levels.add(nest.outermost().0, cx.own, &Scope::default(), &mut ranges, &reach);
         if outermost.is_ok() {
-            levels.refused = levels.extend(cx.all, &mut ranges, &reach);
+            levels.refused = levels.extend(cx, &mut ranges, &reach);
         }
         interchange::extend(&mut levels, cx, &mut ranges, &reach);
         if levels.loops.is_empty() {
@@ -89,11 +89,11 @@ impl Levels {
     /// Adds inner loops for as long as it can, and says why the next could not be added.
     fn extend(
         &mut self,
-        all: &[Loop],
+        cx: &Context,
         ranges: &mut Ranges,
         reach: &Reach,
     ) -> Option<(NodeId, Obstacle)> {
-        let nest = ranges.nest;
+        let (nest, all, collapse) = (ranges.nest, cx.all, cx.own.directives.hints.collapse);
         // A contest breaks ties by the outermost index alone.
         while self.loops.len() < MOST_DIMENSIONS && nest.contests.is_empty() {
             let outer = nest.counted_loop(*self.loops.last()?);
@@ -103,7 +103,16 @@ impl Levels {
             let unwritten = Loop::unwritten(nest.regions[inner.label].at.clone());
             let own = written.unwrap_or(&unwritten);
             let added = obstacles::of_form(own)
-                .and_then(|()| is_rectangular(nest, outer.label, before, inner, own))
+                .and_then(|()| match self.loops.len() < most_dimensions(cx) {
+                    true => Ok(()),
+                    false => {
+                        Err(Obstacle::new("`collapse` leaves it out", "raise the count", &own.at))
+                    }
+                })
+                .and_then(|()| {
+                    let is_wanted = collapse.is_some() || own.directives.parallel.is_some();
+                    is_rectangular(nest, (outer.label, before), inner, own, is_wanted)
+                })
                 .and_then(|()| self.add(inner, own, &Scope::default(), ranges, reach));
             if let Err(obstacle) = added {
                 return Some((written?.node, obstacle));
@@ -137,12 +146,16 @@ pub fn stays_in(each: &For, own: &Loop) -> Result<(), Obstacle> {
     Err(Obstacle::new("it can be left early", advice::NO_EXIT, &own.at))
 }
 
-pub fn is_rectangular(
+pub fn most_dimensions(cx: &Context) -> usize {
+    cx.own.directives.hints.collapse.map_or(MOST_DIMENSIONS, |count| count as usize)
+}
+
+fn is_rectangular(
     nest: &Nest,
-    outer: Label,
-    before: &[Stmt],
+    (outer, before): (Label, &[Stmt]),
     inner: &For,
     own: &Loop,
+    is_wanted: bool,
 ) -> Result<(), Obstacle> {
     stays_in(inner, own)?;
     let (cause, advice) = if !is_boxed(nest, inner.range) {
@@ -155,7 +168,7 @@ pub fn is_rectangular(
             "the statements before it cannot be repeated by each of its iterations",
             "move them to a loop of their own",
         )
-    } else if own.directives.parallel.is_none()
+    } else if !is_wanted
         && is_short(nest, inner.range)
         && statements(before).len() > LONGEST_REPEATED
     {

@@ -3,19 +3,25 @@
 //! The outermost parallel loop of a nest becomes a kernel. A loop that is not parallel stays on the
 //! host, and the loops inside it get their turn.
 
+pub mod ahead;
+pub mod contraction;
 mod grid;
 mod interchange;
 mod kernel;
+mod lanes;
 mod levels;
+mod mapping;
 mod obstacles;
 pub mod patterns;
 #[cfg(test)]
 mod print;
 pub mod subjects;
 mod team;
+mod tuning;
 
-pub use grid::{Grid, WORKGROUP_SIZE};
+pub use grid::Grid;
 pub use kernel::{Kernel, Variant};
+pub use mapping::{Mapping, Rank, Shape, Tile, WORKGROUP_SIZE};
 pub use team::{Room, Task, Team};
 
 use crate::front::directives::Options;

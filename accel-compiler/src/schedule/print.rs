@@ -8,7 +8,10 @@ impl fmt::Display for Kernel {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (grid, launch) = (&self.grid, &self.launch);
         writeln!(f, "dimensions, fastest first: {:?}", grid.order)?;
-        writeln!(f, "items a thread: {} of dimension {}", grid.items_per_thread, grid.blocked)?;
+        writeln!(f, "mapping: {}", super::Mapping::usual(self, &self.proved))?;
+        for other in &self.alternatives {
+            writeln!(f, "or: {other}")?;
+        }
         for reduction in &self.reductions {
             let name = &self.nest.variables[reduction.variable].name;
             writeln!(f, "reduces {name}: {:?}", reduction.operator)?;

@@ -81,11 +81,10 @@ fn consider_gpu(
     static FOR_OPENING: Savings = Savings::new();
     job.variant.gpu.map_err(Reason::Compiler)?;
     let open = gpu::hardware_if_known().transpose()?;
-    job.state
-        .pipeline
-        .get()
-        .map(|pipeline| pipeline.as_ref().map_err(Reason::clone))
-        .transpose()?;
+    let is_ready = match job.by_rows() {
+        Some(rows) => rows.state.shaders.is_ready(&rows)?,
+        None => job.state.shaders.is_ready(job)?,
+    };
     let on_gpu = outlook.seconds(Way::Gpu);
     let mut stakes: Vec<Stake> =
         job.bound().map(|array| Stake::of(job, array, holds[array].0)).collect();
@@ -107,7 +106,7 @@ fn consider_gpu(
     };
     let is_favoured = leaning == Some(Leaning::Gpu);
     let decision = decide(on_host, on_gpu, &mut stakes, is_favoured, |gain| {
-        if job.state.pipeline.get().is_some() {
+        if is_ready {
             return Ok(());
         }
         let mut rest = gain;

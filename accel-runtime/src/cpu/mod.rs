@@ -1,20 +1,24 @@
 //! The rayon target.
 
 mod backup;
+mod contraction;
 mod copy;
 mod crew;
 mod packed;
 mod split;
+mod vectors;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use backup::Backup;
 pub(crate) use backup::backup_size;
+pub use contraction::{Record, contract};
 pub(crate) use copy::{copy, drain, fill};
 pub(crate) use crew::Threads;
 pub(crate) use split::{Piece, Split};
+pub use vectors::{Vectors, fold_lanes};
 
-use crate::descriptor::{MAX_REDUCTIONS, Task};
+use crate::descriptor::{Blocked, MAX_REDUCTIONS, Task};
 use crate::job::{Job, Outcome};
 use crate::layout::Placement;
 use crate::reason::Reason;
@@ -77,7 +81,15 @@ fn run_tasks(
         Threads::One => 1,
         Threads::All => TASKS_PER_THREAD * rayon::current_num_threads() as u64,
     };
-    let split = Split::new(job.launch.starts(), job.launch.extents(), wanted);
+    let (starts, extents) = (job.launch.starts(), job.launch.extents());
+    let (split, code) = match job.variant.blocked.filter(|blocked| gains_from_blocks(job, blocked))
+    {
+        // Larger tasks pack each element less often.
+        Some(blocked) => {
+            (Split::in_blocks(starts, extents, wanted.div_ceil(2), &blocked), blocked.task)
+        }
+        None => (Split::new(starts, extents, wanted), job.variant.cpu),
+    };
     let partials: Vec<AtomicU64> = (0..split.tasks() * reductions).map(|_| 0.into()).collect();
 
     let completed = crew::run(split.tasks(), threads, &|index| {
@@ -95,7 +107,7 @@ fn run_tasks(
         let partial = &mut [0; MAX_REDUCTIONS][..reductions];
         // SAFETY: a `Job` has the checked arguments and proofs that the caller of `launch` vouched
         // for, the holds keep the arrays borrowed, and no two tasks share an iteration.
-        let body = || unsafe { (job.variant.cpu)(&task, partial) };
+        let body = || unsafe { code(&task, partial) };
         // Or a loop in a function that it calls would follow the target of whichever thread has it.
         let completed = settings::as_written(body);
         for (slot, &bits) in partials[index * reductions..].iter().zip(&*partial) {
@@ -114,4 +126,11 @@ fn run_tasks(
     }
     partials.truncate(reductions);
     Some(partials)
+}
+
+fn gains_from_blocks(job: &Job, blocked: &Blocked) -> bool {
+    let extents = job.launch.extents();
+    job.launch.is_regular
+        && extents[blocked.across] >= 12
+        && blocked.down.is_none_or(|down| extents[down] >= 3)
 }

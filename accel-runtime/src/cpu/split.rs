@@ -1,11 +1,17 @@
 //! Cuts an iteration space into boxes, numbered in the order of the loop as written.
 
+use crate::descriptor::Blocked;
 use crate::proof::MAX_DIMENSIONS;
+
+/// The widest strip of a contraction.
+const STRIP: u64 = 32;
 
 pub(crate) struct Split<'a> {
     starts: &'a [u64],
     extents: &'a [u64],
     parts: [u64; MAX_DIMENSIONS],
+    /// Cuts fall on multiples of these.
+    grains: [u64; MAX_DIMENSIONS],
 }
 
 pub(crate) struct Piece {
@@ -22,7 +28,28 @@ impl<'a> Split<'a> {
             *parts = extent.min(wanted);
             wanted = wanted.div_ceil(*parts);
         }
-        Self { starts, extents, parts }
+        Self { starts, extents, parts, grains: [1; MAX_DIMENSIONS] }
+    }
+
+    /// Keeps a contraction's tasks about square, and whole strips wide.
+    pub fn in_blocks(
+        starts: &'a [u64],
+        extents: &'a [u64],
+        wanted: u64,
+        blocked: &Blocked,
+    ) -> Self {
+        let (mut parts, mut grains) = ([1; MAX_DIMENSIONS], [1; MAX_DIMENSIONS]);
+        let sides = [Some(blocked.across), blocked.down];
+        sides.into_iter().flatten().for_each(|side| grains[side] = STRIP);
+        while parts.iter().product::<u64>() < wanted {
+            // Other dimensions share nothing, so they are cut first.
+            let longest = (0..extents.len())
+                .filter(|&d| 2 * parts[d] <= extents[d].div_ceil(grains[d]))
+                .max_by_key(|&d| (grains[d] == 1, extents[d] / parts[d]));
+            let Some(longest) = longest else { break };
+            parts[longest] *= 2;
+        }
+        Self { starts, extents, parts, grains }
     }
 
     pub fn tasks(&self) -> usize {
@@ -38,10 +65,12 @@ impl<'a> Split<'a> {
             let (parts, extent) = (self.parts[dimension], self.extents[dimension]);
             let part = rest % parts;
             rest /= parts;
-            let (each, longer) = (extent / parts, extent % parts);
-            let offset = part * each + part.min(longer);
+            let grain = self.grains[dimension];
+            let (each, longer) = (extent.div_ceil(grain) / parts, extent.div_ceil(grain) % parts);
+            let offset = (part * each + part.min(longer)) * grain;
             piece.starts[dimension] = self.starts[dimension].wrapping_add(offset);
-            piece.extents[dimension] = each + u64::from(part < longer);
+            piece.extents[dimension] =
+                ((each + u64::from(part < longer)) * grain).min(extent - offset);
         }
         piece
     }

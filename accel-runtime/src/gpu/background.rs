@@ -27,6 +27,16 @@ extern "C" fn join() {
 
 /// Starts on what the job needs, unless something else is being prepared.
 pub(crate) fn prepare(job: &Job) {
+    let job = job.clone();
+    start(move || {
+        if super::adapters::chosen().is_ok() {
+            drop(super::hardware().and_then(|gpu| gpu.program(&job.by_rows().unwrap_or(job))));
+        }
+    });
+}
+
+/// Does nothing if the thread is busy. Failures are remembered, and reported by the launch that meets them.
+pub(super) fn start(work: impl FnOnce() + Send + 'static) {
     static HANDLER: Once = Once::new();
     let mut worker = lock(&WORKER);
     if worker.as_ref().is_some_and(|worker| !worker.is_finished())
@@ -35,12 +45,5 @@ pub(crate) fn prepare(job: &Job) {
         return;
     }
     HANDLER.call_once(|| exit::at_exit(join));
-    let job = job.clone();
-    // Failures are remembered, and reported by the launch that meets them.
-    let work = move || {
-        if super::adapters::chosen().is_ok() {
-            drop(super::hardware().and_then(|gpu| gpu.program(&job)));
-        }
-    };
     *worker = std::thread::Builder::new().name("accel".to_owned()).spawn(work).ok();
 }

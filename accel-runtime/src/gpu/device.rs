@@ -24,7 +24,11 @@ pub(super) struct Device {
 
 impl Device {
     pub fn open(adapter: &wgpu::Adapter) -> Result<(Self, wgpu::Queue), Reason> {
-        let wanted = Features::SHADER_F64 | Features::SHADER_INT64 | Features::PASSTHROUGH_SHADERS;
+        let wanted = Features::SUBGROUP
+            | Features::PIPELINE_CACHE
+            | Features::SHADER_F64
+            | Features::SHADER_INT64
+            | Features::PASSTHROUGH_SHADERS;
         let shares_memory = matches!(
             adapter.get_info().device_type,
             wgpu::DeviceType::IntegratedGpu | wgpu::DeviceType::Cpu

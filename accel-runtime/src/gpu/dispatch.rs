@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use super::interface::{INDEX_LIMIT, Phase, StatusHead};
 use super::pipeline::Pipeline;
+use super::variants::{self, Slot};
 use super::{DeviceKind, Engine, Gpu, Lease};
 use crate::cpu::Split;
 use crate::descriptor::Shader;
@@ -34,6 +35,8 @@ pub(super) struct Binding {
 /// A job's shader, ready to run.
 #[derive(Clone, Copy)]
 pub(super) struct Program {
+    /// Among the shaders of its variant.
+    pub number: usize,
     pub shader: &'static Shader,
     pub pipeline: &'static Pipeline,
     /// Whether the shader may say that the adapter got it wrong.
@@ -53,25 +56,33 @@ impl Program {
 
 impl Gpu {
     pub(super) fn program(&self, job: &Job) -> Result<Program, Reason> {
-        let shader = job.variant.gpu.as_ref().map_err(|&reason| Reason::Compiler(reason))?;
+        variants::shader(job, 0)?;
+        let mut numbers = job.state.shaders.preferred(job).take_while(|&number| number != 0);
+        let better = numbers.find_map(|number| self.numbered_program(job, number).ok());
+        better.map_or_else(|| self.numbered_program(job, 0), Ok)
+    }
+
+    pub(super) fn numbered_program(&self, job: &Job, number: usize) -> Result<Program, Reason> {
+        let shader = variants::shader(job, number)?;
         if shader.guards_bits && self.float_controls.is_none() {
             return Err(Reason::Inexact);
         }
         Ok(Program {
+            number,
             shader,
-            pipeline: self.pipeline(job, shader)?,
+            pipeline: self.pipeline(job, shader, job.state.shaders.slot(job, number))?,
             has_canary: self.cuts_loops_short && shader.has_loops,
         })
     }
 
     /// A reduction's pieces follow from its size alone, since they decide the order of a sum.
-    fn pieces(&self, job: &Job, shader: &Shader) -> u64 {
+    fn pieces(&self, job: &Job, shader: &Shader, slot: &Slot) -> u64 {
         let most =
             if self.info.kind == DeviceKind::Discrete { DISCRETE_PIECE } else { OTHER_PIECE };
         let assumed = job.work / most * if shader.needs_f64 { F64_FACTOR } else { 1.0 };
-        let by_time = match f32::from_bits(job.state.slowest_rate.load(Relaxed)) {
-            _ if !job.kernel.is_work_guessed => assumed,
+        let by_time = match f32::from_bits(slot.slowest_rate.load(Relaxed)) {
             rate if rate > 0.0 && job.kernel.reductions == 0 => job.work * rate / PIECE_SECONDS,
+            _ if !job.kernel.is_work_guessed => assumed,
             _ => assumed * GUESS_FACTOR,
         };
         let iterations = job.iterations();
@@ -91,8 +102,13 @@ impl Gpu {
         bindings: &[Binding],
         meanwhile: impl FnOnce(&mut Engine) -> Result<(), Reason>,
     ) -> Result<Option<Vec<u64>>, Reason> {
-        let split =
-            Split::new(job.launch.starts(), job.launch.extents(), self.pieces(job, program.shader));
+        let slot = job.state.shaders.slot(job, program.number);
+        slot.runs.fetch_add(1, Relaxed);
+        let split = Split::new(
+            job.launch.starts(),
+            job.launch.extents(),
+            self.pieces(job, program.shader, slot),
+        );
         let (pieces, offsets): (_, Vec<_>) =
             (split.tasks(), bindings.iter().map(|binding| binding.offset).collect());
         let bind_group = self.bind_group(
@@ -100,7 +116,7 @@ impl Gpu {
             &engine.queue.params_buffer,
             bindings.iter().map(|binding| &*binding.buffer),
         );
-        let is_timed = pieces > 1 && job.kernel.is_work_guessed;
+        let is_timed = pieces > 1 && job.kernel.reductions == 0;
         let (mut totals, mut slowest, mut meanwhile) = (None::<Vec<u64>>, 0f32, Some(meanwhile));
         for index in 0..pieces {
             let phase = Phase::first(
@@ -141,8 +157,26 @@ impl Gpu {
             job.combine(&mut totals, head.totals(job.kernel.reductions));
         }
         if is_timed {
-            job.state.slowest_rate.store((slowest * pieces as f32 / job.work).to_bits(), Relaxed);
+            slot.slowest_rate.store((slowest * pieces as f32 / job.work).to_bits(), Relaxed);
         }
+        Ok(totals)
+    }
+
+    /// Dispatches the job on an idle device, and tells its contest how long that took.
+    pub(super) fn trial(
+        &self,
+        engine: &mut Engine,
+        job: &Job,
+        program: Program,
+        bindings: &[Binding],
+    ) -> Result<Option<Vec<u64>>, Reason> {
+        engine.round_trip(&self.device, &self.status)?;
+        let start = Instant::now();
+        let totals = self.dispatch(engine, job, program, bindings, |_| Ok(()))?;
+        if !program.is_awaited(job) {
+            engine.round_trip(&self.device, &self.status)?;
+        }
+        job.state.shaders.note_trial(job, program.number, start.elapsed().as_secs_f32());
         Ok(totals)
     }
 

@@ -12,7 +12,7 @@
 //! first, and from 64 on the workgroups' partial results, which phase 1 folds into the totals.
 
 use crate::cpu::Piece;
-use crate::descriptor::{Kernel, MAX_REDUCTIONS, Shader};
+use crate::descriptor::{Kernel, MAX_REDUCTIONS, Shader, Unit};
 use crate::job::Job;
 use crate::reason::Reason;
 
@@ -54,14 +54,16 @@ impl Phase {
     ) -> Result<Self, Reason> {
         let narrow = |value: u64| (value < INDEX_LIMIT).then_some(value as u32);
         let extents = piece.extents();
-        let threads = extents.iter().enumerate().fold(1u64, |threads, (dimension, extent)| {
-            let blocked = dimension == shader.blocked_dimension;
-            let items = if blocked { shader.items_per_thread.into() } else { 1 };
-            threads.saturating_mul(extent.div_ceil(items))
+        let sides = extents.iter().zip(shader.spans);
+        let threads = sides.fold(1u64, |units, (extent, &span)| {
+            units.saturating_mul(extent.div_ceil(span.into()))
         });
         let threads = narrow(threads).ok_or(Reason::TooManyIterations)?;
-        let tiles =
-            if shader.has_teams { threads } else { threads.div_ceil(shader.workgroup_size) };
+        let tiles = if shader.unit != Unit::Thread {
+            threads
+        } else {
+            threads.div_ceil(shader.workgroup_size)
+        };
         let groups =
             if job.kernel.reductions > 0 { tiles.min(MAX_REDUCTION_GROUPS) } else { tiles };
 

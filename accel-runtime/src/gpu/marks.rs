@@ -3,8 +3,10 @@
 //! Given plain WGSL, drivers fuse, reorder and fold float operations: `x / x` becomes 1. Marking
 //! each operation `NoContraction`, and the entry point `SignedZeroInfNanPreserve`, forbids that.
 
+use std::borrow::Cow;
+
 use naga::back::spv;
-use spirv::{Capability, Decoration, ExecutionMode, Op};
+use spirv::{Capability, Decoration, ExecutionMode, GlslStd450Op, Op};
 
 use super::device::one_line;
 use super::float_controls::FloatControls;
@@ -13,6 +15,11 @@ use crate::reason::Reason;
 
 const HEADER_WORDS: usize = 5;
 const EXTENSION: &[u8; 24] = b"SPV_KHR_float_controls\0\0";
+
+/// The shader without its library's precautions against drivers that ignore the marks.
+pub(super) fn trusted(wgsl: &str) -> Cow<'static, str> {
+    wgsl.replacen("const rs_IS_TRUSTED = false;", "const rs_IS_TRUSTED = true;", 1).into()
+}
 
 pub(super) fn marked_spirv(
     source: &Source<'_>,
@@ -83,6 +90,15 @@ fn mark(module: &[u32], controls: FloatControls) -> Result<Vec<u32>, Reason> {
         }
         marked.extend(words);
         match op {
+            // These are undefined for a NaN, and their replacements pass over it as Rust does.
+            Some(Op::ExtInst) => {
+                let at = marked.len() - words.len() + 4;
+                marked[at] = match GlslStd450Op::from_u32(words[4]) {
+                    Some(GlslStd450Op::FMin) => GlslStd450Op::NMin as u32,
+                    Some(GlslStd450Op::FMax) => GlslStd450Op::NMax as u32,
+                    _ => words[4],
+                };
+            }
             Some(Op::ExecutionMode) => {
                 for width in widths.drain(..) {
                     let mode = ExecutionMode::SignedZeroInfNanPreserve as u32;

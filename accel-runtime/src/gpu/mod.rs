@@ -8,6 +8,7 @@
 
 mod adapters;
 mod background;
+mod cache;
 mod contents;
 mod device;
 mod dispatch;
@@ -26,6 +27,7 @@ mod switch;
 mod transfer;
 #[cfg(feature = "__test")]
 mod translate;
+mod variants;
 
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
@@ -35,13 +37,14 @@ pub use adapters::{DeviceInfo, DeviceKind, devices};
 pub(crate) use background::prepare;
 use device::Device;
 use float_controls::FloatControls;
-pub(crate) use pipeline::PipelineCell;
 pub(crate) use pool::Lease;
 use pool::Pool;
 use queue::Queue;
 pub(crate) use run::whole_copy;
 pub(crate) use stream::Streamed;
 use transfer::Staging;
+pub(crate) use variants::Shaders;
+pub use variants::with_shader;
 
 use crate::reason::Reason;
 use crate::{exit, lock};

@@ -1,18 +1,17 @@
 //! Compiles a kernel's shader, once. A failure is remembered too.
 
-use std::sync::OnceLock;
-
 use wgpu::BufferBindingType::{self, Storage, Uniform};
 
+use super::cache::{Entry, Kind};
+use super::self_test::Scrutiny;
 use super::source::Source;
 use super::switch::{self, Fault};
+use super::variants::Slot;
 use super::{Gpu, interface, marks, queue};
 use crate::descriptor::{Access, Shader};
 use crate::job::Job;
 use crate::reason::Reason;
 use crate::value::Type;
-
-pub(crate) type PipelineCell = OnceLock<Result<Pipeline, Reason>>;
 
 pub(crate) struct Pipeline {
     pub(super) raw: wgpu::ComputePipeline,
@@ -23,8 +22,13 @@ pub(crate) struct Pipeline {
 
 impl Gpu {
     /// Not to be called under the engine's lock, which the self-test takes.
-    pub(super) fn pipeline(&self, job: &Job, shader: &Shader) -> Result<&'static Pipeline, Reason> {
-        let cell = &job.state.pipeline;
+    pub(super) fn pipeline(
+        &self,
+        job: &Job,
+        shader: &Shader,
+        slot: &'static Slot,
+    ) -> Result<&'static Pipeline, Reason> {
+        let cell = &slot.pipeline;
         let pipeline = match cell.get() {
             Some(known) => known,
             None => match self.admit(job, shader) {
@@ -38,7 +42,12 @@ impl Gpu {
 
     /// Reads the shader, if this adapter can run it and gets its operations right.
     fn admit(&self, job: &Job, shader: &Shader) -> Result<Source<'static>, Reason> {
-        let source = Source::parse(shader.wgsl)?;
+        let is_trusted = self.device.scrutiny == Scrutiny::None && self.float_controls.is_some();
+        let source = Source::parse(if is_trusted {
+            marks::trusted(shader.wgsl)
+        } else {
+            shader.wgsl.into()
+        })?;
         translate_if_asked(&source);
         self.check_limits(job, shader, &source)?;
         self.self_test(&source)?;
@@ -61,6 +70,8 @@ impl Gpu {
     ) -> Result<(wgpu::ComputePipeline, wgpu::BindGroupLayout), Reason> {
         let entries: Vec<_> = bindings.iter().copied().zip(0..).map(layout_entry).collect();
         let entry_point = if switch::get().strikes(Fault::Pipeline) { "missing" } else { "main" };
+        let can_keep = self.device.raw.features().contains(wgpu::Features::PIPELINE_CACHE);
+        let entry = Entry::new(self.info, Kind::Pipeline, &source.wgsl).filter(|_| can_keep);
         let attempt = self.device.attempt(|device| {
             let module = self.load(source, workgroup_size)?;
             let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
@@ -72,6 +83,15 @@ impl Gpu {
                 bind_group_layouts: &[Some(&layout)],
                 immediate_size: 0,
             });
+            let stored = entry.as_ref().and_then(Entry::read);
+            let descriptor = wgpu::PipelineCacheDescriptor {
+                label: None,
+                data: stored.as_deref(),
+                fallback: true,
+            };
+            // SAFETY: by its key and checksum, the data is what `get_data` gave on this adapter.
+            let cache =
+                entry.as_ref().map(|_| unsafe { device.create_pipeline_cache(&descriptor) });
             let raw = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label: Some(label),
                 layout: Some(&pipeline_layout),
@@ -81,8 +101,11 @@ impl Gpu {
                     zero_initialize_workgroup_memory: false,
                     ..Default::default()
                 },
-                cache: None,
+                cache: cache.as_ref(),
             });
+            if let Some((entry, cache)) = entry.as_ref().zip(cache).filter(|_| stored.is_none()) {
+                cache.get_data().iter().for_each(|data| entry.write(data));
+            }
             Ok((raw, layout))
         });
         attempt.map_err(Reason::Pipeline)?
@@ -97,6 +120,10 @@ impl Gpu {
             Err(Reason::Missing(Type::F64))
         } else if shader.needs_int64 && !self.info.has_int64 {
             Err(Reason::Missing(Type::I64))
+        } else if shader.needs_subgroups
+            && !self.device.raw.features().contains(wgpu::Features::SUBGROUP)
+        {
+            Err(Reason::NoSubgroups)
         } else if buffers > limits.max_storage_buffers_per_shader_stage as usize {
             Err(Reason::TooManyArrays)
         } else if params_size(job) > limits.max_uniform_buffer_binding_size.min(queue::PARAMS_SIZE)
@@ -114,7 +141,7 @@ impl Gpu {
     fn load(&self, source: &Source<'_>, workgroup_size: u32) -> Result<wgpu::ShaderModule, Reason> {
         let device = &self.device.raw;
         let Some(controls) = self.float_controls else {
-            let source = wgpu::ShaderSource::Wgsl(source.wgsl.into());
+            let source = wgpu::ShaderSource::Wgsl(source.wgsl.clone());
             let descriptor = wgpu::ShaderModuleDescriptor { label: None, source };
             let checks = wgpu::ShaderRuntimeChecks::unchecked();
             // SAFETY: the caller of `launch` vouched that the shader stays inside its arrays, and

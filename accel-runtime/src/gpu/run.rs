@@ -14,13 +14,15 @@ use crate::stages;
 impl Gpu {
     /// After `Err`, the arrays are as they were, so that rayon can take over.
     pub(crate) fn run(&'static self, job: &Job, holds: &mut [Held<'_>]) -> Result<Outcome, Reason> {
+        if let Some(rows) = job.by_rows() {
+            return self.run(&rows, holds);
+        }
         let program = self.program(job)?;
         if let Some(program) = job.kernel.program {
             return stages::run(job, program, holds, stages::Site::Gpu(self));
         }
-        if let Some(rows) = job.by_rows() {
-            return self.run(&rows, holds);
-        }
+        let entrant = self.entrant(job, program);
+        let program = entrant.unwrap_or(program);
         let mut bindings = self.stage(job, holds)?;
         // One buffer cannot be bound both for reading and for writing, as two halves of a slice may be.
         for array in job.bound().filter(|&array| job.access(array) == Access::Read) {
@@ -41,8 +43,10 @@ impl Gpu {
                 backups.push((array, whole_copy(&bindings[array].buffer)?));
             }
         }
-        let totals =
-            self.with_engine(|engine| self.dispatch(engine, job, program, &bindings, |_| Ok(())));
+        let totals = self.with_engine(|engine| match entrant {
+            Some(_) => self.trial(engine, job, program, &bindings),
+            None => self.dispatch(engine, job, program, &bindings, |_| Ok(())),
+        });
         let outcome =
             totals.map(|totals| totals.map_or(Outcome::Fault, |totals| job.finish(&totals)));
         for array in job.written() {
@@ -124,7 +128,7 @@ impl Gpu {
         job: &Job,
         holds: &mut [Held<'_>],
     ) -> Result<(Outcome, f32), Reason> {
-        let is_awaited = self.program(job)?.is_awaited(job);
+        let is_awaited = self.program(job.by_rows().as_ref().unwrap_or(job))?.is_awaited(job);
         let wait = || self.with_engine(|engine| engine.round_trip(&self.device, &self.status));
         self.stage(job, holds)?;
         wait()?;

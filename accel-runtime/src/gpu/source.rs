@@ -1,5 +1,6 @@
 //! A shader as naga reads it, and what it asks of an adapter.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
 use naga::valid::{Capabilities, FunctionInfo, ModuleInfo, ValidationFlags, Validator};
@@ -9,7 +10,7 @@ use super::device::one_line;
 use crate::reason::Reason;
 
 pub(super) struct Source<'a> {
-    pub wgsl: &'a str,
+    pub wgsl: Cow<'a, str>,
     pub module: Module,
     pub info: ModuleInfo,
 }
@@ -26,9 +27,10 @@ pub(super) enum Operation {
 }
 
 impl<'a> Source<'a> {
-    pub fn parse(wgsl: &'a str) -> Result<Self, Reason> {
+    pub fn parse(wgsl: impl Into<Cow<'a, str>>) -> Result<Self, Reason> {
+        let wgsl = wgsl.into();
         let failed = |message: String| Reason::Pipeline(one_line(&message));
-        let module = naga::front::wgsl::parse_str(wgsl).map_err(|e| failed(e.to_string()))?;
+        let module = naga::front::wgsl::parse_str(&wgsl).map_err(|e| failed(e.to_string()))?;
         let info = Validator::new(ValidationFlags::all(), Capabilities::all())
             .validate(&module)
             .map_err(|error| failed(format!("{:?}", error.as_inner())))?;

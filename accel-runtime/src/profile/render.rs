@@ -28,6 +28,19 @@ fn choices(kernel: &Kernel) -> impl Iterator<Item = (&'static str, Timing)> {
         .filter(|(_, timing)| timing.count > 0)
 }
 
+/// How often each of the kernel's shaders ran.
+fn schedules(kernel: &Kernel) -> Vec<(&'static str, u64)> {
+    let mut all = kernel.by_rows.map(schedules).unwrap_or_default();
+    for (variant, state) in
+        [(&kernel.proved, &kernel.state.proved), (&kernel.checked, &kernel.state.checked)]
+    {
+        let shaders = variant.gpu.iter().chain(variant.alternatives).enumerate();
+        all.extend(shaders.map(|(number, shader)| (shader.name, state.shaders.runs(number))));
+    }
+    all.retain(|&(_, runs)| runs > 0);
+    all
+}
+
 /// Calls, bytes to the device and bytes to the host.
 fn totals(function: &Function) -> [u64; 3] {
     let counters = &function.state.counters;
@@ -65,10 +78,15 @@ fn kernel_json(kernel: &Kernel) -> String {
 format!("{{\"ran\": \"{place}\", \"timed\": {count}, \"predicted_seconds\": {predicted:.3e}, \"measured_seconds\": {measured:.3e}}}")
 });
     let choices = list(choices, 3);
+    let schedules = schedules(kernel).into_iter();
+    let schedules = list(
+        schedules.map(|(name, runs)| format!("{{\"name\": {}, \"runs\": {runs}}}", quoted(name))),
+        3,
+    );
     format!(
         "{{\"sources\": [{sources}], \
          \"runs\": {{\"gpu\": {gpu}, \"cpu\": {cpu}, \"seq\": {seq}}}, \"fallbacks\": {fallbacks}, \
-         \"choices\": {choices}}}"
+         \"choices\": {choices}, \"schedules\": {schedules}}}"
     )
 }
 
@@ -113,6 +131,9 @@ pub(super) fn table(functions: &[&Function]) -> String {
         for kernel in function.kernels {
             let [gpu, cpu, seq] = runs(kernel).map(|count| count.to_string());
             table += &row(&lines(kernel.sources[0]), ["", "", "", &gpu, &cpu, &seq]);
+            for (name, runs) in schedules(kernel) {
+                table += &format!("    {runs} on gpu as {name}\n");
+            }
             for (place, Timing { count, predicted, measured }) in choices(kernel) {
                 let [predicted, measured] =
                     [predicted, measured].map(|seconds| 1e6 * seconds / count as f64);

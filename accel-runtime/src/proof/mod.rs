@@ -27,6 +27,7 @@ pub struct Launch {
     empty: bool,
     refusal: Option<Reason>,
     assumptions_hold: bool,
+    pub(crate) is_regular: bool,
     /// The bits of the first index, and the length, of the part of the outermost loop that counts.
     block: Option<(u64, u64)>,
     footprints: Vec<Footprint>,
@@ -50,6 +51,7 @@ impl Launch {
             empty: false,
             refusal: None,
             assumptions_hold: true,
+            is_regular: true,
             block,
             footprints: Vec::new(),
         }
@@ -90,6 +92,12 @@ impl Launch {
     #[inline]
     pub fn assume(&mut self, condition: Interval) {
         self.assumptions_hold &= condition.holds();
+    }
+
+    /// Unless `condition` surely holds, no code runs that needs a regular launch.
+    #[inline]
+    pub fn is_regular_if(&mut self, condition: Interval) {
+        self.is_regular &= condition.holds();
     }
 
     /// If `condition` is true, the array's old contents are not moved. An empty condition does

@@ -2,35 +2,24 @@
 
 use super::scalars::{binary, constant, from_bits, stem, to_bits};
 use crate::back::Text;
-use crate::ir::{Compare, For, Home, Nest, Op, Scalar, Stmt, Storage, Unary, Value, VarId, number};
+use crate::ir::{
+    Compare, For, Home, Nest, Op, Scalar, Stmt, Storage, Unary, Value, VarId, number, statements,
+};
 use crate::schedule::{Kernel, Variant};
 use std::collections::BTreeSet;
 
 pub struct Printer<'k> {
     pub kernel: &'k Kernel,
     pub nest: &'k Nest,
+    /// Whether the kernel's lanes apply.
+    has_lanes: bool,
 }
 
 /// Declares `__task`. Its accesses are in bounds by the IR's checks or by the launch's proofs.
 pub fn task(kernel: &Kernel, variant: &Variant, out: &mut Text) {
-    let nest = &kernel.nest;
-    // As parameters, slices tell the optimiser that no store changes them, so it can vectorise.
-    let (printer, mut parameters, mut arguments) =
-        (Printer { kernel, nest }, String::new(), String::new());
-    for (position, array) in nest.host_arrays().enumerate() {
-        let (ty, argument) = printer.parameter(array, position);
-        parameters += &format!("__a{}: {ty}, ", number(array));
-        arguments += &format!("{argument}, ");
-    }
-    out.line(format!(
-        "unsafe fn __task(__of: &__rt::Task<'_>, __partial: &mut [u64]) -> bool {{
-        unsafe {{
-        let mut __run = |{parameters}| {{"
-    ));
-    printer.inputs(|at| format!("__of.scalars[{at}]"), out);
-    for d in 0..kernel.dimensions.len() {
-        out.line(format!("let (__start{d}, __extent{d}) = (__of.starts[{d}], __of.extents[{d}]);"));
-    }
+    let (nest, has_lanes) = (&kernel.nest, kernel.is_proved(variant));
+    let printer = Printer { kernel, nest, has_lanes };
+    printer.open_task("__task", has_lanes && gains_from_vectors(nest, variant), out);
     for reduction in &kernel.reductions {
         out.line(format!(
             "let mut {} = {};",
@@ -48,14 +37,68 @@ pub fn task(kernel: &Kernel, variant: &Variant, out: &mut Text) {
             to_bits(&variable(reduction.variable), reduction.ty)
         ));
     }
-    out.line(format!("true\n}};\n__run({arguments})\n}}\n}}"));
+    out.line(CLOSE_TASK);
+}
+
+pub const CLOSE_TASK: &str = "true\n}\n}\n}";
+
+/// Whether some innermost loop may vectorise, which is worth compiling the task for each kind of CPU.
+fn gains_from_vectors(nest: &Nest, variant: &Variant) -> bool {
+    let is_simple = |statement: &&Stmt| match statement {
+        Stmt::For(_) | Stmt::Loop(..) | Stmt::Check(..) => false,
+        Stmt::Let(value) => {
+            !matches!(nest.op(*value), Op::Math(function, _) if !function.keeps_bits())
+        }
+        _ => true,
+    };
+    let is_innermost =
+        |s: &Stmt| matches!(s, Stmt::For(each) if statements(&each.body).iter().all(is_simple));
+    statements(&variant.body).into_iter().any(is_innermost)
 }
 
 pub fn variable(id: VarId) -> String {
     format!("__m{}", number(id))
 }
 
-impl Printer<'_> {
+impl<'k> Printer<'k> {
+    pub fn new(kernel: &'k Kernel, nest: &'k Nest) -> Self {
+        Self { kernel, nest, has_lanes: false }
+    }
+
+    /// Starts a task, up to where its arguments have names. `__LANES` is twice the `f32`s of a vector.
+    pub fn open_task(&self, name: &str, is_vectorised: bool, out: &mut Text) {
+        // As parameters, slices tell the optimiser that no store changes them, so it can vectorise.
+        let (mut parameters, mut arguments) = (String::new(), String::new());
+        for (position, array) in self.nest.host_arrays().enumerate() {
+            let (ty, argument) = self.parameter(array, position);
+            parameters += &format!(", __a{}: {ty}", number(array));
+            arguments += &format!(", {argument}");
+        }
+        let own = "__of: &__rt::Task<'_>, __partial: &mut [u64]";
+        let (call, inline) = match is_vectorised {
+            true => (
+                format!(
+                    "__rt::widest!(__run({own}{parameters}) with (__of, __partial{arguments}))"
+                ),
+                "always",
+            ),
+            false => (format!("__run::<8>(__of, __partial{arguments})"), "never"),
+        };
+        out.line(format!(
+            "unsafe fn {name}({own}) -> bool {{
+            return unsafe {{ {call} }};
+            #[inline({inline})]
+            unsafe fn __run<const __LANES: usize>({own}{parameters}) -> bool {{
+            unsafe {{"
+        ));
+        self.inputs(|at| format!("__of.scalars[{at}]"), out);
+        for d in 0..self.kernel.dimensions.len() {
+            out.line(format!(
+                "let (__start{d}, __extent{d}) = (__of.starts[{d}], __of.extents[{d}]);"
+            ));
+        }
+    }
+
     pub fn inputs(&self, bits: impl Fn(u32) -> String, out: &mut Text) {
         for (id, input) in self.nest.inputs.iter() {
             out.line(format!(
@@ -137,6 +180,12 @@ impl Printer<'_> {
 
     pub fn block(&self, block: &[Stmt], out: &mut Text) {
         for statement in block {
+            if let Stmt::For(each) = statement
+                && let Some(sums) = self.kernel.lanes.get(&each.label).filter(|_| self.has_lanes)
+            {
+                self.laned_loop(each, sums, out);
+                continue;
+            }
             out.line(self.head(statement));
             for (position, inner) in statement.blocks().into_iter().enumerate() {
                 out.line(if position == 0 { "" } else { "else {" });
@@ -175,26 +224,44 @@ impl Printer<'_> {
 
     fn counted_loop(&self, each: &For) -> String {
         let (index, range) = (self.operand(each.index), each.range);
-        let Some(d) = self.kernel.dimension_of(each.label) else {
+        if self.kernel.dimension_of(each.label).is_none() {
             let dots = if range.inclusive { "..=" } else { ".." };
             return format!(
                 "for {index} in {}{dots}{} {{",
                 self.operand(range.start),
                 self.operand(range.end)
             );
+        }
+        let (start, count) = self.start_and_count(each);
+        format!("for __offset in 0..{count} {{\n{}", self.counter(each.index, &start, "__offset"))
+    }
+
+    /// Defines a counter from two `u64`s.
+    pub fn counter(&self, index: Value, start: &str, offset: &str) -> String {
+        format!(
+            "let {} = u64::wrapping_add({start}, {offset}) as {};",
+            self.operand(index),
+            self.nest.ty(index)
+        )
+    }
+
+    /// The bits of the first index that this task runs of a loop, and how many it runs.
+    pub fn start_and_count(&self, each: &For) -> (String, String) {
+        let [start, end] = [each.range.start, each.range.end].map(|bound| self.operand(bound));
+        let Some(d) = self.kernel.dimension_of(each.label) else {
+            let count = format!(
+                "(::core::cmp::Ord::max({end}, {start}) as u64).wrapping_sub({start} as u64)"
+            );
+            return (format!("{start} as u64"), count);
         };
-        let ty = self.nest.ty(each.index);
-        // Such a range starts at zero.
-        let extent = match self.nest.is_uniform(range.end) {
+        let count = match self.nest.is_uniform(each.range.end) {
             true => format!("__extent{d}"),
+            // Such a range starts at zero.
             false => format!(
-                "::core::cmp::Ord::clamp({} as i128 + {} - __start{d} as i128, 0, __extent{d} as i128) as u64",
-                self.operand(range.end),
-                u8::from(range.inclusive)
+                "::core::cmp::Ord::clamp({end} as i128 + {} - __start{d} as i128, 0, __extent{d} as i128) as u64",
+                u8::from(each.range.inclusive)
             ),
         };
-        format!(
-            "for __offset in 0..{extent} {{\nlet {index} = u64::wrapping_add(__start{d}, __offset) as {ty};"
-        )
+        (format!("__start{d}"), count)
     }
 }

@@ -4,7 +4,9 @@
 //! keeps it apart from the user's constants and quiets the lints about unused things.
 
 mod addresses;
+mod contraction;
 mod cpu;
+mod lanes;
 mod program;
 mod proof;
 mod scalars;
@@ -18,7 +20,7 @@ pub use work::estimate;
 use super::Text;
 use super::wgsl::{self, Shader};
 use crate::ir::{ArrayId, Nest};
-use crate::schedule::{Kernel, Variant, WORKGROUP_SIZE};
+use crate::schedule::{Kernel, Mapping, Rank, Shape, Variant};
 
 /// A kernel's shaders, or why it has none.
 pub struct Shaders {
@@ -26,6 +28,8 @@ pub struct Shaders {
     pub checked: Option<Result<Shader, String>>,
     /// Those of the stages that run on the GPU, in order, or of the kernel for few rows.
     pub stages: Vec<Shaders>,
+    /// The proved variant under its other mappings.
+    pub alternatives: Vec<Result<Shader, String>>,
 }
 
 impl Shaders {
@@ -33,10 +37,12 @@ impl Shaders {
         if let Some(program) = &kernel.program {
             return program::shaders(program);
         }
-        let checked = kernel.checked.as_ref().map(|variant| wgsl::shader(kernel, variant));
+        let usual = |variant| wgsl::shader(kernel, variant, &Mapping::usual(kernel, variant));
+        let other = |mapping| wgsl::shader(kernel, &kernel.proved, mapping);
         Self {
-            proved: wgsl::shader(kernel, &kernel.proved),
-            checked,
+            proved: usual(&kernel.proved),
+            checked: kernel.checked.as_ref().map(usual),
+            alternatives: kernel.alternatives.iter().map(other).collect(),
             stages: kernel.by_rows.iter().map(|rows| Self::new(rows)).collect(),
         }
     }
@@ -45,6 +51,7 @@ impl Shaders {
     pub fn unwritten(kernel: &Kernel) -> Self {
         Self {
             stages: Vec::new(),
+            alternatives: Vec::new(),
             proved: kernel.gpu_veto.map_or(Ok(Shader::default()), |veto| Err(veto.to_owned())),
             checked: None,
         }
@@ -52,6 +59,13 @@ impl Shaders {
 
     pub fn refusal(&self) -> Option<&str> {
         [&self.proved].into_iter().chain(&self.checked).find_map(|s| s.as_ref().err()).map(|s| &**s)
+    }
+
+    /// Why a faster form is missing although the kernel has a shader.
+    pub fn loss(&self) -> Option<&str> {
+        let rows = self.stages.iter().find_map(Self::refusal);
+        let other = self.alternatives.iter().find_map(|shader| shader.as_ref().err());
+        other.map(|reason| &**reason).or(rows).filter(|_| self.refusal().is_none())
     }
 }
 
@@ -83,9 +97,18 @@ fn describe(kernel: &Kernel, shaders: &Shaders, has_task: bool, out: &mut Text) 
     proof::prove(kernel, out);
     totals::combine(kernel, out);
     totals::finish(kernel, out);
-    variant("__PROVED", kernel, &kernel.proved, &shaders.proved, has_task, out);
+    variant(
+        "__PROVED",
+        kernel,
+        &kernel.proved,
+        (&shaders.proved, &shaders.alternatives),
+        has_task,
+        out,
+    );
     match kernel.checked.as_ref().zip(shaders.checked.as_ref()) {
-        Some((checked, shader)) => variant("__CHECKED", kernel, checked, shader, has_task, out),
+        Some((checked, shader)) => {
+            variant("__CHECKED", kernel, checked, (shader, &[]), has_task, out)
+        }
         None => out.line("const __CHECKED: __rt::Variant = __PROVED;"),
     }
     out.line("__rt::Kernel {\nprogram:");
@@ -131,12 +154,14 @@ fn describe(kernel: &Kernel, shaders: &Shaders, has_task: bool, out: &mut Text) 
     out.line(format!(
         "],
         reductions: {},
-        is_work_guessed: {}, prove: __prove, combine: __combine, finish: __finish,
+        is_work_guessed: {},
+        teams_coalesce: {}, prove: __prove, combine: __combine, finish: __finish,
         proved: __PROVED, checked: __CHECKED, state: __rt::KernelState::new(),
         }}
         }}",
         kernel.reductions.len(),
-        work::is_guess(kernel)
+        work::is_guess(kernel),
+        kernel.teams_coalesce
     ));
 }
 
@@ -144,7 +169,7 @@ fn variant(
     name: &str,
     kernel: &Kernel,
     variant: &Variant,
-    shader: &Result<Shader, String>,
+    (shader, alternatives): (&Result<Shader, String>, &[Result<Shader, String>]),
     has_task: bool,
     out: &mut Text,
 ) {
@@ -160,15 +185,45 @@ fn variant(
     let kept: Vec<_> = kept.iter().map(|&array| array_position(&kernel.nest, array)).collect();
     let gpu = match shader {
         Err(reason) => format!("Err({reason:?})"),
-        Ok(Shader { wgsl, needs_f64, needs_int64, has_loops, has_status, guards_bits }) => format!(
-            "Ok(__rt::Shader {{ wgsl: {wgsl:?}, needs_f64: {needs_f64}, needs_int64: {needs_int64}, \
-            has_loops: {has_loops}, has_status: {has_status}, guards_bits: {guards_bits}, workgroup_size: {WORKGROUP_SIZE}, \
-            items_per_thread: {}, blocked_dimension: {}, has_teams: {} }})",
-            kernel.grid.items_per_thread,
-            kernel.grid.blocked,
-            kernel.team.is_some()
-        ),
+        Ok(shader) => format!("Ok({})", shader_description(kernel, shader)),
+    };
+    let others =
+        alternatives.iter().flatten().map(|shader| shader_description(kernel, shader) + ", ");
+    let blocked = match &kernel.contraction {
+        Some(found) if has_task && kernel.is_proved(variant) => {
+            contraction::task(kernel, found, out);
+            format!(
+                "Some(__rt::Blocked {{ task: __blocked, across: {}, down: ::core::option::Option::{:?} }})",
+                found.across, found.down
+            )
+        }
+        _ => "None".to_owned(),
     };
     out.line(format!(
-        "__rt::Variant {{ can_fault: {can_fault}, kept: &{kept:?}, cpu: __task, gpu: ::core::result::Result::{gpu} }}\n}};"));
+        "__rt::Variant {{ can_fault: {can_fault}, kept: &{kept:?}, cpu: __task, blocked: ::core::option::Option::{blocked}, \
+        gpu: ::core::result::Result::{gpu}, alternatives: &[{}] }}\n}};",
+        others.collect::<String>()
+    ));
+}
+
+fn shader_description(kernel: &Kernel, shader: &Shader) -> String {
+    let Shader { wgsl, needs_f64, needs_int64, has_loops, has_status, guards_bits, mapping } =
+        shader;
+    let mapping = mapping.clone().unwrap_or(Mapping::new(Shape::Teams, Rank::Possible));
+    let unit = match &mapping.shape {
+        Shape::Flat { .. } => "Thread",
+        Shape::Tile { turned, .. } if !turned.is_empty() => "RegularTile",
+        Shape::Contraction { .. } => "RegularTile",
+        Shape::Teams | Shape::Tile { .. } => "Workgroup",
+    };
+    format!(
+        "__rt::Shader {{ wgsl: {wgsl:?}, name: {:?}, needs_f64: {needs_f64}, needs_int64: {needs_int64}, \
+        needs_subgroups: {}, has_loops: {has_loops}, has_status: {has_status}, guards_bits: {guards_bits}, \
+        workgroup_size: {}, spans: &{:?}, unit: __rt::Unit::{unit}, rank: __rt::Rank::{:?} }}",
+        mapping.to_string(),
+        mapping.uses_subgroups,
+        mapping.workgroup,
+        mapping.spans(kernel.dimensions.len()),
+        mapping.rank,
+    )
 }

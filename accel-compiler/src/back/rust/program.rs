@@ -26,12 +26,10 @@ pub fn shaders(program: &Program) -> Shaders {
             wgsl: "@compute @workgroup_size(1) fn main() {}".to_owned(),
             needs_f64: needs(|shader| shader.needs_f64),
             needs_int64: needs(|shader| shader.needs_int64),
-            has_loops: false,
-            has_status: false,
-            guards_bits: false,
+            ..Shader::default()
         }),
     };
-    Shaders { proved, checked: None, stages }
+    Shaders { proved, checked: None, stages, alternatives: Vec::new() }
 }
 
 struct Steps<'a> {
@@ -116,7 +114,7 @@ impl Steps<'_> {
     }
 
     fn compute(&self, nest: &Nest, outputs: &[VarId], out: &mut Text) {
-        let printer = Printer { kernel: self.kernel, nest };
+        let printer = Printer::new(self.kernel, nest);
         out.line("Compute({\nfn __compute(__scalars: &mut [u64]) -> bool {\nunsafe {");
         printer.inputs(|at| format!("__scalars[{at}]"), out);
         printer.declarations(nest.variables_in(&nest.body), &nest.body, out);
@@ -139,6 +137,7 @@ impl Steps<'_> {
             proved: absent(),
             checked: stage.checked.as_ref().map(|_| absent()),
             stages: Vec::new(),
+            alternatives: Vec::new(),
         };
         let is_on_host = place == Place::Host;
         let shaders = match is_on_host || targets == Targets::Cpu {

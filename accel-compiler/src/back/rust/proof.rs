@@ -17,6 +17,7 @@ pub fn prove(kernel: &Kernel, out: &mut Text) {
     pending.extend(
         launch.footprints.iter().flat_map(|found| found.written.into_iter().chain([found.touched])),
     );
+    pending.extend(&launch.regular);
     let mut needed = BTreeSet::new();
     while let Some(formula) = pending.pop() {
         if needed.insert(formula) {
@@ -42,6 +43,9 @@ pub fn prove(kernel: &Kernel, out: &mut Text) {
     }
     for &formula in &launch.assumed {
         out.line(format!("__launch.assume({});", name(formula)));
+    }
+    for &formula in &launch.regular {
+        out.line(format!("__launch.is_regular_if({});", name(formula)));
     }
     for found in &launch.footprints {
         let written = found.written.map_or("__rt::Interval::EMPTY".to_owned(), name);

@@ -7,7 +7,7 @@ use crate::back::Text;
 use crate::ir::{Home, Value, number};
 use crate::schedule::Kernel;
 
-fn combined(reduction: &Reduction, a: &str, b: &str) -> String {
+pub fn combined(reduction: &Reduction, a: &str, b: &str) -> String {
     match reduction.operator {
         Operator::Plain(op) => binary(op, a, b, reduction.ty),
         Operator::Least => format!("if {b} < {a} {{ {b} }} else {{ {a} }}"),
@@ -54,7 +54,7 @@ pub fn combine(kernel: &Kernel, out: &mut Text) {
 }
 
 pub fn finish(kernel: &Kernel, out: &mut Text) {
-    let (nest, printer) = (&kernel.nest, Printer { kernel, nest: &kernel.nest });
+    let (nest, printer) = (&kernel.nest, Printer::new(kernel, &kernel.nest));
     let totals = kernel
         .reductions
         .iter()
@@ -104,7 +104,7 @@ pub fn finish(kernel: &Kernel, out: &mut Text) {
 
 /// Declares `__measure`, which gives these values or fails.
 pub fn sizes(kernel: &Kernel, values: &[Value]) -> String {
-    let (mut out, printer) = (Text::default(), Printer { kernel, nest: &kernel.nest });
+    let (mut out, printer) = (Text::default(), Printer::new(kernel, &kernel.nest));
     out.line("fn __measure(__scalars: &[__rt::Value], __sizes: &mut [usize]) -> bool {");
     printer.inputs(|at| format!("__scalars[{at}].bits()"), &mut out);
     printer.block(&kernel.nest.sizes, &mut out);

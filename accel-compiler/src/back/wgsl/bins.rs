@@ -21,7 +21,7 @@ const MOST_COPIES: u32 = 32;
 
 impl Writer<'_> {
     fn bins(&self) -> &[(ArrayId, InputId)] {
-        match &self.kernel.team {
+        match self.kernel.teams.first() {
             Some(Team { task: Task::Bins(all, _), .. }) => all,
             _ => &[],
         }
@@ -33,7 +33,9 @@ impl Writer<'_> {
 
     /// How many elements of each accumulator a workgroup keeps.
     fn capacity(&self) -> u32 {
-        let Some(Team { task: Task::Bins(_, room), .. }) = &self.kernel.team else { return 0 };
+        let Some(Team { task: Task::Bins(_, room), .. }) = self.kernel.teams.first() else {
+            return 0;
+        };
         room.words() / self.bins().iter().map(|&(array, _)| self.words_of(array)).sum::<u32>()
     }
 

@@ -6,7 +6,6 @@ use super::scalars::register;
 use crate::analysis::reductions::{Operator, Reduction};
 use crate::back::Text;
 use crate::ir::Scalar;
-use crate::schedule::WORKGROUP_SIZE;
 
 impl Writer<'_> {
     fn members(&self, number: usize) -> impl Iterator<Item = (usize, &Reduction)> {
@@ -52,7 +51,7 @@ impl Writer<'_> {
             unpacked("keys[lane + half]", ty),
             unpacked("lanes[lane + half]", Scalar::Usize),
         ));
-        for level in (0..WORKGROUP_SIZE.ilog2()).rev() {
+        for level in (0..self.mapping.workgroup.ilog2()).rev() {
             out.line(format!("best = fold_contest{number}(best, lane, {}u);", 1 << level));
         }
         out.line(format!(

@@ -1,11 +1,10 @@
-//! The entry point: which iterations a thread runs, and how reductions come together.
+//! The entry point: and how reductions come together.
 
 use super::Writer;
 use super::scalars::{register, wrapped};
 use crate::analysis::reductions::{Operator, Reduction};
 use crate::back::Text;
-use crate::ir::number;
-use crate::schedule::WORKGROUP_SIZE;
+use crate::schedule::Shape;
 
 /// Where the status buffer has the totals, and the partial results of the workgroups.
 pub(super) const TOTALS: usize = 2;
@@ -13,31 +12,44 @@ const PARTIALS: usize = 64;
 
 impl Writer<'_> {
     pub(super) fn entry_point(&self, out: &mut Text, has_loops: bool) {
+        let threads = self.mapping.workgroup;
         out.line("\nfn run_tile(tile: u32, lane: u32) {");
-        match self.kernel.dimensions.len() {
-            _ if self.kernel.team.is_some() => {
-                out.line("if tile < params.extent0 { iteration(tile, lane); }")
-            }
-            1 => self.line_tile(out),
-            _ => self.box_tile(out),
+        match &self.mapping.shape {
+            Shape::Flat { spans, ahead } => self.flat_tile(spans, ahead, out),
+            Shape::Teams => out.line("if tile < params.extent0 { iteration(tile, lane); }"),
+            Shape::Tile { tile, turned } => self.box_tile(*tile, turned, out),
+            &Shape::Contraction { tile, items, depth } => self.staged(tile, items, depth).run(out),
         }
         out.line("}");
+        self.declare_turned(out);
         let reductions = &self.kernel.reductions;
         if !reductions.is_empty() {
-            out.line(format!("\nvar<workgroup> lanes: array<vec2<u32>, {WORKGROUP_SIZE}>;"));
+            out.line(format!("\nvar<workgroup> lanes: array<vec2<u32>, {threads}>;"));
+            self.declare_exchange(out);
         }
         self.lone_reductions().for_each(|(r, reduction)| self.reducer(r, reduction, out));
         let contests = 0..self.nest.contests.len();
         if !contests.is_empty() {
-            out.line(format!("var<workgroup> keys: array<vec2<u32>, {WORKGROUP_SIZE}>;"));
+            out.line(format!("var<workgroup> keys: array<vec2<u32>, {threads}>;"));
         }
         contests.clone().for_each(|number| self.declare_contest(number, out));
         out.line(format!(
-            "\n@compute @workgroup_size({WORKGROUP_SIZE})
-            fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(num_workgroups) grid: vec3<u32>, \
-            @builtin(local_invocation_index) lane: u32) {{
-            let group = id.y * grid.x + id.x;"
+            "\n@compute @workgroup_size({threads})
+            fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(num_workgroups) grid: vec3<u32>, "
         ));
+        match self.mapping.uses_subgroups {
+            // Nothing ties a thread's index to its subgroup, so the lanes are numbered anew.
+            true => out.line(format!(
+                "@builtin(local_invocation_index) index: u32, @builtin(num_subgroups) count: u32, \
+                @builtin(subgroup_size) size: u32, @builtin(subgroup_id) subgroup: u32, \
+                @builtin(subgroup_invocation_id) member: u32) {{
+                subgroup_width = select(0u, size, count * size == {threads}u);
+                let lane = select(subgroup * size + member, index, subgroup_width == 0u);"
+            )),
+            false => out.line("@builtin(local_invocation_index) lane: u32) {"),
+        }
+        out.line("let group = id.y * grid.x + id.x;");
+        self.fill_near_tables(out);
         if reductions.is_empty() {
             out.line("run_tile(group, lane);")
         } else {
@@ -69,66 +81,23 @@ impl Writer<'_> {
             .filter(|(_, reduction)| !matches!(reduction.operator, Operator::Contest(_)))
     }
 
-    /// A thread's items lie a workgroup apart, so that each access is coalesced.
-    fn line_tile(&self, out: &mut Text) {
-        let items = self.kernel.grid.items_per_thread;
-        out.line(format!("let offset0 = tile * {}u + lane;", items * WORKGROUP_SIZE));
-        self.items(0, WORKGROUP_SIZE, out);
-    }
-
-    fn box_tile(&self, out: &mut Text) {
-        let grid = &self.kernel.grid;
+    /// Declares `exchange`, which gives each lane below `half` the words of the lane `half` above.
+    fn declare_exchange(&self, out: &mut Text) {
+        let shuffle = match self.mapping.uses_subgroups {
+            true => {
+                out.line("var<private> subgroup_width: u32;");
+                "if half < subgroup_width { return subgroupShuffleDown(words, half); }\n"
+            }
+            false => "",
+        };
         out.line(format!(
-            "var rest = tile * {WORKGROUP_SIZE}u + lane;\nif rest >= params.threads {{ return; }}"
+            "fn exchange(words: vec2<u32>, lane: u32, half: u32) -> vec2<u32> {{
+            {shuffle}if lane >= half && lane < 2u * half {{ lanes[lane] = words; }}
+            workgroupBarrier();
+            if lane >= half {{ return words; }}
+            return lanes[lane + half];
+            }}"
         ));
-        for (position, &d) in grid.order.iter().enumerate() {
-            let (count, scale) = match grid.items_per_thread {
-                items @ 2.. if d == grid.blocked => (
-                    format!("((params.extent{d} + {}u) / {items}u)", items - 1),
-                    format!(" * {items}u"),
-                ),
-                _ => (format!("params.extent{d}"), String::new()),
-            };
-            if position + 1 == grid.order.len() {
-                out.line(format!("let offset{d} = rest{scale};"));
-            } else {
-                out.line(format!("let offset{d} = rest % {count}{scale};\nrest /= {count};"));
-            }
-        }
-        self.items(grid.blocked, 1, out);
-    }
-
-    fn items(&self, blocked: usize, step: u32, out: &mut Text) {
-        let offset = |item: u32| match item {
-            0 => format!("offset{blocked}"),
-            _ => format!("offset{blocked} + {}u", item * step),
-        };
-        let call = |item: u32| {
-            let offsets = (0..self.kernel.dimensions.len())
-                .map(|d| if d == blocked { offset(item) } else { format!("offset{d}") });
-            let loaded =
-                self.fetched().into_iter().map(|load| format!("loaded{}_{item}", number(load)));
-            format!("iteration({});", offsets.chain(loaded).collect::<Vec<_>>().join(", "))
-        };
-        let fetch = |item: u32, offset: &str, out: &mut Text| {
-            for load in self.fetched().into_iter().map(number) {
-                out.line(format!("let loaded{load}_{item} = fetch{load}({offset});"));
-            }
-        };
-        // With no branch between the items, the driver can issue all their loads at once.
-        let last = self.kernel.grid.items_per_thread - 1;
-        out.line(format!("if {} < params.extent{blocked} {{", offset(last)));
-        (0..=last).for_each(|item| fetch(item, &offset(item), out));
-        (0..=last).for_each(|item| out.line(call(item)));
-        if last > 0 {
-            out.line(format!(
-                "}} else {{\nfor (var offset = offset{blocked}; offset < params.extent{blocked}; offset += {step}u) {{"
-            ));
-            fetch(0, "offset", out);
-            out.line(call(0).replace(&offset(0), "offset"));
-            out.line("}");
-        }
-        out.line("}");
     }
 
     pub(super) fn partial_slot(&self, r: usize, group: &str) -> String {
@@ -147,7 +116,7 @@ impl Writer<'_> {
             "if params.phase == 0u {{
             for (var tile = group; tile < params.tiles; tile += params.groups) {{ run_tile(tile, lane); }}
             }} else {{
-            for (var other = lane; other < params.groups; other += {WORKGROUP_SIZE}u) {{"
+            for (var other = lane; other < params.groups; other += {}u) {{", self.mapping.workgroup
         ));
         for (r, (name, reduction)) in reductions.enumerate() {
             out.line(format!("let slot{r} = {};", self.partial_slot(r, "other")));
@@ -185,9 +154,7 @@ impl Writer<'_> {
             "\nfn combine{r}(a: {register}, b: {register}) -> {register} {{\nreturn {combined};\n}}
 
             fn fold{r}(own: {register}, lane: u32, half: u32) -> {register} {{
-            if lane >= half && lane < 2u * half {{ lanes[lane] = {}; }}
-            workgroupBarrier();
-            if lane >= half {{ return own; }}
+            let other = exchange({}, lane, half);
             return combine{r}(own, {});
             }}
 
@@ -195,9 +162,9 @@ impl Writer<'_> {
             var total = own;
             workgroupBarrier();",
             self.packed("own", ty),
-            self.unpacked("lanes[lane + half].x", "lanes[lane + half].y", ty),
+            self.unpacked("other.x", "other.y", ty),
         ));
-        for level in (0..WORKGROUP_SIZE.ilog2()).rev() {
+        for level in (0..self.mapping.workgroup.ilog2()).rev() {
             out.line(format!("total = fold{r}(total, lane, {}u);", 1 << level));
         }
         out.line(format!(

@@ -6,10 +6,11 @@ use crate::front::directives::Floats;
 use crate::ir::{Binary, Math, Op, Scalar, Value};
 
 impl Writer<'_> {
-    /// The hardware's own way to the value, where `fast_math` allows it.
+    /// The hardware's own way to the value, where `fast_math` or a sum over a loop allows it.
     pub(super) fn fast_definition(&self, value: Value) -> Option<String> {
         let (nest, ty) = (self.nest, self.nest.ty(value));
-        (self.kernel.floats == Floats::Fast && ty.is_float()).then_some(())?;
+        let is_fast = self.kernel.floats == Floats::Fast && ty.is_float();
+        (is_fast || nest.fusible.contains(&value)).then_some(())?;
         let factors = |product| match *nest.op(product) {
             Op::Binary(Binary::Mul, a, b) => Some((self.whole(a), self.whole(b))),
             _ => None,

@@ -75,6 +75,14 @@ impl Writer<'_> {
                     self.array_name(array),
                     entries.join(", ")
                 ));
+                if self.mapping.near_tables.contains(&array) {
+                    let ty = register(as_bits(&table[0]).ty);
+                    out.line(format!(
+                        "var<workgroup> near_{}: array<{ty}, {}>;",
+                        self.array_name(array),
+                        table.len()
+                    ));
+                }
             }
         }
     }
@@ -100,7 +108,20 @@ impl Writer<'_> {
     }
 
     fn element(&self, access: &Access) -> String {
-        format!("{}[{}]", self.array_name(access.array), self.position(access))
+        let near = if self.mapping.near_tables.contains(&access.array) { "near_" } else { "" };
+        format!("{near}{}[{}]", self.array_name(access.array), self.position(access))
+    }
+
+    pub(super) fn fill_near_tables(&self, out: &mut Text) {
+        for &array in &self.mapping.near_tables {
+            let Storage::Table(table) = &self.nest.arrays[array].storage else { continue };
+            let (name, length, step) =
+                (self.array_name(array), table.len(), self.mapping.workgroup);
+            out.line(format!(
+                "for (var at = lane; at < {length}u; at += {step}u) {{ near_{name}[at] = {name}[at]; }}
+                workgroupBarrier();"
+            ));
+        }
     }
 
     pub(super) fn load(&self, access: &Access) -> String {

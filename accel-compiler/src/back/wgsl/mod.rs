@@ -2,6 +2,7 @@
 
 mod bins;
 mod contest;
+mod contraction;
 mod entry;
 mod expressions;
 mod floats;
@@ -11,10 +12,11 @@ mod round;
 mod scalars;
 mod statements;
 mod team;
+mod tiles;
 
 use super::Text;
 use crate::ir::Nest;
-use crate::schedule::{Kernel, Variant};
+use crate::schedule::{Kernel, Mapping, Shape, Variant};
 use library::Routine;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 use std::cell::RefCell;
@@ -28,30 +30,37 @@ pub struct Shader {
     pub has_loops: bool,
     pub has_status: bool,
     pub guards_bits: bool,
+    /// Absent if it is never dispatched.
+    pub mapping: Option<Mapping>,
 }
 
 struct Writer<'k> {
     kernel: &'k Kernel,
     variant: &'k Variant,
+    mapping: &'k Mapping,
     nest: &'k Nest,
     routines: RefCell<BTreeSet<Routine>>,
     position: RefCell<round::Position>,
 }
 
 /// The shader, or why the GPU cannot run this kernel.
-pub fn shader(kernel: &Kernel, variant: &Variant) -> Result<Shader, String> {
+pub fn shader(kernel: &Kernel, variant: &Variant, mapping: &Mapping) -> Result<Shader, String> {
     if let Some(veto) = kernel.gpu_veto {
         return Err(veto.to_owned());
     }
-    let writer = Writer {
-        kernel,
-        variant,
-        nest: &kernel.nest,
-        routines: RefCell::default(),
-        position: RefCell::default(),
+    let (nest, variant) = match (&mapping.shape, &kernel.contraction) {
+        (Shape::Contraction { .. }, Some(contraction)) => (&contraction.nest, &contraction.variant),
+        _ => (&kernel.nest, variant),
     };
+    let (routines, position) = Default::default();
+    let writer = Writer { kernel, variant, mapping, nest, routines, position };
     let (mut head, mut tail) = (Text::default(), Text::default());
-    writer.iteration(&mut tail);
+    match mapping.shape {
+        Shape::Contraction { tile, items, depth } => {
+            writer.staged(tile, items, depth).declare(&mut tail)
+        }
+        _ => writer.iteration(&mut tail),
+    }
     let has_loops = kernel.grid.has_loops || writer.routines.borrow().iter().any(|r| r.loops());
     let guards_bits = tail.text.contains("status[1]");
     let has_status = has_loops || guards_bits || variant.can_fault || !kernel.reductions.is_empty();
@@ -68,7 +77,15 @@ pub fn shader(kernel: &Kernel, variant: &Variant) -> Result<Shader, String> {
         "// The loop at {}.\n{extension}{code}",
         kernel.at.to_string().replace(['\n', '\r'], " ")
     );
-    let shader = Shader { wgsl, needs_f64, needs_int64, has_loops, has_status, guards_bits };
+    let shader = Shader {
+        wgsl,
+        needs_f64,
+        needs_int64,
+        has_loops,
+        has_status,
+        guards_bits,
+        mapping: Some(mapping.clone()),
+    };
     validate(&shader)
         .map_err(|error| format!("naga rejects its shader, which is a bug in accel: {error}"))?;
     Ok(shader)
@@ -77,7 +94,7 @@ pub fn shader(kernel: &Kernel, variant: &Variant) -> Result<Shader, String> {
 fn validate(shader: &Shader) -> Result<(), String> {
     let module =
         naga::front::wgsl::parse_str(&shader.wgsl).map_err(|e| e.emit_to_string(&shader.wgsl))?;
-    let mut capabilities = Capabilities::empty();
+    let mut capabilities = Capabilities::SUBGROUP;
     capabilities.set(Capabilities::FLOAT64, shader.needs_f64);
     capabilities.set(Capabilities::SHADER_INT64, shader.needs_int64);
     let validated = Validator::new(ValidationFlags::all(), capabilities).validate(&module);

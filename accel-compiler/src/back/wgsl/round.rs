@@ -3,15 +3,11 @@
 use super::Writer;
 use super::scalars::register;
 use super::team::repeated;
-use crate::analysis::coverage::jumps_out_of;
 use crate::analysis::reductions::Reduction;
 use crate::back::Text;
-use crate::ir::{
-    Block, For, Label, Nest, Op, Scalar, Stmt, Storage, Value, breaks_to, edit_blocks, number,
-    statements,
-};
-use crate::schedule::{Task, Team, WORKGROUP_SIZE};
-use std::collections::{BTreeSet, HashSet};
+use crate::ir::{Block, For, Label, Scalar, Stmt, Value, breaks_to, edit_blocks, number};
+use crate::schedule::{Task, Team, WORKGROUP_SIZE, ahead};
+use std::collections::BTreeSet;
 
 /// WGSL limits how deep braces nest.
 const MOST_ENCLOSING: usize = 8;
@@ -84,7 +80,8 @@ impl Round<'_> {
     /// Makes the loads that nothing guards before any branch, so that they are in flight together.
     fn load_ahead(&self, out: &mut Text) {
         let (writer, body) = (self.writer, &self.each.body);
-        let (loads, early) = early_loads(writer.nest, body);
+        let loads = ahead::early_loads(writer.nest, body);
+        let early = ahead::lets_of(writer.nest, loads.clone(), body);
         for &load in &loads {
             let ty = register(writer.kept(load));
             out.line(repeated(self.team.items_per_thread(), |k| {
@@ -187,37 +184,4 @@ fn without_returns(mut body: Block, label: Label) -> Block {
         body.push(Stmt::If { condition: *condition, then, otherwise: vec![check.clone()] });
     }
     body
-}
-
-/// The loads of an iteration that nothing guards or precedes, and the statements that make them.
-pub fn early_loads(nest: &Nest, body: &[Stmt]) -> (Vec<Value>, Block) {
-    let (mut late, mut loads) = (HashSet::new(), Vec::new());
-    for (at, statement) in body.iter().enumerate() {
-        let alone = std::slice::from_ref(statement);
-        let has_check = statements(alone).into_iter().any(|inner| matches!(inner, Stmt::Check(..)));
-        if has_check || !jumps_out_of(alone).is_empty() {
-            break;
-        }
-        let &Stmt::Let(value) = statement else { continue };
-        match nest.op(value) {
-            op if op.operands().iter().any(|operand| late.contains(operand)) => {
-                late.extend([value])
-            }
-            Op::Load(from)
-                if nest.arrays[from.array].storage == Storage::Host
-                    && !nest.arrays_in(&body[..at], true).contains(&from.array) =>
-            {
-                loads.push(value);
-            }
-            Op::Load(_) | Op::Read(_) => late.extend([value]),
-            _ => {}
-        }
-    }
-    let needed = nest.parts_of(loads.clone());
-    let early: Vec<_> = body
-        .iter()
-        .filter(|statement| matches!(statement, Stmt::Let(value) if needed.contains(value)))
-        .cloned()
-        .collect();
-    (loads, early)
 }

@@ -4,11 +4,11 @@
 //! the way out looks at it.
 
 use super::Writer;
-use super::round::early_loads;
 use super::scalars::register;
 use crate::analysis::coverage::jumps_out_of;
 use crate::back::Text;
-use crate::ir::{For, Home, Label, Op, Scalar, Stmt, Storage, Value, number};
+use crate::ir::{For, Home, Label, Scalar, Stmt, Storage, Value, VarId, number};
+use crate::schedule::ahead::Fetch;
 
 /// A label, and whether the jump is a `break`.
 type Jump = (Label, bool);
@@ -27,31 +27,45 @@ impl Writer<'_> {
             let name = self.variable_name(reduction.variable);
             out.line(format!("var<private> {name}: {};", register(reduction.ty)));
         }
-        self.kernel.team.iter().for_each(|team| self.declare_team(team, out));
-        let mut offsets: Vec<_> =
-            (0..self.kernel.dimensions.len()).map(|d| format!("offset{d}: u32")).collect();
-        offsets.extend(self.kernel.team.as_ref().map(|_| "lane: u32".to_owned()));
-        for load in self.fetched() {
-            self.declare_fetch(load, out);
-            offsets.push(format!("loaded{}_0: {}", number(load), register(self.kept(load))));
+        self.declare_teams(out);
+        let mut parameters = self.offsets(": u32");
+        parameters.extend(self.kernel.teams.first().map(|_| "lane: u32".to_owned()));
+        let counters: Vec<_> = self.kernel.dimensions.iter().map(|d| d.index).collect();
+        for fetch in self.mapping.fetches() {
+            self.declare_fetch(fetch, &counters, None, out);
+            parameters.push(format!(
+                "loaded{}_0: {}",
+                number(fetch.load),
+                register(self.kept(fetch.load))
+            ));
         }
-        self.position.borrow_mut().loaded.extend(self.fetched());
-        out.line(format!("fn iteration({}) {{", offsets.join(", ")));
-        let body = &self.variant.body;
+        self.position
+            .borrow_mut()
+            .loaded
+            .extend(self.mapping.fetches().iter().map(|fetch| fetch.load));
+        out.line(format!("fn iteration({}) {{", parameters.join(", ")));
+        self.function_body(&self.variant.body, &[], out);
+        out.line("}");
+    }
+
+    /// The names of the offsets in each dimension, with a suffix.
+    pub(super) fn offsets(&self, suffix: &str) -> Vec<String> {
+        (0..self.kernel.dimensions.len()).map(|d| format!("offset{d}{suffix}")).collect()
+    }
+
+    /// The statements, after declaring what is private to them and not `declared`.
+    pub(super) fn function_body(&self, body: &[Stmt], declared: &[VarId], out: &mut Text) {
         for id in self.nest.variables_in(body) {
             let variable = &self.nest.variables[id];
-            if variable.home == Home::Private {
+            if variable.home == Home::Private && !declared.contains(&id) {
                 out.line(format!("var {}: {};", self.variable_name(id), register(variable.ty)));
             }
         }
         for id in &self.nest.arrays_in(body, false) | &self.nest.arrays_in(body, true) {
             let array = &self.nest.arrays[id];
             if let Storage::Private { length } = array.storage {
-                out.line(format!(
-                    "var {}: array<{}, {length}>;",
-                    self.array_name(id),
-                    register(array.element)
-                ));
+                let (name, ty) = (self.array_name(id), register(array.element));
+                out.line(format!("var {name}: array<{ty}, {length}>;"));
             }
         }
         let mut code = Text { depth: out.depth, ..Text::default() };
@@ -60,36 +74,43 @@ impl Writer<'_> {
             out.line("var jump = 0u;");
         }
         out.text.push_str(&code.text);
-        out.line("}");
     }
 
-    /// The loads that the entry point makes for all of a thread's items at once. A contest's
-    /// branches would keep the driver from doing so.
-    pub(super) fn fetched(&self) -> Vec<Value> {
-        let kernel = self.kernel;
-        let is_wanted = !self.nest.contests.is_empty()
-            && kernel.team.is_none()
-            && kernel.grid.items_per_thread > 1;
-        match self.variant.body.split_last() {
-            Some((Stmt::For(each), prelude)) if is_wanted && prelude.iter().all(|s| matches!(s, Stmt::Let(value) if !matches!(self.nest.op(*value), Op::Read(_)))) => {
-                early_loads(self.nest, &each.body).0
-            }
-            _ => Vec::new(),
-        }
+    /// Defines the counter of a dimension from its offset.
+    pub(super) fn counter(&self, d: usize, counter: Value, out: &mut Text) {
+        let ty = self.kept(counter);
+        let start =
+            self.unpacked(&format!("params.start{d}"), &format!("params.start{d}_high"), ty);
+        let offset = self.cast(&format!("offset{d}"), Scalar::U32, register(ty));
+        out.line(format!("let v{} = {start} + {offset};", number(counter)));
     }
 
-    fn declare_fetch(&self, load: Value, out: &mut Text) {
-        let mut body = self.variant.body.clone();
-        if let Some(Stmt::For(each)) = body.last_mut() {
-            each.body = early_loads(self.nest, &each.body).1;
-        }
+    /// A function from the offsets, and from the counter of an inner loop, to the loaded value.
+    pub(super) fn declare_fetch(
+        &self,
+        fetch: &Fetch,
+        counters: &[Value],
+        trip: Option<Value>,
+        out: &mut Text,
+    ) {
+        let (load, mut parameters) = (number(fetch.load), self.offsets(": u32"));
+        parameters.extend(trip.map(|trip| self.parameter(trip)));
         out.line(format!(
-            "fn fetch{}(offset0: u32) -> {} {{",
-            number(load),
-            register(self.kept(load))
+            "fn fetch{load}({}) -> {} {{",
+            parameters.join(", "),
+            register(self.kept(fetch.load))
         ));
-        self.block(&body, None, out);
-        out.line(format!("return v{};\n}}", number(load)));
+        for (d, &counter) in counters.iter().enumerate() {
+            if self.nest.depends_on(fetch.load, counter) {
+                self.counter(d, counter, out);
+            }
+        }
+        self.block(&fetch.block, None, out);
+        out.line(format!("return v{load};\n}}"));
+    }
+
+    pub(super) fn parameter(&self, value: Value) -> String {
+        format!("v{}: {}", number(value), register(self.kept(value)))
     }
 
     /// `within` is the innermost construct that WGSL sees as a loop.
@@ -99,7 +120,7 @@ impl Writer<'_> {
 
     fn statement(&self, statement: &Stmt, within: Option<Label>, out: &mut Text) {
         let is_in_round = self.position.borrow().is_in_round;
-        let is_repeated = self.kernel.team.is_some() && !is_in_round;
+        let is_repeated = !self.kernel.teams.is_empty() && !is_in_round;
         match *statement {
             Stmt::Let(value) if self.position.borrow().loaded.contains(&value) => {
                 out.line(format!(
@@ -120,7 +141,7 @@ impl Writer<'_> {
             Stmt::Check(..) if is_in_round => out.line("status[0] = 1u;"),
             Stmt::For(ref each)
                 if let Some(team) =
-                    self.kernel.team.as_ref().filter(|team| team.label == each.label) =>
+                    self.kernel.teams.iter().find(|team| team.label == each.label) =>
             {
                 self.team_loop(team, each, out);
             }
@@ -150,13 +171,7 @@ impl Writer<'_> {
             }
             Stmt::For(ref each) if let Some(d) = self.kernel.dimension_of(each.label) => {
                 let ty = self.kept(each.index);
-                let start = self.unpacked(
-                    &format!("params.start{d}"),
-                    &format!("params.start{d}_high"),
-                    ty,
-                );
-                let offset = self.cast(&format!("offset{d}"), Scalar::U32, register(ty));
-                out.line(format!("let v{} = {start} + {offset};", number(each.index)));
+                self.counter(d, each.index, out);
                 if !self.nest.is_uniform(each.range.end) {
                     let (index, end) = (number(each.index), self.operand(each.range.end, ty));
                     out.line(format!(

@@ -1,6 +1,6 @@
 //! A loop that a workgroup's threads share. They go through it in rounds, a few iterations each.
 //!
-//! All threads run the statements before the loop alike, and only the first those after it. No
+//! All threads run the statements before the loop alike, and only the first those after the last. No
 //! thread may leave before a barrier, so inside the loop a fault or a `continue` ends one iteration.
 
 use super::Writer;
@@ -8,18 +8,24 @@ use super::round::Round;
 use super::scalars::register;
 use crate::analysis::reductions::Reduction;
 use crate::back::Text;
-use crate::ir::{Binary, For, Scalar};
+use crate::ir::{Binary, For, Scalar, VarId};
 use crate::schedule::{Task, Team, WORKGROUP_SIZE};
+use std::collections::BTreeSet;
 
 /// The threads' totals are combined as a square of this side.
 const SIDE: u32 = WORKGROUP_SIZE.isqrt();
 
 impl Writer<'_> {
-    pub(super) fn declare_team(&self, team: &Team, out: &mut Text) {
+    pub(super) fn declare_teams(&self, out: &mut Text) {
         self.declare_bins(out);
+        let mut declared = BTreeSet::new();
+        self.kernel.teams.iter().for_each(|team| self.declare_team(team, &mut declared, out));
+    }
+
+    fn declare_team(&self, team: &Team, declared: &mut BTreeSet<VarId>, out: &mut Text) {
         let items = team.items_per_thread() * WORKGROUP_SIZE;
         // Unused slots keep threads that stride through an array in different banks.
-        for found in team.exchanged() {
+        for found in team.exchanged().into_iter().filter(|found| declared.insert(found.variable)) {
             let (name, ty) = (self.variable_name(found.variable), register(found.ty));
             out.line(format!(
                 "var<workgroup> threads_{name}: array<{ty}, {}>;
@@ -43,7 +49,7 @@ impl Writer<'_> {
             ty,
             Scalar::U32,
         );
-        out.line(format!("let count = {count};"));
+        out.line(format!("{{\nlet count = {count};"));
         let variables = &team.exchanged();
         // A count's carry is that of one round, and is added to its `earlier` after each.
         let kept = |name: &str, found: &Reduction| match team.counts.contains(&found.variable) {
@@ -69,13 +75,20 @@ impl Writer<'_> {
         Round { writer: self, team, each, is_full: false }.print(out);
         out.line("}");
 
-        if let Task::Fold(variables) = &team.task {
+        if let Task::Fold(variables) = &team.task
+            && !variables.is_empty()
+        {
             self.for_all(variables, out, |name, _| format!("var own_{name} = {name};"));
             self.scan_threads(variables, out);
         }
         self.for_all(variables, out, |name, found| format!("{name} = {};", kept(name, found)));
         self.close_bins(out);
-        out.line("if lane != 0u { return; }");
+        // The threads' totals must have been read before another loop leaves its own there.
+        let is_last = self.kernel.teams.last().is_some_and(|last| last.label == team.label);
+        if !is_last || variables.is_empty() || !self.kernel.reductions.is_empty() {
+            out.line("workgroupBarrier();");
+        }
+        out.line(if is_last { "}\nif lane != 0u { return; }" } else { "}" });
     }
 
     pub(super) fn identity(&self, found: &Reduction) -> String {

@@ -50,7 +50,7 @@ impl Planner<'_> {
                     super::scan::summary(&shared, shared.counted_loop(team.label), &variables)?;
             }
         }
-        (stage.grid.items_per_thread, stage.team) = (1, Some(team));
+        stage.teams = vec![team];
         self.run(stage, Place::Target);
         Some(())
     }

@@ -3,14 +3,20 @@
 // (1 + e)(1 - e) - 1 is -e^2 when fused, and zero when the product is rounded first.
 fn rs_fma_is_fused_FLOAT() -> bool {
     let e = rs_power_of_two_FLOAT(i32(opaque_zero()) - FRACTION);
-    return fma(1.0 + e, 1.0 - e, -1.0) < 0.0;
+    return rs_IS_TRUSTED | (fma(1.0 + e, 1.0 - e, -1.0) < 0.0);
 }
 
 fn rs_min_FLOAT(a: FLOAT, b: FLOAT) -> FLOAT {
+    if rs_IS_TRUSTED {
+        return min(a, b);
+    }
     return select(a, b, (b < a) | rs_is_nan_FLOAT(a));
 }
 
 fn rs_max_FLOAT(a: FLOAT, b: FLOAT) -> FLOAT {
+    if rs_IS_TRUSTED {
+        return max(a, b);
+    }
     return select(a, b, (b > a) | rs_is_nan_FLOAT(a));
 }
 

@@ -1,0 +1,76 @@
+//! A contraction's pieces as closures, which the runtime runs in blocks that fit the caches.
+
+use super::cpu::{CLOSE_TASK, Printer, variable};
+use crate::back::Text;
+use crate::ir::{Stmt, VarId};
+use crate::schedule::Kernel;
+use crate::schedule::contraction::Contraction;
+
+/// As the runtime's `Record` has it: `(a, (b, ()))`.
+fn record(fields: impl DoubleEndedIterator<Item = String>) -> String {
+    fields.rfold("()".to_owned(), |rest, field| format!("({field}, {rest})"))
+}
+
+/// Declares `__blocked`.
+pub fn task(kernel: &Kernel, of: &Contraction, out: &mut Text) {
+    let (nest, printer) = (&of.nest, Printer::new(kernel, &of.nest));
+    printer.open_task("__blocked", true, out);
+    let sides = [Some(of.across), of.down];
+    let others = || (0..of.counters.len()).filter(|&d| !sides.contains(&Some(d)));
+    let counter =
+        |d: usize, offset: &str| printer.counter(of.counters[d], &format!("__start{d}"), offset);
+    others().for_each(|d| {
+        out.line(format!("for __offset in 0..__extent{d} {{\n{}", counter(d, "__offset")))
+    });
+    printer.block(&of.bounds, out);
+
+    let values = || of.values.iter().map(|&value| printer.operand(value));
+    let state = |prefix: &str| {
+        record(of.variables.iter().map(|&id| format!("{prefix}{}", variable(id))).chain(values()))
+    };
+    let state_type = of.variables.iter().map(|&id| nest.variables[id].ty);
+    let state_type = state_type.chain(of.values.iter().map(|&value| nest.ty(value)));
+    let state_type = record(state_type.map(|ty| ty.to_string()));
+    let panels =
+        |side| of.panels.iter().filter(move |panel| panel.side == side).map(|panel| &panel.fetch);
+    let loads = |side| record(panels(side).map(|fetch| printer.operand(fetch.load)));
+    let extent = |d: Option<usize>| d.map_or("1".to_owned(), |d| format!("__extent{d}"));
+    let [start, end] = [of.trips.start, of.trips.end].map(|bound| printer.operand(bound));
+    let is_wide = of.variables.iter().any(|&id| nest.variables[id].ty.bits() == 64);
+    let rows = if !of.is_product() {
+        1
+    } else if is_wide {
+        2
+    } else {
+        4
+    };
+    out.line(format!(
+        "__rt::contract::<__LANES, {rows}, {state_type}, _, _, _>([{}, {}], {start} as u64..{end} as u64,",
+        extent(sides[0]),
+        extent(sides[1])
+    ));
+    let mut closure = |parameters: String, fresh: &[VarId], block: &[Stmt], result: String| {
+        out.line(format!("#[inline(always)] |[__x, __y, __trip]: [u64; 3]{parameters}| {{"));
+        for (d, offset) in sides.iter().flatten().zip(["__x", "__y"]) {
+            out.line(counter(*d, offset));
+        }
+        out.line(printer.counter(of.trip, "0", "__trip"));
+        let mut variables = nest.variables_in(block);
+        variables.retain(|id| !of.variables.contains(id));
+        variables.extend(fresh);
+        printer.declarations(variables, block, out);
+        printer.block(block, out);
+        out.line(format!("{result}\n}},"));
+    };
+    closure(String::new(), &of.variables, &of.begin, state(""));
+    for side in [Some(0), Some(1), None] {
+        let block: Vec<_> = panels(side).flat_map(|fetch| fetch.block.clone()).collect();
+        closure(String::new(), &[], &block, loads(side));
+    }
+    let given = [Some(0), Some(1), None].map(loads).join(", ");
+    closure(format!(", {}, ({given})", state("mut ")), &[], &of.step, state(""));
+    closure(format!(", {}", state("mut ")), &[], &of.end, String::new());
+    out.line(");");
+    others().for_each(|_| out.line("}"));
+    out.line(CLOSE_TASK);
+}

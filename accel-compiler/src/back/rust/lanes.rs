@@ -1,0 +1,51 @@
+//! A loop whose float sums rotate through several accumulators.
+
+use super::cpu::{Printer, variable};
+use super::scalars::constant;
+use super::totals::combined;
+use crate::analysis::reductions::Reduction;
+use crate::back::Text;
+use crate::ir::{For, number};
+
+/// The same on every CPU, so that the bits are too.
+const LANES: u32 = 32;
+/// Fewer iterations are not worth folding the lanes, and keep their order.
+const SHORTEST: u32 = 4 * LANES;
+
+impl Printer<'_> {
+    pub(super) fn laned_loop(&self, each: &For, sums: &[Reduction], out: &mut Text) {
+        let ((start, count), label) = (self.start_and_count(each), number(each.label));
+        let for_all = |out: &mut Text, code: &dyn Fn(String, &Reduction) -> String| {
+            sums.iter().for_each(|sum| out.line(code(variable(sum.variable), sum)));
+        };
+        out.line(format!(
+            "{{\nlet (__count, mut __done): (u64, u64) = ({count}, 0);\nif __count >= {SHORTEST} {{"
+        ));
+        for_all(out, &|name, sum| {
+            format!(
+                "let mut {name}_lanes = [{}; {LANES}];",
+                constant(sum.operator.identity(sum.ty))
+            )
+        });
+        out.line(format!("while __count - __done >= {LANES} {{\nfor __lane in 0..{LANES}usize {{"));
+        for_all(out, &|name, _| format!("let mut {name} = {name}_lanes[__lane];"));
+        // A loop of one trip, so that `continue` has something to leave.
+        out.line(self.counter(each.index, &start, "__done + __lane as u64"));
+        out.line(format!("'__l{label}: for _ in 0..1 {{"));
+        self.block(&each.body, out);
+        out.line("}");
+        for_all(out, &|name, _| format!("{name}_lanes[__lane] = {name};"));
+        out.line(format!("}}\n__done += {LANES};\n}}"));
+        for_all(out, &|name, sum| {
+            format!(
+                "let __total = __rt::fold_lanes({name}_lanes, |__a, __b| {});\n{name} = {};",
+                combined(sum, "__a", "__b"),
+                combined(sum, &name, "__total")
+            )
+        });
+        out.line(format!("}}\n'__l{label}: for __offset in __done..__count {{"));
+        out.line(self.counter(each.index, &start, "__offset"));
+        self.block(&each.body, out);
+        out.line("}\n}");
+    }
+}

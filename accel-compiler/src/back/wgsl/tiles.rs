@@ -1,0 +1,184 @@
+//! Which iterations a thread runs, under a flat mapping and in a tile.
+
+use super::Writer;
+use super::scalars::register;
+use crate::back::Text;
+use crate::ir::number;
+use crate::schedule::ahead::{self, Fetch};
+use crate::schedule::{Shape, Tile};
+
+impl Writer<'_> {
+    pub(super) fn flat_tile(&self, spans: &[u32], ahead: &[Fetch], out: &mut Text) {
+        let threads = self.mapping.workgroup;
+        if let [items] = *spans {
+            // A thread's items lie a workgroup apart, so that each access is coalesced.
+            out.line(format!("let base0 = tile * {}u + lane;", items * threads));
+            return self.items(spans, threads, ahead, out);
+        }
+        out.line(format!("var rest = tile * {threads}u + lane;"));
+        self.corner(&self.kernel.grid.order, spans, out);
+        self.items(spans, 1, ahead, out);
+    }
+
+    /// Turns `rest`, the number of a box, into its first offsets. `order` starts with the fastest.
+    fn corner(&self, order: &[usize], spans: &[u32], out: &mut Text) {
+        out.line("if rest >= params.threads { return; }");
+        for (position, &d) in order.iter().enumerate() {
+            let (count, scale) = match spans[d] {
+                1 => (format!("params.extent{d}"), String::new()),
+                span => (
+                    format!("((params.extent{d} + {}u) / {span}u)", span - 1),
+                    format!(" * {span}u"),
+                ),
+            };
+            out.line(match position + 1 == order.len() {
+                true => format!("let base{d} = rest{scale};"),
+                false => format!("let base{d} = rest % {count}{scale};\nrest /= {count};"),
+            });
+        }
+    }
+
+    fn items(&self, spans: &[u32], step: u32, ahead: &[Fetch], out: &mut Text) {
+        let mut items = ahead::items(spans);
+        items.iter_mut().flatten().for_each(|shift| *shift *= step);
+        let offsets =
+            |shifts: &[u32]| -> Vec<String> {
+                let each = shifts.iter().enumerate();
+                each.map(|(d, shift)| {
+                    if *shift == 0 { format!("base{d}") } else { format!("base{d} + {shift}u") }
+                })
+                .collect()
+            };
+        let last = offsets(&items[items.len() - 1]).into_iter().enumerate();
+        let last = last.filter(|&(d, _)| spans[d] > 1 || spans.len() == 1);
+        let fits: Vec<_> = last.map(|(d, offset)| format!("{offset} < params.extent{d}")).collect();
+        let sources = ahead::sources(self.nest, ahead, &self.kernel.dimensions, &items);
+        let name =
+            |(item, fetch): (usize, usize)| format!("loaded{}_{item}", number(ahead[fetch].load));
+
+        out.line(if fits.is_empty() {
+            "{".to_owned()
+        } else {
+            format!("if {} {{", fits.join(" && "))
+        });
+        for (item, shifts) in items.iter().enumerate() {
+            for (at, fetch) in
+                ahead.iter().enumerate().filter(|&(at, _)| sources[item][at] == (item, at))
+            {
+                out.line(format!(
+                    "let {} = {};",
+                    name((item, at)),
+                    fetched(fetch, &offsets(shifts))
+                ));
+            }
+        }
+        for (shifts, sources) in items.iter().zip(&sources) {
+            out.line(call(offsets(shifts), sources.iter().copied().map(name)));
+        }
+        if items.len() > 1 {
+            out.line("} else {");
+            let mut offsets = offsets(&items[0]);
+            let blocked = || spans.iter().enumerate().filter(|&(_, &span)| span > 1);
+            for (d, span) in blocked() {
+                offsets[d] = format!("offset{d}");
+                out.line(format!(
+                    "for (var offset{d} = base{d}; offset{d} < min(params.extent{d}, base{d} + {}u); offset{d} += {step}u) {{",
+                    span * step
+                ));
+            }
+            out.line(call(offsets.clone(), ahead.iter().map(|fetch| fetched(fetch, &offsets))));
+            blocked().for_each(|_| out.line("}"));
+        }
+        out.line("}");
+    }
+
+    /// Finds the first offsets of a workgroup's tile.
+    pub(super) fn tile_corner(&self, tile: Tile, out: &mut Text) {
+        let mut order = self.kernel.grid.order.clone();
+        order.sort_by_key(|&d| tile.side_of(d).unwrap_or(2));
+        out.line("var rest = tile;");
+        self.corner(&order, &self.mapping.spans(order.len()), out);
+    }
+
+    /// The offsets of a place in the tile. With `is_clamped`, those of the nearest real iteration.
+    pub(super) fn in_tile(&self, tile: Tile, place: [&str; 2], is_clamped: bool) -> Vec<String> {
+        let offset = |d: usize| match tile.side_of(d) {
+            Some(side) if is_clamped => {
+                format!("min(base{d} + {}, params.extent{d} - 1u)", place[side])
+            }
+            Some(side) => format!("base{d} + {}", place[side]),
+            None => format!("base{d}"),
+        };
+        (0..self.kernel.dimensions.len()).map(offset).collect()
+    }
+
+    /// Whether a place in the tile is a real iteration.
+    pub(super) fn is_inside(&self, tile: Tile, place: [&str; 2]) -> String {
+        let sides = [Some(tile.across), tile.down].into_iter().flatten().zip(place);
+        let sides = sides.map(|(d, place)| format!("base{d} + {place} < params.extent{d}"));
+        sides.collect::<Vec<_>>().join(" && ")
+    }
+
+    pub(super) fn declare_turned(&self, out: &mut Text) {
+        let Shape::Tile { tile, turned } = &self.mapping.shape else { return };
+        // A spare element in each line keeps a column's in different banks.
+        for Fetch { load, .. } in turned {
+            let (ty, length) = (register(self.kept(*load)), tile.area() + tile.sides[0]);
+            out.line(format!("var<workgroup> turned{}: array<{ty}, {length}>;", number(*load)));
+        }
+    }
+
+    pub(super) fn box_tile(&self, tile: Tile, turned: &[Fetch], out: &mut Text) {
+        let ([width, height], threads) = (tile.sides, self.mapping.workgroup);
+        let slots = || {
+            (0..tile.area() / threads).map(|item| (item, format!("(lane + {}u)", item * threads)))
+        };
+        let cell = |fetch: &Fetch, [x, y]: [&str; 2]| {
+            format!("turned{}[{x} * {}u + {y}]", number(fetch.load), height + 1)
+        };
+        self.tile_corner(tile, out);
+        let mut stores = String::new();
+        for ((item, slot), fetch) in
+            slots().flat_map(|slot| turned.iter().map(move |fetch| (slot.clone(), fetch)))
+        {
+            let (x, y) = (format!("{slot} / {height}u"), format!("{slot} % {height}u"));
+            let name = format!("loaded{}_{item}", number(fetch.load));
+            out.line(format!(
+                "let {name} = {};",
+                fetched(fetch, &self.in_tile(tile, [&x, &y], true))
+            ));
+            stores += &format!("{} = {name};\n", cell(fetch, [&x, &y]));
+        }
+        if !turned.is_empty() {
+            // A reduction's workgroup may still be reading its last tile.
+            let first =
+                if self.kernel.reductions.is_empty() { "" } else { "workgroupBarrier();\n" };
+            out.line(format!("{first}{stores}workgroupBarrier();"));
+        }
+        let run = |slot: &str| {
+            let (x, y) = (format!("{slot} % {width}u"), format!("{slot} / {width}u"));
+            let call = call(
+                self.in_tile(tile, [&x, &y], false),
+                turned.iter().map(|fetch| cell(fetch, [&x, &y])),
+            );
+            format!("if {} {{ {call} }}", self.is_inside(tile, [&x, &y]))
+        };
+        match self.kernel.grid.is_light {
+            true => slots().for_each(|(_, slot)| out.line(run(&slot))),
+            false => out.line(format!(
+                "for (var slot = lane; slot < {}u; slot += {threads}u) {{\n{}\n}}",
+                tile.area(),
+                run("slot")
+            )),
+        }
+    }
+}
+
+pub(super) fn fetched(fetch: &Fetch, arguments: &[String]) -> String {
+    format!("fetch{}({})", number(fetch.load), arguments.join(", "))
+}
+
+fn call(mut offsets: Vec<String>, loaded: impl Iterator<Item = String>) -> String {
+    offsets.extend(loaded);
+    format!("iteration({});", offsets.join(", "))
+}

@@ -1,0 +1,149 @@
+//! Brings every order of a contraction's loops into one form: the dimensions with nothing between them,
+//! and inside them the one loop that keeps its order. Short loops are unrolled.
+//!
+//! Each thread of the kernel runs just this already, so no new proof is needed. Ragged loops get their
+//! limit as their end, which is right for a regular launch.
+
+use crate::analysis::coverage::jumps_out_of;
+use crate::analysis::defined::Cell;
+use crate::analysis::reductions::Operator;
+use crate::analysis::updates::updates;
+use crate::ir::{Binary, Block, Copier, For, Nest, Op, Range, Stmt, Value, statements};
+use crate::schedule::Kernel;
+use std::collections::BTreeSet;
+
+/// As over the axes of a point.
+const LONGEST_UNROLLED: i128 = 4;
+const LONGEST_NEST: usize = 600;
+
+/// The loop that keeps its order, and what stands outside it and inside it, less the dimensions.
+struct Parts<'k> {
+    dimensions: Vec<&'k For>,
+    before: Block,
+    inner: &'k For,
+    inside: Block,
+    after: &'k [Stmt],
+}
+
+fn constant_trips(nest: &Nest, range: Range) -> Option<std::ops::Range<i128>> {
+    let (start, end) = (nest.integer(range.start)?, nest.integer(range.end)?);
+    Some(start..end + i128::from(range.inclusive))
+        .filter(|all| all.end - all.start <= LONGEST_UNROLLED)
+}
+
+fn parts(kernel: &Kernel) -> Option<Parts<'_>> {
+    let (nest, mut rest) = (&kernel.nest, &kernel.proved.body[..]);
+    let (mut dimensions, mut inner, mut blocks) = (Vec::new(), None, [Block::new(), Block::new()]);
+    while dimensions.len() < kernel.dimensions.len() {
+        let (Stmt::For(each), between) = rest.split_last()? else { return None };
+        blocks[usize::from(inner.is_some())].extend_from_slice(between);
+        match kernel.dimension_of(each.label) {
+            Some(_) => dimensions.push(each),
+            None => inner.replace(each).is_none().then_some(())?,
+        }
+        rest = &each.body;
+    }
+    let [mut before, mut inside] = blocks;
+    if let Some(inner) = inner {
+        inside.extend_from_slice(rest);
+        return Some(Parts { dimensions, before, inner, inside, after: &[] });
+    }
+    let is_long =
+        |s: &Stmt| matches!(s, Stmt::For(each) if constant_trips(nest, each.range).is_none());
+    let (earlier, [Stmt::For(inner), after @ ..]) = rest.split_at(rest.iter().position(is_long)?)
+    else {
+        return None;
+    };
+    before.extend_from_slice(earlier);
+    Some(Parts { dimensions, before, inner, inside: inner.body.clone(), after })
+}
+
+/// The sums that a contraction fuses, as values of the kernel's own nest.
+pub fn fusible(kernel: &Kernel) -> BTreeSet<Value> {
+    let (nest, mut found) = (&kernel.nest, BTreeSet::new());
+    let inside = parts(kernel).map(|parts| parts.inside).unwrap_or_default();
+    let is_product = |value| matches!(nest.op(value), Op::Binary(Binary::Mul, ..));
+    for statement in statements(&inside) {
+        let (cell, mut sum) = match *statement {
+            Stmt::Assign(to, value) => (Cell::Variable(to), value),
+            Stmt::Store(ref to, value) => (Cell::Array(to.array), value),
+            _ => continue,
+        };
+        let adds =
+            updates(nest, &inside, cell).is_ok_and(|u| u.operator == Operator::Plain(Binary::Add));
+        while let Op::Binary(Binary::Add | Binary::Sub, a, b) = *nest.op(sum)
+            && adds
+            && nest.ty(sum).is_float()
+            && is_product(a) != is_product(b)
+        {
+            found.insert(sum);
+            sum = if is_product(a) { b } else { a };
+        }
+    }
+    found
+}
+
+pub fn form(kernel: &Kernel, may_fuse: bool) -> Option<Nest> {
+    let (nest, parts) = (&kernel.nest, parts(kernel)?);
+    let Parts { dimensions, before, inner, inside, after } = &parts;
+    let is_plain = statements(&kernel.proved.body).len() <= LONGEST_NEST
+        && [before, *after].iter().all(|block| jumps_out_of(block).is_empty())
+        && jumps_out_of(inside).iter().all(|&jump| jump == (inner.label, false))
+        && constant_trips(nest, inner.range).is_none()
+        && !inner.range.inclusive
+        && nest.ty(inner.index).bits() >= 32;
+    is_plain.then_some(())?;
+    let limited = |each: &For| {
+        let end =
+            nest.uniform_limit(each.range.end).filter(|_| nest.is_uniform(each.range.start))?;
+        Some(Range { end, ..each.range })
+    };
+    let loops = dimensions.iter().map(|&each| Some((each, limited(each)?)));
+    let (loops, trips) = (loops.collect::<Option<Vec<_>>>()?, limited(inner)?);
+
+    let mut ir = Copier::new(nest);
+    if may_fuse {
+        ir.nest.fusible = fusible(kernel);
+    }
+    within(&mut ir, &loops, &mut |ir| {
+        ir.edit(before, &mut unroll);
+        ir.repeat(trips.start);
+        ir.repeat(trips.end);
+        ir.loop_like(inner, trips, |ir, trip| {
+            ir.set(inner.index, trip);
+            ir.edit(inside, &mut unroll);
+        });
+        ir.edit(after, &mut unroll);
+    });
+    let nest = ir.into_nest();
+    let loops =
+        statements(&nest.body).into_iter().filter(|s| matches!(s, Stmt::For(_) | Stmt::Loop(..)));
+    (loops.count() == dimensions.len() + 1).then_some(nest)
+}
+
+fn within(ir: &mut Copier, loops: &[(&For, Range)], body: &mut dyn FnMut(&mut Copier)) {
+    let Some((&(each, range), rest)) = loops.split_first() else { return body(ir) };
+    ir.loop_like(each, range, |ir, index| {
+        ir.set(each.index, index);
+        within(ir, rest, body);
+    });
+}
+
+fn unroll(ir: &mut Copier, statement: &Stmt) -> bool {
+    let Stmt::For(each) = statement else { return false };
+    let trips = constant_trips(&ir.nest, ir.range(each.range));
+    let Some(trips) = trips.filter(|_| jumps_out_of(&each.body).is_empty()) else { return false };
+    for trip in trips {
+        let ty = ir.ty(each.index);
+        let index = ir.integer(ty, trip);
+        ir.set(each.index, index);
+        ir.edit(&each.body, &mut unroll);
+    }
+    true
+}
+
+/// The counters of the dimensions of a nest in this form, and what they enclose.
+pub fn iteration(nest: &Nest, dimensions: usize) -> (Vec<Value>, &Block) {
+    let loops: Vec<_> = nest.loops().take(dimensions).collect();
+    (loops.iter().map(|each| each.index).collect(), &loops[dimensions - 1].body)
+}

@@ -1,0 +1,261 @@
+//! Chooses among the shaders of a kernel: by the launch's shape and the adapter at first, and then by the
+//! clock. They all give the same bits, so a trial is just one of the program's own launches.
+
+use std::cell::Cell;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
+
+use super::dispatch::Program;
+use super::pipeline::Pipeline;
+use super::{Gpu, background, cache};
+use crate::descriptor::{Rank, Shader, Unit};
+use crate::job::Job;
+use crate::lock;
+use crate::reason::Reason;
+
+/// The usual shader and its alternatives.
+const MOST_SHADERS: usize = 12;
+/// A tile that is emptier than this wastes more than it gains.
+const LEAST_FILL: f32 = 0.55;
+/// Operations a second on a fast GPU, to tell how long a kernel has run without waiting for it.
+const RATE: f32 = 4e12;
+/// A shorter launch cannot be timed from the host.
+const SHORTEST_TRIAL: f32 = 50e-6;
+/// Trials start once launches of one shape have taken about as long as compiling a shader.
+const PATIENCE: f32 = 0.04;
+const RUNS: u8 = 3;
+/// A shader that is this much slower than the best gets no second run.
+const HOPELESS: f32 = 1.5;
+
+thread_local!(static FORCED: Cell<Option<usize>> = const { Cell::new(None) });
+
+/// For tests: has this thread's launches take that shader, counted round, of those that are right for them.
+pub fn with_shader<R>(number: usize, run: impl FnOnce() -> R) -> R {
+    struct Restore(Option<usize>);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            FORCED.set(self.0);
+        }
+    }
+    let _restore = Restore(FORCED.replace(Some(number)));
+    run()
+}
+
+/// What is known of one variant's shaders.
+pub(crate) struct Shaders {
+    slots: OnceLock<Box<[Slot]>>,
+    contests: Mutex<Vec<Contest>>,
+}
+
+#[derive(Default)]
+pub(super) struct Slot {
+    pub pipeline: OnceLock<Result<Pipeline, Reason>>,
+    /// The bits of the most seconds for an operation that a piece took, or zero.
+    pub slowest_rate: AtomicU32,
+    pub runs: AtomicU64,
+}
+
+/// The trials for launches of about one shape.
+#[derive(Default)]
+struct Contest {
+    shape: u64,
+    /// The seconds that trials may still waste.
+    credit: f32,
+    /// For each shader, its runs and its fewest seconds for an operation.
+    trials: [(u8, f32); MOST_SHADERS],
+    winner: Option<usize>,
+}
+
+/// Number 0 is the usual one.
+pub(super) fn shader(job: &Job, number: usize) -> Result<&'static Shader, Reason> {
+    match number {
+        0 => job.variant.gpu.as_ref().map_err(|&reason| Reason::Compiler(reason)),
+        _ => Ok(&job.variant.alternatives[number - 1]),
+    }
+}
+
+impl Shaders {
+    pub const fn new() -> Self {
+        Self { slots: OnceLock::new(), contests: Mutex::new(Vec::new()) }
+    }
+
+    pub(super) fn slot(&self, job: &Job, number: usize) -> &Slot {
+        let new = || (0..=job.variant.alternatives.len()).map(|_| Slot::default()).collect();
+        &self.slots.get_or_init(new)[number]
+    }
+
+    /// How often the shader with this number has run.
+    pub fn runs(&self, number: usize) -> u64 {
+        self.slots
+            .get()
+            .and_then(|slots| slots.get(number))
+            .map_or(0, |slot| slot.runs.load(Relaxed))
+    }
+
+    /// Whether the job can run without compiling anything, or why it never will.
+    pub fn is_ready(&self, job: &Job) -> Result<bool, Reason> {
+        for number in self.preferred(job) {
+            match self.slot(job, number).pipeline.get() {
+                Some(Err(reason)) if number == 0 => return Err(reason.clone()),
+                Some(Err(_)) => {}
+                known => return Ok(known.is_some()),
+            }
+        }
+        Ok(false)
+    }
+
+    /// The shaders to try, in order. The last is the usual one.
+    pub(super) fn preferred(&self, job: &Job) -> impl Iterator<Item = usize> {
+        let all = alternatives(job);
+        let forced = FORCED.get().map(|forced| {
+            let chosen = (forced % (all.clone().count() + 1)).checked_sub(1);
+            chosen.and_then(|chosen| all.clone().nth(chosen)).map_or(0, |(number, _)| number)
+        });
+        let winner =
+            is_worth_trials(job).then(|| self.contest(job, |contest| contest.winner)).flatten();
+        let winner =
+            winner.filter(|&winner| winner == 0 || all.clone().any(|(number, _)| number == winner));
+        let likely = all.filter(|(_, shader)| match shader.rank {
+            Rank::Hinted => true,
+            Rank::Likely(least) => fills(job, shader) && workgroups(job, shader) >= least as f32,
+            Rank::Possible => false,
+        });
+        forced.into_iter().chain(winner).chain(likely.map(|(number, _)| number)).chain([0])
+    }
+
+    fn contest<R>(&self, job: &Job, work: impl FnOnce(&mut Contest) -> R) -> R {
+        let sizes = job
+            .launch
+            .extents()
+            .iter()
+            .map(|extent| extent.ilog2())
+            .chain([job.work.log2() as u32]);
+        let shape = sizes.fold(0, |shape, size| shape << 7 | u64::from(size));
+        let mut all = lock(&self.contests);
+        let at = all.iter().position(|contest| contest.shape == shape).unwrap_or_else(|| {
+            let winner = choice_entry(job, shape).and_then(|entry| match entry.read()?[..] {
+                [winner] => Some(winner.into()),
+                _ => None,
+            });
+            all.push(Contest { shape, credit: -PATIENCE, winner, ..Contest::default() });
+            all.len() - 1
+        });
+        work(&mut all[at])
+    }
+
+    pub(super) fn note_trial(&self, job: &Job, number: usize, seconds: f32) {
+        if std::env::var_os("ACCEL_X").is_some() {
+            eprintln!(
+                "trial {} {:?} {}: {:.1} us",
+                job.function.name,
+                job.launch.extents(),
+                shader(job, number).unwrap().name,
+                seconds * 1e6
+            );
+        }
+        self.contest(job, |contest| {
+            let (runs, rate) = &mut contest.trials[number];
+            *rate = if *runs == 0 { seconds / job.work } else { rate.min(seconds / job.work) };
+            *runs += 1;
+            let best = contest.leader().map_or(0.0, |(_, rate)| rate * job.work);
+            contest.credit -= 4.0 * (seconds - best);
+        });
+    }
+}
+
+impl Contest {
+    fn leader(&self) -> Option<(usize, f32)> {
+        let timed = self.trials.iter().enumerate().filter(|(_, (runs, _))| *runs > 0);
+        timed.map(|(number, &(_, rate))| (number, rate)).min_by(|a, b| a.1.total_cmp(&b.1))
+    }
+
+    /// The entrant with the fewest runs, of those that need more.
+    fn next(&self, entrants: impl Iterator<Item = usize>) -> Option<usize> {
+        let best = self.leader().map_or(f32::INFINITY, |(_, rate)| rate);
+        let open = entrants.filter(
+            |&number| matches!(self.trials[number], (..RUNS, rate) if rate < HOPELESS * best),
+        );
+        open.min_by_key(|&number| self.trials[number].0)
+    }
+}
+
+/// The alternatives that are right for the job, with their numbers.
+fn alternatives(job: &Job) -> impl Iterator<Item = (usize, &'static Shader)> + Clone {
+    let all = (1..MOST_SHADERS).zip(job.variant.alternatives);
+    all.filter(|(_, shader)| job.launch.is_regular || shader.unit != Unit::RegularTile)
+}
+
+fn units(job: &Job, shader: &Shader) -> f32 {
+    let sides = job.launch.extents().iter().zip(shader.spans);
+    sides.map(|(extent, &span)| extent.div_ceil(span.into()) as f32).product()
+}
+
+fn workgroups(job: &Job, shader: &Shader) -> f32 {
+    units(job, shader)
+        / if shader.unit == Unit::Thread { shader.workgroup_size as f32 } else { 1.0 }
+}
+
+fn fills(job: &Job, shader: &Shader) -> bool {
+    job.iterations()
+        >= LEAST_FILL * units(job, shader) * shader.spans.iter().product::<u32>() as f32
+}
+
+fn is_worth_trials(job: &Job) -> bool {
+    job.work >= SHORTEST_TRIAL * RATE
+        && job.variant.alternatives.first().is_some_and(|shader| shader.rank != Rank::Hinted)
+        && FORCED.get().is_none()
+        && super::if_open().is_some()
+}
+
+fn choice_entry(job: &Job, shape: u64) -> Option<cache::Entry> {
+    let sources: Vec<_> = job.variant.alternatives.iter().map(|shader| shader.wgsl).collect();
+    cache::Entry::new(super::if_open()?.info, cache::Kind::Choice, (shape, sources))
+}
+
+impl Gpu {
+    /// The shader that is due for a timed run, if one is and it has been compiled.
+    pub(super) fn entrant(&'static self, job: &Job, usual: Program) -> Option<Program> {
+        is_worth_trials(job).then_some(())?;
+        let shaders = &job.state.shaders;
+        let others =
+            alternatives(job).filter(|(_, shader)| fills(job, shader)).map(|(number, _)| number);
+        let entrants = [usual.number].into_iter().chain(others).chain([0]);
+        let entrants = entrants
+            .filter(|&number| !matches!(shaders.slot(job, number).pipeline.get(), Some(Err(_))));
+        let number = shaders.contest(job, |contest| {
+            contest.credit += job.work / RATE;
+            (contest.winner.is_none() && contest.credit >= 0.0).then_some(())?;
+            let next = contest.next(entrants);
+            if next.is_none() {
+                contest.winner = contest.leader().map(|(winner, _)| winner);
+                if let Some((entry, winner)) = choice_entry(job, contest.shape).zip(contest.winner)
+                {
+                    entry.write(&[winner as u8]);
+                }
+            }
+            next
+        })?;
+        if shaders.slot(job, number).pipeline.get().is_none() {
+            let job = job.clone();
+            background::start(move || drop(self.numbered_program(&job, number)));
+            return None;
+        }
+        self.numbered_program(job, number).ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn close_entrants_get_all_their_runs_and_a_hopeless_one_a_single_run() {
+        let (mut contest, rates, mut order) = (Contest::default(), [9.0, 1.1, 1.0], Vec::new());
+        while let Some(number) = contest.next([1, 2, 0].into_iter()) {
+            contest.trials[number] = (contest.trials[number].0 + 1, rates[number]);
+            order.push(number);
+        }
+        assert_eq!(order, [1, 2, 0, 1, 2, 1, 2]);
+        assert_eq!(contest.leader(), Some((2, 1.0)));
+    }
+}
