@@ -4,13 +4,14 @@ mod bins;
 mod build_time;
 mod data;
 mod large;
+mod library;
 mod memory;
 mod overheads;
 mod peer;
 mod profile;
 mod resident;
-mod speed;
 mod spellings;
+mod suite;
 mod sweep;
 mod table;
 mod timing;
@@ -21,18 +22,20 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use clap::{Args, Parser, Subcommand};
 
-/// Times plain annotated loops against CUDA on the same card, and checks every result.
+/// Times plain annotated loops against rayon, CUDA and OpenACC, and checks every result.
 #[derive(Parser)]
 #[command(args_conflicts_with_subcommands = true)]
 struct CommandLine {
     #[command(subcommand)]
     mode: Option<Mode>,
     #[command(flatten)]
-    speed: speed::Options,
+    suite: suite::Options,
 }
 
 #[derive(Subcommand)]
 enum Mode {
+    /// Time scans, compaction, histograms and arg-max against CUB, and transfers against cudaMemcpy
+    Library(library::Options),
     /// Measure host memory: its peak beyond the arrays, and its growth over many calls
     Memory(memory::Options),
     /// Time iterator and struct spellings of a loop against the indexed one
@@ -64,7 +67,7 @@ fn parse_size(text: &str) -> Result<usize> {
         Some(power) => 2usize.saturating_pow(power.parse()?),
         None => text.parse()?,
     };
-    // The stencil needs an inner cell, and cuBLAS counts in an `int`.
+    // CUB counts in an `int`.
     ensure!((16..1 << 31).contains(&size), "it must be at least 16 and under 2^31");
     Ok(size)
 }
@@ -72,7 +75,8 @@ fn parse_size(text: &str) -> Result<usize> {
 fn main() -> ExitCode {
     let options = CommandLine::parse();
     let outcome = match options.mode {
-        None => speed::run(&options.speed),
+        None => suite::run(&options.suite),
+        Some(Mode::Library(options)) => library::run(&options),
         Some(Mode::Memory(options)) => memory::run(&options),
         Some(Mode::Spellings(options)) => spellings::run(&options),
         Some(Mode::Sweep(options)) => sweep::run(&options),

@@ -88,6 +88,13 @@ impl Activity {
         Ok(())
     }
 
+    /// Fails unless some kernel ran on `target`, and none fell back.
+    pub fn expect_only(&self, target: Target) -> Result<()> {
+        let reasons: Vec<_> = self.fallbacks.keys().collect();
+        ensure!(reasons.is_empty(), "kernels fell back from {target:?}: {reasons:?}");
+        self.expect_runs(target, (self.gpu_runs + self.cpu_runs).max(1) as usize)
+    }
+
     /// Fails unless this many `f32` elements crossed the bus each way, besides reductions' results.
     pub fn expect_moved(&self, to_device: usize, to_host: usize) -> Result<()> {
         let [up, down] = [to_device, to_host].map(|count| (count * size_of::<f32>()) as u64);

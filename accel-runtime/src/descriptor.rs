@@ -83,6 +83,8 @@ pub struct Kernel {
     pub is_work_guessed: bool,
     /// Whether its workgroups share rows to coalesce their accesses, however many rows there are.
     pub teams_coalesce: bool,
+    /// Whether it stands for several loops, whose own kernels run unless its assumptions hold.
+    pub is_fused: bool,
     /// States the iteration space and the conditions on it.
     pub prove: fn(scalars: &[u64], launch: &mut Launch),
     /// Folds the next task's partial results into those of the tasks before it.

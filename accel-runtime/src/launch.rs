@@ -80,6 +80,7 @@ pub unsafe fn launch(
     };
     let run = match (job, target) {
         (Ok(None), _) => return false,
+        (Ok(Some(job)), _) if kernel.is_fused && !job.launch.assumptions_hold() => return false,
         (Err(reason), _) => Run::as_written(reason),
         (_, Target::Seq) => Run::as_written(None),
         (_, Target::Auto) if small => Run::as_written(Reason::LittleWork),

@@ -73,6 +73,8 @@ pub struct Counts {
     pub bytes_to_host: u64,
     /// How many runs fell back for each reason.
     pub fallbacks: BTreeMap<String, u64>,
+    /// How many runs on the GPU had each schedule.
+    pub schedules: BTreeMap<String, u64>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -119,6 +121,10 @@ impl Counts {
             self.runs.gpu += number(&kernel["runs"]["gpu"]);
             self.runs.cpu += number(&kernel["runs"]["cpu"]);
             self.runs.seq += number(&kernel["runs"]["seq"]);
+            for schedule in list(&kernel["schedules"]) {
+                *self.schedules.entry(text(&schedule["name"])).or_default() +=
+                    number(&schedule["runs"]);
+            }
             for fallback in list(&kernel["fallbacks"]) {
                 *self.fallbacks.entry(text(&fallback["reason"])).or_default() +=
                     number(&fallback["count"]);
@@ -132,10 +138,14 @@ impl Counts {
         self.runs.gpu -= earlier.runs.gpu;
         self.runs.cpu -= earlier.runs.cpu;
         self.runs.seq -= earlier.runs.seq;
-        self.fallbacks.retain(|reason, count| {
-            *count -= earlier.fallbacks.get(reason).unwrap_or(&0);
-            *count > 0
-        });
+        for (own, earlier) in
+            [(&mut self.fallbacks, &earlier.fallbacks), (&mut self.schedules, &earlier.schedules)]
+        {
+            own.retain(|key, count| {
+                *count -= earlier.get(key).unwrap_or(&0);
+                *count > 0
+            });
+        }
     }
 }
 

@@ -1,13 +1,10 @@
-//! The workloads. Each has a module here, a peer in `peers/` and an entry in `ALL`.
+//! The workloads of `library`. Each has a module here, a peer in `peers/` and an entry in `ALL`.
 
 mod arg_max;
 mod compaction;
-mod dot;
 mod download;
 pub mod histogram;
 mod scan;
-mod stencil;
-mod triad;
 mod upload;
 
 use anyhow::{Result, ensure};
@@ -17,9 +14,6 @@ use crate::peer::{Nvcc, Peer};
 use crate::timing::{Schedule, Timing};
 
 pub const ALL: &[Workload] = &[
-    triad::WORKLOAD,
-    dot::WORKLOAD,
-    stencil::WORKLOAD,
     scan::WORKLOAD,
     compaction::WORKLOAD,
     histogram::WORKLOAD,

@@ -9,6 +9,7 @@ mod instances;
 mod invocation;
 mod lower;
 pub mod marks;
+pub mod neighbours;
 mod program;
 mod source;
 pub mod standard;
@@ -106,6 +107,16 @@ impl<'a> Function<'a> {
                 .extend(self.program.krate.uncovered_version().map(|note| format!("; {note}")));
             obstacle
         })
+    }
+
+    /// Neighbouring loops as one, which is right if that one is parallel.
+    pub fn lower_fused(&self, loops: &[&Loop]) -> Option<Lowered> {
+        let root = |own: &&Loop| match self.body.marked.get(&own.node)? {
+            Marked::Root(root) => Some(root),
+            Marked::Operand(_) => None,
+        };
+        let roots: Vec<_> = loops.iter().map(root).collect::<Option<_>>()?;
+        lower::fuse(&self.program, &self.body, &roots, &loops[0].at)
     }
 
     /// Complete once every loop has been lowered.

@@ -2,7 +2,7 @@
 //! later stages speak of.
 
 use super::directives::{Directives, is_directive};
-use super::{chains, marks};
+use super::{chains, marks, neighbours};
 use crate::location::{Location, NodeId};
 use proc_macro2::Span;
 use syn::spanned::Spanned;
@@ -27,6 +27,8 @@ pub struct Loop {
     pub closures: Vec<NodeId>,
     /// What its header computes, in order.
     pub operands: Vec<NodeId>,
+    /// The loop that is the statement before, but for `let`s of literals that could stand above it.
+    pub follows: Option<NodeId>,
     pub directives: Directives,
     pub keyword: Span,
     pub at: Location,
@@ -84,6 +86,7 @@ impl Survey<'_> {
             form,
             closures: self.closures.clone(),
             operands,
+            follows: None,
             directives,
             keyword,
             at,
@@ -166,6 +169,16 @@ impl VisitMut for Survey<'_> {
         visit_mut::visit_expr_mut(self, expr);
     }
 
+    fn visit_block_mut(&mut self, block: &mut syn::Block) {
+        visit_mut::visit_block_mut(self, block);
+        for (earlier, later) in neighbours::pairs(&block.stmts) {
+            self.loops
+                .iter_mut()
+                .filter(|own| own.node == later)
+                .for_each(|own| own.follows = Some(earlier));
+        }
+    }
+
     fn visit_local_mut(&mut self, local: &mut syn::Local) {
         let (node, outer) = (self.mark(&mut local.attrs), self.closures.len());
         let is_closure =
@@ -207,6 +220,7 @@ impl Loop {
             form: Form::For,
             closures: Vec::new(),
             operands: Vec::new(),
+            follows: None,
             directives,
             keyword,
             last_line: at.line,

@@ -46,6 +46,8 @@ pub struct Root {
     pub visible: Vec<BindingId>,
     /// Those of them that the function names nowhere else but in their declarations.
     pub own: Vec<BindingId>,
+    /// For each of them, how often it is named here, and in the whole function.
+    pub mentions: Vec<(BindingId, [usize; 2])>,
     /// Naming one more variable there would move it.
     pub is_in_move_closure: bool,
 }

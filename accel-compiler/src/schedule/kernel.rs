@@ -29,6 +29,8 @@ const MOST_REDUCTIONS: usize = 31;
 
 pub struct Kernel {
     pub node: NodeId,
+    /// If it is fused, the loops that it runs instead of their own kernels.
+    pub members: Vec<NodeId>,
     pub at: Location,
     /// The first and last of its loop, then of those in the named closures that only it calls.
     pub lines: Vec<(u32, u32)>,
@@ -199,6 +201,7 @@ impl Kernel {
             .filter(|other| other.closures.iter().any(|node| captures.closures.contains(node)));
         Self {
             node: own.node,
+            members: Vec::new(),
             at: own.at.clone(),
             lines: [own]
                 .into_iter()
@@ -230,6 +233,11 @@ impl Kernel {
             vouched,
             refused,
         }
+    }
+
+    /// Whether both are for one loop, with whatever type arguments.
+    pub fn is_twin_of(&self, other: &Self) -> bool {
+        self.node == other.node && self.members == other.members
     }
 
     pub fn is_proved(&self, variant: &Variant) -> bool {

@@ -5,6 +5,7 @@
 
 pub mod ahead;
 pub mod contraction;
+mod fusion;
 mod grid;
 mod interchange;
 mod kernel;
@@ -31,7 +32,8 @@ use crate::front::{Function, Premises};
 use std::collections::BTreeMap;
 
 pub struct Plan {
-    /// Of a loop's kernels for different type arguments, the first speaks for all.
+    /// Of a loop's kernels for different type arguments, the first speaks for all. Fused ones
+    /// come last.
     pub kernels: Vec<Kernel>,
     /// One for each loop of the survey.
     pub verdicts: Vec<Verdict>,
@@ -82,7 +84,8 @@ pub fn plan(function: &Function, loops: &[Loop], options: &Options) -> Plan {
         };
         verdicts.insert(position, verdict);
     }
-    let verdicts = verdicts.into_values().collect();
+    let verdicts: Vec<_> = verdicts.into_values().collect();
+    kernels.extend(fusion::kernels(function, loops, (&kernels, &verdicts), options));
     Plan { kernels, verdicts, premises: function.premises() }
 }
 

@@ -105,6 +105,10 @@ pub(crate) fn count_run(
     place: Place,
     reason: Option<Reason>,
 ) {
+    // The loops' own kernels get their turn, and count it.
+    if kernel.is_fused && place == Place::Seq {
+        return;
+    }
     counters(function);
     kernel.state.counters.runs[place as usize].fetch_add(1, Relaxed);
     let Some(reason) = reason else { return };

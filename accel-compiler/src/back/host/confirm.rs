@@ -48,7 +48,7 @@ impl Editor<'_> {
             .plan
             .kernels
             .iter()
-            .filter(|other| other.node == kernel.node)
+            .filter(|other| other.is_twin_of(kernel))
             .map(|other| self.is_instance(other));
         let instance = (!kernel.choice.is_empty()).then(|| {
             (quote!(#(#instances)||*), "there is no kernel for these type arguments".to_owned())

@@ -102,11 +102,36 @@ impl<'p> Editor<'p> {
         if let (names @ [_, ..], operands) = (&*hoister.names, unmarked(&operands)) {
             launch = quote!({ #before match #operands { (#(mut #names,)*) => #launch } });
         }
+        if let Some(fused) = self
+            .fused
+            .iter()
+            .map(|&k| &self.plan.kernels[k])
+            .find(|fused| fused.members.contains(&kernel.node))
+        {
+            let (outcome, is_last) =
+                (fused_name(fused), fused.members.last() == Some(&kernel.node));
+            let (pattern, result) =
+                if is_last { (quote!(#value), quote!(#value)) } else { (quote!(_), quote!({})) };
+            launch = quote!(match #outcome {
+                ::core::option::Option::Some(#pattern) => #result,
+                ::core::option::Option::None => #launch
+            });
+        }
         if is_statement {
             Expr::Verbatim(launch)
         } else {
             marks::standing_for(&written, quote!((#launch)))
         }
+    }
+
+    /// Tries a fused kernel, before the first of its loops.
+    pub(super) fn launch_fused(&mut self, position: usize) -> TokenStream {
+        let kernel = &self.plan.kernels[position];
+        let arguments = self.arguments(kernel);
+        let (others, name) = (self.bring_back_others(kernel, &arguments), fused_name(kernel));
+        let attempt = self.attempt(position, &arguments, false);
+        self.fused.push(position);
+        quote!(#others let #name = #attempt;)
     }
 
     /// Brings back all that the launch uses other than through the frame.
@@ -199,7 +224,7 @@ impl<'p> Editor<'p> {
             .iter()
             .enumerate()
             .skip(position + 1)
-            .filter(|(_, other)| other.node == kernel.node);
+            .filter(|(_, other)| other.is_twin_of(kernel));
         let (positions, tests): (Vec<_>, Vec<_>) =
             others.map(|(position, other)| (position, self.is_instance(other))).unzip();
         let in_frame =
@@ -219,7 +244,7 @@ impl<'p> Editor<'p> {
         let wish = quote!(::core::option::Option::#wish);
         let is_alone = (self.has_frame
             && self.loops == 0
-            && self.plan.kernels.iter().all(|other| other.node == kernel.node))
+            && self.plan.kernels.iter().all(|other| other.is_twin_of(kernel)))
         .then(frame);
         let is_alone = is_alone.map_or(quote!(false), |frame| quote!(#frame.is_outermost()));
         let estimate = tokens(&format!(
@@ -417,6 +442,10 @@ fn argument_for<'a, 'p>(arguments: &'a [Argument<'p>], place: &Path) -> &'a Argu
         .iter()
         .find(|argument| argument.own.place == *place)
         .expect("every argument has a subject")
+}
+
+fn fused_name(kernel: &Kernel) -> syn::Ident {
+    local(&format!("fused{}", kernel.node.0))
 }
 
 fn access(subject: &Subject) -> Access {

@@ -12,14 +12,14 @@ mod routes;
 mod shapes;
 mod steps;
 
-use crate::front::marks;
 use crate::front::tree::{BindingId, Body};
 use crate::front::uses::{StepKind, Uses};
+use crate::front::{marks, neighbours};
 use crate::schedule::Plan;
 use mentions::{Mentions, Syntax};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use steps::Steps;
 use syn::visit::Visit;
 use syn::visit_mut::{self, VisitMut};
@@ -40,6 +40,8 @@ struct Editor<'p> {
     watches: usize,
     /// The host loops around this place.
     loops: usize,
+    /// The fused kernels that are tried before their loops.
+    fused: Vec<usize>,
 }
 
 /// The static that describes the function.
@@ -82,6 +84,7 @@ pub fn edit(
         on_host: BTreeSet::new(),
         watches: 0,
         loops: 0,
+        fused: Vec::new(),
     };
     if !has_frame {
         return editor.visit_block_mut(block);
@@ -248,14 +251,33 @@ impl Editor<'_> {
     }
 
     fn block(&mut self, block: &mut syn::Block, is_result: bool) {
-        let count = block.stmts.len();
-        for (position, mut statement) in std::mem::take(&mut block.stmts).into_iter().enumerate() {
+        let (count, mut statements) = (block.stmts.len(), std::mem::take(&mut block.stmts));
+        let fused = self.gather_fused(&mut statements);
+        for (position, mut statement) in statements.into_iter().enumerate() {
+            if let Some(&kernel) = fused.get(&position) {
+                block.stmts.push(verbatim(self.launch_fused(kernel)));
+            }
             let before = self.statement(&mut statement, is_result && position + 1 == count);
             let node =
                 if let Stmt::Local(local) = &statement { marks::node(&local.attrs) } else { None };
             block.stmts.extend([verbatim(before), statement]);
             block.stmts.extend(node.map(|node| verbatim(self.scopes(Some(node)))));
         }
+    }
+
+    /// Moves the `let`s between fused loops above them. Gives each fused kernel by its first statement.
+    fn gather_fused(&self, statements: &mut [Stmt]) -> BTreeMap<usize, usize> {
+        let fused = self.plan.kernels.iter().enumerate().filter_map(|(position, kernel)| {
+            let place = |node| {
+                statements
+                    .iter()
+                    .position(|s| neighbours::leading_loop(s).is_some_and(|own| own.0 == node))
+            };
+            let (first, last) = (place(*kernel.members.first()?)?, place(*kernel.members.last()?)?);
+            statements[first..last].sort_by_key(|statement| !neighbours::is_inert(statement));
+            Some((last + 1 - kernel.members.len(), position))
+        });
+        fused.collect()
     }
 
     fn repeated(&mut self, body: &mut syn::Block) {

@@ -155,13 +155,15 @@ fn describe(kernel: &Kernel, shaders: &Shaders, has_task: bool, out: &mut Text) 
         "],
         reductions: {},
         is_work_guessed: {},
-        teams_coalesce: {}, prove: __prove, combine: __combine, finish: __finish,
+        teams_coalesce: {},
+        is_fused: {}, prove: __prove, combine: __combine, finish: __finish,
         proved: __PROVED, checked: __CHECKED, state: __rt::KernelState::new(),
         }}
         }}",
         kernel.reductions.len(),
         work::is_guess(kernel),
-        kernel.teams_coalesce
+        kernel.teams_coalesce,
+        !kernel.members.is_empty()
     ));
 }
 

@@ -224,6 +224,10 @@ impl<'p> Infer<'p> {
             expr: expr.clone(),
             scope: self.context.scope,
             own: own.map(|&(_, id)| id).collect(),
+            mentions: visible
+                .clone()
+                .map(|(name, id)| (*id, [count(&inside, name), count(&self.words, name)]))
+                .collect(),
             visible: visible.map(|&(_, id)| id).collect(),
             is_in_move_closure: self.in_move_closure,
         };

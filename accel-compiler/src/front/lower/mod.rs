@@ -11,6 +11,7 @@ mod contests;
 mod exits;
 mod expressions;
 mod floats;
+mod fusion;
 mod integers;
 mod intrinsics;
 mod iterators;
@@ -25,6 +26,7 @@ mod shapes;
 mod storage;
 mod values;
 
+pub use fusion::fuse;
 pub use root::lower;
 
 use super::capture::{Captures, Path};

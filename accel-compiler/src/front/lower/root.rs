@@ -101,7 +101,7 @@ fn attempt(
 }
 
 impl Lower<'_> {
-    fn root(&mut self, root: &Root) -> Flow<()> {
+    pub(super) fn root(&mut self, root: &Root) -> Flow<()> {
         // Where an element goes depends on how many each loop adds, which a first pass counts.
         for is_counting in [true, false] {
             self.ir.open();
@@ -149,7 +149,7 @@ impl Lower<'_> {
         carried.map(|&(id, _)| id).collect()
     }
 
-    fn finish(mut self, root: &Root) -> Flow<Lowered> {
+    pub(super) fn finish(mut self, root: &Root) -> Flow<Lowered> {
         self.finish_outputs()?;
         let mut nest = std::mem::replace(&mut self.ir, Builder::new(Nest::default())).finish();
         self.split(&mut nest)?;

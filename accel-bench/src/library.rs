@@ -1,4 +1,4 @@
-//! The default mode: each workload against its peer.
+//! Scans, histograms and transfers, each against what CUDA's libraries offer.
 
 use std::num::NonZero;
 

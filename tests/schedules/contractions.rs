@@ -1,0 +1,168 @@
+//! Products with any operators, loop order and edges.
+
+use accel::Target;
+
+use crate::support::{as_written, run_on};
+use crate::{filled, fractions, same_everywhere, under_each_shader, whole};
+
+const STAGED: &str = "staged tiles";
+/// Rows, columns and trips, around the sides and depths of the tiles.
+const SHAPES: [[usize; 3]; 3] = [[1, 1, 1], [131, 67, 37], [5, 270, 272]];
+
+type Product<T> = fn(&mut [T], &[T], &[T], usize, usize, usize);
+
+fn check<T: From<u8> + PartialEq + std::fmt::Debug>(name: &str, product: Product<T>) {
+    for [m, n, p] in SHAPES {
+        let (a, b) = (whole(m * p, 1), whole(p * n, 2));
+        same_everywhere(name, STAGED, || filled(m * n, |c| product(c, &a, &b, m, n, p)));
+    }
+}
+
+#[accel::kernels(strict)]
+fn scaled(c: &mut [f32], a: &[f32], b: &[f32], m: usize, n: usize, p: usize) {
+    for i in 0..m {
+        for j in 0..n {
+            let mut sum = 0.0;
+            for k in 0..p {
+                sum += a[i * p + k] * b[k * n + j];
+            }
+            c[i * n + j] = 2.0 * sum - c[i * n + j];
+        }
+    }
+}
+
+#[test]
+fn a_sum_in_a_variable() {
+    check("scaled", scaled);
+    same_everywhere("scaled", "a thread", || filled(6, |c| scaled(c, &[], &[], 2, 3, 0)));
+}
+
+#[test]
+fn rounding_is_the_same_under_every_shader_and_as_written_on_rayon() {
+    let (a, b) = (fractions(70 * 300, 1), fractions(300 * 50, 2));
+    let run = || filled(70 * 50, |c| scaled(c, &a, &b, 70, 50, 300));
+    assert!(run_on(Target::Cpu, &["scaled"], run) == as_written(run));
+    let all = under_each_shader("scaled", STAGED, run);
+    assert!(all.len() >= 3 && all.iter().all(|other| *other == all[0]));
+}
+
+#[test]
+fn a_sum_in_the_result_with_its_loop_in_the_middle() {
+    #[accel::kernels(strict)]
+    fn middle(c: &mut [f64], a: &[f64], b: &[f64], m: usize, n: usize, p: usize) {
+        for i in 0..m {
+            for k in 0..p {
+                let factor = a[i * p + k];
+                for j in 0..n {
+                    c[i * n + j] -= factor * b[k * n + j];
+                }
+            }
+        }
+    }
+    check("middle", middle);
+}
+
+#[test]
+fn shortest_paths_with_their_loop_outside() {
+    #[accel::kernels(strict)]
+    fn outside(c: &mut [u8], a: &[u8], b: &[u8], m: usize, n: usize, p: usize) {
+        for k in 0..p {
+            for j in 0..n {
+                for i in 0..m {
+                    let length = a[k * m + i].saturating_add(b[j * p + k]);
+                    if length < c[j * m + i] {
+                        c[j * m + i] = length;
+                    }
+                }
+            }
+        }
+    }
+    check("outside", outside);
+}
+
+#[test]
+fn rows_as_chunks_whether_or_not_the_last_is_whole() {
+    #[accel::kernels(strict)]
+    fn distances(table: &mut [f32], a: &[f32], b: &[f32], n: usize, p: usize) {
+        for (i, row) in table.chunks_mut(n).enumerate() {
+            for (j, distance) in row.iter_mut().enumerate() {
+                let (mut far, mut at) = (0.0, 0u32);
+                for k in 0..p {
+                    let gap = (a[i * p + k] - b[j * p + k]).abs();
+                    if gap <= far {
+                        continue;
+                    }
+                    (far, at) = (gap, k as u32);
+                }
+                *distance = far + 100.0 * at as f32;
+            }
+        }
+    }
+    let (a, b) = (whole(40 * 21, 1), whole(70 * 21, 2));
+    for (length, schedule) in [(40 * 70, STAGED), (40 * 70 - 9, "a thread")] {
+        same_everywhere("distances", schedule, || filled(length, |t| distances(t, &a, &b, 70, 21)));
+    }
+}
+
+#[test]
+fn a_batch_with_weights_that_all_items_share() {
+    #[accel::kernels(strict)]
+    fn batch(c: &mut [f32], a: &[f32], weights: &[f32], count: usize, n: usize) {
+        for m in 0..count {
+            for i in 1..n {
+                for j in 2..=n - 1 {
+                    c[(m * n + i) * n + j] = 0.0;
+                    for k in 3..n {
+                        c[(m * n + i) * n + j] +=
+                            a[(m * n + i) * n + k] * weights[k] * a[(m * n + j) * n + k];
+                    }
+                }
+            }
+        }
+    }
+    let (a, weights) = (whole(3 * 35 * 35, 1), whole(35, 2));
+    same_everywhere("batch", STAGED, || filled(a.len(), |c| batch(c, &a, &weights, 3, 35)));
+}
+
+#[test]
+fn forces_between_all_pairs_keep_their_bits() {
+    #[accel::kernels(strict)]
+    fn pull(forces: &mut [[f32; 3]], places: &[[f32; 3]]) {
+        for i in 0..forces.len() {
+            let mut gap = [0.0f32; 3];
+            for j in 0..places.len() {
+                let mut square = 0.5;
+                for axis in 0..3 {
+                    gap[axis] = places[j][axis] - places[i][axis];
+                    square += gap[axis] * gap[axis];
+                }
+                for axis in 0..3 {
+                    forces[i][axis] += gap[axis] / (square * square.sqrt());
+                }
+            }
+        }
+    }
+    let places = fractions(3 * 301, 1).as_chunks().0.to_vec();
+    same_everywhere("pull", STAGED, || {
+        let mut forces = places.clone();
+        pull(&mut forces, &places);
+        forces
+    });
+}
+
+#[test]
+fn hints_choose_the_tile() {
+    #[accel::kernels(strict)]
+    fn hinted(c: &mut [f32], a: &[f32], b: &[f32], m: usize, n: usize, p: usize) {
+        #[accel(tile(16, 32), workgroup(16))]
+        for i in 0..m {
+            for j in 0..n {
+                c[i * n + j] =
+                    (0..p).map(|k| a[i * p + k] + b[k * n + j]).fold(f32::INFINITY, f32::min);
+            }
+        }
+    }
+    let (a, b) = (whole(40 * 21, 1), whole(70 * 21, 2));
+    let run = || filled(40 * 70, |c| hinted(c, &a, &b, 40, 70, 21));
+    same_everywhere("hinted", "staged tiles of 16 x 32", run);
+}

@@ -1,0 +1,115 @@
+//! Stencils, transposes, tables, reductions and hints.
+
+use accel::Target;
+
+use crate::support::observe;
+use crate::{filled, fractions, same_everywhere, under_each_shader, whole};
+
+#[test]
+fn a_stencil_shares_loads_between_rows_and_planes() {
+    #[accel::kernels(strict)]
+    fn relax(out: &mut [f32], u: &[f32], [w, h, d]: [usize; 3]) {
+        for z in 1..d - 1 {
+            for y in 0..h {
+                for x in 1..w {
+                    let (i, wrapped) = ((z * h + y) * w + x, (z * h + (y + 1) % h) * w + x);
+                    let above = u[(z * h + y.max(1) - 1) * w + x];
+                    out[i] += u[i] - u[i - 1] + u[i - w] * u[i + w]
+                        - u[i - w * h] / u[i + w * h].max(1.0)
+                        + u[wrapped] * above;
+                }
+            }
+        }
+    }
+    for sides in [[2, 1, 3], [37, 19, 13]] {
+        let u = fractions(sides.iter().product(), 1);
+        same_everywhere("relax", "2 x 4 x 1", || filled(u.len(), |out| relax(out, &u, sides)));
+    }
+}
+
+#[test]
+fn transposes_of_bytes_in_a_batch() {
+    #[accel::kernels(strict)]
+    fn turn(to: &mut [u8], from: &[u8], count: usize, w: usize, h: usize) {
+        for plane in 0..count {
+            for y in 0..h {
+                for x in 0..w {
+                    to[(plane * w + x) * h + y] ^= from[(plane * h + y) * w + x];
+                }
+            }
+        }
+    }
+    for (w, h) in [(1, 1), (131, 70)] {
+        let from = whole(2 * w * h, 1);
+        same_everywhere("turn", "transposed", || filled(from.len(), |to| turn(to, &from, 2, w, h)));
+    }
+}
+
+#[test]
+fn a_table_in_workgroup_memory() {
+    const WEIGHTS: [f32; 16] =
+        [0.5, 1., 2., 3., 5., 8., 13., 21., 34., 55., 89., -1., -2., -3., -4., 0.];
+    #[accel::kernels(strict)]
+    fn look_up(out: &mut [f32], keys: &[u8]) {
+        for i in 0..out.len() {
+            out[i] = WEIGHTS[usize::from(keys[i] % 16)];
+        }
+    }
+    let keys = whole(3001, 1);
+    same_everywhere("look_up", "tables", || filled(3001, |out| look_up(out, &keys)));
+}
+
+#[test]
+fn subgroups_leave_the_bits_of_a_sum_as_they_are() {
+    #[accel::kernels(strict)]
+    fn norms(x: &[f32]) -> (f32, f64) {
+        let (mut single, mut double) = (0.0, 0.0);
+        for &x in x {
+            single += x * x;
+            double += f64::from(x) / 3.0;
+        }
+        (single, double)
+    }
+    let x = fractions(300_007, 1);
+    let all = under_each_shader("norms", "subgroups", || norms(&x));
+    assert_eq!(all, [all[0]; 2]);
+    let x = whole::<f32>(4099, 1).into_iter().map(|x| 3.0 * x).collect::<Vec<_>>();
+    same_everywhere("norms", "subgroups", || norms(&x));
+}
+
+#[test]
+fn hints_override_the_choice() {
+    #[accel::kernels(strict)]
+    fn hinted(out: &mut [u32], x: &[u32], w: usize, h: usize) -> u32 {
+        #[accel(workgroup(50))]
+        for i in 0..out.len() {
+            out[i] ^= x[i];
+        }
+        let mut most = 0;
+        #[accel(collapse(2), tile(8, 24), workgroup(64))]
+        for y in 0..h {
+            for k in 0..w {
+                out[y * w + k] |= x[k * h + y] << 8;
+                most = most.max(out[y * w + k]);
+            }
+        }
+        #[accel(collapse(1), tile(512))]
+        for y in 0..h {
+            for k in 0..w {
+                out[y * w + k] ^= k as u32;
+            }
+        }
+        most
+    }
+    let x = whole(45 * 31, 1);
+    let run = || {
+        let mut out = whole(x.len(), 2);
+        (hinted(&mut out, &x, 45, 31), out)
+    };
+    same_everywhere("hinted", "64 threads", run);
+    let names: Vec<_> = observe(Target::Gpu, run).1.of("hinted").schedules.into_keys().collect();
+    assert_eq!(
+        names,
+        ["4 a thread, 64 threads", "tiles of 512", "transposed tiles of 8 x 32, 64 threads"]
+    );
+}

@@ -1,0 +1,91 @@
+//! Long rows: a workgroup for each on the GPU, and several accumulators on rayon.
+
+use accel::Target;
+
+use crate::support::{as_written, run_on};
+use crate::{filled, fractions, same_everywhere, whole};
+
+#[test]
+fn several_passes_over_each_row() {
+    #[accel::kernels(strict)]
+    fn centre(out: &mut [f32], x: &[f32], w: usize) -> u32 {
+        let mut rows = 0u32;
+        for (out, x) in out.chunks_mut(w).zip(x.chunks(w)) {
+            let most = x.iter().copied().fold(0.0, f32::max);
+            let mut sum = 1.0;
+            for (out, x) in out.iter_mut().zip(x) {
+                *out = most - x;
+                sum += *out;
+            }
+            for out in out.iter_mut() {
+                *out /= sum;
+            }
+            rows ^= sum as u32;
+        }
+        rows
+    }
+    let x = whole(4 * 2500 + 77, 1);
+    same_everywhere("centre", "a workgroup a row", || {
+        let mut out = x.clone();
+        (centre(&mut out, &x, 2500), out)
+    });
+}
+
+#[test]
+fn a_row_that_changes_hands_stays_with_one_thread() {
+    #[accel::kernels(strict)]
+    fn mirror(out: &mut [f32], sums: &mut [f32], w: usize) {
+        for i in 0..sums.len() {
+            for j in 0..w {
+                out[i * w + j] += 1.0;
+            }
+            let mut sum = 0.0;
+            for j in 0..w {
+                sum += out[i * w + (w - 1 - j)] * (j % 3) as f32;
+            }
+            sums[i] = sum;
+        }
+    }
+    same_everywhere("mirror", "1 a thread", || {
+        filled(3, |sums| mirror(&mut whole(9000, 1), sums, 3000))
+    });
+}
+
+#[test]
+fn lanes_skip_items_and_finish_the_remainder() {
+    #[accel::kernels(strict)]
+    fn measure(x: &[f32]) -> (f32, f32, u32) {
+        let (mut sum, mut least, mut bits) = (5.0, 99.0f32, 0);
+        for i in 3..x.len() {
+            if x[i] == 7.0 {
+                continue;
+            }
+            sum -= x[i];
+            least = least.min(x[i] - i as f32);
+            bits ^= i as u32;
+        }
+        (sum, least, bits)
+    }
+    let x = whole(256 * 171 + 19, 1);
+    same_everywhere("measure", "a thread", || measure(&x));
+}
+
+#[test]
+fn an_inner_loop_marked_seq_keeps_its_order() {
+    #[accel::kernels(strict)]
+    fn totals(sums: &mut [f32], x: &[f32], w: usize) {
+        for i in 0..sums.len() {
+            let mut sum = 0.0;
+            #[accel(seq)]
+            for j in 0..w {
+                sum += x[i * w + j];
+            }
+            sums[i] = sum;
+        }
+    }
+    let x = fractions(3 * 5000, 1);
+    let run = || filled(3, |sums| totals(sums, &x, 5000));
+    for target in [Target::Cpu, Target::Gpu] {
+        assert_eq!(run_on(target, &["totals"], run), as_written(run));
+    }
+}
