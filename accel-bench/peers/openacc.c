@@ -67,7 +67,7 @@ WORKLOAD(stencil_2d) {
 WORKLOAD(stencil_3d) {
     ARRAY(float, out, 0); ARRAY(float, u, 1);
     unsigned n = r->sizes[0];
-    PARALLEL(gang collapse(2) num_gangs(65536), out, u)
+    PARALLEL(gang collapse(2) num_gangs(32768), out, u)
     for (unsigned z = 1; z < n - 1; z++)
         for (unsigned y = 1; y < n - 1; y++) {
             unsigned row = (z * n + y) * n;

@@ -83,10 +83,15 @@ impl Verdicts<'_> {
         match &self.verdicts[position] {
             &Verdict::Kernel(k) => {
                 let mut lines = describe_kernel(&self.kernels[k], self.shaders[k].refusal());
-                let fused = self.kernels.iter().find(|fused| fused.members.contains(&self.kernels[k].node));
+                let fused =
+                    self.kernels.iter().find(|fused| fused.members.contains(&self.kernels[k].node));
                 lines.extend(fused.map(|fused| {
-                    let all: Vec<_> = fused.lines.iter().map(|(first, _)| first.to_string()).collect();
-                    format!("the loops of lines {} are fused where their ranges are equal", all.join(", "))
+                    let all: Vec<_> =
+                        fused.lines.iter().map(|(first, _)| first.to_string()).collect();
+                    format!(
+                        "the loops of lines {} are fused where their ranges are equal",
+                        all.join(", ")
+                    )
                 }));
                 lines.extend(
                     self.shaders[k]

@@ -23,7 +23,7 @@ fn a_stencil_shares_loads_between_rows_and_planes() {
     }
     for sides in [[2, 1, 3], [37, 19, 13]] {
         let u = fractions(sides.iter().product(), 1);
-        same_everywhere("relax", "2 x 4 x 1", || filled(u.len(), |out| relax(out, &u, sides)));
+        same_everywhere("relax", "2 x 2 x 1", || filled(u.len(), |out| relax(out, &u, sides)));
     }
 }
 

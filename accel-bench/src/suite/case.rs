@@ -3,10 +3,10 @@
 use std::any::Any;
 use std::fmt;
 
-use accel::Array;
 use anyhow::{Result, bail, ensure};
 use rayon::prelude::*;
 
+use super::clock::Clock;
 use super::peers::Peer;
 use crate::data::noise;
 
@@ -14,7 +14,7 @@ pub struct Workload {
     pub name: &'static str,
     pub case: fn(Size) -> Case,
     /// The annotated loops.
-    pub ours: fn(&mut Case),
+    pub ours: fn(&mut Case, &mut Clock),
     /// The obvious rayon version, which is also the reference.
     pub by_hand: fn(&mut Case),
     /// Beside straightforward CUDA and OpenACC, with the least ratio of our speed to its.
@@ -76,11 +76,7 @@ elements!(f32: 'f', f64: 'd', u32: 'u', u8: 'b');
 
 /// An array of any element type.
 pub trait Buffer: Any {
-    /// Reads it on the host, which brings it back.
-    fn fetch(&self);
-    /// Brings it back, and drops the device's copy.
-    fn evict(&mut self);
-    fn clear(&mut self);
+    fn zero(&mut self);
     fn duplicate(&self) -> Box<dyn Buffer>;
     fn check(&self, expected: &dyn Buffer, tolerance: Tolerance) -> Result<()>;
     /// The sums of the elements, and of their sizes, in each of `BUCKETS` residue classes.
@@ -90,27 +86,19 @@ pub trait Buffer: Any {
 /// A prime, so that rows and columns spread over all.
 pub const BUCKETS: usize = 4093;
 
-impl<T: Element> Buffer for Array<T> {
-    fn fetch(&self) {
-        std::hint::black_box(&self[..]);
-    }
-
-    fn evict(&mut self) {
-        std::hint::black_box(&mut self[..]);
-    }
-
-    fn clear(&mut self) {
-        self[..].par_chunks_mut(1 << 16).for_each(|part| part.fill(T::default()));
+impl<T: Element> Buffer for Vec<T> {
+    fn zero(&mut self) {
+        self.par_chunks_mut(1 << 16).for_each(|part| part.fill(T::default()));
     }
 
     fn duplicate(&self) -> Box<dyn Buffer> {
-        Box::new(Array::from(self[..].par_iter().copied().collect::<Vec<T>>()))
+        Box::new(self.par_iter().copied().collect::<Vec<T>>())
     }
 
     fn check(&self, expected: &dyn Buffer, tolerance: Tolerance) -> Result<()> {
         let expected =
             &(expected as &dyn Any).downcast_ref::<Self>().expect("one case has one type")[..];
-        let pairs = || self[..].par_iter().zip(expected).map(|(&a, &b)| (a.into(), b.into()));
+        let pairs = || self.par_iter().zip(expected).map(|(&a, &b)| (a.into(), b.into()));
         let Tolerance::Each(share) = tolerance else {
             let wrong = pairs().filter(|(a, b): &(f64, f64)| a != b).count();
             ensure!(100 * wrong <= expected.len(), "{wrong} elements differ");
@@ -135,7 +123,7 @@ impl<T: Element> Buffer for Array<T> {
         let join = |a: Vec<[f64; 2]>, b: Vec<[f64; 2]>| {
             a.iter().zip(b).map(|(a, b)| [a[0] + b[0], a[1] + b[1]]).collect()
         };
-        self[..].par_chunks(BUCKETS).fold(zeros, add).reduce(zeros, join)
+        self.par_chunks(BUCKETS).fold(zeros, add).reduce(zeros, join)
     }
 }
 
@@ -163,15 +151,13 @@ pub struct Output(pub Box<dyn Buffer>);
 
 impl Inputs {
     pub fn get<T: Element>(&self, position: usize) -> &[T] {
-        (&*self.0[position] as &dyn Any)
-            .downcast_ref::<Array<T>>()
-            .expect("the input has this type")
+        (&*self.0[position] as &dyn Any).downcast_ref::<Vec<T>>().expect("the input has this type")
     }
 }
 
 impl Output {
-    pub fn get<T: Element>(&mut self) -> &mut Array<T> {
-        (&mut *self.0 as &mut dyn Any).downcast_mut().expect("the output has this type")
+    pub fn get<T: Element>(&mut self) -> &mut [T] {
+        (&mut *self.0 as &mut dyn Any).downcast_mut::<Vec<T>>().expect("the output has this type")
     }
 }
 
@@ -181,7 +167,7 @@ impl Case {
         Self {
             sizes: sizes.to_vec(),
             inputs: Inputs::default(),
-            output: Output(Box::new(Array::from(vec![T::default(); length]))),
+            output: Output(Box::new(vec![T::default(); length])),
             bytes: (length * size_of::<T>()) as f64,
             operations: 0.0,
             recipes: vec![Recipe { code: T::CODE, length, slope: 0.0, range: [0.0; 2] }],
@@ -203,9 +189,7 @@ impl Case {
         let value = |i| {
             T::of(slope * i as f64 + low + (high - low) * (f64::from(noise(seed, i)) + 1.0) / 2.0)
         };
-        self.inputs.0.push(Box::new(Array::from(
-            (0..length).into_par_iter().map(value).collect::<Vec<_>>(),
-        )));
+        self.inputs.0.push(Box::new((0..length).into_par_iter().map(value).collect::<Vec<_>>()));
         self.recipes.push(Recipe { code: T::CODE, length, slope, range });
         self.bytes += (length * size_of::<T>()) as f64;
         self
@@ -238,9 +222,8 @@ mod tests {
 
     #[test]
     fn a_wrong_element_and_a_nan_fail() {
-        let expected = Array::from(vec![1.0f32, 2.0, 3.0]);
-        let check =
-            |found: [f32; 3]| Array::from(found.to_vec()).check(&expected, Tolerance::Each(0.01));
+        let expected = vec![1.0f32, 2.0, 3.0];
+        let check = |found: [f32; 3]| found.to_vec().check(&expected, Tolerance::Each(0.01));
         check([1.01, 2.0, 3.02]).unwrap();
         assert_eq!(check([1.0, 2.5, 3.0]).unwrap_err().to_string(), "element 1 is 2.5, not 2");
         assert!(check([1.0, 2.0, f32::NAN]).is_err());

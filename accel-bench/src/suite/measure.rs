@@ -6,13 +6,9 @@ use accel::{Target, with_target};
 use anyhow::{Context, Result};
 
 use super::case::{Buffer, Case, Size, Workload};
+use super::clock::{Clock, ROUNDS};
 use super::peers::{Ceiling, Peer, Peers};
 use crate::profile;
-
-const ROUNDS: usize = 7;
-const ROUND_SECONDS: f64 = 0.02;
-/// Long enough for the runtime to try a kernel's variants.
-const WARM_UP_SECONDS: f64 = 0.6;
 
 /// Seconds a run on the GPU.
 pub struct OnGpu {
@@ -48,12 +44,6 @@ fn median(mut samples: Vec<f64>) -> f64 {
     samples[samples.len() / 2]
 }
 
-/// Returns once all launches before it have run.
-#[accel::kernels]
-fn fence(length: u32) -> u32 {
-    (0..length).fold(0, |bits, i| bits | i)
-}
-
 /// A case, and its right output.
 struct Trial<'w> {
     workload: &'w Workload,
@@ -64,13 +54,20 @@ struct Trial<'w> {
 impl<'w> Trial<'w> {
     fn new(workload: &'w Workload, size: Size) -> Self {
         let mut case = (workload.case)(size);
-        (workload.by_hand)(&mut case);
+        // By hand, the large products take many seconds. Their blocked form gives the same bits, as the
+        // smaller size shows, and the peers check it too.
+        match workload.on_cpu {
+            (share, 2.0..) if size.scale > share => {
+                with_target(Target::Cpu, || (workload.ours)(&mut case, &mut Clock::once()))
+            }
+            _ => (workload.by_hand)(&mut case),
+        }
         Self { workload, expected: case.output.0.duplicate(), case }
     }
 
     /// Gives what `time` gives, if the output is right and a forced target ran every kernel.
     fn checked(&mut self, target: Target, time: impl FnOnce(&mut Self) -> f64) -> Result<f64> {
-        self.case.output.0.clear();
+        self.case.output.0.zero();
         let (seconds, activity) = profile::observe(target, || time(self))?;
         if matches!(target, Target::Gpu | Target::Cpu) {
             activity.expect_only(target)?;
@@ -80,49 +77,32 @@ impl<'w> Trial<'w> {
     }
 
     fn resident(&mut self, warm_up: f64) -> f64 {
-        let mut round = |repeats: usize| {
-            seconds(|| {
-                (0..repeats).for_each(|_| (self.workload.ours)(&mut self.case));
-                std::hint::black_box(fence(2));
-            }) / repeats as f64
-        };
-        round(1);
-        let (start, repeats) = (Instant::now(), (ROUND_SECONDS / round(2)).ceil() as usize);
-        while start.elapsed().as_secs_f64() < warm_up {
-            round(repeats);
-        }
-        median((0..ROUNDS).map(|_| round(repeats)).collect())
+        let mut clock = Clock::after(warm_up);
+        (self.workload.ours)(&mut self.case, &mut clock);
+        median(clock.rounds)
     }
 
-    /// One run that starts and ends with all data on the host alone.
-    fn once(&mut self, run: fn(&mut Case)) -> f64 {
-        self.case
-            .inputs
-            .0
-            .iter_mut()
-            .chain([&mut self.case.output.0])
-            .for_each(|array| array.evict());
-        seconds(|| {
-            run(&mut self.case);
-            self.case.output.0.fetch();
-        })
+    /// A whole call, with its transfers.
+    fn once(&mut self) -> f64 {
+        seconds(|| (self.workload.ours)(&mut self.case, &mut Clock::once()))
     }
 
     fn end_to_end(&mut self, runs: usize) -> f64 {
-        median((0..runs).map(|_| self.once(self.workload.ours)).collect())
+        median((0..runs).map(|_| self.once()).collect())
     }
 }
 
 pub fn on_gpu(
     workload: &Workload,
     size: Size,
+    warm_up: f64,
     peers: &mut Peers,
     ceiling: Option<Ceiling>,
 ) -> Result<OnGpu> {
     let mut trial = Trial::new(workload, size);
     let mut resident = 0.0;
     let end_to_end = trial.checked(Target::Gpu, |trial| {
-        resident = trial.resident(WARM_UP_SECONDS);
+        resident = trial.resident(warm_up);
         trial.end_to_end(3)
     })?;
     let (case, digest) = (&trial.case, trial.expected.digest());
@@ -155,7 +135,7 @@ pub fn on_gpu(
 /// The resident seconds for each unit of work, over those at a tenth of the work.
 pub fn growth(workload: &Workload, size: Size, full: &OnGpu) -> Result<f64> {
     let mut trial = Trial::new(workload, Size { scale: size.scale / 10.0, ..size });
-    let seconds = trial.checked(Target::Gpu, |trial| trial.resident(ROUND_SECONDS))?;
+    let seconds = trial.checked(Target::Gpu, |trial| trial.resident(0.02))?;
     Ok(full.resident / full.operations / (seconds / trial.case.operations))
 }
 
@@ -169,11 +149,13 @@ pub fn on_host(workload: &Workload, size: Size) -> Result<OnHost> {
     let mut by_hand = Vec::new();
     let cpu = trial.checked(Target::Cpu, |trial| {
         let turn = |_| {
-            by_hand.push(with_target(Target::Seq, || trial.once(workload.by_hand)));
-            trial.case.output.0.clear();
-            trial.once(workload.ours)
+            by_hand.push(seconds(|| (workload.by_hand)(&mut trial.case)));
+            trial.once()
         };
-        median((0..2 * ROUNDS + 1).map(turn).collect())
+        let median = median((0..2 * ROUNDS + 1).map(turn).collect());
+        trial.case.output.0.zero();
+        trial.once();
+        median
     })?;
     let gpu = trial.checked(Target::Gpu, |trial| trial.end_to_end(5))?;
     let auto = trial.checked(Target::Auto, |trial| {

@@ -1,6 +1,7 @@
 //! The default mode: loops as a user would write them, on every target and beside every peer.
 
 mod case;
+mod clock;
 mod measure;
 mod peers;
 mod report;
@@ -26,6 +27,9 @@ pub struct Options {
     /// Multiplies the work of each
     #[arg(long, default_value_t = 1.0)]
     scale: f64,
+    /// Seconds for which each runs on the GPU before it is timed, so that its variants get their trials
+    #[arg(long, default_value_t = 0.6)]
+    warm_up: f64,
     /// Leave out these parts
     #[arg(long, value_delimiter = ',')]
     skip: Vec<Part>,
@@ -64,10 +68,12 @@ pub fn run(options: &Options) -> Result<()> {
                 Part::Host => {
                     measure::on_host(workload, size).map(|times| report.add_host(workload, &times))
                 }
-                _ => measure::on_gpu(workload, size, &mut peers, ceiling).and_then(|times| {
-                    let growth = size.is_awkward.then(|| measure::growth(workload, size, &times));
-                    Ok(report.add_gpu(workload, &times, growth.transpose()?))
-                }),
+                _ => measure::on_gpu(workload, size, options.warm_up, &mut peers, ceiling)
+                    .and_then(|times| {
+                        let growth =
+                            size.is_awkward.then(|| measure::growth(workload, size, &times));
+                        Ok(report.add_gpu(workload, &times, growth.transpose()?))
+                    }),
             };
             let row = row.unwrap_or_else(|error| {
                 failures.push(format!("{}: {error:#}", workload.name));

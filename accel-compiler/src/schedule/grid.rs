@@ -24,9 +24,30 @@ impl Grid {
             Stmt::For(For { label, .. }) => dimensions.iter().all(|d| d.label != *label),
             _ => matches!(statement, Stmt::Loop(..)),
         });
-        let is_light = !has_loops && all.len() <= LONGEST_LIGHT_BODY;
+        let is_light =
+            unrolled_length(nest, body, dimensions).is_some_and(|n| n <= LONGEST_LIGHT_BODY);
         Self { order, is_light, has_loops }
     }
+}
+
+/// The number of statements once a driver has unrolled the loops, if all have constant lengths.
+fn unrolled_length(nest: &Nest, block: &[Stmt], dimensions: &[Dimension]) -> Option<usize> {
+    block.iter().try_fold(0usize, |sum, statement| {
+        let trips = match statement {
+            Stmt::For(each) if dimensions.iter().all(|d| d.label != each.label) => {
+                let span = nest.integer(each.range.end)? - nest.integer(each.range.start)?;
+                usize::try_from(span + i128::from(each.range.inclusive)).ok()?
+            }
+            Stmt::Loop(..) => return None,
+            _ => 1,
+        };
+        let inner =
+            statement.blocks().into_iter().map(|inner| unrolled_length(nest, inner, dimensions));
+        trips
+            .checked_mul(inner.sum::<Option<usize>>()?)?
+            .checked_add(sum + 1)
+            .filter(|&n| n < 1 << 20)
+    })
 }
 
 /// How well the accesses coalesce if neighbouring threads differ in this dimension.

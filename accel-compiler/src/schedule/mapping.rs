@@ -15,15 +15,13 @@ const ITEMS_OF_A_LIGHT_BODY: u32 = 4;
 const MOST_LOADS_AHEAD: usize = 96;
 /// With more, copies of the body only slow the driver's compiler.
 const MOST_ITEMS: u32 = 64;
+/// Where a thread of a contraction has few items, this many steps share a loop's overhead.
+const UNROLLED_STEPS: u32 = 8;
 /// The runtime's limit.
 const MOST_ALTERNATIVES: usize = 11;
 /// In bytes. Every adapter but the weakest has this much for a workgroup.
 const WORKGROUP_MEMORY: u32 = 32 << 10;
 const LARGEST_NEAR_TABLES: u32 = 4 << 10;
-
-pub fn knob(name: &str) -> bool {
-    std::env::var_os(name).is_some()
-}
 
 #[derive(Clone)]
 pub struct Mapping {
@@ -34,7 +32,6 @@ pub struct Mapping {
     pub uses_subgroups: bool,
     /// The constant tables that a workgroup copies into its own memory.
     pub near_tables: Vec<ArrayId>,
-    pub trick: u32,
 }
 
 /// When the runtime takes a mapping.
@@ -50,15 +47,35 @@ pub enum Rank {
 
 #[derive(Clone)]
 pub enum Shape {
-    /// Threads are numbered through the space, and each takes this many indices of each dimension.
-    Flat { spans: Vec<u32>, ahead: Vec<Fetch> },
+    /// A thread takes `spans` indices of each dimension. A workgroup has `lanes` threads in each, or with
+    /// none given, threads are numbered through the whole space.
+    Flat {
+        spans: Vec<u32>,
+        lanes: Option<Vec<u32>>,
+        ahead: Vec<Fetch>,
+    },
     /// A workgroup takes one index, and shares the loops inside.
     Teams,
     /// The `turned` loads are made with the threads lying down the tile, and change hands in workgroup
     /// memory.
-    Tile { tile: Tile, turned: Vec<Fetch> },
-    /// A thread takes `items` across and down, and the panels of `depth` trips are staged at a time.
-    Contraction { tile: Tile, items: [u32; 2], depth: u32 },
+    Tile {
+        tile: Tile,
+        turned: Vec<Fetch>,
+    },
+    Contraction {
+        tile: Tile,
+        staging: Staging,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub struct Staging {
+    /// What a thread takes, across and down.
+    pub items: [u32; 2],
+    /// The trips whose panels are staged at a time.
+    pub depth: u32,
+    /// The trips that are written out in one round of the innermost loop.
+    pub unrolled: u32,
 }
 
 /// The box that a workgroup takes. Neighbouring threads lie across it.
@@ -73,10 +90,12 @@ pub struct Tile {
 impl Mapping {
     pub fn new(shape: Shape, rank: Rank) -> Self {
         let workgroup = match &shape {
-            Shape::Contraction { tile, items, .. } => tile.area() / (items[0] * items[1]),
+            Shape::Contraction { tile, staging: Staging { items, .. } } => {
+                tile.area() / (items[0] * items[1])
+            }
             _ => WORKGROUP_SIZE,
         };
-        Self { workgroup, shape, rank, uses_subgroups: false, near_tables: Vec::new(), trick: 0 }
+        Self { workgroup, shape, rank, uses_subgroups: false, near_tables: Vec::new() }
     }
 
     /// The one that suits any launch and any adapter.
@@ -87,14 +106,17 @@ impl Mapping {
             spans[*order.get(1).unwrap_or(&order[0])] = ITEMS_OF_A_LIGHT_BODY;
         }
         let shape =
-            if kernel.teams.is_empty() { flat(kernel, variant, spans) } else { Shape::Teams };
+            if kernel.teams.is_empty() { flat(kernel, variant, spans, None) } else { Shape::Teams };
         Self::new(shape, Rank::Likely(0))
     }
 
     /// The indices of each dimension that one thread takes, or else one workgroup.
     pub fn spans(&self, dimensions: usize) -> Vec<u32> {
         match &self.shape {
-            Shape::Flat { spans, .. } => spans.clone(),
+            Shape::Flat { spans, lanes: None, .. } => spans.clone(),
+            Shape::Flat { spans, lanes: Some(lanes), .. } => {
+                spans.iter().zip(lanes).map(|(a, b)| a * b).collect()
+            }
             Shape::Teams => vec![1; dimensions],
             Shape::Tile { tile, .. } | Shape::Contraction { tile, .. } => (0..dimensions)
                 .map(|d| tile.side_of(d).map_or(1, |side| tile.sides[side]))
@@ -122,7 +144,7 @@ impl Tile {
     }
 }
 
-fn flat(kernel: &Kernel, variant: &Variant, spans: Vec<u32>) -> Shape {
+fn flat(kernel: &Kernel, variant: &Variant, spans: Vec<u32>, lanes: Option<Vec<u32>>) -> Shape {
     let (nest, dimensions) = (&kernel.nest, &kernel.dimensions);
     // A thread beyond the end of a ragged loop must load nothing.
     let is_even = dimensions.iter().all(|d| nest.is_uniform(nest.counted_loop(d.label).range.end));
@@ -133,7 +155,7 @@ fn flat(kernel: &Kernel, variant: &Variant, spans: Vec<u32>) -> Shape {
     if distinct_loads(kernel, &ahead, &spans) > MOST_LOADS_AHEAD {
         ahead.clear();
     }
-    Shape::Flat { spans, ahead }
+    Shape::Flat { spans, lanes, ahead }
 }
 
 fn distinct_loads(kernel: &Kernel, fetches: &[Fetch], spans: &[u32]) -> usize {
@@ -171,34 +193,18 @@ fn contractions(contraction: &Contraction) -> Vec<Mapping> {
         (true, _) => {
             let large = contraction.most_items();
             let sides = large.map(|items| 16 * items);
-            let mut all = vec![
+            let written_out = |mut mapping: Mapping| {
+                if let Shape::Contraction { staging, .. } = &mut mapping.shape {
+                    staging.unrolled = staging.depth;
+                }
+                mapping
+            };
+            vec![
                 tiled(sides, large, Rank::Likely(128)).filter(|_| large != [4, 4]),
                 tiled([64, 64], [4, 4], Rank::Likely(1)),
-            ];
-            if knob("ACCEL_X") {
-                let with = |sides, items, d, trick| {
-                    tiled(sides, items, Rank::Possible).map(|mut m| {
-                        m.trick = trick;
-                        if let Shape::Contraction { depth, .. } = &mut m.shape {
-                            *depth = d;
-                        }
-                        m
-                    })
-                };
-                let d = if large == [8, 8] { 16 } else { 8 };
-                all.extend([
-                    with(sides, large, 8, 0),
-                    with(sides, large, 8, 1),
-                    with(sides, large, d, 1),
-                    with(sides, large, d, 2),
-                    with(sides, large, d, 3),
-                    with(sides, large, 8, 7),
-                    with(sides, large, d, 7),
-                    with([128, 64], [8, 8], d, 1),
-                    with([128, 128], [16, 8], d, 1),
-                ]);
-            }
-            all
+                // A driver takes about a second over this one.
+                tiled(sides, large, Rank::Possible).map(written_out),
+            ]
         }
         (false, Some(_)) => vec![tiled([32, 32], [2, 2], Rank::Likely(128))],
         (false, None) => vec![
@@ -216,7 +222,8 @@ fn contraction_shape(contraction: &Contraction, sides: [u32; 2], items: [u32; 2]
     let deepest = if contraction.is_product() { 16 } else { 128 };
     let depth =
         (WORKGROUP_MEMORY / contraction.bytes_a_trip(sides)).min(deepest).checked_ilog2()?;
-    Some(Shape::Contraction { tile, items, depth: 1 << depth })
+    let unrolled = (UNROLLED_STEPS / (items[0] * items[1])).clamp(1, 1 << depth);
+    Some(Shape::Contraction { tile, staging: Staging { items, depth: 1 << depth, unrolled } })
 }
 
 /// The loads that would coalesce if the threads lay along `down`, and do not as they lie.
@@ -259,42 +266,42 @@ fn transposes(kernel: &Kernel) -> Vec<Mapping> {
     let tiled = |(sides, rank)| {
         Mapping::new(tile_shape(kernel, Tile { across, down: Some(down), sides }), rank)
     };
-    let all = [
-        ([64, 64], Rank::Likely(1024)),
-        ([32, 32], Rank::Likely(1)),
-        ([64, 32], Rank::Possible),
-        ([128, 32], Rank::Possible),
-    ]
-    .map(tiled);
+    let all = [([64, 32], Rank::Likely(1024)), ([32, 32], Rank::Likely(1))].map(tiled);
     all.into_iter().filter(|mapping| mapping.fetches().len() == count).collect()
 }
 
-/// Larger blocks for a thread, where they save loads.
+/// Blocks in three dimensions, where planes share loads as rows do. Neighbouring threads then share
+/// more through the first cache.
 fn stencils(kernel: &Kernel, usual: &Mapping) -> Vec<Mapping> {
-    let blocked = |sides: &[u32]| {
+    let in_order = |sides: [u32; 3]| {
         let mut spans = vec![1; kernel.dimensions.len()];
-        for (position, &side) in sides.iter().enumerate() {
-            spans[*kernel.grid.order.get(position + 1)?] = side;
-        }
-        Some(spans)
+        kernel.grid.order.iter().zip(sides).for_each(|(&d, side)| spans[d] = side);
+        spans
     };
-    let loads_an_item = |spans: &[u32]| {
-        distinct_loads(kernel, usual.fetches(), spans) as f32 / spans.iter().product::<u32>() as f32
-    };
-    let most = 0.96 * loads_an_item(&usual.spans(kernel.dimensions.len()));
-    let blocks: &[(&[u32], Rank)] = &[
-        (&[4, 2], Rank::Likely(1024)),
-        (&[8], Rank::Possible),
-        (&[4, 4], Rank::Possible),
-        (&[2, 4], Rank::Possible),
-        (&[16], Rank::Possible),
-        (&[2, 2], Rank::Possible),
+    let loads = |sides| distinct_loads(kernel, usual.fetches(), &in_order(sides));
+    if kernel.dimensions.len() < 3
+        || usual.fetches().is_empty()
+        || loads([1, 1, 2]) + 2 > 2 * loads([1, 1, 1])
+    {
+        return Vec::new();
+    }
+    let blocks = [
+        ([1, 2, 2], None, Rank::Likely(1024)),
+        ([1, 1, 4], Some([64, 4, 1]), Rank::Possible),
+        ([1, 2, 4], Some([64, 4, 1]), Rank::Possible),
+        ([1, 2, 2], Some([64, 2, 2]), Rank::Possible),
+        ([1, 1, 8], Some([64, 4, 1]), Rank::Possible),
+        ([1, 2, 2], Some([128, 2, 1]), Rank::Possible),
+        ([1, 1, 4], Some([128, 2, 1]), Rank::Possible),
+        ([1, 4, 1], Some([64, 1, 4]), Rank::Possible),
+        ([1, 1, 4], Some([32, 8, 1]), Rank::Possible),
+        ([1, 2, 3], None, Rank::Possible),
+        ([1, 1, 4], None, Rank::Possible),
     ];
-    let mappings = blocks.iter().filter_map(|&(sides, rank)| {
-        let spans = blocked(sides).filter(|spans| loads_an_item(spans) < most)?;
-        Some(Mapping::new(flat(kernel, &kernel.proved, spans), rank))
+    let mappings = blocks.map(|(spans, lanes, rank)| {
+        Mapping::new(flat(kernel, &kernel.proved, in_order(spans), lanes.map(in_order)), rank)
     });
-    mappings.filter(|mapping| !mapping.fetches().is_empty()).collect()
+    mappings.into_iter().filter(|mapping| !mapping.fetches().is_empty()).collect()
 }
 
 /// The tables that are looked up by data, where neighbouring threads want different entries.
@@ -356,17 +363,20 @@ impl fmt::Display for Mapping {
             None => tile.sides[0].to_string(),
         };
         match &self.shape {
-            Shape::Flat { spans, .. } => {
-                let spans: Vec<_> = spans.iter().map(u32::to_string).collect();
-                write!(f, "{} a thread", spans.join(" x "))
+            Shape::Flat { spans, lanes, .. } => {
+                let list =
+                    |all: &[u32]| all.iter().map(u32::to_string).collect::<Vec<_>>().join(" x ");
+                let lanes = lanes.as_ref().map(|lanes| format!(", {} threads", list(lanes)));
+                write!(f, "{} a thread{}", list(spans), lanes.unwrap_or_default())
             }
             Shape::Teams => write!(f, "a workgroup a row"),
             Shape::Tile { tile, turned } if turned.is_empty() => {
                 write!(f, "tiles of {}", sides(tile))
             }
             Shape::Tile { tile, .. } => write!(f, "transposed tiles of {}", sides(tile)),
-            Shape::Contraction { tile, depth, .. } => {
-                write!(f, "staged tiles of {} d{depth} t{}", sides(tile), self.trick)
+            Shape::Contraction { tile, staging } => {
+                let how = if staging.unrolled == staging.depth { ", unrolled" } else { "" };
+                write!(f, "staged tiles of {}{how}", sides(tile))
             }
         }?;
         if self.workgroup != WORKGROUP_SIZE {

@@ -22,7 +22,7 @@ mod tuning;
 
 pub use grid::Grid;
 pub use kernel::{Kernel, Variant};
-pub use mapping::{Mapping, Rank, Shape, Tile, WORKGROUP_SIZE};
+pub use mapping::{Mapping, Rank, Shape, Staging, Tile, WORKGROUP_SIZE};
 pub use team::{Room, Task, Team};
 
 use crate::front::directives::Options;

@@ -1,9 +1,8 @@
 //! Workloads that arithmetic limits, each also under `fast_math`.
 
-use accel::Array;
 use rayon::prelude::*;
 
-use super::{Case, Peer, Tolerance, Workload};
+use super::{Case, Clock, Peer, Tolerance, Workload};
 
 const FAST_RIVAL: Option<(Peer, f64)> = Some((Peer::FastMath, 0.85));
 
@@ -14,10 +13,10 @@ pub const N_BODY: Workload = Workload {
         let places = (0..3).fold(Case::new::<f32>(&[n], 3 * n), |case, _| case.input::<f32>(n));
         places.ramp::<f32>(n, 0.0, [0.5, 1.5]).operations(19 * n * n)
     },
-    ours: |case| n_body(case.output.get(), &Bodies::of(&case.inputs)),
+    ours: |case, clock| n_body(clock, case.output.get(), &Bodies::of(&case.inputs)),
     by_hand: |case| {
         let bodies = Bodies::of(&case.inputs);
-        let forces = case.output.get::<f32>()[..].par_chunks_mut(3).enumerate();
+        let forces = case.output.get::<f32>().par_chunks_mut(3).enumerate();
         forces.for_each(|(i, force)| force.copy_from_slice(&bodies.pull_on(i)));
     },
     rival: Some((Peer::SameFloats, 0.85)),
@@ -27,7 +26,7 @@ pub const N_BODY: Workload = Workload {
 
 pub const N_BODY_FAST: Workload = Workload {
     name: "n-body-fast",
-    ours: |case| n_body_fast(case.output.get(), &Bodies::of(&case.inputs)),
+    ours: |case, clock| n_body_fast(clock, case.output.get(), &Bodies::of(&case.inputs)),
     rival: FAST_RIVAL,
     ..N_BODY
 };
@@ -60,16 +59,20 @@ impl<'a> Bodies<'a> {
 }
 
 #[accel::kernels(strict)]
-fn n_body(forces: &mut Array<f32>, bodies: &Bodies) {
-    for i in 0..bodies.x.len() {
-        [forces[3 * i], forces[3 * i + 1], forces[3 * i + 2]] = bodies.pull_on(i);
+fn n_body(clock: &mut Clock, forces: &mut [f32], bodies: &Bodies) {
+    while clock.tick() {
+        for i in 0..bodies.x.len() {
+            [forces[3 * i], forces[3 * i + 1], forces[3 * i + 2]] = bodies.pull_on(i);
+        }
     }
 }
 
 #[accel::kernels(strict, fast_math)]
-fn n_body_fast(forces: &mut Array<f32>, bodies: &Bodies) {
-    for i in 0..bodies.x.len() {
-        [forces[3 * i], forces[3 * i + 1], forces[3 * i + 2]] = bodies.pull_on(i);
+fn n_body_fast(clock: &mut Clock, forces: &mut [f32], bodies: &Bodies) {
+    while clock.tick() {
+        for i in 0..bodies.x.len() {
+            [forces[3 * i], forces[3 * i + 1], forces[3 * i + 2]] = bodies.pull_on(i);
+        }
     }
 }
 
@@ -80,10 +83,10 @@ pub const MANDELBROT: Workload = Workload {
         // A pixel of this view takes 93 steps on average, of 10 operations.
         Case::new::<u32>(&[n], n * n).operations(930 * n * n)
     },
-    ours: |case| mandelbrot(case.output.get(), case.sizes[0]),
+    ours: |case, clock| mandelbrot(clock, case.output.get(), case.sizes[0]),
     by_hand: |case| {
         let n = case.sizes[0];
-        case.output.get::<u32>()[..].par_chunks_mut(n).enumerate().for_each(|(y, row)| {
+        case.output.get::<u32>().par_chunks_mut(n).enumerate().for_each(|(y, row)| {
             row.iter_mut().enumerate().for_each(|(x, steps)| *steps = escape(x, y, 3.0 / n as f32));
         });
     },
@@ -94,7 +97,7 @@ pub const MANDELBROT: Workload = Workload {
 
 pub const MANDELBROT_FAST: Workload = Workload {
     name: "mandelbrot-fast",
-    ours: |case| mandelbrot_fast(case.output.get(), case.sizes[0]),
+    ours: |case, clock| mandelbrot_fast(clock, case.output.get(), case.sizes[0]),
     rival: FAST_RIVAL,
     ..MANDELBROT
 };
@@ -111,21 +114,25 @@ fn escape(x: usize, y: usize, pixel: f32) -> u32 {
 }
 
 #[accel::kernels(strict)]
-fn mandelbrot(steps: &mut Array<u32>, n: usize) {
-    let pixel = 3.0 / n as f32;
-    for y in 0..n {
-        for x in 0..n {
-            steps[y * n + x] = escape(x, y, pixel);
+fn mandelbrot(clock: &mut Clock, steps: &mut [u32], n: usize) {
+    while clock.tick() {
+        let pixel = 3.0 / n as f32;
+        for y in 0..n {
+            for x in 0..n {
+                steps[y * n + x] = escape(x, y, pixel);
+            }
         }
     }
 }
 
 #[accel::kernels(strict, fast_math)]
-fn mandelbrot_fast(steps: &mut Array<u32>, n: usize) {
-    let pixel = 3.0 / n as f32;
-    for y in 0..n {
-        for x in 0..n {
-            steps[y * n + x] = escape(x, y, pixel);
+fn mandelbrot_fast(clock: &mut Clock, steps: &mut [u32], n: usize) {
+    while clock.tick() {
+        let pixel = 3.0 / n as f32;
+        for y in 0..n {
+            for x in 0..n {
+                steps[y * n + x] = escape(x, y, pixel);
+            }
         }
     }
 }
@@ -139,12 +146,18 @@ pub const BLACK_SCHOLES: Workload = Workload {
             case.ramp::<f32>(n, 0.0, range)
         })
     },
-    ours: |case| {
-        black_scholes(case.output.get(), case.inputs.get(0), case.inputs.get(1), case.inputs.get(2))
+    ours: |case, clock| {
+        black_scholes(
+            clock,
+            case.output.get(),
+            case.inputs.get(0),
+            case.inputs.get(1),
+            case.inputs.get(2),
+        )
     },
     by_hand: |case| {
         let [spot, strike, years] = [0, 1, 2].map(|input| case.inputs.get::<f32>(input));
-        let all = case.output.get::<f32>()[..].par_iter_mut().zip(spot).zip(strike).zip(years);
+        let all = case.output.get::<f32>().par_iter_mut().zip(spot).zip(strike).zip(years);
         all.for_each(|(((price, &spot), &strike), &years)| {
             *price = call_price(spot, strike, years)
         });
@@ -156,8 +169,9 @@ pub const BLACK_SCHOLES: Workload = Workload {
 
 pub const BLACK_SCHOLES_FAST: Workload = Workload {
     name: "black-scholes-fast",
-    ours: |case| {
+    ours: |case, clock| {
         black_scholes_fast(
+            clock,
             case.output.get(),
             case.inputs.get(0),
             case.inputs.get(1),
@@ -190,15 +204,31 @@ fn call_price(spot: f32, strike: f32, years: f32) -> f32 {
 }
 
 #[accel::kernels(strict)]
-fn black_scholes(prices: &mut Array<f32>, spot: &[f32], strike: &[f32], years: &[f32]) {
-    for i in 0..prices.len() {
-        prices[i] = call_price(spot[i], strike[i], years[i]);
+fn black_scholes(
+    clock: &mut Clock,
+    prices: &mut [f32],
+    spot: &[f32],
+    strike: &[f32],
+    years: &[f32],
+) {
+    while clock.tick() {
+        for i in 0..prices.len() {
+            prices[i] = call_price(spot[i], strike[i], years[i]);
+        }
     }
 }
 
 #[accel::kernels(strict, fast_math)]
-fn black_scholes_fast(prices: &mut Array<f32>, spot: &[f32], strike: &[f32], years: &[f32]) {
-    for i in 0..prices.len() {
-        prices[i] = call_price(spot[i], strike[i], years[i]);
+fn black_scholes_fast(
+    clock: &mut Clock,
+    prices: &mut [f32],
+    spot: &[f32],
+    strike: &[f32],
+    years: &[f32],
+) {
+    while clock.tick() {
+        for i in 0..prices.len() {
+            prices[i] = call_price(spot[i], strike[i], years[i]);
+        }
     }
 }

@@ -1,9 +1,8 @@
 //! Stencils, a transpose and a blur.
 
-use accel::Array;
 use rayon::prelude::*;
 
-use super::{Case, EXACT, Peer, STREAMING, Size, Workload};
+use super::{Case, Clock, EXACT, Peer, STREAMING, Size, Workload};
 
 fn square(size: Size) -> Case {
     let (w, h) = (size.side(16384, 2), size.side(8192, 2));
@@ -13,7 +12,9 @@ fn square(size: Size) -> Case {
 pub const STENCIL_2D: Workload = Workload {
     name: "stencil-2d",
     case: square,
-    ours: |case| stencil_2d(case.output.get(), case.inputs.get(0), case.sizes[0], case.sizes[1]),
+    ours: |case, clock| {
+        stencil_2d(clock, case.output.get(), case.inputs.get(0), case.sizes[0], case.sizes[1])
+    },
     by_hand: |case| {
         let (u, w, h) = (case.inputs.get::<f32>(0), case.sizes[0], case.sizes[1]);
         case.output.get::<f32>()[w..(h - 1) * w].par_chunks_mut(w).enumerate().for_each(
@@ -31,11 +32,13 @@ pub const STENCIL_2D: Workload = Workload {
 };
 
 #[accel::kernels(strict)]
-fn stencil_2d(out: &mut Array<f32>, u: &[f32], w: usize, h: usize) {
-    for y in 1..h - 1 {
-        for x in 1..w - 1 {
-            let i = y * w + x;
-            out[i] = 0.2 * (u[i] + u[i - 1] + u[i + 1] + u[i - w] + u[i + w]);
+fn stencil_2d(clock: &mut Clock, out: &mut [f32], u: &[f32], w: usize, h: usize) {
+    while clock.tick() {
+        for y in 1..h - 1 {
+            for x in 1..w - 1 {
+                let i = y * w + x;
+                out[i] = 0.2 * (u[i] + u[i - 1] + u[i + 1] + u[i - w] + u[i + w]);
+            }
         }
     }
 }
@@ -46,7 +49,7 @@ pub const STENCIL_3D: Workload = Workload {
         let n = size.side(512, 3);
         Case::new::<f32>(&[n, n, n], n.pow(3)).input::<f32>(n.pow(3)).operations(8 * n.pow(3))
     },
-    ours: |case| stencil_3d(case.output.get(), case.inputs.get(0), case.sizes[0]),
+    ours: |case, clock| stencil_3d(clock, case.output.get(), case.inputs.get(0), case.sizes[0]),
     by_hand: |case| {
         let (u, n) = (case.inputs.get::<f32>(0), case.sizes[0]);
         let planes = case.output.get::<f32>()[n * n..(n - 1) * n * n].par_chunks_mut(n * n);
@@ -67,12 +70,14 @@ fn laplacian(u: &[f32], i: usize, n: usize) -> f32 {
 }
 
 #[accel::kernels(strict)]
-fn stencil_3d(out: &mut Array<f32>, u: &[f32], n: usize) {
-    for z in 1..n - 1 {
-        for y in 1..n - 1 {
-            for x in 1..n - 1 {
-                let i = (z * n + y) * n + x;
-                out[i] = laplacian(u, i, n);
+fn stencil_3d(clock: &mut Clock, out: &mut [f32], u: &[f32], n: usize) {
+    while clock.tick() {
+        for z in 1..n - 1 {
+            for y in 1..n - 1 {
+                for x in 1..n - 1 {
+                    let i = (z * n + y) * n + x;
+                    out[i] = laplacian(u, i, n);
+                }
             }
         }
     }
@@ -85,10 +90,12 @@ pub const TRANSPOSE: Workload = Workload {
         let cells = case.sizes.iter().product();
         case.operations(cells)
     },
-    ours: |case| transpose(case.output.get(), case.inputs.get(0), case.sizes[0], case.sizes[1]),
+    ours: |case, clock| {
+        transpose(clock, case.output.get(), case.inputs.get(0), case.sizes[0], case.sizes[1])
+    },
     by_hand: |case| {
         let (from, w, h) = (case.inputs.get::<f32>(0), case.sizes[0], case.sizes[1]);
-        case.output.get::<f32>()[..].par_chunks_mut(h).enumerate().for_each(|(x, row)| {
+        case.output.get::<f32>().par_chunks_mut(h).enumerate().for_each(|(x, row)| {
             for y in 0..h {
                 row[y] = from[y * w + x];
             }
@@ -99,10 +106,12 @@ pub const TRANSPOSE: Workload = Workload {
 };
 
 #[accel::kernels(strict)]
-fn transpose(to: &mut Array<f32>, from: &[f32], w: usize, h: usize) {
-    for x in 0..w {
-        for y in 0..h {
-            to[x * h + y] = from[y * w + x];
+fn transpose(clock: &mut Clock, to: &mut [f32], from: &[f32], w: usize, h: usize) {
+    while clock.tick() {
+        for x in 0..w {
+            for y in 0..h {
+                to[x * h + y] = from[y * w + x];
+            }
         }
     }
 }
@@ -115,10 +124,12 @@ pub const BLUR: Workload = Workload {
             .ramp::<u8>(3 * w * h, 0.0, [0.0, 256.0])
             .operations(75 * w * h)
     },
-    ours: |case| blur(case.output.get(), case.inputs.get(0), case.sizes[0], case.sizes[1]),
+    ours: |case, clock| {
+        blur(clock, case.output.get(), case.inputs.get(0), case.sizes[0], case.sizes[1])
+    },
     by_hand: |case| {
         let (from, w, h) = (case.inputs.get::<u8>(0), case.sizes[0], case.sizes[1]);
-        case.output.get::<u8>()[..].par_chunks_mut(3 * w).enumerate().for_each(|(y, row)| {
+        case.output.get::<u8>().par_chunks_mut(3 * w).enumerate().for_each(|(y, row)| {
             for (x, pixel) in row.chunks_exact_mut(3).enumerate() {
                 pixel.copy_from_slice(&mean_around(from, x, y, w, h));
             }
@@ -146,12 +157,14 @@ fn mean_around(from: &[u8], x: usize, y: usize, w: usize, h: usize) -> [u8; 3] {
 }
 
 #[accel::kernels(strict)]
-fn blur(to: &mut Array<u8>, from: &[u8], w: usize, h: usize) {
-    for y in 0..h {
-        for x in 0..w {
-            let pixel = mean_around(from, x, y, w, h);
-            for channel in 0..3 {
-                to[3 * (y * w + x) + channel] = pixel[channel];
+fn blur(clock: &mut Clock, to: &mut [u8], from: &[u8], w: usize, h: usize) {
+    while clock.tick() {
+        for y in 0..h {
+            for x in 0..w {
+                let pixel = mean_around(from, x, y, w, h);
+                for channel in 0..3 {
+                    to[3 * (y * w + x) + channel] = pixel[channel];
+                }
             }
         }
     }

@@ -1,9 +1,8 @@
 //! Workloads with indirect accesses, or with a host loop that waits for reductions.
 
-use accel::Array;
 use rayon::prelude::*;
 
-use super::{Case, STREAMING, Tolerance, Workload};
+use super::{Case, Clock, STREAMING, Tolerance, Workload};
 
 pub const SPARSE: Workload = Workload {
     name: "sparse",
@@ -17,13 +16,13 @@ pub const SPARSE: Workload = Workload {
             .input::<f32>(n + 4097)
             .operations(32 * n)
     },
-    ours: |Case { inputs, output, .. }| {
-        sparse(output.get(), inputs.get(0), inputs.get(1), inputs.get(2), inputs.get(3))
+    ours: |Case { inputs, output, .. }, clock| {
+        sparse(clock, output.get(), inputs.get(0), inputs.get(1), inputs.get(2), inputs.get(3))
     },
     by_hand: |Case { inputs, output, .. }| {
         let ([starts, columns], [values, x]) =
             ([0, 1].map(|at| inputs.get::<u32>(at)), [2, 3].map(|at| inputs.get::<f32>(at)));
-        output.get::<f32>()[..].par_iter_mut().zip(starts.par_windows(2)).for_each(|(y, row)| {
+        output.get::<f32>().par_iter_mut().zip(starts.par_windows(2)).for_each(|(y, row)| {
             *y = (row[0] as usize..row[1] as usize)
                 .map(|at| values[at] * x[columns[at] as usize])
                 .sum();
@@ -35,13 +34,22 @@ pub const SPARSE: Workload = Workload {
 };
 
 #[accel::kernels(strict)]
-fn sparse(y: &mut Array<f32>, starts: &[u32], columns: &[u32], values: &[f32], x: &[f32]) {
-    for row in 0..y.len() {
-        let mut sum = 0.0;
-        for at in starts[row] as usize..starts[row + 1] as usize {
-            sum += values[at] * x[columns[at] as usize];
+fn sparse(
+    clock: &mut Clock,
+    y: &mut [f32],
+    starts: &[u32],
+    columns: &[u32],
+    values: &[f32],
+    x: &[f32],
+) {
+    while clock.tick() {
+        for row in 0..y.len() {
+            let mut sum = 0.0;
+            for at in starts[row] as usize..starts[row + 1] as usize {
+                sum += values[at] * x[columns[at] as usize];
+            }
+            y[row] = sum;
         }
-        y[row] = sum;
     }
 }
 
@@ -57,10 +65,11 @@ pub const CONJUGATE_GRADIENT: Workload = Workload {
         case.bytes *= 5.5 * STEPS as f64;
         case
     },
-    ours: |case| conjugate_gradient(case.output.get(), case.inputs.get(0), case.sizes[0]),
+    ours: |case, clock| {
+        conjugate_gradient(clock, case.output.get(), case.inputs.get(0), case.sizes[0])
+    },
     by_hand: |case| {
-        let (b, n, x) =
-            (case.inputs.get::<f64>(0), case.sizes[0], &mut case.output.get::<f64>()[..]);
+        let (b, n, x) = (case.inputs.get::<f64>(0), case.sizes[0], case.output.get::<f64>());
         let dot = |a: &[f64], b: &[f64]| a.par_iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
         let (mut r, mut p, mut q) = (b.to_vec(), b.to_vec(), vec![0.0; b.len()]);
         x.fill(0.0);
@@ -89,36 +98,38 @@ fn applied(p: &[f64], i: usize, n: usize) -> f64 {
 }
 
 #[accel::kernels(strict)]
-fn conjugate_gradient(x: &mut Array<f64>, b: &[f64], n: usize) {
-    let mut r = vec![0.0; b.len()];
-    let mut p = vec![0.0; b.len()];
-    let mut q = vec![0.0; b.len()];
-    let mut old = 0.0;
-    for i in 0..b.len() {
-        (x[i], r[i], p[i]) = (0.0, b[i], b[i]);
-        old += b[i] * b[i];
-    }
-    for _ in 0..STEPS {
+fn conjugate_gradient(clock: &mut Clock, x: &mut [f64], b: &[f64], n: usize) {
+    while clock.tick() {
+        let mut r = vec![0.0; b.len()];
+        let mut p = vec![0.0; b.len()];
+        let mut q = vec![0.0; b.len()];
+        let mut old = 0.0;
         for i in 0..b.len() {
-            q[i] = applied(&p, i, n);
+            (x[i], r[i], p[i]) = (0.0, b[i], b[i]);
+            old += b[i] * b[i];
         }
-        let mut curvature = 0.0;
-        for i in 0..b.len() {
-            curvature += p[i] * q[i];
+        for _ in 0..STEPS {
+            for i in 0..b.len() {
+                q[i] = applied(&p, i, n);
+            }
+            let mut curvature = 0.0;
+            for i in 0..b.len() {
+                curvature += p[i] * q[i];
+            }
+            let alpha = old / curvature;
+            for i in 0..b.len() {
+                x[i] += alpha * p[i];
+            }
+            for i in 0..b.len() {
+                r[i] -= alpha * q[i];
+            }
+            let new: f64 = r.iter().map(|r| r * r).sum();
+            let beta = new / old;
+            for i in 0..b.len() {
+                p[i] = r[i] + beta * p[i];
+            }
+            old = new;
         }
-        let alpha = old / curvature;
-        for i in 0..b.len() {
-            x[i] += alpha * p[i];
-        }
-        for i in 0..b.len() {
-            r[i] -= alpha * q[i];
-        }
-        let new: f64 = r.iter().map(|r| r * r).sum();
-        let beta = new / old;
-        for i in 0..b.len() {
-            p[i] = r[i] + beta * p[i];
-        }
-        old = new;
     }
 }
 
@@ -134,7 +145,7 @@ pub const K_MEANS: Workload = Workload {
             .input::<f32>(CLUSTERS * AXES)
             .operations(3 * n * CLUSTERS * AXES)
     },
-    ours: |case| k_means(case.output.get(), case.inputs.get(0), case.inputs.get(1)),
+    ours: |case, clock| k_means(clock, case.output.get(), case.inputs.get(0), case.inputs.get(1)),
     by_hand: |case| {
         let (points, centres) = (case.inputs.get::<f32>(0), case.inputs.get::<f32>(1));
         let zeros = || vec![0.0f32; CLUSTERS * (AXES + 1)];
@@ -172,22 +183,24 @@ fn nearest(points: &[f32], i: usize, centres: &[f32]) -> usize {
 
 /// One step: assigns the points, and moves the centres.
 #[accel::kernels(strict)]
-fn k_means(moved: &mut Array<f32>, points: &[f32], centres: &[f32]) {
-    let n = points.len() / AXES;
-    let mut labels = vec![0u32; n];
-    for i in 0..n {
-        labels[i] = nearest(points, i, centres) as u32;
-    }
-    let mut sums = vec![0.0f32; CLUSTERS * AXES];
-    let mut counts = vec![0u32; CLUSTERS];
-    for i in 0..n {
-        let cluster = labels[i] as usize;
-        counts[cluster] += 1;
-        for axis in 0..AXES {
-            sums[cluster * AXES + axis] += points[i * AXES + axis];
+fn k_means(clock: &mut Clock, moved: &mut [f32], points: &[f32], centres: &[f32]) {
+    while clock.tick() {
+        let n = points.len() / AXES;
+        let mut labels = vec![0u32; n];
+        for i in 0..n {
+            labels[i] = nearest(points, i, centres) as u32;
         }
-    }
-    for at in 0..CLUSTERS * AXES {
-        moved[at] = sums[at] / counts[at / AXES].max(1) as f32;
+        let mut sums = vec![0.0f32; CLUSTERS * AXES];
+        let mut counts = vec![0u32; CLUSTERS];
+        for i in 0..n {
+            let cluster = labels[i] as usize;
+            counts[cluster] += 1;
+            for axis in 0..AXES {
+                sums[cluster * AXES + axis] += points[i * AXES + axis];
+            }
+        }
+        for at in 0..CLUSTERS * AXES {
+            moved[at] = sums[at] / counts[at / AXES].max(1) as f32;
+        }
     }
 }

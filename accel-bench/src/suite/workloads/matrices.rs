@@ -1,9 +1,8 @@
 //! Dense matrices.
 
-use accel::Array;
 use rayon::prelude::*;
 
-use super::{Case, EXACT, Peer, STREAMING, Size, Tolerance, Workload};
+use super::{Case, Clock, EXACT, Peer, STREAMING, Size, Tolerance, Workload};
 use crate::suite::case::Element;
 
 fn two_squares<T: Element>(size: Size) -> Case {
@@ -14,7 +13,7 @@ fn two_squares<T: Element>(size: Size) -> Case {
 /// In the order i, k, j, which vectorises.
 fn by_hand<T: Element>(case: &mut Case, start: T, step: impl Fn(T, T, T) -> T + Sync) {
     let (a, b, n) = (case.inputs.get::<T>(0), case.inputs.get::<T>(1), case.sizes[0]);
-    case.output.get::<T>()[..].par_chunks_mut(n).zip(a.par_chunks(n)).for_each(|(c, a)| {
+    case.output.get::<T>().par_chunks_mut(n).zip(a.par_chunks(n)).for_each(|(c, a)| {
         c.fill(start);
         for (&a, b) in a.iter().zip(b.chunks(n)) {
             c.iter_mut().zip(b).for_each(|(c, &b)| *c = step(*c, a, b));
@@ -25,22 +24,26 @@ fn by_hand<T: Element>(case: &mut Case, start: T, step: impl Fn(T, T, T) -> T + 
 pub const SINGLE: Workload = Workload {
     name: "matmul-f32",
     case: two_squares::<f32>,
-    ours: |case| single(case.output.get(), case.inputs.get(0), case.inputs.get(1), case.sizes[0]),
+    ours: |case, clock| {
+        single(clock, case.output.get(), case.inputs.get(0), case.inputs.get(1), case.sizes[0])
+    },
     by_hand: |case| by_hand(case, 0f32, |c, a, b| c + a * b),
     rival: Some((Peer::Tuned("cuBLAS, no tensor cores"), 0.65)),
-    on_cpu: (0.025, 3.0),
+    on_cpu: (0.014, 3.0),
     tolerance: Tolerance::Each(1e-4),
 };
 
 #[accel::kernels(strict)]
-fn single(c: &mut Array<f32>, a: &[f32], b: &[f32], n: usize) {
-    for i in 0..n {
-        for j in 0..n {
-            let mut sum = 0.0;
-            for k in 0..n {
-                sum += a[i * n + k] * b[k * n + j];
+fn single(clock: &mut Clock, c: &mut [f32], a: &[f32], b: &[f32], n: usize) {
+    while clock.tick() {
+        for i in 0..n {
+            for j in 0..n {
+                let mut sum = 0.0;
+                for k in 0..n {
+                    sum += a[i * n + k] * b[k * n + j];
+                }
+                c[i * n + j] = sum;
             }
-            c[i * n + j] = sum;
         }
     }
 }
@@ -48,7 +51,9 @@ fn single(c: &mut Array<f32>, a: &[f32], b: &[f32], n: usize) {
 pub const DOUBLE: Workload = Workload {
     name: "matmul-f64",
     case: two_squares::<f64>,
-    ours: |case| double(case.output.get(), case.inputs.get(0), case.inputs.get(1), case.sizes[0]),
+    ours: |case, clock| {
+        double(clock, case.output.get(), case.inputs.get(0), case.inputs.get(1), case.sizes[0])
+    },
     by_hand: |case| by_hand(case, 0f64, |c, a, b| c + a * b),
     rival: Some((Peer::Straightforward, 3.0)),
     tolerance: Tolerance::Each(1e-12),
@@ -56,12 +61,14 @@ pub const DOUBLE: Workload = Workload {
 };
 
 #[accel::kernels(strict)]
-fn double(c: &mut Array<f64>, a: &[f64], b: &[f64], n: usize) {
-    c.fill(0.0);
-    for i in 0..n {
-        for k in 0..n {
-            for j in 0..n {
-                c[i * n + j] += a[i * n + k] * b[k * n + j];
+fn double(clock: &mut Clock, c: &mut [f64], a: &[f64], b: &[f64], n: usize) {
+    while clock.tick() {
+        c.fill(0.0);
+        for i in 0..n {
+            for k in 0..n {
+                for j in 0..n {
+                    c[i * n + j] += a[i * n + k] * b[k * n + j];
+                }
             }
         }
     }
@@ -69,7 +76,9 @@ fn double(c: &mut Array<f64>, a: &[f64], b: &[f64], n: usize) {
 
 pub const MIN_PLUS: Workload = Workload {
     name: "min-plus",
-    ours: |case| min_plus(case.output.get(), case.inputs.get(0), case.inputs.get(1), case.sizes[0]),
+    ours: |case, clock| {
+        min_plus(clock, case.output.get(), case.inputs.get(0), case.inputs.get(1), case.sizes[0])
+    },
     by_hand: |case| by_hand(case, f32::INFINITY, |c, a, b| c.min(a + b)),
     rival: Some((Peer::Straightforward, 3.0)),
     tolerance: EXACT,
@@ -77,14 +86,16 @@ pub const MIN_PLUS: Workload = Workload {
 };
 
 #[accel::kernels(strict)]
-fn min_plus(c: &mut Array<f32>, a: &[f32], b: &[f32], n: usize) {
-    for i in 0..n {
-        for j in 0..n {
-            let mut best = f32::INFINITY;
-            for k in 0..n {
-                best = best.min(a[i * n + k] + b[k * n + j]);
+fn min_plus(clock: &mut Clock, c: &mut [f32], a: &[f32], b: &[f32], n: usize) {
+    while clock.tick() {
+        for i in 0..n {
+            for j in 0..n {
+                let mut best = f32::INFINITY;
+                for k in 0..n {
+                    best = best.min(a[i * n + k] + b[k * n + j]);
+                }
+                c[i * n + j] = best;
             }
-            c[i * n + j] = best;
         }
     }
 }
@@ -95,10 +106,12 @@ pub const MATRIX_VECTOR: Workload = Workload {
         let (h, w) = (size.side(16384, 2), size.side(8192, 2));
         Case::new::<f32>(&[h, w], h).input::<f32>(h * w).input::<f32>(w).operations(2 * h * w)
     },
-    ours: |case| matrix_vector(case.output.get(), case.inputs.get(0), case.inputs.get(1)),
+    ours: |case, clock| {
+        matrix_vector(clock, case.output.get(), case.inputs.get(0), case.inputs.get(1))
+    },
     by_hand: |case| {
         let (a, x) = (case.inputs.get::<f32>(0), case.inputs.get::<f32>(1));
-        let rows = case.output.get::<f32>()[..].par_iter_mut().zip(a.par_chunks(x.len()));
+        let rows = case.output.get::<f32>().par_iter_mut().zip(a.par_chunks(x.len()));
         rows.for_each(|(y, row)| *y = row.iter().zip(x).map(|(a, x)| a * x).sum());
     },
     rival: None,
@@ -107,14 +120,16 @@ pub const MATRIX_VECTOR: Workload = Workload {
 };
 
 #[accel::kernels(strict)]
-fn matrix_vector(y: &mut Array<f32>, a: &[f32], x: &[f32]) {
-    let w = x.len();
-    for i in 0..y.len() {
-        let mut sum = 0.0;
-        for j in 0..w {
-            sum += a[i * w + j] * x[j];
+fn matrix_vector(clock: &mut Clock, y: &mut [f32], a: &[f32], x: &[f32]) {
+    while clock.tick() {
+        let w = x.len();
+        for i in 0..y.len() {
+            let mut sum = 0.0;
+            for j in 0..w {
+                sum += a[i * w + j] * x[j];
+            }
+            y[i] = sum;
         }
-        y[i] = sum;
     }
 }
 
@@ -124,10 +139,12 @@ pub const SOFTMAX: Workload = Workload {
         let (h, w) = (size.side(16384, 2), size.side(4096, 2));
         Case::new::<f32>(&[h, w], h * w).ramp::<f32>(h * w, 0.0, [-4.0, 4.0]).operations(5 * h * w)
     },
-    ours: |case| softmax(case.output.get(), case.inputs.get(0), case.sizes[0], case.sizes[1]),
+    ours: |case, clock| {
+        softmax(clock, case.output.get(), case.inputs.get(0), case.sizes[0], case.sizes[1])
+    },
     by_hand: |case| {
         let (x, w) = (case.inputs.get::<f32>(0), case.sizes[1]);
-        case.output.get::<f32>()[..].par_chunks_mut(w).zip(x.par_chunks(w)).for_each(|(y, x)| {
+        case.output.get::<f32>().par_chunks_mut(w).zip(x.par_chunks(w)).for_each(|(y, x)| {
             let (most, mut sum) = (x.iter().copied().fold(f32::NEG_INFINITY, f32::max), 0.0);
             for (y, x) in y.iter_mut().zip(x) {
                 *y = (x - most).exp();
@@ -140,19 +157,21 @@ pub const SOFTMAX: Workload = Workload {
 };
 
 #[accel::kernels(strict)]
-fn softmax(y: &mut Array<f32>, x: &[f32], h: usize, w: usize) {
-    for i in 0..h {
-        let mut most = f32::NEG_INFINITY;
-        for j in 0..w {
-            most = most.max(x[i * w + j]);
-        }
-        let mut sum = 0.0;
-        for j in 0..w {
-            y[i * w + j] = (x[i * w + j] - most).exp();
-            sum += y[i * w + j];
-        }
-        for j in 0..w {
-            y[i * w + j] /= sum;
+fn softmax(clock: &mut Clock, y: &mut [f32], x: &[f32], h: usize, w: usize) {
+    while clock.tick() {
+        for i in 0..h {
+            let mut most = f32::NEG_INFINITY;
+            for j in 0..w {
+                most = most.max(x[i * w + j]);
+            }
+            let mut sum = 0.0;
+            for j in 0..w {
+                y[i * w + j] = (x[i * w + j] - most).exp();
+                sum += y[i * w + j];
+            }
+            for j in 0..w {
+                y[i * w + j] /= sum;
+            }
         }
     }
 }
@@ -166,35 +185,37 @@ pub const SMALL: Workload = Workload {
             .input::<f32>(16 * count)
             .operations(128 * count)
     },
-    ours: |case| small(case.output.get(), case.inputs.get(0), case.inputs.get(1), case.sizes[0]),
+    ours: |case, clock| {
+        small(clock, case.output.get(), case.inputs.get(0), case.inputs.get(1), case.sizes[0])
+    },
     by_hand: |case| {
         let (a, b) = (
             case.inputs.get::<f32>(0).par_chunks_exact(16),
             case.inputs.get::<f32>(1).par_chunks_exact(16),
         );
-        case.output.get::<f32>()[..].par_chunks_exact_mut(16).zip(a).zip(b).for_each(
-            |((c, a), b)| {
-                for i in 0..4 {
-                    for j in 0..4 {
-                        c[4 * i + j] = (0..4).map(|k| a[4 * i + k] * b[4 * k + j]).sum();
-                    }
+        case.output.get::<f32>().par_chunks_exact_mut(16).zip(a).zip(b).for_each(|((c, a), b)| {
+            for i in 0..4 {
+                for j in 0..4 {
+                    c[4 * i + j] = (0..4).map(|k| a[4 * i + k] * b[4 * k + j]).sum();
                 }
-            },
-        );
+            }
+        });
     },
     ..MATRIX_VECTOR
 };
 
 #[accel::kernels(strict)]
-fn small(c: &mut Array<f32>, a: &[f32], b: &[f32], count: usize) {
-    for m in 0..count {
-        for i in 0..4 {
-            for j in 0..4 {
-                let mut sum = 0.0;
-                for k in 0..4 {
-                    sum += a[16 * m + 4 * i + k] * b[16 * m + 4 * k + j];
+fn small(clock: &mut Clock, c: &mut [f32], a: &[f32], b: &[f32], count: usize) {
+    while clock.tick() {
+        for m in 0..count {
+            for i in 0..4 {
+                for j in 0..4 {
+                    let mut sum = 0.0;
+                    for k in 0..4 {
+                        sum += a[16 * m + 4 * i + k] * b[16 * m + 4 * k + j];
+                    }
+                    c[16 * m + 4 * i + j] = sum;
                 }
-                c[16 * m + 4 * i + j] = sum;
             }
         }
     }

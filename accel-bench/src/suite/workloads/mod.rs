@@ -1,4 +1,4 @@
-//! The loops, with no hints. Each writes its whole result afresh, so that it can be repeated.
+//! The loops, with no hints. Each writes its whole result afresh, as often as the clock wants.
 
 #![expect(clippy::needless_range_loop, reason = "this is how people write such loops")]
 
@@ -9,6 +9,7 @@ mod matrices;
 mod stream;
 
 use super::case::{Case, Size, Tolerance, Workload};
+use super::clock::Clock;
 use super::peers::Peer;
 
 pub const ALL: &[Workload] = &[
@@ -54,8 +55,8 @@ mod tests {
             (workload.by_hand)(&mut case);
             let expected = case.output.0.duplicate();
             for target in [Target::Seq, Target::Cpu] {
-                case.output.0.clear();
-                accel::with_target(target, || (workload.ours)(&mut case));
+                case.output.0.zero();
+                accel::with_target(target, || (workload.ours)(&mut case, &mut Clock::once()));
                 case.output.0.check(&*expected, workload.tolerance).expect(workload.name);
             }
         }

@@ -213,10 +213,10 @@ fn shader_description(kernel: &Kernel, shader: &Shader) -> String {
         shader;
     let mapping = mapping.clone().unwrap_or(Mapping::new(Shape::Teams, Rank::Possible));
     let unit = match &mapping.shape {
-        Shape::Flat { .. } => "Thread",
+        Shape::Flat { lanes: None, .. } => "Thread",
         Shape::Tile { turned, .. } if !turned.is_empty() => "RegularTile",
         Shape::Contraction { .. } => "RegularTile",
-        Shape::Teams | Shape::Tile { .. } => "Workgroup",
+        Shape::Flat { .. } | Shape::Teams | Shape::Tile { .. } => "Workgroup",
     };
     format!(
         "__rt::Shader {{ wgsl: {wgsl:?}, name: {:?}, needs_f64: {needs_f64}, needs_int64: {needs_int64}, \

@@ -2,7 +2,7 @@
 //! keeps the state of a block of items in registers.
 //!
 //! A thread's items lie a row of threads apart, so that loads and stores coalesce. A panel is kept as
-//! vectors of four items that belong to one thread. Threads beyond the edge repeat the last real item, and
+//! vectors of items that belong to one thread. Threads beyond the edge repeat the last real item, and
 //! drop it at the end.
 
 use super::Writer;
@@ -10,11 +10,8 @@ use super::scalars::register;
 use super::tiles::fetched;
 use crate::back::Text;
 use crate::ir::{Block, Scalar, number};
-use crate::schedule::Tile;
 use crate::schedule::contraction::{Contraction, Panel};
-
-/// Trips written out in each round of the inner loop, where a thread has few items.
-const UNROLLED_STEPS: u32 = 8;
+use crate::schedule::{Staging, Tile};
 
 pub(super) struct Staged<'a> {
     writer: &'a Writer<'a>,
@@ -22,12 +19,14 @@ pub(super) struct Staged<'a> {
     tile: Tile,
     items: [u32; 2],
     depth: u32,
+    unrolled: u32,
 }
 
 impl<'a> Writer<'a> {
-    pub(super) fn staged(&'a self, tile: Tile, items: [u32; 2], depth: u32) -> Staged<'a> {
+    pub(super) fn staged(&'a self, tile: Tile, staging: Staging) -> Staged<'a> {
         let of = self.kernel.contraction.as_ref().expect("the mapping was made from it");
-        Staged { writer: self, of, tile, items, depth }
+        let Staging { items, depth, unrolled } = staging;
+        Staged { writer: self, of, tile, items, depth, unrolled }
     }
 }
 
@@ -38,11 +37,13 @@ impl Staged<'_> {
 
     /// The slots that one trip of a panel fills, and how far apart two trips lie.
     fn line(&self, panel: &Panel) -> (u32, u32) {
-        panel.side.map_or((1, 1), |side| (self.tile.sides[side] / 4, self.tile.sides[side] / 4 + 1))
+        let slots = panel.side.map(|side| self.tile.sides[side] / self.width(panel));
+        slots.map_or((1, 1), |slots| (slots, slots + 1))
     }
 
-    fn buffers(&self) -> u32 {
-        if self.writer.mapping.trick & 4 != 0 { 2 } else { 1 }
+    /// The items in one vector of a panel. Wider vectors would meet in the memory's banks.
+    fn width(&self, panel: &Panel) -> u32 {
+        128 / register(self.writer.kept(panel.fetch.load)).bits()
     }
 
     /// The state, the panels, and a function for each piece.
@@ -62,10 +63,14 @@ impl Staged<'_> {
         ));
         for panel in &of.panels {
             let (load, ty) = (number(panel.fetch.load), register(writer.kept(panel.fetch.load)));
-            let ty = if panel.side.is_some() { format!("vec4<{ty}>") } else { ty.to_string() };
+            let ty = if panel.side.is_some() {
+                format!("vec{}<{ty}>", self.width(panel))
+            } else {
+                ty.to_string()
+            };
             out.line(format!(
                 "var<workgroup> panel{load}: array<{ty}, {}>;",
-                self.buffers() * self.depth * self.line(panel).1
+                self.depth * self.line(panel).1
             ));
             writer.declare_fetch(&panel.fetch, &of.counters, Some(of.trip), out);
         }
@@ -109,13 +114,7 @@ impl Staged<'_> {
     pub fn run(&self, out: &mut Text) {
         let (writer, of, depth) = (self.writer, self.of, self.depth);
         writer.tile_corner(self.tile, out);
-        let trick = writer.mapping.trick;
-        if trick & 1 != 0 && self.lanes(0) >= 8 && self.lanes(1) >= 4 {
-            let w = self.lanes(0) / 8;
-            out.line(format!("let x = (lane / 2u) % 8u + 8u * ((lane / 32u) % {w}u);\nlet y = lane % 2u + 2u * ((lane / 16u) % 2u) + 4u * (lane / {}u);", 32 * w));
-        } else {
-            out.line(format!("let x = lane % {0}u;\nlet y = lane / {0}u;", self.lanes(0)));
-        }
+        out.line(format!("let x = lane % {0}u;\nlet y = lane / {0}u;", self.lanes(0)));
         for (side, name) in ["x", "y"].into_iter().enumerate() {
             for item in 0..self.items[side] {
                 out.line(format!("let {name}{item} = {name} + {}u;", item * self.lanes(side)));
@@ -131,18 +130,9 @@ impl Staged<'_> {
         out.line(format!("let stop = {stop};\nvar first = {start};"));
         // The next trips are on their way while these are used.
         let staged = self.stage("var ", "first", out);
-        let doubled = self.buffers() == 2;
-        out.line("var half = 0u;");
-        let before = if doubled { "" } else { "workgroupBarrier();\n" };
-        out.line(format!(
-            "for (; first < stop; first += {depth}u) {{\n{before}{staged}workgroupBarrier();"
-        ));
+        out.line(format!("for (; first < stop; first += {depth}u) {{\nworkgroupBarrier();\n{staged}workgroupBarrier();"));
         self.stage("", &format!("first + {depth}u"), out);
-        let unrolled = if trick & 2 != 0 {
-            depth
-        } else {
-            (UNROLLED_STEPS / (self.items[0] * self.items[1])).clamp(1, depth)
-        };
+        let unrolled = self.unrolled;
         out.line(format!("if first + {depth}u <= stop {{\nfor (var round = 0u; round < {depth}u; round += {unrolled}u) {{"));
         for step in 0..unrolled {
             out.line(format!("{{\nlet trip = round + {step}u;"));
@@ -152,9 +142,6 @@ impl Staged<'_> {
         out.line("}\n} else {\nfor (var trip = 0u; trip < stop - first; trip += 1u) {");
         self.step(out);
         out.line("}\n}");
-        if doubled {
-            out.line(format!("half ^= {depth}u;"));
-        }
         out.line("}");
         self.each_item(|[column, row], place| {
             let offsets = writer.in_tile(self.tile, place, false).join(", ");
@@ -189,13 +176,15 @@ impl Staged<'_> {
                     fetched(&panel.fetch, &arguments)
                 };
                 let value = match panel.side {
-                    Some(_) => format!("vec4({})", [0, 1, 2, 3].map(element).join(", ")),
+                    Some(_) => {
+                        let parts: Vec<_> = (0..self.width(panel)).map(element).collect();
+                        format!("vec{}({})", parts.len(), parts.join(", "))
+                    }
                     None => element(0),
                 };
                 out.line(format!("{keyword}next{load}_{share} = {value};"));
-                let store = format!(
-                    "panel{load}[(half + {trip}) * {pitch}u + {slot}] = next{load}_{share};"
-                );
+                let store =
+                    format!("panel{load}[({trip}) * {pitch}u + {slot}] = next{load}_{share};");
                 stores += &match slots * depth < threads {
                     true => format!("if lane < {}u {{ {store} }}\n", slots * depth),
                     false => store + "\n",
@@ -207,7 +196,8 @@ impl Staged<'_> {
 
     /// One staged trip, for all of the thread's items.
     fn step(&self, out: &mut Text) {
-        let vectors = |panel: &Panel| panel.side.map_or(1, |side| self.items[side] / 4);
+        let vectors =
+            |panel: &Panel| panel.side.map_or(1, |side| self.items[side] / self.width(panel));
         for panel in &self.of.panels {
             let (load, pitch) = (number(panel.fetch.load), self.line(panel).1);
             for vector in 0..vectors(panel) {
@@ -215,7 +205,7 @@ impl Staged<'_> {
                     .side
                     .map_or("0u".to_owned(), |side| format!("{}{vector}", ["x", "y"][side]));
                 out.line(format!(
-                    "let staged{load}_{vector} = panel{load}[(half + trip) * {pitch}u + {slot}];"
+                    "let staged{load}_{vector} = panel{load}[trip * {pitch}u + {slot}];"
                 ));
             }
         }

@@ -15,10 +15,12 @@ impl Writer<'_> {
         let threads = self.mapping.workgroup;
         out.line("\nfn run_tile(tile: u32, lane: u32) {");
         match &self.mapping.shape {
-            Shape::Flat { spans, ahead } => self.flat_tile(spans, ahead, out),
+            Shape::Flat { spans, lanes, ahead } => {
+                self.flat_tile(spans, lanes.as_deref(), ahead, out)
+            }
             Shape::Teams => out.line("if tile < params.extent0 { iteration(tile, lane); }"),
             Shape::Tile { tile, turned } => self.box_tile(*tile, turned, out),
-            &Shape::Contraction { tile, items, depth } => self.staged(tile, items, depth).run(out),
+            &Shape::Contraction { tile, staging } => self.staged(tile, staging).run(out),
         }
         out.line("}");
         self.declare_turned(out);

@@ -56,9 +56,7 @@ pub fn shader(kernel: &Kernel, variant: &Variant, mapping: &Mapping) -> Result<S
     let writer = Writer { kernel, variant, mapping, nest, routines, position };
     let (mut head, mut tail) = (Text::default(), Text::default());
     match mapping.shape {
-        Shape::Contraction { tile, items, depth } => {
-            writer.staged(tile, items, depth).declare(&mut tail)
-        }
+        Shape::Contraction { tile, staging } => writer.staged(tile, staging).declare(&mut tail),
         _ => writer.iteration(&mut tail),
     }
     let has_loops = kernel.grid.has_loops || writer.routines.borrow().iter().any(|r| r.loops());

@@ -8,15 +8,36 @@ use crate::schedule::ahead::{self, Fetch};
 use crate::schedule::{Shape, Tile};
 
 impl Writer<'_> {
-    pub(super) fn flat_tile(&self, spans: &[u32], ahead: &[Fetch], out: &mut Text) {
+    pub(super) fn flat_tile(
+        &self,
+        spans: &[u32],
+        lanes: Option<&[u32]>,
+        ahead: &[Fetch],
+        out: &mut Text,
+    ) {
         let threads = self.mapping.workgroup;
         if let [items] = *spans {
             // A thread's items lie a workgroup apart, so that each access is coalesced.
             out.line(format!("let base0 = tile * {}u + lane;", items * threads));
             return self.items(spans, threads, ahead, out);
         }
-        out.line(format!("var rest = tile * {threads}u + lane;"));
-        self.corner(&self.kernel.grid.order, spans, out);
+        let order = &self.kernel.grid.order;
+        out.line(if lanes.is_some() {
+            "var rest = tile;".to_owned()
+        } else {
+            format!("var rest = tile * {threads}u + lane;")
+        });
+        self.corner(order, &self.mapping.spans(order.len()), out);
+        let mut below = 1;
+        for (d, lanes) in
+            order.iter().filter_map(|&d| Some((d, lanes?[d]))).filter(|&(_, lanes)| lanes > 1)
+        {
+            out.line(format!(
+                "base{d} += lane / {below}u % {lanes}u * {}u;\nif base{d} >= params.extent{d} {{ return; }}",
+                spans[d]
+            ));
+            below *= lanes;
+        }
         self.items(spans, 1, ahead, out);
     }
 
@@ -32,8 +53,8 @@ impl Writer<'_> {
                 ),
             };
             out.line(match position + 1 == order.len() {
-                true => format!("let base{d} = rest{scale};"),
-                false => format!("let base{d} = rest % {count}{scale};\nrest /= {count};"),
+                true => format!("var base{d} = rest{scale};"),
+                false => format!("var base{d} = rest % {count}{scale};\nrest /= {count};"),
             });
         }
     }
