@@ -32,7 +32,8 @@ fn any_pipeline_may_be_rejected() {
     let Some(child) = child(survives) else { return };
     let runs = child.sweep("pipeline");
     assert!(runs.len() >= 6);
-    assert_eq!(count(&runs, "the shader did not compile"), runs.len());
+    // One is the sum's variant with subgroups, which gives way to its usual shader.
+    assert_eq!(count(&runs, "the shader did not compile"), runs.len() - 1);
 }
 
 #[test]

@@ -44,7 +44,7 @@ fn every_call_runs_on_its_target() {
             assert_eq!(fates, [Fate::Finished; CALLS as usize]);
             let runs = profile.of("simulate").runs;
             let there = if target == Target::Gpu { runs.gpu } else { runs.cpu };
-            assert_eq!(there, 8 * u64::from(CALLS), "{profile:#?}");
+            assert_eq!(there, 6 * u64::from(CALLS), "{profile:#?}");
         }
     });
 }

@@ -117,6 +117,7 @@ fn the_json_file_is_written_at_exit() {
             "runs": {"gpu": 2, "cpu": 0, "seq": 0},
             "fallbacks": [],
             "choices": [],
+            "schedules": [{"name": "4 a thread", "runs": 2}],
         });
         let function = json!({
             "name": "axpy", "calls": 2, "bytes_to_device": 8192, "bytes_to_host": 4096,

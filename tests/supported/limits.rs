@@ -159,7 +159,12 @@ fn very_uneven_rows_run_on_rayon() {
     rows[7] = vec![2; 9000];
     let (result, profile) = observe(Target::Gpu, || sums(&rows));
     assert_eq!((result[7], profile.of("sums").runs.cpu), (18_000, 1));
-    assert!(profile.of("sums").fell_back_because("too uneven"));
+    let has_int64 = accel::devices()[0].has_int64;
+    assert!(profile.of("sums").fell_back_because(if has_int64 {
+        "too uneven"
+    } else {
+        "no `i64`"
+    }));
 }
 
 #[test]

@@ -81,10 +81,8 @@ fn consider_gpu(
     static FOR_OPENING: Savings = Savings::new();
     job.variant.gpu.map_err(Reason::Compiler)?;
     let open = gpu::hardware_if_known().transpose()?;
-    let is_ready = match job.by_rows() {
-        Some(rows) => rows.state.shaders.is_ready(&rows)?,
-        None => job.state.shaders.is_ready(job)?,
-    };
+    let by_rows = job.by_rows().and_then(|rows| rows.state.shaders.is_ready(&rows).ok());
+    let is_ready = by_rows.map_or_else(|| job.state.shaders.is_ready(job), Ok)?;
     let on_gpu = outlook.seconds(Way::Gpu);
     let mut stakes: Vec<Stake> =
         job.bound().map(|array| Stake::of(job, array, holds[array].0)).collect();

@@ -30,7 +30,7 @@ pub(crate) fn prepare(job: &Job) {
     let job = job.clone();
     start(move || {
         if super::adapters::chosen().is_ok() {
-            drop(super::hardware().and_then(|gpu| gpu.program(&job.by_rows().unwrap_or(job))));
+            drop(super::hardware().and_then(|gpu| gpu.first_program(&job)));
         }
     });
 }

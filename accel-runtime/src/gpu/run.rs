@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::dispatch::Binding;
+use super::dispatch::{Binding, Program};
 use super::{Gpu, Lease, interface};
 use crate::descriptor::Access;
 use crate::job::{Job, Outcome};
@@ -14,7 +14,7 @@ use crate::stages;
 impl Gpu {
     /// After `Err`, the arrays are as they were, so that rayon can take over.
     pub(crate) fn run(&'static self, job: &Job, holds: &mut [Held<'_>]) -> Result<Outcome, Reason> {
-        if let Some(rows) = job.by_rows() {
+        if let Some(rows) = job.by_rows().filter(|rows| self.program(rows).is_ok()) {
             return self.run(&rows, holds);
         }
         let program = self.program(job)?;
@@ -62,6 +62,12 @@ impl Gpu {
             }
         }
         outcome
+    }
+
+    /// The shader that `run` starts with.
+    pub(super) fn first_program(&self, job: &Job) -> Result<Program, Reason> {
+        let by_rows = job.by_rows().and_then(|rows| self.program(&rows).ok());
+        by_rows.map_or_else(|| self.program(job), Ok)
     }
 
     /// Moves the arrays for all of a program's stages at once.
@@ -128,7 +134,7 @@ impl Gpu {
         job: &Job,
         holds: &mut [Held<'_>],
     ) -> Result<(Outcome, f32), Reason> {
-        let is_awaited = self.program(job.by_rows().as_ref().unwrap_or(job))?.is_awaited(job);
+        let is_awaited = self.first_program(job)?.is_awaited(job);
         let wait = || self.with_engine(|engine| engine.round_trip(&self.device, &self.status));
         self.stage(job, holds)?;
         wait()?;

@@ -144,15 +144,6 @@ impl Shaders {
     }
 
     pub(super) fn note_trial(&self, job: &Job, number: usize, seconds: f32) {
-        if std::env::var_os("ACCEL_X").is_some() {
-            eprintln!(
-                "trial {} {:?} {}: {:.1} us",
-                job.function.name,
-                job.launch.extents(),
-                shader(job, number).unwrap().name,
-                seconds * 1e6
-            );
-        }
         self.contest(job, |contest| {
             let (runs, rate) = &mut contest.trials[number];
             *rate = if *runs == 0 { seconds / job.work } else { rate.min(seconds / job.work) };
