@@ -5,6 +5,7 @@
 use super::ordered::{
     columns, cursor, early_exit, induction, last_value, scratch, split, wavefront,
 };
+use super::tuned::{contraction, neighbours, planes, transposed};
 use super::{Access, Array, Generator, Scope};
 use crate::Overflow;
 use crate::tree::{Node, block, code};
@@ -20,6 +21,7 @@ const KINDS: &[(&str, Kind, usize)] = kinds![
     map 8, stencil 3, strided 3, offset 2, recurrence 1, nest 4, rows 2, wide_counter 2,
     reduction 6, iterator 4, chunks 2, chain 4, collect 2, records 2,
     histogram 1, scatter 1, running_sum 1, conditional_push 1, search 1, arg_max 1, last_value 1, induction 1, scratch 1, cursor 1, early_exit 1, split 1, columns 1, wavefront 1,
+    contraction 4, transposed 1, planes 1, neighbours 3,
 ];
 
 impl Generator {
@@ -31,7 +33,7 @@ impl Generator {
     }
 
     /// A body that stores to one element of `out`.
-    fn store(&mut self, out: &Array, index: &str, scope: Scope) -> Node {
+    pub(super) fn store(&mut self, out: &Array, index: &str, scope: Scope) -> Node {
         let place = format!("{}[{index}]", out.name);
         self.store_to(&place, out.ty, scope)
     }
@@ -57,7 +59,7 @@ impl Generator {
     }
 
     /// A new variable's first value, and how to accumulate into it in any order.
-    fn accumulator(&mut self, ty: Ty) -> (String, &'static str) {
+    pub(super) fn accumulator(&mut self, ty: Ty) -> (String, &'static str) {
         let may_overflow = self.overflow == Overflow::Wrapping || self.is_reckless;
         let forms: &[_] = match ty {
             Ty::Bool => &["@ |= $T;", "@ &= $T;", "@ ^= $T;", "@ = @ && $T;", "@ = @ || $T;"],

@@ -8,6 +8,7 @@ mod loops;
 mod ordered;
 mod scope;
 mod statements;
+mod tuned;
 
 use crate::harness::Random;
 use crate::tree::{Node, block, code};

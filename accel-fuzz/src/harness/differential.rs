@@ -30,7 +30,10 @@ impl Program {
         let (ending, shown) = self.run(self.plain, run);
         tally.count("runs that panic", ending.unwound);
         for target in [Target::Seq, Target::Cpu, Target::Gpu] {
-            let found = accel::with_target(target, || self.run(self.annotated, run));
+            let found = accel::with_target(target, || {
+                // So that the runs go through a kernel's variants.
+                accel::__private::with_shader(run as usize, || self.run(self.annotated, run))
+            });
             found.0.expect(&ending).and_then(|()| expect(&found.1, &shown)).map_err(|what| {
                 let Io { n, w, off, stride, trap, .. } = Io::new(self.seed, run);
                 format!(
