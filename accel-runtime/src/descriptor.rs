@@ -249,6 +249,8 @@ pub struct Shader {
     pub name: &'static str,
     /// Whether it uses subgroup operations.
     pub needs_subgroups: bool,
+    /// Whether it is right only for a regular launch.
+    pub needs_regular_launch: bool,
 }
 
 /// What runs one box of a shader's iteration space.
@@ -258,8 +260,6 @@ pub enum Unit {
     Thread,
     /// All threads of a workgroup.
     Workgroup,
-    /// The same, and the launch must be regular.
-    RegularTile,
 }
 
 /// When a shader is chosen among those of its variant.

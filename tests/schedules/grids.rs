@@ -113,3 +113,68 @@ fn hints_override_the_choice() {
         ["4 a thread, 64 threads", "tiles of 512", "transposed tiles of 8 x 32, 64 threads"]
     );
 }
+
+#[test]
+fn a_filter_of_constant_size_shares_loads_across_its_clamped_edges() {
+    #[accel::kernels(strict)]
+    fn sharpen(to: &mut [u8], from: &[u8], w: usize, h: usize) {
+        for y in 0..h {
+            for x in 0..w {
+                let mut sums = [0u32; 3];
+                for dy in -1..=1 {
+                    for dx in 0..3 {
+                        let row = (y as i32 + dy).clamp(0, h as i32 - 1) as usize;
+                        let column = (x + dx).saturating_sub(1).min(w - 1);
+                        for channel in 0..3 {
+                            sums[channel] ^= u32::from(from[3 * (row * w + column) + channel])
+                                << (dx as i32 + dy + 1);
+                        }
+                    }
+                }
+                for channel in 0..3 {
+                    to[1 + 3 * (y * w + x) + channel] = sums[channel] as u8;
+                }
+            }
+        }
+    }
+    for (w, h) in [(1, 1), (37, 19)] {
+        let from = whole(3 * w * h, 1);
+        same_everywhere("sharpen", "unrolled", || {
+            filled(from.len() + 2, |to| sharpen(to, &from, w, h))
+        });
+    }
+}
+
+#[test]
+fn pairs_of_signed_halves_are_stored_at_either_alignment() {
+    #[accel::kernels(strict)]
+    fn split(to: &mut [i16], from: &[i16], skipped: usize) {
+        for i in 0..from.len() {
+            to[skipped + 2 * i] = !from[i];
+            to[skipped + 2 * i + 1] = from[i] ^ 0x4000;
+        }
+    }
+    for skipped in [0, 1] {
+        same_everywhere("split", "a thread", || {
+            filled(602, |to| split(to, &whole(300, 1), skipped))
+        });
+    }
+}
+
+#[test]
+fn rows_that_start_anywhere_in_a_cache_line() {
+    #[accel::kernels(strict)]
+    fn smooth(out: &mut [f32], u: &[f32], w: usize, margin: usize) {
+        for y in 1..10 {
+            for x in margin..w {
+                out[y * w + x] += u[(y - 1) * w + x] - u[y * w + x];
+            }
+        }
+    }
+    for (w, margin) in [(257, 1), (300, 37)] {
+        let u = whole(10 * w, 1);
+        same_everywhere("smooth", "256 threads", || {
+            filled(u.len(), |out| smooth(out, &u, w, margin))
+        });
+    }
+}

@@ -2,7 +2,7 @@
 
 use accel::Target;
 
-use crate::support::{as_written, run_on};
+use crate::support::{as_written, observe, run_on};
 use crate::{filled, fractions, same_everywhere, whole};
 
 #[test]
@@ -88,4 +88,21 @@ fn an_inner_loop_marked_seq_keeps_its_order() {
     for target in [Target::Cpu, Target::Gpu] {
         assert_eq!(run_on(target, &["totals"], run), as_written(run));
     }
+}
+
+#[test]
+fn a_bad_index_in_a_batch_of_trips_panics() {
+    #[accel::kernels(strict)]
+    fn gather(y: &mut [f32], starts: &[u32], columns: &[u32], x: &[f32]) {
+        for row in 0..y.len() {
+            y[row] =
+                (starts[row]..starts[row + 1]).map(|at| x[columns[at as usize] as usize]).sum();
+        }
+    }
+    let (starts, mut columns, x) = ([0, 9, 4, 4, 40], whole(40, 1), whole(23, 2));
+    same_everywhere("gather", "a thread", || filled(4, |y| gather(y, &starts, &columns, &x)));
+    columns[21] = u32::MAX / 8;
+    let run = || std::panic::catch_unwind(|| filled(4, |y| gather(y, &starts, &columns, &x)));
+    let message = *observe(Target::Gpu, run).0.unwrap_err().downcast::<String>().unwrap();
+    assert_eq!(message, "index out of bounds: the len is 23 but the index is 536870911");
 }

@@ -3,13 +3,14 @@
 
 use super::kernel::Dimension;
 use crate::analysis::coverage::jumps_out_of;
-use crate::ir::{Block, Nest, Op, Polynomial, Stmt, Storage, Value, statements};
-use std::collections::HashSet;
+use crate::ir::{ArrayId, Block, Nest, Op, Polynomial, Stmt, Storage, Value, statements};
+use std::collections::{BTreeSet, HashSet};
 
 /// A load, and the statements that make it from the counters.
 #[derive(Clone)]
 pub struct Fetch {
     pub load: Value,
+    pub array: ArrayId,
     pub index: Value,
     pub block: Block,
 }
@@ -18,7 +19,7 @@ impl Fetch {
     /// `block` has the `Let` of each part of `load`, in order.
     pub fn new(nest: &Nest, load: Value, block: &[Stmt]) -> Self {
         let Op::Load(from) = nest.op(load) else { unreachable!("only loads are fetched") };
-        Self { load, index: from.index, block: lets_of(nest, vec![load], block) }
+        Self { load, array: from.array, index: from.index, block: lets_of(nest, vec![load], block) }
     }
 }
 
@@ -33,12 +34,14 @@ pub fn lets_of(nest: &Nest, values: Vec<Value>, block: &[Stmt]) -> Block {
 /// The loads of an iteration that nothing guards or precedes.
 pub fn early_loads(nest: &Nest, body: &[Stmt]) -> Vec<Value> {
     let (mut late, mut loads) = (HashSet::new(), Vec::new());
-    for (at, statement) in body.iter().enumerate() {
+    let mut written = BTreeSet::new();
+    for statement in body {
         let alone = std::slice::from_ref(statement);
         let has_check = statements(alone).into_iter().any(|inner| matches!(inner, Stmt::Check(..)));
         if has_check || !jumps_out_of(alone).is_empty() {
             break;
         }
+        written.extend(nest.arrays_in(alone, true));
         let &Stmt::Let(value) = statement else { continue };
         match nest.op(value) {
             op if op.operands().iter().any(|operand| late.contains(operand)) => {
@@ -46,7 +49,7 @@ pub fn early_loads(nest: &Nest, body: &[Stmt]) -> Vec<Value> {
             }
             Op::Load(from)
                 if nest.arrays[from.array].storage == Storage::Host
-                    && !nest.arrays_in(&body[..at], true).contains(&from.array) =>
+                    && !written.contains(&from.array) =>
             {
                 loads.push(value);
             }
@@ -85,14 +88,12 @@ pub fn sources(
     dimensions: &[Dimension],
     items: &[Vec<u32>],
 ) -> Vec<Vec<(usize, usize)>> {
+    let mut numbering = Numbering { nest, dimensions, forms: Vec::new() };
     let mut known = Vec::new();
     let of_item = |(item, shifts): (usize, &Vec<u32>)| {
         let of_fetch = |(position, fetch): (usize, &Fetch)| {
-            let Op::Load(from) = nest.op(fetch.load) else { return (item, position) };
-            let Some(index) = shifted(nest, from.index, dimensions, shifts) else {
-                return (item, position);
-            };
-            let element = (from.array, index);
+            // A shader uses no more of an index than its low word.
+            let element = (fetch.array, numbering.shifted(fetch.index, 32, shifts, 0));
             let earlier = known.iter().find(|(other, _)| *other == element).map(|known| known.1);
             earlier.unwrap_or_else(|| {
                 known.push((element, (item, position)));
@@ -104,25 +105,84 @@ pub fn sources(
     items.iter().enumerate().map(of_item).collect()
 }
 
-/// An index with the counters moved on, modulo 2^32, which is all of it that a shader uses. An atom
-/// that is no counter carries the shifts that it depends on.
-fn shifted(
-    nest: &Nest,
-    index: Value,
-    dimensions: &[Dimension],
-    shifts: &[u32],
-) -> Option<Polynomial<(Value, u128)>> {
-    let mut steps = Vec::new();
-    let polynomial = Polynomial::of(nest, index, &mut steps);
-    steps.iter().all(|&step| nest.ty(step).bits() >= 32).then_some(())?;
-    polynomial.substitute(|atom| {
-        let all = dimensions.iter().zip(shifts);
-        if let Some((_, &shift)) = all.clone().find(|(dimension, _)| dimension.index == atom) {
-            return Polynomial::atom((atom, 0)).plus(&Polynomial::constant(shift.into()));
+/// Gives equal numbers to what is surely equal in two items, such as `min(y + 1, h)` in one row and
+/// `min(y, h)` in the next.
+struct Numbering<'a> {
+    nest: &'a Nest,
+    dimensions: &'a [Dimension],
+    forms: Vec<Form>,
+}
+
+#[derive(PartialEq)]
+enum Form {
+    /// With the shifts of the counters that it depends on.
+    Opaque(Value, Vec<u32>),
+    /// The operation of the first value with that form, on these operands.
+    Applied(Value, Vec<Polynomial<usize>>),
+}
+
+impl Numbering<'_> {
+    const DEEPEST: usize = 5;
+
+    /// A value with the counters moved on, as a polynomial that is right in this many low bits.
+    fn shifted(
+        &mut self,
+        value: Value,
+        bits: u32,
+        shifts: &[u32],
+        depth: usize,
+    ) -> Polynomial<usize> {
+        let mut steps = Vec::new();
+        let polynomial = Polynomial::of(self.nest, value, &mut steps);
+        let is_right = steps.iter().all(|&step| self.nest.ty(step).bits() >= bits);
+        let found = is_right.then(|| polynomial.substitute(|atom| self.atom(atom, shifts, depth)));
+        found.flatten().unwrap_or_else(|| self.opaque(value, shifts))
+    }
+
+    fn atom(&mut self, atom: Value, shifts: &[u32], depth: usize) -> Option<Polynomial<usize>> {
+        if let Some(d) = self.dimensions.iter().position(|dimension| dimension.index == atom) {
+            let counter = self.number(Form::Opaque(atom, Vec::new()));
+            return counter.plus(&Polynomial::constant(shifts[d].into()));
         }
-        let code = all.fold(0, |code, (dimension, &shift)| {
-            code << 20 | u128::from(if nest.depends_on(atom, dimension.index) { shift } else { 0 })
+        let (nest, operands) = (self.nest, self.nest.op(atom).operands());
+        let is_like = |other: Value| {
+            let is_same = match (nest.op(atom), nest.op(other)) {
+                (Op::Binary(a, ..), Op::Binary(b, ..))
+                | (Op::Overflows(a, ..), Op::Overflows(b, ..)) => a == b,
+                (Op::Compare(a, ..), Op::Compare(b, ..)) => a == b,
+                (Op::Select(..), Op::Select(..)) | (Op::Cast(_), Op::Cast(_)) => true,
+                _ => false,
+            };
+            let types =
+                |value| nest.op(value).operands().into_iter().chain([value]).map(|v| nest.ty(v));
+            is_same && types(atom).eq(types(other))
+        };
+        if depth == Self::DEEPEST
+            || !is_like(atom)
+            || operands.iter().any(|&v| nest.ty(v).is_float())
+        {
+            return Some(self.opaque(atom, shifts));
+        }
+        let operands =
+            operands.into_iter().map(|v| self.shifted(v, nest.ty(v).bits(), shifts, depth + 1));
+        let operands = operands.collect();
+        let first = self.forms.iter().find_map(|form| match *form {
+            Form::Applied(other, _) if is_like(other) => Some(other),
+            _ => None,
         });
-        Some(Polynomial::atom((atom, code)))
-    })
+        Some(self.number(Form::Applied(first.unwrap_or(atom), operands)))
+    }
+
+    fn opaque(&mut self, value: Value, shifts: &[u32]) -> Polynomial<usize> {
+        let parts = self.nest.parts_of(vec![value]);
+        let own = self.dimensions.iter().zip(shifts).filter(|(d, _)| parts.contains(&d.index));
+        self.number(Form::Opaque(value, own.map(|(_, &shift)| shift).collect()))
+    }
+
+    fn number(&mut self, form: Form) -> Polynomial<usize> {
+        Polynomial::atom(self.forms.iter().position(|other| *other == form).unwrap_or_else(|| {
+            self.forms.push(form);
+            self.forms.len() - 1
+        }))
+    }
 }

@@ -11,6 +11,8 @@ pub struct Grid {
     pub order: Vec<usize>,
     /// Whether the body is worth a copy for each of several items.
     pub is_light: bool,
+    /// The number of statements with the inner loops written out, if they can be.
+    pub unrolled_length: Option<usize>,
     /// Whether a thread runs loops of its own.
     pub has_loops: bool,
 }
@@ -24,13 +26,12 @@ impl Grid {
             Stmt::For(For { label, .. }) => dimensions.iter().all(|d| d.label != *label),
             _ => matches!(statement, Stmt::Loop(..)),
         });
-        let is_light =
-            unrolled_length(nest, body, dimensions).is_some_and(|n| n <= LONGEST_LIGHT_BODY);
-        Self { order, is_light, has_loops }
+        let unrolled_length = unrolled_length(nest, body, dimensions);
+        let is_light = unrolled_length.is_some_and(|length| length <= LONGEST_LIGHT_BODY);
+        Self { order, is_light, unrolled_length, has_loops }
     }
 }
 
-/// The number of statements once a driver has unrolled the loops, if all have constant lengths.
 fn unrolled_length(nest: &Nest, block: &[Stmt], dimensions: &[Dimension]) -> Option<usize> {
     block.iter().try_fold(0usize, |sum, statement| {
         let trips = match statement {

@@ -4,6 +4,7 @@ use super::contraction::Contraction;
 use super::levels::{self, Levels};
 use super::patterns::{self, Program, Rewrite};
 use super::subjects::{self, Subject};
+use super::unrolling::Unrolled;
 use super::{Grid, Mapping, Team, Verdict, obstacles};
 use crate::analysis::dependence::Condition;
 use crate::analysis::footprint::{self, Footprint};
@@ -65,6 +66,7 @@ pub struct Kernel {
     /// Whether they do so to coalesce their accesses, and not only because the rows are few.
     pub teams_coalesce: bool,
     pub contraction: Option<Box<Contraction>>,
+    pub unrolled: Option<Box<Unrolled>>,
     /// For the proved variant, beside the usual mapping.
     pub alternatives: Vec<Mapping>,
     /// On rayon, the loops of the proved variant in which these have several accumulators.
@@ -218,6 +220,7 @@ impl Kernel {
             teams: Vec::new(),
             teams_coalesce: false,
             contraction: None,
+            unrolled: None,
             alternatives: Vec::new(),
             lanes: BTreeMap::new(),
             nest,

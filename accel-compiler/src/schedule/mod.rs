@@ -4,6 +4,7 @@
 //! host, and the loops inside it get their turn.
 
 pub mod ahead;
+mod candidates;
 pub mod contraction;
 mod fusion;
 mod grid;
@@ -19,11 +20,13 @@ mod print;
 pub mod subjects;
 mod team;
 mod tuning;
+mod unrolling;
 
 pub use grid::Grid;
 pub use kernel::{Kernel, Variant};
 pub use mapping::{Mapping, Rank, Shape, Staging, Tile, WORKGROUP_SIZE};
 pub use team::{Room, Task, Team};
+pub use unrolling::constant_trips;
 
 use crate::front::directives::Options;
 use crate::front::survey::Loop;

@@ -2,7 +2,8 @@
 
 use super::contraction::{self, Contraction};
 use super::kernel::Context;
-use super::{Kernel, Shape, lanes, mapping};
+use super::unrolling::Unrolled;
+use super::{Kernel, Mapping, candidates, lanes};
 use crate::analysis::formula::{Formula, Node};
 use crate::analysis::guards::Guards;
 use crate::analysis::ranges::Ranges;
@@ -16,17 +17,25 @@ impl Kernel {
             self.nest.fusible = contraction::fusible(&self);
         }
         self.lanes = lanes::find(&self, cx.all);
-        self.alternatives = mapping::alternatives(&self, &cx.own.directives.hints);
-        let has_tiles = self.alternatives.iter().any(|mapping| match &mapping.shape {
-            Shape::Tile { turned, .. } => !turned.is_empty(),
-            _ => false,
-        });
-        if has_tiles || self.contraction.is_some() {
+        self.unrolled = Unrolled::of(&self).map(Box::new);
+        self.alternatives = candidates::alternatives(&self, &cx.own.directives.hints);
+        self.unrolled.take_if(|_| !self.alternatives.iter().any(|mapping| mapping.is_unrolled));
+        if self.contraction.is_some() || self.alternatives.iter().any(Mapping::needs_regular_launch)
+        {
             self.launch.regular = self.loops_run_in_full();
+        }
+        if let Some(Unrolled { nest, variant }) = self.unrolled.as_deref() {
+            let (mut ranges, labels): (_, Vec<_>) =
+                (Ranges::new(nest), self.dimensions.iter().map(|d| d.label).collect());
+            ranges.formulas = std::mem::take(&mut self.launch.formulas);
+            self.launch.regular.extend(variant.widths.conditions(&nest.body, &labels, &mut ranges));
+            self.launch.formulas = ranges.formulas;
         }
         if let Some(contraction) = &self.contraction {
             self.launch.regular.extend(contraction.conditions(&mut self.launch.formulas));
         }
+        self.launch.regular.sort();
+        self.launch.regular.dedup();
         self
     }
 

@@ -16,12 +16,13 @@ fn loading(g: &mut Generator, out: &Array, scope: &Scope, indices: &[&str]) -> S
 const SIDES: &str = "let (rows, columns) = ((n / w).min(w).min(70), w.min(45));\n";
 
 pub fn contraction(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
-    let indices = [g.random.pick(&["y * w + k", "k * w + y"]), g.random.pick(&["k * w + x", "k * w + x", "k"])];
+    let indices = [
+        g.random.pick(&["y * w + k", "k * w + y"]),
+        g.random.pick(&["k * w + x", "k * w + x", "k"]),
+    ];
     let (inner, (first, update)) = (loading(g, out, scope, &indices), g.accumulator(out.ty));
     let (cell, ty) = (format!("{}[y * w + x]", out.name), out.ty);
-    let mut step = |total: &str| {
-        code![g.fill(&update.replace('@', total), ty, &inner), "\n"]
-    };
+    let mut step = |total: &str| code![g.fill(&update.replace('@', total), ty, &inner), "\n"];
     let [in_variable, in_cell] = [step("total"), step(&cell)];
     let nest = match g.random.below(3) {
         0 => code![
@@ -29,8 +30,16 @@ pub fn contraction(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
             in_variable,
             "}}\n{cell} = total;\n}} }}"
         ],
-        1 => code!["for y in 0..rows {{ for k in 0..rows {{ for x in 0..columns {{\n", in_cell, "}} }} }}"],
-        _ => code!["for x in 1..columns {{ for y in 0..rows {{ for k in 1..rows {{\n", in_cell, "}} }} }}"],
+        1 => code![
+            "for y in 0..rows {{ for k in 0..rows {{ for x in 0..columns {{\n",
+            in_cell,
+            "}} }} }}"
+        ],
+        _ => code![
+            "for x in 1..columns {{ for y in 0..rows {{ for k in 1..rows {{\n",
+            in_cell,
+            "}} }} }}"
+        ],
     };
     block(vec![code!["{SIDES}", nest]])
 }
@@ -53,7 +62,8 @@ pub fn planes(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
 pub fn neighbours(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
     let (name, ty, total) = (&out.name, out.ty, g.name("total"));
     let (first, update) = g.accumulator(ty);
-    let (range, read) = (g.random.pick(&["0..n", "0..n", "off..n"]), g.random.pick(&["i", "i", "n - 1 - i"]));
+    let (range, read) =
+        (g.random.pick(&["0..n", "0..n", "off..n"]), g.random.pick(&["i", "i", "n - 1 - i"]));
     let inner = loading(g, out, scope, &["i"]);
     let later = inner.with(&format!("{name}[{read}]"), ty);
     code![

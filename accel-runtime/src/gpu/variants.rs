@@ -14,7 +14,7 @@ use crate::lock;
 use crate::reason::Reason;
 
 /// The usual shader and its alternatives.
-const MOST_SHADERS: usize = 12;
+const MOST_SHADERS: usize = 6;
 /// A tile that is emptier than this wastes more than it gains.
 const LEAST_FILL: f32 = 0.55;
 /// Operations a second on a fast GPU, to tell how long a kernel has run without waiting for it.
@@ -173,7 +173,7 @@ impl Contest {
 /// The alternatives that are right for the job, with their numbers.
 fn alternatives(job: &Job) -> impl Iterator<Item = (usize, &'static Shader)> + Clone {
     let all = (1..MOST_SHADERS).zip(job.variant.alternatives);
-    all.filter(|(_, shader)| job.launch.is_regular || shader.unit != Unit::RegularTile)
+    all.filter(|(_, shader)| job.launch.is_regular || !shader.needs_regular_launch)
 }
 
 fn units(job: &Job, shader: &Shader) -> f32 {

@@ -5,7 +5,7 @@ use crate::back::Text;
 use crate::ir::{
     Compare, For, Home, Nest, Op, Scalar, Stmt, Storage, Unary, Value, VarId, number, statements,
 };
-use crate::schedule::{Kernel, Variant};
+use crate::schedule::{Kernel, Variant, constant_trips};
 use std::collections::BTreeSet;
 
 pub struct Printer<'k> {
@@ -44,16 +44,16 @@ pub const CLOSE_TASK: &str = "true\n}\n}\n}";
 
 /// Whether some innermost loop may vectorise, which is worth compiling the task for each kind of CPU.
 fn gains_from_vectors(nest: &Nest, variant: &Variant) -> bool {
-    let is_simple = |statement: &&Stmt| match statement {
-        Stmt::For(_) | Stmt::Loop(..) | Stmt::Check(..) => false,
-        Stmt::Let(value) => {
-            !matches!(nest.op(*value), Op::Math(function, _) if !function.keeps_bits())
-        }
-        _ => true,
+    let all = statements(&variant.body);
+    // Calls of the C library take most of the time, and are slower beside wide vectors.
+    let is_call = |s: &&Stmt| matches!(s, Stmt::Let(value) if matches!(nest.op(*value), Op::Math(f, _) if !f.keeps_bits()));
+    let is_simple = |s: &&Stmt| match s {
+        Stmt::For(each) => constant_trips(nest, each.range, 16).is_some(),
+        _ => !matches!(s, Stmt::Loop(..) | Stmt::Check(..)),
     };
     let is_innermost =
-        |s: &Stmt| matches!(s, Stmt::For(each) if statements(&each.body).iter().all(is_simple));
-    statements(&variant.body).into_iter().any(is_innermost)
+        |s: &&Stmt| matches!(s, Stmt::For(each) if statements(&each.body).iter().all(is_simple));
+    !all.iter().any(is_call) && all.iter().any(is_innermost)
 }
 
 pub fn variable(id: VarId) -> String {

@@ -214,16 +214,15 @@ fn shader_description(kernel: &Kernel, shader: &Shader) -> String {
     let mapping = mapping.clone().unwrap_or(Mapping::new(Shape::Teams, Rank::Possible));
     let unit = match &mapping.shape {
         Shape::Flat { lanes: None, .. } => "Thread",
-        Shape::Tile { turned, .. } if !turned.is_empty() => "RegularTile",
-        Shape::Contraction { .. } => "RegularTile",
-        Shape::Flat { .. } | Shape::Teams | Shape::Tile { .. } => "Workgroup",
+        _ => "Workgroup",
     };
     format!(
         "__rt::Shader {{ wgsl: {wgsl:?}, name: {:?}, needs_f64: {needs_f64}, needs_int64: {needs_int64}, \
-        needs_subgroups: {}, has_loops: {has_loops}, has_status: {has_status}, guards_bits: {guards_bits}, \
+        needs_subgroups: {}, needs_regular_launch: {}, has_loops: {has_loops}, has_status: {has_status}, guards_bits: {guards_bits}, \
         workgroup_size: {}, spans: &{:?}, unit: __rt::Unit::{unit}, rank: __rt::Rank::{:?} }}",
         mapping.to_string(),
         mapping.uses_subgroups,
+        mapping.needs_regular_launch(),
         mapping.workgroup,
         mapping.spans(kernel.dimensions.len()),
         mapping.rank,

@@ -4,7 +4,8 @@
 //! the updates of a short remainder would queue for a few cache lines.
 //!
 //! Few bins get several copies each, so that neighbouring threads do not queue for one word. An
-//! element of 64 bits is two atomic words, which is right since nothing reads it meanwhile.
+//! element of 64 bits is two atomic words, which is right since nothing reads it meanwhile. Every 33rd
+//! slot is unused, or the same field of different records would lie in one bank.
 
 use super::Writer;
 use crate::analysis::reductions::Operator;
@@ -39,17 +40,22 @@ impl Writer<'_> {
         room.words() / self.bins().iter().map(|&(array, _)| self.words_of(array)).sum::<u32>()
     }
 
+    /// The words that hold one half of each element.
+    fn plane(&self) -> u32 {
+        self.capacity() + self.capacity() / 32
+    }
+
     pub(super) fn declare_bins(&self, out: &mut Text) {
         for &(array, _) in self.bins() {
             let (n, ty) = (number(array), self.nest.arrays[array].element);
             out.line(format!(
                 "var<workgroup> near{n}: array<atomic<u32>, {}>;",
-                self.capacity() * self.words_of(array)
+                self.plane() * self.words_of(array)
             ));
-            for (function, memory) in
-                [("near", format!("near{n}")), ("far", self.array_name(array))]
-            {
-                let update = atomic_update(self.nest.accumulators[&array], ty, &memory);
+            let near = (format!("near{n}"), ["at".to_owned(), format!("at + {}u", self.plane())]);
+            let far = (self.array_name(array), ["2u * at", "2u * at + 1u"].map(str::to_owned));
+            for (function, (memory, halves)) in [("near", near), ("far", far)] {
+                let update = atomic_update(self.nest.accumulators[&array], ty, &memory, halves);
                 out.line(format!("fn combine_{function}{n}(at: u32, term: {ty}) {{\n{update}\n}}"));
             }
         }
@@ -67,13 +73,13 @@ impl Writer<'_> {
                 let moving{n} = params.{0} - fixed{n};
                 let skipped{n} = select(0u, ((offset0 * 2654435761u) >> 8u) % max(moving{n}, 1u), params.{0} > kept{n});
                 let copy{n} = lane & ((1u << spread{n}) - 1u);
-                for (var at = lane; at < (kept{n} << spread{n}) * {2}u; at += {WORKGROUP_SIZE}u) {{
+                for (var at = lane; at < {2}u; at += {WORKGROUP_SIZE}u) {{
                 atomicStore(&near{n}[at], {3}u);
                 }}
                 workgroupBarrier();",
                 self.input_name(length),
                 capacity.min(MOST_COPIED),
-                self.words_of(array),
+                self.plane() * self.words_of(array),
                 identity.bits as u32,
             ));
         }
@@ -88,7 +94,7 @@ impl Writer<'_> {
             slot = slot - skipped{n} + select(0u, moving{n}, slot < fixed{n} + skipped{n});
             }}
             if slot < kept{n} {{
-            combine_near{n}((slot << spread{n}) | copy{n}, {term});
+            combine_near{n}(((slot + slot / 32u) << spread{n}) | copy{n}, {term});
             }} else {{
             combine_far{n}({}, {term});
             }}
@@ -104,7 +110,9 @@ impl Writer<'_> {
             let identity = self.constant(Operator::Plain(op).identity(ty));
             let word = |at: &str| format!("atomicLoad(&near{n}[{at}])");
             let term = match ty {
-                Scalar::U64 => self.unpacked(&word("2u * at"), &word("2u * at + 1u"), ty),
+                Scalar::U64 => {
+                    self.unpacked(&word("at"), &word(&format!("at + {}u", self.plane())), ty)
+                }
                 _ => word("at"),
             };
             out.line(format!(
@@ -112,7 +120,7 @@ impl Writer<'_> {
                 for (var bin = lane; bin < kept{n}; bin += {WORKGROUP_SIZE}u) {{
                 var total = {identity};
                 for (var k = 0u; k < (1u << spread{n}); k += 1u) {{
-                let at = (bin << spread{n}) | (k ^ copy{n});
+                let at = ((bin + bin / 32u) << spread{n}) | (k ^ copy{n});
                 total = {};
                 }}
                 let moved = fixed{n} + (bin - fixed{n} + skipped{n}) % moving{n};
@@ -127,8 +135,8 @@ impl Writer<'_> {
 }
 
 /// Statements that combine `term` into element `at` of `memory`.
-fn atomic_update(op: Binary, ty: Scalar, memory: &str) -> String {
-    let [word, low, high] = ["at", "2u * at", "2u * at + 1u"].map(|at| format!("&{memory}[{at}]"));
+fn atomic_update(op: Binary, ty: Scalar, memory: &str, [low, high]: [String; 2]) -> String {
+    let [word, low, high] = ["at", &low, &high].map(|at| format!("&{memory}[{at}]"));
     match (op, ty) {
         (Binary::Add, Scalar::U64) => format!(
             "let old = atomicAdd({low}, u32(term));

@@ -46,6 +46,12 @@ impl Writer<'_> {
             Op::Binary(op @ (Binary::Shl | Binary::Shr), a, count) => {
                 self.binary(op, &same(a), &self.whole(count), ty)
             }
+            Op::Binary(Binary::Div, a, b)
+                if self.nest.constant(a) == Some(Const::small(Scalar::F32, 1))
+                    && self.nest.constant(b).is_none() =>
+            {
+                self.call(Routine::Reciprocal, &[&same(b)])
+            }
             Op::Binary(op, a, b) => self.binary(op, &same(a), &same(b), ty),
             Op::Compare(op, a, b) => self.compare(op, a, b),
             Op::Overflows(op, a, b) => {

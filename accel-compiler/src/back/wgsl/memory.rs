@@ -102,6 +102,12 @@ impl Writer<'_> {
     pub(super) fn position(&self, access: &Access) -> String {
         let index = self.operand(access.index, Scalar::U32);
         match self.nest.arrays[access.array].storage {
+            Storage::Host if self.position.borrow().is_speculative => {
+                format!(
+                    "select(0u, {index} + params.{}_offset, is_sound)",
+                    self.array_name(access.array)
+                )
+            }
             Storage::Host => format!("({index} + params.{}_offset)", self.array_name(access.array)),
             _ => index,
         }

@@ -1,5 +1,6 @@
 //! A kernel as a compute shader. The runtime's `gpu::interface` module describes its bindings.
 
+mod batches;
 mod bins;
 mod contest;
 mod contraction;
@@ -8,6 +9,7 @@ mod expressions;
 mod floats;
 mod library;
 mod memory;
+mod packing;
 mod round;
 mod scalars;
 mod statements;
@@ -50,6 +52,9 @@ pub fn shader(kernel: &Kernel, variant: &Variant, mapping: &Mapping) -> Result<S
     }
     let (nest, variant) = match (&mapping.shape, &kernel.contraction) {
         (Shape::Contraction { .. }, Some(contraction)) => (&contraction.nest, &contraction.variant),
+        _ if let Some(form) = kernel.unrolled.as_ref().filter(|_| mapping.is_unrolled) => {
+            (&form.nest, &form.variant)
+        }
         _ => (&kernel.nest, variant),
     };
     let (routines, position) = Default::default();

@@ -115,7 +115,18 @@ impl Writer<'_> {
 
     /// `within` is the innermost construct that WGSL sees as a loop.
     pub(super) fn block(&self, block: &[Stmt], within: Option<Label>, out: &mut Text) {
-        block.iter().for_each(|statement| self.statement(statement, within, out));
+        let mut at = 0;
+        while at < block.len() {
+            let Some(run) = self.run_of_stores(&block[at..]) else {
+                self.statement(&block[at], within, out);
+                at += 1;
+                continue;
+            };
+            let between = block[at..at + run.length].iter().filter(|s| matches!(s, Stmt::Let(_)));
+            between.for_each(|statement| self.statement(statement, within, out));
+            self.store_run(&run, out);
+            at += run.length;
+        }
     }
 
     fn statement(&self, statement: &Stmt, within: Option<Label>, out: &mut Text) {
@@ -137,6 +148,9 @@ impl Writer<'_> {
                     self.variable_name(variable),
                     self.whole(value)
                 ));
+            }
+            Stmt::Check(condition, _) if self.position.borrow().is_speculative => {
+                out.line(format!("is_sound &= {};", self.whole(condition)));
             }
             Stmt::Check(..) if is_in_round => out.line("status[0] = 1u;"),
             Stmt::For(ref each)
@@ -212,6 +226,14 @@ impl Writer<'_> {
             out.line(format!(
                 "continuing {{\nc{index} += 1;\nbreak if v{index} == {end};\n}}\n}}\n}}"
             ));
+        } else if self.can_batch(each) {
+            out.line(format!("{{\nvar c{index} = {start};"));
+            self.batches(each, &end, out);
+            out.line(format!(
+                "for (; c{index} < {end}; c{index} += 1) {{\nlet v{index} = c{index};"
+            ));
+            self.block(&each.body, Some(each.label), out);
+            out.line("}\n}");
         } else {
             out.line(format!("for (var c{index} = {start}; c{index} < {end}; c{index} += 1) {{\nlet v{index} = c{index};"));
             self.block(&each.body, Some(each.label), out);

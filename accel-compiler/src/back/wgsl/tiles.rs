@@ -32,10 +32,16 @@ impl Writer<'_> {
         for (d, lanes) in
             order.iter().filter_map(|&d| Some((d, lanes?[d]))).filter(|&(_, lanes)| lanes > 1)
         {
-            out.line(format!(
-                "base{d} += lane / {below}u % {lanes}u * {}u;\nif base{d} >= params.extent{d} {{ return; }}",
-                spans[d]
-            ));
+            out.line(format!("base{d} += lane / {below}u % {lanes}u * {}u;", spans[d]));
+            if below == 1 {
+                // Turning the row round puts whole cache lines under neighbouring threads.
+                out.line(format!(
+                    "let shift = params.start{d} % 32u;
+                    base{d} += select(0u, (params.extent{d} + {0}u) & ~{0}u, base{d} < shift) - shift;",
+                    lanes - 1
+                ));
+            }
+            out.line(format!("if base{d} >= params.extent{d} {{ return; }}"));
             below *= lanes;
         }
         self.items(spans, 1, ahead, out);

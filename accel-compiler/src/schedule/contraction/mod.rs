@@ -10,7 +10,7 @@ mod registers;
 pub use normal::fusible;
 
 use super::ahead::{self, Fetch};
-use super::mapping::register_bytes;
+use super::candidates::register_bytes;
 use super::{Kernel, Variant};
 use crate::analysis::coverage::jumps_out_of;
 use crate::analysis::defined::{self, Cell};

@@ -9,7 +9,7 @@ use crate::analysis::defined::Cell;
 use crate::analysis::reductions::Operator;
 use crate::analysis::updates::updates;
 use crate::ir::{Binary, Block, Copier, For, Nest, Op, Range, Stmt, Value, statements};
-use crate::schedule::Kernel;
+use crate::schedule::{Kernel, unrolling};
 use std::collections::BTreeSet;
 
 /// As over the axes of a point.
@@ -25,10 +25,8 @@ struct Parts<'k> {
     after: &'k [Stmt],
 }
 
-fn constant_trips(nest: &Nest, range: Range) -> Option<std::ops::Range<i128>> {
-    let (start, end) = (nest.integer(range.start)?, nest.integer(range.end)?);
-    Some(start..end + i128::from(range.inclusive))
-        .filter(|all| all.end - all.start <= LONGEST_UNROLLED)
+fn is_short(nest: &Nest, range: Range) -> bool {
+    unrolling::constant_trips(nest, range, LONGEST_UNROLLED).is_some()
 }
 
 fn parts(kernel: &Kernel) -> Option<Parts<'_>> {
@@ -48,8 +46,7 @@ fn parts(kernel: &Kernel) -> Option<Parts<'_>> {
         inside.extend_from_slice(rest);
         return Some(Parts { dimensions, before, inner, inside, after: &[] });
     }
-    let is_long =
-        |s: &Stmt| matches!(s, Stmt::For(each) if constant_trips(nest, each.range).is_none());
+    let is_long = |s: &Stmt| matches!(s, Stmt::For(each) if !is_short(nest, each.range));
     let (earlier, [Stmt::For(inner), after @ ..]) = rest.split_at(rest.iter().position(is_long)?)
     else {
         return None;
@@ -89,7 +86,7 @@ pub fn form(kernel: &Kernel, may_fuse: bool) -> Option<Nest> {
     let is_plain = statements(&kernel.proved.body).len() <= LONGEST_NEST
         && [before, *after].iter().all(|block| jumps_out_of(block).is_empty())
         && jumps_out_of(inside).iter().all(|&jump| jump == (inner.label, false))
-        && constant_trips(nest, inner.range).is_none()
+        && !is_short(nest, inner.range)
         && !inner.range.inclusive
         && nest.ty(inner.index).bits() >= 32;
     is_plain.then_some(())?;
@@ -130,16 +127,7 @@ fn within(ir: &mut Copier, loops: &[(&For, Range)], body: &mut dyn FnMut(&mut Co
 }
 
 fn unroll(ir: &mut Copier, statement: &Stmt) -> bool {
-    let Stmt::For(each) = statement else { return false };
-    let trips = constant_trips(&ir.nest, ir.range(each.range));
-    let Some(trips) = trips.filter(|_| jumps_out_of(&each.body).is_empty()) else { return false };
-    for trip in trips {
-        let ty = ir.ty(each.index);
-        let index = ir.integer(ty, trip);
-        ir.set(each.index, index);
-        ir.edit(&each.body, &mut unroll);
-    }
-    true
+    unrolling::unroll(ir, statement, LONGEST_UNROLLED)
 }
 
 /// The counters of the dimensions of a nest in this form, and what they enclose.

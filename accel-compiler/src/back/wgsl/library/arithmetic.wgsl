@@ -51,6 +51,17 @@ fn rs_divide_f32(a: f32, b: f32) -> f32 {
     return rs_divide_significands(a, b);
 }
 
+fn rs_reciprocal_f32(b: f32) -> f32 {
+    let estimate = 1.0 / b;
+    let residual = fma(-b, estimate, 1.0);
+    let under = fma(residual, estimate * (1.0 - rs_SLOPE_MARGIN), estimate);
+    let over = fma(residual, estimate * (1.0 + rs_SLOPE_MARGIN), estimate);
+    if (under == over) & (abs(estimate) > rs_residual_threshold()) {
+        return under;
+    }
+    return rs_divide_significands(1.0, b);
+}
+
 fn rs_divide_significands(a: f32, b: f32) -> f32 {
     let negative = rs_has_sign_f32(a) != rs_has_sign_f32(b);
     if !(rs_is_ordinary_f32(a) & rs_is_ordinary_f32(b)) {

@@ -18,8 +18,11 @@ fn rs_reduced_exp_FLOAT(x: FLOAT, k: FLOAT) -> FLOAT {
 fn rs_exp_FLOAT(x: FLOAT) -> FLOAT {
     if abs(x) < 0.68 * BIAS {
         // The result is normal, so k can go straight into its exponent field.
-        let k = rs_doublings_FLOAT(x);
-        let field = SINT(rs_small_integer_FLOAT(k)) << FRACTION;
+        // Adding this rounds to a whole number, and leaves it in the lowest bits.
+        const ROUNDER = FLOAT(3 << (FRACTION - 1));
+        let sum = rs_hide_FLOAT(fma(x, rs_LOG2_E_FLOAT.x, ROUNDER));
+        let k = sum - ROUNDER;
+        let field = bitcast<SINT>(sum) << FRACTION;
         return bitcast<FLOAT>(bitcast<SINT>(rs_reduced_exp_FLOAT(x, k)) + field);
     }
     let bounded = min(max(x, -BIAS), BIAS);

@@ -28,6 +28,8 @@ pub(crate) enum Routine {
     Math(Math, Scalar),
     /// `/`. For integers, the caller rules out a zero divisor and `MIN / -1`.
     Divide(Scalar),
+    /// `1.0 / x` of `f32`.
+    Reciprocal,
     /// `%`, on the same terms.
     Remainder(Scalar),
     /// `min` of floats.
@@ -68,6 +70,7 @@ impl Routine {
         let (stem, ty) = match self {
             Self::Math(function, ty) => (function.name(), ty),
             Self::Divide(ty) => ("divide", ty),
+            Self::Reciprocal => ("reciprocal", Scalar::F32),
             Self::Remainder(ty) => ("remainder", ty),
             Self::Min(ty) => ("min", ty),
             Self::Max(ty) => ("max", ty),

@@ -1,0 +1,78 @@
+//! Stores to neighbouring bytes or 16-bit integers, as of a pixel's channels, made a word at a time.
+
+use super::Writer;
+use super::scalars::wrapped;
+use crate::back::Text;
+use crate::ir::{Access, Polynomial, Scalar, Stmt, Storage, Value};
+
+/// Stores to rising indices, no wider than a word together, with nothing but other arrays' loads and
+/// arithmetic between them.
+pub(super) struct Run<'b> {
+    first: &'b Access,
+    values: Vec<Value>,
+    /// In statements.
+    pub length: usize,
+}
+
+impl Writer<'_> {
+    /// The run that the block starts with.
+    pub(super) fn run_of_stores<'b>(&self, block: &'b [Stmt]) -> Option<Run<'b>> {
+        let (nest, Stmt::Store(first, value)) = (self.nest, block.first()?) else { return None };
+        let (array, mut run) =
+            (&nest.arrays[first.array], Run { first, values: vec![*value], length: 1 });
+        let is_packed = array.storage == Storage::Host && array.element.bits() < 32;
+        (is_packed && !nest.accumulators.contains_key(&first.array)).then_some(())?;
+        let start = Polynomial::modular(nest, first.index)?;
+        let gap = |to: &Access| Polynomial::modular(nest, to.index)?.minus(&start)?.as_constant();
+        for (at, statement) in block.iter().enumerate().skip(1) {
+            let has_room = (run.values.len() as u32) < 32 / array.element.bits();
+            match statement {
+                Stmt::Store(to, value)
+                    if has_room
+                        && to.array == first.array
+                        && gap(to) == Some(run.values.len() as i128) =>
+                {
+                    run.values.push(*value);
+                    run.length = at + 1;
+                }
+                Stmt::Let(_)
+                    if nest.access(statement).is_none_or(|(from, _)| from.array != first.array) => {
+                }
+                _ => break,
+            }
+        }
+        (run.values.len() > 1).then_some(run)
+    }
+
+    /// Other threads own the rest of each word, and flipping bits leaves theirs alone.
+    pub(super) fn store_run(&self, run: &Run, out: &mut Text) {
+        let (name, ty) =
+            (self.array_name(run.first.array), self.nest.arrays[run.first.array].element);
+        let (bits, count) = (ty.bits(), run.values.len() as u32);
+        let part = |(&value, at): (&Value, u32)| {
+            let word = wrapped(&self.cast(&self.whole(value), ty, Scalar::U32), ty.unsigned());
+            format!("({word} << {}u)", at * bits)
+        };
+        let joined: Vec<_> = run.values.iter().zip(0..).map(part).collect();
+        let (position, mask, each) =
+            (self.position(run.first), u32::MAX >> (32 - count * bits), 32 / bits);
+        out.line(format!(
+            "{{
+            let joined = {};
+            let word = {position} / {each}u;
+            let shift = {position} % {each}u * {bits}u;
+            if ({mask}u << shift) == 0xffffffffu {{
+            atomicStore(&{name}[word], joined);
+            }} else {{
+            atomicXor(&{name}[word], (atomicLoad(&{name}[word]) ^ (joined << shift)) & ({mask}u << shift));
+            }}
+            if shift > {}u {{
+            let rest = 32u - shift;
+            atomicXor(&{name}[word + 1u], (atomicLoad(&{name}[word + 1u]) ^ (joined >> rest)) & ({mask}u >> rest));
+            }}
+            }}",
+            joined.join(" | "),
+            32 - count * bits
+        ));
+    }
+}
