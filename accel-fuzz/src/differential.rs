@@ -57,6 +57,12 @@ impl Options {
         batches
     }
 
+    /// The text of the program with the first seed.
+    pub fn first_program(&self) -> String {
+        let overflow = self.overflow.unwrap_or(Overflow::BOTH[0]);
+        generate::program(self.seed, self.family, overflow).print(&Edits::new()).text
+    }
+
     /// Builds and runs the batches, one for each of rayon's threads at a time.
     pub fn run(&self, toolchain: &Toolchain) -> Result<Report> {
         if let Some(folder) = &self.build_into {

@@ -23,6 +23,8 @@ enum Mode {
         #[arg(long, default_value_t = 120)]
         shrink_seconds: u64,
     },
+    /// Print the first program that `loops` would run with these options
+    Show(differential::Options),
     /// Run every integer operation over edge values
     Integers,
     /// Put the attribute on every function of our dependencies, and check that they still build
@@ -36,17 +38,21 @@ enum Mode {
 }
 
 fn main() -> Result<ExitCode> {
-    let (mode, toolchain) = (Mode::parse(), Toolchain::optimised()?);
+    let mode = Mode::parse();
     let has_passed = match mode {
         Mode::Loops { options, shrink, shrink_seconds } => {
-            loops(&toolchain, &options, shrink, Duration::from_secs(shrink_seconds))?
+            loops(&Toolchain::optimised()?, &options, shrink, Duration::from_secs(shrink_seconds))?
         }
+        Mode::Show(options) => {
+ println!("{}", options.first_program());
+ true
+}
         Mode::Integers => {
-            let report = integers::run(&toolchain)?;
+            let report = integers::run(&Toolchain::optimised()?)?;
             println!("{report}");
             report.findings.is_empty()
         }
-        Mode::Wild { crates, seconds } => wild(&toolchain, crates, Duration::from_secs(seconds))?,
+        Mode::Wild { crates, seconds } => wild(&Toolchain::optimised()?, crates, Duration::from_secs(seconds))?,
     };
     Ok(ExitCode::from(u8::from(!has_passed)))
 }
