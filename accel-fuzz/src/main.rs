@@ -44,15 +44,17 @@ fn main() -> Result<ExitCode> {
             loops(&Toolchain::optimised()?, &options, shrink, Duration::from_secs(shrink_seconds))?
         }
         Mode::Show(options) => {
- println!("{}", options.first_program());
- true
-}
+            println!("{}", options.first_program());
+            true
+        }
         Mode::Integers => {
             let report = integers::run(&Toolchain::optimised()?)?;
             println!("{report}");
             report.findings.is_empty()
         }
-        Mode::Wild { crates, seconds } => wild(&Toolchain::optimised()?, crates, Duration::from_secs(seconds))?,
+        Mode::Wild { crates, seconds } => {
+            wild(&Toolchain::optimised()?, crates, Duration::from_secs(seconds))?
+        }
     };
     Ok(ExitCode::from(u8::from(!has_passed)))
 }

@@ -27,6 +27,18 @@ struct State {
     is_open: AtomicBool,
 }
 
+/// Brings back the array that has this span, and forgets its twins, if the span is most of it.
+pub(crate) fn release(span: Span) {
+    let addresses = span.addresses();
+    let found =
+        lock(&ARRAYS).range(addresses.end..).next().map(|(&end, state)| (end, Arc::clone(state)));
+    if let Some((end, state)) = found.filter(|(_, state)| state.start <= addresses.start)
+        && 2 * addresses.len() >= end - state.start
+    {
+        state.touch(state.start..end, true, Touch::Update);
+    }
+}
+
 /// The store of the array that `span` lies in.
 pub(crate) fn keeper_of(span: Span, is_written: bool) -> Option<Keeper> {
     (COUNT.load(Relaxed) > 0).then_some(())?;

@@ -88,6 +88,9 @@ pub unsafe fn launch(
         (Ok(Some(job)), Target::Gpu) => on_gpu(gpu::required(), &job, holds),
         (Ok(Some(job)), Target::Auto) => on_best(&job, holds, plea.wish),
     };
+    if is_short && target == Target::Auto && run.place != Place::Gpu {
+        holds.iter().for_each(|held| held.0.release_if_within(plea.work as usize));
+    }
     profile::count_run(plea.function, kernel, run.place, run.reason);
     let Some(results) = run.results else { return false };
     for (value, bits) in scalars.iter_mut().zip(results) {

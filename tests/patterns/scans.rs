@@ -196,3 +196,17 @@ fn what_only_looks_like_a_scan() {
     let x = noise(5000, 1, |r| r % 20);
     same_wherever_it_runs(|| on_copy(&x, |out| on_copy(&x, |x| lookalikes(x, out))));
 }
+
+#[test]
+fn a_running_parity() {
+    #[accel::kernels(strict)]
+    fn parities(bits: &[bool], out: &mut [bool]) {
+        let mut parity = true;
+        for i in 0..bits.len() {
+            parity ^= bits[i];
+            out[i] = parity;
+        }
+    }
+    let bits = noise(5000, 1, |r| r % 3 == 0);
+    same_on_all_targets(&["parities"], || on_copy(&bits, |out| parities(&bits, out)));
+}

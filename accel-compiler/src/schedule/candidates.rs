@@ -228,7 +228,10 @@ fn near_tables(kernel: &Kernel) -> Vec<ArrayId> {
     let is_wanted = |&array: &ArrayId| {
         let Storage::Table(table) = &nest.arrays[array].storage else { return false };
         let accesses = nest.accesses_to(array, body);
-        if table.len() < 16 || accesses.iter().all(|(access, _)| nest.is_arithmetic(access.index)) {
+        if table.len() < 16
+            || nest.arrays[array].element == Scalar::Bool
+            || accesses.iter().all(|(access, _)| nest.is_arithmetic(access.index))
+        {
             return false;
         }
         bytes += table.len() as u32 * register_bytes(nest.arrays[array].element);

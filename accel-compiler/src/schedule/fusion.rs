@@ -4,6 +4,7 @@
 
 use super::kernel::Context;
 use super::{Kernel, Verdict};
+use crate::analysis::faults;
 use crate::front::directives::Options;
 use crate::front::survey::Loop;
 use crate::front::{Function, Lowered};
@@ -55,6 +56,7 @@ fn can_join(kernel: &Kernel) -> bool {
         && kernel.gpu_veto.is_none()
         && !kernel.grid.has_loops
         && !kernel.proved.can_fault
+        && !faults::can_fault(&kernel.nest.after)
         && captures.operands.is_empty()
         && captures.closures.is_empty()
 }

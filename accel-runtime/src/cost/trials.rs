@@ -3,9 +3,11 @@
 /// The first runs pay for page faults, cold caches and sleeping threads, so a trial has this many
 /// runs, lasts this long, and counts its best.
 const RUNS: u32 = 3;
-const SECONDS: f32 = 1.5e-3;
+const SECONDS: f32 = 2.5e-3;
 /// The share of time spent on trying a slower way again, in case the data has changed.
 const RETRY_SHARE: f32 = 0.01;
+/// A first trial is easily spoilt, so the first retry has this share, and each later one half as much.
+const FIRST_RETRY_SHARE: f32 = 0.16;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Trial {
@@ -13,6 +15,7 @@ pub(super) struct Trial {
     pub figure: f32,
     runs: u32,
     seconds: f32,
+    retries: u8,
     /// The seconds spent other ways since the last run.
     pub rested: f32,
 }
@@ -41,12 +44,13 @@ impl Trial {
     }
 
     fn is_stale(&self, run: f32) -> bool {
-        self.rested * RETRY_SHARE > SECONDS.max(run)
+        self.rested * RETRY_SHARE.max(FIRST_RETRY_SHARE / f32::from(self.retries).exp2())
+            > SECONDS.max(run)
     }
 
     pub fn note(&mut self, figure: f32, seconds: f32) {
         if self.is_stale(seconds) {
-            (self.runs, self.seconds) = (0, 0.0);
+            (self.runs, self.seconds, self.retries) = (0, 0.0, self.retries.saturating_add(1));
         }
         self.figure = match self.runs {
             0 => figure,

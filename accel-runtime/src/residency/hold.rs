@@ -192,6 +192,13 @@ impl Array {
         self.keeper.as_ref().filter(|(_, owners)| !owners.is_empty()).map(|(keeper, _)| keeper)
     }
 
+    /// Lets later calls on an `accel::Array` take the short way again, once it is this small.
+    pub fn release_if_within(&self, length: usize) {
+        if self.is_kept() && self.region().is_none() && self.length <= length {
+            crate::array::release(self.host().placement.span);
+        }
+    }
+
     /// Whether its twin outlasts the launch.
     pub fn is_kept(&self) -> bool {
         self.keeper.is_some()

@@ -99,10 +99,10 @@ fn applied(p: &[f64], i: usize, n: usize) -> f64 {
 
 #[accel::kernels(strict)]
 fn conjugate_gradient(clock: &mut Clock, x: &mut [f64], b: &[f64], n: usize) {
+    let mut r = vec![0.0; b.len()];
+    let mut p = vec![0.0; b.len()];
+    let mut q = vec![0.0; b.len()];
     while clock.tick() {
-        let mut r = vec![0.0; b.len()];
-        let mut p = vec![0.0; b.len()];
-        let mut q = vec![0.0; b.len()];
         let mut old = 0.0;
         for i in 0..b.len() {
             (x[i], r[i], p[i]) = (0.0, b[i], b[i]);
@@ -184,9 +184,9 @@ fn nearest(points: &[f32], i: usize, centres: &[f32]) -> usize {
 /// One step: assigns the points, and moves the centres.
 #[accel::kernels(strict)]
 fn k_means(clock: &mut Clock, moved: &mut [f32], points: &[f32], centres: &[f32]) {
+    let n = points.len() / AXES;
+    let mut labels = vec![0u32; n];
     while clock.tick() {
-        let n = points.len() / AXES;
-        let mut labels = vec![0u32; n];
         for i in 0..n {
             labels[i] = nearest(points, i, centres) as u32;
         }

@@ -1,7 +1,7 @@
 //! One round of a team's loop. A thread's iterations lie a workgroup apart, so that accesses coalesce.
 
 use super::Writer;
-use super::scalars::register;
+use super::scalars::{load_shared, register, store_shared};
 use super::team::repeated;
 use crate::analysis::reductions::Reduction;
 use crate::back::Text;
@@ -117,7 +117,7 @@ impl Round<'_> {
             self.iteration(&writer.variant.summary, out);
             writer.for_all(variables, out, |name, found| {
                 let ty = if is_count(found) { Scalar::U32 } else { found.ty };
-                format!("{} = {};", own(name, k), writer.cast(name, found.ty, ty))
+                store_shared(&own(name, k), &writer.cast(name, found.ty, ty), ty)
             });
         });
         out.line("workgroupBarrier();");
@@ -126,7 +126,11 @@ impl Round<'_> {
         let next = |name: &str, k: u32| format!("items_{name}[blocked + {k}u]");
         writer.for_all(running, out, |name, found| {
             let steps = repeated(items, |k| {
-                let sum = writer.combined(found, &format!("own_{name}"), &next(name, k));
+                let sum = writer.combined(
+                    found,
+                    &format!("own_{name}"),
+                    &load_shared(&next(name, k), found.ty),
+                );
                 format!("let before{k}_{name} = own_{name};\nown_{name} = {sum};")
             });
             format!("var own_{name} = {};\n{steps}", writer.identity(found))
@@ -134,11 +138,9 @@ impl Round<'_> {
         writer.scan_threads(running, out);
         writer.for_all(running, out, |name, found| {
             repeated(items, |k| {
-                format!(
-                    "{} = {};",
-                    next(name, k),
-                    writer.combined(found, &format!("own_{name}"), &format!("before{k}_{name}"))
-                )
+                let start =
+                    writer.combined(found, &format!("own_{name}"), &format!("before{k}_{name}"));
+                store_shared(&next(name, k), &start, found.ty)
             })
         });
         out.line("workgroupBarrier();");
@@ -149,7 +151,7 @@ impl Round<'_> {
                     "{name} = earlier_{name} + {};",
                     writer.cast(&own(name, k), Scalar::U32, found.ty)
                 ),
-                false => format!("{name} = {};", own(name, k)),
+                false => format!("{name} = {};", load_shared(&own(name, k), found.ty)),
             });
             self.iteration(&self.each.body, out);
         });

@@ -17,6 +17,23 @@ pub fn register(ty: Scalar) -> Scalar {
     }
 }
 
+/// The type that holds a value in workgroup memory. NVIDIA's driver mixes up arrays of `bool` there.
+pub fn shared(ty: Scalar) -> Scalar {
+    if ty == Scalar::Bool { Scalar::U32 } else { register(ty) }
+}
+
+pub fn load_shared(place: &str, ty: Scalar) -> String {
+    if ty == Scalar::Bool { format!("({place} != 0u)") } else { place.to_owned() }
+}
+
+pub fn store_shared(place: &str, value: &str, ty: Scalar) -> String {
+    if ty == Scalar::Bool {
+        format!("{place} = u32({value});")
+    } else {
+        format!("{place} = {value};")
+    }
+}
+
 /// Cuts a register down to the values of `ty`.
 pub fn wrapped(text: &str, ty: Scalar) -> String {
     match (ty.bits(), ty.is_signed()) {

@@ -5,7 +5,7 @@
 
 use super::Writer;
 use super::round::Round;
-use super::scalars::register;
+use super::scalars::{load_shared, shared, store_shared};
 use crate::analysis::reductions::Reduction;
 use crate::back::Text;
 use crate::ir::{Binary, For, Scalar, VarId};
@@ -26,7 +26,7 @@ impl Writer<'_> {
         let items = team.items_per_thread() * WORKGROUP_SIZE;
         // Unused slots keep threads that stride through an array in different banks.
         for found in team.exchanged().into_iter().filter(|found| declared.insert(found.variable)) {
-            let (name, ty) = (self.variable_name(found.variable), register(found.ty));
+            let (name, ty) = (self.variable_name(found.variable), shared(found.ty));
             out.line(format!(
                 "var<workgroup> threads_{name}: array<{ty}, {}>;
                 var<workgroup> rows_{name}: array<{ty}, {SIDE}>;",
@@ -108,22 +108,22 @@ impl Writer<'_> {
 
     /// Makes `own` the carry and all earlier threads' totals, and adds all the totals to the carry.
     pub(super) fn scan_threads(&self, variables: &[Reduction], out: &mut Text) {
-        self.for_all(variables, out, |name, _| {
-            format!("threads_{name}[lane + lane / {SIDE}u] = own_{name};")
+        let own_slot = |name: &str| format!("threads_{name}[lane + lane / {SIDE}u]");
+        self.for_all(variables, out, |name, found| {
+            store_shared(&own_slot(name), &format!("own_{name}"), found.ty)
         });
         out.line("workgroupBarrier();");
         self.for_all(variables, out, |name, found| {
             let at = |k| format!("threads_{name}[lane * {}u + {k}u]", SIDE + 1);
-            let loads = repeated(SIDE, |k| format!("let term{k} = {};", at(k)));
+            let loads =
+                repeated(SIDE, |k| format!("let term{k} = {};", load_shared(&at(k), found.ty)));
             let steps = repeated(SIDE, |k| {
-                format!(
-                    "{} = row;\nrow = {};",
-                    at(k),
-                    self.combined(found, "row", &format!("term{k}"))
-                )
+                let next = self.combined(found, "row", &format!("term{k}"));
+                format!("{}\nrow = {next};", store_shared(&at(k), "row", found.ty))
             });
+            let total = store_shared(&format!("rows_{name}[lane]"), "row", found.ty);
             format!(
-                "if lane < {SIDE}u {{\n{loads}var row = {};\n{steps}rows_{name}[lane] = row;\n}}",
+                "if lane < {SIDE}u {{\n{loads}var row = {};\n{steps}{total}\n}}",
                 self.identity(found)
             )
         });
@@ -131,14 +131,18 @@ impl Writer<'_> {
         self.for_all(variables, out, |name, found| {
             let (own, carry) = (format!("own_{name}"), format!("carry_{name}"));
             let rows = repeated(SIDE, |k| {
-                let next = self.combined(found, &carry, &format!("rows_{name}[{k}]"));
+                let next = self.combined(
+                    found,
+                    &carry,
+                    &load_shared(&format!("rows_{name}[{k}]"), found.ty),
+                );
                 format!(
                     "{own} = select({own}, {carry}, lane / {SIDE}u == {k}u);\n{carry} = {next};"
                 )
             });
             format!(
                 "{rows}{own} = {};",
-                self.combined(found, &own, &format!("threads_{name}[lane + lane / {SIDE}u]"))
+                self.combined(found, &own, &load_shared(&own_slot(name), found.ty))
             )
         });
     }

@@ -1,7 +1,7 @@
 //! Which iterations a thread runs, under a flat mapping and in a tile.
 
 use super::Writer;
-use super::scalars::register;
+use super::scalars::{load_shared, shared, store_shared};
 use crate::back::Text;
 use crate::ir::number;
 use crate::schedule::ahead::{self, Fetch};
@@ -150,7 +150,7 @@ impl Writer<'_> {
         let Shape::Tile { tile, turned } = &self.mapping.shape else { return };
         // A spare element in each line keeps a column's in different banks.
         for Fetch { load, .. } in turned {
-            let (ty, length) = (register(self.kept(*load)), tile.area() + tile.sides[0]);
+            let (ty, length) = (shared(self.kept(*load)), tile.area() + tile.sides[0]);
             out.line(format!("var<workgroup> turned{}: array<{ty}, {length}>;", number(*load)));
         }
     }
@@ -174,7 +174,7 @@ impl Writer<'_> {
                 "let {name} = {};",
                 fetched(fetch, &self.in_tile(tile, [&x, &y], true))
             ));
-            stores += &format!("{} = {name};\n", cell(fetch, [&x, &y]));
+            stores += &(store_shared(&cell(fetch, [&x, &y]), &name, self.kept(fetch.load)) + "\n");
         }
         if !turned.is_empty() {
             // A reduction's workgroup may still be reading its last tile.
@@ -186,7 +186,9 @@ impl Writer<'_> {
             let (x, y) = (format!("{slot} % {width}u"), format!("{slot} / {width}u"));
             let call = call(
                 self.in_tile(tile, [&x, &y], false),
-                turned.iter().map(|fetch| cell(fetch, [&x, &y])),
+                turned
+                    .iter()
+                    .map(|fetch| load_shared(&cell(fetch, [&x, &y]), self.kept(fetch.load))),
             );
             format!("if {} {{ {call} }}", self.is_inside(tile, [&x, &y]))
         };

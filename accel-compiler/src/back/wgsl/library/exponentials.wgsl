@@ -15,6 +15,18 @@ fn rs_reduced_exp_FLOAT(x: FLOAT, k: FLOAT) -> FLOAT {
     return rs_exp_near_zero_FLOAT(fma(k, -rs_LN_2_FLOAT.y, head));
 }
 
+// The same. A trusted `exp2` is within 2 ulp near zero.
+fn rs_quick_exp_f32(x: f32, k: f32) -> f32 {
+    if rs_IS_TRUSTED {
+        return exp2(fma(x, rs_LOG2_E_f32.y, fma(x, rs_LOG2_E_f32.x, -k)));
+    }
+    return rs_reduced_exp_f32(x, k);
+}
+
+fn rs_quick_exp_f64(x: f64, k: f64) -> f64 {
+    return rs_reduced_exp_f64(x, k);
+}
+
 fn rs_exp_FLOAT(x: FLOAT) -> FLOAT {
     if abs(x) < 0.68 * BIAS {
         // The result is normal, so k can go straight into its exponent field.
@@ -23,7 +35,7 @@ fn rs_exp_FLOAT(x: FLOAT) -> FLOAT {
         let sum = rs_hide_FLOAT(fma(x, rs_LOG2_E_FLOAT.x, ROUNDER));
         let k = sum - ROUNDER;
         let field = bitcast<SINT>(sum) << FRACTION;
-        return bitcast<FLOAT>(bitcast<SINT>(rs_reduced_exp_FLOAT(x, k)) + field);
+        return bitcast<FLOAT>(bitcast<SINT>(rs_quick_exp_FLOAT(x, k)) + field);
     }
     let bounded = min(max(x, -BIAS), BIAS);
     let k = rs_doublings_FLOAT(bounded);
