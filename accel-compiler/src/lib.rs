@@ -9,6 +9,7 @@ mod analysis;
 mod back;
 mod element;
 mod expansion;
+pub mod explain;
 mod front;
 mod ir;
 mod location;

@@ -77,7 +77,7 @@ impl Verdicts<'_> {
     }
 
     /// A headline, then details.
-    fn describe(&self, position: usize) -> Vec<String> {
+    pub fn describe(&self, position: usize) -> Vec<String> {
         let at = &self.loops[position].at;
         let kernel_at = |k: usize| format!("the kernel of line {}", self.kernels[k].at.line);
         match &self.verdicts[position] {

@@ -133,6 +133,8 @@ pub struct Captures {
     /// Absent for `()`.
     pub result: Option<Shape>,
     pub beliefs: Vec<Belief>,
+    /// The variables that were bound to values, for shaders that people read.
+    pub names: Vec<(Value, syn::Ident, crate::location::Location)>,
 }
 
 impl Pointer {

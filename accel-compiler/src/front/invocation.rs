@@ -19,12 +19,18 @@ pub struct Invocation {
     pub is_only_checked: bool,
     /// The name and the compiled file of each dependency.
     pub externs: Vec<(String, PathBuf)>,
+    /// The dependencies that are known by name although nothing has been compiled.
+    pub declared: Vec<(String, Dependency)>,
+    /// Whether to read every struct as if it derived `Element`, to see what that would change.
+    pub derives_element: bool,
 }
 
 /// What a dependency's manifest says.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Dependency {
+    /// The name of its library.
     pub library: String,
+    /// Such as `0.30.2`.
     pub version: String,
 }
 
@@ -40,6 +46,9 @@ impl Invocation {
 
     pub fn dependency(&self, name: &str) -> Option<Dependency> {
         static READ: Mutex<BTreeMap<PathBuf, Option<Dependency>>> = Mutex::new(BTreeMap::new());
+        if let Some((_, declared)) = self.declared.iter().find(|(other, _)| other == name) {
+            return Some(declared.clone());
+        }
         let (_, compiled) = self.externs.iter().find(|(other, _)| other == name)?;
         let mut read = READ.lock().unwrap_or_else(PoisonError::into_inner);
         read.entry(compiled.clone()).or_insert_with(|| read_dependency(compiled)).clone()

@@ -19,8 +19,9 @@ mod types;
 pub mod uses;
 
 pub use instances::Choice;
-pub use invocation::Invocation;
+pub use invocation::{Dependency, Invocation};
 pub use lower::Lowered;
+pub use source::{holds, source_files};
 
 use crate::location::Location;
 use program::Program;

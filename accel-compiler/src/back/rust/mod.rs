@@ -15,7 +15,7 @@ mod work;
 
 pub use scalars::type_name;
 pub use totals::sizes;
-pub use work::estimate;
+pub use work::{estimate, weight};
 
 use super::Text;
 use super::wgsl::{self, Shader};

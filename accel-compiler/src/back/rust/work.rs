@@ -50,7 +50,7 @@ fn gather(nest: &Nest, block: &[Stmt], share: f64, loops: &mut String) -> f64 {
     each.sum()
 }
 
-fn weight(op: &Op) -> f64 {
+pub fn weight(op: &Op) -> f64 {
     match op {
         Op::Read(_) => 0.0,
         Op::Math(Math::Abs | Math::Signum | Math::Copysign, _) => 1.0,

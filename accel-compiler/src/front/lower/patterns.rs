@@ -70,6 +70,11 @@ impl Lower<'_> {
             {
                 self.lay_out(elements).map(Place::Run)
             }
+            &Val::Scalar(value) if !self.frame.body.is_model => {
+                let name = self.frame.body.bindings[binding].name.clone();
+                self.captures.names.push((value, name, self.at.clone()));
+                Ok(Place::Value(val))
+            }
             _ => Ok(Place::Value(val)),
         }
     }

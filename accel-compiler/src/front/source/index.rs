@@ -130,7 +130,8 @@ impl Crate<'_> {
 
     /// Whether a derive of this name is on the item.
     pub fn derives(&self, id: ItemId, name: &str) -> bool {
-        self.with_item(id, |file, item| attributes::has(file, item, "derive", name))
+        self.invocation.derives_element && name == "Element" && !self.is_model(id.scope)
+            || self.with_item(id, |file, item| attributes::has(file, item, "derive", name))
     }
 
     /// An `impl` with this text, as if it stood beside the item.

@@ -23,12 +23,16 @@ impl Crate<'_> {
             line: name.span().start().line as u32,
             body: File::new(PathBuf::new(), body.to_token_stream().to_string())?,
         };
+        let root = self.open_root()?;
+        // Most files lie where their module's name says, which spares reading the others.
+        self.search_module(root, &wanted, true).or_else(|| self.search_module(root, &wanted, false))
+    }
+
+    pub(super) fn open_root(&self) -> Option<ScopeId> {
         let root = read_file(self.invocation.root.as_ref()?)?;
         let directory = root.path.parent()?.to_owned();
         let contents = Some((&root, root.all()));
-        let root = self.add_scope(ScopeKind::Module(String::new()), None, directory, contents);
-        // Most files lie where their module's name says, which spares reading the others.
-        self.search_module(root, &wanted, true).or_else(|| self.search_module(root, &wanted, false))
+        Some(self.add_scope(ScopeKind::Module(String::new()), None, directory, contents))
     }
 
     fn search_module(&self, id: ScopeId, wanted: &Wanted, by_name: bool) -> Option<ScopeId> {

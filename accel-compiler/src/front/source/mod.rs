@@ -2,6 +2,7 @@
 
 mod attributes;
 mod expand;
+mod files;
 mod imports;
 mod index;
 mod lex;
@@ -11,6 +12,8 @@ mod models;
 mod names;
 mod outline;
 
+pub use attributes::holds;
+pub use files::source_files;
 pub use macro_rules::Expansion;
 pub use names::{Meaning, Namespace};
 pub use outline::{ItemKind, Visibility};

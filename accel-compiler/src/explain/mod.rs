@@ -1,0 +1,112 @@
+//! The verdicts that the attribute would give, for source that is not being built.
+
+mod changes;
+mod functions;
+mod intensity;
+mod listing;
+mod trial;
+
+pub use crate::front::Dependency;
+
+use crate::front::{self, Invocation};
+use std::path::{Path, PathBuf};
+
+/// One crate, as a release build would see it.
+pub struct Crate(Invocation);
+
+/// What one loop would become.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    /// The function that has it.
+    pub function: String,
+    /// Whether that function has the attribute already.
+    pub is_annotated: bool,
+    /// Counted from 1.
+    pub line: u32,
+    /// In characters, counted from 0.
+    pub column: usize,
+    /// Inclusive.
+    pub last_line: u32,
+    /// How far it is from being a kernel.
+    pub status: Status,
+    /// As `ACCEL_REPORT` words it: a headline, then details. After a change, it is the new verdict.
+    pub verdict: Vec<String>,
+    /// What stops it today.
+    pub obstacle: Option<Obstacle>,
+    /// An estimate of its operations for each byte that crosses the bus.
+    pub work_per_byte: Option<f64>,
+    /// Its shaders, if it has any and they were asked for.
+    pub shaders: Vec<String>,
+}
+
+/// How far a loop is from being a kernel.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Status {
+    /// The attribute makes it one.
+    Ready,
+    /// It became one when these changes were tried.
+    ReadyAfter(Vec<String>),
+    /// It runs as written.
+    Sequential,
+    /// It runs as written, around kernels.
+    Host,
+    /// It is part of the kernel that has this position among the file's findings.
+    Inside(usize),
+}
+
+/// The construct that keeps a loop in order.
+#[derive(Clone, Debug)]
+pub struct Obstacle {
+    /// What it is.
+    pub cause: String,
+    /// What to do about it.
+    pub advice: &'static str,
+    /// The file that has it.
+    pub file: String,
+    /// Its line there.
+    pub line: u32,
+    /// The helpers on the way to it, in words.
+    pub calls: Vec<String>,
+}
+
+/// How much to say of a kernel.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail {
+    /// Its verdict.
+    Verdicts,
+    /// Its shaders too.
+    Shaders,
+}
+
+impl Crate {
+    /// `cfg` has settings such as `feature="fast"`. Each dependency has the name that the code uses.
+    pub fn new(root: &Path, cfg: Vec<String>, dependencies: Vec<(String, Dependency)>) -> Self {
+        let root = Some(root.to_owned());
+        Self(Invocation { root, cfg, declared: dependencies, ..Invocation::default() })
+    }
+
+    /// The files that are compiled into it.
+    pub fn files(&self) -> Vec<PathBuf> {
+        front::source_files(&self.0).into_iter().collect()
+    }
+
+    /// The loops of one of those files, in order.
+    ///
+    /// It invalidates every `proc_macro2::Span` of this thread, to free the text behind them.
+    ///
+    /// # Errors
+    /// With the reason, if the file cannot be read or parsed.
+    pub fn explain(&self, file: &Path, detail: Detail) -> Result<Vec<Finding>, String> {
+        let text = std::fs::read_to_string(file).map_err(|error| error.to_string())?;
+        let findings = functions::parse(&text).map(|syntax| {
+            let mut findings = Vec::new();
+            for function in functions::with_loops(&syntax, &self.0) {
+                let subject = trial::Subject { invocation: &self.0, file, function: &function };
+                findings.extend(subject.findings(findings.len(), detail));
+            }
+            findings
+        });
+        proc_macro2::extra::invalidate_current_thread_spans();
+        findings
+    }
+}
