@@ -8,7 +8,7 @@ mod trial;
 
 pub use crate::front::Dependency;
 
-use crate::front::{self, Invocation};
+use crate::front::{self, Invocation, Reader};
 use std::path::{Path, PathBuf};
 
 /// One crate, as a release build would see it.
@@ -99,9 +99,11 @@ impl Crate {
     pub fn explain(&self, file: &Path, detail: Detail) -> Result<Vec<Finding>, String> {
         let text = std::fs::read_to_string(file).map_err(|error| error.to_string())?;
         let findings = functions::parse(&text).map(|syntax| {
+            let deriving = Invocation { derives_element: true, ..self.0.clone() };
+            let (reader, derived) = (&Reader::new(&self.0), &Reader::new(&deriving));
             let mut findings = Vec::new();
             for function in functions::with_loops(&syntax, &self.0) {
-                let subject = trial::Subject { invocation: &self.0, file, function: &function };
+                let subject = trial::Subject { reader, derived, file, function: &function };
                 findings.extend(subject.findings(findings.len(), detail));
             }
             findings

@@ -5,7 +5,7 @@ use super::{Detail, Finding, Obstacle, Status, functions, intensity, listing};
 use crate::back::rust::Shaders;
 use crate::front::directives::Floats;
 use crate::front::survey::{self, Form, Loop, survey};
-use crate::front::{Function, Invocation, Origin, chains, tree};
+use crate::front::{Function, Origin, Reader, chains, tree};
 use crate::location::{Location, Position};
 use crate::schedule::{self, Kernel, Verdict};
 use crate::verdicts::Verdicts;
@@ -19,8 +19,10 @@ const MOST_CHANGES: usize = 4;
 
 type Changes = BTreeSet<(Position, Change)>;
 
-pub struct Subject<'a> {
-    pub invocation: &'a Invocation,
+pub struct Subject<'a, 'i> {
+    pub reader: &'a Reader<'i>,
+    /// For the same crate with `Element` derived everywhere.
+    pub derived: &'a Reader<'i>,
     pub file: &'a Path,
     pub function: &'a functions::Function<'a>,
 }
@@ -34,7 +36,7 @@ struct Trial {
     edits: Vec<(u32, String)>,
 }
 
-impl Subject<'_> {
+impl Subject<'_, '_> {
     /// `first` is the position that the first of them will have.
     pub fn findings(&self, first: usize, detail: Detail) -> Vec<Finding> {
         let (today, mut changes) = (self.trial(&Changes::new()), Changes::new());
@@ -88,15 +90,14 @@ impl Subject<'_> {
             }
         }
         let has = |wanted| changes.iter().any(|&(_, change)| change == wanted);
-        let invocation =
-            Invocation { derives_element: has(Change::Derive), ..self.invocation.clone() };
+        let reader = if has(Change::Derive) { self.derived } else { self.reader };
         let mut options = options.clone();
         if has(Change::Loosen) {
             options.floats = Floats::Standard;
         }
         let origin = Origin { path: Some(self.file.to_owned()), at };
         let planned = catch_unwind(AssertUnwindSafe(|| {
-            let function = Function::read(&invocation, &origin, signature, written, &block);
+            let function = Function::read_with(reader, &origin, signature, written, &block);
             let loops = survey::select(&loops, |own| function.is_loop(own));
             let plan = schedule::plan(&function, &loops, &options);
             (loops, plan.verdicts, plan.kernels)

@@ -41,7 +41,7 @@ pub struct Origin {
 
 /// The annotated function, with its names resolved and its types inferred.
 pub struct Function<'a> {
-    program: Program<'a>,
+    program: Rc<Program<'a>>,
     scope: ScopeId,
     /// The body for the first choice of its type parameters.
     pub body: Rc<Body>,
@@ -49,6 +49,15 @@ pub struct Function<'a> {
     pub instances: Vec<(Choice, Rc<Body>)>,
     /// If there was a choice, the body with none made, for loops that do not depend on it.
     pub unchosen: Option<Rc<Body>>,
+}
+
+/// What has been read of the crate, for functions that share it. Their [`Premises`] run together.
+pub struct Reader<'a>(Rc<Program<'a>>);
+
+impl<'a> Reader<'a> {
+    pub fn new(invocation: &'a Invocation) -> Self {
+        Self(Rc::new(Program::new(Crate::new(invocation))))
+    }
 }
 
 /// What reading the crate took for granted, for rustc to confirm.
@@ -67,7 +76,18 @@ impl<'a> Function<'a> {
         written: &syn::Block,
         marked: &syn::Block,
     ) -> Self {
-        let program = Program::new(Crate::new(invocation));
+        Self::read_with(&Reader::new(invocation), origin, signature, written, marked)
+    }
+
+    pub fn read_with(
+        Reader(program): &Reader<'a>,
+        origin: &Origin,
+        signature: &syn::Signature,
+        written: &syn::Block,
+        marked: &syn::Block,
+    ) -> Self {
+        let program = Rc::clone(program);
+        program.start_function();
         let krate = &program.krate;
         let found =
             origin.path.as_ref().and_then(|path| krate.locate(path, &signature.ident, written));

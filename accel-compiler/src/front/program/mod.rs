@@ -51,6 +51,16 @@ impl<'a> Program<'a> {
         }
     }
 
+    /// Gives the next function a budget of its own, and forgets what running out may have spoilt.
+    pub fn start_function(&self) {
+        if self.followed.take() >= MOST_DECLARATIONS {
+            self.bodies.take();
+            self.fields.take();
+            self.derived.take();
+            self.impl_heads.take();
+        }
+    }
+
     fn nested<R>(&self, work: impl FnOnce() -> Option<R>) -> Option<R> {
         let depth = self.depth.replace(self.depth.get() + 1);
         self.followed.update(|count| count + 1);

@@ -9,9 +9,13 @@ use std::rc::Rc;
 pub struct Index {
     /// By each word of the header.
     impls: HashMap<String, Vec<ItemId>>,
-    aliases: Vec<ItemId>,
+    /// By each word of the definition.
+    aliases: HashMap<String, Vec<ItemId>>,
     traits: Vec<ItemId>,
 }
+
+/// A word, a type, and the roots of the indices to search.
+pub type Query = (String, Option<ItemId>, Vec<ScopeId>);
 
 impl Crate<'_> {
     fn index(&self, root: ScopeId) -> Rc<Index> {
@@ -29,7 +33,11 @@ impl Crate<'_> {
         use ItemKind::{Alias, Impl, Module, Trait};
         for id in self.find(scope, |item| matches!(item.kind, Alias | Impl | Module | Trait)) {
             match self.kind(id) {
-                Alias => index.aliases.push(id),
+                Alias => self.with_item(id, |file, item| {
+                    for word in file.words(&item.tokens) {
+                        index.aliases.entry(word.to_owned()).or_default().push(id);
+                    }
+                }),
                 Trait => index.traits.push(id),
                 Module => {
                     self.open(id).into_iter().for_each(|inner| self.add_to_index(inner, index))
@@ -45,8 +53,8 @@ impl Crate<'_> {
         }
     }
 
-    /// The indices that can hold an `impl` for something declared in `homes`, as `user` sees it.
-    fn indices(&self, homes: &[ScopeId], user: ScopeId) -> Vec<Rc<Index>> {
+    /// The roots of the indices that can hold an `impl` for something declared in `homes`, as `user` sees it.
+    fn roots(&self, homes: &[ScopeId], user: ScopeId) -> Vec<ScopeId> {
         let own = homes.iter().filter(|&&home| !self.is_model(home));
         let blocks = own.clone().chain([&user]).flat_map(|&scope| self.ancestors(scope));
         let blocks = blocks.filter(|&scope| self.scope(scope).kind == ScopeKind::Block);
@@ -54,7 +62,7 @@ impl Crate<'_> {
         for root in own.map(|&home| self.root_of(home)).chain(blocks) {
             roots.extend((!roots.contains(&root)).then_some(root));
         }
-        roots.into_iter().map(|root| self.index(root)).collect()
+        roots
     }
 
     /// The `impl` blocks whose header has `word`. They involve one of the items in `homes`, or are a
@@ -66,7 +74,16 @@ impl Crate<'_> {
         homes: &[ScopeId],
         user: ScopeId,
     ) -> Vec<ItemId> {
-        let indices = self.indices(homes, user);
+        let query = (word.to_owned(), ty, self.roots(homes, user));
+        if let Some(known) = self.impls.borrow().get(&query) {
+            return known.clone();
+        }
+        let found = self.find_impls(word, ty, &query.2);
+        self.impls.borrow_mut().entry(query).or_insert(found).clone()
+    }
+
+    fn find_impls(&self, word: &str, ty: Option<ItemId>, roots: &[ScopeId]) -> Vec<ItemId> {
+        let indices: Vec<_> = roots.iter().map(|&root| self.index(root)).collect();
         let with = |word: &str| {
             let found = indices.iter().filter_map(|index| index.impls.get(word));
             found.flatten().copied().collect::<Vec<_>>()
@@ -74,10 +91,7 @@ impl Crate<'_> {
         let Some(ty) = ty else { return with(word) };
         let (mut names, mut known) = (vec![self.name(ty)], 0);
         while let Some(name) = names.get(known).cloned() {
-            let aliases = indices
-                .iter()
-                .flat_map(|index| &index.aliases)
-                .filter(|&&alias| self.mentions(alias, &name));
+            let aliases = indices.iter().filter_map(|index| index.aliases.get(&name)).flatten();
             let new: Vec<_> = aliases
                 .map(|&alias| self.name(alias))
                 .filter(|name| !names.contains(name))

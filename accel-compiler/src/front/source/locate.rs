@@ -29,6 +29,10 @@ impl Crate<'_> {
     }
 
     pub(super) fn open_root(&self) -> Option<ScopeId> {
+        *self.root.get_or_init(|| self.read_root())
+    }
+
+    fn read_root(&self) -> Option<ScopeId> {
         let root = read_file(self.invocation.root.as_ref()?)?;
         let directory = root.path.parent()?.to_owned();
         let contents = Some((&root, root.all()));

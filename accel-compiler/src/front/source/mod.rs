@@ -38,6 +38,7 @@ type SyntaxKey = (ItemId, TypeId, Extent);
 pub struct Crate<'a> {
     pub invocation: &'a Invocation,
     scopes: RefCell<Vec<Rc<Scope>>>,
+    root: OnceCell<Option<ScopeId>>,
     /// The scope of each module and `impl` opened so far.
     opened: RefCell<HashMap<ItemId, Option<ScopeId>>>,
     /// The `cfg` predicates that a lookup relied on, and what we took them to be.
@@ -48,6 +49,8 @@ pub struct Crate<'a> {
     usable_traits: RefCell<HashMap<ScopeId, Rc<[ItemId]>>>,
     /// By the root of a crate or model.
     indices: RefCell<HashMap<ScopeId, Rc<Index>>>,
+    impls: RefCell<HashMap<index::Query, Vec<ItemId>>>,
+    types: RefCell<HashMap<names::TypePath, (Meaning, usize)>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -89,11 +92,14 @@ impl<'a> Crate<'a> {
         Self {
             invocation,
             scopes: RefCell::default(),
+            root: OnceCell::new(),
             opened: RefCell::default(),
             conditions: RefCell::default(),
             syntax: RefCell::default(),
             models: RefCell::default(),
             indices: RefCell::default(),
+            impls: RefCell::default(),
+            types: RefCell::default(),
             usable_traits: RefCell::default(),
         }
     }

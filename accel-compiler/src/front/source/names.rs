@@ -29,6 +29,9 @@ pub enum Meaning {
     Unknown,
 }
 
+/// Where a path is written, its names, and whether it starts with `::`.
+pub type TypePath = (ScopeId, Vec<String>, bool);
+
 /// The lookups in progress, which a cycle of imports would repeat.
 type Trail = Vec<(ScopeId, String, Namespace)>;
 
@@ -38,8 +41,20 @@ impl Crate<'_> {
     pub fn resolve(&self, scope: ScopeId, path: &syn::Path, space: Namespace) -> (Meaning, usize) {
         use syn::ext::IdentExt;
         let names: Vec<_> = path.segments.iter().map(|s| s.ident.unraw().to_string()).collect();
-        self.follow(scope, &names, path.leading_colon.is_some(), space, &mut Trail::new())
-            .unwrap_or((Meaning::Unknown, names.len()))
+        let key = (scope, names, path.leading_colon.is_some());
+        let follow = |(_, names, is_external): &TypePath| {
+            let found = self.follow(scope, names, *is_external, space, &mut Trail::new());
+            found.unwrap_or((Meaning::Unknown, names.len()))
+        };
+        // Choosing among impls asks for the same few types over and over.
+        if space != Namespace::Types {
+            return follow(&key);
+        }
+        let known = self.types.borrow().get(&key).cloned();
+        known.unwrap_or_else(|| {
+            let found = follow(&key);
+            self.types.borrow_mut().entry(key).or_insert(found).clone()
+        })
     }
 
     fn follow(
