@@ -24,8 +24,11 @@
 //! | `ACCEL_PROFILE` | `1`: print a table at exit; `FILE.json`: write that file |
 
 pub use accel_macros::{Element, kernels};
+#[cfg(feature = "gpu")]
+pub use accel_runtime::interop;
 pub use accel_runtime::{
-    Array, DeviceInfo, DeviceKind, Target, devices, with_target, write_profile,
+    Array, Comparable, Comparison, DeviceInfo, DeviceKind, Sweep, Target, compare, devices, sweep,
+    with_target, write_profile,
 };
 
 #[doc(hidden)]

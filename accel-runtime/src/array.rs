@@ -10,6 +10,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex};
 
+use crate::gpu::Lease;
 use crate::lock;
 use crate::residency::{Keeper, Span, Touch};
 
@@ -77,6 +78,8 @@ pub struct Items<T> {
     /// From a `Box`. A raw pointer, since a shared borrow of the array may write back to it.
     items: NonNull<[T]>,
     state: Arc<State>,
+    /// The buffer that the application was last shown.
+    lent: Option<Arc<Lease>>,
 }
 
 // SAFETY: it owns its items like a `Box`.
@@ -105,6 +108,13 @@ impl<T> Items<T> {
     #[inline]
     pub fn is_tracked(&self) -> bool {
         self.state.may_have_twins.load(Relaxed)
+    }
+
+    /// The items' address and store, and a place for a buffer that lasts as long as the borrow.
+    pub(crate) fn share(&mut self) -> (*mut u8, Keeper, &mut Option<Arc<Lease>>) {
+        self.close();
+        self.state.may_have_twins.store(true, Relaxed);
+        (self.items.as_ptr().cast(), Arc::clone(&self.state.keeper), &mut self.lent)
     }
 
     /// Any other borrow of the array shows that the last `&mut` has ended.
@@ -229,7 +239,7 @@ impl<T> From<Vec<T>> for Array<T> {
             lock(&ARRAYS).insert(state.start + size, Arc::clone(&state));
             COUNT.fetch_add(1, Relaxed);
         }
-        Self { __items: Items { items, state } }
+        Self { __items: Items { items, state, lent: None } }
     }
 }
 

@@ -2,16 +2,19 @@
 
 use std::time::Instant;
 
+use crate::compare::{self, Trial};
 use crate::cost::{self, Destination, Floor, Way};
 use crate::cpu::{self, Threads};
 use crate::descriptor::Function;
 use crate::gpu::{self, Gpu, Streamed};
 use crate::job::{Job, Outcome};
-use crate::profile::{self, Place};
+use crate::profile::timeline::{self, Lane, Subject};
+use crate::profile::{self, Place, spans};
 use crate::reason::Reason;
 use crate::residency::Held;
 use crate::settings::{self, Target};
 use crate::value::Value;
+use crate::watch::Watch;
 
 /// What is known of a launch before its arguments are prepared.
 #[derive(Clone, Copy)]
@@ -67,6 +70,7 @@ pub unsafe fn launch(
     doubt: Option<&'static str>,
     scalars: &mut [Value],
     holds: &mut [Held<'_>],
+    watch: &mut Watch,
 ) -> bool {
     let kernel = &plea.function.kernels[plea.kernel];
     let is_short = plea.work < Floor::least(kernel)
@@ -78,20 +82,43 @@ pub unsafe fn launch(
         Some(reason) => Err(Reason::Compiler(reason)),
         None => Job::prepare(plea.function, kernel, plea.work, scalars, holds),
     };
-    let run = match (job, target) {
-        (Ok(None), _) => return false,
-        (Ok(Some(job)), _) if kernel.is_fused && !job.launch.assumptions_hold() => return false,
-        (Err(reason), _) => Run::as_written(reason),
+    let Some(job) = job.transpose() else { return false };
+    // A comparison wants each loop apart, to see what it leaves as written.
+    let is_unfit = |job: &Job| !job.launch.assumptions_hold() || settings::is_comparing();
+    if kernel.is_fused && job.as_ref().is_ok_and(is_unfit) {
+        return false;
+    }
+    let (span, subject) =
+        (spans::launch(plea.function, kernel), Subject(plea.function, Some(kernel)));
+    let (start, mut trial) = (timeline::begin_launch(subject), None);
+    if let (Ok(job), true) = (&job, watch.is_vouched) {
+        compare::probe_if_asked(job, holds);
+    }
+    let run = match (&job, target) {
+        (Err(reason), _) => Run::as_written(reason.clone()),
+        (Ok(job), _) if settings::is_comparing() => {
+            trial = Some(Trial::run(job.clone(), holds, watch.is_vouched));
+            Run::as_written(None)
+        }
         (_, Target::Seq) => Run::as_written(None),
         (_, Target::Auto) if small => Run::as_written(Reason::LittleWork),
-        (Ok(Some(job)), Target::Cpu) => on_cpu(&job, holds, Threads::All, None),
-        (Ok(Some(job)), Target::Gpu) => on_gpu(gpu::required(), &job, holds),
-        (Ok(Some(job)), Target::Auto) => on_best(&job, holds, plea.wish),
+        (Ok(job), Target::Cpu) => on_cpu(job, holds, Threads::All, None),
+        (Ok(job), Target::Gpu) => on_gpu(gpu::required(), job, holds),
+        (Ok(job), Target::Auto) => on_best(job, holds, plea.wish),
     };
     if is_short && target == Target::Auto && run.place != Place::Gpu {
         holds.iter().for_each(|held| held.0.release_if_within(plea.work as usize));
     }
+    span.ran(run.place, run.reason.as_ref());
     profile::count_run(plea.function, kernel, run.place, run.reason);
+    match (start, &job) {
+        (Some(start), Ok(job)) if run.results.is_some() => {
+            timeline::note_launch(Lane::of(run.place), job, start);
+        }
+        _ if kernel.is_fused => {}
+        _ if start.is_some() || trial.is_some() => watch.follow(subject, trial),
+        _ => {}
+    }
     let Some(results) = run.results else { return false };
     for (value, bits) in scalars.iter_mut().zip(results) {
         value.set_bits(bits);
@@ -104,7 +131,7 @@ pub unsafe fn launch(
 fn target_to_try(small: bool) -> Option<Target> {
     let target = settings::target();
     let as_written = target == Target::Seq || (target == Target::Auto && small);
-    (!as_written || settings::is_profiling()).then_some(target)
+    (!as_written || settings::is_profiling() || settings::is_comparing()).then_some(target)
 }
 
 /// Where a launch ended up, and why not somewhere better.

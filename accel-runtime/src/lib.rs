@@ -4,13 +4,20 @@
 //! proofs, picks a target and runs it on the GPU or on rayon, or declines, so that the loop runs
 //! as written. Frames keep arrays on the device from one launch to the next.
 
+#![cfg_attr(not(feature = "gpu"), allow(dead_code, reason = "much is for the GPU alone"))]
+
 mod array;
+mod compare;
 mod confirm;
 mod cost;
 mod cpu;
 mod descriptor;
+mod device_info;
 mod exit;
+#[cfg_attr(not(feature = "gpu"), path = "no_gpu.rs")]
 mod gpu;
+#[cfg(feature = "gpu")]
+pub mod interop;
 mod job;
 mod launch;
 mod layout;
@@ -21,9 +28,12 @@ mod residency;
 mod settings;
 mod stages;
 mod value;
+mod watch;
 
 pub use array::Array;
-pub use gpu::{DeviceInfo, DeviceKind, devices};
+pub use compare::{Comparable, Comparison, Sweep, compare, sweep};
+pub use device_info::{DeviceInfo, DeviceKind};
+pub use gpu::devices;
 pub use profile::write_profile;
 pub use settings::{Target, with_target};
 
@@ -45,6 +55,7 @@ pub mod generated {
     pub use crate::residency::{Call, Frame, Held, Holds, Span, Touch, after, pause};
     pub use crate::stages::{Program, Stage, Step, resume};
     pub use crate::value::{Type, Value, copy};
+    pub use crate::watch::Watch;
     pub use std::vec::Vec;
 }
 

@@ -25,6 +25,9 @@ pub(crate) enum Reason {
     NoScratch,
     BackupTooSlow,
     NoHardware,
+    NoAdapter,
+    #[cfg(not(feature = "gpu"))]
+    NoGpuFeature,
     CpuIsFaster,
     TransfersUnpaid,
     StartUpUnpaid,
@@ -80,6 +83,9 @@ impl fmt::Display for Reason {
                 "the loop may panic, and saving the arrays to restore costs more than threads gain"
             }
             Self::NoHardware => "there is no hardware GPU, or ACCEL_DEVICE names a software one",
+            Self::NoAdapter => "no adapter was found; `cargo accel devices` says how to get one",
+            #[cfg(not(feature = "gpu"))]
+            Self::NoGpuFeature => "accel-kernels was built without its `gpu` feature",
             Self::CpuIsFaster => "the CPU is expected to be faster",
             Self::TransfersUnpaid => "the expected gain has not yet paid for moving the arrays",
             Self::StartUpUnpaid => {

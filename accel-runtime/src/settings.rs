@@ -28,8 +28,10 @@ const UNREAD: usize = 1;
 const REPORTING: usize = 2;
 const PROFILING: usize = 4;
 const FORCED: usize = 8;
+const COMPARING: usize = 16;
+const TIMELINE: usize = 32;
 /// The remaining bits count the `with_target` calls in progress on all threads.
-const ONE_OVERRIDE: usize = 16;
+const ONE_OVERRIDE: usize = 64;
 
 #[inline]
 pub(crate) fn calls_are_watched() -> bool {
@@ -43,6 +45,18 @@ pub(crate) fn launches_are_watched() -> bool {
 
 pub(crate) fn is_profiling() -> bool {
     ATTENTION.load(Relaxed) & PROFILING != 0
+}
+
+pub(crate) fn keeps_timeline() -> bool {
+    ATTENTION.load(Relaxed) & TIMELINE != 0
+}
+
+/// Whether `ACCEL_COMPARE` has this thread's launches. It leaves alone those of `accel::compare`,
+/// and those that the program itself wants as written.
+pub(crate) fn is_comparing() -> bool {
+    ATTENTION.load(Relaxed) & COMPARING != 0
+        && OVERRIDE.get() != Some(Target::Seq)
+        && !profile::stopwatch::is_running()
 }
 
 pub(crate) fn start_profiling() {
@@ -98,7 +112,7 @@ pub(crate) fn target() -> Target {
 
 pub(crate) enum ProfileOutput {
     Table,
-    Json(PathBuf),
+    File(PathBuf),
 }
 
 pub(crate) struct Settings {
@@ -107,6 +121,9 @@ pub(crate) struct Settings {
     /// The most bytes of arrays that may be on the device.
     pub device_memory: Option<u64>,
     pub report: bool,
+    pub compare: bool,
+    /// Where the program was at its first call.
+    pub directory: PathBuf,
     pub profile: Option<ProfileOutput>,
 }
 
@@ -141,17 +158,17 @@ impl Settings {
                     ["K", "M", "G"].iter().position(|known| known.eq_ignore_ascii_case(unit))?;
                 digits.parse::<u64>().ok()?.checked_mul(1024 << (10 * power))
             })?;
-        let report = variable("ACCEL_REPORT", "1 (print the verdicts) or 0", |value| {
-            matches!(value, "0" | "1").then_some(value == "1")
-        })?;
-        let choices = "1 (a table at exit), FILE.json or 0";
+        let flag = |value: &str| matches!(value, "0" | "1").then_some(value == "1");
+        let report = variable("ACCEL_REPORT", "1 (print the verdicts) or 0", flag)?;
+        let compare = variable("ACCEL_COMPARE", "1 (compare the targets) or 0", flag)?;
+        let choices = "1 (a table at exit), FILE.json, FILE.html or 0";
         let profile = variable("ACCEL_PROFILE", choices, |value| match value {
             "0" => Some(None),
             "1" => Some(Some(ProfileOutput::Table)),
-            _ => profile::is_json(Path::new(value)).then(|| {
+            _ => profile::Format::of(Path::new(value)).map(|_| {
                 // The program may change its directory before it exits.
                 let path = std::path::absolute(value).unwrap_or_else(|_| value.into());
-                Some(ProfileOutput::Json(path))
+                Some(ProfileOutput::File(path))
             }),
         })?;
         Ok(Self {
@@ -159,6 +176,8 @@ impl Settings {
             device,
             device_memory,
             report: report.unwrap_or(false),
+            compare: compare.unwrap_or(false),
+            directory: std::env::current_dir().unwrap_or_default(),
             profile: profile.flatten(),
         })
     }
@@ -169,6 +188,16 @@ impl Settings {
         }
         if self.report {
             ATTENTION.fetch_or(REPORTING, Relaxed);
+        }
+        if self.compare {
+            ATTENTION.fetch_or(COMPARING, Relaxed);
+            crate::compare::print_at_exit();
+        }
+        if let Some(ProfileOutput::File(path)) = &self.profile
+            && profile::Format::of(path) == Some(profile::Format::Html)
+        {
+            profile::timeline::start_clock();
+            ATTENTION.fetch_or(TIMELINE, Relaxed);
         }
         if self.profile.is_some() {
             start_profiling();

@@ -19,7 +19,7 @@ pub fn isolated(variables: &[(&str, &str)], body: impl FnOnce()) -> Option<Strin
     }
     let mut command = Command::new(std::env::current_exe().unwrap());
     command.args(["--exact", "--nocapture", std::thread::current().name().unwrap()]);
-    for name in ["ACCEL_TARGET", "ACCEL_DEVICE", "ACCEL_REPORT", "ACCEL_PROFILE"] {
+    for name in ["ACCEL_TARGET", "ACCEL_DEVICE", "ACCEL_REPORT", "ACCEL_PROFILE", "ACCEL_COMPARE"] {
         command.env_remove(name);
     }
     let output = command.env(MARK, identity).envs(variables.iter().copied()).output().unwrap();

@@ -45,7 +45,8 @@ fn a_bad_value_panics_every_time_with_the_choices() {
     for (name, choices) in [
         ("ACCEL_TARGET", "auto, gpu, cpu or seq"),
         ("ACCEL_REPORT", "1 (print the verdicts) or 0"),
-        ("ACCEL_PROFILE", "1 (a table at exit), FILE.json or 0"),
+        ("ACCEL_PROFILE", "1 (a table at exit), FILE.json, FILE.html or 0"),
+        ("ACCEL_COMPARE", "1 (compare the targets) or 0"),
     ] {
         isolated(&[(name, "cuda")], || {
             let expected = format!("accel: {name} is \"cuda\", but must be {choices}");

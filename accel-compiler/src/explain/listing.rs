@@ -3,8 +3,8 @@
 use crate::back::wgsl;
 use crate::ir::{Op, Stmt, Value, number, statements};
 use crate::location::Location;
-use crate::schedule::Kernel;
 use crate::schedule::patterns::{Place, Step};
+use crate::schedule::{Kernel, Mapping};
 use std::collections::{HashMap, VecDeque};
 
 /// One for each stage that runs on the GPU.
@@ -18,7 +18,8 @@ pub fn shaders(kernel: &Kernel) -> Vec<String> {
 }
 
 fn listing(kernel: &Kernel) -> String {
-    let shader = match wgsl::shader(kernel, &kernel.proved) {
+    let shader = match wgsl::shader(kernel, &kernel.proved, &Mapping::usual(kernel, &kernel.proved))
+    {
         Ok(shader) => shader,
         Err(reason) => return format!("// No shader: {}\n", reason.replace('\n', "\n// ")),
     };

@@ -2,6 +2,7 @@
 
 use std::sync::{Condvar, Mutex, PoisonError};
 
+use crate::gpu::WriteOnly;
 use crate::job::Job;
 use crate::lock;
 use crate::reason::Reason;
@@ -69,7 +70,7 @@ impl<'a> Backup<'a> {
         let mut offset = 0;
         for array in job.kept() {
             let to = &mut backup.bytes[offset..][..written(job, array).len()];
-            holds[array].0.read(written(job, array).start, wgpu::WriteOnly::from_mut(to));
+            holds[array].0.read(written(job, array).start, WriteOnly::from_mut(to));
             offset += written(job, array).len();
         }
         backup

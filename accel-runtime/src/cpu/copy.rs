@@ -2,9 +2,8 @@
 
 use std::sync::Mutex;
 
-use wgpu::WriteOnly;
-
 use super::crew::{Threads, run};
+use crate::gpu::WriteOnly;
 use crate::lock;
 
 /// Copies up to this size are not worth waking a thread for.

@@ -68,6 +68,25 @@ pub(crate) fn run(job: &Job, holds: &mut [Held<'_>], threads: Threads) -> Result
     Ok(outcome)
 }
 
+/// Runs these parts of a job on the calling thread, and drops their totals. False after a fault,
+/// which is not undone. The host has all the arrays.
+pub(crate) fn run_in_order(
+    job: &Job,
+    holds: &mut [Held<'_>],
+    mut pieces: impl Iterator<Item = Piece>,
+) -> bool {
+    let arrays: &Vec<_> = &holds.iter().map(|held| held.0.first()).collect();
+    let placements: &Vec<_> = &holds.iter().map(|held| held.0.placement()).collect();
+    let (scalars, lengths) = (&job.scalars, &job.lengths);
+    let run = |piece: Piece| {
+        let (starts, extents) = (piece.starts(), piece.extents());
+        let task = Task { scalars, lengths, arrays, placements, starts, extents };
+        // SAFETY: as in `run_tasks`, and one thread cannot race.
+        unsafe { (job.variant.cpu)(&task, &mut [0; MAX_REDUCTIONS][..job.kernel.reductions]) }
+    };
+    settings::as_written(|| pieces.all(run))
+}
+
 /// The reductions' totals, or `None` after a fault.
 fn run_tasks(
     job: &Job,

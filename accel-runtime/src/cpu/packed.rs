@@ -1,6 +1,7 @@
 //! Packed copies of the small columns that are slow to read in place, such as an enum's fields.
 
 use crate::descriptor::Access;
+use crate::gpu::WriteOnly;
 use crate::job::Job;
 use crate::layout::Placement;
 use crate::residency::Held;
@@ -27,7 +28,7 @@ pub(super) fn pack(job: &Job, holds: &[Held<'_>]) -> Vec<Option<Packed>> {
         // SAFETY: the words have at least `size` bytes, and any bytes are valid in them.
         array.read(
             0,
-            wgpu::WriteOnly::from_mut(unsafe {
+            WriteOnly::from_mut(unsafe {
                 std::slice::from_raw_parts_mut(words.as_mut_ptr().cast(), size)
             }),
         );

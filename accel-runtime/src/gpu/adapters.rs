@@ -4,48 +4,7 @@ use std::fmt;
 use std::sync::OnceLock;
 
 use super::switch::{self, Fault};
-use crate::settings;
-
-/// An adapter that kernels could run on.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct DeviceInfo {
-    /// Its place in [`devices`], as `ACCEL_DEVICE` takes it.
-    pub index: usize,
-    /// The name that its driver gives it.
-    pub name: String,
-    /// What it is.
-    pub kind: DeviceKind,
-    /// The API that reaches it: `vulkan`, `metal` or `dx12`.
-    pub backend: &'static str,
-    /// The driver's name and version.
-    pub driver: String,
-    /// Whether kernels that use `f64` can run on it.
-    pub has_f64: bool,
-    /// Whether kernels that use 64-bit integers can run on it.
-    pub has_int64: bool,
-}
-
-/// What an adapter is, from the most to the least preferred.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum DeviceKind {
-    /// A GPU with its own memory.
-    Discrete,
-    /// A GPU that shares the host's memory.
-    Integrated,
-    /// A virtual GPU, or one whose driver does not say.
-    Other,
-    /// A driver that runs shaders on the CPU. `Target::Auto` never uses one.
-    Software,
-}
-
-impl fmt::Display for DeviceInfo {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let kind = format!("{:?}", self.kind).to_lowercase();
-        write!(f, "{}: {} ({kind}, {})", self.index, self.name, self.backend)
-    }
-}
+use crate::{DeviceInfo, DeviceKind, settings};
 
 impl DeviceInfo {
     /// Mesa's software driver silently left loops after 65535 trips until version 26.
@@ -69,6 +28,8 @@ pub(super) struct Adapter {
     pub info: DeviceInfo,
 }
 
+/// That of the application's own device, which takes the place of all others.
+pub(super) static ADOPTED: OnceLock<Adapter> = OnceLock::new();
 static ADAPTERS: OnceLock<Vec<Adapter>> = OnceLock::new();
 
 fn all() -> &'static [Adapter] {
@@ -91,7 +52,9 @@ fn all() -> &'static [Adapter] {
             let info = raw.get_info();
             (kind(info.device_type), info.backend != wgpu::Backend::Vulkan)
         });
-        found.into_iter().enumerate().map(|(index, raw)| describe(index, raw)).collect()
+        let described =
+            |(index, raw): (_, &wgpu::Adapter)| describe(index, raw.clone(), switch.features(raw));
+        found.iter().enumerate().map(described).collect()
     })
 }
 
@@ -104,8 +67,8 @@ fn kind(device_type: wgpu::DeviceType) -> DeviceKind {
     }
 }
 
-fn describe(index: usize, raw: wgpu::Adapter) -> Adapter {
-    let (info, features) = (raw.get_info(), switch::get().features(&raw));
+pub(super) fn describe(index: usize, raw: wgpu::Adapter, features: wgpu::Features) -> Adapter {
+    let info = raw.get_info();
     let info = DeviceInfo {
         index,
         kind: kind(info.device_type),
@@ -145,6 +108,9 @@ impl fmt::Display for NoAdapter {
 }
 
 pub(super) fn chosen() -> Result<&'static Adapter, NoAdapter> {
+    if let Some(adopted) = ADOPTED.get() {
+        return Ok(adopted);
+    }
     let Some(wanted) = &settings::get().device else {
         return all().first().ok_or(NoAdapter::NoneInstalled);
     };
@@ -159,7 +125,7 @@ pub(super) fn chosen() -> Result<&'static Adapter, NoAdapter> {
 
 /// `None` until something has loaded the drivers.
 pub(super) fn chosen_if_listed() -> Option<Result<&'static Adapter, NoAdapter>> {
-    ADAPTERS.get().map(|_| chosen())
+    (ADAPTERS.get().is_some() || ADOPTED.get().is_some()).then(chosen)
 }
 
 #[cfg(test)]

@@ -10,6 +10,8 @@ use super::self_test::Scrutiny;
 use super::switch::{self, Fault};
 use crate::reason::Reason;
 
+const CALLBACK_PATIENCE: std::time::Duration = std::time::Duration::from_secs(2);
+
 pub(super) struct Device {
     pub raw: wgpu::Device,
     /// For the self-test. Everything else goes through the engine's batches.
@@ -18,17 +20,27 @@ pub(super) struct Device {
     pub scrutiny: Scrutiny,
     /// A software driver needs the cores that a spinning thread would take.
     pub is_software: bool,
+    /// Whether it is the application's, with error handlers that are not ours.
+    pub is_adopted: bool,
     /// The first thing that went wrong. After it, nothing on the device is believed.
     failure: Arc<OnceLock<Arc<str>>>,
 }
 
+pub(crate) fn wanted_features() -> Features {
+    // The variables say whether kernels are timed.
+    crate::settings::get();
+    let mut wanted = Features::SUBGROUP
+        | Features::PIPELINE_CACHE
+        | Features::SHADER_F64
+        | Features::SHADER_INT64
+        | Features::PASSTHROUGH_SHADERS;
+    wanted.set(Features::TIMESTAMP_QUERY, crate::profile::timeline::is_on());
+    wanted
+}
+
 impl Device {
-    pub fn open(adapter: &wgpu::Adapter) -> Result<(Self, wgpu::Queue), Reason> {
-        let wanted = Features::SUBGROUP
-            | Features::PIPELINE_CACHE
-            | Features::SHADER_F64
-            | Features::SHADER_INT64
-            | Features::PASSTHROUGH_SHADERS;
+    pub fn open(adapter: &wgpu::Adapter) -> Result<Self, Reason> {
+        let wanted = wanted_features();
         let shares_memory = matches!(
             adapter.get_info().device_type,
             wgpu::DeviceType::IntegratedGpu | wgpu::DeviceType::Cpu
@@ -39,11 +51,10 @@ impl Device {
         if switch.strikes(Fault::NoDevice) {
             return Err(Reason::DeviceFailed("it would not open".into()));
         }
-        let limits = switch.limits(adapter);
         let request = adapter.request_device(&wgpu::DeviceDescriptor {
             label: Some("accel"),
             required_features: switch.features(adapter) & wanted,
-            required_limits: limits.clone(),
+            required_limits: switch.limits(adapter),
             // The default's blocks alone would take much of the host memory that we allow ourselves.
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
@@ -59,10 +70,20 @@ impl Device {
         raw.set_device_lost_callback(move |reason, message| {
             on_loss.get_or_init(|| one_line(&format!("it was lost ({reason:?}) {message}")));
         });
-        let info = adapter.get_info();
-        let (scrutiny, is_software) =
-            (Scrutiny::of(&info), info.device_type == wgpu::DeviceType::Cpu);
-        Ok((Self { raw, queue: queue.clone(), limits, scrutiny, is_software, failure }, queue))
+        Ok(Self { is_adopted: false, failure, ..Self::adopt(&raw, &queue) })
+    }
+
+    pub fn adopt(raw: &wgpu::Device, queue: &wgpu::Queue) -> Self {
+        let info = raw.adapter_info();
+        Self {
+            raw: raw.clone(),
+            queue: queue.clone(),
+            limits: raw.limits(),
+            scrutiny: Scrutiny::of(&info),
+            is_software: info.device_type == wgpu::DeviceType::Cpu,
+            is_adopted: true,
+            failure: Arc::default(),
+        }
     }
 
     /// Every use of the device passes here, so tests can break it at any point of a run.
@@ -78,7 +99,8 @@ impl Device {
 
     /// Whether the host can map the very buffers that kernels use.
     pub fn is_unified(&self) -> bool {
-        self.raw.features().contains(Features::MAPPABLE_PRIMARY_BUFFERS)
+        // The application may be drawing from one.
+        !self.is_adopted && self.raw.features().contains(Features::MAPPABLE_PRIMARY_BUFFERS)
     }
 
     pub fn health(&self) -> Result<(), Reason> {
@@ -94,9 +116,21 @@ impl Device {
     /// polls a lost device.
     pub fn guard<T>(&self, work: impl FnOnce() -> Result<T, Reason>) -> Result<T, Reason> {
         self.health()?;
+        if self.is_adopted {
+            let value = self.attempt(|_| work()).map_err(|cause| self.fail(&cause))?;
+            return self.health().and(value);
+        }
         let outcome = catch_unwind(AssertUnwindSafe(work));
         let value = outcome.map_err(|panic| self.fail(panic_message(&*panic)))?;
         self.health().and(value)
+    }
+
+    /// Waits a little for a callback that is due, which another thread's poll may be running.
+    pub fn await_callback(&self, has_run: impl Fn() -> bool) {
+        let start = std::time::Instant::now();
+        while self.is_adopted && !has_run() && start.elapsed() < CALLBACK_PATIENCE {
+            std::thread::yield_now();
+        }
     }
 
     /// Creates something whose failure leaves the device usable.

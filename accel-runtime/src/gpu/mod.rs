@@ -24,6 +24,7 @@ mod self_test;
 mod source;
 mod stream;
 mod switch;
+mod timestamps;
 mod transfer;
 #[cfg(feature = "__test")]
 mod translate;
@@ -33,9 +34,10 @@ use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use adapters::NoAdapter;
-pub use adapters::{DeviceInfo, DeviceKind, devices};
+pub use adapters::devices;
 pub(crate) use background::prepare;
 use device::Device;
+pub(crate) use device::wanted_features;
 use float_controls::FloatControls;
 pub(crate) use pool::Lease;
 use pool::Pool;
@@ -45,8 +47,10 @@ pub(crate) use stream::Streamed;
 use transfer::Staging;
 pub(crate) use variants::Shaders;
 pub use variants::with_shader;
+pub(crate) use wgpu::WriteOnly;
 
 use crate::reason::Reason;
+pub(crate) use crate::{DeviceInfo, DeviceKind};
 use crate::{exit, lock};
 
 /// How long an exiting process waits for work whose results nobody will read.
@@ -92,6 +96,32 @@ pub(crate) fn hardware() -> Result<&'static Gpu, Reason> {
     }
 }
 
+/// The device for a comparison, which goes on without one.
+pub(crate) fn any() -> Result<&'static Gpu, Reason> {
+    match adapters::chosen() {
+        Ok(adapter) => open(adapter),
+        Err(NoAdapter::NoneInstalled) => Err(Reason::NoAdapter),
+        Err(error @ NoAdapter::NoMatch(_)) => panic!("accel: {error}"),
+    }
+}
+
+/// Makes the application's device the one for the process. `None` if there is one already.
+pub(crate) fn adopt(
+    adapter: &wgpu::Adapter,
+    device: &wgpu::Device,
+    queue: &wgpu::Queue,
+) -> Option<Result<(), Reason>> {
+    // The variables say whether kernels are timed.
+    crate::settings::get();
+    let mut is_first = false;
+    let gpu = GPU.get_or_init(|| {
+        is_first = true;
+        let describe = || adapters::describe(0, adapter.clone(), device.features());
+        Gpu::new(adapters::ADOPTED.get_or_init(describe), Device::adopt(device, queue))
+    });
+    is_first.then(|| gpu.as_ref().map(drop).map_err(Reason::clone))
+}
+
 /// What `hardware` gives, if finding that out costs nothing.
 pub(crate) fn hardware_if_known() -> Option<Result<&'static Gpu, Reason>> {
     let is_hardware = |adapter: &adapters::Adapter| adapter.info.kind != DeviceKind::Software;
@@ -102,6 +132,8 @@ pub(crate) fn hardware_if_known() -> Option<Result<&'static Gpu, Reason>> {
 /// False if this thread's launches surely stay on the host.
 pub(crate) fn may_be_used() -> bool {
     match crate::settings::target() {
+        // Each launch of a comparison leaves its results on the host.
+        _ if crate::settings::is_comparing() => false,
         crate::Target::Gpu => true,
         crate::Target::Auto => !matches!(hardware_if_known(), Some(Err(_))),
         _ => false,
@@ -120,7 +152,7 @@ pub fn destroy_device() {
 }
 
 fn open(adapter: &'static adapters::Adapter) -> Result<&'static Gpu, Reason> {
-    let gpu = GPU.get_or_init(|| Gpu::new(adapter).inspect(|_| exit::at_exit(finish_before_exit)));
+    let gpu = GPU.get_or_init(|| Gpu::new(adapter, Device::open(&adapter.raw)?));
     gpu.as_ref().map_err(Reason::clone)
 }
 
@@ -134,11 +166,11 @@ extern "C" fn finish_before_exit() {
 }
 
 impl Gpu {
-    fn new(adapter: &'static adapters::Adapter) -> Result<Self, Reason> {
-        let (device, queue) = Device::open(&adapter.raw)?;
+    fn new(adapter: &'static adapters::Adapter, device: Device) -> Result<Self, Reason> {
         let usage = wgpu::BufferUsages::STORAGE | pool::COPIES;
         let status = device.allocate(interface::STATUS_SIZE, usage)?;
-        let engine = Engine { queue: Queue::new(&device, queue)?, staging: Staging::new(&device)? };
+        let engine = Engine { queue: Queue::new(&device)?, staging: Staging::new(&device)? };
+        exit::at_exit(finish_before_exit);
         Ok(Self {
             info: &adapter.info,
             float_controls: FloatControls::of(&adapter.raw),
@@ -156,6 +188,21 @@ impl Gpu {
     ) -> Result<T, Reason> {
         let mut engine = lock(&self.engine);
         self.device.guard(|| work(&mut engine))
+    }
+
+    pub(crate) fn is_adopted(&self) -> bool {
+        self.device.is_adopted
+    }
+
+    /// Submits what has been queued, so that the application's next submission comes after it.
+    pub(crate) fn flush(&self) -> Result<(), Reason> {
+        self.with_engine(|engine| engine.queue.submit(&self.device, |_| {}).map(drop))
+    }
+
+    /// Waits for all that has been queued, so that what follows can be timed apart from it.
+    pub(crate) fn settle(&self) {
+        // The device remembers a failure, for the next use that cares.
+        let _ = self.with_engine(|engine| engine.round_trip(&self.device, &self.status));
     }
 
     /// Waits for the work that has been submitted. False if the engine is in use.

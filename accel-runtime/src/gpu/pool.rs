@@ -83,6 +83,12 @@ pub(crate) struct Lease {
     pub(super) size: u64,
 }
 
+impl Lease {
+    pub fn slice(&self, bytes: usize) -> wgpu::BufferSlice<'_> {
+        self.buffer.slice(..bytes as u64)
+    }
+}
+
 impl Drop for Lease {
     fn drop(&mut self) {
         let mut pool = lock(&self.gpu.pool);
@@ -128,14 +134,16 @@ impl Gpu {
         let size = interface::binding_size(bytes);
         let capacity = capacity(size).min(self.device.limits.max_buffer_size & !3);
         let room = self.room().checked_sub(capacity).ok_or(Reason::OutOfMemory)?;
-        let mapping = if self.device.is_unified() {
+        let extra = if self.device.is_unified() {
             BufferUsages::MAP_READ | BufferUsages::MAP_WRITE
+        } else if self.device.is_adopted {
+            BufferUsages::VERTEX | BufferUsages::INDEX
         } else {
             BufferUsages::empty()
         };
         let allocate = || {
             lock(&self.pool).trim(room);
-            self.device.allocate(capacity, BufferUsages::STORAGE | COPIES | mapping)
+            self.device.allocate(capacity, BufferUsages::STORAGE | COPIES | extra)
         };
         let pooled = lock(&self.pool).take(capacity);
         let buffer = pooled.map_or_else(allocate, Ok).or_else(|_| {

@@ -8,6 +8,8 @@ use wgpu::{BufferUsages, SubmissionIndex};
 use super::device::Device;
 use super::interface::Phase;
 use super::pipeline::Pipeline;
+use super::timestamps::{self, Timestamps};
+use crate::profile::timeline::{self, Subject};
 use crate::reason::Reason;
 
 /// Room for the parameters of recent launches.
@@ -25,6 +27,7 @@ struct Dispatch {
     bind_group: wgpu::BindGroup,
     params_offset: u32,
     grid: [u32; 2],
+    subject: Option<Subject>,
 }
 
 pub(super) struct Queue {
@@ -39,13 +42,14 @@ pub(super) struct Queue {
     work: f32,
     written: usize,
     in_flight: VecDeque<SubmissionIndex>,
+    timestamps: Option<Timestamps>,
 }
 
 impl Queue {
-    pub fn new(device: &Device, raw: wgpu::Queue) -> Result<Self, Reason> {
+    pub fn new(device: &Device) -> Result<Self, Reason> {
         let usage = BufferUsages::UNIFORM | BufferUsages::COPY_DST;
         Ok(Self {
-            raw,
+            raw: device.queue.clone(),
             params_buffer: device.allocate(PARAMS_SIZE, usage)?,
             offsets: HashMap::new(),
             sent: 0,
@@ -54,6 +58,7 @@ impl Queue {
             work: 0.0,
             written: 0,
             in_flight: VecDeque::new(),
+            timestamps: Timestamps::if_wanted(device),
         })
     }
 
@@ -64,12 +69,14 @@ impl Queue {
         bind_group: wgpu::BindGroup,
         phase: &Phase,
     ) -> Result<(), Reason> {
+        let subject = self.timestamps.as_ref().and_then(|_| timeline::launching());
         if let Some(&params_offset) = self.offsets.get(&phase.params) {
             self.dispatches.push(Dispatch {
                 pipeline,
                 bind_group,
                 params_offset,
                 grid: phase.grid,
+                subject,
             });
             return Ok(());
         }
@@ -84,7 +91,7 @@ impl Queue {
         self.params.extend(phase.params.iter().flat_map(|word| word.to_le_bytes()));
         let (params_offset, grid) = (offset as u32, phase.grid);
         self.offsets.insert(phase.params.clone(), params_offset);
-        self.dispatches.push(Dispatch { pipeline, bind_group, params_offset, grid });
+        self.dispatches.push(Dispatch { pipeline, bind_group, params_offset, grid, subject });
         Ok(())
     }
 
@@ -122,7 +129,7 @@ impl Queue {
     ) -> Result<SubmissionIndex, Reason> {
         let mut encoder = device.raw.create_command_encoder(&Default::default());
         if !self.dispatches.is_empty() {
-            self.encode_batch(&mut encoder);
+            self.encode_batch(device, &mut encoder);
         }
         then(&mut encoder);
         (self.work, self.written) = (0.0, 0);
@@ -138,17 +145,25 @@ impl Queue {
         Ok(index)
     }
 
-    fn encode_batch(&mut self, encoder: &mut wgpu::CommandEncoder) {
+    fn encode_batch(&mut self, device: &Device, encoder: &mut wgpu::CommandEncoder) {
         if self.sent < self.params.len() {
             self.raw.write_buffer(&self.params_buffer, self.sent as u64, &self.params[self.sent..]);
             self.sent = self.params.len();
         }
-        let mut pass = encoder.begin_compute_pass(&Default::default());
-        for Dispatch { pipeline, bind_group, params_offset, grid } in self.dispatches.drain(..) {
-            pass.set_pipeline(&pipeline.raw);
-            pass.set_bind_group(0, &bind_group, &[params_offset]);
-            pass.dispatch_workgroups(grid[0], grid[1], 1);
+        let (all, each) = (self.dispatches.len(), timestamps::DISPATCHES);
+        for batch in self.dispatches.chunks(if self.timestamps.is_some() { each } else { all }) {
+            match self.timestamps.as_ref().and_then(|own| Some((own, own.sheet(device)?))) {
+                None => encode_pass(encoder, batch, None),
+                Some((timestamps, sheet)) => {
+                    for (position, one) in batch.chunks(1).enumerate() {
+                        encode_pass(encoder, one, Some(sheet.writes(position)));
+                    }
+                    let subjects = batch.iter().map(|dispatch| dispatch.subject).collect();
+                    timestamps.collect(encoder, sheet, subjects);
+                }
+            }
         }
+        self.dispatches.clear();
     }
 
     /// Notes that a submission has been seen to finish, and so have all before it.
@@ -160,6 +175,20 @@ impl Queue {
         let last = self.in_flight.pop_back();
         self.in_flight.clear();
         if last.is_some() { wait(device, last, limit) } else { Ok(()) }
+    }
+}
+
+fn encode_pass(
+    encoder: &mut wgpu::CommandEncoder,
+    dispatches: &[Dispatch],
+    timestamp_writes: Option<wgpu::ComputePassTimestampWrites<'_>>,
+) {
+    let descriptor = wgpu::ComputePassDescriptor { label: None, timestamp_writes };
+    let mut pass = encoder.begin_compute_pass(&descriptor);
+    for Dispatch { pipeline, bind_group, params_offset, grid, .. } in dispatches {
+        pass.set_pipeline(&pipeline.raw);
+        pass.set_bind_group(0, bind_group, &[*params_offset]);
+        pass.dispatch_workgroups(grid[0], grid[1], 1);
     }
 }
 

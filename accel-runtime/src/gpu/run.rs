@@ -7,9 +7,10 @@ use super::{Gpu, Lease, interface};
 use crate::descriptor::Access;
 use crate::job::{Job, Outcome};
 use crate::layout::Placement;
+use crate::profile::{timeline, uploads};
 use crate::reason::Reason;
 use crate::residency::{Array, Held};
-use crate::stages;
+use crate::{settings, stages};
 
 impl Gpu {
     /// After `Err`, the arrays are as they were, so that rayon can take over.
@@ -120,6 +121,9 @@ impl Gpu {
         array: &mut Array,
     ) -> Result<Binding, Reason> {
         let touched = job.touched(position);
+        if timeline::is_on() && !job.overwrites(position) && !settings::get().compare {
+            uploads::note(job, position, array, &touched);
+        }
         let (mut twin, range) = array.twin(&touched);
         let buffer = twin.allocate(self)?;
         if !job.overwrites(position) {

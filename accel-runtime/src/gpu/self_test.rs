@@ -125,6 +125,7 @@ fn read(device: &Device, stage: &wgpu::Buffer) -> Result<Vec<u8>, Reason> {
     stage.map_async(wgpu::MapMode::Read, .., move |result| drop(sender.set(result)));
     let polled = device.raw.poll(wgpu::PollType::wait_indefinitely());
     polled.map_err(|error| device.fail(&error.to_string()))?;
+    device.await_callback(|| outcome.get().is_some());
     if !matches!(outcome.get(), Some(Ok(()))) {
         return Err(device.fail("a buffer could not be mapped"));
     }

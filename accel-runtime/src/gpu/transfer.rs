@@ -91,6 +91,7 @@ impl Stage {
         }
         if outcome.get().is_none() {
             queue::wait(device, after, None)?;
+            device.await_callback(|| outcome.get().is_some());
         }
         match outcome.get() {
             Some(Ok(())) => device.health(),

@@ -1,9 +1,8 @@
 //! A column on the host, read and written as the packed bytes that the device has.
 
-use wgpu::WriteOnly;
-
 use super::Placement;
 use crate::cpu::{self, Threads};
+use crate::gpu::WriteOnly;
 use crate::value::Type;
 
 #[derive(Clone)]

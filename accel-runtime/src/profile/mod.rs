@@ -3,7 +3,14 @@
 //! Whatever has left the fast path is always counted. Calls and small loops are counted only while
 //! profiling, because they are meant to cost next to nothing.
 
+mod advice;
+mod page;
 mod render;
+pub(crate) mod spans;
+pub(crate) mod stopwatch;
+pub(crate) mod timeline;
+pub(crate) mod units;
+pub(crate) mod uploads;
 
 use std::io;
 use std::path::Path;
@@ -111,6 +118,7 @@ pub(crate) fn count_run(
     }
     counters(function);
     kernel.state.counters.runs[place as usize].fetch_add(1, Relaxed);
+    stopwatch::note_launch(reason.as_ref());
     let Some(reason) = reason else { return };
     let mut fallbacks = lock(&kernel.state.counters.fallbacks);
     match fallbacks.iter_mut().find(|seen| seen.place == place && seen.reason == reason) {
@@ -136,33 +144,59 @@ pub fn profile_json() -> String {
     render::json(&lock(&FUNCTIONS))
 }
 
-/// Writes the profile so far to a file whose name ends in `.json`.
+/// Writes the profile so far to a file whose name ends in `.json` or `.html`.
 ///
 /// Runs on the GPU and on rayon, fallbacks and bytes moved are always there. Calls, and loops
 /// that ran as written because they were small or the target was `Seq`, are counted only under
-/// `ACCEL_PROFILE`; without it the file says `"complete": false`.
+/// `ACCEL_PROFILE`; without it the file says `"complete": false`. A page has times only
+/// under `ACCEL_PROFILE=FILE.html`.
 ///
 /// # Errors
 /// If the name has another ending, or the file cannot be written.
 pub fn write_profile(path: impl AsRef<Path>) -> io::Result<()> {
-    let path = path.as_ref();
-    if !is_json(path) {
-        let message = format!("a profile's name must end in .json, unlike {}", path.display());
-        return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
-    }
-    std::fs::write(path, profile_json())
+    // The GPU's timestamps arrive when its work has been waited for.
+    crate::gpu::if_open().filter(|_| timeline::is_on()).inspect(|gpu| gpu.settle());
+    write_file(path.as_ref())
 }
 
-pub(crate) fn is_json(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+fn write_file(path: &Path) -> io::Result<()> {
+    let text = match Format::of(path) {
+        Some(Format::Json) => profile_json(),
+        Some(Format::Html) => {
+            let functions = lock(&FUNCTIONS).clone();
+            page::render(&functions)
+        }
+        None => {
+            let path = path.display();
+            let message = format!("a profile's name must end in .json or .html, unlike {path}");
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
+        }
+    };
+    std::fs::write(path, text)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Format {
+    Json,
+    Html,
+}
+
+impl Format {
+    pub fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_ascii_lowercase().to_str()? {
+            "json" => Some(Self::Json),
+            "html" => Some(Self::Html),
+            _ => None,
+        }
+    }
 }
 
 pub(crate) fn write_at_exit() {
     extern "C" fn write() {
         match &settings::get().profile {
             Some(ProfileOutput::Table) => exit::print(&render::table(&lock(&FUNCTIONS))),
-            Some(ProfileOutput::Json(path)) => {
-                if let Err(error) = write_profile(path) {
+            Some(ProfileOutput::File(path)) => {
+                if let Err(error) = write_file(path) {
                     exit::warn(&format!("cannot write the profile to {}: {error}", path.display()));
                 }
             }

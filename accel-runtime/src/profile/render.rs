@@ -2,12 +2,13 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::units::size;
 use super::{Fallback, Place, Timing};
 use crate::descriptor::{Function, Kernel, Source};
 use crate::{gpu, lock, settings};
 
 impl Place {
-    fn name(self) -> &'static str {
+    pub(super) fn name(self) -> &'static str {
         match self {
             Self::Gpu => "gpu",
             Self::Cpu => "cpu",
@@ -16,7 +17,7 @@ impl Place {
     }
 }
 
-fn runs(kernel: &Kernel) -> [u64; 3] {
+pub(super) fn runs(kernel: &Kernel) -> [u64; 3] {
     kernel.state.counters.runs.each_ref().map(|count| count.load(Relaxed))
 }
 
@@ -42,7 +43,7 @@ fn schedules(kernel: &Kernel) -> Vec<(&'static str, u64)> {
 }
 
 /// Calls, bytes to the device and bytes to the host.
-fn totals(function: &Function) -> [u64; 3] {
+pub(super) fn totals(function: &Function) -> [u64; 3] {
     let counters = &function.state.counters;
     [&counters.calls, &counters.bytes_to_device, &counters.bytes_to_host].map(|c| c.load(Relaxed))
 }
@@ -147,14 +148,4 @@ pub(super) fn table(functions: &[&Function]) -> String {
         }
     }
     table
-}
-
-fn size(bytes: u64) -> String {
-    match bytes.max(1).ilog2() as usize / 10 {
-        0 => format!("{bytes} B"),
-        power => {
-            let unit = ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power - 1];
-            format!("{:.1} {unit}", bytes as f64 / (1u64 << (10 * power)) as f64)
-        }
-    }
 }

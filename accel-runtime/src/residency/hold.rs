@@ -4,10 +4,9 @@ use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use wgpu::WriteOnly;
-
 use super::store::Owner;
 use super::{Frame, Keeper, Place, Twin};
+use crate::gpu::WriteOnly;
 use crate::layout::{Column, Placement, Scalars};
 use crate::value::{Type, Value};
 use crate::{gpu, lock};
@@ -130,7 +129,11 @@ impl Array {
         }
     }
 
-    fn host(&self) -> &Scalars {
+    pub fn key(&self) -> u64 {
+        self.key
+    }
+
+    pub fn host(&self) -> &Scalars {
         self.host.as_ref().expect("a job's arrays have been checked")
     }
 

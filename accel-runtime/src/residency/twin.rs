@@ -10,6 +10,7 @@ use crate::descriptor::Function;
 use crate::gpu::{Gpu, Lease};
 use crate::layout::Scalars;
 use crate::profile;
+use crate::profile::timeline::{self, Lane};
 use crate::reason::Reason;
 
 /// Ranges count scalars. Its keeper sees to it that the host's memory lives as long as it does.
@@ -83,9 +84,11 @@ impl Twin {
             // Transfers go by words, and the rest of a word at either end may be only on the device.
             let words = bytes.start / 4 * 4 / size..bytes.end.next_multiple_of(4) / size;
             let keeps_edges = self.valid.count(&words) > 0;
-            // SAFETY: the range is borrowed.
-            buffer.upload(bytes.clone(), keeps_edges, &|offset, to| unsafe {
-                self.host.read(offset, to)
+            timeline::transfer(Lane::Upload, function, bytes.len(), || {
+                // SAFETY: the range is borrowed.
+                buffer.upload(bytes.clone(), keeps_edges, &|offset, to| unsafe {
+                    self.host.read(offset, to)
+                })
             })?;
             profile::count_to_device(function, bytes.len());
             self.valid.add(gap);
@@ -133,7 +136,8 @@ impl Twin {
         // SAFETY: a range is newer on the device only if a kernel wrote it through a unique borrow, and
         // host code has not used it since. The caller of `launch` vouched for what the kernel stored.
         let mut receive = |offset, from: &[u8]| unsafe { to.write(offset - start, from) };
-        match buffer.download(bytes.clone(), &mut receive) {
+        let download = || buffer.download(bytes.clone(), &mut receive);
+        match timeline::transfer(Lane::Download, function, bytes.len(), download) {
             Ok(()) => profile::count_to_host(function, bytes.len()),
             Err(reason) => report_loss(function, &reason),
         }

@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use wgpu::WriteOnly;
-
 use crate::cpu;
-use crate::gpu::{Gpu, Lease, whole_copy};
+use crate::gpu::{Gpu, Lease, WriteOnly, whole_copy};
 use crate::job::Job;
 use crate::reason::Reason;
 use crate::residency::{Held, Stretches};

@@ -76,19 +76,21 @@ impl<'p> Editor<'p> {
         let (attempt, releases) =
             (self.attempt(position, &arguments, is_fresh), self.before_fallback(kernel, &original));
         let (is_statement, runtime) = (matches!(original, Expr::ForLoop(_)), self.runtime);
+        let (watch, start) = (self.new_watch(kernel), self.start_watch(kernel));
         let rest = match &mut original {
             Expr::ForLoop(each) if kernel.nest.resume.is_some() => {
                 let items = unmarked(&each.expr);
                 *each.expr = Expr::Verbatim(quote!(#runtime::resume(#items, #value)));
                 let original = unmarked(&original);
-                quote!(if #value != ::core::option::Option::Some(0usize) { #releases #original })
+                quote!(if #value != ::core::option::Option::Some(0usize) { #releases #start #original })
             }
             _ => {
-                let original = unmarked(&original);
+                let original = self.watched(kernel, &original);
                 quote!(match #value {
                     ::core::option::Option::Some(#value) => #value,
                     ::core::option::Option::None => {
                         #releases
+                        #start
                         #original
                     }
                 })
@@ -96,6 +98,7 @@ impl<'p> Editor<'p> {
         };
         let mut launch = quote!({
             #others
+            #watch
             let #value = #attempt;
             #rest
         });
@@ -131,7 +134,8 @@ impl<'p> Editor<'p> {
         let (others, name) = (self.bring_back_others(kernel, &arguments), fused_name(kernel));
         let attempt = self.attempt(position, &arguments, false);
         self.fused.push(position);
-        quote!(#others let #name = #attempt;)
+        let watch = self.new_watch(kernel);
+        quote!(#others let #name = { #watch #attempt };)
     }
 
     /// Brings back all that the launch uses other than through the frame.
@@ -317,7 +321,8 @@ impl<'p> Editor<'p> {
             let argument = argument_for(arguments, &place);
             column_name(argument, argument.own.column(route))
         });
-        let call = quote!(#runtime::launch(#plea, #confirm(), &mut #scalars, &mut [#(#columns),*]));
+        let watch = local("watch");
+        let call = quote!(#runtime::launch(#plea, #confirm(), &mut #scalars, &mut [#(#columns),*], &mut #watch));
         // On the user's span, so that `forbid(unsafe_code)` sees a claim that nobody has checked.
         let call = quote_spanned!(kernel.vouched.unwrap_or(Span::call_site())=> unsafe { #call });
         let confirmation = self.confirmation(kernel);

@@ -11,6 +11,7 @@ mod mentions;
 mod routes;
 mod shapes;
 mod steps;
+mod watch;
 
 use crate::front::tree::{BindingId, Body};
 use crate::front::uses::{StepKind, Uses};

@@ -20,7 +20,6 @@ use super::Text;
 use crate::ir::Nest;
 use crate::schedule::{Kernel, Mapping, Shape, Variant};
 use library::Routine;
-use naga::valid::{Capabilities, ValidationFlags, Validator};
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
@@ -94,7 +93,15 @@ pub fn shader(kernel: &Kernel, variant: &Variant, mapping: &Mapping) -> Result<S
     Ok(shader)
 }
 
+/// No shader will run, and there is no naga.
+#[cfg(not(feature = "gpu"))]
+fn validate(_: &Shader) -> Result<(), String> {
+    Ok(())
+}
+
+#[cfg(feature = "gpu")]
 fn validate(shader: &Shader) -> Result<(), String> {
+    use naga::valid::{Capabilities, ValidationFlags, Validator};
     let module =
         naga::front::wgsl::parse_str(&shader.wgsl).map_err(|e| e.emit_to_string(&shader.wgsl))?;
     let mut capabilities = Capabilities::SUBGROUP;

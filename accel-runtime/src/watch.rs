@@ -1,0 +1,72 @@
+//! Follows a loop that runs as written after its launch, for comparisons and the timeline.
+
+use std::time::Instant;
+
+use crate::compare::Trial;
+use crate::profile::timeline::{self, Lane, Subject};
+
+/// A local beside each launch. It holds nothing, and costs next to nothing, unless one of them is on.
+pub struct Watch {
+    pub(crate) is_vouched: bool,
+    pending: Option<Box<Pending>>,
+}
+
+struct Pending {
+    subject: Subject,
+    trial: Option<Trial>,
+    start: Instant,
+    end: Option<Instant>,
+}
+
+impl Watch {
+    /// `is_vouched` if the kernel rests on `unsafe(independent)`.
+    #[inline(always)]
+    pub fn new(is_vouched: bool) -> Self {
+        Self { is_vouched, pending: None }
+    }
+
+    pub(crate) fn follow(&mut self, subject: Subject, trial: Option<Trial>) {
+        self.pending = Some(Box::new(Pending { subject, trial, start: Instant::now(), end: None }));
+    }
+
+    /// Before the loop. `counts` has each new array that it may not fill, with the scalar that says
+    /// how far it did.
+    #[inline(always)]
+    pub fn start(&mut self, counts: &[(usize, usize)]) {
+        if let Some(pending) = &mut self.pending {
+            pending.start(counts);
+        }
+    }
+
+    /// After the loop. Gives the comparison that wants to see its results, if there is one.
+    #[inline(always)]
+    pub fn end(&mut self) -> Option<&mut Trial> {
+        self.pending.as_mut()?.end()
+    }
+}
+
+impl Pending {
+    #[cold]
+    fn start(&mut self, counts: &[(usize, usize)]) {
+        self.trial.iter_mut().for_each(|trial| trial.trim(counts));
+        self.start = Instant::now();
+    }
+
+    #[cold]
+    fn end(&mut self) -> Option<&mut Trial> {
+        self.end = Some(Instant::now());
+        self.trial.as_mut()
+    }
+}
+
+impl Drop for Pending {
+    #[cold]
+    #[inline(never)]
+    fn drop(&mut self) {
+        let end = self.end.unwrap_or_else(Instant::now);
+        timeline::record(Lane::AsWritten, self.subject, self.start..end, 0);
+        if let Some(trial) = self.trial.take().filter(|_| !std::thread::panicking()) {
+            trial.conclude((end - self.start).into());
+        }
+    }
+}
