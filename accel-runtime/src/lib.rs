@@ -4,7 +4,10 @@
 //! proofs, picks a target and runs it on the GPU or on rayon, or declines, so that the loop runs
 //! as written. Frames keep arrays on the device from one launch to the next.
 
-#![cfg_attr(not(feature = "gpu"), allow(dead_code, reason = "much is for the GPU alone"))]
+#![cfg_attr(
+    not(feature = "gpu"),
+    allow(dead_code, unused_imports, reason = "much is for the GPU alone")
+)]
 
 mod array;
 mod compare;

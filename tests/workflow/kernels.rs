@@ -24,6 +24,7 @@ pub fn ripples(picture: &mut [f32], w: usize, h: usize) {
 /// Right only if no place comes twice.
 #[accel::kernels]
 pub fn scatter(to: &mut [u32], places: &[usize]) {
+    // SAFETY: the tests break this claim on purpose, with plain integers, to see it caught.
     #[accel(unsafe(independent))]
     for i in 0..places.len() {
         to[places[i]] = i as u32;
@@ -33,6 +34,7 @@ pub fn scatter(to: &mut [u32], places: &[usize]) {
 /// As `scatter`, but no order of the iterations shows a place that comes twice.
 #[accel::kernels]
 pub fn count(counts: &mut [u32], places: &[usize]) {
+    // SAFETY: the tests break this claim on purpose, with plain integers, to see it caught.
     #[accel(unsafe(independent))]
     for i in 0..places.len() {
         counts[places[i]] += 1;

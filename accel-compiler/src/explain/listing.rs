@@ -10,7 +10,7 @@ use std::collections::{HashMap, VecDeque};
 /// One for each stage that runs on the GPU.
 pub fn shaders(kernel: &Kernel) -> Vec<String> {
     let Some(program) = &kernel.program else { return vec![listing(kernel)] };
-    let stages = program.on_gpu().into_iter().filter_map(|step| match step {
+    let stages = program.on_gpu().filter_map(|step| match step {
         Step::Run(stage, Place::Target) => Some(listing(stage)),
         _ => None,
     });
