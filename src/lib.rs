@@ -27,8 +27,8 @@ pub use accel_macros::{Element, kernels};
 #[cfg(feature = "gpu")]
 pub use accel_runtime::interop;
 pub use accel_runtime::{
-    Array, Comparable, Comparison, DeviceInfo, DeviceKind, Sweep, Target, compare, devices, sweep,
-    with_target, write_profile,
+    Array, Comparable, Comparison, DeviceInfo, DeviceKind, Sweep, Target, compare, devices,
+    select_device, sweep, with_target, write_profile,
 };
 
 #[doc(hidden)]

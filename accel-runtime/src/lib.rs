@@ -36,7 +36,7 @@ mod watch;
 pub use array::Array;
 pub use compare::{Comparable, Comparison, Sweep, compare, sweep};
 pub use device_info::{DeviceInfo, DeviceKind};
-pub use gpu::devices;
+pub use gpu::{devices, select_device};
 pub use profile::write_profile;
 pub use settings::{Target, with_target};
 

@@ -50,6 +50,12 @@ pub fn devices() -> Vec<DeviceInfo> {
     Vec::new()
 }
 
+/// False, since the `gpu` feature is off.
+#[must_use]
+pub fn select_device(_: &DeviceInfo) -> bool {
+    false
+}
+
 pub(crate) fn required() -> &'static Gpu {
     panic!("accel: the target is gpu, but {}", Reason::NoGpuFeature)
 }

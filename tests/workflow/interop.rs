@@ -163,3 +163,14 @@ fn mistakes_are_errors() {
         assert_contains(&message(&mut Array::default()), "0 bytes");
     });
 }
+
+#[test]
+fn a_selected_device_takes_the_place_of_the_variable() {
+    isolated(&[("ACCEL_DEVICE", "abacus")], || {
+        let (first, mut values) = (&accel::devices()[0], [1.0; 8]);
+        assert!(accel::select_device(first));
+        on_gpu("scale", || scale(&mut values, &[2.0; 8]));
+        assert_eq!(values, [2.0; 8]);
+        assert!(!accel::select_device(first));
+    });
+}

@@ -23,13 +23,24 @@ pub fn devices() -> Vec<DeviceInfo> {
     all().iter().map(|adapter| adapter.info.clone()).collect()
 }
 
+/// Makes kernels use this one of [`devices`], whatever `ACCEL_DEVICE` says.
+///
+/// It gives false, and changes nothing, if a device has been selected or opened already, so call it
+/// before the first annotated function.
+#[must_use]
+pub fn select_device(device: &DeviceInfo) -> bool {
+    let adapter = all().get(device.index).filter(|_| super::GPU.get().is_none());
+    adapter.is_some_and(|adapter| PICKED.set(adapter.clone()).is_ok())
+}
+
+#[derive(Clone)]
 pub(super) struct Adapter {
     pub raw: wgpu::Adapter,
     pub info: DeviceInfo,
 }
 
-/// That of the application's own device, which takes the place of all others.
-pub(super) static ADOPTED: OnceLock<Adapter> = OnceLock::new();
+/// The program's own choice, which takes the place of `ACCEL_DEVICE`.
+pub(super) static PICKED: OnceLock<Adapter> = OnceLock::new();
 static ADAPTERS: OnceLock<Vec<Adapter>> = OnceLock::new();
 
 fn all() -> &'static [Adapter] {
@@ -108,8 +119,8 @@ impl fmt::Display for NoAdapter {
 }
 
 pub(super) fn chosen() -> Result<&'static Adapter, NoAdapter> {
-    if let Some(adopted) = ADOPTED.get() {
-        return Ok(adopted);
+    if let Some(picked) = PICKED.get() {
+        return Ok(picked);
     }
     let Some(wanted) = &settings::get().device else {
         return all().first().ok_or(NoAdapter::NoneInstalled);
@@ -125,7 +136,7 @@ pub(super) fn chosen() -> Result<&'static Adapter, NoAdapter> {
 
 /// `None` until something has loaded the drivers.
 pub(super) fn chosen_if_listed() -> Option<Result<&'static Adapter, NoAdapter>> {
-    (ADAPTERS.get().is_some() || ADOPTED.get().is_some()).then(chosen)
+    (ADAPTERS.get().is_some() || PICKED.get().is_some()).then(chosen)
 }
 
 #[cfg(test)]

@@ -34,7 +34,7 @@ use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use adapters::NoAdapter;
-pub use adapters::devices;
+pub use adapters::{devices, select_device};
 pub(crate) use background::prepare;
 use device::Device;
 pub(crate) use device::wanted_features;
@@ -113,11 +113,12 @@ pub(crate) fn adopt(
 ) -> Option<Result<(), Reason>> {
     // The variables say whether kernels are timed.
     crate::settings::get();
+    adapters::PICKED.get().is_none().then_some(())?;
     let mut is_first = false;
     let gpu = GPU.get_or_init(|| {
         is_first = true;
         let describe = || adapters::describe(0, adapter.clone(), device.features());
-        Gpu::new(adapters::ADOPTED.get_or_init(describe), Device::adopt(device, queue))
+        Gpu::new(adapters::PICKED.get_or_init(describe), Device::adopt(device, queue))
     });
     is_first.then(|| gpu.as_ref().map(drop).map_err(Reason::clone))
 }

@@ -105,8 +105,15 @@ pub fn decline_offers(signature: &syn::Signature, block: &mut syn::Block, runtim
     }
 }
 
+/// After the items at the top, which clippy wants to stay there. A macro must come later, so that
+/// it sees the variables that we shadow.
 pub fn prepend(block: &mut syn::Block, statements: TokenStream) {
-    block.stmts.insert(0, verbatim(statements));
+    let is_passed = |statement: &&Stmt| match statement {
+        Stmt::Item(item) => !matches!(item, syn::Item::Macro(_)),
+        Stmt::Expr(Expr::Verbatim(tokens), None) => tokens.is_empty(),
+        _ => false,
+    };
+    block.stmts.insert(block.stmts.iter().take_while(is_passed).count(), verbatim(statements));
 }
 
 impl Editor<'_> {
