@@ -18,9 +18,10 @@ fn draw(size: usize) -> Vec<[u8; 3]> {
     for y in 0..size {
         for x in 0..size {
             let (u, v) = (x as f64 / size as f64 - 0.5, 0.5 - y as f64 / size as f64);
-            if let Some(time) = escape_time(CENTRE.0 + SPAN * u, CENTRE.1 + SPAN * v) {
-                pixels[y * size + x] = colour(time);
-            }
+            pixels[y * size + x] = match escape_time(CENTRE.0 + SPAN * u, CENTRE.1 + SPAN * v) {
+                Some(time) => colour(time),
+                None => [0; 3],
+            };
         }
     }
     pixels

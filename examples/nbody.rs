@@ -10,7 +10,7 @@ use std::time::Instant;
 use glam::{Vec2, Vec3};
 
 const STARS: usize = 4000;
-const STEPS: usize = 400;
+const STEPS: usize = 270;
 const TIME_STEP: f32 = 0.02;
 /// Keeps close encounters finite.
 const SOFTENING: f32 = 0.01;

@@ -121,7 +121,8 @@ fn shaders_have_the_users_names_and_lines_and_are_valid() {
 fn a_workspace_is_read_with_its_features_modules_and_dependencies() {
     let needs = "[features]\nextra = []\n[dependencies]\nvectors = { package = \"glam\", version = \"0.30\" }";
     let lib = "mod deep; #[cfg(feature = \"extra\")] mod extra; const STEP: f32 = 0.5;";
-    let deep = "pub fn step(p: &mut [vectors::Vec3]) { for p in p { *p *= crate::STEP; } }";
+    let deep =
+        "pub fn step(p: &mut [vectors::Vec3]) { for p in p { *p *= crate::STEP * p.dot(*p); } }";
     let folder = folder(&[
         ("Cargo.toml", "[workspace]\nmembers = [\"one\", \"two\"]"),
         ("one/Cargo.toml", &manifest("one", needs)),

@@ -44,7 +44,7 @@ impl Infer<'_> {
         let known = self.known_call(call, &receiver);
         let is_loop = match &known {
             Some(Expr { kind, .. }) => {
-                matches!(&**kind, Kind::Call(instance, ..) if self.program.krate.is_model(instance.item.scope))
+                matches!(&**kind, Kind::Call(instance, ..) if self.program.krate.models_sequences(instance.item.scope))
             }
             None => chains::is_chain(&call.receiver),
         };

@@ -89,6 +89,12 @@ impl Crate<'_> {
         self.crate_name(scope).is_some()
     }
 
+    /// Whether a call into this scope may be a loop. glam's `dot` and `extend` are none.
+    pub fn models_sequences(&self, scope: ScopeId) -> bool {
+        let root = self.root_of(scope);
+        self.models.borrow().iter().any(|known| known.0 == root && known.1 != "glam")
+    }
+
     /// The user's name for the crate that a model's scope stands for.
     pub fn crate_name(&self, scope: ScopeId) -> Option<String> {
         let root = self.root_of(scope);
