@@ -6,6 +6,10 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, ensure};
 
+/// So that advice can name a caller that was inlined. Dependencies need no new build for it.
+const LINE_TABLES: [&str; 2] =
+    ["profile.release.debug='line-tables-only'", "profile.release.package.'*'.debug=false"];
+
 #[derive(clap::Args)]
 pub struct Compare {
     /// Also write a page with heat maps of the arrays and their differences
@@ -35,25 +39,26 @@ struct CargoRun {
 impl Compare {
     /// `rest` is `--` and all after it.
     pub fn run(&self, rest: &[OsString]) -> Result<ExitCode> {
-        run(self.cargo.command(rest).env("ACCEL_COMPARE", "1"), self.output.as_deref())
+        run(self.cargo.command(&[], rest).env("ACCEL_COMPARE", "1"), self.output.as_deref())
     }
 }
 
 impl Profile {
     /// `rest` is `--` and all after it.
     pub fn run(&self, rest: &[OsString]) -> Result<ExitCode> {
-        run(&mut self.cargo.command(rest), Some(&self.output))
+        run(&mut self.cargo.command(&LINE_TABLES, rest), Some(&self.output))
     }
 }
 
 impl CargoRun {
-    fn command(&self, rest: &[OsString]) -> Command {
+    fn command(&self, settings: &[&str], rest: &[OsString]) -> Command {
         let names_a_profile =
             self.options.iter().filter_map(|word| word.to_str()).any(|word| {
                 matches!(word.split('=').next(), Some("--release" | "-r" | "--profile"))
             });
         let mut command = crate::cargo();
-        command.arg("run").args((!names_a_profile).then_some("--release"));
+        command.arg("run").args(settings.iter().flat_map(|setting| ["--config", setting]));
+        command.args((!names_a_profile).then_some("--release"));
         command.args(&self.options).args(rest);
         command
     }

@@ -68,6 +68,7 @@ fn loops_are_ranked_and_changes_are_tried() {
         "smooth host",
         "table sequential",
         "shrink sequential",
+        "settle host",
     ];
     assert_eq!(statuses(&report), expected);
     let changes = json!([
@@ -90,7 +91,7 @@ fn snippets_read_the_same_with_a_bom_and_crlf() {
         &plain[0],
         "14 |     for i in 0..größe.len() {\n   |     ^^^^^^^^^^^^^^^^^^^^^^^ kernel",
     );
-    assert_contains(&plain[0], "12 loops in 1 file: 3 ready, 4 ready after a change, 2 sequential");
+    assert_contains(&plain[0], "13 loops in 1 file: 3 ready, 4 ready after a change, 2 sequential");
     assert_eq!(print(&format!("\u{feff}{}", LOOPS.replace('\n', "\r\n"))), plain);
 }
 

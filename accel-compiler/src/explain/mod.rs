@@ -1,5 +1,6 @@
 //! The verdicts that the attribute would give, for source that is not being built.
 
+mod callers;
 mod changes;
 mod functions;
 mod intensity;
@@ -48,7 +49,7 @@ pub enum Status {
     ReadyAfter(Vec<String>),
     /// It runs as written.
     Sequential,
-    /// It runs as written, around kernels.
+    /// It runs as written, around kernels or calls of functions that have them.
     Host,
     /// It is part of the kernel that has this position among the file's findings.
     Inside(usize),
@@ -106,6 +107,7 @@ impl Crate {
                 let subject = trial::Subject { reader, derived, file, function: &function };
                 findings.extend(subject.findings(findings.len(), detail));
             }
+            callers::mark_hosts(&syntax, &mut findings);
             findings
         });
         proc_macro2::extra::invalidate_current_thread_spans();

@@ -104,8 +104,12 @@ impl Source {
             notes.extend(own.verdict[1..].iter().map(|detail| Level::NOTE.message(detail)));
             let work = format!("about {} operations for each byte moved", rounded(ratio));
             notes.push(Level::NOTE.message(work));
-            let attribute = format!("put `#[accel::kernels]` on `{function}`");
-            notes.extend((!own.is_annotated).then(|| Level::HELP.message(attribute)));
+        }
+        if kind != Kind::Sequential && !own.is_annotated {
+            let purpose = if kind == Kind::Host { ", to keep arrays on the device" } else { "" };
+            notes.push(
+                Level::HELP.message(format!("put `#[accel::kernels]` on `{function}`{purpose}")),
+            );
         }
         let title = level.with_name(kind.words()).primary_title(title);
         title.element(self.snippet(own, labels)).elements(notes)

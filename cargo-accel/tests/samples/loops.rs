@@ -88,6 +88,12 @@ fn shrink(a: &mut [u32], mut n: usize) {
     }
 }
 
+fn settle(a: &mut [f32]) {
+    while a[0] > 1.0 {
+        scale(a, 0.5);
+    }
+}
+
 #[cfg(test)]
 fn only_in_tests(a: &mut [u32]) {
     a.fill(1);
