@@ -136,3 +136,23 @@ fn a_panic_is_the_plain_loops() {
         assert_contains(panic.downcast_ref::<String>().unwrap(), "the index is 9");
     });
 }
+
+#[accel::kernels]
+fn square_and_add(squares: &mut [f32], values: &[f32], n: usize) -> f32 {
+    let mut sum = 0.0;
+    for i in 0..n {
+        squares[i] = values[i] * values[i];
+    }
+    for i in 0..n {
+        sum += squares[i];
+    }
+    sum
+}
+
+#[test]
+fn loops_that_would_fuse_are_compared_apart() {
+    let run = || assert_eq!(square_and_add(&mut [0.0; 3], &[1.0, 2.0, 3.0], 3), 14.0);
+    let Some(stderr) = isolated(&[COMPARE[0], ("ACCEL_REPORT", "1")], run) else { return };
+    assert_contains(&stderr, "are fused");
+    assert_contains(&stderr, "kernels compared: 2; with a mismatch: 0");
+}
