@@ -3,29 +3,32 @@
 //! It goes by name within one file, which is enough to keep such a loop out of the sequential ones.
 
 use super::{Finding, Status};
+use std::collections::HashSet;
 use syn::visit::{self, Visit};
 
 pub fn mark_hosts(file: &syn::File, findings: &mut [Finding]) {
     let mut calls = Calls(Vec::new());
     calls.visit_file(file);
-    while let Some((position, callee)) = next_host(&calls.0, findings) {
-        let own = &mut findings[position];
-        own.verdict = vec![format!("host loop around calls of `{callee}`, which has kernels")];
-        (own.status, own.obstacle) = (Status::Host, None);
+    calls.0.sort();
+    loop {
+        let kernels =
+            findings.iter().filter(|own| matches!(own.status, Status::Ready | Status::Host));
+        let names: HashSet<_> = kernels.map(|own| own.function.clone()).collect();
+        let mut is_settled = true;
+        for own in findings.iter_mut().filter(|own| own.status == Status::Sequential) {
+            let later = calls.0[calls.0.partition_point(|(line, _)| *line < own.line)..].iter();
+            let mut inside = later.take_while(|(line, _)| *line <= own.last_line);
+            let call = inside.find(|(_, name)| *name != own.function && names.contains(name));
+            if let Some((_, name)) = call {
+                own.verdict =
+                    vec![format!("host loop around calls of `{name}`, which has kernels")];
+                (own.status, own.obstacle, is_settled) = (Status::Host, None, false);
+            }
+        }
+        if is_settled {
+            return;
+        }
     }
-}
-
-fn next_host<'c>(calls: &'c [(u32, String)], findings: &[Finding]) -> Option<(usize, &'c str)> {
-    let has_kernels = |name: &str| {
-        let mut own = findings.iter().filter(|finding| finding.function == name);
-        own.any(|finding| matches!(finding.status, Status::Ready | Status::Host))
-    };
-    let mut stuck = findings.iter().enumerate().filter(|(_, own)| own.status == Status::Sequential);
-    stuck.find_map(|(position, own)| {
-        let inside = calls.iter().filter(|(line, _)| (own.line..=own.last_line).contains(line));
-        let mut names = inside.map(|(_, name)| &**name).filter(|&name| name != own.function);
-        Some((position, names.find(|name| has_kernels(name))?))
-    })
 }
 
 /// The line and the name of each `f(..)`, `Self::f(..)` and `self.f(..)`.

@@ -15,6 +15,9 @@ use std::path::{Path, PathBuf};
 /// One crate, as a release build would see it.
 pub struct Crate(Invocation);
 
+/// A file's loops in order, or why it could not be read or parsed.
+pub type Outcome = Result<Vec<Finding>, String>;
+
 /// What one loop would become.
 #[derive(Clone, Debug)]
 pub struct Finding {
@@ -91,26 +94,28 @@ impl Crate {
         front::source_files(&self.0).into_iter().collect()
     }
 
-    /// The loops of one of those files, in order.
+    /// Explains some of those files, which share what is read of the crate on the way.
     ///
     /// It invalidates every `proc_macro2::Span` of this thread, to free the text behind them.
-    ///
-    /// # Errors
-    /// With the reason, if the file cannot be read or parsed.
-    pub fn explain(&self, file: &Path, detail: Detail) -> Result<Vec<Finding>, String> {
-        let text = std::fs::read_to_string(file).map_err(|error| error.to_string())?;
-        let findings = functions::parse(&text).map(|syntax| {
-            let deriving = Invocation { derives_element: true, ..self.0.clone() };
-            let (reader, derived) = (&Reader::new(&self.0), &Reader::new(&deriving));
-            let mut findings = Vec::new();
+    pub fn explain<'f>(
+        &self,
+        files: impl Iterator<Item = &'f Path>,
+        detail: Detail,
+    ) -> Vec<(&'f Path, Outcome)> {
+        let deriving = Invocation { derives_element: true, ..self.0.clone() };
+        let (reader, derived) = (&Reader::new(&self.0), &Reader::new(&deriving));
+        let explain = |file| {
+            let text = std::fs::read_to_string(file).map_err(|error| error.to_string())?;
+            let (syntax, mut findings) = (functions::parse(&text)?, Vec::new());
             for function in functions::with_loops(&syntax, &self.0) {
                 let subject = trial::Subject { reader, derived, file, function: &function };
                 findings.extend(subject.findings(findings.len(), detail));
             }
             callers::mark_hosts(&syntax, &mut findings);
-            findings
-        });
+            Ok(findings)
+        };
+        let outcomes = files.map(|file| (file, explain(file))).collect();
         proc_macro2::extra::invalidate_current_thread_spans();
-        findings
+        outcomes
     }
 }

@@ -6,14 +6,17 @@ mod sources;
 mod summary;
 mod text;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Mutex;
 
 use accel_compiler::explain::{Detail, Finding};
 use anyhow::Result;
-use rayon::prelude::*;
 
 /// The front end recurses over the syntax, and generated code nests deeply.
 const STACK: usize = 256 << 20;
+/// Each may come to hold the syntax of the whole crate.
+const MOST_THREADS: usize = 4;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -47,20 +50,26 @@ struct Report {
 
 pub fn run(arguments: &Arguments) -> Result<String> {
     let detail = if arguments.wgsl { Detail::Shaders } else { Detail::Verdicts };
-    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK).build()?;
-    let outcomes: Vec<_> = pool.install(|| {
-        let files = sources::find(&arguments.path, &arguments.selection)?.into_par_iter();
-        let explained =
-            files.with_max_len(1).map(|(file, krate)| (krate.explain(&file, detail), file));
-        anyhow::Ok(explained.collect())
-    })?;
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK).build()?;
+    let crates = pool.install(|| sources::find(&arguments.path, &arguments.selection))?;
+    let queues: Vec<_> =
+        crates.iter().map(|(krate, files)| (krate, Mutex::new(files.iter()))).collect();
+    // Each thread keeps its own reading of a crate, and takes files from it until none are left.
+    let outcomes = pool.broadcast(|_| {
+        let each = queues.iter().flat_map(|(krate, queue)| {
+            let next = || queue.lock().ok()?.next().map(PathBuf::as_path);
+            krate.explain(std::iter::from_fn(next), detail)
+        });
+        each.collect::<Vec<_>>()
+    });
     let mut report = Report::default();
-    for (outcome, file) in outcomes {
+    for (file, outcome) in BTreeMap::from_iter(outcomes.into_iter().flatten()) {
         match outcome {
-            Ok(findings) => report.files.push((file, findings)),
+            Ok(findings) => report.files.push((file.into(), findings)),
             Err(reason) => {
                 crate::warn(format_args!("skipped {}: {reason}", file.display()));
-                report.skipped.push((file, reason));
+                report.skipped.push((file.into(), reason));
             }
         }
     }

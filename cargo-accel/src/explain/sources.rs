@@ -1,15 +1,14 @@
-//! The files below a path, each with the crate that it is compiled into.
+//! The files below a path, by the crate that they are compiled into.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use accel_compiler::explain::Crate;
 use anyhow::{Context, Result, ensure};
 
 use super::packages::{self, Selection, Target};
 
-pub fn find(given: &Path, selection: &Selection) -> Result<Vec<(PathBuf, Arc<Crate>)>> {
+pub fn find(given: &Path, selection: &Selection) -> Result<Vec<(Crate, Vec<PathBuf>)>> {
     let mut path =
         given.canonicalize().with_context(|| format!("cannot read {}", given.display()))?;
     if path.ends_with("Cargo.toml") {
@@ -17,7 +16,7 @@ pub fn find(given: &Path, selection: &Selection) -> Result<Vec<(PathBuf, Arc<Cra
     }
     let targets = workspace_around(&path, selection);
     selection.check(&targets)?;
-    let mut files = Files { below: &path, found: BTreeMap::new() };
+    let mut files = Files { below: &path, found: BTreeSet::new(), crates: Vec::new() };
     let (auxiliary, main): (Vec<_>, Vec<_>) = targets.into_iter().partition(|t| t.is_auxiliary);
     main.into_iter().for_each(|target| files.add(target));
     if selection.all_targets || files.found.is_empty() {
@@ -25,14 +24,14 @@ pub fn find(given: &Path, selection: &Selection) -> Result<Vec<(PathBuf, Arc<Cra
     }
     if files.found.is_empty() {
         for root in loose_files(&path) {
-            if !root.canonicalize().is_ok_and(|root| files.found.contains_key(&root)) {
+            if !root.canonicalize().is_ok_and(|root| files.found.contains(&root)) {
                 let cfg = Vec::from_iter(selection.all_targets.then(|| "test".to_owned()));
                 files.add(Target { root, cfg, ..Target::default() });
             }
         }
     }
     ensure!(!files.found.is_empty(), "there is no Rust source in {}", given.display());
-    Ok(files.found.into_values().collect())
+    Ok(files.crates)
 }
 
 fn workspace_around(path: &Path, selection: &Selection) -> Vec<Target> {
@@ -47,19 +46,20 @@ fn workspace_around(path: &Path, selection: &Selection) -> Vec<Target> {
 struct Files<'a> {
     below: &'a Path,
     /// By the canonical path, so that a file of several crates is read once.
-    found: BTreeMap<PathBuf, (PathBuf, Arc<Crate>)>,
+    found: BTreeSet<PathBuf>,
+    crates: Vec<(Crate, Vec<PathBuf>)>,
 }
 
 impl Files<'_> {
     fn add(&mut self, Target { root, cfg, dependencies, .. }: Target) {
         let here = std::env::current_dir().unwrap_or_default();
-        let krate =
-            Arc::new(Crate::new(root.strip_prefix(here).unwrap_or(&root), cfg, dependencies));
-        for file in krate.files() {
-            if let Some(real) = file.canonicalize().ok().filter(|r| r.starts_with(self.below)) {
-                self.found.entry(real).or_insert((file, Arc::clone(&krate)));
-            }
-        }
+        let krate = Crate::new(root.strip_prefix(here).unwrap_or(&root), cfg, dependencies);
+        let mut files = krate.files();
+        files.retain(|file| {
+            file.canonicalize()
+                .is_ok_and(|real| real.starts_with(self.below) && self.found.insert(real))
+        });
+        self.crates.push((krate, files));
     }
 }
 

@@ -22,8 +22,13 @@ pub fn snippets(report: &Report) -> String {
     let mut text = String::new();
     for (file, findings) in report.files.iter().filter(|(_, findings)| !findings.is_empty()) {
         let source = Source::read(file);
-        for (position, finding) in findings.iter().enumerate() {
-            let inside = findings.iter().filter(|other| other.status == Status::Inside(position));
+        let mut inner = vec![Vec::new(); findings.len()];
+        for finding in findings {
+            if let Status::Inside(kernel) = finding.status {
+                inner[kernel].push(finding);
+            }
+        }
+        for (finding, inside) in findings.iter().zip(inner) {
             if Kind::of(finding) != Kind::Inside {
                 text += &Renderer::styled().render(&[source.group(finding, inside)]);
                 text += "\n\n";
@@ -55,11 +60,7 @@ impl Source {
         start..start + rest.trim().trim_end_matches('{').trim_end().len()
     }
 
-    fn group<'a>(
-        &'a self,
-        own: &'a Finding,
-        inside: impl Iterator<Item = &'a Finding>,
-    ) -> Group<'a> {
+    fn group<'a>(&'a self, own: &'a Finding, inside: Vec<&'a Finding>) -> Group<'a> {
         let (function, kind) = (&own.function, Kind::of(own));
         let (level, title) = match kind {
             Kind::Ready => (Level::NOTE, format!("a loop in `{function}` becomes a kernel")),
@@ -88,7 +89,7 @@ impl Source {
             }
         }
         labels.extend(
-            inside.map(|each| (self.span(each.line, each.column), each.verdict[0].clone())),
+            inside.iter().map(|each| (self.span(each.line, each.column), each.verdict[0].clone())),
         );
         match (&own.status, &own.obstacle) {
             (Status::ReadyAfter(changes), _) => {

@@ -53,6 +53,7 @@ impl<'a> Program<'a> {
 
     /// Gives the next function a budget of its own, and forgets what running out may have spoilt.
     pub fn start_function(&self) {
+        self.depth.set(0);
         if self.followed.take() >= MOST_DECLARATIONS {
             self.bodies.take();
             self.fields.take();

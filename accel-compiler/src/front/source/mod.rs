@@ -50,7 +50,7 @@ pub struct Crate<'a> {
     /// By the root of a crate or model.
     indices: RefCell<HashMap<ScopeId, Rc<Index>>>,
     impls: RefCell<HashMap<index::Query, Vec<ItemId>>>,
-    types: RefCell<HashMap<names::TypePath, (Meaning, usize)>>,
+    meanings: RefCell<HashMap<names::Lookup, (Meaning, usize)>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -99,7 +99,7 @@ impl<'a> Crate<'a> {
             models: RefCell::default(),
             indices: RefCell::default(),
             impls: RefCell::default(),
-            types: RefCell::default(),
+            meanings: RefCell::default(),
             usable_traits: RefCell::default(),
         }
     }

@@ -8,7 +8,7 @@ use crate::ir::Scalar;
 use std::collections::HashSet;
 use std::rc::Rc;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Namespace {
     Types,
     Values,
@@ -29,8 +29,8 @@ pub enum Meaning {
     Unknown,
 }
 
-/// Where a path is written, its names, and whether it starts with `::`.
-pub type TypePath = (ScopeId, Vec<String>, bool);
+/// Where a path is written, its names, whether it starts with `::`, and what it is to name.
+pub type Lookup = (ScopeId, Vec<String>, bool, Namespace);
 
 /// The lookups in progress, which a cycle of imports would repeat.
 type Trail = Vec<(ScopeId, String, Namespace)>;
@@ -41,19 +41,19 @@ impl Crate<'_> {
     pub fn resolve(&self, scope: ScopeId, path: &syn::Path, space: Namespace) -> (Meaning, usize) {
         use syn::ext::IdentExt;
         let names: Vec<_> = path.segments.iter().map(|s| s.ident.unraw().to_string()).collect();
-        let key = (scope, names, path.leading_colon.is_some());
-        let follow = |(_, names, is_external): &TypePath| {
+        let key = (scope, names, path.leading_colon.is_some(), space);
+        let follow = |(_, names, is_external, _): &Lookup| {
             let found = self.follow(scope, names, *is_external, space, &mut Trail::new());
             found.unwrap_or((Meaning::Unknown, names.len()))
         };
-        // Choosing among impls asks for the same few types over and over.
-        if space != Namespace::Types {
+        // Macros are looked up while a module is only half open, so that answer may not last.
+        if space == Namespace::Macros {
             return follow(&key);
         }
-        let known = self.types.borrow().get(&key).cloned();
+        let known = self.meanings.borrow().get(&key).cloned();
         known.unwrap_or_else(|| {
             let found = follow(&key);
-            self.types.borrow_mut().entry(key).or_insert(found).clone()
+            self.meanings.borrow_mut().entry(key).or_insert(found).clone()
         })
     }
 
