@@ -32,9 +32,9 @@ fn render(size: usize) -> Vec<[u8; 3]> {
     }
 
     let mut colours = vec![Vec3::ZERO; grid.len()];
-    for i in 0..grid.len() {
+    for (i, colour) in colours.iter_mut().enumerate() {
         let [a, b, c, d] = corners(&grid, i, around);
-        colours[i] = shade((c - a).cross(d - b).normalize(), (i / around) as f32 / across as f32);
+        *colour = shade((c - a).cross(d - b).normalize(), (i / around) as f32 / across as f32);
     }
 
     let mut nearest = vec![NOTHING; side * side];
