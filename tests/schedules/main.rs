@@ -1,6 +1,10 @@
 //! Every schedule of a kernel against the loop as written.
 
-#![allow(clippy::needless_range_loop, reason = "indexed loops are the subject")]
+#![allow(
+    clippy::needless_range_loop,
+    clippy::manual_memcpy,
+    reason = "indexed loops are the subject"
+)]
 
 mod contractions;
 mod fusion;
