@@ -4,6 +4,7 @@
 #![allow(clippy::needless_range_loop, clippy::manual_memcpy, reason = "the loops are the subject")]
 
 mod control;
+mod drivers;
 mod floats;
 mod forms;
 mod nests;

@@ -1,20 +1,19 @@
 //! Puts a launch before a loop, which runs as written if the launch declines.
 
 use super::frame::frame;
-use super::mentions::Mentions;
 use super::routes::tokens;
-use super::shapes::{result_name, vec_name};
+use super::shapes::vec_name;
 use super::{Editor, descriptor_name, local, unmarked};
 use crate::back::rust;
 use crate::front::capture::{Path, Root, Shape};
 use crate::front::marks;
 use crate::front::uses::{Access, Places};
-use crate::ir::{Value, number};
+use crate::ir::number;
 use crate::location::NodeId;
 use crate::schedule::Kernel;
 use crate::schedule::subjects::{Subject, is_measured};
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{quote, quote_spanned};
 use std::collections::BTreeSet;
 use syn::Expr;
 use syn::visit_mut::{self, VisitMut};
@@ -369,76 +368,6 @@ impl<'p> Editor<'p> {
         let (frame, places) = (frame(), self.place_names(home));
         let home = if home.is_empty() { quote!(None) } else { quote!(Some((&#frame, #places))) };
         self.attach(hold, quote!(::core::option::Option::#home), own)
-    }
-
-    /// Makes room for what the loop adds to each `Vec`.
-    fn outputs(&self, kernel: &Kernel, sizes: &[Value], decline: TokenStream) -> TokenStream {
-        if sizes.is_empty() {
-            return TokenStream::new();
-        }
-        let (runtime, [all, scalars], count) =
-            (self.runtime, ["sizes", "scalars"].map(local), sizes.len());
-        let function = tokens(&rust::sizes(kernel, sizes));
-        let tails = kernel.captures.outputs.iter().enumerate().map(|(position, output)| {
-            let vec = output.vec.as_ref().map_or_else(|| vec_name(position).to_token_stream(), |vec| self.place(vec));
-            let (tail, blank, size) = (local(&format!("tail{position}")), self.build(&output.blank, sizes), sizes.iter().position(|&size| size == output.count));
-            let new = if output.kept.is_some() { quote!(for_at_most) } else { quote!(new) };
-            quote! {
-                let #tail = #runtime::Tail::#new(&mut #vec, #all[#size], || ::core::convert::identity(::core::option::Option::Some(#blank)));
-                let ::core::option::Option::Some(mut #tail) = #tail else { #decline };
-            }
-        });
-        quote! {
-            let mut #all = [0; #count];
-            if !{ use ::core::primitive::*; use #runtime as __rt; #function __measure(&#scalars, &mut #all) } { #decline }
-            #(#tails)*
-        }
-    }
-
-    /// What checks the types of the results before the launch, and what delivers them after it.
-    fn results(&self, kernel: &Kernel, decline: TokenStream) -> (TokenStream, TokenStream) {
-        let (runtime, [scalars, fetch]) = (self.runtime, ["scalars", "fetch"].map(local));
-        let stores = kernel.seeds().map(|seed| {
-            let (slot, place) = (number(seed) as usize, self.place(&kernel.captures.scalars[seed]));
-            quote!(#scalars[#slot].store(&mut #place);)
-        });
-        let Some(shape) = &kernel.captures.result else {
-            return (TokenStream::new(), quote!(#(#stores)* ::core::option::Option::Some(())));
-        };
-        let (mut names, mut values, mut lends) = (Vec::new(), Vec::new(), TokenStream::new());
-        for part in shape.all() {
-            let (&Shape::Scalar(slot) | &Shape::Choice(slot, _) | &Shape::Item(_, slot)) = part
-            else {
-                continue;
-            };
-            let (position, ty) = (
-                number(slot) as usize,
-                tokens(&format!("::core::primitive::{}", kernel.nest.inputs[slot].ty)),
-            );
-            names.push(result_name(slot));
-            values.push(if let Shape::Scalar(_) = part {
-                quote!(#scalars[#position].get()?)
-            } else {
-                quote!(#scalars[#position].get::<#ty>()?)
-            });
-            if let Shape::Item(column, _) = part {
-                let mut mentions = Mentions::default();
-                mentions.add(self.uses.of_path(&column.split().0), Access::Read);
-                lends.extend(self.bring_back_for_fallback(&mentions));
-            }
-        }
-        let value = self.build(shape, &[]);
-        let check = quote! {
-            let #fetch = |#scalars: &[#runtime::Value]| ::core::option::Option::Some((#(#values,)*));
-            if #fetch(&#scalars).is_none() { #decline }
-        };
-        let deliver = quote! {
-            #(#stores)*
-            #lends
-            let (#(#names,)*) = #fetch(&#scalars).expect("accel: bug: a result changed its type");
-            ::core::option::Option::Some(#value)
-        };
-        (check, deliver)
     }
 }
 

@@ -8,6 +8,7 @@ mod confirm;
 mod frame;
 mod launch;
 mod mentions;
+mod results;
 mod routes;
 mod shapes;
 mod steps;

@@ -52,6 +52,7 @@ impl Writer<'_> {
             {
                 self.call(Routine::Reciprocal, &[&same(b)])
             }
+            Op::Binary(Binary::Sub, a, b) if self.nest.integer(a) == Some(0) => self.negated(b, ty),
             Op::Binary(op, a, b) => self.binary(op, &same(a), &same(b), ty),
             Op::Compare(op, a, b) => self.compare(op, a, b),
             Op::Overflows(op, a, b) => {
@@ -83,7 +84,18 @@ impl Writer<'_> {
             Compare::LessEqual => "<=",
             Compare::Equal => "==",
         };
-        format!("({} {symbol} {})", self.operand(a, ty), self.operand(b, ty))
+        let [mut left, mut right] = [a, b].map(|side| self.operand(side, ty));
+        if op != Compare::Equal {
+            let side = if self.nest.constant(a).is_some() { &mut right } else { &mut left };
+            *side = self.veiled_if_wide(side, ty);
+        }
+        format!("({left} {symbol} {right})")
+    }
+
+    /// Hidden, since a driver that sees an absolute value may forget that it can be negative.
+    fn negated(&self, a: Value, ty: Scalar) -> String {
+        let veiled = self.call(Routine::Veil(register(ty)), &[&self.operand(a, ty)]);
+        self.binary(Binary::Sub, "0", &veiled, ty)
     }
 
     fn unary(&self, op: Unary, a: Value, ty: Scalar) -> String {
@@ -97,7 +109,7 @@ impl Writer<'_> {
         };
         match op {
             Unary::Neg if ty.is_float() => format!("-{}", self.whole(a)),
-            Unary::Neg => self.binary(Binary::Sub, "0", &self.operand(a, ty), ty),
+            Unary::Neg => self.negated(a, ty),
             Unary::Not if ty == Scalar::Bool => format!("!{}", self.whole(a)),
             Unary::Not => wrapped(&format!("(~{})", self.operand(a, ty)), ty),
             Unary::CountOnes => on_bits(Routine::CountOnes),

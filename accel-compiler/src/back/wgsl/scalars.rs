@@ -122,12 +122,22 @@ impl Writer<'_> {
             Binary::Rem => self.call(Routine::Remainder(register(ty)), &[a, b]),
             Binary::Min if ty.is_float() => self.call(Routine::Min(ty), &[a, b]),
             Binary::Max if ty.is_float() => self.call(Routine::Max(ty), &[a, b]),
-            Binary::Min => format!("min({a}, {b})"),
-            Binary::Max => format!("max({a}, {b})"),
+            Binary::Min => self.veiled_if_wide(&format!("min({a}, {b})"), ty),
+            Binary::Max => self.veiled_if_wide(&format!("max({a}, {b})"), ty),
+        }
+    }
+
+    /// Every spelling of saturating arithmetic has an ordered comparison, a minimum or a maximum, so
+    /// hiding those of 64 bits keeps a driver from recognising it.
+    pub(super) fn veiled_if_wide(&self, text: &str, ty: Scalar) -> String {
+        match ty.is_integer() && ty.bits() == 64 {
+            true => self.call(Routine::Veil(register(ty)), &[text]),
+            false => text.to_owned(),
         }
     }
 
     pub(super) fn overflows(&self, op: Binary, a: &str, b: &str, ty: Scalar) -> String {
+        let a = &self.veiled_if_wide(a, ty);
         let result = self.binary(op, a, b, register(ty));
         match (op, ty.is_signed()) {
             _ if ty.bits() < 32 => format!("({result} != {})", wrapped(&result, ty)),

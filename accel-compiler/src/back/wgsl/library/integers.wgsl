@@ -110,3 +110,23 @@ fn rs_sticky_shift_UINT(a: rs_Wide_UINT, count: u32) -> rs_Wide_UINT {
 fn rs_extend_i64(x: i32) -> i64 {
     return bitcast<i64>(u64(bitcast<u32>(x) ^ 0x80000000u)) - 0x80000000;
 }
+
+// The same value, of which the driver's optimiser knows nothing. NVIDIA's 580 recognises saturating
+// arithmetic and clamps of 64 bits, and absolute values, and then gets them wrong.
+fn rs_veil_UINT(x: UINT) -> UINT {
+    return x ^ UINT(opaque_zero());
+}
+
+fn rs_veil_SINT(x: SINT) -> SINT {
+    return bitcast<SINT>(rs_veil_UINT(bitcast<UINT>(x)));
+}
+
+// The same value, with its low half seeming to need its high half. Where only low bits are used,
+// that driver converts a float to a narrower type instead, which saturates sooner.
+fn rs_whole_UINT(x: UINT) -> UINT {
+    return x ^ ((x >> (WIDTH / 2)) & UINT(opaque_zero()));
+}
+
+fn rs_whole_SINT(x: SINT) -> SINT {
+    return bitcast<SINT>(rs_whole_UINT(bitcast<UINT>(x)));
+}

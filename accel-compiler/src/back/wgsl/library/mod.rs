@@ -38,6 +38,8 @@ pub(crate) enum Routine {
     Max(Scalar),
     /// `as`, where at least one side is a float.
     Cast { from: Scalar, to: Scalar },
+    /// The same integer, hidden from the driver's optimiser.
+    Veil(Scalar),
     /// From `i32` to `i64`.
     Extend,
     /// From an unsigned integer to `u32`.
@@ -76,6 +78,7 @@ impl Routine {
             Self::Max(ty) => ("max", ty),
             Self::Cast { from, to } if from.is_float() => (&*format!("to_{to}"), from),
             Self::Cast { from, to } => (&*format!("from_{from}"), to),
+            Self::Veil(ty) => ("veil", ty),
             Self::Extend => ("extend", Scalar::I64),
             Self::CountOnes(ty) => ("count_ones", ty),
             Self::LeadingZeros(ty) => ("leading_zeros", ty),

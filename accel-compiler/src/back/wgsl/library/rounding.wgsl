@@ -39,19 +39,19 @@ fn rs_small_integer_FLOAT(whole: FLOAT) -> i32 {
 
 // WGSL's conversions stop at the greatest float that fits, short of MAX, and leave NaN open.
 fn rs_to_i32_FLOAT(x: FLOAT) -> i32 {
-    return select(select(i32(x), 0x7FFFFFFFi, x >= 0x1p31), 0i, rs_is_nan_FLOAT(x));
+    return select(select(rs_whole_i32(i32(x)), 0x7FFFFFFFi, x >= 0x1p31), 0i, rs_is_nan_FLOAT(x));
 }
 
 fn rs_to_u32_FLOAT(x: FLOAT) -> u32 {
-    return select(select(u32(x), 0xFFFFFFFFu, x >= 0x1p32), 0u, rs_is_nan_FLOAT(x));
+    return select(select(rs_whole_u32(u32(x)), 0xFFFFFFFFu, x >= 0x1p32), 0u, rs_is_nan_FLOAT(x));
 }
 
 fn rs_to_i64_FLOAT(x: FLOAT) -> i64 {
-    return select(select(i64(x), 0x7FFFFFFFFFFFFFFFli, x >= 0x1p63), 0li, rs_is_nan_FLOAT(x));
+    return select(select(rs_whole_i64(i64(x)), 0x7FFFFFFFFFFFFFFFli, x >= 0x1p63), 0li, rs_is_nan_FLOAT(x));
 }
 
 fn rs_to_u64_FLOAT(x: FLOAT) -> u64 {
-    return select(select(u64(x), 0xFFFFFFFFFFFFFFFFlu, x >= 0x1p64), 0lu, rs_is_nan_FLOAT(x));
+    return select(select(rs_whole_u64(u64(x)), 0xFFFFFFFFFFFFFFFFlu, x >= 0x1p64), 0lu, rs_is_nan_FLOAT(x));
 }
 
 // Mesa merges a chain of conversions into one, which skips the roundings in between.
