@@ -23,7 +23,7 @@ pub struct Options {
     #[arg(long, default_value = "9")]
     samples: NonZero<usize>,
     /// Runs of a kernel in each round
-    #[arg(long, default_value = "50")]
+    #[arg(long, default_value = "100")]
     repeats: NonZero<usize>,
 }
 

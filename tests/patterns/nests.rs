@@ -13,7 +13,7 @@ fn stir(mut v: u32) -> u32 {
 
 #[test]
 fn a_summed_index_outside_keeps_its_order_in_one_launch() {
-    #[accel::kernels(strict)]
+    #[accel::kernels(strict, exact)]
     fn multiply(a: &[f32], b: &[f32], c: &mut [f32], [n, m, p]: [usize; 3]) {
         for k in 0..m {
             for i in 0..n {

@@ -28,6 +28,8 @@ const SHORT_CALL: f32 = 60e-6;
 
 /// A way that has not been timed yet is taken to be this much faster, so that it gets a try.
 const HOPE: f32 = 0.6;
+/// The operations from which a run says something about larger ones.
+const LONG_ENOUGH: u32 = 1 << 14;
 const GPU_TIMING_PERIOD: u32 = 512;
 
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -148,9 +150,13 @@ impl Estimates {
                 .min_by_key(|class| class.size.abs_diff(size))
         };
         // What one thread has shown says how good the count of operations is.
-        let on_host = [Way::OneThread, Way::AllThreads]
-            .into_iter()
-            .find_map(|way| Some(nearest(way)?.ways[way as usize].figure));
+        let on_host = [Way::OneThread, Way::AllThreads].into_iter().find_map(|way| {
+            // The time of a short run is all overhead.
+            let is_long = |class: &&Class| {
+                class.size >= size.min(2 * LONG_ENOUGH.ilog2() as i32) || job.kernel.is_work_guessed
+            };
+            Some(nearest(way).filter(is_long)?.ways[way as usize].figure)
+        });
         let seconds = [Way::OneThread, Way::AllThreads, Way::Gpu].map(|way| {
             let (fixed, growing) = prior(job, way);
             match nearest(way).filter(|class| class.size.abs_diff(size) <= 2) {
@@ -224,6 +230,13 @@ impl Outlook {
             || !all.is_known()
             || self.hopeful(Way::AllThreads) < self.hopeful(Way::OneThread);
         if is_shared && !is_short { Way::AllThreads } else { Way::OneThread }
+    }
+
+    /// Whether the GPU has been timed, and the host's best way is due to be.
+    pub fn is_host_due(&self) -> bool {
+        let way = self.best_on_host();
+        self.own.ways[Way::Gpu as usize].has_runs()
+            && self.own.ways[way as usize].is_due(self.seconds(way))
     }
 
     pub fn wants_timing(&self) -> bool {

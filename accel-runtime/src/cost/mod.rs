@@ -99,11 +99,8 @@ fn consider_gpu(
                 Reason::CpuIsFaster
             });
         }
-        // Only `Array`s are resident. They come back once they have paid for it, and the host gets its trial.
-        Some(Leaning::Host)
-            if on_host < DOUBT * on_gpu
-                && !holds.iter().any(|held| held.0.is_resident() && held.0.region().is_some()) =>
-        {
+        // `Array`s come back once they have paid for it, and the host gets its trial.
+        None if region.is_none() && on_host < DOUBT * on_gpu && outlook.is_host_due() => {
             on_gpu.max(2.0 * on_host)
         }
         Some(Leaning::Gpu) if on_gpu < DOUBT * on_host => on_gpu.min(0.9 * on_host),

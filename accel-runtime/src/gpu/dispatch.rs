@@ -176,10 +176,7 @@ impl Gpu {
         if !program.is_awaited(job) {
             engine.round_trip(&self.device, &self.status)?;
         }
-        // A shader's first run is slow, and may be cut into cautious pieces.
-        if job.state.shaders.runs(program.number) > 1 {
-            job.state.shaders.note_trial(job, program.number, start.elapsed().as_secs_f32());
-        }
+        job.state.shaders.note_trial(job, program.number, start.elapsed().as_secs_f32());
         Ok(totals)
     }
 

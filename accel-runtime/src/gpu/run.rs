@@ -22,8 +22,7 @@ impl Gpu {
         if let Some(program) = job.kernel.program {
             return stages::run(job, program, holds, stages::Site::Gpu(self));
         }
-        let entrant = self.entrant(job, program);
-        let program = entrant.unwrap_or(program);
+        let (program, is_trial) = self.entrant(job, program).unwrap_or((program, false));
         let mut bindings = self.stage(job, holds)?;
         // One buffer cannot be bound both for reading and for writing, as two halves of a slice may be.
         for array in job.bound().filter(|&array| job.access(array) == Access::Read) {
@@ -44,9 +43,9 @@ impl Gpu {
                 backups.push((array, whole_copy(&bindings[array].buffer)?));
             }
         }
-        let totals = self.with_engine(|engine| match entrant {
-            Some(_) => self.trial(engine, job, program, &bindings),
-            None => self.dispatch(engine, job, program, &bindings, |_| Ok(())),
+        let totals = self.with_engine(|engine| match is_trial {
+            true => self.trial(engine, job, program, &bindings),
+            false => self.dispatch(engine, job, program, &bindings, |_| Ok(())),
         });
         let outcome =
             totals.map(|totals| totals.map_or(Outcome::Fault, |totals| job.finish(&totals)));

@@ -23,9 +23,10 @@ const RATE: f32 = 4e12;
 const SHORTEST_TRIAL: f32 = 50e-6;
 /// Trials start once launches of one shape have taken about as long as compiling a shader.
 const PATIENCE: f32 = 0.04;
-const RUNS: u8 = 3;
-/// A shader that is this much slower than the best gets no second run.
+const RUNS: usize = 3;
+/// A challenger that takes this share of the time gets no second run, and one must take this to win.
 const HOPELESS: f32 = 1.5;
+const CLEARLY_BETTER: f32 = 0.985;
 
 thread_local!(static FORCED: Cell<Option<usize>> = const { Cell::new(None) });
 
@@ -61,8 +62,10 @@ struct Contest {
     shape: u64,
     /// The seconds that trials may still waste.
     credit: f32,
-    /// For each shader, its runs and its fewest seconds for an operation.
-    trials: [(u8, f32); MOST_SHADERS],
+    /// A GPU's clock changes severalfold as it wakes. So each challenger's run is compared with one of the
+    /// likeliest shader just before, whose seconds for an operation wait here.
+    baseline: Option<f32>,
+    ratios: [Vec<f32>; MOST_SHADERS],
     winner: Option<usize>,
 }
 
@@ -144,29 +147,42 @@ impl Shaders {
     }
 
     pub(super) fn note_trial(&self, job: &Job, number: usize, seconds: f32) {
-        self.contest(job, |contest| {
-            let (runs, rate) = &mut contest.trials[number];
-            *rate = if *runs == 0 { seconds / job.work } else { rate.min(seconds / job.work) };
-            *runs += 1;
-            let best = contest.leader().map_or(0.0, |(_, rate)| rate * job.work);
-            contest.credit -= 4.0 * (seconds - best);
-        });
+        self.contest(job, |contest| contest.note(number, seconds, job.work));
     }
 }
 
 impl Contest {
-    fn leader(&self) -> Option<(usize, f32)> {
-        let timed = self.trials.iter().enumerate().filter(|(_, (runs, _))| *runs > 0);
-        timed.map(|(number, &(_, rate))| (number, rate)).min_by(|a, b| a.1.total_cmp(&b.1))
+    fn note(&mut self, number: usize, seconds: f32, work: f32) {
+        match self.baseline.take() {
+            Some(rate) => {
+                self.ratios[number].push(seconds / work / rate);
+                self.credit -= 4.0 * (seconds - rate * work).max(0.0);
+            }
+            None => self.baseline = Some(seconds / work),
+        }
     }
 
-    /// The entrant with the fewest runs, of those that need more.
-    fn next(&self, entrants: impl Iterator<Item = usize>) -> Option<usize> {
-        let best = self.leader().map_or(f32::INFINITY, |(_, rate)| rate);
-        let open = entrants.filter(
-            |&number| matches!(self.trials[number], (..RUNS, rate) if rate < HOPELESS * best),
-        );
-        open.min_by_key(|&number| self.trials[number].0)
+    /// The challenger with the fewest runs, of those that need more.
+    fn next(&self, challengers: impl Iterator<Item = usize>) -> Option<usize> {
+        let is_open = |ratios: &[f32]| {
+            ratios.len() < RUNS && !matches!(ratios, [first] if *first >= HOPELESS)
+        };
+        challengers
+            .filter(|&number| is_open(&self.ratios[number]))
+            .min_by_key(|&number| self.ratios[number].len())
+    }
+
+    fn best_challenger(&mut self) -> Option<usize> {
+        self.ratios.iter_mut().for_each(|ratios| ratios.sort_by(f32::total_cmp));
+        let medians = self
+            .ratios
+            .iter()
+            .enumerate()
+            .filter_map(|(number, all)| Some((number, *all.get(RUNS / 2)?)));
+        medians
+            .filter(|best| best.1 < CLEARLY_BETTER)
+            .min_by(|a, b| a.1.total_cmp(&b.1))
+            .map(|best| best.0)
     }
 }
 
@@ -204,34 +220,40 @@ fn choice_entry(job: &Job, shape: u64) -> Option<cache::Entry> {
 }
 
 impl Gpu {
-    /// The shader that is due for a timed run, if one is and it has been compiled.
-    pub(super) fn entrant(&'static self, job: &Job, usual: Program) -> Option<Program> {
+    /// The shader to run instead of the likeliest, and whether that run is to be timed.
+    pub(super) fn entrant(&'static self, job: &Job, likeliest: Program) -> Option<(Program, bool)> {
         is_worth_trials(job).then_some(())?;
         let shaders = &job.state.shaders;
+        let pipeline = |number| shaders.slot(job, number).pipeline.get();
         let others =
             alternatives(job).filter(|(_, shader)| fills(job, shader)).map(|(number, _)| number);
-        let entrants = [usual.number].into_iter().chain(others).chain([0]);
-        let entrants = entrants
-            .filter(|&number| !matches!(shaders.slot(job, number).pipeline.get(), Some(Err(_))));
-        let number = shaders.contest(job, |contest| {
+        let challengers = others.chain([0]).filter(|&number| {
+            number != likeliest.number && !matches!(pipeline(number), Some(Err(_)))
+        });
+        let (number, has_baseline) = shaders.contest(job, |contest| {
             contest.credit += job.work / RATE;
             (contest.winner.is_none() && contest.credit >= 0.0).then_some(())?;
-            let next = contest.next(entrants);
+            let next = contest.next(challengers);
             if next.is_none() {
-                contest.winner = contest.leader().map(|(winner, _)| winner);
-                if let Some((entry, winner)) = choice_entry(job, contest.shape).zip(contest.winner)
-                {
-                    entry.write(&[winner as u8]);
-                }
+                let winner = contest.best_challenger().unwrap_or(likeliest.number);
+                contest.winner = Some(winner);
+                choice_entry(job, contest.shape)
+                    .iter()
+                    .for_each(|entry| entry.write(&[winner as u8]));
             }
-            next
+            Some((next?, contest.baseline.is_some()))
         })?;
-        if shaders.slot(job, number).pipeline.get().is_none() {
+        if pipeline(number).is_none() {
             let job = job.clone();
             background::start(move || drop(self.numbered_program(&job, number)));
             return None;
         }
-        self.numbered_program(job, number).ok()
+        // A shader's first run is slow, and may be cut into cautious pieces.
+        match shaders.runs(number) {
+            0 => Some((self.numbered_program(job, number).ok()?, false)),
+            _ if has_baseline => Some((self.numbered_program(job, number).ok()?, true)),
+            _ => Some((likeliest, true)),
+        }
     }
 }
 
@@ -240,13 +262,22 @@ mod tests {
     use super::*;
 
     #[test]
-    fn close_entrants_get_all_their_runs_and_a_hopeless_one_a_single_run() {
-        let (mut contest, rates, mut order) = (Contest::default(), [9.0, 1.1, 1.0], Vec::new());
-        while let Some(number) = contest.next([1, 2, 0].into_iter()) {
-            contest.trials[number] = (contest.trials[number].0 + 1, rates[number]);
-            order.push(number);
+    fn a_clock_that_speeds_up_crowns_no_slower_shader() {
+        for (speeds, winner) in [([9.0, 1.1, 0.9], Some(2)), ([9.0, 1.1, 1.2], None)] {
+            let (mut contest, mut order) = (Contest::default(), Vec::new());
+            while let Some(number) = contest.next(0..3) {
+                contest.note(3, if order.len() < 2 { 5.0 } else { 1.0 }, 1.0);
+                contest.note(
+                    number,
+                    speeds[number] * if order.is_empty() { 5.0 } else { 1.0 },
+                    1.0,
+                );
+                order.push(number);
+            }
+            assert_eq!(
+                (&order[..], contest.best_challenger()),
+                (&[0, 1, 2, 1, 2, 1, 2][..], winner)
+            );
         }
-        assert_eq!(order, [1, 2, 0, 1, 2, 1, 2]);
-        assert_eq!(contest.leader(), Some((2, 1.0)));
     }
 }
