@@ -4,9 +4,9 @@
 //! standard input. It writes a line with its card's name, a line with the seconds of each round,
 //! and its output array. Arrays are raw `f32`. So a peer gets our inputs, and our checks.
 
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, Read, Seek, Write};
 use std::path::PathBuf;
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, Output};
 
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempDir;
@@ -49,18 +49,19 @@ impl Nvcc {
         sizes: &[usize],
         inputs: &[&[f32]],
     ) -> Result<PeerRun> {
-        let mut child = Command::new(self.build(peer)?)
+        // Files, since a pipe is slow in some sandboxes.
+        let (mut input, mut output) = (tempfile::tempfile()?, tempfile::tempfile()?);
+        inputs.iter().try_for_each(|array| input.write_all(bytemuck::cast_slice(array)))?;
+        input.rewind()?;
+        let ended = Command::new(self.build(peer)?)
             .args([schedule.rounds, schedule.repeats].iter().chain(sizes).map(usize::to_string))
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()?;
-        let mut stdin = child.stdin.take().expect("it is piped");
-        let sent = inputs.iter().try_for_each(|input| stdin.write_all(bytemuck::cast_slice(input)));
-        drop(stdin);
-        // If the peer stopped early, its own message says more than our broken pipe.
-        let answer = succeeded("the peer", child.wait_with_output()?)?;
-        sent?;
+            .stdin(input)
+            .stdout(output.try_clone()?)
+            .output()?;
+        succeeded("the peer", ended)?;
+        let mut answer = Vec::new();
+        output.rewind()?;
+        output.read_to_end(&mut answer)?;
         parse(&answer, schedule)
     }
 
