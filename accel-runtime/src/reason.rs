@@ -44,6 +44,7 @@ pub(crate) enum Reason {
     StreamMayFault,
     Frozen,
     Inexact,
+    ExactUnpromised,
     Unwanted,
     Preparing,
     MostlyPadding(&'static str),
@@ -114,6 +115,7 @@ impl fmt::Display for Reason {
                 "a shared slice is newer on the device, and only the caller can bring it back"
             }
             Self::Inexact => "`exact` is set, and the GPU may not have kept every bit",
+            Self::ExactUnpromised => "the adapter does not promise the bits that `exact` asks for",
             Self::Unwanted => "`gpu_if` is false",
             Self::Preparing => "the GPU is being opened, or the shader compiled, in the background",
             Self::TooManyIterations => "the loop has 2^31 iterations or more",

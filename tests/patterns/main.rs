@@ -8,7 +8,9 @@
 )]
 
 mod extremes;
+mod flags;
 mod histograms;
+mod in_place;
 mod nests;
 mod privates;
 mod scans;

@@ -8,7 +8,8 @@ use std::io::Write;
 use super::Counts;
 
 /// How the reasons begin that name a missing capability or a fault that was found.
-const EXCUSES: [&str; 3] = [
+const EXCUSES: [&str; 4] = [
+    "the adapter does not promise the bits",
     "the adapter has no `",
     "the adapter failed a self-test",
     "the loop uses more arrays than the adapter can bind",

@@ -3,7 +3,7 @@
 crate::same_everywhere! {
     sums folds filters extremes extremes_by_comparison for_each collects pushes extends chunks adapters
     inner_chains sub_slices fills arrays closures named_chains gets rayon_chains host_operands rows
-    question_marks by_value
+    question_marks by_value halves from_the_end text lookups medians wrapping
 }
 
 #[accel::kernels(strict)]
@@ -11,6 +11,7 @@ mod cases {
     use crate::{floats, ints};
     use rayon::prelude::*;
     use std::fmt::Debug;
+    use std::num::Wrapping;
 
     pub fn sums() -> impl Debug {
         let (a, b) = (floats(3001, 1), floats(3001, 2));
@@ -28,6 +29,60 @@ mod cases {
             floats(999, 2).into_iter().fold(f32::MIN, f32::max),
             a.iter().fold(a[3], |all, x| all ^ x),
         )
+    }
+
+    pub fn halves() -> impl Debug {
+        let a = ints(5000, 1);
+        let (low, high): (Vec<i32>, Vec<i32>) = a.iter().partition(|&&x| x < 300);
+        let (sums, signs): (Vec<_>, Vec<_>) = a.iter().map(|&x| (x + 1, x > 500)).unzip();
+        (low, high, sums, signs)
+    }
+
+    pub fn from_the_end() -> impl Debug {
+        let a = ints(5000, 1);
+        (
+            a.iter().rposition(|&x| x < 9),
+            a.iter().find_map(|&x| (x > 990).then_some(x * 2)),
+            a.iter().map(|x| x * 3).filter(|x| x % 7 == 0).last(),
+        )
+    }
+
+    pub fn text() -> impl Debug {
+        let (line, key): (String, &str) = ("naïve text ".repeat(300), "clé");
+        let hidden: Vec<u8> =
+            line.bytes().zip(key.as_bytes().iter().cycle()).map(|(b, k)| b ^ k).collect();
+        (hidden, line.bytes().filter(u8::is_ascii_whitespace).count())
+    }
+
+    pub fn lookups() -> impl Debug {
+        let (queries, unsorted) = (ints(3000, 1), ints(777, 2));
+        let mut keys = unsorted.clone();
+        keys.sort_unstable();
+        let search = |q: &i32| {
+            (keys.binary_search(q), keys.partition_point(|k| k < q), unsorted.binary_search(q))
+        };
+        queries.iter().map(search).collect::<Vec<_>>()
+    }
+
+    pub fn medians() -> impl Debug {
+        let (a, b) = (ints(999, 1), floats(999, 2));
+        let median = |i: usize| {
+            let (mut window, mut other) =
+                ([a[i], a[i + 1], a[i + 2], a[i + 3], a[i + 4]], [b[i], b[i + 1], b[i + 2]]);
+            window.sort_unstable();
+            other.sort_by(|x, y| y.partial_cmp(x).unwrap());
+            (window[2], other)
+        };
+        (0..995).map(median).collect::<Vec<_>>()
+    }
+
+    pub fn wrapping() -> impl Debug {
+        let mut states: Vec<_> = (0..999).map(Wrapping::<u32>).collect();
+        for state in &mut states {
+            *state = *state * Wrapping(1_664_525) - Wrapping(u32::MAX / 3);
+            *state ^= *state >> 39;
+        }
+        states
     }
 
     pub fn filters() -> impl Debug {

@@ -21,3 +21,18 @@ pub mod character {
     impl From<u8> for char { fn from(byte: u8) -> char { byte as char } }
     impl From<char> for u32 { fn from(character: char) -> u32 { character.code } }
 }
+
+// Text, as far as its bytes.
+pub mod text {
+    macro_rules! texts {
+        ($($T:ident)*) => {$(
+            pub struct $T { #[host(self.as_bytes())] bytes: &[u8] }
+            impl $T {
+                pub fn as_bytes(&self) -> &[u8] { self.bytes }
+                pub fn bytes(&self) -> std::iter::Iter<u8> { self.bytes.iter().copied() }
+                pub fn len(&self) -> usize { self.bytes.len() }
+            }
+        )*};
+    }
+    texts!(str String);
+}

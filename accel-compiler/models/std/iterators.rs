@@ -2,7 +2,7 @@
 // which lets a loop be parallel. Where its source has no positions, its body is used.
 
 pub mod iter {
-    use crate::intrinsics::generate;
+    use crate::intrinsics::{generate, new_vec, push};
     use crate::num::Number;
     use std::iter::Iter;
 
@@ -94,6 +94,12 @@ pub mod iter {
                 for item in other { emit(item) }
             })
         }
+        // Each lap would run the source's closures again.
+        pub fn cycle(self) -> Self {
+            let length = self.len();
+            crate::intrinsics::doubt_unless(length != 0 && crate::intrinsics::is_inert(self));
+            (0usize..).map(|position| crate::intrinsics::item_at(self, position % length))
+        }
         pub fn take_while(self, test: impl FnMut(&T) -> bool) -> Self {
             generate(|emit| for item in self { if test(&item) { emit(item) } else { break } })
         }
@@ -135,6 +141,18 @@ pub mod iter {
             for (position, item) in self.enumerate() { if test(item) { return Some(position); } }
             None
         }
+        pub fn find_map<U>(self, f: impl FnMut(T) -> Option<U>) -> Option<U> { self.filter_map(f).find(|_| true) }
+        pub fn rfind(self, test: impl FnMut(&T) -> bool) -> Option<T> { self.rev().find(test) }
+        pub fn rposition(self, test: impl FnMut(T) -> bool) -> Option<usize> {
+            for (position, item) in self.enumerate().rev() { if test(item) { return Some(position); } }
+            None
+        }
+        pub fn last(self) -> Option<T> { self.fold(None, |_: Option<T>, item| Some(item)) }
+        pub fn partition<V: Extend<T>>(self, test: impl FnMut(&T) -> bool) -> (V, V) {
+            let (passed, failed) = (new_vec::<V>(), new_vec::<V>());
+            for item in self { if test(&item) { push(&passed, item) } else { push(&failed, item) } }
+            (passed, failed)
+        }
 
         // Of equal items, `min` gives the first and `max` the last.
         pub fn min(self) -> Option<T> { self.extreme_by_key(false, false, |item| *item) }
@@ -163,6 +181,17 @@ pub mod iter {
         }
         pub fn with_min_len(self, _: usize) -> Self { self }
         pub fn with_max_len(self, _: usize) -> Self { self }
+    }
+
+    impl<A, B> Iter<(A, B)> {
+        pub fn unzip<X, Y, V: Extend<A>, W: Extend<B>>(self) -> (V, W) {
+            let (firsts, seconds) = (new_vec::<V>(), new_vec::<W>());
+            for (first, second) in self {
+                push(&firsts, first);
+                push(&seconds, second);
+            }
+            (firsts, seconds)
+        }
     }
 
     impl<T> Iter<&T> {

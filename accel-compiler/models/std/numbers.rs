@@ -5,6 +5,33 @@ pub mod num {
     pub trait Number {}
     pub trait Integer {}
     pub trait Real {}
+
+    #[derive(Clone, Copy, Default, PartialEq)]
+    pub struct Wrapping<T>(pub T);
+
+    macro_rules! wrapping {
+        ($($Op:ident $op:ident $Update:ident $update:ident $Right:ty, |$a:ident, $b:ident| $value:expr;)*) => {$(
+            impl<T> std::ops::$Op<$Right> for Wrapping<T> {
+                type Output = Self;
+                fn $op(self, $b: $Right) -> Self { let $a = self.0; Wrapping($value) }
+            }
+            impl<T> std::ops::$Update<$Right> for Wrapping<T> {
+                fn $update(&mut self, $b: $Right) { let $a = self.0; self.0 = $value; }
+            }
+        )*};
+    }
+    wrapping! {
+        Add add AddAssign add_assign Wrapping<T>, |a, b| a.wrapping_add(b.0);
+        Sub sub SubAssign sub_assign Wrapping<T>, |a, b| a.wrapping_sub(b.0);
+        Mul mul MulAssign mul_assign Wrapping<T>, |a, b| a.wrapping_mul(b.0);
+        Div div DivAssign div_assign Wrapping<T>, |a, b| a.wrapping_div(b.0);
+        Rem rem RemAssign rem_assign Wrapping<T>, |a, b| a.wrapping_rem(b.0);
+        BitAnd bitand BitAndAssign bitand_assign Wrapping<T>, |a, b| a & b.0;
+        BitOr bitor BitOrAssign bitor_assign Wrapping<T>, |a, b| a | b.0;
+        BitXor bitxor BitXorAssign bitxor_assign Wrapping<T>, |a, b| a ^ b.0;
+        Shl shl ShlAssign shl_assign usize, |a, b| a.wrapping_shl(b as u32);
+        Shr shr ShrAssign shr_assign usize, |a, b| a.wrapping_shr(b as u32);
+    }
 }
 
 macro_rules! bytes {

@@ -48,6 +48,7 @@ pub mod result {
         pub fn is_err(&self) -> bool { !self.is_ok() }
         pub fn unwrap(self) -> T { self.ok().unwrap() }
         pub fn expect<M>(self, _: M) -> T { self.unwrap() }
+        pub fn unwrap_or_else(self, make: impl FnOnce(E) -> T) -> T { match self { Ok(value) => value, Err(error) => make(error) } }
         pub fn unwrap_or(self, default: T) -> T { self.ok().unwrap_or(default) }
     }
 }

@@ -19,6 +19,26 @@ impl<T> [T] {
     pub fn split_at_mut(&mut self, middle: usize) -> (&mut [T], &mut [T]) { self.split_at(middle) }
     pub fn swap(&mut self, a: usize, b: usize) { std::mem::swap(&mut self[a], &mut self[b]) }
     pub fn contains(&self, wanted: &T) -> bool { self.iter().any(|value| *value == *wanted) }
+    pub fn starts_with(&self, start: &[T]) -> bool { start.len() <= self.len() && self[..start.len()] == *start }
+    pub fn ends_with(&self, end: &[T]) -> bool { end.len() <= self.len() && self[self.len() - end.len()..] == *end }
+    pub fn is_sorted(&self) -> bool { self.windows(2).all(|pair| pair[0] <= pair[1]) }
+    // It probes where `std` does, so that it also agrees on equal keys, and where the order is wrong.
+    pub fn binary_search_by(&self, compare: impl FnMut(&T) -> std::cmp::Ordering) -> Result<usize, usize> {
+        if self.is_empty() { return Err(0); }
+        let (mut low, mut width) = (0usize, self.len());
+        while width > 1 {
+            let probe = low.wrapping_add(width / 2);
+            if compare(&self[probe]).is_le() { low = probe; }
+            width = width.wrapping_sub(width / 2);
+        }
+        let order = compare(&self[low]);
+        if order.is_eq() { Ok(low) } else { Err(low.wrapping_add(order.is_lt() as usize)) }
+    }
+    pub fn binary_search(&self, key: &T) -> Result<usize, usize> { self.binary_search_by(|value| Ord::cmp(value, key)) }
+    pub fn partition_point(&self, is_before: impl FnMut(&T) -> bool) -> usize {
+        use std::cmp::Ordering::{Greater, Less};
+        match self.binary_search_by(|value| if is_before(value) { Less } else { Greater }) { Ok(at) => at, Err(at) => at }
+    }
     pub fn to_vec(&self) -> Vec<T> { intrinsics::allocates() }
     pub fn reverse(&mut self) {
         for i in 0..self.len() / 2 {
@@ -80,6 +100,29 @@ pub mod slice {
 
 impl<T, const N: usize> [T; N] {
     pub fn map<U>(self, f: impl FnMut(T) -> U) -> [U; N] { array::from_fn(|i| f(self[i])) }
+}
+
+// Only for short arrays of numbers, where every algorithm gives the same, and insertion is fast.
+impl<T: num::Number, const N: usize> [T; N] {
+    pub fn sort(&mut self) { self.sort_by(|a, b| Ord::cmp(a, b)) }
+    pub fn sort_unstable(&mut self) { self.sort() }
+    pub fn sort_unstable_by(&mut self, compare: impl FnMut(&T, &T) -> std::cmp::Ordering) { self.sort_by(compare) }
+    pub fn sort_by(&mut self, compare: impl FnMut(&T, &T) -> std::cmp::Ordering) {
+        if N > 128 || !intrinsics::is_stateless(compare) { return intrinsics::host_only(); }
+        for next in 1..N {
+            let (value, mut at) = (self[next], next);
+            while at > 0 && compare(&value, &self[at - 1]).is_lt() {
+                self[at] = self[at - 1];
+                at -= 1;
+            }
+            self[at] = value;
+        }
+        // The order is the only one if ties are identical.
+        for next in 1..N {
+            let (a, b) = (self[next - 1], self[next]);
+            intrinsics::doubt_unless(intrinsics::is_identical(a, b) || compare(&a, &b).is_lt());
+        }
+    }
 }
 
 pub mod array {

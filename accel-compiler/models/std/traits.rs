@@ -268,6 +268,8 @@ pub mod intrinsics {
     use std::iter::Iter;
 
     #[intrinsic] pub fn allocates<T>() -> T {}
+    #[intrinsic] pub fn new_vec<V>() -> V {}
+    #[intrinsic] pub fn push<V, T>(vec: &V, item: T) {}
     #[intrinsic] pub fn host_only<T>() -> T {}
     #[intrinsic] pub fn doubt_unless(condition: bool) {}
     #[intrinsic] pub fn generate<T>(run: impl FnOnce(fn(T))) -> Iter<T> {}
@@ -275,6 +277,8 @@ pub mod intrinsics {
     #[intrinsic] pub fn enter<K, T>(contest: usize, key: K, item: T) {}
     #[intrinsic] pub fn winner<T>(contest: usize) -> Option<T> {}
     #[intrinsic] pub fn item_at<T>(items: Iter<T>, position: usize) -> T {}
+    #[intrinsic] pub fn is_inert<T>(items: Iter<T>) -> bool {}
+    #[intrinsic] pub fn is_identical<T>(a: T, b: T) -> bool {}
     #[intrinsic] pub fn is_stateless<F>(closure: F) -> bool {}
     #[intrinsic] pub fn bounds<T>(range: Iter<T>) -> (Option<T>, Option<T>, bool) {}
     #[intrinsic] pub fn group<T, G>(scalars: &[T]) -> &mut [G] {}

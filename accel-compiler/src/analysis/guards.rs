@@ -25,6 +25,10 @@ impl Guards {
         Self(self.0.iter().copied().chain([(condition, truth)]).collect())
     }
 
+    pub fn facts(&self, nest: &Nest) -> impl Iterator<Item = Fact> {
+        self.0.iter().flat_map(move |&(value, truth)| facts(nest, value, truth))
+    }
+
     /// Each condition, with the guards before it.
     pub fn each(&self) -> impl Iterator<Item = (Value, bool, Self)> {
         self.0

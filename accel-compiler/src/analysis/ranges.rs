@@ -121,7 +121,7 @@ impl<'n> Ranges<'n> {
             (fact.left, fact.right) == (b, a)
                 && matches!(fact.relation, Relation::Less | Relation::LessEqual)
         };
-        let mut known = guards.each().flat_map(|(value, truth, _)| facts(self.nest, value, truth));
+        let mut known = guards.facts(self.nest);
         let is_bound = |bound: Value, limit: Value, op: Binary| {
             bound == limit
                 || matches!(*self.nest.op(bound), Op::Binary(o, x, y) if o == op && (x == limit || y == limit))

@@ -132,6 +132,8 @@ pub struct Captures {
     pub outputs: Vec<Output>,
     /// Absent for `()`.
     pub result: Option<Shape>,
+    /// The enums from outside that the loop assigns, each with its last value.
+    pub rebuilt: Vec<(Path, Shape)>,
     pub beliefs: Vec<Belief>,
     /// The variables that were bound to values, for shaders that people read.
     pub names: Vec<(Value, syn::Ident, crate::location::Location)>,

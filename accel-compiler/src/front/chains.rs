@@ -6,13 +6,14 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Stmt};
 
 const SOURCES: &str = "iter iter_mut into_iter chunks chunks_mut chunks_exact chunks_exact_mut \
-    windows indexed_iter indexed_iter_mut outer_iter outer_iter_mut axis_iter axis_iter_mut rows \
+    windows bytes indexed_iter indexed_iter_mut outer_iter outer_iter_mut axis_iter axis_iter_mut rows \
     rows_mut columns columns_mut lanes lanes_mut pixels pixels_mut enumerate_pixels \
     enumerate_pixels_mut enumerate_rows enumerate_rows_mut";
 const ADAPTERS: &str = "map filter filter_map flat_map flat_map_iter flatten enumerate zip zip_eq chain \
-    rev skip take step_by take_while copied cloned with_min_len with_max_len and";
+    rev skip take step_by take_while cycle copied cloned with_min_len with_max_len and";
 const CONSUMERS: &str = "for_each fold reduce sum product count min max min_by max_by min_by_key \
-    max_by_key collect any all find position extend extend_from_slice fill copy_from_slice \
+    max_by_key collect partition unzip any all find find_map rfind position rposition try_fold \
+    try_for_each is_sorted extend extend_from_slice fill copy_from_slice \
     clone_from_slice mapv mapv_inplace map_inplace map_collect assign dot scaled_add zip_mut_with \
     mean";
 
@@ -23,8 +24,11 @@ fn is_among(names: &str, call: &syn::ExprMethodCall) -> bool {
 
 /// Whether the call may run a loop.
 pub fn may_consume(call: &syn::ExprMethodCall) -> bool {
-    is_among(CONSUMERS, call)
-        && (call.args.is_empty() || call.method != "min" && call.method != "max")
+    match &*call.method.to_string() {
+        "min" | "max" => call.args.is_empty(),
+        "last" => is_chain(&call.receiver),
+        _ => is_among(CONSUMERS, call),
+    }
 }
 
 /// Whether the expression reads as an iterator.

@@ -275,6 +275,12 @@ impl Builder {
         self.op(Op::Cast(a), to)
     }
 
+    /// A float's bits. Any other scalar stays as it is.
+    pub fn bits(&mut self, a: Value) -> Value {
+        let ty = self.ty(a);
+        if ty.is_float() { self.op(Op::Bitcast(a), ty.unsigned()) } else { a }
+    }
+
     pub fn select(&mut self, condition: Value, then: Value, otherwise: Value) -> Value {
         self.op(Op::Select(condition, then, otherwise), self.ty(then))
     }

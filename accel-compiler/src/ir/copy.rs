@@ -296,13 +296,7 @@ impl Copier {
         self.binary(Binary::Div, sum, b)
     }
 
-    /// A float's bits. Any other scalar stays as it is.
-    pub fn bits(&mut self, a: Value) -> Value {
-        let ty = self.ty(a);
-        if ty.is_float() { self.op(Op::Bitcast(a), ty.unsigned()) } else { a }
-    }
-
-    /// Undoes [`Self::bits`].
+    /// Undoes [`Builder::bits`].
     pub fn with_bits(&mut self, bits: Value, ty: Scalar) -> Value {
         if ty.is_float() { self.op(Op::Bitcast(bits), ty) } else { self.cast(bits, ty) }
     }

@@ -13,6 +13,7 @@
 //!   read. Every access comes after the checks that keep it in bounds.
 //! * Statements run in order. Nothing here is parallel; that is the schedule's business.
 
+mod assume;
 mod build;
 mod constant;
 mod copy;

@@ -128,6 +128,13 @@ impl Kernel {
         let Lowered { nest, captures } = lowered;
         let cx = Context { captures: &captures, choice: &choice, own, all, options };
         let kernel = match Self::plain(nest.clone(), &cx) {
+            Ok(kernel)
+                if kernel.vouched.is_none()
+                    && kernel.launch.required.iter().any(|condition| condition.separates)
+                    && let Some(surer) = patterns::instead_of_check(&nest, &cx) =>
+            {
+                surer
+            }
             Ok(kernel) if kernel.is_one_loop() => {
                 Self { by_rows: patterns::by_rows(&nest, &cx).map(Box::new), ..kernel }
             }

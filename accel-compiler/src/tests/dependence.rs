@@ -38,6 +38,8 @@ struct Nest {
     is_triangular: bool,
     /// The statement runs only where `j` is below this.
     guard: Option<Amount>,
+    /// And only where `i` is not this.
+    skipped: Option<Amount>,
     write: Index,
     read: Index,
 }
@@ -78,6 +80,8 @@ impl Nest {
         let [rows, columns] = self.ends.map(Amount::text);
         let first = if self.is_triangular { "i" } else { "0" };
         let guard = self.guard.map_or("true".to_owned(), |bound| format!("j < {}", bound.text()));
+        let guard =
+            self.skipped.map_or(guard.clone(), |row| format!("i != {} && {guard}", row.text()));
         format!(
             "fn f(a: &mut [u32], p: usize, q: usize, m: usize, n: usize) {{
                 for i in 0..{rows} {{ for j in {first}..{columns} {{ if {guard} {{ a[{}] = a[{}] ^ 1; }} }} }}
@@ -92,7 +96,10 @@ impl Nest {
         let [rows, columns] = self.ends.map(|end| end.value(arguments));
         let columns = self.guard.map_or(columns, |bound| columns.min(bound.value(arguments)));
         let row = |i| (if self.is_triangular { i } else { 0 }..columns).map(move |j| [i, j]);
-        let points: Vec<_> = (0..rows).flat_map(row).collect();
+        let points: Vec<_> = (0..rows)
+            .filter(|&i| self.skipped.is_none_or(|row| row.value(arguments) != i))
+            .flat_map(row)
+            .collect();
         points.iter().any(|&a| {
             let meets = |b| {
                 [self.write, self.read]
@@ -111,10 +118,14 @@ fn nests() -> impl Strategy<Value = Nest> {
     let index =
         || ([amount(), amount()], amount()).prop_map(|(factors, offset)| Index { factors, offset });
     let shape = ([end(), end()], prop::bool::weighted(0.2), prop::option::weighted(0.2, end()));
-    (shape, index(), index(), 0..3usize).prop_map(
-        |((ends, is_triangular, guard), write, other, likeness)| {
-            let read = [write, Index { offset: other.offset, ..write }, other][likeness];
-            Nest { ends, is_triangular, guard, write, read }
+    let skipped = prop::option::weighted(0.2, end());
+    (shape, skipped, index(), index(), 0..3usize).prop_map(
+        |((ends, is_triangular, guard), skipped, write, other, likeness)| {
+            let mut read = [write, Index { offset: other.offset, ..write }, other][likeness];
+            if skipped.is_some() {
+                read.factors[0] = Amount::Literal(0);
+            }
+            Nest { ends, is_triangular, guard, skipped, write, read }
         },
     )
 }

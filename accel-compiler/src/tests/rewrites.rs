@@ -21,7 +21,7 @@ const GRAMMAR: &[(char, &[&str])] = &[
         "for i in 1..n { @S }", "for i in 1..n { @S @S }", "for i in 1..n { @S @S }",
         "for i in 1..=n { @S @S @S }", "for i in (1..n).rev() { @S @S }",
         "for i in 1..n { for j in 1..m { @N } }", "for i in 1..n { for j in 1..m { @N @N } }",
-        "for i in 1..n { @S for j in 1..i { @N } }",
+        "for i in 0..m { for j in 0..m { @P } }", "for i in 1..n { @S for j in 1..i { @N } }",
     ]),
     ('S', &[
         "@A[@I] = @E;", "@A[@I] = @E;", "@U", "@U", "@V = @E;", "@V += @E; @A[i] = @V;",
@@ -32,13 +32,23 @@ const GRAMMAR: &[(char, &[&str])] = &[
         "let e = @E; if e @R s { s = e; k = i; }", "if x[i] @R x[k] { k = i; }",
         "a[i] = a[i - 1] + @E;", "a[i + 1] = a[i] / 2 + @E; b[i] = stir(@E);",
         "s = s / 2 + @E; b[i] = stir(s);", "b[0] = @E; b[@D] = @E; a[i] = b[1];",
-        "@V = x[..k][i];",
+        "@V = x[..k][i];", "b[i] = @E - s; s = @E;", "b[i] = t; t = -t;", "if x[i] != s { t += 1; s = x[i]; }",
+        "let e = @E; if @F || e @R s { s = e; k = i; f = @B; }", "if @F { s = @E; } else { s += @E; } f = @B;",
+        "if @C && @F { a[i] = s; f = @B; }", "if i == 1 { @S } else { @S }", "a[i] = a[i + @D] / 2 + @E;",
+        "if i >= k { a[i] = a[i].max(a[i - k] + @E); }", "if x[i] as usize <= i { a[i + w] = a[i - x[i] as usize]; }",
     ]),
     ('N', &[
         "a[@G] = a[@G] + a[@G] / 2;", "a[i * w + j] = a[@G].max(a[@G]) + x[j];",
         "@A[@H] += x[i] * x[j];", "b[@H] = b[@H] / 2 + x[j];", "a[k] = x[j]; k += @D;",
         "if x[j] > x[i] { a[k] = x[j]; k += 1; }", "s += x[j];", "@S",
     ]),
+    ('P', &[
+        "a[i * w + j] = a[i * w + j].min(a[i * w + k] + a[k * w + j]);",
+        "let e = a[i * w + k] - a[k * w + j]; if e @R a[i * w + j] { a[i * w + j] = e; }",
+        "if i != k { a[i * w + j] = a[i * w + j].max(a[k * w + j] + a[@D * w + j]); }",
+    ]),
+    ('F', &["f", "!f", "i == 1"]),
+    ('B', &["true", "false", "true", "false", "@C"]),
     ('U', &[
         "@A[@X] += @E;", "@A[@X] -= @E;", "@A[@X] ^= @E;", "let e = @X; @A[e] = @A[e].min(@E);",
         "let e = @X; let v = @E; if v @R a[e] { a[e] = v; }",
@@ -77,9 +87,9 @@ fn source(runner: &mut TestRunner) -> String {
     format!(
         "fn stir(mut v: i32) -> i32 {{ for _ in 0..3 {{ v = (v ^ 5) / 2; }} v }}
         fn f(x: &[i32], a: &mut [i32], b: &mut [i32], n: usize, m: usize, w: usize,
-            mut s: i32, mut t: i32, mut k: usize, mut l: usize) -> (i32, i32, usize, usize) {{
+            mut s: i32, mut t: i32, mut k: usize, mut l: usize, mut f: bool) -> (i32, i32, usize, usize, bool) {{
             {}
-            (s, t, k, l)
+            (s, t, k, l, f)
         }}",
         expand(runner, "@L")
     )
@@ -95,6 +105,7 @@ fn arguments(runner: &mut TestRunner, nest: &Nest) -> Memory {
         let value = match &*input.name {
             "n" => 2 + below(runner, 10),
             "m" => m,
+            "f" => below(runner, 2),
             "w" => m - 1 + below(runner, 4),
             "k" => below(runner, 4),
             "l" => 6 + below(runner, 12),
@@ -158,5 +169,5 @@ fn a_rewritten_loop_gives_the_answer_in_order_or_gives_up() {
             }
         }
     }
-    assert!(answers.len() == 13 && answers.values().all(|&count| count >= 20), "{answers:?}");
+    assert!(answers.len() == 18 && answers.values().all(|&count| count >= 20), "{answers:?}");
 }

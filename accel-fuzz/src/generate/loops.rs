@@ -3,7 +3,8 @@
 //! Each gets the array that it may write, and a scope without that array.
 
 use super::ordered::{
-    columns, cursor, early_exit, induction, last_value, scratch, split, wavefront,
+    closure, columns, cursor, early_exit, induction, last_value, latch, previous, scratch, shift,
+    split, wavefront,
 };
 use super::tuned::{contraction, neighbours, planes, transposed};
 use super::{Access, Array, Generator, Scope};
@@ -21,6 +22,7 @@ const KINDS: &[(&str, Kind, usize)] = kinds![
     map 8, stencil 3, strided 3, offset 2, recurrence 1, nest 4, rows 2, wide_counter 2,
     reduction 6, iterator 4, chunks 2, chain 4, collect 2, records 2,
     histogram 1, scatter 1, running_sum 1, conditional_push 1, search 1, arg_max 1, last_value 1, induction 1, scratch 1, cursor 1, early_exit 1, split 1, columns 1, wavefront 1,
+    previous 1, latch 2, shift 1, closure 1,
     contraction 4, transposed 1, planes 1, neighbours 3,
 ];
 

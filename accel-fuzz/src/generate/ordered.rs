@@ -33,6 +33,55 @@ pub fn last_value(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
     with_variable(g, out, scope, "$T", "0..n", form)
 }
 
+pub fn previous(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
+    let form =
+        g.random.pick(&["#[i] = @;\n@ = $T;", "let e = $T;\nif e != @ {\n#[i] = @;\n@ = e;\n}"]);
+    with_variable(g, out, scope, "$T", "0..n", form)
+}
+
+/// An `Option` that is set on the way, as the best so far is.
+pub fn latch(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
+    let (name, first) = (g.name("best"), g.random.pick(&["None", "None", "Some(($T, 0))"]));
+    let form = g.random.pick(&[
+        "let e = $T;\nif $B && @.is_none_or(|old| e < old.0) { @ = Some((e, i)); }",
+        "let e = $T;\nmatch @ { Some((old, _)) if old > e => {} _ => @ = Some((e, i)) }",
+        "if @.is_none() && $B { @ = Some(($T, i)); }\n#[i] = @.map_or($T, |found| found.0);",
+        "if $B { @ = Some(($T, i)); } else if i == 0 { @ = None; }",
+    ]);
+    let form = form.replace('@', &name).replace('#', &out.name);
+    let body = g.body(scope.at("i"), |g, scope| g.fill(&form, out.ty, scope));
+    code![
+        "let mut {name}: ",
+        g.fill(&format!("Option<($t, usize)> = {first}"), out.ty, scope),
+        ";\nfor i in 0..n ",
+        body,
+        "\nif let Some((e, at)) = {name} {{\nio.show(&[e]);\nio.show(&[at]);\n}}"
+    ]
+}
+
+pub fn shift(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
+    let (range, read) = g.random.pick(&[
+        ("0..n / 2", "i + 1"),
+        ("(off..n).rev()", "i - off"),
+        ("(2..n).rev()", "i - 1 - $Z % 2"),
+    ]);
+    let form = format!("let e = {0}[{read}];\n{0}[i] = if $B {{ $T }} else {{ e }};", out.name);
+    let body = g.body(scope.at("i"), |g, scope| g.fill(&form, out.ty, scope));
+    code!["for i in {range} ", body]
+}
+
+pub fn closure(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
+    let form = "let (a, b) = (#[y * w + k], #[k * w + x]);\nlet e = if a < b { b } else { a };\n\
+        if e < #[y * w + x] { #[y * w + x] = e; }";
+    let form = form.replace('#', &out.name);
+    let body = g.body(scope.at("y * w + x"), |g, scope| g.fill(&form, out.ty, scope));
+    code![
+        "let side = w.min(n / w).min(9);\nfor k in 0..side {{\nfor y in 0..side {{\nfor x in 0..side ",
+        body,
+        "\n}}\n}}"
+    ]
+}
+
 pub fn induction(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
     let (first, form) = g.random.pick(&[
         ("0usize", "#[@] = $T;\n@ += 2;"),

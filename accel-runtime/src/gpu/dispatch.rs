@@ -65,7 +65,7 @@ impl Gpu {
     pub(super) fn numbered_program(&self, job: &Job, number: usize) -> Result<Program, Reason> {
         let shader = variants::shader(job, number)?;
         if shader.guards_bits && self.float_controls.is_none() {
-            return Err(Reason::Inexact);
+            return Err(Reason::ExactUnpromised);
         }
         Ok(Program {
             number,

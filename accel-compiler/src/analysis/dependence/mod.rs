@@ -6,9 +6,10 @@ mod proof;
 mod shapes;
 
 use super::formula::Formula;
-use super::guards::{Guards, guarded};
+use super::guards::{Fact, Guards, guarded};
 use super::ranges::Ranges;
 use super::reach::{Reach, SHORT};
+use crate::front::tree::Relation;
 use crate::ir::{
     Access, ArrayId, For, Label, Nest, Op, Polynomial, Site, Storage, Value, statements,
 };
@@ -110,8 +111,8 @@ pub fn test(tested: &For, scope: &Scope, ranges: &mut Ranges, reach: &Reach) -> 
             continue;
         };
         let formulas = separated
-            .map(|f| (f, true))
             .into_iter()
+            .map(|f| (f, true))
             .chain(unwrapped.into_iter().map(|f| (f, false)));
         conditions.extend(formulas.map(|(formula, separates)| Condition {
             formula,
@@ -167,8 +168,17 @@ impl Question<'_> {
     /// Whether both indices follow the counter, give or take something that is bounded.
     fn is_nearly_linear(&self, reach: &Reach) -> bool {
         let follows = |found: &&Use| {
+            let is_capped = |atom: Value| {
+                let mut facts = found.guards.facts(self.nest);
+                facts.any(|Fact { left, relation, right }| {
+                    (left, right) == (atom, self.tested.index)
+                        && matches!(relation, Relation::Less | Relation::LessEqual)
+                })
+            };
+            let is_bounded =
+                |atom| !self.varies(atom) || reach.of(atom) <= SHORT || is_capped(atom);
             found.index.atoms().any(|atom| atom == self.tested.index)
-                && found.index.atoms().all(|atom| !self.varies(atom) || reach.of(atom) <= SHORT)
+                && found.index.atoms().all(is_bounded)
         };
         self.uses.iter().all(follows) && !self.always_conflicts()
     }

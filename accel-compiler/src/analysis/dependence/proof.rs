@@ -3,15 +3,16 @@
 use super::linear::System;
 use super::{Question, Side};
 use crate::analysis::formula::{Formula, Node, Role, Term};
-use crate::analysis::guards::Guards;
+use crate::analysis::guards::{Fact, Guards};
 use crate::analysis::ranges::Ranges;
+use crate::front::tree::Relation;
 use crate::ir::{Polynomial, Value};
 use std::collections::BTreeSet;
 
 #[derive(Default)]
 pub struct Proof {
     pub unwrapped: Vec<Formula>,
-    pub separated: Option<Formula>,
+    pub separated: Vec<Formula>,
 }
 
 /// An atom as one side sees it, or as both do.
@@ -67,7 +68,7 @@ impl Question<'_> {
             self.add_bounds(atoms, &mut system, &mut expanded, ranges)?;
             never_meet(&system, &distance).then_some(())?;
         }
-        Some(Proof { unwrapped: self.unwrapped(&expanded, ranges), separated: None })
+        Some(Proof { unwrapped: self.unwrapped(&expanded, ranges), separated: Vec::new() })
     }
 
     pub(super) fn add_bounds(
@@ -102,7 +103,7 @@ impl Question<'_> {
         let mut unwrapped = self.unwrapped(&self.expanded(), ranges);
         let (always, zero) = (Guards::default(), ranges.add(Node::Exact(0)));
         let parts = self.uses.map(|found| found.index.coefficients(|a| !self.nest.is_uniform(a)));
-        let (mut bases, mut terms) = ([zero; 2], Vec::new());
+        let (mut bases, mut terms, mut skipping) = ([zero; 2], Vec::new(), None);
         for atoms in parts.iter().flat_map(|part| part.keys()).collect::<BTreeSet<_>>() {
             let [first, second] = [0, 1].map(|side| match parts[side].get(atoms) {
                 Some(coefficient) => ranges.polynomial(coefficient, &always, &mut unwrapped),
@@ -112,6 +113,12 @@ impl Question<'_> {
             let mut range = |guards| ranges.polynomial(&product, guards, &mut unwrapped);
             if atoms.is_empty() {
                 bases = [first, second];
+            } else if **atoms == [self.tested.index]
+                && !parts[1].contains_key(atoms)
+                && let Some(skipped) = self.skipped()
+            {
+                let term = Term { first, second, range: range(&always), role: Role::Free };
+                skipping = Some((term, ranges.of(skipped, &always)));
             } else if **atoms == [self.tested.index] {
                 terms.push(Term { first, second, range: range(&always), role: Role::Differs });
             } else if !atoms.iter().any(|&atom| self.varies(atom)) {
@@ -136,7 +143,27 @@ impl Question<'_> {
             terms.push(Term { first: zero, second: zero, range, role: Role::Differs });
         }
         let [first, second] = [0, 1].map(|side| ranges.when(bases[side], &self.uses[side].guards));
-        Some(Proof { unwrapped, separated: Some(ranges.add(Node::Disjoint(first, second, terms))) })
+        let cases = match skipping {
+            Some((term, skipped)) => [Relation::Less, Relation::Greater]
+                .map(|side| {
+                    let range = ranges.add(Node::Where(term.range, side, skipped));
+                    terms.iter().copied().chain([Term { range, ..term }]).collect()
+                })
+                .into(),
+            None => vec![terms],
+        };
+        let separated =
+            cases.into_iter().map(|terms| ranges.add(Node::Disjoint(first, second, terms)));
+        Some(Proof { unwrapped, separated: separated.collect() })
+    }
+
+    /// The value of the tested counter for which a guard leaves out the write, as for a pivot's row.
+    fn skipped(&self) -> Option<Value> {
+        let is_skip = |fact: &Fact| {
+            (fact.left, fact.relation) == (self.tested.index, Relation::NotEqual)
+                && self.nest.is_uniform(fact.right)
+        };
+        self.uses[0].guards.facts(self.nest).find(is_skip).map(|fact| fact.right)
     }
 }
 

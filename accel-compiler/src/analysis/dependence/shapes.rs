@@ -74,7 +74,7 @@ impl Question<'_> {
         };
         (1..=8)
             .any(fits)
-            .then(|| Proof { unwrapped: self.unwrapped(&expanded, ranges), separated: None })
+            .then(|| Proof { unwrapped: self.unwrapped(&expanded, ranges), separated: Vec::new() })
     }
 
     /// `i * n + j` and `j * n + i` where the range of `j` follows `i`. Within a row of `n`, equal
@@ -116,6 +116,6 @@ impl Question<'_> {
         let atoms = system.zero.iter().chain([&distance]).flat_map(Polynomial::atoms).collect();
         self.add_bounds(atoms, &mut system, &mut expanded, ranges)?;
         unwrapped.extend(self.unwrapped(&expanded, ranges));
-        never_meet(&system, &distance).then_some(Proof { unwrapped, separated: None })
+        never_meet(&system, &distance).then_some(Proof { unwrapped, separated: Vec::new() })
     }
 }

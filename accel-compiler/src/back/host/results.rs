@@ -5,7 +5,7 @@ use super::routes::tokens;
 use super::shapes::{result_name, vec_name};
 use super::{Editor, local};
 use crate::back::rust;
-use crate::front::capture::Shape;
+use crate::front::capture::{Captures, Shape};
 use crate::front::uses::Access;
 use crate::ir::{Value, number};
 use crate::schedule::Kernel;
@@ -53,11 +53,13 @@ impl Editor<'_> {
             let (slot, place) = (number(seed) as usize, self.place(&kernel.captures.scalars[seed]));
             quote!(#scalars[#slot].store(&mut #place);)
         });
-        let Some(shape) = &kernel.captures.result else {
+        let Captures { result, rebuilt, .. } = &kernel.captures;
+        if result.is_none() && rebuilt.is_empty() {
             return (TokenStream::new(), quote!(#(#stores)* ::core::option::Option::Some(())));
-        };
+        }
         let (mut names, mut values, mut lends) = (Vec::new(), Vec::new(), TokenStream::new());
-        for part in shape.all() {
+        for part in result.iter().chain(rebuilt.iter().map(|(_, shape)| shape)).flat_map(Shape::all)
+        {
             let (&Shape::Scalar(slot) | &Shape::Choice(slot, _) | &Shape::Item(_, slot)) = part
             else {
                 continue;
@@ -78,7 +80,11 @@ impl Editor<'_> {
                 lends.extend(self.bring_back_for_fallback(&mentions));
             }
         }
-        let value = self.build(shape, &[]);
+        let value = result.as_ref().map_or(quote!(()), |shape| self.build(shape, &[]));
+        let assignments = rebuilt.iter().map(|(path, shape)| {
+            let (place, value) = (self.place(path), self.build(shape, &[]));
+            quote!(#place = #value;)
+        });
         let check = quote! {
             let #fetch = |#scalars: &[#runtime::Value]| ::core::option::Option::Some((#(#values,)*));
             if #fetch(&#scalars).is_none() { #decline }
@@ -87,6 +93,7 @@ impl Editor<'_> {
             #(#stores)*
             #lends
             let (#(#names,)*) = #fetch(&#scalars).expect("accel: bug: a result changed its type");
+            #(#assignments)*
             ::core::option::Option::Some(#value)
         };
         (check, deliver)

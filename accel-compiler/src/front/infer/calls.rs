@@ -194,6 +194,11 @@ impl Infer<'_> {
                 let whole = known(&self.table, whole)?;
                 ((whole.head == Head::Vec).then(|| whole.inner().clone()), item)
             }
+            Demand::Extends(whole, item) => {
+                let (whole, is_lent) =
+                    (known(&self.table, whole)?, known(&self.table, item)?.is_pointer());
+                ((whole.head == Head::Vec && !is_lent).then(|| whole.inner().clone()), item)
+            }
             Demand::Totals(total, item) => {
                 let item = known(&self.table, item)?;
                 (Some(if item.is_pointer() { item.inner().clone() } else { item }), total)

@@ -10,7 +10,7 @@ use crate::ir::Scalar;
 use syn::ext::IdentExt;
 
 /// These take `&mut self`, and would leave a named iterator part used.
-const ADVANCING: [&str; 4] = ["any", "all", "find", "position"];
+const ADVANCING: [&str; 7] = ["any", "all", "find", "find_map", "rfind", "position", "rposition"];
 
 #[derive(Clone)]
 enum Method {

@@ -81,6 +81,9 @@ impl Lower<'_> {
 
     /// A part of a single value. Here a model may say how to get it.
     pub(super) fn outer_part(&mut self, path: &Path, ty: &Ty, position: usize) -> Flow<Place> {
+        if let Some(copy) = self.choices.look_into(path, ty) {
+            return self.part(&copy, position);
+        }
         let field = self.program.fields(ty).and_then(|fields| fields.get(position).cloned());
         let Some(field) = field.filter(|field| field.capture != Capture::Field) else {
             return self.host_part(path, ty, position).map(|(path, ty)| Place::Outer(path, ty));

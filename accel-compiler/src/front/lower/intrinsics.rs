@@ -5,7 +5,7 @@ use super::values::{Collected, Layout, Run};
 use super::{Flow, Lower, Place, Val};
 use crate::front::tree::{Relation, advice};
 use crate::front::types::{Head, Ty};
-use crate::ir::{Binary, Fault};
+use crate::ir::{Binary, Compare, Fault};
 
 /// `from_fn` is unrolled.
 const LONGEST_MADE_ARRAY: u64 = 256;
@@ -52,11 +52,18 @@ impl Lower<'_> {
                 self.outputs.loose += 1;
                 Val::Collected(Collected { items: items.clone(), effects: self.ir.effects })
             }
-            ("collect", _) if result.is_variable() => {
+            ("new_vec", _) if result.head == Head::Vec => {
+                if self.ir.innermost_loop().is_some() {
+                    return self.obstacle("it allocates in an iteration", advice::NO_HEAP);
+                }
+                self.outputs.loose += 1;
+                Val::Output(self.new_output(result.inner()))
+            }
+            ("collect" | "new_vec", _) if result.is_variable() => {
                 return self
                     .obstacle("the type that it collects into is unknown", advice::ANNOTATE);
             }
-            ("collect", _) => {
+            ("collect" | "new_vec", _) => {
                 return self.obstacle(
                     format!("it collects into a `{}`", self.program.describe(result)),
                     "collect into a `Vec`",
@@ -73,6 +80,14 @@ impl Lower<'_> {
             }
             ("item_at", [Val::Iter(items), Val::Scalar(position)]) => {
                 self.item(items, *position)?
+            }
+            ("is_inert", [Val::Iter(items)]) => {
+                let is_inert = self.is_inert(items)?;
+                Val::Scalar(self.ir.constant(is_inert.into()))
+            }
+            ("is_identical", &[Val::Scalar(a), Val::Scalar(b)]) => {
+                let [a, b] = [a, b].map(|number| self.ir.bits(number));
+                Val::Scalar(self.ir.compare(Compare::Equal, a, b))
             }
             ("is_stateless", [f]) => Val::Scalar(self.ir.constant(self.is_stateless(f).into())),
             ("bounds", [Val::Iter(range)])

@@ -5,6 +5,7 @@
 
 mod branches;
 mod calls;
+mod choices;
 mod closures;
 mod columns;
 mod contests;
@@ -84,6 +85,7 @@ struct Lower<'p> {
     copied: Vec<Path>,
     /// The closures from outside that have been inlined.
     outer_closures: Vec<BindingId>,
+    choices: choices::Choices,
     outputs: outputs::Outputs,
     contests: Vec<contests::Contest>,
     /// The outermost loop, if the host can start it at any iteration, and whether it has to.
@@ -138,6 +140,7 @@ impl<'p> Lower<'p> {
             constants: HashMap::new(),
             copied: Vec::new(),
             outer_closures: Vec::new(),
+            choices: Default::default(),
             outputs: Default::default(),
             contests: Vec::new(),
             resumable: None,

@@ -116,8 +116,8 @@ impl Lower<'_> {
             return self.unusable(path, ty);
         }
         if !path.split().1.is_empty() {
-            let cause =
-                format!("it assigns `{}`, which is in an enum or private", path.name(&self.host));
+            self.choices.note_assignment(path);
+            let cause = format!("it assigns `{}`, which is private", path.name(&self.host));
             return self
                 .obstacle(cause, "accumulate in a variable, and assign that after the loop");
         }

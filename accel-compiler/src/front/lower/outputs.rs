@@ -145,6 +145,7 @@ impl Lower<'_> {
 
     pub(super) fn push(&mut self, vec: &Place, val: &Val) -> Flow<()> {
         let (path, ty) = match vec {
+            &Place::Value(Val::Output(output)) => return self.append(output, val),
             Place::Outer(path, ty) if path.split().1.is_empty() => (path, ty),
             _ => {
                 return self.obstacle(
@@ -164,6 +165,12 @@ impl Lower<'_> {
     pub(super) fn append(&mut self, output: usize, val: &Val) -> Flow<()> {
         if !val.was_collected_at(self.ir.effects) {
             return self.obstacle("it allocates in an iteration", advice::NO_HEAP);
+        }
+        // A `Vec` of values may be extended by references to them.
+        if let Val::Ref(place) = val
+            && self.is_plain(&self.outputs.all[output].1, 0)
+        {
+            return self.read(place).and_then(|copy| self.append(output, &copy));
         }
         let (position, added) = match self.outputs.cursors.get(output) {
             Some(&cursor) => {
@@ -203,6 +210,12 @@ impl Lower<'_> {
 
     /// Runs the iterator into a new output.
     pub(super) fn collect(&mut self, collected: &Collected, element: &Ty) -> Flow<usize> {
+        let output = self.new_output(element);
+        self.outputs.loose -= 1;
+        self.consume(&collected.items, Consumer::Output(output)).map(|()| output)
+    }
+
+    pub(super) fn new_output(&mut self, element: &Ty) -> usize {
         let made: Vec<_> =
             (0..self.outputs.all.len()).filter(|&at| self.outputs.vec(at).is_none()).collect();
         let output = made.get(self.outputs.collections_met).copied().unwrap_or_else(|| {
@@ -210,8 +223,7 @@ impl Lower<'_> {
             self.outputs.all.len() - 1
         });
         self.outputs.collections_met += 1;
-        self.outputs.loose -= 1;
-        self.consume(&collected.items, Consumer::Output(output)).map(|()| output)
+        output
     }
 
     /// Fills a row of an output, which is the item of a column at `index`.

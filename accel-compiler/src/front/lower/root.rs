@@ -44,6 +44,7 @@ fn can_borrow_at_once(
         _ => None,
     });
     let outputs = captures.outputs.iter().filter_map(|output| output.vec.as_ref());
+    let scalars = scalars.chain(captures.rebuilt.iter().map(|(path, _)| path));
     let written: Vec<_> = arrays.chain(scalars).chain(outputs).filter_map(Path::variable).collect();
     let mut named = own.operands.iter().flat_map(|node| match body.marked.get(node) {
         Some(Marked::Operand(variables)) => &**variables,
@@ -72,10 +73,11 @@ fn attempt(
     private.retain(|&id| {
         body.bindings[id].mutable || body.bindings[id].declared == Declared::Deferred
     });
-    let mut is_uneven = false;
+    let (mut is_uneven, mut choices) = (false, Vec::new());
     loop {
         let mut lower = Lower::new(program, body, Some(root.scope), at.clone());
         lower.outputs.is_uneven = is_uneven;
+        lower.choices.assigned.clone_from(&choices);
         let known = assigned.len();
         (lower.assigned, lower.hoistable) = (assigned, hoistable.to_vec());
         lower.privatised = private.iter().map(|&id| (id, None)).collect();
@@ -86,6 +88,9 @@ fn attempt(
             Ok(()) if lower.assigned.len() > known || !carried.is_empty() => {
                 private.retain(|id| !carried.contains(id));
                 assigned = lower.assigned;
+            }
+            Err(_) if lower.choices.assigned.len() > choices.len() => {
+                (choices, assigned) = (lower.choices.assigned, lower.assigned);
             }
             Err(_) if !is_uneven && !lower.outputs.is_empty() => {
                 (is_uneven, assigned) = (true, lower.assigned);
@@ -106,10 +111,12 @@ impl Lower<'_> {
         for is_counting in [true, false] {
             self.ir.open();
             self.open_cursors();
+            self.copy_choices()?;
             let val = self.expr(&root.expr)?;
             self.captures.result = Some(self.export(&val, &self.solved(&root.expr.ty))?)
                 .filter(|shape| !shape.is_unit());
             self.close_cursors();
+            self.export_choices()?;
             if self.is_resumed {
                 let slot = self.new_input(&Path::new(capture::Root::Result), Scalar::Usize);
                 (self.ir.nest.resume, self.captures.result) =

@@ -232,6 +232,10 @@ impl Lower<'_> {
                 })
             }
             (Val::Record(parts), Head::Option | Head::Enum(_)) => self.export_choice(parts, ty),
+            (&Val::Output(output), Head::Vec) => {
+                self.outputs.loose -= 1;
+                Ok(Shape::Output(output))
+            }
             (Val::Collected(collected), Head::Vec) => {
                 self.collect(collected, ty.inner()).map(Shape::Output)
             }

@@ -21,6 +21,8 @@ pub enum Val {
     /// What a generated iterator gives its items to.
     Emit(Same<Sink>),
     Collected(Collected),
+    /// A new `Vec` that a model pushes to, by its position among the outputs.
+    Output(usize),
     /// A `Vec` of the user's that has been moved, and is still read where it is.
     Moved(Rc<Place>),
     /// The payload of `None`, or the fields of a variant that the value is not.

@@ -26,6 +26,8 @@ pub enum Demand {
     Yields(Ty, Ty),
     /// The first is collected from the second.
     Collects(Ty, Ty),
+    /// The same, but the items may be references to its elements.
+    Extends(Ty, Ty),
     /// The first is the sum or product of the second.
     Totals(Ty, Ty),
     /// The first is made `From` the second.
@@ -255,6 +257,7 @@ impl Program<'_> {
         let demand = match &*last.ident.to_string() {
             name if name.ends_with("Iterator") && name != "FromIterator" => Demand::Yields,
             "FromIterator" => Demand::Collects,
+            "Extend" => Demand::Extends,
             "Sum" | "Product" => Demand::Totals,
             "From" => Demand::Converts,
             _ => return None,

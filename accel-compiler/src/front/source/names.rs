@@ -162,6 +162,9 @@ impl Crate<'_> {
             (_, Namespace::Values | Namespace::Macros) => None,
             _ if Scalar::from_name(name).is_some() => Some(Meaning::Std(vec![name.to_owned()])),
             ("char", _) => self.std_item(&["character", name], space).map(Meaning::Item),
+            ("str" | "String", _) if !is_unread => {
+                self.std_item(&["text", name], space).map(Meaning::Item)
+            }
             ("std" | "core" | "alloc", _) => Some(self.external_crate(scope, name)),
             _ if is_unread => Some(Meaning::Unknown),
             _ => self.in_prelude(name, space).or_else(|| Some(self.external_crate(scope, name))),

@@ -9,7 +9,8 @@ use super::Rewrite;
 use super::last_values::{carried, conclude};
 use super::program::{assigns, seed};
 use crate::ir::{
-    Binary, Compare, Contest, Copier, Nest, Op, Scalar, Stmt, Storage, Value, VarId, statements,
+    Binary, Compare, Contest, Copier, Nest, Op, Scalar, Stmt, Storage, Unary, Value, VarId,
+    statements,
 };
 use std::collections::HashSet;
 
@@ -28,7 +29,10 @@ struct Site<'n> {
 
 pub fn enter(nest: &Nest, variable: VarId) -> Option<(Nest, Rewrite)> {
     let each = nest.outermost().0;
-    let site = Site::of(nest, &each.body, variable)?;
+    let mut site = Site::of(nest, &each.body, variable)?;
+    if let Op::Unary(Unary::Not, opposite) = *nest.op(site.condition) {
+        (site.condition, site.truth) = (opposite, !site.truth);
+    }
     let old_values = site.old_values(nest)?;
     let Op::Compare(op @ (Compare::Less | Compare::LessEqual), low, high) =
         *nest.op(site.condition)
@@ -37,9 +41,8 @@ pub fn enter(nest: &Nest, variable: VarId) -> Option<(Nest, Rewrite)> {
     };
     let (old, key) = if old_values.contains(&low) { (low, high) } else { (high, low) };
     let ty = nest.ty(key);
-    // Where a comparison of floats fails, a NaN would be taken.
-    let is_ordered = ty != Scalar::Bool && (site.truth || !ty.is_float());
-    (is_ordered && !old_values.contains(&key) && site.becomes(nest, old, key)).then_some(())?;
+    (ty != Scalar::Bool && !old_values.contains(&key) && site.becomes(nest, old, key))
+        .then_some(())?;
     let (wants_greatest, wants_last) =
         ((key == high) == site.truth, (op == Compare::LessEqual) == site.truth);
     let seeds: Vec<_> = site
@@ -70,10 +73,14 @@ pub fn enter(nest: &Nest, variable: VarId) -> Option<(Nest, Rewrite)> {
     let contest = Contest { key: best, position, followers, wants_greatest, wants_last };
 
     let enter = |ir: &mut Copier| {
-        if let [Stmt::If { then, .. }] = *site.statements {
-            ir.edit(then, &mut |_, statement| matches!(statement, Stmt::Assign(..)));
+        for arm in site.statements.iter().flat_map(|statement| statement.blocks()) {
+            ir.edit(arm, &mut |_, statement| matches!(statement, Stmt::Assign(..)));
         }
         let (key, ordinal) = (ir.get(key), ir.ordinal(each));
+        // Where a comparison of floats fails, a NaN would be taken, and wipe out all before it.
+        if ty.is_float() && !site.truth {
+            ir.doubt_unless(Compare::Equal, key, key);
+        }
         let new: Vec<_> = site.members.iter().map(|&(_, new)| ir.get(new)).collect();
         site.check_as_old(ir, nest, &old_values);
         // More iterations get here than did in order.
@@ -127,7 +134,8 @@ impl<'n> Site<'n> {
         };
         match block[at] {
             Stmt::If { condition, ref then, ref otherwise }
-                if otherwise.is_empty()
+                if let (then, [], truth) | ([], then, truth @ false) =
+                    (&then[..], &otherwise[..], otherwise.is_empty())
                     && then.iter().all(|s| {
                         matches!(s, Stmt::Let(_) | Stmt::Check(..) | Stmt::Assign(..))
                     })
@@ -140,7 +148,7 @@ impl<'n> Site<'n> {
                 Some(Self {
                     block: &block[..=at],
                     condition,
-                    truth: true,
+                    truth,
                     members,
                     statements: vec![&block[at]],
                 })

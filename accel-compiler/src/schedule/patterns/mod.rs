@@ -6,11 +6,15 @@
 
 mod bins;
 mod cursors;
+mod early_loads;
 mod extremes;
 mod fission;
 mod floats;
 mod induction;
 mod last_values;
+mod latch;
+mod pivots;
+mod previous;
 mod program;
 mod recurrence;
 mod rewrite;
@@ -42,6 +46,8 @@ const fn span_of(iterations: i128) -> i128 {
     if cfg!(test) { 3 } else { iterations }
 }
 
+type Pass = fn(&mut Planner, &Nest) -> Option<()>;
+
 /// Rewrites may hand parts back this many times over.
 const DEEPEST: usize = 4;
 
@@ -61,8 +67,24 @@ pub(super) fn kernel(nest: &Nest, cx: &Context) -> Option<Kernel> {
     // The runtime takes a contest's winner from one launch.
     (nest.contests.is_empty() && !has_parallel_inner_loop(nest, cx)).then_some(())?;
     levels::yields_to_inner_directive(nest, &[nest.outermost().0.label], cx.own, cx.all).ok()?;
+    staged(nest, cx, |planner, nest| planner.plan(nest))
+}
+
+/// A kernel for a nest that [`Kernel::plain`] would take, with a check that its launches would fail.
+pub(super) fn instead_of_check(nest: &Nest, cx: &Context) -> Option<Kernel> {
+    if let Some((spared, rewrite)) = pivots::spare(nest) {
+        let mut kernel = Kernel::plain(spared, cx).ok()?;
+        kernel.rewrites.push(rewrite);
+        return Some(kernel);
+    }
+    // Going forwards, the loads may well lie beyond all the stores. People go backwards where they do not.
+    early_loads::find(nest).filter(|shift| shift.is_backward && nest.contests.is_empty())?;
+    staged(nest, cx, early_loads::plan)
+}
+
+fn staged(nest: &Nest, cx: &Context, plan: Pass) -> Option<Kernel> {
     let (mut planner, working) = Planner::start(nest, cx);
-    planner.plan(&working)?;
+    plan(&mut planner, &working)?;
     let levels = Levels { loops: vec![nest.outermost().0.label], ..Levels::default() };
     let mut kernel = Kernel::assemble(nest.clone(), Vec::new(), levels, cx);
     planner.finish(&mut kernel);
@@ -71,7 +93,8 @@ pub(super) fn kernel(nest: &Nest, cx: &Context) -> Option<Kernel> {
 
 /// Applies the rewrites that need no second stage.
 fn simplified(nest: &Nest) -> (Nest, Vec<Rewrite>) {
-    let passes = [induction::substitute, extremes::enter, last_values::privatise];
+    let passes =
+        [induction::substitute, extremes::enter, last_values::privatise, previous::privatise];
     let (mut nest, mut rewrites) = (nest.clone(), Vec::new());
     if !search::has_exit(&nest) {
         for pass in passes {
@@ -89,7 +112,6 @@ fn simplified(nest: &Nest) -> (Nest, Vec<Rewrite>) {
 impl Planner<'_> {
     /// Adds the steps that do what `nest` does, or adds nothing.
     fn plan(&mut self, nest: &Nest) -> Option<()> {
-        type Pass = fn(&mut Planner, &Nest) -> Option<()>;
         let passes: &[Pass] = match search::has_exit(nest) {
             true => &[search::plan],
             false if !self.has_plain_columns(nest) => {
@@ -97,12 +119,15 @@ impl Planner<'_> {
             }
             false => &[
                 |planner, nest| planner.plain(nest),
+                latch::plan,
                 recurrence::plan,
                 scratch::plan,
                 fission::into_plain_loops,
                 scan::plan,
                 wavefront::plan,
+                early_loads::plan,
                 scatter::plan,
+                latch::plan_first_apart,
                 fission::plan,
             ],
         };

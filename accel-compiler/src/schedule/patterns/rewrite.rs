@@ -12,6 +12,11 @@ pub enum Rewrite {
     Extreme(String),
     LastValue(String),
     PrivateArray(String),
+    Previous(String),
+    Latch(String),
+    FirstApart,
+    EarlyLoads(String),
+    Pivots(String),
     Search,
     Recurrence(String),
     Scan(String, Operator),
@@ -40,6 +45,13 @@ impl fmt::Display for Rewrite {
             Self::PrivateArray(name) => {
                 write!(f, "each iteration has its own `{name}`, and the last runs on the real one")
             }
+            Self::Previous(name) => {
+                write!(f, "each iteration works out the `{name}` of the one before")
+            }
+            Self::Latch(name) => write!(f, "the iteration that changes `{name}` runs alone"),
+            Self::FirstApart => f.write_str("the first iteration runs alone"),
+            Self::EarlyLoads(name) => write!(f, "all loads of `{name}` are made before its stores"),
+            Self::Pivots(name) => write!(f, "checks that the pivots of `{name}` do not change"),
             Self::Search => f.write_str("a search finds the first iteration that leaves it"),
             Self::Recurrence(name) => {
                 write!(f, "the previous element of `{name}` is carried along")

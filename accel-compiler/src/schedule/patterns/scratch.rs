@@ -24,7 +24,7 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
         let some = ir.with(Binary::Max, count, 1);
         [ir.with(Binary::Sub, some, 1), count]
     });
-    let earlier = planner.up_to(&private, last);
+    let earlier = planner.between(&private, None, last);
     planner.plan(&earlier)?;
     planner.serial(nest, [last, count], Place::Target)
 }

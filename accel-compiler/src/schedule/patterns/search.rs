@@ -1,8 +1,8 @@
 //! A loop that can be left early.
 //!
 //! A *finder* runs just enough of each iteration to tell whether it would leave. The iterations
-//! before the first that does are then a loop like any other, and that one runs alone, or as written if it returns. The finder
-//! goes through windows that grow, so that it overshoots by a bounded factor.
+//! before the first that does are then a loop like any other, and that one runs alone, or as written
+//! if it returns. The finder goes through windows that grow, so that it overshoots by a bounded factor.
 
 use super::program::{Place, Planner, Step, in_slot};
 use super::{Rewrite, long_inner_loops};
@@ -23,6 +23,10 @@ const MOST_GROWN_FROM: i128 = 1 << 27;
 pub fn has_exit(nest: &Nest) -> bool {
     let each = nest.outermost().0;
     jumps_out_of(&each.body).contains(&(each.label, true))
+}
+
+pub(super) fn has_jumps(nest: &Nest) -> bool {
+    !jumps_out_of(&nest.outermost().0.body).is_empty()
 }
 
 pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
@@ -71,7 +75,7 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
     planner.push(Step::While(goes_on, round));
 
     if has_effects(&rest) {
-        let earlier = planner.up_to(&rest, first);
+        let earlier = planner.between(&rest, None, first);
         planner.plan(&earlier)?;
     }
     if let Some(resume) = nest.resume {

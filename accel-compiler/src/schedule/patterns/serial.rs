@@ -30,11 +30,12 @@ impl Planner<'_> {
         Some(())
     }
 
-    /// A nest that runs only the iterations before this ordinal.
-    pub(super) fn up_to(&self, nest: &Nest, end: InputId) -> Nest {
+    /// A nest that runs only the iterations from one ordinal, or from the first, up to another.
+    pub(super) fn between(&self, nest: &Nest, start: Option<InputId>, end: InputId) -> Nest {
         let ((each, prelude), mut ir) = (nest.outermost(), self.copier(nest));
         ir.copy(prelude);
-        let ordinals = [ir.size(0), ir.input(end)];
+        let zero = ir.size(0);
+        let ordinals = [start.map_or(zero, |start| ir.input(start)), ir.input(end)];
         ir.part_of(each, ordinals, |ir, _| ir.copy(&each.body));
         ir.into_nest()
     }

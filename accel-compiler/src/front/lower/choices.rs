@@ -1,0 +1,69 @@
+//! An `Option` or an enum from outside that the loop assigns, such as the best so far.
+//!
+//! Its tag and fields have no places on the host that outlast a change of variant. So the loop works on a
+//! copy in variables, from which the host builds the whole value again.
+
+use super::{Flow, Lower, Place};
+use crate::front::capture::Path;
+use crate::front::types::{Head, Ty};
+
+#[derive(Default)]
+pub struct Choices {
+    /// All that have been looked into.
+    seen: Vec<(Path, Ty)>,
+    /// Those that an attempt has found to be assigned.
+    pub assigned: Vec<(Path, Ty)>,
+    copies: Vec<Place>,
+}
+
+impl Choices {
+    /// The copy that stands for the value at `path`, if there is one.
+    pub fn look_into(&mut self, path: &Path, ty: &Ty) -> Option<Place> {
+        if matches!(ty.head, Head::Option | Head::Enum(_)) && path.split().1.is_empty() {
+            self.seen.push((path.clone(), ty.clone()));
+        }
+        let position = self.assigned.iter().position(|(other, _)| other == path)?;
+        self.copies.get(position).cloned()
+    }
+
+    /// Has the next attempt make a copy of what `part` belongs to.
+    pub fn note_assignment(&mut self, part: &Path) {
+        let whole = self.seen.iter().find(|(path, _)| *path == part.split().0);
+        let new = whole.filter(|whole| !self.assigned.contains(whole)).cloned();
+        self.assigned.extend(new);
+    }
+}
+
+fn is_in_variables(place: &Place) -> bool {
+    match place {
+        Place::Record(parts) => parts.iter().all(is_in_variables),
+        _ => matches!(place, Place::Variable(_)),
+    }
+}
+
+impl Lower<'_> {
+    pub(super) fn copy_choices(&mut self) -> Flow<()> {
+        self.choices.copies.clear();
+        for (path, ty) in self.choices.assigned.clone() {
+            let name = path.name(&self.host);
+            let copy = self.is_plain(&ty, 0).then(|| self.allocate(&name, &ty)).transpose()?;
+            let Some(copy) = copy.filter(is_in_variables) else { return self.unusable(&path, &ty) };
+            let val = self.read_outer(&path, &ty)?;
+            self.write(&copy, &val)?;
+            self.choices.copies.push(copy);
+        }
+        Ok(())
+    }
+
+    pub(super) fn export_choices(&mut self) -> Flow<()> {
+        self.captures.rebuilt.clear();
+        for ((path, ty), copy) in
+            self.choices.assigned.clone().into_iter().zip(self.choices.copies.clone())
+        {
+            let val = self.read(&copy)?;
+            let shape = self.export(&val, &ty)?;
+            self.captures.rebuilt.push((path, shape));
+        }
+        Ok(())
+    }
+}
