@@ -43,6 +43,37 @@ fn a_move_closure_changes_its_own_copy() {
 }
 
 #[test]
+fn a_move_closure_keeps_the_reference_that_it_took() {
+    #[accel::kernels(strict)]
+    fn run(a: &[i32]) -> Vec<i32> {
+        let gap = |i: usize| {
+            let mut item = &a[i];
+            let first = move || *item;
+            item = &a[i + 1];
+            *item - first()
+        };
+        (0..a.len() - 1).map(gap).collect()
+    }
+    assert_eq!(same(|| run(&[1, 3, 9])).unwrap(), [2, 6]);
+}
+
+#[test]
+fn a_borrowed_iterator_moves_on() {
+    fn two_pairs(items: &mut impl Iterator<Item = i32>) -> i32 {
+        items.take(2).sum::<i32>() - items.take(2).sum::<i32>()
+    }
+    fn twice(items: &mut impl Iterator<Item = i32>) -> bool {
+        items.any(|x| x == 9) && items.any(|x| x == 9)
+    }
+    #[accel::kernels]
+    fn run(a: &[i32]) -> (Vec<i32>, Vec<bool>) {
+        let gaps = a.chunks(4).map(|row| two_pairs(&mut row.iter().copied())).collect();
+        (gaps, a.chunks(4).map(|row| twice(&mut row.iter().copied())).collect())
+    }
+    assert_eq!(same(|| run(&[1, 2, 3, 9])).unwrap(), (vec![-9], vec![false]));
+}
+
+#[test]
 fn a_closure_keeps_the_variable_that_a_later_one_hides() {
     #[accel::kernels]
     fn run() -> Vec<i32> {

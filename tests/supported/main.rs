@@ -10,6 +10,7 @@
 mod generics;
 mod iterators;
 mod limits;
+mod references;
 #[path = "../support/mod.rs"]
 mod support;
 mod types;

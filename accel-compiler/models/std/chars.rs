@@ -26,7 +26,7 @@ pub mod character {
 pub mod text {
     macro_rules! texts {
         ($($T:ident)*) => {$(
-            pub struct $T { #[host(self.as_bytes())] bytes: &[u8] }
+            pub struct $T { #[host(*self.as_bytes())] bytes: &[u8] }
             impl $T {
                 pub fn as_bytes(&self) -> &[u8] { self.bytes }
                 pub fn bytes(&self) -> std::iter::Iter<u8> { self.bytes.iter().copied() }

@@ -35,6 +35,15 @@ pub mod iter {
         a.into_iter().zip(b)
     }
     pub fn once<T>(value: T) -> Iter<T> { (0..1usize).map(|_| value) }
+    pub fn successors<T>(first: Option<T>, next: impl FnMut(&T) -> Option<T>) -> Iter<T> {
+        generate(|emit| {
+            let mut current = first;
+            while let Some(item) = current {
+                current = next(&item);
+                emit(item);
+            }
+        })
+    }
     pub fn repeat<T>(value: T) -> Iter<T> { (0usize..).map(|_| Clone::clone(&value)) }
     pub fn repeat_n<T>(value: T, count: usize) -> Iter<T> { (0..count).map(|_| Clone::clone(&value)) }
 
@@ -103,7 +112,17 @@ pub mod iter {
         pub fn take_while(self, test: impl FnMut(&T) -> bool) -> Self {
             generate(|emit| for item in self { if test(&item) { emit(item) } else { break } })
         }
-
+        pub fn skip_while(self, test: impl FnMut(&T) -> bool) -> Self {
+            generate(|emit| {
+                let mut has_begun = false;
+                for item in self {
+                    if has_begun || !test(&item) {
+                        has_begun = true;
+                        emit(item);
+                    }
+                }
+            })
+        }
         pub fn map_while<U>(self, f: impl FnMut(T) -> Option<U>) -> Iter<U> {
             generate(|emit| for item in self { if let Some(value) = f(item) { emit(value) } else { break } })
         }
@@ -147,6 +166,8 @@ pub mod iter {
             for (position, item) in self.enumerate().rev() { if test(item) { return Some(position); } }
             None
         }
+        pub fn next(self) -> Option<T> { self.find(|_| true) }
+        pub fn nth(self, position: usize) -> Option<T> { self.skip(position).find(|_| true) }
         pub fn last(self) -> Option<T> { self.fold(None, |_: Option<T>, item| Some(item)) }
         pub fn partition<V: Extend<T>>(self, test: impl FnMut(&T) -> bool) -> (V, V) {
             let (passed, failed) = (new_vec::<V>(), new_vec::<V>());
@@ -173,6 +194,14 @@ pub mod iter {
 
         // rayon's.
         pub fn reduce_with_identity(self, identity: impl Fn() -> T, f: impl Fn(T, T) -> T) -> T { self.fold(identity(), f) }
+        pub fn fold_in_parts<A>(self, identity: impl Fn() -> A, f: impl Fn(A, T) -> A) -> Iter<A> {
+            generate(|emit| emit(self.fold(identity(), f)))
+        }
+        pub fn reduce_with(self, f: impl Fn(T, T) -> T) -> Option<T> { self.reduce(f) }
+        pub fn find_first(self, test: impl Fn(&T) -> bool) -> Option<T> { self.find(test) }
+        pub fn find_any(self, test: impl Fn(&T) -> bool) -> Option<T> { self.find(test) }
+        pub fn position_first(self, test: impl Fn(T) -> bool) -> Option<usize> { self.position(test) }
+        pub fn position_any(self, test: impl Fn(T) -> bool) -> Option<usize> { self.position(test) }
         pub fn flat_map_iter<U, I: IntoIterator<Item = U>>(self, f: impl FnMut(T) -> I) -> Iter<U> { self.flat_map(f) }
         pub fn zip_eq<U>(self, other: impl IntoIterator<Item = U>) -> Iter<(T, U)> {
             let other = other.into_iter();

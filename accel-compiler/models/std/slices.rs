@@ -21,6 +21,13 @@ impl<T> [T] {
     pub fn contains(&self, wanted: &T) -> bool { self.iter().any(|value| *value == *wanted) }
     pub fn starts_with(&self, start: &[T]) -> bool { start.len() <= self.len() && self[..start.len()] == *start }
     pub fn ends_with(&self, end: &[T]) -> bool { end.len() <= self.len() && self[self.len() - end.len()..] == *end }
+    pub fn first_chunk<const N: usize>(&self) -> Option<&[T; N]> { if self.len() < N { None } else { Some(&self[..N]) } }
+    pub fn swap_with_slice(&mut self, other: &mut [T]) {
+        intrinsics::doubt_unless(self.len() == other.len());
+        for i in 0..self.len() {
+            std::mem::swap(&mut self[i], &mut other[i]);
+        }
+    }
     pub fn is_sorted(&self) -> bool { self.windows(2).all(|pair| pair[0] <= pair[1]) }
     // It probes where `std` does, so that it also agrees on equal keys, and where the order is wrong.
     pub fn binary_search_by(&self, compare: impl FnMut(&T) -> std::cmp::Ordering) -> Result<usize, usize> {

@@ -254,6 +254,25 @@ pub mod convert {
     pub fn identity<T>(value: T) -> T { value }
 }
 
+pub mod hint {
+    pub fn black_box<T>(value: T) -> T { value }
+}
+
+macro_rules! shared {
+    ($($module:ident $T:ident),*) => {$(
+        pub mod $module {
+            pub struct $T<T> { #[host(*self)] shared: &T }
+            impl<T> $T<T> {
+                pub fn new(_: T) -> Self { crate::intrinsics::allocates() }
+                pub fn as_ref(&self) -> &T { self.shared }
+            }
+            impl<T> Clone for $T<T> { fn clone(&self) -> Self { crate::intrinsics::allocates() } }
+            impl<T> std::ops::Deref for $T<T> { type Target = T; fn deref(&self) -> &T { self.shared } }
+        }
+    )*};
+}
+shared!(rc Rc, sync Arc);
+
 pub mod mem {
     pub fn replace<T>(place: &mut T, value: T) -> T {
         let old = *place;

@@ -10,10 +10,10 @@ const SOURCES: &str = "iter iter_mut into_iter chunks chunks_mut chunks_exact ch
     rows_mut columns columns_mut lanes lanes_mut pixels pixels_mut enumerate_pixels \
     enumerate_pixels_mut enumerate_rows enumerate_rows_mut";
 const ADAPTERS: &str = "map filter filter_map flat_map flat_map_iter flatten enumerate zip zip_eq chain \
-    rev skip take step_by take_while cycle copied cloned with_min_len with_max_len and";
+    rev skip take step_by take_while skip_while cycle copied cloned with_min_len with_max_len and";
 const CONSUMERS: &str = "for_each fold reduce sum product count min max min_by max_by min_by_key \
     max_by_key collect partition unzip any all find find_map rfind position rposition try_fold \
-    try_for_each is_sorted extend extend_from_slice fill copy_from_slice \
+    try_for_each reduce_with find_first find_any position_first position_any is_sorted extend extend_from_slice fill copy_from_slice \
     clone_from_slice mapv mapv_inplace map_inplace map_collect assign dot scaled_add zip_mut_with \
     mean";
 
@@ -26,16 +26,36 @@ fn is_among(names: &str, call: &syn::ExprMethodCall) -> bool {
 pub fn may_consume(call: &syn::ExprMethodCall) -> bool {
     match &*call.method.to_string() {
         "min" | "max" => call.args.is_empty(),
+        "fold" => !is_parallel(&call.receiver),
         "last" => is_chain(&call.receiver),
         _ => is_among(CONSUMERS, call),
     }
+}
+
+/// Whether the chain is rayon's, whose `fold` gives an iterator.
+pub fn is_parallel(expr: &Expr) -> bool {
+    match expr {
+        Expr::MethodCall(call) => {
+            is_among(SOURCES, call) && call.method.to_string().contains("par_")
+                || is_parallel(&call.receiver)
+        }
+        Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) => {
+            is_parallel(expr)
+        }
+        _ => false,
+    }
+}
+
+/// Whether the call gives an iterator that is made from another.
+fn is_adapter(call: &syn::ExprMethodCall) -> bool {
+    is_among(ADAPTERS, call) || call.method == "fold" && is_parallel(&call.receiver)
 }
 
 /// Whether the expression reads as an iterator.
 pub fn is_chain(expr: &Expr) -> bool {
     match expr {
         Expr::MethodCall(call) => {
-            is_among(SOURCES, call) || is_among(ADAPTERS, call) && is_chain(&call.receiver)
+            is_among(SOURCES, call) || is_adapter(call) && is_chain(&call.receiver)
         }
         Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) => {
             is_chain(expr)
@@ -47,7 +67,7 @@ pub fn is_chain(expr: &Expr) -> bool {
 /// Visits what the header of a loop computes before the first iteration, in that order.
 pub fn operands(expr: &mut Expr, visit: &mut impl FnMut(&mut Expr)) {
     match expr {
-        Expr::MethodCall(call) if is_among(SOURCES, call) || is_among(ADAPTERS, call) => {
+        Expr::MethodCall(call) if is_among(SOURCES, call) || is_adapter(call) => {
             call_operands(call, visit)
         }
         Expr::Paren(syn::ExprParen { expr, .. })
@@ -137,7 +157,7 @@ fn start_of_chain<'e>(expr: &'e mut Expr, name: &syn::Ident) -> Option<&'e mut E
         return Some(expr);
     }
     let Expr::MethodCall(call) = expr else { return None };
-    is_among(ADAPTERS, call).then_some(())?;
+    is_adapter(call).then_some(())?;
     // Naming another variable does nothing, so in `a.zip(b)` both come first.
     if matches!(&*call.receiver, Expr::Path(path) if !path.path.is_ident(name)) {
         return start_of_chain(call.args.first_mut()?, name);

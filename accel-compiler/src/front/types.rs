@@ -72,7 +72,8 @@ impl Ty {
     }
 
     pub fn opaque(name: &str) -> Self {
-        Self::new(Head::Opaque(name.into()), [])
+        let name = name.replace(" < ", "<").replace(" >", ">");
+        Self::new(Head::Opaque(name.trim_end().into()), [])
     }
 
     pub fn within(self, head: Head) -> Self {

@@ -24,6 +24,7 @@ mod print;
 mod prune;
 mod query;
 mod scalar;
+mod scalarise;
 
 pub use build::Builder;
 pub use constant::Const;

@@ -10,7 +10,8 @@ use crate::ir::Scalar;
 use syn::ext::IdentExt;
 
 /// These take `&mut self`, and would leave a named iterator part used.
-const ADVANCING: [&str; 7] = ["any", "all", "find", "find_map", "rfind", "position", "rposition"];
+const ADVANCING: [&str; 9] =
+    ["next", "nth", "any", "all", "find", "find_map", "rfind", "position", "rposition"];
 
 #[derive(Clone)]
 enum Method {
@@ -93,16 +94,11 @@ impl Infer<'_> {
         }
         let key;
         if self.shallow(receiver).is_iterator() {
-            let is_named =
-                matches!(*receiver.kind, Kind::Local(_) | Kind::Field(..) | Kind::Deref(_));
             match (&*name, &*arguments) {
-                _ if is_named
-                    && ADVANCING.contains(&&*name)
-                    && !self.program.krate.is_model(self.context.scope) =>
-                {
-                    return None;
-                }
                 ("reduce", [_, _]) => name = "reduce_with_identity".to_owned(),
+                ("fold", [_, _]) if chains::is_parallel(&call.receiver) => {
+                    name = "fold_in_parts".to_owned()
+                }
                 ("min_by" | "max_by", [comparator])
                     if let Some(found) = comparators::as_key(name == "max_by", comparator) =>
                 {
@@ -113,6 +109,9 @@ impl Infer<'_> {
             }
         }
         let Candidate { method, place, mode, .. } = self.look_up(receiver, &name)?;
+        if self.would_leave_part_used(&place, &name) {
+            return None;
+        }
         let receiver =
             if mode == Mode::Value { place } else { self.borrow(place, mode == Mode::Unique) };
         match method {
@@ -139,6 +138,19 @@ impl Infer<'_> {
                 }))
             }
         }
+    }
+
+    /// Our iterators have no state, so nothing may advance one that can be used again.
+    fn would_leave_part_used(&mut self, receiver: &Expr, name: &str) -> bool {
+        let advances = match *receiver.kind {
+            // `&mut I` is an iterator itself, with every method.
+            Kind::Deref(_) => !["len", "contains", "clone"].contains(&name),
+            Kind::Local(_) | Kind::Field(..) | Kind::Index { .. } => ADVANCING.contains(&name),
+            _ => false,
+        };
+        advances
+            && self.shallow(receiver).is_iterator()
+            && !self.program.krate.is_model(self.context.scope)
     }
 
     fn look_up(&mut self, receiver: &Expr, name: &str) -> Option<Candidate> {

@@ -4,7 +4,7 @@ use super::loops::ignoring_divergence;
 use super::outputs::Counts;
 use super::{Flow, Lower, Place, Stop, Val};
 use crate::analysis::coverage::jumps_out_of;
-use crate::front::tree::{Arm, Expr, Kind, advice};
+use crate::front::tree::{Arm, Expr, Kind};
 use crate::ir::{Binary, Block, Definition, Label, Op, Stmt, Value, doubt_checks, statements};
 
 /// An arm longer than this is worth a jump.
@@ -50,7 +50,7 @@ impl Lower<'_> {
         });
         match join.shape {
             Some(_) => Ok(assignments),
-            None => self.obstacle("it chooses between arrays or iterators", advice::SIMPLIFY),
+            None => self.chooses_between_arrays(),
         }
     }
 
@@ -117,12 +117,7 @@ impl Lower<'_> {
             self.ir.push(Stmt::If { condition, then: then.clone(), otherwise: otherwise.clone() });
             self.ir.speculate(&then);
             self.ir.speculate(&otherwise);
-            let ir = &mut self.ir;
-            let chosen = a.zip(&b, &mut |a, b| match (a, b) {
-                (Some(a), Some(b)) => (ir.ty(a) == ir.ty(b)).then(|| ir.select(condition, a, b)),
-                _ => a.or(b),
-            });
-            if let Some(chosen) = chosen {
+            if let Some(chosen) = self.choose(condition, &a, &b) {
                 return Ok(chosen);
             }
         }

@@ -178,7 +178,7 @@ impl Lower<'_> {
                 Ok(Val::Scalar(self.ir.op(Op::Bitcast(bits), ty)))
             }
             (Builtin::Swap, [Val::Ref(a), Val::Ref(b)]) => self.swap(a, b),
-            (Builtin::Length, [Val::Ref(sequence)]) => Ok(Val::Scalar(self.run(sequence)?.length)),
+            (Builtin::Length, [Val::Ref(sequence)]) => self.length_of(sequence),
             (Builtin::Some, [payload]) => Ok(Val::pair(Val::Scalar(yes), payload.clone())),
             (Builtin::None, []) => Ok(Val::pair(Val::Scalar(no), Val::Absent)),
             _ => self.misread(),

@@ -22,10 +22,11 @@ impl Lower<'_> {
         let (body, mut locals) = (Rc::clone(&self.frame.body), self.frame.locals.clone());
         for &id in closure.moved.iter().filter(|&&id| body.bindings[id].mutable) {
             // It gets a copy, which later changes on either side do not reach.
-            if !matches!(
+            let is_fixed = matches!(
                 self.solved(&body.bindings[id].ty).head,
                 Head::Vec | Head::Box | Head::Ref { .. }
-            ) {
+            );
+            if !is_fixed || matches!(locals.get(&id), Some(Place::Cursor(_))) {
                 let place = self.variable(id)?;
                 locals.insert(id, Place::Value(self.read(&place)?));
             }

@@ -7,7 +7,7 @@ use super::values::Same;
 use super::{Flow, Lower, Place, Stop, Val};
 use crate::analysis::coverage::jumps_out_of;
 use crate::front::tree::{Expr, ForLoop, Target, advice};
-use crate::ir::{Label, Range, Scalar, Stmt, Value, breaks_to};
+use crate::ir::{Binary, Label, Range, Scalar, Stmt, Value, breaks_to};
 use crate::location::NodeId;
 use std::rc::Rc;
 
@@ -62,6 +62,9 @@ impl Lower<'_> {
             }
             _ => match self.length(iter)? {
                 Some(end) => (self.up_to(end), true),
+                None if self.ir.innermost_loop().is_some() => {
+                    return self.consume_endless(iter, &consumer);
+                }
                 None => return self.obstacle("its range has no end", advice::PLAIN_LOOP),
             },
         };
@@ -80,6 +83,23 @@ impl Lower<'_> {
         self.ir.close_for(label, index, range);
         let closed = self.close_level(has_jumps);
         body.and(closed)
+    }
+
+    fn consume_endless(&mut self, iter: &Iter, consumer: &Consumer) -> Flow<()> {
+        let node = if let Consumer::Loop(each) = consumer { each.node } else { None };
+        let (label, added) = (self.ir.region(node, self.at.clone()), self.outputs.added.clone());
+        let (counter, zero) =
+            (self.ir.variable("position", Scalar::Usize, self.at.clone()), self.size(0));
+        self.ir.assign(counter, zero);
+        self.ir.open_loop(label);
+        let position = self.ir.read(counter);
+        let next = self.with_small(Binary::Add, position, 1);
+        self.ir.assign(counter, next);
+        let body =
+            self.item(iter, position).and_then(|item| self.take_item(consumer, &item, label, None));
+        let block = self.ir.close_loop(label);
+        self.ir.push(Stmt::Loop(label, block));
+        ignoring_divergence(body).and(self.added_nothing_since(&added))
     }
 
     fn take_item(

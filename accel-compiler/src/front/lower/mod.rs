@@ -22,6 +22,7 @@ mod outer;
 mod outputs;
 mod patterns;
 mod places;
+mod references;
 mod root;
 mod shapes;
 mod storage;
@@ -86,6 +87,7 @@ struct Lower<'p> {
     /// The closures from outside that have been inlined.
     outer_closures: Vec<BindingId>,
     choices: choices::Choices,
+    cursors: references::Cursors,
     outputs: outputs::Outputs,
     contests: Vec<contests::Contest>,
     /// The outermost loop, if the host can start it at any iteration, and whether it has to.
@@ -141,6 +143,7 @@ impl<'p> Lower<'p> {
             copied: Vec::new(),
             outer_closures: Vec::new(),
             choices: Default::default(),
+            cursors: Default::default(),
             outputs: Default::default(),
             contests: Vec::new(),
             resumable: None,

@@ -64,6 +64,14 @@ impl Lower<'_> {
         {
             return self.write(&place, &val).map(|()| place);
         }
+        let declared = &self.frame.body.bindings[binding];
+        if declared.mutable
+            && self.cursors.are_wanted
+            && let (name, ty) = (declared.name.to_string(), self.solved(&declared.ty))
+            && let Some(place) = self.room_with_cursors(&name, &ty, 0)?
+        {
+            return self.write(&place, &val).map(|()| place);
+        }
         match &val {
             Val::Array(elements)
                 if elements.len() > LONGEST_UNSTORED_ARRAY && !val.is_constant(&self.ir.nest) =>

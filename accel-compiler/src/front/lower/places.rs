@@ -2,7 +2,7 @@
 
 use super::iterators::Iter;
 use super::values::{Layout, Run};
-use super::{Flow, Lower, Place, Val};
+use super::{Flow, Lower, Place, Stop, Val};
 use crate::front::tree::{BindingId, Expr, Kind, advice};
 use crate::ir::{Access, Binary, Compare, Fault, Scalar, Site, Storage, Value};
 use std::rc::Rc;
@@ -53,6 +53,7 @@ impl Lower<'_> {
     pub(super) fn deref(&mut self, pointer: &Place) -> Flow<Place> {
         match self.read(pointer)? {
             Val::Ref(place) => Ok((*place).clone()),
+            Val::Absent if self.cursors.are_wanted => Err(Stop::Diverged),
             // Inference does not tell a closure from a reference to one.
             closure @ Val::Closure(_) => Ok(Place::Value(closure)),
             _ => self.misread(),
@@ -84,6 +85,11 @@ impl Lower<'_> {
                     .map(|bound| Place::Value(Val::Scalar(bound)))
             }
             Place::Outer(path, ty) => return self.outer_part(path, ty, position),
+            Place::Either(condition, places) => {
+                return self.within_either(*condition, places, &|lower, place| {
+                    lower.part(place, position)
+                });
+            }
             _ => None,
         };
         part.map_or(self.misread(), Ok)
@@ -93,6 +99,7 @@ impl Lower<'_> {
     pub(super) fn run(&mut self, sequence: &Place) -> Flow<Run> {
         match sequence {
             Place::Run(run) => Ok(run.clone()),
+            Place::Either(..) => self.chooses_between_arrays(),
             Place::Outer(path, ty) => self.outer_run(path, ty),
             Place::Value(Val::Array(elements)) => self.lay_out(elements),
             Place::Value(Val::Moved(vec)) => self.run(vec),
@@ -122,6 +129,10 @@ impl Lower<'_> {
             && let Some(element) = elements.get(position as usize)
         {
             return Ok(Place::Value(element.clone()));
+        }
+        if let Place::Either(condition, places) = base {
+            return self
+                .within_either(*condition, places, &|lower, base| lower.index(base, index, text));
         }
         let run = self.run(base)?;
         self.same_type(index, run.length)?;
@@ -216,6 +227,8 @@ impl Lower<'_> {
             Place::Record(parts) => self.read_record(place, parts.len()),
             Place::Run(run) => self.read_array(place, self.ir.nest.integer(run.length)),
             Place::Outer(path, ty) => self.read_outer(path, ty),
+            Place::Cursor(cursor) => Ok(self.read_cursor(cursor)),
+            Place::Either(condition, places) => self.on_either(*condition, places, &Self::read),
             Place::Element { layout, index, site } => match layout {
                 &Layout::Scalar(array) => Ok(Val::Scalar(self.ir.load(Access {
                     array,
@@ -233,8 +246,16 @@ impl Lower<'_> {
     pub(super) fn write(&mut self, place: &Place, val: &Val) -> Flow<()> {
         self.count_expression()?;
         match (place, val) {
-            (Place::Value(_), _) | (_, Val::Ref(_) | Val::Iter(_)) => self
-                .obstacle("it changes a reference, an iterator or a temporary", advice::SIMPLIFY),
+            (Place::Cursor(cursor), Val::Ref(target)) => self.write_cursor(cursor, target),
+            (Place::Either(condition, places), _) => {
+                let write =
+                    |lower: &mut Self, place: &Place| lower.write(place, val).map(|()| Val::unit());
+                self.on_either(*condition, places, &write).map(drop)
+            }
+            (Place::Value(_), _) | (_, Val::Ref(_) | Val::Iter(_)) => {
+                self.cursors.are_wanted |= matches!(place, Place::Value(_));
+                self.changes_reference()
+            }
             // Changing a variant wipes the old one's fields, so they count as written.
             (Place::Element { layout: Layout::Host(_, ty), .. }, Val::Absent)
                 if let Some(zero) = self.zero(ty) =>

@@ -1,5 +1,6 @@
 //! The loop as a whole: the attempts at it, and what goes to the host before and after.
 
+use super::references::Cursors;
 use super::values::Place;
 use super::{Flow, Frame, Lower, Lowered, Stop, exits};
 use crate::analysis::defined::{self, Cell};
@@ -73,11 +74,12 @@ fn attempt(
     private.retain(|&id| {
         body.bindings[id].mutable || body.bindings[id].declared == Declared::Deferred
     });
-    let (mut is_uneven, mut choices) = (false, Vec::new());
+    let (mut is_uneven, mut choices, mut cursors) = (false, Vec::new(), Cursors::default());
     loop {
         let mut lower = Lower::new(program, body, Some(root.scope), at.clone());
         lower.outputs.is_uneven = is_uneven;
         lower.choices.assigned.clone_from(&choices);
+        lower.cursors = cursors.clone();
         let known = assigned.len();
         (lower.assigned, lower.hoistable) = (assigned, hoistable.to_vec());
         lower.privatised = private.iter().map(|&id| (id, None)).collect();
@@ -85,6 +87,9 @@ fn attempt(
         lower.at = at.clone();
         let carried = lower.carried_privates();
         match lowered {
+            _ if lower.cursors.knowledge() > cursors.knowledge() => {
+                (cursors, assigned) = (lower.cursors.for_next_attempt(), lower.assigned);
+            }
             Ok(()) if lower.assigned.len() > known || !carried.is_empty() => {
                 private.retain(|id| !carried.contains(id));
                 assigned = lower.assigned;
@@ -200,6 +205,7 @@ impl Lower<'_> {
         let mut body = std::mem::take(&mut nest.body);
         nest.prune(&mut body);
         exits::normalise(nest, &mut body);
+        nest.scalarise(&mut body);
         let Some(last) = body.iter().rposition(|statement| matches!(statement, Stmt::For(_)))
         else {
             return match body.iter().any(|statement| matches!(statement, Stmt::Block(..))) {

@@ -2,6 +2,7 @@
 
 use super::iterators::Iter;
 use super::loops::Sink;
+use super::references::Cursor;
 use crate::front::capture::Path;
 use crate::front::tree::{BindingId, Body, Closure};
 use crate::front::types::Ty;
@@ -71,6 +72,9 @@ pub enum Place {
         site: Site,
     },
     Run(Run),
+    Cursor(Cursor),
+    /// The first if the condition holds.
+    Either(Value, [Rc<Place>; 2]),
     /// Outside the loop.
     Outer(Path, Ty),
 }
@@ -195,6 +199,10 @@ impl Place {
             ) if layout == same => {
                 let index = merge(Some(*index), Some(*b))?;
                 Self::Element { layout: layout.clone(), index, site: site.clone() }
+            }
+            (Self::Either(a, [a0, a1]), Self::Either(b, [b0, b1])) => {
+                let places = [a0.zip(b0, merge)?.into(), a1.zip(b1, merge)?.into()];
+                Self::Either(merge(Some(*a), Some(*b))?, places)
             }
             _ => (self == other).then(|| self.clone())?,
         })

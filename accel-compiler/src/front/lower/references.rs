@@ -1,0 +1,170 @@
+//! References that are not known until the loop runs: those in variables that change, and those that a
+//! branch picks from unlike places.
+
+use super::values::{Layout, Run};
+use super::{Flow, Lower, Place, Val};
+use crate::front::tree::advice;
+use crate::front::types::{Head, Ty};
+use crate::ir::{Scalar, Site, Value, VarId};
+use crate::location::Location;
+use std::rc::Rc;
+
+/// No type is this deep unless it holds itself.
+const DEEPEST_TYPE: usize = 8;
+
+/// A variable that refers to an element or a slice of one column, by position.
+#[derive(Clone, PartialEq)]
+pub struct Cursor {
+    key: Key,
+    start: VarId,
+    length: VarId,
+}
+
+/// Where a cursor is declared, and how many were before it there. It is the same in every attempt.
+type Key = (Location, usize);
+
+#[derive(Clone, Default)]
+pub struct Cursors {
+    /// Whether an attempt has met the assignment of a reference.
+    pub are_wanted: bool,
+    /// What each has been seen to refer to: an element, which has a site, or a slice.
+    targets: Vec<(Key, Layout, Option<Site>)>,
+    declared: Vec<Location>,
+}
+
+impl Cursors {
+    /// A read may come before the first assignment, so an attempt that adds to this is made again.
+    pub fn knowledge(&self) -> usize {
+        usize::from(self.are_wanted) + self.targets.len()
+    }
+
+    pub fn for_next_attempt(self) -> Self {
+        Self { declared: Vec::new(), ..self }
+    }
+
+    fn target(&self, cursor: &Cursor) -> Option<(Layout, Option<Site>)> {
+        let (_, layout, site) = self.targets.iter().find(|target| target.0 == cursor.key)?;
+        Some((layout.clone(), site.clone()))
+    }
+}
+
+impl Lower<'_> {
+    /// Room for a mutable value that has references among its numbers.
+    pub(super) fn room_with_cursors(
+        &mut self,
+        name: &str,
+        ty: &Ty,
+        depth: usize,
+    ) -> Flow<Option<Place>> {
+        if self.is_plain(ty, 0) {
+            return self.allocate(name, ty).map(Some);
+        }
+        if let Head::Ref { .. } = ty.head {
+            let earlier = self.cursors.declared.iter().filter(|&at| *at == self.at).count();
+            self.cursors.declared.push(self.at.clone());
+            let [start, length] =
+                [(); 2].map(|()| self.ir.variable(name, Scalar::Usize, self.at.clone()));
+            return Ok(Some(Place::Cursor(Cursor {
+                key: (self.at.clone(), earlier),
+                start,
+                length,
+            })));
+        }
+        let Some(parts) = self.program.parts(ty).filter(|_| depth < DEEPEST_TYPE) else {
+            return Ok(None);
+        };
+        let parts = parts.iter().map(|part| self.room_with_cursors(name, part, depth + 1));
+        Ok(parts.collect::<Flow<Option<_>>>()?.map(Place::Record))
+    }
+
+    pub(super) fn read_cursor(&mut self, cursor: &Cursor) -> Val {
+        // One that is never assigned lies in a variant that the value never is.
+        let Some((layout, site)) = self.cursors.target(cursor) else { return Val::Absent };
+        let start = self.ir.read(cursor.start);
+        let place = match site {
+            Some(site) => Place::Element { layout, index: start, site },
+            None => Place::Run(Run { layout, offset: start, length: self.ir.read(cursor.length) }),
+        };
+        Val::Ref(place.into())
+    }
+
+    pub(super) fn write_cursor(&mut self, cursor: &Cursor, place: &Place) -> Flow<()> {
+        let (layout, start, site) = match place {
+            Place::Element { layout, index, site } => (layout.clone(), *index, Some(site.clone())),
+            Place::Run(_) | Place::Outer(_, Ty { head: Head::Slice, .. }) => {
+                let run = self.run(place)?;
+                self.ir.assign(cursor.length, run.length);
+                (run.layout, run.offset, None)
+            }
+            _ => return self.changes_reference(),
+        };
+        match self.cursors.target(cursor) {
+            // Private arrays are numbered anew in each attempt.
+            _ if !matches!(layout, Layout::Host(..)) => return self.changes_reference(),
+            None => self.cursors.targets.push((cursor.key.clone(), layout, site)),
+            Some(known) if known.0 == layout && known.1.is_some() == site.is_some() => {}
+            Some(_) => return self.chooses_between_arrays(),
+        }
+        self.ir.assign(cursor.start, start);
+        Ok(())
+    }
+
+    pub(super) fn changes_reference<T>(&self) -> Flow<T> {
+        self.obstacle("it changes a reference, an iterator or a temporary", advice::SIMPLIFY)
+    }
+
+    pub(super) fn chooses_between_arrays<T>(&self) -> Flow<T> {
+        self.obstacle("it chooses between arrays or iterators", advice::SIMPLIFY)
+    }
+
+    /// One of two values that are both in scope.
+    pub(super) fn choose(&mut self, condition: Value, a: &Val, b: &Val) -> Option<Val> {
+        let ir = &mut self.ir;
+        let selected = a.zip(b, &mut |a, b| match (a, b) {
+            (Some(a), Some(b)) => (ir.ty(a) == ir.ty(b)).then(|| ir.select(condition, a, b)),
+            _ => a.or(b),
+        });
+        selected.or_else(|| match (a, b) {
+            (Val::Ref(a), Val::Ref(b)) => {
+                Some(Val::Ref(Place::Either(condition, [a.clone(), b.clone()]).into()))
+            }
+            (Val::Record(a), Val::Record(b)) if a.len() == b.len() => {
+                let parts = a.iter().zip(b.iter()).map(|(a, b)| self.choose(condition, a, b));
+                parts.collect::<Option<_>>().map(Val::Record)
+            }
+            _ => None,
+        })
+    }
+
+    /// Does `work` to whichever of two places the condition has picked.
+    pub(super) fn on_either(
+        &mut self,
+        condition: Value,
+        [a, b]: &[Rc<Place>; 2],
+        work: &dyn Fn(&mut Self, &Place) -> Flow<Val>,
+    ) -> Flow<Val> {
+        self.branch(condition, |lower| work(lower, a), |lower| work(lower, b))
+    }
+
+    /// The same for work that gives a place.
+    pub(super) fn within_either(
+        &mut self,
+        condition: Value,
+        places: &[Rc<Place>; 2],
+        work: &dyn Fn(&mut Self, &Place) -> Flow<Place>,
+    ) -> Flow<Place> {
+        let found = self.on_either(condition, places, &|lower, place| {
+            Ok(Val::Ref(work(lower, place)?.into()))
+        })?;
+        self.deref(&Place::Value(found))
+    }
+
+    pub(super) fn length_of(&mut self, sequence: &Place) -> Flow<Val> {
+        match sequence {
+            Place::Either(condition, places) => {
+                self.on_either(*condition, places, &Self::length_of)
+            }
+            _ => Ok(Val::Scalar(self.run(sequence)?.length)),
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! References that only the running loop can follow.
+
+crate::same_everywhere! {
+    axes either_array nearest_item shrinking_slice shared_pointers endless_ranges small_array_sums
+    rayon_folds
+}
+
+#[accel::kernels(strict)]
+mod cases {
+    use crate::{floats, ints};
+    use rayon::prelude::*;
+    use std::fmt::Debug;
+    use std::ops::{Index, IndexMut};
+    use std::rc::Rc;
+    use std::sync::Arc;
+
+    #[derive(Clone, Copy, Debug)]
+    struct Point {
+        x: i32,
+        y: i32,
+        z: i32,
+    }
+
+    impl Index<usize> for Point {
+        type Output = i32;
+        fn index(&self, axis: usize) -> &i32 {
+            match axis {
+                0 => &self.x,
+                1 => &self.y,
+                2 => &self.z,
+                _ => panic!("no axis {axis}"),
+            }
+        }
+    }
+
+    impl IndexMut<usize> for Point {
+        fn index_mut(&mut self, axis: usize) -> &mut i32 {
+            match axis {
+                0 => &mut self.x,
+                1 => &mut self.y,
+                _ => &mut self.z,
+            }
+        }
+    }
+
+    fn points(length: usize) -> Vec<Point> {
+        ints(3 * length, 1).chunks(3).map(|c| Point { x: c[0], y: c[1], z: c[2] }).collect()
+    }
+
+    pub fn axes() -> impl Debug {
+        let mut all = points(999);
+        for (i, point) in all.iter_mut().enumerate() {
+            let mut copy = *point;
+            copy[i % 3] = 7;
+            point[i / 3 % 3] += copy[i / 9 % 3];
+        }
+        all
+    }
+
+    pub fn either_array() -> impl Debug {
+        let (mut a, mut b) = (ints(999, 1), ints(1200, 2));
+        for i in 0..999 {
+            let (from, to) = if i % 3 == 0 { (&a, &mut b) } else { (&b, &mut a) };
+            to[i] += from[i] + from.len() as i32;
+        }
+        (a, b)
+    }
+
+    pub fn nearest_item() -> impl Debug {
+        let (all, mut heights) = (points(40), ints(999, 2));
+        for height in &mut heights {
+            let mut hit: Option<(&Point, i32)> = None;
+            for point in &all {
+                let distance = point.x - *height;
+                if distance > 0 && hit.is_none_or(|(old, best)| (distance, point.y) < (best, old.y))
+                {
+                    hit = Some((point, distance));
+                }
+            }
+            *height = hit.map_or(-1, |(point, _)| point.z);
+        }
+        (heights, all.iter().reduce(|a, b| if b.y > a.y { b } else { a }).copied())
+    }
+
+    pub fn shrinking_slice() -> impl Debug {
+        let (a, mut hops) = (ints(999, 1), vec![0; 999]);
+        for i in 0..hops.len() {
+            let mut rest = &a[i..];
+            while let Some(&step) = rest.first() {
+                rest = &rest[rest.len().min(1 + step as usize / 9)..];
+                hops[i] += 1;
+            }
+        }
+        hops
+    }
+
+    pub fn shared_pointers() -> impl Debug {
+        let (weights, origin): (Arc<Vec<f32>>, _) =
+            (Arc::new(floats(999, 1)), Rc::new(Point { x: 1, y: 2, z: 3 }));
+        let other = weights.clone();
+        (0..999).map(|i| weights[i] * other[998 - i] + origin.y as f32).collect::<Vec<_>>()
+    }
+
+    pub fn endless_ranges() -> impl Debug {
+        let digits =
+            |n: u32| std::iter::successors(Some(n), |&n| (n > 9).then_some(n / 10)).count();
+        (2..3000u32)
+            .filter(|&n| (2..).take_while(|d| d * d <= n).all(|d| n % d != 0))
+            .map(digits)
+            .sum::<usize>()
+    }
+
+    pub fn small_array_sums() -> impl Debug {
+        points(999).iter().fold([0; 3], |sum, p| [sum[0] + p.x, sum[1].max(p.y), sum[2] ^ p.z])
+    }
+
+    pub fn rayon_folds() -> impl Debug {
+        let a = ints(5000, 1);
+        let total: i32 = a.par_iter().fold(|| 0, |sum, x| sum + x).sum();
+        let most = a.par_iter().fold(|| 0, |most, &x| x.max(most)).reduce(|| 0, i32::max);
+        (total, most, a.par_iter().position_first(|&x| x > 990))
+    }
+}
