@@ -129,7 +129,7 @@ pub unsafe fn launch(
 /// `None` if the loop runs as written and no profile wants to know.
 #[inline(never)]
 fn target_to_try(small: bool) -> Option<Target> {
-    let target = settings::target();
+    let target = settings::target_of_launch();
     let as_written = target == Target::Seq || (target == Target::Auto && small);
     (!as_written || settings::is_profiling() || settings::is_comparing()).then_some(target)
 }

@@ -56,6 +56,7 @@ pub mod generated {
     pub use crate::profile::{profile_json, start_profile};
     pub use crate::proof::{Interval, Launch, Role, Term, covers, disjoint};
     pub use crate::residency::{Call, Frame, Held, Holds, Span, Touch, after, pause};
+    pub use crate::settings::with_random_targets;
     pub use crate::stages::{Program, Stage, Step, resume};
     pub use crate::value::{Type, Value, copy};
     pub use crate::watch::Watch;

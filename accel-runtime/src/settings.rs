@@ -65,6 +65,7 @@ pub(crate) fn start_profiling() {
 
 thread_local! {
     static OVERRIDE: Cell<Option<Target>> = const { Cell::new(None) };
+    static DICE: Cell<Option<u64>> = const { Cell::new(None) };
 }
 
 /// Calls `run` with this thread's loops sent to `target`, whatever `ACCEL_TARGET` says.
@@ -108,6 +109,22 @@ fn with_override<R>(target: Target, run: impl FnOnce() -> R) -> R {
 pub(crate) fn target() -> Target {
     let settings = get();
     OVERRIDE.get().unwrap_or(settings.target)
+}
+
+/// For the fuzzer: each launch takes a target at random, as `auto` may for reasons of its own.
+pub fn with_random_targets<R>(seed: u64, run: impl FnOnce() -> R) -> R {
+    DICE.set(Some(seed));
+    let result = with_target(Target::Auto, run);
+    DICE.set(None);
+    result
+}
+
+pub(crate) fn target_of_launch() -> Target {
+    let (Target::Auto, Some(dice)) = (target(), DICE.get()) else { return target() };
+    let dice = dice.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(0x9e37_79b9_7f4a_7c15);
+    DICE.set(Some(dice));
+    [Target::Seq, Target::Cpu, Target::Cpu, Target::Gpu, Target::Gpu, Target::Gpu]
+        [(dice >> 33) as usize % 6]
 }
 
 pub(crate) enum ProfileOutput {

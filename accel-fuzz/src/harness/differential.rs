@@ -1,5 +1,6 @@
 //! Runs a generated program in plain Rust and on each target.
 
+use accel::__private::{with_random_targets, with_shader};
 use accel::Target;
 
 use super::io::Shown;
@@ -29,11 +30,13 @@ impl Program {
     fn compare(&self, run: u64, tally: &mut Tally) -> Result<(), String> {
         let (ending, shown) = self.run(self.plain, run);
         tally.count("runs that panic", ending.unwound);
-        for target in [Target::Seq, Target::Cpu, Target::Gpu] {
-            let found = accel::with_target(target, || {
-                // So that the runs go through a kernel's variants.
-                accel::__private::with_shader(run as usize, || self.run(self.annotated, run))
-            });
+        for target in [Target::Seq, Target::Cpu, Target::Gpu, Target::Auto] {
+            // So that the runs go through a kernel's variants.
+            let annotated = || with_shader(run as usize, || self.run(self.annotated, run));
+            let found = match target {
+                Target::Auto => with_random_targets(self.seed ^ run << 32, annotated),
+                _ => accel::with_target(target, annotated),
+            };
             found.0.expect(&ending).and_then(|()| expect(&found.1, &shown)).map_err(|what| {
                 let Io { n, w, off, stride, trap, .. } = Io::new(self.seed, run);
                 format!(
