@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use crate::compare::{self, Trial};
-use crate::cost::{self, Destination, Floor, Way};
+use crate::cost::{self, Destination, Floor, Lap, Way};
 use crate::cpu::{self, Threads};
 use crate::descriptor::Function;
 use crate::gpu::{self, Gpu, Streamed};
@@ -90,7 +90,7 @@ pub unsafe fn launch(
     }
     let (span, subject) =
         (spans::launch(plea.function, kernel), Subject(plea.function, Some(kernel)));
-    let (start, mut trial) = (timeline::begin_launch(subject), None);
+    let (start, mut trial, mut lap) = (timeline::begin_launch(subject), None, None);
     if let (Ok(job), true) = (&job, watch.is_vouched) {
         compare::probe_if_asked(job, holds);
     }
@@ -104,7 +104,7 @@ pub unsafe fn launch(
         (_, Target::Auto) if small => Run::as_written(Reason::LittleWork),
         (Ok(job), Target::Cpu) => on_cpu(job, holds, Threads::All, None),
         (Ok(job), Target::Gpu) => on_gpu(gpu::required(), job, holds),
-        (Ok(job), Target::Auto) => on_best(job, holds, plea.wish),
+        (Ok(job), Target::Auto) => on_best(job, holds, plea, &mut lap),
     };
     if is_short && target == Target::Auto && run.place != Place::Gpu {
         holds.iter().for_each(|held| held.0.release_if_within(plea.work as usize));
@@ -116,7 +116,9 @@ pub unsafe fn launch(
             timeline::note_launch(Lane::of(run.place), job, start);
         }
         _ if kernel.is_fused => {}
-        _ if start.is_some() || trial.is_some() => watch.follow(subject, trial),
+        _ if start.is_some() || trial.is_some() || lap.is_some() => {
+            watch.follow(start.map(|_| subject), trial, lap);
+        }
         _ => {}
     }
     let Some(results) = run.results else { return false };
@@ -154,10 +156,14 @@ impl Run {
     }
 }
 
-fn on_best(job: &Job, holds: &mut [Held<'_>], wish: Option<bool>) -> Run {
-    let choice = cost::choose(job, holds, wish);
-    let (way, run, seconds, start) = match choice.destination {
-        Destination::AsWritten(reason) => return Run::as_written(reason),
+/// If it chooses the loop as written, `lap` is for timing that.
+fn on_best(job: &Job, holds: &mut [Held<'_>], plea: Plea, lap: &mut Option<Lap>) -> Run {
+    let choice = cost::choose(job, holds, plea);
+    let (run, seconds, start) = match choice.destination {
+        Destination::AsWritten(reason) => {
+            *lap = Some(choice.lap);
+            return Run::as_written(reason);
+        }
         Destination::Cpu(way, reason) => {
             // A download is no part of the kernel's time.
             for (array, Held(held)) in holds.iter_mut().enumerate() {
@@ -168,7 +174,7 @@ fn on_best(job: &Job, holds: &mut [Held<'_>], wish: Option<bool>) -> Run {
             let (start, threads) =
                 (Instant::now(), if way == Way::OneThread { Threads::One } else { Threads::All });
             let run = on_cpu(job, holds, threads, Some(reason));
-            (way, run, Some(start.elapsed().as_secs_f32()), start)
+            (run, Some(start.elapsed().as_secs_f32()), start)
         }
         Destination::Gpu(gpu) => {
             let start = Instant::now();
@@ -179,11 +185,11 @@ fn on_best(job: &Job, holds: &mut [Held<'_>], wish: Option<bool>) -> Run {
                 }
                 None => (on_gpu(gpu, job, holds), None),
             };
-            (Way::Gpu, run, seconds, start)
+            (run, seconds, start)
         }
     };
     if run.results.is_some() {
-        job.state.estimates.note(job, way, choice.predicted, seconds);
+        choice.lap.note(choice.predicted, seconds);
         if seconds.is_some() && settings::is_profiling() {
             profile::count_choice(
                 job.kernel,

@@ -1,8 +1,9 @@
-//! Follows a loop that runs as written after its launch, for comparisons and the timeline.
+//! Follows a loop that runs as written after its launch, for comparisons, the timeline and `auto`.
 
 use std::time::Instant;
 
 use crate::compare::Trial;
+use crate::cost::Lap;
 use crate::profile::timeline::{self, Lane, Subject};
 
 /// A local beside each launch. It holds nothing, and costs next to nothing, unless one of them is on.
@@ -12,8 +13,9 @@ pub struct Watch {
 }
 
 struct Pending {
-    subject: Subject,
+    subject: Option<Subject>,
     trial: Option<Trial>,
+    lap: Option<Lap>,
     start: Instant,
     end: Option<Instant>,
 }
@@ -25,8 +27,14 @@ impl Watch {
         Self { is_vouched, pending: None }
     }
 
-    pub(crate) fn follow(&mut self, subject: Subject, trial: Option<Trial>) {
-        self.pending = Some(Box::new(Pending { subject, trial, start: Instant::now(), end: None }));
+    pub(crate) fn follow(
+        &mut self,
+        subject: Option<Subject>,
+        trial: Option<Trial>,
+        lap: Option<Lap>,
+    ) {
+        self.pending =
+            Some(Box::new(Pending { subject, trial, lap, start: Instant::now(), end: None }));
     }
 
     /// Before the loop. `counts` has each new array that it may not fill, with the scalar that says
@@ -64,8 +72,16 @@ impl Drop for Pending {
     #[inline(never)]
     fn drop(&mut self) {
         let end = self.end.unwrap_or_else(Instant::now);
-        timeline::record(Lane::AsWritten, self.subject, self.start..end, 0);
-        if let Some(trial) = self.trial.take().filter(|_| !std::thread::panicking()) {
+        if let Some(subject) = self.subject {
+            timeline::record(Lane::AsWritten, subject, self.start..end, 0);
+        }
+        if std::thread::panicking() {
+            return;
+        }
+        if let Some(lap) = &self.lap {
+            lap.note(0.0, Some((end - self.start).as_secs_f32()));
+        }
+        if let Some(trial) = self.trial.take() {
             trial.conclude((end - self.start).into());
         }
     }

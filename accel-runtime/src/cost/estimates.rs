@@ -1,9 +1,9 @@
 //! How long a kernel takes each way: a prior, times what runs of about that size have shown.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex};
 
 use super::Savings;
+use super::floor::SHORT_CALL;
 use super::region::History;
 use super::trials::Trial;
 use crate::descriptor::Kernel;
@@ -21,10 +21,8 @@ const INTEGRATED_LANES: f32 = 1024.0;
 const WAKE_THREADS: f32 = 15e-6;
 const BATCHED_LAUNCH: f32 = 6e-6;
 const AWAITED_LAUNCH: f32 = 50e-6;
-/// A loop that takes less gains nothing anywhere.
-const SHORT_LOOP: f32 = 8e-6;
-/// Nor does one that takes less than this, if it is launched alone and threads do not help.
-const SHORT_CALL: f32 = 60e-6;
+/// What a launch takes on the host beyond its tasks.
+const LAUNCH: f32 = 1.5e-6;
 
 /// A way that has not been timed yet is taken to be this much faster, so that it gets a try.
 const HOPE: f32 = 0.6;
@@ -37,53 +35,14 @@ pub(crate) enum Way {
     OneThread,
     AllThreads,
     Gpu,
-}
-
-/// The work below which a kernel's loop runs as written, with no more thought.
-pub(crate) struct Floor {
-    /// As bits, or zero: for any launch, and for the only one of a call.
-    work: [AtomicU32; 2],
-    calls: AtomicU32,
-}
-
-impl Floor {
-    pub const fn new() -> Self {
-        Self { work: [const { AtomicU32::new(0) }; 2], calls: AtomicU32::new(0) }
-    }
-
-    /// Whatever has been measured, less than this is short.
-    #[inline]
-    pub fn least(kernel: &Kernel) -> f32 {
-        if kernel.is_work_guessed { 500.0 } else { 12_000.0 }
-    }
-
-    /// Where the work depends on data, it says no now and then, so that a change is noticed.
-    #[inline]
-    pub fn is_above(kernel: &Kernel, work: f32, is_alone: bool) -> bool {
-        let Self { work: floors, calls } = &kernel.state.floor;
-        let is_sampled = || {
-            calls.store(calls.load(Relaxed).wrapping_add(1), Relaxed);
-            calls.load(Relaxed).is_multiple_of(64)
-        };
-        work < Self::least(kernel)
-            || work < f32::from_bits(floors[usize::from(is_alone)].load(Relaxed))
-                && !(kernel.is_work_guessed && is_sampled())
-    }
-
-    fn learn(&self, work_a_second: f32, hopeless: Option<f32>) {
-        let any = (SHORT_LOOP * work_a_second).to_bits();
-        let alone = self.work[1].load(Relaxed).min((SHORT_CALL * work_a_second).to_bits());
-        self.work[0].store(any, Relaxed);
-        // The bits of positive floats sort as the floats do.
-        self.work[1].store(any.max(alone).max(hopeless.unwrap_or(0.0).to_bits()), Relaxed);
-    }
+    AsWritten,
 }
 
 /// Launches whose work differs by less than a factor of 1.4.
 #[derive(Clone, Copy, Default)]
 struct Class {
     size: i32,
-    ways: [Trial; 3],
+    ways: [Trial; 4],
     gpu_runs: u32,
     /// Of the regions that began with such a launch.
     history: History,
@@ -97,12 +56,27 @@ pub(crate) struct Estimates {
 
 /// What is expected of one launch.
 pub(super) struct Outlook {
-    seconds: [f32; 3],
+    seconds: [f32; 4],
     own: Class,
 }
 
+/// A run that has been chosen, and is still to be timed.
+pub(crate) struct Lap {
+    kernel: &'static Kernel,
+    estimates: &'static Estimates,
+    way: Way,
+    work: f32,
+    prior: f32,
+    /// The seconds of the best kernel on the host, if those are known.
+    rival: Option<f32>,
+}
+
 pub(super) fn size_of_job(job: &Job) -> i32 {
-    (2.0 * job.work.max(1.0).log2()) as i32
+    size_of_work(job.work)
+}
+
+fn size_of_work(work: f32) -> i32 {
+    (2.0 * work.max(1.0).log2()) as i32
 }
 
 /// A fixed part, and one that grows with the work.
@@ -111,7 +85,7 @@ fn prior(job: &Job, way: Way) -> (f32, f32) {
     static CORES: LazyLock<f32> =
         LazyLock::new(|| std::thread::available_parallelism().map_or(1.0, |n| n.get() as f32));
     match way {
-        Way::OneThread => (0.0, job.work / CORE_RATE),
+        Way::OneThread | Way::AsWritten => (0.0, job.work / CORE_RATE),
         Way::AllThreads => (WAKE_THREADS, job.work / CORE_RATE / CORES.min(job.iterations())),
         Way::Gpu => {
             let is_discrete =
@@ -150,14 +124,16 @@ impl Estimates {
                 .min_by_key(|class| class.size.abs_diff(size))
         };
         // What one thread has shown says how good the count of operations is.
-        let on_host = [Way::OneThread, Way::AllThreads].into_iter().find_map(|way| {
-            // The time of a short run is all overhead.
-            let is_long = |class: &&Class| {
-                class.size >= size.min(2 * LONG_ENOUGH.ilog2() as i32) || job.kernel.is_work_guessed
-            };
-            Some(nearest(way).filter(is_long)?.ways[way as usize].figure)
-        });
-        let seconds = [Way::OneThread, Way::AllThreads, Way::Gpu].map(|way| {
+        let on_host =
+            [Way::OneThread, Way::AllThreads, Way::AsWritten].into_iter().find_map(|way| {
+                // The time of a short run is all overhead.
+                let is_long = |class: &&Class| {
+                    class.size >= size.min(2 * LONG_ENOUGH.ilog2() as i32)
+                        || job.kernel.is_work_guessed
+                };
+                Some(nearest(way).filter(is_long)?.ways[way as usize].figure)
+            });
+        let seconds = [Way::OneThread, Way::AllThreads, Way::Gpu, Way::AsWritten].map(|way| {
             let (fixed, growing) = prior(job, way);
             match nearest(way).filter(|class| class.size.abs_diff(size) <= 2) {
                 Some(class) => (fixed + growing) * class.ways[way as usize].figure,
@@ -176,39 +152,58 @@ impl Estimates {
         }
     }
 
-    /// `measured` is absent for a run on the GPU that was not waited for.
-    pub fn note(&self, job: &Job, way: Way, predicted: f32, measured: Option<f32>) {
-        let (fixed, growing) = prior(job, way);
-        self.with_class(size_of_job(job), |class| {
-            let others =
-                class.ways.iter_mut().enumerate().filter(|(other, _)| *other != way as usize);
-            others.for_each(|(_, other)| other.rested += measured.unwrap_or(predicted));
-            class.gpu_runs += u32::from(way == Way::Gpu);
-            let Some(seconds) = measured else { return };
-            let least = if way == Way::Gpu { BATCHED_LAUNCH } else { 1e-9 };
-            class.ways[way as usize]
-                .note(seconds.max(least) / (fixed + growing).max(1e-9), seconds);
-            let [one, all, _] = class.ways;
-            if way == Way::OneThread && one.has_runs() {
-                let (rate, (waking, shared)) =
-                    (CORE_RATE / one.figure, prior(job, Way::AllThreads));
-                let seconds = job.work / rate;
-                let threads_lose = seconds < WAKE_THREADS
-                    || all.is_settled() && all.figure * (waking + shared) > 0.85 * seconds;
-                job.kernel
-                    .state
-                    .floor
-                    .learn(rate, (threads_lose && seconds < SHORT_CALL).then_some(1.01 * job.work));
-            }
-        });
-    }
-
     pub(super) fn with_history<R>(&self, size: i32, work: impl FnOnce(&mut History) -> R) -> R {
         self.with_class(size, |class| work(&mut class.history))
     }
 }
 
+impl Lap {
+    /// `measured` is absent for a run on the GPU that was not waited for.
+    pub fn note(&self, predicted: f32, measured: Option<f32>) {
+        let Self { kernel, way, work, prior, .. } = *self;
+        self.estimates.with_class(size_of_work(work), |class| {
+            let others =
+                class.ways.iter_mut().enumerate().filter(|(other, _)| *other != way as usize);
+            others.for_each(|(_, other)| other.rested += measured.unwrap_or(predicted));
+            class.gpu_runs += u32::from(way == Way::Gpu);
+            let Some(seconds) = measured else { return };
+            let (own, least) = (
+                &mut class.ways[way as usize],
+                if way == Way::Gpu { BATCHED_LAUNCH } else { 1e-9 },
+            );
+            own.note(seconds.max(least) / prior, seconds);
+            // A fused kernel gives way to its parts, not to one loop that could be timed.
+            let sets_floor = way == if kernel.is_fused { Way::OneThread } else { Way::AsWritten };
+            if sets_floor && own.has_runs() {
+                let usual = own.figure * prior;
+                let is_best =
+                    way == Way::AsWritten && self.rival.is_some_and(|rival| usual < rival + LAUNCH);
+                kernel.state.floor.learn(work, usual, is_best);
+            }
+        });
+    }
+}
+
 impl Outlook {
+    pub fn lap(&self, job: &Job, way: Way) -> Lap {
+        let ((fixed, growing), best) = (prior(job, way), self.best_on_host());
+        let rival = self.is_settled(best).then(|| self.seconds(best));
+        let (estimates, prior) = (&job.state.estimates, (fixed + growing).max(1e-9));
+        Lap { kernel: job.kernel, estimates, way, work: job.work, prior, rival }
+    }
+
+    /// Whether a short loop should run as written. Its kernel may be vectorised, but has a launch to pay for.
+    pub fn favours_written(&self) -> bool {
+        let (written, best) = (self.own.ways[Way::AsWritten as usize], self.best_on_host());
+        let is_short = |way| self.seconds(way) < SHORT_CALL;
+        if !written.is_settled() {
+            return written.is_under_way() || !written.is_known() && is_short(Way::OneThread);
+        }
+        is_short(Way::AsWritten)
+            && self.is_settled(best)
+            && self.hopeful(Way::AsWritten) < self.hopeful(best) + LAUNCH
+    }
+
     pub fn seconds(&self, way: Way) -> f32 {
         self.seconds[way as usize]
     }
@@ -223,7 +218,7 @@ impl Outlook {
     }
 
     pub fn best_on_host(&self) -> Way {
-        let ([one, all, _], alone) = (self.own.ways, self.seconds(Way::OneThread));
+        let ([one, all, ..], alone) = (self.own.ways, self.seconds(Way::OneThread));
         // Threads are started only for a loop that has been seen to take long, or surely will.
         let is_short = alone < if one.has_runs() { WAKE_THREADS } else { 4.0 * WAKE_THREADS };
         let is_shared = all.is_under_way()

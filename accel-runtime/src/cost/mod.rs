@@ -5,13 +5,15 @@
 //! ski-rental problem: an array notes the time lost by staying, until that equals the price of moving.
 
 mod estimates;
+mod floor;
 mod region;
 mod transfers;
 mod trials;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-pub(crate) use estimates::{Estimates, Floor, Way};
+pub(crate) use estimates::{Estimates, Lap, Way};
+pub(crate) use floor::Floor;
 use region::{DOUBT, Leaning};
 pub(crate) use region::{Record, Region};
 pub(crate) use transfers::{DOWNLOADS, UPLOADS};
@@ -19,6 +21,7 @@ use transfers::{Stake, decide};
 
 use crate::gpu::{self, Gpu};
 use crate::job::Job;
+use crate::launch::Plea;
 use crate::reason::Reason;
 use crate::residency::Held;
 use crate::{cpu, lock};
@@ -34,6 +37,7 @@ pub(crate) struct Choice {
     pub predicted: f32,
     /// Whether it is worth waiting for the GPU in order to time it.
     pub is_timed: bool,
+    pub lap: Lap,
 }
 
 pub(crate) enum Destination {
@@ -42,8 +46,7 @@ pub(crate) enum Destination {
     Gpu(&'static Gpu),
 }
 
-/// `wish` is the value of `gpu_if`.
-pub(crate) fn choose(job: &Job, holds: &mut [Held<'_>], wish: Option<bool>) -> Choice {
+pub(crate) fn choose(job: &Job, holds: &mut [Held<'_>], plea: Plea) -> Choice {
     let outlook = job.state.estimates.outlook(job);
     let way = outlook.best_on_host();
     let on_cpu = outlook.seconds(way);
@@ -54,7 +57,7 @@ pub(crate) fn choose(job: &Job, holds: &mut [Held<'_>], wish: Option<bool>) -> C
     let is_written_faster = backup.is_infinite()
         || as_written * 1.1 < on_cpu && way == Way::OneThread && outlook.is_settled(way);
     let on_host = if is_written_faster { as_written } else { on_cpu };
-    let gpu = match wish {
+    let gpu = match plea.wish {
         _ if holds.iter().any(|held| held.0.is_frozen()) => gpu::hardware().map(|gpu| (gpu, 0.0)),
         Some(true) => gpu::hardware().map(|gpu| (gpu, 0.0)),
         Some(false) => Err(Reason::Unwanted),
@@ -66,9 +69,32 @@ pub(crate) fn choose(job: &Job, holds: &mut [Held<'_>], wish: Option<bool>) -> C
             (Destination::AsWritten(Reason::BackupTooLarge), as_written)
         }
         Err(_) if is_written_faster => (Destination::AsWritten(Reason::BackupTooSlow), as_written),
+        Err(_) if outlook.favours_written() && forgoes_nothing(job, holds, plea, &outlook) => {
+            (Destination::AsWritten(Reason::LittleWork), outlook.seconds(Way::AsWritten))
+        }
         Err(reason) => (Destination::Cpu(way, reason), on_cpu),
     };
-    Choice { destination, predicted, is_timed: outlook.wants_timing() }
+    let way = match destination {
+        Destination::AsWritten(_) => Way::AsWritten,
+        Destination::Cpu(way, _) => way,
+        Destination::Gpu(_) => Way::Gpu,
+    };
+    Choice { destination, predicted, is_timed: outlook.wants_timing(), lap: outlook.lap(job, way) }
+}
+
+/// A loop as written brings its arrays back, and ends their saving towards a move to the GPU.
+fn forgoes_nothing(
+    job: &Job,
+    holds: &[Held<'_>],
+    plea: Plea,
+    outlook: &estimates::Outlook,
+) -> bool {
+    let is_last_use =
+        |held: &Held| plea.is_alone && (!held.0.is_kept() || held.0.region().is_some());
+    let gpu_may_gain = outlook.seconds(Way::Gpu) < outlook.seconds(outlook.best_on_host())
+        && !matches!(gpu::hardware_if_known(), Some(Err(_)));
+    !job.kernel.is_fused
+        && holds.iter().all(|held| is_last_use(held) || !gpu_may_gain && !held.0.is_tracked())
 }
 
 /// With the seconds of the uploads.

@@ -74,6 +74,7 @@ fn kind(device_type: wgpu::DeviceType) -> DeviceKind {
         wgpu::DeviceType::DiscreteGpu => DeviceKind::Discrete,
         wgpu::DeviceType::IntegratedGpu => DeviceKind::Integrated,
         wgpu::DeviceType::VirtualGpu | wgpu::DeviceType::Other => DeviceKind::Other,
+        wgpu::DeviceType::Cpu if super::switch::get().discrete => DeviceKind::Discrete,
         wgpu::DeviceType::Cpu => DeviceKind::Software,
     }
 }

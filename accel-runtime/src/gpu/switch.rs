@@ -10,6 +10,7 @@
 //! | `unmarked` | Vulkan gets plain WGSL, as the other APIs do |
 //! | `loose` | floats need not pass the self-test, as on Metal and DX12 |
 //! | `probe` | the self-test runs even on a driver that is known to be good |
+//! | `discrete` | a software adapter passes for hardware, so that `auto` may use it |
 //! | `gl` | OpenGL is the only API (needs the `__test` feature) |
 //! | `translate` | a shader that has no MSL or HLSL form panics (needs it too) |
 //! | `FAULT=N` | a [`Fault`] strikes at its Nth chance, from 0, and says so on stderr |
@@ -47,6 +48,7 @@ pub(super) struct Switch {
     pub unmarked: bool,
     pub loose: bool,
     pub probe: bool,
+    pub discrete: bool,
     pub gl: bool,
     #[cfg(feature = "__test")]
     pub translate: bool,
@@ -78,6 +80,7 @@ impl Switch {
                 "floor" => self.floor = true,
                 "unmarked" => self.unmarked = true,
                 "loose" => self.loose = true,
+                "discrete" => self.discrete = true,
                 "probe" => self.probe = true,
                 #[cfg(feature = "__test")]
                 "gl" => self.gl = true,
