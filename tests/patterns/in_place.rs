@@ -94,3 +94,33 @@ fn elimination_skips_the_pivot_row() {
     let start = noise(19 * 19, 5, |v| 1.0 + (v % 999) as f32);
     same_on_all_targets(&["eliminate"], || on_copy(&start, |a| eliminate(a, 19)));
 }
+
+#[test]
+fn a_stage_that_gives_up_restores_what_an_earlier_one_read() {
+    #[accel::kernels(strict)]
+    fn shift_and_sum(a: &mut [i32], x: &[i32]) -> i32 {
+        let mut total = 0;
+        for i in 0..a.len() - 1 {
+            a[i] = a[i + 1];
+            total += x[i];
+        }
+        total
+    }
+    #[accel::kernels(strict)]
+    fn claim(a: &mut [i32], x: &[i32]) -> Option<i32> {
+        let mut total = 0;
+        for i in 0..a.len() {
+            if a[i] != 0 {
+                return None;
+            }
+            a[i] = x[i];
+            total += x[i];
+        }
+        Some(total)
+    }
+    // No partial sum overflows, but a kernel cannot show that.
+    let x = [1_000_000, -1_000_000].repeat(10_000);
+    let start = noise(x.len(), 1, |v| v as i32);
+    crate::same_wherever_it_runs(|| on_copy(&start, |a| shift_and_sum(a, &x)));
+    crate::same_wherever_it_runs(|| on_copy(&vec![0; x.len()], |a| claim(a, &x)));
+}

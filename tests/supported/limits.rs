@@ -266,3 +266,46 @@ fn a_tree_of_helpers_hits_the_stated_limit() {
     let (values, report) = same(run).unwrap();
     assert!(values == [1, 2] && report.contains("over 50000 expressions"), "{report}");
 }
+
+#[test]
+fn a_comparison_with_a_side_effect_runs_as_often_as_written() {
+    fn cost(x: i32, calls: &mut u32) -> i32 {
+        *calls += 1;
+        x % 100
+    }
+    #[accel::kernels]
+    fn run(a: &[i32]) -> u32 {
+        let mut calls = 0;
+        a.iter().min_by(|p, q| cost(**p, &mut calls).cmp(&cost(**q, &mut calls)));
+        calls
+    }
+    assert_eq!(same(|| run(&ints(1000, 1))), Ok(1998));
+}
+
+#[test]
+fn a_guard_in_a_named_chain_ends_with_its_statement() {
+    #[accel::kernels]
+    fn run() -> Vec<i32> {
+        let cell = std::cell::RefCell::new(vec![1; 3]);
+        let positions = 0..cell.borrow().len();
+        for i in positions {
+            cell.borrow_mut()[i] += 1;
+        }
+        cell.into_inner()
+    }
+    assert_eq!(same(run), Ok(vec![2; 3]));
+}
+
+#[test]
+fn a_move_closure_keeps_its_array_between_calls() {
+    #[accel::kernels]
+    fn run(a: &[i32]) -> Vec<i32> {
+        let mut last = [0; 2];
+        let sums = a.iter().enumerate().map(move |(i, &x)| {
+            last[i % 2] = x;
+            last[0] + last[1]
+        });
+        sums.collect()
+    }
+    assert_eq!(same(|| run(&[1, 2, 4, 8])), Ok(vec![1, 3, 6, 12]));
+}

@@ -2,7 +2,7 @@
 
 crate::same_everywhere! {
     axes either_array nearest_item shrinking_slice shared_pointers endless_ranges small_array_sums
-    rayon_folds
+    rayon_folds arrays_beside_references arrays_beside_ranges borrowed_temporaries
 }
 
 #[accel::kernels(strict)]
@@ -119,5 +119,51 @@ mod cases {
         let total: i32 = a.par_iter().fold(|| 0, |sum, x| sum + x).sum();
         let most = a.par_iter().fold(|| 0, |most, &x| x.max(most)).reduce(|| 0, i32::max);
         (total, most, a.par_iter().position_first(|&x| x > 990))
+    }
+
+    struct Tally<'a> {
+        counts: [i32; 8],
+        source: &'a [i32],
+    }
+
+    impl Tally<'_> {
+        fn add(&mut self, at: usize) {
+            self.counts[self.source[at] as usize % 8] += 1;
+        }
+    }
+
+    pub fn arrays_beside_references() -> impl Debug {
+        let a = ints(999, 1);
+        let count = |i: usize| {
+            let mut tally = Tally { counts: [a[i]; 8], source: &a };
+            (i..i + 8).for_each(|at| tally.add(at));
+            tally.counts[0]
+        };
+        (0..990).map(count).collect::<Vec<_>>()
+    }
+
+    pub fn arrays_beside_ranges() -> impl Debug {
+        let a = ints(999, 1);
+        let masked = |&x: &i32| {
+            let mut masked = ([x; 4], 1..3);
+            for k in masked.1.clone() {
+                masked.0[k] = 0;
+            }
+            masked.0.iter().sum::<i32>()
+        };
+        a.iter().map(masked).collect::<Vec<_>>()
+    }
+
+    fn ramp(scratch: &mut [i32; 4], calls: &mut i32) -> i32 {
+        for k in 0..4 {
+            scratch[k] *= k as i32;
+            *calls += 1;
+        }
+        scratch[1] + scratch[3] + *calls
+    }
+
+    pub fn borrowed_temporaries() -> impl Debug {
+        let a = ints(999, 1);
+        a.iter().map(|&x| ramp(&mut [x; 4], &mut 0)).collect::<Vec<_>>()
     }
 }

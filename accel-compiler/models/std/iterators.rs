@@ -186,6 +186,9 @@ pub mod iter {
         pub fn max_by(self, compare: impl FnMut(&T, &T) -> std::cmp::Ordering) -> Option<T> {
             self.reduce(|a, b| if compare(&a, &b).is_gt() { a } else { b })
         }
+        pub fn extreme_by_half<K>(self, greatest: bool, last: bool, half: impl FnMut(&T) -> K) -> Option<T> {
+            self.extreme_by_key(greatest, last, |item| crate::intrinsics::key_of(half, item))
+        }
         pub fn extreme_by_key<K>(self, greatest: bool, last: bool, key: impl FnMut(&T) -> K) -> Option<T> {
             let contest = crate::intrinsics::contest(greatest, last);
             for item in self { crate::intrinsics::enter(contest, key(&item), item); }

@@ -294,6 +294,7 @@ pub mod intrinsics {
     #[intrinsic] pub fn generate<T>(run: impl FnOnce(fn(T))) -> Iter<T> {}
     #[intrinsic] pub fn contest(greatest: bool, last: bool) -> usize {}
     #[intrinsic] pub fn enter<K, T>(contest: usize, key: K, item: T) {}
+    #[intrinsic] pub fn key_of<T, K>(key: impl FnMut(&T) -> K, item: &T) -> K {}
     #[intrinsic] pub fn winner<T>(contest: usize) -> Option<T> {}
     #[intrinsic] pub fn item_at<T>(items: Iter<T>, position: usize) -> T {}
     #[intrinsic] pub fn is_inert<T>(items: Iter<T>) -> bool {}

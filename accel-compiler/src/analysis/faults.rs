@@ -56,17 +56,24 @@ pub fn can_fault(body: &[Stmt]) -> bool {
 /// The arrays to restore before the loop is run again after a fault.
 ///
 /// A loop that surely panics may leave its arrays in any state, so old contents matter only if they
-/// decide where it panics and with what message, or if it may not panic at all.
+/// decide where it panics and with what message, or if it may not panic at all. Then the second run
+/// mends what the first only wrote, unless a wrong guess has steered those stores.
 pub fn kept_arrays(nest: &Nest, body: &[Stmt], may_be_spurious: bool) -> BTreeSet<ArrayId> {
     let mut updated = &nest.arrays_in(body, true) & &nest.arrays_in(body, false);
     updated.retain(|&array| nest.arrays[array].storage == Storage::Host);
     let all = statements(body);
+    let has = |fault| all.iter().any(|s| matches!(s, Stmt::Check(_, found) if *found == fault));
+    let tainted = flows_from(nest, &all, &updated);
+    let steers = |statement: &&Stmt| match statement {
+        Stmt::Store(to, _) => tainted.contains(&to.index),
+        Stmt::Let(_) | Stmt::Assign(..) | Stmt::Check(..) => false,
+        _ => statement.uses().iter().any(|value| tainted.contains(value)),
+    };
     // An assertion's message may print what no statement here reads.
-    if all.iter().any(|s| matches!(s, Stmt::Check(_, Fault::Assertion))) {
+    if has(Fault::Assertion) || has(Fault::Doubt) && all.iter().any(steers) {
         let written = nest.arrays_in(body, true);
         return nest.host_arrays().filter(|array| written.contains(array)).collect();
     }
-    let tainted = flows_from(nest, &all, &updated);
     let decides = |statement: &&Stmt| match statement {
         Stmt::Check(_, Fault::Doubt) => true,
         Stmt::Assign(..) | Stmt::Store(..) => false,

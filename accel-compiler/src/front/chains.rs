@@ -2,6 +2,7 @@
 
 use super::marks;
 use quote::ToTokens;
+use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Stmt};
 
@@ -125,7 +126,46 @@ fn named_chain(statement: &Stmt) -> Option<(&syn::Ident, &Expr)> {
     let Stmt::Local(local) = statement else { return None };
     let (syn::Pat::Ident(name), init) = (&local.pat, local.init.as_ref()?) else { return None };
     let is_plain = local.attrs.is_empty() && name.to_token_stream().into_iter().count() == 1;
-    (is_plain && is_chain(&init.expr)).then_some((&name.ident, &init.expr))
+    (is_plain && is_chain(&init.expr) && !may_hold_guard(&init.expr))
+        .then_some((&name.ident, &init.expr))
+}
+
+/// Whether an operand may make a temporary with a destructor, as `cell.borrow().len()` does.
+/// It ends with the `let`, and in a loop's header would last as long as the loop.
+fn may_hold_guard(chain: &Expr) -> bool {
+    fn is_simple(expr: &Expr, may_call: bool) -> bool {
+        let are_simple = |all: &Punctuated<Expr, _>| all.iter().all(|each| is_simple(each, true));
+        match expr {
+            Expr::Path(_) | Expr::Lit(_) | Expr::Closure(_) => true,
+            Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) => {
+                is_simple(expr, may_call)
+            }
+            Expr::Cast(cast) => is_simple(&cast.expr, true),
+            Expr::Field(syn::ExprField { base: expr, .. })
+            | Expr::Unary(syn::ExprUnary { expr, .. })
+            | Expr::Reference(syn::ExprReference { expr, .. }) => is_simple(expr, false),
+            Expr::Index(index) => is_simple(&index.expr, false) && is_simple(&index.index, true),
+            Expr::Binary(both) => is_simple(&both.left, true) && is_simple(&both.right, true),
+            Expr::Range(range) => {
+                range.start.iter().chain(&range.end).all(|end| is_simple(end, true))
+            }
+            Expr::Tuple(syn::ExprTuple { elems, .. })
+            | Expr::Array(syn::ExprArray { elems, .. }) => {
+                elems.iter().all(|each| is_simple(each, may_call))
+            }
+            Expr::Call(call) => may_call && are_simple(&call.args),
+            Expr::MethodCall(call) => {
+                (may_call || is_among("len min max", call))
+                    && is_simple(&call.receiver, false)
+                    && are_simple(&call.args)
+            }
+            _ => false,
+        }
+    }
+    // What a chain consumes is moved into it, and what it borrows must outlive the `let`.
+    let mut is_found = false;
+    operands(&mut chain.clone(), &mut |operand| is_found |= !is_simple(operand, true));
+    is_found
 }
 
 fn first_expression(statement: &mut Stmt) -> Option<&mut Expr> {

@@ -8,7 +8,7 @@ use crate::ir::{
 };
 use crate::schedule::Kernel;
 use crate::schedule::patterns::Step;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Memory {
@@ -17,7 +17,7 @@ pub struct Memory {
 }
 
 enum Stop {
-    Fault,
+    Fault(Value),
     Break(Label),
     Continue(Label),
 }
@@ -131,7 +131,7 @@ impl<'a> Thread<'a> {
                     *element = op.map_or(value, |op| binary(op, *element, value));
                 }
                 Stmt::Check(condition, _) if whole(self.get(condition)) == 0 => {
-                    return Err(Stop::Fault);
+                    return Err(Stop::Fault(condition));
                 }
                 Stmt::Check(..) => {}
                 Stmt::If { condition, ref then, ref otherwise } => {
@@ -179,22 +179,47 @@ impl<'a> Thread<'a> {
 }
 
 impl Memory {
-    /// Here and below, `None` is a fault or a refusal.
-    pub fn run_in_order(&mut self, nest: &Nest) -> Option<()> {
-        let mut thread = Thread::new(nest, self);
-        thread.block(&[&*nest.before, &nest.body, &nest.after].concat()).ok()?;
+    /// The memory afterwards, or the condition of the check that fails.
+    pub fn after_run_in_order(mut self, nest: &Nest) -> Result<Self, Value> {
+        let mut thread = Thread::new(nest, &mut self);
+        if let Err(Stop::Fault(check)) =
+            thread.block(&[&*nest.before, &nest.body, &nest.after].concat())
+        {
+            return Err(check);
+        }
         thread.write_back(|_| true);
-        Some(())
+        Ok(self)
     }
 
+    /// Does `work`, and if that fails takes back only what the runtime would.
+    fn attempt(
+        &mut self,
+        kept: &BTreeSet<ArrayId>,
+        work: impl FnOnce(&mut Self) -> Option<()>,
+    ) -> Option<()> {
+        let mut given = self.clone();
+        work(self).or_else(|| {
+            for (array, contents) in
+                given.arrays.iter_mut().filter(|(array, _)| !kept.contains(array))
+            {
+                contents.clone_from(&self.arrays[array]);
+            }
+            *self = given;
+            None
+        })
+    }
+
+    /// Here and below, `None` is a fault or a refusal.
     pub fn run(&mut self, kernel: &Kernel, is_gpu: bool) -> Option<()> {
         let points = self.points(kernel).filter(|points| !points.is_empty())?;
         let Some(program) = &kernel.program else { return self.launch(kernel, points) };
         let given = self.clone();
-        for (slot, input) in program.scalars.iter() {
-            self.scalars.entry(slot).or_insert(Const::small(input.ty, 0));
-        }
-        self.steps(&program.steps, &|array| program.arrays[array].element, is_gpu)?;
+        self.attempt(&program.kept, |memory| {
+            for (slot, input) in program.scalars.iter() {
+                memory.scalars.entry(slot).or_insert(Const::small(input.ty, 0));
+            }
+            memory.steps(&program.steps, &|array| program.arrays[array].element, is_gpu)
+        })?;
         self.scalars.retain(|slot, _| given.scalars.contains_key(slot));
         self.arrays.retain(|array, _| given.arrays.contains_key(array));
         Some(())
@@ -268,8 +293,13 @@ impl Memory {
         Some(points)
     }
 
-    /// The odd threads run backwards, and then the even ones forwards.
     fn launch(&mut self, kernel: &Kernel, points: Vec<HashMap<Label, i128>>) -> Option<()> {
+        let variant = kernel.checked.as_ref().unwrap_or(&kernel.proved);
+        self.attempt(&variant.kept, |memory| memory.threads(kernel, points))
+    }
+
+    /// The odd threads run backwards, and then the even ones forwards. A fault stops only its own.
+    fn threads(&mut self, kernel: &Kernel, points: Vec<HashMap<Label, i128>>) -> Option<()> {
         permits(kernel, |input| whole(self.scalars[&input])).then_some(())?;
         let (nest, all) = (&kernel.nest, 0..points.len());
         let identities = kernel
@@ -277,15 +307,17 @@ impl Memory {
             .iter()
             .map(|found| (found.variable, found.operator.identity(found.ty)));
         let mut partials = vec![HashMap::from_iter(identities); points.len()];
+        let mut is_sound = true;
         for at in all.clone().skip(1).step_by(2).rev().chain(all.step_by(2)) {
             let mut thread = Thread {
                 indices: points[at].clone(),
                 variables: partials[at].clone(),
                 ..Thread::new(nest, self)
             };
-            thread.block(&nest.body).ok()?;
+            is_sound &= thread.block(&nest.body).is_ok();
             partials[at] = thread.variables;
         }
+        is_sound.then_some(())?;
         let totals = partials.into_iter().reduce(|totals, next| {
             let wins = |number: usize| {
                 let contest = &nest.contests[number];

@@ -45,6 +45,7 @@ const GRAMMAR: &[(char, &[&str])] = &[
     ('P', &[
         "a[i * w + j] = a[i * w + j].min(a[i * w + k] + a[k * w + j]);",
         "let e = a[i * w + k] - a[k * w + j]; if e @R a[i * w + j] { a[i * w + j] = e; }",
+        "let e = a[i * w + k] - a[k * w + j]; if e @R a[i * w + j] { a[i * w + j] = e; b[i * w + j] = 1; }",
         "if i != k { a[i * w + j] = a[i * w + j].max(a[k * w + j] + a[@D * w + j]); }",
     ]),
     ('F', &["f", "!f", "i == 1"]),
@@ -139,25 +140,30 @@ fn rewritten(source: &str, overflow: Overflow) -> Option<(Nest, Kernel)> {
 }
 
 #[test]
-fn a_rewritten_loop_gives_the_answer_in_order_or_gives_up() {
+fn a_rewritten_loop_gives_the_answer_in_order_or_gives_up_cleanly() {
     let (runner, mut answers) = (&mut TestRunner::deterministic(), BTreeMap::<_, usize>::new());
     for overflow in [Overflow::Wraps, Overflow::Panics].into_iter().cycle().take(NESTS) {
         let source = source(runner);
         let Some((nest, kernel)) = rewritten(&source, overflow) else { continue };
         for is_gpu in [true, false].into_iter().cycle().take(LAUNCHES) {
             let given = arguments(runner, &nest);
-            let (mut expected, mut found) = (given.clone(), given.clone());
-            let has_answer = expected.run_in_order(&nest).is_some();
+            let (expected, mut found) = (given.clone().after_run_in_order(&nest), given.clone());
             let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
                 found.run(&kernel, is_gpu)
             }));
             if outcome.unwrap_or_else(|_| panic!("{:?} breaks {source}", kernel.rewrites)).is_none()
             {
+                let is_same = found.after_run_in_order(&nest) == expected;
+                assert!(
+                    is_same,
+                    "{:?} spoils a second run of {source} for {:?}",
+                    kernel.rewrites, given.scalars
+                );
                 continue;
             }
-            assert!(has_answer, "{:?} misses a panic in {source}", kernel.rewrites);
+            assert!(expected.is_ok(), "{:?} misses a panic in {source}", kernel.rewrites);
             assert!(
-                found == expected,
+                Ok(found) == expected,
                 "{:?} changes {source} for {:?}",
                 kernel.rewrites,
                 given.scalars

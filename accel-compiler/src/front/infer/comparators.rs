@@ -7,7 +7,7 @@ use proc_macro2::{Group, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::Expr;
 
-/// The arguments of the model's `extreme_by_key`.
+/// The arguments of the model's `extreme_by_half`.
 pub fn as_key(is_max: bool, comparator: &Expr) -> Option<[Expr; 3]> {
     let (is_reversed, key) = match comparator {
         Expr::Group(group) => return as_key(is_max, &group.expr),

@@ -103,7 +103,7 @@ impl Infer<'_> {
                     if let Some(found) = comparators::as_key(name == "max_by", comparator) =>
                 {
                     key = found;
-                    (name, arguments) = ("extreme_by_key".to_owned(), key.iter().collect());
+                    (name, arguments) = ("extreme_by_half".to_owned(), key.iter().collect());
                 }
                 _ => {}
             }

@@ -3,7 +3,9 @@
 use super::branches::Join;
 use super::{Flow, Lower, Val};
 use crate::front::tree::advice;
-use crate::ir::{self, Binary, Compare, Fault, Scalar, Stmt, VarId};
+use crate::ir::{
+    self, Binary, Compare, Fault, Home, Scalar, Stmt, Storage, VarId, number, statements,
+};
 
 pub struct Contest {
     wants_greatest: bool,
@@ -33,6 +35,27 @@ impl Lower<'_> {
             is_root,
         });
         Val::Scalar(self.size(self.contests.len() - 1))
+    }
+
+    /// Half of a comparison, which is evaluated once for each item and so must change nothing.
+    pub(super) fn key_of(&mut self, key: &Val, item: &Val) -> Flow<Val> {
+        let (known, nest) = (self.ir.current_block().len(), &self.ir.nest);
+        let (variables, arrays) = (nest.variables.len() as u32, nest.arrays.len() as u32);
+        let found = self.invoke(key, vec![item.clone()])?;
+        let nest = &self.ir.nest;
+        let lasts = |statement: &&Stmt| match **statement {
+            Stmt::Assign(to, _) => {
+                number(to) < variables || nest.variables[to].home != Home::Private
+            }
+            Stmt::Store(ref to, _) => {
+                number(to.array) < arrays || nest.arrays[to.array].storage == Storage::Host
+            }
+            _ => false,
+        };
+        if statements(&self.ir.current_block()[known..]).iter().any(lasts) {
+            return self.obstacle("its comparison has a side effect", advice::SIMPLIFY);
+        }
+        Ok(found)
     }
 
     pub(super) fn enter_contest(&mut self, number: usize, key: &Val, item: &Val) -> Flow<()> {

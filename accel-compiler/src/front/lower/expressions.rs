@@ -59,7 +59,7 @@ impl Lower<'_> {
                 let new = self.binary(*op, self.as_scalar(&old)?, operand)?;
                 self.write(&place, &Val::Scalar(new)).map(|()| Val::unit())
             }
-            Kind::Borrow(place) => Ok(Val::Ref(self.place(place)?.into())),
+            Kind::Borrow(place) => self.borrow(expr, place),
             Kind::Record(_) | Kind::Variant(..)
                 if let ty = self.solved(&expr.ty)
                     && ty.item().is_some()

@@ -73,6 +73,7 @@ impl Lower<'_> {
             ("enter", [_, key, item]) => {
                 self.enter_contest(first, key, item).map(|()| Val::unit())?
             }
+            ("key_of", [key, item]) => self.key_of(key, item)?,
             ("winner", _) => self.winner(first)?,
             ("generate", [run]) => Val::Iter(Iter::Generated(run.clone()).into()),
             ("len", [Val::Iter(items)]) if let Some(length) = self.length(items)? => {

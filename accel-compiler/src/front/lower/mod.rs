@@ -36,7 +36,7 @@ use super::program::Program;
 use super::source::ScopeId;
 use super::tree::{BindingId, Body, Expr, Instance, Obstacle, advice};
 use super::types::Ty;
-use crate::ir::{Builder, Const, Fault, Label, Nest, Scalar, Value, VarId};
+use crate::ir::{ArrayId, Builder, Const, Fault, Label, Nest, Scalar, Value, VarId};
 use crate::location::{Location, NodeId};
 use loops::Exit;
 use std::collections::HashMap;
@@ -84,6 +84,8 @@ struct Lower<'p> {
     constants: HashMap<Instance, Option<Val>>,
     /// Sequences that a `for` copies, and that we read in place.
     copied: Vec<Path>,
+    /// Arrays that hold a copy of a value, so that a store to one would be lost.
+    snapshots: Vec<ArrayId>,
     /// The closures from outside that have been inlined.
     outer_closures: Vec<BindingId>,
     choices: choices::Choices,
@@ -141,6 +143,7 @@ impl<'p> Lower<'p> {
             host_variables: Vec::new(),
             constants: HashMap::new(),
             copied: Vec::new(),
+            snapshots: Vec::new(),
             outer_closures: Vec::new(),
             choices: Default::default(),
             cursors: Default::default(),

@@ -65,12 +65,12 @@ impl Lower<'_> {
             return self.write(&place, &val).map(|()| place);
         }
         let declared = &self.frame.body.bindings[binding];
-        if declared.mutable
-            && self.cursors.are_wanted
-            && let (name, ty) = (declared.name.to_string(), self.solved(&declared.ty))
-            && let Some(place) = self.room_with_cursors(&name, &ty, 0)?
-        {
-            return self.write(&place, &val).map(|()| place);
+        if declared.mutable && self.cursors.are_wanted {
+            let (name, ty) = (declared.name.to_string(), self.solved(&declared.ty));
+            return match self.room_with_cursors(&name, &ty, 0)? {
+                Some(place) => self.write(&place, &val).map(|()| place),
+                None => self.settle(&name, &ty, val),
+            };
         }
         match &val {
             Val::Array(elements)

@@ -4,7 +4,8 @@ use super::iterators::Iter;
 use super::values::{Layout, Run};
 use super::{Flow, Lower, Place, Stop, Val};
 use crate::front::tree::{BindingId, Expr, Kind, advice};
-use crate::ir::{Access, Binary, Compare, Fault, Scalar, Site, Storage, Value};
+use crate::front::types::Head;
+use crate::ir::{Access, Binary, Compare, Fault, Scalar, Site, Value};
 use std::rc::Rc;
 
 /// An array of equal values that is longer than this is filled by a loop.
@@ -40,6 +41,26 @@ impl Lower<'_> {
             }
             _ => self.expr(expr).map(Place::Value),
         }
+    }
+
+    /// A temporary that is borrowed mutably gets room, once an attempt has seen that it needs some.
+    pub(super) fn borrow(&mut self, whole: &Expr, expr: &Expr) -> Flow<Val> {
+        let is_unique = self.solved(&whole.ty).head == Head::Ref { mutable: true };
+        let is_temporary = !matches!(
+            *expr.kind,
+            Kind::Local(_)
+                | Kind::Deref(_)
+                | Kind::Field(..)
+                | Kind::Index { .. }
+                | Kind::Operand(..)
+        );
+        let place = match self.place(expr)? {
+            Place::Value(val) if is_unique && is_temporary && self.cursors.are_wanted => {
+                self.settle("temporary", &self.solved(&expr.ty), val)?
+            }
+            place => place,
+        };
+        Ok(Val::Ref(place.into()))
     }
 
     pub(super) fn variable(&mut self, id: BindingId) -> Flow<Place> {
@@ -256,6 +277,12 @@ impl Lower<'_> {
                 self.cursors.are_wanted |= matches!(place, Place::Value(_));
                 self.changes_reference()
             }
+            (Place::Element { layout: Layout::Scalar(array), .. }, _)
+                if self.snapshots.contains(array) =>
+            {
+                self.cursors.are_wanted = true;
+                self.changes_reference()
+            }
             // Changing a variant wipes the old one's fields, so they count as written.
             (Place::Element { layout: Layout::Host(_, ty), .. }, Val::Absent)
                 if let Some(zero) = self.zero(ty) =>
@@ -302,9 +329,7 @@ impl Lower<'_> {
             (
                 &Place::Element { layout: Layout::Scalar(array), index, ref site },
                 &Val::Scalar(value),
-            ) if self.ir.nest.arrays[array].element == self.ir.ty(value)
-                && !matches!(self.ir.nest.arrays[array].storage, Storage::Table(_)) =>
-            {
+            ) if self.ir.nest.arrays[array].element == self.ir.ty(value) => {
                 self.ir.store(Access { array, index, site: site.clone() }, value);
                 Ok(())
             }

@@ -25,7 +25,7 @@ type Key = (Location, usize);
 
 #[derive(Clone, Default)]
 pub struct Cursors {
-    /// Whether an attempt has met the assignment of a reference.
+    /// Whether an attempt has met the assignment of a reference, or of anything else without room.
     pub are_wanted: bool,
     /// What each has been seen to refer to: an element, which has a site, or a slice.
     targets: Vec<(Key, Layout, Option<Site>)>,
@@ -70,7 +70,8 @@ impl Lower<'_> {
                 length,
             })));
         }
-        let Some(parts) = self.program.parts(ty).filter(|_| depth < DEEPEST_TYPE) else {
+        let is_record = depth < DEEPEST_TYPE && !matches!(ty.head, Head::Range { .. });
+        let Some(parts) = self.program.parts(ty).filter(|_| is_record) else {
             return Ok(None);
         };
         let parts = parts.iter().map(|part| self.room_with_cursors(name, part, depth + 1));
@@ -91,7 +92,7 @@ impl Lower<'_> {
     pub(super) fn write_cursor(&mut self, cursor: &Cursor, place: &Place) -> Flow<()> {
         let (layout, start, site) = match place {
             Place::Element { layout, index, site } => (layout.clone(), *index, Some(site.clone())),
-            Place::Run(_) | Place::Outer(_, Ty { head: Head::Slice, .. }) => {
+            Place::Run(_) | Place::Outer(_, Ty { head: Head::Slice | Head::Vec, .. }) => {
                 let run = self.run(place)?;
                 self.ir.assign(cursor.length, run.length);
                 (run.layout, run.offset, None)

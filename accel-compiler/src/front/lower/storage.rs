@@ -68,6 +68,22 @@ impl Lower<'_> {
         Ok(Place::Run(self.whole((*inner).clone(), count as usize)))
     }
 
+    /// A place for a value whose numbers may change. References, iterators and the like stay fixed.
+    pub(super) fn settle(&mut self, name: &str, ty: &Ty, val: Val) -> Flow<Place> {
+        if self.is_plain(ty, 0) {
+            let place = self.allocate(name, ty)?;
+            return self.write(&place, &val).map(|()| place);
+        }
+        match (&val, self.program.parts(ty)) {
+            (Val::Record(vals), Some(parts)) if vals.len() == parts.len() => {
+                let parts = parts.iter().zip(&**vals);
+                let places = parts.map(|(ty, val)| self.settle(name, ty, val.clone()));
+                places.collect::<Flow<_>>().map(Place::Record)
+            }
+            _ => Ok(Place::Value(val)),
+        }
+    }
+
     fn private_layout(&mut self, name: &str, ty: &Ty, copies: u32) -> Flow<Layout> {
         if let Some(scalar) = ty.scalar() {
             return Ok(Layout::Scalar(self.ir.private_array(name, scalar, copies)));
@@ -94,6 +110,7 @@ impl Lower<'_> {
     /// Puts an array's value in memory, so that it can be indexed by what is not constant.
     pub(super) fn lay_out(&mut self, elements: &[Val]) -> Flow<Run> {
         let layout = self.layout_holding(&elements.iter().collect::<Vec<_>>())?;
+        self.snapshots.extend(layout.arrays());
         Ok(self.whole(layout, elements.len()))
     }
 

@@ -102,6 +102,28 @@ fn may_fail_after_writing(steps: &[Step], array: ArrayId, is_gpu: bool) -> bool 
             )
 }
 
+/// A stage may only write an array that an earlier one has read, and cannot tell that by itself.
+fn keep_in_stages(steps: &mut [Step], arrays: &BTreeSet<ArrayId>) {
+    for step in steps {
+        match step {
+            Step::Run(stage, _) => {
+                let own: Vec<_> = arrays.iter().filter(|&&array| stage.writes(array)).collect();
+                let variants = [&mut stage.proved].into_iter().chain(&mut stage.checked);
+                for variant in variants.filter(|variant| variant.can_fault) {
+                    variant.kept.extend(own.iter().copied());
+                }
+            }
+            Step::While(_, steps) => keep_in_stages(steps, arrays),
+            Step::If { then: first, otherwise: second, .. }
+            | Step::ByTarget { gpu: first, cpu: second } => {
+                keep_in_stages(first, arrays);
+                keep_in_stages(second, arrays);
+            }
+            _ => {}
+        }
+    }
+}
+
 /// Builds a [`Program`].
 pub(super) struct Planner<'a> {
     pub cx: &'a Context<'a>,
@@ -167,12 +189,13 @@ impl<'a> Planner<'a> {
         outputs.retain(|&variable| matches!(results.variables[variable].home, Home::Host(_)));
         self.steps.push(Step::Compute(results.into(), outputs.into_iter().collect()));
 
-        let mut kept = faults::kept_arrays(nest, &nest.body, true);
-        kept.retain(|&array| {
-            [true, false]
-                .into_iter()
-                .any(|is_gpu| may_fail_after_writing(&self.steps, array, is_gpu))
-        });
+        let (kept, by_last_stage) =
+            faults::kept_arrays(nest, &nest.body, true).into_iter().partition(|&array| {
+                [true, false]
+                    .into_iter()
+                    .any(|is_gpu| may_fail_after_writing(&self.steps, array, is_gpu))
+            });
+        keep_in_stages(&mut self.steps, &by_last_stage);
         kernel.launch.assumed.clear();
         kernel.checked = None;
         self.rewrites.dedup();
