@@ -38,6 +38,7 @@ mod cases {
         (low, high, sums, signs)
     }
 
+    #[expect(clippy::double_ended_iterator_last, reason = "the call is the subject")]
     pub fn from_the_end() -> impl Debug {
         let a = ints(5000, 1);
         (
