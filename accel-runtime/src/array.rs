@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex};
 
 use crate::gpu::Lease;
 use crate::lock;
-use crate::residency::{Keeper, Span, Touch};
+use crate::residency::{Keeper, Span, Touch, unless_unwinding};
 
 /// Every array that has items, by the address of its end, so that a slice of one is recognised.
 static ARRAYS: Mutex<BTreeMap<usize, Arc<State>>> = Mutex::new(BTreeMap::new());
@@ -196,6 +196,10 @@ impl<T> Index<usize> for Items<T> {
 
 impl<T> Drop for Items<T> {
     fn drop(&mut self) {
+        // The items' destructors may read them.
+        if std::mem::needs_drop::<T>() {
+            unless_unwinding(false, || _ = self.read(..));
+        }
         drop(self.take());
     }
 }

@@ -72,7 +72,6 @@ fn loops_are_ranked_and_changes_are_tried() {
     ];
     assert_eq!(statuses(&report), expected);
     let changes = json!([
-        "write the `while` of line 43 as `for i in i..a.len()`",
         "move the `println!` of line 46 out of the loop",
         "write `[0.0; 2]` for the `vec!` of line 44",
     ]);

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Wherever it runs.
 #[track_caller]
-fn same<R: PartialEq + Debug>(
+pub fn same<R: PartialEq + Debug>(
     run: impl Fn() -> R + std::panic::RefUnwindSafe,
 ) -> Result<R, String> {
     let outcome = || {

@@ -7,9 +7,11 @@
     reason = "the loops are the subject"
 )]
 
+mod counters;
 mod generics;
 mod iterators;
 mod limits;
+mod reading;
 mod references;
 #[path = "../support/mod.rs"]
 mod support;

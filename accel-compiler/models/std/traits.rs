@@ -187,7 +187,7 @@ macro_rules! tuples {
         }
         impl<$($T),+> PartialOrd for ($($T),+) {
             fn partial_cmp(&self, other: &Self) -> Option<cmp::Ordering> {
-                $(if self.$at != other.$at { return PartialOrd::partial_cmp(&self.$at, &other.$at); })+
+                $(match PartialOrd::partial_cmp(&self.$at, &other.$at) { Some(cmp::Ordering::Equal) => {} order => return order })+
                 Some(cmp::Ordering::Equal)
             }
         }

@@ -16,6 +16,7 @@ pub fn mark(attributes: &mut Vec<syn::Attribute>, node: NodeId) {
 pub fn node_of(expr: &syn::Expr) -> Option<NodeId> {
     match expr {
         syn::Expr::ForLoop(each) => node(&each.attrs),
+        syn::Expr::While(repeat) => node(&repeat.attrs),
         syn::Expr::MethodCall(call) => node(&call.attrs),
         syn::Expr::Group(operand) => node(&operand.attrs),
         _ => None,
@@ -111,21 +112,45 @@ pub fn is_conditional(attributes: &[syn::Attribute]) -> bool {
 
 /// Whether a `#[cfg]` stands before the statement. `syn` hangs it on the leftmost operand.
 pub fn is_conditional_statement(statement: &syn::Stmt) -> bool {
+    match statement {
+        syn::Stmt::Local(local) => is_conditional(&local.attrs),
+        syn::Stmt::Macro(call) => is_conditional(&call.attrs),
+        syn::Stmt::Item(_) => false,
+        syn::Stmt::Expr(expr, _) => is_conditional_expression(expr),
+    }
+}
+
+/// Whether a `#[cfg]` may remove one of its elements or arguments.
+pub fn has_conditional_part(expr: &syn::Expr) -> bool {
+    match expr {
+        syn::Expr::Array(syn::ExprArray { elems: parts, .. })
+        | syn::Expr::Tuple(syn::ExprTuple { elems: parts, .. })
+        | syn::Expr::Call(syn::ExprCall { args: parts, .. })
+        | syn::Expr::MethodCall(syn::ExprMethodCall { args: parts, .. }) => {
+            parts.iter().any(is_conditional_expression)
+        }
+        _ => false,
+    }
+}
+
+fn is_conditional_expression(mut expr: &syn::Expr) -> bool {
     use syn::Expr as E;
-    let mut expr = match statement {
-        syn::Stmt::Local(local) => return is_conditional(&local.attrs),
-        syn::Stmt::Macro(call) => return is_conditional(&call.attrs),
-        syn::Stmt::Item(_) => return false,
-        syn::Stmt::Expr(expr, _) => expr,
-    };
     loop {
         expr = match expr {
             E::Assign(inner) if inner.attrs.is_empty() => &inner.left,
             E::Binary(inner) if inner.attrs.is_empty() => &inner.left,
-            E::ForLoop(inner) => return is_conditional(&inner.attrs),
-            E::While(inner) => return is_conditional(&inner.attrs),
-            E::If(inner) => return is_conditional(&inner.attrs),
-            E::Block(inner) => return is_conditional(&inner.attrs),
+            E::ForLoop(syn::ExprForLoop { attrs, .. })
+            | E::While(syn::ExprWhile { attrs, .. })
+            | E::If(syn::ExprIf { attrs, .. })
+            | E::Block(syn::ExprBlock { attrs, .. })
+            | E::Closure(syn::ExprClosure { attrs, .. })
+            | E::Lit(syn::ExprLit { attrs, .. })
+            | E::Path(syn::ExprPath { attrs, .. })
+            | E::Call(syn::ExprCall { attrs, .. })
+            | E::MethodCall(syn::ExprMethodCall { attrs, .. })
+            | E::Field(syn::ExprField { attrs, .. })
+            | E::Index(syn::ExprIndex { attrs, .. })
+            | E::Reference(syn::ExprReference { attrs, .. }) => return is_conditional(attrs),
             _ => break,
         };
     }

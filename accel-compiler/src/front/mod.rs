@@ -3,6 +3,7 @@
 mod borrows;
 pub mod capture;
 pub mod chains;
+mod counting;
 pub mod directives;
 mod infer;
 mod instances;
@@ -116,11 +117,13 @@ impl<'a> Function<'a> {
 
     pub fn lower(&self, body: &Rc<Body>, own: &Loop) -> Result<Lowered, Obstacle> {
         let Some(Marked::Root(root)) = body.marked.get(&own.node) else {
-            return Err(Obstacle::new(
-                "it lies under a `#[cfg]` or in a type",
-                advice::MOVE_OUT,
-                &own.at,
-            ));
+            let (cause, advice) = match own.form {
+                Form::Open => {
+                    ("its length is not known in advance", "write it as a `for` over a range")
+                }
+                _ => ("it lies under a `#[cfg]` or in a type", advice::MOVE_OUT),
+            };
+            return Err(Obstacle::new(cause, advice, &own.at));
         };
         lower::lower(&self.program, body, root, own).map_err(|mut obstacle| {
             obstacle

@@ -132,6 +132,9 @@ pub enum Kind {
     Discard,
     Update(Binary, Expr, Expr),
     Borrow(Expr),
+    Counted(Rc<CountedLoop>),
+    /// A string literal.
+    Text,
     Deref(Expr),
     Field(Expr, Field),
     Index {
@@ -207,6 +210,18 @@ pub enum Builtin {
     Iterate,
 }
 
+/// A `while` that counts. In its body, a variable that cannot change hides the counter.
+#[derive(Debug)]
+pub struct CountedLoop {
+    pub node: Option<NodeId>,
+    pub counter: Expr,
+    pub end: Expr,
+    pub inclusive: bool,
+    pub step: u16,
+    pub index: Pattern,
+    pub body: Expr,
+}
+
 #[derive(Debug)]
 pub struct ForLoop {
     pub target: Target,
@@ -253,7 +268,24 @@ pub enum Pattern {
     None,
     Variant(usize, Box<Pattern>),
     Either(Vec<Pattern>),
+    /// As in `name @ 1..=9`.
+    All(Vec<Pattern>),
     Unsupported(Obstacle),
+}
+
+impl Pattern {
+    /// Whether it has alternatives, for each of which a guard is tried.
+    pub fn has_cases(&self) -> bool {
+        match self {
+            Self::Either(_) => true,
+            Self::Deref(inner) | Self::Some(inner) | Self::Variant(_, inner) => inner.has_cases(),
+            Self::Record(parts) => parts.iter().any(|(_, part)| part.has_cases()),
+            Self::Array(parts) | Self::Slice(parts) | Self::All(parts) => {
+                parts.iter().any(Self::has_cases)
+            }
+            _ => false,
+        }
+    }
 }
 
 /// The one construct that keeps a loop as written.

@@ -31,7 +31,7 @@ pub fn extend(levels: &mut Levels, cx: &Context, ranges: &mut Ranges, reach: &Re
         let inner = inner_loop(nest, outer)?;
         let unwritten = Loop::unwritten(nest.regions[inner.label].at.clone());
         let own = levels::as_written(nest, inner, cx.all).unwrap_or(&unwritten);
-        obstacles::of_form(own).ok()?;
+        obstacles::of_directives(own).ok()?;
         let is_uniform = nest.is_uniform(inner.range.start) && nest.is_uniform(inner.range.end);
         (is_uniform && !levels::is_short(nest, inner.range)).then_some(())?;
 

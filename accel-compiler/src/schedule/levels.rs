@@ -102,7 +102,7 @@ impl Levels {
             let written = as_written(nest, inner, all);
             let unwritten = Loop::unwritten(nest.regions[inner.label].at.clone());
             let own = written.unwrap_or(&unwritten);
-            let added = obstacles::of_form(own)
+            let added = obstacles::of_directives(own)
                 .and_then(|()| match self.loops.len() < most_dimensions(cx) {
                     true => Ok(()),
                     false => {

@@ -99,7 +99,7 @@ fn attempt(
     all: &[Loop],
     options: &Options,
 ) -> Result<Vec<Kernel>, Obstacle> {
-    obstacles::of_form(own)?;
+    obstacles::of_directives(own)?;
     if let Some(lowered) =
         function.unchosen.as_ref().and_then(|body| function.lower(body, own).ok())
     {

@@ -2,20 +2,16 @@
 
 use crate::analysis::dependence::{Condition, Pair};
 use crate::analysis::reductions::Refusal;
-use crate::front::survey::{Form, Loop};
+use crate::front::survey::Loop;
 use crate::front::tree::Obstacle;
 use crate::ir::Variable;
 
 /// What stops a loop before its body is looked at.
-pub fn of_form(own: &Loop) -> Result<(), Obstacle> {
-    let (cause, advice) = match (own.directives.seq, own.form) {
-        (Some(_), _) => ("it is marked `seq`", "remove the directive"),
-        (_, Form::Open) => {
-            ("its length is not known in advance", "write it as a `for` over a range")
-        }
-        _ => return Ok(()),
-    };
-    Err(Obstacle::new(cause, advice, &own.at))
+pub fn of_directives(own: &Loop) -> Result<(), Obstacle> {
+    match own.directives.seq {
+        Some(_) => Err(Obstacle::new("it is marked `seq`", "remove the directive", &own.at)),
+        None => Ok(()),
+    }
 }
 
 pub fn of_variable(variable: &Variable, refusal: Refusal) -> Obstacle {

@@ -22,7 +22,7 @@ const KINDS: &[(&str, Kind, usize)] = kinds![
     map 8, stencil 3, strided 3, offset 2, recurrence 1, nest 4, rows 2, wide_counter 2,
     reduction 6, iterator 4, chunks 2, chain 4, collect 2, records 2,
     histogram 1, scatter 1, running_sum 1, conditional_push 1, search 1, arg_max 1, last_value 1, induction 1, scratch 1, cursor 1, early_exit 1, split 1, columns 1, wavefront 1,
-    previous 1, latch 2, shift 1, closure 1,
+    previous 1, counting 2, latch 2, shift 1, closure 1,
     contraction 4, transposed 1, planes 1, neighbours 3,
 ];
 
@@ -113,6 +113,20 @@ fn map(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
         ["0..n", "0..n", "0..n", &whole, "off..n", "0..=n - 1", "(0..n).rev()", "0..n / 2"];
     let (range, index) = (g.random.pick(&ranges), g.random.pick(&["i", "i", "i", "n - 1 - i"]));
     code!["for i in {range} ", g.store(out, index, scope.at("i"))]
+}
+
+/// A `while` with a counter, whose last value is shown.
+fn counting(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
+    let (name, start) = (g.name("counter"), g.random.pick(&["0", "0", "off", "n"]));
+    let (test, step) =
+        (g.random.pick(&["< n", "<= n / 2", "< n - off"]), g.random.pick(&[1, 1, 3]));
+    let body =
+        g.body(scope.at("i"), |g, scope| g.fill(&format!("{}[i] = $T;", out.name), out.ty, scope));
+    code![
+        "let mut {name} = {start};\nwhile {name} {test} {{\nlet i = {name};\n",
+        body,
+        "\n{name} += {step};\n}}\nio.show(&[{name}]);"
+    ]
 }
 
 fn stencil(g: &mut Generator, out: &Array, scope: &Scope) -> Node {

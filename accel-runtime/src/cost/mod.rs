@@ -69,8 +69,8 @@ pub(crate) fn choose(job: &Job, holds: &mut [Held<'_>], plea: Plea) -> Choice {
             (Destination::AsWritten(Reason::BackupTooLarge), as_written)
         }
         Err(_) if is_written_faster => (Destination::AsWritten(Reason::BackupTooSlow), as_written),
-        Err(_) if outlook.favours_written() && forgoes_nothing(job, holds, plea, &outlook) => {
-            (Destination::AsWritten(Reason::LittleWork), outlook.seconds(Way::AsWritten))
+        Err(reason) if outlook.favours_written() && forgoes_nothing(job, holds, plea, &outlook) => {
+            (Destination::AsWritten(reason), outlook.seconds(Way::AsWritten))
         }
         Err(reason) => (Destination::Cpu(way, reason), on_cpu),
     };

@@ -9,6 +9,7 @@ use super::calls::{Call, Shown};
 use super::store::{Entry, Keeper, Owner, Store};
 use super::twin::unless_unwinding;
 use crate::lock;
+use crate::value::{Type, Value};
 
 /// A variable's number, then the positions of fields. A parameter's number is its position.
 pub type Place = &'static [u16];
@@ -28,10 +29,14 @@ impl Span {
         Self { start: items.as_ptr().addr(), item: size_of::<T>(), count: items.len() }
     }
 
-    /// The item at `index`, or none.
+    /// The item at `index`, or none. All of them, if the index was wrongly taken for a `usize`.
     #[inline]
-    pub fn at(self, index: &usize) -> Self {
-        self.part(&(*index..=*index))
+    pub fn at<I>(self, index: &I) -> Self {
+        if Type::of::<I>() != Type::of::<usize>() {
+            return self;
+        }
+        let index = Value::of(index).bits() as usize;
+        self.part(&(index..=index))
     }
 
     /// Those of `range` that are there.
@@ -218,6 +223,8 @@ impl Frame {
     pub fn touch(&self, places: &[Place], items: Span, touch: Touch) -> bool {
         let mut is_wanted = false;
         self.if_active(|| {
+            let touch =
+                if touch == Touch::Overwrite && items.count > 1 { Touch::Update } else { touch };
             is_wanted = self.store().touch(&self.owners(places), &items.addresses(), touch)
         });
         is_wanted

@@ -18,7 +18,7 @@ pub(crate) use hold::{Array, Borrow};
 pub use hold::{Held, Holds};
 pub(crate) use store::Keeper;
 pub(crate) use stretches::Stretches;
-pub(crate) use twin::{Twin, report_loss};
+pub(crate) use twin::{Twin, report_loss, unless_unwinding};
 
 /// The key of a column that is a plain slice of scalars. Columns are written back in the order of
 /// their keys, which puts an enum's tag before its fields.

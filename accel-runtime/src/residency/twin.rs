@@ -150,7 +150,7 @@ pub(crate) fn report_loss(function: &Function, reason: &Reason) -> ! {
 
 /// For a destructor. A second panic would abort, and the first already says that the results are
 /// incomplete. Code that `started_in_a_panic`, and goes on after it, must not see stale data.
-pub(super) fn unless_unwinding(started_in_a_panic: bool, work: impl FnOnce()) {
+pub(crate) fn unless_unwinding(started_in_a_panic: bool, work: impl FnOnce()) {
     if std::thread::panicking() && !started_in_a_panic {
         drop(catch_unwind(AssertUnwindSafe(work)))
     } else {

@@ -74,7 +74,8 @@ impl<'p> Editor<'p> {
         let (others, value) = (self.bring_back_others(kernel, &arguments), local("value"));
         let (attempt, releases) =
             (self.attempt(position, &arguments, is_fresh), self.before_fallback(kernel, &original));
-        let (is_statement, runtime) = (matches!(original, Expr::ForLoop(_)), self.runtime);
+        let (is_statement, runtime) =
+            (matches!(original, Expr::ForLoop(_) | Expr::While(_)), self.runtime);
         let (watch, start) = (self.new_watch(kernel), self.start_watch(kernel));
         let rest = match &mut original {
             Expr::ForLoop(each) if kernel.nest.resume.is_some() => {
@@ -165,22 +166,24 @@ impl<'p> Editor<'p> {
         self.bring_back(&mentions)
     }
 
-    /// A shared slice that may be newer on the device gives way to a copy.
-    fn before_fallback(&self, kernel: &Kernel, original: &Expr) -> TokenStream {
-        let (mentions, frame) = (self.scan(original, &BTreeSet::new()), frame());
-        let roots: BTreeSet<_> =
-            kernel.captures.arrays.values().filter_map(Path::variable).collect();
-        let is_slice = |id| self.uses.shared.get(&id) == Some(&true);
-        let copies = roots
-            .intersection(&mentions.variables)
-            .filter(|&&id| self.has_frame && is_slice(id))
-            .filter_map(|&id| {
-                let (places, name) = (self.uses.of_variable(id), &self.body.bindings[id].name);
+    /// A shared slice that may be newer on the device gives way to a copy: here if the kernel names
+    /// it, and otherwise on entry to the function.
+    fn before_fallback(&mut self, kernel: &Kernel, original: &Expr) -> TokenStream {
+        let (mentions, frame, uses) = (self.scan(original, &BTreeSet::new()), frame(), self.uses);
+        let is_slice = |id| uses.shared.get(&id) == Some(&true);
+        let mut copies = TokenStream::new();
+        for &id in mentions.variables.iter().filter(|_| self.has_frame) {
+            let (places, name) = (uses.of_variable(id), &self.body.bindings[id].name);
+            let is_named = kernel.captures.arrays.values().any(|path| path.variable() == Some(id));
+            if !is_named || !is_slice(id) || name == "self" {
+                let used = places.iter().filter(|place| mentions.places.contains_key(place));
+                self.on_host.extend(used.map(|place| place.variable));
+            } else if places.iter().any(|place| is_slice(place.variable)) {
                 let names = self.place_names(&places);
-                (name != "self" && places.iter().any(|place| is_slice(place.variable)))
-                    .then(|| quote!(let #name = unsafe { #frame.show(#names, #name) };))
-            });
-        self.bring_back_for_fallback(&mentions).into_iter().chain(copies.flatten()).collect()
+                copies.extend(quote!(let #name = unsafe { #frame.show(#names, #name) };));
+            }
+        }
+        self.bring_back_for_fallback(&mentions).into_iter().chain(copies).collect()
     }
 
     fn arguments(&self, kernel: &'p Kernel) -> Vec<Argument<'p>> {

@@ -27,9 +27,9 @@ impl Syntax for syn::Expr {
     }
 }
 
-impl Syntax for syn::Pat {
+impl Syntax for syn::ExprMatch {
     fn accept(&mut self, visitor: &mut impl VisitMut) {
-        visitor.visit_pat_mut(self);
+        visitor.visit_expr_match_mut(self);
     }
 }
 

@@ -171,11 +171,11 @@ impl Editor<'_> {
                 nothing
             }
             Expr::If(branch) => {
-                let mut before = self.whole(&mut *branch.cond, false, false);
+                let before = self.whole(&mut *branch.cond, false, false);
                 self.block(&mut branch.then_branch, is_result);
-                before.extend(
-                    branch.else_branch.as_mut().map(|(_, other)| self.structured(other, is_result)),
-                );
+                if let Some((_, other)) = &mut branch.else_branch {
+                    self.branch(other, is_result);
+                }
                 before
             }
             Expr::Match(choice) => self.choice(choice, is_result),
@@ -183,17 +183,27 @@ impl Editor<'_> {
         }
     }
 
+    /// The scrutinee and the guards are taken as a whole, since any of them may launch.
     fn choice(&mut self, choice: &mut syn::ExprMatch, is_result: bool) -> TokenStream {
-        let mut before = self.whole(&mut *choice.expr, false, false);
-        for arm in &mut choice.arms {
-            before.extend(self.whole(&mut arm.pat, false, false));
-            let first = self.structured(&mut arm.body, is_result);
-            if !first.is_empty() {
-                let body = unmarked(&arm.body);
-                *arm.body = Expr::Verbatim(quote!({ #first #body }));
-            }
+        let take = |arm: &mut syn::Arm| std::mem::replace(&mut *arm.body, syn::parse_quote!(()));
+        let bodies: Vec<_> = choice.arms.iter_mut().map(take).collect();
+        let before = self.whole(choice, false, false);
+        for (arm, body) in choice.arms.iter_mut().zip(bodies) {
+            *arm.body = body;
+            self.branch(&mut arm.body, is_result);
         }
         before
+    }
+
+    /// What must run before a branch goes inside it, after whatever its condition launches.
+    fn branch(&mut self, body: &mut Expr, is_result: bool) {
+        let first = self.structured(body, is_result);
+        if !first.is_empty() {
+            let rest = Stmt::Expr(std::mem::replace(body, Expr::PLACEHOLDER), None);
+            let stmts = vec![verbatim(first), rest];
+            let block = syn::Block { brace_token: Default::default(), stmts };
+            *body = Expr::Block(syn::ExprBlock { attrs: Vec::new(), label: None, block });
+        }
     }
 
     /// Edits code whose parts may run in any order, and gives what must run before it.
@@ -206,6 +216,7 @@ impl Editor<'_> {
                 is_flat,
                 is_result,
                 covered: BTreeSet::new(),
+                overtaken: BTreeSet::new(),
                 declarations: TokenStream::new(),
             };
             syntax(&mut steps);

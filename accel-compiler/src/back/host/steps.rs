@@ -23,6 +23,8 @@ pub struct Steps<'e, 'p> {
     /// Whether the expression is the function's result.
     pub is_result: bool,
     pub covered: BTreeSet<Position>,
+    /// The mentions where a launch comes between an index and the access to its item.
+    pub overtaken: BTreeSet<Position>,
     pub declarations: TokenStream,
 }
 
@@ -35,6 +37,18 @@ pub fn root(place: &Expr) -> Option<&syn::Ident> {
         | Expr::Group(syn::ExprGroup { expr: inner, .. })
         | Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr: inner, .. }) => root(inner),
         _ => None,
+    }
+}
+
+/// The same for a place that may have indices.
+fn indexed_root(place: &Expr) -> Option<&syn::Ident> {
+    match place {
+        Expr::Index(syn::ExprIndex { expr: inner, .. })
+        | Expr::Field(syn::ExprField { base: inner, .. })
+        | Expr::Paren(syn::ExprParen { expr: inner, .. })
+        | Expr::Group(syn::ExprGroup { expr: inner, .. })
+        | Expr::Unary(syn::ExprUnary { expr: inner, .. }) => indexed_root(inner),
+        _ => root(place),
     }
 }
 
@@ -141,6 +155,7 @@ impl<'p> Steps<'_, 'p> {
             };
             return;
         }
+        self.note_overtaken(expr);
         let (frame, step) = (frame(), self.follow(expr, is_fresh));
         match (step, &mut *expr) {
             (Some(StepKind::Replace(place)), Expr::Assign(assign)) => {
@@ -176,6 +191,23 @@ impl<'p> Steps<'_, 'p> {
         }
     }
 
+    /// An operator on a generic type, and a second index, are evaluated after the first index.
+    fn note_overtaken(&mut self, expr: &Expr) {
+        let (place, later) = match expr {
+            Expr::Binary(operation) => (&operation.left, &operation.right),
+            Expr::Index(index) if root(&index.expr).is_none() => (&index.expr, &index.index),
+            _ => return,
+        };
+        if let Some(name) = indexed_root(place)
+            && let at = name.span().into()
+            && let Some(own) = self.editor.uses.mentions.get(&at)
+            && (own.access == Access::Write || matches!(expr, Expr::Index(_)))
+            && self.editor.launches(later)
+        {
+            self.overtaken.insert(at);
+        }
+    }
+
     fn call(
         &mut self,
         expr: &mut Expr,
@@ -208,7 +240,7 @@ impl<'p> Steps<'_, 'p> {
     fn items(&mut self, index: &mut syn::ExprIndex) -> Option<TokenStream> {
         let at = root(&index.expr)?.span().into();
         let own = self.editor.uses.mentions.get(&at).filter(|own| !own.places.is_empty())?;
-        let items = own.items?;
+        let items = own.items.filter(|_| !self.overtaken.contains(&at))?;
         self.covered.insert(at).then_some(())?;
         (!self.is_trial).then_some(())?;
         self.editor.on_host.extend(own.places.iter().map(|place| place.variable));

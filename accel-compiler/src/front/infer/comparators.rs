@@ -22,6 +22,8 @@ pub fn as_key(is_max: bool, comparator: &Expr) -> Option<[Expr; 3]> {
 }
 
 fn closure_key(closure: &syn::ExprClosure) -> Option<(bool, TokenStream)> {
+    // Only variables may differ between the two patterns, and a struct's has field names too.
+    (!closure.inputs.to_token_stream().to_string().contains('{')).then_some(())?;
     let call = comparison(&closure.body)?;
     let (left, right) = (bare(&call.receiver), bare(call.args.first()?));
     let suffix = (call.method == "total_cmp").then(|| quote!(.total_key()));

@@ -1,14 +1,17 @@
 //! Blocks, branches, loops and jumps.
 
 use super::{Breakable, Infer};
+use crate::front::counting::{self, Counting};
 use crate::front::marks;
 use crate::front::tree::{
-    Arm, Binding, Builtin, Declared, Expr, ForLoop, Kind, Pattern, Statement, Target, advice,
+    Arm, Binding, Builtin, CountedLoop, Declared, Expr, ForLoop, Kind, Pattern, Statement, Target,
+    advice,
 };
-use crate::front::types::{Head, Ty};
+use crate::front::types::{Class, Head, Ty};
 use crate::ir::Scalar;
 use quote::ToTokens;
 use std::rc::Rc;
+use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 
 impl Infer<'_> {
@@ -39,7 +42,9 @@ impl Infer<'_> {
             }
             E::Match(choice) => self.choice(choice),
             E::ForLoop(each) => self.for_loop(each),
-            E::While(repeat) => self.while_loop(repeat),
+            E::While(repeat) => {
+                self.counted_loop(repeat).unwrap_or_else(|| self.while_loop(repeat))
+            }
             E::Loop(repeat) => {
                 let ty = self.fresh();
                 let (target, body) =
@@ -121,6 +126,9 @@ impl Infer<'_> {
         for item in items {
             if let syn::Stmt::Item(item) = item {
                 self.doubt(marks::names_declared_by(item));
+                if let syn::Item::Macro(definition) = item {
+                    self.local_macros.extend(definition.ident.clone());
+                }
             }
         }
     }
@@ -249,6 +257,26 @@ impl Infer<'_> {
         let expr = Expr { kind: Kind::For(found).into(), ty: Ty::unit(), at };
         self.mark_root(node, each, &expr);
         expr
+    }
+
+    fn counted_loop(&mut self, repeat: &syn::ExprWhile) -> Option<Expr> {
+        let Counting { counter: name, end, inclusive, step, body } = counting::recognise(repeat)?;
+        let id = self.variable(&name.unraw().to_string())?;
+        let ty = self.table.shallow(&self.bindings[id].ty);
+        let is_integer = ty.scalar().is_some_and(Scalar::is_integer) && !ty.is_parameter
+            || self.table.class(&ty) == Some(Class::Integer);
+        (is_integer && self.bindings[id].declared != Declared::Doubtful).then_some(())?;
+        self.note_position(repeat.while_token.span);
+        let (at, node) = (self.at.clone(), marks::node(&repeat.attrs));
+        let (counter, end) = (self.node(Kind::Local(id), ty.clone()), self.coerced(end, &ty));
+        let (_, (index, body)) = self.breakable(&repeat.label, true, &Ty::unit(), |infer| {
+            let binding = infer.declare(name, ty, false, Declared::Pattern, Vec::new());
+            (Pattern::Bind { binding, by_reference: false }, infer.block(&body))
+        });
+        let found = CountedLoop { node, counter, end, inclusive, step, index, body };
+        let expr = Expr { kind: Kind::Counted(found.into()).into(), ty: Ty::unit(), at };
+        self.mark_root(node, repeat, &expr);
+        Some(expr)
     }
 
     fn while_loop(&mut self, repeat: &syn::ExprWhile) -> Expr {

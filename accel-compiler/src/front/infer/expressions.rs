@@ -29,6 +29,7 @@ impl Infer<'_> {
     pub(super) fn expr(&mut self, syntax: &syn::Expr) -> Expr {
         use syn::Expr as E;
         match syntax {
+            _ if marks::has_conditional_part(syntax) => self.unknown(syntax),
             E::Paren(inner) => self.expr(&inner.expr),
             E::Group(inner) => self.group(inner),
             E::Lit(literal) => self.literal(&literal.lit),
@@ -161,8 +162,7 @@ impl Infer<'_> {
                 let ty = Ty::new(Head::Array, [Scalar::U8.into(), count]);
                 return self.borrow(self.node(Kind::Array(bytes), ty), false);
             }
-            // Only a panic's message can use it, and that is never needed.
-            syn::Lit::Str(_) => return self.node(Kind::Record(Vec::new()), Ty::opaque("&str")),
+            syn::Lit::Str(_) => return self.node(Kind::Text, Ty::opaque("&str")),
             _ => return self.not_supported(literal),
         };
         let ty = match literal.suffix() {
@@ -226,10 +226,7 @@ impl Infer<'_> {
             let ty = form.as_ref().map_or_else(|| self.fresh(), |form| form.fields.clone());
             let base = self.coerced(rest, &ty);
             // It is evaluated for each field that it gives.
-            is_read &= matches!(
-                *base.kind,
-                Kind::Local(_) | Kind::Deref(_) | Kind::Field(..) | Kind::Constant(..)
-            ) || matches!(&*base.kind, Kind::Call(_, _, arguments) if arguments.is_empty());
+            is_read &= can_repeat(&base);
             for field in fields.iter().filter(|field| {
                 literal.fields.iter().all(|given| given.member != field.field.member)
             }) {
@@ -252,5 +249,15 @@ impl Infer<'_> {
             Head::Variant(_, position) => self.node(Kind::Variant(position, record), form.ty),
             _ => record,
         }
+    }
+}
+
+fn can_repeat(expr: &Expr) -> bool {
+    match &*expr.kind {
+        Kind::Local(_) | Kind::Constant(..) | Kind::Literal(_) => true,
+        Kind::Deref(inner) | Kind::Field(inner, _) => can_repeat(inner),
+        Kind::Index { base, index, .. } => can_repeat(base) && can_repeat(index),
+        Kind::Call(_, _, arguments) => arguments.is_empty(),
+        _ => false,
     }
 }

@@ -59,11 +59,14 @@ impl Infer<'_> {
         let expansion = self.program.expand_macro(self.context.scope, call)?;
         expansion.own_names.iter().all(|name| self.variable(name).is_none()).then_some(())?;
         let tokens = expansion.tokens;
-        let block = syn::parse2(quote::quote!({ #tokens })).ok()?;
+        // A block would make a value of a place.
+        let syntax = syn::parse2(tokens.clone())
+            .or_else(|_| syn::parse2(quote::quote!({ #tokens })))
+            .ok()?;
         self.note_position(call.bang_token.span);
         let has_spans = std::mem::replace(&mut self.has_spans, false);
         self.macro_depth += 1;
-        let expr = self.block(&block);
+        let expr = self.expr(&syntax);
         (self.has_spans, self.macro_depth) = (has_spans, self.macro_depth - 1);
         Some(expr)
     }

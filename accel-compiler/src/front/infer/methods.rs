@@ -89,7 +89,8 @@ impl Infer<'_> {
     fn known_call(&mut self, call: &syn::ExprMethodCall, receiver: &Expr) -> Option<Expr> {
         let (mut name, mut arguments) =
             (call.method.unraw().to_string(), call.args.iter().collect::<Vec<_>>());
-        if name == "into_iter" || name == "into_par_iter" {
+        if (name == "into_iter" || name == "into_par_iter") && !self.has_own_method(receiver, &name)
+        {
             return self.iterated(receiver.clone());
         }
         let key;
@@ -138,6 +139,12 @@ impl Infer<'_> {
                 }))
             }
         }
+    }
+
+    fn has_own_method(&mut self, receiver: &Expr, name: &str) -> bool {
+        let (ty, program) = (self.shallow(&self.autoderef(receiver.clone())), self.program);
+        ty.item().is_some_and(|item| !program.krate.is_model(item.scope))
+            && program.inherent(&ty, name, self.context.scope, &mut self.table).is_some()
     }
 
     /// Our iterators have no state, so nothing may advance one that can be used again.
@@ -208,7 +215,8 @@ impl Infer<'_> {
         let is_unknown = self.table.class(ty) == Some(Class::Any);
         let inherent = match (&ty.head, name) {
             (Head::Scalar(_) | Head::Variable(_), _)
-                if let Some(method) = Numeric::from_name(name) =>
+                if let Some(method) = Numeric::from_name(name)
+                    && !ty.scalar().is_some_and(|own| method.is_missing_from(own)) =>
             {
                 Some((Method::Numeric(method), Mode::Value, true))
             }
@@ -222,17 +230,21 @@ impl Infer<'_> {
                 .inherent(ty, name, scope, &mut self.table)
                 .and_then(|instance| with_mode(instance, true)),
         };
-        // It may be a type parameter whose mark was lost on the way.
-        let is_doubtful =
-            of_bound.is_some() && self.context.generics.iter().any(|(_, other)| other == ty);
-        // The derived methods take `self` by value, and would be found first.
+        let mut traits = program.krate.traits_with(scope, name);
+        // It may be a type parameter whose mark was lost on the way, or an associated type of one.
+        let is_generic = self.context.generics.iter().any(|(_, other)| other == ty);
+        let is_doubtful = match of_bound {
+            Some(_) => is_generic || self.bounds_a_projection(),
+            None => ty.is_parameter && !is_generic && self.in_traits(&traits, ty, name).is_some(),
+        };
+        // The methods of `Ord` take `self` by value, and would be found first.
         let is_hidden = matches!(name, "min" | "max" | "clamp")
-            && ty.item().is_some_and(|item| program.krate.derives(item, "Ord"));
+            && ty.item().is_some()
+            && self.in_traits(&[program.std_trait("cmp", "Ord")], ty, "cmp").is_some();
         if inherent.as_ref().is_some_and(|found| is_doubtful || is_hidden && found.1 != Mode::Value)
         {
             return Vec::new();
         }
-        let mut traits = program.krate.traits_with(scope, name);
         let is_cloned_away = name == "clone"
             && ty.is_pointer()
             && !self.table.shallow(ty.inner()).is_pointer()
@@ -246,6 +258,13 @@ impl Infer<'_> {
             .into_iter()
             .chain(of_trait.and_then(|instance| with_mode(instance, false)))
             .collect()
+    }
+
+    /// As `where I::Item: Shape` does.
+    fn bounds_a_projection(&self) -> bool {
+        self.context.bounds().into_iter().any(|(ty, _)| {
+            matches!(ty, syn::Type::Path(ty) if ty.qself.is_some() || ty.path.segments.len() > 1)
+        })
     }
 
     pub(super) fn numeric(&mut self, method: Numeric, arguments: Vec<Expr>) -> Option<Expr> {

@@ -59,6 +59,8 @@ struct Infer<'p> {
     /// Those of the annotated function.
     words: Vec<String>,
     macro_depth: usize,
+    /// The macros that the function defines, which can name its variables.
+    local_macros: Vec<syn::Ident>,
     positions: Vec<(Rc<Kind>, Position)>,
     strays: Vec<Expr>,
     receivers: Vec<Expr>,
@@ -183,6 +185,7 @@ impl<'p> Infer<'p> {
             bound_traits: OnceCell::new(),
             words: Vec::new(),
             macro_depth: 0,
+            local_macros: Vec::new(),
             positions: Vec::new(),
             strays: Vec::new(),
             receivers: Vec::new(),
@@ -349,6 +352,9 @@ impl<'p> Infer<'p> {
 
     fn variables_in(&self, syntax: &impl ToTokens) -> Vec<BindingId> {
         let names = marks::identifiers(syntax.to_token_stream());
+        if names.iter().any(|name| self.local_macros.contains(name)) {
+            return self.visible.iter().map(|&(_, id)| id).collect();
+        }
         names.iter().filter_map(|name| self.variable(&name.unraw().to_string())).collect()
     }
 

@@ -1,7 +1,7 @@
 //! What a path in an expression or a pattern names.
 
 use super::{Infer, declared_constant};
-use crate::front::program::{Selection, fresh, path_prefix};
+use crate::front::program::{Omitted, Selection, fresh, path_prefix};
 use crate::front::source::{ItemId, ItemKind, Meaning, Namespace};
 use crate::front::standard::{self, Standard};
 use crate::front::tree::{Builtin, Declared, Expr, Instance, Kind, Named, advice};
@@ -78,9 +78,10 @@ impl Infer<'_> {
             .is_none()
             .then(|| program.krate.resolve(scope, path, Namespace::Values));
         let (ty, position) = match direct {
-            Some((Meaning::Variant(item, position), used)) if used == path.segments.len() => {
-                (program.declared_ty(item, Vec::new(), &mut self.table)?, position)
-            }
+            Some((Meaning::Variant(item, position), used)) if used == path.segments.len() => (
+                program.declared_ty(item, Vec::new(), Omitted::Inferred, &mut self.table)?,
+                position,
+            ),
             _ => match self.split_member(path) {
                 Some((owner @ Ty { head: Head::Enum(item), .. }, name)) => {
                     match program.krate.variant(item, &name)? {
@@ -226,7 +227,10 @@ impl Infer<'_> {
         match self.resolve(path) {
             Resolved::Standard(Standard::Const(constant)) => self.known(constant),
             Resolved::Standard(Standard::None) => {
-                let ty = self.fresh().within(Head::Option);
+                let written = path.path.segments.iter().find_map(|segment| {
+                    self.program.arguments(segment, &self.context, &mut self.table).pop()
+                });
+                let ty = written.unwrap_or_else(|| self.fresh()).within(Head::Option);
                 self.node(Kind::Builtin(Builtin::None, Vec::new()), ty)
             }
             Resolved::Constructor(form)

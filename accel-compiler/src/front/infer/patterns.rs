@@ -56,7 +56,10 @@ impl Infer<'_> {
                 self.table.unify(&written, &ty);
                 Some(self.subpattern(&typed.pat, &written, binder))
             }
-            (syn::Pat::Ident(name), _) if name.subpat.is_some() => None,
+            (syn::Pat::Ident(name), _) if let Some((_, inner)) = &name.subpat => {
+                let inner = self.subpattern(inner, &ty, binder);
+                Some(Pattern::All(vec![inner, self.bind(name, ty, binder)]))
+            }
             (syn::Pat::Ident(name), _) if self.is_binding(name, binder) => {
                 Some(self.bind(name, ty, binder))
             }
@@ -160,6 +163,22 @@ impl Infer<'_> {
                     array.elems.iter().map(|part| self.subpattern(part, ty.inner(), binder));
                 let kind = if ty.head == Head::Array { Pattern::Array } else { Pattern::Slice };
                 return Some(kind(parts.collect()));
+            }
+            (P::Slice(array), Head::Array)
+                if let Head::Count(count @ ..=256) = self.table.shallow(&ty.arguments[1]).head =>
+            {
+                let mut parts = Vec::new();
+                for part in &array.elems {
+                    match part {
+                        P::Rest(_) => {
+                            let skipped = (count as usize + 1).checked_sub(array.elems.len())?;
+                            parts.extend((0..skipped).map(|_| Pattern::Ignore));
+                        }
+                        _ if is_rest(part) => return None,
+                        _ => parts.push(self.subpattern(part, ty.inner(), binder)),
+                    }
+                }
+                return Some(Pattern::Array(parts));
             }
             (P::Range(range), _) => {
                 let (start, end, inclusive) = self.bounds(range, ty);

@@ -4,7 +4,7 @@ use super::loops::ignoring_divergence;
 use super::outputs::Counts;
 use super::{Flow, Lower, Place, Stop, Val};
 use crate::analysis::coverage::jumps_out_of;
-use crate::front::tree::{Arm, Expr, Kind};
+use crate::front::tree::{Arm, Expr, Kind, advice};
 use crate::ir::{Binary, Block, Definition, Label, Op, Stmt, Value, doubt_checks, statements};
 
 /// An arm longer than this is worth a jump.
@@ -243,7 +243,12 @@ impl Lower<'_> {
         let mut condition = self.test(&arm.pattern, subject)?;
         if let Some(guard) = &arm.guard {
             condition = self.short_circuit(Binary::And, condition, |lower| {
-                take(lower, guard).and_then(|val| lower.as_scalar(&val))
+                let (val, has_effects) = lower.watching(|lower| take(lower, guard))?;
+                if has_effects && arm.pattern.has_cases() {
+                    return lower
+                        .obstacle("a guard with a side effect follows `|`", advice::SIMPLIFY);
+                }
+                lower.as_scalar(&val)
             })?;
         }
         self.branch(condition, |lower| take(lower, &arm.body), |lower| lower.arms(subject, rest))

@@ -3,9 +3,7 @@
 use super::branches::Join;
 use super::{Flow, Lower, Val};
 use crate::front::tree::advice;
-use crate::ir::{
-    self, Binary, Compare, Fault, Home, Scalar, Stmt, Storage, VarId, number, statements,
-};
+use crate::ir::{self, Binary, Compare, Fault, Scalar, Stmt, VarId};
 
 pub struct Contest {
     wants_greatest: bool,
@@ -39,20 +37,8 @@ impl Lower<'_> {
 
     /// Half of a comparison, which is evaluated once for each item and so must change nothing.
     pub(super) fn key_of(&mut self, key: &Val, item: &Val) -> Flow<Val> {
-        let (known, nest) = (self.ir.current_block().len(), &self.ir.nest);
-        let (variables, arrays) = (nest.variables.len() as u32, nest.arrays.len() as u32);
-        let found = self.invoke(key, vec![item.clone()])?;
-        let nest = &self.ir.nest;
-        let lasts = |statement: &&Stmt| match **statement {
-            Stmt::Assign(to, _) => {
-                number(to) < variables || nest.variables[to].home != Home::Private
-            }
-            Stmt::Store(ref to, _) => {
-                number(to.array) < arrays || nest.arrays[to.array].storage == Storage::Host
-            }
-            _ => false,
-        };
-        if statements(&self.ir.current_block()[known..]).iter().any(lasts) {
+        let (found, has_effects) = self.watching(|lower| lower.invoke(key, vec![item.clone()]))?;
+        if has_effects {
             return self.obstacle("its comparison has a side effect", advice::SIMPLIFY);
         }
         Ok(found)

@@ -16,8 +16,12 @@ impl Lower<'_> {
         self.depth -= 1;
         let val = val?;
         self.go_to(&expr.at);
-        match (&val, self.solved(&expr.ty).scalar()) {
-            (Val::Scalar(value), Some(ty)) if self.ir.ty(*value) != ty => self.misread(),
+        match (&val, &self.solved(&expr.ty).head) {
+            (Val::Scalar(value), &Head::Scalar(ty)) if self.ir.ty(*value) != ty => self.misread(),
+            // A literal has fallen back to `i32` or `f64`, for want of the type that it has.
+            (Val::Scalar(_), Head::Opaque(name)) if &**name != "_" => {
+                self.obstacle(format!("`{name}` is not supported"), advice::PLAIN_DATA)
+            }
             _ => Ok(val),
         }
     }
@@ -100,6 +104,7 @@ impl Lower<'_> {
             Kind::Labelled(target, body) => self.labelled(Some(*target), body),
             Kind::Loop(target, node, body) => self.endless_loop(*target, *node, body),
             Kind::For(each) => self.for_loop(each).map(|()| Val::unit()),
+            Kind::Counted(each) => self.counted_loop(each).map(|()| Val::unit()),
             Kind::Break(target, value) => self.leave(Some(*target), value.as_ref()),
             Kind::Return(value) => self.leave(None, value.as_ref()),
             Kind::Continue(target) => self.next_iteration(*target),
@@ -108,6 +113,7 @@ impl Lower<'_> {
                 self.ir.check(never, Fault::Assertion);
                 Err(Stop::Diverged)
             }
+            Kind::Text => Ok(Val::Text),
             Kind::Discard => self.misread(),
             Kind::Unsupported(obstacle) => self.stop_at(obstacle),
         }

@@ -50,7 +50,11 @@ impl Lower<'_> {
             ("push", [Val::Ref(vec), item]) => self.push(vec, item).map(|()| Val::unit())?,
             ("collect", [Val::Iter(items)]) if result.head == Head::Vec => {
                 self.outputs.loose += 1;
-                Val::Collected(Collected { items: items.clone(), effects: self.ir.effects })
+                Val::Collected(Collected {
+                    items: items.clone(),
+                    effects: self.ir.effects,
+                    reads: self.reads,
+                })
             }
             ("new_vec", _) if result.head == Head::Vec => {
                 if self.ir.innermost_loop().is_some() {

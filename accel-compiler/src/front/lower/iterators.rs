@@ -72,6 +72,10 @@ impl Lower<'_> {
             ("zip_iter", [Val::Iter(a), Val::Iter(b)]) => self.zip(a, b)?,
             ("enumerate", [Val::Iter(source)]) => Iter::Enumerate(source.clone()),
             ("map", [Val::Iter(source), f]) => Iter::Map(source.clone(), f.clone()),
+            ("rev", [Val::Iter(source)]) if self.cuts_off_work(source)? => {
+                let cause = "`rev` would make and drop the items that `take` or `zip` leaves out";
+                return self.obstacle(cause, "put the `map` after the `rev`");
+            }
             ("rev", [Val::Iter(source)]) if let Some(length) = self.length(source)? => {
                 Iter::Rev(source.clone(), length)
             }
@@ -96,6 +100,19 @@ impl Lower<'_> {
             self.check(ends_first, Fault::Doubt)?;
         }
         Ok(Iter::Zip(a.clone(), b.clone()))
+    }
+
+    fn cuts_off_work(&mut self, iter: &Iter) -> Flow<bool> {
+        match iter {
+            Iter::Take(..) | Iter::Zip(..) => Ok(!self.is_inert(iter)?),
+            Iter::Map(source, _)
+            | Iter::Enumerate(source)
+            | Iter::Copied(source)
+            | Iter::Rev(source, _)
+            | Iter::StepBy(source, _)
+            | Iter::Skip(source, _) => self.cuts_off_work(source),
+            _ => Ok(false),
+        }
     }
 
     /// Whether making an item can neither panic nor change anything.

@@ -6,7 +6,7 @@ use super::outputs::Counts;
 use super::values::Same;
 use super::{Flow, Lower, Place, Stop, Val};
 use crate::analysis::coverage::jumps_out_of;
-use crate::front::tree::{Expr, ForLoop, Target, advice};
+use crate::front::tree::{CountedLoop, Expr, ForLoop, Target, advice};
 use crate::ir::{Binary, Label, Range, Scalar, Stmt, Value, breaks_to};
 use crate::location::NodeId;
 use std::rc::Rc;
@@ -25,7 +25,19 @@ pub struct Exit {
 #[derive(Clone)]
 pub enum Consumer {
     Loop(Rc<ForLoop>),
+    /// With the value of its bound.
+    Counted(Rc<CountedLoop>, Value),
     Output(usize),
+}
+
+impl Consumer {
+    fn node(&self) -> Option<NodeId> {
+        match self {
+            Self::Loop(each) => each.node,
+            Self::Counted(each, _) => each.node,
+            Self::Output(_) => None,
+        }
+    }
 }
 
 /// A consumer that waits in one of the callers' frames.
@@ -68,9 +80,9 @@ impl Lower<'_> {
                 None => return self.obstacle("its range has no end", advice::PLAIN_LOOP),
             },
         };
-        let node = if let Consumer::Loop(each) = &consumer { each.node } else { None };
-        let label = self.ir.region(node, self.at.clone());
-        if node.is_some() && self.callers.is_empty() && self.ir.innermost_loop().is_none() {
+        let label = self.ir.region(consumer.node(), self.at.clone());
+        let is_for = matches!(&consumer, Consumer::Loop(each) if each.node.is_some());
+        if is_for && self.callers.is_empty() && self.ir.innermost_loop().is_none() {
             self.resumable = self.is_inert(iter).unwrap_or(false).then_some(label);
         }
         let index = self.ir.open_for(label, range);
@@ -86,8 +98,8 @@ impl Lower<'_> {
     }
 
     fn consume_endless(&mut self, iter: &Iter, consumer: &Consumer) -> Flow<()> {
-        let node = if let Consumer::Loop(each) = consumer { each.node } else { None };
-        let (label, added) = (self.ir.region(node, self.at.clone()), self.outputs.added.clone());
+        let (label, added) =
+            (self.ir.region(consumer.node(), self.at.clone()), self.outputs.added.clone());
         let (counter, zero) =
             (self.ir.variable("position", Scalar::Usize, self.at.clone()), self.size(0));
         self.ir.assign(counter, zero);
@@ -111,6 +123,7 @@ impl Lower<'_> {
     ) -> Flow<()> {
         let each = match consumer {
             Consumer::Loop(each) => each,
+            Consumer::Counted(each, end) => return self.counted_iteration(each, item, *end),
             Consumer::Output(output) => return self.append(*output, item),
         };
         let exit = Exit { target: Some(each.target), label, next, join: self.join() };

@@ -9,6 +9,8 @@ mod choices;
 mod closures;
 mod columns;
 mod contests;
+mod counters;
+mod effects;
 mod exits;
 mod expressions;
 mod floats;
@@ -95,6 +97,8 @@ struct Lower<'p> {
     /// The outermost loop, if the host can start it at any iteration, and whether it has to.
     resumable: Option<Label>,
     is_resumed: bool,
+    /// How often something that can change has been read.
+    reads: usize,
     expressions: usize,
     depth: usize,
     at: Location,
@@ -151,6 +155,7 @@ impl<'p> Lower<'p> {
             contests: Vec::new(),
             resumable: None,
             is_resumed: false,
+            reads: 0,
             expressions: 0,
             depth: 0,
             at,

@@ -2,7 +2,6 @@
 //!
 //! Otherwise each output has a cursor, and the counts here are the most that can be added.
 
-use super::iterators::Iter;
 use super::loops::{Consumer, ignoring_divergence};
 use super::values::{Collected, Layout, Run};
 use super::{Flow, Lower, Place, Val};
@@ -232,8 +231,9 @@ impl Lower<'_> {
         path: &Path,
         ty: &Ty,
         index: Value,
-        items: &Iter,
+        Collected { items, reads, .. }: &Collected,
     ) -> Flow<()> {
+        let is_late = *reads != self.reads;
         let is_counted = matches!(path.root, Root::Output(_))
             && items.has_positions()
             && !self.outputs.is_uneven;
@@ -257,10 +257,15 @@ impl Lower<'_> {
         let (label, range) = (self.ir.region(None, self.at.clone()), self.up_to(length));
         let position = self.ir.open_for(label, range);
         self.open_level(position, range);
-        let written = self.item(items, position).and_then(|item| {
-            let element = self.element(&run, position, None);
-            self.write(&element, &item)
-        });
+        let written =
+            self.watching(|lower| lower.item(items, position)).and_then(|(item, has_effects)| {
+                // What has been read since `collect` should have seen them.
+                if has_effects && is_late {
+                    return self.obstacle("it allocates in an iteration", advice::NO_HEAP);
+                }
+                let element = self.element(&run, position, None);
+                self.write(&element, &item)
+            });
         self.ir.close_for(label, position, range);
         self.close_level(false).and(ignoring_divergence(written).map(drop))
     }

@@ -107,6 +107,7 @@ impl Lower<'_> {
                 .enumerate()
                 .map(|(k, part)| Ok((part, self.nth(subject, k)?)))
                 .collect(),
+            Pattern::All(parts) => Ok(parts.iter().map(|part| (part, subject.clone())).collect()),
             Pattern::Unsupported(obstacle) => self.stop_at(obstacle),
             _ => Ok(Vec::new()),
         }

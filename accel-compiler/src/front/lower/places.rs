@@ -242,6 +242,7 @@ impl Lower<'_> {
     }
 
     pub(super) fn read(&mut self, place: &Place) -> Flow<Val> {
+        self.reads += usize::from(!matches!(place, Place::Value(_)));
         match place {
             Place::Value(val) => Ok(val.clone()),
             Place::Variable(variable) => Ok(Val::Scalar(self.ir.read(*variable))),
@@ -290,6 +291,7 @@ impl Lower<'_> {
                 self.write(place, &zero)
             }
             (_, Val::Absent) => Ok(()),
+            (_, Val::Text) => self.obstacle("it stores a string", advice::PLAIN_DATA),
             (_, Val::Moved(vec))
                 if let Place::Outer(path, _)
                 | Place::Element { layout: Layout::Host(path, _), .. } = &**vec =>
@@ -300,7 +302,7 @@ impl Lower<'_> {
                 )
             }
             (Place::Element { layout: Layout::Host(path, ty), index, .. }, Val::Collected(row)) => {
-                self.write_row(path, ty, *index, &row.items)
+                self.write_row(path, ty, *index, row)
             }
             (_, Val::Collected(_)) => {
                 self.obstacle("it allocates in an iteration", advice::NO_HEAP)

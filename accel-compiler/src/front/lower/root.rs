@@ -4,10 +4,10 @@ use super::references::Cursors;
 use super::values::Place;
 use super::{Flow, Frame, Lower, Lowered, Stop, exits};
 use crate::analysis::defined::{self, Cell};
-use crate::front::capture::{self, Path, Pointer, Shape};
+use crate::front::capture::{self, Captures, Path, Pointer, Shape};
 use crate::front::program::Program;
 use crate::front::survey::Loop;
-use crate::front::tree::{BindingId, Body, Declared, Marked, Obstacle, Root, advice};
+use crate::front::tree::{BindingId, Body, Declared, Kind, Marked, Obstacle, Root, advice};
 use crate::ir::{Builder, Home, Nest, Scalar, Stmt, Storage, edit_blocks, statements};
 use crate::location::{Location, NodeId};
 use std::rc::Rc;
@@ -32,12 +32,7 @@ pub fn lower(
     }
 }
 
-/// A launch borrows what it writes before the loop as written has evaluated its header.
-fn can_borrow_at_once(
-    Lowered { nest, captures }: &Lowered,
-    body: &Body,
-    own: &Loop,
-) -> Result<(), Obstacle> {
+fn written_variables(nest: &Nest, captures: &Captures) -> Vec<BindingId> {
     let arrays =
         nest.arrays_in(&nest.body, true).into_iter().filter_map(|array| captures.arrays.get(array));
     let scalars = nest.variables.values().filter_map(|variable| match variable.home {
@@ -46,7 +41,16 @@ fn can_borrow_at_once(
     });
     let outputs = captures.outputs.iter().filter_map(|output| output.vec.as_ref());
     let scalars = scalars.chain(captures.rebuilt.iter().map(|(path, _)| path));
-    let written: Vec<_> = arrays.chain(scalars).chain(outputs).filter_map(Path::variable).collect();
+    arrays.chain(scalars).chain(outputs).filter_map(Path::variable).collect()
+}
+
+/// A launch borrows what it writes before the loop as written has evaluated its header.
+fn can_borrow_at_once(
+    Lowered { nest, captures }: &Lowered,
+    body: &Body,
+    own: &Loop,
+) -> Result<(), Obstacle> {
+    let written = written_variables(nest, captures);
     let mut named = own.operands.iter().flat_map(|node| match body.marked.get(node) {
         Some(Marked::Operand(variables)) => &**variables,
         _ => &[],
@@ -164,6 +168,7 @@ impl Lower<'_> {
     pub(super) fn finish(mut self, root: &Root) -> Flow<Lowered> {
         self.finish_outputs()?;
         let mut nest = std::mem::replace(&mut self.ir, Builder::new(Nest::default())).finish();
+        self.check_deferred(&nest)?;
         self.split(&mut nest)?;
         let touched = &nest.arrays_in(&nest.body, true) | &nest.arrays_in(&nest.body, false);
         for array in nest.host_arrays().filter(|array| !touched.contains(array)).collect::<Vec<_>>()
@@ -198,6 +203,23 @@ impl Lower<'_> {
         self.captures.operands.sort();
         self.captures.operands.dedup();
         Ok(Lowered { nest, captures: self.captures })
+    }
+
+    /// A launch borrows what it assigns, which has a value by then only if the loop may read that.
+    fn check_deferred(&self, nest: &Nest) -> Flow<()> {
+        let scalars = self.host_variables.iter().map(|(path, id)| (path, Cell::Variable(*id)));
+        let arrays = self.captures.arrays.iter().map(|(id, path)| (path, Cell::Array(id)));
+        let is_deferred = |id: BindingId| self.host.bindings[id].declared == Declared::Deferred;
+        let unset = scalars.chain(arrays).find(|(path, cell): &(&Path, Cell)| {
+            path.variable().is_some_and(|id| is_deferred(id) && self.host.bindings[id].mutable)
+                && path.pointers().next().is_none()
+                && !defined::read_early(nest, &nest.body).contains(cell)
+        });
+        unset.map_or(Ok(()), |(path, _)| {
+            let cause =
+                format!("`{}` may have no value before it", path.split().0.name(&self.host));
+            self.obstacle(cause, "declare it inside the loop, or give it a first value")
+        })
     }
 
     /// Leaves the loop and what it needs in the body, and the rest to the host.
@@ -266,6 +288,19 @@ impl Lower<'_> {
                 "it calls a closure from outside the `move` closure that it is in",
                 advice::MOVE_OUT,
             );
+        }
+        // The closure has it borrowed until the loop as written is over.
+        let written = written_variables(nest, captures);
+        for closure in self.outer_closures.iter().map(|&id| &self.host.bindings[id]) {
+            if let Some(Kind::Closure(found)) = closure.closure.as_ref().map(|value| &*value.kind)
+                && let Some(&id) = found.named.iter().find(|id| written.contains(id))
+            {
+                let cause = format!(
+                    "the closure `{}` changes `{}`",
+                    closure.name, self.host.bindings[id].name
+                );
+                return self.obstacle(cause, "write the closure in the loop");
+            }
         }
         let all = || captures.scalars.values().chain(captures.arrays.values());
         if let Some(hidden) =

@@ -26,6 +26,8 @@ pub enum Val {
     Output(usize),
     /// A `Vec` of the user's that has been moved, and is still read where it is.
     Moved(Rc<Place>),
+    /// A string literal, which only a panic's message can use.
+    Text,
     /// The payload of `None`, or the fields of a variant that the value is not.
     Absent,
 }
@@ -58,6 +60,8 @@ pub struct Collected {
     pub items: Rc<Iter>,
     /// The builder's count when `collect` was called.
     pub effects: usize,
+    /// Likewise the count of reads.
+    pub reads: usize,
 }
 
 #[derive(Clone, PartialEq)]
@@ -133,7 +137,7 @@ impl Val {
             Self::Scalar(value) => nest.constant(*value).is_some(),
             Self::Record(parts) | Self::Array(parts) => parts.iter().all(|p| p.is_constant(nest)),
             Self::Ref(place) => matches!(&**place, Place::Value(val) if val.is_constant(nest)),
-            Self::Absent => true,
+            Self::Absent | Self::Text => true,
             _ => false,
         }
     }

@@ -41,6 +41,16 @@ impl Program<'_> {
     }
 }
 
+/// Where the variant of `value` stands in a derived order.
+fn rank(declared: &syn::DeriveInput, forms: &[Form]) -> Option<TokenStream> {
+    let syn::Data::Enum(data) = &declared.data else { return Some(quote!(0)) };
+    if data.variants.iter().any(|variant| variant.discriminant.is_some()) {
+        return forms.iter().all(|form| form.fields.is_empty()).then(|| quote!(*value as isize));
+    }
+    let (paths, ranks) = (forms.iter().map(|form| &form.path), 0..forms.len() as isize);
+    Some(quote!(match value { #(#paths { .. } => #ranks),* }))
+}
+
 fn derive(declared: &syn::DeriveInput, derived: &str) -> Option<TokenStream> {
     let forms: Vec<_> = match &declared.data {
         syn::Data::Struct(data) => {
@@ -90,6 +100,31 @@ fn derive(declared: &syn::DeriveInput, derived: &str) -> Option<TokenStream> {
                 quote!(cmp::PartialEq),
                 quote!(fn eq(&self, other: &Self) -> bool { match (self, other) { #arms } }),
             )
+        }
+        "PartialOrd" | "Ord" => {
+            let (ordering, rank) = (quote!(::std::cmp::Ordering), rank(declared, &forms)?);
+            let (path, method, wrap, result) = match derived {
+                "Ord" => (quote!(cmp::Ord), quote!(cmp), quote!(), ordering.clone()),
+                _ => (
+                    quote!(cmp::PartialOrd),
+                    quote!(partial_cmp),
+                    quote!(Some),
+                    quote!(Option<#ordering>),
+                ),
+            };
+            let steps = forms.iter().map(|form| {
+                let [a, b] =
+                    ["a", "b"].map(|prefix| (0..form.fields.len()).map(move |at| name(prefix, at)));
+                quote!({
+                    #(match ::std::#path::#method(#a, #b) { #wrap(#ordering::Equal) => {} order => return order })*
+                    #wrap(#ordering::Equal)
+                })
+            });
+            let function = quote!(fn #method(&self, other: &Self) -> #result {
+                let rank = |value: &Self| -> isize { #rank };
+                match (self, other) { #((#left, #right) => #steps,)* _ => #wrap(::std::cmp::Ord::cmp(&rank(self), &rank(other))) }
+            });
+            (path, function)
         }
         _ => return None,
     };

@@ -9,7 +9,7 @@ mod written;
 pub use context::{Context, Demand, parameter_names, with_named_parameters};
 pub use records::{Capture, StructField};
 pub use traits::{Selection, fresh};
-pub use written::path_prefix;
+pub use written::{Omitted, path_prefix};
 
 use super::infer;
 use super::source::{Crate, Expansion, ItemId, ScopeId};

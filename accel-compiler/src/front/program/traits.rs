@@ -175,6 +175,9 @@ impl Program<'_> {
             return Err(format!("accel cannot find the `impl` of `{name}` for `{ty}`"));
         };
         let Some(item) = self.krate.member(id, &self.krate.name(instance.item)) else {
+            if self.krate.has_unread_members(id) {
+                return Err(format!("a macro may override `{}`", self.krate.name(instance.item)));
+            }
             return Ok(instance);
         };
         let outer = context.arguments().into_iter().map(|ty| table.solved(&ty).closed());

@@ -13,6 +13,13 @@ use std::rc::Rc;
 /// A larger type is left unread.
 const LARGEST_TYPE: usize = 200;
 
+/// What a type's arguments are where none is written.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Omitted {
+    Defaulted,
+    Inferred,
+}
+
 /// All but the last name of a path.
 pub fn path_prefix(path: &syn::Path) -> syn::Path {
     let segments =
@@ -37,7 +44,7 @@ impl Program<'_> {
             syn::Type::Infer(_) | syn::Type::Never(_) => Some(table.fresh(Class::Any)),
             syn::Type::Path(ty) => match &ty.qself {
                 Some(qself) => self.qualified_ty(qself, &ty.path, context, table),
-                None => self.named_ty(&ty.path, context, table),
+                None => self.path_ty(&ty.path, Omitted::Defaulted, context, table),
             },
             syn::Type::FnPtr(ty) => {
                 let mut types: Vec<_> = ty.inputs.iter().map(|input| inner(&input.ty)).collect();
@@ -89,7 +96,18 @@ impl Program<'_> {
         count.map_or_else(|| Ty::opaque(&snippet(length)), |count| Ty::new(Head::Count(count), []))
     }
 
+    /// A type in the path of an expression or a pattern.
     pub fn named_ty(&self, path: &syn::Path, context: &Context, table: &mut Table) -> Option<Ty> {
+        self.path_ty(path, Omitted::Inferred, context, table)
+    }
+
+    fn path_ty(
+        &self,
+        path: &syn::Path,
+        omitted: Omitted,
+        context: &Context,
+        table: &mut Table,
+    ) -> Option<Ty> {
         let last = path.segments.last()?;
         let (meaning, used) = match context.parameter(path) {
             Some(parameter) if path.segments.len() == 1 => return Some(parameter.clone()),
@@ -97,8 +115,10 @@ impl Program<'_> {
             None => self.krate.resolve(context.scope, path, Namespace::Types),
         };
         if used < path.segments.len() {
-            let base = self.named_ty(&path_prefix(path), context, table)?;
-            return self.associated_ty(&base, &last.ident.to_string(), context, table);
+            let base = self.path_ty(&path_prefix(path), omitted, context, table)?;
+            let found = self.associated_ty(&base, &last.ident.to_string(), context, table)?;
+            let is_parameter = base.is_parameter && !self.krate.is_model(context.scope);
+            return Some(Ty { is_parameter: is_parameter || found.is_parameter, ..found });
         }
         let mut arguments = self.arguments(last, context, table);
         match meaning {
@@ -115,7 +135,7 @@ impl Program<'_> {
                 arguments.resize_with(1, || table.fresh(Class::Any));
                 Some(Ty::new(head, arguments))
             }
-            Meaning::Item(item) => self.declared_ty(item, arguments, table),
+            Meaning::Item(item) => self.declared_ty(item, arguments, omitted, table),
             _ => None,
         }
     }
@@ -125,6 +145,7 @@ impl Program<'_> {
         &self,
         item: ItemId,
         mut arguments: Vec<Ty>,
+        omitted: Omitted,
         table: &mut Table,
     ) -> Option<Ty> {
         let declaration = self.krate.parse::<syn::Item>(item).ok()?;
@@ -134,15 +155,19 @@ impl Program<'_> {
             | syn::Item::Type(syn::ItemType { generics, .. }) => generics,
             _ => return None,
         };
+        let has_defaults = omitted == Omitted::Defaulted || !arguments.is_empty();
         for (_, parameter) in parameter_names(generics).skip(arguments.len()) {
-            // With no arguments at all it may be in an expression, where they are inferred.
-            let default = match parameter {
-                syn::GenericParam::Type(ty) if !arguments.is_empty() => ty.default.as_ref(),
-                _ => None,
-            };
             let context = Context::of_type(item, generics, &arguments);
-            let default =
-                default.and_then(|(_, ty)| self.nested(|| Some(self.ty(ty, &context, table))));
+            let default = self.nested(|| match parameter {
+                _ if !has_defaults => None,
+                syn::GenericParam::Type(ty) => {
+                    Some(self.ty(&ty.default.as_ref()?.1, &context, table))
+                }
+                syn::GenericParam::Const(count) => {
+                    Some(self.count(&count.default.as_ref()?.1, &context, table))
+                }
+                _ => None,
+            });
             arguments.push(default.unwrap_or_else(|| table.fresh(Class::Any)));
         }
         match &*declaration {

@@ -72,7 +72,8 @@ fn is_inert(meta: &Meta) -> bool {
     let segments = &meta.path().segments;
     match meta {
         Meta::List(list) if list.path.is_ident("cfg_attr") => {
-            arguments(list).is_some_and(|all| all.iter().skip(1).all(is_inert))
+            let is_safe = |inner: &Meta| is_inert(inner) && !inner.path().is_ident("path");
+            arguments(list).is_some_and(|all| all.iter().skip(1).all(is_safe))
         }
         _ => {
             segments.first().is_some_and(|first| INERT.iter().any(|name| first.ident == name))

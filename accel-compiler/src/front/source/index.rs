@@ -122,8 +122,10 @@ impl Crate<'_> {
     }
 
     /// Whether `#[accel::kernels]` is on the function, or on an `impl`, trait or module around it.
+    /// The attribute never sees what a macro inside it makes, which has a text of its own.
     pub fn is_annotated(&self, id: ItemId) -> bool {
-        self.way_to(id).any(|step| {
+        let text = |id| self.with_item(id, |file, _| std::sync::Arc::as_ptr(file));
+        self.way_to(id).take_while(|&step| text(step) == text(id)).any(|step| {
             self.with_item(step, |file, item| {
                 item.attributes.iter().any(|tokens| {
                     let path = file.text_of(tokens).split('(').next().unwrap_or_default();

@@ -185,6 +185,7 @@ fn fragment(kind: &str, input: ParseStream) -> syn::Result<TokenStream> {
         "pat" | "pat_param" => syn::Pat::parse_multi(input).map(|pattern| quote!(#pattern)),
         "ty" => any::<syn::Type>(input),
         "path" => any::<syn::Path>(input),
+        "literal" if input.peek(syn::Token![-]) => any::<syn::Lit>(input).map(|it| quote!((#it))),
         "literal" => any::<syn::Lit>(input),
         "block" => any::<syn::Block>(input),
         "item" => any::<syn::Item>(input),

@@ -312,7 +312,22 @@ impl Crate<'_> {
 
     /// Whether a call of this macro may declare variables that its caller names.
     pub fn macro_may_bind(&self, scope: ScopeId, name: &str) -> bool {
-        self.macro_rules(scope, name).is_some_and(|rules| self.mentions(rules, "let"))
+        let (mut names, mut known) = (vec![name.to_owned()], 0);
+        while let Some(name) = names.get(known) {
+            if let Some(rules) = self.macro_rules(scope, name) {
+                if self.mentions(rules, "let") {
+                    return true;
+                }
+                self.with_item(rules, |file, item| {
+                    let calls = item.tokens.clone().skip(1).filter(|&at| file.token(at) == "!");
+                    for called in calls.map(|at| file.token(at - 1).to_owned()) {
+                        names.extend((!names.contains(&called)).then_some(called));
+                    }
+                });
+            }
+            known += 1;
+        }
+        false
     }
 
     pub fn is_item_visible(&self, id: ItemId, from: ScopeId) -> bool {
@@ -347,15 +362,21 @@ impl Crate<'_> {
         let mut pending: Vec<_> = self.ancestors(scope).take_while(|&s| s != module).collect();
         pending.push(module);
         let mut seen = pending.clone();
+        let counts = |item| self.is_item_visible(item, scope) && self.is_enabled(item);
         while let Some(id) = pending.pop() {
-            traits.extend(self.find(id, |item| item.kind == ItemKind::Trait));
+            let declared = self.find(id, |item| item.kind == ItemKind::Trait);
+            traits.extend(declared.into_iter().filter(|&item| counts(item)));
             let scope = self.scope(id);
             for import in self.imports(id, &scope) {
                 match self.target(import, Namespace::Types, &mut Trail::new()) {
-                    Some(Meaning::Item(item)) if self.kind(item) == ItemKind::Trait => {
+                    Some(Meaning::Item(item))
+                        if self.kind(item) == ItemKind::Trait && counts(import.item) =>
+                    {
                         traits.push(item);
                     }
-                    Some(Meaning::Module(m)) if import.name.is_none() && !seen.contains(&m) => {
+                    Some(Meaning::Module(m))
+                        if import.name.is_none() && !seen.contains(&m) && counts(import.item) =>
+                    {
                         seen.push(m);
                         pending.push(m);
                     }
@@ -365,6 +386,13 @@ impl Crate<'_> {
         }
         let mut seen = HashSet::new();
         traits.into_iter().filter(|&id| !self.is_model(id.scope) && seen.insert(id)).collect()
+    }
+
+    /// Whether a macro that was not expanded may add members to an `impl`.
+    pub fn has_unread_members(&self, owner: ItemId) -> bool {
+        self.open(owner).is_none_or(|inside| {
+            !self.find(inside, |item| item.kind == ItemKind::MacroCall).is_empty()
+        })
     }
 
     /// The function or const of this name in an `impl` or trait.

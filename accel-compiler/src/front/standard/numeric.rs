@@ -159,6 +159,25 @@ impl Numeric {
         Some(Self::Arithmetic(mode, operation))
     }
 
+    /// Whether only some integers have the method, and not this one. Then it is a trait's.
+    pub fn is_missing_from(self, ty: Scalar) -> bool {
+        match self {
+            Self::Min | Self::Max | Self::Clamp => false,
+            _ if ty == Scalar::Bool => true,
+            Self::Signum
+            | Self::UnsignedAbs
+            | Self::IsPositive
+            | Self::IsNegative
+            | Self::Arithmetic(_, Arithmetic::Abs) => ty.is_integer() && !ty.is_signed(),
+            Self::DivCeil
+            | Self::NextMultipleOf
+            | Self::IsMultipleOf
+            | Self::IsPowerOfTwo
+            | Self::NextPowerOfTwo => ty.is_signed(),
+            _ => false,
+        }
+    }
+
     /// The parameters after the receiver.
     pub fn parameters(self) -> Vec<Operand> {
         use Arithmetic::{Abs, Neg, Pow, Shl, Shr};

@@ -99,8 +99,11 @@ impl Walk<'_> {
             && let Kind::Borrow(place) = &*source.kind
         {
             let is_scalars = kinds::vec_of(&self.ty(whole)) == Some(VecOf::Scalars);
-            if let Some(found) =
-                self.used(place, Access::Read).filter(|found| is_scalars && found.indexed.is_none())
+            // A type parameter may be a struct, whose shared slice only the host's copy shows.
+            let is_sure = is_scalars && !self.ty(whole).inner().is_parameter;
+            if let Some(found) = self.used(place, Access::Read)
+                && (is_sure || is_scalars && !found.is_shared)
+                && found.indexed.is_none()
             {
                 self.step(whole, StepKind::Clone(found.places), [found.position]);
             }

@@ -56,6 +56,15 @@ pub fn has_inline_array(function: &Function, ty: &Ty) -> bool {
     any_inline(function, ty, 0, &|part| matches!(part.head, Head::Array | Head::Slice))
 }
 
+/// The same, where a type that is not known here counts as an array.
+pub fn may_have_inline_array(function: &Function, ty: &Ty) -> bool {
+    let is_unknown = |part: &Ty| match &part.head {
+        Head::Opaque(name) => &**name != "_",
+        _ => part.is_parameter || part.is_variable(),
+    };
+    has_inline_array(function, ty) || any_inline(function, ty, 0, &is_unknown)
+}
+
 /// Whether it is a mutable reference to something that holds references, which it can replace.
 pub fn has_inner_reference(function: &Function, ty: &Ty) -> bool {
     ty.head == (Head::Ref { mutable: true })

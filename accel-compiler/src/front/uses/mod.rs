@@ -164,6 +164,11 @@ pub fn find(function: &Function, marked: &syn::Block) -> Uses {
         }
     }
     let mut uses = walk.uses;
+    for mention in uses.mentions.values_mut() {
+        mention
+            .items
+            .take_if(|_| walk.pinned.contains(&(mention.variable, mention.places.clone())));
+    }
     uses.owners.retain(|id, _| !uses.aliases.contains_key(id));
     for (id, binding) in body.bindings.iter() {
         let ty = body.types.solved(&binding.ty);

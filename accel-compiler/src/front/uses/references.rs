@@ -3,7 +3,7 @@
 use super::walk::{Walk, may_borrow};
 use super::{Access, Place, Places, StepKind, Touch, below, kinds};
 use crate::front::tree::{BindingId, Declared, Expr, Kind, Pattern};
-use crate::front::types::Head;
+use crate::front::types::{Head, Ty};
 use crate::location::Position;
 
 /// What a value may point to.
@@ -144,13 +144,28 @@ impl Walk<'_> {
         }
         let (mut made, mut bound) = (Vec::new(), Vec::new());
         let target = self.target(value, &mut made);
-        let is_fit = |&(id, _): &(BindingId, _)| {
+        let is_fit = |&(id, ref places): &(BindingId, _)| {
             !self.spoiled.contains(&id)
+                && self.outlive(places, id)
                 && matches!(self.function.body.bindings[id].declared, Declared::Let(_))
         };
         if self.distribute(pattern, &target, &mut bound) && bound.iter().all(is_fit) {
             self.make_aliases(bound, &made);
         }
+    }
+
+    /// Whether the owners last as long as the alias is used. What a borrower points to may outlive it,
+    /// so it must have been declared first.
+    fn outlive(&self, places: &Places, alias: BindingId) -> bool {
+        let bindings = &self.function.body.bindings;
+        places.iter().map(|place| &bindings[place.variable]).all(|owner| {
+            match (owner.declared, bindings[alias].declared) {
+                (Declared::Parameter, _) => true,
+                _ if owner.is_owned => true,
+                (Declared::Let(Some(first)), Declared::Let(Some(second))) => first < second,
+                _ => false,
+            }
+        })
     }
 
     fn alias(&self, place: &Expr) -> Option<BindingId> {
@@ -177,8 +192,9 @@ impl Walk<'_> {
         }
         if let Some(alias) = self.alias(place) {
             let mut made = Vec::new();
-            let Target::One(places) = self.target(value, &mut made) else {
-                return drop(self.used(place, Access::Write));
+            let places = match self.target(value, &mut made) {
+                Target::One(places) if self.outlive(&places, alias) => places,
+                _ => return drop(self.used(place, Access::Write)),
             };
             self.used(place, Access::None);
             return self.make_aliases(vec![(alias, places)], &made);
@@ -197,9 +213,9 @@ impl Walk<'_> {
             }
             _ => {}
         }
-        let Some(found) = self.written(place).filter(|_| is_all) else { return };
+        let Some(found) = self.stored(place).filter(|_| is_all) else { return };
         match (&found.indexed, only(&found.places)) {
-            (None, Some(owner)) if self.ty(place).head == Head::Vec => {
+            (None, Some(owner)) if self.dies_unread(&self.ty(place)) => {
                 self.step(whole, StepKind::Replace(owner), [found.position])
             }
             (Some((sequence, false)), _)
@@ -216,6 +232,12 @@ impl Walk<'_> {
         }
     }
 
+    /// Whether it is a `Vec` whose items nothing can see once it is dropped.
+    fn dies_unread(&self, ty: &Ty) -> bool {
+        let program = &self.function.program;
+        ty.head == Head::Vec && program.is_owned(ty) && !program.has_destructor(ty)
+    }
+
     pub fn swap(&mut self, whole: &Expr, a: &Expr, b: &Expr) {
         let [a, b] = [a, b].map(|reference| match (&*reference.kind, self.ty(reference)) {
             (Kind::Borrow(place), _) => place.clone(),
@@ -230,8 +252,10 @@ impl Walk<'_> {
 
     /// True if both are aliases, which may then point to what either did.
     fn exchange(&mut self, whole: &Expr, a: &Expr, b: &Expr, also: &[Option<Position>]) -> bool {
-        if let Some((first, second)) = self.alias(a).zip(self.alias(b)) {
-            let both = &self.uses.of_variable(first) | &self.uses.of_variable(second);
+        if let Some((first, second)) = self.alias(a).zip(self.alias(b))
+            && let both = &self.uses.of_variable(first) | &self.uses.of_variable(second)
+            && [first, second].into_iter().all(|alias| self.outlive(&both, alias))
+        {
             self.make_aliases(vec![(first, both.clone()), (second, both)], &[]);
             [a, b].into_iter().for_each(|side| drop(self.used(side, Access::None)));
             return true;
@@ -239,7 +263,7 @@ impl Walk<'_> {
         let [first, second] = [a, b]
             .map(|side| self.used(side, Access::Write).filter(|found| found.indexed.is_none()));
         if let Some((first, second)) =
-            first.zip(second).filter(|_| !kinds::has_inline_array(self.function, &self.ty(a)))
+            first.zip(second).filter(|_| !kinds::may_have_inline_array(self.function, &self.ty(a)))
             && let Some((x, y)) = only(&first.places).zip(only(&second.places))
             && kinds::may_hold_arrays(&self.ty(a))
         {

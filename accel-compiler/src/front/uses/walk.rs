@@ -19,6 +19,11 @@ pub struct Walk<'f> {
     seen: HashSet<Position>,
     /// Whether a write that is being recorded surely is one.
     pub is_sure: bool,
+    /// Whether it is an assignment, and so leaves no borrow.
+    is_stored: bool,
+    /// The variables with a mutable borrow into an item of a slice or array. rustc lets other fields of
+    /// the items be used meanwhile, but not the whole sequence, as following single items would.
+    pub pinned: BTreeSet<(BindingId, Places)>,
 }
 
 /// A place expression that starts at a variable.
@@ -48,12 +53,15 @@ impl<'f> Walk<'f> {
             positions,
             seen: HashSet::new(),
             is_sure: false,
+            is_stored: false,
+            pinned: BTreeSet::new(),
         }
     }
 
     pub fn round(&mut self) {
         let body = &self.function.body;
         self.seen.clear();
+        self.pinned.clear();
         self.uses.steps.clear();
         // A declaration is no use.
         let declared = |(variable, binding): (_, &crate::front::tree::Binding)| {
@@ -151,8 +159,16 @@ impl<'f> Walk<'f> {
         {
             self.spoiled.insert(found.variable);
         }
-        let Some(position) = found.position else { return };
         let access = if found.is_shared { access.min(Access::Read) } else { access };
+        let is_built_in =
+            |(sequence, is_range): &(Ty, bool)| !is_range && sequence.head != Head::Vec;
+        if access == Access::Write
+            && !self.is_stored
+            && found.indexed.as_ref().is_some_and(is_built_in)
+        {
+            self.pinned.insert((found.variable, found.places.clone()));
+        }
+        let Some(position) = found.position else { return };
         let items = found.indexed.as_ref().and_then(|(sequence, is_range)| {
             let item = sequence.arguments.first()?;
             // A write could move the rows that an item owns.
@@ -214,15 +230,19 @@ impl<'f> Walk<'f> {
         Some(found)
     }
 
-    /// A place that is assigned or borrowed mutably.
-    pub fn written(&mut self, expr: &Expr) -> Option<Reached> {
+    /// A place that is assigned.
+    pub fn stored(&mut self, expr: &Expr) -> Option<Reached> {
+        self.written(expr, true)
+    }
+
+    fn written(&mut self, expr: &Expr, is_stored: bool) -> Option<Reached> {
         if self.overloaded(expr).is_some() {
             return self.used(expr, Access::Write);
         }
         let found = self.place(expr)?;
-        self.is_sure = true;
+        (self.is_sure, self.is_stored) = (true, is_stored);
         self.record(&found, &self.ty(expr), Access::Write);
-        self.is_sure = false;
+        (self.is_sure, self.is_stored) = (false, false);
         Some(found)
     }
 
@@ -267,14 +287,14 @@ impl<'f> Walk<'f> {
             Kind::Borrow(place) => {
                 let is_mutable = self.ty(expr).head == Head::Ref { mutable: true };
                 return drop(if is_mutable {
-                    self.written(place)
+                    self.written(place, false)
                 } else {
                     self.used(place, Access::Read)
                 });
             }
             Kind::Assign(target, value) => return self.assignment(expr, target, value),
             Kind::Update(_, target, value) => {
-                self.written(target);
+                self.stored(target);
                 vec![value]
             }
             Kind::Builtin(Builtin::Length, arguments)
@@ -318,6 +338,7 @@ impl<'f> Walk<'f> {
                 [condition, then].into_iter().chain(otherwise).collect()
             }
             Kind::Closure(closure) => vec![&closure.body],
+            Kind::Counted(each) => vec![&each.end, &each.body],
             Kind::For(each) => vec![&each.iterable, &each.body],
             Kind::Break(_, value) | Kind::Return(value) => value.iter().collect(),
             _ => Vec::new(),
@@ -335,9 +356,10 @@ pub fn may_borrow(pattern: &Pattern) -> bool {
             may_borrow(inner)
         }
         Pattern::Record(parts) => parts.iter().any(|(_, part)| may_borrow(part)),
-        Pattern::Array(parts) | Pattern::Slice(parts) | Pattern::Either(parts) => {
-            parts.iter().any(may_borrow)
-        }
+        Pattern::Array(parts)
+        | Pattern::Slice(parts)
+        | Pattern::Either(parts)
+        | Pattern::All(parts) => parts.iter().any(may_borrow),
         _ => false,
     }
 }

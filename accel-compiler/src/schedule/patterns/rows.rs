@@ -112,8 +112,8 @@ fn accumulators(nest: &Nest, inner: &For, after: &[Stmt], cx: &Context) -> Optio
         .is_none_or(|(start, end)| end - start >= SHORTEST);
     let is_counted =
         nest.is_uniform(range.start) && !range.inclusive && nest.ty(inner.index).bits() >= 32;
-    let is_free =
-        levels::as_written(nest, inner, cx.all).is_none_or(|own| obstacles::of_form(own).is_ok());
+    let is_free = levels::as_written(nest, inner, cx.all)
+        .is_none_or(|own| obstacles::of_directives(own).is_ok());
     let stays = jumps_out_of(&inner.body).iter().all(|&jump| jump == (inner.label, false));
     (is_long && is_counted && is_free && stays && nest.shared_in(&inner.body).is_empty())
         .then_some(())?;

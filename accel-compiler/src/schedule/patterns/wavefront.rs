@@ -38,7 +38,7 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
     let is_rectangle = nest.is_uniform(inner.range.start) && nest.is_uniform(inner.range.end);
     let stays = jumps_out_of(&inner.body).iter().all(|&jump| jump == (inner.label, false));
     let is_free = levels::as_written(nest, inner, planner.cx.all)
-        .is_none_or(|own| obstacles::of_form(own).is_ok());
+        .is_none_or(|own| obstacles::of_directives(own).is_ok());
     (is_rectangle && stays && is_free && nest.can_repeat(before, None)).then_some(())?;
     // A checked sum that both rises and falls may overflow in one order and not in another.
     let found = reductions::find(&mut nest.clone()).ok()?;
