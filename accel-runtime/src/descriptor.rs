@@ -83,6 +83,8 @@ pub struct Kernel {
     pub is_work_guessed: bool,
     /// Whether its workgroups share rows to coalesce their accesses, however many rows there are.
     pub teams_coalesce: bool,
+    /// A dimension along which some access walks through memory, while it leaps along the last one.
+    pub crossing: Option<usize>,
     /// Whether it stands for several loops, whose own kernels run unless its assumptions hold.
     pub is_fused: bool,
     /// States the iteration space and the conditions on it.

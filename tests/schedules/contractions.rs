@@ -166,3 +166,23 @@ fn hints_choose_the_tile() {
     let run = || filled(40 * 70, |c| hinted(c, &a, &b, 40, 70, 21));
     same_everywhere("hinted", "staged tiles of 16 x 32", run);
 }
+
+#[test]
+fn minima_and_maxima_pass_over_nan_from_either_side() {
+    #[accel::kernels(strict)]
+    fn spread(c: &mut [f32], a: &[f32], b: &[f32], n: usize, start: f32) {
+        for i in 0..n {
+            for j in 0..n {
+                let (mut least, mut most, mut given) = (f32::INFINITY, -1.0, start);
+                for k in 0..n {
+                    let length = a[i * n + k] + b[k * n + j];
+                    (least, most, given) = (least.min(length), length.max(most), given.min(length));
+                }
+                c[i * n + j] = least + 64.0 * most + 4096.0 * given;
+            }
+        }
+    }
+    let gapped = |x: f32| if x < 9.0 { f32::NAN } else { x };
+    let (a, b): (Vec<_>, _) = (whole(1600, 1).into_iter().map(gapped).collect(), whole(1600, 2));
+    same_everywhere("spread", STAGED, || filled(1600, |c| spread(c, &a, &b, 40, f32::NAN)));
+}

@@ -39,7 +39,7 @@ fn transposes_of_bytes_in_a_batch() {
             }
         }
     }
-    for (w, h) in [(1, 1), (131, 70)] {
+    for (w, h) in [(1, 1), (131, 70), (37, 300)] {
         let from = whole(2 * w * h, 1);
         same_everywhere("turn", "transposed", || filled(from.len(), |to| turn(to, &from, 2, w, h)));
     }
@@ -176,5 +176,29 @@ fn rows_that_start_anywhere_in_a_cache_line() {
         same_everywhere("smooth", "256 threads", || {
             filled(u.len(), |out| smooth(out, &u, w, margin))
         });
+    }
+}
+
+#[test]
+fn neighbouring_bytes_are_loaded_at_every_alignment_up_to_the_last() {
+    #[accel::kernels(strict)]
+    fn mix(out: &mut [i32], rgb: &[u8], signed: &[i8], flags: &[bool]) {
+        for i in 0..out.len() {
+            let colour = [rgb[3 * i + 2], rgb[3 * i], rgb[3 * i + 1]].map(i32::from);
+            let wave = [signed[i], signed[i + 1], signed[i + 3], signed[i + 4]].map(i32::from);
+            let votes = [flags[i], flags[i + 1], flags[i + 2], flags[i + 3]].map(i32::from);
+            out[i] = (colour[0] | colour[1] << 8 | colour[2] << 16)
+                ^ (wave[0] ^ wave[1] << 5 ^ wave[2] << 10 ^ wave[3] << 15)
+                ^ (votes[0] << 24 | votes[1] << 25 | votes[2] << 26 | votes[3] << 27);
+        }
+    }
+    let bytes: Vec<u8> =
+        (0..4000u32).map(|i| (i.wrapping_mul(2_654_435_761) >> 11) as u8).collect();
+    let signed: Vec<_> = bytes.iter().map(|&byte| byte as i8).collect();
+    let flags: Vec<_> = bytes.iter().map(|&byte| byte > 99).collect();
+    for (skipped, n) in [(0, 1), (1, 1030), (2, 1031), (3, 1032)] {
+        let [rgb, wave, votes] = [3 * n, n + 4, n + 3].map(|length| skipped..skipped + length);
+        let (rgb, signed, flags) = (&bytes[rgb], &signed[wave], &flags[votes]);
+        same_everywhere("mix", "a thread", || filled(n, |out| mix(out, rgb, signed, flags)));
     }
 }

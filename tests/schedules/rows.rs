@@ -106,3 +106,48 @@ fn a_bad_index_in_a_batch_of_trips_panics() {
     let message = *observe(Target::Gpu, run).0.unwrap_err().downcast::<String>().unwrap();
     assert_eq!(message, "index out of bounds: the len is 23 but the index is 536870911");
 }
+
+#[test]
+fn the_padding_of_a_ragged_row_neither_counts_nor_panics() {
+    #[accel::kernels(strict)]
+    fn survey(out: &mut [u32], starts: &[u32], columns: &[u32], x: &[u32]) -> u32 {
+        let mut all = 0;
+        for row in 0..out.len() {
+            let (mut count, mut least, mut last) = (0, u32::MAX, 77);
+            for at in starts[row] as usize..starts[row + 1] as usize {
+                let value = x[columns[at] as usize];
+                (count, least, last) = (count | 1 << (at % 16), least.min(value), value);
+                all ^= value;
+            }
+            out[row] = count ^ least << 16 ^ last << 24;
+        }
+        all
+    }
+    // The rows have 0 to 19 entries, and padding would read the first, which is in none.
+    let starts: Vec<_> = (0..=20u32).map(|row| 1 + row * row.saturating_sub(1) / 2).collect();
+    let (mut columns, x) = (whole(starts[20] as usize, 1), whole(23, 2));
+    columns[0] = u32::MAX;
+    same_everywhere("survey", "a thread", || {
+        let mut out = [0; 20];
+        (survey(&mut out, &starts, &columns, &x), out)
+    });
+}
+
+#[test]
+fn a_ragged_row_may_end_at_the_greatest_index() {
+    #[accel::kernels(strict)]
+    fn total(out: &mut [u32], ends: &[u32], x: &[u32]) {
+        for row in 0..out.len() {
+            for_row(&mut out[row], ends[row], x);
+        }
+    }
+    fn for_row(out: &mut u32, end: u32, x: &[u32]) {
+        let mut bits = 0;
+        for at in end.saturating_sub(11) as usize..end as usize {
+            bits = u32::rotate_left(bits, 1) ^ x[at % 16];
+        }
+        *out = bits;
+    }
+    let (ends, x) = ([0, 5, 1 << 31, u32::MAX - 1, u32::MAX], whole(16, 1));
+    same_everywhere("total", "a thread", || filled(5, |out| total(out, &ends, &x)));
+}

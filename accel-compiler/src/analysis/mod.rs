@@ -7,6 +7,7 @@ pub mod faults;
 pub mod footprint;
 pub mod formula;
 pub mod guards;
+pub mod numbers;
 pub mod ranges;
 pub mod reach;
 pub mod reductions;

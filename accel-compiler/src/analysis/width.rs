@@ -47,9 +47,6 @@ impl Widths {
                     c.integer().is_some_and(|c| (half.least()..=half.greatest()).contains(&c))
                 }
                 Op::Input(_) => true,
-                Op::Index(_) if let Some(range) = ranges.range_of(value) => {
-                    narrow.contains(&range.start) && narrow.contains(&range.end)
-                }
                 // `i32::MIN / -1` overflows where the true division does not.
                 Op::Binary(Binary::Div | Binary::Rem, _, b)
                     if half.is_signed() && nest.integer(b) <= Some(0) =>
@@ -65,7 +62,10 @@ impl Widths {
                 ref op => is_modular(nest, op),
             };
             let is_extension = matches!(definition.op, Op::Cast(a) if half.contains(nest.ty(a)) && !nest.ty(a).is_float());
-            if is_extension || can_be && reach.of(value) <= SHORT {
+            let is_enclosed = ranges
+                .range_of(value)
+                .is_some_and(|range| narrow.contains(&range.start) && narrow.contains(&range.end));
+            if is_extension || is_enclosed || can_be && reach.of(value) <= SHORT {
                 narrow.insert(value);
             }
         }

@@ -212,6 +212,7 @@ fn stencils(kernel: &Kernel) -> Vec<Mapping> {
             (true, true) => &[
                 ([1, 2, 2], None, Rank::Likely(1024)),
                 ([1, 2, 2], Some(128), Rank::Possible),
+                ([1, 2, 4], Some(128), Rank::Possible),
                 ([1, 4, 1], Some(256), Rank::Possible),
             ],
         };

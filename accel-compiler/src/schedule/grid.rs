@@ -15,6 +15,8 @@ pub struct Grid {
     pub unrolled_length: Option<usize>,
     /// Whether a thread runs loops of its own.
     pub has_loops: bool,
+    /// A dimension along which some access walks through memory, while it leaps along the last one.
+    pub crossing: Option<usize>,
 }
 
 impl Grid {
@@ -28,8 +30,24 @@ impl Grid {
         });
         let unrolled_length = unrolled_length(nest, body, dimensions);
         let is_light = unrolled_length.is_some_and(|length| length <= LONGEST_LIGHT_BODY);
-        Self { order, is_light, unrolled_length, has_loops }
+        let crossing = crossing(nest, &all, dimensions).filter(|_| is_light);
+        Self { order, is_light, unrolled_length, has_loops, crossing }
     }
+}
+
+fn crossing(nest: &Nest, all: &[&Stmt], dimensions: &[Dimension]) -> Option<usize> {
+    let (last, outer) = dimensions.split_last()?;
+    let accesses = all.iter().filter_map(|statement| nest.access(statement));
+    let mut indices = accesses
+        .filter(|(access, _)| nest.arrays[access.array].storage == Storage::Host)
+        .map(|(access, _)| access.index);
+    indices.find_map(|index| {
+        let short_step = |dimension: &Dimension| {
+            nest.stride(index, dimension.index).map(i128::abs).filter(|&step| step <= 4)
+        };
+        let walking = outer.iter().rposition(|dimension| short_step(dimension) > Some(0));
+        walking.filter(|_| short_step(last).is_none())
+    })
 }
 
 fn unrolled_length(nest: &Nest, block: &[Stmt], dimensions: &[Dimension]) -> Option<usize> {

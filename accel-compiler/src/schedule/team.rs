@@ -25,6 +25,7 @@ pub enum Task {
 /// How much workgroup memory the bins get. With more, fewer workgroups run at once.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Room {
+    /// Only where all the bins fit.
     Small,
     Large,
 }

@@ -2,6 +2,7 @@
 
 use super::{Array, Generator, Scope};
 use crate::tree::{Node, block, code};
+use crate::ty::Ty;
 
 /// A scope whose only loads are these elements of arrays that it has.
 fn loading(g: &mut Generator, out: &Array, scope: &Scope, indices: &[&str]) -> Scope {
@@ -41,7 +42,46 @@ pub fn contraction(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
             "}} }} }}"
         ],
     };
-    block(vec![code!["{SIDES}", nest]])
+    // A cell may start as a negative zero, and Rust does not say whether that is less than zero.
+    let settled = if matches!(ty, Ty::F32 | Ty::F64) {
+        format!("for e in {}.iter_mut() {{ *e += 0.0; }}\n", out.name)
+    } else {
+        String::new()
+    };
+    block(vec![code!["{SIDES}{settled}", nest]])
+}
+
+/// Neighbouring elements of one array, which may be bytes of one word.
+pub fn pixels(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
+    let narrowest = scope.arrays.iter().min_by_key(|array| array.ty.bits());
+    let Array { name, ty, .. } = narrowest.unwrap_or(out);
+    let (first, width) = (g.random.pick(&["0", "1", "off.min(3)"]), 3 + g.random.below(3));
+    let channels: String =
+        (0..width).map(|c| format!("{name}[{first} + {width} * i + {c}], ")).collect();
+    let inner =
+        (0..width).fold(Scope::default(), |inner, c| inner.with(&format!("pixel.{c}"), *ty));
+    let stores =
+        (0..3).map(|c| g.fill(&format!("{}[3 * i + {c}] = $T;\n", out.name), out.ty, &inner));
+    let body = [code!["let pixel = ({channels});"]].into_iter().chain(stores).collect();
+    code!["for i in 0..n.saturating_sub(3) / {width} ", block(body)]
+}
+
+/// Inner loops whose bounds are data.
+pub fn sparse_rows(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
+    let (outer, inner) = (loading(g, out, scope, &["i"]), loading(g, out, scope, &["k", "k / 2"]));
+    let ((first, update), name) = (g.accumulator(out.ty), &out.name);
+    let counter = g.random.pick(&["u32", "usize"]);
+    code![
+        "for i in 0..n {{\n",
+        g.fill(
+            &format!("let end = (i + ($I as u8 % 20) as usize).min(n) as {counter};\n"),
+            out.ty,
+            &outer
+        ),
+        "let mut total = {first};\nfor k in i..end as usize {{\n",
+        g.fill(&update.replace('@', "total"), out.ty, &inner),
+        "\n}}\n{name}[i] = total;\n}}"
+    ]
 }
 
 pub fn transposed(g: &mut Generator, out: &Array, scope: &Scope) -> Node {

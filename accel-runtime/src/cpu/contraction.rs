@@ -2,6 +2,7 @@
 //! registers. Each item makes its trips in order, so the bits are those of the loop as written.
 
 use std::ops::Range;
+use std::sync::atomic::{Ordering, compiler_fence};
 
 /// The most items across and down whose state is kept at once.
 const BLOCK_SIDE: u64 = 256;
@@ -122,6 +123,9 @@ pub fn contract<
                 for (k, ((columns, rows), &shared)) in
                     columns.iter().zip(rows).zip(&shared).enumerate()
                 {
+                    // No instruction, but it keeps the optimiser from vectorising along the trips, which
+                    // it would for a minimum or an integer sum, at a tenth of the speed.
+                    compiler_fence(Ordering::SeqCst);
                     // Written out, so that the optimiser sees each row as vectors of its own.
                     macro_rules! rows {
                         ($($row:literal)*) => {$(if let Some(kept) = kept.get_mut($row) {

@@ -27,6 +27,9 @@ use crate::{settings, stages};
 
 /// Enough to even out iterations of unequal cost.
 const TASKS_PER_THREAD: u64 = 8;
+/// Threads idle while the last task ends, so a long loop gets more tasks, of this many operations.
+const WORK_OF_A_TASK: f32 = 5e5;
+const MOST_TASKS_PER_THREAD: u64 = 64;
 /// Fixed, so that a float sum has the same bits on any number of threads.
 const TASKS_OF_A_REDUCTION: u64 = 256;
 
@@ -95,38 +98,41 @@ fn run_tasks(
     threads: Threads,
 ) -> Option<Vec<u64>> {
     let reductions = job.kernel.reductions;
+    let blocked = job.variant.blocked.filter(|blocked| gains_from_blocks(job, blocked));
+    // Tiles would change the order of a sum.
+    let crossing = job.kernel.crossing.filter(|_| reductions == 0 && blocked.is_none());
+    let for_each_thread = |tasks: u64| tasks * rayon::current_num_threads() as u64;
     let wanted = match threads {
         _ if reductions > 0 => TASKS_OF_A_REDUCTION,
         Threads::One => 1,
-        Threads::All => TASKS_PER_THREAD * rayon::current_num_threads() as u64,
+        // Larger tasks pack each element less often, and have whole tiles.
+        Threads::All if blocked.is_some() => for_each_thread(TASKS_PER_THREAD / 2),
+        Threads::All if crossing.is_some() => for_each_thread(TASKS_PER_THREAD),
+        Threads::All => ((job.work / WORK_OF_A_TASK) as u64)
+            .clamp(for_each_thread(TASKS_PER_THREAD), for_each_thread(MOST_TASKS_PER_THREAD)),
     };
     let (starts, extents) = (job.launch.starts(), job.launch.extents());
-    let (split, code) = match job.variant.blocked.filter(|blocked| gains_from_blocks(job, blocked))
-    {
-        // Larger tasks pack each element less often.
-        Some(blocked) => {
-            (Split::in_blocks(starts, extents, wanted.div_ceil(2), &blocked), blocked.task)
-        }
+    let (split, code) = match blocked {
+        Some(blocked) => (Split::in_blocks(starts, extents, wanted, &blocked), blocked.task),
         None => (Split::new(starts, extents, wanted), job.variant.cpu),
     };
     let partials: Vec<AtomicU64> = (0..split.tasks() * reductions).map(|_| 0.into()).collect();
 
     let completed = crew::run(split.tasks(), threads, &|index| {
         let Pointers(arrays) = pointers;
-        let piece = split.task(index);
-        let (starts, extents) = (piece.starts(), piece.extents());
-        let task = Task {
-            scalars: &job.scalars,
-            lengths: &job.lengths,
-            arrays,
-            placements,
-            starts,
-            extents,
-        };
+        let (scalars, lengths) = (&job.scalars, &job.lengths);
         let partial = &mut [0; MAX_REDUCTIONS][..reductions];
-        // SAFETY: a `Job` has the checked arguments and proofs that the caller of `launch` vouched
-        // for, the holds keep the arrays borrowed, and no two tasks share an iteration.
-        let body = || unsafe { code(&task, partial) };
+        let mut run = |piece: Piece| {
+            let (starts, extents) = (piece.starts(), piece.extents());
+            let task = Task { scalars, lengths, arrays, placements, starts, extents };
+            // SAFETY: a `Job` has the checked arguments and proofs that the caller of `launch` vouched
+            // for, the holds keep the arrays borrowed, and no two pieces share an iteration.
+            unsafe { code(&task, partial) }
+        };
+        let body = || match crossing {
+            Some(crossing) => split.task(index).tiles(crossing).all(run),
+            None => run(split.task(index)),
+        };
         // Or a loop in a function that it calls would follow the target of whichever thread has it.
         let completed = settings::as_written(body);
         for (slot, &bits) in partials[index * reductions..].iter().zip(&*partial) {

@@ -5,6 +5,8 @@ use crate::proof::MAX_DIMENSIONS;
 
 /// The widest strip of a contraction.
 const STRIP: u64 = 32;
+/// Along the dimension that an access walks, and along the last.
+const TILE: [u64; 2] = [256, 32];
 
 pub(crate) struct Split<'a> {
     starts: &'a [u64],
@@ -14,6 +16,7 @@ pub(crate) struct Split<'a> {
     grains: [u64; MAX_DIMENSIONS],
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Piece {
     dimensions: usize,
     starts: [u64; MAX_DIMENSIONS],
@@ -84,6 +87,25 @@ impl Piece {
     pub fn extents(&self) -> &[u64] {
         &self.extents[..self.dimensions]
     }
+
+    /// The same iterations, in tiles of this dimension and the last whose cache lines stay loaded.
+    pub fn tiles(self, crossing: usize) -> impl Iterator<Item = Self> {
+        let [high, wide] = TILE;
+        // Short rows are tiles already.
+        let high = if self.extents[self.dimensions - 1] > wide { high } else { u64::MAX };
+        self.slices(crossing, high).flat_map(move |band| band.slices(self.dimensions - 1, wide))
+    }
+
+    fn slices(self, dimension: usize, length: u64) -> impl Iterator<Item = Self> {
+        (0..self.extents[dimension]).step_by(length.try_into().unwrap_or(usize::MAX)).map(
+            move |offset| {
+                let mut slice = self;
+                slice.starts[dimension] = self.starts[dimension].wrapping_add(offset);
+                slice.extents[dimension] = length.min(self.extents[dimension] - offset);
+                slice
+            },
+        )
+    }
 }
 
 #[cfg(test)]
@@ -97,6 +119,18 @@ mod tests {
             };
             outer.into_iter().flat_map(row).collect()
         })
+    }
+
+    #[test]
+    fn tiles_visit_every_iteration_once() {
+        let starts = [5, 0, 7];
+        for (extents, count) in [([300, 2, 70], 6), ([256, 1, 33], 2), ([600, 3, 32], 1)] {
+            let tiles: Vec<_> = Split::new(&starts, &extents, 1).task(0).tiles(0).collect();
+            let mut visited: Vec<_> =
+                tiles.iter().flat_map(|tile| points(tile.starts(), tile.extents())).collect();
+            visited.sort();
+            assert_eq!((tiles.len(), visited), (count, points(&starts, &extents)));
+        }
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! A contraction's pieces as closures, which the runtime runs in blocks that fit the caches.
 
 use super::cpu::{CLOSE_TASK, Printer, variable};
+use crate::analysis::numbers::never_nan;
 use crate::back::Text;
 use crate::ir::{Stmt, VarId};
 use crate::schedule::Kernel;
@@ -13,7 +14,8 @@ fn record(fields: impl DoubleEndedIterator<Item = String>) -> String {
 
 /// Declares `__blocked`.
 pub fn task(kernel: &Kernel, of: &Contraction, out: &mut Text) {
-    let (nest, printer) = (&of.nest, Printer::new(kernel, &of.nest));
+    let (nest, mut printer) = (&of.nest, Printer::new(kernel, &of.nest));
+    printer.numbers = never_nan(nest, &[&of.begin, &of.step, &of.end]);
     printer.open_task("__blocked", true, out);
     let sides = [Some(of.across), of.down];
     let others = || (0..of.counters.len()).filter(|&d| !sides.contains(&Some(d)));

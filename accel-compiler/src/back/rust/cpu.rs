@@ -3,7 +3,8 @@
 use super::scalars::{binary, constant, from_bits, stem, to_bits};
 use crate::back::Text;
 use crate::ir::{
-    Compare, For, Home, Nest, Op, Scalar, Stmt, Storage, Unary, Value, VarId, number, statements,
+    Binary, Compare, For, Home, Nest, Op, Scalar, Stmt, Storage, Unary, Value, VarId, number,
+    statements,
 };
 use crate::schedule::{Kernel, Variant, constant_trips};
 use std::collections::BTreeSet;
@@ -13,12 +14,14 @@ pub struct Printer<'k> {
     pub nest: &'k Nest,
     /// Whether the kernel's lanes apply.
     has_lanes: bool,
+    /// The variables that are known never to hold NaN.
+    pub numbers: BTreeSet<VarId>,
 }
 
 /// Declares `__task`. Its accesses are in bounds by the IR's checks or by the launch's proofs.
 pub fn task(kernel: &Kernel, variant: &Variant, out: &mut Text) {
     let (nest, has_lanes) = (&kernel.nest, kernel.is_proved(variant));
-    let printer = Printer { kernel, nest, has_lanes };
+    let printer = Printer { has_lanes, ..Printer::new(kernel, nest) };
     printer.open_task("__task", has_lanes && gains_from_vectors(nest, variant), out);
     for reduction in &kernel.reductions {
         out.line(format!(
@@ -62,7 +65,7 @@ pub fn variable(id: VarId) -> String {
 
 impl<'k> Printer<'k> {
     pub fn new(kernel: &'k Kernel, nest: &'k Nest) -> Self {
-        Self { kernel, nest, has_lanes: false }
+        Self { kernel, nest, has_lanes: false, numbers: BTreeSet::new() }
     }
 
     /// Starts a task, up to where its arguments have names. `__LANES` is twice the `f32`s of a vector.
@@ -161,6 +164,16 @@ impl<'k> Printer<'k> {
             (Op::Unary(Unary::LeadingZeros, _), _) => method("leading_zeros"),
             (Op::Unary(Unary::TrailingZeros, _), _) => method("trailing_zeros"),
             (Op::Unary(Unary::ReverseBits, _), _) => method("reverse_bits"),
+            (&Op::Binary(op @ (Binary::Min | Binary::Max), left, right), [a, b])
+                if let Some(is_left) = self.number_among(left, right) =>
+            {
+                let beats = if op == Binary::Min { "<" } else { ">" };
+                // A tie goes to the left operand.
+                match is_left {
+                    true => format!("if {b} {beats} {a} {{ {b} }} else {{ {a} }}"),
+                    false => format!("if {a} {beats}= {b} {{ {a} }} else {{ {b} }}"),
+                }
+            }
             (&Op::Binary(op, ..), [a, b]) => binary(op, a, b, ty),
             (Op::Compare(Compare::Less, ..), [a, b]) => format!("{a} < {b}"),
             (Op::Compare(Compare::LessEqual, ..), [a, b]) => format!("{a} <= {b}"),
@@ -176,6 +189,13 @@ impl<'k> Printer<'k> {
             (Op::Math(function, _), _) => method(function.name()),
             _ => self.operand(value),
         }
+    }
+
+    /// If one of the two is never NaN, whether the left one is such.
+    fn number_among(&self, left: Value, right: Value) -> Option<bool> {
+        let is_number =
+            |side| matches!(self.nest.op(side), Op::Read(id) if self.numbers.contains(id));
+        (is_number(left) || is_number(right)).then(|| is_number(left))
     }
 
     pub fn block(&self, block: &[Stmt], out: &mut Text) {

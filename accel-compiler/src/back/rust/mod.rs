@@ -156,6 +156,7 @@ fn describe(kernel: &Kernel, shaders: &Shaders, has_task: bool, out: &mut Text) 
         reductions: {},
         is_work_guessed: {},
         teams_coalesce: {},
+        crossing: ::core::option::Option::{:?},
         is_fused: {}, prove: __prove, combine: __combine, finish: __finish,
         proved: __PROVED, checked: __CHECKED, state: __rt::KernelState::new(),
         }}
@@ -163,6 +164,7 @@ fn describe(kernel: &Kernel, shaders: &Shaders, has_task: bool, out: &mut Text) 
         kernel.reductions.len(),
         work::is_guess(kernel),
         kernel.teams_coalesce,
+        kernel.grid.crossing,
         !kernel.members.is_empty()
     ));
 }

@@ -3,13 +3,18 @@
 //!
 //! A branch would keep them apart. So a failed check only points the rest of its trip's loads at the start
 //! of their buffers, and the thread gives up at the end of the batch.
+//!
+//! Where data sets the length, as in a sparse row, neighbouring threads would all wait for each other's last
+//! few trips. There a batch is padded instead, with trips that load likewise and assign nothing.
 
 use super::Writer;
 use crate::back::Text;
+use crate::front::directives::Floats;
 use crate::ir::{Binary, For, Op, Stmt, Storage, number, statements};
 use crate::schedule::constant_trips;
 
 const TRIPS: u32 = 4;
+const PADDED_TRIPS: u32 = 8;
 const LONGEST_BODY: usize = 40;
 
 impl Writer<'_> {
@@ -35,26 +40,52 @@ impl Writer<'_> {
             && !nest.arrays_in(&each.body, false).is_empty()
     }
 
-    /// Runs the whole batches, and leaves the loop's counter at the first trip of the rest.
-    pub(super) fn batches(&self, each: &For, end: &str, out: &mut Text) {
-        let index = number(each.index);
+    /// The whole loop, for which [`Self::can_batch`] holds.
+    pub(super) fn batched_loop(&self, each: &For, [start, end]: [&str; 2], out: &mut Text) {
+        let (counter, index) = (format!("c{}", number(each.index)), number(each.index));
+        let is_ragged =
+            [each.range.start, each.range.end].iter().any(|&end| !self.nest.is_arithmetic(end));
+        out.line(format!("{{\nvar {counter} = {start};"));
+        // The guards of `exact` would object to what the padding computes.
+        if is_ragged && self.kernel.floats != Floats::Exact {
+            let left = format!("{end} - {counter}");
+            let ty = self.kept(each.index);
+            let step = self.binary(Binary::Min, &left, &PADDED_TRIPS.to_string(), ty);
+            out.line(format!("for (; {counter} < {end}; {counter} += {step}) {{"));
+            self.batch(each, PADDED_TRIPS, Some(&left), out);
+        } else {
+            out.line(format!(
+                "for (; {counter} < {end} && {end} - {counter} >= {TRIPS}; {counter} += {TRIPS}) {{"
+            ));
+            self.batch(each, TRIPS, None, out);
+            out.line(format!(
+                "}}\nfor (; {counter} < {end}; {counter} += 1) {{\nlet v{index} = {counter};"
+            ));
+            self.block(&each.body, Some(each.label), out);
+        }
+        out.line("}\n}");
+    }
+
+    /// `left` is the number of real trips, if there may be too few.
+    fn batch(&self, each: &For, trips: u32, left: Option<&str>, out: &mut Text) {
         let has_checks = each.body.iter().any(|statement| matches!(statement, Stmt::Check(..)));
-        out.line(format!(
-            "for (; c{index} < {end} && {end} - c{index} >= {TRIPS}; c{index} += {TRIPS}) {{"
-        ));
+        let (index, is_speculative) = (number(each.index), has_checks || left.is_some());
         if has_checks {
             out.line("var has_failed = false;");
         }
-        for trip in 0..TRIPS {
+        self.position.borrow_mut().is_speculative = is_speculative;
+        for trip in 0..trips {
             out.line(format!("{{\nlet v{index} = c{index} + {trip};"));
-            if has_checks {
-                out.line("var is_sound = true;");
+            if is_speculative {
+                let is_real = left.map_or("true".to_owned(), |left| format!("({left}) > {trip}"));
+                out.line(format!("let is_real = {is_real};\nvar is_sound = is_real;"));
             }
-            self.position.borrow_mut().is_speculative = has_checks;
             self.block(&each.body, Some(each.label), out);
-            self.position.borrow_mut().is_speculative = false;
-            out.line(if has_checks { "has_failed |= !is_sound;\n}" } else { "}" });
+            out.line(if has_checks { "has_failed |= is_real & !is_sound;\n}" } else { "}" });
         }
-        out.line(if has_checks { "if has_failed { status[0] = 1u; return; }\n}" } else { "}" });
+        self.position.borrow_mut().is_speculative = false;
+        if has_checks {
+            out.line("if has_failed { status[0] = 1u; return; }");
+        }
     }
 }

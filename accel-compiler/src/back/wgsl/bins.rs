@@ -11,7 +11,7 @@ use super::Writer;
 use crate::analysis::reductions::Operator;
 use crate::back::Text;
 use crate::ir::{Access, ArrayId, Binary, InputId, Scalar, number};
-use crate::schedule::{Task, Team, WORKGROUP_SIZE};
+use crate::schedule::{Room, Task, Team, WORKGROUP_SIZE};
 
 /// Copies fill no more than this, since each must be cleared and added up.
 const MOST_COPIED: u32 = 2048;
@@ -32,11 +32,16 @@ impl Writer<'_> {
         self.nest.arrays[array].element.bits() / 32
     }
 
+    fn room(&self) -> Option<Room> {
+        match self.kernel.teams.first()?.task {
+            Task::Bins(_, room) => Some(room),
+            _ => None,
+        }
+    }
+
     /// How many elements of each accumulator a workgroup keeps.
     fn capacity(&self) -> u32 {
-        let Some(Team { task: Task::Bins(_, room), .. }) = self.kernel.teams.first() else {
-            return 0;
-        };
+        let Some(room) = self.room() else { return 0 };
         room.words() / self.bins().iter().map(|&(array, _)| self.words_of(array)).sum::<u32>()
     }
 
@@ -87,6 +92,11 @@ impl Writer<'_> {
 
     pub(super) fn accumulate_into(&self, access: &Access, term: &str) -> String {
         let (n, bin) = (number(access.array), self.operand(access.index, Scalar::U32));
+        if self.room() == Some(Room::Small) {
+            return format!(
+                "combine_near{n}((({bin} + {bin} / 32u) << spread{n}) | copy{n}, {term});"
+            );
+        }
         format!(
             "{{
             var slot = {bin};

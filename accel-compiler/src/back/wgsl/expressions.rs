@@ -41,7 +41,7 @@ impl Writer<'_> {
         match *self.nest.op(value) {
             Op::Const(_) | Op::Input(_) | Op::Index(_) => self.whole(value),
             Op::Read(variable) => self.variable_name(variable),
-            Op::Load(ref access) => self.load(access),
+            Op::Load(ref access) => self.load(value, access),
             Op::Unary(op, a) => self.unary(op, a, ty),
             Op::Binary(op @ (Binary::Shl | Binary::Shr), a, count) => {
                 self.binary(op, &same(a), &self.whole(count), ty)
@@ -55,6 +55,10 @@ impl Writer<'_> {
             Op::Binary(Binary::Sub, a, b) if self.nest.integer(a) == Some(0) => self.negated(b, ty),
             Op::Binary(op, a, b) => self.binary(op, &same(a), &same(b), ty),
             Op::Compare(op, a, b) => self.compare(op, a, b),
+            // Which needs no more bits than the operands are kept in.
+            Op::Overflows(Binary::Sub, a, b) if !self.nest.ty(a).is_signed() => {
+                self.compare(Compare::Less, a, b)
+            }
             Op::Overflows(op, a, b) => {
                 self.overflows(op, &self.whole(a), &self.whole(b), self.nest.ty(a))
             }

@@ -4,7 +4,7 @@ use super::Writer;
 use super::library::Routine;
 use super::scalars::{register, wrapped};
 use crate::back::Text;
-use crate::ir::{Access, ArrayId, Const, InputId, Scalar, Storage, VarId, number};
+use crate::ir::{Access, ArrayId, Const, InputId, Scalar, Storage, Value, VarId, number};
 
 /// The number keeps a name apart from all others and from WGSL's reserved words.
 fn identifier(kind: char, number: u32, name: &str) -> String {
@@ -130,7 +130,7 @@ impl Writer<'_> {
         }
     }
 
-    pub(super) fn load(&self, access: &Access) -> String {
+    pub(super) fn load(&self, value: Value, access: &Access) -> String {
         let array = &self.nest.arrays[access.array];
         let ty = array.element;
         let Some((mut word, shift)) = self.packing(access) else {
@@ -144,9 +144,10 @@ impl Writer<'_> {
         if self.kernel.writes(access.array) {
             word = format!("atomicLoad(&{word})");
         }
+        let low = self.gathered(value, access).unwrap_or_else(|| format!("({word} >> {shift})"));
         match ty {
-            Scalar::Bool => format!("(({word} >> {shift}) & 1u) != 0u"),
-            _ => self.cast(&format!("({word} >> {shift})"), Scalar::U32, ty),
+            Scalar::Bool => format!("({low} & 1u) != 0u"),
+            _ => self.cast(&low, Scalar::U32, ty),
         }
     }
 

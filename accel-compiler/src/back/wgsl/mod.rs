@@ -7,6 +7,7 @@ mod contraction;
 mod entry;
 mod expressions;
 mod floats;
+mod gathering;
 mod library;
 mod memory;
 mod packing;
@@ -17,11 +18,11 @@ mod team;
 mod tiles;
 
 use super::Text;
-use crate::ir::Nest;
+use crate::ir::{Nest, Value};
 use crate::schedule::{Kernel, Mapping, Shape, Variant};
 use library::Routine;
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 #[derive(Default)]
 pub struct Shader {
@@ -40,6 +41,7 @@ struct Writer<'k> {
     variant: &'k Variant,
     mapping: &'k Mapping,
     nest: &'k Nest,
+    neighbours: HashMap<Value, gathering::Neighbours>,
     routines: RefCell<BTreeSet<Routine>>,
     position: RefCell<round::Position>,
 }
@@ -57,7 +59,8 @@ pub fn shader(kernel: &Kernel, variant: &Variant, mapping: &Mapping) -> Result<S
         _ => (&kernel.nest, variant),
     };
     let (routines, position) = Default::default();
-    let writer = Writer { kernel, variant, mapping, nest, routines, position };
+    let neighbours = gathering::find(kernel, nest, &variant.body);
+    let writer = Writer { kernel, variant, mapping, nest, neighbours, routines, position };
     let (mut head, mut tail) = (Text::default(), Text::default());
     match mapping.shape {
         Shape::Contraction { tile, staging } => writer.staged(tile, staging).declare(&mut tail),

@@ -6,12 +6,19 @@ use crate::back::Text;
 use crate::ir::{Access, Polynomial, Scalar, Stmt, Storage, Value};
 
 /// Stores to rising indices, no wider than a word together, with nothing but other arrays' loads and
-/// arithmetic between them.
+/// the thread's own work between them.
 pub(super) struct Run<'b> {
     first: &'b Access,
     values: Vec<Value>,
     /// In statements.
     pub length: usize,
+}
+
+impl Run<'_> {
+    /// Whether a statement within its length is one of its stores.
+    pub fn includes(&self, statement: &Stmt) -> bool {
+        matches!(statement, Stmt::Store(to, _) if to.array == self.first.array)
+    }
 }
 
 impl Writer<'_> {
@@ -35,7 +42,8 @@ impl Writer<'_> {
                     run.values.push(*value);
                     run.length = at + 1;
                 }
-                Stmt::Let(_)
+                Stmt::Store(to, _) if nest.arrays[to.array].storage != Storage::Host => {}
+                Stmt::Let(_) | Stmt::Assign(..)
                     if nest.access(statement).is_none_or(|(from, _)| from.array != first.array) => {
                 }
                 _ => break,
@@ -44,7 +52,7 @@ impl Writer<'_> {
         (run.values.len() > 1).then_some(run)
     }
 
-    /// Other threads own the rest of each word, and flipping bits leaves theirs alone.
+    /// Other threads own the rest of each word, so this clears and sets only its own bits. Neither waits.
     pub(super) fn store_run(&self, run: &Run, out: &mut Text) {
         let (name, ty) =
             (self.array_name(run.first.array), self.nest.arrays[run.first.array].element);
@@ -64,11 +72,13 @@ impl Writer<'_> {
             if ({mask}u << shift) == 0xffffffffu {{
             atomicStore(&{name}[word], joined);
             }} else {{
-            atomicXor(&{name}[word], (atomicLoad(&{name}[word]) ^ (joined << shift)) & ({mask}u << shift));
+            atomicAnd(&{name}[word], ~({mask}u << shift));
+            atomicOr(&{name}[word], joined << shift);
             }}
             if shift > {}u {{
             let rest = 32u - shift;
-            atomicXor(&{name}[word + 1u], (atomicLoad(&{name}[word + 1u]) ^ (joined >> rest)) & ({mask}u >> rest));
+            atomicAnd(&{name}[word + 1u], ~({mask}u >> rest));
+            atomicOr(&{name}[word + 1u], joined >> rest);
             }}
             }}",
             joined.join(" | "),

@@ -16,7 +16,7 @@ const MOST_ENCLOSING: usize = 8;
 #[derive(Default)]
 pub struct Position {
     pub is_in_round: bool,
-    /// In a batch, where statements go on after a check has failed.
+    /// In a batch, where statements go on after a check has failed or the loop has ended.
     pub is_speculative: bool,
     /// The loads that have been made for all of a thread's iterations at once.
     pub loaded: BTreeSet<Value>,

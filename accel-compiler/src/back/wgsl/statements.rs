@@ -122,7 +122,7 @@ impl Writer<'_> {
                 at += 1;
                 continue;
             };
-            let between = block[at..at + run.length].iter().filter(|s| matches!(s, Stmt::Let(_)));
+            let between = block[at..at + run.length].iter().filter(|s| !run.includes(s));
             between.for_each(|statement| self.statement(statement, within, out));
             self.store_run(&run, out);
             at += run.length;
@@ -151,6 +151,10 @@ impl Writer<'_> {
             }
             Stmt::Check(condition, _) if self.position.borrow().is_speculative => {
                 out.line(format!("is_sound &= {};", self.whole(condition)));
+            }
+            Stmt::Assign(variable, value) if self.position.borrow().is_speculative => {
+                let name = self.variable_name(variable);
+                out.line(format!("{name} = select({name}, {}, is_real);", self.whole(value)));
             }
             Stmt::Check(..) if is_in_round => out.line("status[0] = 1u;"),
             Stmt::For(ref each)
@@ -227,13 +231,7 @@ impl Writer<'_> {
                 "continuing {{\nc{index} += 1;\nbreak if v{index} == {end};\n}}\n}}\n}}"
             ));
         } else if self.can_batch(each) {
-            out.line(format!("{{\nvar c{index} = {start};"));
-            self.batches(each, &end, out);
-            out.line(format!(
-                "for (; c{index} < {end}; c{index} += 1) {{\nlet v{index} = c{index};"
-            ));
-            self.block(&each.body, Some(each.label), out);
-            out.line("}\n}");
+            self.batched_loop(each, [&start, &end], out);
         } else {
             out.line(format!("for (var c{index} = {start}; c{index} < {end}; c{index} += 1) {{\nlet v{index} = c{index};"));
             self.block(&each.body, Some(each.label), out);

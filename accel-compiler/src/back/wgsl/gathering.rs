@@ -1,0 +1,97 @@
+//! Loads of three or four neighbouring bytes, as of a pixel's channels, taken from one unaligned word.
+//!
+//! Each load spells out the whole word, so that it can stand anywhere. The driver keeps one copy.
+
+use super::Writer;
+use crate::analysis::coverage::jumps_out_of;
+use crate::ir::{Access, ArrayId, Nest, Op, Polynomial, Stmt, Storage, Value, statements};
+use crate::schedule::Kernel;
+use std::collections::{BTreeMap, HashMap};
+
+/// Two bytes need two loads either way.
+const FEWEST_BYTES: usize = 3;
+const BYTES_OF_A_WORD: i128 = 4;
+
+/// Where a byte lies among neighbours that are loaded whenever it is, and so are in bounds.
+#[derive(Clone, Copy)]
+pub(super) struct Neighbours {
+    before: u32,
+    after: u32,
+}
+
+pub(super) fn find(kernel: &Kernel, nest: &Nest, body: &[Stmt]) -> HashMap<Value, Neighbours> {
+    // A team's summary runs some of the loads without the others' checks.
+    if !kernel.teams.is_empty() {
+        return HashMap::new();
+    }
+    let may_leave = |statement: &Stmt| {
+        let alone = std::slice::from_ref(statement);
+        statements(alone).into_iter().any(|inner| matches!(inner, Stmt::Check(..)))
+            || !jumps_out_of(alone).is_empty()
+    };
+    let has_bytes = |array: ArrayId| {
+        let of = &nest.arrays[array];
+        of.storage == Storage::Host && of.element.bits() == 8 && !kernel.writes(array)
+    };
+    if !nest.host_arrays().any(has_bytes) {
+        return HashMap::new();
+    }
+    let blocks = statements(body).into_iter().flat_map(Stmt::blocks).map(|block| &block[..]);
+    let stretches = blocks.chain([body]).flat_map(|block| block.split(may_leave));
+    stretches
+        .flat_map(|stretch| groups(nest, stretch, &has_bytes))
+        .flat_map(|group| in_words(&group))
+        .collect()
+}
+
+/// The loads whose indices differ by constants, under those constants.
+fn groups(
+    nest: &Nest,
+    stretch: &[Stmt],
+    has_bytes: &dyn Fn(ArrayId) -> bool,
+) -> Vec<BTreeMap<i128, Value>> {
+    let mut all: Vec<(ArrayId, Polynomial, BTreeMap<i128, Value>)> = Vec::new();
+    for statement in stretch {
+        let &Stmt::Let(load) = statement else { continue };
+        let Op::Load(from) = nest.op(load) else { continue };
+        let index = has_bytes(from.array).then(|| Polynomial::modular(nest, from.index));
+        let Some(index) = index.flatten() else { continue };
+        let mut same = all.iter_mut().filter(|group| group.0 == from.array);
+        match same.find_map(|(_, first, loads)| Some((index.minus(first)?.as_constant()?, loads))) {
+            Some((gap, loads)) => _ = loads.insert(gap, load),
+            None => all.push((from.array, index, BTreeMap::from([(0, load)]))),
+        }
+    }
+    all.into_iter().map(|group| group.2).collect()
+}
+
+fn in_words(group: &BTreeMap<i128, Value>) -> Vec<(Value, Neighbours)> {
+    let (mut found, mut next) = (Vec::new(), i128::MIN);
+    while let Some((&first, _)) = group.range(next..).next() {
+        let word: Vec<_> = group.range(first..first + BYTES_OF_A_WORD).collect();
+        let last = *word[word.len() - 1].0;
+        let place = |(&at, &load): (&i128, &Value)| {
+            (load, Neighbours { before: (at - first) as u32, after: (last - at) as u32 })
+        };
+        found.extend(word.iter().copied().filter(|_| word.len() >= FEWEST_BYTES).map(place));
+        next = last + 1;
+    }
+    found
+}
+
+impl Writer<'_> {
+    /// A word whose low byte is the loaded one, if that has neighbours.
+    pub(super) fn gathered(&self, load: Value, from: &Access) -> Option<String> {
+        let is_sound = !self.position.borrow().is_speculative;
+        let &Neighbours { before, after } = self.neighbours.get(&load).filter(|_| is_sound)?;
+        let (name, position) = (self.array_name(from.array), self.position(from));
+        let first = format!("({position} - {before}u)");
+        let [low, high] = [0, before + after].map(|at| format!("{name}[({first} + {at}u) >> 2u]"));
+        // With no shift, both are the same word.
+        let shift = format!("({first} * 8u)");
+        Some(format!(
+            "((({low} >> ({shift} & 31u)) | ({high} << ((0u - {shift}) & 31u))) >> {}u)",
+            8 * before
+        ))
+    }
+}
