@@ -180,9 +180,14 @@ impl Batch {
         Ok(printed)
     }
 
-    pub fn save(&self, path: &Path) -> Result<()> {
-        fs::copy(self.executable(), path).with_context(|| format!("cannot write {path:?}"))?;
-        Ok(())
+    /// Given a folder, leaves the executable there, and otherwise runs it.
+    pub fn save_or_run(&mut self, folder: Option<&Path>, overflow: Overflow) -> Result<String> {
+        let Some(folder) = folder else { return self.run() };
+        let path = folder.join(format!("{}-{overflow:?}", self.numbers.first().unwrap_or(&0)));
+        fs::create_dir_all(folder)
+            .and_then(|()| fs::copy(self.executable(), &path))
+            .with_context(|| format!("cannot write {path:?}"))?;
+        Ok(String::new())
     }
 }
 

@@ -65,19 +65,11 @@ impl Options {
 
     /// Builds and runs the batches, one for each of rayon's threads at a time.
     pub fn run(&self, toolchain: &Toolchain) -> Result<Report> {
-        if let Some(folder) = &self.build_into {
-            std::fs::create_dir_all(folder)?;
-        }
         let one = |(overflow, sources): (Overflow, Vec<Source>)| {
             let (start, first) = (Instant::now(), sources[0].number);
             let mut batch = Batch::build(toolchain, &sources, overflow)?;
             let built = start.elapsed();
-            let printed = match &self.build_into {
-                Some(folder) => batch
-                    .save(&folder.join(format!("{first}-{overflow:?}")))
-                    .map(|()| String::new()),
-                None => batch.run(),
-            }?;
+            let printed = batch.save_or_run(self.build_into.as_deref(), overflow)?;
             let (ran, failed) = (start.elapsed() - built, batch.findings.iter().map(|f| f.number));
             eprintln!(
                 "seeds from {first}, {overflow:?}: built in {built:.0?}, ran in {ran:.0?}, failed: {:?}",

@@ -1,5 +1,7 @@
 //! Every operator, cast and supported method of every integer type, over edge values.
 
+use std::path::Path;
+
 use anyhow::Result;
 use rayon::prelude::*;
 
@@ -96,16 +98,17 @@ fn source(number: u64, ty: Ty) -> Source {
         text += "out[i] = z; } }\n";
     }
     text += "}\n";
-    let case = format!("harness::Operations {{ bits: {}, texts: &{operations:?}", ty.bits());
+    let case =
+        format!("harness::Operations {{ bits: {}, turns: 1, texts: &{operations:?}", ty.bits());
     Source { number, text, entry: "apply", case }
 }
 
 /// Compares all operations with plain Rust, with overflow checks on and off.
-pub fn run(toolchain: &Toolchain) -> Result<Report> {
+pub fn run(toolchain: &Toolchain, build_into: Option<&Path>) -> Result<Report> {
     let sources: Vec<_> = (0..).zip(Class::Integer.types()).map(|(n, &ty)| source(n, ty)).collect();
     let one = |overflow| {
         let mut batch = Batch::build(toolchain, &sources, overflow)?;
-        let printed = batch.run()?;
+        let printed = batch.save_or_run(build_into, overflow)?;
         for finding in &mut batch.findings {
             let ty = Class::Integer.types()[finding.number as usize];
             finding.detail.insert_str(0, &format!("{ty}: "));

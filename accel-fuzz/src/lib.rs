@@ -2,6 +2,7 @@
 
 mod batch;
 pub mod differential;
+pub mod expressions;
 mod generate;
 pub mod harness;
 pub mod integers;

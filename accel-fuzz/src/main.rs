@@ -1,11 +1,12 @@
 //! The command line of the fuzzers.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use accel_fuzz::harness::Tally;
 use accel_fuzz::wild::{Dependencies, Verdict};
-use accel_fuzz::{Stage, Toolchain, differential, integers};
+use accel_fuzz::{Report, Stage, Toolchain, differential, expressions, integers};
 use anyhow::Result;
 use clap::Parser;
 
@@ -26,7 +27,13 @@ enum Mode {
     /// Print the first program that `loops` would run with these options
     Show(differential::Options),
     /// Run every integer operation over edge values
-    Integers,
+    Integers {
+        /// Run nothing, and leave self-contained executables in this folder
+        #[arg(long, value_name = "FOLDER")]
+        build_into: Option<PathBuf>,
+    },
+    /// Run generated integer expressions over edge values
+    Expressions(expressions::Options),
     /// Put the attribute on every function of our dependencies, and check that they still build
     Wild {
         /// The crates; by default all
@@ -47,16 +54,21 @@ fn main() -> Result<ExitCode> {
             println!("{}", options.first_program());
             true
         }
-        Mode::Integers => {
-            let report = integers::run(&Toolchain::optimised()?)?;
-            println!("{report}");
-            report.findings.is_empty()
+        Mode::Integers { build_into } => {
+            shown(&integers::run(&Toolchain::optimised()?, build_into.as_deref())?)
         }
+        Mode::Expressions(options) => shown(&options.run(&Toolchain::optimised()?)?),
         Mode::Wild { crates, seconds } => {
             wild(&Toolchain::optimised()?, crates, Duration::from_secs(seconds))?
         }
     };
     Ok(ExitCode::from(u8::from(!has_passed)))
+}
+
+/// Prints it, and says whether it is clean.
+fn shown(report: &Report) -> bool {
+    println!("{report}");
+    report.findings.is_empty()
 }
 
 fn loops(

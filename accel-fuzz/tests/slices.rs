@@ -6,7 +6,7 @@ use std::time::Duration;
 use accel_fuzz::differential::Options;
 use accel_fuzz::harness::Tally;
 use accel_fuzz::wild::Dependencies;
-use accel_fuzz::{Family, Toolchain, integers};
+use accel_fuzz::{Family, Toolchain, expressions, integers};
 
 /// The tests take turns, since each keeps the cores busy and the harness has a time limit.
 fn toolchain() -> (MutexGuard<'static, ()>, Toolchain) {
@@ -43,9 +43,17 @@ fn host_code_sees_no_stale_data() {
 #[test]
 fn integer_operations_match_plain_rust() {
     let (_turn, toolchain) = toolchain();
-    let report = integers::run(&toolchain).unwrap();
+    let report = integers::run(&toolchain, None).unwrap();
     assert!(report.findings.is_empty(), "{report}");
     assert!(report.tally.of(Tally::OPERATIONS).0 > 2000, "{report}");
+}
+
+#[test]
+fn generated_expressions_match_plain_rust() {
+    let ((_turn, toolchain), count) = (toolchain(), 64);
+    let report = expressions::Options { seed: 0, count, build_into: None }.run(&toolchain).unwrap();
+    assert!(report.findings.is_empty(), "{report}");
+    assert_eq!(report.tally.of(Tally::OPERATIONS).0, count as u64);
 }
 
 #[test]

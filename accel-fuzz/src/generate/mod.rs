@@ -11,7 +11,7 @@ mod statements;
 mod tuned;
 
 use crate::harness::Random;
-use crate::tree::{Node, block, code};
+use crate::tree::{Edits, Node, block, code};
 use crate::ty::{Class, Ty};
 use crate::{ATTRIBUTE, Overflow};
 use scope::{Access, Array, Scope};
@@ -57,23 +57,53 @@ pub fn program(seed: u64, family: Option<Family>, overflow: Overflow) -> Node {
         Family::Residency => (1, 0),
     };
     let (is_reckless, is_quiet) = (random.percent(20), random.percent(35));
-    let items = Vec::new();
-    Generator {
-        random,
-        overflow,
-        is_reckless,
-        is_quiet,
-        depth,
-        nesting,
-        host_nesting: 0,
-        helpers_left: 3,
-        names: 0,
-        items,
-    }
-    .program(family)
+    let plain = Generator::new(random, overflow);
+    Generator { is_reckless, is_quiet, depth, nesting, helpers_left: 3, ..plain }.program(family)
+}
+
+/// Of `x`, `y` and `u`, which have the type `ty`, and of `v`. None panics where overflow wraps.
+pub struct Expressions {
+    pub ty: Ty,
+    pub other: Ty,
+    pub texts: Vec<String>,
+    /// The functions that they call.
+    pub helpers: String,
+}
+
+pub fn expressions(seed: u64, count: usize) -> Expressions {
+    let mut g = Generator::new(Random(seed), Overflow::Wrapping);
+    let [ty, other] = [(); 2].map(|()| g.random.pick(Class::Integer.types()));
+    let scope = Scope::default().with("v", other).with("u", ty).with("y", ty).with("x", ty);
+    let text = |node: Node| node.print(&Edits::new()).text;
+    let helpers = text(Node::Lines(g.float_helpers()));
+    let one = |_| {
+        g.depth = g.random.pick(&[1, 2, 2, 3]);
+        text(g.form(forms::TOTAL, ty, &scope))
+    };
+    Expressions { ty, other, texts: (0..count).map(one).collect(), helpers }
 }
 
 impl Generator {
+    fn new(random: Random, overflow: Overflow) -> Self {
+        Self {
+            random,
+            overflow,
+            is_reckless: false,
+            is_quiet: false,
+            depth: 0,
+            nesting: 0,
+            host_nesting: 0,
+            helpers_left: 0,
+            names: 0,
+            items: Vec::new(),
+        }
+    }
+
+    fn float_helpers(&mut self) -> Vec<Node> {
+        let all = [Ty::F32, Ty::F64].map(|ty| forms::FLOAT_HELPERS.iter().map(move |&h| (h, ty)));
+        all.into_iter().flatten().map(|(text, ty)| self.fill(text, ty, &Scope::default())).collect()
+    }
+
     fn name(&mut self, stem: &str) -> String {
         self.names += 1;
         format!("{stem}_{}", self.names)
@@ -126,12 +156,8 @@ impl Generator {
         }
         let limit = self.literal(constant);
         self.items.push(code!["const LIMIT: {constant} = {limit};"]);
-        for ty in [Ty::F32, Ty::F64] {
-            for helper in forms::FLOAT_HELPERS {
-                let helper = self.fill(helper, ty, &scope);
-                self.items.push(helper);
-            }
-        }
+        let helpers = self.float_helpers();
+        self.items.extend(helpers);
         code![
             "use harness::Io;\n{ATTRIBUTE}\nfn subject({parameters}s0: {scalar}, {COMMON_PARAMETERS}) ",
             block(body),

@@ -3,7 +3,7 @@
 use accel::Target;
 
 use super::outcome::Ending;
-use super::{Case, Tally, share};
+use super::{Case, Random, Tally, share};
 
 /// Applies the operation at a position to each pair of operands, all held as 64 bits.
 type Apply = fn(usize, &[u64], &[u64], &mut [u64]);
@@ -17,6 +17,8 @@ pub struct Operations {
     pub number: u64,
     /// The width of the type.
     pub bits: u32,
+    /// How many different pairs get to be the first, which an operation may use for all.
+    pub turns: usize,
     /// The text of each operation.
     pub texts: &'static [&'static str],
     /// Without the attribute.
@@ -51,7 +53,8 @@ impl Operations {
             let found = accel::with_target(target, || Self::run(self.annotated, operation, pairs));
             let at = found.1.iter().zip(&plain).position(|(found, plain)| found != plain);
             let describe = |at: usize, what: String| {
-                format!("`{}` of {:#x?} on {target:?}: {what}", self.texts[operation], pairs[at])
+                let (text, pair, first) = (self.texts[operation], pairs[at], pairs[0]);
+                format!("`{text}` of {pair:x?}, after {first:x?}, on {target:?}: {what}")
             };
             found.0.expect(&ending).map_err(|what| describe(0, what))?;
             if let Some(at) = at.filter(|_| !ending.unwound) {
@@ -77,13 +80,18 @@ impl Case for Operations {
             edges.iter().flat_map(|&a| edges.iter().map(move |&b| (a, b))).collect();
         for (operation, text) in self.texts.iter().enumerate() {
             let fails = |pairs: &[(u64, u64)]| Self::run(self.plain, operation, pairs).0.unwound;
-            let (failing, valid): (Vec<_>, Vec<_>) = if fails(&pairs) {
+            let (failing, mut valid): (Vec<_>, Vec<_>) = if fails(&pairs) {
                 pairs.iter().partition(|&&pair| fails(&[pair]))
             } else {
                 (Vec::new(), pairs.clone())
             };
             let before = self.gpu_runs();
-            self.compare(operation, &valid)?;
+            let mut random = Random(self.number ^ operation as u64);
+            for _ in 0..self.turns {
+                let other = random.below(valid.len());
+                valid.swap(0, other);
+                self.compare(operation, &valid)?;
+            }
             if self.gpu_runs() == before {
                 return Err(format!("`{text}` did not run on the GPU"));
             }
