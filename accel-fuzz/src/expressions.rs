@@ -13,7 +13,7 @@ use crate::{ATTRIBUTE, Overflow, Toolchain};
 const IN_A_KERNEL: usize = 8;
 const KERNELS_IN_A_BATCH: usize = 250;
 /// How many values `u` and `v` take.
-const TURNS: usize = 12;
+const TURNS: usize = 4;
 
 /// Which expressions to generate, and what to do with them.
 #[derive(clap::Args)]

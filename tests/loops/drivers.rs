@@ -40,3 +40,40 @@ fn an_absolute_value_that_wraps_and_the_low_bits_of_a_conversion() {
     }
     same_on_all_targets(&["low_bits"], || low_bits(&pairs()));
 }
+
+#[test]
+fn a_negation_among_the_operands_of_nested_extremes() {
+    #[accel::kernels(strict)]
+    fn extremes(pairs: &[[u64; 2]]) -> Vec<[i32; 4]> {
+        pairs
+            .iter()
+            .map(|&[a, b]| {
+                let (a, b, c) = (a as i32 >> 1, b as i32 >> 1, (a ^ b) as i32 % 50);
+                let mut most = c;
+                for negated in [-a, -b] {
+                    if negated > most {
+                        most = negated;
+                    }
+                }
+                [a.abs().max(c), a.max(-b).max(c), a.min(b).min(-c), most]
+            })
+            .collect()
+    }
+    same_on_all_targets(&["extremes"], || extremes(&pairs()));
+}
+
+#[test]
+fn a_swap_of_two_bytes_in_each_spelling() {
+    #[accel::kernels(strict)]
+    fn swap(pairs: &[[u64; 2]]) -> Vec<[u32; 3]> {
+        pairs
+            .iter()
+            .map(|&[a, b]| {
+                let (short, other, word) = (a as u16, b as u16, (a ^ b) as u32);
+                let by_hand = (word & 255) * 256 + (word >> 8 & 255);
+                [u32::from(short.swap_bytes()) % 10, other.rotate_left(8).into(), by_hand]
+            })
+            .collect()
+    }
+    same_on_all_targets(&["swap"], || swap(&pairs()));
+}

@@ -43,8 +43,14 @@ impl Writer<'_> {
             Op::Read(variable) => self.variable_name(variable),
             Op::Load(ref access) => self.load(value, access),
             Op::Unary(op, a) => self.unary(op, a, ty),
-            Op::Binary(op @ (Binary::Shl | Binary::Shr), a, count) => {
+            Op::Binary(op @ Binary::Shl, a, count) => {
+                self.binary(op, &same(a), &self.left_count(count), ty)
+            }
+            Op::Binary(op @ Binary::Shr, a, count) => {
                 self.binary(op, &same(a), &self.whole(count), ty)
+            }
+            Op::Binary(op @ Binary::Mul, a, b) => {
+                self.binary(op, &self.factor(a, ty), &self.factor(b, ty), ty)
             }
             Op::Binary(Binary::Div, a, b)
                 if self.nest.constant(a) == Some(Const::small(Scalar::F32, 1))
@@ -91,15 +97,14 @@ impl Writer<'_> {
         let [mut left, mut right] = [a, b].map(|side| self.operand(side, ty));
         if op != Compare::Equal {
             let side = if self.nest.constant(a).is_some() { &mut right } else { &mut left };
-            *side = self.veiled_if_wide(side, ty);
+            *side = self.veiled_extreme(side, ty);
         }
         format!("({left} {symbol} {right})")
     }
 
     /// Hidden, since a driver that sees an absolute value may forget that it can be negative.
     fn negated(&self, a: Value, ty: Scalar) -> String {
-        let veiled = self.call(Routine::Veil(register(ty)), &[&self.operand(a, ty)]);
-        self.binary(Binary::Sub, "0", &veiled, ty)
+        self.binary(Binary::Sub, "0", &self.veiled(&self.operand(a, ty), ty), ty)
     }
 
     fn unary(&self, op: Unary, a: Value, ty: Scalar) -> String {

@@ -16,6 +16,7 @@ mod scalars;
 mod statements;
 mod team;
 mod tiles;
+mod veils;
 
 use super::Text;
 use crate::ir::{Nest, Value};
@@ -42,6 +43,7 @@ struct Writer<'k> {
     mapping: &'k Mapping,
     nest: &'k Nest,
     neighbours: HashMap<Value, gathering::Neighbours>,
+    may_negate: bool,
     routines: RefCell<BTreeSet<Routine>>,
     position: RefCell<round::Position>,
 }
@@ -60,7 +62,9 @@ pub fn shader(kernel: &Kernel, variant: &Variant, mapping: &Mapping) -> Result<S
     };
     let (routines, position) = Default::default();
     let neighbours = gathering::find(kernel, nest, &variant.body);
-    let writer = Writer { kernel, variant, mapping, nest, neighbours, routines, position };
+    let may_negate = veils::may_negate(nest);
+    let writer =
+        Writer { kernel, variant, mapping, nest, neighbours, may_negate, routines, position };
     let (mut head, mut tail) = (Text::default(), Text::default());
     match mapping.shape {
         Shape::Contraction { tile, staging } => writer.staged(tile, staging).declare(&mut tail),

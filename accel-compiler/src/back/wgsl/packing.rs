@@ -59,7 +59,8 @@ impl Writer<'_> {
         let (bits, count) = (ty.bits(), run.values.len() as u32);
         let part = |(&value, at): (&Value, u32)| {
             let word = wrapped(&self.cast(&self.whole(value), ty, Scalar::U32), ty.unsigned());
-            format!("({word} << {}u)", at * bits)
+            // Hidden for the reason that `left_count` gives.
+            format!("({word} << {})", self.veiled(&format!("{}u", at * bits), Scalar::U32))
         };
         let joined: Vec<_> = run.values.iter().zip(0..).map(part).collect();
         let (position, mask, each) =

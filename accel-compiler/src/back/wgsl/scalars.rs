@@ -122,17 +122,8 @@ impl Writer<'_> {
             Binary::Rem => self.call(Routine::Remainder(register(ty)), &[a, b]),
             Binary::Min if ty.is_float() => self.call(Routine::Min(ty), &[a, b]),
             Binary::Max if ty.is_float() => self.call(Routine::Max(ty), &[a, b]),
-            Binary::Min => self.veiled_if_wide(&format!("min({a}, {b})"), ty),
-            Binary::Max => self.veiled_if_wide(&format!("max({a}, {b})"), ty),
-        }
-    }
-
-    /// Every spelling of saturating arithmetic has an ordered comparison, a minimum or a maximum, so
-    /// hiding those of 64 bits keeps a driver from recognising it.
-    pub(super) fn veiled_if_wide(&self, text: &str, ty: Scalar) -> String {
-        match ty.is_integer() && ty.bits() == 64 {
-            true => self.call(Routine::Veil(register(ty)), &[text]),
-            false => text.to_owned(),
+            Binary::Min => self.veiled_extreme(&format!("min({a}, {b})"), ty),
+            Binary::Max => self.veiled_extreme(&format!("max({a}, {b})"), ty),
         }
     }
 

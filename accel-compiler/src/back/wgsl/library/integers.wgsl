@@ -111,8 +111,7 @@ fn rs_extend_i64(x: i32) -> i64 {
     return bitcast<i64>(u64(bitcast<u32>(x) ^ 0x80000000u)) - 0x80000000;
 }
 
-// The same value, of which the driver's optimiser knows nothing. NVIDIA's 580 recognises saturating
-// arithmetic and clamps of 64 bits, and absolute values, and then gets them wrong.
+// The same value, of which the driver's optimiser knows nothing.
 fn rs_veil_UINT(x: UINT) -> UINT {
     return x ^ UINT(opaque_zero());
 }
@@ -122,7 +121,7 @@ fn rs_veil_SINT(x: SINT) -> SINT {
 }
 
 // The same value, with its low half seeming to need its high half. Where only low bits are used,
-// that driver converts a float to a narrower type instead, which saturates sooner.
+// NVIDIA's 580 converts a float to a narrower type instead, which saturates sooner.
 fn rs_whole_UINT(x: UINT) -> UINT {
     return x ^ ((x >> (WIDTH / 2)) & UINT(opaque_zero()));
 }

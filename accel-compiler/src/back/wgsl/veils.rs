@@ -1,0 +1,58 @@
+//! Hides from a driver's optimiser the patterns that NVIDIA's 580 recognises and then gets wrong.
+
+use super::Writer;
+use super::library::Routine;
+use super::scalars::register;
+use crate::ir::{Binary, Nest, Op, Scalar, Unary, Value};
+
+/// Whether the driver may find an integer that is the negative of another. No index is.
+pub(super) fn may_negate(nest: &Nest) -> bool {
+    let is_negative = |side: Value| {
+        nest.integer(side).is_some_and(|k| k < 0 || k >> (nest.ty(side).bits() - 1) == 1)
+    };
+    let mut signable = nest.values.values().filter(|v| v.ty.is_integer() && v.ty != Scalar::Usize);
+    signable.any(|value| match value.op {
+        Op::Unary(Unary::Neg | Unary::Not, _) => true,
+        Op::Binary(Binary::Sub, _, b) => nest.constant(b).is_none(),
+        Op::Binary(Binary::Mul | Binary::Div | Binary::Xor, a, b) => {
+            is_negative(a) || is_negative(b)
+        }
+        _ => false,
+    })
+}
+
+impl Writer<'_> {
+    pub(super) fn veiled(&self, text: &str, ty: Scalar) -> String {
+        self.call(Routine::Veil(register(ty)), &[text])
+    }
+
+    /// Saturating arithmetic of 64 bits is miscompiled, and every spelling of it compares something.
+    pub(super) fn veiled_if_wide(&self, text: &str, ty: Scalar) -> String {
+        if ty.is_integer() && ty.bits() == 64 { self.veiled(text, ty) } else { text.to_owned() }
+    }
+
+    /// For a minimum, a maximum or one side of an ordered comparison. Where two of them merge into one
+    /// of three operands, a negation among those is lost.
+    pub(super) fn veiled_extreme(&self, text: &str, ty: Scalar) -> String {
+        match self.may_negate && ty.is_integer() {
+            true => self.veiled(text, ty),
+            false => self.veiled_if_wide(text, ty),
+        }
+    }
+
+    /// A swap of two bytes gives garbage, and every spelling of it moves a byte up by this count.
+    pub(super) fn left_count(&self, count: Value) -> String {
+        match self.nest.integer(count) {
+            None | Some(8) => self.veiled(&self.whole(count), Scalar::U32),
+            Some(_) => self.whole(count),
+        }
+    }
+
+    /// Or by this factor.
+    pub(super) fn factor(&self, factor: Value, ty: Scalar) -> String {
+        match self.nest.integer(factor) {
+            Some(256) => self.veiled(&self.operand(factor, ty), ty),
+            _ => self.operand(factor, ty),
+        }
+    }
+}
