@@ -77,3 +77,15 @@ fn a_swap_of_two_bytes_in_each_spelling() {
     }
     same_on_all_targets(&["swap"], || swap(&pairs()));
 }
+
+#[test]
+fn a_signed_remainder_that_is_used_after_another() {
+    #[accel::kernels(strict)]
+    fn remainders(pairs: &[[u64; 2]]) -> Vec<i64> {
+        pairs
+            .iter()
+            .map(|&[a, b]| (a as i64).rem_euclid(7) ^ (b as i64 % (b as i64).max(1)))
+            .collect()
+    }
+    same_on_all_targets(&["remainders"], || remainders(&pairs()));
+}

@@ -4,8 +4,9 @@ fn rs_divide_UINT(a: UINT, b: UINT) -> UINT {
     return a / b;
 }
 
+// Hidden, since NVIDIA's 580 may take for zero a remainder that it has recognised.
 fn rs_divide_SINT(a: SINT, b: SINT) -> SINT {
-    return a / b;
+    return rs_veil_SINT(a / b);
 }
 
 fn rs_remainder_UINT(a: UINT, b: UINT) -> UINT {
@@ -14,7 +15,7 @@ fn rs_remainder_UINT(a: UINT, b: UINT) -> UINT {
 
 // Vulkan leaves the signed remainder of a negative operand undefined.
 fn rs_remainder_SINT(a: SINT, b: SINT) -> SINT {
-    return a - a / b * b;
+    return a - rs_divide_SINT(a, b) * b;
 }
 
 fn rs_count_ones_u32(x: u32) -> u32 {
