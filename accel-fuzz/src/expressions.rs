@@ -11,9 +11,9 @@ use crate::generate::{self, Expressions};
 use crate::{ATTRIBUTE, Overflow, Toolchain};
 
 const IN_A_KERNEL: usize = 8;
-const KERNELS_IN_A_BATCH: usize = 250;
+const KERNELS_IN_A_BATCH: usize = 200;
 /// How many values `u` and `v` take.
-const TURNS: usize = 4;
+const TURNS: usize = 3;
 
 /// Which expressions to generate, and what to do with them.
 #[derive(clap::Args)]
@@ -38,7 +38,7 @@ fn source(seed: u64) -> Source {
         pub fn apply(operation: usize, a: &[u64], b: &[u64], out: &mut [u64]) {{
         let (u, v) = (a[0] as {ty}, b[0] as {other});
         for i in 0..out.len() {{
-        let (x, y, mut z) = (a[i] as {ty}, b[i] as {ty}, 0);
+        let (x, y, w, mut z) = (a[i] as {ty}, b[i] as {ty}, b[i * 7 % b.len()] as {ty}, 0);
         {choices}out[i] = z;
         }} }}\n"
     );

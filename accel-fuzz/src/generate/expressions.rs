@@ -68,6 +68,7 @@ impl Generator {
 
     fn operation(&mut self, ty: Ty, scope: &Scope) -> Node {
         match self.random.below(100) {
+            _ if self.is_fusible => self.form(forms::FUSIBLE, ty, scope),
             0..4 if self.helpers_left > 0 => self.helper_call(ty, scope, false),
             4..10 if !scope.arrays.is_empty() => {
                 let Array { name, ty: element, .. } = self.random.pick(&scope.arrays);

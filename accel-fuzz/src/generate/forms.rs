@@ -54,6 +54,22 @@ pub const TOTAL: Forms = &[
     ]),
 ];
 
+/// What a GPU has instructions for, and so merges in twos and threes. Overflow must wrap.
+#[rustfmt::skip]
+pub const FUSIBLE: Forms = &[
+    (Integer, &[
+        "($T + $T)", "($T - $T)", "($T * $T)", "$T.wrapping_neg()", "(!$T)", "($T & $T)", "($T | $T)", "($T ^ $T)",
+        "$T.min($T)", "$T.max($T)", "($T << 1)", "($T << 4)", "($T << ($b / 2))", "($T << ($b - 8))", "($T >> 1)",
+        "($T >> ($b / 2))", "($T >> ($b - 8))", "($T >> ($b - 1))", "($T << $T)", "($T >> $T)", "($T * 3)", "($T + 1)",
+        "($T / 7)", "($T % 7)", "($T / 4)", "($T % 4)", "($T as u8 as $t)", "($T as i8 as $t)", "($T as u16 as $t)",
+        "($T as i16 as $t)", "($T.abs_diff($T) as $t)", "$T.saturating_add($T)", "$T.saturating_sub($T)",
+        "$t::from($T < $T)", "(if $T < $T { $T } else { $T })", "(if $T == 0 { $T } else { $T })", "$T.max(0)",
+        "$T.clamp(0, 127)", "$T.rotate_left(5)", "($T.leading_zeros() as $t)", "($T.count_ones() as $t)",
+        "(($T as i64 * $T as i64 >> 32) as $t)", "(($T as u64 + $T as u64 >> 1) as $t)",
+    ]),
+    (Signed, &["$T.wrapping_abs()", "$T.signum()", "$T.rem_euclid(7)"]),
+];
+
 /// These panic on overflow, if that is checked.
 #[rustfmt::skip]
 pub const OVERFLOWING: Forms = &[

@@ -37,6 +37,8 @@ struct Generator {
     is_reckless: bool,
     /// Whether host code seldom touches the arrays, so that they stay on the device for long.
     is_quiet: bool,
+    /// Whether expressions keep to `forms::FUSIBLE`.
+    is_fusible: bool,
     /// The levels left for expressions, and for statements within an iteration.
     depth: u32,
     nesting: u32,
@@ -61,7 +63,7 @@ pub fn program(seed: u64, family: Option<Family>, overflow: Overflow) -> Node {
     Generator { is_reckless, is_quiet, depth, nesting, helpers_left: 3, ..plain }.program(family)
 }
 
-/// Of `x`, `y` and `u`, which have the type `ty`, and of `v`. None panics where overflow wraps.
+/// Of `x`, `y`, `w` and `u`, which have the type `ty`, and of `v`. None panics where overflow wraps.
 pub struct Expressions {
     pub ty: Ty,
     pub other: Ty,
@@ -72,13 +74,18 @@ pub struct Expressions {
 
 pub fn expressions(seed: u64, count: usize) -> Expressions {
     let mut g = Generator::new(Random(seed), Overflow::Wrapping);
-    let [ty, other] = [(); 2].map(|()| g.random.pick(Class::Integer.types()));
-    let scope = Scope::default().with("v", other).with("u", ty).with("y", ty).with("x", ty);
+    let [mut ty, other] = [(); 2].map(|()| g.random.pick(Class::Integer.types()));
+    g.is_fusible = g.random.percent(70);
+    if g.is_fusible && g.random.percent(50) {
+        ty = g.random.pick(&[Ty::I32, Ty::I32, Ty::U32]);
+    }
+    let scope = Scope::default().with("v", other);
+    let scope = ["u", "w", "y", "x"].into_iter().fold(scope, |scope, name| scope.with(name, ty));
     let text = |node: Node| node.print(&Edits::new()).text;
     let helpers = text(Node::Lines(g.float_helpers()));
     let one = |_| {
         g.depth = g.random.pick(&[1, 2, 2, 3]);
-        text(g.form(forms::TOTAL, ty, &scope))
+        text(g.form(if g.is_fusible { forms::FUSIBLE } else { forms::TOTAL }, ty, &scope))
     };
     Expressions { ty, other, texts: (0..count).map(one).collect(), helpers }
 }
@@ -90,6 +97,7 @@ impl Generator {
             overflow,
             is_reckless: false,
             is_quiet: false,
+            is_fusible: false,
             depth: 0,
             nesting: 0,
             host_nesting: 0,
