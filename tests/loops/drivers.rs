@@ -89,3 +89,19 @@ fn a_signed_remainder_that_is_used_after_another() {
     }
     same_on_all_targets(&["remainders"], || remainders(&pairs()));
 }
+
+#[test]
+fn parts_of_wide_products_quotients_and_averages() {
+    #[accel::kernels(strict)]
+    fn parts(pairs: &[[u64; 2]]) -> Vec<[u64; 3]> {
+        pairs
+            .iter()
+            .map(|&[a, b]| {
+                let mean = ((a as i32 as u64).wrapping_sub(127) >> 1) as i32;
+                let product = b.wrapping_mul(a.reverse_bits()).saturating_sub(1 << 58);
+                [b.wrapping_sub(31) / 3 % 2, product, mean as u64]
+            })
+            .collect()
+    }
+    same_on_all_targets(&["parts"], || parts(&pairs()));
+}

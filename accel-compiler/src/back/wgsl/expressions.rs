@@ -47,7 +47,7 @@ impl Writer<'_> {
                 self.binary(op, &same(a), &self.left_count(count), ty)
             }
             Op::Binary(op @ Binary::Shr, a, count) => {
-                self.binary(op, &same(a), &self.whole(count), ty)
+                self.binary(op, &self.dividend(op, [a, count], ty), &self.whole(count), ty)
             }
             Op::Binary(op @ Binary::Mul, a, b) => {
                 self.binary(op, &self.factor(a, ty), &self.factor(b, ty), ty)
@@ -57,6 +57,9 @@ impl Writer<'_> {
                     && self.nest.constant(b).is_none() =>
             {
                 self.call(Routine::Reciprocal, &[&same(b)])
+            }
+            Op::Binary(op @ Binary::Div, a, b) => {
+                self.binary(op, &self.dividend(op, [a, b], ty), &same(b), ty)
             }
             Op::Binary(Binary::Sub, a, b) if self.nest.integer(a) == Some(0) => self.negated(b, ty),
             Op::Binary(op, a, b) => self.binary(op, &same(a), &same(b), ty),

@@ -55,4 +55,22 @@ impl Writer<'_> {
             _ => self.operand(factor, ty),
         }
     }
+
+    /// What is shifted or divided by `by`. Half of a sum is taken for an average of narrower integers.
+    pub(super) fn dividend(&self, op: Binary, [a, by]: [Value; 2], ty: Scalar) -> String {
+        let halving = if op == Binary::Shr { 1 } else { 2 };
+        match self.nest.integer(by) == Some(halving) {
+            true => self.veiled(&self.operand(a, ty), ty),
+            false => self.operand(a, ty),
+        }
+    }
+
+    /// A product, quotient or remainder of 64 bits goes wrong where only some of its bits are used. After
+    /// a shift by an unknown count, all of them are.
+    pub(super) fn in_full(&self, text: &str, ty: Scalar) -> String {
+        match ty.is_integer() && ty.bits() == 64 {
+            true => format!("({text} >> opaque_zero())"),
+            false => text.to_owned(),
+        }
+    }
 }
