@@ -91,7 +91,7 @@ fn a_signed_remainder_that_is_used_after_another() {
 }
 
 #[test]
-fn parts_of_wide_products_quotients_and_averages() {
+fn a_product_with_one_bit_a_limit_in_the_high_word_and_an_average() {
     #[accel::kernels(strict)]
     fn parts(pairs: &[[u64; 2]]) -> Vec<[u64; 3]> {
         pairs
@@ -99,7 +99,7 @@ fn parts_of_wide_products_quotients_and_averages() {
             .map(|&[a, b]| {
                 let mean = ((a as i32 as u64).wrapping_sub(127) >> 1) as i32;
                 let product = b.wrapping_mul(a.reverse_bits()).saturating_sub(1 << 58);
-                [b.wrapping_sub(31) / 3 % 2, product, mean as u64]
+                [(b & 1) * a, product, mean as u64]
             })
             .collect()
     }

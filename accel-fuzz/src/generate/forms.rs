@@ -61,6 +61,7 @@ pub const FUSIBLE: Forms = &[
         "($T + $T)", "($T - $T)", "($T * $T)", "$T.wrapping_neg()", "(!$T)", "($T & $T)", "($T | $T)", "($T ^ $T)",
         "$T.min($T)", "$T.max($T)", "($T << 1)", "($T << 4)", "($T << ($b / 2))", "($T << ($b - 8))", "($T >> 1)",
         "($T >> ($b / 2))", "($T >> ($b - 8))", "($T >> ($b - 1))", "($T << $T)", "($T >> $T)", "($T * 3)", "($T + 1)",
+        "($T & 1)", "($T % 2)", "($T / 2)", "($T * $T + $T)", "(1 as $t).rotate_right(6)",
         "($T / 7)", "($T % 7)", "($T / 4)", "($T % 4)", "($T as u8 as $t)", "($T as i8 as $t)", "($T as u16 as $t)",
         "($T as i16 as $t)", "($T.abs_diff($T) as $t)", "$T.saturating_add($T)", "$T.saturating_sub($T)",
         "$t::from($T < $T)", "(if $T < $T { $T } else { $T })", "(if $T == 0 { $T } else { $T })", "$T.max(0)",

@@ -48,11 +48,13 @@ impl Writer<'_> {
         }
     }
 
-    /// Or by this factor.
+    /// 256 moves a byte likewise. And a factor that is the low bit of 64 is taken for 1 if any of them is set.
     pub(super) fn factor(&self, factor: Value, ty: Scalar) -> String {
+        let text = self.operand(factor, ty);
         match self.nest.integer(factor) {
-            Some(256) => self.veiled(&self.operand(factor, ty), ty),
-            _ => self.operand(factor, ty),
+            Some(256) => self.veiled(&text, ty),
+            Some(_) => text,
+            None => self.veiled_if_wide(&text, ty),
         }
     }
 
@@ -62,15 +64,6 @@ impl Writer<'_> {
         match self.nest.integer(by) == Some(halving) {
             true => self.veiled(&self.operand(a, ty), ty),
             false => self.operand(a, ty),
-        }
-    }
-
-    /// A product, quotient or remainder of 64 bits goes wrong where only some of its bits are used. After
-    /// a shift by an unknown count, all of them are.
-    pub(super) fn in_full(&self, text: &str, ty: Scalar) -> String {
-        match ty.is_integer() && ty.bits() == 64 {
-            true => format!("({text} >> opaque_zero())"),
-            false => text.to_owned(),
         }
     }
 }

@@ -113,8 +113,12 @@ fn rs_extend_i64(x: i32) -> i64 {
 }
 
 // The same value, of which the driver's optimiser knows nothing.
-fn rs_veil_UINT(x: UINT) -> UINT {
-    return x ^ UINT(opaque_zero());
+fn rs_veil_u32(x: u32) -> u32 {
+    return x ^ opaque_zero();
+}
+
+fn rs_veil_u64(x: u64) -> u64 {
+    return x ^ ((u64(opaque_zero()) << 32) | u64(opaque_zero()));
 }
 
 fn rs_veil_SINT(x: SINT) -> SINT {
