@@ -91,15 +91,15 @@ fn a_signed_remainder_that_is_used_after_another() {
 }
 
 #[test]
-fn a_product_with_one_bit_a_limit_in_the_high_word_and_an_average() {
+fn the_low_bit_of_64_a_limit_in_the_high_word_and_an_average() {
     #[accel::kernels(strict)]
-    fn parts(pairs: &[[u64; 2]]) -> Vec<[u64; 3]> {
+    fn parts(pairs: &[[u64; 2]]) -> Vec<[u64; 4]> {
         pairs
             .iter()
             .map(|&[a, b]| {
                 let mean = ((a as i32 as u64).wrapping_sub(127) >> 1) as i32;
                 let product = b.wrapping_mul(a.reverse_bits()).saturating_sub(1 << 58);
-                [(b & 1) * a, product, mean as u64]
+                [(b & 1) * a, ((a % 2) as f32 * 3.0) as u64, product, mean as u64]
             })
             .collect()
     }

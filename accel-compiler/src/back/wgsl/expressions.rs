@@ -43,6 +43,7 @@ impl Writer<'_> {
             Op::Read(variable) => self.variable_name(variable),
             Op::Load(ref access) => self.load(value, access),
             Op::Unary(op, a) => self.unary(op, a, ty),
+            Op::Binary(op, a, b) if let Some(masked) = self.masked(op, [a, b], ty) => masked,
             Op::Binary(op @ Binary::Shl, a, count) => {
                 self.binary(op, &same(a), &self.left_count(count), ty)
             }

@@ -3,7 +3,7 @@
 use super::Writer;
 use super::library::Routine;
 use super::scalars::register;
-use crate::ir::{Binary, Nest, Op, Scalar, Unary, Value};
+use crate::ir::{Binary, Const, Nest, Op, Scalar, Unary, Value};
 
 /// Whether the driver may find an integer that is the negative of another. No index is.
 pub(super) fn may_negate(nest: &Nest) -> bool {
@@ -48,7 +48,7 @@ impl Writer<'_> {
         }
     }
 
-    /// 256 moves a byte likewise. And a factor that is the low bit of 64 is taken for 1 if any of them is set.
+    /// 256 moves a byte likewise. A wide factor must not be seen to be a single bit, as for `masked`.
     pub(super) fn factor(&self, factor: Value, ty: Scalar) -> String {
         let text = self.operand(factor, ty);
         match self.nest.integer(factor) {
@@ -65,5 +65,20 @@ impl Writer<'_> {
             true => self.veiled(&self.operand(a, ty), ty),
             false => self.operand(a, ty),
         }
+    }
+
+    /// An operation that only applies a constant mask, if the driver could make that into the low bit of
+    /// a wide integer, which it gets wrong.
+    pub(super) fn masked(&self, op: Binary, [a, b]: [Value; 2], ty: Scalar) -> Option<String> {
+        let (value, mask) = match (op, self.nest.integer(a), self.nest.integer(b)) {
+            (Binary::And, Some(mask), _) => (b, mask),
+            (Binary::And, _, Some(mask)) => (a, mask),
+            (Binary::Rem, _, Some(by)) if !ty.is_signed() && by.count_ones() == 1 => (a, by - 1),
+            _ => return None,
+        };
+        (ty.is_integer() && (ty.bits() == 64 || mask == 1)).then(|| {
+            let mask = self.veiled(&self.constant(Const::wrapping(ty, mask)), ty);
+            self.binary(Binary::And, &self.operand(value, ty), &mask, ty)
+        })
     }
 }
