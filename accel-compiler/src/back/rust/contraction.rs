@@ -3,6 +3,7 @@
 use super::cpu::{CLOSE_TASK, Printer, variable};
 use crate::analysis::numbers::never_nan;
 use crate::back::Text;
+use crate::front::directives::Floats;
 use crate::ir::{Stmt, VarId};
 use crate::schedule::Kernel;
 use crate::schedule::contraction::Contraction;
@@ -15,7 +16,10 @@ fn record(fields: impl DoubleEndedIterator<Item = String>) -> String {
 /// Declares `__blocked`.
 pub fn task(kernel: &Kernel, of: &Contraction, out: &mut Text) {
     let (nest, mut printer) = (&of.nest, Printer::new(kernel, &of.nest));
-    printer.numbers = never_nan(nest, &[&of.begin, &of.step, &of.end]);
+    // Some CPUs break a tie of zeros otherwise than a comparison does.
+    if kernel.floats != Floats::Exact {
+        printer.numbers = never_nan(nest, &[&of.begin, &of.step, &of.end]);
+    }
     printer.open_task("__blocked", true, out);
     let sides = [Some(of.across), of.down];
     let others = || (0..of.counters.len()).filter(|&d| !sides.contains(&Some(d)));
