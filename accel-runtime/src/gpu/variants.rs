@@ -23,6 +23,8 @@ const RATE: f32 = 4e12;
 const SHORTEST_TRIAL: f32 = 50e-6;
 /// Trials start once launches of one shape have taken about as long as compiling a shader.
 const PATIENCE: f32 = 0.04;
+/// The elements of a GPU's cache line.
+const LINE: u64 = 32;
 const RUNS: usize = 3;
 /// A challenger that takes this share of the time gets no second run, and one must take this to win.
 const HOPELESS: f32 = 1.5;
@@ -127,13 +129,7 @@ impl Shaders {
     }
 
     fn contest<R>(&self, job: &Job, work: impl FnOnce(&mut Contest) -> R) -> R {
-        let sizes = job
-            .launch
-            .extents()
-            .iter()
-            .map(|extent| extent.ilog2())
-            .chain([job.work.log2() as u32]);
-        let shape = sizes.fold(0, |shape, size| shape << 7 | u64::from(size));
+        let shape = shape(job.launch.starts(), job.launch.extents(), job.work);
         let mut all = lock(&self.contests);
         let at = all.iter().position(|contest| contest.shape == shape).unwrap_or_else(|| {
             let winner = choice_entry(job, shape).and_then(|entry| match entry.read()?[..] {
@@ -184,6 +180,17 @@ impl Contest {
             .min_by(|a, b| a.1.total_cmp(&b.1))
             .map(|best| best.0)
     }
+}
+
+/// Equal for launches that should have the same winner. Shaders that keep to cache lines win only where
+/// rows are whole lines, which shows in the last range: it ends with the row, or a margin short.
+fn shape(starts: &[u64], extents: &[u64], work: f32) -> u64 {
+    let has_whole_lines = starts.last().zip(extents.last()).is_some_and(|(&start, &extent)| {
+        let end = start.wrapping_add(extent);
+        [end, end.wrapping_add(start)].iter().any(|row| row.is_multiple_of(LINE))
+    });
+    let sizes = extents.iter().map(|extent| extent.ilog2()).chain([work.log2() as u32]);
+    sizes.fold(u64::from(has_whole_lines), |shape, size| shape << 7 | u64::from(size))
 }
 
 /// The alternatives that are right for the job, with their numbers.
@@ -260,6 +267,13 @@ impl Gpu {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn rows_of_whole_cache_lines_have_a_contest_of_their_own() {
+        let interior = |n: u64| shape(&[1; 3], &[n - 2; 3], 1e9);
+        assert_ne!(interior(512), interior(501));
+        assert_eq!([interior(512), interior(501)], [interior(480), interior(490)]);
+    }
 
     #[test]
     fn a_clock_that_speeds_up_crowns_no_slower_shader() {
