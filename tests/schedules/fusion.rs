@@ -122,3 +122,23 @@ fn the_first_loop_ends_before_the_second_panics() {
         assert_eq!(a, [1.0; 100]);
     }
 }
+
+#[test]
+fn an_array_that_fusing_leaves_unread() {
+    #[accel::kernels(strict)]
+    fn clear(mask: &mut [u8], x: &[u8], n: usize) -> u8 {
+        for i in 0..n {
+            mask[i] = 0;
+        }
+        let mut bits = 2;
+        for i in 0..n {
+            bits |= ((x[i] & 7) * (mask[i] & 15)) | 1;
+        }
+        bits
+    }
+    let x = crate::whole(64, 1);
+    crate::support::same_on_all_targets(&["clear"], || {
+        let mut mask = x.clone();
+        (clear(&mut mask, &x, 64), mask)
+    });
+}

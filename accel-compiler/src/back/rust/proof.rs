@@ -47,9 +47,12 @@ pub fn prove(kernel: &Kernel, out: &mut Text) {
     for &formula in &launch.regular {
         out.line(format!("__launch.is_regular_if({});", name(formula)));
     }
-    for found in &launch.footprints {
-        let written = found.written.map_or("__rt::Interval::EMPTY".to_owned(), name);
-        out.line(format!("__launch.touches({}, {written});", name(found.touched)));
+    // The runtime goes by position, and an array whose loads were folded away has no footprint.
+    for array in nest.host_arrays() {
+        let found = launch.footprints.iter().find(|found| found.array == array);
+        let [touched, written] = [found.map(|f| f.touched), found.and_then(|f| f.written)]
+            .map(|part| part.map_or("__rt::Interval::EMPTY".to_owned(), name));
+        out.line(format!("__launch.touches({touched}, {written});"));
     }
     for &(array, formula) in &launch.overwritten {
         out.line(format!(
