@@ -1,4 +1,4 @@
-//! Random integer expressions over edge values. A driver's optimiser goes wrong on combinations of
+//! Random expressions over edge values. A driver's optimiser goes wrong on combinations of
 //! operations, and these hold far more of them than whole programs do.
 
 use std::path::PathBuf;
@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use crate::batch::{Batch, Report, Source};
 use crate::generate::{self, Expressions};
+use crate::ty::Ty;
 use crate::{ATTRIBUTE, Overflow, Toolchain};
 
 const IN_A_KERNEL: usize = 8;
@@ -24,36 +25,77 @@ pub struct Options {
     /// The number of expressions
     #[arg(long, default_value_t = 4000)]
     pub count: usize,
+    /// Of floats, in place of integers
+    #[arg(long)]
+    pub floats: bool,
     /// Run nothing, and leave self-contained executables in this folder
     #[arg(long, value_name = "FOLDER")]
     pub build_into: Option<PathBuf>,
 }
 
-fn source(seed: u64) -> Source {
-    let Expressions { ty, other, texts, helpers } = generate::expressions(seed, IN_A_KERNEL);
+/// The loop that gives `out[i]` the value of the chosen one of `texts`, as `apply` does.
+fn function(name: &str, ty: Ty, other: Ty, texts: impl Iterator<Item = String>) -> String {
+    let [u, x, y, w] = ["a[0]", "a[i]", "b[i]", "b[i * 7 % b.len()]"].map(|bits| match ty {
+        Ty::F32 | Ty::F64 => format!("{ty}::from_bits({bits} as u{})", ty.bits()),
+        _ => format!("{bits} as {ty}"),
+    });
     let choice = |(at, text)| format!("if operation == {at} {{ z = {text} as u64; }}\n");
-    let choices: String = texts.iter().enumerate().map(choice).collect();
-    let text = format!(
-        "{helpers}{ATTRIBUTE}
-        pub fn apply(operation: usize, a: &[u64], b: &[u64], out: &mut [u64]) {{
-        let (u, v) = (a[0] as {ty}, b[0] as {other});
+    let choices: String = texts.enumerate().map(choice).collect();
+    format!(
+        "pub fn {name}(operation: usize, a: &[u64], b: &[u64], out: &mut [u64]) {{
+        let (u, v) = ({u}, b[0] as {other});
         for i in 0..out.len() {{
-        let (x, y, w, mut z) = (a[i] as {ty}, b[i] as {ty}, b[i * 7 % b.len()] as {ty}, 0);
+        let (x, y, w, mut z) = ({x}, {y}, {w}, 0);
         {choices}out[i] = z;
         }} }}\n"
-    );
+    )
+}
+
+fn unwatched(text: &str) -> String {
+    text.replace(".watched()", "").replace(".watched_bits()", "").replace(".watched_", ".")
+}
+
+/// An `apply` that hides what the contract leaves open, which includes the bits of a NaN.
+fn float_functions(ty: Ty, other: Ty, texts: &[String]) -> String {
+    let bits = texts.iter().map(|text| format!("{}.to_bits()", unwatched(text)));
+    let promises = texts.iter().map(|text| format!("harness::is_promised(|| {text})"));
+    format!(
+        "use harness::Watched;\n{ATTRIBUTE}\n{}{}
+        pub fn apply(operation: usize, a: &[u64], b: &[u64], out: &mut [u64]) {{
+        let mut promised = vec![0; out.len()];
+        compute(operation, a, b, out);
+        promises(operation, a, b, &mut promised);
+        for (z, promised) in out.iter_mut().zip(promised) {{
+        if {ty}::from_bits(*z as _).is_nan() {{ *z = u64::MAX; }}
+        if promised == 0 {{ *z = harness::EXCEPTED; }}
+        }} }}\n",
+        function("compute", ty, other, bits),
+        function("promises", ty, other, promises),
+    )
+}
+
+fn source(seed: u64, is_float: bool) -> Source {
+    let Expressions { ty, other, texts, helpers } =
+        generate::expressions(seed, IN_A_KERNEL, is_float);
+    let (functions, bits) = if is_float {
+        (float_functions(ty, other, &texts), ty.bits())
+    } else {
+        let apply = function("apply", ty, other, texts.iter().cloned());
+        (format!("{ATTRIBUTE}\n{apply}"), ty.bits().max(other.bits()))
+    };
     let texts: Vec<_> =
-        texts.iter().map(|text| format!("{text}, in {ty} with v: {other}")).collect();
-    let bits = ty.bits().max(other.bits());
-    let case = format!("harness::Operations {{ bits: {bits}, turns: {TURNS}, texts: &{texts:?}");
-    Source { number: seed, text, entry: "apply", case }
+        texts.iter().map(|text| format!("{}, in {ty} with v: {other}", unwatched(text))).collect();
+    let case = format!(
+        "harness::Operations {{ bits: {bits}, is_float: {is_float}, turns: {TURNS}, texts: &{texts:?}"
+    );
+    Source { number: seed, text: helpers + &functions, entry: "apply", case }
 }
 
 impl Options {
     /// Builds and runs the batches, one for each of rayon's threads at a time.
     pub fn run(&self, toolchain: &Toolchain) -> Result<Report> {
         let seeds = (0..self.count.div_ceil(IN_A_KERNEL) as u64).map(|n| self.seed.wrapping_add(n));
-        let sources: Vec<_> = seeds.map(source).collect();
+        let sources: Vec<_> = seeds.map(|seed| source(seed, self.floats)).collect();
         let one = |sources: &[Source]| {
             let mut batch = Batch::build(toolchain, sources, Overflow::Wrapping)?;
             let printed = batch.save_or_run(self.build_into.as_deref(), Overflow::Wrapping)?;

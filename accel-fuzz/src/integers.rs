@@ -98,8 +98,10 @@ fn source(number: u64, ty: Ty) -> Source {
         text += "out[i] = z; } }\n";
     }
     text += "}\n";
-    let case =
-        format!("harness::Operations {{ bits: {}, turns: 1, texts: &{operations:?}", ty.bits());
+    let case = format!(
+        "harness::Operations {{ bits: {}, is_float: false, turns: 1, texts: &{operations:?}",
+        ty.bits()
+    );
     Source { number, text, entry: "apply", case }
 }
 

@@ -32,7 +32,7 @@ enum Mode {
         #[arg(long, value_name = "FOLDER")]
         build_into: Option<PathBuf>,
     },
-    /// Run generated integer expressions over edge values
+    /// Run generated expressions over edge values
     Expressions(expressions::Options),
     /// Put the attribute on every function of our dependencies, and check that they still build
     Wild {

@@ -51,9 +51,14 @@ fn integer_operations_match_plain_rust() {
 #[test]
 fn generated_expressions_match_plain_rust() {
     let ((_turn, toolchain), count) = (toolchain(), 64);
-    let report = expressions::Options { seed: 0, count, build_into: None }.run(&toolchain).unwrap();
-    assert!(report.findings.is_empty(), "{report}");
-    assert_eq!(report.tally.of(Tally::OPERATIONS).0, count as u64);
+    for floats in [false, true] {
+        let options = expressions::Options { seed: 0, count, floats, build_into: None };
+        let report = options.run(&toolchain).unwrap();
+        assert!(report.findings.is_empty(), "{report}");
+        assert_eq!(report.tally.of(Tally::OPERATIONS).0, count as u64);
+        let (promised, all) = report.tally.of(Tally::PROMISED);
+        assert_eq!(4 * promised > 3 * all, floats, "{report}");
+    }
 }
 
 #[test]

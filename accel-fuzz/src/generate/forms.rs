@@ -69,6 +69,35 @@ pub const FUSIBLE: Forms = &[
         "(($T as i64 * $T as i64 >> 32) as $t)", "(($T as u64 + $T as u64 >> 1) as $t)",
     ]),
     (Signed, &["$T.wrapping_abs()", "$T.signum()", "$T.rem_euclid(7)"]),
+    // No guard stands between these steps. `harness::Watched` finds the exceptions on the host.
+    (Float, &[
+        "($T + $T).watched()", "($T - $T).watched()", "($T * $T).watched()", "($T / $T).watched()", "($T % $T).watched()",
+        "(($T * $T).watched() + $T).watched()", "($T - ($T * $T).watched()).watched()", "$T.mul_add($T, $T).watched()",
+        "(-$T)", "$T.abs()", "$T.sqrt()", "$T.recip().watched()", "$T.powi(2).watched()", "$T.signum()",
+        "$T.floor()", "$T.ceil()", "$T.trunc()", "$T.round()", "$T.round_ties_even()", "$T.fract().watched()",
+        "$T.watched_min($T)", "$T.watched_max($T)", "$T.watched_max(0.0)", "$T.watched_min(1.0)",
+        "$T.clamp(0.0, 1.0)", "$T.clamp(-1.0, 1.0)", "$T.watched_max(0.0).watched_min(1.0)", "$T.copysign($T.watched_bits())",
+        // What would be an identity for real numbers.
+        "($T + 0.0)", "($T - 0.0)", "(0.0 - $T)", "($T * 0.0)", "($T * 1.0)", "($T * -1.0)", "($T * 2.0)", "($T / 1.0)",
+        "($T * 0.5).watched()", "($T / 4.0).watched()", "($T / 3.0).watched()", "($T % 1.0).watched()", "($T % 2.0).watched()",
+        "($T + 0.1).watched()", "($T + 0.5).floor()", "(($T + 12582912.0) - 12582912.0)", "($T * 3.0 * 0.1).watched()",
+        "({ let p = $T; p - p })", "({ let p = $T; p / p })", "({ let p = $T; p + p + p })", "({ let p = $T; (p * p).watched().sqrt() })",
+        "({ let (p, q) = ($T, $T); ((p + q).watched() - q).watched() })", "({ let (p, q) = ($T, $T); ((p * q).watched() / q).watched() })",
+        "({ let (p, q) = ($T, $T); (p + ((q - p).watched() * $T).watched()).watched() })",
+        // What looks like a minimum or an absolute value.
+        "({ let (p, q) = ($T, $T); if p < q { p } else { q } })", "({ let (p, q) = ($T, $T); if p >= q { p } else { q } })",
+        "({ let (p, q) = ($T, $T); if !(p <= q) { p } else { q } })", "({ let (p, q) = ($T, $T); if p == q { p } else { q } })",
+        "({ let p = $T; if p < 0.0 { -p } else { p } })", "({ let p = $T; if p > 0.0 { p } else { 0.0 } })",
+        "({ let p = $T; if p > 1.0 { 1.0 } else if p < 0.0 { 0.0 } else { p } })",
+        "(if $T < $T { $T } else { $T })", "(if $T != $T { $T } else { $T })", "(if ($T - $T).watched() >= 0.0 { $T } else { $T })",
+        "(if $T <= $T || $T > $T { $T } else { $T })", "(if $T.is_nan() { $T } else { $T })", "(if $T.is_finite() { $T } else { $T })",
+        "(if $T.watched_bits().is_sign_negative() { $T } else { $T })", "(($T < $T) as u8 as $t)",
+        "($T as i32 as $t)", "($T as u32 as $t)", "($T as u8 as $t)", "($T as i16 as $t)", "($T as i64 as $t)", "($T as u64 as $t)",
+        "($T as i32 as u8 as $t)", "(($T as u32 >> 8) as u8 as $t)", "(($T as i32).wrapping_neg() as $t)", "(($T as i32).wrapping_abs() as $t)",
+        "(($T as f32).watched() as $t)", "((($T as f64 * $T as f64).watched() as f32).watched() as $t)", "(($T as f64 + $T as f64).watched() as $t).watched()",
+        "$t::from_bits($T.watched_bits().to_bits() & !0xfff)", "$t::from_bits($T.watched_bits().to_bits() ^ 1 << ($b - 1))",
+        "(($T.watched_bits().to_bits() >> ($b - 9)) as $t)",
+    ]),
 ];
 
 /// These panic on overflow, if that is checked.

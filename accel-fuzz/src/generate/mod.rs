@@ -72,11 +72,13 @@ pub struct Expressions {
     pub helpers: String,
 }
 
-pub fn expressions(seed: u64, count: usize) -> Expressions {
+pub fn expressions(seed: u64, count: usize, is_float: bool) -> Expressions {
     let mut g = Generator::new(Random(seed), Overflow::Wrapping);
     let [mut ty, other] = [(); 2].map(|()| g.random.pick(Class::Integer.types()));
-    g.is_fusible = g.random.percent(70);
-    if g.is_fusible && g.random.percent(50) {
+    g.is_fusible = g.random.percent(70) || is_float;
+    if is_float {
+        ty = g.random.pick(&[Ty::F32, Ty::F32, Ty::F64]);
+    } else if g.is_fusible && g.random.percent(50) {
         ty = g.random.pick(&[Ty::I32, Ty::I32, Ty::U32]);
     }
     let scope = Scope::default().with("v", other);

@@ -3,8 +3,9 @@
 //! It is also compiled as a crate of its own, so it uses only `std` and `accel`.
 
 mod differential;
-mod integers;
+mod floats;
 mod io;
+mod operations;
 mod outcome;
 mod random;
 mod share;
@@ -14,8 +15,9 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 pub use differential::Program;
-pub use integers::Operations;
+pub use floats::{EXCEPTED, Watched, is_promised};
 pub use io::{Io, Scalar};
+pub use operations::Operations;
 pub use random::Random;
 pub use share::Tally;
 

@@ -10,14 +10,16 @@ pub struct Tally(BTreeMap<String, (u64, u64)>);
 impl Tally {
     /// The subject under which all generated loops are counted.
     pub const LOOPS: &str = "loops on the GPU";
-    /// The subject under which integer operations are counted.
+    /// The subject under which single operations and expressions are counted.
     pub const OPERATIONS: &str = "operations on the GPU";
+    /// The subject under which float results are counted, since only the promised ones are compared.
+    pub const PROMISED: &str = "results within the float contract";
 
     pub(super) fn count(&mut self, subject: &str, holds: bool) {
         self.add(subject, holds.into(), 1);
     }
 
-    fn add(&mut self, subject: &str, part: u64, whole: u64) {
+    pub(super) fn add(&mut self, subject: &str, part: u64, whole: u64) {
         let counts = self.0.entry(subject.to_owned()).or_default();
         *counts = (counts.0 + part, counts.1 + whole);
     }

@@ -1,9 +1,9 @@
-//! Runs each operation of one integer type over all pairs of its edge values.
+//! Runs each operation of one type over all pairs of its edge values.
 
 use accel::Target;
 
 use super::outcome::Ending;
-use super::{Case, Random, Tally, share};
+use super::{Case, Random, Tally, floats, share};
 
 /// Applies the operation at a position to each pair of operands, all held as 64 bits.
 type Apply = fn(usize, &[u64], &[u64], &mut [u64]);
@@ -11,12 +11,14 @@ type Apply = fn(usize, &[u64], &[u64], &mut [u64]);
 /// A failing pair needs launches of its own, so each operation gets only so many.
 const FAILING_PAIRS: usize = 16;
 
-/// Operations on one integer type, compiled twice.
+/// Operations on one type, compiled twice.
 pub struct Operations {
     /// Names its files.
     pub number: u64,
     /// The width of the type.
     pub bits: u32,
+    /// Whether the operands are the bits of floats.
+    pub is_float: bool,
     /// How many different pairs get to be the first, which an operation may use for all.
     pub turns: usize,
     /// The text of each operation.
@@ -28,8 +30,16 @@ pub struct Operations {
 }
 
 impl Operations {
-    /// Values around each width's limits, shift counts, and square roots of the limits.
     fn edges(&self) -> Vec<u64> {
+        match (self.is_float, self.bits) {
+            (true, 32) => floats::narrow_edges(),
+            (true, _) => floats::wide_edges(),
+            (false, _) => self.integer_edges(),
+        }
+    }
+
+    /// Values around each width's limits, shift counts, and square roots of the limits.
+    fn integer_edges(&self) -> Vec<u64> {
         let powers = [0, 3, 4, 5, 6, 7, 8, 15, 16, 24, 31, 32, 53, 63].map(|bit| 1u64 << bit);
         let near = powers.into_iter().flat_map(|power| [power - 1, power, power + 1]);
         let others = [3, 10, 11, 12, 181, 182, 46340, 46341, 3037000499, 3037000500];
@@ -96,6 +106,12 @@ impl Case for Operations {
                 return Err(format!("`{text}` did not run on the GPU"));
             }
             tally.count(Tally::OPERATIONS, true);
+            if self.is_float {
+                let results = Self::run(self.plain, operation, &valid).1;
+                let promised = results.iter().filter(|&&bits| bits != floats::EXCEPTED).count();
+                tally.add(Tally::PROMISED, promised as u64, results.len() as u64);
+                continue;
+            }
             // Dividing by zero would crowd out the one pair that overflows.
             let overflow = (1 << (self.bits - 1), u64::MAX >> (64 - self.bits));
             let spread = failing.iter().step_by(failing.len() / FAILING_PAIRS + 1);
