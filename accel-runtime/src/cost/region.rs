@@ -13,6 +13,8 @@ use crate::residency::Touch;
 
 /// Predictions that differ by less than this factor are put to the test.
 pub(super) const DOUBT: f32 = 3.0;
+/// A host that seems slower by less than this is still tried once, after a while.
+const SECOND_LOOK: f32 = 10.0;
 
 /// What `auto` remembers about one twin.
 #[derive(Clone, Copy, Default)]
@@ -51,6 +53,10 @@ impl History {
         let ([on_host, on_gpu], [host, gpu]) = (self.predicted, self.trials);
         (self.work > 0.0).then_some(())?;
         let is_gpu = match () {
+            // The host's time may rest on one run that was interrupted.
+            () if (DOUBT..SECOND_LOOK).contains(&(on_host / on_gpu)) && !host.is_known() => {
+                !host.is_stale(on_host)
+            }
             () if on_gpu > DOUBT * on_host || on_host > DOUBT * on_gpu => on_gpu < on_host,
             () if !host.is_settled() || !gpu.is_settled() => {
                 host.is_settled()
@@ -124,7 +130,10 @@ impl Region {
             (history.predicted, history.work) = ([self.on_host, self.on_gpu], self.work);
             // A call that leaned to the GPU and found no use for it has tried that all the same.
             let side = usize::from(self.has_used_gpu || leaning == Some(Leaning::Gpu));
-            history.trials[1 - side].rested += seconds;
+            // Likewise the host has had its turn, even if an array kept the call on the device.
+            let other = &mut history.trials[1 - side].rested;
+            *other =
+                if side == 1 && leaning == Some(Leaning::Host) { 0.0 } else { *other + seconds };
             if !self.is_disturbed && leaning.is_some() {
                 history.trials[side].note(seconds / self.work, seconds);
             }
@@ -153,5 +162,11 @@ mod tests {
         assert!(steady([1e-3, 2e-3], [1e-3, 5e-4]) > 950);
         assert!(steady([2e-3, 1e-3], [5e-4, 1e-3]) < 50);
         assert_eq!(steady([1e-3, 9e-3], [1e-3, 9e-3]), 0);
+    }
+
+    #[test]
+    fn a_host_that_seems_slow_gets_one_more_look() {
+        assert_eq!(steady([5e-3, 1e-3], [5e-3, 1e-3]), 999);
+        assert_eq!(steady([5e-2, 1e-3], [5e-2, 1e-3]), 1000);
     }
 }

@@ -43,7 +43,8 @@ impl Trial {
         !self.is_settled() || self.is_stale(run)
     }
 
-    fn is_stale(&self, run: f32) -> bool {
+    /// Whether it has rested for long enough to be worth a run of so many seconds.
+    pub fn is_stale(&self, run: f32) -> bool {
         self.rested * RETRY_SHARE.max(FIRST_RETRY_SHARE / f32::from(self.retries).exp2())
             > SECONDS.max(run)
     }
