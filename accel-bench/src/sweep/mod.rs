@@ -68,9 +68,8 @@ fn measure(size: usize, call: &mut dyn FnMut(), is_run: [bool; 3]) -> Point {
         9
     } {
         let mut turn = || {
-            if !is_huge {
-                round(call, 1, 3e-3);
-            }
+            // This one moves an `Array` from where the last target left it.
+            round(call, 1, 3e-3);
             round(call, 1, 3e-3)
         };
         for at in (0..3).filter(|&at| is_run[at]) {
