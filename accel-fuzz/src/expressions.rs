@@ -12,7 +12,7 @@ use crate::ty::Ty;
 use crate::{ATTRIBUTE, Overflow, Toolchain};
 
 const IN_A_KERNEL: usize = 8;
-const KERNELS_IN_A_BATCH: usize = 200;
+const KERNELS_IN_A_BATCH: usize = 100;
 /// How many values `u` and `v` take.
 const TURNS: usize = 3;
 
