@@ -19,6 +19,8 @@ pub enum Node {
     Hull(Formula, Formula),
     /// Those values of the outermost counter that are in the block which is being asked about.
     Block(Formula),
+    /// The greatest value alone, or 1 if that is more.
+    Peak(Formula),
     Binary(Binary, Formula, Formula, Scalar),
     Overflows(Binary, Formula, Formula, Scalar),
     Negated(Formula, Scalar),
@@ -82,6 +84,7 @@ impl Node {
         match *self {
             Self::Exact(_) | Self::Any(_) | Self::Input(..) => Vec::new(),
             Self::Block(a)
+            | Self::Peak(a)
             | Self::Negated(a, _)
             | Self::Inverted(a, _)
             | Self::Cast(a, _)

@@ -91,11 +91,16 @@ impl Polynomial {
 
     /// Equal to `value` modulo 2^64, whatever wraps.
     pub fn modular(nest: &Nest, value: Value) -> Option<Self> {
+        Self::in_bits(nest, value, 64)
+    }
+
+    /// Equal to `value` in this many low bits, whatever wraps.
+    pub fn in_bits(nest: &Nest, value: Value, bits: u32) -> Option<Self> {
         let mut steps = Vec::new();
         let found = Self::of(nest, value, &mut steps);
         let operands = steps.iter().map(|&step| nest.op(step).operands()[0]);
         let mut involved = operands.chain(steps.iter().copied()).chain([value]);
-        involved.all(|value| nest.ty(value).bits() == 64).then_some(found)
+        involved.all(|value| nest.ty(value).bits() >= bits).then_some(found)
     }
 
     fn expand(nest: &Nest, value: Value, steps: &mut Vec<Value>) -> Option<Self> {

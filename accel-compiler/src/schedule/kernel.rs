@@ -3,12 +3,13 @@
 use super::contraction::Contraction;
 use super::levels::{self, Levels};
 use super::patterns::{self, Program, Rewrite};
+use super::reshaping::reshaped;
 use super::subjects::{self, Subject};
 use super::unrolling::Unrolled;
 use super::{Grid, Mapping, Team, Verdict, obstacles};
 use crate::analysis::dependence::Condition;
 use crate::analysis::footprint::{self, Footprint};
-use crate::analysis::formula::{Formula, Formulas};
+use crate::analysis::formula::{Formula, Formulas, Node};
 use crate::analysis::guards::Guards;
 use crate::analysis::ranges::Ranges;
 use crate::analysis::reach::Reach;
@@ -20,7 +21,7 @@ use crate::front::directives::{Floats, Options};
 use crate::front::survey::Loop;
 use crate::front::tree::Obstacle;
 use crate::front::{Choice, Lowered};
-use crate::ir::{ArrayId, Block, For, Home, InputId, Label, Nest, Op, Stmt, Value};
+use crate::ir::{ArrayId, Binary, Block, For, Home, InputId, Label, Nest, Op, Stmt, Value};
 use crate::location::{Location, NodeId};
 use proc_macro2::Span;
 use std::collections::{BTreeMap, BTreeSet};
@@ -135,12 +136,18 @@ impl Kernel {
             {
                 surer
             }
-            Ok(kernel) if kernel.is_one_loop() => {
-                Self { by_rows: patterns::by_rows(&nest, &cx).map(Box::new), ..kernel }
+            ref plain if let Some((nest, kernel)) = reshaped(&nest, plain.as_ref().ok(), &cx) => {
+                kernel.with_rows(&nest, &cx)
             }
-            plain => plain.or_else(|obstacle| patterns::kernel(&nest, &cx).ok_or(obstacle))?,
+            Ok(kernel) => kernel.with_rows(&nest, &cx),
+            Err(obstacle) => patterns::kernel(&nest, &cx).ok_or(obstacle)?,
         };
         Ok(if kernel.program.is_none() { kernel.tuned(&cx) } else { kernel })
+    }
+
+    fn with_rows(self, nest: &Nest, cx: &Context) -> Self {
+        let by_rows = self.is_one_loop().then(|| patterns::by_rows(nest, cx)).flatten();
+        Self { by_rows: by_rows.map(Box::new), ..self }
     }
 
     /// For a nest that is parallel as it stands.
@@ -174,8 +181,14 @@ impl Kernel {
 
         let dimensions = loops.iter().map(|&label| {
             let For { index, range, .. } = *nest.counted_loop(label);
-            let [start, end] = [range.start, nest.uniform_limit(range.end).unwrap_or(range.end)]
-                .map(|bound| ranges.of(bound, &Guards::default()));
+            let limit = nest.uniform_limit(range.end).unwrap_or(range.end);
+            let [start, mut end, ends] =
+                [range.start, limit, range.end].map(|bound| ranges.of(bound, &Guards::default()));
+            // A limit may be far beyond any end, as in `chunks(usize::MAX)`.
+            if limit != range.end {
+                let peak = ranges.add(Node::Peak(ends));
+                end = ranges.add(Node::Binary(Binary::Min, end, peak, nest.ty(limit)));
+            }
             Dimension { label, index, start, end, inclusive: range.inclusive }
         });
         let dimensions: Vec<_> = dimensions.collect();

@@ -17,6 +17,8 @@ mod obstacles;
 pub mod patterns;
 #[cfg(test)]
 mod print;
+mod promotion;
+mod reshaping;
 pub mod subjects;
 mod team;
 mod tuning;

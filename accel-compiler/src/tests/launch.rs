@@ -55,6 +55,7 @@ fn evaluate(node: &Node, of: &ArenaMap<Formula, Interval>) -> Interval {
         Node::Where(a, Relation::LessEqual, b) => of[a].if_less_equal(of[b]),
         Node::Where(a, Relation::Greater, b) => of[a].if_greater(of[b]),
         Node::Block(all) => of[all],
+        Node::Peak(all) => of[all].peak(),
         Node::Hull(a, b) => of[a].hull(of[b]),
         Node::When(a, b) => of[a].when(of[b]),
         Node::Between(a, b, inclusive) => Interval::index(of[a], of[b], inclusive),

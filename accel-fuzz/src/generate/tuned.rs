@@ -16,6 +16,14 @@ fn loading(g: &mut Generator, out: &Array, scope: &Scope, indices: &[&str]) -> S
 /// The sides fit in the arrays, and are short enough for a software adapter.
 const SIDES: &str = "let (rows, columns) = ((n / w).min(w).min(70), w.min(45));\n";
 
+/// Rust does not say whether a negative zero is less than zero.
+fn without_negative_zeros(out: &Array) -> String {
+    match out.ty {
+        Ty::F32 | Ty::F64 => format!("for e in {}.iter_mut() {{ *e += 0.0; }}\n", out.name),
+        _ => String::new(),
+    }
+}
+
 pub fn contraction(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
     let indices = [
         g.random.pick(&["y * w + k", "k * w + y"]),
@@ -25,7 +33,12 @@ pub fn contraction(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
     let (cell, ty) = (format!("{}[y * w + x]", out.name), out.ty);
     let mut step = |total: &str| code![g.fill(&update.replace('@', total), ty, &inner), "\n"];
     let [in_variable, in_cell] = [step("total"), step(&cell)];
-    let nest = match g.random.below(3) {
+    let from = g.random.pick(&["0", "off"]);
+    let last = match g.random.pick(&["", "", "x", "0", "columns - 1 - x"]) {
+        "" => String::new(),
+        x => format!("for x in 0..columns {{ {cell} = {}[y * w + ({x})]; }}\n", out.name),
+    };
+    let nest = match g.random.below(6) {
         0 => code![
             "for y in 0..rows {{ for x in 0..columns {{\nlet mut total = {first};\nfor k in 0..rows {{\n",
             in_variable,
@@ -36,18 +49,25 @@ pub fn contraction(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
             in_cell,
             "}} }} }}"
         ],
+        2 => code![
+            "for at in 0..rows * w.min(45) {{\nlet (y, x) = (at / columns, at % columns);\n",
+            "let mut total = {first};\nfor k in 0..rows {{\n",
+            in_variable,
+            "}}\n{cell} = total;\n}}"
+        ],
+        3 | 4 => code![
+            "for y in 0..rows {{\nfor x in 0..columns {{ {cell} = {first}; }}\n",
+            "for k in {from}..rows {{ for x in 0..columns {{\n",
+            in_cell,
+            "}} }}\n{last}}}"
+        ],
         _ => code![
             "for x in 1..columns {{ for y in 0..rows {{ for k in 1..rows {{\n",
             in_cell,
             "}} }} }}"
         ],
     };
-    // A cell may start as a negative zero, and Rust does not say whether that is less than zero.
-    let settled = if matches!(ty, Ty::F32 | Ty::F64) {
-        format!("for e in {}.iter_mut() {{ *e += 0.0; }}\n", out.name)
-    } else {
-        String::new()
-    };
+    let settled = without_negative_zeros(out);
     block(vec![code!["{SIDES}{settled}", nest]])
 }
 
@@ -56,21 +76,22 @@ pub fn pixels(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
     let narrowest = scope.arrays.iter().min_by_key(|array| array.ty.bits());
     let Array { name, ty, .. } = narrowest.unwrap_or(out);
     let (first, width) = (g.random.pick(&["0", "1", "off.min(3)"]), 3 + g.random.below(3));
-    let channels: String =
-        (0..width).map(|c| format!("{name}[{first} + {width} * i + {c}], ")).collect();
+    let counter = g.random.pick(&["u32", "i32", "usize"]);
+    let channel = |c| format!("{name}[({first} as {counter} + {width} * i + {c}) as usize], ");
+    let channels: String = (0..width).map(channel).collect();
     let inner =
         (0..width).fold(Scope::default(), |inner, c| inner.with(&format!("pixel.{c}"), *ty));
-    let stores =
-        (0..3).map(|c| g.fill(&format!("{}[3 * i + {c}] = $T;\n", out.name), out.ty, &inner));
+    let stores = (0..3)
+        .map(|c| g.fill(&format!("{}[(3 * i + {c}) as usize] = $T;\n", out.name), out.ty, &inner));
     let body = [code!["let pixel = ({channels});"]].into_iter().chain(stores).collect();
-    code!["for i in 0..n.saturating_sub(3) / {width} ", block(body)]
+    code!["for i in 0..(n.saturating_sub(3) / {width}) as {counter} ", block(body)]
 }
 
 /// Inner loops whose bounds are data.
 pub fn sparse_rows(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
     let (outer, inner) = (loading(g, out, scope, &["i"]), loading(g, out, scope, &["k", "k / 2"]));
     let ((first, update), name) = (g.accumulator(out.ty), &out.name);
-    let counter = g.random.pick(&["u32", "usize"]);
+    let counter = g.random.pick(&["u32", "i32", "i64", "usize"]);
     code![
         "for i in 0..n {{\n",
         g.fill(
@@ -78,10 +99,59 @@ pub fn sparse_rows(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
             out.ty,
             &outer
         ),
-        "let mut total = {first};\nfor k in i..end as usize {{\n",
+        "let mut total = {first};\nfor k in i as {counter}..end {{\nlet k = k as usize;\n",
         g.fill(&update.replace('@', "total"), out.ty, &inner),
         "\n}}\n{name}[i] = total;\n}}"
     ]
+}
+
+/// Inner loops that update elements where they lie.
+pub fn in_place(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
+    let (name, ty) = (&out.name, out.ty);
+    let (inner, count) = (loading(g, out, scope, &["k", "i", "k"]), 1 + g.random.below(2));
+    let ends = ["n.min(300)", "off", "(i + 5).min(n).min(i % 7 * 3)", "(i % 4 + trap % 2).min(n)"];
+    let (mut before, mut inside, mut after) = (Vec::new(), Vec::new(), Vec::new());
+    for at in 0..count {
+        let (cell, (first, update)) = (format!("{name}[{count} * i + {at}]"), g.accumulator(ty));
+        // A float sum is exact only from a whole number.
+        if g.random.percent(40) || matches!(ty, Ty::F32 | Ty::F64) {
+            before.push(code!["{cell} = {first};"]);
+        }
+        let update = g.fill(&update.replace('@', &cell), ty, &inner);
+        inside.push(if g.random.percent(40) {
+            code!["if k != i ", block(vec![update])]
+        } else {
+            update
+        });
+        if g.random.percent(30) {
+            after.push(g.fill(&format!("{cell} = $T;"), ty, &Scope::default().with(&cell, ty)));
+        }
+    }
+    let (end, beyond) = (g.random.pick(&ends), g.random.pick(&["", "", "", " + 9 * (off % 2)"]));
+    before.push(code!["for k in 0..{end} ", block(inside)]);
+    before.extend(after);
+    code!["for i in 0..(n / {count}).min(90){beyond} ", block(before)]
+}
+
+/// One counter, from which a row and a column are worked out.
+pub fn flattened(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
+    let counter = g.random.pick(&["u32", "i32", "usize", "usize"]);
+    let width = g.random.pick(&["w", "w", "off", "19", "n + 5", "w * stride", "usize::MAX"]);
+    let column = g.random.pick(&["at % side", "at - at / side * side"]);
+    let inner = loading(g, out, scope, &["x", "y", "i", "(x * 3 + y) % n"]);
+    let inner = inner.with("x", Ty::Usize).with("y", Ty::Usize).with("z", Ty::Usize);
+    let planes =
+        ["0", "at / (side * high) + at / side % high", "at / side / high ^ at / side % high"];
+    let (plane, high) = (g.random.pick(&planes), g.random.pick(&["stride", "off + 1", "w"]));
+    let (index, end) =
+        (g.random.pick(&["i", "y * side as usize + x"]), g.random.pick(&["n", "n / w * w"]));
+    block(vec![code![
+        "let (side, high) = (({width}) as {counter}, ({high}) as {counter});\nfor at in 0..({end}) as {counter} {{\n",
+        "let (i, y, x) = (at as usize, (at / side) as usize, ({column}) as usize);\n",
+        "let z = ({plane}) as usize;\n",
+        g.store(out, index, inner),
+        "\n}}"
+    ]])
 }
 
 pub fn transposed(g: &mut Generator, out: &Array, scope: &Scope) -> Node {

@@ -100,6 +100,12 @@ impl Interval {
         self.if_reached(other, || Self::new(always.into(), sometimes.into()))
     }
 
+    /// The greatest value alone, or 1 if that is more.
+    #[inline]
+    pub fn peak(self) -> Self {
+        Self::exact(self.high.max(1))
+    }
+
     /// `min`.
     #[inline]
     pub fn least(self, other: Self) -> Self {

@@ -76,6 +76,7 @@ fn text(node: &Node) -> String {
             ("from_bits".into(), Some(format!("__scalars[{}], {}", number(input), type_name(ty))))
         }
         Node::Hull(..) => ("hull".into(), None),
+        Node::Peak(_) => ("peak".into(), None),
         Node::Block(all) => return format!("__launch.in_block({})", name(all)),
         Node::Binary(op @ (Binary::Min | Binary::Max), ..) => (operator(op).into(), None),
         Node::Binary(op, .., ty) => (operator(op).into(), Some(type_name(ty))),

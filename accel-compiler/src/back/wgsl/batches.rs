@@ -8,6 +8,7 @@
 //! few trips. There a batch is padded instead, with trips that load likewise and assign nothing.
 
 use super::Writer;
+use super::scalars::register;
 use crate::back::Text;
 use crate::front::directives::Floats;
 use crate::ir::{Binary, For, Op, Stmt, Storage, number, statements};
@@ -34,7 +35,6 @@ impl Writer<'_> {
         is_flat
             && self.kernel.teams.is_empty()
             && !each.range.inclusive
-            && !nest.ty(each.index).is_signed()
             && constant_trips(nest, each.range, 16).is_none()
             && each.body.iter().all(is_harmless)
             && !nest.arrays_in(&each.body, false).is_empty()
@@ -45,17 +45,20 @@ impl Writer<'_> {
         let (counter, index) = (format!("c{}", number(each.index)), number(each.index));
         let is_ragged =
             [each.range.start, each.range.end].iter().any(|&end| !self.nest.is_arithmetic(end));
+        // Between signed bounds there may be more trips than their type can count.
+        let (ty, wide) =
+            (register(self.kept(each.index)), register(self.kept(each.index)).unsigned());
+        let left = format!("({} - {})", self.cast(end, ty, wide), self.cast(&counter, ty, wide));
         out.line(format!("{{\nvar {counter} = {start};"));
         // The guards of `exact` would object to what the padding computes.
         if is_ragged && self.kernel.floats != Floats::Exact {
-            let left = format!("{end} - {counter}");
-            let ty = self.kept(each.index);
-            let step = self.binary(Binary::Min, &left, &PADDED_TRIPS.to_string(), ty);
+            let step = self.binary(Binary::Min, &left, &PADDED_TRIPS.to_string(), wide);
+            let step = self.cast(&step, wide, ty);
             out.line(format!("for (; {counter} < {end}; {counter} += {step}) {{"));
             self.batch(each, PADDED_TRIPS, Some(&left), out);
         } else {
             out.line(format!(
-                "for (; {counter} < {end} && {end} - {counter} >= {TRIPS}; {counter} += {TRIPS}) {{"
+                "for (; {counter} < {end} && {left} >= {TRIPS}; {counter} += {TRIPS}) {{"
             ));
             self.batch(each, TRIPS, None, out);
             out.line(format!(
@@ -77,7 +80,7 @@ impl Writer<'_> {
         for trip in 0..trips {
             out.line(format!("{{\nlet v{index} = c{index} + {trip};"));
             if is_speculative {
-                let is_real = left.map_or("true".to_owned(), |left| format!("({left}) > {trip}"));
+                let is_real = left.map_or("true".to_owned(), |left| format!("{left} > {trip}"));
                 out.line(format!("let is_real = {is_real};\nvar is_sound = is_real;"));
             }
             self.block(&each.body, Some(each.label), out);

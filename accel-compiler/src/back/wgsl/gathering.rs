@@ -3,6 +3,7 @@
 //! Each load spells out the whole word, so that it can stand anywhere. The driver keeps one copy.
 
 use super::Writer;
+use super::memory::place;
 use crate::analysis::coverage::jumps_out_of;
 use crate::ir::{Access, ArrayId, Nest, Op, Polynomial, Stmt, Storage, Value, statements};
 use crate::schedule::Kernel;
@@ -54,7 +55,7 @@ fn groups(
     for statement in stretch {
         let &Stmt::Let(load) = statement else { continue };
         let Op::Load(from) = nest.op(load) else { continue };
-        let index = has_bytes(from.array).then(|| Polynomial::modular(nest, from.index));
+        let index = has_bytes(from.array).then(|| place(nest, from));
         let Some(index) = index.flatten() else { continue };
         let mut same = all.iter_mut().filter(|group| group.0 == from.array);
         match same.find_map(|(_, first, loads)| Some((index.minus(first)?.as_constant()?, loads))) {
@@ -70,10 +71,10 @@ fn in_words(group: &BTreeMap<i128, Value>) -> Vec<(Value, Neighbours)> {
     while let Some((&first, _)) = group.range(next..).next() {
         let word: Vec<_> = group.range(first..first + BYTES_OF_A_WORD).collect();
         let last = *word[word.len() - 1].0;
-        let place = |(&at, &load): (&i128, &Value)| {
+        let placed = |(&at, &load): (&i128, &Value)| {
             (load, Neighbours { before: (at - first) as u32, after: (last - at) as u32 })
         };
-        found.extend(word.iter().copied().filter(|_| word.len() >= FEWEST_BYTES).map(place));
+        found.extend(word.iter().copied().filter(|_| word.len() >= FEWEST_BYTES).map(placed));
         next = last + 1;
     }
     found

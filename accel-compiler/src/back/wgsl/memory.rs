@@ -4,13 +4,20 @@ use super::Writer;
 use super::library::Routine;
 use super::scalars::{register, wrapped};
 use crate::back::Text;
-use crate::ir::{Access, ArrayId, Const, InputId, Scalar, Storage, Value, VarId, number};
+use crate::ir::{
+    Access, ArrayId, Const, InputId, Nest, Polynomial, Scalar, Storage, Value, VarId, number,
+};
 
 /// The number keeps a name apart from all others and from WGSL's reserved words.
 fn identifier(kind: char, number: u32, name: &str) -> String {
     let name: String =
         name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
     format!("{kind}{number}_{name}")
+}
+
+/// For comparing indices. The device uses only their low halves.
+pub(super) fn place(nest: &Nest, access: &Access) -> Option<Polynomial> {
+    Polynomial::in_bits(nest, access.index, 32)
 }
 
 impl Writer<'_> {

@@ -1,9 +1,10 @@
 //! Stores to neighbouring bytes or 16-bit integers, as of a pixel's channels, made a word at a time.
 
 use super::Writer;
+use super::memory::place;
 use super::scalars::wrapped;
 use crate::back::Text;
-use crate::ir::{Access, Polynomial, Scalar, Stmt, Storage, Value};
+use crate::ir::{Access, Scalar, Stmt, Storage, Value};
 
 /// Stores to rising indices, no wider than a word together, with nothing but other arrays' loads and
 /// the thread's own work between them.
@@ -29,8 +30,8 @@ impl Writer<'_> {
             (&nest.arrays[first.array], Run { first, values: vec![*value], length: 1 });
         let is_packed = array.storage == Storage::Host && array.element.bits() < 32;
         (is_packed && !nest.accumulators.contains_key(&first.array)).then_some(())?;
-        let start = Polynomial::modular(nest, first.index)?;
-        let gap = |to: &Access| Polynomial::modular(nest, to.index)?.minus(&start)?.as_constant();
+        let start = place(nest, first)?;
+        let gap = |to: &Access| place(nest, to)?.minus(&start)?.as_constant();
         for (at, statement) in block.iter().enumerate().skip(1) {
             let has_room = (run.values.len() as u32) < 32 / array.element.bits();
             match statement {

@@ -4,11 +4,8 @@
 use super::normal;
 use crate::analysis::coverage::jumps_out_of;
 use crate::analysis::guards::guarded;
-use crate::ir::{
-    Access, ArrayId, Binary, Copier, For, Nest, Op, Polynomial, Stmt, Storage, Value, VarId,
-    statements,
-};
-use std::collections::BTreeMap;
+use crate::ir::{Access, ArrayId, Binary, Copier, For, Nest, Op, Stmt, Storage, Value, statements};
+use crate::schedule::promotion::{Variables, compute, differ, redirect};
 
 struct Element {
     access: Access,
@@ -34,7 +31,7 @@ pub fn promote(nest: &Nest, dimensions: usize) -> Option<Nest> {
             (element.access.clone(), &nest.arrays[element.access.array]);
         ((array, index), ir.private(&of.name, of.element))
     };
-    let variables: BTreeMap<_, _> = all.iter().map(variable).collect();
+    let variables: Variables = all.iter().map(variable).collect();
     let users =
         || all.iter().filter(|found| nest.arrays[found.access.array].storage == Storage::Host);
     let variable_of = |found: &Element| variables[&(found.access.array, found.access.index)];
@@ -63,36 +60,6 @@ pub fn promote(nest: &Nest, dimensions: usize) -> Option<Nest> {
             .is_some()
     });
     Some(ir.into_nest())
-}
-
-/// Copies the arithmetic of an old value to this place.
-fn compute(ir: &mut Copier, old: Value) {
-    let operands = ir.nest.op(old).operands();
-    if !operands.is_empty() {
-        operands.into_iter().for_each(|operand| compute(ir, operand));
-        ir.copy(&[Stmt::Let(old)]);
-    }
-}
-
-fn redirect(
-    ir: &mut Copier,
-    statement: &Stmt,
-    variables: &BTreeMap<(ArrayId, Value), VarId>,
-) -> bool {
-    let found = ir.nest.access(statement).and_then(|(at, _)| variables.get(&(at.array, at.index)));
-    match (found.copied(), statement) {
-        (Some(variable), &Stmt::Let(old)) => {
-            let ty = ir.ty(old);
-            let new = ir.afresh(Op::Read(variable), ty);
-            ir.set(old, new);
-        }
-        (Some(variable), &Stmt::Store(_, value)) => {
-            let value = ir.get(value);
-            ir.assign(variable, value);
-        }
-        _ => return false,
-    }
-    true
 }
 
 /// The legality test: the elements are the same on every trip and surely distinct, and the kernel's
@@ -157,9 +124,4 @@ fn is_fixed(nest: &Nest, index: Value, inner: &For) -> bool {
         Op::Binary(Binary::Div | Binary::Rem, _, by) => nest.integer(by) > Some(0),
         _ => part != inner.index,
     })
-}
-
-fn differ(nest: &Nest, a: Value, b: Value) -> bool {
-    let gap = || Polynomial::modular(nest, a)?.minus(&Polynomial::modular(nest, b)?)?.as_constant();
-    gap().is_some_and(|gap| (1..1 << 20).contains(&gap.abs()))
 }

@@ -8,6 +8,8 @@ use std::fmt;
 pub enum Rewrite {
     /// With the line of the loop that keeps its order.
     Interchange(u32),
+    Rows,
+    Columns,
     Induction(String),
     Extreme(String),
     LastValue(String),
@@ -37,6 +39,8 @@ impl fmt::Display for Rewrite {
             Self::Interchange(line) => {
                 write!(f, "interchanged: each thread runs the loop of line {line} in order")
             }
+            Self::Rows => f.write_str("the counter is split into a row and a column"),
+            Self::Columns => f.write_str("the passes over a row are joined, column by column"),
             Self::Induction(name) => write!(f, "`{name}` is computed from the counters"),
             Self::Extreme(name) => write!(f, "`{name}` is that of the iteration with the best key"),
             Self::LastValue(name) => {

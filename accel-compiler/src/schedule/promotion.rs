@@ -1,0 +1,40 @@
+//! What it takes to keep elements of arrays in variables.
+
+use crate::ir::{ArrayId, Copier, Nest, Op, Polynomial, Stmt, Value, VarId};
+use std::collections::BTreeMap;
+
+/// By array and index.
+pub type Variables = BTreeMap<(ArrayId, Value), VarId>;
+
+/// Copies the arithmetic of an old value to this place.
+pub fn compute(ir: &mut Copier, old: Value) {
+    let operands = ir.nest.op(old).operands();
+    if !operands.is_empty() {
+        operands.into_iter().for_each(|operand| compute(ir, operand));
+        ir.copy(&[Stmt::Let(old)]);
+    }
+}
+
+/// A hook that reads or assigns the variable in place of its element.
+pub fn redirect(ir: &mut Copier, statement: &Stmt, variables: &Variables) -> bool {
+    let found = ir.nest.access(statement).and_then(|(at, _)| variables.get(&(at.array, at.index)));
+    match (found.copied(), statement) {
+        (Some(variable), &Stmt::Let(old)) => {
+            let ty = ir.ty(old);
+            let new = ir.afresh(Op::Read(variable), ty);
+            ir.set(old, new);
+        }
+        (Some(variable), &Stmt::Store(_, value)) => {
+            let value = ir.get(value);
+            ir.assign(variable, value);
+        }
+        _ => return false,
+    }
+    true
+}
+
+/// Whether two indices are surely not the same.
+pub fn differ(nest: &Nest, a: Value, b: Value) -> bool {
+    let gap = || Polynomial::modular(nest, a)?.minus(&Polynomial::modular(nest, b)?)?.as_constant();
+    gap().is_some_and(|gap| (1..1 << 20).contains(&gap.abs()))
+}

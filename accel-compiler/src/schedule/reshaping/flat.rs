@@ -1,0 +1,91 @@
+//! A loop that finds its row and column as `i / w` and `i % w` becomes a loop over each.
+
+use crate::ir::{Binary, Compare, Copier, Fault, For, Nest, Op, Range, Stmt, Value};
+
+/// Rows as short as a pixel are better left as arithmetic.
+const SHORTEST_ROW: i128 = 17;
+
+/// A divisor of the counter, whose remainder is taken or worked out too.
+fn width(nest: &Nest, each: &For) -> Option<Value> {
+    let mut needed: Vec<_> = nest.needed(&each.body).into_iter().collect();
+    needed.sort();
+    needed.iter().find_map(|&row| {
+        let Op::Binary(Binary::Div, dividend, width) = *nest.op(row) else { return None };
+        let is_column = |&value: &Value| match *nest.op(value) {
+            Op::Binary(Binary::Rem, a, b) => [a, b] == [dividend, width],
+            Op::Binary(Binary::Mul, a, b) => [a, b] == [row, width] || [b, a] == [row, width],
+            _ => false,
+        };
+        (dividend == each.index
+            && nest.is_uniform(width)
+            && nest.integer(width).is_none_or(|width| width >= SHORTEST_ROW)
+            && needed.iter().any(is_column))
+        .then_some(width)
+    })
+}
+
+/// So that the plane `i / (w * h)` follows from the row, and can be split off in turn.
+fn other_factor(ir: &mut Copier, product: Value, width: Value) -> Option<Value> {
+    if let Some((product, by)) = ir.nest.integer(product).zip(ir.nest.integer(width)) {
+        let ty = ir.ty(width);
+        return (product > 0 && product % by == 0).then(|| ir.integer(ty, product / by));
+    }
+    let Op::Binary(Binary::Mul, a, b) = *ir.nest.op(product) else { return None };
+    (ir.nest.is_uniform(product) && [a, b].contains(&width)).then(|| {
+        let wraps = ir.overflows(Binary::Mul, a, b);
+        let fits = ir.not(wraps);
+        ir.check(fits, Fault::Doubt);
+        if a == width { b } else { a }
+    })
+}
+
+/// The iterations keep their order, and the last row may be short.
+pub fn split(nest: &Nest) -> Option<Nest> {
+    let (each, prelude) = nest.outermost();
+    let Range { start, end, inclusive } = each.range;
+    (nest.integer(start) == Some(0) && !inclusive && nest.ty(each.index).bits() >= 32)
+        .then_some(())?;
+    let width = width(nest, each)?;
+    let mut ir = Copier::new(nest);
+    ir.copy(prelude);
+    ir.recompute(width);
+    ir.doubt_unless(Compare::Less, start, width);
+    let (end, divisor) = (ir.get(end), ir.with(Binary::Max, width, 1));
+    let length = ir.binary(Binary::Max, end, start);
+    let [whole, rest] = [Binary::Div, Binary::Rem].map(|op| ir.binary(op, length, divisor));
+    let partial = ir.with(Binary::Min, rest, 1);
+    let rows = ir.binary(Binary::Add, whole, partial);
+    ir.loop_like(each, Range { end: rows, ..each.range }, |ir, row| {
+        let first = ir.binary(Binary::Mul, row, width);
+        let left = ir.binary(Binary::Sub, length, first);
+        let columns = ir.binary(Binary::Min, width, left);
+        ir.loop_like(each, Range { end: columns, ..each.range }, |ir, column| {
+            let index = ir.binary(Binary::Add, first, column);
+            ir.set(each.index, index);
+            ir.edit(&each.body, &mut |ir, statement| {
+                let &Stmt::Let(old) = statement else { return false };
+                let operands: Vec<_> =
+                    nest.op(old).operands().into_iter().map(|a| ir.get(a)).collect();
+                let known = match nest.op(old) {
+                    Op::Binary(Binary::Div, ..) if operands == [index, width] => row,
+                    Op::Binary(Binary::Div, ..)
+                        if operands[0] == index
+                            && let Some(height) = other_factor(ir, operands[1], width) =>
+                    {
+                        ir.binary(Binary::Div, row, height)
+                    }
+                    Op::Binary(Binary::Rem, ..) if operands == [index, width] => column,
+                    Op::Binary(Binary::Mul, ..) if operands == [width, row] => first,
+                    Op::Binary(Binary::Sub, ..) if operands == [index, first] => column,
+                    Op::Overflows(Binary::Sub, ..) if operands == [index, first] => {
+                        ir.constant(false.into())
+                    }
+                    _ => return false,
+                };
+                ir.set(old, known);
+                true
+            });
+        });
+    });
+    Some(ir.into_nest())
+}
