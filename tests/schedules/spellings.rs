@@ -167,6 +167,92 @@ fn passes_that_cross_columns_keep_their_order() {
 }
 
 #[test]
+fn passes_that_a_launch_could_not_join_keep_their_kernel() {
+    #[accel::kernels(strict)]
+    fn triangle(c: &mut [f32], a: &[f32], n: usize) {
+        for i in 0..n {
+            let end = n.min(i + 1);
+            for j in 0..end {
+                c[i * n + j] *= 2.0;
+            }
+            for k in 0..n {
+                for j in 0..end {
+                    c[i * n + j] += a[i * n + k] * a[k * n + j];
+                }
+            }
+        }
+    }
+    #[accel::kernels(strict)]
+    fn relative(c: &mut [f32], d: &mut [f32], e: &mut [f32], a: &[f32], n: usize, q: usize) {
+        for i in 0..n {
+            for k in 0..n {
+                for j in 0..n {
+                    c[i * n + j] += a[i * n + k] * a[k * n + j];
+                }
+            }
+            for j in 0..n {
+                d[i * n + j] = 2.0 * c[i * n + j];
+            }
+            for j in 0..n {
+                e[i * n + j] = d[i * n + j] - d[i * n + q];
+            }
+        }
+    }
+    let a = whole(20 * 20, 1);
+    same_on_all_targets(&["triangle"], || filled(400, |c| triangle(c, &a, 20)));
+    same_on_all_targets(&["relative"], || {
+        filled(400, |e| relative(&mut a.clone(), &mut a.clone(), e, &a, 20, 3))
+    });
+}
+
+#[test]
+fn an_output_with_one_counter_is_not_uploaded_unless_some_of_it_stays() {
+    #[accel::kernels(strict)]
+    fn drawn(out: &mut [u32], length: usize, w: usize) {
+        for i in 0..length {
+            out[i] = ((i / w) ^ (i % w)) as u32;
+        }
+    }
+    let run = |length| filled(600, |out| drawn(out, length, 30));
+    assert_eq!(observe(Target::Gpu, || run(600)).1.of("drawn").bytes_to_device, 0);
+    for length in [600, 590] {
+        same_on_all_targets(&["drawn"], || run(length));
+    }
+    assert!(same_ending(|| run(601)).unwrap_err().contains("the index is 600"));
+}
+
+#[test]
+fn an_option_that_an_inner_loop_sets() {
+    #[accel::kernels(strict)]
+    fn first_of_row(best: &mut [Option<u32>], a: &[u32], w: usize) {
+        for i in 0..best.len() {
+            for j in 0..w {
+                if best[i].is_none() && a[i * w + j] > 20 {
+                    best[i] = Some(j as u32);
+                }
+            }
+        }
+    }
+    #[accel::kernels(strict)]
+    fn last_of_pair(last: &mut [Option<u32>], a: &[u32], n: usize) {
+        for i in 0..n {
+            for j in 0..n {
+                for k in 0..n {
+                    last[i * n + j] = Some(a[i * n + k] ^ a[k * n + j]);
+                }
+            }
+        }
+    }
+    let a = whole(20 * 20, 1);
+    same_on_all_targets(&["first_of_row", "last_of_pair"], || {
+        let (mut best, mut last) = (vec![None; 20], vec![None; 400]);
+        first_of_row(&mut best, &a, 20);
+        last_of_pair(&mut last, &a, 20);
+        (best, last)
+    });
+}
+
+#[test]
 fn a_sum_that_starts_in_its_element() {
     #[accel::kernels(strict)]
     fn cleared(y: &mut [f32], a: &[f32], x: &[f32]) {

@@ -4,7 +4,9 @@ use super::footprint::Footprint;
 use super::formula::{Formula, Node};
 use super::guards::Guards;
 use super::ranges::Ranges;
-use crate::ir::{ArrayId, Binary, For, Label, Nest, Polynomial, Scalar, Stmt, Value, statements};
+use crate::ir::{
+    ArrayId, Binary, Compare, For, Label, Nest, Polynomial, Scalar, Stmt, Value, statements,
+};
 
 /// A store that is made for all values of these indices.
 #[derive(PartialEq)]
@@ -57,10 +59,11 @@ fn sure_stores(nest: &Nest, block: &[Stmt]) -> Vec<SureStore> {
     found
 }
 
+/// If it is ragged, the launch must show that it reaches its limit.
 fn runs_in_full(nest: &Nest, each: &For) -> bool {
     let stays = |&(label, breaks): &(Label, bool)| label == each.label && !breaks;
     nest.is_uniform(each.range.start)
-        && nest.is_uniform(each.range.end)
+        && nest.uniform_limit(each.range.end).is_some()
         && jumps_out_of(&each.body).iter().all(stays)
 }
 
@@ -102,6 +105,14 @@ fn covers(ranges: &mut Ranges, stores: &[&SureStore], indices: Formula) -> Optio
     let base = take(ranges, &[]);
     for &counter in &first.counters {
         terms.push((take(ranges, &[counter]), ranges.of(counter, &always)));
+    }
+    for &counter in &first.counters {
+        let end = ranges.range_of(counter)?.end;
+        if !nest.is_uniform(end) {
+            let [limit, end] =
+                [nest.uniform_limit(end)?, end].map(|bound| ranges.of(bound, &always));
+            conditions.push(ranges.add(Node::Compare(Compare::LessEqual, limit, end)));
+        }
     }
     coefficients.is_empty().then_some(())?;
 

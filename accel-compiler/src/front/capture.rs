@@ -139,6 +139,14 @@ pub struct Captures {
     pub names: Vec<(Value, syn::Ident, crate::location::Location)>,
 }
 
+impl Captures {
+    /// Whether the array is a part of an enum or the like, whose stores must keep their order: a field
+    /// needs its tag first.
+    pub fn is_coded(&self, array: ArrayId) -> bool {
+        self.arrays.get(array).is_some_and(|path| path.first_coded_step().is_some())
+    }
+}
+
 impl Pointer {
     pub fn of(ty: &Ty) -> Option<Self> {
         match ty.head {

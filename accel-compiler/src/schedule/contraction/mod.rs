@@ -70,7 +70,7 @@ impl Contraction {
         (kernel.grid.has_loops && kernel.reductions.is_empty() && !kernel.proved.can_fault)
             .then_some(())?;
         let nest = normal::form(kernel, kernel.floats != Floats::Exact)?;
-        let nest = registers::promote(&nest, kernel.dimensions.len())?;
+        let nest = registers::promote(&nest, kernel.dimensions.len(), &kernel.captures)?;
         let (counters, iteration) = normal::iteration(&nest, kernel.dimensions.len());
         let at = iteration.iter().position(|statement| matches!(statement, Stmt::For(_)))?;
         let (before, [Stmt::For(inner), after @ ..]) = iteration.split_at(at) else { return None };

@@ -4,6 +4,7 @@
 use super::normal;
 use crate::analysis::coverage::jumps_out_of;
 use crate::analysis::guards::guarded;
+use crate::front::capture::Captures;
 use crate::ir::{Access, ArrayId, Binary, Copier, For, Nest, Op, Stmt, Storage, Value, statements};
 use crate::schedule::promotion::{Variables, compute, differ, redirect};
 
@@ -15,12 +16,13 @@ struct Element {
 }
 
 /// The nest with nothing stored before the end of its inner loop.
-pub fn promote(nest: &Nest, dimensions: usize) -> Option<Nest> {
+pub fn promote(nest: &Nest, dimensions: usize, captures: &Captures) -> Option<Nest> {
     let (_, body) = normal::iteration(nest, dimensions);
     let at = body.iter().position(|statement| matches!(statement, Stmt::For(_)))?;
     let Stmt::For(inner) = &body[at] else { return None };
     let touched = &nest.arrays_in(&body[..=at], true) | &nest.arrays_in(&body[..=at], false);
     let arrays = &touched & &nest.arrays_in(body, true);
+    (!arrays.iter().any(|&array| captures.is_coded(array))).then_some(())?;
     let all = arrays.into_iter().map(|array| elements(nest, body, inner, array));
     let all: Vec<_> = all.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect();
 

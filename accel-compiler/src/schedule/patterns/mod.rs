@@ -146,13 +146,9 @@ impl Planner<'_> {
         Some(())
     }
 
-    /// Whether each written column can be stored to by itself. An enum's fields need its tag first.
+    /// Whether each written column can be stored to by itself.
     fn has_plain_columns(&self, nest: &Nest) -> bool {
-        let mut paths = nest
-            .written_in(&nest.body)
-            .into_iter()
-            .filter_map(|array| self.cx.captures.arrays.get(array));
-        paths.all(|path| path.first_coded_step().is_none())
+        !nest.written_in(&nest.body).into_iter().any(|array| self.cx.captures.is_coded(array))
     }
 
     fn simplified(&mut self, nest: &Nest) -> Nest {

@@ -3,6 +3,7 @@
 //! The loop then stores nothing, so its trips can be batched, vectorised or shared by a workgroup.
 
 use crate::analysis::coverage::jumps_out_of;
+use crate::front::capture::Captures;
 use crate::ir::{
     Access, ArrayId, Compare, Const, Copier, For, Label, Nest, Op, Stmt, VarId, statements,
 };
@@ -67,13 +68,13 @@ fn can_rehearse(nest: &Nest, lead: &[Stmt], array: ArrayId) -> bool {
 }
 
 /// For the body of the loop `iteration`.
-pub fn promote(nest: &Nest, iteration: Label) -> Option<Nest> {
+pub fn promote(nest: &Nest, iteration: Label, captures: &Captures) -> Option<Nest> {
     let iteration = nest.counted_loop(iteration);
     jumps_out_of(&iteration.body).is_empty().then_some(())?;
     let mut arrays = nest.written_in(&iteration.body);
     arrays.retain(|array| {
         let updates_it = |s: &Stmt| matches!(s, Stmt::For(each) if !levels::is_short(nest, each.range) && nest.written_in(&each.body).contains(array));
-        iteration.body.iter().any(updates_it) && !nest.accumulators.contains_key(array)
+        iteration.body.iter().any(updates_it) && !nest.accumulators.contains_key(array) && !captures.is_coded(*array)
     });
     let all: Vec<_> =
         arrays.into_iter().filter_map(|array| cells(nest, iteration, array)).flatten().collect();

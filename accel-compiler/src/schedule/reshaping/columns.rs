@@ -5,7 +5,9 @@
 
 use crate::analysis::coverage::jumps_out_of;
 use crate::analysis::defined;
-use crate::ir::{Compare, Copier, For, Label, Nest, Op, Range, Stmt, Value, statements};
+use crate::ir::{
+    Binary, Compare, Copier, For, Label, Nest, Op, Polynomial, Range, Stmt, Value, statements,
+};
 
 fn is_pass(each: &For) -> bool {
     !statements(&each.body).iter().any(|s| matches!(s, Stmt::For(_) | Stmt::Loop(..)))
@@ -30,6 +32,30 @@ fn passes<'n>(nest: &Nest, block: &'n [Stmt]) -> Option<Vec<&'n For>> {
     Some(found)
 }
 
+/// Whether a pass usually reaches its limit, as it does over chunks. One over a triangle never does.
+fn is_usually_whole(nest: &Nest, end: Value) -> bool {
+    match *nest.op(end) {
+        _ if nest.is_uniform(end) => true,
+        Op::Binary(Binary::Min, a, b) => is_usually_whole(nest, a) && is_usually_whole(nest, b),
+        Op::Binary(Binary::Sub, length, before) => {
+            nest.is_uniform(length) && matches!(nest.op(before), Op::Binary(Binary::Mul, ..))
+        }
+        _ => false,
+    }
+}
+
+/// Whether each column keeps to one element of what it writes. Otherwise the launch might refuse the
+/// new nest, where the old one would have run.
+fn keeps_to_its_column(nest: &Nest) -> bool {
+    nest.written_in(&nest.body).into_iter().all(|array| {
+        let accesses = nest.accesses_to(array, &nest.body);
+        let mut indices =
+            accesses.iter().map(|(at, _)| Polynomial::of(nest, at.index, &mut Vec::new()));
+        let first = indices.next();
+        indices.all(|index| Some(index) == first)
+    })
+}
+
 /// For the body of the loop `row`.
 pub fn join(nest: &Nest, row: Label) -> Option<Nest> {
     let body = &nest.counted_loop(row).body;
@@ -42,6 +68,7 @@ pub fn join(nest: &Nest, row: Label) -> Option<Nest> {
     let range = limited(main).filter(|range| nest.is_uniform(range.start))?;
     let stands_alone = |each: &&For| {
         limited(each) == Some(range)
+            && is_usually_whole(nest, each.range.end)
             && jumps_out_of(&each.body).is_empty()
             && defined::read_early(nest, &each.body).is_empty()
             && nest.shared_in(&each.body).is_empty()
@@ -65,7 +92,7 @@ pub fn join(nest: &Nest, row: Label) -> Option<Nest> {
         }
         each.label == row
     });
-    Some(ir.into_nest())
+    Some(ir.into_nest()).filter(keeps_to_its_column)
 }
 
 fn for_column(ir: &mut Copier, statement: &Stmt, column: Value, all: Range) -> bool {

@@ -62,30 +62,57 @@ pub fn split(nest: &Nest) -> Option<Nest> {
         ir.loop_like(each, Range { end: columns, ..each.range }, |ir, column| {
             let index = ir.binary(Binary::Add, first, column);
             ir.set(each.index, index);
-            ir.edit(&each.body, &mut |ir, statement| {
-                let &Stmt::Let(old) = statement else { return false };
-                let operands: Vec<_> =
-                    nest.op(old).operands().into_iter().map(|a| ir.get(a)).collect();
-                let known = match nest.op(old) {
-                    Op::Binary(Binary::Div, ..) if operands == [index, width] => row,
-                    Op::Binary(Binary::Div, ..)
-                        if operands[0] == index
-                            && let Some(height) = other_factor(ir, operands[1], width) =>
-                    {
-                        ir.binary(Binary::Div, row, height)
-                    }
-                    Op::Binary(Binary::Rem, ..) if operands == [index, width] => column,
-                    Op::Binary(Binary::Mul, ..) if operands == [width, row] => first,
-                    Op::Binary(Binary::Sub, ..) if operands == [index, first] => column,
-                    Op::Overflows(Binary::Sub, ..) if operands == [index, first] => {
-                        ir.constant(false.into())
-                    }
-                    _ => return false,
-                };
-                ir.set(old, known);
-                true
-            });
+            let place = Place { length, width, index, first, row, column };
+            ir.edit(&each.body, &mut |ir, statement| place.simplify(ir, statement));
         });
     });
     Some(ir.into_nest())
+}
+
+/// Of an iteration of the new nest, where `index = first + column` and `first = row * width`.
+struct Place {
+    length: Value,
+    width: Value,
+    index: Value,
+    first: Value,
+    row: Value,
+    column: Value,
+}
+
+impl Place {
+    /// A hook for the statements that the split has answered.
+    fn simplify(&self, ir: &mut Copier, statement: &Stmt) -> bool {
+        let Self { length, width, index, first, row, column } = *self;
+        // Intervals take a short last row for a whole one, and would find it out of bounds.
+        if let &Stmt::Check(condition, Fault::Bounds) = statement
+            && let Op::Compare(Compare::Less, a, bound) = *ir.nest.op(condition)
+            && ir.get(a) == index
+        {
+            let (last, bound) = (ir.with(Binary::Sub, length, 1), ir.get(bound));
+            let same = ir.binary(Binary::Min, index, last);
+            let is_inside = ir.compare(Compare::Less, same, bound);
+            ir.check(is_inside, Fault::Bounds);
+            return true;
+        }
+        let &Stmt::Let(old) = statement else { return false };
+        let operands: Vec<_> = ir.nest.op(old).operands().into_iter().map(|a| ir.get(a)).collect();
+        let known = match ir.nest.op(old).clone() {
+            Op::Binary(Binary::Div, ..) if operands == [index, width] => row,
+            Op::Binary(Binary::Div, ..)
+                if operands[0] == index
+                    && let Some(height) = other_factor(ir, operands[1], width) =>
+            {
+                ir.binary(Binary::Div, row, height)
+            }
+            Op::Binary(Binary::Rem, ..) if operands == [index, width] => column,
+            Op::Binary(Binary::Mul, ..) if operands == [width, row] => first,
+            Op::Binary(Binary::Sub, ..) if operands == [index, first] => column,
+            Op::Overflows(Binary::Sub, ..) if operands == [index, first] => {
+                ir.constant(false.into())
+            }
+            _ => return false,
+        };
+        ir.set(old, known);
+        true
+    }
 }

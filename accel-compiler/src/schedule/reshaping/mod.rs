@@ -67,13 +67,14 @@ fn in_rows(nest: &Nest, plain: Option<&Kernel>, cx: &Context) -> Option<Made> {
 fn in_columns(nest: &Nest, plain: &Kernel, cx: &Context) -> Option<Made> {
     let (nest, mut kernel) = made(columns::join(nest, plain.dimensions.last()?.label)?, None, cx)?;
     kernel.rewrites.push(Rewrite::Columns);
-    (kernel.dimensions.len() > plain.dimensions.len() && Contraction::find(&kernel).is_some())
+    let column = nest.loops().nth(plain.dimensions.len())?.label;
+    (kernel.dimension_of(column).is_some() && Contraction::find(&kernel).is_some())
         .then_some((nest, kernel))
 }
 
 /// A contraction does this for itself.
 fn in_variables(nest: &Nest, plain: &Kernel, cx: &Context) -> Option<Made> {
-    let promoted = cells::promote(nest, plain.dimensions.last()?.label)?;
+    let promoted = cells::promote(nest, plain.dimensions.last()?.label, cx.captures)?;
     Contraction::find(plain).is_none().then_some(())?;
     let (nest, kernel) = made(promoted, Some(plain), cx)?;
     (kernel.dimensions.len() == plain.dimensions.len()).then_some((nest, kernel))
