@@ -25,7 +25,10 @@ pub(crate) enum Threads {
 
 type Body<'a> = dyn Fn(usize) -> bool + Sync + 'a;
 
-/// Starts tasks in order until one returns false, and says whether none did.
+/// Starts tasks until one returns false, and says whether none did.
+///
+/// Each thread goes through a stretch of its own before it helps with others, since neighbouring tasks
+/// often read the same memory, as the planes of a stencil do.
 pub(super) fn run(tasks: usize, threads: Threads, body: &Body<'_>) -> bool {
     if threads == Threads::One || tasks <= 1 {
         return (0..tasks).all(body);
@@ -34,23 +37,42 @@ pub(super) fn run(tasks: usize, threads: Threads, body: &Body<'_>) -> bool {
     let round = Arc::new(Round {
         // SAFETY: only the lifetime changes. `Round::work` says why the pointer is live when used.
         body: unsafe { std::mem::transmute::<*const Body<'_>, *const Body<'static>>(body) },
-        tasks,
-        next: AtomicUsize::new(0),
+        stretches: (0..=helpers).map(|seat| Stretch::new(seat, helpers + 1, tasks)).collect(),
+        seats: AtomicUsize::new(1),
         unfinished: AtomicUsize::new(tasks),
         stopped: AtomicBool::new(false),
         sleeper: Mutex::new(()),
         finished: Condvar::new(),
     });
     BOARD.try_with(Arc::clone).unwrap_or_default().post(&round, helpers);
-    round.work();
+    round.work(0);
     round.wait();
     !round.stopped.load(Relaxed)
 }
 
+/// Consecutive tasks, on a cache line of their own.
+#[repr(align(64))]
+struct Stretch {
+    next: AtomicUsize,
+    end: usize,
+}
+
+impl Stretch {
+    fn new(seat: usize, seats: usize, tasks: usize) -> Self {
+        Self { next: AtomicUsize::new(seat * tasks / seats), end: (seat + 1) * tasks / seats }
+    }
+
+    fn take(&self) -> Option<usize> {
+        let has_more = self.next.load(Relaxed) < self.end;
+        has_more.then(|| self.next.fetch_add(1, Relaxed)).filter(|&task| task < self.end)
+    }
+}
+
 struct Round {
     body: *const Body<'static>,
-    tasks: usize,
-    next: AtomicUsize,
+    stretches: Vec<Stretch>,
+    /// How many threads have joined.
+    seats: AtomicUsize,
     unfinished: AtomicUsize,
     stopped: AtomicBool,
     sleeper: Mutex<()>,
@@ -63,12 +85,9 @@ unsafe impl Send for Round {}
 unsafe impl Sync for Round {}
 
 impl Round {
-    fn work(&self) {
-        loop {
-            let task = self.next.fetch_add(1, Relaxed);
-            if task >= self.tasks {
-                return;
-            }
+    fn work(&self, seat: usize) {
+        let (before, own) = self.stretches.split_at(seat % self.stretches.len());
+        for task in own.iter().chain(before).flat_map(|each| std::iter::from_fn(|| each.take())) {
             // SAFETY: this task is unfinished, and `run` neither returns nor unwinds until none is.
             let body = AssertUnwindSafe(|| unsafe { (*self.body)(task) });
             if !self.stopped.load(Relaxed) && !catch_unwind(body).unwrap_or(false) {
@@ -118,7 +137,7 @@ impl Board {
         self.unstarted.fetch_sub(1, SeqCst);
         let round = self.round.read().unwrap_or_else(PoisonError::into_inner).clone();
         if let Some(round) = round {
-            round.work();
+            round.work(round.seats.fetch_add(1, Relaxed));
         }
     }
 }
