@@ -105,3 +105,32 @@ fn the_low_bit_of_64_a_limit_in_the_high_word_and_an_average() {
     }
     same_on_all_targets(&["parts"], || parts(&pairs()));
 }
+
+#[test]
+fn a_minimum_that_passes_over_nan_is_no_saturation() {
+    macro_rules! check {
+        ($name:ident, $float:ty) => {{
+            #[accel::kernels(strict)]
+            fn $name(all: &[$float]) -> Vec<[$float; 8]> {
+                all.iter()
+                    .map(|&x| {
+                        [
+                            x.min(1.0).max(0.0),
+                            x.max(0.0).min(1.0),
+                            (-x).min(1.0).max(0.0),
+                            (x * 3.0).min(1.0).max(0.0),
+                            (x + 0.25).min(1.0) as u64 as $float,
+                            (x + 0.5).min(1.0) as u32 as $float,
+                            (x + 0.75).min(1.0) as u8 as $float,
+                            (x - 0.5).min(2.0).max(-2.0),
+                        ]
+                    })
+                    .collect()
+            }
+            let all = [<$float>::NAN, -3.0, 0.3, 1.0, <$float>::INFINITY];
+            same_on_all_targets(&[stringify!($name)], || $name(&all));
+        }};
+    }
+    check!(narrow_limits, f32);
+    check!(wide_limits, f64);
+}

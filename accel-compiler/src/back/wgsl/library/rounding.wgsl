@@ -37,13 +37,21 @@ fn rs_small_integer_FLOAT(whole: FLOAT) -> i32 {
     return i32(bitcast<SINT>(whole + SHIFTER) - bitcast<SINT>(SHIFTER));
 }
 
+// NVIDIA's 580 merges `min(x, 1.0)` with a conversion's clamp at zero, and then makes a NaN zero.
+fn rs_apart_FLOAT(x: FLOAT) -> FLOAT {
+    if rs_IS_TRUSTED {
+        return bitcast<FLOAT>(bitcast<UINT>(x) | UINT(opaque_zero()));
+    }
+    return x;
+}
+
 // WGSL's conversions stop at the greatest float that fits, short of MAX, and leave NaN open.
 fn rs_to_i32_FLOAT(x: FLOAT) -> i32 {
     return select(select(rs_whole_i32(i32(x)), 0x7FFFFFFFi, x >= 0x1p31), 0i, rs_is_nan_FLOAT(x));
 }
 
 fn rs_to_u32_FLOAT(x: FLOAT) -> u32 {
-    return select(select(rs_whole_u32(u32(x)), 0xFFFFFFFFu, x >= 0x1p32), 0u, rs_is_nan_FLOAT(x));
+    return select(select(rs_whole_u32(u32(rs_apart_FLOAT(x))), 0xFFFFFFFFu, x >= 0x1p32), 0u, rs_is_nan_FLOAT(x));
 }
 
 fn rs_to_i64_FLOAT(x: FLOAT) -> i64 {
@@ -51,7 +59,7 @@ fn rs_to_i64_FLOAT(x: FLOAT) -> i64 {
 }
 
 fn rs_to_u64_FLOAT(x: FLOAT) -> u64 {
-    return select(select(rs_whole_u64(u64(x)), 0xFFFFFFFFFFFFFFFFlu, x >= 0x1p64), 0lu, rs_is_nan_FLOAT(x));
+    return select(select(rs_whole_u64(u64(rs_apart_FLOAT(x))), 0xFFFFFFFFFFFFFFFFlu, x >= 0x1p64), 0lu, rs_is_nan_FLOAT(x));
 }
 
 // Mesa merges a chain of conversions into one, which skips the roundings in between.
