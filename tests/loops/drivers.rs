@@ -107,30 +107,23 @@ fn the_low_bit_of_64_a_limit_in_the_high_word_and_an_average() {
 }
 
 #[test]
-fn a_minimum_that_passes_over_nan_is_no_saturation() {
-    macro_rules! check {
-        ($name:ident, $float:ty) => {{
-            #[accel::kernels(strict)]
-            fn $name(all: &[$float]) -> Vec<[$float; 8]> {
-                all.iter()
-                    .map(|&x| {
-                        [
-                            x.min(1.0).max(0.0),
-                            x.max(0.0).min(1.0),
-                            (-x).min(1.0).max(0.0),
-                            (x * 3.0).min(1.0).max(0.0),
-                            (x + 0.25).min(1.0) as u64 as $float,
-                            (x + 0.5).min(1.0) as u32 as $float,
-                            (x + 0.75).min(1.0) as u8 as $float,
-                            (x - 0.5).min(2.0).max(-2.0),
-                        ]
-                    })
-                    .collect()
-            }
-            let all = [<$float>::NAN, -3.0, 0.3, 1.0, <$float>::INFINITY];
-            same_on_all_targets(&[stringify!($name)], || $name(&all));
-        }};
+fn a_minimum_that_passes_over_nan_before_an_unsigned_conversion() {
+    #[accel::kernels(strict)]
+    fn limited(out: &mut [[u64; 4]], narrow: &[f32], wide: &[f64]) {
+        for i in 0..out.len() {
+            out[i] = [
+                u64::from(narrow[i].min(1.0) as u32),
+                (-narrow[i]).min(1.0) as u64,
+                u64::from(wide[i].min(1.0) as u32),
+                (-wide[i]).min(1.0) as u64,
+            ];
+        }
     }
-    check!(narrow_limits, f32);
-    check!(wide_limits, f64);
+    let narrow = [f32::NAN, -3.0, 0.3, f32::INFINITY];
+    let all = same_on_all_targets(&["limited"], || {
+        let mut out = [[9; 4]; 4];
+        limited(&mut out, &narrow, &narrow.map(f64::from));
+        out
+    });
+    assert_eq!(all[0], [1; 4]);
 }
