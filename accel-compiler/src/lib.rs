@@ -28,7 +28,7 @@ use syn::{ImplItem, Item, TraitItem};
 /// Expands the attribute. The item is always emitted, even beside errors, so that editors see it.
 pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
     // What we cannot parse is rustc's to judge.
-    let Ok(mut item) = syn::parse2::<Item>(tokens.clone()) else { return tokens };
+    let Ok(mut item) = front::groups::parse_item(tokens.clone()) else { return tokens };
     let mut errors = Vec::new();
     let (options, invocation) =
         (Options::parse(arguments, &mut errors), Invocation::of_this_process());

@@ -167,7 +167,7 @@ fn on_best(job: &Job, holds: &mut [Held<'_>], plea: Plea, lap: &mut Option<Lap>)
         Destination::Cpu(way, reason) => {
             // A download is no part of the kernel's time.
             for (array, Held(held)) in holds.iter_mut().enumerate() {
-                if !job.overwrites(array) && !held.is_frozen() {
+                if !job.overwrites(array) {
                     held.refresh_host(&job.touched(array));
                 }
             }

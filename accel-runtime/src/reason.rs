@@ -42,7 +42,6 @@ pub(crate) enum Reason {
     ArrayTooLarge(&'static str),
     NoBlocks(&'static str),
     StreamMayFault,
-    Frozen,
     Inexact,
     ExactUnpromised,
     Unwanted,
@@ -110,9 +109,6 @@ impl fmt::Display for Reason {
             }
             Self::StreamMayFault => {
                 "the arrays do not fit on the device, and the loop would have to be undone if it panicked"
-            }
-            Self::Frozen => {
-                "a shared slice is newer on the device, and only the caller can bring it back"
             }
             Self::Inexact => "`exact` is set, and the GPU may not have kept every bit",
             Self::ExactUnpromised => "the adapter does not promise the bits that `exact` asks for",

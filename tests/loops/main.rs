@@ -7,6 +7,7 @@ mod control;
 mod drivers;
 mod floats;
 mod forms;
+mod fragments;
 mod nests;
 mod panics;
 mod reductions;

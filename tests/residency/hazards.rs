@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// The kernels may belong to any function.
 #[track_caller]
-fn same<R: PartialEq + Debug>(kernels: &str, run: impl Fn() -> R) {
+pub fn same<R: PartialEq + Debug>(kernels: &str, run: impl Fn() -> R) {
     let (found, profile) = observe(Target::Gpu, &run);
     assert_eq!(found, as_written(&run));
     assert!(profile.of(kernels).runs.gpu > 0, "{profile:?}");

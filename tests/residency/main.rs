@@ -12,6 +12,7 @@ mod arrays;
 mod buffers;
 mod calls;
 mod elements;
+mod escapes;
 mod hazards;
 mod lines;
 #[path = "../support/mod.rs"]

@@ -4,7 +4,6 @@
 //! bound is compared after each iteration.
 
 use super::marks::identifiers;
-use super::standard::is_plain_macro;
 use quote::ToTokens;
 use syn::visit::{self, Visit};
 use syn::{BinOp, Expr, Stmt};
@@ -18,7 +17,10 @@ pub struct Counting<'s> {
     pub body: syn::Block,
 }
 
-pub fn recognise(repeat: &syn::ExprWhile) -> Option<Counting<'_>> {
+pub fn recognise<'a>(
+    repeat: &'a syn::ExprWhile,
+    is_plain_macro: &dyn Fn(&syn::Macro) -> bool,
+) -> Option<Counting<'a>> {
     let Expr::Binary(test) = &*repeat.cond else { return None };
     let inclusive = matches!(test.op, BinOp::Le(_));
     (inclusive || matches!(test.op, BinOp::Lt(_))).then_some(())?;
@@ -27,7 +29,7 @@ pub fn recognise(repeat: &syn::ExprWhile) -> Option<Counting<'_>> {
     let fixed = identifiers(test.right.to_token_stream());
     (is_bound(&test.right) && !fixed.contains(counter)).then_some(())?;
     let label = repeat.label.as_ref().map(|label| &label.name);
-    let mut search = Search { counter, fixed, label, loops: 0, is_upset: false };
+    let mut search = Search { counter, fixed, label, is_plain_macro, loops: 0, is_upset: false };
     search.visit_block(&body);
     (!search.is_upset).then_some(Counting { counter, end: &test.right, inclusive, step, body })
 }
@@ -78,6 +80,7 @@ struct Search<'s> {
     label: Option<&'s syn::Lifetime>,
     /// The inner loops around this place.
     loops: usize,
+    is_plain_macro: &'s dyn Fn(&syn::Macro) -> bool,
     is_upset: bool,
 }
 
@@ -131,7 +134,6 @@ impl Visit<'_> for Search<'_> {
     fn visit_macro(&mut self, call: &syn::Macro) {
         let jumps = |word: &syn::Ident| word == "break" || word == "continue";
         self.is_upset |=
-            call.path.get_ident().is_none_or(|name| !is_plain_macro(&name.to_string()))
-                || identifiers(call.tokens.clone()).iter().any(jumps);
+            !(self.is_plain_macro)(call) || identifiers(call.tokens.clone()).iter().any(jumps);
     }
 }

@@ -196,6 +196,23 @@ pub fn names_declared_by(item: &syn::Item) -> Vec<syn::Ident> {
     }
 }
 
+/// The names in the `use` declarations of a block, at any depth.
+pub fn imported_in(block: &syn::Block) -> Vec<syn::Ident> {
+    struct Imports(Vec<syn::Ident>);
+    impl syn::visit::Visit<'_> for Imports {
+        fn visit_use_name(&mut self, import: &syn::UseName) {
+            self.0.push(import.ident.clone());
+        }
+
+        fn visit_use_rename(&mut self, import: &syn::UseRename) {
+            self.0.push(import.rename.clone());
+        }
+    }
+    let mut imports = Imports(Vec::new());
+    syn::visit::Visit::visit_block(&mut imports, block);
+    imports.0
+}
+
 /// The arguments of a macro that only formats them, unless one is named.
 pub fn printed(
     call: &syn::Macro,

@@ -9,7 +9,7 @@ use super::types::{Table, Ty};
 use crate::ir::{Binary, Const};
 use crate::location::{Location, NodeId, Position};
 use la_arena::{Arena, Idx};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 pub type BindingId = Idx<Binding>;
@@ -30,6 +30,14 @@ pub struct Body {
     pub marked: BTreeMap<NodeId, Marked>,
     /// Whether it is part of a model, whose lines mean nothing to the user.
     pub is_model: bool,
+    /// The names that mean a plain macro of `std` all through the annotated function.
+    pub std_macros: BTreeSet<String>,
+}
+
+impl Body {
+    pub fn is_std_macro(&self, path: &syn::Path) -> bool {
+        path.get_ident().is_some_and(|name| self.std_macros.contains(&name.to_string()))
+    }
 }
 
 pub enum Marked {

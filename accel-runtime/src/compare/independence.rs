@@ -12,7 +12,7 @@ use crate::residency::Held;
 
 /// For `accel::compare`, which leaves launches to run as usual.
 pub(crate) fn probe_if_asked(job: &Job, holds: &mut [Held<'_>]) {
-    if stopwatch::takes_probe(job.kernel) && !holds.iter().any(|held| held.0.is_frozen()) {
+    if stopwatch::takes_probe(job.kernel) {
         let conflict = conflict(job, &Snapshot::take(job, holds), holds);
         let place = super::table::place(job.function, job.kernel);
         stopwatch::note_conflict(conflict.map(|words| format!("{place}: {words}")));

@@ -58,7 +58,6 @@ pub(crate) fn choose(job: &Job, holds: &mut [Held<'_>], plea: Plea) -> Choice {
         || as_written * 1.1 < on_cpu && way == Way::OneThread && outlook.is_settled(way);
     let on_host = if is_written_faster { as_written } else { on_cpu };
     let gpu = match plea.wish {
-        _ if holds.iter().any(|held| held.0.is_frozen()) => gpu::hardware().map(|gpu| (gpu, 0.0)),
         Some(true) => gpu::hardware().map(|gpu| (gpu, 0.0)),
         Some(false) => Err(Reason::Unwanted),
         None => consider_gpu(job, holds, on_host, &outlook),

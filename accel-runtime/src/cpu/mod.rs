@@ -45,9 +45,6 @@ pub(crate) fn run(job: &Job, holds: &mut [Held<'_>], threads: Threads) -> Result
         return stages::run(job, program, holds, stages::Site::Cpu(threads));
     }
     let backup_size = backup_size(job)?;
-    if holds.iter().any(|held| held.0.is_frozen()) {
-        return Err(Reason::Frozen);
-    }
     for array in job.bound() {
         let is_coded = holds[array].0.placement().is_some_and(Placement::is_coded);
         if is_coded || !job.overwrites(array) || job.kept().any(|kept| kept == array) {

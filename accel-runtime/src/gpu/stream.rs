@@ -37,9 +37,6 @@ impl Gpu {
         if job.kept().next().is_some() {
             return Err(Reason::StreamMayFault);
         }
-        if holds.iter().any(|held| held.0.is_frozen()) {
-            return Err(Reason::Frozen);
-        }
         let budget = BLOCK.min(self.largest_binding()).min(self.room() / 3);
         let is_streamed = |array: usize| {
             job.access(array) == Access::Write

@@ -21,20 +21,6 @@ impl Scalars {
         self.placement.contiguous(self.element.size())
     }
 
-    /// The same column in a copy at `to` of the items at `addresses`, and the index of its first scalar here.
-    pub fn moved(&self, addresses: &std::ops::Range<usize>, to: *mut u8) -> (usize, Self) {
-        let (mut placement, own) = (self.placement.clone(), self.placement.span.addresses());
-        let start = own.start.max(addresses.start);
-        let count = (own.end.min(addresses.end) - start) / placement.span.item;
-        placement.rows = [super::placement::Row {
-            first: to.wrapping_add(start - addresses.start),
-            length: count,
-        }]
-        .into();
-        placement.axes[0].count = count;
-        (self.placement.indices_at(addresses).start, Self { placement, element: self.element })
-    }
-
     /// Copies the packed bytes from `offset` on.
     ///
     /// # Safety

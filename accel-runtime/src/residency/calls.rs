@@ -1,14 +1,9 @@
 //! Calls from one annotated function to another, whose parameters then stand for the caller's variables.
-//!
-//! A function may not write to a shared slice that it was given, even to bring it up to date. Where
-//! its host code needs such a slice while it is newer on the device, it gets a copy.
 
-use std::alloc::Layout;
 use std::cell::{Cell, OnceCell};
 use std::ptr::NonNull;
 
-use super::store::Owner;
-use super::{Frame, Place, Span};
+use super::{Frame, Place};
 use crate::lock;
 
 thread_local! {
@@ -24,14 +19,6 @@ pub struct Call {
     pub arguments: &'static [&'static [Place]],
     /// Whether a returned `Vec` goes straight into a variable.
     pub takes_result: bool,
-}
-
-/// A frame's frozen slices, and its copies of them.
-#[derive(Default)]
-pub(super) struct Shown {
-    pub frozen: usize,
-    /// One for each slice that has been copied, by the slice's addresses.
-    pub copies: Vec<(std::ops::Range<usize>, Vec<u128>)>,
 }
 
 /// Lasts for one call, or for the evaluation of one argument.
@@ -85,9 +72,7 @@ impl Frame {
             started_in_a_panic: std::thread::panicking(),
             disowned: Cell::new(0),
             offered: Cell::new(None),
-            was_shown: Cell::new(false),
             store: OnceCell::new(),
-            shown: Cell::new(None),
         }
     }
 
@@ -118,10 +103,6 @@ impl Frame {
             );
             store.release(|entry| entry.belongs_to(&owners));
         }
-        // Or it would be downloaded again for every call.
-        if self.was_shown.take() {
-            call.arguments.iter().for_each(|places| self.lend(places));
-        }
     }
 
     /// For a parameter that the function cannot follow, or may point elsewhere.
@@ -139,111 +120,22 @@ impl Frame {
         }
     }
 
-    /// Takes a shared slice parameter, and gives it back or an up-to-date copy.
+    /// Takes a shared slice parameter, and gives the slice that the function must use in its place.
     ///
-    /// # Safety
-    /// As for `show`.
+    /// The optimiser takes what it reads through the parameter to be constant, and a write-back may
+    /// still change it. It knows nothing of the pointer that this gives, but for the same address.
     #[inline]
-    pub unsafe fn freeze<'a, T>(
-        &self,
-        parameter: Place,
-        slice: &'a [T],
-        is_used_on_host: bool,
-    ) -> &'a [T] {
-        if self.is_active() && self.note_frozen(parameter, Span::of(slice), is_used_on_host) {
-            // SAFETY: passed on from the caller.
-            unsafe { self.show(&[parameter], slice) }
-        } else {
-            slice
+    pub fn reborrow<'a, T>(&self, slice: &'a [T]) -> &'a [T] {
+        #[cold]
+        #[inline(never)]
+        fn unrelated(address: usize) -> *const () {
+            std::ptr::with_exposed_provenance(std::hint::black_box(address))
         }
-    }
-
-    /// True if it needs a copy.
-    #[cold]
-    fn note_frozen(&self, parameter: Place, span: Span, is_used_on_host: bool) -> bool {
-        let (owners, addresses, mut store) =
-            (self.owners(&[parameter]), span.addresses(), self.store());
-        let newer = store.entries.iter().filter(|entry| {
-            let twin = lock(&entry.twin);
-            entry.belongs_to(&owners)
-                && twin.newer.count(&twin.host.placement.indices_at(&addresses)) > 0
-        });
-        // A kernel can read it in place only if one twin has all of it.
-        let is_whole = newer
-            .map(|entry| {
-                entry.addresses.start <= addresses.start && addresses.end <= entry.addresses.end
-            })
-            .min();
-        if is_whole.is_some() {
-            let mut shown = self.shown.take().unwrap_or_default();
-            shown.frozen += 1;
-            self.shown.set(Some(shown));
-            store.frozen.push(addresses);
+        if !self.is_active() {
+            return slice;
         }
-        is_whole.is_some_and(|is_whole| is_used_on_host || !is_whole)
-    }
-
-    /// The slice, or an up-to-date copy if it is frozen.
-    ///
-    /// # Safety
-    /// The result is not used after this frame. A caller lets a slice be newer on the device only if
-    /// its items are plain numbers and the callee's signature lets no borrow of it escape.
-    #[inline]
-    pub unsafe fn show<'a, T>(&self, places: &[Place], slice: &'a [T]) -> &'a [T] {
-        let copy = self.is_active().then(|| {
-            self.copy_of(
-                &self.owners(places),
-                Span::of(slice),
-                slice.as_ptr().cast(),
-                Layout::for_value(slice),
-            )
-        });
-        // SAFETY: the copy is aligned and has the same items, or newer ones, and lives as long as the frame.
-        copy.flatten()
-            .map_or(slice, |first| unsafe { std::slice::from_raw_parts(first.cast(), slice.len()) })
-    }
-
-    #[cold]
-    fn copy_of(
-        &self,
-        owners: &[Owner],
-        span: Span,
-        first: *const u8,
-        layout: Layout,
-    ) -> Option<*const u8> {
-        let (addresses, mut store) = (span.addresses(), self.store());
-        (!store.write_back(owners, &addresses)).then_some(())?;
-        let aligned = |words: *const u128| {
-            words.cast::<u8>().map_addr(|address| address.next_multiple_of(layout.align()))
-        };
-        let shown = self.shown.take();
-        let known = shown
-            .iter()
-            .flat_map(|shown| &shown.copies)
-            .find(|copy| copy.0 == addresses)
-            .map(|copy| aligned(copy.1.as_ptr()));
-        self.shown.set(shown);
-        if known.is_some() {
-            return known;
-        }
-        let mut words = Vec::<u128>::with_capacity((layout.size() + layout.align()).div_ceil(16));
-        let start = aligned(words.as_mut_ptr()).cast_mut();
-        // SAFETY: the slice is borrowed, and the new room is large enough.
-        unsafe { start.copy_from_nonoverlapping(first, layout.size()) };
-        for entry in store
-            .entries
-            .iter()
-            .filter(|entry| entry.overlaps(&addresses) && entry.belongs_to(owners))
-        {
-            let twin = lock(&entry.twin);
-            let (offset, copy) = twin.host.moved(&addresses, start);
-            twin.copy_newer(offset, &copy);
-        }
-        let mut shown = self.shown.take().unwrap_or_default();
-        shown.copies.push((addresses, words));
-        self.shown.set(Some(shown));
-        // SAFETY: as in `outermost`.
-        self.caller.inspect(|(frame, _)| unsafe { frame.as_ref() }.was_shown.set(true));
-        Some(start)
+        let first = unrelated(slice.as_ptr().expose_provenance());
+        // SAFETY: it has the slice's address, length and lifetime, and its provenance is exposed.
+        unsafe { std::slice::from_raw_parts(first.cast(), slice.len()) }
     }
 }

@@ -5,7 +5,7 @@ use std::ops::{Bound, Range, RangeBounds};
 use std::ptr::NonNull;
 use std::sync::MutexGuard;
 
-use super::calls::{Call, Shown};
+use super::calls::Call;
 use super::store::{Entry, Keeper, Owner, Store};
 use super::twin::unless_unwinding;
 use crate::lock;
@@ -88,10 +88,7 @@ pub struct Frame {
     pub(super) disowned: Cell<u64>,
     /// The call that is being made, until its function takes it.
     pub(super) offered: Cell<Option<&'static Call>>,
-    /// Whether that function had to copy a shared slice.
-    pub(super) was_shown: Cell<bool>,
     pub(super) store: OnceCell<Keeper>,
-    pub(super) shown: Cell<Option<Box<Shown>>>,
 }
 
 /// Ends a variable's twins just before the variable.
@@ -279,15 +276,6 @@ impl Frame {
 
     fn leave(&self) {
         let mut store = self.store();
-        if let Some(shown) = self.shown.take() {
-            let kept = store.frozen.len() - shown.frozen;
-            store.frozen.truncate(kept);
-            // Kernels may have read the copies, whose memory goes now.
-            let rooms = shown.copies.iter().map(|(_, words)| {
-                words.as_ptr().addr()..words.as_ptr().addr() + 16 * words.capacity()
-            });
-            rooms.for_each(|room| store.entries.retain(|entry| !entry.overlaps(&room)));
-        }
         let is_own = |entry: &Entry| entry.owners.iter().any(|own| own.depth == self.depth);
         // Unwinding has dropped any `Vec` that was on its way.
         let is_loose = |own: &Owner| {

@@ -219,23 +219,7 @@ impl Array {
             .is_some_and(|twin| !twin.valid.is_empty() || twin.record.is_telling())
     }
 
-    /// Whether some of it is only on the device, and may not be written back in this call.
-    pub fn is_frozen(&self) -> bool {
-        let (Some((keeper, _)), Some((twin, offset))) = (&self.keeper, &self.twin) else {
-            return false;
-        };
-        let (store, twin) = (lock(keeper), lock(twin));
-        let own = |addresses| {
-            super::stretches::common(
-                &twin.host.placement.indices_at(addresses),
-                &(*offset..offset + self.length),
-            )
-        };
-        twin.host.placement.is_inline
-            && store.frozen.iter().any(|addresses| twin.newer.count(&own(addresses)) > 0)
-    }
-
-    /// Brings `range` up to date on the host, and panics if it is lost. It is not frozen.
+    /// Brings `range` up to date on the host, and panics if it is lost.
     pub fn refresh_host(&mut self, range: &Range<usize>) {
         match &self.keeper {
             // A variant's fields mean nothing without its tag.
@@ -244,7 +228,7 @@ impl Array {
             }
             _ if self.twin.is_some() => {
                 let (mut twin, range) = self.twin(range);
-                twin.write_back(&range, &[]);
+                twin.write_back(&range);
             }
             _ => {}
         }

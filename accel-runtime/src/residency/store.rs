@@ -56,8 +56,6 @@ pub(crate) type Keeper = Arc<Mutex<Store>>;
 pub(crate) struct Store {
     /// Sorted by key.
     pub entries: Vec<Entry>,
-    /// The shared slices that running functions were given, which nothing may write to.
-    pub frozen: Vec<Range<usize>>,
     pub region: Region,
 }
 
@@ -123,9 +121,8 @@ impl Store {
         Some((Arc::clone(&entry.twin), offset))
     }
 
-    /// Brings these addresses up to date on the host. False if some are frozen.
-    pub fn write_back(&mut self, owners: &[Owner], addresses: &Range<usize>) -> bool {
-        let mut is_done = true;
+    /// Brings these addresses up to date on the host.
+    pub fn write_back(&mut self, owners: &[Owner], addresses: &Range<usize>) {
         for entry in self
             .entries
             .iter()
@@ -133,9 +130,8 @@ impl Store {
         {
             let mut twin = lock(&entry.twin);
             let range = twin.host.placement.indices_at(addresses);
-            is_done &= twin.write_back(&range, &self.frozen);
+            twin.write_back(&range);
         }
-        is_done
     }
 
     /// Before the host reads anything of the chosen twins.
@@ -144,26 +140,16 @@ impl Store {
             let mut twin = lock(&entry.twin);
             let all = twin.all();
             self.region.note_read(&mut twin.record);
-            twin.write_back(&all, &self.frozen);
+            twin.write_back(&all);
         }
     }
 
-    /// Before the host does anything with them. Only what is frozen stays on the device.
+    /// Before the host does anything with them.
     pub fn release(&mut self, is_chosen: impl Fn(&Entry) -> bool) {
         // The memory may die while a loss unwinds, so the twins go all the same.
-        let lost = catch_unwind(AssertUnwindSafe(|| self.lend(&is_chosen))).err();
-        if let Some(panic) = lost {
-            self.entries.retain(|entry| !is_chosen(entry));
-            resume_unwind(panic);
-        }
-        self.entries.retain(|entry| {
-            if !is_chosen(entry) {
-                return true;
-            }
-            let mut twin = lock(&entry.twin);
-            twin.newer.gaps(&twin.all()).iter().for_each(|gap| twin.invalidate(gap));
-            !twin.newer.is_empty()
-        });
+        let lent = catch_unwind(AssertUnwindSafe(|| self.lend(&is_chosen)));
+        self.entries.retain(|entry| !is_chosen(entry));
+        lent.unwrap_or_else(|panic| resume_unwind(panic));
     }
 
     /// Before the host uses the items at these addresses. False once further uses need not be told.
@@ -173,7 +159,7 @@ impl Store {
             let mut twin = lock(&entry.twin);
             let range = twin.host.placement.indices_at(addresses);
             if touch != Touch::Overwrite {
-                twin.write_back(&range, &self.frozen);
+                twin.write_back(&range);
             }
             if touch != Touch::Read {
                 twin.invalidate(&range);

@@ -109,19 +109,14 @@ impl Twin {
             .for_each(|set| set.remove(range));
     }
 
-    /// Brings `range` up to date on the host, but for the `frozen` addresses, and says if that was all.
-    pub fn write_back(&mut self, range: &Range<usize>, frozen: &[Range<usize>]) -> bool {
-        let mut blocked = Stretches::default();
-        for addresses in frozen.iter().filter(|_| self.host.placement.is_inline) {
-            blocked.add(self.host.placement.indices_at(addresses));
-        }
-        let parts: Vec<_> = self.newer.within(range).flat_map(|part| blocked.gaps(&part)).collect();
+    /// Brings `range` up to date on the host.
+    pub fn write_back(&mut self, range: &Range<usize>) {
+        let parts: Vec<_> = self.newer.within(range).collect();
         for part in parts {
             // If it is lost, each later use panics too.
             self.download(&part, &self.host, 0);
             self.newer.remove(&part);
         }
-        self.newer.count(range) == 0
     }
 
     /// Puts what is newer of the scalars from `start` on into `copy`, a column like a part of this one.

@@ -21,9 +21,6 @@ enum Before {
 impl Undo {
     pub fn on_host(job: &Job, holds: &mut [Held<'_>]) -> Result<Self, Reason> {
         cpu::backup_size(job)?;
-        if holds.iter().any(|held| held.0.is_frozen()) {
-            return Err(Reason::Frozen);
-        }
         let saved = job.kept().map(|array| {
             let (range, size) = (job.written_range(array), job.kernel.arrays[array].element.size());
             let mut bytes = vec![0; range.len() * size];

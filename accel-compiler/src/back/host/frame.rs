@@ -14,20 +14,13 @@ pub fn frame() -> syn::Ident {
     local("frame")
 }
 
-/// What the function does with a parameter.
-#[derive(Clone, Copy, Default)]
-pub struct Parameter {
-    /// Whether it stands for the caller's variable all through.
-    pub is_followed: bool,
-    pub is_kept_off_the_host: bool,
-}
-
-/// Takes the caller's offer. A parameter that is not followed goes back to the host at once.
+/// Takes the caller's offer. A parameter goes back to the host at once unless it `is_followed`, and
+/// so stands for the caller's variable all through.
 pub fn prologue(
     signature: &syn::Signature,
     block: &syn::Block,
     runtime: &TokenStream,
-    parameter: impl Fn(usize) -> Parameter,
+    is_followed: impl Fn(usize) -> bool,
 ) -> TokenStream {
     let (frame, hash, words) =
         (frame(), name_hash(&signature.ident), marks::words(block.to_token_stream()));
@@ -37,7 +30,7 @@ pub fn prologue(
     for (position, input) in
         signature.inputs.iter().take(MOST_PARAMETERS).take_while(is_plain).enumerate()
     {
-        let (number, own) = (Literal::usize_unsuffixed(position), parameter(position));
+        let number = Literal::usize_unsuffixed(position);
         let (name, is_mutable) = match input {
             syn::FnArg::Receiver(receiver)
                 if let syn::ReceiverKind::Reference(_, _, mutable) = &receiver.kind =>
@@ -61,29 +54,22 @@ pub fn prologue(
         });
         match (is_shared_slice(input), name) {
             (Some(pattern), Some(name)) => {
-                let (keyword, is_used) =
-                    (pattern.mutability.is_none().then(|| quote!(let)), !own.is_kept_off_the_host);
-                first.extend(
-                    quote!(#keyword #name = unsafe { #frame.freeze(&[#number], #name, #is_used) };),
-                );
+                let keyword = pattern.mutability.is_none().then(|| quote!(let));
+                first.extend(quote!(#keyword #name = #frame.reborrow(#name);));
             }
             (_, Some(name)) if is_mutable => first.extend(quote!(#frame.expose(&mut *#name);)),
             _ => {}
         }
-        then.extend((!own.is_followed).then(|| quote!(#frame.disown(&[#number]);)));
+        then.extend((!is_followed(position)).then(|| quote!(#frame.disown(&[#number]);)));
     }
     quote!(let #frame = #runtime::Frame::enter(#hash); #first #then)
 }
 
 impl Editor<'_> {
-    pub(super) fn parameter(&self, position: usize) -> Parameter {
+    pub(super) fn follows_parameter(&self, position: usize) -> bool {
         let owner =
             self.uses.owners.iter().find(|(_, owner)| usize::from(owner.number) == position);
-        let id = owner.map(|(&id, _)| id).filter(|&id| !self.body.bindings[id].mutable);
-        Parameter {
-            is_followed: id.is_some(),
-            is_kept_off_the_host: id.is_some_and(|id| !self.on_host.contains(&id)),
-        }
+        owner.is_some_and(|(&id, _)| !self.body.bindings[id].mutable)
     }
 
     pub(super) fn scan(&self, code: &impl ToTokens, covered: &BTreeSet<Position>) -> Mentions {
@@ -111,12 +97,7 @@ impl Editor<'_> {
     }
 
     /// What must run before host code with these mentions.
-    pub(super) fn bring_back(&mut self, mentions: &Mentions) -> TokenStream {
-        self.on_host.extend(mentions.places.keys().map(|place| place.variable));
-        self.bring_back_for_fallback(mentions)
-    }
-
-    pub(super) fn bring_back_for_fallback(&self, mentions: &Mentions) -> TokenStream {
+    pub(super) fn bring_back(&self, mentions: &Mentions) -> TokenStream {
         let calls = [(Access::Read, quote!(lend)), (Access::Write, quote!(release))].map(
             |(access, method)| {
                 let places: Places = mentions

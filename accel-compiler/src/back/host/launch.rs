@@ -3,7 +3,7 @@
 use super::frame::frame;
 use super::routes::tokens;
 use super::shapes::vec_name;
-use super::{Editor, descriptor_name, local, unmarked};
+use super::{Editor, descriptor_name, lints, local, unmarked};
 use crate::back::rust;
 use crate::front::capture::{Path, Root, Shape};
 use crate::front::marks;
@@ -50,7 +50,7 @@ impl<'p> Editor<'p> {
     /// With `is_fresh`, a `Vec` that the loop makes goes straight to `Frame::put`.
     pub(super) fn launch(&mut self, position: usize, original: &Expr, is_fresh: bool) -> Expr {
         let (kernel, mut original) = (&self.plan.kernels[position], original.clone());
-        let written = unmarked(&original);
+        let (written, attributes) = (unmarked(&original), lints::take(&mut original));
         let mut hoister =
             Hoister { wanted: &kernel.captures.operands, names: Vec::new(), values: Vec::new() };
         hoister.visit_expr_mut(&mut original);
@@ -72,8 +72,8 @@ impl<'p> Editor<'p> {
         };
         let arguments = self.arguments(kernel);
         let (others, value) = (self.bring_back_others(kernel, &arguments), local("value"));
-        let (attempt, releases) =
-            (self.attempt(position, &arguments, is_fresh), self.before_fallback(kernel, &original));
+        let attempt = self.attempt(position, &arguments, is_fresh);
+        let releases = self.bring_back(&self.scan(&original, &BTreeSet::new()));
         let (is_statement, runtime) =
             (matches!(original, Expr::ForLoop(_) | Expr::While(_)), self.runtime);
         let (watch, start) = (self.new_watch(kernel), self.start_watch(kernel));
@@ -121,25 +121,25 @@ impl<'p> Editor<'p> {
             });
         }
         if is_statement {
-            Expr::Verbatim(launch)
+            Expr::Verbatim(quote!(#attributes #launch))
         } else {
-            marks::standing_for(&written, quote!((#launch)))
+            marks::standing_for(&written, quote!(#attributes (#launch)))
         }
     }
 
     /// Tries a fused kernel, before the first of its loops.
-    pub(super) fn launch_fused(&mut self, position: usize) -> TokenStream {
+    pub(super) fn launch_fused(&mut self, position: usize, allowed: &TokenStream) -> TokenStream {
         let kernel = &self.plan.kernels[position];
         let arguments = self.arguments(kernel);
         let (others, name) = (self.bring_back_others(kernel, &arguments), fused_name(kernel));
         let attempt = self.attempt(position, &arguments, false);
         self.fused.push(position);
         let watch = self.new_watch(kernel);
-        quote!(#others let #name = { #watch #attempt };)
+        quote!(#others #allowed let #name = { #watch #attempt };)
     }
 
     /// Brings back all that the launch uses other than through the frame.
-    fn bring_back_others(&mut self, kernel: &Kernel, arguments: &[Argument]) -> TokenStream {
+    fn bring_back_others(&self, kernel: &Kernel, arguments: &[Argument]) -> TokenStream {
         let (captures, uses) = (&kernel.captures, self.uses);
         let mut condition = kernel.gpu_if.clone();
         condition.iter_mut().for_each(|condition| Lengths.visit_expr_mut(condition));
@@ -157,33 +157,7 @@ impl<'p> Editor<'p> {
         mentions.add_borrowers(uses, |id| {
             arguments.iter().any(|argument| argument.home.iter().any(|place| place.variable == id))
         });
-        for part in captures.result.iter().flat_map(Shape::all) {
-            if let Shape::Item(column, _) = part {
-                self.on_host
-                    .extend(uses.of_path(&column.split().0).iter().map(|place| place.variable));
-            }
-        }
         self.bring_back(&mentions)
-    }
-
-    /// A shared slice that may be newer on the device gives way to a copy: here if the kernel names
-    /// it, and otherwise on entry to the function.
-    fn before_fallback(&mut self, kernel: &Kernel, original: &Expr) -> TokenStream {
-        let (mentions, frame, uses) = (self.scan(original, &BTreeSet::new()), frame(), self.uses);
-        let is_slice = |id| uses.shared.get(&id) == Some(&true);
-        let mut copies = TokenStream::new();
-        for &id in mentions.variables.iter().filter(|_| self.has_frame) {
-            let (places, name) = (uses.of_variable(id), &self.body.bindings[id].name);
-            let is_named = kernel.captures.arrays.values().any(|path| path.variable() == Some(id));
-            if !is_named || !is_slice(id) || name == "self" {
-                let used = places.iter().filter(|place| mentions.places.contains_key(place));
-                self.on_host.extend(used.map(|place| place.variable));
-            } else if places.iter().any(|place| is_slice(place.variable)) {
-                let names = self.place_names(&places);
-                copies.extend(quote!(let #name = unsafe { #frame.show(#names, #name) };));
-            }
-        }
-        self.bring_back_for_fallback(&mentions).into_iter().chain(copies).collect()
     }
 
     fn arguments(&self, kernel: &'p Kernel) -> Vec<Argument<'p>> {

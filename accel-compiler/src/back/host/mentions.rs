@@ -1,6 +1,5 @@
 //! What a piece of host code may do to the tracked places. Every token that could name one counts.
 
-use crate::front::standard::is_plain_macro;
 use crate::front::tree::{BindingId, Body};
 use crate::front::uses::{Access, Place, Places, Uses};
 use crate::location::Position;
@@ -96,7 +95,7 @@ impl Scan<'_> {
     fn identifier(&mut self, name: &syn::Ident, after: &[TokenTree]) {
         let (position, name) = (name.span().into(), name.unraw().to_string());
         // A macro of the user's can name anything, and unsafe code can follow a pointer.
-        if name == "unsafe" || is_unknown_macro(&name, after) {
+        if name == "unsafe" || is_unknown_macro(self.body, &name, after) {
             return self.uses.owners.keys().for_each(|&id| self.variable(id, Access::Write));
         }
         match self
@@ -122,7 +121,7 @@ impl Scan<'_> {
     }
 
     fn variable(&mut self, id: BindingId, access: Access) {
-        let is_fixed = self.uses.shared.contains_key(&id) && !self.body.bindings[id].mutable;
+        let is_fixed = self.uses.shared.contains(&id) && !self.body.bindings[id].mutable;
         self.found.variables.insert(id);
         self.found.add(self.uses.of_variable(id), if is_fixed { Access::Read } else { access });
     }
@@ -144,8 +143,8 @@ fn is_member_access(before: &[TokenTree]) -> bool {
     matches!(before, [.., other, dot] if is_punct(dot, '.') && !is_punct(other, '.'))
 }
 
-fn is_unknown_macro(name: &str, after: &[TokenTree]) -> bool {
+pub fn is_unknown_macro(body: &Body, name: &str, after: &[TokenTree]) -> bool {
     matches!(after, [bang, TokenTree::Group(_), ..] if is_punct(bang, '!'))
-        && !is_plain_macro(name)
+        && !body.std_macros.contains(name)
         && !BEFORE_A_NEGATION.contains(&name)
 }

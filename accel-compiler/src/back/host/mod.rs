@@ -7,6 +7,7 @@
 mod confirm;
 mod frame;
 mod launch;
+mod lints;
 mod mentions;
 mod results;
 mod routes;
@@ -14,7 +15,7 @@ mod shapes;
 mod steps;
 mod watch;
 
-use crate::front::tree::{BindingId, Body};
+use crate::front::tree::Body;
 use crate::front::uses::{StepKind, Uses};
 use crate::front::{marks, neighbours};
 use crate::schedule::Plan;
@@ -37,8 +38,6 @@ struct Editor<'p> {
     has_frame: bool,
     /// What the statements around this place may still use after it.
     busy: Mentions,
-    /// The owners that host code uses, other than a loop that falls back.
-    on_host: BTreeSet<BindingId>,
     watches: usize,
     /// The host loops around this place.
     loops: usize,
@@ -83,7 +82,6 @@ pub fn edit(
         runtime,
         has_frame,
         busy: Mentions::default(),
-        on_host: BTreeSet::new(),
         watches: 0,
         loops: 0,
         fused: Vec::new(),
@@ -93,7 +91,9 @@ pub fn edit(
     }
     editor.block(block, true);
     let (prologue, scopes) = (
-        frame::prologue(signature, &written, runtime, |position| editor.parameter(position)),
+        frame::prologue(signature, &written, runtime, |position| {
+            editor.follows_parameter(position)
+        }),
         editor.scopes(None),
     );
     prepend(block, quote!(#prologue #scopes));
@@ -102,7 +102,7 @@ pub fn edit(
 /// For a function that could not be read, which an annotated caller may still offer its arrays.
 pub fn decline_offers(signature: &syn::Signature, block: &mut syn::Block, runtime: &TokenStream) {
     if has_frame(signature) {
-        prepend(block, frame::prologue(signature, block, runtime, |_| frame::Parameter::default()));
+        prepend(block, frame::prologue(signature, block, runtime, |_| false));
     }
 }
 
@@ -255,6 +255,7 @@ impl Editor<'_> {
 
             fn visit_macro(&mut self, call: &syn::Macro) {
                 marks::printed(call)
+                    .filter(|_| self.0.body.is_std_macro(&call.path))
                     .iter()
                     .flatten()
                     .for_each(|argument| self.visit_expr(argument));
@@ -274,8 +275,8 @@ impl Editor<'_> {
         let (count, mut statements) = (block.stmts.len(), std::mem::take(&mut block.stmts));
         let fused = self.gather_fused(&mut statements);
         for (position, mut statement) in statements.into_iter().enumerate() {
-            if let Some(&kernel) = fused.get(&position) {
-                block.stmts.push(verbatim(self.launch_fused(kernel)));
+            if let Some((kernel, allowed)) = fused.get(&position) {
+                block.stmts.push(verbatim(self.launch_fused(*kernel, allowed)));
             }
             let before = self.statement(&mut statement, is_result && position + 1 == count);
             let node =
@@ -285,8 +286,9 @@ impl Editor<'_> {
         }
     }
 
-    /// Moves the `let`s between fused loops above them. Gives each fused kernel by its first statement.
-    fn gather_fused(&self, statements: &mut [Stmt]) -> BTreeMap<usize, usize> {
+    /// Moves the `let`s between fused loops above them. Gives each fused kernel by its first
+    /// statement, with the lints that its loops allow.
+    fn gather_fused(&self, statements: &mut [Stmt]) -> BTreeMap<usize, (usize, TokenStream)> {
         let fused = self.plan.kernels.iter().enumerate().filter_map(|(position, kernel)| {
             let place = |node| {
                 statements
@@ -295,7 +297,8 @@ impl Editor<'_> {
             };
             let (first, last) = (place(*kernel.members.first()?)?, place(*kernel.members.last()?)?);
             statements[first..last].sort_by_key(|statement| !neighbours::is_inert(statement));
-            Some((last + 1 - kernel.members.len(), position))
+            let allowed = lints::allowed_in(&statements[first..=last]);
+            Some((last + 1 - kernel.members.len(), (position, allowed)))
         });
         fused.collect()
     }

@@ -77,7 +77,7 @@ impl Editor<'_> {
             if let Shape::Item(column, _) = part {
                 let mut mentions = Mentions::default();
                 mentions.add(self.uses.of_path(&column.split().0), Access::Read);
-                lends.extend(self.bring_back_for_fallback(&mentions));
+                lends.extend(self.bring_back(&mentions));
             }
         }
         let value = result.as_ref().map_or(quote!(()), |shape| self.build(shape, &[]));

@@ -116,6 +116,7 @@ impl<'p> Steps<'_, 'p> {
             Expr::Macro(call)
                 if vec == VecOf::Scalars
                     && call.mac.path.is_ident("vec")
+                    && self.editor.body.is_std_macro(&call.mac.path)
                     && is_repeat(&call.mac) =>
             {
                 self.wrap(value, |vec| quote!(#frame.filled(#vec)));
@@ -243,7 +244,6 @@ impl<'p> Steps<'_, 'p> {
         let items = own.items.filter(|_| !self.overtaken.contains(&at))?;
         self.covered.insert(at).then_some(())?;
         (!self.is_trial).then_some(())?;
-        self.editor.on_host.extend(own.places.iter().map(|place| place.variable));
         self.editor.watches += 1;
         let (frame, runtime, [value, watch]) = (
             frame(),
@@ -328,7 +328,8 @@ impl VisitMut for Steps<'_, '_> {
     }
 
     fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
-        let Some(mut arguments) = marks::printed(call) else { return };
+        let is_std = self.editor.body.is_std_macro(&call.path);
+        let Some(mut arguments) = marks::printed(call).filter(|_| is_std) else { return };
         let known = self.covered.len();
         arguments.iter_mut().for_each(|argument| self.edit(argument, false));
         if self.covered.len() > known && !self.is_trial {

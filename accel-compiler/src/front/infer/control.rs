@@ -260,7 +260,8 @@ impl Infer<'_> {
     }
 
     fn counted_loop(&mut self, repeat: &syn::ExprWhile) -> Option<Expr> {
-        let Counting { counter: name, end, inclusive, step, body } = counting::recognise(repeat)?;
+        let Counting { counter: name, end, inclusive, step, body } =
+            counting::recognise(repeat, &|call| self.is_plain_macro(call))?;
         let id = self.variable(&name.unraw().to_string())?;
         let ty = self.table.shallow(&self.bindings[id].ty);
         let is_integer = ty.scalar().is_some_and(Scalar::is_integer) && !ty.is_parameter

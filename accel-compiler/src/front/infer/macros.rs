@@ -6,6 +6,8 @@ use crate::front::tree::{Expr, Kind, advice};
 use crate::front::types::{Head, Ty};
 use crate::front::{marks, standard};
 use crate::ir::Scalar;
+use std::collections::BTreeSet;
+use syn::ext::IdentExt;
 use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
 use syn::{Token, parse_quote};
@@ -21,6 +23,24 @@ impl Infer<'_> {
         standard::is_plain_macro(&name)
             && !krate.defines_macro(scope, &name)
             && krate.resolve(scope, &call.path, Namespace::Values).0 != Meaning::Foreign
+    }
+
+    /// The plain macros that the block names, and neither defines nor imports anywhere inside.
+    pub(super) fn std_macros(&self, block: &syn::Block) -> BTreeSet<String> {
+        let is_plain = |name: &String| {
+            standard::is_plain_macro(name) && {
+                let name = syn::Ident::new(name, proc_macro2::Span::call_site());
+                self.is_plain_macro(&parse_quote!(#name!()))
+            }
+        };
+        let words = marks::identifiers(quote::quote!(#block));
+        let mut names: BTreeSet<_> = words.iter().map(ToString::to_string).collect();
+        names.retain(is_plain);
+        let defined = words.windows(2).filter(|pair| pair[0] == "macro_rules");
+        for name in defined.map(|pair| pair[1].unraw()).chain(marks::imported_in(block)) {
+            names.remove(&name.to_string());
+        }
+        names
     }
 
     pub(super) fn macro_statement(&mut self, call: &syn::Macro) -> Expr {

@@ -104,7 +104,8 @@ pub fn function<'p>(
     context.declare(&signature.generics, &mut table, &mut argument);
     let mut infer = Infer::new(program, context, table, at);
     (infer.has_spans, infer.words) = (true, marks::words(quote::quote!(#signature #block)));
-    infer.function(signature, block)
+    let std_macros = infer.std_macros(block);
+    Body { std_macros, ..infer.function(signature, block) }
 }
 
 /// A helper function, const or static.
@@ -210,6 +211,7 @@ impl<'p> Infer<'p> {
             receivers,
             marked,
             is_model,
+            std_macros: Default::default(),
         }
     }
 

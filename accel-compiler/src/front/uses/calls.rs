@@ -39,7 +39,7 @@ pub fn reference(ty: &syn::Type) -> Option<&syn::TypeReference> {
     }
 }
 
-/// The parameter's name, if it is written `name: &[T]`. Only such a one can be replaced by a copy.
+/// The parameter's name, if it is written `name: &[T]`. Only such a one can be borrowed anew.
 pub fn is_shared_slice(input: &syn::FnArg) -> Option<&syn::PatIdent> {
     let syn::FnArg::Typed(typed) = input else { return None };
     let (syn::Pat::Ident(name), ty) = (&*typed.pat, reference(&typed.ty)?) else { return None };

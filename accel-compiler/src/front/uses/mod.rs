@@ -4,6 +4,7 @@
 //! listed here may do anything with all of its variable, so what we cannot read costs only speed.
 
 mod calls;
+mod escapes;
 mod kinds;
 mod references;
 mod walk;
@@ -104,8 +105,8 @@ pub struct Uses {
     pub aliases: BTreeMap<BindingId, Places>,
     pub mentions: HashMap<Position, Use>,
     pub steps: HashMap<Position, Step>,
-    /// The variables that are shared references, with whether they point to a slice.
-    pub shared: BTreeMap<BindingId, bool>,
+    /// The variables that are shared references.
+    pub shared: BTreeSet<BindingId>,
     pub returns: Option<VecOf>,
 }
 
@@ -144,7 +145,7 @@ pub fn find(function: &Function, marked: &syn::Block) -> Uses {
     let (body, mut counts) = (&*function.body, HashMap::<Position, usize>::new());
     let names = marks::identifiers(quote::quote!(#marked));
     names.iter().for_each(|name| *counts.entry(name.span().into()).or_default() += 1);
-    let mut walk = walk::Walk::new(function, owners(function));
+    let mut walk = walk::Walk::new(function, owners(function, marked));
     loop {
         let before = (walk.uses.aliases.clone(), walk.spoiled.len());
         walk.round();
@@ -172,16 +173,22 @@ pub fn find(function: &Function, marked: &syn::Block) -> Uses {
     uses.owners.retain(|id, _| !uses.aliases.contains_key(id));
     for (id, binding) in body.bindings.iter() {
         let ty = body.types.solved(&binding.ty);
-        uses.shared.extend(
-            (ty.head == Head::Ref { mutable: false }).then(|| (id, ty.inner().head == Head::Slice)),
-        );
+        uses.shared.extend((ty.head == Head::Ref { mutable: false }).then_some(id));
     }
     uses.returns = kinds::vec_of(&body.types.solved(&body.value.ty));
     uses
 }
 
-fn owners(function: &Function) -> BTreeMap<BindingId, Owner> {
-    let body: &Body = &function.body;
+/// The parameters and the owned locals, and the references that surely lead into those.
+fn owners(function: &Function, marked: &syn::Block) -> BTreeMap<BindingId, Owner> {
+    if escapes::takes_addresses(function, marked) {
+        return BTreeMap::new();
+    }
+    let (body, derived): (&Body, _) = (&function.body, escapes::derived_references(function));
+    let is_traced = |id: &BindingId| {
+        let binding = &body.bindings[*id];
+        binding.is_owned || binding.declared == Declared::Parameter || derived.contains(id)
+    };
     let owner = |(id, binding): (BindingId, &super::tree::Binding)| {
         let ty = body.types.solved(&binding.ty);
         kinds::may_hold_arrays(&ty).then_some(())?;
@@ -198,7 +205,7 @@ fn owners(function: &Function) -> BTreeMap<BindingId, Owner> {
                 let lenders = if binding.is_owned || ty.head == (Head::Ref { mutable: false }) {
                     Vec::new()
                 } else {
-                    body.lenders(id)?
+                    body.lenders(id).filter(|all| is_traced(&id) && all.iter().all(is_traced))?
                 };
                 (MOST_PARAMETERS + crate::ir::number(id) as usize, lenders)
             }

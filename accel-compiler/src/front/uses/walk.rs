@@ -321,27 +321,7 @@ impl<'f> Walk<'f> {
                 self.matched(subject, arms.iter().map(|arm| &arm.pattern));
                 arms.iter().flat_map(|arm| arm.guard.iter().chain([&arm.body])).collect()
             }
-            Kind::Negate(a)
-            | Kind::Not(a)
-            | Kind::Cast(a)
-            | Kind::Repeat(a)
-            | Kind::Variant(_, a)
-            | Kind::Labelled(_, a)
-            | Kind::Loop(_, _, a) => vec![a],
-            Kind::Binary(_, a, b) | Kind::Compare(_, a, b) | Kind::And(a, b) | Kind::Or(a, b) => {
-                vec![a, b]
-            }
-            Kind::Record(parts) => parts.iter().map(|(_, part)| part).collect(),
-            Kind::Array(parts) | Kind::Builtin(_, parts) => parts.iter().collect(),
-            Kind::Range { start, end, .. } => start.iter().chain(end).collect(),
-            Kind::If(condition, then, otherwise) => {
-                [condition, then].into_iter().chain(otherwise).collect()
-            }
-            Kind::Closure(closure) => vec![&closure.body],
-            Kind::Counted(each) => vec![&each.end, &each.body],
-            Kind::For(each) => vec![&each.iterable, &each.body],
-            Kind::Break(_, value) | Kind::Return(value) => value.iter().collect(),
-            _ => Vec::new(),
+            _ => expr.parts(),
         };
         parts.into_iter().for_each(|part| self.value(part));
     }
