@@ -127,3 +127,19 @@ fn a_minimum_that_passes_over_nan_before_an_unsigned_conversion() {
     });
     assert_eq!(all[0], [1; 4]);
 }
+
+#[test]
+fn a_widened_integer_times_two_to_the_31_in_each_spelling() {
+    #[accel::kernels(strict)]
+    fn scale(pairs: &[[u64; 2]]) -> Vec<[i64; 5]> {
+        pairs
+            .iter()
+            .map(|&[a, b]| {
+                let (word, short, other) = (a as i32 as i64, b as i16 as i64, b as i32 as i64);
+                let low_half = ((a ^ b) as i64) << 32 >> 32;
+                [word << 31, short << 31, other << 16 << 15, low_half << 31, word * (1 << 31)]
+            })
+            .collect()
+    }
+    same_on_all_targets(&["scale"], || scale(&pairs()));
+}

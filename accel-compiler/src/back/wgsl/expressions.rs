@@ -45,7 +45,7 @@ impl Writer<'_> {
             Op::Unary(op, a) => self.unary(op, a, ty),
             Op::Binary(op, a, b) if let Some(masked) = self.masked(op, [a, b], ty) => masked,
             Op::Binary(op @ Binary::Shl, a, count) => {
-                self.binary(op, &same(a), &self.left_count(count), ty)
+                self.binary(op, &same(a), &self.left_count(count, ty), ty)
             }
             Op::Binary(op @ Binary::Shr, a, count) => {
                 self.binary(op, &self.dividend(op, [a, count], ty), &self.whole(count), ty)

@@ -40,11 +40,13 @@ impl Writer<'_> {
         }
     }
 
-    /// A swap of two bytes gives garbage, and every spelling of it moves a byte up by this count.
-    pub(super) fn left_count(&self, count: Value) -> String {
-        match self.nest.integer(count) {
-            None | Some(8) => self.veiled(&self.whole(count), Scalar::U32),
-            Some(_) => self.whole(count),
+    /// A swap of two bytes gives garbage, and every spelling of it moves a byte up by 8. Shifts of a
+    /// widened integer are added up and made a product of 32-bit factors, among which 2^31 is negative.
+    pub(super) fn left_count(&self, count: Value, ty: Scalar) -> String {
+        let may_be_factor = |count| ty.bits() == 64 && count < 32;
+        match self.nest.integer(count).is_none_or(|count| count == 8 || may_be_factor(count)) {
+            true => self.veiled(&self.whole(count), Scalar::U32),
+            false => self.whole(count),
         }
     }
 
