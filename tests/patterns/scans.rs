@@ -210,3 +210,31 @@ fn a_running_parity() {
     let bits = noise(5000, 1, |r| r % 3 == 0);
     same_on_all_targets(&["parities"], || on_copy(&bits, |out| parities(&bits, out)));
 }
+
+#[test]
+fn a_conditional_push_leaves_room_only_for_what_it_added() {
+    #[accel::kernels(strict)]
+    fn rare(values: &[u32], found: &mut Vec<u32>) -> Vec<u32> {
+        for &value in values {
+            if value % 1000 == 0 {
+                found.push(value);
+            }
+        }
+        values.iter().copied().filter(|value| value % 1000 == 1).collect()
+    }
+    let values: Vec<u32> = (0..50_000).collect();
+    // The profile is on, so under `seq` and `auto` too a launch is prepared, and then declined.
+    for target in [Target::Seq, Target::Auto, Target::Cpu, Target::Gpu] {
+        for (before, most) in [(0, 100), (8, 100), (300, 300)] {
+            let mut found = Vec::with_capacity(before);
+            let collected = observe(target, || rare(&values, &mut found)).0;
+            assert_eq!((found.len(), collected.len()), (50, 50));
+            assert!(
+                (before..=most).contains(&found.capacity()),
+                "{target:?}: {}",
+                found.capacity()
+            );
+            assert!(collected.capacity() <= 100, "{target:?}: {}", collected.capacity());
+        }
+    }
+}

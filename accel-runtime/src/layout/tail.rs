@@ -8,22 +8,14 @@ const MOST_SPARE_BYTES: usize = 1 << 30;
 pub struct Tail<'a, E> {
     vec: &'a mut Vec<E>,
     start: usize,
-    /// What the `Vec` had before.
-    capacity: usize,
+    /// If the loop may add fewer, the capacity that the `Vec` had before.
+    old_capacity: Option<usize>,
 }
 
 impl<'a, E> Tail<'a, E> {
     /// `None` if there is no memory or no blank.
     pub fn new(vec: &'a mut Vec<E>, count: usize, blank: impl Fn() -> Option<E>) -> Option<Self> {
-        let capacity = vec.capacity();
-        if capacity == 0 {
-            *vec = filled(count, blank)?;
-            return Some(Self { vec, start: 0, capacity });
-        }
-        vec.try_reserve(count).ok()?;
-        let tail = Self { start: vec.len(), vec, capacity };
-        (0..count).try_for_each(|_| blank().map(|blank| tail.vec.push(blank)))?;
-        Some(tail)
+        Self { start: vec.len(), vec, old_capacity: None }.with_blanks(count, blank)
     }
 
     /// For a loop that may add far fewer, and so as written may need far less memory.
@@ -32,8 +24,18 @@ impl<'a, E> Tail<'a, E> {
         count: usize,
         blank: impl Fn() -> Option<E>,
     ) -> Option<Self> {
-        (count.checked_mul(size_of::<E>())? <= MOST_SPARE_BYTES)
-            .then(|| Self::new(vec, count, blank))?
+        (count.checked_mul(size_of::<E>())? <= MOST_SPARE_BYTES).then_some(())?;
+        Self { start: vec.len(), old_capacity: Some(vec.capacity()), vec }.with_blanks(count, blank)
+    }
+
+    fn with_blanks(self, count: usize, blank: impl Fn() -> Option<E>) -> Option<Self> {
+        if self.vec.capacity() == 0 {
+            *self.vec = filled(count, blank)?;
+        } else {
+            self.vec.try_reserve(count).ok()?;
+            (0..count).try_for_each(|_| blank().map(|blank| self.vec.push(blank)))?;
+        }
+        Some(self)
     }
 
     /// The new elements.
@@ -41,11 +43,9 @@ impl<'a, E> Tail<'a, E> {
         &mut self.vec[self.start..]
     }
 
-    /// Keeps the first so many, and no more room than pushing them might have left.
-    pub fn keep_first(self, count: usize) {
-        self.vec.truncate(self.start + count);
-        self.vec.shrink_to(self.capacity.max(self.vec.len().saturating_mul(2)));
-        self.keep();
+    /// Keeps the first so many.
+    pub fn keep_first(mut self, count: usize) {
+        self.start += count;
     }
 
     /// Keeps them.
@@ -57,6 +57,11 @@ impl<'a, E> Tail<'a, E> {
 impl<E> Drop for Tail<'_, E> {
     fn drop(&mut self) {
         self.vec.truncate(self.start);
+        // Whether or not a kernel ran, no more room stays than pushing might have left.
+        if let Some(old) = self.old_capacity {
+            let len = self.vec.len();
+            self.vec.shrink_to(if len <= old { old } else { len.max(old.saturating_mul(2)) });
+        }
     }
 }
 
