@@ -8,6 +8,10 @@ use crate::{exit, lock};
 
 static WORKER: Mutex<Option<JoinHandle<()>>> = Mutex::new(None);
 
+/// Windows runs the destructors of thread-locals under its loader lock, which the worker needs in order
+/// to load a driver and to end. It also stops other threads before it unloads a driver.
+const WAITS_AT_EXIT: bool = !cfg!(windows);
+
 /// A process that exits while a driver is starting may crash in the driver's exit handlers.
 /// Those run before ours, but after the destructors of the exiting thread's locals.
 struct Patience;
@@ -40,10 +44,12 @@ pub(super) fn start(work: impl FnOnce() + Send + 'static) {
     static HANDLER: Once = Once::new();
     let mut worker = lock(&WORKER);
     if worker.as_ref().is_some_and(|worker| !worker.is_finished())
-        || PATIENCE.try_with(|_| ()).is_err()
+        || WAITS_AT_EXIT && PATIENCE.try_with(|_| ()).is_err()
     {
         return;
     }
-    HANDLER.call_once(|| exit::at_exit(join));
+    if WAITS_AT_EXIT {
+        HANDLER.call_once(|| exit::at_exit(join));
+    }
     *worker = std::thread::Builder::new().name("accel".to_owned()).spawn(work).ok();
 }
