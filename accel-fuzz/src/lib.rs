@@ -1,6 +1,7 @@
 //! Fuzzers that compare `#[accel::kernels]` with plain Rust. docs/testing.md gives the commands.
 
 mod batch;
+pub mod constants;
 pub mod differential;
 pub mod expressions;
 mod generate;

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use accel_fuzz::harness::Tally;
 use accel_fuzz::wild::{Dependencies, Verdict};
-use accel_fuzz::{Report, Stage, Toolchain, differential, expressions, integers};
+use accel_fuzz::{Report, Stage, Toolchain, constants, differential, expressions, integers};
 use anyhow::Result;
 use clap::Parser;
 
@@ -32,6 +32,8 @@ enum Mode {
         #[arg(long, value_name = "FOLDER")]
         build_into: Option<PathBuf>,
     },
+    /// Run every integer operator after every cast, against constants
+    Constants(constants::Options),
     /// Run generated expressions over edge values
     Expressions(expressions::Options),
     /// Put the attribute on every function of our dependencies, and check that they still build
@@ -57,6 +59,7 @@ fn main() -> Result<ExitCode> {
         Mode::Integers { build_into } => {
             shown(&integers::run(&Toolchain::optimised()?, build_into.as_deref())?)
         }
+        Mode::Constants(options) => shown(&options.run(&Toolchain::optimised()?)?),
         Mode::Expressions(options) => shown(&options.run(&Toolchain::optimised()?)?),
         Mode::Wild { crates, seconds } => {
             wild(&Toolchain::optimised()?, crates, Duration::from_secs(seconds))?

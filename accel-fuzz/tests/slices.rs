@@ -6,7 +6,7 @@ use std::time::Duration;
 use accel_fuzz::differential::Options;
 use accel_fuzz::harness::Tally;
 use accel_fuzz::wild::Dependencies;
-use accel_fuzz::{Family, Toolchain, expressions, integers};
+use accel_fuzz::{Family, Toolchain, constants, expressions, integers};
 
 /// The tests take turns, since each keeps the cores busy and the harness has a time limit.
 fn toolchain() -> (MutexGuard<'static, ()>, Toolchain) {
@@ -46,6 +46,14 @@ fn integer_operations_match_plain_rust() {
     let report = integers::run(&toolchain, None).unwrap();
     assert!(report.findings.is_empty(), "{report}");
     assert!(report.tally.of(Tally::OPERATIONS).0 > 2000, "{report}");
+}
+
+#[test]
+fn operators_with_a_constant_match_plain_rust() {
+    let (_turn, toolchain) = toolchain();
+    let report = constants::Options { step: 97, build_into: None }.run(&toolchain).unwrap();
+    assert!(report.findings.is_empty(), "{report}");
+    assert!(report.tally.of(Tally::OPERATIONS).0 > 300, "{report}");
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod operations;
 mod outcome;
 mod random;
 mod share;
+mod table;
 
 use std::process::ExitCode;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -20,6 +21,7 @@ pub use io::{Io, Scalar};
 pub use operations::Operations;
 pub use random::Random;
 pub use share::Tally;
+pub use table::Table;
 
 /// Starts a line that gives the number of the case about to run, so that a crash has a culprit.
 pub const START: &str = "start of case ";
