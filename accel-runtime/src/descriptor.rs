@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::cost::{Estimates, Floor};
+use crate::cpu::Stop;
 use crate::gpu::Shaders;
 use crate::layout::Placement;
 use crate::profile::{self, FunctionCounters, KernelCounters};
@@ -222,6 +223,7 @@ pub struct Task<'a> {
     pub starts: &'a [u64],
     /// The number of indices in each dimension, never zero.
     pub extents: &'a [u64],
+    pub(crate) stop: &'a Stop,
 }
 
 /// A compute shader. The `gpu::interface` module describes its bindings.
@@ -239,6 +241,8 @@ pub struct Shader {
     pub has_status: bool,
     /// Whether it raises a flag where a float may lack one of Rust's bits.
     pub guards_bits: bool,
+    /// When its threads count their work.
+    pub metering: Metering,
     /// Threads in a workgroup.
     pub workgroup_size: u32,
     /// How many indices of each dimension one unit takes.
@@ -253,6 +257,17 @@ pub struct Shader {
     pub needs_subgroups: bool,
     /// Whether it is right only for a regular launch.
     pub needs_regular_launch: bool,
+}
+
+/// When a shader's threads count their work, and give up once they exceed a budget.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Metering {
+    /// The host can tell how long they run.
+    Never,
+    /// It cannot, but they end if the loop as written does.
+    UnderWatchdog,
+    /// They may go on for ever in an iteration after one that panics.
+    Always,
 }
 
 /// What runs one box of a shader's iteration space.

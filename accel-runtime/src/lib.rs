@@ -45,9 +45,9 @@ pub use settings::{Target, with_target};
 pub mod generated {
     pub use crate::__widest as widest;
     pub use crate::confirm::{first_doubt, has_path};
-    pub use crate::cpu::{Record, Vectors, contract, fold_lanes};
+    pub use crate::cpu::{Meter, Record, Vectors, contract, fold_lanes};
     pub use crate::descriptor::{
-        Access, ArrayParam, Blocked, Function, FunctionState, Kernel, KernelState, Rank,
+        Access, ArrayParam, Blocked, Function, FunctionState, Kernel, KernelState, Metering, Rank,
         ScalarParam, Shader, Source, Task, Unit, Variant,
     };
     pub use crate::gpu::{destroy_device, with_shader};

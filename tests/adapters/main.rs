@@ -11,6 +11,7 @@ mod floor;
 #[path = "../support/mod.rs"]
 mod support;
 mod threads;
+mod watchdog;
 mod workload;
 
 use std::fmt::Debug;

@@ -12,6 +12,7 @@ mod nests;
 mod panics;
 mod reductions;
 mod residency;
+mod stopping;
 #[path = "../support/mod.rs"]
 mod support;
 

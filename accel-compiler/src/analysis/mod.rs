@@ -12,5 +12,6 @@ pub mod ranges;
 pub mod reach;
 pub mod reductions;
 pub mod slice;
+pub mod termination;
 pub mod updates;
 pub mod width;

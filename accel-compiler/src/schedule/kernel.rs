@@ -104,6 +104,8 @@ pub struct Variant {
     pub widths: Widths,
     pub can_fault: bool,
     pub kept: BTreeSet<ArrayId>,
+    /// Whether it gives up on a very long inner loop, for the reason that `stopping` gives.
+    pub runs_ahead: bool,
     /// Under a team that scans, the part of the shared loop that updates the running variables.
     pub summary: Block,
 }
@@ -128,7 +130,7 @@ impl Kernel {
     ) -> Result<Self, Obstacle> {
         let Lowered { nest, captures } = lowered;
         let cx = Context { captures: &captures, choice: &choice, own, all, options };
-        let kernel = match Self::plain(nest.clone(), &cx) {
+        let mut kernel = match Self::plain(nest.clone(), &cx) {
             Ok(kernel)
                 if kernel.vouched.is_none()
                     && kernel.launch.required.iter().any(|condition| condition.separates)
@@ -142,6 +144,7 @@ impl Kernel {
             Ok(kernel) => kernel.with_rows(&nest, &cx),
             Err(obstacle) => patterns::kernel(&nest, &cx).ok_or(obstacle)?,
         };
+        kernel.note_reordering();
         Ok(if kernel.program.is_none() { kernel.tuned(&cx) } else { kernel })
     }
 
@@ -352,7 +355,7 @@ impl Variant {
         let can_fault = has_tally || faults::can_fault(&body);
         let kept =
             if can_fault { faults::kept_arrays(nest, &body, has_tally) } else { BTreeSet::new() };
-        Self { body, widths, can_fault, kept, summary: Block::new() }
+        Self { body, widths, can_fault, kept, runs_ahead: false, summary: Block::new() }
     }
 }
 

@@ -19,6 +19,7 @@ pub mod patterns;
 mod print;
 mod promotion;
 mod reshaping;
+mod stopping;
 pub mod subjects;
 mod team;
 mod tuning;

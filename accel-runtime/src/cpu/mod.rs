@@ -4,6 +4,7 @@ mod backup;
 mod contraction;
 mod copy;
 mod crew;
+mod meter;
 mod packed;
 mod split;
 mod vectors;
@@ -15,6 +16,8 @@ pub(crate) use backup::backup_size;
 pub use contraction::{Record, contract};
 pub(crate) use copy::{copy, drain, fill};
 pub(crate) use crew::Threads;
+pub use meter::Meter;
+pub(crate) use meter::Stop;
 pub(crate) use split::{Piece, Split};
 pub use vectors::{Vectors, fold_lanes};
 
@@ -32,6 +35,8 @@ const WORK_OF_A_TASK: f32 = 5e5;
 const MOST_TASKS_PER_THREAD: u64 = 64;
 /// Fixed, so that a float sum has the same bits on any number of threads.
 const TASKS_OF_A_REDUCTION: u64 = 256;
+/// A task that may have to stop for another's fault looks for one after about this many operations.
+const WORK_OF_A_SLICE: f32 = 1e9;
 
 struct Pointers(Vec<*mut u8>);
 
@@ -77,10 +82,10 @@ pub(crate) fn run_in_order(
 ) -> bool {
     let arrays: &Vec<_> = &holds.iter().map(|held| held.0.first()).collect();
     let placements: &Vec<_> = &holds.iter().map(|held| held.0.placement()).collect();
-    let (scalars, lengths) = (&job.scalars, &job.lengths);
+    let (scalars, lengths, stop) = (&job.scalars, &job.lengths, &Stop::default());
     let run = |piece: Piece| {
         let (starts, extents) = (piece.starts(), piece.extents());
-        let task = Task { scalars, lengths, arrays, placements, starts, extents };
+        let task = Task { scalars, lengths, arrays, placements, starts, extents, stop };
         // SAFETY: as in `run_tasks`, and one thread cannot race.
         unsafe { (job.variant.cpu)(&task, &mut [0; MAX_REDUCTIONS][..job.kernel.reductions]) }
     };
@@ -114,24 +119,43 @@ fn run_tasks(
         None => (Split::new(starts, extents, wanted), job.variant.cpu),
     };
     let partials: Vec<AtomicU64> = (0..split.tasks() * reductions).map(|_| 0.into()).collect();
+    let slices = match job.variant.can_fault {
+        true => (job.work / split.tasks() as f32 / WORK_OF_A_SLICE) as u64,
+        false => 0,
+    };
+    let stop = &Stop::default();
 
     let completed = crew::run(split.tasks(), threads, &|index| {
         let Pointers(arrays) = pointers;
         let (scalars, lengths) = (&job.scalars, &job.lengths);
         let partial = &mut [0; MAX_REDUCTIONS][..reductions];
-        let mut run = |piece: Piece| {
+        let run = |piece: Piece, partial: &mut [u64]| {
             let (starts, extents) = (piece.starts(), piece.extents());
-            let task = Task { scalars, lengths, arrays, placements, starts, extents };
+            let task = Task { scalars, lengths, arrays, placements, starts, extents, stop };
             // SAFETY: a `Job` has the checked arguments and proofs that the caller of `launch` vouched
             // for, the holds keep the arrays borrowed, and no two pieces share an iteration.
             unsafe { code(&task, partial) }
         };
+        let whole = split.task(index);
         let body = || match crossing {
-            Some(crossing) => split.task(index).tiles(crossing).all(run),
-            None => run(split.task(index)),
+            Some(crossing) => whole.tiles(crossing).all(|tile| run(tile, partial)),
+            None if slices < 2 => run(whole, partial),
+            None => {
+                let split = Split::new(whole.starts(), whole.extents(), slices);
+                let next = &mut [0; MAX_REDUCTIONS][..reductions];
+                run(split.task(0), partial)
+                    && (1..split.tasks()).all(|slice| {
+                        let goes_on = !stop.is_due() && run(split.task(slice), next);
+                        (job.kernel.combine)(partial, next);
+                        goes_on
+                    })
+            }
         };
         // Or a loop in a function that it calls would follow the target of whichever thread has it.
         let completed = settings::as_written(body);
+        if !completed {
+            stop.raise();
+        }
         for (slot, &bits) in partials[index * reductions..].iter().zip(&*partial) {
             slot.store(bits, Relaxed);
         }

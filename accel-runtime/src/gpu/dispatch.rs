@@ -6,18 +6,14 @@ use std::time::Instant;
 
 use super::interface::{INDEX_LIMIT, Phase, StatusHead};
 use super::pipeline::Pipeline;
-use super::variants::{self, Slot};
-use super::{DeviceKind, Engine, Gpu, Lease};
+use super::variants;
+use super::{Engine, Gpu, Lease};
 use crate::cpu::Split;
-use crate::descriptor::Shader;
+use crate::descriptor::{Metering, Shader};
 use crate::job::Job;
 use crate::profile;
 use crate::reason::Reason;
 
-/// Operations in one submission: a few tenths of a second on a slow adapter of each kind, against
-/// a watchdog of 2 s.
-const DISCRETE_PIECE: f32 = 2e11;
-const OTHER_PIECE: f32 = 2e10;
 /// Consumer GPUs are this much slower in `f64`.
 const F64_FACTOR: f32 = 8.0;
 /// For loops whose length depends on data, until they have been timed.
@@ -25,6 +21,8 @@ const GUESS_FACTOR: f32 = 256.0;
 const PIECE_SECONDS: f32 = 0.1;
 /// Fewer iterations would leave a GPU partly idle, and take no less time.
 const SMALLEST_PIECE: f32 = 32768.0;
+/// How many times as many pieces a launch gets after one that exceeded its budget.
+const REFINEMENT: f32 = 16.0;
 
 /// An array's buffer, and what is added to its indices.
 pub(super) struct Binding {
@@ -41,12 +39,16 @@ pub(super) struct Program {
     pub pipeline: &'static Pipeline,
     /// Whether the shader may say that the adapter got it wrong.
     pub has_canary: bool,
+    /// Whether its threads give up once they exceed a budget.
+    pub is_metered: bool,
+    /// How often the pieces have been cut smaller, to raise that budget.
+    pub refinements: u32,
 }
 
 impl Program {
     /// Whether a run may have to be undone so that rayon can take over.
     pub fn may_be_doubted(self) -> bool {
-        self.has_canary || self.shader.guards_bits
+        self.has_canary || self.is_metered || self.shader.guards_bits
     }
 
     pub fn is_awaited(self, job: &Job) -> bool {
@@ -67,30 +69,59 @@ impl Gpu {
         if shader.guards_bits && self.float_controls.is_none() {
             return Err(Reason::ExactUnpromised);
         }
+        let (slot, is_metered) = (job.state.shaders.slot(job, number), self.is_metered(shader));
+        let pipeline = self.pipeline(job, shader, slot)?;
+        // The stages of a program answer for themselves.
+        let is_foreseen = !is_metered && job.kernel.program.is_none();
+        if is_foreseen && !self.limits.allows_thread(job.work / variants::threads(job, shader)) {
+            return Err(Reason::LongIteration);
+        }
         Ok(Program {
             number,
             shader,
-            pipeline: self.pipeline(job, shader, job.state.shaders.slot(job, number))?,
+            pipeline,
             has_canary: self.cuts_loops_short && shader.has_loops,
+            is_metered,
+            refinements: slot.refinements.load(Relaxed),
         })
     }
 
-    /// A reduction's pieces follow from its size alone, since they decide the order of a sum.
-    fn pieces(&self, job: &Job, shader: &Shader, slot: &Slot) -> u64 {
-        let most =
-            if self.info.kind == DeviceKind::Discrete { DISCRETE_PIECE } else { OTHER_PIECE };
-        let assumed = job.work / most * if shader.needs_f64 { F64_FACTOR } else { 1.0 };
+    pub(super) fn is_metered(&self, shader: &Shader) -> bool {
+        match shader.metering {
+            Metering::Never => false,
+            Metering::UnderWatchdog => self.limits.has_watchdog,
+            Metering::Always => true,
+        }
+    }
+
+    /// The same in smaller pieces, if its threads would then have a larger budget.
+    pub(super) fn refined(&self, job: &Job, program: Program) -> Option<Program> {
+        let pieces = self.pieces(job, program) as f32;
+        let threads = variants::threads(job, program.shader) / pieces;
+        (self.limits.can_raise_budget(threads) && pieces < job.iterations()).then_some(())?;
+        let refinements = program.refinements + 1;
+        if job.kernel.reductions == 0 {
+            job.state.shaders.slot(job, program.number).refinements.store(refinements, Relaxed);
+        }
+        Some(Program { refinements, ..program })
+    }
+
+    /// A reduction's pieces follow from its own arguments alone, since they decide the order of a sum.
+    fn pieces(&self, job: &Job, program: Program) -> u64 {
+        let slot = job.state.shaders.slot(job, program.number);
+        let work = job.work * if program.shader.needs_f64 { F64_FACTOR } else { 1.0 };
+        let assumed = work / self.limits.piece;
         let by_time = match f32::from_bits(slot.slowest_rate.load(Relaxed)) {
             rate if rate > 0.0 && job.kernel.reductions == 0 => job.work * rate / PIECE_SECONDS,
             _ if !job.kernel.is_work_guessed => assumed,
             _ => assumed * GUESS_FACTOR,
         };
         let iterations = job.iterations();
-        by_time
+        let pieces = by_time
             .min(iterations / SMALLEST_PIECE)
             .max(iterations / (INDEX_LIMIT as f32 * 0.6))
-            .ceil()
-            .max(1.0) as u64
+            .max(if program.is_metered { 0.0 } else { self.limits.fewest_pieces(work) });
+        (pieces.ceil().max(1.0) * REFINEMENT.powi(program.refinements as i32)) as u64
     }
 
     /// Gives the totals, or `None` after a fault. `meanwhile` is called once, while the device works.
@@ -104,11 +135,8 @@ impl Gpu {
     ) -> Result<Option<Vec<u64>>, Reason> {
         let slot = job.state.shaders.slot(job, program.number);
         slot.runs.fetch_add(1, Relaxed);
-        let split = Split::new(
-            job.launch.starts(),
-            job.launch.extents(),
-            self.pieces(job, program.shader, slot),
-        );
+        let split =
+            Split::new(job.launch.starts(), job.launch.extents(), self.pieces(job, program));
         let (pieces, offsets): (_, Vec<_>) =
             (split.tasks(), bindings.iter().map(|binding| binding.offset).collect());
         let bind_group = self.bind_group(
@@ -116,6 +144,7 @@ impl Gpu {
             &engine.queue.params_buffer,
             bindings.iter().map(|binding| &*binding.buffer),
         );
+        let budget = self.limits.budget(variants::threads(job, program.shader) / pieces as f32);
         let is_timed = pieces > 1 && job.kernel.reductions == 0;
         let (mut totals, mut slowest, mut meanwhile) = (None::<Vec<u64>>, 0f32, Some(meanwhile));
         for index in 0..pieces {
@@ -125,6 +154,7 @@ impl Gpu {
                 &offsets,
                 program.shader,
                 self.cuts_loops_short,
+                budget,
             )?;
             let start = is_timed.then(Instant::now);
             engine.queue.dispatch(&self.device, program.pipeline, bind_group.clone(), &phase)?;
@@ -145,6 +175,9 @@ impl Gpu {
                 meanwhile.take_if(|_| index + 1 == pieces).map_or(Ok(()), |work| work(engine));
             let head = if is_awaited { self.await_status(engine)? } else { StatusHead::CLEAR };
             other_work?;
+            if head.is_over_budget() {
+                return Err(Reason::LongIteration);
+            }
             if head.is_inexact() {
                 return Err(Reason::Inexact);
             }

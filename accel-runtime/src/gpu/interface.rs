@@ -6,7 +6,10 @@
 //! **Parameters**, as `u32` words padded to 16 bytes: phase, zero, canary, groups, threads, tiles;
 //! for each dimension the start's low and high word and the extent; each array's offset, which
 //! is added to every index, wrapping; each
-//! scalar's low and high word.
+//! scalar's low and high word; the budget of a thread.
+//!
+//! A shader with a meter needs `const is_metered` added to its text. A thread that exceeds its budget
+//! sets the second flag to 3.
 //!
 //! **Status**, as words: the fault flag at 0, the flag of `exact` at 1, the total of reduction `r` at `2 + 2r`, low word
 //! first, and from 64 on the workgroups' partial results, which phase 1 folds into the totals.
@@ -23,13 +26,14 @@ const MAX_GROUPS_IN_A_ROW: u32 = 65535;
 pub(super) const INDEX_LIMIT: u64 = 1 << 31;
 /// Asks the shader to set the fault flag if the adapter leaves one of its loops early.
 const CANARY: u32 = 2;
+const OVER_BUDGET: u32 = 3;
 
 const STATUS_HEAD: usize = 256;
 pub(super) const STATUS_SIZE: u64 =
     (STATUS_HEAD + 8 * MAX_REDUCTIONS * MAX_REDUCTION_GROUPS as usize) as u64;
 
 pub(super) fn params_size(kernel: &Kernel, dimensions: usize) -> u64 {
-    let words = 6 + 3 * dimensions + kernel.arrays.len() + 2 * kernel.scalars.len();
+    let words = 7 + 3 * dimensions + kernel.arrays.len() + 2 * kernel.scalars.len();
     4 * words.next_multiple_of(4) as u64
 }
 
@@ -51,6 +55,7 @@ impl Phase {
         offsets: &[u32],
         shader: &Shader,
         canary: bool,
+        budget: u32,
     ) -> Result<Self, Reason> {
         let narrow = |value: u64| (value < INDEX_LIMIT).then_some(value as u32);
         let extents = piece.extents();
@@ -76,6 +81,7 @@ impl Phase {
         }
         params.extend(offsets);
         params.extend(job.scalars.iter().copied().flat_map(halves));
+        params.push(budget);
         params.resize(words, 0);
 
         let rows = groups.div_ceil(MAX_GROUPS_IN_A_ROW);
@@ -105,6 +111,10 @@ impl StatusHead {
 
     pub fn is_inexact(&self) -> bool {
         self.0[4..8] != [0; 4]
+    }
+
+    pub fn is_over_budget(&self) -> bool {
+        self.0[4..8] == OVER_BUDGET.to_le_bytes()
     }
 
     pub fn totals(&self, reductions: usize) -> Vec<u64> {

@@ -29,6 +29,7 @@ mod transfer;
 #[cfg(feature = "__test")]
 mod translate;
 mod variants;
+mod watchdog;
 
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
@@ -64,6 +65,7 @@ pub(crate) struct Gpu {
     /// `Some` where shaders are loaded as marked SPIR-V.
     float_controls: Option<FloatControls>,
     cuts_loops_short: bool,
+    limits: watchdog::Limits,
     /// Shared by all launches, which run one after another.
     status: wgpu::Buffer,
     engine: Mutex<Engine>,
@@ -176,6 +178,7 @@ impl Gpu {
             info: &adapter.info,
             float_controls: FloatControls::of(&adapter.raw),
             cuts_loops_short: adapter.info.cuts_loops_short(),
+            limits: watchdog::Limits::of(&adapter.raw.get_info(), adapter.info.kind),
             status,
             engine: Mutex::new(engine),
             pool: Mutex::new(Pool::new(adapter.info.kind)),

@@ -29,25 +29,20 @@ impl Gpu {
         slot: &'static Slot,
     ) -> Result<&'static Pipeline, Reason> {
         let cell = &slot.pipeline;
-        let pipeline = match cell.get() {
-            Some(known) => known,
-            None => match self.admit(job, shader) {
-                // There may be room for the self-test next time.
-                Err(Reason::OutOfMemory) => return Err(Reason::OutOfMemory),
-                source => cell.get_or_init(|| self.compile(job, shader, &source?)),
-            },
+        let first_time = || match self.admit(job, shader) {
+            // There may be room for the self-test next time.
+            Err(Reason::OutOfMemory) => Err(Reason::OutOfMemory),
+            source => Ok(cell.get_or_init(|| self.compile(job, shader, &source?))),
         };
+        let pipeline = cell.get().map_or_else(|| on_deep_stack(first_time), Ok)?;
         pipeline.as_ref().map_err(Reason::clone)
     }
 
     /// Reads the shader, if this adapter can run it and gets its operations right.
     fn admit(&self, job: &Job, shader: &Shader) -> Result<Source<'static>, Reason> {
         let is_trusted = self.device.scrutiny == Scrutiny::None && self.float_controls.is_some();
-        let source = Source::parse(if is_trusted {
-            marks::trusted(shader.wgsl)
-        } else {
-            shader.wgsl.into()
-        })?;
+        let wgsl = format!("{}\nconst is_metered = {};", shader.wgsl, self.is_metered(shader));
+        let source = Source::parse(if is_trusted { marks::trusted(&wgsl) } else { wgsl.into() })?;
         translate_if_asked(&source);
         self.check_limits(job, shader, &source)?;
         self.self_test(&source)?;
@@ -161,6 +156,19 @@ impl Gpu {
         // ask only for what the driver reports.
         Ok(unsafe { device.create_shader_module_passthrough(descriptor) })
     }
+}
+
+/// naga recurses over nested branches, with about 45 KB a level in a debug build, and the caller's
+/// stack may be small.
+fn on_deep_stack<R: Send>(work: impl Fn() -> R + Sync) -> R {
+    const STACK: usize = 32 << 20;
+    std::thread::scope(|scope| {
+        let builder = std::thread::Builder::new().name("accel".to_owned()).stack_size(STACK);
+        match builder.spawn_scoped(scope, &work) {
+            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            Err(_) => work(),
+        }
+    })
 }
 
 #[cfg_attr(not(feature = "__test"), expect(unused_variables))]

@@ -22,7 +22,23 @@ impl Gpu {
         if let Some(program) = job.kernel.program {
             return stages::run(job, program, holds, stages::Site::Gpu(self));
         }
-        let (program, is_trial) = self.entrant(job, program).unwrap_or((program, false));
+        let (mut program, is_trial) = self.entrant(job, program).unwrap_or((program, false));
+        let mut outcome = self.attempt(job, holds, program, is_trial);
+        while matches!(outcome, Err(Reason::LongIteration))
+            && let Some(refined) = self.refined(job, program)
+        {
+            (outcome, program) = (self.attempt(job, holds, refined, false), refined);
+        }
+        outcome
+    }
+
+    fn attempt(
+        &'static self,
+        job: &Job,
+        holds: &mut [Held<'_>],
+        program: Program,
+        is_trial: bool,
+    ) -> Result<Outcome, Reason> {
         let mut bindings = self.stage(job, holds)?;
         // One buffer cannot be bound both for reading and for writing, as two halves of a slice may be.
         for array in job.bound().filter(|&array| job.access(array) == Access::Read) {
@@ -34,10 +50,9 @@ impl Gpu {
             }
         }
         let mut backups = Vec::new();
-        for array in job
-            .written()
-            .filter(|&array| program.may_be_doubted() || job.kept().any(|kept| kept == array))
-        {
+        let may_be_spoilt = |array| program.may_be_doubted() && !job.overwrites(array);
+        let is_kept = |array| job.kept().any(|kept| kept == array);
+        for array in job.written().filter(|&array| may_be_spoilt(array) || is_kept(array)) {
             let (twin, written) = holds[array].0.twin(&job.written_range(array));
             if twin.newer.count(&written) > 0 {
                 backups.push((array, whole_copy(&bindings[array].buffer)?));

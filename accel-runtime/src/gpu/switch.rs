@@ -7,6 +7,7 @@
 //! | `floor` | wgpu's default limits, and none of its optional features |
 //! | `binding=BYTES` | a smaller limit for one array |
 //! | `memory=BYTES` | allocations fail beyond this total, staging included (Vulkan and DX12) |
+//! | `watchdog=OPERATIONS` | the adapter has a watchdog, which allows a thread so many |
 //! | `unmarked` | Vulkan gets plain WGSL, as the other APIs do |
 //! | `loose` | floats need not pass the self-test, as on Metal and DX12 |
 //! | `probe` | the self-test runs even on a driver that is known to be good |
@@ -45,6 +46,7 @@ pub(super) struct Switch {
     floor: bool,
     binding: Option<u64>,
     pub memory: Option<u64>,
+    pub watchdog: Option<f32>,
     pub unmarked: bool,
     pub loose: bool,
     pub probe: bool,
@@ -73,6 +75,7 @@ impl Switch {
         match word.split_once('=') {
             Some(("binding", bytes)) => self.binding = Some(bytes.parse().ok()?),
             Some(("memory", bytes)) => self.memory = Some(bytes.parse().ok()?),
+            Some(("watchdog", work)) => self.watchdog = Some(work.parse().ok()?),
             Some((fault, chance)) if self.fault.is_none() => {
                 self.fault = Some((Fault::named(fault)?, chance.parse().ok()?));
             }

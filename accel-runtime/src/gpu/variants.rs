@@ -56,6 +56,8 @@ pub(super) struct Slot {
     /// The bits of the most seconds for an operation that a piece took, or zero.
     pub slowest_rate: AtomicU32,
     pub runs: AtomicU64,
+    /// The `refinements` that its launches have needed.
+    pub refinements: AtomicU32,
 }
 
 /// The trials for launches of about one shape.
@@ -207,6 +209,10 @@ fn units(job: &Job, shader: &Shader) -> f32 {
 fn workgroups(job: &Job, shader: &Shader) -> f32 {
     units(job, shader)
         / if shader.unit == Unit::Thread { shader.workgroup_size as f32 } else { 1.0 }
+}
+
+pub(super) fn threads(job: &Job, shader: &Shader) -> f32 {
+    workgroups(job, shader) * shader.workgroup_size as f32
 }
 
 fn fills(job: &Job, shader: &Shader) -> bool {

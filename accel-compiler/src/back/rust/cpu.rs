@@ -1,13 +1,14 @@
 //! A kernel as a Rust function over a box of its iteration space.
 
+use super::meter::{self, Charge};
 use super::scalars::{binary, constant, from_bits, stem, to_bits};
 use crate::back::Text;
 use crate::ir::{
-    Binary, Compare, For, Home, Nest, Op, Scalar, Stmt, Storage, Unary, Value, VarId, number,
-    statements,
+    Binary, Compare, For, Home, Label, Nest, Op, Scalar, Stmt, Storage, Unary, Value, VarId,
+    number, statements,
 };
 use crate::schedule::{Kernel, Variant, constant_trips};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub struct Printer<'k> {
     pub kernel: &'k Kernel,
@@ -16,13 +17,19 @@ pub struct Printer<'k> {
     has_lanes: bool,
     /// The variables that are known never to hold NaN.
     pub numbers: BTreeSet<VarId>,
+    /// The loops that the task's meter can stop.
+    pub charges: BTreeMap<Label, Charge>,
 }
 
 /// Declares `__task`. Its accesses are in bounds by the IR's checks or by the launch's proofs.
 pub fn task(kernel: &Kernel, variant: &Variant, out: &mut Text) {
     let (nest, has_lanes) = (&kernel.nest, kernel.is_proved(variant));
-    let printer = Printer { has_lanes, ..Printer::new(kernel, nest) };
+    let charges = meter::charges(kernel, variant);
+    let printer = Printer { has_lanes, charges, ..Printer::new(kernel, nest) };
     printer.open_task("__task", has_lanes && gains_from_vectors(nest, variant), out);
+    if !printer.charges.is_empty() {
+        out.line("let mut __meter = __rt::Meter::new(__of);");
+    }
     for reduction in &kernel.reductions {
         out.line(format!(
             "let mut {} = {};",
@@ -65,7 +72,7 @@ pub fn variable(id: VarId) -> String {
 
 impl<'k> Printer<'k> {
     pub fn new(kernel: &'k Kernel, nest: &'k Nest) -> Self {
-        Self { kernel, nest, has_lanes: false, numbers: BTreeSet::new() }
+        Self { kernel, nest, has_lanes: false, numbers: BTreeSet::new(), charges: BTreeMap::new() }
     }
 
     /// Starts a task, up to where its arguments have names. `__LANES` is twice the `f32`s of a vector.
@@ -200,13 +207,25 @@ impl<'k> Printer<'k> {
 
     pub fn block(&self, block: &[Stmt], out: &mut Text) {
         for statement in block {
+            let repeated = match *statement {
+                Stmt::For(For { label, .. }) | Stmt::Loop(label, _) => Some(label),
+                _ => None,
+            };
+            repeated.into_iter().for_each(|label| self.renew_allowance(label, out));
             if let Stmt::For(each) = statement
                 && let Some(sums) = self.kernel.lanes.get(&each.label).filter(|_| self.has_lanes)
             {
                 self.laned_loop(each, sums, out);
                 continue;
             }
+            if let Stmt::For(each) = statement
+                && self.wants_strips(each)
+            {
+                self.loop_in_strips(each, out);
+                continue;
+            }
             out.line(self.head(statement));
+            repeated.into_iter().for_each(|label| self.charge(label, "1", out));
             for (position, inner) in statement.blocks().into_iter().enumerate() {
                 out.line(if position == 0 { "" } else { "else {" });
                 self.block(inner, out);

@@ -35,7 +35,9 @@ impl Printer<'_> {
         self.block(&each.body, out);
         out.line("}");
         for_all(out, &|name, _| format!("{name}_lanes[__lane] = {name};"));
-        out.line(format!("}}\n__done += {LANES};\n}}"));
+        out.line(format!("}}\n__done += {LANES};"));
+        self.charge(each.label, &LANES.to_string(), out);
+        out.line("}");
         for_all(out, &|name, sum| {
             format!(
                 "let __total = __rt::fold_lanes({name}_lanes, |__a, __b| {});\n{name} = {};",

@@ -7,6 +7,7 @@ mod addresses;
 mod contraction;
 mod cpu;
 mod lanes;
+mod meter;
 mod program;
 mod proof;
 mod scalars;
@@ -211,8 +212,16 @@ fn variant(
 }
 
 fn shader_description(kernel: &Kernel, shader: &Shader) -> String {
-    let Shader { wgsl, needs_f64, needs_int64, has_loops, has_status, guards_bits, mapping } =
-        shader;
+    let Shader {
+        wgsl,
+        needs_f64,
+        needs_int64,
+        has_loops,
+        has_status,
+        guards_bits,
+        metering,
+        mapping,
+    } = shader;
     let mapping = mapping.clone().unwrap_or(Mapping::new(Shape::Teams, Rank::Possible));
     let unit = match &mapping.shape {
         Shape::Flat { lanes: None, .. } => "Thread",
@@ -221,7 +230,7 @@ fn shader_description(kernel: &Kernel, shader: &Shader) -> String {
     format!(
         "__rt::Shader {{ wgsl: {wgsl:?}, name: {:?}, needs_f64: {needs_f64}, needs_int64: {needs_int64}, \
         needs_subgroups: {}, needs_regular_launch: {}, has_loops: {has_loops}, has_status: {has_status}, guards_bits: {guards_bits}, \
-        workgroup_size: {}, spans: &{:?}, unit: __rt::Unit::{unit}, rank: __rt::Rank::{:?} }}",
+        metering: __rt::Metering::{metering:?}, workgroup_size: {}, spans: &{:?}, unit: __rt::Unit::{unit}, rank: __rt::Rank::{:?} }}",
         mapping.to_string(),
         mapping.uses_subgroups,
         mapping.needs_regular_launch(),

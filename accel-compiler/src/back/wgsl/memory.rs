@@ -1,8 +1,8 @@
 //! Bindings, variables and arrays. Bytes and 16-bit integers stay packed as the host has them.
 
-use super::Writer;
 use super::library::Routine;
 use super::scalars::{register, wrapped};
+use super::{Metering, Writer};
 use crate::back::Text;
 use crate::ir::{
     Access, ArrayId, Const, InputId, Nest, Polynomial, Scalar, Storage, Value, VarId, number,
@@ -43,6 +43,9 @@ impl Writer<'_> {
         }
         for name in self.nest.inputs.iter().map(|(input, _)| self.input_name(input)) {
             out.line(format!("{name}: u32, {name}_high: u32,"));
+        }
+        if self.meter.metering != Metering::Never {
+            out.line("budget: u32,");
         }
         out.line("}\n\n@group(0) @binding(0) var<uniform> params: Params;");
         let mut bindings = (1..).map(|binding| format!("@group(0) @binding({binding})"));

@@ -10,6 +10,7 @@ mod floats;
 mod gathering;
 mod library;
 mod memory;
+mod meter;
 mod packing;
 mod round;
 mod scalars;
@@ -18,10 +19,13 @@ mod team;
 mod tiles;
 mod veils;
 
+pub use meter::Metering;
+
 use super::Text;
 use crate::ir::{Nest, Value};
 use crate::schedule::{Kernel, Mapping, Shape, Variant};
 use library::Routine;
+use meter::Meter;
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 
@@ -33,6 +37,7 @@ pub struct Shader {
     pub has_loops: bool,
     pub has_status: bool,
     pub guards_bits: bool,
+    pub metering: Metering,
     /// Absent if it is never dispatched.
     pub mapping: Option<Mapping>,
 }
@@ -46,6 +51,7 @@ struct Writer<'k> {
     may_negate: bool,
     routines: RefCell<BTreeSet<Routine>>,
     position: RefCell<round::Position>,
+    meter: Meter,
 }
 
 /// The shader, or why the GPU cannot run this kernel.
@@ -60,11 +66,24 @@ pub fn shader(kernel: &Kernel, variant: &Variant, mapping: &Mapping) -> Result<S
         }
         _ => (&kernel.nest, variant),
     };
+    let meter = match mapping.shape {
+        Shape::Contraction { .. } => Meter::default(),
+        _ => Meter::new(kernel, nest, variant),
+    };
     let (routines, position) = Default::default();
     let neighbours = gathering::find(kernel, nest, &variant.body);
     let may_negate = veils::may_negate(nest);
-    let writer =
-        Writer { kernel, variant, mapping, nest, neighbours, may_negate, routines, position };
+    let writer = Writer {
+        kernel,
+        variant,
+        mapping,
+        nest,
+        neighbours,
+        may_negate,
+        routines,
+        position,
+        meter,
+    };
     let (mut head, mut tail) = (Text::default(), Text::default());
     match mapping.shape {
         Shape::Contraction { tile, staging } => writer.staged(tile, staging).declare(&mut tail),
@@ -75,6 +94,7 @@ pub fn shader(kernel: &Kernel, variant: &Variant, mapping: &Mapping) -> Result<S
     let has_status = has_loops || guards_bits || variant.can_fault || !kernel.reductions.is_empty();
     writer.entry_point(&mut tail, has_loops);
     writer.declarations(&mut head, has_status);
+    writer.meter.declare(&mut head);
 
     let code = [head.text, tail.text, library::source(writer.routines.take())].join("\n");
     let has_word = |types: &[&str]| {
@@ -93,6 +113,7 @@ pub fn shader(kernel: &Kernel, variant: &Variant, mapping: &Mapping) -> Result<S
         has_loops,
         has_status,
         guards_bits,
+        metering: writer.meter.metering,
         mapping: Some(mapping.clone()),
     };
     validate(&shader)
@@ -109,13 +130,13 @@ fn validate(_: &Shader) -> Result<(), String> {
 #[cfg(feature = "gpu")]
 fn validate(shader: &Shader) -> Result<(), String> {
     use naga::valid::{Capabilities, ValidationFlags, Validator};
-    let module =
-        naga::front::wgsl::parse_str(&shader.wgsl).map_err(|e| e.emit_to_string(&shader.wgsl))?;
+    let wgsl = format!("{}\nconst is_metered = true;", shader.wgsl);
+    let module = naga::front::wgsl::parse_str(&wgsl).map_err(|e| e.emit_to_string(&wgsl))?;
     let mut capabilities = Capabilities::SUBGROUP;
     capabilities.set(Capabilities::FLOAT64, shader.needs_f64);
     capabilities.set(Capabilities::SHADER_INT64, shader.needs_int64);
     let validated = Validator::new(ValidationFlags::all(), capabilities).validate(&module);
-    validated.map(drop).map_err(|error| error.emit_to_string(&shader.wgsl))
+    validated.map(drop).map_err(|error| error.emit_to_string(&wgsl))
 }
 
 impl Writer<'_> {

@@ -13,7 +13,7 @@ use crate::schedule::ahead::Fetch;
 /// A label, and whether the jump is a `break`.
 type Jump = (Label, bool);
 
-fn jump_number((label, breaks): Jump) -> u32 {
+pub(super) fn jump_number((label, breaks): Jump) -> u32 {
     1 + 2 * number(label) + u32::from(breaks)
 }
 
@@ -134,11 +134,8 @@ impl Writer<'_> {
         let is_repeated = !self.kernel.teams.is_empty() && !is_in_round;
         match *statement {
             Stmt::Let(value) if self.position.borrow().loaded.contains(&value) => {
-                out.line(format!(
-                    "let v{0} = loaded{0}_{1};",
-                    number(value),
-                    self.position.borrow().item
-                ));
+                let item = self.position.borrow().item;
+                out.line(format!("let v{0} = loaded{0}_{item};", number(value)));
             }
             Stmt::Assign(variable, value)
                 if is_repeated && self.nest.variables[variable].home != Home::Private =>
@@ -188,20 +185,16 @@ impl Writer<'_> {
                 out.line("}");
             }
             Stmt::For(ref each) if let Some(d) = self.kernel.dimension_of(each.label) => {
-                let ty = self.kept(each.index);
                 self.counter(d, each.index, out);
-                if !self.nest.is_uniform(each.range.end) {
-                    let (index, end) = (number(each.index), self.operand(each.range.end, ty));
-                    out.line(format!(
-                        "if v{index} {} {end} {{ return; }}",
-                        if each.range.inclusive { ">" } else { ">=" }
-                    ));
+                if let Some(is_past) = self.is_past_its_end(each) {
+                    out.line(format!("if {is_past} {{ return; }}"));
                 }
                 self.block(&each.body, within, out);
             }
-            Stmt::For(ref each) => self.counted_loop(each, out),
+            Stmt::For(ref each) => self.charged_loop(each, out),
             Stmt::Loop(label, ref body) | Stmt::Block(label, ref body) => {
                 out.line("loop {");
+                self.charge_trip(label, out);
                 self.block(body, Some(label), out);
                 let jumps = matches!(body.last(), Some(Stmt::Break(_) | Stmt::Continue(_)));
                 out.line(if matches!(statement, Stmt::Block(..)) && !jumps {
@@ -218,7 +211,16 @@ impl Writer<'_> {
         }
     }
 
-    fn counted_loop(&self, each: &For, out: &mut Text) {
+    /// For a ragged dimension, whose threads go up to its limit.
+    pub(super) fn is_past_its_end(&self, each: &For) -> Option<String> {
+        let For { index, range, .. } = *each;
+        (!self.nest.is_uniform(range.end)).then(|| {
+            let beyond = if range.inclusive { ">" } else { ">=" };
+            format!("v{} {beyond} {}", number(index), self.operand(range.end, self.kept(index)))
+        })
+    }
+
+    pub(super) fn counted_loop(&self, each: &For, out: &mut Text) {
         let (ty, index) = (self.kept(each.index), number(each.index));
         let (start, end) = (self.operand(each.range.start, ty), self.operand(each.range.end, ty));
         if each.range.inclusive {
@@ -226,7 +228,7 @@ impl Writer<'_> {
             out.line(format!(
                 "if {start} <= {end} {{\nvar c{index} = {start};\nloop {{\nlet v{index} = c{index};"
             ));
-            self.block(&each.body, Some(each.label), out);
+            self.counted_body(each, out);
             out.line(format!(
                 "continuing {{\nc{index} += 1;\nbreak if v{index} == {end};\n}}\n}}\n}}"
             ));
@@ -234,7 +236,7 @@ impl Writer<'_> {
             self.batched_loop(each, [&start, &end], out);
         } else {
             out.line(format!("for (var c{index} = {start}; c{index} < {end}; c{index} += 1) {{\nlet v{index} = c{index};"));
-            self.block(&each.body, Some(each.label), out);
+            self.counted_body(each, out);
             out.line("}");
         }
     }

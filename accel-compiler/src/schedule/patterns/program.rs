@@ -11,9 +11,9 @@ use crate::ir::{
     statements,
 };
 use crate::location::NodeId;
-use crate::schedule::Kernel;
 use crate::schedule::kernel::{Context, find_reductions};
 use crate::schedule::levels::Levels;
+use crate::schedule::{Kernel, stopping};
 use la_arena::Arena;
 use std::collections::BTreeSet;
 
@@ -134,6 +134,8 @@ pub(super) struct Planner<'a> {
     arrays: Arena<Array>,
     /// The loop's shared variables, each with its slot.
     slots: Vec<(VarId, InputId)>,
+    /// Whether a stage may wait for ever in an iteration that the loop would not reach.
+    may_hang: bool,
 }
 
 impl<'a> Planner<'a> {
@@ -148,6 +150,7 @@ impl<'a> Planner<'a> {
             scalars,
             arrays,
             slots: Vec::new(),
+            may_hang: stopping::may_hang(nest),
         };
         let mut working = Nest { before: Vec::new(), after: Vec::new(), ..nest.clone() };
         for variable in nest.shared_in(&nest.body) {
@@ -323,6 +326,7 @@ impl<'a> Planner<'a> {
     }
 
     pub fn run(&mut self, mut stage: Kernel, place: Place) {
+        stage.run_ahead(|_| self.may_hang);
         // A stage cannot tell whether the loop as written would panic.
         let nest = &stage.nest;
         for variant in [&mut stage.proved].into_iter().chain(&mut stage.checked) {

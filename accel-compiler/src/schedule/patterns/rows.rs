@@ -6,6 +6,7 @@
 use crate::analysis::coverage::jumps_out_of;
 use crate::analysis::defined::{self, Cell};
 use crate::analysis::reductions::Reduction;
+use crate::analysis::termination::inner_loops;
 use crate::analysis::updates::updates;
 use crate::front::directives::{Floats, Hints};
 use crate::ir::{ArrayId, Compare, Copier, For, Nest, Polynomial, Stmt, Storage, statements};
@@ -67,8 +68,11 @@ fn teams(nest: &Nest, cx: &Context) -> Option<Vec<Team>> {
         loops.iter().flat_map(|(_, each)| nest.arrays_in(&each.body, true)).collect();
     let is_apart = |(at, statement): (usize, &Stmt)| {
         let alone = std::slice::from_ref(statement);
+        // Threads could not all give up on such a loop at once.
+        let may_be_long =
+            || inner_loops(nest, alone, &|_| false).iter().any(|each| !each.is_bounded);
         loops.iter().any(|&(own, _)| own == at)
-            || (at > last || nest.written_in(alone).is_empty())
+            || (at > last || nest.written_in(alone).is_empty() && !may_be_long())
                 && written.iter().all(|&array| nest.accesses_to(array, alone).is_empty())
     };
     let all: Vec<_> = loops.iter().map(|&(_, each)| each).collect();

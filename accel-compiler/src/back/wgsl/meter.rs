@@ -1,0 +1,117 @@
+//! Has a thread count its work, and give up once that exceeds the launch's budget.
+//!
+//! Nothing else stops a GPU thread: it may be waiting for ever in an iteration after one that panics, or be
+//! about to outlast a watchdog. One that gives up leaves each loop at once and goes on with wrong values,
+//! which keeps it in step with its workgroup. The runtime then undoes the launch.
+
+use super::Writer;
+use super::scalars::register;
+use crate::analysis::termination::{self, InnerLoop};
+use crate::back::Text;
+use crate::ir::{For, Label, Nest, Op, Scalar};
+use crate::schedule::{Kernel, Variant};
+use std::collections::BTreeMap;
+
+/// A thread waits for a load about as long as this many operations take.
+const COST_OF_A_LOAD: u32 = 64;
+/// Between two looks at the flags.
+const WORK_BETWEEN_LOOKS: u32 = 1 << 16;
+/// More than any budget, and little enough to add to one.
+const MOST_CHARGED: u32 = 1 << 31;
+/// What the runtime's `interface` says that the second flag is set to.
+const OVER_BUDGET: u32 = 3;
+
+/// When the runtime turns a shader's meter on.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Metering {
+    /// It has none.
+    #[default]
+    Never,
+    UnderWatchdog,
+    Always,
+}
+
+#[derive(Default)]
+pub(super) struct Meter {
+    pub metering: Metering,
+    /// Of one trip of each loop that is charged.
+    costs: BTreeMap<Label, u32>,
+}
+
+impl Meter {
+    pub fn new(kernel: &Kernel, nest: &Nest, variant: &Variant) -> Self {
+        let loops = kernel.loops_of_a_thread(nest, &variant.body);
+        let metering = if variant.can_fault && loops.iter().any(|each| !each.is_bounded) {
+            Metering::Always
+        } else if loops.iter().any(|each| !each.is_foreseen) {
+            Metering::UnderWatchdog
+        } else {
+            return Self::default();
+        };
+        let weight = |op: &Op| if matches!(op, Op::Load(_)) { COST_OF_A_LOAD } else { 1 };
+        let cost =
+            |each: &InnerLoop| (each.label, termination::trip_cost(nest, each.body, &weight));
+        Self { metering, costs: loops.iter().map(cost).collect() }
+    }
+
+    /// The shader's text leaves `is_metered` for the runtime to define.
+    pub fn declare(&self, out: &mut Text) {
+        if self.metering == Metering::Never {
+            return;
+        }
+        out.line(format!(
+            "\nvar<private> spent: u32 = 0u;
+            var<private> next_look: u32 = {WORK_BETWEEN_LOOKS}u;
+
+            fn can_spend(work: u32) -> bool {{
+            spent += work;
+            if is_metered && spent > next_look {{
+            if spent > params.budget && (status[0] | status[1]) == 0u {{ status[1] = {OVER_BUDGET}u; }}
+            if (status[0] | status[1]) != 0u {{
+            spent = next_look;
+            return false;
+            }}
+            next_look = spent + {WORK_BETWEEN_LOOKS}u;
+            }}
+            return true;
+            }}"
+        ));
+    }
+}
+
+impl Writer<'_> {
+    /// For the top of a loop's body.
+    pub(super) fn charge_trip(&self, label: Label, out: &mut Text) {
+        if let Some(cost) = self.meter.costs.get(&label) {
+            out.line(format!("if !can_spend({cost}u) {{ break; }}"));
+        }
+    }
+
+    /// The loop, charged for all its trips at once if nothing but a fault ends it early.
+    pub(super) fn charged_loop(&self, each: &For, out: &mut Text) {
+        let cost = self.meter.costs.get(&each.label);
+        let Some(cost) = cost.filter(|_| termination::runs_to_its_end(each)) else {
+            return self.counted_loop(each, out);
+        };
+        let (ty, wide) = (self.kept(each.index), register(self.kept(each.index)).unsigned());
+        let [start, end] = [each.range.start, each.range.end].map(|bound| self.operand(bound, ty));
+        let [first, last] =
+            ["first_trip", "last_trip"].map(|name| self.cast(name, register(ty), wide));
+        let trips = format!("min({last} - {first}, {})", MOST_CHARGED / cost);
+        out.line(format!(
+            "{{\nlet first_trip = {start};\nlet last_trip = {end};
+            if can_spend(select(0u, {}, first_trip < last_trip) * {cost}u) {{",
+            self.cast(&trips, wide, Scalar::U32)
+        ));
+        self.counted_loop(each, out);
+        out.line("}\n}");
+    }
+
+    /// The body of a loop that [`Self::charged_loop`] prints.
+    pub(super) fn counted_body(&self, each: &For, out: &mut Text) {
+        if !termination::runs_to_its_end(each) {
+            self.charge_trip(each.label, out);
+        }
+        self.block(&each.body, Some(each.label), out);
+    }
+}
