@@ -8,6 +8,7 @@ mod drivers;
 mod floats;
 mod forms;
 mod fragments;
+mod nesting;
 mod nests;
 mod panics;
 mod reductions;

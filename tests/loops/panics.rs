@@ -5,7 +5,7 @@ use accel::Target;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 #[track_caller]
-fn assert_panics(function: &str, expected: &str, run: impl Fn()) {
+pub fn assert_panics(function: &str, expected: &str, run: impl Fn()) {
     let message = || {
         let payload = catch_unwind(AssertUnwindSafe(&run)).expect_err("it panics");
         let literal = payload.downcast_ref::<&str>().map(|text| (*text).to_owned());

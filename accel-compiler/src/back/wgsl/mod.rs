@@ -11,7 +11,9 @@ mod gathering;
 mod library;
 mod memory;
 mod meter;
+mod nesting;
 mod packing;
+mod predication;
 mod round;
 mod scalars;
 mod statements;
@@ -52,6 +54,7 @@ struct Writer<'k> {
     routines: RefCell<BTreeSet<Routine>>,
     position: RefCell<round::Position>,
     meter: Meter,
+    predication: RefCell<Option<predication::Predication>>,
 }
 
 /// The shader, or why the GPU cannot run this kernel.
@@ -66,11 +69,14 @@ pub fn shader(kernel: &Kernel, variant: &Variant, mapping: &Mapping) -> Result<S
         }
         _ => (&kernel.nest, variant),
     };
+    if nesting::nested_loops(&variant.body) > nesting::MOST_NESTED_LOOPS {
+        return Err(format!("its loops nest over {} deep", nesting::MOST_NESTED_LOOPS));
+    }
     let meter = match mapping.shape {
         Shape::Contraction { .. } => Meter::default(),
         _ => Meter::new(kernel, nest, variant),
     };
-    let (routines, position) = Default::default();
+    let (routines, position, predication) = Default::default();
     let neighbours = gathering::find(kernel, nest, &variant.body);
     let may_negate = veils::may_negate(nest);
     let writer = Writer {
@@ -83,6 +89,7 @@ pub fn shader(kernel: &Kernel, variant: &Variant, mapping: &Mapping) -> Result<S
         routines,
         position,
         meter,
+        predication,
     };
     let (mut head, mut tail) = (Text::default(), Text::default());
     match mapping.shape {

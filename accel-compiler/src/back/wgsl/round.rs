@@ -75,7 +75,7 @@ impl Round<'_> {
             body = vec![Stmt::Block(label, body)];
         }
         out.line(if self.is_full { "{" } else { "if item < count {" });
-        self.writer.block(&body, None, out);
+        self.writer.shallow_round(&body, out);
         out.line("}");
     }
 

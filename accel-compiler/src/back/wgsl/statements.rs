@@ -69,7 +69,7 @@ impl Writer<'_> {
             }
         }
         let mut code = Text { depth: out.depth, ..Text::default() };
-        self.block(body, None, &mut code);
+        self.shallow_body(body, &mut code);
         if code.text.contains(" jump = ") {
             out.line("var jump = 0u;");
         }
@@ -135,7 +135,7 @@ impl Writer<'_> {
         match *statement {
             Stmt::Let(value) if self.position.borrow().loaded.contains(&value) => {
                 let item = self.position.borrow().item;
-                out.line(format!("let v{0} = loaded{0}_{item};", number(value)));
+                out.line(self.binding(value, &format!("loaded{}_{item}", number(value))));
             }
             Stmt::Assign(variable, value)
                 if is_repeated && self.nest.variables[variable].home != Home::Private =>
@@ -163,7 +163,7 @@ impl Writer<'_> {
             Stmt::Let(value) => {
                 let definition =
                     self.fast_definition(value).unwrap_or_else(|| self.definition(value));
-                out.line(format!("let v{} = {definition};", number(value)));
+                out.line(self.binding(value, &definition));
                 if let Some(doubt) = self.inexactness(value) {
                     out.line(format!("if {doubt} {{ status[1] = 1u; }}"));
                 }
