@@ -87,6 +87,34 @@ fn a_loss_between_the_chunks_of_a_transfer_is_noticed() {
 }
 
 #[test]
+fn commands_that_are_abandoned_in_silence_leave_no_stale_result() {
+    #[accel::kernels(strict)]
+    fn stamp(cells: &mut [u32], digest: &mut u32) {
+        scramble(cells, 5);
+        for cell in cells.iter() {
+            *digest ^= *cell;
+        }
+    }
+    let body = || {
+        let run = |mut cells: Vec<u32>| {
+            let mut digest = 0;
+            (fate(|| stamp(&mut cells, &mut digest)), cells, digest)
+        };
+        // A short array comes back through a staging buffer, and a long one may be mapped.
+        for cells in [State::new(1).table, State::new(1).cells] {
+            let (found, profile) = observe(Target::Gpu, || run(cells.clone()));
+            assert!(found.0 == Fate::Lost || found == as_written(|| run(cells)));
+            eprintln!("{profile:?}");
+        }
+    };
+    let Some(child) = child(body) else { return };
+    let runs = child.sweep("dropped");
+    assert!(runs.len() >= 8);
+    assert_eq!(count(&runs, "it abandoned a command buffer"), runs.len());
+    assert_eq!(count(&[child.run("dropped=1000")], "Runs { gpu: 1, cpu: 0, seq: 0 }"), 1);
+}
+
+#[test]
 fn a_call_from_a_destructor_gets_no_stale_data_during_a_panic() {
     struct Cleanup;
     impl Drop for Cleanup {

@@ -19,6 +19,7 @@ mod pipeline;
 mod pool;
 mod probes;
 mod queue;
+mod receipts;
 mod run;
 mod self_test;
 mod source;

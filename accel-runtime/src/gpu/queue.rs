@@ -8,6 +8,8 @@ use wgpu::{BufferUsages, SubmissionIndex};
 use super::device::Device;
 use super::interface::Phase;
 use super::pipeline::Pipeline;
+use super::receipts::Receipts;
+use super::switch::{self, Fault};
 use super::timestamps::{self, Timestamps};
 use crate::profile::timeline::{self, Subject};
 use crate::reason::Reason;
@@ -43,6 +45,7 @@ pub(super) struct Queue {
     written: usize,
     in_flight: VecDeque<SubmissionIndex>,
     timestamps: Option<Timestamps>,
+    receipts: Option<Receipts>,
 }
 
 impl Queue {
@@ -59,6 +62,7 @@ impl Queue {
             written: 0,
             in_flight: VecDeque::new(),
             timestamps: Timestamps::if_wanted(device),
+            receipts: Receipts::if_needed(device)?,
         })
     }
 
@@ -127,11 +131,15 @@ impl Queue {
         device: &Device,
         then: impl FnOnce(&mut wgpu::CommandEncoder),
     ) -> Result<SubmissionIndex, Reason> {
-        let mut encoder = device.raw.create_command_encoder(&Default::default());
-        if !self.dispatches.is_empty() {
-            self.encode_batch(device, &mut encoder);
-        }
+        let new_encoder = || device.raw.create_command_encoder(&Default::default());
+        let unless_dropped =
+            |encoder| if switch::get().strikes(Fault::Dropped) { new_encoder() } else { encoder };
+        let mut encoder = new_encoder();
+        self.encode_batch(device, &mut encoder);
+        encoder = unless_dropped(encoder);
         then(&mut encoder);
+        self.receipts.iter().for_each(|receipts| receipts.after_copies(&mut encoder));
+        encoder = unless_dropped(encoder);
         (self.work, self.written) = (0.0, 0);
         let Some(index) = self.raw.submit([encoder.finish()]) else {
             // Polling lets wgpu name the cause, if it is a lost device.
@@ -150,13 +158,18 @@ impl Queue {
             self.raw.write_buffer(&self.params_buffer, self.sent as u64, &self.params[self.sent..]);
             self.sent = self.params.len();
         }
-        let (all, each) = (self.dispatches.len(), timestamps::DISPATCHES);
+        let receipts = &mut self.receipts;
+        receipts.iter().for_each(|receipts| receipts.after_writes(&self.raw));
+        if self.dispatches.is_empty() && receipts.is_some() {
+            encode_pass(encoder, &[], None, receipts);
+        }
+        let (all, each) = (self.dispatches.len().max(1), timestamps::DISPATCHES);
         for batch in self.dispatches.chunks(if self.timestamps.is_some() { each } else { all }) {
             match self.timestamps.as_ref().and_then(|own| Some((own, own.sheet(device)?))) {
-                None => encode_pass(encoder, batch, None),
+                None => encode_pass(encoder, batch, None, receipts),
                 Some((timestamps, sheet)) => {
                     for (position, one) in batch.chunks(1).enumerate() {
-                        encode_pass(encoder, one, Some(sheet.writes(position)));
+                        encode_pass(encoder, one, Some(sheet.writes(position)), receipts);
                     }
                     let subjects = batch.iter().map(|dispatch| dispatch.subject).collect();
                     timestamps.collect(encoder, sheet, subjects);
@@ -164,6 +177,11 @@ impl Queue {
             }
         }
         self.dispatches.clear();
+    }
+
+    /// Comes before the host believes what it has downloaded.
+    pub fn confirm(&mut self, device: &Device) -> Result<(), Reason> {
+        self.receipts.as_mut().map_or(Ok(()), |receipts| receipts.confirm(device))
     }
 
     /// Notes that a submission has been seen to finish, and so have all before it.
@@ -182,6 +200,7 @@ fn encode_pass(
     encoder: &mut wgpu::CommandEncoder,
     dispatches: &[Dispatch],
     timestamp_writes: Option<wgpu::ComputePassTimestampWrites<'_>>,
+    receipts: &mut Option<Receipts>,
 ) {
     let descriptor = wgpu::ComputePassDescriptor { label: None, timestamp_writes };
     let mut pass = encoder.begin_compute_pass(&descriptor);
@@ -190,6 +209,7 @@ fn encode_pass(
         pass.set_bind_group(0, bind_group, &[*params_offset]);
         pass.dispatch_workgroups(grid[0], grid[1], 1);
     }
+    receipts.iter_mut().for_each(|receipts| receipts.after_dispatches(&mut pass));
 }
 
 /// Sleeps until a submission has finished, by default the last, or until the time is up.

@@ -39,6 +39,8 @@ pub(super) enum Fault {
     Loss,
     /// `error`: wgpu reports an error outside any scope.
     Error,
+    /// `dropped`: a submission's passes, or all its commands, do not run, and wgpu reports nothing.
+    Dropped,
 }
 
 #[derive(Default)]
@@ -111,6 +113,11 @@ impl Switch {
         limits
     }
 
+    /// Whether `fault` has struck or may yet.
+    pub fn injects(&self, fault: Fault) -> bool {
+        self.fault.is_some_and(|(wanted, _)| wanted == fault)
+    }
+
     /// Counts a chance for `fault`, and says whether it happens now.
     pub fn strikes(&self, fault: Fault) -> bool {
         let Some((_, due)) = self.fault.filter(|&(wanted, _)| wanted == fault) else {
@@ -135,6 +142,7 @@ impl Fault {
             "exhaustion" => Self::Exhaustion,
             "loss" => Self::Loss,
             "error" => Self::Error,
+            "dropped" => Self::Dropped,
             _ => return None,
         })
     }

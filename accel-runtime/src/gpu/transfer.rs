@@ -56,7 +56,7 @@ impl Ring {
     fn grow(&mut self, device: &Device, wanted: usize) -> Result<&mut [Stage], Reason> {
         while self.stages.len() < wanted.min(RING) {
             match device.allocate(CHUNK as u64, self.usage) {
-                Ok(buffer) => self.stages.push(Stage { buffer, mapping: None }),
+                Ok(buffer) => self.stages.push(Stage::new(buffer)),
                 Err(reason) if self.stages.is_empty() => return Err(reason),
                 Err(_) => break,
             }
@@ -65,8 +65,8 @@ impl Ring {
     }
 }
 
-struct Stage {
-    buffer: wgpu::Buffer,
+pub(super) struct Stage {
+    pub buffer: wgpu::Buffer,
     mapping: Option<Mapping>,
 }
 
@@ -77,13 +77,17 @@ struct Mapping {
 }
 
 impl Stage {
-    fn request(&mut self, mode: MapMode, size: u64, after: Option<wgpu::SubmissionIndex>) {
+    pub fn new(buffer: wgpu::Buffer) -> Self {
+        Self { buffer, mapping: None }
+    }
+
+    pub fn request(&mut self, mode: MapMode, size: u64, after: Option<wgpu::SubmissionIndex>) {
         let outcome = Arc::new(OnceLock::new());
         self.mapping = Some(Mapping { after, outcome: Arc::clone(&outcome) });
         self.buffer.map_async(mode, ..size, move |result| drop(outcome.set(result)));
     }
 
-    fn await_mapping(&mut self, device: &Device) -> Result<(), Reason> {
+    pub fn await_mapping(&mut self, device: &Device) -> Result<(), Reason> {
         let Some(Mapping { after, outcome }) = self.mapping.take() else { return Ok(()) };
         let start = Instant::now();
         while outcome.get().is_none() && !device.is_software && start.elapsed() < SPIN {
@@ -103,8 +107,7 @@ impl Stage {
 impl Engine {
     /// Maps a buffer itself, once the queued work is done with it.
     fn map(&mut self, device: &Device, buffer: &wgpu::Buffer, mode: MapMode) -> Result<(), Reason> {
-        let (done, mut stage) =
-            (self.queue.submit(device, |_| {})?, Stage { buffer: buffer.clone(), mapping: None });
+        let (done, mut stage) = (self.queue.submit(device, |_| {})?, Stage::new(buffer.clone()));
         stage.request(mode, buffer.size(), Some(done));
         stage.await_mapping(device)
     }
@@ -180,6 +183,7 @@ impl Engine {
             (Instant::now(), |error: &dyn ToString| device.fail(&error.to_string()));
         if bytes.len() > SMALL_UPLOAD && from.usage().contains(BufferUsages::MAP_READ) {
             self.map(device, from, MapMode::Read)?;
+            self.queue.confirm(device)?;
             receive(
                 bytes.start,
                 &from.get_mapped_range(..).map_err(|error| failed(&error))?[bytes.clone()],
@@ -209,6 +213,7 @@ impl Engine {
                 }
                 let (stage, part) = (&mut stages[index % stages.len()], chunk(index));
                 stage.await_mapping(device)?;
+                self.queue.confirm(device)?;
                 self.queue.retire(requested - index - 1);
                 let view = stage
                     .buffer
