@@ -52,7 +52,7 @@ fn function(name: &str, ty: Ty, other: Ty, texts: impl Iterator<Item = String>) 
 }
 
 fn unwatched(text: &str) -> String {
-    text.replace(".watched()", "").replace(".watched_bits()", "").replace(".watched_", ".")
+    text.replace(".watched_bits()", "").replace(".watched_", ".")
 }
 
 /// An `apply` that hides what the contract leaves open, which includes the bits of a NaN.

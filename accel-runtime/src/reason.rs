@@ -43,6 +43,7 @@ pub(crate) enum Reason {
     NoBlocks(&'static str),
     StreamMayFault,
     Inexact,
+    Flushed,
     ExactUnpromised,
     Unwanted,
     Preparing,
@@ -73,7 +74,9 @@ impl fmt::Display for Reason {
                 return write!(f, "the rows of `{name}` are too uneven to pad to one length");
             }
             Self::UnknownBounds => "the loop's bounds could not be worked out before it ran",
-            Self::Fault => "an iteration may panic, so the loop was run again as written",
+            Self::Fault => {
+                "an iteration may panic or the order may matter, so the loop was run again as written"
+            }
             Self::BackupTooLarge => {
                 "the loop may panic, and the arrays to restore in that case exceed 256 MiB"
             }
@@ -112,6 +115,7 @@ impl fmt::Display for Reason {
                 "the arrays do not fit on the device, and the loop would have to be undone if it panicked"
             }
             Self::Inexact => "`exact` is set, and the GPU may not have kept every bit",
+            Self::Flushed => "the loop met a subnormal, which the adapter takes for zero",
             Self::ExactUnpromised => "the adapter does not promise the bits that `exact` asks for",
             Self::Unwanted => "`gpu_if` is false",
             Self::Preparing => "the GPU is being opened, or the shader compiled, in the background",

@@ -1,6 +1,6 @@
-//! `exact` and `fast_math`.
+//! Subnormals, `exact` and `fast_math`.
 
-use crate::support::{as_written, observe, on_gpu};
+use crate::support::{as_written, observe, on_gpu, on_gpu_unless_flushed};
 use accel::Target;
 
 #[accel::kernels(exact, strict)]
@@ -15,12 +15,43 @@ fn exact_uses_the_gpu_for_ordinary_floats() {
 }
 
 #[test]
-fn exact_leaves_subnormals_and_nan_to_rayon() {
-    for (x, y) in [(1e-40, 3.0), (1e-25, 1e-20), (1e-3, 1e38), (0.0, 0.0)] {
-        let run = || exactly(&[1.0, x], &[2.0, y]);
-        let (result, profile) = observe(Target::Gpu, run);
-        assert_eq!(result, as_written(run));
-        assert!(profile.of("exactly").fell_back_because("`exact`"), "{x} {y} {profile:?}");
+fn exact_leaves_nan_to_rayon() {
+    let run = || exactly(&[1.0, 0.0], &[2.0, 0.0]);
+    let (result, profile) = observe(Target::Gpu, run);
+    assert_eq!(result, as_written(run));
+    assert!(profile.of("exactly").fell_back_because("`exact`"), "{profile:?}");
+}
+
+#[test]
+fn subnormals_count_wherever_they_turn_up() {
+    #[accel::kernels(strict)]
+    fn magnify(pairs: &mut [[f32; 2]], wide: f64) -> f32 {
+        let mut sum = 0.0;
+        for [x, y] in pairs {
+            sum += y.abs().min(1e-37);
+            *x = (*x * *y + wide as f32) * 1e30 + f32::from(u8::from(*x - *y > 0.0));
+        }
+        sum
+    }
+    // The first launch leaves the array newer on the device.
+    #[accel::kernels]
+    fn both(pairs: &mut [[f32; 2]], wide: f64) -> f32 {
+        for [x, _] in pairs.iter_mut() {
+            *x = x.abs();
+        }
+        magnify(pairs, wide)
+    }
+    let run = |x: f32, y: f32, wide: f64| {
+        let mut pairs = [[-3.0, 0.0], [-x, y]];
+        (both(&mut pairs, wide), pairs)
+    };
+    for (x, y, wide) in [(1e-30, 1e-30, 1e-60), (0.0, 5.0, 0.0), (2.0, 2.0, 1.0)] {
+        assert_eq!(on_gpu("magnify", || run(x, y, wide)), as_written(|| run(x, y, wide)));
+    }
+    let tiny = [(1e-40, 0.0, 0.0), (1e-20, 1e-22, 0.0), (1.5e-38, 1.4e-38, 0.0), (0.0, 1.0, 1e-42)];
+    for (x, y, wide) in tiny {
+        let found = on_gpu_unless_flushed("magnify", || run(x, y, wide));
+        assert_eq!(found, as_written(|| run(x, y, wide)), "{x} {y} {wide}");
     }
 }
 

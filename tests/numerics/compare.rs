@@ -8,6 +8,7 @@ use crate::support;
 /// The contract's bound for the functions that need not be exact.
 pub const APPROXIMATE: u64 = 4;
 pub const EXACT: u64 = 0;
+const MOST_ALONE: usize = 60;
 
 /// An annotated loop, named `evaluate`, that works out an expression for each three operands.
 pub struct Kernel<In, Out> {
@@ -43,20 +44,39 @@ pub fn assert_equal<In: Copy + std::fmt::Debug>(kernels: &[Kernel<In, u64>], ope
     }
 }
 
+impl<T: Float> Kernel<T, T> {
+    /// Pairs each row with its result. An adapter that flushes subnormals must run the rows that are
+    /// far from them. It may give up on others, and one such row would hide the next, so some run alone.
+    fn results(&self, operands: &[[T; 3]]) -> Vec<([T; 3], T)> {
+        let (mut far, mut near, mut alone) = (Vec::new(), Vec::new(), Vec::new());
+        for (&row, expected) in operands.iter().zip(self.as_written(operands)) {
+            let is_given = row.iter().any(|operand| operand.is_subnormal());
+            // A huge result may be the reciprocal of a tiny one.
+            let exponent = (expected.magnitude() >> T::FRACTION) as i32;
+            let is_extreme =
+                !(60..2 * T::BIAS - 2).contains(&exponent) && !expected.into().is_nan();
+            if is_given || is_extreme { &mut near } else { &mut far }.push(row);
+            alone.extend((expected.is_subnormal() && !is_given).then_some(row));
+        }
+        let alone = alone.chunks(1).step_by(alone.len().div_ceil(MOST_ALONE).max(1));
+        let batches: Vec<_> = alone.chain([&near[..]]).filter(|rows| !rows.is_empty()).collect();
+        let mut results: Vec<_> = far.iter().copied().zip(self.on_gpu(&far)).collect();
+        if !batches.is_empty() {
+            let run = |rows: &&[[T; 3]]| rows.to_vec().into_iter().zip(self.run(rows));
+            let run_all = || results.extend(batches.iter().flat_map(run));
+            support::on_gpu_unless_flushed("evaluate", run_all);
+        }
+        results
+    }
+}
+
 /// Prints the worst distance of each expression from `std`, and asserts that it is in bounds.
 pub fn assert_within<T: Float>(bound: u64, kernels: &[Kernel<T, T>], operands: &[[T; 3]]) {
     let mut failures = Vec::new();
     for kernel @ Kernel { expression, .. } in kernels {
-        let (got, expected) = (kernel.on_gpu(operands), kernel.as_written(operands));
-        let distance = |row: usize| {
-            let plain = distance_with_flushing(got[row], expected[row]);
-            if plain == 0 || !operands[row].iter().any(|operand| operand.is_subnormal()) {
-                return plain;
-            }
-            let others = kernel.as_written(&flushings(operands[row])).into_iter();
-            others.map(|other| distance_with_flushing(got[row], other)).fold(plain, u64::min)
-        };
-        let distances = (0..operands.len()).map(|row| (distance(row), row));
+        let (operands, got): (Vec<_>, Vec<_>) = kernel.results(operands).into_iter().unzip();
+        let expected = kernel.as_written(&operands);
+        let distances = (0..operands.len()).map(|row| (got[row].ulps_from(expected[row]), row));
         let (worst, row) = distances.max().expect("there are operands");
         println!("{} {expression}: {worst} ulp", type_name::<T>());
         if worst > bound {
@@ -65,20 +85,4 @@ pub fn assert_within<T: Float>(bound: u64, kernels: &[Kernel<T, T>], operands: &
         }
     }
     assert!(failures.is_empty(), "over {bound} ulp off: {failures:#?}");
-}
-
-/// A GPU may give zero for a result that is subnormal before rounding.
-fn distance_with_flushing<T: Float>(got: T, expected: T) -> u64 {
-    let is_tiny = (1..=1 << T::FRACTION).contains(&expected.magnitude());
-    let flushed = is_tiny && got.bits() == expected.bits() ^ expected.magnitude();
-    if flushed { 0 } else { got.ulps_from(expected) }
-}
-
-/// The operands with each choice of them flushed.
-fn flushings<T: Float>(operands: [T; 3]) -> [[T; 3]; 8] {
-    std::array::from_fn(|choice| {
-        std::array::from_fn(
-            |i| if choice >> i & 1 == 1 { operands[i].flushed() } else { operands[i] },
-        )
-    })
 }

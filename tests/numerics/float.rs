@@ -25,11 +25,6 @@ pub trait Float: Copy + Debug + Default + Into<f64> {
         (1..1 << Self::FRACTION).contains(&self.magnitude())
     }
 
-    /// A zero of the same sign in place of a subnormal.
-    fn flushed(self) -> Self {
-        if self.is_subnormal() { Self::with_bits(self.bits() ^ self.magnitude()) } else { self }
-    }
-
     /// A quiet NaN in place of a signalling one, for which `std` leaves some results open.
     fn quieted(self) -> Self {
         let quiet = u64::from(self.into().is_nan()) << (Self::FRACTION - 1);

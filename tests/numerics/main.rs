@@ -75,10 +75,7 @@ macro_rules! float_tests {
             #[test]
             fn powi_is_exact() {
                 let kernels = kernels!(|x, y, z: $float| -> $float { x.powi(y as i32) });
-                // A negative power is the reciprocal of a positive one, which may be flushed.
-                let mut operands = operands();
-                operands.retain(|&[x, y, _]| !x.powi((y as i32).saturating_abs()).is_subnormal());
-                assert_within(EXACT, &kernels, &operands);
+                assert_within(EXACT, &kernels, &operands());
             }
 
             #[test]
@@ -169,7 +166,8 @@ integer_test!(u64_operations_are_exact, u64);
 fn narrowing_rounds_even_when_widened_again() {
     let kernels = kernels!(|x, y, z: f64| -> f64 { x as f32 as f64 });
     let mut operands = samples::floats::<f64>(sample_count());
-    operands.retain(|&[x, ..]| x.abs() >= f32::MIN_POSITIVE.into() || x as f32 == 0.0);
+    // These would count as far from the subnormals of `f64`.
+    operands.retain(|&[x, ..]| !(x as f32).is_subnormal() && (x as f32).abs() != f32::MIN_POSITIVE);
     assert_within(EXACT, &kernels, &operands);
 }
 

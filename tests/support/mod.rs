@@ -38,6 +38,19 @@ pub fn on_gpu<R>(function: &str, run: impl FnOnce() -> R) -> R {
     run_on(Target::Gpu, &[function], run)
 }
 
+/// For a launch that meets subnormals, which an adapter that flushes them must leave to rayon.
+#[track_caller]
+pub fn on_gpu_unless_flushed<R>(function: &str, run: impl FnOnce() -> R) -> R {
+    let (result, profile) = observe(Target::Gpu, run);
+    let counts = profile.of(function);
+    let flushed = counts.fallbacks.iter().filter(|(reason, _)| reason.contains("a subnormal"));
+    let flushed: u64 = flushed.map(|(_, count)| count).sum();
+    let excused = flushed + weak::excused(function, &counts);
+    assert!(counts.runs.gpu + excused > 0, "`{function}` ran no kernel: {profile:#?}");
+    assert_eq!(counts.runs.cpu + counts.runs.seq, excused, "`{function}` fell back: {counts:#?}");
+    result
+}
+
 pub fn as_written<R>(run: impl FnOnce() -> R) -> R {
     accel::with_target(Target::Seq, run)
 }

@@ -23,8 +23,6 @@ fn excepted_if<T>(condition: bool, value: T) -> T {
 
 /// Steps at which a GPU may differ. Each method gives what it would without `watched`.
 pub trait Watched {
-    /// A result that may be flushed to zero.
-    fn watched(self) -> Self;
     /// A value whose sign or bits are about to be looked at.
     fn watched_bits(self) -> Self;
     /// Either of two zeros will do.
@@ -36,11 +34,6 @@ pub trait Watched {
 macro_rules! float {
     ($float:ty, $edges:ident) => {
         impl Watched for $float {
-            fn watched(self) -> Self {
-                // The least normal number may have been rounded up from below.
-                excepted_if(self != 0.0 && self.abs() <= Self::MIN_POSITIVE, self)
-            }
-
             fn watched_bits(self) -> Self {
                 excepted_if(self.is_nan(), self)
             }
@@ -54,7 +47,8 @@ macro_rules! float {
             }
         }
 
-        /// As bits: ties of rounding, the limits of integers and of the type, and inexact fractions.
+        /// As bits: ties of rounding, the limits of integers and of the type, inexact fractions, and
+        /// subnormals.
         pub(super) fn $edges() -> Vec<u64> {
             let near =
                 [0.5, 1.0, 8388608.0, 2147483648.0, 4503599627370496.0, 9223372036854775808.0]
@@ -62,7 +56,10 @@ macro_rules! float {
                     .flat_map(|value: $float| [value.next_down(), value, value.next_up()]);
             let ordinary = [0.0, 0.1, 1.0 / 3.0, 1.5, 2.0, 2.5, 3.0, 7.3, 127.5, 256.0, 65535.5];
             let far = [1e-30, 1e-12, 4294967296.0, 3e19, <$float>::MAX, <$float>::INFINITY];
-            let all = near.chain(ordinary).chain(far).chain([<$float>::NAN]);
+            let least = <$float>::MIN_POSITIVE;
+            let tiny =
+                [<$float>::from_bits(1), 0.3 * least, least, 1.7 * least, 0.1 * least.sqrt()];
+            let all = near.chain(ordinary).chain(far).chain(tiny).chain([<$float>::NAN]);
             all.flat_map(|value| [value, -value]).map(|value| value.to_bits().into()).collect()
         }
     };

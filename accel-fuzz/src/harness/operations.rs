@@ -10,6 +10,7 @@ type Apply = fn(usize, &[u64], &[u64], &mut [u64]);
 
 /// A failing pair needs launches of its own, so each operation gets only so many.
 const FAILING_PAIRS: usize = 16;
+const SMALL_LAUNCHES: usize = 300;
 
 /// Operations on one type, compiled twice.
 pub struct Operations {
@@ -101,6 +102,12 @@ impl Case for Operations {
                 let other = random.below(valid.len());
                 valid.swap(0, other);
                 self.compare(operation, &valid)?;
+            }
+            // On an adapter that flushes subnormals, one such pair sends its whole launch to rayon.
+            if self.is_float && self.gpu_runs() - before < self.turns as u64 {
+                for _ in 0..SMALL_LAUNCHES {
+                    self.compare(operation, &[(); 2].map(|()| valid[random.below(valid.len())]))?;
+                }
             }
             if self.gpu_runs() == before {
                 return Err(format!("`{text}` did not run on the GPU"));

@@ -1,4 +1,4 @@
-//! Compiled pipelines and the choices among shaders, kept on disk from one run to the next.
+//! Compiled pipelines, choices among shaders and outcomes of probes, kept on disk between runs.
 //!
 //! An entry is a file named by a hash of the adapter, its driver and the shader. It holds a checksum, and
 //! then its bytes. Whatever is missing, damaged or cannot be written is done without.
@@ -17,6 +17,7 @@ const MOST_BYTES: u64 = 64 << 20;
 pub(super) enum Kind {
     Pipeline,
     Choice,
+    Probe,
 }
 
 pub(super) struct Entry {

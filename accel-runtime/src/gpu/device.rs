@@ -6,7 +6,6 @@ use std::sync::{Arc, OnceLock};
 
 use wgpu::{ErrorFilter, Features};
 
-use super::self_test::Scrutiny;
 use super::switch::{self, Fault};
 use crate::reason::Reason;
 
@@ -17,7 +16,6 @@ pub(super) struct Device {
     /// For the self-test. Everything else goes through the engine's batches.
     pub queue: wgpu::Queue,
     pub limits: wgpu::Limits,
-    pub scrutiny: Scrutiny,
     /// A software driver needs the cores that a spinning thread would take.
     pub is_software: bool,
     /// Whether it is the application's, with error handlers that are not ours.
@@ -79,7 +77,6 @@ impl Device {
             raw: raw.clone(),
             queue: queue.clone(),
             limits: raw.limits(),
-            scrutiny: Scrutiny::of(&info),
             is_software: info.device_type == wgpu::DeviceType::Cpu,
             is_adopted: true,
             failure: Arc::default(),

@@ -48,7 +48,10 @@ pub(super) struct Program {
 impl Program {
     /// Whether a run may have to be undone so that rayon can take over.
     pub fn may_be_doubted(self) -> bool {
-        self.has_canary || self.is_metered || self.shader.guards_bits
+        self.has_canary
+            || self.is_metered
+            || self.shader.guards_bits
+            || self.pipeline.watches_flushes
     }
 
     pub fn is_awaited(self, job: &Job) -> bool {
@@ -178,8 +181,8 @@ impl Gpu {
             if head.is_over_budget() {
                 return Err(Reason::LongIteration);
             }
-            if head.is_inexact() {
-                return Err(Reason::Inexact);
+            if let Some(reason) = head.inexactness() {
+                return Err(reason);
             }
             if head.is_fault() {
                 // Only a run on rayon can tell the adapter's fault from the program's.
@@ -218,7 +221,7 @@ impl Gpu {
         engine.download(&self.device, &self.status, 0..head.0.len(), &mut |_, bytes| {
             head.0.copy_from_slice(bytes)
         })?;
-        if head.is_fault() || head.is_inexact() {
+        if head.is_fault() || head.inexactness().is_some() {
             engine.queue.write(&self.device, &self.status, 0, &StatusHead::CLEAR.0)?;
         }
         Ok(head)

@@ -1,9 +1,25 @@
-//! Whether a Vulkan driver can be told to keep NaN, infinity and the sign of zero.
+//! Whether a Vulkan driver can be told to keep NaN, infinity, the sign of zero and subnormals.
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default, Hash)]
 pub(super) struct FloatControls {
-    pub preserves_f32: bool,
-    pub preserves_f64: bool,
+    /// Where it keeps NaN, infinity and the sign of zero.
+    pub specials: Widths,
+    /// Where it is asked to keep subnormals. Only a probe shows whether it does.
+    pub subnormals: Widths,
+    /// Whether it is known to keep to the marks, so that shaders need fewer precautions.
+    pub is_trusted: bool,
+}
+
+#[derive(Clone, Copy, Default, Hash)]
+pub(super) struct Widths {
+    pub f32: bool,
+    pub f64: bool,
+}
+
+impl Widths {
+    pub fn contains(self, width: u32) -> bool {
+        (width == 32 && self.f32) || (width == 64 && self.f64)
+    }
 }
 
 impl FloatControls {
@@ -11,6 +27,7 @@ impl FloatControls {
     #[cfg(any(windows, target_os = "linux", target_os = "android"))]
     pub fn of(adapter: &wgpu::Adapter) -> Option<Self> {
         use ash::vk;
+        const NVIDIA: u32 = 0x10de;
 
         let takes_spirv = adapter.features().contains(wgpu::Features::PASSTHROUGH_SHADERS);
         if !takes_spirv || super::switch::get().unmarked {
@@ -30,18 +47,28 @@ impl FloatControls {
                 instance.raw_instance().get_physical_device_properties2(device, &mut properties);
             }
         }
-        Some(Self {
-            preserves_f32: controls.shader_signed_zero_inf_nan_preserve_float32 == vk::TRUE,
-            preserves_f64: controls.shader_signed_zero_inf_nan_preserve_float64 == vk::TRUE,
-        })
+        let specials = Widths {
+            f32: controls.shader_signed_zero_inf_nan_preserve_float32 == vk::TRUE,
+            f64: controls.shader_signed_zero_inf_nan_preserve_float64 == vk::TRUE,
+        };
+        // Mesa's driver for the same cards has another name.
+        let info = adapter.get_info();
+        let is_nvidia = info.vendor == NVIDIA && info.driver == "NVIDIA";
+        // NVIDIA's driver does not report the mode, but honours it. vkd3d-proton relies on that too.
+        let mut subnormals = Widths {
+            f32: controls.shader_denorm_preserve_float32 == vk::TRUE || is_nvidia,
+            f64: controls.shader_denorm_preserve_float64 == vk::TRUE,
+        };
+        if controls.denorm_behavior_independence == vk::ShaderFloatControlsIndependence::NONE
+            && subnormals.f32 != subnormals.f64
+        {
+            subnormals = Widths::default();
+        }
+        Some(Self { specials, subnormals, is_trusted: is_nvidia })
     }
 
     #[cfg(not(any(windows, target_os = "linux", target_os = "android")))]
     pub fn of(_: &wgpu::Adapter) -> Option<Self> {
         None
-    }
-
-    pub fn preserves(self, width: u32) -> bool {
-        (width == 32 && self.preserves_f32) || (width == 64 && self.preserves_f64)
     }
 }

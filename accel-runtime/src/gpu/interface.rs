@@ -11,8 +11,9 @@
 //! A shader with a meter needs `const is_metered` added to its text. A thread that exceeds its budget
 //! sets the second flag to 3.
 //!
-//! **Status**, as words: the fault flag at 0, the flag of `exact` at 1, the total of reduction `r` at `2 + 2r`, low word
-//! first, and from 64 on the workgroups' partial results, which phase 1 folds into the totals.
+//! **Status**, as words: the fault flag at 0, the flag for floats that may not be Rust's at 1, the
+//! total of reduction `r` at `2 + 2r`, low word first, and from 64 on the workgroups' partial results,
+//! which phase 1 folds into the totals.
 
 use crate::cpu::Piece;
 use crate::descriptor::{Kernel, MAX_REDUCTIONS, Shader, Unit};
@@ -27,6 +28,9 @@ pub(super) const INDEX_LIMIT: u64 = 1 << 31;
 /// Asks the shader to set the fault flag if the adapter leaves one of its loops early.
 const CANARY: u32 = 2;
 const OVER_BUDGET: u32 = 3;
+
+/// What the flag for floats is set to after a subnormal. `exact` sets it to 1.
+pub(super) const FLUSHED: u32 = 2;
 
 const STATUS_HEAD: usize = 256;
 pub(super) const STATUS_SIZE: u64 =
@@ -109,8 +113,13 @@ impl StatusHead {
         self.0[..4] != [0; 4]
     }
 
-    pub fn is_inexact(&self) -> bool {
-        self.0[4..8] != [0; 4]
+    /// Why a float may not be Rust's.
+    pub fn inexactness(&self) -> Option<Reason> {
+        match u32::from_le_bytes(self.0.as_chunks().0[1]) {
+            0 => None,
+            FLUSHED => Some(Reason::Flushed),
+            _ => Some(Reason::Inexact),
+        }
     }
 
     pub fn is_over_budget(&self) -> bool {

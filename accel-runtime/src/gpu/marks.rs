@@ -2,6 +2,7 @@
 //!
 //! Given plain WGSL, drivers fuse, reorder and fold float operations: `x / x` becomes 1. Marking
 //! each operation `NoContraction`, and the entry point `SignedZeroInfNanPreserve`, forbids that.
+//! `DenormPreserve` keeps them from taking subnormals for zero.
 
 use std::borrow::Cow;
 
@@ -27,7 +28,7 @@ pub(super) fn marked_spirv(
 ) -> Result<Vec<u32>, Reason> {
     // The compiler has put in the checks that Rust makes, and naga's cost up to 4 times the time.
     let options = spv::Options {
-        lang_version: if controls.preserves_f32 { (1, 3) } else { (1, 0) },
+        lang_version: if controls.specials.f32 { (1, 3) } else { (1, 0) },
         flags: spv::WriterFlags::empty(),
         bounds_check_policies: naga::proc::BoundsCheckPolicies {
             index: naga::proc::BoundsCheckPolicy::Unchecked,
@@ -74,13 +75,16 @@ fn mark(module: &[u32], controls: FloatControls) -> Result<Vec<u32>, Reason> {
     if widths.is_empty() {
         return Ok(module.to_vec());
     }
-    if !widths.iter().all(|&width| controls.preserves(width)) {
+    if !widths.iter().all(|&width| controls.specials.contains(width)) {
         return Err(Reason::LooseFloats);
     }
 
     // SPIR-V fixes the order of its sections, so each addition goes beside its own kind.
     let mut marked = module[..HEADER_WORDS].to_vec();
     emit(&mut marked, Op::Capability, &[Capability::SignedZeroInfNanPreserve as u32]);
+    if widths.iter().any(|&width| controls.subnormals.contains(width)) {
+        emit(&mut marked, Op::Capability, &[Capability::DenormPreserve as u32]);
+    }
     let mut extension = Some(EXTENSION.as_chunks().0.iter().copied().map(u32::from_le_bytes));
     for (op, words) in instructions(module) {
         if op != Some(Op::Capability)
@@ -103,6 +107,10 @@ fn mark(module: &[u32], controls: FloatControls) -> Result<Vec<u32>, Reason> {
                 for width in widths.drain(..) {
                     let mode = ExecutionMode::SignedZeroInfNanPreserve as u32;
                     emit(&mut marked, Op::ExecutionMode, &[words[1], mode, width]);
+                    if controls.subnormals.contains(width) {
+                        let mode = ExecutionMode::DenormPreserve as u32;
+                        emit(&mut marked, Op::ExecutionMode, &[words[1], mode, width]);
+                    }
                 }
             }
             // There is one, since every array has a binding and every index is a built-in.
@@ -120,6 +128,7 @@ fn mark(module: &[u32], controls: FloatControls) -> Result<Vec<u32>, Reason> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::gpu::float_controls::Widths;
 
     const WGSL: &str = "
         @group(0) @binding(0) var<storage, read_write> a: array<f32>;
@@ -127,7 +136,8 @@ mod tests {
 
     #[test]
     fn every_float_operation_is_marked() {
-        let controls = FloatControls { preserves_f32: true, preserves_f64: false };
+        let narrow = Widths { f32: true, f64: false };
+        let controls = FloatControls { specials: narrow, subnormals: narrow, is_trusted: false };
         let module = marked_spirv(&Source::parse(WGSL).unwrap(), controls).unwrap();
         let count = |wanted: Op, operand: u32| {
             let matches = |(op, words): &(_, &[u32])| *op == Some(wanted) && words[2] == operand;
@@ -135,11 +145,13 @@ mod tests {
         };
         assert_eq!(count(Op::Decorate, Decoration::NoContraction as u32), 3);
         assert_eq!(count(Op::ExecutionMode, ExecutionMode::SignedZeroInfNanPreserve as u32), 1);
+        assert_eq!(count(Op::ExecutionMode, ExecutionMode::DenormPreserve as u32), 1);
     }
 
     #[test]
     fn a_driver_that_may_drop_nan_gets_no_floats() {
-        let controls = FloatControls { preserves_f32: false, preserves_f64: true };
+        let specials = Widths { f32: false, f64: true };
+        let controls = FloatControls { specials, ..FloatControls::default() };
         assert_eq!(marked_spirv(&Source::parse(WGSL).unwrap(), controls), Err(Reason::LooseFloats));
     }
 }

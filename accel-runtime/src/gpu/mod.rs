@@ -13,6 +13,7 @@ mod contents;
 mod device;
 mod dispatch;
 mod float_controls;
+mod flushes;
 mod interface;
 mod marks;
 mod pipeline;

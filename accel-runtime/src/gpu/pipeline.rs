@@ -3,11 +3,11 @@
 use wgpu::BufferBindingType::{self, Storage, Uniform};
 
 use super::cache::{Entry, Kind};
-use super::self_test::Scrutiny;
+use super::self_test::Subnormals;
 use super::source::Source;
 use super::switch::{self, Fault};
 use super::variants::Slot;
-use super::{Gpu, interface, marks, queue};
+use super::{Gpu, flushes, interface, marks, queue};
 use crate::descriptor::{Access, Shader};
 use crate::job::Job;
 use crate::reason::Reason;
@@ -18,6 +18,15 @@ pub(crate) struct Pipeline {
     pub(super) layout: wgpu::BindGroupLayout,
     pub(super) params_size: u64,
     pub(super) has_status: bool,
+    /// Whether it raises a flag where the adapter may have flushed a subnormal.
+    pub(super) watches_flushes: bool,
+}
+
+/// A shader as this adapter is to run it.
+struct Admitted {
+    source: Source<'static>,
+    shader: Shader,
+    subnormals: Subnormals,
 }
 
 impl Gpu {
@@ -32,28 +41,42 @@ impl Gpu {
         let first_time = || match self.admit(job, shader) {
             // There may be room for the self-test next time.
             Err(Reason::OutOfMemory) => Err(Reason::OutOfMemory),
-            source => Ok(cell.get_or_init(|| self.compile(job, shader, &source?))),
+            admitted => Ok(cell.get_or_init(|| self.compile(job, &admitted?))),
         };
         let pipeline = cell.get().map_or_else(|| on_deep_stack(first_time), Ok)?;
         pipeline.as_ref().map_err(Reason::clone)
     }
 
     /// Reads the shader, if this adapter can run it and gets its operations right.
-    fn admit(&self, job: &Job, shader: &Shader) -> Result<Source<'static>, Reason> {
-        let is_trusted = self.device.scrutiny == Scrutiny::None && self.float_controls.is_some();
+    fn admit(&self, job: &Job, shader: &Shader) -> Result<Admitted, Reason> {
+        let is_trusted = self.float_controls.is_some_and(|controls| controls.is_trusted);
         let wgsl = format!("{}\nconst is_metered = {};", shader.wgsl, self.is_metered(shader));
-        let source = Source::parse(if is_trusted { marks::trusted(&wgsl) } else { wgsl.into() })?;
+        let mut source =
+            Source::parse(if is_trusted { marks::trusted(&wgsl) } else { wgsl.into() })?;
         translate_if_asked(&source);
         self.check_limits(job, shader, &source)?;
-        self.self_test(&source)?;
-        Ok(source)
+        let (subnormals, mut shader) = (self.self_test(&source)?, *shader);
+        if subnormals == Subnormals::Flushed {
+            source = flushes::watched(&source.wgsl, &shader, job.bound().len())?;
+            shader.has_status = true;
+            shader.needs_int64 |= shader.needs_f64;
+            self.check_limits(job, &shader, &source)?;
+        }
+        Ok(Admitted { source, shader, subnormals })
     }
 
-    fn compile(&self, job: &Job, shader: &Shader, source: &Source<'_>) -> Result<Pipeline, Reason> {
+    fn compile(&self, job: &Job, admitted: &Admitted) -> Result<Pipeline, Reason> {
+        let Admitted { source, shader, subnormals } = admitted;
         let bindings = bindings(job, shader);
         let (raw, layout) =
             self.build(job.function.name, source, shader.workgroup_size, &bindings)?;
-        Ok(Pipeline { raw, layout, params_size: params_size(job), has_status: shader.has_status })
+        Ok(Pipeline {
+            raw,
+            layout,
+            params_size: params_size(job),
+            has_status: shader.has_status,
+            watches_flushes: *subnormals == Subnormals::Flushed,
+        })
     }
 
     pub(super) fn build(
@@ -153,7 +176,7 @@ impl Gpu {
             ..Default::default()
         };
         // SAFETY: as above. naga validated the module, `check_limits` its features, and the marks
-        // ask only for what the driver reports.
+        // ask only for what the driver reports or is known to honour.
         Ok(unsafe { device.create_shader_module_passthrough(descriptor) })
     }
 }

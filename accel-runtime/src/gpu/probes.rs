@@ -1,7 +1,7 @@
 //! The questions of the self-test, each in WGSL and in Rust.
 //!
 //! They ask only what generated shaders rely on. Those never use the signed `%`, a constant float
-//! zero or the device's `f32` division as they are, and the contract lets subnormals be flushed.
+//! zero or the device's `f32` division as they are.
 
 use naga::Scalar;
 
@@ -15,7 +15,17 @@ pub(super) struct Probe {
     pub covers: &'static [Operation],
     pub operand: Type,
     pub result: Type,
+    pub range: Range,
     pub questions: &'static [Question],
+}
+
+/// Which floats a probe is about.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Range {
+    /// No operand or result is subnormal.
+    Normal,
+    /// A shader that depends on a failed one still runs, if it can be made to watch for them.
+    Subnormal,
 }
 
 /// An expression of `a` and `b`. Rust's takes and gives bits.
@@ -54,6 +64,7 @@ macro_rules! probe {
             covers: &$covers,
             operand: <$operand>::TYPE,
             result: <$result>::TYPE,
+            range: Range::Normal,
             questions: &[$(Question {
                 wgsl: $wgsl,
                 rust: |a, b| {
@@ -77,11 +88,34 @@ macro_rules! float_arithmetic {
                 "a * a - b" => a * a - b,
                 "((a + b) - a) - b" => ((a + b) - a) - b,
                 "a * 3.0 * 7.0" => a * 3.0 * 7.0,
+                "(a + b) - b" => (a + b) - b,
+                "(a + 12582912.0) - 12582912.0" => (a + 12582912.0) - 12582912.0,
+                "a * 5.0 + b * 5.0" => a * 5.0 + b * 5.0,
                 "a - a" => a - a,
                 "select(a, b, a == a)" => if a.is_nan() { a } else { b },
                 "select(a, b, !(a < b))" => if a < b { a } else { b },
             }
         )
+    };
+}
+
+macro_rules! subnormals {
+    ($float:ident, $scalar:ident, $($wgsl:expr => $rust:expr),*) => {
+        probe!(
+            concat!("subnormal `", stringify!($float), "`"),
+            [Arithmetic(Scalar::$scalar)],
+            |a, b: $float| -> $float {
+                "a + b" => a + b,
+                "a * b" => a * b,
+                "-a" => -a,
+                "abs(fma(a, b, a - a))" => (a * b).abs(),
+                "floor(a)" => a.floor(),
+                "abs(min(a, b))" => a.min(b).abs(),
+                "select(a, b, a < b)" => if a < b { b } else { a },
+                $($wgsl => $rust(a, b)),*
+            }
+        )
+        .of_subnormals()
     };
 }
 
@@ -96,7 +130,7 @@ macro_rules! conversion {
 }
 
 #[allow(clippy::eq_op, reason = "drivers simplify these too")]
-pub(super) static PROBES: [Probe; 13] = [
+pub(super) static PROBES: [Probe; 17] = [
     probe!("signed division", [Division(Scalar::I32)], |a, b: i32| -> i32 {
         "a / b" => a / b,
         "a - a / b * b" => a % b,
@@ -133,20 +167,32 @@ pub(super) static PROBES: [Probe; 13] = [
     conversion!(i64 I64, f64 F64),
     conversion!(u64 U64, f64 F64),
     conversion!(f64 F64, f32 F32),
+    subnormals!(f32, F32,),
+    subnormals!(f64, F64, "a / b" => |a, b| a / b, "sqrt(a)" => |a: f64, _| a.sqrt()),
+    conversion!(f64 F64, f32 F32).of_subnormals(),
+    conversion!(f32 F32, f64 F64).of_subnormals(),
 ];
 
 pub(super) const PAIRS: usize = 256;
 pub(super) const WORKGROUP_SIZE: u32 = 64;
 
 impl Probe {
-    /// Every pair of edge values, then seeded ones. No integer is 0 or -1, so all can divide, and
-    /// no float is small enough to lead to a subnormal.
+    const fn of_subnormals(self) -> Self {
+        Self { range: Range::Subnormal, ..self }
+    }
+
+    /// Every pair of edge values, then seeded ones. No integer is 0 or -1, so all can divide.
     pub fn operands(&self) -> Vec<[u64; 2]> {
         let width = 8 * self.operand.size() as u32;
         let float = |x: f64| if width == 32 { (x as f32).pack() } else { x.pack() };
         let integer = |n: i64| n as u64 & (u64::MAX >> (64 - width));
         let is_float = matches!(self.operand, Type::F32 | Type::F64);
-        let edges = if is_float {
+        let edges = if self.range == Range::Subnormal {
+            let is_wide = (self.operand, self.result) == (Type::F64, Type::F64);
+            let least = if is_wide { f64::MIN_POSITIVE } else { f32::MIN_POSITIVE.into() };
+            let tiny = [1.0, -1.25, 0.3, -1e-6].map(|share| share * least);
+            [tiny[0], tiny[1], tiny[2], tiny[3], 0.0, 0.01, -3.0, 1e9].map(float)
+        } else if is_float {
             [0.0, -0.0, 1.0, -3.0, 1e17, f64::INFINITY, f64::NEG_INFINITY, f64::NAN].map(float)
         } else {
             let (least, top) = (-1 << (width - 1), 1 << (width - 2));

@@ -1,13 +1,15 @@
 //! Keeps a kernel off an adapter that gets one of its operations wrong.
 //!
-//! A probe runs when a shader first depends on it, so opening the device costs nothing more.
+//! A probe runs when a shader first depends on it, so opening the device costs nothing more. Its
+//! outcome is kept in the cache, for this version of the driver.
 
 use std::sync::{Arc, OnceLock};
 
 use wgpu::BufferUsages;
 
+use super::cache::{Entry, Kind};
 use super::device::Device;
-use super::probes::{PAIRS, PROBES, Probe, WORKGROUP_SIZE};
+use super::probes::{PAIRS, PROBES, Probe, Range, WORKGROUP_SIZE};
 use super::source::Source;
 use super::switch::{self, Fault};
 use super::{Gpu, pipeline};
@@ -16,42 +18,19 @@ use crate::reason::Reason;
 /// Whether each probe passed. A process has one device.
 static PASSED: [OnceLock<bool>; PROBES.len()] = [const { OnceLock::new() }; PROBES.len()];
 
-const NVIDIA: u32 = 0x10de;
-
-/// The probes that an adapter has to pass.
+/// What an adapter does with the subnormals of a shader.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Scrutiny {
-    /// The whole numerics suite passes on this driver.
-    None,
-    /// The float contract promises nothing here.
-    Integers,
-    All,
-}
-
-impl Scrutiny {
-    pub fn of(adapter: &wgpu::AdapterInfo) -> Self {
-        let switch = switch::get();
-        // Mesa's driver for the same cards has another name.
-        let is_known = adapter.vendor == NVIDIA && adapter.driver == "NVIDIA";
-        match adapter.backend {
-            wgpu::Backend::Metal | wgpu::Backend::Dx12 => Self::Integers,
-            _ if switch.loose => Self::Integers,
-            wgpu::Backend::Vulkan if is_known && !switch.probe && !switch.unmarked => Self::None,
-            _ => Self::All,
-        }
-    }
+pub(super) enum Subnormals {
+    Kept,
+    Flushed,
 }
 
 impl Gpu {
     /// Takes the engine's lock if a probe has to run.
-    pub(super) fn self_test(&self, source: &Source<'_>) -> Result<(), Reason> {
-        let scrutiny = self.device.scrutiny;
-        if scrutiny == Scrutiny::None {
-            return Ok(());
-        }
-        let operations = source.operations();
+    pub(super) fn self_test(&self, source: &Source<'_>) -> Result<Subnormals, Reason> {
+        let (operations, mut subnormals) = (source.operations(), Subnormals::Kept);
         for (probe, passed) in PROBES.iter().zip(&PASSED) {
-            let applies = (scrutiny == Scrutiny::All || !probe.is_of_floats())
+            let applies = !(switch::get().loose && probe.is_of_floats())
                 && probe.covers.iter().any(|operation| operations.contains(operation));
             if !applies {
                 continue;
@@ -60,15 +39,31 @@ impl Gpu {
             let passed = match passed.get() {
                 Some(known) => known,
                 None => {
-                    let outcome = self.run_probe(probe)?;
+                    let outcome = self.recall_or_run(probe)?;
                     passed.get_or_init(|| outcome)
                 }
             };
-            if !passed {
-                return Err(Reason::Flaw(probe.subject));
+            match (passed, probe.range) {
+                (true, _) => {}
+                // The watch is added to a parsed shader, which only SPIR-V is made from.
+                (false, Range::Subnormal) if self.float_controls.is_some() => {
+                    subnormals = Subnormals::Flushed;
+                }
+                (false, _) => return Err(Reason::Flaw(probe.subject)),
             }
         }
-        Ok(())
+        Ok(subnormals)
+    }
+
+    fn recall_or_run(&self, probe: &Probe) -> Result<bool, Reason> {
+        let subject = (probe.wgsl(), probe.operands(), self.float_controls);
+        let entry = Entry::new(self.info, Kind::Probe, subject).filter(|_| !switch::get().probe);
+        if let Some(&[passed]) = entry.as_ref().and_then(Entry::read).as_deref() {
+            return Ok(passed == 1);
+        }
+        let passed = self.run_probe(probe)?;
+        entry.inspect(|entry| entry.write(&[passed.into()]));
+        Ok(passed)
     }
 
     fn run_probe(&self, probe: &Probe) -> Result<bool, Reason> {
@@ -80,7 +75,7 @@ impl Gpu {
         let (pipeline, layout) = self.build("self-test", &source, WORKGROUP_SIZE, &bindings)?;
         // Polling without the lock could run the callback that another thread's transfer awaits.
         let mut answers = self.with_engine(|_| ask(&self.device, probe, &pipeline, &layout))?;
-        if switch::get().strikes(Fault::Flaw) {
+        if probe.range == Range::Normal && switch::get().strikes(Fault::Flaw) {
             answers.fill(1);
         }
         Ok(probe.accepts(&answers))

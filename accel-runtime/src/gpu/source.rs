@@ -18,7 +18,7 @@ pub(super) struct Source<'a> {
 /// Something that an adapter may get wrong, with the type of its operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Operation {
-    /// Any binary operator, comparisons and shifts included.
+    /// Any operator or built-in function, comparisons and shifts included.
     Arithmetic(Scalar),
     /// A quotient or a remainder.
     Division(Scalar),
@@ -26,11 +26,19 @@ pub(super) enum Operation {
     Conversion(Scalar, Scalar),
 }
 
+fn failed(message: String) -> Reason {
+    Reason::Pipeline(one_line(&message))
+}
+
 impl<'a> Source<'a> {
     pub fn parse(wgsl: impl Into<Cow<'a, str>>) -> Result<Self, Reason> {
         let wgsl = wgsl.into();
-        let failed = |message: String| Reason::Pipeline(one_line(&message));
         let module = naga::front::wgsl::parse_str(&wgsl).map_err(|e| failed(e.to_string()))?;
+        Self::validate(wgsl, module)
+    }
+
+    /// For a module that was made from this text.
+    pub fn validate(wgsl: Cow<'a, str>, module: Module) -> Result<Self, Reason> {
         let info = Validator::new(ValidationFlags::all(), Capabilities::all())
             .validate(&module)
             .map_err(|error| failed(format!("{:?}", error.as_inner())))?;
@@ -75,8 +83,14 @@ impl<'a> Source<'a> {
                         found.extend(scalar(left).map(Operation::Division));
                     }
                 }
-                Expression::Math { fun: MathFunction::Sqrt, arg, .. } => {
-                    found.extend(scalar(arg).map(Operation::Sqrt));
+                Expression::Math { fun, arg, .. } => {
+                    found.extend(scalar(arg).map(Operation::Arithmetic));
+                    if fun == MathFunction::Sqrt {
+                        found.extend(scalar(arg).map(Operation::Sqrt));
+                    }
+                }
+                Expression::Unary { expr, .. } => {
+                    found.extend(scalar(expr).map(Operation::Arithmetic));
                 }
                 Expression::As { expr, target } => {
                     found.extend(scalar(expr).map(|from| Operation::Conversion(from, target)));

@@ -9,8 +9,8 @@
 //! | `memory=BYTES` | allocations fail beyond this total, staging included (Vulkan and DX12) |
 //! | `watchdog=OPERATIONS` | the adapter has a watchdog, which allows a thread so many |
 //! | `unmarked` | Vulkan gets plain WGSL, as the other APIs do |
-//! | `loose` | floats need not pass the self-test, as on Metal and DX12 |
-//! | `probe` | the self-test runs even on a driver that is known to be good |
+//! | `loose` | floats need not pass the self-test, so that an API without marks runs them |
+//! | `probe` | the self-test runs even if the cache has its outcome |
 //! | `discrete` | a software adapter passes for hardware, so that `auto` may use it |
 //! | `gl` | OpenGL is the only API (needs the `__test` feature) |
 //! | `translate` | a shader that has no MSL or HLSL form panics (needs it too) |
@@ -80,6 +80,8 @@ impl Switch {
             Some(("watchdog", work)) => self.watchdog = Some(work.parse().ok()?),
             Some((fault, chance)) if self.fault.is_none() => {
                 self.fault = Some((Fault::named(fault)?, chance.parse().ok()?));
+                // A spoilt outcome must not reach the cache.
+                self.probe = true;
             }
             _ => match word {
                 "floor" => self.floor = true,

@@ -9,6 +9,8 @@ use crate::schedule::Shape;
 /// Where the status buffer has the totals, and the partial results of the workgroups.
 pub(super) const TOTALS: usize = 2;
 const PARTIALS: usize = 64;
+/// What these would compute is dropped, but might underflow and so send the launch to rayon.
+const IDLE_LANES: &str = "if lane >= half { return own; }\n";
 
 impl Writer<'_> {
     pub(super) fn entry_point(&self, out: &mut Text, has_loops: bool) {
@@ -157,13 +159,14 @@ impl Writer<'_> {
 
             fn fold{r}(own: {register}, lane: u32, half: u32) -> {register} {{
             let other = exchange({}, lane, half);
-            return combine{r}(own, {});
+            {}return combine{r}(own, {});
             }}
 
             fn publish{r}(own: {register}, group: u32, lane: u32) {{
             var total = own;
             workgroupBarrier();",
             self.packed("own", ty),
+            if ty.is_float() { IDLE_LANES } else { "" },
             self.unpacked("other.x", "other.y", ty),
         ));
         for level in (0..self.mapping.workgroup.ilog2()).rev() {

@@ -64,6 +64,7 @@ impl Writer<'_> {
             }
             Op::Binary(Binary::Sub, a, b) if self.nest.integer(a) == Some(0) => self.negated(b, ty),
             Op::Binary(op, a, b) => self.binary(op, &same(a), &same(b), ty),
+            Op::Compare(op, a, b) if let Some(test) = self.class_test(op, a, b) => test,
             Op::Compare(op, a, b) => self.compare(op, a, b),
             // Which needs no more bits than the operands are kept in.
             Op::Overflows(Binary::Sub, a, b) if !self.nest.ty(a).is_signed() => {

@@ -1,9 +1,9 @@
-//! What `fast_math` and `exact` change in a shader.
+//! The tests of a float's class, and what `fast_math` and `exact` change in a shader.
 
 use super::Writer;
 use super::library::Routine;
 use crate::front::directives::Floats;
-use crate::ir::{Binary, Math, Op, Scalar, Value};
+use crate::ir::{Binary, Compare, Const, Math, Op, Scalar, Value};
 
 impl Writer<'_> {
     /// The hardware's own way to the value, where `fast_math` or a sum over a loop allows it.
@@ -44,47 +44,40 @@ impl Writer<'_> {
         }
     }
 
-    /// Under `exact`, a condition that is true wherever the value may lack one of Rust's bits.
-    ///
-    /// Operands that are zero or large enough keep every step clear of subnormals, which a GPU may
-    /// flush. The sign of a NaN, and which zero `min` picks, are the hardware's choice.
-    pub(super) fn inexactness(&self, value: Value) -> Option<String> {
-        (self.kernel.floats == Floats::Exact).then_some(())?;
-        let (nest, op) = (self.nest, self.nest.op(value));
-        // The share of the negative exponents that is safe.
-        let share = match op {
-            Op::Math(Math::MulAdd, _) => 0.28,
-            Op::Binary(Binary::Mul | Binary::Div, ..) | Op::Math(Math::Sqrt, _) => 0.47,
-            Op::Binary(..) | Op::Compare(..) | Op::Cast(_) | Op::Math(..) | Op::Unary(..) => 0.78,
-            _ => return None,
-        };
-        let size =
-            |operand| self.call(Routine::Magnitude(nest.ty(operand)), &[&self.whole(operand)]);
-        let power = |operand, sign: f64| {
-            let (bias, fraction) =
-                if nest.ty(operand) == Scalar::F32 { (127.0, 23) } else { (1023.0, 52) };
-            let room = if nest.ty(value) == Scalar::F32 { 127.0 } else { bias };
-            let bits = ((bias + sign * share * room) as i128) << fraction;
-            self.constant(crate::ir::Const::wrapping(nest.ty(operand).unsigned(), bits))
-        };
-        let floats = op.operands().into_iter().filter(|&operand| nest.ty(operand).is_float());
-        let mut doubts: Vec<_> = floats
-            .map(|operand| format!("({0} != 0 && {0} < {1})", size(operand), power(operand, -1.0)))
-            .collect();
-        if nest.ty(value).is_float() {
-            doubts.push(format!("!({0} == {0})", self.whole(value)));
-            match *op {
-                Op::Binary(Binary::Div, _, by) => {
-                    doubts.push(format!("{} > {}", size(by), power(by, 1.0)))
-                }
-                Op::Binary(Binary::Min | Binary::Max, a, b) => {
-                    let [x, y] = [a, b]
-                        .map(|side| self.call(Routine::ToBits(nest.ty(a)), &[&self.whole(side)]));
-                    doubts.push(format!("(({} | {}) == 0 && {x} != {y})", size(a), size(b)));
-                }
-                _ => {}
-            }
+    /// A comparison that asks whether a float is NaN or infinite, by its bits. A compiler may assume
+    /// that no float is.
+    pub(super) fn class_test(&self, op: Compare, a: Value, b: Value) -> Option<String> {
+        let (nest, ty) = (self.nest, self.nest.ty(a));
+        ty.is_float().then_some(())?;
+        let call = |routine: fn(Scalar) -> Routine, of| self.call(routine(ty), &[&self.whole(of)]);
+        let infinity = Const::rounding(ty, f64::INFINITY);
+        let is_size = matches!(nest.op(a), Op::Math(Math::Abs, _));
+        match op {
+            Compare::Equal if a == b => Some(format!("!{}", call(Routine::IsNan, a))),
+            _ if !is_size || nest.constant(b) != Some(infinity) => None,
+            Compare::Less => Some(call(Routine::IsFinite, a)),
+            Compare::Equal => Some(call(Routine::IsInfinite, a)),
+            Compare::LessEqual => None,
         }
-        (!doubts.is_empty()).then(|| doubts.join(" || "))
+    }
+
+    /// Under `exact`, a condition that is true wherever the value may lack one of Rust's bits. The sign of
+    /// a NaN, and which zero `min` picks, are the hardware's choice.
+    pub(super) fn inexactness(&self, value: Value) -> Option<String> {
+        let ty = self.nest.ty(value);
+        (self.kernel.floats == Floats::Exact && ty.is_float()).then_some(())?;
+        let call = |routine: fn(Scalar) -> Routine, of| self.call(routine(ty), &[&self.whole(of)]);
+        match *self.nest.op(value) {
+            Op::Binary(Binary::Min | Binary::Max, a, b) => {
+                let [size_a, size_b] = [a, b].map(|side| call(Routine::Magnitude, side));
+                let [x, y] = [a, b].map(|side| call(Routine::ToBits, side));
+                let is_nan = call(Routine::IsNan, value);
+                Some(format!("{is_nan} || (({size_a} | {size_b}) == 0 && {x} != {y})"))
+            }
+            Op::Binary(..) | Op::Cast(_) | Op::Math(..) | Op::Unary(..) => {
+                Some(call(Routine::IsNan, value))
+            }
+            _ => None,
+        }
     }
 }

@@ -58,6 +58,12 @@ pub(crate) enum Routine {
     ToBits(Scalar),
     /// The bits of a float without its sign.
     Magnitude(Scalar),
+    /// Of a float, by its bits.
+    IsNan(Scalar),
+    /// Likewise.
+    IsFinite(Scalar),
+    /// Likewise.
+    IsInfinite(Scalar),
 }
 
 impl Routine {
@@ -88,6 +94,9 @@ impl Routine {
             Self::FromBits(ty) => ("from_bits", ty),
             Self::ToBits(ty) => ("to_bits", ty),
             Self::Magnitude(ty) => ("magnitude", ty),
+            Self::IsNan(ty) => ("is_nan", ty),
+            Self::IsFinite(ty) => ("is_finite", ty),
+            Self::IsInfinite(ty) => ("is_infinite", ty),
         };
         format!("{}{stem}_{ty}", definitions::PREFIX)
     }
