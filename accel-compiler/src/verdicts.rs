@@ -164,6 +164,7 @@ fn describe_kernel(kernel: &Kernel, refusal: Option<&str>) -> Vec<String> {
         // A rewrite says what its own variables are for.
         nest.variables[reduction.variable].home == Home::Carried
             && reduction.tally.is_none()
+            && !nest.magnitudes.contains(&reduction.variable)
             && (kernel.rewrites.is_empty() || !matches!(reduction.operator, Operator::Contest(_)))
     });
     for operator in carried.map(|reduction| reduction.operator.name()).collect::<BTreeSet<_>>() {

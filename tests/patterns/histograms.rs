@@ -103,7 +103,7 @@ fn a_bin_that_overflows_panics() {
 
 #[test]
 fn float_sums_that_are_exact_in_order_are_exact() {
-    for (size, scale) in SIZES.into_iter().zip([1.0, 2f32.powi(-90), 0.25, 2f32.powi(90), -1.0]) {
+    for (size, scale) in SIZES.into_iter().zip([1.0, 2f32.powi(-90), 0.25, 2f32.powi(80), -1.0]) {
         let (keys, mass) =
             (noise(N, 2, |r| r % size), noise(N, 1, |r| (r as i32 % 400) as f32 * scale));
         let bits = || {

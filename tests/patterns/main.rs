@@ -9,6 +9,7 @@
 
 mod extremes;
 mod flags;
+mod floats;
 mod histograms;
 mod in_place;
 mod nests;

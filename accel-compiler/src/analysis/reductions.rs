@@ -51,6 +51,16 @@ pub enum Refusal {
     CheckedProduct,
 }
 
+impl Reduction {
+    /// `Add` or `Mul`, if it is a float sum or product, whose roundings depend on its order.
+    pub fn rounding(&self) -> Option<Binary> {
+        match self.operator {
+            Operator::Plain(op @ (Binary::Add | Binary::Mul)) if self.ty.is_float() => Some(op),
+            _ => None,
+        }
+    }
+}
+
 impl Operator {
     pub fn identity(self, ty: Scalar) -> Const {
         match self {

@@ -69,6 +69,8 @@ pub struct Nest {
     pub resume: Option<InputId>,
     /// Float sums and differences that a GPU may fuse with the product that is their term.
     pub fusible: BTreeSet<Value>,
+    /// Carried variables that add up the sizes of float terms, for a [`Fault::Reordering`] in `after`.
+    pub magnitudes: BTreeSet<VarId>,
 }
 
 /// Carried variables that end as those of the iteration with the best key.
@@ -266,6 +268,8 @@ pub enum Fault {
     Assertion,
     /// Not surely a panic: only the loop as written can tell.
     Doubt,
+    /// No panic: a float sum or product may have left its range in one order only.
+    Reordering,
 }
 
 impl Op {

@@ -135,6 +135,11 @@ impl Nest {
         self.parts_of(vec![value]).contains(&part)
     }
 
+    /// Whether `value` is a read of the variable, or is made from one.
+    pub fn reads(&self, value: Value, variable: VarId) -> bool {
+        self.parts_of(vec![value]).into_iter().any(|part| *self.op(part) == Op::Read(variable))
+    }
+
     /// Whether the value follows from counters and inputs alone.
     pub fn is_arithmetic(&self, value: Value) -> bool {
         let parts = self.parts_of(vec![value]);

@@ -77,6 +77,11 @@ impl Scalar {
         !self.is_float() && self != Self::Bool
     }
 
+    /// The stored bits of a float's significand.
+    pub fn fraction_bits(self) -> u32 {
+        if self == Self::F32 { 23 } else { 52 }
+    }
+
     /// Whether this is a signed integer.
     pub fn is_signed(self) -> bool {
         matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64 | Self::Isize)

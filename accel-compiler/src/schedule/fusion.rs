@@ -4,11 +4,10 @@
 
 use super::kernel::Context;
 use super::{Kernel, Verdict};
-use crate::analysis::faults;
 use crate::front::directives::Options;
 use crate::front::survey::Loop;
 use crate::front::{Function, Lowered};
-use crate::ir::{Stmt, statements};
+use crate::ir::{Fault, Stmt, statements};
 
 const MOST_LOOPS: usize = 6;
 /// With the status buffer, all that the weakest adapter can bind.
@@ -50,13 +49,14 @@ pub fn kernels(
 /// Kernels with inner loops have work enough of their own, and schedules that fusing would spoil.
 fn can_join(kernel: &Kernel) -> bool {
     let captures = &kernel.captures;
+    let may_panic = |s: &Stmt| matches!(s, Stmt::Check(_, fault) if *fault != Fault::Reordering);
     kernel.program.is_none()
         && kernel.rewrites.is_empty()
         && kernel.choice.is_empty()
         && kernel.gpu_veto.is_none()
         && !kernel.grid.has_loops
         && !kernel.proved.can_fault
-        && !faults::can_fault(&kernel.nest.after)
+        && !statements(&kernel.nest.after).into_iter().any(may_panic)
         && captures.operands.is_empty()
         && captures.closures.is_empty()
 }

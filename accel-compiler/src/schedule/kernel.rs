@@ -6,7 +6,7 @@ use super::patterns::{self, Program, Rewrite};
 use super::reshaping::reshaped;
 use super::subjects::{self, Subject};
 use super::unrolling::Unrolled;
-use super::{Grid, Mapping, Team, Verdict, obstacles};
+use super::{Grid, Lanes, Mapping, Team, Verdict, obstacles};
 use crate::analysis::dependence::Condition;
 use crate::analysis::footprint::{self, Footprint};
 use crate::analysis::formula::{Formula, Formulas, Node};
@@ -15,7 +15,7 @@ use crate::analysis::ranges::Ranges;
 use crate::analysis::reach::Reach;
 use crate::analysis::reductions::{self, Operator, Reduction};
 use crate::analysis::width::Widths;
-use crate::analysis::{coverage, faults};
+use crate::analysis::{coverage, faults, magnitudes};
 use crate::front::capture::{Captures, Output, Path, Root};
 use crate::front::directives::{Floats, Options};
 use crate::front::survey::Loop;
@@ -71,7 +71,7 @@ pub struct Kernel {
     /// For the proved variant, beside the usual mapping.
     pub alternatives: Vec<Mapping>,
     /// On rayon, the loops of the proved variant in which these have several accumulators.
-    pub lanes: BTreeMap<Label, Vec<Reduction>>,
+    pub lanes: BTreeMap<Label, Lanes>,
     written: BTreeSet<ArrayId>,
     /// The loop that would have been the next dimension, and why it is not.
     refused: Option<(NodeId, Obstacle)>,
@@ -196,12 +196,13 @@ impl Kernel {
         });
         let dimensions: Vec<_> = dimensions.collect();
 
-        let has_tally = reductions.iter().any(|reduction| reduction.tally.is_some());
+        let may_be_undone = reductions.iter().any(|reduction| reduction.tally.is_some())
+            || magnitudes::are_checked(&nest) && magnitudes::updates_in_place(&nest);
         let (mut body, widths) = (nest.body.clone(), Widths::new(&ranges, &reach));
         let mut assumed = faults::hoist_checks(&mut body, &mut ranges, &reach);
         assumed.extend(widths.conditions(&body, &loops, &mut ranges));
-        let proved = Variant::new(&nest, body, widths, has_tally);
-        let checked = Variant::new(&nest, nest.body.clone(), Widths::default(), has_tally);
+        let proved = Variant::new(&nest, body, widths, may_be_undone);
+        let checked = Variant::new(&nest, nest.body.clone(), Widths::default(), may_be_undone);
         let checked = (!assumed.is_empty()).then_some(checked);
 
         let mut seen = BTreeSet::new();
@@ -351,10 +352,14 @@ impl Kernel {
 }
 
 impl Variant {
-    pub(super) fn new(nest: &Nest, body: Block, widths: Widths, has_tally: bool) -> Self {
-        let can_fault = has_tally || faults::can_fault(&body);
-        let kept =
-            if can_fault { faults::kept_arrays(nest, &body, has_tally) } else { BTreeSet::new() };
+    /// `may_be_undone` says that the totals may call for a second run, with no panic in sight.
+    pub(super) fn new(nest: &Nest, body: Block, widths: Widths, may_be_undone: bool) -> Self {
+        let can_fault = may_be_undone || faults::can_fault(&body);
+        let kept = if can_fault {
+            faults::kept_arrays(nest, &body, may_be_undone)
+        } else {
+            BTreeSet::new()
+        };
         Self { body, widths, can_fault, kept, runs_ahead: false, summary: Block::new() }
     }
 }
@@ -378,7 +383,7 @@ pub(super) fn find_reductions(
     own: &Loop,
     options: &Options,
 ) -> Result<Vec<Reduction>, Obstacle> {
-    let found = reductions::find(nest).map_err(|(variable, refusal)| {
+    let mut found = reductions::find(nest).map_err(|(variable, refusal)| {
         obstacles::of_variable(&nest.variables[variable], refusal)
     })?;
     if let Some(reordered) = found.iter().find(|reduction| {
@@ -390,6 +395,14 @@ pub(super) fn find_reductions(
         let cause = format!("`exact` keeps the order in which `{}` accumulates", variable.name);
         return Err(Obstacle::new(cause, "remove `exact`", &variable.at));
     }
+    // The copy that a second run would need costs too much for a sum, which is all but never at risk.
+    let is_in_place = magnitudes::updates_in_place(nest);
+    let at_risk = found.iter().copied().filter(|found| {
+        magnitudes::is_at_risk(nest, &nest.body, found)
+            && !(is_in_place && found.rounding() == Some(Binary::Add))
+    });
+    let at_risk: Vec<_> = at_risk.collect();
+    found.extend(magnitudes::bound(nest, &at_risk));
     if found.len() > MOST_REDUCTIONS {
         let cause = format!("it has over {MOST_REDUCTIONS} reductions");
         return Err(Obstacle::new(cause, "split the loop", &own.at));

@@ -27,8 +27,9 @@ mod unrolling;
 
 pub use grid::Grid;
 pub use kernel::{Kernel, Variant};
+pub use lanes::Lanes;
 pub use mapping::{Mapping, Rank, Shape, Staging, Tile, WORKGROUP_SIZE};
-pub use team::{Room, Task, Team};
+pub use team::{Order, Room, Task, Team};
 pub use unrolling::constant_trips;
 
 use crate::front::directives::Options;

@@ -3,7 +3,7 @@
 //! The nest still says what is computed, and rayon runs it as it stands.
 
 use crate::analysis::reductions::Reduction;
-use crate::ir::{ArrayId, InputId, Label, Scalar, Stmt, VarId, statements};
+use crate::ir::{ArrayId, InputId, Label, Scalar, Stmt, Value, VarId, statements};
 
 /// Its loop has under 2^31 iterations and no `break`, and stands directly in the kernel's one dimension.
 pub struct Team {
@@ -11,6 +11,21 @@ pub struct Team {
     pub task: Task,
     /// The running variables that rise so little in a round that its terms fit in 32 bits.
     pub counts: Vec<VarId>,
+    pub order: Order,
+    /// The sums that are added again in order if they come out infinite or NaN.
+    pub retried: Vec<VarId>,
+}
+
+/// How the threads combine the terms, which decides how floats round.
+pub enum Order {
+    Any,
+    /// A running value is `row + (thread + (item + own))`, where each part ends on the total that the part
+    /// around it adds next. So it never moves against its terms, and a fold gives a scan's last value.
+    ///
+    /// Listed are the values that the loop combines with a running variable in order to look at it.
+    Nested(Vec<(Value, VarId)>),
+    /// One thread combines them all in turn.
+    Sequential,
 }
 
 pub enum Task {
@@ -45,7 +60,17 @@ impl Team {
     pub const MOST_RUNNING_BYTES: u32 = 48;
 
     pub fn new(label: Label, task: Task) -> Self {
-        Self { label, task, counts: Vec::new() }
+        Self { label, task, counts: Vec::new(), order: Order::Any, retried: Vec::new() }
+    }
+
+    /// Whether each iteration's term goes through workgroup memory.
+    pub fn shares_terms(&self) -> bool {
+        matches!(self.task, Task::Scan(_)) || !matches!(self.order, Order::Any)
+    }
+
+    /// The values that stand for the starts of running variables.
+    pub fn starts(&self) -> &[(Value, VarId)] {
+        if let Order::Nested(starts) = &self.order { starts } else { &[] }
     }
 
     /// The variables, each with the type in which threads exchange it.
@@ -73,9 +98,9 @@ impl Team {
     /// How many iterations a thread takes in one round.
     pub fn items_per_thread(&self) -> u32 {
         match &self.task {
-            Task::Scan(_) => 1 << (64 / Self::bytes(&self.exchanged())).min(8).ilog2(),
+            _ if self.shares_terms() => 1 << (64 / Self::bytes(&self.exchanged())).min(8).ilog2(),
             Task::Bins(_, Room::Small) => 16,
-            Task::Fold(_) | Task::Bins(_, Room::Large) => 8,
+            _ => 8,
         }
     }
 }

@@ -213,9 +213,9 @@ impl<'k> Printer<'k> {
             };
             repeated.into_iter().for_each(|label| self.renew_allowance(label, out));
             if let Stmt::For(each) = statement
-                && let Some(sums) = self.kernel.lanes.get(&each.label).filter(|_| self.has_lanes)
+                && let Some(lanes) = self.kernel.lanes.get(&each.label).filter(|_| self.has_lanes)
             {
-                self.laned_loop(each, sums, out);
+                self.laned_loop(each, lanes, out);
                 continue;
             }
             if let Stmt::For(each) = statement

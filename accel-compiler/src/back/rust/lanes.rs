@@ -6,6 +6,7 @@ use super::totals::combined;
 use crate::analysis::reductions::Reduction;
 use crate::back::Text;
 use crate::ir::{For, number};
+use crate::schedule::Lanes;
 
 /// The same on every CPU, so that the bits are too.
 const LANES: u32 = 32;
@@ -13,7 +14,8 @@ const LANES: u32 = 32;
 const SHORTEST: u32 = 4 * LANES;
 
 impl Printer<'_> {
-    pub(super) fn laned_loop(&self, each: &For, sums: &[Reduction], out: &mut Text) {
+    pub(super) fn laned_loop(&self, each: &For, lanes: &Lanes, out: &mut Text) {
+        let sums = &lanes.accumulators;
         let ((start, count), label) = (self.start_and_count(each), number(each.label));
         let for_all = |out: &mut Text, code: &dyn Fn(String, &Reduction) -> String| {
             sums.iter().for_each(|sum| out.line(code(variable(sum.variable), sum)));
@@ -40,11 +42,18 @@ impl Printer<'_> {
         out.line("}");
         for_all(out, &|name, sum| {
             format!(
-                "let __total = __rt::fold_lanes({name}_lanes, |__a, __b| {});\n{name} = {};",
+                "let __total = __rt::fold_lanes({name}_lanes, |__a, __b| {});\nlet {name}_total = {};",
                 combined(sum, "__a", "__b"),
                 combined(sum, &name, "__total")
             )
         });
+        let is_finite =
+            lanes.retried.iter().map(|&id| format!("{}_total.is_finite()", variable(id)));
+        let is_finite = is_finite.reduce(|all, next| format!("{all} && {next}"));
+        is_finite.iter().for_each(|test| out.line(format!("if !({test}) {{ __done = 0; }} else")));
+        out.line("{");
+        for_all(out, &|name, _| format!("{name} = {name}_total;"));
+        out.line("}");
         out.line(format!("}}\n'__l{label}: for __offset in __done..__count {{"));
         out.line(self.counter(each.index, &start, "__offset"));
         self.block(&each.body, out);

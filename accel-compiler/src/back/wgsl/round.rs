@@ -2,11 +2,11 @@
 
 use super::Writer;
 use super::scalars::{load_shared, register, store_shared};
-use super::team::repeated;
+use super::team::{SIDE, repeated};
 use crate::analysis::reductions::Reduction;
 use crate::back::Text;
-use crate::ir::{Block, For, Label, Scalar, Stmt, Value, breaks_to, edit_blocks, number};
-use crate::schedule::{Task, Team, WORKGROUP_SIZE, ahead};
+use crate::ir::{Block, For, Label, Op, Scalar, Stmt, Value, breaks_to, edit_blocks, number};
+use crate::schedule::{Order, Task, Team, WORKGROUP_SIZE, ahead};
 use std::collections::BTreeSet;
 
 /// WGSL limits how deep braces nest.
@@ -39,7 +39,9 @@ impl Round<'_> {
             self.load_ahead(out);
         }
         match &self.team.task {
-            Task::Scan(variables) => self.scan(variables, out),
+            Task::Scan(variables) | Task::Fold(variables) if self.team.shares_terms() => {
+                self.scan(variables, out)
+            }
             _ => self.each_item(out, |_, out| self.iteration(&self.each.body, out)),
         }
         self.writer.position.take();
@@ -98,11 +100,11 @@ impl Round<'_> {
         writer.position.borrow_mut().loaded.extend(loads);
     }
 
-    /// Finds each iteration's own term, scans those in workgroup memory, and runs the iterations.
+    /// Finds each iteration's own term, scans those in workgroup memory, and runs the iterations. A fold
+    /// has no more to do than to find the terms.
     fn scan(&self, variables: &[Reduction], out: &mut Text) {
-        let (running, is_count) = (&self.team.exchanged(), |found: &Reduction| {
-            self.team.counts.contains(&found.variable)
-        });
+        let is_count = |found: &Reduction| self.team.counts.contains(&found.variable);
+        let is_fold = matches!(self.team.task, Task::Fold(_));
         let counts: &Vec<_> = &variables.iter().copied().filter(is_count).collect();
         self.writer.for_all(counts, out, |name, _| format!("var carry_{name} = 0u;"));
         let (writer, items) = (self.writer, self.team.items_per_thread());
@@ -114,39 +116,33 @@ impl Round<'_> {
             writer.for_all(variables, out, |name, found| {
                 format!("{name} = {};", writer.identity(found))
             });
-            self.iteration(&writer.variant.summary, out);
+            self.iteration(if is_fold { &self.each.body } else { &writer.variant.summary }, out);
             writer.for_all(variables, out, |name, found| {
                 let ty = if is_count(found) { Scalar::U32 } else { found.ty };
                 store_shared(&own(name, k), &writer.cast(name, found.ty, ty), ty)
             });
         });
         out.line("workgroupBarrier();");
-
-        // Here a thread takes neighbouring items instead.
-        let next = |name: &str, k: u32| format!("items_{name}[blocked + {k}u]");
-        writer.for_all(running, out, |name, found| {
-            let steps = repeated(items, |k| {
-                let sum = writer.combined(
-                    found,
-                    &format!("own_{name}"),
-                    &load_shared(&next(name, k), found.ty),
-                );
-                format!("let before{k}_{name} = own_{name};\nown_{name} = {sum};")
-            });
-            format!("var own_{name} = {};\n{steps}", writer.identity(found))
-        });
-        writer.scan_threads(running, out);
-        writer.for_all(running, out, |name, found| {
-            repeated(items, |k| {
-                let start =
-                    writer.combined(found, &format!("own_{name}"), &format!("before{k}_{name}"));
-                store_shared(&next(name, k), &start, found.ty)
-            })
-        });
+        match self.team.order {
+            Order::Sequential => self.scan_in_turn(out),
+            _ => self.scan_in_blocks(out),
+        }
+        if is_fold {
+            return;
+        }
         out.line("workgroupBarrier();");
 
         self.each_item(out, |k, out| {
             writer.for_all(variables, out, |name, found| match is_count(found) {
+                _ if self.is_nested(found) => format!(
+                    "let owner_{name} = (item - base) / {items}u;
+                    let row_start_{name} = row_starts_{name}[owner_{name} / {SIDE}u];
+                    let thread_start_{name} = threads_{name}[owner_{name} + owner_{name} / {SIDE}u];
+                    let item_start_{name} = {};
+                    {name} = {};",
+                    own(name, k),
+                    writer.identity(found)
+                ),
                 true => format!(
                     "{name} = earlier_{name} + {};",
                     writer.cast(&own(name, k), Scalar::U32, found.ty)
@@ -161,6 +157,86 @@ impl Round<'_> {
                 writer.cast(&format!("carry_{name}"), Scalar::U32, found.ty)
             )
         });
+    }
+
+    fn is_nested(&self, found: &Reduction) -> bool {
+        self.team.starts().iter().any(|start| start.1 == found.variable)
+    }
+
+    /// Replaces each term by what comes before it. Here a thread takes neighbouring items.
+    fn scan_in_blocks(&self, out: &mut Text) {
+        let (writer, running, items) =
+            (self.writer, &self.team.exchanged(), self.team.items_per_thread());
+        let next = |name: &str, k: u32| format!("items_{name}[blocked + {k}u]");
+        writer.for_all(running, out, |name, found| {
+            let steps = repeated(items, |k| {
+                let sum = writer.combined(
+                    found,
+                    &format!("own_{name}"),
+                    &load_shared(&next(name, k), found.ty),
+                );
+                format!("let before{k}_{name} = own_{name};\nown_{name} = {sum};")
+            });
+            format!("var own_{name} = {};\n{steps}", writer.identity(found))
+        });
+        writer.scan_threads(self.team, out);
+        if let Task::Fold(_) = self.team.task {
+            return;
+        }
+        writer.for_all(running, out, |name, found| {
+            repeated(items, |k| {
+                let before = format!("before{k}_{name}");
+                let start = match self.is_nested(found) {
+                    true => before,
+                    false => writer.combined(found, &format!("own_{name}"), &before),
+                };
+                store_shared(&next(name, k), &start, found.ty)
+            })
+        });
+    }
+
+    /// Does the same on one thread, with the loads of a few terms in flight together.
+    fn scan_in_turn(&self, out: &mut Text) {
+        let (writer, running) = (self.writer, &self.team.exchanged());
+        let length = self.team.items_per_thread() * WORKGROUP_SIZE;
+        out.line(format!(
+            "if lane == 0u {{\nfor (var at = 0u; at < min(count - base, {length}u); at += 32u) {{"
+        ));
+        writer.for_all(running, out, |name, found| {
+            let (carry, at) =
+                (format!("carry_{name}"), |k| format!("items_{name}[at + at / 32u + {k}u]"));
+            let loads =
+                repeated(32, |k| format!("let term{k} = {};", load_shared(&at(k), found.ty)));
+            let steps = repeated(32, |k| {
+                let next = writer.combined(found, &carry, &format!("term{k}"));
+                format!("{}\n{carry} = {next};", store_shared(&at(k), &carry, found.ty))
+            });
+            format!("{{\n{loads}{steps}}}")
+        });
+        out.line("}");
+        writer.for_all(running, out, |name, found| {
+            store_shared(&format!("rows_{name}[0]"), &format!("carry_{name}"), found.ty)
+        });
+        out.line("}\nworkgroupBarrier();");
+        writer.for_all(running, out, |name, found| {
+            format!("carry_{name} = {};", load_shared(&format!("rows_{name}[0]"), found.ty))
+        });
+    }
+}
+
+impl Writer<'_> {
+    /// Where an iteration looks at a variable of a nested scan, which there holds only its own terms.
+    pub(super) fn running_value(&self, value: Value) -> Option<String> {
+        let Op::Binary(op, start, own) = *self.nest.op(value) else { return None };
+        let mut starts = self.kernel.teams.iter().flat_map(Team::starts);
+        let &(_, variable) =
+            starts.find(|found| found.0 == start && self.position.borrow().is_in_round)?;
+        let name = self.variable_name(variable);
+        let parts = ["item", "thread", "row"].map(|level| format!("{level}_start_{name}"));
+        let parts = parts.into_iter().chain([self.whole(start)]);
+        Some(parts.fold(self.whole(own), |inner, outer| {
+            self.binary(op, &outer, &inner, self.nest.ty(value))
+        }))
     }
 }
 

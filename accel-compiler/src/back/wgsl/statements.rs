@@ -161,8 +161,8 @@ impl Writer<'_> {
                 self.team_loop(team, each, out);
             }
             Stmt::Let(value) => {
-                let definition =
-                    self.fast_definition(value).unwrap_or_else(|| self.definition(value));
+                let special = self.running_value(value).or_else(|| self.fast_definition(value));
+                let definition = special.unwrap_or_else(|| self.definition(value));
                 out.line(self.binding(value, &definition));
                 if let Some(doubt) = self.inexactness(value) {
                     out.line(format!("if {doubt} {{ status[1] = 1u; }}"));

@@ -4,16 +4,17 @@
 //! thread may leave before a barrier, so inside the loop a fault or a `continue` ends one iteration.
 
 use super::Writer;
+use super::library::Routine;
 use super::round::Round;
 use super::scalars::{load_shared, shared, store_shared};
 use crate::analysis::reductions::Reduction;
 use crate::back::Text;
-use crate::ir::{Binary, For, Scalar, VarId};
+use crate::ir::{Binary, For, Scalar, Stmt, VarId, edit_blocks};
 use crate::schedule::{Task, Team, WORKGROUP_SIZE};
 use std::collections::BTreeSet;
 
 /// The threads' totals are combined as a square of this side.
-const SIDE: u32 = WORKGROUP_SIZE.isqrt();
+pub(super) const SIDE: u32 = WORKGROUP_SIZE.isqrt();
 
 impl Writer<'_> {
     pub(super) fn declare_teams(&self, out: &mut Text) {
@@ -32,7 +33,10 @@ impl Writer<'_> {
                 var<workgroup> rows_{name}: array<{ty}, {SIDE}>;",
                 WORKGROUP_SIZE + SIDE
             ));
-            if let Task::Scan(_) = team.task {
+            if team.starts().iter().any(|start| start.1 == found.variable) {
+                out.line(format!("var<workgroup> row_starts_{name}: array<{ty}, {SIDE}>;"));
+            }
+            if team.shares_terms() {
                 out.line(format!(
                     "var<workgroup> items_{name}: array<{ty}, {}>;",
                     items + items / 32
@@ -57,6 +61,9 @@ impl Writer<'_> {
             false => format!("carry_{name}"),
         };
         self.for_all(variables, out, |name, found| format!("var {} = {name};", kept(name, found)));
+        if !team.retried.is_empty() {
+            self.for_all(variables, out, |name, _| format!("let first_{name} = {name};"));
+        }
         if let Task::Fold(_) = team.task {
             self.for_all(variables, out, |name, found| {
                 format!("{name} = {};", self.identity(found))
@@ -77,11 +84,13 @@ impl Writer<'_> {
 
         if let Task::Fold(variables) = &team.task
             && !variables.is_empty()
+            && !team.shares_terms()
         {
             self.for_all(variables, out, |name, _| format!("var own_{name} = {name};"));
-            self.scan_threads(variables, out);
+            self.scan_threads(team, out);
         }
         self.for_all(variables, out, |name, found| format!("{name} = {};", kept(name, found)));
+        self.retry(team, each, out);
         self.close_bins(out);
         // The threads' totals must have been read before another loop leaves its own there.
         let is_last = self.kernel.teams.last().is_some_and(|last| last.label == team.label);
@@ -89,6 +98,22 @@ impl Writer<'_> {
             out.line("workgroupBarrier();");
         }
         out.line(if is_last { "}\nif lane != 0u { return; }" } else { "}" });
+    }
+
+    /// Has every thread add up in order if a sum is not finite. The loop's stores have been made.
+    fn retry(&self, team: &Team, each: &For, out: &mut Text) {
+        let is_finite = team.retried.iter().map(|&id| {
+            self.call(Routine::IsFinite(self.nest.variables[id].ty), &[&self.variable_name(id)])
+        });
+        let Some(is_finite) = is_finite.reduce(|all, next| format!("{all} & {next}")) else {
+            return;
+        };
+        let mut each = each.clone();
+        edit_blocks(&mut each.body, &mut |block| block.retain(|s| !matches!(s, Stmt::Store(..))));
+        out.line(format!("if !({is_finite}) {{"));
+        self.for_all(&team.exchanged(), out, |name, _| format!("{name} = first_{name};"));
+        self.counted_loop(&each, out);
+        out.line("}");
     }
 
     pub(super) fn identity(&self, found: &Reduction) -> String {
@@ -107,7 +132,8 @@ impl Writer<'_> {
     }
 
     /// Makes `own` the carry and all earlier threads' totals, and adds all the totals to the carry.
-    pub(super) fn scan_threads(&self, variables: &[Reduction], out: &mut Text) {
+    pub(super) fn scan_threads(&self, team: &Team, out: &mut Text) {
+        let variables = &team.exchanged();
         let own_slot = |name: &str| format!("threads_{name}[lane + lane / {SIDE}u]");
         self.for_all(variables, out, |name, found| {
             store_shared(&own_slot(name), &format!("own_{name}"), found.ty)
@@ -140,8 +166,14 @@ impl Writer<'_> {
                     "{own} = select({own}, {carry}, lane / {SIDE}u == {k}u);\n{carry} = {next};"
                 )
             });
+            let row_start = match team.starts().iter().any(|start| start.1 == found.variable) {
+                true => format!(
+                    "if lane % {SIDE}u == 0u {{ row_starts_{name}[lane / {SIDE}u] = {own}; }}\n"
+                ),
+                false => String::new(),
+            };
             format!(
-                "{rows}{own} = {};",
+                "{rows}{row_start}{own} = {};",
                 self.combined(found, &own, &load_shared(&own_slot(name), found.ty))
             )
         });

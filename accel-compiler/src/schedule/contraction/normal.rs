@@ -7,6 +7,7 @@
 use crate::analysis::coverage::jumps_out_of;
 use crate::analysis::defined::Cell;
 use crate::analysis::reductions::Operator;
+use crate::analysis::rounding;
 use crate::analysis::updates::updates;
 use crate::ir::{Binary, Block, Copier, For, Nest, Op, Range, Stmt, Value, statements};
 use crate::schedule::{Kernel, unrolling};
@@ -59,6 +60,7 @@ fn parts(kernel: &Kernel) -> Option<Parts<'_>> {
 pub fn fusible(kernel: &Kernel) -> BTreeSet<Value> {
     let (nest, mut found) = (&kernel.nest, BTreeSet::new());
     let inside = parts(kernel).map(|parts| parts.inside).unwrap_or_default();
+    let in_order = rounding::in_order(nest, &inside);
     let is_product = |value| matches!(nest.op(value), Op::Binary(Binary::Mul, ..));
     for statement in statements(&inside) {
         let (cell, mut sum) = match *statement {
@@ -66,8 +68,9 @@ pub fn fusible(kernel: &Kernel) -> BTreeSet<Value> {
             Stmt::Store(ref to, value) => (Cell::Array(to.array), value),
             _ => continue,
         };
-        let adds =
-            updates(nest, &inside, cell).is_ok_and(|u| u.operator == Operator::Plain(Binary::Add));
+        let adds = !in_order.contains(&cell)
+            && updates(nest, &inside, cell)
+                .is_ok_and(|u| u.operator == Operator::Plain(Binary::Add));
         while let Op::Binary(Binary::Add | Binary::Sub, a, b) = *nest.op(sum)
             && adds
             && nest.ty(sum).is_float()

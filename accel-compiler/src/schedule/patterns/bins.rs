@@ -95,7 +95,7 @@ impl<'a> Bins<'a> {
                 exponent: scratch(Scalar::U32, MAXIMUM),
                 limbs: [(); 2].map(|()| scratch(Scalar::U64, SUM)),
             },
-            Some(Operator::Plain(Binary::Mul)) if is_wide || ty.is_float() => return None,
+            Some(Operator::Plain(Binary::Mul)) if is_wide => return None,
             Some(operator) => Encoding::Direct(
                 operator,
                 scratch(if is_wide { Scalar::U64 } else { Scalar::U32 }, operator),
@@ -219,7 +219,12 @@ impl<'a> Bins<'a> {
             ir.when(is_it, then);
         };
         match self.encoding {
-            Encoding::Direct(operator, array) => self.combine(ir, array, operator, cell, term),
+            Encoding::Direct(operator, array) => {
+                if self.ty.is_float() && operator == SUM {
+                    floats::doubt_if_huge(ir, term);
+                }
+                self.combine(ir, array, operator, cell, term);
+            }
             Encoding::Latest { value, is_set } => {
                 let yes = ir.integer(Scalar::Bool, 1);
                 ir.put(value, cell, term);

@@ -3,8 +3,11 @@
 //! Each term is cut to 62 bits below the top of its bin's largest term. That loses less than the
 //! rounding of one float addition at that size would, and nothing if the sum in order is exact.
 
+use crate::analysis::magnitudes;
 use crate::ir::{Binary, Compare, Const, Copier, Scalar, Unary, Value};
 
+/// Of the number of terms in a bin.
+const COUNT_BITS: i128 = 32;
 const LIMB_BITS: i128 = 31;
 /// The span of one limb's values, with room for the carry from the other.
 pub const LIMB_RANGE: i128 = 1 << (LIMB_BITS + 2);
@@ -12,7 +15,7 @@ pub const LIMB_RANGE: i128 = 1 << (LIMB_BITS + 2);
 const TOP: i128 = 2 * LIMB_BITS - 1;
 
 fn fraction_bits(ty: Scalar) -> i128 {
-    if ty == Scalar::F32 { 23 } else { 52 }
+    ty.fraction_bits().into()
 }
 
 /// The exponent of infinity and NaN.
@@ -61,9 +64,19 @@ pub fn limbs(ir: &mut Copier, term: Value, greatest: Value) -> [Value; 2] {
     )
 }
 
-/// The float that the sums of the limbs stand for. Infinity and NaN are left to the loop as written.
+/// Leaves a term to the loop as written if enough of its like could overflow a bin in one order only.
+pub fn doubt_if_huge(ir: &mut Copier, term: Value) {
+    let ty = ir.ty(term);
+    let limit = magnitudes::limit(Binary::Add, ty) / 2f64.powi(COUNT_BITS as i32);
+    let size = magnitudes::size(ir, Binary::Add, term);
+    let limit = ir.constant(Const::rounding(ty, limit));
+    ir.doubt_unless(Compare::Less, size, limit);
+}
+
+/// The float that the sums of the limbs stand for. Infinity, NaN and huge terms are left to the loop as
+/// written.
 pub fn total(ir: &mut Copier, limbs: [Value; 2], greatest: Value, ty: Scalar) -> Value {
-    let limit = ir.integer(Scalar::U32, special(ty));
+    let limit = ir.integer(Scalar::U32, special(ty) - COUNT_BITS - 2);
     ir.doubt_unless(Compare::Less, greatest, limit);
     let [high, low] = limbs.map(|limb| ir.cast(limb, Scalar::I64));
     let carry = ir.with(Binary::Shr, low, LIMB_BITS);

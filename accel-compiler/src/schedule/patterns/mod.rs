@@ -142,8 +142,7 @@ impl Planner<'_> {
     fn plain(&mut self, nest: &Nest) -> Option<()> {
         let nest = self.simplified(nest);
         let kernel = Kernel::plain(self.pared(nest), self.cx).ok()?;
-        self.run(kernel, Place::Target);
-        Some(())
+        self.may_reorder(&kernel.reductions).then(|| self.run(kernel, Place::Target))
     }
 
     /// Whether each written column can be stored to by itself.

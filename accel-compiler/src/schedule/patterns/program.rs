@@ -4,8 +4,10 @@
 //! on with *slots* and scratch arrays. A variable that outlives an iteration lives in a slot.
 
 use super::Rewrite;
-use crate::analysis::faults;
+use crate::analysis::defined::Cell;
+use crate::analysis::reductions::Reduction;
 use crate::analysis::slice::{Checks, Flat};
+use crate::analysis::{faults, magnitudes, rounding};
 use crate::ir::{
     Array, ArrayId, Copier, Home, Input, InputId, Nest, Op, Scalar, Stmt, Storage, Value, VarId,
     statements,
@@ -129,6 +131,8 @@ pub(super) struct Planner<'a> {
     pub cx: &'a Context<'a>,
     pub rewrites: Vec<Rewrite>,
     pub depth: usize,
+    /// What must keep its order. A part of the loop cannot tell, since the reason may lie in another.
+    pub in_order: BTreeSet<Cell>,
     steps: Vec<Step>,
     scalars: Arena<Input>,
     arrays: Arena<Array>,
@@ -146,6 +150,7 @@ impl<'a> Planner<'a> {
             cx,
             rewrites: Vec::new(),
             depth: 0,
+            in_order: rounding::in_order(nest, &nest.outermost().0.body),
             steps: Vec::new(),
             scalars,
             arrays,
@@ -322,7 +327,12 @@ impl<'a> Planner<'a> {
         let mut nest = self.pared(nest);
         let reductions = find_reductions(&mut nest, self.cx.own, self.cx.options).ok()?;
         let levels = Levels { loops: vec![nest.outermost().0.label], ..levels };
-        Some(Kernel::assemble(nest, reductions, levels, self.cx))
+        self.may_reorder(&reductions).then(|| Kernel::assemble(nest, reductions, levels, self.cx))
+    }
+
+    pub fn may_reorder(&self, accumulators: &[Reduction]) -> bool {
+        let mut rounded = accumulators.iter().filter(|found| found.rounding().is_some());
+        rounded.all(|found| !self.in_order.contains(&Cell::Variable(found.variable)))
     }
 
     pub fn run(&mut self, mut stage: Kernel, place: Place) {
@@ -330,6 +340,7 @@ impl<'a> Planner<'a> {
         // A stage cannot tell whether the loop as written would panic.
         let nest = &stage.nest;
         for variant in [&mut stage.proved].into_iter().chain(&mut stage.checked) {
+            variant.can_fault |= magnitudes::are_checked(nest);
             if variant.can_fault {
                 variant.kept = faults::kept_arrays(nest, &variant.body, true);
             }

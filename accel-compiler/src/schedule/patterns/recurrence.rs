@@ -3,6 +3,7 @@
 use super::program::{Place, Planner, in_slot};
 use super::{Rewrite, scan};
 use crate::analysis::coverage::jumps_out_of;
+use crate::analysis::defined::Cell;
 use crate::analysis::slice::{self, Checks};
 use crate::ir::{ArrayId, Binary, Nest, Op, Polynomial, Stmt, Value};
 
@@ -13,6 +14,7 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
         .into_iter()
         .map(|array| (array, previous_elements(nest, array)));
     let (array, loads) = found.filter_map(|(array, loads)| Some((array, loads?))).next()?;
+    (!planner.in_order.contains(&Cell::Array(array))).then_some(())?;
     let name = &nest.arrays[array].name;
     let slot = planner.slot(name, nest.arrays[array].element);
     planner.rewrites.push(Rewrite::Recurrence(name.clone()));

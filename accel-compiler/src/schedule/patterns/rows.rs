@@ -5,14 +5,16 @@
 
 use crate::analysis::coverage::jumps_out_of;
 use crate::analysis::defined::{self, Cell};
-use crate::analysis::reductions::Reduction;
+use crate::analysis::reductions::{Operator, Reduction};
 use crate::analysis::termination::inner_loops;
 use crate::analysis::updates::updates;
 use crate::front::directives::{Floats, Hints};
-use crate::ir::{ArrayId, Compare, Copier, For, Nest, Polynomial, Stmt, Storage, statements};
+use crate::ir::{
+    ArrayId, Binary, Compare, Copier, For, Nest, Polynomial, Stmt, Storage, statements,
+};
 use crate::schedule::kernel::Context;
-use crate::schedule::levels;
 use crate::schedule::{Kernel, Task, Team, obstacles};
+use crate::schedule::{lanes, levels};
 use std::collections::BTreeSet;
 
 /// A team counts in 32 bits.
@@ -80,7 +82,9 @@ fn teams(nest: &Nest, cx: &Context) -> Option<Vec<Team>> {
         && written.iter().all(|&array| stays_with_its_thread(nest, array, &all)))
     .then_some(())?;
     let team = |&(at, each): &(usize, &For)| {
-        Some(Team::new(each.label, Task::Fold(accumulators(nest, each, &body[at + 1..], cx)?)))
+        let sums = accumulators(nest, each, &body[at + 1..], cx)?;
+        let retried = lanes::retried(nest, each, &sums);
+        Some(Team { retried, ..Team::new(each.label, Task::Fold(sums)) })
     };
     let teams: Vec<_> = loops.iter().map(team).collect::<Option<_>>()?;
     let variables: Vec<_> = teams.iter().flat_map(Team::exchanged).collect();
@@ -135,6 +139,8 @@ fn accumulators(nest: &Nest, inner: &For, after: &[Stmt], cx: &Context) -> Optio
         let ty = nest.variables[variable].ty;
         let may_reorder = found.checks.is_empty()
             && found.wiping.is_empty()
+            // A part of a float product may overflow or vanish where the whole does not.
+            && !(ty.is_float() && found.operator == Operator::Plain(Binary::Mul))
             && !(ty.is_float() && cx.options.floats == Floats::Exact);
         may_reorder.then_some(Reduction { variable, ty, operator: found.operator, tally: None })
     });

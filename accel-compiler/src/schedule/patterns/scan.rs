@@ -3,6 +3,11 @@
 //! The first stage reduces each tile, the second scans those totals, and the third runs the loop as
 //! written from each tile's true start. The first two wrap, and the third makes every check, so
 //! overflow is found exactly where it would have been. No stage waits for another workgroup.
+//!
+//! A float sum that started from a tile's start would end a rounding away from the next tile's, and so
+//! might fall there. It starts from zero instead, and the start is added wherever the loop looks at it.
+//! The first stage adds in the same order, and the second strictly in turn, so that each tile ends on the
+//! very bits that the next starts from. Products are treated alike.
 
 use super::Rewrite;
 use super::cursors::{self, Cursor};
@@ -10,13 +15,17 @@ use super::program::Planner;
 use super::serial::{hand_back, privatise, start_of};
 use super::tiles::Tiles;
 use crate::analysis::defined::Cell;
-use crate::analysis::reductions::{self, Operator, Reduction};
+use crate::analysis::magnitudes;
+use crate::analysis::reductions::{self, Reduction};
 use crate::analysis::slice::{self, Checks};
-use crate::analysis::updates::{Updates, updates};
+use crate::analysis::updates::updates;
 use crate::front::directives::Floats;
-use crate::ir::{ArrayId, Binary, Block, Compare, Copier, For, Nest, Op, Stmt, Value, VarId};
+use crate::ir::{
+    ArrayId, Binary, Block, Compare, Copier, For, Nest, Op, Stmt, Value, VarId, statements,
+};
 use crate::schedule::levels::Levels;
-use crate::schedule::{Task, Team};
+use crate::schedule::{Order, Task, Team};
+use std::collections::HashMap;
 
 /// It depends on nothing else, so that float sums repeat their bits.
 const MOST_TILES: i128 = 4096;
@@ -38,8 +47,7 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
     let running = variables.iter().map(|&variable| {
         let found = updates(nest, &summary, Cell::Variable(variable)).ok()?;
         let ty = nest.variables[variable].ty;
-        let may_round = !ty.is_float()
-            || planner.cx.options.floats != Floats::Exact && !steers(nest, variable, &found);
+        let may_round = !ty.is_float() || planner.cx.options.floats != Floats::Exact;
         (found.wiping.is_empty() && may_round).then_some(Reduction {
             variable,
             ty,
@@ -48,7 +56,8 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
         })
     });
     let running: Vec<_> = running.collect::<Option<_>>()?;
-    (Team::bytes(&running) <= Team::MOST_RUNNING_BYTES).then_some(())?;
+    (Team::bytes(&running) <= Team::MOST_RUNNING_BYTES && planner.may_reorder(&running))
+        .then_some(())?;
     let cursors = cursors::find(nest, &variables);
     let mut compacted: Vec<_> = cursors.iter().map(|cursor| cursor.array).collect();
     compacted.dedup();
@@ -85,19 +94,6 @@ pub fn summary(nest: &Nest, each: &For, variables: &[VarId]) -> Option<Block> {
     slice::ahead(nest, &each.body, &is_update, variables, Checks::Guards)
 }
 
-/// Whether a float sum or product, whose rounding will change, is compared or made an integer.
-fn steers(nest: &Nest, variable: VarId, found: &Updates) -> bool {
-    let rounds = matches!(found.operator, Operator::Plain(Binary::Add | Binary::Mul));
-    let depends = |value| {
-        nest.parts_of(vec![value]).into_iter().any(|part| *nest.op(part) == Op::Read(variable))
-    };
-    rounds
-        && nest
-            .needed(&nest.body)
-            .into_iter()
-            .any(|value| !nest.ty(value).is_float() && depends(value))
-}
-
 impl Scan<'_> {
     /// A copier in which the variables are private, and those private ones.
     fn copier(&self, planner: &Planner, nest: &Nest) -> (Copier, Vec<Reduction>) {
@@ -115,8 +111,23 @@ impl Scan<'_> {
         Nest { after: Vec::new(), contests: Vec::new(), ..self.nest.with_iteration(body) }
     }
 
+    fn rounds(&self) -> bool {
+        self.running.iter().any(|found| found.rounding().is_some())
+    }
+
+    /// With a check that the floats stay in range, if it is this stage's to make. That is the last, which
+    /// the host waits for anyway, unless it overwrites what a second run would need.
+    fn bounded(&self, mut nest: Nest, is_last: bool) -> Nest {
+        if is_last != magnitudes::updates_in_place(self.nest) {
+            let mut at_risk = self.running.clone();
+            at_risk.retain(|found| magnitudes::is_at_risk(&nest, &nest.body, found));
+            magnitudes::bound(&mut nest, &at_risk);
+        }
+        nest
+    }
+
     fn reduce_tiles(&self, planner: &mut Planner, summary: Block) -> Option<()> {
-        let nest = &self.bare(summary);
+        let nest = &self.bounded(self.bare(summary), false);
         let ((mut ir, own), each, mut label) =
             (self.copier(planner, nest), nest.outermost().0, None);
         self.tiles.each(&mut ir, nest, |ir, tile, ordinals| {
@@ -130,7 +141,9 @@ impl Scan<'_> {
                 ir.put(totals, tile, total);
             }
         });
-        planner.run_team(ir.into_nest(), Levels::default(), Team::new(label?, Task::Fold(own)))
+        let order = if self.rounds() { Order::Nested(Vec::new()) } else { Order::Any };
+        let team = Team { order, ..Team::new(label?, Task::Fold(own)) };
+        planner.run_team(ir.into_nest(), Levels::default(), team)
     }
 
     fn scan_totals(&self, planner: &mut Planner, cursors: &[Cursor]) -> Option<()> {
@@ -152,7 +165,9 @@ impl Scan<'_> {
             }));
             cursors::check_apart(ir, cursors);
         });
-        planner.run_team(ir.into_nest(), Levels::default(), Team::new(label?, Task::Scan(own)))
+        let order = if self.rounds() { Order::Sequential } else { Order::Any };
+        let team = Team { order, ..Team::new(label?, Task::Scan(own)) };
+        planner.run_team(ir.into_nest(), Levels::default(), team)
     }
 
     /// A driver that rewrites floats may have counted otherwise in the first stage.
@@ -167,14 +182,23 @@ impl Scan<'_> {
     }
 
     fn apply(&self, planner: &mut Planner, levels: Levels, cursors: &[Cursor]) -> Option<()> {
-        let ((mut ir, own), each, mut label) =
-            (self.copier(planner, self.nest), self.nest.outermost().0, None);
-        self.tiles.each(&mut ir, self.nest, |ir, tile, ordinals| {
-            for (found, &totals) in own.iter().zip(&self.totals) {
-                let start = ir.fetch(totals, tile);
-                ir.assign(found.variable, start);
+        let nest = &self.bounded(self.nest.clone(), true);
+        let ((mut ir, own), each) = (self.copier(planner, nest), nest.outermost().0);
+        let (mut label, mut relative) = (None, Vec::new());
+        self.tiles.each(&mut ir, nest, |ir, tile, ordinals| {
+            for ((found, own), &totals) in self.running.iter().zip(&own).zip(&self.totals) {
+                let mut start = ir.fetch(totals, tile);
+                if found.rounding().is_some() {
+                    relative.push(Relative::new(nest, *found, own.variable, start));
+                    start = ir.constant(found.operator.identity(found.ty));
+                }
+                ir.assign(own.variable, start);
             }
-            label = Some(ir.part_of(each, ordinals, |ir, _| ir.copy(&each.body)));
+            label = Some(ir.part_of(each, ordinals, |ir, _| {
+                ir.edit(&each.body, &mut |ir, statement| {
+                    relative.iter_mut().any(|sum| sum.copy(ir, statement))
+                });
+            }));
             let total = ir.input(self.tiles.iterations);
             if self.rests_on_floats {
                 let has_next = ir.compare(Compare::Less, ordinals[1], total);
@@ -182,16 +206,77 @@ impl Scan<'_> {
             }
             let is_last = ir.compare(Compare::Equal, ordinals[1], total);
             ir.when(is_last, |ir| {
+                relative.iter().for_each(|sum| sum.settle(ir));
                 self.running.iter().for_each(|found| hand_back(ir, found.variable))
             });
         });
-        // A light body has few steps, and a cursor's are short.
-        let counts = cursors.iter().filter(|cursor| cursor.rises && Team::is_light(&each.body));
-        let counts = counts.map(|cursor| ir.variables[&cursor.variable]).collect();
-        planner.run_team(
-            ir.into_nest(),
-            levels,
-            Team { label: label?, task: Task::Scan(own), counts },
-        )
+        let mut team = Team::new(label?, Task::Scan(own));
+        if self.rounds() {
+            team.order = Order::Nested(relative.iter().map(|sum| (sum.start, sum.own)).collect());
+        } else if Team::is_light(&each.body) {
+            // A light body has few steps, and a cursor's are short.
+            let counts = cursors.iter().filter(|cursor| cursor.rises);
+            team.counts = counts.map(|cursor| ir.variables[&cursor.variable]).collect();
+        }
+        planner.run_team(ir.into_nest(), levels, team)
+    }
+}
+
+/// A float sum or product that is kept relative to its tile's start.
+struct Relative {
+    of: Reduction,
+    own: VarId,
+    start: Value,
+    /// The old values that are the variable with some terms, each with its relative copy once that is made.
+    running: HashMap<Value, Option<Value>>,
+}
+
+impl Relative {
+    fn new(nest: &Nest, of: Reduction, own: VarId, start: Value) -> Self {
+        let roots = statements(&nest.body).into_iter().filter_map(|statement| match *statement {
+            Stmt::Assign(to, value) if to == of.variable => Some(value),
+            Stmt::Let(value) if *nest.op(value) == Op::Read(of.variable) => Some(value),
+            _ => None,
+        });
+        let parts = nest.parts_of(roots.collect()).into_iter();
+        let running = parts.filter(|&part| nest.reads(part, of.variable)).map(|part| (part, None));
+        Self { of, own, start, running: running.collect() }
+    }
+
+    /// A hook that copies the statements which update the variable.
+    fn copy(&mut self, ir: &mut Copier, statement: &Stmt) -> bool {
+        let relative =
+            |ir: &Copier, old| self.running.get(&old).copied().flatten().unwrap_or(ir.get(old));
+        match *statement {
+            Stmt::Let(old) if self.running.contains_key(&old) => {
+                let new = match *ir.nest.op(old) {
+                    Op::Binary(op, a, b) => {
+                        let (a, b) = (relative(ir, a), relative(ir, b));
+                        ir.binary(op, a, b)
+                    }
+                    Op::Select(condition, a, b) => {
+                        let [condition, a, b] = [condition, a, b].map(|old| relative(ir, old));
+                        ir.select(condition, a, b)
+                    }
+                    _ => ir.afresh(Op::Read(self.own), self.of.ty),
+                };
+                self.running.insert(old, Some(new));
+                let whole = self.of.operator.apply(ir, self.start, new);
+                ir.set(old, whole);
+            }
+            Stmt::Assign(to, value) if to == self.of.variable => {
+                let value = relative(ir, value);
+                ir.assign(self.own, value);
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    /// Gives the variable its whole value, after the loop.
+    fn settle(&self, ir: &mut Copier) {
+        let relative = ir.read(self.own);
+        let whole = self.of.operator.apply(ir, self.start, relative);
+        ir.assign(self.own, whole);
     }
 }

@@ -72,10 +72,13 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
 
 /// The legality test: the array is only accumulated into, with one operator, or only stored to.
 fn update_of(nest: &Nest, array: ArrayId, is_exact: bool) -> Option<Update> {
+    // A part of a float product may overflow or vanish where the whole does not.
+    let keeps_order = |operator| {
+        nest.arrays[array].element.is_float()
+            && (is_exact || operator == Operator::Plain(Binary::Mul))
+    };
     match updates(nest, &nest.outermost().0.body, Cell::Array(array)) {
-        Ok(found)
-            if found.wiping.is_empty() && !(is_exact && nest.arrays[array].element.is_float()) =>
-        {
+        Ok(found) if found.wiping.is_empty() && !keeps_order(found.operator) => {
             Some(Update::Accumulate(found))
         }
         _ => nest

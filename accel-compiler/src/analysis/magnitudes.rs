@@ -1,0 +1,226 @@
+//! Keeps a reordered float sum or product from overflowing or vanishing in one order only.
+//!
+//! ```text
+//! for i { p *= x[i] }    =>    size = octaves(p)
+//!                              for i { p *= x[i]; size += octaves(x[i]) }
+//!                              check size < limit
+//! ```
+//!
+//! No partial result, in any order, is further from the operator's identity than all the terms together.
+//! Terms that are infinite or NaN, and factors that are zero, count for nothing: among others that stay in
+//! range, they have the same effect wherever they come.
+
+use super::reductions::{Operator, Reduction};
+use crate::ir::{
+    Binary, Block, Builder, Compare, Const, Fault, Home, Math, Nest, Op, Scalar, Stmt, Storage,
+    Value, VarId, edit_blocks, statements,
+};
+use std::collections::{HashMap, HashSet};
+
+/// What [`bound`] adds to a loop for each update.
+pub const STATEMENTS_PER_UPDATE: usize = 6;
+
+/// Whether the order of the updates in `block` could decide if the variable stays in range.
+pub fn is_at_risk(nest: &Nest, block: &[Stmt], found: &Reduction) -> bool {
+    match found.rounding() {
+        Some(Binary::Add) => may_cancel(nest, block, found.variable),
+        other => other.is_some(),
+    }
+}
+
+/// Whether the nest's results stand only if they pass a check that [`bound`] has made.
+pub fn are_checked(nest: &Nest) -> bool {
+    !nest.magnitudes.is_empty()
+}
+
+/// Whether running the nest a second time needs a copy of an array from before the first.
+pub fn updates_in_place(nest: &Nest) -> bool {
+    let updated = &nest.arrays_in(&nest.body, true) & &nest.arrays_in(&nest.body, false);
+    updated.into_iter().any(|array| nest.arrays[array].storage == Storage::Host)
+}
+
+/// Has the nest fault at its end unless no order takes these out of range. Gives the reductions it adds.
+pub fn bound(nest: &mut Nest, accumulators: &[Reduction]) -> Vec<Reduction> {
+    let mut added = Vec::<Reduction>::new();
+    let mut of_sums = HashMap::new();
+    for found in accumulators {
+        let Some(op) = found.rounding() else { continue };
+        let mut new = || {
+            let total = declare(nest, found, op);
+            added.push(Reduction { variable: total, operator: SUM, ..*found });
+            total
+        };
+        // Sums have so much room that they can share it.
+        let total =
+            if op == Binary::Add { *of_sums.entry(found.ty).or_insert_with(new) } else { new() };
+        let start = block_of(nest, |ir| {
+            let start = ir.read(found.variable);
+            let size = size(ir, op, start);
+            add_to(ir, total, size);
+        });
+        nest.before.extend(start);
+
+        let mut body = std::mem::take(&mut nest.body);
+        edit_blocks(&mut body, &mut |block| {
+            for statement in std::mem::take(block) {
+                if let Stmt::Assign(to, value) = statement
+                    && to == found.variable
+                {
+                    block.extend(block_of(nest, |ir| {
+                        let mut update = Update { op, variable: to, sizes: HashMap::new() };
+                        update.size(ir, value).into_iter().for_each(|size| add_to(ir, total, size));
+                    }));
+                }
+                block.push(statement);
+            }
+        });
+        nest.body = body;
+    }
+    added
+}
+
+const SUM: Operator = Operator::Plain(Binary::Add);
+
+/// The variable that adds up the sizes, with its check.
+fn declare(nest: &mut Nest, of: &Reduction, op: Binary) -> VarId {
+    let mut variable = nest.variables[of.variable].clone();
+    (variable.name, variable.home) = ("size".to_owned(), Home::Carried);
+    let total = nest.variables.alloc(variable);
+    nest.magnitudes.insert(total);
+    let check = block_of(nest, |ir| {
+        let (size, limit) = (ir.read(total), ir.constant(Const::rounding(of.ty, limit(op, of.ty))));
+        let fits = ir.compare(Compare::Less, size, limit);
+        ir.check(fits, Fault::Reordering);
+    });
+    nest.after.splice(..0, check);
+    total
+}
+
+/// The margins cover the roundings, of the result and of the sum of sizes.
+pub fn limit(op: Binary, ty: Scalar) -> f64 {
+    let (greatest, octaves) =
+        if ty == Scalar::F32 { (f32::MAX.into(), 126.0) } else { (f64::MAX, 1022.0) };
+    match op {
+        Binary::Add => greatest / 4.0,
+        // A step of a factor's bits is at most 1.45 steps of its logarithm, and its rounding 0.73.
+        _ => octaves * 2f64.powi(ty.fraction_bits() as i32) / 2.3,
+    }
+}
+
+/// How far a term is from the identity: its absolute value, or for a factor the floats between it and 1.
+pub fn size(ir: &mut Builder, op: Binary, term: Value) -> Value {
+    let ty = ir.ty(term);
+    let (size, zero) = (ir.op(Op::Math(Math::Abs, vec![term]), ty), ir.small(term, 0));
+    let infinity = ir.constant(Const::rounding(ty, f64::INFINITY));
+    let is_finite = ir.compare(Compare::Less, size, infinity);
+    if op == Binary::Add {
+        return ir.select(is_finite, size, zero);
+    }
+    let one = ir.small(term, 1);
+    let [bits, one] = [size, one].map(|value| ir.bits(value));
+    let [high, low] = [Binary::Max, Binary::Min].map(|op| ir.binary(op, bits, one));
+    let steps = ir.binary(Binary::Sub, high, low);
+    let (steps, is_nonzero) = (ir.cast(steps, ty), ir.compare(Compare::Less, zero, size));
+    let counts = ir.binary(Binary::And, is_finite, is_nonzero);
+    ir.select(counts, steps, zero)
+}
+
+fn add_to(ir: &mut Builder, total: VarId, size: Value) {
+    let old = ir.read(total);
+    let new = ir.binary(Binary::Add, old, size);
+    ir.assign(total, new);
+}
+
+/// Statements whose values are all new, so that they can go anywhere among the old.
+fn block_of(nest: &mut Nest, build: impl FnOnce(&mut Builder)) -> Block {
+    let mut ir = Builder::new(std::mem::take(nest));
+    ir.open();
+    build(&mut ir);
+    let block = ir.close();
+    *nest = ir.nest;
+    block
+}
+
+struct Update {
+    op: Binary,
+    variable: VarId,
+    sizes: HashMap<Value, Option<Value>>,
+}
+
+impl Update {
+    /// The sizes of the terms by which `value` differs from the variable, if there are any.
+    fn size(&mut self, ir: &mut Builder, value: Value) -> Option<Value> {
+        if let Some(&known) = self.sizes.get(&value) {
+            return known;
+        }
+        let found = match *ir.nest.op(value) {
+            Op::Binary(_, a, b) => {
+                let (rest, term) = if ir.nest.reads(a, self.variable) { (a, b) } else { (b, a) };
+                let (rest, term) = (self.size(ir, rest), size(ir, self.op, term));
+                Some(rest.map_or(term, |rest| ir.binary(Binary::Add, rest, term)))
+            }
+            Op::Select(condition, a, b) => {
+                let zero = ir.small(value, 0);
+                let [a, b] = [a, b].map(|side| self.size(ir, side).unwrap_or(zero));
+                Some(ir.select(condition, a, b))
+            }
+            _ => None,
+        };
+        self.sizes.insert(value, found);
+        found
+    }
+}
+
+/// Whether a sum may have huge terms of both signs. With one sign, it overflows in every order or in none.
+fn may_cancel(nest: &Nest, block: &[Stmt], variable: VarId) -> bool {
+    let assigned = statements(block).into_iter().filter_map(|statement| match *statement {
+        Stmt::Assign(to, value) if to == variable => Some(value),
+        _ => None,
+    });
+    let mut parts: Vec<_> = nest.parts_of(assigned.collect()).into_iter().collect();
+    parts.sort();
+    let (mut running, mut positive) = (HashSet::new(), HashSet::new());
+    let (mut rises, mut falls) = (false, false);
+    for value in parts {
+        let op = nest.op(value);
+        if *op == Op::Read(variable) || op.operands().iter().any(|side| running.contains(side)) {
+            running.insert(value);
+            let &Op::Binary(op, a, b) = op else { continue };
+            let term = if running.contains(&a) { b } else { a };
+            if !is_far_from_overflow(nest, term) {
+                rises |= op == Binary::Add || !positive.contains(&term);
+                falls |= op == Binary::Sub || !positive.contains(&term);
+            }
+        } else if is_never_negative(nest, value, &positive) {
+            positive.insert(value);
+        }
+    }
+    rises && falls
+}
+
+fn is_far_from_overflow(nest: &Nest, term: Value) -> bool {
+    match *nest.op(term) {
+        Op::Cast(from) => nest.ty(from) != Scalar::F64,
+        Op::Math(function, _) => matches!(function, Math::Sin | Math::Cos | Math::Ln),
+        _ => false,
+    }
+}
+
+fn is_never_negative(nest: &Nest, value: Value, known: &HashSet<Value>) -> bool {
+    let holds = |operand: Value| known.contains(&operand);
+    match *nest.op(value) {
+        _ if !nest.ty(value).is_float() => !nest.ty(value).is_signed(),
+        Op::Const(constant) => constant.float() >= Some(0.0),
+        Op::Cast(a) => holds(a),
+        Op::Binary(Binary::Mul, a, b) if a == b => true,
+        Op::Binary(Binary::Max, a, _) if nest.constant(a).is_some() && holds(a) => true,
+        Op::Binary(Binary::Max, _, b) if nest.constant(b).is_some() && holds(b) => true,
+        Op::Binary(Binary::Sub, ..) => false,
+        Op::Binary(_, a, b) | Op::Select(_, a, b) => holds(a) && holds(b),
+        Op::Math(function, _) => matches!(
+            function,
+            Math::Abs | Math::Sqrt | Math::Hypot | Math::Exp | Math::Exp2 | Math::Cosh
+        ),
+        _ => false,
+    }
+}
