@@ -8,6 +8,7 @@ mod library;
 mod memory;
 mod overheads;
 mod peer;
+mod plain;
 mod profile;
 mod resident;
 mod spellings;
@@ -42,6 +43,8 @@ enum Mode {
     Spellings(spellings::Options),
     /// Time what the runtime costs apart from the kernels: a small call, and launches
     Overheads,
+    /// Time code that gains nothing against the same code with no attribute
+    Plain,
     /// Time `auto` against the forced targets, at sizes from 10 to 10^8
     Sweep(sweep::Options),
     /// Time a histogram with 1 to 2^20 bins
@@ -83,6 +86,7 @@ fn main() -> ExitCode {
         Some(Mode::Bins(options)) => bins::run(&options),
         Some(Mode::Large(options)) => large::run(&options),
         Some(Mode::Overheads) => overheads::run(),
+        Some(Mode::Plain) => plain::run(),
         Some(Mode::BuildTime) => build_time::run(),
         Some(Mode::MemoryProbe(options)) => memory::probe(&options),
     };

@@ -1,6 +1,6 @@
 //! Takes one function through the stages.
 
-use crate::back::host;
+use crate::back::host::{self, Heading};
 use crate::back::rust::{self, Shaders};
 use crate::front::directives::Options;
 use crate::front::survey::{self, Form, Loop, survey};
@@ -22,7 +22,7 @@ pub struct Expansion<'a> {
 
 /// A function after its survey.
 struct Subject<'a> {
-    signature: &'a syn::Signature,
+    heading: Heading<'a>,
     origin: Origin,
     written: &'a syn::Block,
     marked: &'a syn::Block,
@@ -37,7 +37,12 @@ struct Outcome {
 }
 
 impl Expansion<'_> {
-    pub fn function(&self, signature: &syn::Signature, block: &mut syn::Block) {
+    pub fn function(
+        &self,
+        attributes: &[syn::Attribute],
+        signature: &syn::Signature,
+        block: &mut syn::Block,
+    ) {
         let span = signature.fn_token.span;
         let at = Location { file: span.file().into(), line: span.start().line as u32 };
         let (written, mut errors) = (block.clone(), Vec::new());
@@ -50,8 +55,13 @@ impl Expansion<'_> {
             self.invocation.filter(|_| !loops.is_empty() || host::has_frame(signature))
         {
             let origin = Origin { path: span.local_file(), at };
+            // A `const fn` cannot call the runtime.
+            let is_counted = !loops.is_empty() && signature.constness.is_none();
+            let words = marks::identifiers(quote!(#(#attributes)*));
+            let tracks_caller = words.iter().any(|word| word == "track_caller");
+            let heading = Heading { signature, is_counted, tracks_caller };
             let subject =
-                Subject { signature, origin, written: &written, marked: block, loops: &loops };
+                Subject { heading, origin, written: &written, marked: block, loops: &loops };
             let outcome = self.outcome(&subject, invocation);
             if self.options.report {
                 eprint!("{}", outcome.report);
@@ -65,7 +75,7 @@ impl Expansion<'_> {
     }
 
     fn outcome(&self, subject: &Subject, invocation: &Invocation) -> Outcome {
-        if subject.signature.constness.is_some() {
+        if subject.heading.signature.constness.is_some() {
             return self.as_written(subject, "it is in a `const fn`", "remove `const`");
         }
         // A bug of ours must not stop a program that rustc accepts.
@@ -83,8 +93,8 @@ impl Expansion<'_> {
     }
 
     fn offload(&self, subject: &Subject, invocation: &Invocation) -> Outcome {
-        let Subject { signature, origin, written, marked, loops } = subject;
-        let function = Function::read(invocation, origin, signature, written, marked);
+        let Subject { heading, origin, written, marked, loops } = subject;
+        let function = Function::read(invocation, origin, heading.signature, written, marked);
         let loops = &survey::select(loops, |own| function.is_loop(own));
         let plan = schedule::plan(&function, loops, self.options);
         let shaders: Vec<_> = plan
@@ -95,14 +105,7 @@ impl Expansion<'_> {
         let verdicts =
             Verdicts { loops, verdicts: &plan.verdicts, kernels: &plan.kernels, shaders: &shaders };
         let mut block = (*marked).clone();
-        host::edit(
-            signature,
-            &mut block,
-            &plan,
-            &function.body,
-            &function.uses(marked),
-            &self.runtime(),
-        );
+        host::edit(*heading, &mut block, &function, &plan, &self.runtime());
         self.conclude(subject, block, &verdicts)
     }
 
@@ -114,17 +117,16 @@ impl Expansion<'_> {
             .collect();
         let verdicts = Verdicts { loops, verdicts: &verdicts, kernels: &[], shaders: &[] };
         let mut block = subject.marked.clone();
-        host::decline_offers(subject.signature, &mut block, &self.runtime());
+        host::decline_offers(subject.heading, &mut block, &self.runtime());
         self.conclude(subject, block, &verdicts)
     }
 
-    /// Describes the function to the runtime, unless it is `const` and cannot call it.
     fn conclude(&self, subject: &Subject, mut block: syn::Block, verdicts: &Verdicts) -> Outcome {
-        let name = subject.signature.ident.to_string();
+        let name = subject.heading.signature.ident.to_string();
         let has_loops = !subject.loops.is_empty();
         let report =
             if has_loops { verdicts.report(&name, &subject.origin.at) } else { String::new() };
-        if has_loops && subject.signature.constness.is_none() {
+        if subject.heading.is_counted {
             // No diagnostic depends on the kernels' own code, which is most of what rustc would read.
             let kernels = if self.invocation.is_some_and(|found| found.is_only_checked) {
                 &[]
@@ -136,7 +138,6 @@ impl Expansion<'_> {
             let (runtime, descriptor) = (self.runtime(), host::descriptor_name());
             let prologue = quote! {
                 static #descriptor: #runtime::Function = { use #runtime as __rt; #description };
-                #descriptor.enter();
             };
             host::prepend(&mut block, prologue);
         }

@@ -28,7 +28,7 @@ pub struct Verdict {
     pub problems: Vec<String>,
 }
 
-/// What one `cargo check` said.
+/// What one build said. `cargo check` would not do, since it gets no plain copies.
 struct Check {
     /// Absent if it took too long.
     succeeded: Option<bool>,
@@ -165,9 +165,9 @@ impl Check {
     fn run(toolchain: &Toolchain, folder: &Path, patience: Duration) -> Result<Self> {
         let (messages, log) = (folder.join("check.json"), folder.join("check.log"));
         let mut command = cargo();
-        command.args(["rustc", "--offline", "--lib", "--profile=check", "--message-format=json"]);
+        command.args(["rustc", "--offline", "--lib", "--message-format=json"]);
         command.arg("--target-dir").arg(workspace().join("target/fuzz/wild"));
-        command.arg("--").args(toolchain.arguments()).arg("--cap-lints=warn");
+        command.arg("--").args(toolchain.arguments()).args(["--cap-lints=warn", "-Cdebuginfo=0"]);
         command.current_dir(folder).env("CARGO_INCREMENTAL", "0");
         command.stdout(File::create(&messages)?).stderr(File::create(&log)?);
         let succeeded = wait(command, patience)?;

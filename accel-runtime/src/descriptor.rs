@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use crate::attention::Audience;
 use crate::cost::{Estimates, Floor};
 use crate::cpu::Stop;
 use crate::gpu::Shaders;
@@ -10,7 +11,7 @@ use crate::profile::{self, FunctionCounters, KernelCounters};
 use crate::proof::Launch;
 use crate::stages::Program;
 use crate::value::{Type, Value};
-use crate::{exit, settings};
+use crate::{attention, exit, settings};
 
 /// As many totals as fit beside the fault flag in the head of the status buffer.
 pub(crate) const MAX_REDUCTIONS: usize = 31;
@@ -29,10 +30,34 @@ pub struct Function {
 
 impl Function {
     /// The first statement of every call.
-    #[inline]
+    #[inline(always)]
     pub fn enter(&'static self) {
-        if settings::calls_are_watched() {
+        if attention::calls_are_watched()
+            && !(attention::calls_are_only_counted() && profile::try_count_call(self))
+        {
             self.enter_watched();
+        }
+    }
+
+    /// Counts a call in which each loop that has a kernel runs once and is small, if only the profile
+    /// is watching and that is quick.
+    #[inline(always)]
+    pub fn counts_small_call(&self) -> bool {
+        attention::is_only_profiled() && profile::try_count_small_call(self)
+    }
+
+    /// Whether a small loop may run as written with no word to `launch`. If so it has been counted.
+    #[inline(always)]
+    pub fn lets_pass(&'static self, kernel: usize, is_empty: bool) -> bool {
+        match attention::audience() {
+            Audience::Nobody => true,
+            Audience::Profile => {
+                if !is_empty && let Some(kernel) = self.kernels.get(kernel) {
+                    profile::count_small_run(kernel);
+                }
+                true
+            }
+            Audience::Launch => false,
         }
     }
 
@@ -46,6 +71,7 @@ impl Function {
 
     #[cold]
     fn enter_watched(&'static self) {
+        attention::refresh();
         let report = settings::get().report && !self.state.reported.load(Relaxed);
         if report && !self.state.reported.swap(true, Relaxed) {
             exit::print(&format!("{}\n", self.report.trim_end()));

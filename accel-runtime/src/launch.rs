@@ -15,6 +15,7 @@ use crate::residency::Held;
 use crate::settings::{self, Target};
 use crate::value::Value;
 use crate::watch::Watch;
+use crate::{attention, pace};
 
 /// What is known of a launch before its arguments are prepared.
 #[derive(Clone, Copy)]
@@ -33,13 +34,18 @@ pub struct Plea {
 
 impl Plea {
     /// Whether `launch` might run the loop or count it. If not, its arguments need no preparing.
-    #[inline(always)]
-    pub fn is_wanted(self, may_be_tracked: bool) -> bool {
+    #[inline(never)]
+    pub fn is_wanted(&self, may_be_tracked: bool) -> bool {
         // An interpreter such as Miri runs code that was only checked, which has no kernels.
         let Some(kernel) = self.function.kernels.get(self.kernel) else { return false };
-        let is_short = || Floor::is_above(kernel, self.work, self.is_alone);
-        let small = !may_be_tracked && self.wish != Some(true) && is_short();
-        (!small || settings::launches_are_watched()) && target_to_try(small).is_some()
+        attention::refresh();
+        let small = !may_be_tracked
+            && self.wish != Some(true)
+            && Floor::is_above(kernel, self.work, self.is_alone)
+            && !Floor::wants_sample(kernel, self.work);
+        // The loops of a fused kernel count their own runs.
+        !(small && self.function.lets_pass(self.kernel, kernel.is_fused))
+            && target_to_try(small).is_some()
     }
 }
 
@@ -108,6 +114,9 @@ pub unsafe fn launch(
     };
     if is_short && target == Target::Auto && run.place != Place::Gpu {
         holds.iter().for_each(|held| held.0.release_if_within(plea.work as usize));
+    }
+    if run.place == Place::Gpu || !Floor::is_above(kernel, plea.work, plea.is_alone) {
+        pace::note_launch(plea.work);
     }
     span.ran(run.place, run.reason.as_ref());
     profile::count_run(plea.function, kernel, run.place, run.reason);

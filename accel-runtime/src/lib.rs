@@ -10,6 +10,8 @@
 )]
 
 mod array;
+mod aside;
+mod attention;
 mod compare;
 mod confirm;
 mod cost;
@@ -24,6 +26,7 @@ pub mod interop;
 mod job;
 mod launch;
 mod layout;
+mod pace;
 mod profile;
 mod proof;
 mod reason;
@@ -44,7 +47,10 @@ pub use settings::{Target, with_target};
 #[doc(hidden)]
 pub mod generated {
     pub use crate::__widest as widest;
+    pub use crate::aside::aside;
+    pub use crate::attention::{is_offered, is_unwatched};
     pub use crate::confirm::{first_doubt, has_path};
+    pub use crate::cost::{LEAST_GUESS, LEAST_WORK};
     pub use crate::cpu::{Meter, Record, Vectors, contract, fold_lanes};
     pub use crate::descriptor::{
         Access, ArrayParam, Blocked, Function, FunctionState, Kernel, KernelState, Metering, Rank,
@@ -53,13 +59,15 @@ pub mod generated {
     pub use crate::gpu::{destroy_device, with_shader};
     pub use crate::launch::{Plea, decline, launch};
     pub use crate::layout::{Column, Cursor, Items, Placement, Tail, filled};
+    pub use crate::pace::{Pace, Turns, is_woken, launches};
     pub use crate::profile::{profile_json, start_profile};
     pub use crate::proof::{Interval, Launch, Role, Term, covers, disjoint};
-    pub use crate::residency::{Call, Frame, Held, Holds, Span, Touch, after, pause};
+    pub use crate::residency::{Call, Concern, Frame, Held, Holds, Span, Touch, after, pause};
     pub use crate::settings::with_random_targets;
     pub use crate::stages::{Program, Stage, Step, resume};
     pub use crate::value::{Type, Value, copy};
     pub use crate::watch::Watch;
+    pub use std::hint::cold_path;
     pub use std::vec::Vec;
 }
 

@@ -1,11 +1,11 @@
-//! The `ACCEL_*` variables, `with_target`, and the one word that small calls look at.
+//! The `ACCEL_*` variables, and `with_target`.
 
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::profile;
+use crate::{attention, profile};
 
 /// Where loops run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -22,45 +22,29 @@ pub enum Target {
     Seq,
 }
 
-/// Zero while a small call has nothing to do but run as written.
-static ATTENTION: AtomicUsize = AtomicUsize::new(UNREAD);
-const UNREAD: usize = 1;
-const REPORTING: usize = 2;
-const PROFILING: usize = 4;
-const FORCED: usize = 8;
-const COMPARING: usize = 16;
-const TIMELINE: usize = 32;
-/// The remaining bits count the `with_target` calls in progress on all threads.
-const ONE_OVERRIDE: usize = 64;
-
-#[inline]
-pub(crate) fn calls_are_watched() -> bool {
-    ATTENTION.load(Relaxed) & (UNREAD | REPORTING | PROFILING) != 0
-}
-
-#[inline]
-pub(crate) fn launches_are_watched() -> bool {
-    ATTENTION.load(Relaxed) & !REPORTING != 0
-}
+static IS_PROFILING: AtomicBool = AtomicBool::new(false);
+static KEEPS_TIMELINE: AtomicBool = AtomicBool::new(false);
+static IS_COMPARING: AtomicBool = AtomicBool::new(false);
 
 pub(crate) fn is_profiling() -> bool {
-    ATTENTION.load(Relaxed) & PROFILING != 0
+    IS_PROFILING.load(Relaxed)
 }
 
 pub(crate) fn keeps_timeline() -> bool {
-    ATTENTION.load(Relaxed) & TIMELINE != 0
+    KEEPS_TIMELINE.load(Relaxed)
 }
 
 /// Whether `ACCEL_COMPARE` has this thread's launches. It leaves alone those of `accel::compare`,
 /// and those that the program itself wants as written.
 pub(crate) fn is_comparing() -> bool {
-    ATTENTION.load(Relaxed) & COMPARING != 0
+    IS_COMPARING.load(Relaxed)
         && OVERRIDE.get() != Some(Target::Seq)
         && !profile::stopwatch::is_running()
 }
 
 pub(crate) fn start_profiling() {
-    ATTENTION.fetch_or(PROFILING, Relaxed);
+    IS_PROFILING.store(true, Relaxed);
+    attention::invalidate();
 }
 
 thread_local! {
@@ -79,30 +63,15 @@ thread_local! {
 /// assert_eq!(with_target(Target::Cpu, simulate), with_target(Target::Seq, simulate));
 /// ```
 pub fn with_target<R>(target: Target, run: impl FnOnce() -> R) -> R {
-    struct Uncount;
-    impl Drop for Uncount {
-        fn drop(&mut self) {
-            ATTENTION.fetch_sub(ONE_OVERRIDE, Relaxed);
-        }
-    }
-    ATTENTION.fetch_add(ONE_OVERRIDE, Relaxed);
-    let _uncount = Uncount;
-    with_override(target, run)
-}
-
-/// `with_target(Target::Seq, run)`, but leaves small calls their short way, which is as written too.
-pub(crate) fn as_written<R>(run: impl FnOnce() -> R) -> R {
-    with_override(Target::Seq, run)
-}
-
-fn with_override<R>(target: Target, run: impl FnOnce() -> R) -> R {
     struct Restore(Option<Target>);
     impl Drop for Restore {
         fn drop(&mut self) {
             OVERRIDE.set(self.0);
+            attention::invalidate();
         }
     }
     let _restore = Restore(OVERRIDE.replace(Some(target)));
+    attention::invalidate();
     run()
 }
 
@@ -119,12 +88,27 @@ pub fn with_random_targets<R>(seed: u64, run: impl FnOnce() -> R) -> R {
     result
 }
 
-pub(crate) fn target_of_launch() -> Target {
-    let (Target::Auto, Some(dice)) = (target(), DICE.get()) else { return target() };
+pub(crate) fn has_dice() -> bool {
+    DICE.get().is_some()
+}
+
+/// A number below six, if the fuzzer has the choice.
+fn roll() -> Option<usize> {
+    let dice = DICE.get().filter(|_| target() == Target::Auto)?;
     let dice = dice.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(0x9e37_79b9_7f4a_7c15);
     DICE.set(Some(dice));
-    [Target::Seq, Target::Cpu, Target::Cpu, Target::Gpu, Target::Gpu, Target::Gpu]
-        [(dice >> 33) as usize % 6]
+    Some((dice >> 33) as usize % 6)
+}
+
+/// The same for whether a host loop goes on in its plain copy.
+pub(crate) fn toss() -> Option<bool> {
+    roll().map(|number| number < 2)
+}
+
+pub(crate) fn target_of_launch() -> Target {
+    const FACES: [Target; 6] =
+        [Target::Seq, Target::Cpu, Target::Cpu, Target::Gpu, Target::Gpu, Target::Gpu];
+    roll().map_or_else(target, |number| FACES[number])
 }
 
 pub(crate) enum ProfileOutput {
@@ -200,27 +184,20 @@ impl Settings {
     }
 
     fn apply(&self) {
-        if self.target != Target::Auto {
-            ATTENTION.fetch_or(FORCED, Relaxed);
-        }
-        if self.report {
-            ATTENTION.fetch_or(REPORTING, Relaxed);
-        }
         if self.compare {
-            ATTENTION.fetch_or(COMPARING, Relaxed);
+            IS_COMPARING.store(true, Relaxed);
             crate::compare::print_at_exit();
         }
         if let Some(ProfileOutput::File(path)) = &self.profile
             && profile::Format::of(path) == Some(profile::Format::Html)
         {
             profile::timeline::start_clock();
-            ATTENTION.fetch_or(TIMELINE, Relaxed);
+            KEEPS_TIMELINE.store(true, Relaxed);
         }
         if self.profile.is_some() {
             start_profiling();
             profile::write_at_exit();
         }
-        ATTENTION.fetch_and(!UNREAD, Relaxed);
     }
 }
 

@@ -9,6 +9,7 @@ use crate::profile::timeline::{self, Lane, Subject};
 /// A local beside each launch. It holds nothing, and costs next to nothing, unless one of them is on.
 pub struct Watch {
     pub(crate) is_vouched: bool,
+    is_blind: bool,
     pending: Option<Box<Pending>>,
 }
 
@@ -24,7 +25,13 @@ impl Watch {
     /// `is_vouched` if the kernel rests on `unsafe(independent)`.
     #[inline(always)]
     pub fn new(is_vouched: bool) -> Self {
-        Self { is_vouched, pending: None }
+        Self { is_vouched, is_blind: false, pending: None }
+    }
+
+    /// For a launch whose loop will not show it anything.
+    #[inline(always)]
+    pub fn blind() -> Self {
+        Self { is_vouched: false, is_blind: true, pending: None }
     }
 
     pub(crate) fn follow(
@@ -33,8 +40,8 @@ impl Watch {
         trial: Option<Trial>,
         lap: Option<Lap>,
     ) {
-        self.pending =
-            Some(Box::new(Pending { subject, trial, lap, start: Instant::now(), end: None }));
+        self.pending = (!self.is_blind)
+            .then(|| Box::new(Pending { subject, trial, lap, start: Instant::now(), end: None }));
     }
 
     /// Before the loop. `counts` has each new array that it may not fill, with the scalar that says

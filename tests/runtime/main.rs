@@ -11,6 +11,7 @@ mod limits;
 mod residency;
 mod resources;
 mod results;
+mod small;
 #[path = "../support/mod.rs"]
 mod support;
 mod threads;

@@ -3,8 +3,10 @@
 mod borrows;
 pub mod capture;
 pub mod chains;
+pub mod copies;
 mod counting;
 pub mod directives;
+pub mod extents;
 pub mod groups;
 mod infer;
 mod instances;
@@ -33,6 +35,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use survey::{Form, Loop};
 use tree::{Body, Marked, Obstacle, advice};
+use types::Head;
 
 /// Where an annotated function was written.
 pub struct Origin {
@@ -110,6 +113,50 @@ impl<'a> Function<'a> {
             }))
         });
         Self { body: Rc::clone(&instances[0].1), program, scope, instances, unchosen }
+    }
+
+    /// Whether rustc makes no code of it.
+    pub fn is_only_checked(&self) -> bool {
+        self.program.krate.invocation.is_only_checked
+    }
+
+    /// The name of a function of `std`.
+    pub fn std_name(&self, instance: &tree::Instance) -> Option<String> {
+        let krate = &self.program.krate;
+        (krate.crate_name(instance.item.scope)? == "std").then(|| krate.name(instance.item))
+    }
+
+    /// Whether its result is surely no `Vec`, which an annotated caller might take from the device.
+    pub fn returns_no_vec(&self) -> bool {
+        let ty = self.body.types.solved(&self.body.value.ty);
+        let is_known = ty.item().is_some()
+            || matches!(ty.head, Head::Scalar(_) | Head::Tuple | Head::Array | Head::Option);
+        is_known && !ty.is_parameter && self.unchosen.is_none()
+    }
+
+    /// Whether it may implement a trait's method, and so have that one's `#[track_caller]`.
+    pub fn may_be_of_trait(&self) -> bool {
+        let krate = &self.program.krate;
+        krate.module_path(self.scope).is_none()
+            || krate.owner(self.scope).is_some_and(|owner| krate.is_trait_impl(owner))
+    }
+
+    pub fn returns_no_borrow(&self) -> bool {
+        self.program.is_owned(&self.body.types.solved(&self.body.value.ty))
+    }
+
+    /// Whether each parameter is surely a reference or plain numbers, so that its end does nothing.
+    pub fn drops_no_parameter(&self) -> bool {
+        let body = self.unchosen.as_ref().unwrap_or(&self.body);
+        let is_inert = |binding: &tree::Binding| {
+            let ty = body.types.solved(&binding.ty);
+            matches!(ty.head, Head::Ref { .. })
+                || uses::is_plain(self, &ty) && !self.program.has_destructor(&ty)
+        };
+        body.parameters
+            .iter()
+            .flat_map(tree::Pattern::bindings)
+            .all(|id| is_inert(&body.bindings[id]))
     }
 
     /// A call that may consume an iterator is a loop only if its types say so.

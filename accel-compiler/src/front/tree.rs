@@ -9,6 +9,7 @@ use super::types::{Table, Ty};
 use crate::ir::{Binary, Const};
 use crate::location::{Location, NodeId, Position};
 use la_arena::{Arena, Idx};
+use proc_macro2::TokenTree;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -37,6 +38,15 @@ pub struct Body {
 impl Body {
     pub fn is_std_macro(&self, path: &syn::Path) -> bool {
         path.get_ident().is_some_and(|name| self.std_macros.contains(&name.to_string()))
+    }
+
+    /// Whether a word and the tokens after it call some other macro.
+    pub fn is_unknown_macro(&self, word: &str, after: &[TokenTree]) -> bool {
+        // A negation in brackets looks like a call.
+        const BEFORE_A_NEGATION: [&str; 6] = ["if", "while", "match", "return", "break", "in"];
+        matches!(after, [TokenTree::Punct(bang), TokenTree::Group(_), ..] if bang.as_char() == '!')
+            && !self.std_macros.contains(word)
+            && !BEFORE_A_NEGATION.contains(&word)
     }
 }
 

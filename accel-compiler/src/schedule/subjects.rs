@@ -14,6 +14,12 @@ pub struct Subject {
 }
 
 impl Subject {
+    /// Whether it is the items of an `accel::Array`.
+    pub fn is_in_array(&self) -> bool {
+        let last = self.place.fields().last();
+        last.is_some_and(|field| crate::location::snippet(&field.member) == "__items")
+    }
+
     pub fn new(place: Path) -> Self {
         Self { place, columns: Vec::new(), facts: Vec::new() }
     }

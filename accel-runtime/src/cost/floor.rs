@@ -1,5 +1,6 @@
 //! The work below which a kernel's loop runs as written, with no more thought.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use crate::descriptor::Kernel;
@@ -9,34 +10,45 @@ const SHORT_LOOP: f32 = 4e-6;
 /// Nor does one that takes fewer than this, if it is launched alone and its kernel is no faster.
 pub(super) const SHORT_CALL: f32 = 60e-6;
 
+/// Whatever has been measured, fewer operations are short.
+pub const LEAST_WORK: f32 = 12_000.0;
+/// The same where they are a guess, since the length of some loop depends on data.
+pub const LEAST_GUESS: f32 = 500.0;
+
 pub(crate) struct Floor {
     /// As bits, or zero: for any launch, and for the only one of a call.
     work: [AtomicU32; 2],
-    calls: AtomicU32,
+    samples: AtomicU32,
 }
 
 impl Floor {
     pub const fn new() -> Self {
-        Self { work: [const { AtomicU32::new(0) }; 2], calls: AtomicU32::new(0) }
+        Self { work: [const { AtomicU32::new(0) }; 2], samples: AtomicU32::new(0) }
     }
 
-    /// Whatever has been measured, less than this is short.
-    #[inline]
-    pub fn least(kernel: &Kernel) -> f32 {
-        if kernel.is_work_guessed { 500.0 } else { 12_000.0 }
-    }
-
-    /// Where the work depends on data, it says no now and then, so that a change is noticed.
-    #[inline]
     pub fn is_above(kernel: &Kernel, work: f32, is_alone: bool) -> bool {
-        let Self { work: floors, calls } = &kernel.state.floor;
-        let is_sampled = || {
-            calls.store(calls.load(Relaxed).wrapping_add(1), Relaxed);
-            calls.load(Relaxed).is_multiple_of(64)
-        };
-        work < Self::least(kernel)
-            || work < f32::from_bits(floors[usize::from(is_alone)].load(Relaxed))
-                && !(kernel.is_work_guessed && is_sampled())
+        let learnt = kernel.state.floor.work[usize::from(is_alone)].load(Relaxed);
+        work < Self::least(kernel) || work < f32::from_bits(learnt)
+    }
+
+    pub fn least(kernel: &Kernel) -> f32 {
+        if kernel.is_work_guessed { LEAST_GUESS } else { LEAST_WORK }
+    }
+
+    /// Where the work depends on data, a short loop is timed now and then, so that a change is noticed.
+    pub fn wants_sample(kernel: &Kernel, work: f32) -> bool {
+        thread_local!(static UNSAMPLED: Cell<u32> = const { Cell::new(0) });
+        if !kernel.is_work_guessed || work < LEAST_GUESS {
+            return false;
+        }
+        if let Some(rest) = UNSAMPLED.get().checked_sub(1) {
+            UNSAMPLED.set(rest);
+            return false;
+        }
+        // The gaps grow, and differ, so that no loop of a cycle is always missed.
+        let count = kernel.state.floor.samples.fetch_add(1, Relaxed);
+        UNSAMPLED.set(63 + count.min(2048) + count % 7);
+        true
     }
 
     /// The loop took these seconds for this work. `is_best` if nothing was faster.

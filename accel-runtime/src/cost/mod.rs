@@ -14,6 +14,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub(crate) use estimates::{Estimates, Lap, Way};
 pub(crate) use floor::Floor;
+pub use floor::{LEAST_GUESS, LEAST_WORK};
 use region::{DOUBT, Leaning};
 pub(crate) use region::{Record, Region};
 pub(crate) use transfers::{DOWNLOADS, UPLOADS};

@@ -26,7 +26,7 @@ use crate::job::{Job, Outcome};
 use crate::layout::Placement;
 use crate::reason::Reason;
 use crate::residency::Held;
-use crate::{settings, stages};
+use crate::stages;
 
 /// Enough to even out iterations of unequal cost.
 const TASKS_PER_THREAD: u64 = 8;
@@ -89,7 +89,7 @@ pub(crate) fn run_in_order(
         // SAFETY: as in `run_tasks`, and one thread cannot race.
         unsafe { (job.variant.cpu)(&task, &mut [0; MAX_REDUCTIONS][..job.kernel.reductions]) }
     };
-    settings::as_written(|| pieces.all(run))
+    crate::with_target(crate::Target::Seq, || pieces.all(run))
 }
 
 /// The reductions' totals, or `None` after a fault.
@@ -152,7 +152,7 @@ fn run_tasks(
             }
         };
         // Or a loop in a function that it calls would follow the target of whichever thread has it.
-        let completed = settings::as_written(body);
+        let completed = crate::with_target(crate::Target::Seq, body);
         if !completed {
             stop.raise();
         }

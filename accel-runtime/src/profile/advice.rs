@@ -1,7 +1,5 @@
 //! What the profile's numbers suggest, in sentences with names between backticks.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use super::Fallback;
 use super::timeline::{Lane, Subject, Timeline};
 use super::units::{seconds, size};
@@ -63,7 +61,7 @@ fn on_uploads(own: &Uploads, functions: &[&Function]) -> String {
             format!("went up {} times, {repeats} of them with contents sent before", own.count)
         }
     };
-    let remedy = if own.count > 2 * own.function.state.counters.calls.load(Relaxed) {
+    let remedy = if own.count > 2 * own.function.state.counters.calls() {
         format!("host code in `{function}` changes it, or lends it out, between kernels")
     } else {
         let caller = own.caller(functions).map_or(String::new(), |name| format!(", `{name}`,"));

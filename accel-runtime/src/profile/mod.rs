@@ -8,6 +8,7 @@ mod page;
 mod render;
 pub(crate) mod spans;
 pub(crate) mod stopwatch;
+mod tally;
 pub(crate) mod timeline;
 pub(crate) mod units;
 pub(crate) mod uploads;
@@ -21,6 +22,7 @@ use crate::descriptor::{Function, Kernel};
 use crate::reason::Reason;
 use crate::settings::{self, ProfileOutput};
 use crate::{exit, lock};
+use tally::Tally;
 
 /// The functions that have a count, in the order in which they got it.
 static FUNCTIONS: Mutex<Vec<&'static Function>> = Mutex::new(Vec::new());
@@ -35,7 +37,9 @@ pub(crate) enum Place {
 
 pub(crate) struct FunctionCounters {
     listed: AtomicBool,
-    calls: AtomicU64,
+    calls: Tally,
+    /// Further calls, each of which is also one small run of each kernel that is not fused.
+    small_calls: Tally,
     bytes_to_device: AtomicU64,
     bytes_to_host: AtomicU64,
 }
@@ -44,16 +48,23 @@ impl FunctionCounters {
     pub const fn new() -> Self {
         Self {
             listed: AtomicBool::new(false),
-            calls: AtomicU64::new(0),
+            calls: Tally::new(),
+            small_calls: Tally::new(),
             bytes_to_device: AtomicU64::new(0),
             bytes_to_host: AtomicU64::new(0),
         }
+    }
+
+    fn calls(&self) -> u64 {
+        self.calls.total() + self.small_calls.total()
     }
 }
 
 pub(crate) struct KernelCounters {
     /// By `Place`.
     runs: [AtomicU64; 3],
+    /// The runs as written that were too small for `launch`, and are in no other count.
+    small_runs: Tally,
     fallbacks: Mutex<Vec<Fallback>>,
     /// By `Place`.
     choices: Mutex<[Timing; 3]>,
@@ -63,6 +74,7 @@ impl KernelCounters {
     pub const fn new() -> Self {
         Self {
             runs: [const { AtomicU64::new(0) }; 3],
+            small_runs: Tally::new(),
             fallbacks: Mutex::new(Vec::new()),
             choices: Mutex::new([Timing { count: 0, predicted: 0.0, measured: 0.0 }; 3]),
         }
@@ -77,10 +89,18 @@ struct Timing {
     measured: f64,
 }
 
+#[derive(Clone)]
 struct Fallback {
     place: Place,
     reason: Reason,
     count: u64,
+}
+
+fn add_fallback(all: &mut Vec<Fallback>, new: Fallback) {
+    match all.iter_mut().find(|seen| seen.place == new.place && seen.reason == new.reason) {
+        Some(seen) => seen.count += new.count,
+        None => all.push(new),
+    }
 }
 
 fn counters(function: &'static Function) -> &'static FunctionCounters {
@@ -95,7 +115,49 @@ fn counters(function: &'static Function) -> &'static FunctionCounters {
 }
 
 pub(crate) fn count_call(function: &'static Function) {
-    counters(function).calls.fetch_add(1, Relaxed);
+    let counters = counters(function);
+    counters.small_calls.prepare();
+    counters.calls.add();
+}
+
+#[inline(always)]
+pub(crate) fn try_count_small_call(function: &Function) -> bool {
+    function.state.counters.small_calls.try_add()
+}
+
+fn small_runs(function: &Function, kernel: &Kernel) -> u64 {
+    let in_calls = if kernel.is_fused { 0 } else { function.state.counters.small_calls.total() };
+    in_calls + kernel.state.counters.small_runs.total()
+}
+
+/// By `Place`.
+fn runs(function: &Function, kernel: &Kernel) -> [u64; 3] {
+    let mut runs = kernel.state.counters.runs.each_ref().map(|count| count.load(Relaxed));
+    runs[Place::Seq as usize] += small_runs(function, kernel);
+    runs
+}
+
+fn fallbacks(function: &Function, kernel: &Kernel) -> Vec<Fallback> {
+    let mut all = lock(&kernel.state.counters.fallbacks).clone();
+    if let count @ 1.. = small_runs(function, kernel) {
+        add_fallback(&mut all, Fallback { place: Place::Seq, reason: Reason::LittleWork, count });
+    }
+    all
+}
+
+/// If it fails, as for the first call, `count_call` must follow.
+#[inline(always)]
+pub(crate) fn try_count_call(function: &Function) -> bool {
+    function.state.counters.calls.try_add()
+}
+
+/// Its function is listed, since the call has been counted.
+#[inline(always)]
+pub(crate) fn count_small_run(kernel: &Kernel) {
+    let runs = &kernel.state.counters.small_runs;
+    if !runs.try_add() {
+        runs.add();
+    }
 }
 
 pub(crate) fn count_to_device(function: &'static Function, bytes: usize) {
@@ -120,11 +182,7 @@ pub(crate) fn count_run(
     kernel.state.counters.runs[place as usize].fetch_add(1, Relaxed);
     stopwatch::note_launch(reason.as_ref());
     let Some(reason) = reason else { return };
-    let mut fallbacks = lock(&kernel.state.counters.fallbacks);
-    match fallbacks.iter_mut().find(|seen| seen.place == place && seen.reason == reason) {
-        Some(seen) => seen.count += 1,
-        None => fallbacks.push(Fallback { place, reason, count: 1 }),
-    }
+    add_fallback(&mut lock(&kernel.state.counters.fallbacks), Fallback { place, reason, count: 1 });
 }
 
 pub(crate) fn count_choice(kernel: &Kernel, place: Place, predicted: f32, measured: f32) {

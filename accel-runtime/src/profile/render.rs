@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::units::size;
-use super::{Fallback, Place, Timing};
+use super::{Fallback, Place, Timing, fallbacks, runs};
 use crate::descriptor::{Function, Kernel, Source};
 use crate::{gpu, lock, settings};
 
@@ -15,10 +15,6 @@ impl Place {
             Self::Seq => "seq",
         }
     }
-}
-
-pub(super) fn runs(kernel: &Kernel) -> [u64; 3] {
-    kernel.state.counters.runs.each_ref().map(|count| count.load(Relaxed))
 }
 
 fn choices(kernel: &Kernel) -> impl Iterator<Item = (&'static str, Timing)> {
@@ -45,7 +41,7 @@ fn schedules(kernel: &Kernel) -> Vec<(&'static str, u64)> {
 /// Calls, bytes to the device and bytes to the host.
 pub(super) fn totals(function: &Function) -> [u64; 3] {
     let counters = &function.state.counters;
-    [&counters.calls, &counters.bytes_to_device, &counters.bytes_to_host].map(|c| c.load(Relaxed))
+    [counters.calls(), counters.bytes_to_device.load(Relaxed), counters.bytes_to_host.load(Relaxed)]
 }
 
 pub(super) fn json(functions: &[&Function]) -> String {
@@ -58,14 +54,14 @@ pub(super) fn json(functions: &[&Function]) -> String {
 fn function_json(function: &Function) -> String {
     let name = quoted(function.name);
     let [calls, to_device, to_host] = totals(function);
-    let kernels = list(function.kernels.iter().map(kernel_json), 2);
+    let kernels = list(function.kernels.iter().map(|kernel| kernel_json(function, kernel)), 2);
     format!(
         "{{\"name\": {name}, \"calls\": {calls}, \"bytes_to_device\": {to_device}, \
          \"bytes_to_host\": {to_host}, \"kernels\": {kernels}}}"
     )
 }
 
-fn kernel_json(kernel: &Kernel) -> String {
+fn kernel_json(function: &Function, kernel: &Kernel) -> String {
     let sources = kernel.sources.iter().map(|&Source { file, first_line, last_line }| {
         format!(
             "{{\"file\": {}, \"first_line\": {first_line}, \"last_line\": {last_line}}}",
@@ -73,8 +69,8 @@ fn kernel_json(kernel: &Kernel) -> String {
         )
     });
     let sources = sources.collect::<Vec<_>>().join(", ");
-    let [gpu, cpu, seq] = runs(kernel);
-    let fallbacks = list(lock(&kernel.state.counters.fallbacks).iter().map(fallback_json), 3);
+    let [gpu, cpu, seq] = runs(function, kernel);
+    let fallbacks = list(fallbacks(function, kernel).iter().map(fallback_json), 3);
     let choices = choices(kernel).map(|(place, Timing { count, predicted, measured })| {
 format!("{{\"ran\": \"{place}\", \"timed\": {count}, \"predicted_seconds\": {predicted:.3e}, \"measured_seconds\": {measured:.3e}}}")
 });
@@ -130,7 +126,7 @@ pub(super) fn table(functions: &[&Function]) -> String {
         let (calls, to_device, to_host) = (calls.to_string(), size(to_device), size(to_host));
         table += &row(function.name, [&calls, &to_device, &to_host, "", "", ""]);
         for kernel in function.kernels {
-            let [gpu, cpu, seq] = runs(kernel).map(|count| count.to_string());
+            let [gpu, cpu, seq] = runs(function, kernel).map(|count| count.to_string());
             table += &row(&lines(kernel.sources[0]), ["", "", "", &gpu, &cpu, &seq]);
             for (name, runs) in schedules(kernel) {
                 table += &format!("    {runs} on gpu as {name}\n");
@@ -142,7 +138,7 @@ pub(super) fn table(functions: &[&Function]) -> String {
                     "    {count} timed on {place}: predicted {predicted:.0} µs each, measured {measured:.0}\n"
                 );
             }
-            for Fallback { place, reason, count } in &*lock(&kernel.state.counters.fallbacks) {
+            for Fallback { place, reason, count } in fallbacks(function, kernel) {
                 table += &format!("    {count} on {}: {reason}\n", place.name());
             }
         }

@@ -4,11 +4,19 @@ use std::cell::{Cell, OnceCell};
 use std::ptr::NonNull;
 
 use super::{Frame, Place};
-use crate::lock;
+use crate::aside::aside;
+use crate::{attention, lock};
 
 thread_local! {
     /// The frame whose call is about to start.
     static CALLER: Cell<Option<NonNull<Frame>>> = const { Cell::new(None) };
+}
+
+/// Gives the one that it replaces.
+#[inline]
+fn set_caller(caller: Option<NonNull<Frame>>) -> Option<NonNull<Frame>> {
+    attention::set_offered(caller.is_some());
+    CALLER.replace(caller)
 }
 
 /// A call of an annotated function.
@@ -30,14 +38,14 @@ pub struct Offer<'f> {
 /// Keeps the functions that an argument calls from taking the offer.
 #[inline]
 pub fn pause() -> Offer<'static> {
-    Offer { own: None, earlier: CALLER.take() }
+    Offer { own: None, earlier: set_caller(None) }
 }
 
 /// Ends the offer once `value` has been evaluated.
 #[inline(always)]
 pub fn after<T>(offer: Offer<'_>, value: T) -> T {
     if let Some((frame, call, _)) = offer.own.filter(|own| own.0.is_active()) {
-        frame.after_call(call);
+        aside(move || frame.after_call(call));
     }
     value
 }
@@ -45,11 +53,15 @@ pub fn after<T>(offer: Offer<'_>, value: T) -> T {
 impl Drop for Offer<'_> {
     #[inline]
     fn drop(&mut self) {
-        CALLER.set(self.earlier);
+        set_caller(self.earlier);
         if let Some((frame, call, earlier)) = self.own {
             frame.offered.set(earlier);
-            if call.takes_result && frame.is_active() && frame.is_unwinding() {
-                frame.discard(Frame::FRESH);
+            if call.takes_result {
+                frame.if_active(move || {
+                    if frame.is_unwinding() {
+                        frame.discard(Frame::FRESH);
+                    }
+                });
             }
         }
     }
@@ -57,23 +69,35 @@ impl Drop for Offer<'_> {
 
 impl Frame {
     /// The first thing that an annotated function does.
-    #[inline]
+    #[inline(always)]
     pub fn enter(function: u64) -> Self {
-        // SAFETY: it is set only while an `Offer` borrows the frame.
-        let outer = CALLER.get().map(|frame| unsafe { frame.as_ref() });
-        let caller = outer.and_then(|frame| {
-            Some((frame, frame.offered.get().filter(|call| call.callee == function)?))
-        });
-        caller.inspect(|(frame, _)| frame.offered.set(None));
-        Self {
-            caller: caller.map(|(frame, call)| (frame.into(), call)),
-            root: caller.map(|(frame, _)| frame.outermost().into()),
-            depth: caller.map_or(0, |(frame, _)| frame.depth + 1),
+        let mut frame = Self {
+            caller: None,
+            root: None,
+            depth: 0,
             started_in_a_panic: std::thread::panicking(),
             disowned: Cell::new(0),
             offered: Cell::new(None),
+            news: Cell::new(0),
+            idle: Cell::new(0),
             store: OnceCell::new(),
+        };
+        if attention::is_offered() {
+            frame.take_offer(function);
         }
+        frame
+    }
+
+    #[inline]
+    fn take_offer(&mut self, function: u64) {
+        // SAFETY: it is set only while an `Offer` borrows the frame.
+        let Some(outer) = CALLER.get().map(|frame| unsafe { frame.as_ref() }) else { return };
+        let Some(call) = outer.offered.get().filter(|call| call.callee == function) else { return };
+        outer.offered.set(None);
+        set_caller(None);
+        self.caller = Some((outer.into(), call));
+        (self.root, self.depth) = (Some(outer.outermost().into()), outer.depth + 1);
+        self.news.set(if outer.is_active() { u64::MAX } else { 0 });
     }
 
     /// Before the arguments of a call.
@@ -84,7 +108,7 @@ impl Frame {
     pub unsafe fn offer(&self, call: &'static Call) -> Offer<'_> {
         Offer {
             own: Some((self, call, self.offered.replace(Some(call)))),
-            earlier: CALLER.replace(Some(self.into())),
+            earlier: set_caller(Some(self.into())),
         }
     }
 
@@ -108,7 +132,7 @@ impl Frame {
     /// For a parameter that the function cannot follow, or may point elsewhere.
     #[inline]
     pub fn disown(&self, parameter: Place) {
-        self.release(&[parameter]);
+        self.if_active(|| self.release_places(&[parameter]));
         self.disowned.update(|bits| bits | 1u64.unbounded_shl(parameter[0].into()));
     }
 

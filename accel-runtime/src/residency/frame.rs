@@ -8,6 +8,7 @@ use std::sync::MutexGuard;
 use super::calls::Call;
 use super::store::{Entry, Keeper, Owner, Store};
 use super::twin::unless_unwinding;
+use crate::aside::aside;
 use crate::lock;
 use crate::value::{Type, Value};
 
@@ -88,6 +89,10 @@ pub struct Frame {
     pub(super) disowned: Cell<u64>,
     /// The call that is being made, until its function takes it.
     pub(super) offered: Cell<Option<&'static Call>>,
+    /// The bit of each `Concern` that may have something to do.
+    pub(super) news: Cell<u64>,
+    /// What host loops have spent on telling the frame since a twin last changed, in plain turns.
+    pub(super) idle: Cell<usize>,
     pub(super) store: OnceCell<Keeper>,
 }
 
@@ -104,7 +109,7 @@ impl Drop for Scope<'_> {
         let Self { frame, place, is_dead } = *self;
         frame.if_active(|| {
             unless_unwinding(frame.started_in_a_panic, || {
-                if is_dead { frame.discard(place) } else { frame.release(&[place]) }
+                if is_dead { frame.discard(place) } else { frame.release_places(&[place]) }
             })
         });
     }
@@ -174,33 +179,15 @@ impl Frame {
     }
 
     #[inline]
-    fn if_active(&self, work: impl FnOnce()) {
-        #[cold]
-        #[inline(never)]
-        fn run(work: impl FnOnce()) {
-            work()
-        }
+    pub(super) fn if_active(&self, work: impl FnOnce()) {
         if self.is_active() {
-            run(work)
+            aside(work)
         }
     }
 
-    /// Before host code reads these places.
-    #[inline]
-    pub fn lend(&self, places: &[Place]) {
-        self.if_active(|| {
-            let owners = self.owners(places);
-            self.store().lend(|entry| entry.belongs_to(&owners));
-        });
-    }
-
-    /// Before host code does anything with these places.
-    #[inline]
-    pub fn release(&self, places: &[Place]) {
-        self.if_active(|| {
-            let owners = self.owners(places);
-            self.store().release(|entry| entry.belongs_to(&owners));
-        });
+    pub(super) fn release_places(&self, places: &[Place]) {
+        let owners = self.owners(places);
+        self.store().release(|entry| entry.belongs_to(&owners));
     }
 
     /// Before the value in this place is dropped unread.
@@ -213,18 +200,6 @@ impl Frame {
             }
             store.release(|entry| entry.belongs_to(&owners));
         });
-    }
-
-    /// Before host code uses some items of a slice. False once it need not be told again.
-    #[inline]
-    pub fn touch(&self, places: &[Place], items: Span, touch: Touch) -> bool {
-        let mut is_wanted = false;
-        self.if_active(|| {
-            let touch =
-                if touch == Touch::Overwrite && items.count > 1 { Touch::Update } else { touch };
-            is_wanted = self.store().touch(&self.owners(places), &items.addresses(), touch)
-        });
-        is_wanted
     }
 
     /// Before two values change places. The arrays that they own stay where they are.
@@ -246,6 +221,7 @@ impl Frame {
                         depth: to.depth,
                         path: [&to.path, &own.path[from.path.len()..]].concat(),
                     };
+                    self.stir();
                 }
             }
         });

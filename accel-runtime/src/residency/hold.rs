@@ -79,6 +79,7 @@ impl<'a, const N: usize, const M: usize> Holds<'a, N, M> {
         for array in &mut self.arrays {
             if let Some((twin, _)) = array.twin.take() {
                 frame.store().insert(frame.owners(&[Frame::FRESH]), array.key, twin);
+                frame.stir();
             }
         }
     }
@@ -105,6 +106,7 @@ impl Array {
             .map(|keeper| (keeper, Vec::new()))
             .or_else(|| {
                 let (frame, places) = home.filter(|(frame, _)| may_add || frame.is_active())?;
+                frame.stir();
                 Some((Arc::clone(frame.keeper()), frame.owners(places)))
             });
         array.twin = array
@@ -213,10 +215,7 @@ impl Array {
 
     /// Whether the runtime knows anything about the array that running as written would lose.
     pub fn is_tracked(&self) -> bool {
-        self.twin
-            .as_ref()
-            .map(|(twin, _)| lock(twin))
-            .is_some_and(|twin| !twin.valid.is_empty() || twin.record.is_telling())
+        self.twin.as_ref().is_some_and(|(twin, _)| lock(twin).is_tracked())
     }
 
     /// Brings `range` up to date on the host, and panics if it is lost.

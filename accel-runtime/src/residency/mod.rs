@@ -5,6 +5,7 @@
 //! an [`crate::Array`]. Generated code tells the frame before host code uses such a variable.
 
 mod calls;
+mod concerns;
 mod frame;
 mod hold;
 mod store;
@@ -13,6 +14,7 @@ mod twin;
 mod vecs;
 
 pub use calls::{Call, after, pause};
+pub use concerns::Concern;
 pub use frame::{Frame, Place, Span, Touch};
 pub(crate) use hold::{Array, Borrow};
 pub use hold::{Held, Holds};

@@ -60,6 +60,16 @@ impl Twin {
         range.len() - known.count(range)
     }
 
+    /// Whether anything is known of it that a loop as written would lose.
+    pub fn is_tracked(&self) -> bool {
+        !self.valid.is_empty() || self.record.is_telling()
+    }
+
+    /// The bytes that the device has, or can make for itself.
+    pub fn bytes_at_stake(&self) -> usize {
+        (self.all().len() - self.missing(&self.all())) * self.host.element.size()
+    }
+
     pub fn allocate(&mut self, gpu: &'static Gpu) -> Result<Arc<Lease>, Reason> {
         if let Some(buffer) = &self.buffer {
             return Ok(Arc::clone(buffer));

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use super::{Frame, PLAIN_KEY, Place, Twin};
+use crate::attention::{self, Audience};
 use crate::layout::{Items, Scalars, filled};
 use crate::lock;
 use crate::settings::{self, Target};
@@ -20,7 +21,7 @@ impl Frame {
     #[inline]
     pub fn filled<T>(&self, mut vec: Vec<T>) -> Vec<T> {
         if size_of_val(&*vec) >= SMALLEST_NOTED
-            || settings::launches_are_watched() && settings::target() == Target::Gpu
+            || attention::audience() == Audience::Launch && settings::target() == Target::Gpu
         {
             self.note_filled(&mut vec);
         }
@@ -35,6 +36,7 @@ impl Frame {
         let mut twin = Twin { filling, ..Twin::new(host) };
         twin.uniform.add(0..vec.len());
         self.store().insert(self.owners(&[Self::FRESH]), PLAIN_KEY, Arc::new(Mutex::new(twin)));
+        self.stir();
     }
 
     /// A fresh copy of `source`, if the device has some of it. Otherwise the host has it all.
@@ -83,6 +85,7 @@ impl Frame {
         (twin.buffer, twin.written_by, twin.record) =
             (Some(Arc::new(copy)), original.written_by, original.record);
         store.insert(self.owners(&[Self::FRESH]), PLAIN_KEY, Arc::new(Mutex::new(twin)));
+        self.stir();
         Some(vec)
     }
 }

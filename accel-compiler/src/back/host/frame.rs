@@ -4,7 +4,7 @@ use super::mentions::{Mentions, Scan};
 use super::{Editor, local};
 use crate::front::marks;
 use crate::front::tree::{BindingId, Declared};
-use crate::front::uses::{Access, MOST_PARAMETERS, Place, Places, is_shared_slice, name_hash};
+use crate::front::uses::{MOST_PARAMETERS, Place, is_shared_slice, name_hash};
 use crate::location::{NodeId, Position};
 use proc_macro2::{Literal, TokenStream};
 use quote::{ToTokens, quote};
@@ -98,19 +98,7 @@ impl Editor<'_> {
 
     /// What must run before host code with these mentions.
     pub(super) fn bring_back(&self, mentions: &Mentions) -> TokenStream {
-        let calls = [(Access::Read, quote!(lend)), (Access::Write, quote!(release))].map(
-            |(access, method)| {
-                let places: Places = mentions
-                    .places
-                    .iter()
-                    .filter(|(_, own)| **own == access)
-                    .map(|(place, _)| place.clone())
-                    .collect();
-                let (frame, names) = (frame(), self.place_names(&places));
-                (self.has_frame && !places.is_empty()).then(|| quote!(#frame.#method(#names);))
-            },
-        );
-        quote!(#(#calls)*)
+        self.tell(&mentions.debts())
     }
 
     /// The owners that a `let` declares, or the parameters that are passed by value.
@@ -132,6 +120,6 @@ impl Editor<'_> {
             let place = self.place_name(&Place { variable, fields: Vec::new() });
             quote!(let #guard = #frame.scope(#place, #is_dead);)
         };
-        self.owners_after(node).filter(|_| self.has_frame).map(scope).collect()
+        self.owners_after(node).filter(|_| self.has_frame()).map(scope).collect()
     }
 }

@@ -1,9 +1,10 @@
 //! Puts a launch before a loop, which runs as written if the launch declines.
 
+use super::concerns::Purpose;
 use super::frame::frame;
 use super::routes::tokens;
 use super::shapes::vec_name;
-use super::{Editor, descriptor_name, lints, local, unmarked};
+use super::{Editor, Mode, descriptor_name, lints, local, unmarked};
 use crate::back::rust;
 use crate::front::capture::{Path, Root, Shape};
 use crate::front::marks;
@@ -47,15 +48,24 @@ impl VisitMut for Hoister<'_> {
 }
 
 impl<'p> Editor<'p> {
+    /// The variables that it leaves in the loop, and the operands that they stand for.
+    pub(super) fn hoist_operands(
+        &self,
+        kernel: usize,
+        original: &mut Expr,
+    ) -> (Vec<syn::Ident>, Vec<Expr>) {
+        let wanted = &self.plan.kernels[kernel].captures.operands;
+        let mut hoister = Hoister { wanted, names: Vec::new(), values: Vec::new() };
+        hoister.visit_expr_mut(original);
+        (hoister.names, hoister.values)
+    }
+
     /// With `is_fresh`, a `Vec` that the loop makes goes straight to `Frame::put`.
     pub(super) fn launch(&mut self, position: usize, original: &Expr, is_fresh: bool) -> Expr {
         let (kernel, mut original) = (&self.plan.kernels[position], original.clone());
         let (written, attributes) = (unmarked(&original), lints::take(&mut original));
-        let mut hoister =
-            Hoister { wanted: &kernel.captures.operands, names: Vec::new(), values: Vec::new() };
-        hoister.visit_expr_mut(&mut original);
-        let elems = hoister
-            .values
+        let (names, values) = self.hoist_operands(position, &mut original);
+        let elems = values
             .into_iter()
             .map(|value| syn::punctuated::Pair::Punctuated(value, Default::default()))
             .collect();
@@ -64,7 +74,7 @@ impl<'p> Editor<'p> {
             paren_token: Default::default(),
             elems,
         });
-        let before = if self.has_frame {
+        let before = if self.has_frame() {
             self.whole(&mut operands, false, false)
         } else {
             self.visit_expr_mut(&mut operands);
@@ -73,7 +83,8 @@ impl<'p> Editor<'p> {
         let arguments = self.arguments(kernel);
         let (others, value) = (self.bring_back_others(kernel, &arguments), local("value"));
         let attempt = self.attempt(position, &arguments, is_fresh);
-        let releases = self.bring_back(&self.scan(&original, &BTreeSet::new()));
+        let releases =
+            self.has_frame().then(|| self.bring_back(&self.scan(&original, &BTreeSet::new())));
         let (is_statement, runtime) =
             (matches!(original, Expr::ForLoop(_) | Expr::While(_)), self.runtime);
         let (watch, start) = (self.new_watch(kernel), self.start_watch(kernel));
@@ -102,14 +113,14 @@ impl<'p> Editor<'p> {
             let #value = #attempt;
             #rest
         });
-        if let (names @ [_, ..], operands) = (&*hoister.names, unmarked(&operands)) {
+        if let (names @ [_, ..], operands) = (&*names, unmarked(&operands)) {
             launch = quote!({ #before match #operands { (#(mut #names,)*) => #launch } });
         }
         if let Some(fused) = self
             .fused
             .iter()
             .map(|&k| &self.plan.kernels[k])
-            .find(|fused| fused.members.contains(&kernel.node))
+            .find(|fused| self.has_frame() && fused.members.contains(&kernel.node))
         {
             let (outcome, is_last) =
                 (fused_name(fused), fused.members.last() == Some(&kernel.node));
@@ -140,6 +151,9 @@ impl<'p> Editor<'p> {
 
     /// Brings back all that the launch uses other than through the frame.
     fn bring_back_others(&self, kernel: &Kernel, arguments: &[Argument]) -> TokenStream {
+        if !self.has_frame() {
+            return TokenStream::new();
+        }
         let (captures, uses) = (&kernel.captures, self.uses);
         let mut condition = kernel.gpu_if.clone();
         condition.iter_mut().for_each(|condition| Lengths.visit_expr_mut(condition));
@@ -163,7 +177,7 @@ impl<'p> Editor<'p> {
     fn arguments(&self, kernel: &'p Kernel) -> Vec<Argument<'p>> {
         let arguments = kernel.subjects.iter().enumerate().map(|(position, own)| {
             let home = Some(self.uses.of_path(&own.place))
-                .filter(|places| self.has_frame && !self.busy.clashes(places, access(own)));
+                .filter(|places| self.has_frame() && !self.busy.clashes(places, access(own)));
             Argument {
                 own,
                 home: home.unwrap_or_default(),
@@ -185,8 +199,12 @@ impl<'p> Editor<'p> {
                 quote!(let #facts = #values;)
             },
         );
-        let inputs =
-            kernel.captures.scalars.values().enumerate().map(|(slot, path)| match path.split() {
+        let inputs: Vec<_> = kernel
+            .captures
+            .scalars
+            .values()
+            .enumerate()
+            .map(|(slot, path)| match path.split() {
                 _ if path.root == Root::Result => quote!(#function.blank(#chosen, #slot)),
                 (place, []) => {
                     let place = self.place(&place);
@@ -197,7 +215,8 @@ impl<'p> Editor<'p> {
                     let fact = own.fact(route);
                     quote!(#facts[#fact])
                 }
-            });
+            })
+            .collect();
         let others = self
             .plan
             .kernels
@@ -207,44 +226,75 @@ impl<'p> Editor<'p> {
             .filter(|(_, other)| other.is_twin_of(kernel));
         let (positions, tests): (Vec<_>, Vec<_>) =
             others.map(|(position, other)| (position, self.is_instance(other))).unzip();
-        let in_frame =
-            arguments.iter().any(|argument| !argument.home.is_empty()).then(frame).into_iter();
-        let is_array = |argument: &&Argument| {
-            argument
-                .own
-                .place
-                .fields()
-                .last()
-                .is_some_and(|field| crate::location::snippet(&field.member) == "__items")
-        };
-        let in_arrays =
-            arguments.iter().filter(is_array).map(|argument| self.place(&argument.own.place));
-        let wish =
+        let homes: Places = arguments.iter().flat_map(|argument| argument.home.clone()).collect();
+        let in_frame = (!homes.is_empty()).then(|| {
+            let (frame, concern) = (frame(), self.concern(Purpose::Track, &homes));
+            quote!(|| #frame.tracks(#concern))
+        });
+        let in_arrays = kernel.subjects.iter().filter(|own| own.is_in_array());
+        let in_arrays = in_arrays.map(|own| self.place(&own.place));
+        let condition =
             kernel.gpu_if.as_ref().map_or(quote!(None), |condition| quote!(Some(#condition)));
-        let wish = quote!(::core::option::Option::#wish);
-        let is_alone = (self.has_frame
+        let is_alone = (self.has_frame()
             && self.loops == 0
             && self.plan.kernels.iter().all(|other| other.is_twin_of(kernel)))
         .then(frame);
         let is_alone = is_alone.map_or(quote!(false), |frame| quote!(#frame.is_outermost()));
-        let estimate = tokens(&format!(
-            "(__scalars: &[__rt::Value]) -> f32 {{ {} as f32 }}",
-            rust::estimate(kernel)
-        ));
+        let [sizes, wish, is_tracked, outcome] =
+            ["sizes", "wish", "is_tracked", "outcome"].map(local);
+        let size = rust::Size::of(kernel);
+        let sizing = kernel.captures.scalars.iter().zip(&inputs).map(|((input, _), value)| {
+            if size.inputs.contains(&input) { value.clone() } else { quote!(#runtime::Value::NONE) }
+        });
+        let is_small = self.evaluate(&size.is_small, quote!(bool), quote!(&#sizes));
+        let may_pass = (self.mode != Mode::Resting).then(|| {
+            // The loops of a fused kernel count their own runs.
+            let is_uncounted = if kernel.members.is_empty() { &size.is_empty } else { "true" };
+            let is_uncounted = self.evaluate(is_uncounted, quote!(bool), quote!(&#sizes));
+            quote!(&& #function.lets_pass(#chosen, #is_uncounted))
+        });
+        let work = self.evaluate(&format!("{} as f32", size.work), quote!(f32), quote!(&#sizes));
+        let waking = self.note_waking();
         let (count, run) = (kernel.nest.inputs.len(), self.run(kernel, arguments, is_fresh));
         quote!({
             let #chosen = #(if #tests { #positions } else)* { #position };
             #(#facts)*
-            let mut #scalars: [#runtime::Value; #count] = [#(#inputs),*];
-            let #plea = #runtime::Plea { function: &#function, kernel: #chosen, wish: #wish, is_alone: #is_alone, work: {
-                use ::core::primitive::*;
-                use #runtime as __rt;
-                #[inline(always)]
-                fn __estimate #estimate
-                __estimate(&#scalars)
-            } };
-            if #plea.is_wanted(false #(| #in_frame.is_active())* #(| #in_arrays.is_tracked())*) { #run } else { ::core::option::Option::None }
+            let #sizes: [#runtime::Value; #count] = [#(#sizing),*];
+            let #wish = ::core::option::Option::#condition;
+            let #is_tracked = false #in_frame #(|| #in_arrays.is_tracked())*;
+            if #is_small && !#is_tracked && #wish != ::core::option::Option::Some(true) #may_pass {
+                ::core::option::Option::None
+            } else {
+                #runtime::cold_path();
+                let #plea = #runtime::Plea { function: &#function, kernel: #chosen, wish: #wish, is_alone: #is_alone, work: #work };
+                let #outcome = if #plea.is_wanted(#is_tracked) {
+                    let mut #scalars: [#runtime::Value; #count] = [#(#inputs),*];
+                    #run
+                } else {
+                    ::core::option::Option::None
+                };
+                #waking
+                #outcome
+            }
         })
+    }
+
+    /// One of the expressions of a `Size`, which has the type `ty`.
+    pub(super) fn evaluate(
+        &self,
+        formula: &str,
+        ty: TokenStream,
+        scalars: TokenStream,
+    ) -> TokenStream {
+        let (runtime, function) =
+            (self.runtime, tokens(&format!("(__scalars: &[__rt::Value]) -> {ty} {{ {formula} }}")));
+        quote!(({
+            use ::core::primitive::*;
+            use #runtime as __rt;
+            #[inline(always)]
+            fn __size #function
+            __size
+        })(#scalars))
     }
 
     fn run(&self, kernel: &Kernel, arguments: &[Argument], is_fresh: bool) -> TokenStream {
@@ -297,7 +347,10 @@ impl<'p> Editor<'p> {
             let argument = argument_for(arguments, &place);
             column_name(argument, argument.own.column(route))
         });
-        let watch = local("watch");
+        let watch = match self.mode {
+            Mode::Resting => quote!(#runtime::Watch::blind()),
+            _ => quote::ToTokens::into_token_stream(local("watch")),
+        };
         let call = quote!(#runtime::launch(#plea, #confirm(), &mut #scalars, &mut [#(#columns),*], &mut #watch));
         // On the user's span, so that `forbid(unsafe_code)` sees a claim that nobody has checked.
         let call = quote_spanned!(kernel.vouched.unwrap_or(Span::call_site())=> unsafe { #call });

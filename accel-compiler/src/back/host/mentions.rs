@@ -1,5 +1,6 @@
 //! What a piece of host code may do to the tracked places. Every token that could name one counts.
 
+use super::concerns::{Debts, Purpose};
 use crate::front::tree::{BindingId, Body};
 use crate::front::uses::{Access, Place, Places, Uses};
 use crate::location::Position;
@@ -32,9 +33,6 @@ impl Syntax for syn::ExprMatch {
     }
 }
 
-/// Keywords that a negation in brackets can follow, which looks like a macro call.
-const BEFORE_A_NEGATION: [&str; 6] = ["if", "while", "match", "return", "break", "in"];
-
 #[derive(Clone, Default, PartialEq)]
 pub struct Mentions {
     pub places: BTreeMap<Place, Access>,
@@ -59,6 +57,26 @@ impl Mentions {
                 .and_modify(|known| *known = access.max(*known))
                 .or_insert(access);
         }
+    }
+
+    /// What the frame must be told before such code.
+    pub fn debts(&self) -> Debts {
+        let debts = [(Access::Read, Purpose::Lend), (Access::Write, Purpose::Release)].map(
+            |(access, purpose)| {
+                let own = self.places.iter().filter(|(_, own)| **own == access);
+                (purpose, own.map(|(place, _)| place.clone()).collect::<Places>())
+            },
+        );
+        debts.into_iter().filter(|(_, places)| !places.is_empty()).collect()
+    }
+
+    /// Whether bringing these back does all that this access needs.
+    pub fn cover(&self, places: &Places, access: Access) -> bool {
+        places.iter().all(|place| {
+            self.places.iter().any(|(own, &other)| {
+                other >= access && own.meets(place) && own.fields.len() <= place.fields.len()
+            })
+        })
     }
 
     /// Whether this access, somewhere in the same statement, could leave a stale copy on either side.
@@ -95,7 +113,7 @@ impl Scan<'_> {
     fn identifier(&mut self, name: &syn::Ident, after: &[TokenTree]) {
         let (position, name) = (name.span().into(), name.unraw().to_string());
         // A macro of the user's can name anything, and unsafe code can follow a pointer.
-        if name == "unsafe" || is_unknown_macro(self.body, &name, after) {
+        if name == "unsafe" || self.body.is_unknown_macro(&name, after) {
             return self.uses.owners.keys().for_each(|&id| self.variable(id, Access::Write));
         }
         match self
@@ -141,10 +159,4 @@ fn is_punct(token: &TokenTree, wanted: char) -> bool {
 /// Whether the tokens end with a `.` that is no part of a `..`.
 fn is_member_access(before: &[TokenTree]) -> bool {
     matches!(before, [.., other, dot] if is_punct(dot, '.') && !is_punct(other, '.'))
-}
-
-pub fn is_unknown_macro(body: &Body, name: &str, after: &[TokenTree]) -> bool {
-    matches!(after, [bang, TokenTree::Group(_), ..] if is_punct(bang, '!'))
-        && !body.std_macros.contains(name)
-        && !BEFORE_A_NEGATION.contains(&name)
 }

@@ -4,11 +4,15 @@
 //! We follow blocks, branches and loops in statement position. Any other statement is taken as a
 //! whole, and what it mentions is brought back before it.
 
+mod concerns;
 mod confirm;
+mod contents;
 mod frame;
 mod launch;
 mod lints;
 mod mentions;
+mod plain_calls;
+mod plain_loops;
 mod results;
 mod routes;
 mod shapes;
@@ -16,29 +20,46 @@ mod steps;
 mod watch;
 
 use crate::front::tree::Body;
-use crate::front::uses::{StepKind, Uses};
-use crate::front::{marks, neighbours};
+use crate::front::uses::{StepKind, Uses, reference};
+use crate::front::{Function, marks, neighbours};
+use crate::location::NodeId;
 use crate::schedule::Plan;
+use concerns::{Concerns, Debts};
 use mentions::{Mentions, Syntax};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use std::collections::{BTreeMap, BTreeSet};
 use steps::Steps;
-use syn::visit::Visit;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Stmt};
 
+/// What stands around a kernel's loop.
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Framed,
+    /// Arrays are on the device for one launch only.
+    Frameless,
+    /// The same in the plain copy of a host loop, where nobody looks at small runs.
+    Resting,
+    /// Nothing, in the plain copy of a function.
+    Plain,
+}
+
 struct Editor<'p> {
+    signature: &'p syn::Signature,
     plan: &'p Plan,
     body: &'p Body,
     uses: &'p Uses,
     /// The path of the runtime's module for generated code.
     runtime: &'p TokenStream,
-    /// Otherwise arrays are on the device for one launch only.
-    has_frame: bool,
+    tracks_caller: bool,
+    is_only_checked: bool,
+    mode: Mode,
+    /// The first kernel of each loop.
+    kernels: BTreeMap<NodeId, usize>,
     /// What the statements around this place may still use after it.
     busy: Mentions,
-    watches: usize,
+    concerns: Concerns,
     /// The host loops around this place.
     loops: usize,
     /// The fused kernels that are tried before their loops.
@@ -66,44 +87,71 @@ pub fn has_frame(signature: &syn::Signature) -> bool {
         && !matches!(signature.safety, syn::Safety::Unsafe(_))
 }
 
+/// What an annotated function is, apart from its body.
+#[derive(Clone, Copy)]
+pub struct Heading<'h> {
+    pub signature: &'h syn::Signature,
+    /// Whether it has a descriptor.
+    pub is_counted: bool,
+    /// Whether its panics may be reported at its caller.
+    pub tracks_caller: bool,
+}
+
 pub fn edit(
-    signature: &syn::Signature,
+    Heading { signature, is_counted, tracks_caller }: Heading,
     block: &mut syn::Block,
+    function: &Function,
     plan: &Plan,
-    body: &Body,
-    uses: &Uses,
     runtime: &TokenStream,
 ) {
-    let (written, has_frame) = (block.clone(), has_frame(signature));
+    let (written, uses) = (block.clone(), function.uses(block));
+    let kernels = plan.kernels.iter().enumerate().rev().map(|(at, kernel)| (kernel.node, at));
     let mut editor = Editor {
+        signature,
         plan,
-        body,
-        uses,
+        body: &function.body,
+        uses: &uses,
         runtime,
-        has_frame,
+        tracks_caller,
+        is_only_checked: function.is_only_checked(),
+        mode: Mode::Frameless,
+        kernels: kernels.collect(),
         busy: Mentions::default(),
-        watches: 0,
+        concerns: Concerns::default(),
         loops: 0,
         fused: Vec::new(),
     };
-    if !has_frame {
-        return editor.visit_block_mut(block);
+    let entry = entry(is_counted);
+    if !has_frame(signature) || editor.meets_no_twin() && function.returns_no_vec() {
+        editor.visit_block_mut(block);
+        return prepend(block, entry);
     }
+    editor.mode = Mode::Framed;
+    let plain = editor.plain_call(function, block, is_counted);
     editor.block(block, true);
-    let (prologue, scopes) = (
-        frame::prologue(signature, &written, runtime, |position| {
-            editor.follows_parameter(position)
-        }),
-        editor.scopes(None),
-    );
-    prepend(block, quote!(#prologue #scopes));
+    let prologue = frame::prologue(signature, &written, runtime, |at| editor.follows_parameter(at));
+    let scopes = editor.scopes(None);
+    prepend(block, quote!(#entry #prologue #scopes));
+    if let Some(plain) = plain {
+        editor.join_call(function, block, plain);
+    }
+}
+
+fn entry(is_counted: bool) -> TokenStream {
+    let descriptor = descriptor_name();
+    if is_counted { quote!(#descriptor.enter();) } else { TokenStream::new() }
 }
 
 /// For a function that could not be read, which an annotated caller may still offer its arrays.
-pub fn decline_offers(signature: &syn::Signature, block: &mut syn::Block, runtime: &TokenStream) {
-    if has_frame(signature) {
-        prepend(block, frame::prologue(signature, block, runtime, |_| false));
-    }
+pub fn decline_offers(
+    Heading { signature, is_counted, .. }: Heading,
+    block: &mut syn::Block,
+    runtime: &TokenStream,
+) {
+    let prologue =
+        has_frame(signature).then(|| frame::prologue(signature, block, runtime, |_| false));
+    let entry = entry(is_counted);
+    prepend(block, quote!(#entry #prologue));
 }
 
 /// After the items at the top, which clippy wants to stay there. A macro must come later, so that
@@ -118,6 +166,23 @@ pub fn prepend(block: &mut syn::Block, statements: TokenStream) {
 }
 
 impl Editor<'_> {
+    /// Whether it launches nothing, and neither takes arrays from a caller nor offers any.
+    fn meets_no_twin(&self) -> bool {
+        let is_reference = |input: &syn::FnArg| match input {
+            syn::FnArg::Receiver(own) => matches!(own.kind, syn::ReceiverKind::Reference(..)),
+            syn::FnArg::Typed(typed) => reference(&typed.ty).is_some(),
+        };
+        let mut steps = self.uses.steps.values();
+        self.plan.kernels.is_empty()
+            && !self.signature.inputs.iter().any(is_reference)
+            && !steps
+                .any(|step| matches!(step.kind, StepKind::Call { .. }) && !step.covers.is_empty())
+    }
+
+    fn has_frame(&self) -> bool {
+        self.mode == Mode::Framed
+    }
+
     /// Edits a statement, and gives what must run before it.
     fn statement(&mut self, statement: &mut Stmt, is_result: bool) -> TokenStream {
         match statement {
@@ -131,44 +196,14 @@ impl Editor<'_> {
     }
 
     fn structured(&mut self, expr: &mut Expr, is_result: bool) -> TokenStream {
-        let nothing = TokenStream::new();
         match expr {
             _ if self.kernel_at(expr).is_some() => self.whole(expr, false, is_result),
-            Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_) if !self.launches(expr) => {
-                self.whole(expr, true, false)
-            }
+            _ if contents::is_loop(expr) && self.launches(expr) => self.host_loop(expr),
+            _ if contents::is_loop(expr) && self.may_copy(expr) => self.whole(expr, true, false),
+            _ if contents::is_loop(expr) => self.bring_back(&self.scan(expr, &BTreeSet::new())),
             Expr::Block(syn::ExprBlock { block, .. }) => {
                 self.block(block, false);
-                nothing
-            }
-            Expr::Loop(repeat) => {
-                self.repeated(&mut repeat.body);
-                nothing
-            }
-            Expr::ForLoop(each) => {
-                let before = self.whole(&mut *each.expr, false, false);
-                self.repeated(&mut each.body);
-                before
-            }
-            Expr::While(repeat) => {
-                let before = self.whole(&mut *repeat.cond, false, false);
-                self.repeated(&mut repeat.body);
-                if !before.is_empty() {
-                    let condition = unmarked(&repeat.cond);
-                    if has_let(&repeat.cond) {
-                        // Before the 2024 edition, nothing can stand beside a `let` in a condition.
-                        let mut body = repeat.body.clone();
-                        marks::Eraser.visit_block_mut(&mut body);
-                        body.stmts =
-                            vec![verbatim(quote!(#before if #condition #body else { break }))];
-                        let (attrs, label) = (repeat.attrs.clone(), repeat.label.clone());
-                        let loop_token = Default::default();
-                        *expr = Expr::Loop(syn::ExprLoop { attrs, label, loop_token, body });
-                    } else {
-                        *repeat.cond = Expr::Verbatim(quote!({ #before #condition }));
-                    }
-                }
-                nothing
+                TokenStream::new()
             }
             Expr::If(branch) => {
                 let before = self.whole(&mut *branch.cond, false, false);
@@ -181,6 +216,33 @@ impl Editor<'_> {
             Expr::Match(choice) => self.choice(choice, is_result),
             _ => self.whole(expr, false, is_result),
         }
+    }
+
+    /// A loop that may launch.
+    fn host_loop(&mut self, expr: &mut Expr) -> TokenStream {
+        let plain = self.plain_loop(expr).map(|plain| (plain, self.debts_of_turn(expr)));
+        let before = match expr {
+            Expr::ForLoop(each) => self.whole(&mut *each.expr, false, false),
+            _ => TokenStream::new(),
+        };
+        self.loops += 1;
+        match expr {
+            Expr::ForLoop(syn::ExprForLoop { body, .. })
+            | Expr::Loop(syn::ExprLoop { body, .. }) => self.block(body, false),
+            Expr::While(repeat) => {
+                let first = self.whole(&mut *repeat.cond, false, false);
+                self.block(&mut repeat.body, false);
+                if !first.is_empty() {
+                    *expr = before_each_test(repeat, &first);
+                }
+            }
+            _ => unreachable!("it is a loop"),
+        }
+        if let Some((plain, debts)) = plain {
+            self.join(expr, &plain, &debts);
+        }
+        self.loops -= 1;
+        before
     }
 
     /// The scrutinee and the guards are taken as a whole, since any of them may launch.
@@ -217,14 +279,14 @@ impl Editor<'_> {
                 is_result,
                 covered: BTreeSet::new(),
                 overtaken: BTreeSet::new(),
-                declarations: TokenStream::new(),
+                debts: Debts::new(),
             };
             syntax(&mut steps);
-            (steps.covered, steps.declarations)
+            steps.covered
         };
         let mentions = loop {
             let mut rest = syntax.clone();
-            let (covered, _) = run(self, &mut |steps| rest.accept(steps), true);
+            let covered = run(self, &mut |steps| rest.accept(steps), true);
             let (mentions, known) = (self.scan(&rest, &covered), self.busy.clone());
             mentions
                 .places
@@ -234,41 +296,13 @@ impl Editor<'_> {
                 break mentions;
             }
         };
-        let (_, declarations) = run(self, &mut |steps| syntax.accept(steps), false);
+        run(self, &mut |steps| syntax.accept(steps), false);
         self.busy = around;
-        let before = self.bring_back(&mentions);
-        quote!(#before #declarations)
-    }
-
-    /// Whether there is a kernel or a call of an annotated function in it.
-    fn launches(&self, expr: &Expr) -> bool {
-        struct Search<'e>(&'e Editor<'e>, bool);
-        impl Visit<'_> for Search<'_> {
-            fn visit_expr(&mut self, expr: &Expr) {
-                let step = steps::step_position(expr).and_then(|at| self.0.uses.steps.get(&at));
-                self.1 |= self.0.kernel_at(expr).is_some()
-                    || step.is_some_and(|step| {
-                        matches!(step.kind, StepKind::Call { .. }) && !step.covers.is_empty()
-                    });
-                syn::visit::visit_expr(self, expr);
-            }
-
-            fn visit_macro(&mut self, call: &syn::Macro) {
-                marks::printed(call)
-                    .filter(|_| self.0.body.is_std_macro(&call.path))
-                    .iter()
-                    .flatten()
-                    .for_each(|argument| self.visit_expr(argument));
-            }
-        }
-        let mut search = Search(self, false);
-        search.visit_expr(expr);
-        search.1
+        self.bring_back(&mentions)
     }
 
     fn kernel_at(&self, expr: &Expr) -> Option<usize> {
-        let node = marks::node_of(expr)?;
-        self.plan.kernels.iter().position(|kernel| kernel.node == node)
+        self.kernels.get(&marks::node_of(expr)?).copied()
     }
 
     fn block(&mut self, block: &mut syn::Block, is_result: bool) {
@@ -303,17 +337,10 @@ impl Editor<'_> {
         fused.collect()
     }
 
-    fn repeated(&mut self, body: &mut syn::Block) {
-        self.loops += 1;
-        self.block(body, false);
-        self.loops -= 1;
-    }
-
-    /// For a closure and the like, which could run when the frame is gone.
-    fn without_frame(&mut self, expr: &mut Expr) {
-        let outer = std::mem::replace(&mut self.has_frame, false);
-        self.visit_expr_mut(expr);
-        self.has_frame = outer;
+    fn in_mode(&mut self, mode: Mode, edit: impl FnOnce(&mut Self)) {
+        let outer = std::mem::replace(&mut self.mode, mode);
+        edit(self);
+        self.mode = outer;
     }
 }
 
@@ -321,12 +348,29 @@ impl Editor<'_> {
 impl VisitMut for Editor<'_> {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         match self.kernel_at(expr) {
-            Some(kernel) => *expr = self.launch(kernel, expr, false),
-            None => visit_mut::visit_expr_mut(self, expr),
+            Some(kernel) if self.mode != Mode::Plain => *expr = self.launch(kernel, expr, false),
+            None if contents::is_detached(expr) => {
+                self.in_mode(Mode::Frameless, |editor| visit_mut::visit_expr_mut(editor, expr))
+            }
+            _ => visit_mut::visit_expr_mut(self, expr),
         }
     }
 
     fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+}
+
+/// The same loop, in which `first` runs each time before the condition.
+fn before_each_test(repeat: &syn::ExprWhile, first: &TokenStream) -> Expr {
+    let (mut repeat, condition) = (repeat.clone(), unmarked(&repeat.cond));
+    if !has_let(&repeat.cond) {
+        *repeat.cond = Expr::Verbatim(quote!({ #first #condition }));
+        return Expr::While(repeat);
+    }
+    // Before the 2024 edition, nothing can stand beside a `let` in a condition.
+    let syn::ExprWhile { attrs, label, mut body, .. } = repeat;
+    marks::Eraser.visit_block_mut(&mut body);
+    body.stmts = vec![verbatim(quote!(#first if #condition #body else { break }))];
+    Expr::Loop(syn::ExprLoop { attrs, label, loop_token: Default::default(), body })
 }
 
 fn has_let(condition: &Expr) -> bool {

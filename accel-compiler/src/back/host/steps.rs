@@ -3,10 +3,12 @@
 //! A step is followed only if nothing else in the statement clashes with it, since what the rest
 //! mentions is brought back before the statement starts. A trial run on a copy finds that out.
 
+use super::concerns::{Debts, Purpose};
+use super::contents::{is_detached, is_loop};
 use super::frame::frame;
-use super::{Editor, local, unmarked};
+use super::{Editor, Mode, local, unmarked};
 use crate::front::marks;
-use crate::front::uses::{Access, Place, Places, Step, StepKind, VecOf};
+use crate::front::uses::{Access, Place, Places, Step, StepKind, Touch, VecOf};
 use crate::location::Position;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
@@ -25,7 +27,8 @@ pub struct Steps<'e, 'p> {
     pub covered: BTreeSet<Position>,
     /// The mentions where a launch comes between an index and the access to its item.
     pub overtaken: BTreeSet<Position>,
-    pub declarations: TokenStream,
+    /// The single elements that the innermost flat loop so far tells the frame of.
+    pub debts: Debts,
 }
 
 /// The variable that a place with no index starts at.
@@ -183,13 +186,38 @@ impl<'p> Steps<'_, 'p> {
                     *expr = marks::standing_for(&unmarked(&index.expr), place);
                 }
             }
-            (_, Expr::Closure(_) | Expr::Async(_) | Expr::Unsafe(_) | Expr::Const(_)) => {
+            (_, detached) if is_detached(detached) => {
                 if !self.is_trial {
-                    self.editor.without_frame(expr);
+                    self.editor.in_mode(Mode::Frameless, |editor| editor.visit_expr_mut(expr));
                 }
             }
+            (_, repeat) if is_loop(repeat) && !self.is_trial => self.repeat(expr),
             _ => visit_mut::visit_expr_mut(self, expr),
         }
+    }
+
+    fn repeat(&mut self, expr: &mut Expr) {
+        if let Expr::ForLoop(each) = expr {
+            self.edit(&mut each.expr, false);
+        }
+        let plain = self.editor.plain_loop(expr);
+        let mut debts =
+            plain.as_ref().filter(|_| !self.is_flat).map(|_| self.editor.debts_of_turn(expr));
+        let outer = std::mem::take(&mut self.debts);
+        self.editor.loops += 1;
+        match expr {
+            Expr::ForLoop(each) => self.visit_block_mut(&mut each.body),
+            _ => visit_mut::visit_expr_mut(self, expr),
+        }
+        // All else that a flat loop mentions is back already.
+        if self.is_flat && !self.debts.is_empty() {
+            debts = Some(self.debts.clone());
+        }
+        if let Some((plain, debts)) = plain.zip(debts) {
+            self.editor.join(expr, &plain, &debts);
+        }
+        self.editor.loops -= 1;
+        self.debts.extend(outer);
     }
 
     /// An operator on a generic type, and a second index, are evaluated after the first index.
@@ -242,26 +270,17 @@ impl<'p> Steps<'_, 'p> {
         let at = root(&index.expr)?.span().into();
         let own = self.editor.uses.mentions.get(&at).filter(|own| !own.places.is_empty())?;
         let items = own.items.filter(|_| !self.overtaken.contains(&at))?;
+        (!self.is_flat || !self.editor.busy.cover(&own.places, own.access)).then_some(())?;
         self.covered.insert(at).then_some(())?;
         (!self.is_trial).then_some(())?;
-        self.editor.watches += 1;
-        let (frame, runtime, [value, watch]) = (
-            frame(),
-            self.editor.runtime,
-            ["index", &format!("watch{}", self.editor.watches)].map(local),
-        );
-        let (places, base, touch) = (
-            self.editor.place_names(&own.places),
-            unmarked(&index.expr),
-            format_ident!("{}", format!("{:?}", items.touch)),
-        );
+        let (frame, runtime, value) = (frame(), self.editor.runtime, local("index"));
+        let purpose =
+            if matches!(items.touch, Touch::Read) { Purpose::Lend } else { Purpose::Release };
+        self.debts.insert((purpose, own.places.clone()));
+        let (concern, base) = (self.editor.concern(purpose, &own.places), unmarked(&index.expr));
+        let touch = format_ident!("{}", format!("{:?}", items.touch));
         let method = if items.is_range { quote!(part) } else { quote!(at) };
-        let touch = quote!(#frame.touch(#places, #runtime::Span::of(&#base[..]).#method(&#value), #runtime::Touch::#touch));
-        // A long loop soon has all of the array, and then pays for one test of a local.
-        let tell =
-            if self.is_flat { quote!(if #watch { #watch = #touch; }) } else { quote!(#touch;) };
-        self.declarations
-            .extend(self.is_flat.then(|| quote!(let mut #watch = #frame.is_active();)));
+        let tell = quote!(#frame.touch(#concern, #runtime::Span::of(&#base[..]).#method(&#value), #runtime::Touch::#touch););
         if !items.is_borrowed_first {
             self.wrap(
                 &mut index.index,

@@ -1,6 +1,6 @@
 //! Shows the runtime what a loop left when it ran as written, for `ACCEL_COMPARE`.
 
-use super::{Editor, local, unmarked};
+use super::{Editor, Mode, local, unmarked};
 use crate::front::capture::{Root, Shape};
 use crate::front::marks;
 use crate::ir::number;
@@ -9,25 +9,27 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 impl Editor<'_> {
-    pub(super) fn new_watch(&self, kernel: &Kernel) -> TokenStream {
+    pub(super) fn new_watch(&self, kernel: &Kernel) -> Option<TokenStream> {
         let (runtime, watch, is_vouched) = (self.runtime, local("watch"), kernel.vouched.is_some());
-        quote!(let mut #watch = #runtime::Watch::new(#is_vouched);)
+        (self.mode != Mode::Resting)
+            .then(|| quote!(let mut #watch = #runtime::Watch::new(#is_vouched);))
     }
 
-    pub(super) fn start_watch(&self, kernel: &Kernel) -> TokenStream {
+    pub(super) fn start_watch(&self, kernel: &Kernel) -> Option<TokenStream> {
         let counts = made_arrays(kernel).filter_map(|(array, output)| {
             let slot = number(kernel.captures.outputs[output].kept?) as usize;
             Some(quote!((#array, #slot)))
         });
         let watch = local("watch");
-        quote!(#watch.start(&[#(#counts),*]);)
+        (self.mode != Mode::Resting).then(|| quote!(#watch.start(&[#(#counts),*]);))
     }
 
     /// The loop as written, with the same value.
     pub(super) fn watched(&self, kernel: &Kernel, original: &syn::Expr) -> TokenStream {
         let (runtime, original) = (self.runtime, unmarked(original));
         // Such a closure may drop what the loop wrote.
-        if marks::identifiers(original.clone()).iter().any(|word| word == "move") {
+        let moves = marks::identifiers(original.clone()).iter().any(|word| word == "move");
+        if moves || self.mode == Mode::Resting {
             return original;
         }
         let (captures, [watch, trial, value]) =

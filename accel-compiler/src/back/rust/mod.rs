@@ -16,7 +16,7 @@ mod work;
 
 pub use scalars::type_name;
 pub use totals::sizes;
-pub use work::{estimate, weight};
+pub use work::{Size, weight};
 
 use super::Text;
 use super::wgsl::{self, Shader};

@@ -2,7 +2,7 @@
 
 use super::cpu::{Printer, variable};
 use super::scalars::to_bits;
-use super::{Shaders, estimate, type_name};
+use super::{Shaders, Size, type_name};
 use crate::back::Text;
 use crate::back::wgsl::Shader;
 use crate::ir::{ArrayId, Home, Nest, Storage, VarId, number};
@@ -153,7 +153,7 @@ impl Steps<'_> {
             fn __work(__scalars: &[__rt::Value]) -> f32 {{ {} as f32 }}
             __rt::Stage {{ kernel: &__STAGE, arrays: &{arrays:?}, work: __work, is_on_host: {is_on_host}, is_one_loop: {is_one_loop} }}
             }})",
-            estimate(stage)
+            Size::of(stage).work
         ));
     }
 }

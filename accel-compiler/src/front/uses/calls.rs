@@ -57,11 +57,6 @@ struct Passed {
 }
 
 impl Walk<'_> {
-    pub fn std_name(&self, instance: &Instance) -> Option<String> {
-        let krate = &self.function.program.krate;
-        (krate.crate_name(instance.item.scope)? == "std").then(|| krate.name(instance.item))
-    }
-
     /// The signature of the function that will run, if it starts by taking the caller's offer.
     fn annotated(&self, instance: &Instance) -> Option<syn::Signature> {
         let (program, types) = (&self.function.program, &self.function.body.types);
@@ -95,7 +90,7 @@ impl Walk<'_> {
         if let Some(signature) = (!is_model).then(|| self.annotated(instance)).flatten() {
             self.annotated_call(whole, &signature, arguments);
         } else if let (Some("clone" | "to_vec"), [source]) =
-            (self.std_name(instance).as_deref(), arguments)
+            (self.function.std_name(instance).as_deref(), arguments)
             && let Kind::Borrow(place) = &*source.kind
         {
             let is_scalars = kinds::vec_of(&self.ty(whole)) == Some(VecOf::Scalars);

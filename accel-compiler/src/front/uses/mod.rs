@@ -18,6 +18,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use syn::ext::IdentExt;
 
 pub use calls::{is_shared_slice, name_hash, reference};
+pub use kinds::is_plain;
 
 /// An owner, and the positions of fields below it. Dereferences do not count.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -73,7 +73,7 @@ impl Walk<'_> {
                 all.into_iter().reduce(|a, b| a?.or(b?)).flatten()
             }
             (Kind::Call(instance, _, arguments), _)
-                if let Some(name) = self.std_name(instance)
+                if let Some(name) = self.function.std_name(instance)
                     && matches!(&*name.replace("_mut", ""), "as_slice" | "split_at") =>
             {
                 arguments[1..].iter().for_each(|argument| self.value(argument));

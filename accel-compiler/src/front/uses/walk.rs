@@ -207,7 +207,10 @@ impl<'f> Walk<'f> {
             | Kind::Index { base: inner, .. }
             | Kind::Operand(_, inner, _) => self.overloaded(inner),
             Kind::Call(instance, _, arguments)
-                if matches!(self.std_name(instance).as_deref(), Some("index" | "deref")) =>
+                if matches!(
+                    self.function.std_name(instance).as_deref(),
+                    Some("index" | "deref")
+                ) =>
             {
                 Some(arguments)
             }

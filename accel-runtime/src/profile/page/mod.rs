@@ -4,7 +4,8 @@ mod chart;
 mod heat_maps;
 mod source;
 
-use super::render::{runs, totals};
+use super::render::totals;
+use super::runs;
 use super::timeline::{self, Bar, Lane, Subject, TIMELINE, Timeline};
 use super::units::{rate, seconds, size};
 use super::{Place, advice};
@@ -72,7 +73,7 @@ fn kernel_rows(
 ) -> String {
     let total = |lane| timeline.total(lane, Subject(function, Some(kernel)));
     let places = [(Place::Gpu, "on the GPU"), (Place::Cpu, "on rayon"), (Place::Seq, "as written")];
-    let rows = places.into_iter().zip(runs(kernel)).map(|((place, words), count)| {
+    let rows = places.into_iter().zip(runs(function, kernel)).map(|((place, words), count)| {
         let launches = total(Lane::of(place));
         let timed = if place == Place::Gpu { total(Lane::Kernel) } else { launches };
         let label = format!("line {} {words}", kernel.sources[0].first_line);

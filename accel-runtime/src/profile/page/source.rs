@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::{escaped, prose};
 use crate::descriptor::Function;
-use crate::profile::Fallback;
-use crate::{lock, settings};
+use crate::profile::{Fallback, fallbacks};
+use crate::settings;
 
 const MOST_LINES: usize = 1000;
 
@@ -78,7 +78,7 @@ fn notes(function: &Function, file: &str) -> BTreeMap<usize, Vec<String>> {
         notes.entry(current).or_default().push(words.to_owned());
     }
     for kernel in function.kernels {
-        for Fallback { place, reason, count } in &*lock(&kernel.state.counters.fallbacks) {
+        for Fallback { place, reason, count } in fallbacks(function, kernel) {
             let own = notes.entry(kernel.sources[0].first_line as usize).or_default();
             own.push(format!("{count} on {}: {reason}", place.name()));
         }

@@ -1,0 +1,166 @@
+//! The numbers that size a kernel, in terms of what the function is given.
+//!
+//! They only say whether a call is small, so they wrap where Rust would panic.
+
+use super::Function;
+use super::capture::{Path, Pointer, Root, Step};
+use super::standard::Numeric;
+use super::tree::{BindingId, Builtin, Declared, Expr, Kind, Marked, Pattern};
+use super::types::Head;
+use crate::ir::Binary;
+use crate::location::NodeId;
+use std::collections::HashMap;
+
+/// Bounds the cost of `let`s that each name the one before twice.
+const MOST_STEPS: usize = 64;
+
+pub enum Extent {
+    Number(i64),
+    /// An integer or a length that a parameter or a constant leads to.
+    Given(Path),
+    Binary(Binary, Box<Extent>, Box<Extent>),
+}
+
+pub struct Extents<'f> {
+    function: &'f Function<'f>,
+    values: HashMap<BindingId, &'f Expr>,
+    operands: HashMap<NodeId, &'f Expr>,
+}
+
+/// One search.
+struct Trace<'t> {
+    extents: &'t Extents<'t>,
+    is_disturbed: &'t dyn Fn(&Path) -> bool,
+    steps: usize,
+}
+
+impl<'f> Extents<'f> {
+    pub fn new(function: &'f Function<'f>) -> Self {
+        let mut values = HashMap::new();
+        let mut pending: Vec<_> = function.body.lets().collect();
+        while let Some((pattern, value)) = pending.pop() {
+            match (pattern, &*value.kind) {
+                (&Pattern::Bind { binding, by_reference: false }, _) => {
+                    values.insert(binding, value);
+                }
+                (Pattern::Record(patterns), Kind::Record(parts)) => {
+                    pending.extend(patterns.iter().filter_map(|(field, pattern)| {
+                        Some((pattern, &parts.iter().find(|part| part.0 == field.position)?.1))
+                    }));
+                }
+                _ => {}
+            }
+        }
+        let roots = function.body.marked.values().filter_map(|marked| match marked {
+            Marked::Root(root) => Some(&root.expr),
+            Marked::Operand(_) => None,
+        });
+        let operands = roots.flat_map(Expr::all).filter_map(|expr| match &*expr.kind {
+            Kind::Operand(node, inner, _) => Some((*node, inner)),
+            _ => None,
+        });
+        Self { function, values, operands: operands.collect() }
+    }
+
+    /// `is_disturbed` says whether a path's value may change between its declaration and the kernel.
+    pub fn of(&self, input: &Path, is_disturbed: &dyn Fn(&Path) -> bool) -> Option<Extent> {
+        Trace { extents: self, is_disturbed, steps: 0 }.path(input)
+    }
+}
+
+impl Trace<'_> {
+    fn path(&mut self, path: &Path) -> Option<Extent> {
+        let body = &self.extents.function.body;
+        self.steps += 1;
+        let is_simple = |step: &Step| step.is_direct() || *step == Step::Length;
+        (self.steps < MOST_STEPS && path.steps.iter().all(is_simple)).then_some(())?;
+        let value = match path.root {
+            Root::Variable(_) if self.may_change(path) && (self.is_disturbed)(path) => return None,
+            Root::Variable(id) if body.bindings[id].declared != Declared::Parameter => {
+                self.extents.values.get(&id)?
+            }
+            Root::Operand(node) => self.extents.operands.get(&node)?,
+            Root::Variable(_) | Root::Constant(_) => return Some(Extent::Given(path.clone())),
+            Root::Output(_) | Root::Result => return None,
+        };
+        self.below(value, &path.steps)
+    }
+
+    fn may_change(&self, path: &Path) -> bool {
+        let body = &self.extents.function.body;
+        let Some(binding) = path.variable().map(|id| &body.bindings[id]) else { return false };
+        let ty = body.types.solved(&binding.ty);
+        let is_slice = ty.is_pointer() && matches!(ty.inner().head, Head::Slice | Head::Array);
+        binding.mutable || !is_slice && path.pointers().any(|pointer| pointer == Pointer::Mutable)
+    }
+
+    /// What the steps lead to from the value of `expr`.
+    fn below(&mut self, expr: &Expr, steps: &[Step]) -> Option<Extent> {
+        let function = self.extents.function;
+        let after = |step| [&[step], steps].concat();
+        let given = |root| Path { root, steps: steps.to_vec() };
+        match (&*expr.kind, steps) {
+            (&Kind::Local(id), _) => self.path(&given(Root::Variable(id))),
+            (Kind::Constant(_, named), []) => {
+                self.path(&given(Root::Constant(named.path.clone()?)))
+            }
+            (Kind::Operand(_, inner, _), _) | (Kind::Cast(inner), []) => {
+                let ty = function.body.types.solved(&inner.ty);
+                ty.scalar().is_none_or(|scalar| scalar.is_integer()).then_some(())?;
+                self.below(inner, steps)
+            }
+            (Kind::Borrow(place), [Step::Deref(_), rest @ ..]) => self.below(place, rest),
+            (Kind::Deref(pointer), _) => {
+                let kind = Pointer::of(&function.body.types.solved(&pointer.ty))?;
+                self.below(pointer, &after(Step::Deref(kind)))
+            }
+            (Kind::Field(base, field), _) => self.below(base, &after(Step::Field(field.clone()))),
+            (Kind::Literal(digits), []) => digits.parse().ok().map(Extent::Number),
+            (Kind::Known(constant), []) => constant.integer()?.try_into().ok().map(Extent::Number),
+            (Kind::Binary(operator, a, b), []) => {
+                Some(binary(*operator, self.below(a, &[])?, self.below(b, &[])?))
+            }
+            (Kind::Builtin(Builtin::Length, sequence), []) => self.length_behind(sequence.first()?),
+            (Kind::Index { base, index, .. }, [Step::Length]) => self.length_of_part(base, index),
+            (Kind::Builtin(Builtin::Numeric(method), arguments), []) => {
+                let [a, b] = &**arguments else { return None };
+                let operator = match method {
+                    Numeric::Min => Binary::Min,
+                    Numeric::Max => Binary::Max,
+                    _ => return None,
+                };
+                Some(binary(operator, self.below(a, &[])?, self.below(b, &[])?))
+            }
+            (Kind::Call(instance, _, arguments), [Step::Length]) => {
+                match (&*function.std_name(instance)?, &**arguments) {
+                    ("clone" | "to_vec", [source]) => self.length_behind(source),
+                    ("collect", [items]) => self.below(items, steps),
+                    ("repeat_n", [_, count]) => self.below(count, &[]),
+                    _ => None,
+                }
+            }
+            _ => None,
+        }
+    }
+
+    fn length_behind(&mut self, reference: &Expr) -> Option<Extent> {
+        let kind = Pointer::of(&self.extents.function.body.types.solved(&reference.ty))?;
+        self.below(reference, &[Step::Deref(kind), Step::Length])
+    }
+
+    fn length_of_part(&mut self, base: &Expr, range: &Expr) -> Option<Extent> {
+        let Kind::Range { start, end, inclusive } = &*range.kind else { return None };
+        let end = match end {
+            Some(end) => {
+                binary(Binary::Add, self.below(end, &[])?, Extent::Number((*inclusive).into()))
+            }
+            None => self.below(base, &[Step::Length])?,
+        };
+        let start = start.as_ref().map_or(Some(Extent::Number(0)), |start| self.below(start, &[]));
+        Some(binary(Binary::Sub, end, start?))
+    }
+}
+
+fn binary(operator: Binary, a: Extent, b: Extent) -> Extent {
+    Extent::Binary(operator, a.into(), b.into())
+}

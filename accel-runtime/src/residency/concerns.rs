@@ -1,0 +1,120 @@
+//! What host code tells a frame before it uses arrays. Once told, the frame needs no repeat until a
+//! twin changes, and a repeat costs the test of one bit.
+
+use super::{Frame, Place, Span, Touch};
+use crate::aside::aside;
+use crate::{lock, settings};
+
+/// Never cleared.
+const UNNUMBERED: u64 = 1 << 63;
+
+/// Below this many plain turns of a host loop, no transfer would be cheaper.
+const LEAST_PATIENCE: usize = 4096;
+/// The bus moves about this many bytes in the time of one.
+const BYTES_A_TURN: usize = 16;
+
+/// Some places, and one thing that is done to them.
+pub struct Concern {
+    /// The same all through the function. Those that are not worth one share the highest.
+    pub bit: u64,
+    /// Those that it is about.
+    pub places: &'static [Place],
+}
+
+impl Frame {
+    /// After a twin has come or changed.
+    pub(super) fn stir(&self) {
+        // SAFETY: a caller's frame outlives its calls, on the same thread.
+        let outer = |frame: &&Frame| frame.caller.map(|(outer, _)| unsafe { outer.as_ref() });
+        for frame in std::iter::successors(Some(self), outer) {
+            frame.news.set(u64::MAX);
+            frame.idle.set(0);
+        }
+    }
+
+    #[inline(always)]
+    fn has_news(&self, bits: u64) -> bool {
+        self.news.get() & bits != 0
+    }
+
+    fn settle(&self, concern: &Concern) {
+        self.news.update(|news| news & (!concern.bit | UNNUMBERED));
+    }
+
+    /// Before host code reads these places.
+    #[inline(always)]
+    pub fn lend(&self, concern: &Concern) {
+        fn lend(frame: &Frame, concern: &Concern) {
+            let owners = frame.owners(concern.places);
+            frame.store().lend(|entry| entry.belongs_to(&owners));
+            frame.settle(concern);
+        }
+        if self.has_news(concern.bit) {
+            aside(move || lend(self, concern));
+        }
+    }
+
+    /// Before host code does anything with these places.
+    #[inline(always)]
+    pub fn release(&self, concern: &Concern) {
+        fn release(frame: &Frame, concern: &Concern) {
+            frame.release_places(concern.places);
+            frame.settle(concern);
+        }
+        if self.has_news(concern.bit) {
+            aside(move || release(self, concern));
+        }
+    }
+
+    /// Before host code uses some items of a slice. The concern is that of `lend` if it only reads
+    /// them, and otherwise that of `release`.
+    #[inline(always)]
+    pub fn touch(&self, concern: &Concern, items: Span, touch: Touch) {
+        fn tell(frame: &Frame, concern: &Concern, items: Span, touch: Touch) {
+            let touch =
+                if touch == Touch::Overwrite && items.count > 1 { Touch::Update } else { touch };
+            if !frame.store().touch(&frame.owners(concern.places), &items.addresses(), touch) {
+                frame.settle(concern);
+            }
+        }
+        if self.has_news(concern.bit) {
+            aside(move || tell(self, concern, items, touch));
+        }
+    }
+
+    /// Whether even a small loop over these places should ask before it runs as written.
+    #[inline(always)]
+    pub fn tracks(&self, concern: &Concern) -> bool {
+        fn tracks(frame: &Frame, concern: &Concern) -> bool {
+            let (owners, store) = (frame.owners(concern.places), frame.store());
+            let mut own = store.entries.iter().filter(|entry| entry.belongs_to(&owners));
+            let is_tracked = own.any(|entry| lock(&entry.twin).is_tracked());
+            if !is_tracked {
+                frame.settle(concern);
+            }
+            is_tracked
+        }
+        self.has_news(concern.bit) && aside(move || tracks(self, concern))
+    }
+
+    /// Before a turn of a host loop: whether to bring these places back, and go on as written.
+    ///
+    /// That is so if they need nothing, or once telling has cost what moving them would. `bit` has
+    /// those of all that would be brought back, and telling costs each turn `cost` plain ones.
+    #[inline(always)]
+    pub fn may_rest(&self, concern: &Concern, cost: usize) -> bool {
+        fn is_worth_it(frame: &Frame, concern: &Concern) -> bool {
+            let (owners, store) = (frame.owners(concern.places), frame.store());
+            let own = store.entries.iter().filter(|entry| entry.belongs_to(&owners));
+            let at_stake = own.map(|entry| lock(&entry.twin).bytes_at_stake());
+            let is_spent = |bytes| frame.idle.get() > LEAST_PATIENCE + bytes / BYTES_A_TURN;
+            settings::toss().unwrap_or_else(|| at_stake.reduce(|a, b| a + b).is_none_or(is_spent))
+        }
+        if !self.has_news(concern.bit) {
+            return true;
+        }
+        let before = self.idle.replace(self.idle.get().saturating_add(cost));
+        let has_doubled = before ^ self.idle.get() > before;
+        has_doubled && aside(move || is_worth_it(self, concern))
+    }
+}
