@@ -44,6 +44,26 @@ fn a_running_sum_moves_only_as_its_terms_do() {
     }
 }
 
+#[test]
+fn a_running_sum_ends_at_a_total_that_is_kept_beside_it() {
+    #[accel::kernels(strict)]
+    fn offsets(widths: &[f32], out: &mut [f32]) -> f32 {
+        let mut total = 0.0;
+        for i in 0..widths.len() {
+            total += widths[i];
+            out[i + 1] = out[i] + widths[i];
+        }
+        total
+    }
+    for (target, length) in
+        TARGETS.into_iter().flat_map(|on| [9001, 20_011, 50_000].map(|n| (on, n)))
+    {
+        let run = || on_copy(&vec![0.0; length + 1], |out| offsets(&weights(length), out));
+        let (out, total) = run_on(target, &["offsets"], run);
+        assert_eq!(out[length], total, "on {target:?}");
+    }
+}
+
 #[accel::kernels(strict)]
 fn accumulate(a: &mut [f64]) {
     for i in 1..a.len() {
@@ -116,6 +136,59 @@ fn a_sum_that_decides_keeps_its_order() {
     }
     let table = noise(77, 1, |r| r);
     same_wherever_it_runs(|| on_copy(&vec![(0, 0.0); 50_000], |out| signals(0.1, &table, out)));
+}
+
+#[test]
+fn a_sum_that_an_outer_loop_decides_by_keeps_its_order() {
+    #[accel::kernels]
+    fn deadlines(steps: &[f32], goal: f32, out: &mut [f32]) -> [f32; 2] {
+        let (mut total, mut t) = (0.0, 0.0);
+        for row in steps.chunks(500) {
+            for step in row {
+                total += step;
+            }
+            if total > goal {
+                break;
+            }
+        }
+        while t < goal {
+            for _ in 0..500 {
+                t += 0.1;
+            }
+        }
+        for out in out {
+            let mut clock = *out;
+            while clock < goal {
+                for step in steps {
+                    clock += step;
+                }
+            }
+            *out = clock;
+        }
+        [total, t]
+    }
+    let steps = vec![0.1; 10_000];
+    same_wherever_it_runs(|| on_copy(&[0.0, 7.0], |out| deadlines(&steps, 900.0, out)));
+}
+
+#[test]
+fn a_sum_that_starts_afresh_may_decide() {
+    #[accel::kernels]
+    fn decay(x: &mut [f32]) -> usize {
+        let mut size = f32::INFINITY;
+        for round in 0..100 {
+            if size < 1.0 {
+                return round;
+            }
+            size = 0.0;
+            for v in x.iter_mut() {
+                *v *= 0.5;
+                size += *v;
+            }
+        }
+        100
+    }
+    assert_eq!(same_on_all_targets(&["decay"], || decay(&mut [1.0; 1000])), 10);
 }
 
 #[test]

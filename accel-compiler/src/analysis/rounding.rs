@@ -5,7 +5,9 @@
 //! quotient, as in `(sum - next) + x`: the values cancel, and their errors are what is left.
 
 use super::defined::{self, Cell};
-use crate::ir::{ArrayId, Binary, Math, Nest, Op, Scalar, Stmt, Storage, Value, VarId, statements};
+use crate::ir::{
+    ArrayId, Binary, Block, For, Math, Nest, Op, Scalar, Stmt, Storage, Value, VarId, statements,
+};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 /// How a value follows from a running one.
@@ -33,17 +35,40 @@ pub fn in_order(nest: &Nest, body: &[Stmt]) -> BTreeSet<Cell> {
     for &cell in body.writes.keys().filter(|&&cell| body.holds_floats(cell) && may_be_carried(cell))
     {
         let flow = Flow::of(&body, cell);
-        if !flow.is_accumulated() {
-            continue;
-        }
-        // Multiples that meet in the update itself make a filter, whose output is no error.
-        if flow.values().any(|value| !flow.update.contains(&value) && flow.measures(value)) {
+        if flow.is_measured() {
             found.extend(flow.cells.keys().filter(|cell| body.holds_floats(**cell)));
-        } else if flow.values().any(|value| decides(nest, value)) {
+        } else if flow.is_decided_by() {
             found.insert(cell);
         }
     }
     found
+}
+
+/// The running variables that an outer loop of the nest depends on so, and never starts afresh. The loops
+/// inside it must keep their order too.
+pub fn across_inner_loops(nest: &Nest) -> BTreeSet<VarId> {
+    let is_outer = |body: &&Block| statements(body).into_iter().any(|s| loop_body(s).is_some());
+    let mut found = BTreeSet::new();
+    for body in statements(&nest.body).into_iter().filter_map(loop_body).filter(is_outer) {
+        let body = Body::new(nest, body);
+        for (&cell, values) in body.writes.iter().filter(|(cell, _)| body.holds_floats(**cell)) {
+            if let Cell::Variable(variable) = cell
+                && values.iter().all(|&value| nest.reads(value, variable))
+                && let flow = Flow::of(&body, cell)
+                && (flow.is_measured() || flow.is_decided_by())
+            {
+                found.insert(variable);
+            }
+        }
+    }
+    found
+}
+
+fn loop_body(statement: &Stmt) -> Option<&Block> {
+    match statement {
+        Stmt::For(For { body, .. }) | Stmt::Loop(_, body) => Some(body),
+        _ => None,
+    }
 }
 
 /// Whether the least change of an operand can change the value by a whole step.
@@ -182,6 +207,16 @@ impl<'a> Flow<'a> {
     /// Whether the source is rounded on its way from one iteration to the next.
     fn is_accumulated(&self) -> bool {
         self.closest(&self.body.writes[&self.source]) >= Some(Link::Linear)
+    }
+
+    /// Multiples that meet in the update itself make a filter, whose output is no error.
+    fn is_measured(&self) -> bool {
+        self.is_accumulated()
+            && self.values().any(|value| !self.update.contains(&value) && self.measures(value))
+    }
+
+    fn is_decided_by(&self) -> bool {
+        self.is_accumulated() && self.values().any(|value| decides(self.body.nest, value))
     }
 
     fn measures(&self, value: Value) -> bool {

@@ -11,6 +11,7 @@ use crate::analysis::{magnitudes, rounding};
 use crate::front::directives::Floats;
 use crate::front::survey::Loop;
 use crate::ir::{Binary, For, Home, Label, Nest, Op, Stmt, VarId, statements};
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 const LONGEST_BODY: usize = 80;
@@ -28,6 +29,7 @@ pub fn find(kernel: &Kernel, all: &[Loop]) -> BTreeMap<Label, Lanes> {
     if kernel.floats == Floats::Exact || kernel.contraction.is_some() || !nest.contests.is_empty() {
         return BTreeMap::new();
     }
+    let pinned = LazyCell::new(|| rounding::across_inner_loops(nest));
     let laned = |statement: &Stmt| {
         let Stmt::For(each) = statement else { return None };
         let is_free =
@@ -38,7 +40,7 @@ pub fn find(kernel: &Kernel, all: &[Loop]) -> BTreeMap<Label, Lanes> {
             && !levels::is_short(nest, each.range)
             && can_vectorise(kernel, each))
         .then_some(())?;
-        let accumulators = accumulators(nest, each);
+        let accumulators = accumulators(nest, each, &pinned);
         let retried = retried(nest, each, &accumulators);
         (!accumulators.is_empty()).then_some((each.label, Lanes { accumulators, retried }))
     };
@@ -83,7 +85,7 @@ fn carried(nest: &Nest, each: &For) -> BTreeSet<VarId> {
     assigned.collect()
 }
 
-fn accumulators(nest: &Nest, each: &For) -> Vec<Reduction> {
+fn accumulators(nest: &Nest, each: &For, pinned: &BTreeSet<VarId>) -> Vec<Reduction> {
     let in_order = rounding::in_order(nest, &each.body);
     let accumulator = |variable| {
         let (cell, own) = (Cell::Variable(variable), &nest.variables[variable]);
@@ -92,7 +94,7 @@ fn accumulators(nest: &Nest, each: &For) -> Vec<Reduction> {
         let may_reorder = match found.rounding() {
             // Only the kernel's own products are checked to stay in range.
             Some(Binary::Mul) if own.home == Home::Private => false,
-            Some(_) => !in_order.contains(&cell),
+            Some(_) => !in_order.contains(&cell) && !pinned.contains(&variable),
             None => own.ty.is_float() && updates.wiping.is_empty(),
         };
         may_reorder.then_some(found)

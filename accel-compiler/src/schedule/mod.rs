@@ -19,6 +19,7 @@ pub mod patterns;
 mod print;
 mod promotion;
 mod reshaping;
+mod running;
 mod stopping;
 pub mod subjects;
 mod team;
@@ -36,6 +37,7 @@ use crate::front::directives::Options;
 use crate::front::survey::Loop;
 use crate::front::tree::Obstacle;
 use crate::front::{Function, Premises};
+use running::Watched;
 use std::collections::BTreeMap;
 
 pub struct Plan {
@@ -61,6 +63,7 @@ pub enum Verdict {
 
 pub fn plan(function: &Function, loops: &[Loop], options: &Options) -> Plan {
     let (mut kernels, mut verdicts) = (Vec::<Kernel>::new(), BTreeMap::new());
+    let mut watched = Watched::default();
     // The loops in a named closure come after those that may inline it.
     let mut order: Vec<_> = loops.iter().enumerate().collect();
     order.sort_by_key(|(_, own)| own.closures.len());
@@ -75,7 +78,7 @@ pub fn plan(function: &Function, loops: &[Loop], options: &Options) -> Plan {
         };
         let verdict = match around {
             Some(k) => kernels[k].verdict_on(k, own),
-            None => attempt(function, own, loops, options).map_or_else(
+            None => attempt(function, own, loops, options, &mut watched).map_or_else(
                 Verdict::AsWritten,
                 |instances| {
                     for outer in std::iter::successors(own.parent, |&outer| loops[outer].parent) {
@@ -102,16 +105,22 @@ fn attempt(
     own: &Loop,
     all: &[Loop],
     options: &Options,
+    watched: &mut Watched,
 ) -> Result<Vec<Kernel>, Obstacle> {
     obstacles::of_directives(own)?;
+    let mut kernel = |lowered, choice| {
+        watched.admit(&lowered, own, all)?;
+        Kernel::new(lowered, choice, own, all, options)
+    };
     if let Some(lowered) =
         function.unchosen.as_ref().and_then(|body| function.lower(body, own).ok())
     {
-        return Ok(vec![Kernel::new(lowered, Vec::new(), own, all, options)?]);
+        return Ok(vec![kernel(lowered, Vec::new())?]);
     }
-    let mut instances = function.instances.iter().map(|(choice, body)| {
-        Kernel::new(function.lower(body, own)?, choice.clone(), own, all, options)
-    });
+    let mut instances = function
+        .instances
+        .iter()
+        .map(|(choice, body)| kernel(function.lower(body, own)?, choice.clone()));
     let first = instances.next().expect("a function has an instance")?;
     let mut kernels: Vec<_> =
         instances.flatten().filter(|other| other.is_launched_like(&first)).collect();

@@ -42,7 +42,8 @@ struct Scan<'n> {
 
 pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
     let nest = &planner.simplified(nest);
-    let (each, variables) = (nest.outermost().0, reductions::others(nest));
+    let (each, mut variables) = (nest.outermost().0, reductions::others(nest));
+    variables.extend(totals_of(nest, &variables));
     let summary = summary(nest, each, &variables).filter(|_| !variables.is_empty())?;
     let running = variables.iter().map(|&variable| {
         let found = updates(nest, &summary, Cell::Variable(variable)).ok()?;
@@ -85,6 +86,23 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
     scan.reduce_tiles(planner, summary)?;
     scan.scan_totals(planner, &cursors)?;
     scan.apply(planner, levels, &cursors)
+}
+
+/// The other float sums that have the terms of a running one, and so must end where it does.
+fn totals_of(nest: &Nest, running: &[VarId]) -> Vec<VarId> {
+    let terms = |variable| -> Vec<_> {
+        let term = |statement: &Stmt| match *statement {
+            Stmt::Assign(to, value) if to == variable && nest.ty(value).is_float() => {
+                let Op::Binary(Binary::Add, a, b) = *nest.op(value) else { return None };
+                Some(if nest.reads(a, variable) { b } else { a })
+            }
+            _ => None,
+        };
+        statements(&nest.body).into_iter().filter_map(term).collect()
+    };
+    let known: Vec<_> = running.iter().map(|&id| terms(id)).filter(|all| !all.is_empty()).collect();
+    let others = nest.shared_in(&nest.body).into_iter().filter(|id| !running.contains(id));
+    others.filter(|&id| known.contains(&terms(id))).collect()
 }
 
 /// The part of an iteration that updates the variables, if it needs no other effect of the loop.
