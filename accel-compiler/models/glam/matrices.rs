@@ -138,7 +138,7 @@ macro_rules! matrices {
             pub fn is_finite(&self) -> bool { $(self.$c.is_finite())&* }
             pub fn is_nan(&self) -> bool { $(self.$c.is_nan())|* }
 
-            pub fn $by_vector(&self, b: $V) -> $V { $(self.$c * b.$lane)+* }
+            pub fn $by_vector(&self, b: $V) -> $V { sum!($(self.$c * b.$lane),*) }
             pub fn $by_matrix(&self, b: &Self) -> Self { self.times(*b) }
             pub fn mul_scalar(&self, b: $T) -> Self { Self { $($c: self.$c * b),* } }
             fn times(self, b: Self) -> Self { Self { $($c: self.$by_vector(b.$c)),* } }

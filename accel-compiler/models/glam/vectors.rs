@@ -6,6 +6,10 @@ use std::iter::{Product, Sum};
 use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Rem, RemAssign, Sub, SubAssign};
 use std::ops::{BitAnd, BitOr, BitXor, Index, IndexMut, Not, Shl, Shr};
 
+macro_rules! sum {
+    ($first:expr $(, $rest:expr)*) => { $first $(+ $rest)* };
+}
+
 macro_rules! records {
     ($($V:ident $T:ident [$($c:ident)*])*) => {
         $(#[derive(Clone, Copy, Default, PartialEq)] pub struct $V { $(pub $c: $T),* })*
@@ -176,7 +180,7 @@ macro_rules! lane_by_lane {
         impl $V {
             fn modulo(self, b: Self) -> Self { Self { $($c: self.$c % b.$c),* } }
             pub fn dot(self, b: Self) -> $T { self.times(b).element_sum() }
-            pub fn element_sum(self) -> $T { $(self.$c)+* }
+            pub fn element_sum(self) -> $T { sum!($(self.$c),*) }
             pub fn element_product(self) -> $T { 1 as $T $(* self.$c)* }
             pub fn min_element(self) -> $T { $nested(|a, b| lesser(a, b), self.to_array()) }
             pub fn max_element(self) -> $T { $nested(|a, b| greater(a, b), self.to_array()) }
@@ -307,7 +311,7 @@ macro_rules! integers {
             pub fn wrapping_mul(self, b: Self) -> Self { Self { $($c: self.$c.wrapping_mul(b.$c)),* } }
             pub fn saturating_add(self, b: Self) -> Self { Self { $($c: self.$c.saturating_add(b.$c)),* } }
             pub fn saturating_sub(self, b: Self) -> Self { Self { $($c: self.$c.saturating_sub(b.$c)),* } }
-            pub fn manhattan_distance(self, b: Self) -> u32 { $(self.$c.abs_diff(b.$c))+* }
+            pub fn manhattan_distance(self, b: Self) -> u32 { sum!($(self.$c.abs_diff(b.$c)),*) }
             pub fn chebyshev_distance(self, b: Self) -> u32 { 0u32 $(.max(self.$c.abs_diff(b.$c)))* }
         }
         impl BitAnd<$V> for $V { type Output = $V; fn bitand(self, b: $V) -> $V { $V { $($c: self.$c & b.$c),* } } }

@@ -86,7 +86,13 @@ impl Crate {
     /// `cfg` has settings such as `feature="fast"`. Each dependency has the name that the code uses.
     pub fn new(root: &Path, cfg: Vec<String>, dependencies: Vec<(String, Dependency)>) -> Self {
         let root = Some(root.to_owned());
-        Self(Invocation { root, cfg, declared: dependencies, ..Invocation::default() })
+        Self(Invocation {
+            root,
+            cfg,
+            declared: dependencies,
+            is_forecast: true,
+            ..Invocation::default()
+        })
     }
 
     /// The files that are compiled into it.

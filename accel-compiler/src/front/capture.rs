@@ -118,6 +118,8 @@ pub enum Belief {
     Constant(syn::ExprPath, Const),
     /// The path names the function that has this path within the crate.
     Function(syn::ExprPath, String),
+    /// Nothing runs when a value of this type is dropped.
+    NoDestructor(syn::ExprPath),
 }
 
 #[derive(Clone, Debug, Default)]

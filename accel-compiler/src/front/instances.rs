@@ -1,7 +1,7 @@
 //! The scalars that the type parameters of an annotated function may stand for.
 
 use super::program::Program;
-use super::source::ScopeId;
+use super::source::{ScopeId, Truth};
 use super::types::{Table, Ty};
 use crate::ir::Scalar::{self, F32, F64, I32, I64, U8, U32, U64, Usize};
 
@@ -46,7 +46,7 @@ pub fn choices(program: &Program, scope: ScopeId, signature: &syn::Signature) ->
                 &context_with(&[(name.clone(), ty)], &mut table),
                 scope,
                 &mut table,
-            )
+            ) != Truth::False
         };
         let scalars: Vec<_> = COMMON
             .into_iter()

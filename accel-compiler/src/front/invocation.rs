@@ -1,15 +1,15 @@
 //! What the compiler's command line says about the crate being built.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use super::library::Library;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 /// The settings of one compilation that change what the user's code means.
 #[derive(Clone, Debug, Default)]
 pub struct Invocation {
     /// The crate's root file, if it is known.
     pub root: Option<PathBuf>,
-    /// `--cfg` settings without spaces, such as `feature="fast"`.
+    /// `--cfg` settings, such as `feature="fast"`.
     pub cfg: Vec<String>,
     /// Whether `debug_assert!` runs.
     pub debug_assertions: bool,
@@ -23,6 +23,35 @@ pub struct Invocation {
     pub declared: Vec<(String, Dependency)>,
     /// Whether to read every struct as if it derived `Element`, to see what that would change.
     pub derives_element: bool,
+    /// Whether nothing is being compiled, so that other crates can only be taken to be harmless.
+    pub is_forecast: bool,
+    pub edition: Edition,
+    /// The running compiler, if we are inside one.
+    pub compiler: Option<PathBuf>,
+    /// The options that decide the built-in `cfg` settings.
+    pub target_options: Vec<String>,
+    /// Where the dependencies of dependencies lie.
+    pub search_paths: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
+pub enum Edition {
+    Of2015,
+    Of2018,
+    Of2021,
+    #[default]
+    Of2024,
+}
+
+impl Edition {
+    pub fn of(year: &str) -> Self {
+        match year {
+            "2015" => Self::Of2015,
+            "2018" => Self::Of2018,
+            "2021" => Self::Of2021,
+            _ => Self::Of2024,
+        }
+    }
 }
 
 /// What a dependency's manifest says.
@@ -35,27 +64,36 @@ pub struct Dependency {
 }
 
 /// Options whose value is the next argument, and could be mistaken for the root file.
-const TAKES_A_VALUE: [&str; 5] = ["-o", "-L", "--out-dir", "--remap-path-prefix", "-l"];
+const TAKES_A_VALUE: [&str; 4] = ["-o", "--out-dir", "--remap-path-prefix", "-l"];
 
 impl Invocation {
     /// Reads this process's arguments. `None` outside a compiler, as in an editor's macro server.
     pub fn of_this_process() -> Option<Self> {
         let arguments = std::env::args_os().skip(1).map(|a| a.to_string_lossy().into_owned());
-        Self::from_arguments(arguments.flat_map(expand_argument_file))
+        let found = Self::from_arguments(arguments.flat_map(expand_argument_file))?;
+        let is_compiler = |path: &PathBuf| path.file_stem().is_some_and(|name| name == "rustc");
+        Some(Self { compiler: std::env::current_exe().ok().filter(is_compiler), ..found })
     }
 
     pub fn dependency(&self, name: &str) -> Option<Dependency> {
-        static READ: Mutex<BTreeMap<PathBuf, Option<Dependency>>> = Mutex::new(BTreeMap::new());
-        if let Some((_, declared)) = self.declared.iter().find(|(other, _)| other == name) {
-            return Some(declared.clone());
+        match self.declared.iter().find(|(other, _)| other == name) {
+            Some((_, declared)) => Some(declared.clone()),
+            None => self.library(name).map(|library| library.identity.clone()),
         }
+    }
+
+    pub fn has_crate(&self, name: &str) -> bool {
+        self.externs.iter().any(|(other, _)| other == name)
+            || self.declared.iter().any(|(other, _)| other == name)
+    }
+
+    pub fn library(&self, name: &str) -> Option<Arc<Library>> {
         let (_, compiled) = self.externs.iter().find(|(other, _)| other == name)?;
-        let mut read = READ.lock().unwrap_or_else(PoisonError::into_inner);
-        read.entry(compiled.clone()).or_insert_with(|| read_dependency(compiled)).clone()
+        Some(Library::at(compiled))
     }
 
     fn from_arguments(mut arguments: impl Iterator<Item = String>) -> Option<Self> {
-        let mut found = Self::default();
+        let mut found = Self { edition: Edition::Of2015, ..Self::default() };
         let (mut assertions, mut overflow, mut optimised, mut has_input) =
             (None, None, false, false);
         while let Some(argument) = arguments.next() {
@@ -67,11 +105,19 @@ impl Invocation {
                 joined.or_else(|| argument.strip_prefix(short)).map(str::to_owned)
             };
             if let Some(setting) = value_of("--cfg=", "--cfg") {
-                found.cfg.push(setting.replace(' ', ""));
+                let parts: Vec<_> = setting.splitn(2, '=').map(str::trim).collect();
+                found.cfg.push(parts.join("="));
             } else if let Some(dependency) = value_of("--extern=", "--extern") {
-                found.externs.extend(
-                    dependency.split_once('=').map(|(name, path)| (name.to_owned(), path.into())),
-                );
+                let (name, path) = dependency.split_once('=').unwrap_or((&dependency, ""));
+                // Options such as `priv:` come before the name.
+                let name = name.rsplit(':').next().unwrap_or(name);
+                found.externs.push((name.to_owned(), path.into()));
+            } else if let Some(year) = value_of("--edition=", "--edition") {
+                found.edition = Edition::of(&year);
+            } else if let Some(target) = value_of("--target=", "--target") {
+                found.target_options.push(format!("--target={target}"));
+            } else if let Some(path) = value_of("-L", "-L") {
+                found.search_paths.push(path.split_once('=').map_or(&*path, |it| it.1).into());
             } else if let Some(kinds) = value_of("--emit=", "--emit") {
                 found.is_only_checked =
                     kinds.split(',').all(|kind| matches!(kind, "dep-info" | "metadata"));
@@ -82,6 +128,9 @@ impl Invocation {
                     "debug-assertions" => assertions = Some(enabled),
                     "overflow-checks" => overflow = Some(enabled),
                     "opt-level" => optimised = value != "0",
+                    "target-cpu" | "target-feature" | "panic" | "relocation-model" => {
+                        found.target_options.push(format!("-C{option}"));
+                    }
                     _ => {}
                 }
             } else if TAKES_A_VALUE.contains(&&*argument) {
@@ -100,23 +149,6 @@ impl Invocation {
         found.overflow_checks = overflow.unwrap_or(found.debug_assertions);
         has_input.then_some(found)
     }
-}
-
-/// Beside `libNAME-HASH.rlib`, rustc leaves `NAME-HASH.d`, which lists the sources.
-fn read_dependency(compiled: &Path) -> Option<Dependency> {
-    let stem = compiled.file_stem()?.to_str()?.strip_prefix("lib")?;
-    let listing = std::fs::read_to_string(compiled.with_file_name(format!("{stem}.d"))).ok()?;
-    let sources = listing.lines().next()?.split_once(": ")?.1;
-    let root = PathBuf::from(sources.split_inclusive(".rs").next()?.replace("\\ ", " "));
-    let manifest = root
-        .ancestors()
-        .find_map(|folder| std::fs::read_to_string(folder.join("Cargo.toml")).ok())?;
-    let package = manifest.lines().skip_while(|line| line.trim() != "[package]").skip(1);
-    let mut package = package.take_while(|line| !line.starts_with('['));
-    let version = package.find_map(|line| line.strip_prefix("version")?.split('"').nth(1));
-    // One that comes from a workspace is not known.
-    let version = version.unwrap_or_default();
-    Some(Dependency { library: stem.split('-').next()?.to_owned(), version: version.to_owned() })
 }
 
 fn expand_argument_file(argument: String) -> Vec<String> {

@@ -107,7 +107,12 @@ impl syn::visit_mut::VisitMut for Eraser {
 }
 
 pub fn is_conditional(attributes: &[syn::Attribute]) -> bool {
-    attributes.iter().any(|attribute| attribute.path().is_ident("cfg"))
+    attributes.iter().any(|attribute| match &attribute.meta {
+        syn::Meta::List(list) if list.path.is_ident("cfg_attr") => {
+            identifiers(list.tokens.clone()).iter().any(|word| word == "cfg")
+        }
+        meta => meta.path().is_ident("cfg"),
+    })
 }
 
 /// Whether a `#[cfg]` stands before the statement. `syn` hangs it on the leftmost operand.
@@ -183,17 +188,6 @@ pub fn words(tokens: TokenStream) -> Vec<String> {
             .collect(),
     };
     tokens.into_iter().flat_map(inside).collect()
-}
-
-/// The values that an item may bring into its block.
-pub fn names_declared_by(item: &syn::Item) -> Vec<syn::Ident> {
-    match item {
-        syn::Item::Fn(function) => vec![function.sig.ident.clone()],
-        syn::Item::Const(constant) => vec![constant.ident.clone()],
-        syn::Item::Static(constant) => vec![constant.ident.clone()],
-        syn::Item::Use(import) => identifiers(import.tree.to_token_stream()),
-        _ => Vec::new(),
-    }
 }
 
 /// The names in the `use` declarations of a block, at any depth.

@@ -11,6 +11,7 @@ pub mod groups;
 mod infer;
 mod instances;
 mod invocation;
+mod library;
 mod lower;
 pub mod marks;
 pub mod neighbours;
@@ -30,7 +31,7 @@ pub use source::{holds, source_files};
 
 use crate::location::Location;
 use program::Program;
-use source::{Crate, ScopeId};
+use source::{Crate, ScopeId, Site};
 use std::path::PathBuf;
 use std::rc::Rc;
 use survey::{Form, Loop};
@@ -97,18 +98,19 @@ impl<'a> Function<'a> {
         let krate = &program.krate;
         let found =
             origin.path.as_ref().and_then(|path| krate.locate(path, &signature.ident, written));
-        let scope = found.unwrap_or_else(|| krate.unread_scope());
+        let site = found.unwrap_or_else(|| Site::somewhere_in(krate.unread_scope()));
+        let scope = site.scope;
         let instances = instances::choices(&program, scope, signature).into_iter().map(|choice| {
             let choose = |name: &syn::Ident| {
                 choice.iter().find(|(other, _)| other == name).map(|&(_, ty)| ty.into())
             };
             let body =
-                infer::function(&program, scope, signature, marked, origin.at.clone(), &choose);
+                infer::function(&program, &site, signature, marked, origin.at.clone(), &choose);
             (choice, Rc::new(body))
         });
         let instances: Vec<_> = instances.collect();
         let unchosen = (!instances[0].0.is_empty()).then(|| {
-            Rc::new(infer::function(&program, scope, signature, marked, origin.at.clone(), &|_| {
+            Rc::new(infer::function(&program, &site, signature, marked, origin.at.clone(), &|_| {
                 None
             }))
         });

@@ -23,7 +23,7 @@ impl Expr {
             | Kind::And(a, b)
             | Kind::Or(a, b)
             | Kind::Assign(a, b)
-            | Kind::Update(_, a, b)
+            | Kind::Update(_, a, b, _)
             | Kind::Index { base: a, index: b, .. } => vec![a, b],
             Kind::Record(parts) => parts.iter().map(|(_, part)| part).collect(),
             Kind::Array(parts) | Kind::Builtin(_, parts) | Kind::Call(_, _, parts) => {

@@ -31,6 +31,8 @@ pub struct Body {
     pub marked: BTreeMap<NodeId, Marked>,
     /// Whether it is part of a model, whose lines mean nothing to the user.
     pub is_model: bool,
+    /// The type variables that code which we could not read may have solved.
+    pub guessed: BTreeSet<usize>,
     /// The names that mean a plain macro of `std` all through the annotated function.
     pub std_macros: BTreeSet<String>,
 }
@@ -68,6 +70,15 @@ pub struct Root {
     pub mentions: Vec<(BindingId, [usize; 2])>,
     /// Naming one more variable there would move it.
     pub is_in_move_closure: bool,
+    /// The type variables that its launch compares with rustc's types.
+    pub confirmed: BTreeSet<usize>,
+}
+
+/// Which side of `+=` is evaluated first. It is the operand only between two primitives.
+#[derive(Clone, Copy, Debug)]
+pub enum First {
+    Place,
+    Operand,
 }
 
 /// A function or const, with the arguments of its `impl` or trait and then its own.
@@ -148,7 +159,7 @@ pub enum Kind {
     Assign(Expr, Expr),
     /// `_` on the left of an assignment.
     Discard,
-    Update(Binary, Expr, Expr),
+    Update(Binary, Expr, Expr, First),
     Borrow(Expr),
     Counted(Rc<CountedLoop>),
     /// A string literal.
@@ -330,6 +341,7 @@ pub mod advice {
     pub const ANNOTATE: &str = "write the type where the variable is declared";
     pub const PLAIN_DATA: &str =
         "keep the data in numbers, and in slices, `Vec`s, arrays, structs and enums of them";
+    pub const FULL_NAME: &str = "call it by its full name, as in `Trait::method(x)`";
     pub const PLAIN_HELPER: &str =
         "call a function of this crate, or move the call out of the loop";
     pub const PLAIN_LOOP: &str = "loop over a range or a slice, through adapters that accel knows";

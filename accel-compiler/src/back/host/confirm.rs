@@ -39,6 +39,10 @@ impl Editor<'_> {
                     quote!(#runtime::Value::of(&#path).is({ use #runtime as __rt; #ty }, #bits));
                 (holds, format!("`{}` has another value than accel read", snippet(path)))
             }
+            Belief::NoDestructor(ty) => (
+                quote!(!::core::mem::needs_drop::<#ty>()),
+                format!("`{}` has a destructor that accel did not find", snippet(ty)),
+            ),
             Belief::Function(path, expected) => (
                 within_crate(quote!(::core::any::type_name_of_val(&#path)), expected),
                 format!("`{}` is another function than accel read", snippet(path)),

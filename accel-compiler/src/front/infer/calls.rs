@@ -62,7 +62,10 @@ impl Infer<'_> {
                 } else {
                     None
                 };
-                self.strays.extend(arguments.into_iter().filter(|_| known.is_none()));
+                if known.is_none() {
+                    self.exposed.extend(arguments.iter().map(|argument| argument.ty.clone()));
+                    self.strays.extend(arguments);
+                }
                 known
             }
         };

@@ -3,6 +3,7 @@
 use super::{Breakable, Infer};
 use crate::front::counting::{self, Counting};
 use crate::front::marks;
+use crate::front::source::Site;
 use crate::front::tree::{
     Arm, Binding, Builtin, CountedLoop, Declared, Expr, ForLoop, Kind, Pattern, Statement, Target,
     advice,
@@ -36,6 +37,7 @@ impl Infer<'_> {
             E::If(branch) => self.branch(branch),
             E::Let(test) => {
                 let value = self.expr(&test.expr);
+                let value = self.for_pattern(value, [&*test.pat]);
                 let sources = self.variables_in(&test.expr);
                 let pattern = self.pattern(&test.pat, &value.ty, Declared::Pattern, &sources);
                 self.node(Kind::Matches(pattern, value), Scalar::Bool.into())
@@ -93,9 +95,12 @@ impl Infer<'_> {
 
     pub(super) fn block(&mut self, block: &syn::Block) -> Expr {
         self.scoped(|infer| {
-            infer.declare_items(block);
+            let sites = infer.declare_items(block);
             let (mut statements, mut tail) = (Vec::new(), None);
             for (position, syntax) in block.stmts.iter().enumerate() {
+                if let Some(site) = sites.get(position) {
+                    infer.site = site.clone();
+                }
                 let is_last = position + 1 == block.stmts.len();
                 match infer.statement(syntax) {
                     Some(Statement::Expr(expr)) if is_last && is_tail(syntax) => tail = Some(expr),
@@ -111,26 +116,31 @@ impl Infer<'_> {
         })
     }
 
-    fn declare_items(&mut self, block: &syn::Block) {
-        let items = block.stmts.iter().filter(|statement| match statement {
+    /// Enters the scope of the block's items, if it may have any, and gives each statement's site.
+    fn declare_items(&mut self, block: &syn::Block) -> Vec<Site> {
+        let first = block.stmts.iter().find(|statement| match statement {
             syn::Stmt::Macro(call) => !self.is_plain_macro(&call.mac),
             _ => matches!(statement, syn::Stmt::Item(_)),
         });
-        let items: Vec<_> = items.collect();
-        let Some(first) = items.first() else { return };
+        let Some(first) = first else { return Vec::new() };
         self.note_position(first.span());
-        let text: Vec<_> = items.iter().map(|item| item.to_token_stream().to_string()).collect();
-        let krate = &self.program.krate;
-        self.context.scope = krate.block_scope(self.context.scope, &self.at, text.join(" "));
-        // An item hides a variable of an outer block. That is too rare to be worth following.
-        for item in items {
-            if let syn::Stmt::Item(item) = item {
-                self.doubt(marks::names_declared_by(item));
-                if let syn::Item::Macro(definition) = item {
-                    self.local_macros.extend(definition.ident.clone());
-                }
+        let (mut text, mut offsets) = (String::new(), Vec::new());
+        for statement in &block.stmts {
+            offsets.push(text.len());
+            text += &statement.to_token_stream().to_string();
+            // An expression that ends a block may run into the next item otherwise.
+            text += if matches!(statement, syn::Stmt::Expr(_, None)) { "; " } else { " " };
+            if let syn::Stmt::Item(syn::Item::Macro(definition)) = statement {
+                self.local_macros.extend(definition.ident.clone());
             }
         }
+        let krate = &self.program.krate;
+        let scope = krate.block_scope(&self.site, &self.at, &text);
+        self.context.scope = scope;
+        // An item hides a variable of an outer block. That is too rare to be worth following.
+        let hidden = self.visible.iter().filter(|(name, _)| krate.may_hide(scope, name));
+        self.doubt(hidden.map(|&(_, id)| self.bindings[id].name.clone()).collect());
+        offsets.into_iter().map(|offset| krate.site_in_block(scope, offset)).collect()
     }
 
     /// Stops trusting what we know of the variables with these names.
@@ -144,6 +154,7 @@ impl Infer<'_> {
 
     fn statement(&mut self, syntax: &syn::Stmt) -> Option<Statement> {
         if marks::is_conditional_statement(syntax) {
+            self.expose(syntax);
             if let syn::Stmt::Local(local) = syntax {
                 self.pattern(&local.pat, &Ty::unit(), Declared::Doubtful, &[]);
             }
@@ -173,6 +184,7 @@ impl Infer<'_> {
             Some(ty) => self.coerced(&init.expr, ty),
             None => self.expr(&init.expr),
         };
+        let value = self.for_pattern(value, [&local.pat]);
         self.settle();
         let otherwise = init.diverge.as_ref().map(|(_, otherwise)| self.expr(otherwise));
         let (ty, sources) = (ty.unwrap_or(value.ty.clone()), self.variables_in(&init.expr));
@@ -201,6 +213,7 @@ impl Infer<'_> {
 
     fn choice(&mut self, choice: &syn::ExprMatch) -> Expr {
         let (subject, ty) = (self.expr(&choice.expr), self.fresh());
+        let subject = self.for_pattern(subject, choice.arms.iter().map(|arm| &arm.pat));
         let sources = self.variables_in(&choice.expr);
         let arms = choice.arms.iter().map(|arm| {
             self.scoped(|infer| {

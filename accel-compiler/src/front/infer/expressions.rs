@@ -15,7 +15,8 @@ struct Parts<'i, 'p>(&'i mut Infer<'p>);
 
 impl Visit<'_> for Parts<'_, '_> {
     fn visit_expr(&mut self, expr: &syn::Expr) {
-        self.0.expr(expr);
+        let part = self.0.expr(expr);
+        self.0.exposed.push(part.ty);
     }
 
     fn visit_block(&mut self, block: &syn::Block) {
@@ -110,6 +111,7 @@ impl Infer<'_> {
         if ty.is_iterator() || is_place && ty.scalar().is_none() && !ty.is_variable() {
             return inner;
         }
+        self.operands.push(ty);
         self.marked.insert(node, Marked::Operand(self.variables_in(&group.expr)));
         Expr { kind: Kind::Operand(node, inner.clone(), is_place).into(), ..inner }
     }

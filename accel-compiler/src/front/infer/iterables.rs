@@ -36,7 +36,8 @@ impl Infer<'_> {
                 let item = self
                     .program
                     .krate
-                    .member(self.program.std_trait("iter", "IntoIterator"), "into_iter")?;
+                    .member(self.program.std_trait("iter", "IntoIterator"), "into_iter")
+                    .found()?;
                 Kind::Call(
                     Instance { item, arguments: vec![ty] },
                     Named { path: None, scope },

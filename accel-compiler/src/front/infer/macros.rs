@@ -1,7 +1,7 @@
 //! Macro calls: the assertions and `vec!` of `std`, and caution about the rest.
 
 use super::Infer;
-use crate::front::source::{Meaning, Namespace};
+use crate::front::source::unmarked;
 use crate::front::tree::{Expr, Kind, advice};
 use crate::front::types::{Head, Ty};
 use crate::front::{marks, standard};
@@ -19,10 +19,8 @@ type Arguments = Punctuated<syn::Expr, Token![,]>;
 impl Infer<'_> {
     pub(super) fn is_plain_macro(&self, call: &syn::Macro) -> bool {
         let Some(name) = call.path.get_ident().map(ToString::to_string) else { return false };
-        let (krate, scope) = (&self.program.krate, self.context.scope);
         standard::is_plain_macro(&name)
-            && !krate.defines_macro(scope, &name)
-            && krate.resolve(scope, &call.path, Namespace::Values).0 != Meaning::Foreign
+            && self.program.krate.std_macro(&self.site, &call.path) == Some(name)
     }
 
     /// The plain macros that the block names, and neither defines nor imports anywhere inside.
@@ -45,13 +43,8 @@ impl Infer<'_> {
 
     pub(super) fn macro_statement(&mut self, call: &syn::Macro) -> Expr {
         let expr = self.macro_call(call);
-        let name = last_name(call);
-        let words = marks::identifiers(call.tokens.clone());
-        let may_bind = !self.is_plain_macro(call) && words.iter().any(|word| word == "let")
-            || self.program.krate.macro_may_bind(self.context.scope, &name)
-            || name.starts_with("pin");
-        if may_bind {
-            self.doubt(words);
+        if !self.is_plain_macro(call) && self.program.krate.macro_may_bind(&self.site, call) {
+            self.doubt(marks::identifiers(call.tokens.clone()));
         }
         expr
     }
@@ -59,12 +52,18 @@ impl Infer<'_> {
     pub(super) fn macro_call(&mut self, call: &syn::Macro) -> Expr {
         let name = last_name(call);
         let known = if self.is_plain_macro(call) {
-            self.standard_macro(&name, call)
+            let plain = (!self.has_spans).then(|| unmarked(&call.tokens.to_string())).flatten();
+            let tokens = plain.and_then(|text| text.parse().ok()).unwrap_or(call.tokens.clone());
+            self.standard_macro(&name, &syn::Macro { tokens, ..call.clone() })
         } else {
             self.expanded(call)
         };
         known.unwrap_or_else(|| {
             self.note_position(call.bang_token.span);
+            if self.words.is_empty() || marks::printed(call).is_none() || !self.is_plain_macro(call)
+            {
+                self.expose(call);
+            }
             let cause = if name.contains("print") || name.starts_with("write") || name == "dbg" {
                 format!("`{name}!` writes its output in order")
             } else {
@@ -76,9 +75,9 @@ impl Infer<'_> {
 
     fn expanded(&mut self, call: &syn::Macro) -> Option<Expr> {
         (self.macro_depth < DEEPEST_MACRO).then_some(())?;
-        let expansion = self.program.expand_macro(self.context.scope, call)?;
+        let expansion = self.program.expand_macro(&self.site, call)?;
         expansion.own_names.iter().all(|name| self.variable(name).is_none()).then_some(())?;
-        let tokens = expansion.tokens;
+        let tokens: proc_macro2::TokenStream = expansion.text.parse().ok()?;
         // A block would make a value of a place.
         let syntax = syn::parse2(tokens.clone())
             .or_else(|_| syn::parse2(quote::quote!({ #tokens })))
@@ -96,6 +95,7 @@ impl Infer<'_> {
         match name {
             "vec" => return self.vec_macro(call),
             "panic" | "unreachable" | "todo" | "unimplemented" => {
+                self.message(call, 0);
                 return Some(self.jump(Kind::Panic));
             }
             "matches" => {
@@ -115,7 +115,6 @@ impl Infer<'_> {
             }
             return None;
         }
-        // The message is left out: a failing loop is run again as written, and prints it then.
         let arguments = call.parse_body_with(Arguments::parse_terminated).ok()?;
         let (first, second) = (arguments.first()?, arguments.get(1));
         let test: syn::Expr = match name.strip_prefix("debug_").unwrap_or(name) {
@@ -125,12 +124,31 @@ impl Infer<'_> {
             _ => return None,
         };
         let holds = self.coerced(&test, &Scalar::Bool.into());
+        self.message(call, if name.ends_with("assert") { 1 } else { 2 });
         let nothing = self.node(Kind::Record(Vec::new()), Ty::unit());
         if name.starts_with("debug_") && !self.program.krate.invocation.debug_assertions {
             return Some(nothing);
         }
         let panic = self.jump(Kind::Panic);
         Some(self.node(Kind::If(holds, nothing, Some(panic)), Ty::unit()))
+    }
+
+    /// A message is read only for the types that it fixes. A failing loop is run again as written,
+    /// and prints it then.
+    fn message(&mut self, call: &syn::Macro, start: usize) {
+        let Ok(arguments) = call.parse_body_with(Arguments::parse_terminated) else {
+            return self.expose(call);
+        };
+        let (known, has_return) = (self.positions.len(), self.has_return);
+        for argument in arguments.iter().skip(start + 1) {
+            self.expr(if let syn::Expr::Assign(named) = argument {
+                &named.right
+            } else {
+                argument
+            });
+        }
+        self.positions.truncate(known);
+        self.has_return = has_return;
     }
 
     fn vec_macro(&mut self, call: &syn::Macro) -> Option<Expr> {

@@ -10,6 +10,7 @@ mod closures;
 mod comparators;
 mod control;
 mod expressions;
+mod guesses;
 mod iterables;
 mod macros;
 mod methods;
@@ -17,10 +18,11 @@ mod operators;
 mod paths;
 mod patterns;
 mod places;
+mod probe;
 
 use super::marks;
 use super::program::{Context, Demand, Program, with_named_parameters};
-use super::source::{ItemId, ItemKind, ScopeId};
+use super::source::{ItemId, ItemKind, Site};
 use super::tree::{
     Binding, BindingId, Body, Declared, Expr, Instance, Kind, Marked, Obstacle, Pattern, Root,
     Target,
@@ -38,6 +40,8 @@ use syn::ext::IdentExt;
 struct Infer<'p> {
     program: &'p Program<'p>,
     context: Context,
+    /// Where we are in the scope of the context.
+    site: Site,
     table: Table,
     bindings: Arena<Binding>,
     /// The variables in scope, innermost last.
@@ -62,6 +66,10 @@ struct Infer<'p> {
     /// The macros that the function defines, which can name its variables.
     local_macros: Vec<syn::Ident>,
     positions: Vec<(Rc<Kind>, Position)>,
+    /// The types that code which we cannot read has seen.
+    exposed: Vec<Ty>,
+    /// Those of the values that the host evaluates for a kernel.
+    operands: Vec<Ty>,
     strays: Vec<Expr>,
     receivers: Vec<Expr>,
 }
@@ -77,7 +85,7 @@ struct Breakable {
 /// The annotated function. `choose` gives the scalar that a type parameter stands for, if any.
 pub fn function<'p>(
     program: &'p Program<'p>,
-    scope: ScopeId,
+    site: &Site,
     signature: &syn::Signature,
     block: &syn::Block,
     at: Location,
@@ -100,9 +108,9 @@ pub fn function<'p>(
         ),
     };
     let mut table = Table::default();
-    let mut context = program.context_in(scope, &mut table, &mut argument);
+    let mut context = program.context_in(site.scope, &mut table, &mut argument);
     context.declare(&signature.generics, &mut table, &mut argument);
-    let mut infer = Infer::new(program, context, table, at);
+    let mut infer = Infer { site: site.clone(), ..Infer::new(program, context, table, at) };
     (infer.has_spans, infer.words) = (true, marks::words(quote::quote!(#signature #block)));
     let std_macros = infer.std_macros(block);
     Body { std_macros, ..infer.function(signature, block) }
@@ -116,7 +124,7 @@ pub fn item<'p>(program: &'p Program<'p>, instance: &Instance) -> Result<Body, S
         ..instance.arguments.get(position).cloned().unwrap_or(Ty::opaque("_"))
     };
     let mut context = program.context_in(item.scope, &mut table, &mut argument);
-    let at = program.krate.location(item);
+    let (at, site) = (program.krate.location(item), program.krate.site(item));
     if program.krate.kind(item) == ItemKind::Function {
         let function = program.krate.parse::<syn::ImplItemFn>(item)?;
         let signature = with_named_parameters(function.sig.clone());
@@ -124,10 +132,11 @@ pub fn item<'p>(program: &'p Program<'p>, instance: &Instance) -> Result<Body, S
             return Err(format!("`{}` is `async`", signature.ident));
         }
         context.declare(&signature.generics, &mut table, &mut argument);
-        return Ok(Infer::new(program, context, table, at).function(&signature, &function.block));
+        let infer = Infer { site, ..Infer::new(program, context, table, at) };
+        return Ok(infer.function(&signature, &function.block));
     }
     let (ty, value) = declared_constant(program, item)?;
-    let mut infer = Infer::new(program, context, table, at);
+    let mut infer = Infer { site, ..Infer::new(program, context, table, at) };
     let ty = infer.ty(&ty);
     let value = infer.coerced(&value.ok_or("a trait's const has no value")?, &ty);
     Ok(infer.finish(Vec::new(), value))
@@ -169,6 +178,7 @@ impl<'p> Infer<'p> {
     fn new(program: &'p Program<'p>, context: Context, table: Table, at: Location) -> Self {
         Self {
             program,
+            site: Site::somewhere_in(context.scope),
             context,
             table,
             bindings: Arena::new(),
@@ -188,6 +198,8 @@ impl<'p> Infer<'p> {
             macro_depth: 0,
             local_macros: Vec::new(),
             positions: Vec::new(),
+            exposed: Vec::new(),
+            operands: Vec::new(),
             strays: Vec::new(),
             receivers: Vec::new(),
         }
@@ -199,6 +211,7 @@ impl<'p> Infer<'p> {
             binding.is_owned = self.program.is_owned(&self.table.solved(&binding.ty));
         }
         let is_model = self.program.krate.is_model(self.context.scope);
+        let guessed = if is_model { Default::default() } else { self.guesses() };
         let Self { bindings, table, has_return, marked, positions, strays, receivers, .. } = self;
         Body {
             bindings,
@@ -211,6 +224,7 @@ impl<'p> Infer<'p> {
             receivers,
             marked,
             is_model,
+            guessed,
             std_macros: Default::default(),
         }
     }
@@ -235,6 +249,7 @@ impl<'p> Infer<'p> {
                 .collect(),
             visible: visible.map(|&(_, id)| id).collect(),
             is_in_move_closure: self.in_move_closure,
+            confirmed: Default::default(),
         };
         self.marked.insert(node, Marked::Root(root));
     }
@@ -300,7 +315,7 @@ impl<'p> Infer<'p> {
 
     /// A `move` closure takes a whole variable, whatever it does with it.
     fn placed(&mut self, expr: Expr, span: Span) -> Expr {
-        if !self.words.is_empty() && !self.in_move_closure {
+        if !self.words.is_empty() && !self.in_move_closure && self.macro_depth == 0 {
             self.positions.push((Rc::clone(&expr.kind), span.into()));
         }
         expr
@@ -309,6 +324,7 @@ impl<'p> Infer<'p> {
     /// Infers an argument of something that we cannot read.
     fn stray(&mut self, syntax: &syn::Expr) {
         let value = self.expr(syntax);
+        self.exposed.push(value.ty.clone());
         self.strays.push(value);
     }
 
@@ -318,6 +334,7 @@ impl<'p> Infer<'p> {
 
     fn unsupported(&mut self, cause: impl Into<String>, advice: &'static str) -> Expr {
         let ty = self.fresh();
+        self.exposed.push(ty.clone());
         self.node(Kind::Unsupported(Obstacle::new(cause, advice, &self.at)), ty)
     }
 
@@ -362,10 +379,10 @@ impl<'p> Infer<'p> {
 
     /// Runs `work`, then forgets the variables and items that it declared.
     fn scoped<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
-        let (visible, scope) = (self.visible.len(), self.context.scope);
+        let (visible, site) = (self.visible.len(), self.site.clone());
         let result = work(self);
         self.visible.truncate(visible);
-        self.context.scope = scope;
+        (self.context.scope, self.site) = (site.scope, site);
         result
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Infer;
 use crate::front::program::{Demand, Selection};
-use crate::front::tree::{Expr, Instance, Kind, Named, Relation, advice};
+use crate::front::tree::{Expr, First, Instance, Kind, Named, Relation, advice};
 use crate::front::types::{Class, Head, Ty};
 use crate::ir::{Binary, Scalar};
 use crate::location::snippet;
@@ -89,6 +89,7 @@ impl Infer<'_> {
             syn::UnOp::Deref(_) => {
                 return self
                     .deref_once(&operand)
+                    .found()
                     .unwrap_or_else(|| self.of_unusable_type(&unary.expr, &operand));
             }
             syn::UnOp::Not(_) => (Kind::Not, "Not"),
@@ -126,8 +127,14 @@ impl Infer<'_> {
         {
             (left, right) = (self.deref(left), self.deref(right));
         }
+        let is_overloaded = [&left, &right]
+            .map(|side| self.shallow(side))
+            .iter()
+            .any(|ty| ty.is_pointer() || ty.is_parameter);
+        let is_model = self.program.krate.is_model(self.context.scope);
+        let first = if is_overloaded && !is_model { First::Place } else { First::Operand };
         if let Some((left, right)) = self.plain_operand(&left).zip(self.plain_operand(&right)) {
-            return self.on_numbers(operator, left, right);
+            return self.on_numbers(operator, left, right, first);
         }
         let types = vec![left.ty.clone(), right.ty.clone()];
         let (operands, ty) = match operator {
@@ -140,7 +147,7 @@ impl Infer<'_> {
         self.overloaded(&binary.op, operator.method(), types, operands, ty)
     }
 
-    fn on_numbers(&mut self, operator: Operator, left: Expr, right: Expr) -> Expr {
+    fn on_numbers(&mut self, operator: Operator, left: Expr, right: Expr, first: First) -> Expr {
         self.is_number(&left);
         self.is_number(&right);
         let is_shift = |op| matches!(op, Binary::Shl | Binary::Shr);
@@ -151,7 +158,7 @@ impl Infer<'_> {
         match operator {
             Operator::Binary(op) => self.node(Kind::Binary(op, left, right), ty),
             Operator::Update(op) => {
-                self.node(Kind::Update(op, self.for_writing(&left), right), Ty::unit())
+                self.node(Kind::Update(op, self.for_writing(&left), right, first), Ty::unit())
             }
             Operator::Compare(relation) => {
                 self.node(Kind::Compare(relation, left, right), Scalar::Bool.into())
@@ -171,7 +178,11 @@ impl Infer<'_> {
     ) -> Expr {
         let (program, scope) = (self.program, self.context.scope);
         let definition = program.std_trait(module, &name);
-        if let Selection::None = program.select(definition, &types, scope, &mut self.table) {
+        let selection = program.select(definition, &types, scope, &mut self.table);
+        if let Selection::Unknown(gap) = selection {
+            return self.unsupported(gap.to_string(), advice::SIMPLIFY);
+        }
+        if let Selection::None = selection {
             if let Some(unread) =
                 operands.iter().find(|operand| matches!(*operand.kind, Kind::Unsupported(_)))
             {
@@ -190,7 +201,8 @@ impl Infer<'_> {
             self.demand(Demand::Output(definition, types.clone(), output.clone()));
             output
         });
-        let item = program.krate.member(definition, &method).expect("the model of `std` has it");
+        let item =
+            program.krate.member(definition, &method).found().expect("the model of `std` has it");
         self.node(
             Kind::Call(Instance { item, arguments: types }, Named { path: None, scope }, operands),
             ty,

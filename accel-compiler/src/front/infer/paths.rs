@@ -1,8 +1,9 @@
 //! What a path in an expression or a pattern names.
 
+use super::probe::{Method, sure};
 use super::{Infer, declared_constant};
-use crate::front::program::{Omitted, Selection, fresh, path_prefix};
-use crate::front::source::{ItemId, ItemKind, Meaning, Namespace};
+use crate::front::program::{Omitted, path_prefix};
+use crate::front::source::{ItemKind, Lookup, Meaning, Namespace};
 use crate::front::standard::{self, Standard};
 use crate::front::tree::{Builtin, Declared, Expr, Instance, Kind, Named, advice};
 use crate::front::types::{Head, Ty};
@@ -48,10 +49,18 @@ impl Infer<'_> {
                     let own = self.fresh();
                     return self.trait_member(path, &own, true);
                 }
+                // A trait of the user's may supply what the type itself lacks.
+                (Meaning::Std(ref names), _)
+                    if let [ty, name] = &**names
+                        && let Some(ty) = crate::ir::Scalar::from_name(ty)
+                        && !krate.traits_with(self.context.scope, name).is_empty() =>
+                {
+                    return self.member_of(&ty.into(), name);
+                }
                 (Meaning::Std(path), _) if let Some(known) = standard::lookup(&path) => {
                     return Resolved::Standard(known);
                 }
-                (Meaning::Unknown | Meaning::Foreign, _) if path.segments.len() == 1 => {
+                (Meaning::Unknown | Meaning::Foreign(_), _) if path.segments.len() == 1 => {
                     return Resolved::Unknown;
                 }
                 _ => {}
@@ -111,71 +120,51 @@ impl Infer<'_> {
         if is_inferred && prefix.segments.last().is_some_and(|last| last.arguments.is_none()) {
             arguments[1..].fill_with(|| self.fresh());
         }
-        let member = path
-            .segments
-            .last()
-            .and_then(|last| program.krate.member(definition, &last.ident.unraw().to_string()));
+        let member = path.segments.last().and_then(|last| {
+            program.krate.member(definition, &last.ident.unraw().to_string()).found()
+        });
         member.map_or(Resolved::Unknown, |item| self.by_kind(Instance { item, arguments }))
     }
 
     fn member_of(&mut self, owner: &Ty, name: &str) -> Resolved {
         let (owner, program) = (self.table.shallow(owner), self.program);
-        let (bound, is_complete) = self.bound_traits_with(name);
+        let ((bound, is_complete), scope) = (self.bound_traits_with(name), self.context.scope);
         if owner.is_parameter {
             match self.in_traits(&bound, &owner, name) {
-                Some(instance) => return self.by_kind(instance),
-                None if !is_complete => return Resolved::Unknown,
-                None => {}
+                Lookup::Found(member) => return self.by_kind(member.instance),
+                Lookup::Absent if is_complete => {}
+                _ => return Resolved::Unknown,
             }
         }
+        let own = program.krate.traits_with(scope, name);
+        let of_users = self.in_traits(&own, &owner, name);
+        let is_contested =
+            |infer: &Self, method| !of_users.is_absent() && infer.is_made_up(&owner, &method, name);
         if let Some(known) = owner.scalar().and_then(|scalar| standard::scalar_member(scalar, name))
+            && !is_contested(self, Method::Sequence)
         {
             return Resolved::Standard(known);
         }
-        let found =
-            program.inherent(&owner, name, self.context.scope, &mut self.table).or_else(|| {
-                let own = program.krate.traits_with(self.context.scope, name);
+        let found = match program.inherent(&owner, name, scope, &mut self.table) {
+            Lookup::Found(member) if is_contested(self, Method::Item(member.instance.clone())) => {
+                return Resolved::Unknown;
+            }
+            Lookup::Found(member) if !member.is_sure && !of_users.is_absent() => {
+                return Resolved::Unknown;
+            }
+            Lookup::Absent
+                if !of_users.is_absent() && self.unmodelled_member(&owner, name).is_some() =>
+            {
+                return Resolved::Unknown;
+            }
+            inherent => inherent.or_else(|| {
                 // A model's traits count as imported, and those of `std` come first.
-                let modelled = program.krate.model_traits_with(name);
-                let is_std =
-                    |id: &ItemId| program.krate.crate_name(id.scope).as_deref() == Some("std");
-                let (standard, others): (Vec<_>, Vec<_>) = modelled.into_iter().partition(is_std);
-                self.in_traits(&[own, standard, others].concat(), &owner, name)
-            });
-        found.map_or(Resolved::Unknown, |instance| self.by_kind(instance))
-    }
-
-    /// The traits in the function's bounds that have this member, and whether others could.
-    pub(super) fn bound_traits_with(&self, name: &str) -> (Vec<ItemId>, bool) {
-        let (all, is_complete) =
-            self.bound_traits.get_or_init(|| self.program.bound_traits(&self.context));
-        (
-            all.iter()
-                .copied()
-                .filter(|&id| self.program.krate.member(id, name).is_some())
-                .collect(),
-            *is_complete,
-        )
-    }
-
-    /// The member in the first of these traits that the type may implement.
-    pub(super) fn in_traits(
-        &mut self,
-        traits: &[ItemId],
-        owner: &Ty,
-        name: &str,
-    ) -> Option<Instance> {
-        let (program, scope) = (self.program, self.context.scope);
-        traits.iter().find_map(|&definition| {
-            let mut arguments =
-                program.context_of(definition, &mut self.table, &mut fresh).arguments();
-            *arguments.first_mut()? = owner.clone();
-            let is_absent = self.table.try_out(|table| {
-                matches!(program.select(definition, &arguments, scope, table), Selection::None)
-            });
-            (!is_absent)
-                .then_some(Instance { item: program.krate.member(definition, name)?, arguments })
-        })
+                let modelled = program.krate.model_traits_with(name).into_iter();
+                let (standard, others) = modelled.partition(|id| program.krate.is_std(id.scope));
+                self.in_traits(&[own, sure(standard), sure(others)].concat(), &owner, name)
+            }),
+        };
+        found.found().map_or(Resolved::Unknown, |member| self.by_kind(member.instance))
     }
 
     /// `Type::member` as its type and its last name.

@@ -3,7 +3,7 @@
 use super::Infer;
 use super::paths::Resolved;
 use crate::front::standard::Standard;
-use crate::front::tree::{BindingId, Builtin, Declared, Kind, Obstacle, Pattern, advice};
+use crate::front::tree::{BindingId, Builtin, Declared, Expr, Kind, Obstacle, Pattern, advice};
 use crate::front::types::{Head, Ty};
 use crate::location::snippet;
 use syn::visit::Visit;
@@ -26,7 +26,27 @@ impl Visit<'_> for BoundNames {
     }
 }
 
+struct HasRefMut(bool);
+
+impl Visit<'_> for HasRefMut {
+    fn visit_pat_ident(&mut self, name: &syn::PatIdent) {
+        self.0 |= name.by_ref.is_some() && name.mutability.is_some();
+        syn::visit::visit_pat_ident(self, name);
+    }
+}
+
 impl Infer<'_> {
+    /// A `ref mut` reaches its place by `IndexMut` and `DerefMut`.
+    pub(super) fn for_pattern<'s>(
+        &self,
+        subject: Expr,
+        patterns: impl IntoIterator<Item = &'s syn::Pat>,
+    ) -> Expr {
+        let mut found = HasRefMut(false);
+        patterns.into_iter().for_each(|pattern| found.visit_pat(pattern));
+        if found.0 { self.for_writing(&subject) } else { subject }
+    }
+
     pub(super) fn pattern(
         &mut self,
         syntax: &syn::Pat,

@@ -2,8 +2,8 @@
 
 use super::Infer;
 use crate::front::program::Selection;
-use crate::front::source::ItemId;
-use crate::front::tree::{Expr, Instance, Kind, Named};
+use crate::front::source::{ItemId, Lookup, Truth};
+use crate::front::tree::{Expr, Instance, Kind, Named, advice};
 use crate::front::types::{Class, Head, Ty};
 use crate::ir::Scalar;
 use crate::location::snippet;
@@ -26,11 +26,11 @@ impl Infer<'_> {
     }
 
     /// `*expr`, if its type allows that.
-    pub(super) fn deref_once(&mut self, expr: &Expr) -> Option<Expr> {
+    pub(super) fn deref_once(&mut self, expr: &Expr) -> Lookup<Expr> {
         match self.shallow(expr) {
-            ty if ty.is_pointer() => Some(self.deref(expr.clone())),
+            ty if ty.is_pointer() => Lookup::Found(self.deref(expr.clone())),
             ty if ty.item().is_some() => self.overloaded_place("Deref", "Target", expr, None),
-            _ => None,
+            _ => Lookup::Absent,
         }
     }
 
@@ -38,16 +38,20 @@ impl Infer<'_> {
     pub(super) fn through_derefs<R>(
         &mut self,
         expr: &Expr,
-        mut answer: impl FnMut(&mut Self, &Expr) -> Option<R>,
-    ) -> Option<R> {
+        mut answer: impl FnMut(&mut Self, &Expr) -> Lookup<R>,
+    ) -> Lookup<R> {
         let mut place = expr.clone();
         for _ in 0..MOST_DEREFS {
-            if let Some(found) = answer(self, &place) {
-                return Some(found);
+            let found = answer(self, &place);
+            if !found.is_absent() {
+                return found;
             }
-            place = self.deref_once(&place)?;
+            place = match self.deref_once(&place) {
+                Lookup::Found(inner) => inner,
+                other => return Lookup::unless(other.gap()),
+            };
         }
-        None
+        Lookup::unknown("there are too many `Deref`s")
     }
 
     fn overloaded_place(
@@ -56,26 +60,42 @@ impl Infer<'_> {
         result: &str,
         base: &Expr,
         index: Option<&Expr>,
-    ) -> Option<Expr> {
+    ) -> Lookup<Expr> {
         let (program, scope) = (self.program, self.context.scope);
         let definition = program.std_trait("ops", name);
         let types: Vec<_> =
             [base].into_iter().chain(index).map(|operand| operand.ty.clone()).collect();
-        if let Selection::None = program.select(definition, &types, scope, &mut self.table) {
-            return None;
+        // rustc settles on a type that has any `Index`, before it looks at the index.
+        let any: Vec<_> =
+            [base.ty.clone()].into_iter().chain(index.map(|_| self.fresh())).collect();
+        let unreadable = || Lookup::unknown(format!("accel cannot tell which `{name}` applies"));
+        match program.implements(definition, &any, scope, &mut self.table) {
+            (Truth::False, _) => return Lookup::Absent,
+            (_, Some(gap)) => return Lookup::Unknown(gap),
+            (Truth::Unknown, _) if index.is_some() && !self.deref_once(base).is_absent() => {
+                return unreadable();
+            }
+            _ => {}
         }
-        let ty = program.project(definition, &types, result, scope, &mut self.table)?;
-        let instance = Instance {
-            item: program.krate.member(definition, &name.to_lowercase())?,
-            arguments: types,
+        if let Selection::None | Selection::Unknown(_) =
+            program.select(definition, &types, scope, &mut self.table)
+        {
+            return unreadable();
+        }
+        let ty = program.project(definition, &types, result, scope, &mut self.table);
+        let Some((ty, item)) =
+            ty.zip(program.krate.member(definition, &name.to_lowercase()).found())
+        else {
+            return unreadable();
         };
+        let instance = Instance { item, arguments: types };
         let arguments =
             [self.borrow(base.clone(), false)].into_iter().chain(index.cloned()).collect();
         let call = self.node(
             Kind::Call(instance, Named { path: None, scope }, arguments),
             ty.reference(false),
         );
-        Some(self.deref(call))
+        Lookup::Found(self.deref(call))
     }
 
     /// The same place, reached by `IndexMut` and `DerefMut`.
@@ -113,7 +133,7 @@ impl Infer<'_> {
             _ => return None,
         };
         (krate.owner(method.scope)? == self.program.std_trait("ops", shared)).then_some(())?;
-        krate.member(self.program.std_trait("ops", unique), &format!("{name}_mut"))
+        krate.member(self.program.std_trait("ops", unique), &format!("{name}_mut")).found()
     }
 
     pub(super) fn borrow(&self, place: Expr, mutable: bool) -> Expr {
@@ -125,30 +145,43 @@ impl Infer<'_> {
         let base = self.expr(&access.base);
         let found = self.through_derefs(&base, |infer, place| {
             let ty = infer.shallow(place);
-            let fields = infer.program.fields(&ty)?;
-            let found = fields.iter().find(|found| found.field.member == access.member)?;
+            let fields = match infer.program.fields(&ty) {
+                None if matches!(ty.head, Head::Struct(_)) => {
+                    return Lookup::unknown("its fields cannot be read");
+                }
+                fields => fields.unwrap_or_default(),
+            };
             // A field that is private here is not the one meant: `Deref` may supply another.
-            let is_visible = ty.item().is_none_or(|item| {
-                infer.program.krate.is_visible(found.visibility, item.scope, infer.context.scope)
+            let found = fields.iter().filter(|it| it.field.member == access.member).find(|it| {
+                ty.item().is_none_or(|item| {
+                    infer.program.krate.is_visible(it.visibility, item.scope, infer.context.scope)
+                })
             });
-            is_visible.then(|| {
-                infer.node(Kind::Field(place.clone(), found.field.clone()), found.ty.clone())
+            found.map_or(Lookup::Absent, |found| {
+                Lookup::Found(
+                    infer.node(Kind::Field(place.clone(), found.field.clone()), found.ty.clone()),
+                )
             })
         });
-        found.unwrap_or_else(|| self.of_unusable_type(&access.base, &self.autoderef(base)))
+        found.found().unwrap_or_else(|| self.of_unusable_type(&access.base, &self.autoderef(base)))
     }
 
     pub(super) fn index(&mut self, access: &syn::ExprIndex) -> Expr {
         let (base, index) = (self.expr(&access.expr), self.expr(&access.index));
         self.note_position(access.bracket_token.span.open());
         let found = self.through_derefs(&base, |infer, place| match infer.shallow(place) {
-            sequence if sequence.is_sequence() => infer.element(access, place, &index),
+            sequence if sequence.is_sequence() => {
+                infer.element(access, place, &index).map_or(Lookup::Absent, Lookup::Found)
+            }
             ty if ty.item().is_some() => {
                 infer.overloaded_place("Index", "Output", place, Some(&index))
             }
-            _ => None,
+            _ => Lookup::Absent,
         });
-        found.unwrap_or_else(|| match self.autoderef(base) {
+        if let Lookup::Unknown(gap) = &found {
+            return self.unsupported(gap.to_string(), advice::PLAIN_DATA);
+        }
+        found.found().unwrap_or_else(|| match self.autoderef(base) {
             base if self.shallow(&base).is_sequence() => {
                 self.of_unusable_type(&access.index, &index)
             }
@@ -200,9 +233,9 @@ impl Infer<'_> {
                 let found = infer.shallow(place);
                 let is_it =
                     found.head == wanted.head || wanted.head == Head::Slice && found.is_sequence();
-                is_it.then(|| place.clone())
+                if is_it { Lookup::Found(place.clone()) } else { Lookup::Absent }
             });
-            place = arrived.unwrap_or_else(|| {
+            place = arrived.found().unwrap_or_else(|| {
                 if wanted.is_pointer() { place.clone() } else { self.autoderef(place.clone()) }
             });
         }

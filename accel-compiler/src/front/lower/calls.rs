@@ -3,7 +3,7 @@
 use super::{Flow, Frame, Lower, Place, Stop, Val};
 use crate::front::capture::{Belief, Path, Root};
 use crate::front::tree::{Builtin, Expr, Instance, Named, Obstacle, Pattern, advice};
-use crate::front::types::{Table, Ty};
+use crate::front::types::{Head, Table, Ty};
 use crate::ir::Op;
 use crate::location::snippet;
 use std::rc::Rc;
@@ -17,6 +17,22 @@ impl Lower<'_> {
     fn believe(&mut self, belief: Belief) {
         if !self.captures.beliefs.contains(&belief) {
             self.captures.beliefs.push(belief);
+        }
+    }
+
+    /// Has rustc confirm that a value which the loop makes has no destructor.
+    pub(super) fn believe_no_destructor(&mut self, ty: &Ty) {
+        let (program, krate) = (self.program, &self.program.krate);
+        let item =
+            ty.item().filter(|&item| !krate.is_model(item.scope) && !krate.derives(item, "Copy"));
+        if let Some((item, scope)) = item.zip(self.scope)
+            && ty.arguments.is_empty()
+            && !matches!(ty.head, Head::Variant(..))
+            && program.is_plain_data(ty)
+            && let Some(path) =
+                krate.path_to(item, scope).and_then(|path| syn::parse_str(&path).ok())
+        {
+            self.believe(Belief::NoDestructor(path));
         }
     }
 
@@ -52,20 +68,21 @@ impl Lower<'_> {
         {
             return Ok(val);
         }
-        self.inline(&instance, arguments)
+        self.inline_faithfully(&instance, arguments)
     }
 
     /// Calls a method that takes only `&self`.
     pub(super) fn call_method(&mut self, ty: &Ty, name: &str, receiver: Val) -> Flow<Val> {
         let (mut table, Some(item)) = (Table::beyond(ty), ty.item()) else { return self.misread() };
-        let Some(mut method) = self.program.inherent(ty, name, item.scope, &mut table) else {
+        let found = self.program.inherent(ty, name, item.scope, &mut table).found();
+        let Some(mut method) = found.map(|member| member.instance) else {
             return self.misread();
         };
         method.arguments.iter_mut().for_each(|ty| *ty = table.solved(ty).closed());
         self.inline(&method, vec![receiver])
     }
 
-    fn inline(&mut self, instance: &Instance, arguments: Vec<Val>) -> Flow<Val> {
+    pub(super) fn inline(&mut self, instance: &Instance, arguments: Vec<Val>) -> Flow<Val> {
         let (name, at) = (self.program.krate.name(instance.item), self.at.clone());
         let body =
             self.program.body(instance).or_else(|why| self.obstacle(why, advice::PLAIN_HELPER))?;

@@ -3,7 +3,7 @@
 use super::iterators::Iter;
 use super::storage::LONGEST_LOCAL_ARRAY;
 use super::{Flow, Lower, Stop, Val};
-use crate::front::tree::{Expr, Kind, Statement, advice};
+use crate::front::tree::{Expr, First, Kind, Statement, advice};
 use crate::front::types::Head;
 use crate::ir::{Const, Fault, Scalar, Value};
 
@@ -56,9 +56,14 @@ impl Lower<'_> {
                 let val = self.expr(value)?;
                 self.assign(target, &val).map(|()| Val::unit())
             }
-            Kind::Update(op, target, operand) => {
-                let operand = self.scalar(operand)?;
-                let place = self.place(target)?;
+            Kind::Update(op, target, operand, first) => {
+                let (place, operand) = match first {
+                    First::Place => (self.place(target)?, self.scalar(operand)?),
+                    First::Operand => {
+                        let operand = self.scalar(operand)?;
+                        (self.place(target)?, operand)
+                    }
+                };
                 let old = self.read(&place)?;
                 let new = self.binary(*op, self.as_scalar(&old)?, operand)?;
                 self.write(&place, &Val::Scalar(new)).map(|()| Val::unit())
@@ -71,13 +76,17 @@ impl Lower<'_> {
             {
                 Err(self.destructor(&ty))
             }
-            Kind::Variant(position, fields) => self.variant(*position, fields, expr),
+            Kind::Variant(position, fields) => {
+                self.believe_no_destructor(&self.solved(&expr.ty));
+                self.variant(*position, fields, expr)
+            }
             Kind::Closure(closure) => self.closure(closure),
             Kind::Invoke(callee, arguments) => {
                 let (callee, arguments) = (self.expr(callee)?, self.exprs(arguments)?);
                 self.invoke(&callee, arguments)
             }
             Kind::Record(parts) => {
+                self.believe_no_destructor(&self.solved(&expr.ty));
                 let mut fields = vec![Val::Absent; parts.len()];
                 for (position, part) in parts {
                     fields[*position] = self.expr(part)?;

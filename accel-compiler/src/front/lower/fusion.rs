@@ -24,6 +24,7 @@ pub fn fuse(program: &Program, body: &Rc<Body>, roots: &[&Root], at: &Location) 
         let mut blocks = Vec::new();
         for root in roots {
             lower.captures.result.is_none().then_some(())?;
+            lower.confirmed.clone_from(&root.confirmed);
             lower.ir.open();
             lower.root(root).ok()?;
             blocks.push(lower.ir.close());

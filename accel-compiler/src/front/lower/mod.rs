@@ -9,6 +9,7 @@ mod choices;
 mod closures;
 mod columns;
 mod contests;
+mod contracts;
 mod counters;
 mod effects;
 mod exits;
@@ -41,7 +42,7 @@ use super::types::Ty;
 use crate::ir::{ArrayId, Builder, Const, Fault, Label, Nest, Scalar, Value, VarId};
 use crate::location::{Location, NodeId};
 use loops::Exit;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 use values::{Place, Val};
 
@@ -76,6 +77,8 @@ struct Lower<'p> {
     host: Rc<Body>,
     /// Where generated code stands, and so what it can name.
     scope: Option<ScopeId>,
+    /// The guessed types that the launch confirms.
+    confirmed: BTreeSet<usize>,
     /// The operands that the host may evaluate.
     hoistable: Vec<NodeId>,
     /// Variables from outside that each iteration gets anew, with their places once it has.
@@ -141,6 +144,7 @@ impl<'p> Lower<'p> {
             callers: Vec::new(),
             host: Rc::clone(body),
             scope,
+            confirmed: BTreeSet::new(),
             hoistable: Vec::new(),
             privatised: Vec::new(),
             assigned: Vec::new(),

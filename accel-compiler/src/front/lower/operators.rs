@@ -2,12 +2,17 @@
 
 use super::{Flow, Lower};
 use crate::front::tree::{Expr, Kind, Relation};
-use crate::front::types::Head;
+use crate::front::types::{Head, Ty};
 use crate::ir::{Binary, Compare, Fault, Scalar, Unary, Value};
+use std::rc::Rc;
 
 impl Lower<'_> {
     pub(super) fn operator(&mut self, expr: &Expr) -> Flow<Value> {
         match &*expr.kind {
+            Kind::Literal(_) if self.is_guessed(&expr.ty) => {
+                let cause = "code that accel cannot read may decide the type of a literal";
+                self.obstacle(cause, "give the literal a suffix")
+            }
             Kind::Literal(digits) => self.literal(digits, self.scalar_type(expr)?),
             Kind::Known(constant) => Ok(self.ir.constant(*constant)),
             Kind::Count(count) => match (self.solved(count).head, self.scalar_type(expr)?) {
@@ -60,6 +65,14 @@ impl Lower<'_> {
             }
             _ => unreachable!("not an operator"),
         }
+    }
+
+    fn is_guessed(&self, ty: &Ty) -> bool {
+        let body = &self.frame.body;
+        let is_confirmed =
+            |variable| Rc::ptr_eq(body, &self.host) && self.confirmed.contains(variable);
+        !body.guessed.is_empty()
+            && matches!(&body.types.shallow(ty).head, Head::Variable(it) if body.guessed.contains(it) && !is_confirmed(it))
     }
 
     fn discriminant(&mut self, value: &Expr, ty: Scalar) -> Flow<Value> {

@@ -81,6 +81,7 @@ fn attempt(
     let (mut is_uneven, mut choices, mut cursors) = (false, Vec::new(), Cursors::default());
     loop {
         let mut lower = Lower::new(program, body, Some(root.scope), at.clone());
+        lower.confirmed.clone_from(&root.confirmed);
         lower.outputs.is_uneven = is_uneven;
         lower.choices.assigned.clone_from(&choices);
         lower.cursors = cursors.clone();

@@ -29,12 +29,19 @@ fn name(prefix: &str, position: usize) -> TokenStream {
 }
 
 impl Program<'_> {
+    /// Whether a derive wrote the function.
+    pub fn is_derived(&self, function: ItemId) -> bool {
+        let owner = self.krate.owner(function.scope);
+        owner.is_some() && self.derived.borrow().values().any(|&made| made == owner)
+    }
+
     pub(super) fn derived_impl(&self, ty: ItemId, definition: ItemId) -> Option<ItemId> {
         let name = self.krate.name(definition);
         (self.krate.is_model(definition.scope) && self.krate.derives(ty, &name)).then_some(())?;
         let known = self.derived.borrow().get(&(ty, definition)).copied();
         let made = known.unwrap_or_else(|| {
-            self.krate.add_impl(ty, derive(&*self.krate.parse(ty).ok()?, &name)?.to_string())
+            let (declared, is_copy) = (self.krate.parse(ty).ok()?, self.krate.derives(ty, "Copy"));
+            self.krate.add_impl(ty, &derive(&declared, &name, is_copy)?.to_string())
         });
         self.derived.borrow_mut().insert((ty, definition), made);
         made
@@ -51,7 +58,7 @@ fn rank(declared: &syn::DeriveInput, forms: &[Form]) -> Option<TokenStream> {
     Some(quote!(match value { #(#paths { .. } => #ranks),* }))
 }
 
-fn derive(declared: &syn::DeriveInput, derived: &str) -> Option<TokenStream> {
+fn derive(declared: &syn::DeriveInput, derived: &str, is_copy: bool) -> Option<TokenStream> {
     let forms: Vec<_> = match &declared.data {
         syn::Data::Struct(data) => {
             vec![Form { path: quote!(Self), fields: &data.fields, is_default: true }]
@@ -70,6 +77,15 @@ fn derive(declared: &syn::DeriveInput, derived: &str) -> Option<TokenStream> {
     let (left, right) =
         (forms.iter().map(|form| form.pattern("a")), forms.iter().map(|form| form.pattern("b")));
     let (path, function) = match derived {
+        // Its fields' own `clone` is not called.
+        "Clone" if is_copy && declared.generics.type_params().next().is_none() => (
+            quote!(clone::Clone),
+            quote!(
+                fn clone(&self) -> Self {
+                    *self
+                }
+            ),
+        ),
         "Clone" => {
             let clones = forms.iter().map(|form| {
                 form.each(|at| {

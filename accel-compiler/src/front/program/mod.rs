@@ -1,5 +1,6 @@
 //! The crate's declarations with their types: aliases, structs, traits, consts and functions.
 
+mod bounds;
 mod context;
 mod derives;
 mod records;
@@ -8,11 +9,11 @@ mod written;
 
 pub use context::{Context, Demand, parameter_names, with_named_parameters};
 pub use records::{Capture, StructField};
-pub use traits::{Selection, fresh};
+pub use traits::{Member, Selection, fresh};
 pub use written::{Omitted, path_prefix};
 
 use super::infer;
-use super::source::{Crate, Expansion, ItemId, ScopeId};
+use super::source::{Crate, Expansion, ItemId, Site};
 use super::tree::{Body, Instance};
 use super::types::{Head, Ty};
 use std::cell::{Cell, RefCell};
@@ -76,9 +77,9 @@ impl<'a> Program<'a> {
         self.nested(|| Some(())).is_none()
     }
 
-    pub fn expand_macro(&self, scope: ScopeId, call: &syn::Macro) -> Option<Expansion> {
+    pub fn expand_macro(&self, site: &Site, call: &syn::Macro) -> Option<Expansion> {
         self.followed.update(|count| count + MACRO_COST);
-        self.nested(|| self.krate.expand_macro(scope, call))
+        self.nested(|| self.krate.expand_macro(site, call))
     }
 
     /// The typed body of a helper function, const or static.

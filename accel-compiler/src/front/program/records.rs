@@ -1,7 +1,7 @@
 //! The fields of structs and tuples, and the variants of enums.
 
 use super::{Context, Program};
-use crate::front::source::{ItemId, Visibility};
+use crate::front::source::{ItemId, Truth, Visibility};
 use crate::front::tree::Field;
 use crate::front::types::{Head, Table, Ty};
 use crate::front::{infer, lower, marks};
@@ -40,7 +40,7 @@ fn plain_field(position: usize, member: syn::Member, ty: Ty) -> StructField {
     StructField {
         field: Field { position, member },
         ty,
-        visibility: Visibility::Crate,
+        visibility: Visibility::CRATE,
         capture: Capture::Field,
     }
 }
@@ -90,6 +90,9 @@ impl Program<'_> {
             }
             _ => return None,
         };
+        // The numbers of the later fields would depend on it.
+        let may_vanish = |it: &syn::Field| it.ident.is_none() && marks::is_conditional(&it.attrs);
+        (!fields.iter().rev().skip(1).any(may_vanish)).then_some(())?;
         let mut context = Context::of_type(item, generics, &ty.arguments);
         context.self_ty = Some(match ty.head {
             Head::Variant(..) => Ty::new(Head::Enum(item), ty.arguments.clone()),
@@ -97,11 +100,14 @@ impl Program<'_> {
         });
         let fields = fields.iter().enumerate().map(|(position, declared)| {
             let visibility = match &declared.vis {
-                _ if matches!(ty.head, Head::Variant(..)) => Visibility::Crate,
-                syn::Visibility::Public(_) => Visibility::Crate,
-                syn::Visibility::Restricted(to) if to.path.is_ident("crate") => Visibility::Crate,
-                syn::Visibility::Restricted(to) if to.path.is_ident("super") => Visibility::Parent,
-                _ => Visibility::Private,
+                _ if matches!(ty.head, Head::Variant(..)) => Visibility::CRATE,
+                syn::Visibility::Public(_) => Visibility::CRATE,
+                syn::Visibility::Restricted(to) => {
+                    let names: Vec<_> =
+                        to.path.segments.iter().map(|it| it.ident.to_string()).collect();
+                    Visibility::within(names.iter().map(String::as_str))
+                }
+                _ => Visibility::PRIVATE,
             };
             // Our arguments may hold another table's variables, which this one must not look up.
             let mut table = Table::beyond(ty);
@@ -193,6 +199,17 @@ impl Program<'_> {
         is_owner && ty.arguments.iter().all(|ty| self.is_owned(ty))
     }
 
+    /// Whether it is made of scalars alone, so that rustc should find nothing in it to drop.
+    pub fn is_plain_data(&self, ty: &Ty) -> bool {
+        let parts = match ty.head {
+            Head::Scalar(_) => return true,
+            Head::Array => Some(vec![ty.inner().clone()]),
+            _ if ty.item().is_some_and(|item| self.krate.is_model(item.scope)) => None,
+            _ => self.parts(ty),
+        };
+        self.nested(|| Some(parts?.iter().all(|part| self.is_plain_data(part)))) == Some(true)
+    }
+
     /// Whether dropping a value of this type may run the user's code.
     pub fn has_destructor(&self, ty: &Ty) -> bool {
         let Some(item) = ty
@@ -202,12 +219,9 @@ impl Program<'_> {
             return !matches!(ty.head, Head::Ref { .. } | Head::Callable)
                 && ty.arguments.iter().any(|ty| self.has_destructor(ty));
         };
-        let own =
-            self.krate.impls("Drop", Some(item), &[item.scope], item.scope).into_iter().any(|id| {
-                let mut table = Table::beyond(ty);
-                self.match_impl(id, std::slice::from_ref(ty), None, item.scope, &mut table)
-                    .is_some()
-            });
+        let own = !matches!(ty.head, Head::Variant(..))
+            && self.written_std_impl("Drop", ty, item.scope, &mut Table::beyond(ty))
+                != Truth::False;
         let inner =
             || self.parts(ty).map(|parts| parts.iter().any(|part| self.has_destructor(part)));
         own || self.nested(inner).unwrap_or(true)

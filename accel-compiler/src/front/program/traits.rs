@@ -1,7 +1,7 @@
 //! Chooses `impl` blocks: for a trait and its types, or for a type's own members.
 
 use super::{Context, Program, parameter_names};
-use crate::front::source::{ItemId, ItemKind, Meaning, Namespace, ScopeId};
+use crate::front::source::{Gap, ItemId, ItemKind, Lookup, Meaning, Namespace, ScopeId, Truth};
 use crate::front::tree::Instance;
 use crate::front::types::{Class, Head, Table, Ty};
 
@@ -11,6 +11,15 @@ pub enum Selection {
     One(ItemId, Context),
     /// Inference has yet to tell.
     Many,
+    Unknown(Gap),
+}
+
+/// A member of a type or trait, with the arguments of its `impl` or trait.
+#[derive(Clone)]
+pub struct Member {
+    pub instance: Instance,
+    /// False if a bound that we cannot judge may rule it out.
+    pub is_sure: bool,
 }
 
 pub fn fresh(_: usize, _: &syn::GenericParam, table: &mut Table) -> Ty {
@@ -53,7 +62,8 @@ impl Program<'_> {
         Some((definition, [vec![own.clone()], arguments].concat()))
     }
 
-    /// Unifies the header of an `impl` with `Self` and a trait's other arguments.
+    /// Unifies the header of an `impl` with `Self` and a trait's other arguments, and says whether
+    /// its bounds hold.
     pub(super) fn match_impl(
         &self,
         id: ItemId,
@@ -61,7 +71,7 @@ impl Program<'_> {
         definition: Option<ItemId>,
         user: ScopeId,
         table: &mut Table,
-    ) -> Option<Context> {
+    ) -> Option<(Context, Truth)> {
         let wanted = table.shallow(&arguments[0]);
         if !wanted.is_variable()
             && self.impl_heads.borrow().get(&id).is_some_and(|head| *head != wanted.head)
@@ -81,42 +91,83 @@ impl Program<'_> {
                 && declared.iter().zip(arguments).all(|(a, b)| table.unify(a, b)))
             .then_some(())?;
         }
-        self.meets_bounds(&context, user, table).then_some(context)
+        (self.krate.is_model(id.scope) || self.are_sized(&header.generics, &context, table))
+            .then_some(())?;
+        let truth = self.meets_bounds(&context, user, table);
+        (truth != Truth::False).then_some((context, truth))
     }
 
-    /// False only if a bound surely fails.
-    pub fn meets_bounds(&self, context: &Context, user: ScopeId, table: &mut Table) -> bool {
-        context.bounds().into_iter().all(|(ty, path)| {
-            let ty = self.ty(&ty, context, table);
-            let Some((definition, arguments)) = self.trait_reference(path, &ty, context, table)
-            else {
-                return true;
-            };
-            let ty = table.shallow(&ty);
-            let class = match &*self.krate.name(definition) {
-                // The model of `std` leaves out most impls of its traits.
-                _ if self.krate.crate_name(definition.scope).as_deref() != Some("std") => {
-                    let select = || {
-                        Some(table.try_out(|table| {
-                            !matches!(
-                                self.select(definition, &arguments, user, table),
-                                Selection::None
-                            )
-                        }))
-                    };
-                    return matches!(ty.head, Head::Opaque(_))
-                        || self.nested(select).unwrap_or(false);
-                }
-                "Number" => Class::Number,
-                "Integer" => Class::Integer,
-                "Real" => Class::Float,
-                _ => return true,
-            };
-            table.try_out(|table| {
-                let member = table.fresh(class);
-                table.unify(&member, &ty)
-            })
-        })
+    /// Whether we cannot tell what an `impl` is for.
+    pub(super) fn is_illegible(&self, id: ItemId) -> bool {
+        if self.krate.is_model(id.scope) {
+            return false;
+        }
+        let Some(header) = self.krate.header::<syn::ItemImpl>(id) else { return true };
+        let is_unknown = |path: &syn::Path| {
+            header.generics.type_params().all(|it| path.segments[0].ident != it.ident)
+                && self.krate.resolve(id.scope, path, Namespace::Types).0 == Meaning::Unknown
+        };
+        header.trait_.as_ref().is_some_and(|(path, _)| is_unknown(path))
+            || match &*header.self_ty {
+                syn::Type::Path(ty) => ty.qself.is_none() && is_unknown(&ty.path),
+                other => matches!(other, syn::Type::Macro(_)),
+            }
+    }
+
+    /// The `impl`s that fit, and a way to ask what may hide others.
+    fn matching(
+        &self,
+        definition: ItemId,
+        arguments: &[Ty],
+        user: ScopeId,
+        table: &mut Table,
+    ) -> (Vec<(ItemId, Truth)>, impl Fn() -> Option<Gap> + use<'_>) {
+        let name = self.krate.name(definition);
+        let mut items: Vec<_> = arguments.iter().flat_map(|ty| table.known(ty).items()).collect();
+        let homes: Vec<_> = items.iter().chain([&definition]).map(|item| item.scope).collect();
+        let written = self.krate.impls(&name, items.first().copied(), &homes, user);
+        let own = table.shallow(&arguments[0]).item();
+        let derived = own.and_then(|ty| self.derived_impl(ty, definition));
+        let mut found: Vec<(ItemId, Truth)> = Vec::new();
+        for &id in written.iter().chain(&derived) {
+            let fit = table
+                .try_out(|table| self.match_impl(id, arguments, Some(definition), user, table));
+            let is_new = || found.iter().all(|&(other, _)| !self.krate.is_same_impl(id, other));
+            found.extend(fit.filter(|_| is_new()).map(|(_, truth)| (id, truth)));
+        }
+        items.push(definition);
+        let gap = move || {
+            let is_derived = own.is_some_and(|ty| {
+                self.krate.is_std(definition.scope) && self.krate.derives(ty, &name)
+            });
+            match is_derived && derived.is_none() || written.iter().any(|&id| self.is_illegible(id))
+            {
+                true => Some(Gap::new(format!("an `impl` of `{name}` cannot be read"))),
+                false => self.krate.unread_impl(&name, &items, user),
+            }
+        };
+        (found, gap)
+    }
+
+    /// Whether there is an `impl`, with what is in the way if we can read none.
+    pub fn implements(
+        &self,
+        definition: ItemId,
+        arguments: &[Ty],
+        user: ScopeId,
+        table: &mut Table,
+    ) -> (Truth, Option<Gap>) {
+        if table.class(&arguments[0]) == Some(Class::Any) {
+            return (Truth::Unknown, None);
+        }
+        let (found, gap) = self.matching(definition, arguments, user, table);
+        match found.iter().map(|&(_, truth)| truth).max() {
+            Some(truth) => (truth, None),
+            None if matches!(table.shallow(&arguments[0]).head, Head::Opaque(_)) => {
+                (Truth::Unknown, Some(Gap::new("the type cannot be read")))
+            }
+            None => gap().map_or((Truth::False, None), |gap| (Truth::Unknown, Some(gap))),
+        }
     }
 
     /// `arguments` are `Self` and then the trait's others.
@@ -130,31 +181,27 @@ impl Program<'_> {
         if table.class(&arguments[0]) == Some(Class::Any) {
             return Selection::Many;
         }
-        let items: Vec<_> = arguments.iter().flat_map(|ty| table.known(ty).items()).collect();
-        let homes: Vec<_> = items.iter().chain([&definition]).map(|item| item.scope).collect();
-        let mut found =
-            self.krate.impls(&self.krate.name(definition), items.first().copied(), &homes, user);
-        found.extend(
-            table.shallow(&arguments[0]).item().and_then(|ty| self.derived_impl(ty, definition)),
-        );
-        found.retain(|&id| {
-            table.try_out(|table| {
-                self.match_impl(id, arguments, Some(definition), user, table).is_some()
-            })
-        });
+        let (mut found, gap) = self.matching(definition, arguments, user, table);
         let is_settled = arguments.iter().all(|ty| !table.known(ty).has_variable_from(0));
+        // No two `impl`s apply to the same types.
+        if is_settled
+            && found
+                .iter()
+                .any(|&(id, truth)| truth == Truth::True && !self.krate.is_model(id.scope))
+        {
+            found.retain(|&(_, truth)| truth == Truth::True);
+        }
         match *found {
-            [] => Selection::None,
+            [] => gap().map_or(Selection::None, Selection::Unknown),
+            [(_, Truth::Unknown)] if let Some(gap) = gap() => Selection::Unknown(gap),
+            [_] if !is_settled && gap().is_some() => Selection::Many,
             // Models may overlap where the real crates spell out each case. The first counts.
-            [id, ref others @ ..]
+            [(id, _), ref others @ ..]
                 if others.is_empty()
-                    || is_settled
-                        && self.krate.is_model(id.scope)
-                        && others.iter().all(|other| self.krate.is_model(other.scope)) =>
+                    || is_settled && found.iter().all(|(id, _)| self.krate.is_model(id.scope)) =>
             {
-                self.krate.rely_on(id);
                 self.match_impl(id, arguments, Some(definition), user, table)
-                    .map_or(Selection::None, |context| Selection::One(id, context))
+                    .map_or(Selection::None, |(context, _)| Selection::One(id, context))
             }
             _ => Selection::Many,
         }
@@ -169,16 +216,18 @@ impl Program<'_> {
         let mut table = Table::default();
         let count = self.context_of(definition, &mut table, &mut fresh).generics.len();
         let (arguments, own) = instance.arguments.split_at(count.min(instance.arguments.len()));
-        let Selection::One(id, context) = self.select(definition, arguments, user, &mut table)
-        else {
-            let (name, ty) = (self.krate.name(definition), self.describe(&arguments[0]));
-            return Err(format!("accel cannot find the `impl` of `{name}` for `{ty}`"));
-        };
-        let Some(item) = self.krate.member(id, &self.krate.name(instance.item)) else {
-            if self.krate.has_unread_members(id) {
-                return Err(format!("a macro may override `{}`", self.krate.name(instance.item)));
+        let (id, context) = match self.select(definition, arguments, user, &mut table) {
+            Selection::One(id, context) => (id, context),
+            Selection::Unknown(gap) => return Err(gap.to_string()),
+            _ => {
+                let (name, ty) = (self.krate.name(definition), self.describe(&arguments[0]));
+                return Err(format!("accel cannot find the `impl` of `{name}` for `{ty}`"));
             }
-            return Ok(instance);
+        };
+        let item = match self.krate.member(id, &self.krate.name(instance.item)) {
+            Lookup::Found(item) => item,
+            Lookup::Absent => return Ok(instance),
+            Lookup::Unknown(gap) => return Err(gap.to_string()),
         };
         let outer = context.arguments().into_iter().map(|ty| table.solved(&ty).closed());
         Ok(Instance { item, arguments: outer.chain(own.iter().cloned()).collect() })
@@ -193,7 +242,7 @@ impl Program<'_> {
         user: ScopeId,
         table: &mut Table,
     ) -> Option<Ty> {
-        if self.krate.member(definition, name).is_none() {
+        if self.krate.member(definition, name).is_absent() {
             // As `IndexMut` has the `Output` of `Index`.
             let header = self.krate.header::<syn::ItemTrait>(definition)?;
             let mut context = Context::of_type(definition, &header.generics, &arguments[1..]);
@@ -207,6 +256,7 @@ impl Program<'_> {
         match self.select(definition, arguments, user, table) {
             Selection::One(id, context) => self.member_ty(id, name, &context, table),
             Selection::Many => Some(table.fresh(Class::Any)),
+            Selection::Unknown(_) => None,
             // The operators of numbers are built in.
             Selection::None => Some(table.shallow(&arguments[0]))
                 .filter(|ty| name == "Output" && ty.scalar().is_some()),
@@ -220,8 +270,11 @@ impl Program<'_> {
         context: &Context,
         table: &mut Table,
     ) -> Option<Ty> {
-        let member =
-            self.krate.member(id, name).filter(|&id| self.krate.kind(id) == ItemKind::Alias)?;
+        let member = self
+            .krate
+            .member(id, name)
+            .found()
+            .filter(|&id| self.krate.kind(id) == ItemKind::Alias)?;
         let declared = self.krate.parse::<syn::ImplItemType>(member).ok()?;
         let mut context = context.clone();
         context.scope = member.scope;
@@ -302,25 +355,41 @@ impl Program<'_> {
         name: &str,
         user: ScopeId,
         table: &mut Table,
-    ) -> Option<Instance> {
+    ) -> Lookup<Member> {
         let (item, arguments) = (table.shallow(ty).item(), std::slice::from_ref(ty));
         let homes: Vec<_> = item.iter().map(|item| item.scope).collect();
-        let mut found = self.krate.impls("impl", item, &homes, user);
-        let is_at_home = |id: ItemId| {
-            item.is_some() || self.krate.crate_name(id.scope).as_deref() == Some("std")
+        let (mut found, mut gap) = (Vec::new(), None);
+        for id in self.krate.impls("impl", item, &homes, user) {
+            if item.is_none() && !self.krate.is_std(id.scope) || self.krate.is_trait_impl(id) {
+                continue;
+            }
+            let member = self.krate.member(id, name);
+            let is_hidden = |&member: &ItemId| {
+                !self.krate.is_item_visible(member, user) && !self.krate.is_model(user)
+            };
+            if member.is_absent() || member.clone().found().as_ref().is_some_and(is_hidden) {
+                continue;
+            }
+            match (member, table.try_out(|table| self.match_impl(id, arguments, None, user, table)))
+            {
+                (Lookup::Found(member), Some((_, truth))) => found.push((id, member, truth)),
+                (member, Some(_)) => gap = member.gap(),
+                _ if self.is_illegible(id) => {
+                    gap = Some(Gap::new(format!("an `impl` with `{name}` cannot be read")))
+                }
+                _ => {}
+            }
+        }
+        let Some(&(id, member, truth)) = found.first() else {
+            return Lookup::unless(gap.or_else(|| self.krate.unread_member(item?, name, user)));
         };
-        found.retain(|&id| {
-            is_at_home(id)
-                && !self.krate.is_trait_impl(id)
-                && self.krate.member(id, name).is_some_and(|member| {
-                    self.krate.is_item_visible(member, user) || self.krate.is_model(user)
-                })
-                && table
-                    .try_out(|table| self.match_impl(id, arguments, None, user, table).is_some())
-        });
-        let [id] = *found else { return None };
-        self.krate.rely_on(id);
-        let arguments = self.match_impl(id, arguments, None, user, table)?.arguments();
-        Some(Instance { item: self.krate.member(id, name)?, arguments })
+        let is_only = found.iter().all(|other| self.krate.is_same_impl(id, other.0));
+        match is_only.then(|| self.match_impl(id, arguments, None, user, table)).flatten() {
+            Some((context, _)) => {
+                let instance = Instance { item: member, arguments: context.arguments() };
+                Lookup::Found(Member { instance, is_sure: truth == Truth::True })
+            }
+            None => Lookup::unknown(format!("more than one `{name}` may apply")),
+        }
     }
 }

@@ -1,150 +1,113 @@
-//! What an item's attributes do to it: remove it, leave it alone, or rewrite it unseen.
+//! What an item's attributes do to it: remove it, leave it alone, add to it, or rewrite it unseen.
 
-use super::outline::{File, Item};
-use crate::front::Invocation;
-use syn::punctuated::Punctuated;
-use syn::{Meta, Token};
+use super::cfg::{self, Setting, Truth};
+use super::outline::{File, Path, Tokens};
+use super::{Crate, ItemId, Meaning, Namespace};
+use crate::front::standard;
 
-/// Attributes that change nothing the front end reads. Ours keeps a function's meaning.
-const INERT: &[&str] = &[
-    "accel",
-    "allow",
-    "automatically_derived",
-    "cfg",
-    "clippy",
-    "cold",
-    "default",
-    "deny",
-    "deprecated",
-    "derive",
-    "diagnostic",
-    "doc",
-    "expect",
-    "forbid",
-    "host",
-    "inline",
-    "intrinsic",
-    "macro_export",
-    "macro_use",
-    "must_use",
-    "no_mangle",
-    "non_exhaustive",
-    "path",
-    "repr",
-    "rustfmt",
-    "track_caller",
-    "unsafe",
-    "warn",
-];
+/// Built-in attributes and tools, which change nothing that the front end reads.
+const INERT: &str = "inline derive doc allow repr must_use accel automatically_derived bench cfg \
+    clippy cold collapse_debuginfo coverage default deny deprecated diagnostic expect export_name \
+    forbid global_allocator ignore instruction_set link link_name link_section macro_export \
+    macro_use no_implicit_prelude no_link no_mangle non_exhaustive optimize panic_handler path \
+    proc_macro proc_macro_attribute proc_macro_derive rust_analyzer rustfmt should_panic \
+    target_feature test track_caller unsafe used warn";
 
-/// Settings of the machine that runs the macro, which is the likeliest target.
-const HOST_FLAGS: [(&str, bool); 6] = [
-    ("unix", cfg!(unix)),
-    ("windows", cfg!(windows)),
-    ("target_pointer_width=\"64\"", cfg!(target_pointer_width = "64")),
-    ("target_pointer_width=\"32\"", cfg!(target_pointer_width = "32")),
-    ("target_endian=\"little\"", cfg!(target_endian = "little")),
-    ("panic=\"unwind\"", true),
-];
-
-/// The predicates of an item's `#[cfg]`s.
-pub fn conditions<'a>(file: &'a File, item: &'a Item) -> impl Iterator<Item = &'a str> {
-    let is_cfg = |tokens: &&_| name(file, tokens) == "cfg" && tokens.len() > 2;
-    item.attributes.iter().filter(is_cfg).map(|t| file.text_of(&(t.start + 2..t.end - 1)))
-}
-
-fn name<'a>(file: &'a File, tokens: &std::ops::Range<usize>) -> &'a str {
-    file.token(tokens.start)
-}
-
-/// An attribute that may be a macro which rewrites the item.
-pub fn rewriter<'a>(file: &'a File, item: &Item) -> Option<&'a str> {
-    // After a derive, unknown attributes are taken for its helpers.
-    let derive = item.attributes.iter().position(|t| file.words(t).any(|word| word == "derive"));
-    let before_derive = &item.attributes[..derive.unwrap_or(item.attributes.len())];
-    before_derive
-        .iter()
-        .map(|tokens| file.text_of(tokens))
-        .find(|text| !syn::parse_str::<Meta>(text).is_ok_and(|meta| is_inert(&meta)))
-}
-
-fn is_inert(meta: &Meta) -> bool {
-    let segments = &meta.path().segments;
-    match meta {
-        Meta::List(list) if list.path.is_ident("cfg_attr") => {
-            let is_safe = |inner: &Meta| is_inert(inner) && !inner.path().is_ident("path");
-            arguments(list).is_some_and(|all| all.iter().skip(1).all(is_safe))
-        }
-        _ => {
-            segments.first().is_some_and(|first| INERT.iter().any(|name| first.ident == name))
-                || segments.last().is_some_and(|last| last.ident == "kernels")
-        }
+impl Crate<'_> {
+    pub(super) fn evaluate(&self, file: &File, predicate: &Tokens) -> Truth {
+        cfg::evaluate(file, predicate, &|setting: Setting| {
+            let truth = setting.truth(self.invocation);
+            if truth != Truth::Unknown && setting.is_worth_confirming(truth == Truth::True) {
+                self.conditions.borrow_mut().insert(setting, truth == Truth::True);
+            }
+            truth
+        })
     }
-}
 
-fn arguments(list: &syn::MetaList) -> Option<Punctuated<Meta, Token![,]>> {
-    list.parse_args_with(Punctuated::parse_terminated).ok()
-}
+    /// The attributes with each `cfg_attr` applied, and whether their item is compiled.
+    pub(super) fn effective_attributes(
+        &self,
+        file: &File,
+        written: &[Tokens],
+    ) -> (Vec<Tokens>, Truth) {
+        let (mut attributes, mut truth) = (Vec::new(), Truth::True);
+        let mut pending: Vec<_> = written.iter().rev().cloned().collect();
+        while let Some(tokens) = pending.pop() {
+            let parts =
+                || file.group(tokens.start + 1).map(|it| file.split(&it)).unwrap_or_default();
+            match file.token(tokens.start) {
+                "cfg" => {
+                    let holds =
+                        parts().first().map_or(Truth::Unknown, |it| self.evaluate(file, it));
+                    truth = truth.min(holds);
+                }
+                "cfg_attr" if let [predicate, rest @ ..] = &*parts() => {
+                    match self.evaluate(file, predicate) {
+                        Truth::True => pending.extend(rest.iter().rev().cloned()),
+                        Truth::Unknown => truth = truth.min(Truth::Unknown),
+                        Truth::False => {}
+                    }
+                }
+                _ => attributes.push(tokens),
+            }
+        }
+        (attributes, truth)
+    }
 
-/// Where `#[path = "..."]` points.
-pub fn path(file: &File, item: &Item) -> Option<String> {
-    let tokens = item.attributes.iter().find(|tokens| name(file, tokens) == "path")?;
-    syn::parse_str::<syn::LitStr>(file.token(tokens.start + 2)).ok().map(|text| text.value())
-}
+    /// An attribute that may be a macro which rewrites the item. Ours keeps a function's meaning.
+    pub(super) fn rewriter(&self, id: ItemId) -> Option<Tokens> {
+        let (entry, mut may_be_helper) = (self.entry(id), false);
+        if entry.attributes.is_empty() || self.is_model(id.scope) {
+            return None;
+        }
+        let file = &entry.file;
+        let found = entry.attributes.iter().find(|tokens| {
+            let (path, _) = file.path(tokens.start);
+            let Some(first) = path.names.first() else { return false };
+            if first == "derive" {
+                may_be_helper |= file.words(tokens).skip(1).any(|word| !standard::is_derive(word));
+            }
+            let is_helper =
+                may_be_helper && path.names.len() == 1 && !self.is_imported(id.scope, first);
+            !is_helper && path.last() != "kernels" && INERT.split(' ').all(|inert| inert != first)
+        });
+        found.cloned()
+    }
 
-/// Whether fields may be unaligned, so that generated code cannot borrow them.
-pub fn is_packed(file: &File, item: &Item) -> bool {
-    item.attributes.iter().any(|tokens| file.words(tokens).any(|word| word == "packed"))
-}
-
-/// Our best reading of a `cfg` predicate. Generated code confirms it with `cfg!`.
-pub fn holds(predicate: &str, invocation: &Invocation) -> bool {
-    predicate == "true" || syn::parse_str(predicate).is_ok_and(|meta| evaluate(&meta, invocation))
-}
-
-fn evaluate(meta: &Meta, invocation: &Invocation) -> bool {
-    if let Meta::List(list) = meta {
-        let parts = arguments(list).unwrap_or_default();
-        let mut truths = parts.iter().map(|part| evaluate(part, invocation));
-        return if list.path.is_ident("all") {
-            truths.all(|truth| truth)
-        } else {
-            truths.any(|truth| truth) != list.path.is_ident("not")
+    /// The paths in the item's `derive`s, each with what it names.
+    pub(super) fn derived(&self, id: ItemId) -> Vec<(Path, Meaning)> {
+        let (entry, is_model) = (self.entry(id), self.is_model(id.scope));
+        let lists =
+            entry.attributes_named("derive").filter_map(|it| entry.file.group(it.start + 1));
+        let paths =
+            lists.flat_map(|list| entry.file.split(&list)).map(|it| entry.file.path(it.start).0);
+        let meaning = |path: &Path| match is_model {
+            true => Meaning::Std(path.names.clone()),
+            false => self.resolve_path(id.scope, path.clone(), Namespace::Derives).0,
         };
+        paths.map(|path| (path.clone(), meaning(&path))).collect()
     }
-    let setting = quote::quote!(#meta).to_string().replace(' ', "");
-    invocation.cfg.contains(&setting)
-        || HOST_FLAGS.contains(&(&setting, true))
-        || setting == "debug_assertions" && invocation.debug_assertions
-        || setting == format!("target_os={:?}", std::env::consts::OS)
-        || setting == format!("target_arch={:?}", std::env::consts::ARCH)
-        || setting == format!("target_family={:?}", std::env::consts::FAMILY)
-}
 
-/// Whether one of the item's attributes has both words, as `derive(Clone)` does.
-pub fn has(file: &File, item: &Item, attribute: &str, word: &str) -> bool {
-    let says = |tokens, wanted| file.words(tokens).any(|other| other == wanted);
-    item.attributes.iter().any(|tokens| name(file, tokens) == attribute && says(tokens, word))
-}
-
-/// The predicate with the truth put in for each setting of the user's own. Those are known from
-/// rustc's arguments, and naming one again could raise a lint that the user has allowed.
-pub fn without_own_settings(predicate: &str, invocation: &Invocation) -> String {
-    fn rewritten(meta: &Meta, invocation: &Invocation) -> String {
-        let name = meta.path().get_ident().map(ToString::to_string).unwrap_or_default();
-        let is_built_in = name.starts_with("target_")
-            || ["unix", "windows", "panic", "debug_assertions", "proc_macro", "doc", "doctest"]
-                .contains(&&*name);
-        match meta {
-            Meta::List(list) if let Some(parts) = arguments(list) => {
-                let parts: Vec<_> = parts.iter().map(|part| rewritten(part, invocation)).collect();
-                format!("{name}({})", parts.join(", "))
-            }
-            Meta::Path(_) | Meta::NameValue(_) if !is_built_in => {
-                evaluate(meta, invocation).to_string()
-            }
-            _ => quote::quote!(#meta).to_string(),
+    /// Whether the item has this derive of `std`, or our `Element`.
+    pub fn derives(&self, id: ItemId, name: &str) -> bool {
+        if name == "Element" {
+            return self.invocation.derives_element && !self.is_model(id.scope)
+                || self.has_attribute(id, "derive", name);
         }
+        let is_it = |meaning| matches!(meaning, Meaning::Std(path) if path.last().is_some_and(|last| last == name));
+        self.derived(id).into_iter().any(|(_, meaning)| is_it(meaning))
     }
-    syn::parse_str(predicate).map_or(predicate.to_owned(), |meta| rewritten(&meta, invocation))
+
+    /// Whether `#[accel::kernels]` is on the function, or on an `impl`, trait or module around it.
+    /// The attribute never sees what a macro inside it makes, which has a text of its own.
+    pub fn is_annotated(&self, id: ItemId) -> bool {
+        let text = |id| self.with_item(id, |file, _| std::sync::Arc::as_ptr(file));
+        self.way_to(id).take_while(|&step| text(step) == text(id)).any(|step| {
+            let entry = self.entry(step);
+            entry
+                .attributes
+                .iter()
+                .any(|tokens| entry.file.path(tokens.start).0.last() == "kernels")
+        })
+    }
 }

@@ -1,116 +1,191 @@
-//! The items of a scope, with `include!` and the crate's own macros expanded.
+//! Expands the macro calls among items, and resolves globs. Either may wait on the other, so both
+//! are tried in turn until nothing more comes of it.
 
-use super::macro_rules::{self, Expansion};
-use super::outline::{File, Item, Tokens};
-use super::{
-    Crate, DEEPEST_MODULE, ItemId, ItemKind, Meaning, Namespace, ScopeId, attributes, read_file,
-};
+use super::imports::Glob;
+use super::names::Search;
+use super::outline::{File, Tokens};
+use super::scopes::{Entry, Folder, read_file};
+use super::{Crate, ItemId, Meaning, Namespace, Truth, cfg, macro_rules};
+use crate::front::invocation::Edition;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::sync::{Arc, Mutex, PoisonError};
 
-type Items = Vec<(Arc<File>, Arc<Item>)>;
-
+/// rustc's own default.
+const DEEPEST_EXPANSION: usize = 128;
 /// A macro that calls itself twice would otherwise grow without end.
-const MOST_ITEMS: usize = 20_000;
+const MOST_EXPANDED_BYTES: usize = 32 << 20;
+const DEEPEST_CONCAT: usize = 8;
 
-impl Crate<'_> {
-    pub(super) fn gather_items(
-        &self,
-        parent: Option<ScopeId>,
-        file: &Arc<File>,
-        tokens: &Tokens,
-        depth: usize,
-        all: &mut Items,
-    ) {
-        for item in &*file.items(tokens) {
-            if let (ItemKind::ExternBlock, Some(body)) = (item.kind, &item.body) {
-                self.gather_items(parent, file, body, depth, all);
-                continue;
-            }
-            let is_plain_call = item.kind == ItemKind::MacroCall
-                && attributes::conditions(file, item).next().is_none()
-                && attributes::rewriter(file, item).is_none();
-            let may_expand = is_plain_call && depth < DEEPEST_MODULE && all.len() < MOST_ITEMS;
-            match may_expand.then(|| self.expanded(parent, file, item, all)).flatten() {
-                Some(made) => self.gather_items(parent, &made, &made.all(), depth + 1, all),
-                None => all.push((Arc::clone(file), Arc::clone(item))),
-            }
-        }
+#[derive(Default)]
+pub struct Agenda {
+    globs: RefCell<Vec<Rc<Glob>>>,
+    calls: RefCell<Vec<ItemId>>,
+    is_settling: Cell<bool>,
+    expanded_bytes: Cell<usize>,
+    /// Set if an expansion changed the meaning of a macro that had been expanded already.
+    is_confused: Cell<bool>,
+}
+
+impl Agenda {
+    pub fn add_glob(&self, glob: Rc<Glob>) {
+        self.globs.borrow_mut().push(glob);
     }
 
-    fn expanded(
-        &self,
-        parent: Option<ScopeId>,
-        file: &File,
-        call: &Item,
-        before: &Items,
-    ) -> Option<Arc<File>> {
-        static EXPANSIONS: Mutex<BTreeMap<[String; 3], Option<Arc<File>>>> =
-            Mutex::new(BTreeMap::new());
-        let arguments = file.text_of(call.body.as_ref()?);
-        if call.name == "include" {
-            let name: syn::LitStr = syn::parse_str(arguments).ok()?;
-            return read_file(&file.path.parent()?.join(name.value()));
-        }
-        let mut own = before
-            .iter()
-            .rev()
-            .filter(|(_, item)| item.kind == ItemKind::MacroRules && item.name == call.name);
-        let rules = match own.next() {
-            Some((file, rules)) => unconditional_rules(file, rules)?,
-            None => self.with_item(self.macro_rules(parent?, &call.name)?, |file, rules| {
-                unconditional_rules(file, rules)
-            })?,
-        };
-        let key = [rules, arguments.to_owned(), format!("{}:{}", file.path.display(), call.line)];
-        let mut expansions = EXPANSIONS.lock().unwrap_or_else(PoisonError::into_inner);
-        let expansion = expansions.entry(key).or_insert_with_key(|[rules, arguments, _]| {
-            let tokens = macro_rules::expand(rules.parse().ok()?, arguments.parse().ok()?)?.tokens;
-            let text = "\n".repeat(call.line as usize - 1) + &tokens.to_string().replace('\n', " ");
-            File::new(file.path.clone(), text).map(Arc::new)
-        });
-        expansion.clone()
+    pub fn add_call(&self, call: ItemId) {
+        self.calls.borrow_mut().push(call);
     }
 
-    /// The only macro of this name that is in textual scope, or that a module exports.
-    pub(super) fn macro_rules(&self, scope: ScopeId, name: &str) -> Option<ItemId> {
-        let is_it = |item: &Item| item.kind == ItemKind::MacroRules && item.name == name;
-        let all: Vec<_> = self
-            .ancestors(scope)
-            .flat_map(|scope| {
-                let exporters = self.find(scope, |item| {
-                    item.kind == ItemKind::Module && !item.attributes.is_empty()
-                });
-                let exporters = exporters
-                    .into_iter()
-                    .filter(|&module| self.has_attribute(module, "macro_use", "macro_use"));
-                let scopes = exporters.filter_map(|module| self.open(module)).chain([scope]);
-                scopes.flat_map(|scope| self.find(scope, is_it)).collect::<Vec<_>>()
-            })
-            .collect();
-        all.first().copied().filter(|first| all.iter().all(|other| other == first))
+    /// Whether scopes may still gain items, so that no answer should be remembered.
+    pub fn is_settling(&self) -> bool {
+        self.is_settling.get()
     }
 
-    /// Whether the crate defines a macro of this name, which would hide the one in `std`.
-    pub fn defines_macro(&self, scope: ScopeId, name: &str) -> bool {
-        let is_it = |item: &Item| item.kind == ItemKind::MacroRules && item.name == name;
-        self.ancestors(scope).any(|scope| !self.find(scope, is_it).is_empty())
-            || self.macro_rules(scope, name).is_some()
+    pub fn is_confused(&self) -> bool {
+        self.is_confused.get()
     }
 
-    /// Expands a call of one of the crate's macros, or of a model's.
-    pub fn expand_macro(&self, scope: ScopeId, call: &syn::Macro) -> Option<Expansion> {
-        let rules = match self.resolve(scope, &call.path, Namespace::Macros).0 {
-            Meaning::Item(rules) if self.is_model(rules.scope) => rules,
-            Meaning::Foreign => return None,
-            _ => self.macro_rules(scope, &call.path.get_ident()?.to_string())?,
-        };
-        let text = self.with_item(rules, |file, rules| unconditional_rules(file, rules))?;
-        macro_rules::expand(text.parse().ok()?, call.tokens.clone())
+    fn is_empty(&self) -> bool {
+        self.globs.borrow().is_empty() && self.calls.borrow().is_empty()
     }
 }
 
-fn unconditional_rules(file: &File, rules: &Item) -> Option<String> {
-    attributes::conditions(file, rules).next().is_none().then_some(())?;
-    Some(file.text_of(rules.body.as_ref()?).to_owned())
+impl Crate<'_> {
+    pub(super) fn settle(&self) {
+        let agenda = &self.agenda;
+        if agenda.is_empty() || agenda.is_settling.replace(true) {
+            return;
+        }
+        let (mut globs, mut calls, mut resolved, mut expanded) = (vec![], vec![], vec![], vec![]);
+        loop {
+            globs.append(&mut agenda.globs.borrow_mut());
+            calls.append(&mut agenda.calls.borrow_mut());
+            let before = resolved.len() + expanded.len();
+            resolved.extend(globs.extract_if(.., |glob| self.resolve_glob(glob)));
+            calls.retain(|&call| {
+                let Some(meaning) = self.called(call) else { return true };
+                if self.expand(call, &meaning).is_none() {
+                    self.scope(call.scope).left_out.borrow_mut().push(call);
+                }
+                expanded.push((call, meaning));
+                false
+            });
+            if resolved.len() + expanded.len() > before || !agenda.is_empty() {
+                continue;
+            }
+            // What a glob supplied may since have been hidden by an item from a macro.
+            if !expanded.is_empty() {
+                resolved.iter().for_each(|glob| _ = self.resolve_glob(glob));
+            }
+            if expanded.iter().any(|(call, meaning)| self.called(*call).as_ref() != Some(meaning)) {
+                agenda.is_confused.set(true);
+            }
+            if agenda.is_empty() {
+                break;
+            }
+        }
+        calls.into_iter().for_each(|call| self.scope(call.scope).left_out.borrow_mut().push(call));
+        agenda.is_settling.set(false);
+    }
+
+    fn resolve_glob(&self, glob: &Glob) -> bool {
+        let source = self.target(&glob.import, Namespace::Types, &mut Search::hopeful()).found();
+        source.map(|source| glob.source.replace(source)).is_some()
+    }
+
+    fn called(&self, call: ItemId) -> Option<Meaning> {
+        let path = self.with_item(call, |file, item| file.path(item.tokens.start).0);
+        self.macro_at(&self.site(call), &path).found()
+    }
+
+    fn expand(&self, call: ItemId, meaning: &Meaning) -> Option<()> {
+        let (entry, bytes) = (self.entry(call), &self.agenda.expanded_bytes);
+        (entry.order.len() < DEEPEST_EXPANSION && bytes.get() < MOST_EXPANDED_BYTES)
+            .then_some(())?;
+        self.rewriter(call).is_none().then_some(())?;
+        let (file, arguments) = (&entry.file, entry.item.body.as_ref()?);
+        let mut folder = Rc::clone(&entry.folder);
+        let made = match meaning {
+            Meaning::Item(rules) => self.with_item(*rules, |text, item| {
+                expansion(text.text_of(item.body.as_ref()?), self.edition_of(rules.scope), &entry)
+            })?,
+            Meaning::Std(path) => match &**path.last()? {
+                "include" => {
+                    let name =
+                        self.text_value(file, file.split(arguments).first()?, DEEPEST_CONCAT)?;
+                    read_file(&file.path.parent()?.join(name))
+                        .inspect(|it| folder = Folder::beside(it))?
+                }
+                "cfg_select" => {
+                    in_place_of(&entry, file.text_of(&self.selected(file, arguments)?))?
+                }
+                "thread_local" => return None,
+                _ => return Some(()),
+            },
+            // Another crate's macro is judged by its words, unless it brings in a file or imports.
+            Meaning::Foreign(path) if self.module_of(call.scope) == call.scope => {
+                let (rules, edition) = self.foreign_rules(path)?;
+                let reaches_out = file.words(arguments).any(|word| matches!(word, "mod" | "use"));
+                (reaches_out || rules.contains("include!")).then_some(())?;
+                expansion(&rules, edition, &entry)?
+            }
+            _ => return None,
+        };
+        bytes.set(bytes.get() + made.text.len() + 1000);
+        self.add_items(&self.site(call), &made, &made.all(), &folder);
+        Some(())
+    }
+
+    /// The inside of the arm that `cfg_select!` takes.
+    fn selected(&self, file: &File, arms: &Tokens) -> Option<Tokens> {
+        let mut start = arms.start;
+        loop {
+            let arrow =
+                (start..arms.end).find(|&at| (file.token(at), file.token(at + 1)) == ("=", ">"))?;
+            let inside = file.group(arrow + 2).filter(|_| file.token(arrow + 2) == "{")?;
+            match self.evaluate(file, &(start..arrow)) {
+                _ if file.token(start) == "_" => return Some(inside),
+                Truth::True => return Some(inside),
+                Truth::Unknown => return None,
+                Truth::False => {
+                    start = inside.end + 1 + usize::from(file.token(inside.end + 1) == ",")
+                }
+            }
+        }
+    }
+
+    /// A string literal, or `concat!`, `env!` or `stringify!` that comes to one.
+    fn text_value(&self, file: &File, tokens: &Tokens, levels: usize) -> Option<String> {
+        if tokens.len() == 1 {
+            return cfg::string(file.token(tokens.start));
+        }
+        let (path, bang) = file.path(tokens.start);
+        let (inside, levels) = (file.macro_call(bang)?.1, levels.checked_sub(1)?);
+        let parts = file.split(&inside);
+        let mut values = parts.iter().map(|part| self.text_value(file, part, levels));
+        match path.last() {
+            "concat" => values.collect(),
+            "env" => std::env::var(values.next()??).ok(),
+            "stringify" if inside.len() == 1 => Some(file.text_of(&inside).to_owned()),
+            macro_rules::MARKER => self.text_value(file, &(inside.start + 1..inside.end), levels),
+            _ => None,
+        }
+    }
+}
+
+fn expansion(rules: &str, edition: Edition, call: &Entry) -> Option<Arc<File>> {
+    static EXPANSIONS: Mutex<BTreeMap<[String; 3], Option<Arc<File>>>> =
+        Mutex::new(BTreeMap::new());
+    let arguments = call.file.text_inside(call.item.body.as_ref()?);
+    let place = format!("{}:{}", call.file.path.display(), call.item.line);
+    let mut expansions = EXPANSIONS.lock().unwrap_or_else(PoisonError::into_inner);
+    let made = expansions.entry([place, arguments.to_owned(), rules.to_owned()]);
+    made.or_insert_with(|| in_place_of(call, &macro_rules::expand(rules, arguments, edition)?.text))
+        .clone()
+}
+
+/// A text of its own that starts on the line of the call.
+fn in_place_of(call: &Entry, text: &str) -> Option<Arc<File>> {
+    File::new(call.file.path.clone(), "\n".repeat(call.item.line as usize - 1) + text).map(Arc::new)
 }

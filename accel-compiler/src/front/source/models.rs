@@ -1,7 +1,7 @@
 //! Models: Rust source that says what `std` and some other crates do, in terms that we can lower.
 
 use super::outline::File;
-use super::{Crate, Meaning, ScopeId, ScopeKind};
+use super::{Crate, Lookup, Meaning, ScopeId};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
@@ -71,13 +71,9 @@ impl Crate<'_> {
         let lexed = || File::new(PathBuf::from(model.name), model.source.to_owned());
         let file =
             model.file.get_or_init(|| Arc::new(lexed().expect("a model's brackets balance")));
-        let root = self.add_scope(
-            ScopeKind::Module(String::new()),
-            None,
-            PathBuf::new(),
-            Some((file, file.all())),
-        );
+        let root = self.add_root(file);
         self.models.borrow_mut().push((root, model.name, crate_name.to_owned()));
+        self.settle();
         root
     }
 
@@ -86,13 +82,21 @@ impl Crate<'_> {
     }
 
     pub fn is_model(&self, scope: ScopeId) -> bool {
-        self.crate_name(scope).is_some()
+        self.model_name(scope).is_some()
+    }
+
+    pub fn is_std(&self, scope: ScopeId) -> bool {
+        self.model_name(scope) == Some("std")
     }
 
     /// Whether a call into this scope may be a loop. glam's `dot` and `extend` are none.
     pub fn models_sequences(&self, scope: ScopeId) -> bool {
+        self.model_name(scope).is_some_and(|name| name != "glam")
+    }
+
+    pub(super) fn model_name(&self, scope: ScopeId) -> Option<&'static str> {
         let root = self.root_of(scope);
-        self.models.borrow().iter().any(|known| known.0 == root && known.1 != "glam")
+        self.models.borrow().iter().find(|known| known.0 == root).map(|known| known.1)
     }
 
     /// The user's name for the crate that a model's scope stands for.
@@ -107,9 +111,11 @@ impl Crate<'_> {
     }
 
     /// What the name of another crate means in `scope`.
-    pub(super) fn external_crate(&self, scope: ScopeId, name: &str) -> Meaning {
-        if matches!(name, "std" | "core" | "alloc") {
-            return Meaning::Std(Vec::new());
+    pub(super) fn external_crate(&self, scope: ScopeId, name: &str) -> Lookup<Meaning> {
+        match name {
+            "std" | "core" | "alloc" => return Lookup::Found(Meaning::Std(Vec::new())),
+            "self" => return Lookup::Found(Meaning::Module(self.root_of(scope))),
+            _ => {}
         }
         let model = match self.is_model(scope) {
             true => MODELS.iter().find(|model| model.name == name),
@@ -119,7 +125,13 @@ impl Crate<'_> {
                     .find(|model| model.name == found.library && model.covers(&found.version))
             }),
         };
-        model.map_or(Meaning::Foreign, |model| Meaning::Module(self.load(model, name)))
+        match model {
+            Some(model) => Lookup::Found(Meaning::Module(self.load(model, name))),
+            None if self.invocation.has_crate(name) => {
+                Lookup::Found(Meaning::Foreign(vec![name.to_owned()]))
+            }
+            None => Lookup::Absent,
+        }
     }
 
     /// Says so if the crate has a dependency whose version a model does not cover.

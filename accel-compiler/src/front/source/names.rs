@@ -1,18 +1,21 @@
 //! Name resolution: what a path means where it is written, or that we cannot know.
 
-use super::imports::Import;
-use super::outline::Item;
-use super::{Crate, ItemId, ItemKind, ScopeId, ScopeKind, Visibility};
+use super::imports::{Glob, Import, Walk};
+use super::outline::{Item, Path};
+use super::scopes::ScopeKind;
+use super::{Crate, Gap, ItemId, ItemKind, Lookup, ScopeId, Site};
+use crate::front::invocation::Edition;
 use crate::front::standard;
 use crate::ir::Scalar;
-use std::collections::HashSet;
-use std::rc::Rc;
+use std::collections::HashMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Namespace {
     Types,
     Values,
     Macros,
+    /// Derives and attributes, which no `macro_rules!` hides.
+    Derives,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,79 +26,103 @@ pub enum Meaning {
     Variant(ItemId, usize),
     /// A path below `std`, `core` or `alloc`. A primitive type is the module of its name.
     Std(Vec<String>),
-    /// Something in another crate.
-    Foreign,
+    /// A path into another crate, from the crate's name on.
+    Foreign(Vec<String>),
     /// Something that a macro, or source we could not read, may define.
     Unknown,
 }
 
-/// Where a path is written, its names, whether it starts with `::`, and what it is to name.
-pub type Lookup = (ScopeId, Vec<String>, bool, Namespace);
+/// The state of one lookup.
+pub struct Search {
+    /// Whether to ask if what could not be read may hide the answer.
+    is_wary: bool,
+    /// Each import is followed once, which also ends cycles.
+    followed: HashMap<(*const Import, Namespace), Lookup<Meaning>>,
+}
 
-/// The lookups in progress, which a cycle of imports would repeat.
-type Trail = Vec<(ScopeId, String, Namespace)>;
+impl Search {
+    pub fn hopeful() -> Self {
+        Self { is_wary: false, followed: HashMap::new() }
+    }
+
+    pub fn wary() -> Self {
+        Self { is_wary: true, ..Self::hopeful() }
+    }
+}
 
 impl Crate<'_> {
     /// The meaning of as much of `path` as names modules and items, and the number of segments
     /// used. The rest are members of a type.
     pub fn resolve(&self, scope: ScopeId, path: &syn::Path, space: Namespace) -> (Meaning, usize) {
-        use syn::ext::IdentExt;
-        let names: Vec<_> = path.segments.iter().map(|s| s.ident.unraw().to_string()).collect();
-        let key = (scope, names, path.leading_colon.is_some(), space);
-        let follow = |(_, names, is_external, _): &Lookup| {
-            let found = self.follow(scope, names, *is_external, space, &mut Trail::new());
-            found.unwrap_or((Meaning::Unknown, names.len()))
-        };
-        // Macros are looked up while a module is only half open, so that answer may not last.
-        if space == Namespace::Macros {
-            return follow(&key);
-        }
-        let known = self.meanings.borrow().get(&key).cloned();
-        known.unwrap_or_else(|| {
-            let found = follow(&key);
-            self.meanings.borrow_mut().entry(key).or_insert(found).clone()
+        self.resolve_path(scope, path.into(), space)
+    }
+
+    pub(super) fn resolve_path(
+        &self,
+        scope: ScopeId,
+        path: Path,
+        space: Namespace,
+    ) -> (Meaning, usize) {
+        debug_assert!(!self.agenda.is_settling());
+        self.meanings.get((scope, path, space), |(_, path, _)| {
+            let follow = |mut search| {
+                self.follow(&Site::somewhere_in(scope), path, space, &mut search).found()
+            };
+            // Being wary may mean reading other crates, so it waits until there is an answer to doubt.
+            let found = match follow(Search::hopeful()) {
+                found if self.is_model(scope) => found,
+                _ if self.agenda.is_confused() => None,
+                found @ (None | Some((Meaning::Foreign(_), _))) => found,
+                found if space == Namespace::Derives => found,
+                _ => follow(Search::wary()),
+            };
+            found.unwrap_or((Meaning::Unknown, path.names.len()))
         })
     }
 
-    fn follow(
+    pub(super) fn follow(
         &self,
-        scope: ScopeId,
-        path: &[String],
-        is_external: bool,
+        site: &Site,
+        path: &Path,
         space: Namespace,
-        trail: &mut Trail,
-    ) -> Option<(Meaning, usize)> {
-        let space_at = |used: usize| if used + 1 == path.len() { space } else { Namespace::Types };
-        let first = path.first()?;
-        let mut meaning = match &**first {
-            _ if is_external => self.external_crate(scope, first),
-            "crate" => Meaning::Module(self.ancestors(scope).last()?),
-            "self" | "super" => Meaning::Module(self.module_of(scope)),
-            _ => self.in_lexical_scope(scope, first, space_at(0), trail)?,
+        search: &mut Search,
+    ) -> Lookup<(Meaning, usize)> {
+        let (names, scope) = (&path.names, site.scope);
+        let space_at = |used: usize| if used + 1 == names.len() { space } else { Namespace::Types };
+        let Some(first) = names.first() else { return Lookup::Absent };
+        let mut found = match &**first {
+            "crate" => Lookup::Found(Meaning::Module(self.root_of(scope))),
+            "self" | "super" => Lookup::Found(Meaning::Module(self.module_of(scope))),
+            _ if !path.is_global => self.in_lexical_scope(site, first, space_at(0), search),
+            _ if self.edition_of(scope) == Edition::Of2015 => self
+                .in_scope(self.root_of(scope), first, space_at(0), search)
+                .or_else(|| self.crate_named(scope, first)),
+            _ => self.crate_named(scope, first),
         };
-        for (used, name) in path.iter().enumerate().skip(usize::from(first != "super")) {
-            meaning = match meaning {
-                Meaning::Module(module) if name == "super" => {
-                    let parent = self.scope(module).parent;
-                    parent.map_or(Meaning::Unknown, |p| Meaning::Module(self.module_of(p)))
-                }
-                Meaning::Module(module) if self.scope(module).kind == ScopeKind::Unread => {
-                    Meaning::Unknown
-                }
+        for (used, name) in names.iter().enumerate().skip(usize::from(first != "super")) {
+            let Lookup::Found(meaning) = found else { break };
+            let below = |prefix: Vec<String>| [prefix, vec![name.clone()]].concat();
+            found = match meaning {
+                Meaning::Module(module) if name == "super" => match &self.scope(module).parent {
+                    Some(parent) => Lookup::Found(Meaning::Module(self.module_of(parent.scope))),
+                    None => Lookup::unknown("the function's module is not known"),
+                },
                 Meaning::Module(module) => {
-                    let found = self.in_scope(module, name, space_at(used), None, trail);
                     // A model leaves much of its crate out.
-                    found.or(self.is_model(module).then_some(Meaning::Foreign))?
+                    let left_out =
+                        || self.crate_name(module).map(|it| Meaning::Foreign(below(vec![it])));
+                    self.in_scope(module, name, space_at(used), search)
+                        .or_else(|| left_out().map_or(Lookup::Absent, Lookup::Found))
                 }
-                Meaning::Std(prefix) => {
-                    self.in_std([prefix, vec![name.clone()]].concat(), space_at(used))
+                Meaning::Std(prefix) => Lookup::Found(self.in_std(below(prefix), space_at(used))),
+                Meaning::Foreign(prefix) => Lookup::Found(Meaning::Foreign(below(prefix))),
+                Meaning::Item(item) if let Some(variant) = self.variant(item, name) => {
+                    Lookup::Found(variant)
                 }
-                Meaning::Item(item) if let Some(variant) = self.variant(item, name) => variant,
-                Meaning::Item(_) | Meaning::Variant(..) => return Some((meaning, used)),
-                Meaning::Foreign | Meaning::Unknown => meaning,
+                _ => return Lookup::Found((meaning, used)),
             };
         }
-        Some((meaning, path.len()))
+        found.map(|meaning| (meaning, names.len()))
     }
 
     /// What the model of `std` has at this path, or else the path.
@@ -107,13 +134,10 @@ impl Crate<'_> {
 
     pub fn std_item(&self, path: &[impl AsRef<str>], space: Namespace) -> Option<ItemId> {
         let (name, modules) = path.split_last()?;
-        let named = |scope, name: &str, space| {
-            self.find(scope, |item| item.name == name && is_in(item, space)).pop()
-        };
         let module = modules.iter().try_fold(self.std_root(), |scope, name| {
-            self.open(named(scope, name.as_ref(), Namespace::Types)?)
+            self.open(self.declared(scope, name.as_ref(), Namespace::Types).pop()?).found()
         })?;
-        named(module, name.as_ref(), space)
+        self.declared(module, name.as_ref(), space).pop()
     }
 
     pub fn variant(&self, id: ItemId, name: &str) -> Option<Meaning> {
@@ -122,294 +146,283 @@ impl Crate<'_> {
         declared
             .variants
             .iter()
-            .position(|variant| variant.ident == name)
+            .position(|variant| {
+                syn::ext::IdentExt::unraw(&variant.ident) == name
+                    && self.may_be_compiled(&variant.attrs)
+            })
             .map(|at| Meaning::Variant(id, at))
     }
 
-    fn in_prelude(&self, name: &str, space: Namespace) -> Option<Meaning> {
-        let path = standard::prelude(name)?;
-        let (meaning, _) = self.follow(self.std_root(), &path, true, space, &mut Trail::new())?;
-        Some(meaning)
+    fn may_be_compiled(&self, attributes: &[syn::Attribute]) -> bool {
+        attributes.iter().all(|attribute| match &attribute.meta {
+            syn::Meta::List(list) if list.path.is_ident("cfg") => {
+                super::holds(&list.tokens.to_string(), self.invocation)
+            }
+            _ => true,
+        })
+    }
+
+    /// The blocks around `scope`, from the inside, and then its module.
+    pub(super) fn lexical_scopes(&self, scope: ScopeId) -> Vec<ScopeId> {
+        let module = self.module_of(scope);
+        let blocks = self.ancestors(scope).take_while(|&it| it != module);
+        blocks.filter(|&it| self.owner(it).is_none()).chain([module]).collect()
     }
 
     fn in_lexical_scope(
         &self,
-        scope: ScopeId,
+        site: &Site,
         name: &str,
         space: Namespace,
-        trail: &mut Trail,
-    ) -> Option<Meaning> {
-        let module = self.module_of(scope);
-        let mut behind_foreign_glob = false;
-        for scope in self.ancestors(scope) {
-            if self.owner(scope).is_none()
-                && let Some(found) = self.in_scope(scope, name, space, None, trail)
-            {
-                // An inner block's glob from another crate would hide an outer item.
-                return Some(if behind_foreign_glob { Meaning::Unknown } else { found });
-            }
-            if scope == module {
-                break;
-            }
-            behind_foreign_glob |= self
-                .globs(scope, trail)
-                .iter()
-                .any(|(_, source)| matches!(source, Meaning::Foreign | Meaning::Unknown));
+        search: &mut Search,
+    ) -> Lookup<Meaning> {
+        let (scope, is_macro) =
+            (site.scope, matches!(space, Namespace::Macros | Namespace::Derives));
+        let mut found = match space {
+            Namespace::Macros => self.textual_macro(site, name).map(Meaning::Item),
+            _ => Lookup::Absent,
+        };
+        let mut is_unread = false;
+        for scope in self.lexical_scopes(scope) {
+            is_unread = self.scope(scope).kind == ScopeKind::Unread;
+            found = found.or_else(|| match () {
+                () if is_unread => Lookup::Absent,
+                () if is_macro
+                    && (standard::is_prelude_macro(name) || standard::is_derive(name)) =>
+                {
+                    self.named(scope, name, space, search).map(|(_, meaning)| meaning)
+                }
+                () => self.in_scope(scope, name, space, search),
+            });
         }
-        let is_unread = self.scope(module).kind == ScopeKind::Unread;
-        match (name, space) {
-            (_, Namespace::Values) if !is_unread => self.in_prelude(name, space),
-            (_, Namespace::Values | Namespace::Macros) => None,
-            _ if Scalar::from_name(name).is_some() => Some(Meaning::Std(vec![name.to_owned()])),
-            ("char", _) => self.std_item(&["character", name], space).map(Meaning::Item),
-            ("str" | "String", _) if !is_unread => {
-                self.std_item(&["text", name], space).map(Meaning::Item)
+        let modelled = |module| {
+            Meaning::Item(self.std_item(&[module, name], space).expect("the model has it"))
+        };
+        found.or_else(|| match (name, space) {
+            _ if is_macro => self.global_macro(scope, name, space),
+            (_, Namespace::Types) if Scalar::from_name(name).is_some() => {
+                Lookup::Found(Meaning::Std(vec![name.to_owned()]))
             }
-            ("std" | "core" | "alloc", _) => Some(self.external_crate(scope, name)),
-            _ if is_unread => Some(Meaning::Unknown),
-            _ => self.in_prelude(name, space).or_else(|| Some(self.external_crate(scope, name))),
+            ("char", Namespace::Types) => Lookup::Found(modelled("character")),
+            ("std" | "core" | "alloc", Namespace::Types) => self.crate_named(scope, name),
+            _ if is_unread => Lookup::unknown("the function's module is not known"),
+            ("str" | "String", Namespace::Types) => Lookup::Found(modelled("text")),
+            ("u128" | "i128", Namespace::Types) => {
+                Lookup::Found(Meaning::Std(vec![name.to_owned()]))
+            }
+            _ if let Some(names) = standard::prelude(name) => {
+                let (site, path) =
+                    (Site::somewhere_in(self.std_root()), Path { names, is_global: true });
+                self.follow(&site, &path, space, search).map(|found| found.0)
+            }
+            (_, Namespace::Types) => self.crate_named(scope, name),
+            _ => Lookup::Absent,
+        })
+    }
+
+    /// A crate, by the name that every module has for it.
+    fn crate_named(&self, scope: ScopeId, name: &str) -> Lookup<Meaning> {
+        let declared = self.items_named(self.root_of(scope), name);
+        match declared.into_iter().find(|&id| self.kind(id) == ItemKind::ExternCrate) {
+            Some(item) => self.external_crate(scope, &self.extern_name(item)),
+            None => self.external_crate(scope, name),
         }
     }
 
-    /// What `scope` itself binds to `name`. With an `importer`, only what its glob can see.
-    fn in_scope(
+    /// The name that follows `extern crate`.
+    pub(super) fn extern_name(&self, id: ItemId) -> String {
+        self.with_item(id, |file, item| {
+            let mut after_keyword = file.words(&item.tokens).skip_while(|&word| word != "extern");
+            after_keyword.nth(2).unwrap_or_default().to_owned()
+        })
+    }
+
+    /// Whether the items of a block may hide a variable of this name.
+    pub fn may_hide(&self, block: ScopeId, name: &str) -> bool {
+        !self.in_scope(block, name, Namespace::Values, &mut Search::wary()).is_absent()
+    }
+
+    /// What `scope` binds to `name`, itself or through globs.
+    pub(super) fn in_scope(
         &self,
         scope: ScopeId,
         name: &str,
         space: Namespace,
-        importer: Option<ScopeId>,
-        trail: &mut Trail,
-    ) -> Option<Meaning> {
-        let step = (scope, name.to_owned(), space);
-        if trail.contains(&step) {
-            return None;
-        }
-        trail.push(step);
-        let visible = |(id, meaning): (ItemId, Meaning)| {
-            importer.is_none_or(|from| self.is_item_visible(id, from)).then_some(meaning)
-        };
-        let found = match self.named(scope, name, space, trail) {
-            Some(named) => visible(named),
-            None if self.may_expand_to(scope, name) => Some(Meaning::Unknown),
-            None => {
-                let mut all: Vec<_> = self
-                    .globbed(scope, name, space, trail)
-                    .into_iter()
-                    .filter_map(visible)
-                    .collect();
-                all.dedup();
-                if all.len() > 1 { Some(Meaning::Unknown) } else { all.pop() }
+        search: &mut Search,
+    ) -> Lookup<Meaning> {
+        let mut walk = Walk::from(scope);
+        let (mut gaps, mut passed, mut others) = (Vec::new(), Vec::new(), Vec::new());
+        while let Some(step) = walk.next() {
+            match self.named(step.scope, name, space, search) {
+                // Had another glob bound the name otherwise, rustc would call it ambiguous.
+                Lookup::Found((item, meaning)) if self.reaches(item, step) => {
+                    return Lookup::Found(meaning);
+                }
+                Lookup::Found(_) => {}
+                Lookup::Unknown(gap) => gaps.push(gap),
+                Lookup::Absent => {
+                    others.extend(walk.pass_through(self, step));
+                    passed.push(step.scope);
+                }
             }
-        };
-        trail.pop();
-        found
+        }
+        for glob in others {
+            match self.globbed(&glob, name, space, search) {
+                Lookup::Found(meaning) => return Lookup::Found(meaning),
+                other => gaps.extend(other.gap()),
+            }
+        }
+        if search.is_wary && !self.is_model(scope) {
+            gaps.extend(passed.into_iter().filter_map(|it| self.left_out_of_model(it, name)));
+        }
+        Lookup::unless(gaps.into_iter().reduce(Gap::and))
+    }
+
+    fn declared(&self, scope: ScopeId, name: &str, space: Namespace) -> Vec<ItemId> {
+        let mut all = self.items_named(scope, name);
+        all.retain(|&id| self.with_item(id, |_, item| is_in(item, space)));
+        all
     }
 
     /// The item or import that binds `name` outright.
-    fn named(
+    pub(super) fn named(
         &self,
         id: ScopeId,
         name: &str,
         space: Namespace,
-        trail: &mut Trail,
-    ) -> Option<(ItemId, Meaning)> {
-        if let [item, rest @ ..] = &*self.find(id, |item| item.name == name && is_in(item, space)) {
-            let meaning = match self.kind(*item) {
-                _ if !rest.is_empty() => Meaning::Unknown,
-                ItemKind::Module => self.open(*item).map_or(Meaning::Unknown, Meaning::Module),
-                ItemKind::ExternCrate => self.with_item(*item, |file, item| {
-                    let mut after_keyword = file.words(&item.tokens).skip_while(|&w| w != "extern");
-                    self.external_crate(id, after_keyword.nth(2).unwrap_or_default())
-                }),
-                _ => Meaning::Item(*item),
+        search: &mut Search,
+    ) -> Lookup<(ItemId, Meaning)> {
+        let scope = self.scope(id);
+        if scope.kind == ScopeKind::Unread {
+            return Lookup::unknown("the function's module is not known");
+        }
+        for item in self.declared(id, name, space) {
+            let found = match self.kind(item) {
+                ItemKind::Module => self.open(item).map(Meaning::Module),
+                ItemKind::ExternCrate => self.external_crate(id, &self.extern_name(item)),
+                _ => Lookup::Found(Meaning::Item(item)),
             };
-            return Some((*item, meaning));
+            if !found.is_absent() {
+                return found.map(|meaning| (item, meaning));
+            }
         }
-        let scope = self.scope(id);
-        let imports = self.imports(id, &scope).iter();
-        let mut matching =
-            imports.filter(|i| i.name.as_deref() == Some(name) && self.is_enabled(i.item));
-        matching.find_map(|import| Some((import.item, self.target(import, space, trail)?)))
+        let imports = scope.imports.borrow().get(name).cloned().unwrap_or_default();
+        let mut unsure = Lookup::Absent;
+        for import in imports {
+            match self.target(&import, space, search).map(|meaning| (import.item, meaning)) {
+                // We do not know the namespace of these, so another import may be the one meant.
+                found @ (Lookup::Found((_, Meaning::Foreign(_) | Meaning::Std(_)))
+                | Lookup::Unknown(_)) => {
+                    unsure = if unsure.is_absent() {
+                        found
+                    } else {
+                        Lookup::unknown(format!("`{name}` is imported twice"))
+                    };
+                }
+                Lookup::Absent => {}
+                found => return found,
+            }
+        }
+        unsure.or_else(|| match space {
+            Namespace::Macros if scope.parent.is_none() => {
+                let found = self.exported_macro(id, name);
+                found.map_or(Lookup::Absent, |rules| Lookup::Found((rules, Meaning::Item(rules))))
+            }
+            _ if search.is_wary => Lookup::unless(self.unread_name(id, name)),
+            _ => Lookup::Absent,
+        })
     }
 
-    fn target(&self, import: &Import, space: Namespace, trail: &mut Trail) -> Option<Meaning> {
-        let (meaning, used) =
-            self.follow(import.item.scope, &import.path, import.is_external, space, trail)?;
-        Some(if used == import.path.len() { meaning } else { Meaning::Unknown })
-    }
-
-    /// Each glob of a scope with what it imports from.
-    fn globs(&self, id: ScopeId, trail: &mut Trail) -> Vec<(ItemId, Meaning)> {
-        let step = (id, "*".to_owned(), Namespace::Types);
-        if trail.contains(&step) {
-            return Vec::new();
+    pub(super) fn target(
+        &self,
+        import: &Import,
+        space: Namespace,
+        search: &mut Search,
+    ) -> Lookup<Meaning> {
+        let key = (import as *const Import, space);
+        if import.is_type_only && space != Namespace::Types {
+            return Lookup::Absent;
         }
-        trail.push(step);
-        let scope = self.scope(id);
-        let globs = self.imports(id, &scope).iter();
-        let found = globs
-            .filter(|import| import.name.is_none() && self.is_enabled(import.item))
-            .filter_map(|glob| Some((glob.item, self.target(glob, Namespace::Types, trail)?)))
-            .collect();
-        trail.pop();
+        if let Some(known) = search.followed.get(&key) {
+            return known.clone();
+        }
+        search.followed.insert(key, Lookup::Absent);
+        let (site, path) = (self.site(import.item), &import.path);
+        let mut found = Lookup::Absent;
+        if self.edition_of(site.scope) == Edition::Of2015 {
+            found = self.follow(&site, &Path { is_global: true, ..path.clone() }, space, search);
+        }
+        let found = found.or_else(|| self.follow(&site, path, space, search)).and_then(
+            |(meaning, used)| match used == path.names.len() {
+                true => Lookup::Found(meaning),
+                false => Lookup::unknown(format!("`{}` cannot be found", path.last())),
+            },
+        );
+        search.followed.insert(key, found.clone());
         found
     }
 
+    /// What a glob of something other than a module of ours supplies.
     fn globbed(
         &self,
-        scope: ScopeId,
+        glob: &Glob,
         name: &str,
         space: Namespace,
-        trail: &mut Trail,
-    ) -> Vec<(ItemId, Meaning)> {
-        let globs = self.globs(scope, trail).into_iter();
-        globs
-            .filter_map(|(glob, source)| match source {
-                Meaning::Module(module) => {
-                    Some((glob, self.in_scope(module, name, space, Some(scope), trail)?))
-                }
-                Meaning::Std(prefix) => {
-                    let path = [prefix, vec![name.to_owned()]].concat();
-                    let meaning = self.in_std(path, space);
-                    let exists =
-                        !matches!(&meaning, Meaning::Std(path) if standard::lookup(path).is_none());
-                    exists.then_some((glob, meaning))
-                }
-                Meaning::Item(item) => Some((glob, self.variant(item, name)?)),
-                // Had a glob we cannot read also bound the name, rustc would call it ambiguous.
-                _ => None,
-            })
-            .collect()
-    }
-
-    /// Whether a macro call among the items of `scope` could define `name`.
-    fn may_expand_to(&self, scope: ScopeId, name: &str) -> bool {
-        // Nobody redefines these, and a kernel confirms the types it is given all the same.
-        if Scalar::from_name(name).is_some()
-            || standard::prelude(name).is_some()
-            || matches!(name, "char" | "std" | "core" | "alloc")
-        {
-            return false;
-        }
-        let in_module = self.scope(scope).kind != ScopeKind::Block;
-        self.find(scope, |item| item.kind == ItemKind::MacroCall).into_iter().any(|call| {
-            let macro_name = self.name(call);
-            match self.macro_rules(scope, &macro_name) {
-                Some(rules) => {
-                    let declares = ["fn", "const", "static", "type", "struct", "mod", "use"];
-                    (in_module || declares.iter().any(|keyword| self.mentions(rules, keyword)))
-                        && (self.mentions(call, name) || self.mentions(rules, name))
-                }
-                None if macro_name == "include" => true,
-                None => in_module && self.mentions(call, name),
-            }
-        })
-    }
-
-    pub(super) fn mentions(&self, id: ItemId, word: &str) -> bool {
-        self.with_item(id, |file, item| file.words(&item.tokens).any(|other| other == word))
-    }
-
-    /// Whether a call of this macro may declare variables that its caller names.
-    pub fn macro_may_bind(&self, scope: ScopeId, name: &str) -> bool {
-        let (mut names, mut known) = (vec![name.to_owned()], 0);
-        while let Some(name) = names.get(known) {
-            if let Some(rules) = self.macro_rules(scope, name) {
-                if self.mentions(rules, "let") {
-                    return true;
-                }
-                self.with_item(rules, |file, item| {
-                    let calls = item.tokens.clone().skip(1).filter(|&at| file.token(at) == "!");
-                    for called in calls.map(|at| file.token(at - 1).to_owned()) {
-                        names.extend((!names.contains(&called)).then_some(called));
-                    }
-                });
-            }
-            known += 1;
-        }
-        false
-    }
-
-    pub fn is_item_visible(&self, id: ItemId, from: ScopeId) -> bool {
-        self.is_visible(self.with_item(id, |_, item| item.visibility), id.scope, from)
-    }
-
-    pub fn is_visible(&self, visibility: Visibility, home: ScopeId, from: ScopeId) -> bool {
-        let module = self.module_of(home);
-        let reach = match visibility {
-            Visibility::Crate => return true,
-            Visibility::Private => module,
-            Visibility::Parent => self.scope(module).parent.map_or(module, |p| self.module_of(p)),
+        search: &Search,
+    ) -> Lookup<Meaning> {
+        let (source, is_macro) =
+            (glob.source.borrow().clone(), matches!(space, Namespace::Macros | Namespace::Derives));
+        let below = |prefix: &[String]| [prefix, &[name.to_owned()]].concat();
+        let doubt = || {
+            Lookup::unknown(format!(
+                "`{}::*` may import a `{name}`",
+                glob.import.path.names.join("::")
+            ))
         };
-        self.ancestors(from).any(|scope| scope == reach)
-    }
-
-    /// The crate's traits that are usable in `scope` and have a member of this name.
-    pub fn traits_with(&self, scope: ScopeId, member: &str) -> Vec<ItemId> {
-        let mut known = self.usable_traits.borrow().get(&scope).cloned();
-        let usable = known.get_or_insert_with(|| self.find_usable_traits(scope));
-        self.usable_traits.borrow_mut().insert(scope, Rc::clone(usable));
-        usable.iter().copied().filter(|&id| self.member(id, member).is_some()).collect()
-    }
-
-    fn find_usable_traits(&self, scope: ScopeId) -> Rc<[ItemId]> {
-        let (module, mut traits) = (self.module_of(scope), Vec::new());
-        traits.extend(
-            self.ancestors(scope)
-                .filter_map(|scope| self.owner(scope))
-                .filter(|&id| self.kind(id) == ItemKind::Trait),
-        );
-        let mut pending: Vec<_> = self.ancestors(scope).take_while(|&s| s != module).collect();
-        pending.push(module);
-        let mut seen = pending.clone();
-        let counts = |item| self.is_item_visible(item, scope) && self.is_enabled(item);
-        while let Some(id) = pending.pop() {
-            let declared = self.find(id, |item| item.kind == ItemKind::Trait);
-            traits.extend(declared.into_iter().filter(|&item| counts(item)));
-            let scope = self.scope(id);
-            for import in self.imports(id, &scope) {
-                match self.target(import, Namespace::Types, &mut Trail::new()) {
-                    Some(Meaning::Item(item))
-                        if self.kind(item) == ItemKind::Trait && counts(import.item) =>
-                    {
-                        traits.push(item);
-                    }
-                    Some(Meaning::Module(m))
-                        if import.name.is_none() && !seen.contains(&m) && counts(import.item) =>
-                    {
-                        seen.push(m);
-                        pending.push(m);
-                    }
-                    _ => {}
+        match source {
+            Meaning::Std(_) | Meaning::Item(_) if is_macro => Lookup::Absent,
+            Meaning::Std(prefix) => match self.in_std(below(&prefix), space) {
+                Meaning::Std(path) if standard::lookup(&path).is_none() => {
+                    let may_exist =
+                        standard::module_has(&prefix, name).unwrap_or(!standard::is_built_in(name));
+                    if may_exist && search.is_wary { doubt() } else { Lookup::Absent }
                 }
+                // `use std::f32::*` imports constants, and none of the type's methods.
+                Meaning::Std(_) if standard::module_has(&prefix, name) == Some(false) => {
+                    Lookup::Absent
+                }
+                meaning => Lookup::Found(meaning),
+            },
+            Meaning::Item(item) if self.rewriter(item).is_none() => {
+                self.variant(item, name).map_or(Lookup::Absent, Lookup::Found)
             }
+            Meaning::Foreign(prefix) if is_macro && !standard::is_prelude_macro(name) => {
+                let path = below(&prefix);
+                self.has_foreign_macro(&path)
+                    .found()
+                    .map_or(Lookup::Absent, |()| Lookup::Found(Meaning::Foreign(path)))
+            }
+            _ if !search.is_wary || is_fixed(name) => Lookup::Absent,
+            Meaning::Foreign(prefix) if !self.may_export(&prefix, name) => Lookup::Absent,
+            Meaning::Unknown if self.invocation.is_forecast => Lookup::Absent,
+            _ => doubt(),
         }
-        let mut seen = HashSet::new();
-        traits.into_iter().filter(|&id| !self.is_model(id.scope) && seen.insert(id)).collect()
     }
+}
 
-    /// Whether a macro that was not expanded may add members to an `impl`.
-    pub fn has_unread_members(&self, owner: ItemId) -> bool {
-        self.open(owner).is_none_or(|inside| {
-            !self.find(inside, |item| item.kind == ItemKind::MacroCall).is_empty()
-        })
-    }
-
-    /// The function or const of this name in an `impl` or trait.
-    pub fn member(&self, owner: ItemId, name: &str) -> Option<ItemId> {
-        self.find(self.open(owner)?, |item| item.name == name).pop()
-    }
+/// Names that source we cannot read is not suspected of hiding. A launch confirms its types anyway.
+pub fn is_fixed(name: &str) -> bool {
+    Scalar::from_name(name).is_some() || matches!(name, "std" | "core" | "alloc")
 }
 
 fn is_in(item: &Item, space: Namespace) -> bool {
     use ItemKind::{
-        Alias, Const, Enum, ExternCrate, Function, MacroRules, Module, Static, Struct, Trait, Union,
+        Alias, Const, Enum, ExternCrate, Function, Module, Static, Struct, Trait, Union,
     };
     match item.kind {
         Function | Const | Static => space == Namespace::Values,
         Struct => space == Namespace::Types || space == Namespace::Values && item.body.is_none(),
         Alias | Enum | Union | Trait | Module | ExternCrate => space == Namespace::Types,
-        MacroRules => space == Namespace::Macros,
         _ => false,
     }
 }

@@ -1,10 +1,11 @@
 //! Splits a file into items without parsing them, so that only what a loop names costs time.
 
-use super::lex::{Kind, Token, lex};
+use super::landmarks::Landmarks;
+use super::lex::{Docs, Kind, Token, lex};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 /// A lexed file, or the items of a block.
 #[derive(Debug)]
@@ -14,6 +15,7 @@ pub struct File {
     tokens: Vec<Token>,
     /// The items of each range that has been asked for.
     outlines: Mutex<HashMap<Tokens, Arc<[Arc<Item>]>>>,
+    pub(super) landmarks: OnceLock<Landmarks>,
 }
 
 /// Positions of tokens in a [`File`].
@@ -25,7 +27,7 @@ pub struct Item {
     /// Empty where the item has none. A macro call has the macro's.
     pub name: String,
     pub visibility: Visibility,
-    /// What stands between the brackets of each attribute.
+    /// What stands between the brackets of each attribute, those at the start of its body too.
     pub attributes: Vec<Tokens>,
     /// The item without its attributes.
     pub tokens: Tokens,
@@ -55,14 +57,65 @@ pub enum ItemKind {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Visibility {
-    Private,
-    Parent,
-    Crate,
+    /// Within the module this many levels above the item's own.
+    Above(usize),
+    /// Within the module on the way to the item that lies this many levels below the root.
+    Below(usize),
+}
+
+impl Visibility {
+    pub const PRIVATE: Self = Self::Above(0);
+    pub const CRATE: Self = Self::Below(0);
+
+    /// `pub(in path)`, whose path can only name a module around the item.
+    pub fn within<'n>(path: impl IntoIterator<Item = &'n str>) -> Self {
+        path.into_iter()
+            .fold(None, |so_far, name| {
+                Some(match (so_far, name) {
+                    (None, "crate") => Self::CRATE,
+                    (None, "self") => Self::PRIVATE,
+                    (None, "super") => Self::Above(1),
+                    (None, _) => Self::Below(1),
+                    (Some(Self::Above(levels)), "super") => Self::Above(levels + 1),
+                    (Some(Self::Above(levels)), _) => Self::Above(levels.saturating_sub(1)),
+                    (Some(Self::Below(levels)), _) => Self::Below(levels + 1),
+                })
+            })
+            .unwrap_or(Self::PRIVATE)
+    }
+}
+
+/// A path of plain names.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Path {
+    pub names: Vec<String>,
+    /// Whether it starts with `::`.
+    pub is_global: bool,
+}
+
+impl From<&syn::Path> for Path {
+    fn from(path: &syn::Path) -> Self {
+        use syn::ext::IdentExt;
+        let names = path.segments.iter().map(|part| part.ident.unraw().to_string()).collect();
+        Self { names, is_global: path.leading_colon.is_some() }
+    }
+}
+
+impl Path {
+    pub fn last(&self) -> &str {
+        self.names.last().map_or("", String::as_str)
+    }
+}
+
+/// Words before which `!` negates.
+pub fn precedes_operand(word: &str) -> bool {
+    matches!(word, "if" | "while" | "match" | "return" | "break" | "in" | "mut" | "else" | "yield")
 }
 
 impl File {
     pub fn new(path: PathBuf, text: String) -> Option<Self> {
-        Some(Self { tokens: lex(&text)?, path, text, outlines: Mutex::default() })
+        let tokens = lex(&text, Docs::Dropped)?;
+        Some(Self { tokens, path, text, outlines: Mutex::default(), landmarks: OnceLock::new() })
     }
 
     pub fn all(&self) -> Tokens {
@@ -81,21 +134,95 @@ impl File {
         self.tokens.get(at).map_or("", |token| &self.text[token.bytes.clone()])
     }
 
+    /// The text between the delimiters around `tokens`, with its comments.
+    pub fn text_inside(&self, tokens: &Tokens) -> &str {
+        &self.text[self.tokens[tokens.start - 1].bytes.end..self.tokens[tokens.end].bytes.start]
+    }
+
+    pub fn kind(&self, at: usize) -> Option<Kind> {
+        if at < self.tokens.len() { Some(self.tokens[at].kind) } else { None }
+    }
+
+    pub fn offset(&self, at: usize) -> usize {
+        self.tokens[at].bytes.start
+    }
+
+    pub fn is_word(&self, at: usize) -> bool {
+        matches!(self.kind(at), Some(Kind::Word))
+    }
+
+    /// A token with no `r#`.
+    pub fn name(&self, at: usize) -> &str {
+        let token = self.token(at);
+        if matches!(token.as_bytes(), [b'r', b'#', ..]) { &token[2..] } else { token }
+    }
+
     pub fn words(&self, tokens: &Tokens) -> impl Iterator<Item = &str> {
-        let is_word = |&at: &usize| self.tokens[at].kind == Kind::Word;
-        tokens.clone().filter(is_word).map(|at| self.token(at))
+        tokens.clone().filter(|&at| self.is_word(at)).map(|at| self.name(at))
     }
 
-    pub fn spans_line(&self, tokens: &Tokens, line: u32) -> bool {
-        !tokens.is_empty()
-            && (self.tokens[tokens.start].line..=self.tokens[tokens.end - 1].line).contains(&line)
+    /// The inside of the group that opens at `at`.
+    pub fn group(&self, at: usize) -> Option<Tokens> {
+        if let Some(Kind::Open(_, close)) = self.kind(at) { Some(at + 1..close) } else { None }
     }
 
-    /// The insides of the outermost braces in `tokens`.
+    /// The parts of a list, between the commas that lie in no group.
+    pub fn split(&self, tokens: &Tokens) -> Vec<Tokens> {
+        let (mut parts, mut start, mut at) = (Vec::new(), tokens.start, tokens.start);
+        while at < tokens.end {
+            if self.token(at) == "," {
+                parts.push(start..at);
+                start = at + 1;
+            }
+            at = self.skip(at);
+        }
+        parts.extend((start < tokens.end).then_some(start..tokens.end));
+        parts
+    }
+
+    pub fn is_separator(&self, at: usize) -> bool {
+        let is_colon = |at| matches!(self.kind(at), Some(Kind::Punct(b':')));
+        is_colon(at) && is_colon(at + 1) && self.offset(at) + 1 == self.offset(at + 1)
+    }
+
+    /// The path that starts at `at`, and the position after it.
+    pub fn path(&self, mut at: usize) -> (Path, usize) {
+        let mut path = Path { names: Vec::new(), is_global: self.is_separator(at) };
+        at += 2 * usize::from(path.is_global);
+        while self.is_word(at) {
+            path.names.push(self.name(at).to_owned());
+            if !self.is_separator(at + 1) || !self.is_word(at + 3) {
+                return (path, at + 1);
+            }
+            at += 3;
+        }
+        (path, at)
+    }
+
+    /// If the token at `at` is the `!` of a macro call: where its path starts, and its arguments.
+    pub fn macro_call(&self, at: usize) -> Option<(usize, Tokens)> {
+        let is_name = |at| self.is_word(at) && !precedes_operand(self.token(at));
+        if !matches!(self.kind(at), Some(Kind::Punct(b'!'))) || at == 0 || !is_name(at - 1) {
+            return None;
+        }
+        let mut start = at - 1;
+        while start >= 2 && self.is_separator(start - 2) {
+            start -= 2;
+            if start == 0 || !is_name(start - 1) {
+                break;
+            }
+            start -= 1;
+        }
+        Some((start, self.group(at + 1)?))
+    }
+
+    /// The insides of the outermost braces in `tokens`, but for those of macros.
     pub fn braces(&self, tokens: &Tokens) -> Vec<Tokens> {
         let (mut at, mut found) = (tokens.start, Vec::new());
         while at < tokens.end {
-            if let Kind::Open(b'{', close) = self.tokens[at].kind {
+            if let Some(inside) = self.macro_tokens(at) {
+                at = inside.end;
+            } else if let Kind::Open(b'{', close) = self.tokens[at].kind {
                 found.push(at + 1..close);
                 at = close;
             }
@@ -104,8 +231,53 @@ impl File {
         found
     }
 
+    /// The paths of the macros that some rules call, but for those that they define. `None` if
+    /// one is the caller's choice.
+    pub fn called_macros(&self, rules: &Tokens) -> Option<Vec<Path>> {
+        let definitions = rules.clone().filter(|&at| self.token(at) == "macro_rules");
+        let defined: Vec<_> = definitions.map(|at| self.name(at + 2)).collect();
+        let calls = rules.clone().filter_map(|at| Some(self.macro_call(at)?.0));
+        let paths = calls.map(|start| (start, self.path(start).0));
+        paths
+            .filter(|(_, path)| !defined.contains(&path.last()))
+            .map(|(start, path)| {
+                let is_chosen = path.names.len() == 1 && self.token(start.wrapping_sub(1)) == "$";
+                (!is_chosen).then_some(path)
+            })
+            .collect()
+    }
+
+    /// The arguments or the rules that follow, if the token at `at` is the `!` of a macro.
+    pub fn macro_tokens(&self, at: usize) -> Option<Tokens> {
+        if !matches!(self.kind(at), Some(Kind::Punct(b'!'))) || at == 0 {
+            return None;
+        }
+        match self.token(at - 1) {
+            "macro_rules" => self.group(at + 2),
+            _ => self.macro_call(at).map(|(_, arguments)| arguments),
+        }
+    }
+
+    /// What stands between the brackets of the `#![..]`s that `tokens` start with.
+    pub fn inner_attributes(&self, tokens: &Tokens) -> Vec<Tokens> {
+        let (mut at, mut found) = (tokens.start, Vec::new());
+        while at < tokens.end
+            && (self.token(at), self.token(at + 1)) == ("#", "!")
+            && let Some(inside) = self.group(at + 2)
+        {
+            at = inside.end + 1;
+            found.push(inside);
+        }
+        found
+    }
+
+    pub fn spans_line(&self, tokens: &Tokens, line: u32) -> bool {
+        !tokens.is_empty()
+            && (self.tokens[tokens.start].line..=self.tokens[tokens.end - 1].line).contains(&line)
+    }
+
     /// The position after the token or whole group at `at`.
-    fn skip(&self, at: usize) -> usize {
+    pub fn skip(&self, at: usize) -> usize {
         match self.tokens.get(at).map(|token| token.kind) {
             Some(Kind::Open(_, close)) => close + 1,
             _ => at + 1,
@@ -134,22 +306,24 @@ impl File {
     fn outline(&self, tokens: &Tokens) -> Vec<Item> {
         let (mut at, mut items, mut attributes) = (tokens.start, Vec::new(), Vec::new());
         while at < tokens.end {
-            if self.token(at) == "#" {
-                let is_inner = self.token(at + 1) == "!";
-                let open = at + 1 + usize::from(is_inner);
-                at = self.skip(open);
-                if !is_inner && self.token(open) == "[" {
-                    attributes.push(open + 1..at - 1);
-                }
+            let is_inner = self.token(at + 1) == "!";
+            if self.token(at) == "#"
+                && let Some(inside) = self.group(at + 1 + usize::from(is_inner))
+            {
+                at = inside.end + 1;
+                attributes.extend((!is_inner).then_some(inside));
                 continue;
             }
             let (visibility, keyword) = self.visibility(at);
             let header = self.header(keyword);
             let (end, body) = self.end_of(at..tokens.end, header.map(|(kind, _)| kind));
-            let attributes = std::mem::take(&mut attributes);
+            let mut attributes = std::mem::take(&mut attributes);
+            if !matches!(header, Some((ItemKind::MacroCall | ItemKind::MacroRules, _))) {
+                attributes.extend(body.iter().flat_map(|body| self.inner_attributes(body)));
+            }
             items.extend(header.map(|(kind, name)| Item {
                 kind,
-                name: name.map_or("", |at| self.token(at).trim_start_matches("r#")).to_owned(),
+                name: name.map_or("", |at| self.name(at)).to_owned(),
                 visibility,
                 attributes,
                 tokens: at..end,
@@ -162,35 +336,47 @@ impl File {
     }
 
     fn visibility(&self, at: usize) -> (Visibility, usize) {
-        match (self.token(at), self.token(at + 1), self.token(at + 2)) {
-            ("pub", "(", "crate") => (Visibility::Crate, self.skip(at + 1)),
-            ("pub", "(", "self") => (Visibility::Private, self.skip(at + 1)),
-            ("pub", "(", _) => (Visibility::Parent, self.skip(at + 1)),
-            ("pub", ..) => (Visibility::Crate, at + 1),
-            _ => (Visibility::Private, at),
+        match (self.token(at), self.group(at + 1)) {
+            ("pub", Some(path)) => {
+                let names = self.words(&path).filter(|&word| word != "in");
+                (Visibility::within(names), path.end + 1)
+            }
+            ("pub", None) => (Visibility::CRATE, at + 1),
+            _ => (Visibility::PRIVATE, at),
         }
     }
 
     /// The kind of the item that starts at `at`, and the position of its name.
-    fn header(&self, at: usize) -> Option<(ItemKind, Option<usize>)> {
+    fn header(&self, mut at: usize) -> Option<(ItemKind, Option<usize>)> {
+        while self.is_word(at + 1)
+            && matches!(
+                (self.token(at), self.token(at + 1)),
+                ("const", "fn" | "unsafe" | "async" | "extern")
+                    | ("async" | "unsafe" | "safe" | "default", _)
+            )
+        {
+            at += 1;
+        }
         let named = |kind| Some((kind, Some(at + 1)));
-        let is_word = |at: usize| self.tokens.get(at).is_some_and(|t| t.kind == Kind::Word);
         match (self.token(at), self.token(at + 1)) {
-            ("const", "fn" | "unsafe" | "async" | "extern")
-            | ("async" | "unsafe" | "safe" | "default", _) => self.header(at + 1),
             ("extern", "crate") if self.token(at + 3) == "as" => {
                 Some((ItemKind::ExternCrate, Some(at + 4)))
             }
             ("extern", "crate") => Some((ItemKind::ExternCrate, Some(at + 2))),
-            ("extern", abi) => {
-                let after = at + 1 + usize::from(abi.starts_with('"'));
-                self.header(after).or(Some((ItemKind::ExternBlock, None)))
+            ("extern", _) => {
+                let after = at + 1 + usize::from(self.kind(at + 1) == Some(Kind::Quoted));
+                let function = (ItemKind::Function, Some(after + 1));
+                Some(if self.token(after) == "fn" {
+                    function
+                } else {
+                    (ItemKind::ExternBlock, None)
+                })
             }
             ("impl", _) => Some((ItemKind::Impl, None)),
             ("use", _) => Some((ItemKind::Use, None)),
             ("macro_rules", "!") => Some((ItemKind::MacroRules, Some(at + 2))),
             ("static", "mut") => Some((ItemKind::Static, Some(at + 2))),
-            (keyword, _) if is_word(at + 1) => match keyword {
+            (keyword, _) if self.is_word(at + 1) => match keyword {
                 "fn" => named(ItemKind::Function),
                 "const" => named(ItemKind::Const),
                 "static" => named(ItemKind::Static),
@@ -202,11 +388,14 @@ impl File {
                 "mod" => named(ItemKind::Module),
                 _ => None,
             },
-            ("if" | "while" | "match" | "return" | "break", _) => None,
             _ => {
-                let end = (at..).find(|&at| !is_word(at) && self.token(at) != ":")?;
-                let is_call = end > at && self.token(end) == "!" && self.skip(end + 1) > end + 2;
-                is_call.then_some((ItemKind::MacroCall, Some(end.saturating_sub(1))))
+                let (_, end) = self.path(at);
+                let (start, arguments) = self.macro_call(end)?;
+                // Otherwise it is the start of a longer expression.
+                let after = self.kind(arguments.end + 1);
+                let stands_alone = self.token(end + 1) == "{"
+                    || matches!(after, None | Some(Kind::Close | Kind::Punct(b';')));
+                (start == at && stands_alone).then_some((ItemKind::MacroCall, Some(end - 1)))
             }
         }
     }

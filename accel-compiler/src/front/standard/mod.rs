@@ -1,8 +1,12 @@
 //! The part of `std` that the front end understands, by path and by method name.
 
+mod names;
 mod numeric;
+mod traits;
 
+pub use names::{Stability, module_has, own_member, trait_methods};
 pub use numeric::{Arithmetic, Mode, Numeric, Operand};
+pub use traits::{is_derive, is_operator, scalar_implements};
 
 use crate::ir::{Const, Scalar};
 
@@ -38,12 +42,15 @@ pub fn prelude(name: &str) -> Option<Vec<String>> {
         "Ok" | "Err" => "result::Result",
         "Clone" => "clone",
         "Default" => "default",
+        "ToOwned" => "borrow",
+        "ToString" => "string",
         "Copy" | "Send" | "Sized" | "Sync" | "Unpin" => "marker",
         "Drop" | "Fn" | "FnMut" | "FnOnce" => "ops",
         "Eq" | "Ord" | "PartialEq" | "PartialOrd" => "cmp",
         "AsMut" | "AsRef" | "From" | "Into" | "TryFrom" | "TryInto" => "convert",
         "DoubleEndedIterator"
         | "ExactSizeIterator"
+        | "Extend"
         | "FromIterator"
         | "IntoIterator"
         | "Iterator" => "iter",
@@ -120,4 +127,18 @@ pub fn is_plain_macro(name: &str) -> bool {
         debug_assert_ne eprint eprintln format format_args matches panic print println todo \
         unimplemented unreachable vec write writeln";
     PLAIN.split(' ').any(|plain| plain == name)
+}
+
+/// The macros that need no import.
+pub fn is_prelude_macro(name: &str) -> bool {
+    const OTHERS: &str = "cfg_select column compile_error concat env file include include_bytes \
+        include_str is_x86_feature_detected line module_path option_env stringify thread_local try";
+    is_plain_macro(name) || OTHERS.split(' ').any(|other| other == name)
+}
+
+/// Whether every module has the name without an import.
+pub fn is_built_in(name: &str) -> bool {
+    Scalar::from_name(name).is_some()
+        || prelude(name).is_some()
+        || matches!(name, "char" | "str" | "String" | "std" | "core" | "alloc")
 }

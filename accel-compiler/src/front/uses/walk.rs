@@ -296,7 +296,7 @@ impl<'f> Walk<'f> {
                 });
             }
             Kind::Assign(target, value) => return self.assignment(expr, target, value),
-            Kind::Update(_, target, value) => {
+            Kind::Update(_, target, value, _) => {
                 self.stored(target);
                 vec![value]
             }
