@@ -7,6 +7,7 @@ pub mod expressions;
 mod generate;
 pub mod harness;
 pub mod integers;
+pub mod names;
 mod shrink;
 mod toolchain;
 mod tree;

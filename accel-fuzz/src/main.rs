@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use accel_fuzz::harness::Tally;
 use accel_fuzz::wild::{Dependencies, Verdict};
-use accel_fuzz::{Report, Stage, Toolchain, constants, differential, expressions, integers};
+use accel_fuzz::{Report, Stage, Toolchain, constants, differential, expressions, integers, names};
 use anyhow::Result;
 use clap::Parser;
 
@@ -36,6 +36,8 @@ enum Mode {
     Constants(constants::Options),
     /// Run generated expressions over edge values
     Expressions(expressions::Options),
+    /// Run small crates full of name traps, as written and as kernels
+    Names(names::Options),
     /// Put the attribute on every function of our dependencies, and check that they still build
     Wild {
         /// The crates; by default all
@@ -61,6 +63,7 @@ fn main() -> Result<ExitCode> {
         }
         Mode::Constants(options) => shown(&options.run(&Toolchain::optimised()?)?),
         Mode::Expressions(options) => shown(&options.run(&Toolchain::optimised()?)?),
+        Mode::Names(options) => shown(&options.run(&Toolchain::optimised()?)?),
         Mode::Wild { crates, seconds } => {
             wild(&Toolchain::optimised()?, crates, Duration::from_secs(seconds))?
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use accel_fuzz::differential::Options;
 use accel_fuzz::harness::Tally;
 use accel_fuzz::wild::Dependencies;
-use accel_fuzz::{Family, Toolchain, constants, expressions, integers};
+use accel_fuzz::{Family, Toolchain, constants, expressions, integers, names};
 
 /// The tests take turns, since each keeps the cores busy and the harness has a time limit.
 fn toolchain() -> (MutexGuard<'static, ()>, Toolchain) {
@@ -67,6 +67,18 @@ fn generated_expressions_match_plain_rust() {
         let (promised, all) = report.tally.of(Tally::PROMISED);
         assert_eq!(4 * promised > 3 * all, floats, "{report}");
     }
+}
+
+#[test]
+fn names_mean_what_they_do_to_rustc() {
+    let (_turn, toolchain) = toolchain();
+    let setting = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
+    let (seed, count) = (setting("ACCEL_FUZZ_SEED", 0), setting("ACCEL_FUZZ_CASES", 40));
+    let report = names::Options { seed, count }.run(&toolchain).unwrap();
+    println!("{report}");
+    assert!(report.findings.is_empty());
+    let (kernels, all) = report.tally.of(Tally::CRATES);
+    assert!(all >= count && 2 * kernels > all, "too few crates got a kernel");
 }
 
 #[test]

@@ -5,6 +5,7 @@
 mod differential;
 mod floats;
 mod io;
+mod names;
 mod operations;
 mod outcome;
 mod random;
@@ -18,6 +19,7 @@ use std::time::Duration;
 pub use differential::Program;
 pub use floats::{EXCEPTED, Watched, is_promised};
 pub use io::{Io, Scalar};
+pub use names::{Names, note};
 pub use operations::Operations;
 pub use random::Random;
 pub use share::Tally;

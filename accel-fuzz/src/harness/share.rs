@@ -10,6 +10,8 @@ pub struct Tally(BTreeMap<String, (u64, u64)>);
 impl Tally {
     /// The subject under which all generated loops are counted.
     pub const LOOPS: &str = "loops on the GPU";
+    /// The subject under which crates full of name traps are counted.
+    pub const CRATES: &str = "crates whose kernel ran";
     /// The subject under which single operations and expressions are counted.
     pub const OPERATIONS: &str = "operations on the GPU";
     /// The subject under which float results are counted, since only the promised ones are compared.
@@ -54,6 +56,7 @@ impl fmt::Display for Tally {
 pub struct Kernel {
     pub line: u32,
     pub gpu_runs: u64,
+    pub cpu_runs: u64,
     failure: Option<String>,
 }
 
@@ -67,6 +70,7 @@ pub fn kernels(case: u64) -> Vec<Kernel> {
         found.extend(kernel.split(&file).skip(1).map(|source| Kernel {
             line: number(source, "\"first_line\": ") as u32,
             gpu_runs: number(kernel, "\"gpu\": "),
+            cpu_runs: number(kernel, "\"cpu\": "),
             failure: failure.map(str::to_owned),
         }));
     }
