@@ -11,6 +11,7 @@ mod counters;
 mod generics;
 mod iterators;
 mod limits;
+mod names;
 mod reading;
 mod references;
 #[path = "../support/mod.rs"]
