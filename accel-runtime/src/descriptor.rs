@@ -106,6 +106,8 @@ pub struct Kernel {
     pub arrays: &'static [ArrayParam],
     /// The number of its reductions, at most 31.
     pub reductions: usize,
+    /// One for each reduction.
+    pub totals: &'static [Total],
     /// Whether the length of one of its loops depends on data.
     pub is_work_guessed: bool,
     /// Whether its workgroups share rows to coalesce their accesses, however many rows there are.
@@ -193,6 +195,30 @@ pub struct ArrayParam {
     pub element: Type,
     /// What the kernel does with it.
     pub access: Access,
+    /// For what the kernel writes.
+    pub agreement: Agreement,
+}
+
+/// The result of a reduction.
+#[derive(Clone, Copy, Debug)]
+pub struct Total {
+    /// Its type.
+    pub ty: Type,
+    /// With rayon's.
+    pub agreement: Agreement,
+}
+
+/// How closely a sound GPU's result matches that of rayon's code, the closest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Agreement {
+    /// In all but the sign of a zero, and the sign and payload of a NaN.
+    Bits,
+    /// To a few ulp.
+    Digits,
+    /// To the roundings of a sum of products, which the sizes of its terms bound.
+    Sum,
+    /// Nothing is sure.
+    None,
 }
 
 /// What a kernel does with an array.

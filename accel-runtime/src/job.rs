@@ -84,6 +84,15 @@ impl Job {
         }
     }
 
+    /// A box with sides no longer than these, from the middle. `None` if it has no iterations.
+    pub fn middle(&self, sides: &[u64]) -> Option<Self> {
+        let mut part = self.block((self.launch.extents()[0] - sides[0]) / 2, sides[0]);
+        (!part.launch.is_empty() && part.launch.permit().is_ok()).then_some(())?;
+        part.launch.narrow(sides);
+        part.work = self.work * part.iterations() / self.iterations();
+        Some(part)
+    }
+
     /// The kernel that gives each iteration a workgroup, if they are long enough for that.
     fn kernel_by_rows(&self) -> Option<&'static Kernel> {
         let rows = self.iterations();

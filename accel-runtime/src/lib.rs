@@ -53,8 +53,8 @@ pub mod generated {
     pub use crate::cost::{LEAST_GUESS, LEAST_WORK};
     pub use crate::cpu::{Meter, Record, Vectors, contract, fold_lanes};
     pub use crate::descriptor::{
-        Access, ArrayParam, Blocked, Function, FunctionState, Kernel, KernelState, Metering, Rank,
-        ScalarParam, Shader, Source, Task, Unit, Variant,
+        Access, Agreement, ArrayParam, Blocked, Function, FunctionState, Kernel, KernelState,
+        Metering, Rank, ScalarParam, Shader, Source, Task, Total, Unit, Variant,
     };
     pub use crate::gpu::{destroy_device, with_shader};
     pub use crate::launch::{Plea, decline, launch};

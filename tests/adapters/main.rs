@@ -8,6 +8,7 @@ mod child;
 mod faults;
 mod flaws;
 mod floor;
+mod spot_checks;
 #[path = "../support/mod.rs"]
 mod support;
 mod threads;

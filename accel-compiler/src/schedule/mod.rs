@@ -3,6 +3,7 @@
 //! The outermost parallel loop of a nest becomes a kernel. A loop that is not parallel stays on the
 //! host, and the loops inside it get their turn.
 
+pub mod agreement;
 pub mod ahead;
 mod candidates;
 pub mod contraction;

@@ -52,6 +52,9 @@ impl fmt::Display for Tally {
     }
 }
 
+/// Parts of the reasons that blame a shader or a driver.
+const FAILURES: [&str; 3] = ["not compile", "failed", "got a sample"];
+
 /// A source loop of a kernel, as the profile has it.
 pub struct Kernel {
     pub line: u32,
@@ -65,8 +68,8 @@ pub fn kernels(case: u64) -> Vec<Kernel> {
     let (profile, file) = (accel::__private::profile_json(), format!("case{case}.rs\""));
     let mut found = Vec::new();
     for kernel in profile.split("\"sources\"").skip(1) {
-        let mut lines = kernel.lines();
-        let failure = lines.find(|line| line.contains("not compile") || line.contains("failed"));
+        let is_failure = |line: &&str| FAILURES.iter().any(|words| line.contains(words));
+        let failure = kernel.lines().find(is_failure);
         found.extend(kernel.split(&file).skip(1).map(|source| Kernel {
             line: number(source, "\"first_line\": ") as u32,
             gpu_runs: number(kernel, "\"gpu\": "),
@@ -77,7 +80,7 @@ pub fn kernels(case: u64) -> Vec<Kernel> {
     found
 }
 
-/// A shader that the driver refuses gives right answers on rayon, but is a bug all the same.
+/// A shader that the driver refuses or miscompiles gives right answers on rayon, but is a bug all the same.
 pub fn no_failure(kernels: &[Kernel]) -> Result<(), String> {
     kernels.iter().find_map(|kernel| kernel.failure.clone()).map_or(Ok(()), Err)
 }

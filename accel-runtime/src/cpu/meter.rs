@@ -1,6 +1,7 @@
 //! Stops a task in an inner loop that the loop as written might never have reached.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Instant;
 
 use crate::descriptor::Task;
 
@@ -13,16 +14,21 @@ const ALLOWANCE: i64 = 1 << 30;
 #[derive(Debug, Default)]
 pub(crate) struct Stop {
     is_raised: AtomicBool,
+    deadline: Option<Instant>,
 }
 
 impl Stop {
+    pub fn at(deadline: Instant) -> Self {
+        Self { deadline: Some(deadline), ..Self::default() }
+    }
+
     pub fn raise(&self) {
         self.is_raised.store(true, Relaxed);
     }
 
     #[cold]
     pub fn is_due(&self) -> bool {
-        self.is_raised.load(Relaxed)
+        self.is_raised.load(Relaxed) || self.deadline.is_some_and(|end| Instant::now() > end)
     }
 }
 

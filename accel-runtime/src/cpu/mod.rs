@@ -2,6 +2,7 @@
 
 mod backup;
 mod contraction;
+mod copies;
 mod copy;
 mod crew;
 mod meter;
@@ -14,6 +15,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use backup::Backup;
 pub(crate) use backup::backup_size;
 pub use contraction::{Record, contract};
+pub(crate) use copies::run_on_copies;
 pub(crate) use copy::{copy, drain, fill};
 pub(crate) use crew::Threads;
 pub use meter::Meter;

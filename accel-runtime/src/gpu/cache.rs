@@ -1,4 +1,4 @@
-//! Compiled pipelines, choices among shaders and outcomes of probes, kept on disk between runs.
+//! What has been learnt about shaders on an adapter, kept on disk from one run to the next.
 //!
 //! An entry is a file named by a hash of the adapter, its driver and the shader. It holds a checksum, and
 //! then its bytes. Whatever is missing, damaged or cannot be written is done without.
@@ -6,7 +6,7 @@
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::sync::Once;
+use std::sync::{LazyLock, Once};
 
 use super::{DeviceInfo, DeviceKind};
 
@@ -18,6 +18,7 @@ pub(super) enum Kind {
     Pipeline,
     Choice,
     Probe,
+    Verdict,
 }
 
 pub(super) struct Entry {
@@ -31,6 +32,15 @@ fn hash(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     hasher.finish()
+}
+
+fn key(device: &DeviceInfo, kind: Kind, subject: impl Hash) -> u64 {
+    // Metal names no driver, since that is a part of the system.
+    static SYSTEM: LazyLock<Option<Vec<u8>>> = LazyLock::new(|| {
+        let version = "/System/Library/CoreServices/SystemVersion.plist";
+        cfg!(target_os = "macos").then(|| fs::read(version).ok()).flatten()
+    });
+    hash((env!("CARGO_PKG_VERSION"), device.to_string(), &device.driver, &*SYSTEM, kind, subject))
 }
 
 fn folder(device: &DeviceInfo) -> Option<PathBuf> {
@@ -52,9 +62,7 @@ fn folder(device: &DeviceInfo) -> Option<PathBuf> {
 impl Entry {
     /// `None` if there is no cache.
     pub fn new(device: &DeviceInfo, kind: Kind, subject: impl Hash) -> Option<Self> {
-        let key =
-            hash((env!("CARGO_PKG_VERSION"), device.to_string(), &device.driver, kind, subject));
-        Some(Self::in_folder(&folder(device)?, key))
+        Some(Self::in_folder(&folder(device)?, key(device, kind, subject)))
     }
 
     fn in_folder(folder: &Path, key: u64) -> Self {
@@ -100,6 +108,24 @@ fn trim(folder: &Path, most_bytes: u64) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn another_driver_or_shader_has_another_entry() {
+        let key_of = |driver: &str, shader: &str| {
+            let device = DeviceInfo {
+                index: 0,
+                name: "GPU".to_owned(),
+                kind: DeviceKind::Discrete,
+                backend: "vulkan",
+                driver: driver.to_owned(),
+                has_f64: true,
+                has_int64: true,
+            };
+            key(&device, Kind::Verdict, shader)
+        };
+        assert_eq!(key_of("580.1", "a"), key_of("580.1", "a"));
+        assert!(![key_of("580.2", "a"), key_of("580.1", "b")].contains(&key_of("580.1", "a")));
+    }
 
     #[test]
     fn damaged_and_misplaced_entries_are_ignored_and_only_entries_are_trimmed() {

@@ -25,6 +25,7 @@ const SMALLEST_PIECE: f32 = 32768.0;
 const REFINEMENT: f32 = 16.0;
 
 /// An array's buffer, and what is added to its indices.
+#[derive(Clone)]
 pub(super) struct Binding {
     pub buffer: Arc<Lease>,
     pub offset: u32,
@@ -43,6 +44,8 @@ pub(super) struct Program {
     pub is_metered: bool,
     /// How often the pieces have been cut smaller, to raise that budget.
     pub refinements: u32,
+    /// Whether it runs for a spot check, of which the profile knows nothing.
+    pub is_sample: bool,
 }
 
 impl Program {
@@ -73,6 +76,7 @@ impl Gpu {
             return Err(Reason::ExactUnpromised);
         }
         let (slot, is_metered) = (job.state.shaders.slot(job, number), self.is_metered(shader));
+        self.recall(shader, &slot.verdict)?;
         let pipeline = self.pipeline(job, shader, slot)?;
         // The stages of a program answer for themselves.
         let is_foreseen = !is_metered && job.kernel.program.is_none();
@@ -86,6 +90,7 @@ impl Gpu {
             has_canary: self.cuts_loops_short && shader.has_loops,
             is_metered,
             refinements: slot.refinements.load(Relaxed),
+            is_sample: false,
         })
     }
 
@@ -137,7 +142,7 @@ impl Gpu {
         meanwhile: impl FnOnce(&mut Engine) -> Result<(), Reason>,
     ) -> Result<Option<Vec<u64>>, Reason> {
         let slot = job.state.shaders.slot(job, program.number);
-        slot.runs.fetch_add(1, Relaxed);
+        slot.runs.fetch_add((!program.is_sample).into(), Relaxed);
         let split =
             Split::new(job.launch.starts(), job.launch.extents(), self.pieces(job, program));
         let (pieces, offsets): (_, Vec<_>) =
@@ -148,7 +153,7 @@ impl Gpu {
             bindings.iter().map(|binding| &*binding.buffer),
         );
         let budget = self.limits.budget(variants::threads(job, program.shader) / pieces as f32);
-        let is_timed = pieces > 1 && job.kernel.reductions == 0;
+        let is_timed = pieces > 1 && job.kernel.reductions == 0 && !program.is_sample;
         let (mut totals, mut slowest, mut meanwhile) = (None::<Vec<u64>>, 0f32, Some(meanwhile));
         for index in 0..pieces {
             let phase = Phase::first(
@@ -160,11 +165,11 @@ impl Gpu {
                 budget,
             )?;
             let start = is_timed.then(Instant::now);
-            engine.queue.dispatch(&self.device, program.pipeline, bind_group.clone(), &phase)?;
+            engine.queue.dispatch(&self.device, program, bind_group.clone(), &phase)?;
             if job.kernel.reductions > 0 {
                 engine.queue.dispatch(
                     &self.device,
-                    program.pipeline,
+                    program,
                     bind_group.clone(),
                     &phase.into_second(),
                 )?;
@@ -189,7 +194,9 @@ impl Gpu {
                 return if program.has_canary { Err(Reason::LoopCutShort) } else { Ok(None) };
             }
             slowest = slowest.max(start.map_or(0.0, |start| start.elapsed().as_secs_f32()));
-            profile::count_to_host(job.function, size_of::<u64>() * job.kernel.reductions);
+            if !program.is_sample {
+                profile::count_to_host(job.function, size_of::<u64>() * job.kernel.reductions);
+            }
             job.combine(&mut totals, head.totals(job.kernel.reductions));
         }
         if is_timed {

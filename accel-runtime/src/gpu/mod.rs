@@ -24,6 +24,7 @@ mod receipts;
 mod run;
 mod self_test;
 mod source;
+mod spot_check;
 mod stream;
 mod switch;
 mod timestamps;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use wgpu::{BufferUsages, SubmissionIndex};
 
 use super::device::Device;
+use super::dispatch::Program;
 use super::interface::Phase;
 use super::pipeline::Pipeline;
 use super::receipts::Receipts;
@@ -69,11 +70,11 @@ impl Queue {
     pub fn dispatch(
         &mut self,
         device: &Device,
-        pipeline: &'static Pipeline,
+        Program { pipeline, is_sample, .. }: Program,
         bind_group: wgpu::BindGroup,
         phase: &Phase,
     ) -> Result<(), Reason> {
-        let subject = self.timestamps.as_ref().and_then(|_| timeline::launching());
+        let subject = (self.timestamps.is_some() && !is_sample).then(timeline::launching).flatten();
         if let Some(&params_offset) = self.offsets.get(&phase.params) {
             self.dispatches.push(Dispatch {
                 pipeline,

@@ -15,31 +15,36 @@ use crate::{settings, stages};
 impl Gpu {
     /// After `Err`, the arrays are as they were, so that rayon can take over.
     pub(crate) fn run(&'static self, job: &Job, holds: &mut [Held<'_>]) -> Result<Outcome, Reason> {
-        if let Some(rows) = job.by_rows().filter(|rows| self.program(rows).is_ok()) {
-            return self.run(&rows, holds);
-        }
+        let rows = self.by_rows(job);
+        let jobs @ [job, _] = [rows.as_ref().unwrap_or(job), job];
         let program = self.program(job)?;
         if let Some(program) = job.kernel.program {
             return stages::run(job, program, holds, stages::Site::Gpu(self));
         }
         let (mut program, is_trial) = self.entrant(job, program).unwrap_or((program, false));
-        let mut outcome = self.attempt(job, holds, program, is_trial);
+        let mut outcome = self.attempt(jobs, holds, program, is_trial);
         while matches!(outcome, Err(Reason::LongIteration))
             && let Some(refined) = self.refined(job, program)
         {
-            (outcome, program) = (self.attempt(job, holds, refined, false), refined);
+            (outcome, program) = (self.attempt(jobs, holds, refined, false), refined);
         }
         outcome
     }
 
+    fn by_rows(&self, job: &Job) -> Option<Job> {
+        job.by_rows().filter(|rows| self.program(rows).is_ok())
+    }
+
+    /// The second job is the first as rayon would run it.
     fn attempt(
         &'static self,
-        job: &Job,
+        jobs @ [job, _]: [&Job; 2],
         holds: &mut [Held<'_>],
         program: Program,
         is_trial: bool,
     ) -> Result<Outcome, Reason> {
         let mut bindings = self.stage(job, holds)?;
+        self.spot_check(jobs, program, holds, |array| bindings.get(array))?;
         // One buffer cannot be bound both for reading and for writing, as two halves of a slice may be.
         for array in job.bound().filter(|&array| job.access(array) == Access::Read) {
             if job
@@ -81,8 +86,7 @@ impl Gpu {
 
     /// The shader that `run` starts with.
     pub(super) fn first_program(&self, job: &Job) -> Result<Program, Reason> {
-        let by_rows = job.by_rows().and_then(|rows| self.program(&rows).ok());
-        by_rows.map_or_else(|| self.program(job), Ok)
+        self.program(self.by_rows(job).as_ref().unwrap_or(job))
     }
 
     /// Moves the arrays for all of a program's stages at once.
@@ -152,9 +156,12 @@ impl Gpu {
         job: &Job,
         holds: &mut [Held<'_>],
     ) -> Result<(Outcome, f32), Reason> {
-        let is_awaited = self.first_program(job)?.is_awaited(job);
+        let (rows, program) = (self.by_rows(job), self.first_program(job)?);
+        let is_awaited = program.is_awaited(job);
         let wait = || self.with_engine(|engine| engine.round_trip(&self.device, &self.status));
-        self.stage(job, holds)?;
+        let (jobs, bindings) = ([rows.as_ref().unwrap_or(job), job], self.stage(job, holds)?);
+        self.spot_check(jobs, program, holds, |array| bindings.get(array))?;
+        drop(bindings);
         wait()?;
         let start = std::time::Instant::now();
         let outcome = self.run(job, holds)?;

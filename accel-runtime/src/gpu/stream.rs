@@ -61,6 +61,7 @@ impl Gpu {
             );
         }
         let blocks = cut(job, &streamed, budget.min(self.room() / 3))?;
+        self.spot_check([job; 2], program, holds, |array| bindings[array].as_ref())?;
         for &array in &streamed {
             holds[array].0.refresh_host(&job.touched(array));
             holds[array].0.invalidate(&job.written_range(array));

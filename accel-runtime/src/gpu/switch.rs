@@ -11,6 +11,8 @@
 //! | `unmarked` | Vulkan gets plain WGSL, as the other APIs do |
 //! | `loose` | floats need not pass the self-test, so that an API without marks runs them |
 //! | `probe` | the self-test runs even if the cache has its outcome |
+//! | `spot-check` | shaders get their spot check even while a fault is injected |
+//! | `unchecked` | they never do, so that a wrong result shows |
 //! | `discrete` | a software adapter passes for hardware, so that `auto` may use it |
 //! | `gl` | OpenGL is the only API (needs the `__test` feature) |
 //! | `translate` | a shader that has no MSL or HLSL form panics (needs it too) |
@@ -41,6 +43,8 @@ pub(super) enum Fault {
     Error,
     /// `dropped`: a submission's passes, or all its commands, do not run, and wgpu reports nothing.
     Dropped,
+    /// `miscompile`: one shader takes `^` for `|`, and so do all after it.
+    Miscompile,
 }
 
 #[derive(Default)]
@@ -52,6 +56,7 @@ pub(super) struct Switch {
     pub unmarked: bool,
     pub loose: bool,
     pub probe: bool,
+    spot_check: Option<bool>,
     pub discrete: bool,
     pub gl: bool,
     #[cfg(feature = "__test")]
@@ -87,6 +92,8 @@ impl Switch {
                 "floor" => self.floor = true,
                 "unmarked" => self.unmarked = true,
                 "loose" => self.loose = true,
+                "spot-check" => self.spot_check = Some(true),
+                "unchecked" => self.spot_check = Some(false),
                 "discrete" => self.discrete = true,
                 "probe" => self.probe = true,
                 #[cfg(feature = "__test")]
@@ -115,6 +122,11 @@ impl Switch {
         limits
     }
 
+    /// They would double the points at which a sweep injects its fault.
+    pub fn has_spot_checks(&self) -> bool {
+        self.spot_check.unwrap_or(self.fault.is_none())
+    }
+
     /// Whether `fault` has struck or may yet.
     pub fn injects(&self, fault: Fault) -> bool {
         self.fault.is_some_and(|(wanted, _)| wanted == fault)
@@ -129,7 +141,7 @@ impl Switch {
         if chance == due {
             exit::print(&format!("accel: injected {fault:?}\n"));
         }
-        chance == due || (chance > due && fault == Fault::Exhaustion)
+        chance == due || (chance > due && matches!(fault, Fault::Exhaustion | Fault::Miscompile))
     }
 }
 
@@ -144,6 +156,7 @@ impl Fault {
             "exhaustion" => Self::Exhaustion,
             "loss" => Self::Loss,
             "error" => Self::Error,
+            "miscompile" => Self::Miscompile,
             "dropped" => Self::Dropped,
             _ => return None,
         })

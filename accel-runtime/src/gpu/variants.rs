@@ -7,6 +7,7 @@ use std::sync::{Mutex, OnceLock};
 
 use super::dispatch::Program;
 use super::pipeline::Pipeline;
+use super::spot_check::Verdict;
 use super::{Gpu, background, cache};
 use crate::descriptor::{Rank, Shader, Unit};
 use crate::job::Job;
@@ -56,8 +57,18 @@ pub(super) struct Slot {
     /// The bits of the most seconds for an operation that a piece took, or zero.
     pub slowest_rate: AtomicU32,
     pub runs: AtomicU64,
+    pub verdict: Verdict,
     /// The `refinements` that its launches have needed.
     pub refinements: AtomicU32,
+}
+
+impl Slot {
+    /// Whether the shader can run, once that is known.
+    fn readiness(&self) -> Option<Result<(), Reason>> {
+        let compiled =
+            self.pipeline.get().map(|known| known.as_ref().map(drop).map_err(Reason::clone));
+        self.verdict.permit().err().map(Err).or(compiled)
+    }
 }
 
 /// The trials for launches of about one shape.
@@ -102,8 +113,8 @@ impl Shaders {
     /// Whether the job can run without compiling anything, or why it never will.
     pub fn is_ready(&self, job: &Job) -> Result<bool, Reason> {
         for number in self.preferred(job) {
-            match self.slot(job, number).pipeline.get() {
-                Some(Err(reason)) if number == 0 => return Err(reason.clone()),
+            match self.slot(job, number).readiness() {
+                Some(Err(reason)) if number == 0 => return Err(reason),
                 Some(Err(_)) => {}
                 known => return Ok(known.is_some()),
             }
@@ -237,11 +248,11 @@ impl Gpu {
     pub(super) fn entrant(&'static self, job: &Job, likeliest: Program) -> Option<(Program, bool)> {
         is_worth_trials(job).then_some(())?;
         let shaders = &job.state.shaders;
-        let pipeline = |number| shaders.slot(job, number).pipeline.get();
+        let readiness = |number| shaders.slot(job, number).readiness();
         let others =
             alternatives(job).filter(|(_, shader)| fills(job, shader)).map(|(number, _)| number);
         let challengers = others.chain([0]).filter(|&number| {
-            number != likeliest.number && !matches!(pipeline(number), Some(Err(_)))
+            number != likeliest.number && !matches!(readiness(number), Some(Err(_)))
         });
         let (number, has_baseline) = shaders.contest(job, |contest| {
             contest.credit += job.work / RATE;
@@ -256,7 +267,7 @@ impl Gpu {
             }
             Some((next?, contest.baseline.is_some()))
         })?;
-        if pipeline(number).is_none() {
+        if readiness(number).is_none() {
             let job = job.clone();
             background::start(move || drop(self.numbered_program(&job, number)));
             return None;

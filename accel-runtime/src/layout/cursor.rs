@@ -75,11 +75,14 @@ impl<'a, T, const AXES: usize> Cursor<'a, T, AXES> {
     }
 
     /// # Safety
-    /// As for `get`. The column is coded, the borrow is unique, and nothing else uses the item.
+    /// As for `get`. The borrow is unique, and nothing else uses the item.
     #[inline]
     pub unsafe fn set(&self, index: usize, scalar: T) {
         // SAFETY: as the caller vouches.
         unsafe {
+            if self.is_contiguous {
+                return self.first.add(index).write(scalar);
+            }
             let codec = self.placement.codec.unwrap_unchecked();
             self.placement.encode(codec, index, Value::of(&scalar).bits());
         }

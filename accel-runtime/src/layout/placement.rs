@@ -83,6 +83,21 @@ impl Placement {
         }
     }
 
+    /// Stands for a packed copy of this column, in a shape that the same kernel can address.
+    pub(crate) fn of_copy(&self, first: *mut u8, size: usize) -> Self {
+        let packed = Self::packed(first, self.length(), size);
+        if self.is_coded() {
+            return packed;
+        }
+        let (mut axes, mut stride) = (self.axes.clone(), size);
+        for axis in axes.iter_mut().rev() {
+            axis.stride = stride as isize;
+            stride *= axis.count;
+        }
+        let row = |(at, row): (usize, &Row)| Row { first: first.wrapping_add(at * stride), ..*row };
+        Self { rows: self.rows.iter().enumerate().map(row).collect(), axes, ..packed }
+    }
+
     /// Whether each access by a kernel on rayon costs a call or a division.
     pub(crate) fn is_slow(&self, size: usize) -> bool {
         self.is_indexed && self.contiguous(size).is_none()

@@ -131,6 +131,14 @@ impl Launch {
         });
     }
 
+    /// Keeps no more than so many indices of each dimension, in the middle. The footprints stay.
+    pub(crate) fn narrow(&mut self, sides: &[u64]) {
+        for ((start, extent), &side) in self.starts.iter_mut().zip(&mut self.extents).zip(sides) {
+            let spare = extent.saturating_sub(side);
+            (*start, *extent) = (start.wrapping_add(spare / 2), *extent - spare);
+        }
+    }
+
     fn refuse(&mut self, reason: Reason) {
         self.refusal.get_or_insert(reason);
     }

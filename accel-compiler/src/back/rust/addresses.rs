@@ -1,6 +1,7 @@
 //! How a kernel on rayon reaches an element, in the user's own memory.
 
 use super::cpu::Printer;
+use super::scalars::binary;
 use crate::front::capture::{Count, Root, Step};
 use crate::ir::{Access, ArrayId, Binary, Op, Storage, Value, number};
 
@@ -82,6 +83,13 @@ impl Printer<'_> {
     }
 
     pub fn store(&self, access: &Access, value: &str) -> String {
+        let value = match self.nest.accumulators.get(&access.array) {
+            Some(&op) => {
+                let (old, ty) = (self.load(access), self.nest.arrays[access.array].element);
+                binary(op, &format!("({old})"), value, ty)
+            }
+            None => value.to_owned(),
+        };
         match self.address(access) {
             Some(address) => format!("*{address} = {value};"),
             None => {

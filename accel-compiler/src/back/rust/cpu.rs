@@ -22,8 +22,8 @@ pub struct Printer<'k> {
 }
 
 /// Declares `__task`. Its accesses are in bounds by the IR's checks or by the launch's proofs.
-pub fn task(kernel: &Kernel, variant: &Variant, out: &mut Text) {
-    let (nest, has_lanes) = (&kernel.nest, kernel.is_proved(variant));
+pub fn task(kernel: &Kernel, variant: &Variant, is_tuned: bool, out: &mut Text) {
+    let (nest, has_lanes) = (&kernel.nest, is_tuned && kernel.is_proved(variant));
     let charges = meter::charges(kernel, variant);
     let printer = Printer { has_lanes, charges, ..Printer::new(kernel, nest) };
     printer.open_task("__task", has_lanes && gains_from_vectors(nest, variant), out);

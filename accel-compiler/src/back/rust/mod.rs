@@ -21,6 +21,7 @@ pub use work::{Size, weight};
 use super::Text;
 use super::wgsl::{self, Shader};
 use crate::ir::{ArrayId, Nest};
+use crate::schedule::agreement::Agreements;
 use crate::schedule::{Kernel, Mapping, Rank, Shape, Variant};
 
 /// A kernel's shaders, or why it has none.
@@ -70,6 +71,15 @@ impl Shaders {
     }
 }
 
+/// What a kernel's code for the host is for.
+#[derive(Clone, Copy, PartialEq)]
+enum HostCode {
+    Absent,
+    /// Only the spot check of its shader runs it.
+    Reference,
+    Tuned,
+}
+
 /// The runtime's name for an array.
 fn array_position(nest: &Nest, array: ArrayId) -> usize {
     nest.host_arrays().position(|other| other == array).expect("the array is the user's")
@@ -81,7 +91,8 @@ pub fn function(name: &str, report: &str, kernels: &[Kernel], shaders: &[Shaders
     out.line("use ::core::primitive::*;");
     out.line(format!("static __KERNELS: [__rt::Kernel; {}] = [", kernels.len()));
     kernels.iter().zip(shaders).for_each(|(kernel, shaders)| {
-        describe(kernel, shaders, kernel.program.is_none(), &mut out);
+        let code = if kernel.program.is_none() { HostCode::Tuned } else { HostCode::Absent };
+        describe(kernel, shaders, code, &mut out);
         out.line(",");
     });
     out.line("];");
@@ -91,8 +102,8 @@ pub fn function(name: &str, report: &str, kernels: &[Kernel], shaders: &[Shaders
     out.text
 }
 
-/// An expression of the runtime's `Kernel`. One that never runs on rayon needs no task.
-fn describe(kernel: &Kernel, shaders: &Shaders, has_task: bool, out: &mut Text) {
+/// An expression of the runtime's `Kernel`.
+fn describe(kernel: &Kernel, shaders: &Shaders, code: HostCode, out: &mut Text) {
     let nest = &kernel.nest;
     out.line("{");
     proof::prove(kernel, out);
@@ -103,13 +114,11 @@ fn describe(kernel: &Kernel, shaders: &Shaders, has_task: bool, out: &mut Text) 
         kernel,
         &kernel.proved,
         (&shaders.proved, &shaders.alternatives),
-        has_task,
+        code,
         out,
     );
     match kernel.checked.as_ref().zip(shaders.checked.as_ref()) {
-        Some((checked, shader)) => {
-            variant("__CHECKED", kernel, checked, (shader, &[]), has_task, out)
-        }
+        Some((checked, shader)) => variant("__CHECKED", kernel, checked, (shader, &[]), code, out),
         None => out.line("const __CHECKED: __rt::Variant = __PROVED;"),
     }
     out.line("__rt::Kernel {\nprogram:");
@@ -126,7 +135,7 @@ fn describe(kernel: &Kernel, shaders: &Shaders, has_task: bool, out: &mut Text) 
     {
         Some((rows, shaders)) => {
             out.line("{\nstatic __ROWS: __rt::Kernel =");
-            describe(rows, shaders, false, out);
+            describe(rows, shaders, HostCode::Absent, out);
             out.line(";\n::core::option::Option::Some(&__ROWS)\n}");
         }
         None => out.line("::core::option::Option::None"),
@@ -146,11 +155,21 @@ fn describe(kernel: &Kernel, shaders: &Shaders, has_task: bool, out: &mut Text) 
             type_name(input.ty)
         ));
     }
+    out.line("],\ntotals: &[");
+    let agreements = Agreements::new(kernel);
+    for reduction in &kernel.reductions {
+        let (ty, agreement) = (type_name(reduction.ty), agreements.of_total(reduction));
+        out.line(format!("__rt::Total {{ ty: {ty}, agreement: __rt::Agreement::{agreement:?} }},"));
+    }
     out.line("],\narrays: &[");
     for array in nest.host_arrays() {
         let access = if kernel.writes(array) { "Write" } else { "Read" };
         let (name, element) = (&nest.arrays[array].name, type_name(nest.arrays[array].element));
-        out.line(format!("__rt::ArrayParam {{ name: {name:?}, element: {element}, access: __rt::Access::{access} }},"));
+        out.line(format!(
+            "__rt::ArrayParam {{ name: {name:?}, element: {element}, access: __rt::Access::{access}, \
+            agreement: __rt::Agreement::{:?} }},",
+            agreements.of_array(array)
+        ));
     }
     out.line(format!(
         "],
@@ -175,13 +194,15 @@ fn variant(
     kernel: &Kernel,
     variant: &Variant,
     (shader, alternatives): (&Result<Shader, String>, &[Result<Shader, String>]),
-    has_task: bool,
+    code: HostCode,
     out: &mut Text,
 ) {
     out.line(format!("const {name}: __rt::Variant = {{"));
-    match has_task {
-        true => cpu::task(kernel, variant, out),
-        false => out.line("fn __task(_: &__rt::Task<'_>, _: &mut [u64]) -> bool { false }"),
+    match code {
+        HostCode::Absent => {
+            out.line("fn __task(_: &__rt::Task<'_>, _: &mut [u64]) -> bool { false }")
+        }
+        _ => cpu::task(kernel, variant, code == HostCode::Tuned, out),
     }
     let (can_fault, kept) = match &kernel.program {
         Some(program) => (true, &program.kept),
@@ -195,7 +216,7 @@ fn variant(
     let others =
         alternatives.iter().flatten().map(|shader| shader_description(kernel, shader) + ", ");
     let blocked = match &kernel.contraction {
-        Some(found) if has_task && kernel.is_proved(variant) => {
+        Some(found) if code == HostCode::Tuned && kernel.is_proved(variant) => {
             contraction::task(kernel, found, out);
             format!(
                 "Some(__rt::Blocked {{ task: __blocked, across: {}, down: ::core::option::Option::{:?} }})",

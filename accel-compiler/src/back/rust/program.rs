@@ -2,7 +2,7 @@
 
 use super::cpu::{Printer, variable};
 use super::scalars::to_bits;
-use super::{Shaders, Size, type_name};
+use super::{HostCode, Shaders, Size, type_name};
 use crate::back::Text;
 use crate::back::wgsl::Shader;
 use crate::ir::{ArrayId, Home, Nest, Storage, VarId, number};
@@ -145,7 +145,9 @@ impl Steps<'_> {
             false => self.shaders.next().expect("each stage for the GPU has shaders"),
         };
         out.line("Run({\nstatic __STAGE: __rt::Kernel =");
-        super::describe(stage, shaders, is_on_host || targets != Targets::Gpu, out);
+        let is_for_rayon = is_on_host || targets != Targets::Gpu;
+        let code = if is_for_rayon { HostCode::Tuned } else { HostCode::Reference };
+        super::describe(stage, shaders, code, out);
         let arrays: Vec<_> = stage.nest.host_arrays().map(|array| self.position(array)).collect();
         let is_one_loop = stage.is_one_loop();
         out.line(format!(
