@@ -19,15 +19,20 @@ const KERNELS_IN_A_BATCH: usize = 160;
 #[rustfmt::skip]
 const WITH_EDGES: &[&str] = &[
     "# + K", "K - #", "# & K", "# | K", "# ^ K", "# < K", "# <= K", "# == K", "#.min(K)", "#.max(K)",
+    "K << #", "K >> #", "#.overflowing_add(K).1", "#.overflowing_mul(K).1",
 ];
 /// A driver turns these into shifts where the constant is a power of two.
 const WITH_POWERS: &[&str] = &["# * K", "#.wrapping_div(K)", "#.wrapping_rem(K)"];
-/// These are made of the operators above, so they need no cast before them.
+#[rustfmt::skip]
+const ALONE: &[&str] = &[
+    "#", "!#", "#.wrapping_neg()", "#.count_ones()", "#.leading_zeros()", "#.trailing_zeros()",
+    "#.reverse_bits()", "#.swap_bytes()",
+];
+/// These are made of the operators above, or have no constant divisor, so they need no cast before them.
 #[rustfmt::skip]
 const UNCAST_WITH_EDGES: &[&str] = &[
     "# - K", "# > K", "# >= K", "# != K", "K.checked_div(#).unwrap_or(3)", "K.checked_rem(#).unwrap_or(3)",
-    "K << #", "K >> #", "#.saturating_add(K)", "#.saturating_sub(K)", "#.saturating_mul(K)",
-    "#.overflowing_add(K).1", "#.overflowing_sub(K).1", "#.overflowing_mul(K).1",
+    "#.saturating_add(K)", "#.saturating_sub(K)", "#.saturating_mul(K)", "#.overflowing_sub(K).1",
 ];
 
 /// Which part of the enumeration to take, and what to do with it.
@@ -39,6 +44,11 @@ pub struct Options {
     /// Run nothing, and leave self-contained executables in this folder
     #[arg(long, value_name = "FOLDER")]
     pub build_into: Option<PathBuf>,
+}
+
+/// A shader has the pointer-sized types as those of 32 or 64 bits.
+fn types() -> impl Iterator<Item = Ty> {
+    Class::Integer.types().iter().copied().filter(|ty| !matches!(ty, Ty::Isize | Ty::Usize))
 }
 
 /// Each value and its negative, as distinct literals.
@@ -71,9 +81,16 @@ fn expressions(from: Ty, ty: Ty) -> Vec<String> {
         with(&["# << K", "# >> K"], &counts),
         with(WITH_POWERS, &factors),
         with(WITH_EDGES, &edges),
+        with(ALONE, &[String::new()]),
     ]
     .concat();
     if from == ty {
+        for to in types().filter(|&to| to != ty) {
+            all.extend(with(
+                &[&format!("(# << K) as {to}"), &format!("(# >> K) as {to}")],
+                &counts,
+            ));
+        }
         all.extend(with(&["#.rotate_left(K)", "# << K >> K", "# >> K << K"], &counts));
         all.extend(with(UNCAST_WITH_EDGES, &edges));
     }
@@ -97,12 +114,9 @@ fn source(number: u64, from: Ty, texts: &[String]) -> Source {
 impl Options {
     /// Compares the expressions with plain Rust, with overflow wrapping.
     pub fn run(&self, toolchain: &Toolchain) -> Result<Report> {
-        // A shader has the pointer-sized types as those of 64 bits.
-        let mut types = Class::Integer.types().to_vec();
-        types.retain(|ty| !matches!(ty, Ty::Isize | Ty::Usize));
         let mut sources = Vec::new();
-        for &from in &types {
-            let all = types.iter().flat_map(|&ty| expressions(from, ty));
+        for from in types() {
+            let all = types().flat_map(|ty| expressions(from, ty));
             for texts in all.step_by(self.step).collect::<Vec<_>>().chunks(IN_A_KERNEL) {
                 sources.push(source(sources.len() as u64, from, texts));
             }

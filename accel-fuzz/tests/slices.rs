@@ -51,7 +51,7 @@ fn integer_operations_match_plain_rust() {
 #[test]
 fn operators_with_a_constant_match_plain_rust() {
     let (_turn, toolchain) = toolchain();
-    let report = constants::Options { step: 97, build_into: None }.run(&toolchain).unwrap();
+    let report = constants::Options { step: 149, build_into: None }.run(&toolchain).unwrap();
     assert!(report.findings.is_empty(), "{report}");
     assert!(report.tally.of(Tally::OPERATIONS).0 > 300, "{report}");
 }
