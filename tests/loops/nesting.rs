@@ -93,6 +93,28 @@ fn a_hundred_checks_in_a_loop_that_a_workgroup_shares() {
     assert_eq!(counts.iter().sum::<u32>(), 5000);
 }
 
+#[test]
+fn a_hundred_checks_in_a_row_s_sum_that_is_added_again_in_order() {
+    #[accel::kernels(strict)]
+    fn tolls(table: &[u32], prices: &[f32], width: usize, sums: &mut [f32]) {
+        for (row, out) in sums.iter_mut().enumerate() {
+            let mut sum = 0.0;
+            for column in 0..width {
+                sum += prices[hop96(table, (row + column) as u32) as usize];
+            }
+            *out = sum;
+        }
+    }
+    // Threads that take every other price overflow, and the loop as written does not.
+    let prices: Vec<_> = (0..500).map(|at| [f32::MAX, f32::MIN][at % 2]).collect();
+    let sums = same_on_all_targets(&["tolls"], || {
+        let mut sums = [1.0; 2];
+        tolls(&ring(500), &prices, 400, &mut sums);
+        sums
+    });
+    assert_eq!(sums, [0.0; 2]);
+}
+
 macro_rules! with_arms {
     ($($k:literal)*) => {
         #[accel::kernels(strict)]

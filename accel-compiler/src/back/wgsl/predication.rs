@@ -64,6 +64,14 @@ impl Writer<'_> {
         self.predicated_scope(body, DEEPEST - LEVELS_OF_A_ROUND, out);
     }
 
+    /// A team's loop as one thread would run it, likewise.
+    pub(super) fn shallow_loop(&self, each: &For, out: &mut Text) {
+        if self.predication.borrow().is_none() {
+            return self.counted_loop(each, out);
+        }
+        self.predicated_loop(each.label, Some(each), &each.body, DEEPEST - LEVELS_OF_A_ROUND, out);
+    }
+
     /// The statement that gives a value its definition.
     pub(super) fn binding(&self, value: Value, definition: &str) -> String {
         let state = self.predication.borrow();

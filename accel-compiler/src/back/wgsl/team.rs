@@ -112,7 +112,7 @@ impl Writer<'_> {
         edit_blocks(&mut each.body, &mut |block| block.retain(|s| !matches!(s, Stmt::Store(..))));
         out.line(format!("if !({is_finite}) {{"));
         self.for_all(&team.exchanged(), out, |name, _| format!("{name} = first_{name};"));
-        self.counted_loop(&each, out);
+        self.shallow_loop(&each, out);
         out.line("}");
     }
 
