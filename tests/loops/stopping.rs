@@ -1,5 +1,6 @@
 //! An iteration that would never end does not hold up the panic or the exit of an earlier one.
 
+use crate::panics::assert_panics;
 use crate::support::{observe, same_on_all_targets};
 use accel::Target;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -53,6 +54,27 @@ fn a_check_that_stands_after_the_endless_loop() {
     }
     assert_panics_after_a_launch("rates", "attempt to divide by zero", || {
         rates(&inputs(2, 0), &mut [0; LENGTH]);
+    });
+}
+
+#[test]
+fn a_cycle_of_links_after_one_that_is_out_of_bounds() {
+    #[accel::kernels(strict)]
+    fn depths(parents: &[u32]) -> Vec<u32> {
+        let depth = |mut at: usize| {
+            let mut steps = 0u32;
+            while parents[at] as usize != at {
+                (at, steps) = (parents[at] as usize, steps.wrapping_add(1));
+            }
+            steps
+        };
+        (0..parents.len()).map(depth).collect()
+    }
+    let mut parents: Vec<u32> = (0..LENGTH as u32).map(|at| at - u32::from(at % 11 > 0)).collect();
+    assert_eq!(same_on_all_targets(&["depths"], || depths(&parents))[9..13], [9, 10, 0, 1]);
+    (parents[5], parents[2000]) = (9999, 2001);
+    assert_panics("depths", "index out of bounds: the len is 3000 but the index is 9999", || {
+        depths(&parents);
     });
 }
 

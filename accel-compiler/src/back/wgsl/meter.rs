@@ -8,7 +8,7 @@ use super::Writer;
 use super::scalars::register;
 use crate::analysis::termination::{self, InnerLoop};
 use crate::back::Text;
-use crate::ir::{For, Label, Nest, Op, Scalar};
+use crate::ir::{For, Label, Nest, Op, Scalar, Stmt, statements};
 use crate::schedule::{Kernel, Variant};
 use std::collections::BTreeMap;
 
@@ -18,6 +18,10 @@ const COST_OF_A_LOAD: u32 = 64;
 const WORK_BETWEEN_LOOKS: u32 = 1 << 16;
 /// More than any budget, and little enough to add to one.
 const MOST_CHARGED: u32 = 1 << 31;
+const REPEATS: u32 = 4;
+const LONGEST_REPEATED: usize = 32;
+/// All repeats together nest no deeper than `nesting` expects an unrolled loop to.
+const LEVELS_OF_A_REPEAT: usize = 6;
 /// What the runtime's `interface` says that the second flag is set to.
 const OVER_BUDGET: u32 = 3;
 
@@ -84,6 +88,26 @@ impl Writer<'_> {
     pub(super) fn charge_trip(&self, label: Label, out: &mut Text) {
         if let Some(cost) = self.meter.costs.get(&label) {
             out.line(format!("if !can_spend({cost}u) {{ break; }}"));
+        }
+    }
+
+    /// The body of a `loop` or a block. A light one is written out several times for each charge.
+    pub(super) fn charged_body(&self, label: Label, body: &[Stmt], out: &mut Text) {
+        let all = statements(body);
+        let is_light = all.len() <= LONGEST_REPEATED
+            && !all.iter().any(|s| matches!(s, Stmt::For(_) | Stmt::Loop(..)))
+            && !matches!(body.last(), Some(Stmt::Break(_) | Stmt::Continue(_)))
+            && self.fits(body, LEVELS_OF_A_REPEAT);
+        let is_worth_it = is_light && self.meter.metering == Metering::Always;
+        let Some(cost) = self.meter.costs.get(&label).filter(|_| is_worth_it) else {
+            self.charge_trip(label, out);
+            return self.block(body, Some(label), out);
+        };
+        out.line(format!("if !can_spend({}u) {{ break; }}", REPEATS * cost));
+        for _ in 0..REPEATS {
+            out.line("{");
+            self.block(body, Some(label), out);
+            out.line("}");
         }
     }
 

@@ -194,8 +194,7 @@ impl Writer<'_> {
             Stmt::For(ref each) => self.charged_loop(each, out),
             Stmt::Loop(label, ref body) | Stmt::Block(label, ref body) => {
                 out.line("loop {");
-                self.charge_trip(label, out);
-                self.block(body, Some(label), out);
+                self.charged_body(label, body, out);
                 let jumps = matches!(body.last(), Some(Stmt::Break(_) | Stmt::Continue(_)));
                 out.line(if matches!(statement, Stmt::Block(..)) && !jumps {
                     "break;\n}"
