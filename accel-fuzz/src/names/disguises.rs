@@ -173,6 +173,11 @@ impl Draft {
                 .through_macro(&format!("($t:ty) => {{ {} }}", text.replace("TYPE", "$t")), name),
             false => self.item(&text.replace("TYPE", name)),
         };
+        if self.random.percent(10) && !items.contains('$') {
+            let maker = self.name("later");
+            let (definition, path) = self.macro_with(&maker, &format!("() => {{ {items} }}"));
+            return format!("{naming} {definition} fn {place}() {{ let _ = {{ {path}!(); }}; }}");
+        }
         // In a block, `include!` takes an expression.
         let kinds = if items.contains("include!") { 5 } else { 10 };
         let items = format!("{naming} {items}");

@@ -11,9 +11,10 @@ pub struct Question {
 
 type Ask = fn(&mut Draft) -> Question;
 
-pub const KINDS: [(&str, Ask); 9] = [
+pub const KINDS: [(&str, Ask); 10] = [
     ("paths", path),
     ("paths", path),
+    ("methods", method),
     ("methods", method),
     ("methods", method),
     ("methods of std", std_method),
@@ -97,13 +98,13 @@ fn record(draft: &mut Draft, extra: &[&str]) -> (String, String) {
 
 /// A type's own method, a trait's, or that of the type it dereferences to.
 fn method(draft: &mut Draft) -> Question {
-    let name = draft.random.pick(&["cost", "cost", "cost", "count", "into", "len"]);
+    let name = draft.random.pick(&["cost", "cost", "cost", "count", "into", "len", "neg"]);
     let ((mut items, ty), inner) =
         (record(draft, &["procedural::Priced", "procedural::Idle"]), draft.name("Inner"));
     let function = |draft: &mut Draft| {
         format!(
             "fn {name}({}) -> u32 {{ {} }}",
-            draft.random.pick(&["self", "&self", "&self"]),
+            draft.random.pick(&["self", "self", "&self", "&self", "&mut self"]),
             draft.value()
         )
     };
@@ -131,6 +132,16 @@ fn method(draft: &mut Draft) -> Question {
             draft.implementation(&text, &ty)
         }
     });
+    if name == "neg" {
+        let value = draft.value();
+        items += &format!(
+            "impl std::ops::Neg for {ty} {{ type Output = u32; fn neg(self) -> u32 {{ {value} }} }}"
+        );
+        items += &draft.perhaps(50, |draft| {
+            let import = draft.random.pick(&["use std::ops::Neg;", "use std::ops::*;"]);
+            draft.item(import)
+        });
+    }
     let marker = draft.name("Marker");
     items += &format!("pub trait {marker} {{}}");
     items += &draft
@@ -153,7 +164,10 @@ fn method(draft: &mut Draft) -> Question {
             &marker,
         ]);
         let header = match draft.random.below(5) {
-            0 => format!("impl {module}::{definition} for &TYPE"),
+            0 => format!(
+                "impl {module}::{definition} for {}TYPE",
+                draft.random.pick(&["&", "&", "&mut ", "&&"])
+            ),
             1 => format!("impl<T: {bound}> {module}::{definition} for T"),
             2 => format!("impl<T> {module}::{definition} for T where T: {bound}"),
             _ => format!("impl {module}::{definition} for TYPE"),

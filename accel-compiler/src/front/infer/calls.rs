@@ -21,8 +21,10 @@ pub(super) struct Call<'s> {
 impl Infer<'_> {
     pub(super) fn call(&mut self, call: &syn::ExprCall) -> Expr {
         let mut callee = &*call.func;
-        while let syn::Expr::Group(group) = callee {
-            callee = &group.expr;
+        while let syn::Expr::Group(syn::ExprGroup { expr, .. })
+        | syn::Expr::Paren(syn::ExprParen { expr, .. }) = callee
+        {
+            callee = expr;
         }
         let syn::Expr::Path(path) = callee else { return self.invoke(call) };
         if self.local_named(path).is_some() {

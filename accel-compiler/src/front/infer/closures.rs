@@ -15,6 +15,7 @@ impl Infer<'_> {
             expected.arguments.split_last().filter(|_| expected.head == Head::Callable)?;
         match syntax {
             syn::Expr::Group(syn::ExprGroup { expr, .. })
+            | syn::Expr::Paren(syn::ExprParen { expr, .. })
             | syn::Expr::Reference(syn::ExprReference { expr, .. }) => {
                 self.callable(expr, &expected)
             }

@@ -2,6 +2,7 @@
 
 use super::Infer;
 use super::paths::Resolved;
+use crate::front::marks;
 use crate::front::standard::Standard;
 use crate::front::tree::{BindingId, Builtin, Declared, Expr, Kind, Obstacle, Pattern, advice};
 use crate::front::types::{Head, Ty};
@@ -171,6 +172,7 @@ impl Infer<'_> {
                 ));
             }
             (P::Struct(record), Head::Struct(_) | Head::Variant(..)) => {
+                (!record.fields.iter().any(|it| marks::is_conditional(&it.attrs))).then_some(())?;
                 let fields = self.program.fields(ty)?;
                 let parts = record.fields.iter().map(|given| {
                     let field = fields.iter().find(|field| field.field.member == given.member)?;

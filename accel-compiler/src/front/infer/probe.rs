@@ -3,7 +3,7 @@
 
 use super::Infer;
 use crate::front::program::{Member, fresh};
-use crate::front::source::{Gap, ItemId, Lookup, Receiver, Truth, UsableTrait};
+use crate::front::source::{Gap, ItemId, ItemKind, Lookup, Receiver, Truth, UsableTrait};
 use crate::front::standard::{self, Numeric, Stability};
 use crate::front::tree::{Expr, Instance};
 use crate::front::types::{Class, Head, Ty};
@@ -52,6 +52,13 @@ struct Stage {
 }
 
 impl Stage {
+    /// The references to it that no earlier stage was.
+    fn borrows(&self) -> impl Iterator<Item = (Receiver, Ty)> {
+        let new =
+            [Receiver::Shared, Receiver::Unique].into_iter().filter(|&it| self.pointer != Some(it));
+        new.map(|receiver| (receiver, self.ty.clone().reference(receiver == Receiver::Unique)))
+    }
+
     fn rank(&self, receiver: Receiver, owner: Owner) -> Rank {
         match self.pointer == Some(receiver) {
             true => (self.step - 1, Receiver::Value, owner),
@@ -85,10 +92,28 @@ impl Infer<'_> {
                 };
                 stages.push(stage);
             }
-            let is_over = pointer.is_none() && offers.iter().any(|(.., offer)| offer.is_sure);
-            if is_over { Lookup::Found(()) } else { Lookup::Absent }
+            // A model's trait may turn out not to be imported.
+            let is_final = |(.., offer): &(Rank, usize, Offer)| {
+                offer.is_sure && infer.model_trait(&offer.method).is_none()
+            };
+            if pointer.is_none() && offers.iter().any(is_final) {
+                Lookup::Found(())
+            } else {
+                Lookup::Absent
+            }
         });
         offers.sort_by_key(|&(rank, ..)| rank);
+        // With no rival it must be, or the code would not compile.
+        if offers.iter().any(|(.., offer)| self.is_users(&offer.method)) {
+            offers.retain_mut(|(_, step, offer)| {
+                let definition =
+                    self.model_trait(&offer.method).filter(|_| !stages[*step].ty.is_parameter);
+                let imports = |it| self.program.krate.imports_trait(self.context.scope, it, name);
+                let truth = definition.map_or(Truth::True, imports);
+                offer.is_sure &= truth == Truth::True;
+                truth != Truth::False
+            });
+        }
         let Some(((rank, step, best), others)) = offers.split_first() else {
             return Lookup::unless(gaps.into_iter().next().map(|(_, gap)| gap).or(ending.gap()));
         };
@@ -123,6 +148,13 @@ impl Infer<'_> {
             Lookup::Found(Candidate { method, place, receiver: best.receiver }),
             Lookup::Unknown,
         )
+    }
+
+    fn model_trait(&self, method: &Method) -> Option<ItemId> {
+        let (krate, Method::Item(instance)) = (&self.program.krate, method) else { return None };
+        let owner =
+            krate.owner(instance.item.scope).filter(|_| !krate.is_model(self.context.scope));
+        owner.filter(|&id| krate.is_model(id.scope) && krate.kind(id) == ItemKind::Trait)
     }
 
     fn is_users(&self, method: &Method) -> bool {
@@ -203,14 +235,17 @@ impl Infer<'_> {
             other => return other.gap(),
         };
         let found = methods.iter().find(|method| {
-            is_early(method.receiver, Owner::Trait)
-                && program.may_implement_foreign(
-                    &method.family,
-                    &method.definition,
-                    ty,
-                    scope,
-                    table,
-                )
+            let borrows = stage.borrows().filter(|_| method.receiver == Receiver::Value);
+            borrows.chain([(method.receiver, ty.clone())]).any(|(receiver, ty)| {
+                is_early(receiver, Owner::Trait)
+                    && program.may_implement_foreign(
+                        &method.family,
+                        &method.definition,
+                        &ty,
+                        scope,
+                        table,
+                    )
+            })
         })?;
         Some(Gap::new(format!("`{}::{name}` may be meant", found.definition)))
     }
@@ -230,10 +265,7 @@ impl Infer<'_> {
                     Ok(Some(syn::ReceiverKind::Reference(_, _, None))) => Receiver::Shared,
                     Ok(Some(syn::ReceiverKind::Reference(..))) => Receiver::Unique,
                     Ok(_) => return Lookup::unknown(format!("the `self` of `{name}` has a type")),
-                    Err(_)
-                        if program.krate.kind(instance.item)
-                            != crate::front::source::ItemKind::Function =>
-                    {
+                    Err(_) if program.krate.kind(instance.item) != ItemKind::Function => {
                         return Lookup::Absent;
                     }
                     Err(cause) => return Lookup::unknown(cause.clone()),
@@ -295,11 +327,29 @@ impl Infer<'_> {
             traits.extend(sure(program.krate.model_traits_with(name)));
         }
         traits.extend(bound.into_iter().filter(|it| !traits.contains(it)).collect::<Vec<_>>());
-        let of_traits = traits
-            .into_iter()
-            .filter(|_| !is_unknown)
-            .filter_map(|usable| offer(self.in_trait(usable, ty, name), Owner::Trait));
-        inherent.into_iter().chain(of_traits).collect()
+        let mut all = Vec::from_iter(inherent);
+        for usable in traits.into_iter().filter(|_| !is_unknown) {
+            all.extend(offer(self.in_trait(usable, ty, name), Owner::Trait));
+            // An `impl` for `&T` whose method takes `self` is found by borrowing.
+            if !program.krate.is_model(usable.definition.scope)
+                && self.takes_self_by_value(usable.definition, name)
+            {
+                for (receiver, borrowed) in stage.borrows() {
+                    let found = offer(self.in_trait(usable, &borrowed, name), Owner::Trait);
+                    all.extend(found.map(|found| Offer { receiver, ..found }));
+                }
+            }
+        }
+        all
+    }
+
+    fn takes_self_by_value(&self, definition: ItemId, name: &str) -> bool {
+        let krate = &self.program.krate;
+        let signature =
+            krate.member(definition, name).found().and_then(|it| krate.signature(it).ok());
+        signature.is_some_and(|it| {
+            it.receiver().is_some_and(|it| matches!(it.kind, syn::ReceiverKind::Value))
+        })
     }
 
     /// Otherwise `clone` on a reference copies the reference.

@@ -86,6 +86,13 @@ impl Program<'_> {
                 (Some((definition, arguments)), _) => {
                     Some(self.implements_std(&self.krate.name(*definition), arguments, user, table))
                 }
+                // Most traits leave references out, which spares doubts about borrowing.
+                (None, Meaning::Foreign(path)) if table.shallow(ty).is_pointer() => {
+                    let (family, name) = (self.krate.family(&path[0]).found()?, path.last()?);
+                    _ = family.implementors(name)?;
+                    (!self.may_implement_foreign(&family, name, ty, user, table))
+                        .then_some(Truth::False)
+                }
                 (None, Meaning::Std(path)) => {
                     let arguments =
                         [vec![ty.clone()], self.arguments(last, context, table)].concat();

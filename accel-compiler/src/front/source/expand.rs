@@ -107,9 +107,15 @@ impl Crate<'_> {
         let (file, arguments) = (&entry.file, entry.item.body.as_ref()?);
         let mut folder = Rc::clone(&entry.folder);
         let made = match meaning {
-            Meaning::Item(rules) => self.with_item(*rules, |text, item| {
-                expansion(text.text_of(item.body.as_ref()?), self.edition_of(rules.scope), &entry)
-            })?,
+            Meaning::Item(rules) if self.rewriter(*rules).is_none() => {
+                self.with_item(*rules, |text, item| {
+                    expansion(
+                        text.text_of(item.body.as_ref()?),
+                        self.edition_of(rules.scope),
+                        &entry,
+                    )
+                })?
+            }
             Meaning::Std(path) => match &**path.last()? {
                 "include" => {
                     let name =
@@ -123,10 +129,11 @@ impl Crate<'_> {
                 "thread_local" => return None,
                 _ => return Some(()),
             },
-            // Another crate's macro is judged by its words, unless it brings in a file or imports.
+            // Another crate's macro is judged by its words, unless it brings in files or names.
             Meaning::Foreign(path) if self.module_of(call.scope) == call.scope => {
                 let (rules, edition) = self.foreign_rules(path)?;
-                let reaches_out = file.words(arguments).any(|word| matches!(word, "mod" | "use"));
+                let reaches_out =
+                    file.words(arguments).any(|word| matches!(word, "macro_rules" | "mod" | "use"));
                 (reaches_out || rules.contains("include!")).then_some(())?;
                 expansion(&rules, edition, &entry)?
             }

@@ -61,8 +61,8 @@ fn survey(library: Arc<Library>) -> Option<Arc<Survey>> {
 }
 
 impl Crate<'_> {
-    /// Absent where there is nothing to fear from it.
-    fn family(&self, name: &str) -> Lookup<Family> {
+    /// Absent only in a forecast, which takes other crates to be harmless.
+    pub fn family(&self, name: &str) -> Lookup<Family> {
         self.families.get(name.to_owned(), |_| {
             let passed_on = |survey: &Survey| survey.passed_on.iter().cloned().collect();
             match self
@@ -198,7 +198,7 @@ impl Crate<'_> {
             let definitions: Vec<_> =
                 family.0.iter().filter_map(|it| it.macros.get(&name)).flatten().collect();
             for (file, rules) in &definitions {
-                of_rules.add(file, rules);
+                of_rules.add_rules(file, rules);
                 for called in file.called_macros(rules)? {
                     (called.last() != "include").then_some(())?;
                     let new = family

@@ -184,7 +184,7 @@ impl Crate<'_> {
             let (mut names, mut hidden) = (self.aliases(&name, roots), Vec::new());
             loop {
                 let mut all =
-                    [everywhere.clone(), self.calls_about(names.clone(), &bodies)].concat();
+                    [everywhere.clone(), self.calls_about(names.clone(), &bodies, roots)].concat();
                 all.retain(|unread| self.may_concern(unread, &names));
                 let aliases = all.iter().flat_map(|unread| self.aliases_from(unread));
                 let new: Vec<_> = aliases
@@ -208,7 +208,12 @@ impl Crate<'_> {
     }
 
     /// The macro calls in bodies that have one of these words, or whose macro has.
-    fn calls_about(&self, mut words: Vec<String>, bodies: &[&Body]) -> Vec<Rc<Unread>> {
+    fn calls_about(
+        &self,
+        mut words: Vec<String>,
+        bodies: &[&Body],
+        roots: &[ScopeId],
+    ) -> Vec<Rc<Unread>> {
         let (mut calls, mut seen, mut known) = (Vec::new(), HashSet::new(), 0);
         while let Some(word) = words.get(known).cloned() {
             for body @ Body { file, tokens, .. } in bodies {
@@ -218,8 +223,9 @@ impl Crate<'_> {
                     .filter(|&&at| seen.insert((Arc::as_ptr(file), at)))
                 {
                     let Some((start, arguments)) = file.macro_call(at) else {
-                        let defined = file.name(at + 1).to_owned();
-                        words.extend((!words.contains(&defined)).then_some(defined));
+                        let mut names = self.aliases(file.name(at + 1), roots);
+                        names.retain(|name| !words.contains(name));
+                        words.extend(names);
                         continue;
                     };
                     let path = file.path(start).0;

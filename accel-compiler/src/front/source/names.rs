@@ -343,6 +343,12 @@ impl Crate<'_> {
         if import.is_type_only && space != Namespace::Types {
             return Lookup::Absent;
         }
+        if self.rewriter(import.item).is_some() {
+            return Lookup::unknown(format!(
+                "an attribute may rewrite the import of `{}`",
+                import.path.last()
+            ));
+        }
         if let Some(known) = search.followed.get(&key) {
             return known.clone();
         }

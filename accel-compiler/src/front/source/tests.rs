@@ -196,3 +196,18 @@ fn runaway_macros_and_deep_nesting_come_to_an_end() {
         ));
     }
 }
+
+#[test]
+fn modules_that_all_import_each_other_are_searched_once() {
+    let globs = (0..40).map(|other| format!("pub use m{other}::*; ")).collect::<String>();
+    let modules = (0..40)
+        .map(|own| format!("pub mod m{own} {{ use super::*; {globs} pub fn f{own}() {{}} }}"));
+    let invocation = Invocation::default();
+    let krate = Crate::new(&invocation);
+    let root = krate.add_root(&File::new(PathBuf::new(), modules.collect()).unwrap().into());
+    krate.settle();
+    let resolve = |path| krate.resolve(root, &syn::parse_str(path).unwrap(), Namespace::Values).0;
+    assert!(matches!(resolve("m0::f39"), Meaning::Item(_)));
+    assert_eq!(resolve("m0::f39"), resolve("m39::f39"));
+    assert_eq!(resolve("m0::f40"), Meaning::Unknown);
+}

@@ -5,7 +5,7 @@ use super::imports::{Step, Walk};
 use super::names::Search;
 use super::scopes::ScopeKind;
 use super::unread::Unread;
-use super::{Crate, Gap, ItemId, ItemKind, Lookup, Meaning, Namespace, ScopeId};
+use super::{Crate, Gap, ItemId, ItemKind, Lookup, Meaning, Namespace, ScopeId, Truth};
 use crate::front::standard;
 use std::rc::Rc;
 
@@ -27,6 +27,8 @@ pub struct UsableTrait {
 #[derive(Default)]
 pub struct Usable {
     own: Vec<UsableTrait>,
+    /// The traits of models, and the modules of models whose traits a glob imports.
+    modelled: Vec<Meaning>,
     /// The paths imported from `std`. That of a glob ends at its module.
     standard: Vec<Vec<String>>,
     /// Those from other crates, each with whether it is a glob.
@@ -41,22 +43,67 @@ impl Crate<'_> {
     fn usable(&self, scope: ScopeId) -> Rc<Usable> {
         self.usable_traits.get(scope, |_| {
             let mut usable = Usable::default();
-            let owners = self.ancestors(scope).filter_map(|scope| self.owner(scope));
-            let own = owners.filter(|&id| self.kind(id) == ItemKind::Trait);
-            usable.own.extend(own.map(|definition| UsableTrait { definition, is_sure: true }));
+            for owner in self.ancestors(scope).filter_map(|scope| self.owner(scope)) {
+                self.add_trait_of(owner, &mut usable);
+            }
             for level in self.lexical_scopes(scope).into_iter().filter(|&it| !self.is_model(it)) {
                 let mut walk = Walk::from(level);
                 while let Some(step) = walk.next() {
                     if self.scope(step.scope).kind == ScopeKind::Unread {
                         self.add_all_traits(&mut usable);
-                    } else if !self.is_model(step.scope) {
+                    } else if self.is_model(step.scope) {
+                        usable.modelled.push(Meaning::Module(step.scope));
+                    } else {
                         self.add_traits(level, step, &mut walk, &mut usable);
                     }
                 }
             }
-            usable.own.retain(|found| !self.is_model(found.definition.scope));
+            let modelled = usable.own.extract_if(.., |found| self.is_model(found.definition.scope));
+            usable.modelled.extend(modelled.map(|found| Meaning::Item(found.definition)));
             usable.into()
         })
+    }
+
+    /// A trait is usable within itself and its `impl`s.
+    fn add_trait_of(&self, owner: ItemId, usable: &mut Usable) {
+        let meaning = match self.kind(owner) {
+            ItemKind::Trait => Meaning::Item(owner),
+            _ if self.is_model(owner.scope) => return,
+            _ => {
+                match self.header::<syn::ItemImpl>(owner).as_ref().and_then(|it| it.trait_.as_ref())
+                {
+                    Some((path, _)) => self.resolve(owner.scope, path, Namespace::Types).0,
+                    None => return,
+                }
+            }
+        };
+        match meaning {
+            Meaning::Item(definition) => {
+                usable.own.push(UsableTrait { definition, is_sure: true });
+                usable
+                    .standard
+                    .extend(self.is_std(definition.scope).then(|| vec![self.name(definition)]));
+            }
+            Meaning::Std(path) => usable.standard.push(path),
+            Meaning::Foreign(path) => usable.foreign.push((path, false)),
+            _ => usable.gaps.push(Gap::new("the trait of the `impl` cannot be read")),
+        }
+    }
+
+    /// Whether a model's trait, which has this method, is usable in `scope`.
+    pub fn imports_trait(&self, scope: ScopeId, definition: ItemId, method: &str) -> Truth {
+        let (usable, name) = (self.usable(scope), self.name(definition));
+        let is_imported = self.is_model(scope)
+            || usable.modelled.contains(&Meaning::Item(definition))
+            || self.is_std(definition.scope)
+                && self.std_traits_with(scope, method).iter().any(|it| it.0 == name);
+        let is_of_its_crate = |found: &Meaning| matches!(found, Meaning::Module(it) if self.root_of(*it) == self.root_of(definition.scope));
+        let may_be_imported = usable.modelled.iter().any(is_of_its_crate)
+            || self.module_path(scope).is_none()
+            || usable.scopes.iter().flat_map(|&it| self.unread_in(it)).any(|it| {
+                !it.is_derive() && self.may_write(&it, &[&name]) && self.may_write(&it, &["use"])
+            });
+        if is_imported || !may_be_imported { is_imported.into() } else { Truth::Unknown }
     }
 
     /// For a function whose module is not known.

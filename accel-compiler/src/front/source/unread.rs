@@ -27,7 +27,7 @@ enum Writer {
     Macro(Path),
     Attribute(Path),
     /// It adds to one type, which it does not declare again.
-    Derive(Path),
+    Derive(Path, String),
     /// The tokens are all there is, but we cannot tell whether they are compiled.
     Nobody,
     /// A file that we cannot read.
@@ -36,7 +36,7 @@ enum Writer {
 
 impl Unread {
     pub fn is_derive(&self) -> bool {
-        matches!(self.writer, Writer::Derive(_))
+        matches!(self.writer, Writer::Derive(..))
     }
 
     fn new(title: String, site: Site, call: Vocabulary, writer: Writer) -> Rc<Self> {
@@ -116,7 +116,11 @@ impl Crate<'_> {
         for (path, meaning) in self.derived(id) {
             if !matches!(meaning, Meaning::Std(_)) && path.last() != "Element" {
                 let title = format!("`#[derive({})]`", path.last());
-                all.push(unread(title, Writer::Derive(path.clone()), path.last()));
+                all.push(unread(
+                    title,
+                    Writer::Derive(path.clone(), entry.item.name.clone()),
+                    path.last(),
+                ));
             }
         }
         all
@@ -129,7 +133,7 @@ impl Crate<'_> {
             Writer::Nobody => Some(Vec::new()),
             Writer::Anybody => None,
             Writer::Macro(path) => self.macro_vocabulary(&unread.site, path),
-            Writer::Attribute(path) | Writer::Derive(path) => {
+            Writer::Attribute(path) | Writer::Derive(path, _) => {
                 match self.resolve_path(unread.site.scope, path.clone(), Namespace::Derives).0 {
                     Meaning::Foreign(path) => self.foreign_vocabulary(&path),
                     _ => self.invocation.is_forecast.then(Vec::new),
@@ -146,7 +150,7 @@ impl Crate<'_> {
             match self.macro_at(site, path) {
                 Lookup::Found(Meaning::Item(rules)) => {
                     let entry = self.entry(rules);
-                    own.add(&entry.file, entry.item.body.as_ref()?);
+                    own.add_rules(&entry.file, entry.item.body.as_ref()?);
                     for called in entry.file.called_macros(entry.item.body.as_ref()?)? {
                         paths.extend((!paths.contains(&called)).then_some(called));
                     }
@@ -243,7 +247,7 @@ impl Crate<'_> {
                     .any(|word| parts_of(word).contains(part))
         };
         let can_spell = || {
-            all().any(|it| !it.is_procedural && it.words.contains(name))
+            all().any(|it| !it.is_procedural && kind(it).fillers.contains(name))
                 || all().any(|it| it.is_procedural) && parts_of(name).iter().all(is_part)
         };
         all().any(|it| kind(it).names.contains(name))
@@ -255,7 +259,7 @@ impl Crate<'_> {
         let mut all = self.unread_in(scope);
         all.retain(|unread| {
             let is_spelt_out = |it: &Vocabulary| it.items.names.contains(name);
-            let is_on_an_item = matches!(unread.writer, Writer::Derive(_) | Writer::Attribute(_));
+            let is_on_an_item = matches!(unread.writer, Writer::Derive(..) | Writer::Attribute(_));
             if is_on_an_item && (standard::is_built_in(name) || unread.call.words.contains(name)) {
                 // The item is still there, and uses the name as it was.
                 false
@@ -271,6 +275,13 @@ impl Crate<'_> {
                     || definition.map_or(!is_fixed(name), |all| {
                         all.iter().any(|it| !it.is_procedural && is_spelt_out(it))
                     })
+            } else if let Writer::Derive(_, ty) = &unread.writer
+                && !parts_of(name).concat().contains(&parts_of(ty).concat())
+            {
+                // A name that it makes up has its type's in it, or two uses would clash.
+                self.definition(unread)
+                    .as_ref()
+                    .is_none_or(|all| all.iter().any(|it| is_spelt_out(it)))
             } else {
                 self.may_declare(unread, name, |vocabulary| &vocabulary.items)
             }

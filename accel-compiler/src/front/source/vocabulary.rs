@@ -32,12 +32,21 @@ pub struct Declared {
     pub names: HashSet<String>,
     /// Whether some name is filled in, as in `fn $name` or `fn #name`.
     pub has_blank: bool,
+    /// The words that could fill in such a name.
+    pub fillers: HashSet<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    /// Items and statements, as they will be compiled.
+    Code,
+    Any,
 }
 
 impl Declared {
     /// `token` follows a keyword.
     fn add(&mut self, token: &str) {
-        if token.starts_with(['$', '#', '[', '{']) {
+        if token.starts_with(['$', '#', '[', '{', ',']) {
             self.has_blank = true;
         } else {
             self.names.extend(words_of(token).next().map(str::to_owned));
@@ -67,25 +76,51 @@ impl Vocabulary {
         vocabulary
     }
 
+    /// Adds the right side of each rule of a `macro_rules!`.
+    pub fn add_rules(&mut self, file: &File, rules: &Tokens) {
+        let trees = std::iter::successors(Some(rules.start), |&at| Some(file.skip(at)));
+        let groups = trees.take_while(|&at| at < rules.end).filter_map(|at| file.group(at));
+        groups.skip(1).step_by(2).for_each(|side| self.add_tokens(file, &side, Form::Code));
+    }
+
+    /// Adds tokens of any form.
     pub fn add(&mut self, file: &File, tokens: &Tokens) {
-        // The braces that keep what is declared from here on to themselves.
-        let mut hidden = 0..0;
+        self.add_tokens(file, tokens, Form::Any);
+    }
+
+    fn add_tokens(&mut self, file: &File, tokens: &Tokens, form: Form) {
+        // The group that keeps what is declared from here on to itself.
+        let (mut hidden, mut arguments_end) = (0..0, 0);
         for at in tokens.clone() {
             let (is_outermost, word) = (!hidden.contains(&at), file.name(at));
-            let may_hide = at >= hidden.end;
-            if let Some(Kind::Open(b'{', close)) = file.kind(at) {
-                let is_whole_rule =
-                    at >= 3 && (file.token(at - 3), file.token(at - 2)) == ("=", ">");
-                if may_hide && is_whole_rule && file.group(at - 1) == Some(at..close + 1) {
-                    hidden = at..close;
+            let (may_hide, before) = (at >= hidden.end, file.token(at.wrapping_sub(1)));
+            if form == Form::Code
+                && may_hide
+                && let Some(inside) = file.group(at)
+            {
+                // Another macro may bring out what is nested in its arguments.
+                if before == "!" && file.macro_call(at - 1).is_some() {
+                    arguments_end = arguments_end.max(inside.end);
+                } else if before != "$" && at >= arguments_end {
+                    hidden = inside;
                 }
             }
             if !file.is_word(at) {
                 continue;
             }
             self.words.insert(word.to_owned());
+            if before == "$" {
+                continue;
+            }
+            self.members.fillers.insert(word.to_owned());
+            self.items.fillers.extend(is_outermost.then(|| word.to_owned()));
             let rest = || statement(file, at + 1..tokens.end);
-            if DECLARING.contains(&word) && !matches!(file.token(at.wrapping_sub(1)), "*" | "$") {
+            let declares = match word {
+                "const" => before != "*",
+                "type" => rest().take(3).any(|at| matches!(file.token(at), "=" | "<")),
+                _ => DECLARING.contains(&word),
+            };
+            if declares {
                 let name =
                     file.name(at + 1 + usize::from(matches!(file.token(at + 1), "mut" | "ref")));
                 if matches!(word, "fn" | "const") && name != "{" {
@@ -100,8 +135,12 @@ impl Vocabulary {
             }
             match word {
                 "fn" | "const" | "impl" | "trait" if may_hide => {
-                    let body = rest().find(|&at| file.token(at) == "{");
-                    hidden = body.and_then(|at| file.group(at)).unwrap_or(hidden);
+                    let find = |opener| rest().find(|&at| file.token(at) == opener);
+                    let inside = match word == "fn" && file.is_word(at + 1) {
+                        true => find("{").or(find("(")).map(|last| at + 2..file.skip(last)),
+                        false => find("{").and_then(|at| file.group(at)),
+                    };
+                    hidden = inside.unwrap_or(hidden);
                 }
                 "include" if file.token(at + 1) == "!" => self.has_unread_file = true,
                 "mod"

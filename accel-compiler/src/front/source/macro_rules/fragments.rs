@@ -170,7 +170,8 @@ impl Fragment {
                 })
             }
             F::Item => item_length(tokens),
-            F::Stmt => None,
+            F::Stmt if tokens[0].kind == Kind::Begin(F::Stmt) => Some(skip(tokens, 0)),
+            F::Stmt => statement_length(tokens),
             _ => self.parsed_length(tokens),
         }
     }
@@ -238,6 +239,25 @@ impl Fragment {
 
 fn is_literal(token: &Token) -> bool {
     token.kind == Kind::Literal || matches!(token.text, "true" | "false")
+}
+
+/// Only of a `let` or an expression that a semicolon, or the end of the group, must end.
+fn statement_length(tokens: &[Token]) -> Option<usize> {
+    if tokens[0].text == "let" {
+        let mut trees = std::iter::successors(Some(0), |&at| Some(skip(tokens, at)));
+        let ends =
+            |it: &Token| matches!(it.kind, Kind::Close | Kind::End) || is_among(it.text, "; , =>");
+        let end = trees.find(|&at| tokens.get(at).is_none_or(ends))?;
+        return tokens.get(end).is_none_or(|it| !is_among(it.text, ", =>")).then_some(end);
+    }
+    let length = F::Expr.may_start(tokens).then(|| F::Expr.parsed_length(tokens))??;
+    // A statement that starts with a block ends there, whatever follows.
+    let is_block_like =
+        tokens[0].text == "{" || is_reserved(tokens[0].text) && tokens[0].text != "self";
+    (!is_block_like
+        || tokens[length - 1].text == "}"
+            && tokens.get(length).is_none_or(|it| it.text == ";" || it.kind == Kind::Close))
+    .then_some(length)
 }
 
 fn item_length(tokens: &[Token]) -> Option<usize> {

@@ -172,6 +172,7 @@ mod tests {
             ("$(a)* a b", "a a b", true),
             ("$($x:expr),* $(,)?", "|a, b| a, f::<A, B>(), -1.5e-3,", true),
             ("$($x:expr)*", "1 2 3", true),
+            ("$($x:stmt);*", "let a = 1; a += 1; if a { b }", true),
             ("$x:tt", "1.5e-3f32", true),
             ("$x:tt", "b'a'", true),
             ("$x:tt", "..=", true),
