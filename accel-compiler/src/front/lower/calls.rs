@@ -2,6 +2,7 @@
 
 use super::{Flow, Frame, Lower, Place, Stop, Val};
 use crate::front::capture::{Belief, Path, Root};
+use crate::front::source::Truth;
 use crate::front::tree::{Builtin, Expr, Instance, Named, Obstacle, Pattern, advice};
 use crate::front::types::{Head, Table, Ty};
 use crate::ir::Op;
@@ -20,20 +21,34 @@ impl Lower<'_> {
         }
     }
 
-    /// Has rustc confirm that a value which the loop makes has no destructor.
-    pub(super) fn believe_no_destructor(&mut self, ty: &Ty) {
-        let (program, krate) = (self.program, &self.program.krate);
-        let item =
-            ty.item().filter(|&item| !krate.is_model(item.scope) && !krate.derives(item, "Copy"));
-        if let Some((item, scope)) = item.zip(self.scope)
-            && ty.arguments.is_empty()
-            && !matches!(ty.head, Head::Variant(..))
-            && program.is_plain_data(ty)
-            && let Some(path) =
-                krate.path_to(item, scope).and_then(|path| syn::parse_str(&path).ok())
-        {
-            self.believe(Belief::NoDestructor(path));
+    /// The loop is about to drop a value. Where the source leaves a doubt, rustc settles it.
+    pub(super) fn rule_out_destructor(&mut self, ty: &Ty) -> Flow<()> {
+        let truth = self.program.destructor(ty);
+        match truth {
+            Truth::True => Err(self.destructor(ty)),
+            _ if self.believe_no_destructor(ty) || truth == Truth::False => Ok(()),
+            _ if let Head::Variant(..) = ty.head => {
+                let parts = self.program.parts(ty).unwrap_or_default();
+                parts.iter().try_for_each(|part| self.rule_out_destructor(part))
+            }
+            _ if ty.item().is_none() => {
+                ty.arguments.iter().try_for_each(|it| self.rule_out_destructor(it))
+            }
+            _ => Err(self.destructor(ty)),
         }
+    }
+
+    /// False if generated code cannot ask.
+    fn believe_no_destructor(&mut self, ty: &Ty) -> bool {
+        let (program, krate) = (self.program, &self.program.krate);
+        let (Head::Struct(item) | Head::Enum(item)) = ty.head else { return false };
+        let can_ask = ty.arguments.is_empty()
+            && !krate.is_model(item.scope)
+            && !krate.derives(item, "Copy")
+            && program.is_plain_data(ty);
+        let path = self.scope.filter(|_| can_ask).and_then(|scope| krate.path_to(item, scope));
+        let path = path.and_then(|path| syn::parse_str(&path).ok());
+        path.map(|path| self.believe(Belief::NoDestructor(path))).is_some()
     }
 
     /// The function or const that runs, now that the types are known.

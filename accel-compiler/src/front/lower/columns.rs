@@ -113,7 +113,7 @@ impl Lower<'_> {
         match (&ty.head, ty.arguments.get(1).map(|count| &count.head)) {
             (Head::Array, Some(&Head::Count(count))) => self.read_array(place, Some(count.into())),
             (Head::Array, _) => self.read_array(place, None),
-            _ if self.program.has_destructor(ty) => Err(self.destructor(ty)),
+            _ if let Err(stop) = self.rule_out_destructor(ty) => Err(stop),
             (Head::Vec, _) => {
                 self.copied.push(path.clone());
                 Ok(Val::Moved(place.clone().into()))

@@ -69,15 +69,8 @@ impl Lower<'_> {
                 self.write(&place, &Val::Scalar(new)).map(|()| Val::unit())
             }
             Kind::Borrow(place) => self.borrow(expr, place),
-            Kind::Record(_) | Kind::Variant(..)
-                if let ty = self.solved(&expr.ty)
-                    && ty.item().is_some()
-                    && self.program.has_destructor(&ty) =>
-            {
-                Err(self.destructor(&ty))
-            }
             Kind::Variant(position, fields) => {
-                self.believe_no_destructor(&self.solved(&expr.ty));
+                self.made(expr)?;
                 self.variant(*position, fields, expr)
             }
             Kind::Closure(closure) => self.closure(closure),
@@ -86,7 +79,7 @@ impl Lower<'_> {
                 self.invoke(&callee, arguments)
             }
             Kind::Record(parts) => {
-                self.believe_no_destructor(&self.solved(&expr.ty));
+                self.made(expr)?;
                 let mut fields = vec![Val::Absent; parts.len()];
                 for (position, part) in parts {
                     fields[*position] = self.expr(part)?;
@@ -193,5 +186,10 @@ impl Lower<'_> {
             _ => digits.parse().ok().map(|value| Const::wrapping(ty, value)),
         };
         constant.map_or(self.misread(), |constant| Ok(self.ir.constant(constant)))
+    }
+
+    fn made(&mut self, value: &Expr) -> Flow<()> {
+        let ty = self.solved(&value.ty);
+        if ty.item().is_some() { self.rule_out_destructor(&ty) } else { Ok(()) }
     }
 }

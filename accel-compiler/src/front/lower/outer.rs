@@ -53,9 +53,7 @@ impl Lower<'_> {
         {
             return self.place(inner);
         }
-        if self.program.has_destructor(&ty) {
-            return Err(self.destructor(&ty));
-        }
+        self.rule_out_destructor(&ty)?;
         self.captures.operands.push(node);
         Ok(Place::Outer(Path::new(Root::Operand(node)), ty))
     }

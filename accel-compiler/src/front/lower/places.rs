@@ -312,9 +312,9 @@ impl Lower<'_> {
                 &Val::Scalar(value),
             ) => self.write_item(path, ty, *index, site, value),
             (Place::Element { layout: Layout::Host(_, ty), .. }, Val::Record(_))
-                if self.program.has_destructor(ty) =>
+                if let Err(stop) = self.rule_out_destructor(ty) =>
             {
-                Err(self.destructor(ty))
+                Err(stop)
             }
             (_, Val::Record(parts)) => parts.iter().enumerate().try_for_each(|(position, part)| {
                 let field = self.part(place, position)?;

@@ -129,7 +129,7 @@ impl Lower<'_> {
         Ok(Shape::Struct(constructor, parts.collect::<Flow<_>>()?))
     }
 
-    fn constructor(&self, ty: &Ty) -> Flow<Constructor> {
+    fn constructor(&mut self, ty: &Ty) -> Flow<Constructor> {
         let (krate, Head::Struct(item)) = (&self.program.krate, &ty.head) else {
             return self.cannot_build(ty);
         };
@@ -140,9 +140,7 @@ impl Lower<'_> {
                 expression.replace("crate::", &format!("::{name}::")).into(),
             ));
         }
-        if self.program.has_destructor(ty) {
-            return Err(self.destructor(ty));
-        }
+        self.rule_out_destructor(ty)?;
         let path = self.type_path(ty)?.into();
         match self
             .program
@@ -195,7 +193,7 @@ impl Lower<'_> {
             {
                 Ok(Shape::Vec(length, self.blank(Some(&rows), ty.inner())?.into()))
             }
-            _ => self.record(self.constructor(ty)?, ty, &mut part),
+            _ => self.constructor(ty).and_then(|make| self.record(make, ty, &mut part)),
         }
     }
 
@@ -227,9 +225,8 @@ impl Lower<'_> {
                 .collect::<Flow<_>>()
                 .map(Shape::Tuple),
             (Val::Record(parts), Head::Struct(_)) => {
-                self.record(self.constructor(ty)?, ty, &mut |lower, at, ty| {
-                    lower.export(&parts[at], ty)
-                })
+                let constructor = self.constructor(ty)?;
+                self.record(constructor, ty, &mut |lower, at, ty| lower.export(&parts[at], ty))
             }
             (Val::Record(parts), Head::Option | Head::Enum(_)) => self.export_choice(parts, ty),
             (&Val::Output(output), Head::Vec) => {

@@ -212,18 +212,34 @@ impl Program<'_> {
 
     /// Whether dropping a value of this type may run the user's code.
     pub fn has_destructor(&self, ty: &Ty) -> bool {
-        let Some(item) = ty
-            .item()
-            .filter(|item| !self.krate.is_model(item.scope) && !self.krate.derives(*item, "Copy"))
-        else {
-            return !matches!(ty.head, Head::Ref { .. } | Head::Callable)
-                && ty.arguments.iter().any(|ty| self.has_destructor(ty));
+        self.destructor(ty) != Truth::False
+    }
+
+    pub fn destructor(&self, ty: &Ty) -> Truth {
+        let any = |types: &[Ty]| {
+            let (mut truths, mut truth) =
+                (types.iter().map(|ty| self.destructor(ty)), Truth::False);
+            while truth != Truth::True
+                && let Some(next) = truths.next()
+            {
+                truth = truth.max(next);
+            }
+            truth
         };
-        let own = !matches!(ty.head, Head::Variant(..))
-            && self.written_std_impl("Drop", ty, item.scope, &mut Table::beyond(ty))
-                != Truth::False;
-        let inner =
-            || self.parts(ty).map(|parts| parts.iter().any(|part| self.has_destructor(part)));
-        own || self.nested(inner).unwrap_or(true)
+        let is_users =
+            |item: &ItemId| !self.krate.is_model(item.scope) && !self.krate.derives(*item, "Copy");
+        let own = match (ty.item().filter(is_users), &ty.head) {
+            (None, Head::Ref { .. } | Head::Callable) => return Truth::False,
+            (None, _) => return any(&ty.arguments),
+            (Some(_), Head::Variant(..)) => Truth::False,
+            (Some(item), _) => {
+                self.written_std_impl("Drop", ty, item.scope, &mut Table::beyond(ty))
+            }
+        };
+        if own == Truth::True {
+            return own;
+        }
+        // A type that holds itself ends here.
+        self.nested(|| Some(any(&self.parts(ty)?))).unwrap_or(Truth::True).max(own)
     }
 }
