@@ -29,6 +29,27 @@ fn long_iterations_of_a_known_length_run_in_pieces_or_on_rayon() {
 }
 
 #[test]
+fn a_length_that_the_host_does_not_estimate_is_counted() {
+    #[accel::kernels(strict)]
+    fn advance(states: &mut [u32], time: f32, step: f32) {
+        for state in states.iter_mut() {
+            for round in 0..(time / step) as u32 {
+                *state = (*state ^ round).wrapping_mul(77) ^ (*state >> 9);
+            }
+        }
+    }
+    let run = |step| {
+        let mut states: Vec<u32> = (0..50).collect();
+        advance(&mut states, 1.0, step);
+        states
+    };
+    under(WATCHDOG, || {
+        assert_on_gpu(right_answer("advance", || run(1e-3)));
+        assert_on_rayon(right_answer("advance", || run(2e-5)), TOO_LONG);
+    });
+}
+
+#[test]
 fn a_thread_that_exceeds_its_budget_gets_a_larger_one_or_leaves_the_launch_to_rayon() {
     // The first loop leaves `states` newer on the device, so an attempt has to be undone there.
     #[accel::kernels(strict)]

@@ -55,9 +55,9 @@ fn a_hundred_checks_among_loops_and_jumps() {
                 'rounds: for round in 0..=(x % 4) as u8 {
                     for step in 0..y % 3 {
                         at = hop96(table, at);
-                        if at % 7 == 0 {
+                        if at.is_multiple_of(7) {
                             continue 'rounds;
-                        } else if at % 11 == 0 {
+                        } else if at.is_multiple_of(11) {
                             break 'rounds;
                         }
                         at = (at + step as u32) % 500;

@@ -38,7 +38,7 @@ fn steps_to_one(mut n: u64) -> u32 {
         if n == u64::MAX {
             n = burden(n);
         }
-        n = if n % 2 == 0 { n / 2 } else { n.wrapping_mul(3).wrapping_add(1) };
+        n = if n.is_multiple_of(2) { n / 2 } else { n.wrapping_mul(3).wrapping_add(1) };
         steps = steps.wrapping_add(1);
     }
     steps

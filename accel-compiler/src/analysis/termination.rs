@@ -4,7 +4,7 @@
 //! or leaves. Such an iteration need not end, so the loops in it must be able to stop.
 
 use super::coverage::jumps_out_of;
-use crate::ir::{For, Label, Nest, Op, Stmt};
+use crate::ir::{Binary, For, Label, Nest, Op, Stmt, Value};
 
 /// A loop with no more trips counts as part of the statements around it.
 const SHORT: i128 = 64;
@@ -36,6 +36,17 @@ fn trips_at_most(nest: &Nest, each: &For, most: i128) -> Option<u32> {
     let (start, end) = (nest.integer(each.range.start)?, nest.integer(each.range.end)?);
     let trips = (end - start + i128::from(each.range.inclusive)).max(0);
     (trips <= most).then_some(trips as u32)
+}
+
+/// Whether the estimate of a launch's work can follow this bound.
+fn is_estimated(nest: &Nest, bound: Value) -> bool {
+    let is_followed = |part| match nest.op(part) {
+        Op::Binary(Binary::Or | Binary::Xor, ..) | Op::Unary(..) => !nest.ty(part).is_integer(),
+        _ => true,
+    };
+    let parts = nest.parts_of(vec![bound]);
+    nest.is_uniform(bound)
+        && parts.into_iter().all(|part| !nest.ty(part).is_float() && is_followed(part))
 }
 
 /// Whether each trip uses another element of some array, or else faults or leaves.
@@ -98,7 +109,7 @@ impl<'a> Search<'_, 'a> {
                     ([each.range.start, each.range.end], runs_to_its_end(each));
                 let is_moderate = trips_at_most(nest, each, MODERATE).is_some();
                 let is_foreseen =
-                    is_moderate || is_whole && bounds.iter().all(|&b| nest.is_uniform(b));
+                    is_moderate || is_whole && bounds.iter().all(|&b| is_estimated(nest, b));
                 let is_bounded =
                     is_moderate || (is_foreseen || is_innermost) && walks_an_array(nest, each);
                 // Such a loop around others may be a stage's, over many of the user's iterations.

@@ -122,9 +122,9 @@ impl Switch {
         limits
     }
 
-    /// They would double the points at which a sweep injects its fault.
+    /// They would double the points at which a sweep injects its fault, and would object to loose floats.
     pub fn has_spot_checks(&self) -> bool {
-        self.spot_check.unwrap_or(self.fault.is_none())
+        self.spot_check.unwrap_or(self.fault.is_none() && !self.loose)
     }
 
     /// Whether `fault` has struck or may yet.
