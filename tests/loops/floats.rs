@@ -23,6 +23,42 @@ fn exact_leaves_nan_to_rayon() {
 }
 
 #[test]
+fn fused_products_keep_subnormals() {
+    #[accel::kernels(strict)]
+    fn products(a: &[f32], b: &[f32], n: usize, c: &mut [f32], d: &mut [f32]) {
+        for i in 0..n {
+            for j in 0..n {
+                c[i * n + j] = (0..n).map(|k| a[i * n + k] * b[k * n + j]).sum();
+            }
+        }
+        for i in 0..n {
+            for j in 0..n {
+                d[i * n + j] = (0..n).fold(0.0, |sum, k| a[i * n + k].mul_add(b[k * n + j], sum));
+            }
+        }
+    }
+    // Both factors are the same in every iteration.
+    #[accel::kernels(strict)]
+    fn shift(a: f32, b: f32, x: &mut [f32]) {
+        for x in x {
+            *x = a.mul_add(b, *x);
+        }
+    }
+    let run = |a: f32, b: f32| {
+        let (mut c, mut d, mut x) = ([0.0; 256], [0.0; 256], [0.0, -0.3, 1e-44, -a * b]);
+        products(&[a; 256], &[b; 256], 16, &mut c, &mut d);
+        shift(a, b, &mut x);
+        (c[17], d[17], x)
+    };
+    let least = f32::from_bits(1);
+    for (a, b) in [(3.0 * least, 1024.0), (2f32.powi(-70), 2f32.powi(-75))] {
+        assert_eq!(on_gpu_unless_flushed("products", || run(a, b)), as_written(|| run(a, b)));
+    }
+    let (found, expected) = (on_gpu("products", || run(0.1, 0.7)), as_written(|| run(0.1, 0.7)));
+    assert_eq!((found.1, found.2), (expected.1, expected.2));
+}
+
+#[test]
 fn subnormals_count_wherever_they_turn_up() {
     #[accel::kernels(strict)]
     fn magnify(pairs: &mut [[f32; 2]], wide: f64) -> f32 {

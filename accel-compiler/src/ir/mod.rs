@@ -67,7 +67,8 @@ pub struct Nest {
     /// If set, the first iteration that would leave the loop does not run at all. This input ends as
     /// its number, from 1, and the user's own loop goes on from there. It stays 0 if none leaves.
     pub resume: Option<InputId>,
-    /// Float sums and differences that a GPU may fuse with the product that is their term.
+    /// Float sums and differences that a GPU may fuse with the product that is their term, and the
+    /// `mul_add`s that stand for such sums.
     pub fusible: BTreeSet<Value>,
     /// Carried variables that add up the sizes of float terms, for a [`Fault::Reordering`] in `after`.
     pub magnitudes: BTreeSet<VarId>,

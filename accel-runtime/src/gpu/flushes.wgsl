@@ -47,6 +47,14 @@ fn watch_mul_add_FLOAT(a: FLOAT, b: FLOAT, c: FLOAT, result: FLOAT) {
     watch_flushed |= is_small & watch_is_small_product_FLOAT(a, b, 2 * FRACTION + 2 - BIAS);
 }
 
+fn watch_fused_FLOAT(a: FLOAT, b: FLOAT, c: FLOAT, result: FLOAT) {
+    watch_mul_add_FLOAT(a, b, c, result);
+}
+
+fn watch_mul_add_loaded_FLOAT(a: FLOAT, b: FLOAT, c: FLOAT, result: FLOAT) {
+    watch_mul_add_FLOAT(a, b, c, result);
+}
+
 fn watch_divide_FLOAT(a: FLOAT, b: FLOAT, result: FLOAT) {
     let is_near = watch_exponent_FLOAT(a) - watch_exponent_FLOAT(b) + 1 > -watch_DEPTH_FLOAT;
     let is_ordinary = watch_is_ordinary_FLOAT(a) & watch_is_ordinary_FLOAT(b);

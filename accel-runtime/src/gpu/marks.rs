@@ -16,6 +16,8 @@ use crate::reason::Reason;
 
 const HEADER_WORDS: usize = 5;
 const EXTENSION: &[u8; 24] = b"SPV_KHR_float_controls\0\0";
+/// The library's function whose product and sum are left for the driver to fuse.
+pub(super) const UNMARKED: &str = "rs_unmarked";
 
 /// The shader without its library's precautions against drivers that ignore the marks.
 pub(super) fn trusted(wgsl: &str) -> Cow<'static, str> {
@@ -29,7 +31,8 @@ pub(super) fn marked_spirv(
     // The compiler has put in the checks that Rust makes, and naga's cost up to 4 times the time.
     let options = spv::Options {
         lang_version: if controls.specials.f32 { (1, 3) } else { (1, 0) },
-        flags: spv::WriterFlags::empty(),
+        // For the names of functions.
+        flags: spv::WriterFlags::DEBUG,
         bounds_check_policies: naga::proc::BoundsCheckPolicies {
             index: naga::proc::BoundsCheckPolicy::Unchecked,
             buffer: naga::proc::BoundsCheckPolicy::Unchecked,
@@ -62,11 +65,20 @@ fn emit(module: &mut Vec<u32>, op: Op, operands: &[u32]) {
     module.extend(operands);
 }
 
+fn is_text(words: &[u32], text: &str) -> bool {
+    let bytes = words.iter().flat_map(|word| word.to_le_bytes());
+    bytes.take_while(|&byte| byte != 0).eq(text.bytes())
+}
+
 fn mark(module: &[u32], controls: FloatControls) -> Result<Vec<u32>, Reason> {
     let (mut widths, mut operations) = (Vec::new(), Vec::new());
+    let (mut unmarked, mut function) = (None, 0);
     for (op, words) in instructions(module) {
         match op {
             Some(Op::TypeFloat) => widths.push(words[2]),
+            Some(Op::Name) if is_text(&words[2..], UNMARKED) => unmarked = Some(words[1]),
+            Some(Op::Function) => function = words[2],
+            _ if unmarked == Some(function) => {}
             Some(Op::FNegate | Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FRem | Op::FMod)
             | Some(Op::VectorTimesScalar | Op::Dot) => operations.push(words[2]),
             _ => {}
@@ -132,10 +144,13 @@ mod tests {
 
     const WGSL: &str = "
         @group(0) @binding(0) var<storage, read_write> a: array<f32>;
-        @compute @workgroup_size(1) fn main() { a[0] = a[1] * a[2] - a[3] / a[4]; }";
+        fn rs_unmarked(a: f32, b: f32, c: f32) -> f32 { return a * b + c; }
+        @compute @workgroup_size(1) fn main() {
+            a[0] = rs_unmarked(a[1] * a[2] - a[3] / a[4], a[5], a[6]);
+        }";
 
     #[test]
-    fn every_float_operation_is_marked() {
+    fn every_float_operation_is_marked_but_those_to_be_fused() {
         let narrow = Widths { f32: true, f64: false };
         let controls = FloatControls { specials: narrow, subnormals: narrow, is_trusted: false };
         let module = marked_spirv(&Source::parse(WGSL).unwrap(), controls).unwrap();

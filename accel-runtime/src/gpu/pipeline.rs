@@ -49,13 +49,12 @@ impl Gpu {
 
     /// Reads the shader, if this adapter can run it and gets its operations right.
     fn admit(&self, job: &Job, shader: &Shader) -> Result<Admitted, Reason> {
-        let is_trusted = self.float_controls.is_some_and(|controls| controls.is_trusted);
         let mut wgsl = format!("{}\nconst is_metered = {};", shader.wgsl, self.is_metered(shader));
         if switch::get().strikes(Fault::Miscompile) {
             wgsl = wgsl.replace(" ^ ", " | ");
         }
         let mut source =
-            Source::parse(if is_trusted { marks::trusted(&wgsl) } else { wgsl.into() })?;
+            Source::parse(if self.is_trusted() { marks::trusted(&wgsl) } else { wgsl.into() })?;
         translate_if_asked(&source);
         self.check_limits(job, shader, &source)?;
         let (subnormals, mut shader) = (self.self_test(&source)?, *shader);

@@ -5,6 +5,7 @@
 
 use naga::Scalar;
 
+use super::marks::UNMARKED;
 use super::source::Operation::{self, Arithmetic, Conversion, Division, Sqrt};
 use crate::value::Type;
 
@@ -108,7 +109,6 @@ macro_rules! subnormals {
                 "a + b" => a + b,
                 "a * b" => a * b,
                 "-a" => -a,
-                "abs(fma(a, b, a - a))" => (a * b).abs(),
                 "floor(a)" => a.floor(),
                 "abs(min(a, b))" => a.min(b).abs(),
                 "select(a, b, a < b)" => if a < b { b } else { a },
@@ -130,7 +130,7 @@ macro_rules! conversion {
 }
 
 #[allow(clippy::eq_op, reason = "drivers simplify these too")]
-pub(super) static PROBES: [Probe; 17] = [
+pub(super) static PROBES: [Probe; 18] = [
     probe!("signed division", [Division(Scalar::I32)], |a, b: i32| -> i32 {
         "a / b" => a / b,
         "a - a / b * b" => a % b,
@@ -167,8 +167,11 @@ pub(super) static PROBES: [Probe; 17] = [
     conversion!(i64 I64, f64 F64),
     conversion!(u64 U64, f64 F64),
     conversion!(f64 F64, f32 F32),
-    subnormals!(f32, F32,),
-    subnormals!(f64, F64, "a / b" => |a, b| a / b, "sqrt(a)" => |a: f64, _| a.sqrt()),
+    probe!("`f32::mul_add`", [Operation::Unmarked], |a, b: f32| -> f32 {
+        "fused(a, b, a)" => a.mul_add(b, a),
+    }),
+    subnormals!(f32, F32, "abs(fused(a, b, a - a))" => |a: f32, b: f32| (a * b).abs()),
+    subnormals!(f64, F64, "abs(fma(a, b, a - a))" => |a: f64, b: f64| (a * b).abs(), "a / b" => |a, b| a / b, "sqrt(a)" => |a: f64, _| a.sqrt()),
     conversion!(f64 F64, f32 F32).of_subnormals(),
     conversion!(f32 F32, f64 F64).of_subnormals(),
 ];
@@ -214,10 +217,11 @@ impl Probe {
     }
 
     /// Each thread answers every question for one pair.
-    pub fn wgsl(&self) -> String {
+    pub fn wgsl(&self, is_trusted: bool) -> String {
         let Self { operand, result, questions, .. } = self;
         let has_f64 = [operand, result].contains(&&Type::F64);
         let extension = if has_f64 { "enable wgpu_f64;" } else { "" };
+        let fma = if is_trusted { UNMARKED } else { "fma" };
         let answer = |(row, question): (usize, &Question)| {
             format!("answers[{}u + id.x] = {};\n", row * PAIRS, question.wgsl)
         };
@@ -226,6 +230,8 @@ impl Probe {
             "{extension}
             @group(0) @binding(0) var<storage, read> operands: array<{operand}>;
             @group(0) @binding(1) var<storage, read_write> answers: array<{result}>;
+            fn {UNMARKED}(a: f32, b: f32, c: f32) -> f32 {{ return a * b + c; }}
+            fn fused(a: f32, b: f32, c: f32) -> f32 {{ return {fma}(a, b, c); }}
             @compute @workgroup_size({WORKGROUP_SIZE})
             fn main(@builtin(global_invocation_id) id: vec3<u32>) {{
                 let a = operands[2u * id.x];

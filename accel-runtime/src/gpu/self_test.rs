@@ -10,7 +10,7 @@ use wgpu::BufferUsages;
 use super::cache::{Entry, Kind};
 use super::device::Device;
 use super::probes::{PAIRS, PROBES, Probe, Range, WORKGROUP_SIZE};
-use super::source::Source;
+use super::source::{Operation, Source};
 use super::switch::{self, Fault};
 use super::{Gpu, pipeline};
 use crate::reason::Reason;
@@ -28,7 +28,8 @@ pub(super) enum Subnormals {
 impl Gpu {
     /// Takes the engine's lock if a probe has to run.
     pub(super) fn self_test(&self, source: &Source<'_>) -> Result<Subnormals, Reason> {
-        let (operations, mut subnormals) = (source.operations(), Subnormals::Kept);
+        let (mut operations, mut subnormals) = (source.operations(), Subnormals::Kept);
+        operations.retain(|&operation| operation != Operation::Unmarked || self.is_trusted());
         for (probe, passed) in PROBES.iter().zip(&PASSED) {
             let applies = !(switch::get().loose && probe.is_of_floats())
                 && probe.covers.iter().any(|operation| operations.contains(operation));
@@ -55,8 +56,12 @@ impl Gpu {
         Ok(subnormals)
     }
 
+    pub(super) fn is_trusted(&self) -> bool {
+        self.float_controls.is_some_and(|controls| controls.is_trusted)
+    }
+
     fn recall_or_run(&self, probe: &Probe) -> Result<bool, Reason> {
-        let subject = (probe.wgsl(), probe.operands(), self.float_controls);
+        let subject = (probe.wgsl(self.is_trusted()), probe.operands(), self.float_controls);
         let entry = Entry::new(self.info, Kind::Probe, subject).filter(|_| !switch::get().probe);
         if let Some(&[passed]) = entry.as_ref().and_then(Entry::read).as_deref() {
             return Ok(passed == 1);
@@ -67,7 +72,7 @@ impl Gpu {
     }
 
     fn run_probe(&self, probe: &Probe) -> Result<bool, Reason> {
-        let wgsl = probe.wgsl();
+        let wgsl = probe.wgsl(self.is_trusted());
         let source = Source::parse(&wgsl)?;
         pipeline::translate_if_asked(&source);
         let storage = |read_only| wgpu::BufferBindingType::Storage { read_only };

@@ -7,6 +7,7 @@ use naga::valid::{Capabilities, FunctionInfo, ModuleInfo, ValidationFlags, Valid
 use naga::{BinaryOperator, Expression, MathFunction, Module, Scalar};
 
 use super::device::one_line;
+use super::marks::UNMARKED;
 use crate::reason::Reason;
 
 pub(super) struct Source<'a> {
@@ -23,6 +24,8 @@ pub(super) enum Operation {
     /// A quotient or a remainder.
     Division(Scalar),
     Sqrt(Scalar),
+    /// A product and a sum that a trusted driver is relied on to fuse.
+    Unmarked,
     Conversion(Scalar, Scalar),
 }
 
@@ -59,6 +62,8 @@ impl<'a> Source<'a> {
         let mut found = HashSet::new();
         for (handle, function) in self.module.functions.iter() {
             self.add_operations(function, &self.info[handle], &mut found);
+            let is_unmarked = function.name.as_deref() == Some(UNMARKED);
+            found.extend(is_unmarked.then_some(Operation::Unmarked));
         }
         for (index, entry) in self.module.entry_points.iter().enumerate() {
             self.add_operations(&entry.function, self.info.get_entry_point(index), &mut found);

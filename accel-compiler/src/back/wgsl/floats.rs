@@ -18,9 +18,14 @@ impl Writer<'_> {
         match *nest.op(value) {
             Op::Binary(op @ (Binary::Add | Binary::Sub), a, b) => {
                 let sign = if op == Binary::Sub { "-" } else { "" };
-                let left =
-                    factors(a).map(|(x, y)| format!("fma({x}, {y}, {sign}{})", self.whole(b)));
-                left.or(factors(b).map(|(x, y)| format!("fma({sign}{x}, {y}, {})", self.whole(a))))
+                let signed = |term: String| format!("{sign}{term}");
+                let left = factors(a).map(|(x, y)| [x, y, signed(self.whole(b))]);
+                let [x, y, z] = left.or(factors(b).map(|(x, y)| [signed(x), y, self.whole(a)]))?;
+                Some(self.call(Routine::Fused(ty), &[&x, &y, &z]))
+            }
+            Op::Math(Math::MulAdd, ref operands) if nest.fusible.contains(&value) => {
+                let [x, y, z] = [0, 1, 2].map(|at| self.whole(operands[at]));
+                Some(self.call(Routine::MulAddLoaded(ty), &[&x, &y, &z]))
             }
             _ if ty != Scalar::F32 => None,
             Op::Binary(Binary::Div, a, b) => Some(match nest.op(b) {

@@ -9,7 +9,7 @@ use crate::analysis::defined::Cell;
 use crate::analysis::reductions::Operator;
 use crate::analysis::rounding;
 use crate::analysis::updates::updates;
-use crate::ir::{Binary, Block, Copier, For, Nest, Op, Range, Stmt, Value, statements};
+use crate::ir::{Binary, Block, Copier, For, Math, Nest, Op, Range, Stmt, Value, statements};
 use crate::schedule::{Kernel, unrolling};
 use std::collections::BTreeSet;
 
@@ -68,6 +68,11 @@ pub fn fusible(kernel: &Kernel) -> BTreeSet<Value> {
             Stmt::Store(ref to, value) => (Cell::Array(to.array), value),
             _ => continue,
         };
+        if let Op::Math(Math::MulAdd, operands) = nest.op(sum)
+            && operands[..2].iter().all(|&factor| matches!(nest.op(factor), Op::Load(_)))
+        {
+            found.insert(sum);
+        }
         let adds = !in_order.contains(&cell)
             && updates(nest, &inside, cell)
                 .is_ok_and(|u| u.operator == Operator::Plain(Binary::Add));

@@ -6,6 +6,36 @@ fn rs_fma_is_fused_FLOAT() -> bool {
     return rs_IS_TRUSTED | (fma(1.0 + e, 1.0 - e, -1.0) < 0.0);
 }
 
+// The runtime leaves the operations of this function unmarked, and a trusted driver then fuses them.
+// That way it keeps subnormals, which NVIDIA's built-in `fma` of `f32` takes for zero in any mode.
+fn rs_unmarked(a: f32, b: f32, c: f32) -> f32 {
+    return a * b + c;
+}
+
+// a * b + c, where either one rounding or two will do.
+fn rs_fused_f32(a: f32, b: f32, c: f32) -> f32 {
+    if rs_IS_TRUSTED {
+        return rs_unmarked(a, b, c);
+    }
+    return fma(a, b, c);
+}
+
+fn rs_fused_f64(a: f64, b: f64, c: f64) -> f64 {
+    return fma(a, b, c);
+}
+
+// The same. Tying the product to `c` keeps it from being shared, hoisted or folded, and so left unfused.
+fn rs_tied_f32(a: f32, b: f32, c: f32) -> f32 {
+    if rs_IS_TRUSTED {
+        return rs_unmarked(bitcast<f32>(bitcast<u32>(a) | (bitcast<u32>(c) & opaque_zero())), b, c);
+    }
+    return fma(a, b, c);
+}
+
+fn rs_tied_f64(a: f64, b: f64, c: f64) -> f64 {
+    return fma(a, b, c);
+}
+
 fn rs_min_FLOAT(a: FLOAT, b: FLOAT) -> FLOAT {
     if rs_IS_TRUSTED {
         return min(a, b);
@@ -34,7 +64,8 @@ fn rs_sqrt_f64(x: f64) -> f64 {
 // 500,000, and whenever an infinity or NaN turns up.
 const rs_SLOPE_MARGIN = 0x1p-20f;
 
-// Below this a residual could underflow. Without a fused `fma`, no operand is large enough.
+// Below this a residual could underflow, or `fma` meet a subnormal. Without a fused `fma`, no operand
+// is large enough.
 fn rs_residual_threshold() -> f32 {
     return select(rs_infinity_f32(), 0x1p-76f, rs_fma_is_fused_f32());
 }
@@ -45,7 +76,8 @@ fn rs_divide_f32(a: f32, b: f32) -> f32 {
     let residual = fma(-b, estimate, a);
     let under = fma(residual, slope * (1.0 - rs_SLOPE_MARGIN), estimate);
     let over = fma(residual, slope * (1.0 + rs_SLOPE_MARGIN), estimate);
-    if (under == over) & (min(abs(a), abs(estimate)) > rs_residual_threshold()) {
+    let is_clear = min(min(abs(a), abs(estimate)), min(abs(b), abs(slope))) > rs_residual_threshold();
+    if (under == over) & is_clear {
         return under;
     }
     return rs_divide_significands(a, b);
@@ -56,7 +88,7 @@ fn rs_reciprocal_f32(b: f32) -> f32 {
     let residual = fma(-b, estimate, 1.0);
     let under = fma(residual, estimate * (1.0 - rs_SLOPE_MARGIN), estimate);
     let over = fma(residual, estimate * (1.0 + rs_SLOPE_MARGIN), estimate);
-    if (under == over) & (abs(estimate) > rs_residual_threshold()) {
+    if (under == over) & (min(abs(b), abs(estimate)) > rs_residual_threshold()) {
         return under;
     }
     return rs_divide_significands(1.0, b);
@@ -139,7 +171,7 @@ fn rs_remainder_FLOAT(a: FLOAT, b: FLOAT) -> FLOAT {
 
 fn rs_mul_add_FLOAT(a: FLOAT, b: FLOAT, c: FLOAT) -> FLOAT {
     if rs_fma_is_fused_FLOAT() {
-        return fma(a, b, c);
+        return rs_tied_FLOAT(a, b, c);
     }
     if !(rs_is_ordinary_FLOAT(a) & rs_is_ordinary_FLOAT(b)) {
         // The product is exact. Hiding the factors keeps a constant zero from being folded.
@@ -149,6 +181,14 @@ fn rs_mul_add_FLOAT(a: FLOAT, b: FLOAT, c: FLOAT) -> FLOAT {
         return select(c, a * b, rs_is_zero_FLOAT(c));
     }
     return rs_mul_add_significands_FLOAT(a, b, c);
+}
+
+// For factors that have just been loaded, and so need no tie.
+fn rs_mul_add_loaded_FLOAT(a: FLOAT, b: FLOAT, c: FLOAT) -> FLOAT {
+    if rs_IS_TRUSTED {
+        return rs_fused_FLOAT(a, b, c);
+    }
+    return rs_mul_add_FLOAT(a, b, c);
 }
 
 // Both terms go near the top of a double word, below one bit for the carry and one for the sign.

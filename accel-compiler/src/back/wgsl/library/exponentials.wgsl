@@ -91,7 +91,8 @@ fn rs_mean_of_exponentials_FLOAT(a: FLOAT, direction: FLOAT) -> FLOAT {
 fn rs_sinh_FLOAT(x: FLOAT) -> FLOAT {
     let a = abs(x);
     if rs_is_nan_FLOAT(x) | (a < 1.0) {
-        return rs_copysign_FLOAT(fma(a * a * a, rs_sinh_polynomial_FLOAT(a * a), a), x);
+        let size = fma(a * a * a, rs_sinh_polynomial_FLOAT(a * a), a);
+        return select(rs_copysign_FLOAT(size, x), x, a < 0x1p-60);
     }
     return rs_copysign_FLOAT(rs_mean_of_exponentials_FLOAT(a, -1.0), x);
 }
@@ -103,7 +104,8 @@ fn rs_cosh_FLOAT(x: FLOAT) -> FLOAT {
 fn rs_tanh_FLOAT(x: FLOAT) -> FLOAT {
     let a = abs(x);
     if rs_is_nan_FLOAT(x) | (a < 0.625) {
-        return rs_copysign_FLOAT(fma(a * a * a, rs_tanh_polynomial_FLOAT(a * a), a), x);
+        let size = fma(a * a * a, rs_tanh_polynomial_FLOAT(a * a), a);
+        return select(rs_copysign_FLOAT(size, x), x, a < 0x1p-60);
     }
     return rs_copysign_FLOAT(1.0 - 2.0 / (rs_exp_FLOAT(2.0 * min(a, 25.0)) + 1.0), x);
 }

@@ -11,9 +11,9 @@
 //! words stand for its types, and `WIDTH`, `FRACTION` and `BIAS` for the bits of a value, the stored
 //! bits of a significand and the bias of an exponent.
 //!
-//! The built-in `fma` may or may not fuse, and the built-in `/` may be 2.5 ulp off; the routines
-//! allow for both. Only `powi` and the float remainder loop, since some drivers limit the trips that
-//! a shader makes in all.
+//! The built-in `fma` may or may not fuse, and may take subnormals for zero where all else keeps them.
+//! The built-in `/` may be 2.5 ulp off. The routines allow for all that. Only `powi` and the float
+//! remainder loop, since some drivers limit the trips that a shader makes in all.
 
 mod definitions;
 #[cfg(test)]
@@ -30,6 +30,10 @@ pub(crate) enum Routine {
     Divide(Scalar),
     /// `1.0 / x` of `f32`.
     Reciprocal,
+    /// `a * b + c` of floats, with one rounding or two.
+    Fused(Scalar),
+    /// `mul_add` of factors that have just been loaded.
+    MulAddLoaded(Scalar),
     /// `%`, on the same terms.
     Remainder(Scalar),
     /// `min` of floats.
@@ -79,6 +83,8 @@ impl Routine {
             Self::Math(function, ty) => (function.name(), ty),
             Self::Divide(ty) => ("divide", ty),
             Self::Reciprocal => ("reciprocal", Scalar::F32),
+            Self::Fused(ty) => ("fused", ty),
+            Self::MulAddLoaded(ty) => ("mul_add_loaded", ty),
             Self::Remainder(ty) => ("remainder", ty),
             Self::Min(ty) => ("min", ty),
             Self::Max(ty) => ("max", ty),

@@ -13,7 +13,8 @@ fn routines_on(types: &[Scalar]) -> Vec<Routine> {
         routines.extend(casts.map(|&to| R::Cast { from: ty, to }));
         if ty.is_float() {
             routines.extend(Math::ALL.iter().map(|&function| R::Math(function, ty)));
-            routines.extend([R::Min, R::Max, R::FromBits, R::ToBits].map(|routine| routine(ty)));
+            let others = [R::Min, R::Max, R::Fused, R::MulAddLoaded, R::FromBits, R::ToBits];
+            routines.extend(others.map(|routine| routine(ty)));
         } else {
             routines.push(R::MulOverflows(ty));
         }

@@ -73,7 +73,8 @@ fn rs_turned_sin_FLOAT(x: FLOAT, quarter_turns: u32) -> FLOAT {
 }
 
 fn rs_sin_FLOAT(x: FLOAT) -> FLOAT {
-    return rs_negate_if_FLOAT(rs_turned_sin_FLOAT(x, 0), rs_has_sign_FLOAT(x));
+    let value = rs_negate_if_FLOAT(rs_turned_sin_FLOAT(x, 0), rs_has_sign_FLOAT(x));
+    return select(value, x, abs(x) < 0x1p-60);
 }
 
 fn rs_cos_FLOAT(x: FLOAT) -> FLOAT {
