@@ -1,4 +1,5 @@
-//! What the attribute adds to `cargo check` of a generated crate of 50,000 lines.
+//! What the attribute adds to `cargo check` of a generated crate of 50,000 lines, and of a few
+//! very large items.
 
 use std::fs;
 use std::path::Path;
@@ -61,17 +62,45 @@ fn module(number: usize, is_annotated: bool) -> String {
     text
 }
 
-/// The least of several checks, each of which starts with nothing of the crate cached.
-fn check(folder: &Path, annotated: usize) -> Result<f64> {
+/// Each is a whole crate.
+fn large_items() -> [(&'static str, String); 3] {
+    let all =
+        |count: usize, part: &dyn Fn(usize) -> String| (0..count).map(part).collect::<String>();
+    let function = |body: String| {
+        format!("#[accel::kernels] pub fn run(y: &mut [u32], x: &[u32]) {{ {body} }}")
+    };
+    let arms = all(3000, &|k| format!("{k} => y[i] = x[i] / 3 + {k},\n"));
+    let loops = all(300, &|k| format!("for i in 0..y.len() {{ y[i] ^= x[i] + {k}; }}\n"));
+    let globs = all(40, &|k| format!("pub use crate::m{k}::*;"));
+    let modules = all(40, &|k| {
+        format!("pub mod m{k} {{ {globs} pub fn f{k}(x: u32) -> u32 {{ x ^ {k} }} }}\n")
+    });
+    let caller = function("for i in 0..y.len() { y[i] = f39(x[i]).max(1); }".to_owned());
+    [
+        (
+            "A `match` of 3,000 arms",
+            function(format!("for i in 0..y.len() {{ match x[i] {{ {arms} _ => {{}} }} }}")),
+        ),
+        ("A function of 300 loops", function(loops)),
+        (
+            "40 modules that glob each other",
+            format!("#![allow(unused_imports)] {modules} use m0::*; {caller}"),
+        ),
+    ]
+}
+
+fn check_modules(folder: &Path, annotated: usize) -> Result<f64> {
     for number in 0..MODULES {
         fs::write(folder.join(format!("src/m{number}.rs")), module(number, number < annotated))?;
     }
+    check(folder, &(0..MODULES).map(|number| format!("pub mod m{number};\n")).collect::<String>())
+}
+
+/// The least of several checks, each of which starts with nothing of the crate cached.
+fn check(folder: &Path, root: &str) -> Result<f64> {
     let mut least = f64::INFINITY;
     for _ in 0..SAMPLES {
-        fs::write(
-            folder.join("src/lib.rs"),
-            (0..MODULES).map(|number| format!("pub mod m{number};\n")).collect::<String>(),
-        )?;
+        fs::write(folder.join("src/lib.rs"), root)?;
         let start = Instant::now();
         let status = Command::new("cargo")
             .args(["check", "--quiet"])
@@ -92,13 +121,17 @@ pub fn run() -> Result<()> {
     fs::write(folder.join("Cargo.toml"), manifest)?;
     fs::copy(project.join("Cargo.lock"), folder.join("Cargo.lock"))?;
 
-    let plain = check(&folder, 0)?;
+    let plain = check_modules(&folder, 0)?;
     println!(
         "| Annotated functions | `cargo check`, s | Added for each, ms |\n|--:|--:|--:|\n| 0 | {plain:.2} | |"
     );
     for count in [25, 50, 100] {
-        let seconds = check(&folder, count)?;
+        let seconds = check_modules(&folder, count)?;
         println!("| {count} | {seconds:.2} | {:.0} |", 1e3 * (seconds - plain) / count as f64);
+    }
+    println!("\n| Item | `cargo check`, s |\n|---|--:|");
+    for (name, root) in large_items() {
+        println!("| {name} | {:.1} |", check(&folder, &root)?);
     }
     Ok(())
 }

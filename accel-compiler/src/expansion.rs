@@ -5,7 +5,7 @@ use crate::back::rust::{self, Shaders};
 use crate::front::directives::Options;
 use crate::front::survey::{self, Form, Loop, survey};
 use crate::front::tree::Obstacle;
-use crate::front::{Function, Invocation, Origin, chains, marks};
+use crate::front::{Function, Invocation, Origin, chains, depth, marks};
 use crate::location::Location;
 use crate::schedule::{self, Verdict};
 use crate::verdicts::Verdicts;
@@ -13,6 +13,9 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use syn::visit_mut::VisitMut;
+
+/// rustc's own time grows faster than a function's launches.
+const MOST_LOOPS: usize = 400;
 
 pub struct Expansion<'a> {
     pub options: &'a Options,
@@ -27,6 +30,7 @@ struct Subject<'a> {
     written: &'a syn::Block,
     marked: &'a syn::Block,
     loops: &'a [Loop],
+    is_too_deep: bool,
 }
 
 /// A function's new body, and what the user is told about it.
@@ -49,7 +53,16 @@ impl Expansion<'_> {
         if self.invocation.is_some() {
             chains::Joiner.visit_block_mut(block);
         }
-        let loops = survey(block, &at, &mut errors);
+        let hidden = depth::hidden(block);
+        let loops = match &hidden {
+            Some(tokens) => {
+                let statements = depth::without_directives(tokens.clone());
+                let body = syn::Expr::Verbatim(quote!({ #statements }));
+                block.stmts = vec![syn::Stmt::Expr(body, None)];
+                survey::by_keywords(tokens.clone(), &at)
+            }
+            None => survey(block, &at, &mut errors),
+        };
         // One with no loops may still pass arrays from its caller to its callees.
         if let Some(invocation) =
             self.invocation.filter(|_| !loops.is_empty() || host::has_frame(signature))
@@ -60,8 +73,14 @@ impl Expansion<'_> {
             let words = marks::identifiers(quote!(#(#attributes)*));
             let tracks_caller = words.iter().any(|word| word == "track_caller");
             let heading = Heading { signature, is_counted, tracks_caller };
-            let subject =
-                Subject { heading, origin, written: &written, marked: block, loops: &loops };
+            let subject = Subject {
+                heading,
+                origin,
+                written: &written,
+                marked: block,
+                loops: &loops,
+                is_too_deep: hidden.is_some(),
+            };
             let outcome = self.outcome(&subject, invocation);
             if self.options.report {
                 eprint!("{}", outcome.report);
@@ -78,6 +97,18 @@ impl Expansion<'_> {
         if subject.heading.signature.constness.is_some() {
             return self.as_written(subject, "it is in a `const fn`", "remove `const`");
         }
+        if subject.is_too_deep {
+            let cause = format!("the function's syntax nests over {} deep", depth::DEEPEST_SYNTAX);
+            return self.as_written(
+                subject,
+                &cause,
+                "split its longest expression or `else if` chain",
+            );
+        }
+        if subject.loops.len() > MOST_LOOPS {
+            let cause = format!("the function has over {MOST_LOOPS} loops");
+            return self.as_written(subject, &cause, "split the function");
+        }
         // A bug of ours must not stop a program that rustc accepts.
         catch_unwind(AssertUnwindSafe(|| self.offload(subject, invocation))).unwrap_or_else(
             |panic| {
@@ -93,7 +124,7 @@ impl Expansion<'_> {
     }
 
     fn offload(&self, subject: &Subject, invocation: &Invocation) -> Outcome {
-        let Subject { heading, origin, written, marked, loops } = subject;
+        let Subject { heading, origin, written, marked, loops, .. } = subject;
         let function = Function::read(invocation, origin, heading.signature, written, marked);
         let loops = &survey::select(loops, |own| function.is_loop(own));
         let plan = schedule::plan(&function, loops, self.options);

@@ -19,8 +19,8 @@ mod tests;
 mod verdicts;
 
 use expansion::Expansion;
-use front::Invocation;
 use front::directives::Options;
+use front::{Invocation, depth};
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::{ImplItem, Item, TraitItem};
@@ -28,7 +28,9 @@ use syn::{ImplItem, Item, TraitItem};
 /// Expands the attribute. The item is always emitted, even beside errors, so that editors see it.
 pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
     // What we cannot parse is rustc's to judge.
-    let Ok(mut item) = front::groups::parse_item(tokens.clone()) else { return tokens };
+    let is_deep = depth::is_too_deep(tokens.clone());
+    let shallow = if is_deep { depth::hide_deep_bodies(tokens.clone()) } else { tokens.clone() };
+    let Ok(mut item) = front::groups::parse_item(shallow) else { return tokens };
     let mut errors = Vec::new();
     let (options, invocation) =
         (Options::parse(arguments, &mut errors), Invocation::of_this_process());
@@ -48,6 +50,9 @@ pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
         }
     }
     let mut output = item.into_token_stream();
+    if is_deep {
+        output = depth::reveal(output);
+    }
     output.extend(errors.into_iter().map(syn::Error::into_compile_error));
     output
 }

@@ -9,6 +9,7 @@ pub mod harness;
 pub mod integers;
 pub mod names;
 mod shrink;
+pub mod sizes;
 mod toolchain;
 mod tree;
 mod ty;

@@ -39,6 +39,10 @@ pub(crate) fn json_lines(bytes: &[u8]) -> Vec<Value> {
     lines.filter_map(|line| serde_json::from_slice(line).ok()).collect()
 }
 
+pub(crate) fn list(json: &Value) -> impl Iterator<Item = &Value> {
+    json.as_array().into_iter().flatten()
+}
+
 impl Toolchain {
     /// Builds `accel` lightly optimised, with its assertions, which pays off in a long run.
     pub fn optimised() -> Result<Self> {

@@ -12,7 +12,7 @@ use syn::spanned::Spanned;
 use syn::visit::Visit;
 
 use crate::Toolchain;
-use crate::toolchain::{cargo, json_lines, succeed, workspace};
+use crate::toolchain::{cargo, json_lines, list, succeed, workspace};
 
 /// The libraries in the workspace's dependency graph, as cargo describes them.
 pub struct Dependencies(Value);
@@ -35,10 +35,6 @@ struct Check {
     log: String,
     /// The level, message, file and line of each diagnostic.
     diagnostics: BTreeSet<String>,
-}
-
-fn list(json: &Value) -> impl Iterator<Item = &Value> {
-    json.as_array().into_iter().flatten()
 }
 
 fn text(json: &Value) -> &str {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use accel_fuzz::differential::Options;
 use accel_fuzz::harness::Tally;
+use accel_fuzz::sizes::{self, Shape};
 use accel_fuzz::wild::Dependencies;
 use accel_fuzz::{Family, Toolchain, constants, expressions, integers, names};
 
@@ -79,6 +80,26 @@ fn names_mean_what_they_do_to_rustc() {
     assert!(report.findings.is_empty());
     let (kernels, all) = report.tally.of(Tally::CRATES);
     assert!(all >= count && 2 * kernels > all, "too few crates got a kernel");
+}
+
+#[test]
+fn long_functions_get_kernels_up_to_the_limits_and_verdicts_beyond() {
+    let (_turn, toolchain) = toolchain();
+    let cases = [
+        (Shape::Arms, 100, "kernel, 1-D", 1),
+        (Shape::Loops, 15, "kernel, 1-D", 15),
+        (Shape::Arms, 410, "`match` arms nest over 400 deep", 0),
+        (Shape::Branches, 1000, "the function's syntax nests over 400 deep", 0),
+        (Shape::Helper, 410, "the syntax of `helper` nests over 400 deep", 0),
+        (Shape::Terms, 410, "the function's syntax nests over 400 deep", 0),
+        (Shape::Steps, 1010, "a chain of over 2000 operations", 0),
+        (Shape::Loops, 405, "the function has over 400 loops", 0),
+    ];
+    let outcomes = sizes::run(&toolchain, &cases.map(|case| (case.0, case.1))).unwrap();
+    assert_eq!(outcomes.len(), cases.len());
+    for ((shape, _, verdict, runs), (report, on_gpu)) in cases.into_iter().zip(outcomes) {
+        assert!(report.contains(verdict) && on_gpu == runs, "{shape:?}, {on_gpu} runs: {report}");
+    }
 }
 
 #[test]

@@ -239,3 +239,21 @@ fn an_alias_that_outlives_the_borrower_it_was_made_from() {
     }
     same("bump", || run(&mut ramp(1), true));
 }
+
+#[test]
+#[deny(unreachable_code)]
+fn a_block_s_value_may_come_before_a_statement_that_cfg_removes() {
+    #[accel::kernels]
+    fn run(values: &mut [u32]) -> u32 {
+        bump(values);
+        #[cfg(test)]
+        {
+            values[1]
+        }
+        #[cfg(not(test))]
+        {
+            values[2]
+        }
+    }
+    same("bump", || run(&mut ramp(1)));
+}

@@ -4,7 +4,10 @@ use crate::front::tree::Relation;
 use crate::ir::{Binary, Compare, Nest, Op, Stmt, Unary, Value};
 use std::rc::Rc;
 
-/// Conditions with the truth that each must have, outermost first.
+/// A long `match` or `else if` chain would cost cubic time. The outermost and innermost are kept.
+const MOST_GUARDS: usize = 24;
+
+/// Some conditions with the truth that each must have, outermost first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Guards(Rc<[(Value, bool)]>);
 
@@ -22,7 +25,17 @@ impl Guards {
         if facts(nest, condition, truth).is_empty() && !nest.is_uniform(condition) {
             return self.clone();
         }
-        Self(self.0.iter().copied().chain([(condition, truth)]).collect())
+        let mut all = self.0.to_vec();
+        if all.len() == MOST_GUARDS {
+            all.remove(MOST_GUARDS / 2);
+        }
+        all.push((condition, truth));
+        Self(all.into())
+    }
+
+    /// What holds wherever either does.
+    pub fn or(&self, other: &Self) -> Self {
+        Self(self.0.iter().copied().filter(|guard| other.0.contains(guard)).collect())
     }
 
     pub fn facts(&self, nest: &Nest) -> impl Iterator<Item = Fact> {

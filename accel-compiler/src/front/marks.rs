@@ -3,6 +3,7 @@
 use crate::location::NodeId;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
+use std::collections::HashMap;
 
 const MARK: &str = "accel_node";
 
@@ -159,11 +160,15 @@ fn is_conditional_expression(mut expr: &syn::Expr) -> bool {
             _ => break,
         };
     }
+    is_conditional(&leading_attributes(expr))
+}
+
+pub fn leading_attributes(code: &impl ToTokens) -> Vec<syn::Attribute> {
     let leading = |input: syn::parse::ParseStream| {
         let attributes = input.call(syn::Attribute::parse_outer)?;
         input.parse::<TokenStream>().map(|_| attributes)
     };
-    syn::parse::Parser::parse2(leading, expr.to_token_stream()).is_ok_and(|a| is_conditional(&a))
+    syn::parse::Parser::parse2(leading, code.to_token_stream()).unwrap_or_default()
 }
 
 /// Every identifier and keyword among the tokens, at any depth.
@@ -188,6 +193,13 @@ pub fn words(tokens: TokenStream) -> Vec<String> {
             .collect(),
     };
     tokens.into_iter().flat_map(inside).collect()
+}
+
+/// How often each of the `words` occurs.
+pub fn counted_words(tokens: TokenStream) -> HashMap<String, usize> {
+    let mut counts = HashMap::new();
+    words(tokens).into_iter().for_each(|word| *counts.entry(word).or_default() += 1);
+    counts
 }
 
 /// The names in the `use` declarations of a block, at any depth.

@@ -5,6 +5,7 @@ pub mod capture;
 pub mod chains;
 pub mod copies;
 mod counting;
+pub mod depth;
 pub mod directives;
 pub mod extents;
 pub mod groups;

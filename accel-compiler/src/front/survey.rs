@@ -198,6 +198,14 @@ impl VisitMut for Survey<'_> {
     fn visit_item_mut(&mut self, _: &mut syn::Item) {}
 }
 
+/// The loops of a body that cannot be parsed, with their lines and no more.
+pub fn by_keywords(tokens: proc_macro2::TokenStream, function: &Location) -> Vec<Loop> {
+    let words = marks::identifiers(tokens).into_iter();
+    let keywords = words.filter(|word| word == "for" || word == "while" || word == "loop");
+    let at = |keyword: Span| Location { line: keyword.start().line as u32, ..function.clone() };
+    keywords.map(|word| Loop { keyword: word.span(), ..Loop::unwritten(at(word.span())) }).collect()
+}
+
 /// The loops that pass `is_loop`, with their parents renumbered.
 pub fn select(all: &[Loop], is_loop: impl Fn(&Loop) -> bool) -> Vec<Loop> {
     // For each, the new position of itself or else of the nearest one around it.

@@ -97,16 +97,20 @@ pub struct Frame {
 }
 
 /// Ends a variable's twins just before the variable.
-pub struct Scope<'f> {
-    frame: &'f Frame,
+///
+/// It has no lifetime, since rustc's borrow check would take quadratic time over many of them.
+pub struct Scope {
+    frame: NonNull<Frame>,
     place: Place,
     is_dead: bool,
 }
 
-impl Drop for Scope<'_> {
+impl Drop for Scope {
     #[inline]
     fn drop(&mut self) {
         let Self { frame, place, is_dead } = *self;
+        // SAFETY: whoever made this saw to it that the frame outlives it.
+        let frame = unsafe { frame.as_ref() };
         frame.if_active(|| {
             unless_unwinding(frame.started_in_a_panic, || {
                 if is_dead { frame.discard(place) } else { frame.release_places(&[place]) }
@@ -245,9 +249,12 @@ impl Frame {
     }
 
     /// For a variable whose contents die with it, or else for one that borrows them.
+    ///
+    /// # Safety
+    /// The result is dropped before the frame.
     #[inline]
-    pub fn scope(&self, place: Place, is_dead: bool) -> Scope<'_> {
-        Scope { frame: self, place, is_dead }
+    pub unsafe fn scope(&self, place: Place, is_dead: bool) -> Scope {
+        Scope { frame: self.into(), place, is_dead }
     }
 
     fn leave(&self) {

@@ -17,6 +17,8 @@ use proof::Proof;
 
 /// Pairs of accesses are tested one by one.
 const MOST_PAIRS: usize = 4096;
+/// Further accesses to one element, as in the arms of a `match`, are tested as one.
+const MOST_ALIKE: usize = 8;
 
 /// A write, and an access to the same array in another iteration.
 #[derive(Clone, Debug)]
@@ -138,6 +140,14 @@ fn uses_in<'n>(nest: &'n Nest, tested: &For) -> Vec<Use<'n>> {
             && nest.arrays[access.array].storage == Storage::Host
             && !uses.iter().any(is_covered)
         {
+            let is_alike = |other: &&mut Use| {
+                (other.access.array, other.access.index, other.writes)
+                    == (access.array, access.index, writes)
+            };
+            if let Some(last) = uses.iter_mut().filter(is_alike).nth(MOST_ALIKE) {
+                last.guards = last.guards.or(&guards);
+                continue;
+            }
             let mut expanded = Vec::new();
             let index = Polynomial::of(nest, access.index, &mut expanded);
             uses.push(Use { access, writes, guards, index, expanded });

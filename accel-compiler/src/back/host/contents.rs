@@ -3,8 +3,12 @@
 use super::{Editor, steps};
 use crate::front::uses::StepKind;
 use crate::front::{copies, marks};
+use quote::ToTokens;
 use syn::Expr;
 use syn::visit::{self, Visit};
+
+/// In words. rustc's time grows faster than a function's length.
+const LONGEST_COPY: usize = 2000;
 
 #[derive(Default)]
 pub struct Contents {
@@ -69,6 +73,7 @@ impl Editor<'_> {
     pub(super) fn may_copy(&self, code: &Expr) -> bool {
         let is_kernel = |expr: &Expr| self.kernel_at(expr).is_some();
         !self.is_only_checked
+            && marks::identifiers(code.to_token_stream()).len() <= LONGEST_COPY
             && copies::may_copy(code, self.body, &self.signature.output, &is_kernel)
     }
 }

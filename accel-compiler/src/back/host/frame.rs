@@ -118,7 +118,7 @@ impl Editor<'_> {
             let (frame, guard, is_dead) =
                 (frame(), local("scope"), self.uses.owners[&variable].is_dead_at_end);
             let place = self.place_name(&Place { variable, fields: Vec::new() });
-            quote!(let #guard = #frame.scope(#place, #is_dead);)
+            quote!(let #guard = unsafe { #frame.scope(#place, #is_dead) };)
         };
         self.owners_after(node).filter(|_| self.has_frame()).map(scope).collect()
     }

@@ -19,6 +19,10 @@ use std::collections::BTreeSet;
 use syn::Expr;
 use syn::visit_mut::{self, VisitMut};
 
+/// rustc's borrow check takes quadratic time in one body, so beyond this each launch is a closure.
+/// That costs a short loop a call, and keeps its variables in memory.
+const MOST_INLINE_LAUNCHES: usize = 12;
+
 /// A subject of the kernel, with the hold that it gets.
 struct Argument<'p> {
     own: &'p Subject,
@@ -256,11 +260,10 @@ impl<'p> Editor<'p> {
         let work = self.evaluate(&format!("{} as f32", size.work), quote!(f32), quote!(&#sizes));
         let waking = self.note_waking();
         let (count, run) = (kernel.nest.inputs.len(), self.run(kernel, arguments, is_fresh));
-        quote!({
+        let attempt = quote!({
             let #chosen = #(if #tests { #positions } else)* { #position };
             #(#facts)*
             let #sizes: [#runtime::Value; #count] = [#(#sizing),*];
-            let #wish = ::core::option::Option::#condition;
             let #is_tracked = false #in_frame #(|| #in_arrays.is_tracked())*;
             if #is_small && !#is_tracked && #wish != ::core::option::Option::Some(true) #may_pass {
                 ::core::option::Option::None
@@ -276,7 +279,10 @@ impl<'p> Editor<'p> {
                 #waking
                 #outcome
             }
-        })
+        });
+        let is_crowded = self.kernels.len() > MOST_INLINE_LAUNCHES;
+        let attempt = if is_crowded { quote!(#runtime::aside(|| #attempt)) } else { attempt };
+        quote!({ let #wish = ::core::option::Option::#condition; #attempt })
     }
 
     /// One of the expressions of a `Size`, which has the type `ty`.

@@ -188,7 +188,11 @@ impl Editor<'_> {
         match statement {
             Stmt::Item(_) => TokenStream::new(),
             _ if marks::is_conditional_statement(statement) => {
-                self.bring_back(&self.scan(statement, &BTreeSet::new()))
+                let before = self.bring_back(&self.scan(statement, &BTreeSet::new()));
+                // If it goes, the one before may be the block's value, or its end.
+                let mut conditions = marks::leading_attributes(statement);
+                conditions.retain(|attribute| attribute.path().is_ident("cfg"));
+                if before.is_empty() { before } else { quote!(#(#conditions)* { #before }) }
             }
             Stmt::Expr(expr, semicolon) => self.structured(expr, is_result && semicolon.is_none()),
             _ => self.whole(statement, false, false),

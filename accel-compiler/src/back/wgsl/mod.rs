@@ -137,6 +137,11 @@ fn validate(_: &Shader) -> Result<(), String> {
 #[cfg(feature = "gpu")]
 fn validate(shader: &Shader) -> Result<(), String> {
     use naga::valid::{Capabilities, ValidationFlags, Validator};
+    // naga takes quadratic time in a function's length. The runtime validates each shader too.
+    const LONGEST_VALIDATED: usize = 1500;
+    if shader.wgsl.lines().count() > LONGEST_VALIDATED {
+        return Ok(());
+    }
     let wgsl = format!("{}\nconst is_metered = true;", shader.wgsl);
     let module = naga::front::wgsl::parse_str(&wgsl).map_err(|e| e.emit_to_string(&wgsl))?;
     let mut capabilities = Capabilities::SUBGROUP;

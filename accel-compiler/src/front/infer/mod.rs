@@ -33,7 +33,7 @@ use la_arena::Arena;
 use proc_macro2::Span;
 use quote::ToTokens;
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 use syn::ext::IdentExt;
 
@@ -61,7 +61,7 @@ struct Infer<'p> {
     /// The traits in the function's bounds, and whether we can read them all.
     bound_traits: OnceCell<(Vec<ItemId>, bool)>,
     /// Those of the annotated function.
-    words: Vec<String>,
+    words: HashMap<String, usize>,
     macro_depth: usize,
     /// The macros that the function defines, which can name its variables.
     local_macros: Vec<syn::Ident>,
@@ -111,7 +111,7 @@ pub fn function<'p>(
     let mut context = program.context_in(site.scope, &mut table, &mut argument);
     context.declare(&signature.generics, &mut table, &mut argument);
     let mut infer = Infer { site: site.clone(), ..Infer::new(program, context, table, at) };
-    (infer.has_spans, infer.words) = (true, marks::words(quote::quote!(#signature #block)));
+    (infer.has_spans, infer.words) = (true, marks::counted_words(quote::quote!(#signature #block)));
     let std_macros = infer.std_macros(block);
     Body { std_macros, ..infer.function(signature, block) }
 }
@@ -194,7 +194,7 @@ impl<'p> Infer<'p> {
             in_move_closure: false,
             pending: Vec::new(),
             bound_traits: OnceCell::new(),
-            words: Vec::new(),
+            words: HashMap::new(),
             macro_depth: 0,
             local_macros: Vec::new(),
             positions: Vec::new(),
@@ -231,10 +231,10 @@ impl<'p> Infer<'p> {
 
     fn mark_root(&mut self, node: Option<NodeId>, syntax: &impl ToTokens, expr: &Expr) {
         let Some(node) = node else { return };
-        let inside = marks::words(syntax.to_token_stream());
-        let count =
-            |words: &[String], name: &str| words.iter().filter(|word| *word == name).count();
-        let visible = self.visible.iter().filter(|(name, id)| self.variable(name) == Some(*id));
+        let inside = marks::counted_words(syntax.to_token_stream());
+        let count = |words: &HashMap<_, usize>, name: &str| words.get(name).copied().unwrap_or(0);
+        let latest: HashMap<_, _> = self.visible.iter().map(|(name, id)| (name, *id)).collect();
+        let visible = self.visible.iter().filter(|(name, id)| latest[name] == *id);
         let own = visible.clone().filter(|(name, id)| {
             self.bindings[*id].declared != Declared::Parameter
                 && count(&self.words, name) == count(&inside, name) + 1

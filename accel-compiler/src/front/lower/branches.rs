@@ -251,7 +251,15 @@ impl Lower<'_> {
                 lower.as_scalar(&val)
             })?;
         }
-        self.branch(condition, |lower| take(lower, &arm.body), |lower| lower.arms(subject, rest))
+        // Each arm lies inside the `else` of the one before.
+        self.depth += 1;
+        let val = self.branch(
+            condition,
+            |lower| take(lower, &arm.body),
+            |lower| lower.arms(subject, rest),
+        );
+        self.depth -= 1;
+        val
     }
 }
 

@@ -50,6 +50,8 @@ use values::{Place, Val};
 const MOST_EXPRESSIONS: usize = 50_000;
 /// Lowering recurses on the compiler's stack.
 const DEEPEST_EXPRESSION: usize = 400;
+/// So do the analyses, along a chain of operations that each use the one before.
+const LONGEST_CHAIN: usize = 2000;
 
 /// A loop as IR, with what ties it to the function.
 pub struct Lowered {
@@ -104,6 +106,8 @@ struct Lower<'p> {
     reads: usize,
     expressions: usize,
     depth: usize,
+    /// The longest chain that ends at each value so far.
+    chains: Vec<usize>,
     at: Location,
 }
 
@@ -162,6 +166,7 @@ impl<'p> Lower<'p> {
             reads: 0,
             expressions: 0,
             depth: 0,
+            chains: Vec::new(),
             at,
         }
     }
@@ -199,9 +204,26 @@ impl<'p> Lower<'p> {
             return self.obstacle(cause, "split the loop");
         }
         if self.depth > DEEPEST_EXPRESSION {
-            let cause =
-                format!("with helpers inlined its expressions nest over {DEEPEST_EXPRESSION} deep");
+            let cause = format!(
+                "with helpers inlined its expressions and `match` arms nest over {DEEPEST_EXPRESSION} deep"
+            );
             return self.obstacle(cause, "split the loop");
+        }
+        for definition in (self.chains.len()..self.ir.nest.values.len())
+            .map(|at| &self.ir.nest.values[Value::from_raw((at as u32).into())])
+        {
+            let before = definition
+                .op
+                .operands()
+                .into_iter()
+                .filter_map(|operand| self.chains.get(crate::ir::number(operand) as usize));
+            let length = before.max().map_or(1, |longest| longest + 1);
+            if length > LONGEST_CHAIN {
+                let cause =
+                    format!("a value depends on a chain of over {LONGEST_CHAIN} operations");
+                return self.obstacle(cause, "write the steps as an inner loop");
+            }
+            self.chains.push(length);
         }
         Ok(())
     }

@@ -190,8 +190,17 @@ impl<'a> Crate<'a> {
             if self.has_attribute(id, "repr", "packed") {
                 return Err(format!("`{}` is packed", item.name));
             }
-            syn::parse_str(file.text_of(&item.tokens))
-                .map_err(|_| format!("the source of `{}` cannot be read", item.name))
+            let unreadable = || format!("the source of `{}` cannot be read", item.name);
+            let tokens: proc_macro2::TokenStream =
+                file.text_of(&item.tokens).parse().map_err(|_| unreadable())?;
+            if super::depth::is_too_deep(tokens.clone()) {
+                return Err(format!(
+                    "the syntax of `{}` nests over {} deep",
+                    item.name,
+                    super::depth::DEEPEST_SYNTAX
+                ));
+            }
+            syn::parse2(tokens).map_err(|_| unreadable())
         })
     }
 
