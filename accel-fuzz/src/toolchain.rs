@@ -91,7 +91,10 @@ impl Toolchain {
     }
 
     pub(crate) fn rustc(&self) -> Command {
-        let mut command = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()));
+        let rustc = env::var_os("RUSTC").unwrap_or("rustc".into());
+        let wrapper = env::var_os("RUSTC_WORKSPACE_WRAPPER");
+        let mut command = Command::new(wrapper.as_ref().unwrap_or(&rustc));
+        command.args(wrapper.map(|_| rustc));
         command.arg("--edition=2024").args(self.arguments());
         command
     }

@@ -15,12 +15,17 @@ fn toolchain() -> (MutexGuard<'static, ()>, Toolchain) {
     (TURN.lock().unwrap_or_else(PoisonError::into_inner), Toolchain::of_this_test().unwrap())
 }
 
-fn generated(family: Family, count: u16) {
+fn setting(name: &str, usual: u64) -> u64 {
+    std::env::var(name).map_or(usual, |text| text.parse().unwrap())
+}
+
+fn generated(family: Family, usual: u16) {
+    let count = setting("ACCEL_FUZZ_CASES", usual.into());
     let (_turn, toolchain) = toolchain();
     let options = Options {
-        seed: 0,
-        count: count.into(),
-        batch: count / 2,
+        seed: setting("ACCEL_FUZZ_SEED", 0),
+        count,
+        batch: usual / 2,
         family: Some(family),
         overflow: None,
         build_into: None,
@@ -28,7 +33,7 @@ fn generated(family: Family, count: u16) {
     let report = options.run(&toolchain).unwrap();
     assert!(report.findings.is_empty(), "{report}");
     let (on_gpu, all) = report.tally.of(Tally::LOOPS);
-    assert!(all >= count.into() && 2 * on_gpu > all, "too few loops ran on the GPU:\n{report}");
+    assert!(all >= count && 2 * on_gpu > all, "too few loops ran on the GPU:\n{report}");
 }
 
 #[test]
@@ -73,7 +78,6 @@ fn generated_expressions_match_plain_rust() {
 #[test]
 fn names_mean_what_they_do_to_rustc() {
     let (_turn, toolchain) = toolchain();
-    let setting = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
     let (seed, count) = (setting("ACCEL_FUZZ_SEED", 0), setting("ACCEL_FUZZ_CASES", 40));
     let report = names::Options { seed, count }.run(&toolchain).unwrap();
     println!("{report}");

@@ -254,7 +254,7 @@ fn a_tree_of_helpers_hits_the_stated_limit() {
     macro_rules! tree {
         ($last:ident) => { fn $last(x: u32) -> u32 { x.rotate_left(1) } };
         ($own:ident $next:ident $($rest:ident)*) => {
-            fn $own(x: u32) -> u32 { $next($next($next($next(x)))) }
+            fn $own(x: u32) -> u32 { $next(x) | $next(x) | $next(x) | $next(x) }
             tree!($next $($rest)*);
         };
     }
@@ -264,7 +264,7 @@ fn a_tree_of_helpers_hits_the_stated_limit() {
         ((0..2).map(|n| f0(n) + 1).collect(), __ACCEL_FUNCTION.report)
     }
     let (values, report) = same(run).unwrap();
-    assert!(values == [1, 2] && report.contains("over 50000 expressions"), "{report}");
+    assert!(values == [1, 3] && report.contains("over 50000 expressions"), "{report}");
 }
 
 #[test]
