@@ -24,7 +24,7 @@ fn generated(family: Family, usual: u16) {
     let (_turn, toolchain) = toolchain();
     let options = Options {
         seed: setting("ACCEL_FUZZ_SEED", 0),
-        count,
+        count: count as usize,
         batch: usual / 2,
         family: Some(family),
         overflow: None,
