@@ -29,3 +29,33 @@ fn call<R>(rare: impl FnOnce() -> R) -> R {
 fn call<R>(rare: impl FnOnce() -> R) -> R {
     rare()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    /// Only optimised code keeps values in registers across a call.
+    #[test]
+    fn a_destructor_has_its_values_after_a_panic() {
+        const MAIN: &str = "
+            struct Shown(f64, usize);
+            impl Drop for Shown {
+                #[inline(always)]
+                fn drop(&mut self) { print!(\"{}\", self.0 + self.1 as f64); }
+            }
+            fn main() {
+                let shown = Shown(std::hint::black_box(1.5), std::hint::black_box(40));
+                aside(|| assert!(std::hint::black_box(false)));
+                std::mem::forget(shown);
+            }";
+        let folder = std::env::temp_dir().join(format!("accel-aside-test-{}", std::process::id()));
+        std::fs::create_dir_all(&folder).unwrap();
+        std::fs::write(folder.join("main.rs"), [include_str!("aside.rs"), MAIN].concat()).unwrap();
+        let mut rustc = Command::new(std::env::var_os("RUSTC").unwrap_or("rustc".into()));
+        rustc.args(["--edition=2024", "-O", "--out-dir"]).arg(&folder).arg(folder.join("main.rs"));
+        assert!(rustc.status().unwrap().success());
+        let printed = Command::new(folder.join("main")).output().unwrap().stdout;
+        std::fs::remove_dir_all(folder).unwrap();
+        assert_eq!(String::from_utf8_lossy(&printed), "41.5");
+    }
+}
