@@ -62,9 +62,8 @@ impl<T: Float> Kernel<T, T> {
         let batches: Vec<_> = alone.chain([&near[..]]).filter(|rows| !rows.is_empty()).collect();
         let mut results: Vec<_> = far.iter().copied().zip(self.on_gpu(&far)).collect();
         if !batches.is_empty() {
-            let run = |rows: &&[[T; 3]]| rows.to_vec().into_iter().zip(self.run(rows));
-            let run_all = || results.extend(batches.iter().flat_map(run));
-            support::on_gpu_unless_flushed("evaluate", run_all);
+            let runs = batches.iter().flat_map(|rows| rows.iter().copied().zip(self.run(rows)));
+            support::on_gpu_unless_flushed("evaluate", || results.extend(runs));
         }
         results
     }
