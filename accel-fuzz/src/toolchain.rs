@@ -76,6 +76,8 @@ impl Toolchain {
         let folder = tempfile::Builder::new().prefix("run-").tempdir_in(parent)?;
         let toolchain = Self { library: library.path(), dependencies: dependencies.into(), folder };
         let mut harness = toolchain.rustc();
+        // The macro finds a dependency's source through this listing.
+        harness.arg("--emit=link,dep-info");
         harness.args(["--crate-type=rlib", "--crate-name=harness", "-Copt-level=1", "--out-dir"]);
         harness.arg(toolchain.folder.path()).arg(workspace().join("accel-fuzz/src/harness/mod.rs"));
         succeed(&mut harness)?;
