@@ -61,7 +61,7 @@ impl Lower<'_> {
         let mut frames = self.callers.iter().chain([&self.frame]).rev();
         let caller = frames.find(|frame| {
             frame.instance.as_ref().is_none_or(|it| {
-                !self.program.is_derived(it.item) && !(frame.body.is_model && is_provided(it))
+                !(self.program.is_derived(it.item) || frame.body.is_model && is_provided(it))
             })
         });
         caller.is_some_and(|frame| frame.body.is_model)
