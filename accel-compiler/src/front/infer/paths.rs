@@ -3,7 +3,7 @@
 use super::probe::{Method, sure};
 use super::{Infer, declared_constant};
 use crate::front::program::{Omitted, path_prefix};
-use crate::front::source::{ItemKind, Lookup, Meaning, Namespace};
+use crate::front::source::{ItemKind, Lookup, Meaning, Namespace, Truth};
 use crate::front::standard::{self, Standard};
 use crate::front::tree::{Builtin, Declared, Expr, Instance, Kind, Named, advice};
 use crate::front::types::{Head, Ty};
@@ -158,10 +158,23 @@ impl Infer<'_> {
                 return Resolved::Unknown;
             }
             inherent => inherent.or_else(|| {
-                // A model's traits count as imported, and those of `std` come first.
-                let modelled = program.krate.model_traits_with(name).into_iter();
-                let (standard, others) = modelled.partition(|id| program.krate.is_std(id.scope));
-                self.in_traits(&[own, sure(standard), sure(others)].concat(), &owner, name)
+                // With no rival, a model's trait must be imported. Those of `std` come first.
+                let krate = &program.krate;
+                let has_rival = || {
+                    !of_users.is_absent()
+                        || krate
+                            .other_methods(scope, name)
+                            .found()
+                            .is_none_or(|all| !all.is_empty())
+                };
+                let mut modelled = krate.model_traits_with(name);
+                modelled.sort_by_key(|id| !krate.is_std(id.scope));
+                modelled.retain(|&id| {
+                    krate.is_std(id.scope) && standard::prelude(&krate.name(id)).is_some()
+                        || krate.imports_trait(scope, id, name) == Truth::True
+                        || !has_rival()
+                });
+                self.in_traits(&[own, sure(modelled)].concat(), &owner, name)
             }),
         };
         found.found().map_or(Resolved::Unknown, |member| self.by_kind(member.instance))
