@@ -38,12 +38,13 @@ struct Outcome {
     block: syn::Block,
     report: String,
     errors: Vec<syn::Error>,
+    wants_inlining: bool,
 }
 
 impl Expansion<'_> {
     pub fn function(
         &self,
-        attributes: &[syn::Attribute],
+        attributes: &mut Vec<syn::Attribute>,
         signature: &syn::Signature,
         block: &mut syn::Block,
     ) {
@@ -87,6 +88,9 @@ impl Expansion<'_> {
             }
             errors.extend(outcome.errors);
             *block = outcome.block;
+            if outcome.wants_inlining && !invocation.debug_assertions {
+                inline(attributes);
+            }
         }
         marks::Eraser.visit_block_mut(block);
         // Inside the body they share the function's `#[cfg]`.
@@ -136,8 +140,8 @@ impl Expansion<'_> {
         let verdicts =
             Verdicts { loops, verdicts: &plan.verdicts, kernels: &plan.kernels, shaders: &shaders };
         let mut block = (*marked).clone();
-        host::edit(*heading, &mut block, &function, &plan, &self.runtime());
-        self.conclude(subject, block, &verdicts)
+        let wants_inlining = host::edit(*heading, &mut block, &function, &plan, &self.runtime());
+        Outcome { wants_inlining, ..self.conclude(subject, block, &verdicts) }
     }
 
     fn as_written(&self, subject: &Subject, cause: &str, advice: &'static str) -> Outcome {
@@ -172,11 +176,29 @@ impl Expansion<'_> {
             };
             host::prepend(&mut block, prologue);
         }
-        Outcome { block, report, errors: verdicts.unmet_demands(self.options.strict) }
+        Outcome {
+            block,
+            report,
+            errors: verdicts.unmet_demands(self.options.strict),
+            wants_inlining: false,
+        }
     }
 
     fn runtime(&self) -> TokenStream {
         let krate = &self.options.krate;
         quote!(#krate::__private)
+    }
+}
+
+/// Unless some attribute says otherwise, or might.
+fn inline(attributes: &mut Vec<syn::Attribute>) {
+    const INDIFFERENT: [&str; 7] = ["allow", "cfg", "deny", "doc", "expect", "must_use", "warn"];
+    let is_hint = |own: &syn::Attribute| matches!(&own.meta, syn::Meta::Path(path) if path.is_ident("inline"));
+    if attributes
+        .iter()
+        .all(|own| is_hint(own) || INDIFFERENT.iter().any(|name| own.path().is_ident(name)))
+    {
+        attributes.retain(|own| !is_hint(own));
+        attributes.insert(0, syn::parse_quote!(#[inline(always)]));
     }
 }

@@ -37,7 +37,7 @@ pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
     let expansion = Expansion { options: &options, invocation: invocation.as_ref() };
     match &mut item {
         Item::Fn(function) => {
-            expansion.function(&function.attrs, &function.sig, &mut function.block)
+            expansion.function(&mut function.attrs, &function.sig, &mut function.block)
         }
         Item::Impl(_) | Item::Trait(_) | Item::Mod(syn::ItemMod { content: Some(_), .. }) => {
             expand_members(&mut item, &expansion);
@@ -65,14 +65,14 @@ pub fn derive_element(tokens: TokenStream) -> TokenStream {
 fn expand_members(item: &mut Item, expansion: &Expansion) {
     match item {
         Item::Fn(function) if !is_annotated(&function.attrs) => {
-            expansion.function(&function.attrs, &function.sig, &mut function.block);
+            expansion.function(&mut function.attrs, &function.sig, &mut function.block);
         }
         Item::Impl(block) if !is_annotated(&block.attrs) => {
             for member in &mut block.items {
                 if let ImplItem::Fn(method) = member
                     && !is_annotated(&method.attrs)
                 {
-                    expansion.function(&method.attrs, &method.sig, &mut method.block);
+                    expansion.function(&mut method.attrs, &method.sig, &mut method.block);
                 }
             }
         }

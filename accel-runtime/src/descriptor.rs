@@ -35,7 +35,7 @@ impl Function {
         if attention::calls_are_watched()
             && !(attention::calls_are_only_counted() && profile::try_count_call(self))
         {
-            self.enter_watched();
+            crate::aside::aside(move || self.enter_watched());
         }
     }
 

@@ -24,6 +24,10 @@ pub const ALL: &[Program] = &[
     (ShortKernel, "beside a running value", || {
         repeat(30, 1 << 15, |y, x| envelope(y, x, black_box(4)))
     }),
+    (ShortKernel, "in a closure", || repeat(30, 1 << 15, |y, x| in_closure(y, x, black_box(4)))),
+    (ShortKernel, "beside a macro", || {
+        repeat(30, 1 << 15, |y, x| beside_macro(y, x, black_box(4)))
+    }),
     (Indexing, "a walk after a map", || walk(&numbers(1 << 15), black_box(1_000_000)).into()),
     (Indexing, "a rare kernel in the loop", || {
         count(&numbers(1 << 15), black_box(2_000_000)).into()
@@ -32,10 +36,13 @@ pub const ALL: &[Program] = &[
     (Helper, "one element", || repeat(30, 1 << 15, |y, x| smooth(y, x))),
     (Helper, "a short `dot`", || repeat(30, 1 << 15, |y, x| correlate(y, x, black_box(4)))),
     (Helper, "methods", || Filter::new(black_box(4)).run_in_parts(&floats(1 << 19)).into()),
+    (Helper, "a sparse row", || repeat(30, 1 << 15, |y, x| Sparse::new(x).relax(y))),
     (Helper, "scalars", || mix_all(&mut numbers(1 << 20)).into()),
     (SmallCall, "`axpy` of 8", || repeat(1_000_000, 8, |y, x| axpy(y, x, 1e-6))),
     (SmallCall, "`axpy` of 64", || repeat(500_000, 64, |y, x| axpy(y, x, 1e-6))),
     (SmallCall, "`dot` of 16", || repeat(500_000, 16, |y, x| y[0] = dot(x, x))),
+    (SmallCall, "a product of 3 by 3", || repeat(300_000, 9, |y, x| product(y, x, black_box(3)))),
+    (SmallCall, "a generic `max` of 8", || repeat(500_000, 8, |y, x| y[0] = largest(x, 0.0))),
     (SmallCall, "three loops over 8", || repeat(300_000, 8, |y, x| normalise(y, x))),
 ];
 
@@ -307,4 +314,79 @@ fn normalise(y: &mut [f32], x: &[f32]) {
     for value in y.iter_mut() {
         *value /= total;
     }
+}
+
+#[accel::kernels]
+fn in_closure(y: &mut [f32], x: &[f32], width: usize) {
+    let mut level = 0.0;
+    (width..y.len()).for_each(|i| {
+        let sum: f32 = x[i - width..i].iter().sum();
+        level = sum - 0.5 * level;
+        y[i] = level;
+    });
+}
+
+macro_rules! require {
+    ($condition:expr) => {
+        if !$condition {
+            return;
+        }
+    };
+}
+
+#[accel::kernels]
+fn beside_macro(y: &mut [f32], x: &[f32], width: usize) {
+    for i in width..y.len() {
+        let mut sum = 0.0;
+        for k in 0..width {
+            sum += x[i - k];
+        }
+        require!(sum < 1e9);
+        y[i] = sum - 0.5 * y[i - 1];
+    }
+}
+
+struct Sparse<'v> {
+    starts: Vec<usize>,
+    values: &'v [f32],
+}
+
+#[accel::kernels]
+impl<'v> Sparse<'v> {
+    fn new(values: &'v [f32]) -> Self {
+        Self { starts: (0..values.len()).step_by(5).collect(), values }
+    }
+
+    fn row(&self, row: usize, x: &[f32]) -> f32 {
+        let mut sum = 0.0;
+        for k in self.starts[row]..self.starts[row + 1] {
+            sum += self.values[k] * x[k];
+        }
+        sum
+    }
+
+    fn relax(&self, x: &mut [f32]) {
+        for row in 0..self.starts.len() - 1 {
+            x[row] = 0.25 * self.row(row, x);
+        }
+    }
+}
+
+#[accel::kernels]
+fn product(c: &mut [f32], a: &[f32], n: usize) {
+    for i in 0..n {
+        for j in 0..n {
+            c[i * n + j] = (0..n).map(|k| a[i * n + k] * a[k * n + j]).sum();
+        }
+    }
+}
+
+#[accel::kernels]
+fn largest<T: Copy + PartialOrd>(values: &[T], mut best: T) -> T {
+    for &value in values {
+        if value > best {
+            best = value;
+        }
+    }
+    best
 }

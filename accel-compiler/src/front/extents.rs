@@ -18,6 +18,8 @@ pub enum Extent {
     Number(i64),
     /// An integer or a length that a parameter or a constant leads to.
     Given(Path),
+    /// An element of such a sequence, or zero beyond its end.
+    Item(Path, Box<Extent>),
     Binary(Binary, Box<Extent>, Box<Extent>),
 }
 
@@ -62,8 +64,9 @@ impl<'f> Extents<'f> {
         Self { function, values, operands: operands.collect() }
     }
 
-    /// `is_disturbed` says whether a path's value may change between its declaration and the kernel.
+    /// `is_disturbed` says whether a path's value, or each of its items, may change between its declaration and the kernel.
     pub fn of(&self, input: &Path, is_disturbed: &dyn Fn(&Path) -> bool) -> Option<Extent> {
+        input.steps.iter().all(|step| step.is_direct() || *step == Step::Length).then_some(())?;
         Trace { extents: self, is_disturbed, steps: 0 }.path(input)
     }
 }
@@ -72,8 +75,7 @@ impl Trace<'_> {
     fn path(&mut self, path: &Path) -> Option<Extent> {
         let body = &self.extents.function.body;
         self.steps += 1;
-        let is_simple = |step: &Step| step.is_direct() || *step == Step::Length;
-        (self.steps < MOST_STEPS && path.steps.iter().all(is_simple)).then_some(())?;
+        (self.steps < MOST_STEPS).then_some(())?;
         let value = match path.root {
             Root::Variable(_) if self.may_change(path) && (self.is_disturbed)(path) => return None,
             Root::Variable(id) if body.bindings[id].declared != Declared::Parameter => {
@@ -91,7 +93,8 @@ impl Trace<'_> {
         let Some(binding) = path.variable().map(|id| &body.bindings[id]) else { return false };
         let ty = body.types.solved(&binding.ty);
         let is_slice = ty.is_pointer() && matches!(ty.inner().head, Head::Slice | Head::Array);
-        binding.mutable || !is_slice && path.pointers().any(|pointer| pointer == Pointer::Mutable)
+        let is_fixed = is_slice && path.steps.last() == Some(&Step::Length);
+        binding.mutable || !is_fixed && path.pointers().any(|pointer| pointer == Pointer::Mutable)
     }
 
     /// What the steps lead to from the value of `expr`.
@@ -121,6 +124,13 @@ impl Trace<'_> {
                 Some(binary(*operator, self.below(a, &[])?, self.below(b, &[])?))
             }
             (Kind::Builtin(Builtin::Length, sequence), []) => self.length_behind(sequence.first()?),
+            (Kind::Index { base, index, .. }, []) => {
+                let Extent::Given(items) = self.below(base, &[Step::Each])? else { return None };
+                Some(Extent::Item(
+                    items.first(items.steps.len() - 1),
+                    self.below(index, &[])?.into(),
+                ))
+            }
             (Kind::Index { base, index, .. }, [Step::Length]) => self.length_of_part(base, index),
             (Kind::Builtin(Builtin::Numeric(method), arguments), []) => {
                 let [a, b] = &**arguments else { return None };

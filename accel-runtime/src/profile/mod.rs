@@ -156,7 +156,7 @@ pub(crate) fn try_count_call(function: &Function) -> bool {
 pub(crate) fn count_small_run(kernel: &Kernel) {
     let runs = &kernel.state.counters.small_runs;
     if !runs.try_add() {
-        runs.add();
+        crate::aside::aside(move || runs.add());
     }
 }
 

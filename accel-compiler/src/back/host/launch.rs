@@ -1,11 +1,8 @@
 //! Puts a launch before a loop, which runs as written if the launch declines.
 
-use super::concerns::Purpose;
 use super::frame::frame;
-use super::routes::tokens;
 use super::shapes::vec_name;
-use super::{Editor, Mode, descriptor_name, lints, local, unmarked};
-use crate::back::rust;
+use super::{Editor, Mode, lints, local, unmarked};
 use crate::front::capture::{Path, Root, Shape};
 use crate::front::marks;
 use crate::front::uses::{Access, Places};
@@ -19,17 +16,13 @@ use std::collections::BTreeSet;
 use syn::Expr;
 use syn::visit_mut::{self, VisitMut};
 
-/// rustc's borrow check takes quadratic time in one body, so beyond this each launch is a closure.
-/// That costs a short loop a call, and keeps its variables in memory.
-const MOST_INLINE_LAUNCHES: usize = 12;
-
 /// A subject of the kernel, with the hold that it gets.
-struct Argument<'p> {
-    own: &'p Subject,
+pub(super) struct Argument<'p> {
+    pub own: &'p Subject,
     /// Where the frame keeps its twins. None if they last for this launch only.
-    home: Places,
+    pub home: Places,
     hold: syn::Ident,
-    facts: syn::Ident,
+    pub facts: syn::Ident,
 }
 
 /// Takes the operands that the host evaluates out of a loop, and leaves variables there.
@@ -92,6 +85,7 @@ impl<'p> Editor<'p> {
         let (is_statement, runtime) =
             (matches!(original, Expr::ForLoop(_) | Expr::While(_)), self.runtime);
         let (watch, start) = (self.new_watch(kernel), self.start_watch(kernel));
+        let plain = self.plain_run(position, &arguments, &original);
         let rest = match &mut original {
             Expr::ForLoop(each) if kernel.nest.resume.is_some() => {
                 let items = unmarked(&each.expr);
@@ -117,6 +111,13 @@ impl<'p> Editor<'p> {
             let #value = #attempt;
             #rest
         });
+        if let Some(plain) = plain {
+            // A closure would keep the variables that it assigns in memory, and a chain cannot jump.
+            if !is_statement && kernel.seeds().next().is_none() && !self.tracks_caller {
+                launch = quote!({ #runtime::aside(|| #launch) });
+            }
+            launch = quote!({ #plain else #launch });
+        }
         if let (names @ [_, ..], operands) = (&*names, unmarked(&operands)) {
             launch = quote!({ #before match #operands { (#(mut #names,)*) => #launch } });
         }
@@ -192,118 +193,12 @@ impl<'p> Editor<'p> {
         arguments.collect()
     }
 
-    /// A block that gives the loop's value if the kernel ran. A small loop leaves it early.
-    fn attempt(&self, position: usize, arguments: &[Argument], is_fresh: bool) -> TokenStream {
-        let (kernel, runtime, function) =
-            (&self.plan.kernels[position], self.runtime, descriptor_name());
-        let [scalars, plea, chosen] = ["scalars", "plea", "kernel"].map(local);
-        let facts = arguments.iter().filter(|argument| !argument.own.facts.is_empty()).map(
-            |Argument { own, facts, .. }| {
-                let values = self.facts(own);
-                quote!(let #facts = #values;)
-            },
-        );
-        let inputs: Vec<_> = kernel
-            .captures
-            .scalars
-            .values()
-            .enumerate()
-            .map(|(slot, path)| match path.split() {
-                _ if path.root == Root::Result => quote!(#function.blank(#chosen, #slot)),
-                (place, []) => {
-                    let place = self.place(&place);
-                    quote!(#runtime::Value::of(&#place))
-                }
-                (place, route) => {
-                    let Argument { facts, own, .. } = argument_for(arguments, &place);
-                    let fact = own.fact(route);
-                    quote!(#facts[#fact])
-                }
-            })
-            .collect();
-        let others = self
-            .plan
-            .kernels
-            .iter()
-            .enumerate()
-            .skip(position + 1)
-            .filter(|(_, other)| other.is_twin_of(kernel));
-        let (positions, tests): (Vec<_>, Vec<_>) =
-            others.map(|(position, other)| (position, self.is_instance(other))).unzip();
-        let homes: Places = arguments.iter().flat_map(|argument| argument.home.clone()).collect();
-        let in_frame = (!homes.is_empty()).then(|| {
-            let (frame, concern) = (frame(), self.concern(Purpose::Track, &homes));
-            quote!(|| #frame.tracks(#concern))
-        });
-        let in_arrays = kernel.subjects.iter().filter(|own| own.is_in_array());
-        let in_arrays = in_arrays.map(|own| self.place(&own.place));
-        let condition =
-            kernel.gpu_if.as_ref().map_or(quote!(None), |condition| quote!(Some(#condition)));
-        let is_alone = (self.has_frame()
-            && self.loops == 0
-            && self.plan.kernels.iter().all(|other| other.is_twin_of(kernel)))
-        .then(frame);
-        let is_alone = is_alone.map_or(quote!(false), |frame| quote!(#frame.is_outermost()));
-        let [sizes, wish, is_tracked, outcome] =
-            ["sizes", "wish", "is_tracked", "outcome"].map(local);
-        let size = rust::Size::of(kernel);
-        let sizing = kernel.captures.scalars.iter().zip(&inputs).map(|((input, _), value)| {
-            if size.inputs.contains(&input) { value.clone() } else { quote!(#runtime::Value::NONE) }
-        });
-        let is_small = self.evaluate(&size.is_small, quote!(bool), quote!(&#sizes));
-        let may_pass = (self.mode != Mode::Resting).then(|| {
-            // The loops of a fused kernel count their own runs.
-            let is_uncounted = if kernel.members.is_empty() { &size.is_empty } else { "true" };
-            let is_uncounted = self.evaluate(is_uncounted, quote!(bool), quote!(&#sizes));
-            quote!(&& #function.lets_pass(#chosen, #is_uncounted))
-        });
-        let work = self.evaluate(&format!("{} as f32", size.work), quote!(f32), quote!(&#sizes));
-        let waking = self.note_waking();
-        let (count, run) = (kernel.nest.inputs.len(), self.run(kernel, arguments, is_fresh));
-        let attempt = quote!({
-            let #chosen = #(if #tests { #positions } else)* { #position };
-            #(#facts)*
-            let #sizes: [#runtime::Value; #count] = [#(#sizing),*];
-            let #is_tracked = false #in_frame #(|| #in_arrays.is_tracked())*;
-            if #is_small && !#is_tracked && #wish != ::core::option::Option::Some(true) #may_pass {
-                ::core::option::Option::None
-            } else {
-                #runtime::cold_path();
-                let #plea = #runtime::Plea { function: &#function, kernel: #chosen, wish: #wish, is_alone: #is_alone, work: #work };
-                let #outcome = if #plea.is_wanted(#is_tracked) {
-                    let mut #scalars: [#runtime::Value; #count] = [#(#inputs),*];
-                    #run
-                } else {
-                    ::core::option::Option::None
-                };
-                #waking
-                #outcome
-            }
-        });
-        let is_crowded = self.kernels.len() > MOST_INLINE_LAUNCHES;
-        let attempt = if is_crowded { quote!(#runtime::aside(|| #attempt)) } else { attempt };
-        quote!({ let #wish = ::core::option::Option::#condition; #attempt })
-    }
-
-    /// One of the expressions of a `Size`, which has the type `ty`.
-    pub(super) fn evaluate(
+    pub(super) fn run(
         &self,
-        formula: &str,
-        ty: TokenStream,
-        scalars: TokenStream,
+        kernel: &Kernel,
+        arguments: &[Argument],
+        is_fresh: bool,
     ) -> TokenStream {
-        let (runtime, function) =
-            (self.runtime, tokens(&format!("(__scalars: &[__rt::Value]) -> {ty} {{ {formula} }}")));
-        quote!(({
-            use ::core::primitive::*;
-            use #runtime as __rt;
-            #[inline(always)]
-            fn __size #function
-            __size
-        })(#scalars))
-    }
-
-    fn run(&self, kernel: &Kernel, arguments: &[Argument], is_fresh: bool) -> TokenStream {
         let (runtime, captures) = (self.runtime, &kernel.captures);
         let [scalars, plea, confirm, done] = ["scalars", "plea", "confirm", "done"].map(local);
         let label = syn::Lifetime::new("'__launch", Span::mixed_site());
@@ -407,7 +302,10 @@ impl<'p> Editor<'p> {
     }
 }
 
-fn argument_for<'a, 'p>(arguments: &'a [Argument<'p>], place: &Path) -> &'a Argument<'p> {
+pub(super) fn argument_for<'a, 'p>(
+    arguments: &'a [Argument<'p>],
+    place: &Path,
+) -> &'a Argument<'p> {
     arguments
         .iter()
         .find(|argument| argument.own.place == *place)

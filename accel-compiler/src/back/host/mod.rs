@@ -4,6 +4,7 @@
 //! We follow blocks, branches and loops in statement position. Any other statement is taken as a
 //! whole, and what it mentions is brought back before it.
 
+mod attempt;
 mod concerns;
 mod confirm;
 mod contents;
@@ -97,13 +98,14 @@ pub struct Heading<'h> {
     pub tracks_caller: bool,
 }
 
+/// Gives whether the function should be inlined.
 pub fn edit(
     Heading { signature, is_counted, tracks_caller }: Heading,
     block: &mut syn::Block,
     function: &Function,
     plan: &Plan,
     runtime: &TokenStream,
-) {
+) -> bool {
     let (written, uses) = (block.clone(), function.uses(block));
     let kernels = plan.kernels.iter().enumerate().rev().map(|(at, kernel)| (kernel.node, at));
     let mut editor = Editor {
@@ -124,7 +126,8 @@ pub fn edit(
     let entry = entry(is_counted);
     if !has_frame(signature) || editor.meets_no_twin() && function.returns_no_vec() {
         editor.visit_block_mut(block);
-        return prepend(block, entry);
+        prepend(block, entry);
+        return false;
     }
     editor.mode = Mode::Framed;
     let plain = editor.plain_call(function, block, is_counted);
@@ -132,9 +135,7 @@ pub fn edit(
     let prologue = frame::prologue(signature, &written, runtime, |at| editor.follows_parameter(at));
     let scopes = editor.scopes(None);
     prepend(block, quote!(#entry #prologue #scopes));
-    if let Some(plain) = plain {
-        editor.join_call(function, block, plain);
-    }
+    plain.is_some_and(|plain| editor.join_call(function, block, plain))
 }
 
 fn entry(is_counted: bool) -> TokenStream {

@@ -4,7 +4,7 @@ use super::mentions::Mentions;
 use super::{Editor, Mode, descriptor_name, local, verbatim};
 use crate::back::rust;
 use crate::front::Function;
-use crate::front::capture::{Path, Root};
+use crate::front::capture::{Path, Root, Step};
 use crate::front::extents::{Extent, Extents};
 use crate::front::marks;
 use crate::front::uses::{Access, reference};
@@ -18,6 +18,9 @@ use syn::{Expr, Stmt};
 /// A call with more kernels is long enough to pay for its frame.
 const MOST_KERNELS: usize = 8;
 
+/// In words. The optimiser would inline such a function, but for our test at its start.
+const LONGEST_INLINED: usize = 32;
+
 pub struct PlainCall {
     before: TokenStream,
     condition: TokenStream,
@@ -29,6 +32,10 @@ pub struct PlainCall {
 fn as_expression(block: &syn::Block, statements: &[Stmt]) -> Expr {
     let block = syn::Block { brace_token: block.brace_token, stmts: statements.to_vec() };
     Expr::Block(syn::ExprBlock { attrs: Vec::new(), label: None, block })
+}
+
+fn is_of_items(path: &Path) -> bool {
+    path.steps.last() == Some(&Step::Each)
 }
 
 /// Both copies see these, from above.
@@ -117,7 +124,11 @@ impl Editor<'_> {
             let captures = &kernel.captures;
             let vecs = captures.outputs.iter().filter_map(|output| output.vec.as_ref());
             let seeds = kernel.seeds().map(|seed| &captures.scalars[seed]);
+            let written = kernel.subjects.iter().filter(|own| own.is_written());
+            let mut places = written.flat_map(|own| self.uses.of_path(&own.place));
+            let own = self.uses.of_path(path);
             vecs.chain(seeds).any(|assigned| path.below(assigned).is_some())
+                || is_of_items(path) && places.any(|place| own.iter().any(|own| own.meets(&place)))
         })
     }
 
@@ -130,7 +141,7 @@ impl Editor<'_> {
         let places = self.uses.of_path(path);
         let is_told_apart = !own.places.is_empty() && !places.is_empty();
         own.access == Access::Write
-            && own.items.is_none()
+            && (own.items.is_none() || is_of_items(path))
             && if is_told_apart { mentions.clashes(&places, Access::Read) } else { is_namesake }
     }
 
@@ -143,6 +154,11 @@ impl Editor<'_> {
             Extent::Given(path) => {
                 let place = self.place(path);
                 quote!(#runtime::Value::of(&#place).bits().cast_signed())
+            }
+            Extent::Item(items, index) => {
+                let (items, index) = (self.place(items), self.extent(index, sees_constants)?);
+                let item = quote!(<[_]>::get(&#items[..], #index as ::core::primitive::usize));
+                quote!(#runtime::Value::of_option(#item).bits().cast_signed())
             }
             Extent::Binary(operator, a, b) => {
                 let (a, b) = (self.extent(a, sees_constants)?, self.extent(b, sees_constants)?);
@@ -166,21 +182,24 @@ impl Editor<'_> {
 }
 
 impl Editor<'_> {
-    /// `watched` is the edited body.
+    /// `watched` is the edited body. Gives whether the function is now short enough to be inlined.
     pub(super) fn join_call(
         &self,
         function: &Function,
         watched: &mut syn::Block,
         plain: PlainCall,
-    ) {
+    ) -> bool {
         let PlainCall { before, condition, body, is_slight } = plain;
         marks::Eraser.visit_block_mut(watched);
         let items: Vec<_> =
             watched.stmts.extract_if(.., |statement| is_shared(statement)).collect();
         let rest = is_slight.then(|| self.outlined(function, watched)).flatten();
+        let is_short =
+            rest.is_some() && marks::identifiers(body.to_token_stream()).len() <= LONGEST_INLINED;
         let rest = rest.unwrap_or_else(|| watched.to_token_stream());
         let both = verbatim(quote!(#before if #condition #body else #rest));
         watched.stmts = items.into_iter().chain([both]).collect();
+        is_short
     }
 
     /// The body as a closure that is never inlined, if that means the same.

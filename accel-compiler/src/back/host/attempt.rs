@@ -1,0 +1,178 @@
+//! Asks whether a loop is small, before anything is prepared for its launch.
+
+use super::concerns::Purpose;
+use super::frame::frame;
+use super::launch::{Argument, argument_for};
+use super::routes::tokens;
+use super::{Editor, Mode, descriptor_name, local, unmarked};
+use crate::back::rust;
+use crate::front::capture::Root;
+use crate::front::marks;
+use crate::front::uses::Places;
+use proc_macro2::TokenStream;
+use quote::quote;
+
+/// rustc's borrow check takes quadratic time in one body, so beyond this each launch is a closure.
+/// That costs a short loop a call, and keeps its variables in memory.
+const MOST_INLINE_LAUNCHES: usize = 12;
+/// In words. A longer loop does not notice the code around it.
+const LONGEST_PLAIN_RUN: usize = 64;
+
+/// The test of whether a loop may run as written at once.
+struct Shortcut {
+    /// Declares `kernel`, `sizes`, `is_tracked` and the facts.
+    before: TokenStream,
+    /// If it holds, the run has been counted.
+    condition: TokenStream,
+    inputs: Vec<TokenStream>,
+    work: TokenStream,
+}
+
+impl Editor<'_> {
+    fn shortcut(&self, position: usize, arguments: &[Argument]) -> Shortcut {
+        let (kernel, runtime, function) =
+            (&self.plan.kernels[position], self.runtime, descriptor_name());
+        let [chosen, sizes, is_tracked] = ["kernel", "sizes", "is_tracked"].map(local);
+        let facts = arguments.iter().filter(|argument| !argument.own.facts.is_empty()).map(
+            |Argument { own, facts, .. }| {
+                let values = self.facts(own);
+                quote!(let #facts = #values;)
+            },
+        );
+        let inputs: Vec<_> = kernel
+            .captures
+            .scalars
+            .values()
+            .enumerate()
+            .map(|(slot, path)| match path.split() {
+                _ if path.root == Root::Result => quote!(#function.blank(#chosen, #slot)),
+                (place, []) => {
+                    let place = self.place(&place);
+                    quote!(#runtime::Value::of(&#place))
+                }
+                (place, route) => {
+                    let Argument { facts, own, .. } = argument_for(arguments, &place);
+                    let fact = own.fact(route);
+                    quote!(#facts[#fact])
+                }
+            })
+            .collect();
+        let others = self
+            .plan
+            .kernels
+            .iter()
+            .enumerate()
+            .skip(position + 1)
+            .filter(|(_, other)| other.is_twin_of(kernel));
+        let (positions, tests): (Vec<_>, Vec<_>) =
+            others.map(|(position, other)| (position, self.is_instance(other))).unzip();
+        let homes: Places = arguments.iter().flat_map(|argument| argument.home.clone()).collect();
+        let in_frame = (!homes.is_empty()).then(|| {
+            let (frame, concern) = (frame(), self.concern(Purpose::Track, &homes));
+            quote!(|| #frame.tracks(#concern))
+        });
+        let in_arrays = kernel.subjects.iter().filter(|own| own.is_in_array());
+        let in_arrays = in_arrays.map(|own| self.place(&own.place));
+        let size = rust::Size::of(kernel);
+        let sizing = kernel.captures.scalars.iter().zip(&inputs).map(|((input, _), value)| {
+            if size.inputs.contains(&input) { value.clone() } else { quote!(#runtime::Value::NONE) }
+        });
+        let is_small = self.evaluate(&size.is_small, quote!(bool), quote!(&#sizes));
+        let may_pass = (self.mode != Mode::Resting).then(|| {
+            // The loops of a fused kernel count their own runs.
+            let is_uncounted = if kernel.members.is_empty() { &size.is_empty } else { "true" };
+            let is_uncounted = self.evaluate(is_uncounted, quote!(bool), quote!(&#sizes));
+            quote!(&& #function.lets_pass(#chosen, #is_uncounted))
+        });
+        let work = self.evaluate(&format!("{} as f32", size.work), quote!(f32), quote!(&#sizes));
+        let count = kernel.nest.inputs.len();
+        let before = quote! {
+            let #chosen = #(if #tests { #positions } else)* { #position };
+            #(#facts)*
+            let #sizes: [#runtime::Value; #count] = [#(#sizing),*];
+            let #is_tracked = false #in_frame #(|| #in_arrays.is_tracked())*;
+        };
+        Shortcut { before, condition: quote!(#is_small && !#is_tracked #may_pass), inputs, work }
+    }
+
+    /// An `if` with a copy of the loop for when it is small, in a closure or the like, which no plain
+    /// copy of a host loop can spare the rest of the launch.
+    pub(super) fn plain_run(
+        &self,
+        position: usize,
+        arguments: &[Argument],
+        original: &syn::Expr,
+    ) -> Option<TokenStream> {
+        let code = unmarked(original);
+        let is_wanted = self.mode == Mode::Frameless
+            && self.plan.kernels[position].gpu_if.is_none()
+            && self.kernels.len() <= MOST_INLINE_LAUNCHES
+            && marks::identifiers(code.clone()).len() <= LONGEST_PLAIN_RUN;
+        (is_wanted && self.may_copy(original)).then(|| {
+            let Shortcut { before, condition, .. } = self.shortcut(position, arguments);
+            quote!(if { #before #condition } { #code })
+        })
+    }
+
+    /// A block that gives the loop's value if the kernel ran.
+    pub(super) fn attempt(
+        &self,
+        position: usize,
+        arguments: &[Argument],
+        is_fresh: bool,
+    ) -> TokenStream {
+        let (kernel, runtime, function) =
+            (&self.plan.kernels[position], self.runtime, descriptor_name());
+        let [scalars, plea, chosen, wish, is_tracked, outcome] =
+            ["scalars", "plea", "kernel", "wish", "is_tracked", "outcome"].map(local);
+        let Shortcut { before, condition: may_pass, inputs, work } =
+            self.shortcut(position, arguments);
+        let condition =
+            kernel.gpu_if.as_ref().map_or(quote!(None), |condition| quote!(Some(#condition)));
+        let is_alone = (self.has_frame()
+            && self.loops == 0
+            && self.plan.kernels.iter().all(|other| other.is_twin_of(kernel)))
+        .then(frame);
+        let is_alone = is_alone.map_or(quote!(false), |frame| quote!(#frame.is_outermost()));
+        let (count, run, waking) =
+            (inputs.len(), self.run(kernel, arguments, is_fresh), self.note_waking());
+        let attempt = quote!({
+            #before
+            if #wish != ::core::option::Option::Some(true) && #may_pass {
+                ::core::option::Option::None
+            } else {
+                #runtime::cold_path();
+                let #plea = #runtime::Plea { function: &#function, kernel: #chosen, wish: #wish, is_alone: #is_alone, work: #work };
+                let #outcome = if #plea.is_wanted(#is_tracked) {
+                    let mut #scalars: [#runtime::Value; #count] = [#(#inputs),*];
+                    #run
+                } else {
+                    ::core::option::Option::None
+                };
+                #waking
+                #outcome
+            }
+        });
+        let is_crowded = self.kernels.len() > MOST_INLINE_LAUNCHES;
+        let attempt = if is_crowded { quote!(#runtime::aside(|| #attempt)) } else { attempt };
+        quote!({ let #wish = ::core::option::Option::#condition; #attempt })
+    }
+
+    /// One of the expressions of a `Size`, which has the type `ty`.
+    pub(super) fn evaluate(
+        &self,
+        formula: &str,
+        ty: TokenStream,
+        scalars: TokenStream,
+    ) -> TokenStream {
+        let (runtime, function) =
+            (self.runtime, tokens(&format!("(__scalars: &[__rt::Value]) -> {ty} {{ {formula} }}")));
+        quote!(({
+            use ::core::primitive::*;
+            use #runtime as __rt;
+            #[inline(always)]
+            fn __size #function
+            __size
+        })(#scalars))
+    }
+}
