@@ -41,7 +41,7 @@ enum Mode {
     Memory(memory::Options),
     /// Time iterator and struct spellings of a loop against the indexed one
     Spellings(spellings::Options),
-    /// Time what the runtime costs apart from the kernels: a small call, and launches
+    /// Time what a launch costs apart from its kernel
     Overheads,
     /// Time code that gains nothing against the same code with no attribute
     Plain,

@@ -1,7 +1,5 @@
 //! What the runtime costs apart from the kernels, on arrays too small for their work to count.
 
-use std::hint::black_box;
-
 use accel::Target;
 use anyhow::{Result, ensure};
 
@@ -13,54 +11,16 @@ const SAMPLES: usize = 9;
 const LENGTH: usize = 256;
 
 pub fn run() -> Result<()> {
-    // First, so that it is timed as in a program that never opens a device.
-    let small_call = small_call();
     let details = format!("medians of {SAMPLES}");
     let mut table = Table::start(&profile::device()?, &details, [&["What"], &["Measured"]]);
-    for (what, seconds, scale, unit) in [
-        ("Added to a small call over two arrays", small_call, 1e9, "ns"),
-        ("A launch in a batch", launch_in_a_batch(), 1e6, "µs"),
-        ("Launching a reduction and waiting for it", awaited_reduction(), 1e6, "µs"),
+    for (what, seconds) in [
+        ("A launch in a batch", launch_in_a_batch()),
+        ("Launching a reduction and waiting for it", awaited_reduction()),
     ] {
-        let figure = table.accept(what, seconds).map(|time| format!("{:.1} {unit}", time * scale));
+        let figure = table.accept(what, seconds).map(|time| format!("{:.1} µs", time * 1e6));
         table.row(&[what, figure.as_deref().unwrap_or(FAILED)]);
     }
     table.finish()
-}
-
-type Add = fn(&mut [f32], &[f32]);
-
-fn plain_add(y: &mut [f32], x: &[f32]) {
-    for i in 0..y.len() {
-        y[i] += x[i];
-    }
-}
-
-#[accel::kernels(strict)]
-fn annotated_add(y: &mut [f32], x: &[f32]) {
-    for i in 0..y.len() {
-        y[i] += x[i];
-    }
-}
-
-/// Under the default target, because `with_target` takes a call off the shortest path.
-fn small_call() -> Result<f64> {
-    for name in ["ACCEL_TARGET", "ACCEL_PROFILE"] {
-        ensure!(std::env::var_os(name).is_none_or(|value| value.is_empty()), "unset {name}");
-    }
-    let schedule = Schedule::new(SAMPLES, 1_000_000);
-    let time = |add: Add| {
-        let (mut y, mut stopwatch) = ([0.0; 8], Stopwatch::start());
-        for _ in 0..schedule.rounds {
-            for _ in 0..schedule.repeats {
-                black_box(add)(&mut y, &[1.0; 8]);
-            }
-            stopwatch.lap(y[0]);
-        }
-        ensure!(y == [(schedule.rounds * schedule.repeats) as f32; 8], "the sums are wrong");
-        Ok(schedule.summarise(&stopwatch.laps).seconds)
-    };
-    Ok(time(annotated_add)? - time(plain_add)?)
 }
 
 fn launch_in_a_batch() -> Result<f64> {

@@ -6,12 +6,12 @@ use super::Kind::{AsWritten, Helper, Indexing, ShortKernel, SmallCall};
 use super::Program;
 
 pub const ALL: &[Program] = &[
-    (AsWritten, "recurrence", || repeat(100, 1 << 14, |y, x| recurrence(y, x))),
-    (AsWritten, "`seq` map", || repeat(1000, 1 << 12, |y, x| held_map(y, x))),
+    (AsWritten, "recurrence", || repeat(100, 1 << 14, recurrence)),
+    (AsWritten, "`seq` map", || repeat(1000, 1 << 12, held_map)),
     (AsWritten, "`seq` product, after a kernel", || {
         repeat(10, 96 * 96, |y, x| held_product(y, x, 96))
     }),
-    (AsWritten, "insertion sort", || repeat(4, 1500, |y, x| insertion_sort(y, x))),
+    (AsWritten, "insertion sort", || repeat(4, 1500, insertion_sort)),
     (AsWritten, "knapsack, in a new `Vec`", || knapsack(&numbers(40), black_box(100_000)).into()),
     (ShortKernel, "steps of a small state", || {
         repeat(1, 8, |y, x| steps(y, x, black_box(1_000_000)))
@@ -33,7 +33,7 @@ pub const ALL: &[Program] = &[
         count(&numbers(1 << 15), black_box(2_000_000)).into()
     }),
     (Indexing, "a search with a stack", || flood(black_box(512)).into()),
-    (Helper, "one element", || repeat(30, 1 << 15, |y, x| smooth(y, x))),
+    (Helper, "one element", || repeat(30, 1 << 15, smooth)),
     (Helper, "a short `dot`", || repeat(30, 1 << 15, |y, x| correlate(y, x, black_box(4)))),
     (Helper, "methods", || Filter::new(black_box(4)).run_in_parts(&floats(1 << 19)).into()),
     (Helper, "a sparse row", || repeat(30, 1 << 15, |y, x| Sparse::new(x).relax(y))),
@@ -43,7 +43,7 @@ pub const ALL: &[Program] = &[
     (SmallCall, "`dot` of 16", || repeat(500_000, 16, |y, x| y[0] = dot(x, x))),
     (SmallCall, "a product of 3 by 3", || repeat(300_000, 9, |y, x| product(y, x, black_box(3)))),
     (SmallCall, "a generic `max` of 8", || repeat(500_000, 8, |y, x| y[0] = largest(x, 0.0))),
-    (SmallCall, "three loops over 8", || repeat(300_000, 8, |y, x| normalise(y, x))),
+    (SmallCall, "three loops over 8", || repeat(300_000, 8, normalise)),
 ];
 
 fn numbers(count: usize) -> Vec<u32> {
@@ -341,7 +341,7 @@ fn beside_macro(y: &mut [f32], x: &[f32], width: usize) {
         for k in 0..width {
             sum += x[i - k];
         }
-        require!(sum < 1e9);
+        require!(sum.is_finite());
         y[i] = sum - 0.5 * y[i - 1];
     }
 }
