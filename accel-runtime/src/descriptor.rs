@@ -46,6 +46,13 @@ impl Function {
         attention::is_only_profiled() && profile::try_count_small_call(self)
     }
 
+    /// The same for a generic function with one loop, which ran as this kernel's.
+    #[inline(always)]
+    pub fn counts_small_call_of(&self, kernel: usize) -> bool {
+        attention::is_only_profiled()
+            && self.kernels.get(kernel).is_some_and(profile::try_count_sole_run)
+    }
+
     /// Whether a small loop may run as written with no word to `launch`. If so it has been counted.
     #[inline(always)]
     pub fn lets_pass(&'static self, kernel: usize, is_empty: bool) -> bool {

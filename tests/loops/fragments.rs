@@ -63,3 +63,24 @@ fn a_lint_attribute_covers_its_loop_s_launch() {
     });
     assert_eq!(results, [5, 8]);
 }
+
+#[test]
+fn a_statement_fragment_may_be_a_let() {
+    macro_rules! make {
+        ($first:stmt, $second:stmt, $step:ident) => {
+            #[accel::kernels(strict)]
+            fn with_lets(a: &mut [i32]) {
+                $first;
+                $second
+                a.iter_mut().for_each(|x| *x += $step);
+            }
+        };
+    }
+    make!(let base = 3, let step = base * 2, step);
+    let run = || {
+        let mut a = [1, 2];
+        with_lets(&mut a);
+        a
+    };
+    assert_eq!(same_on_all_targets(&["with_lets"], run), [7, 8]);
+}

@@ -162,3 +162,13 @@ fn a_search_that_looks_past_its_exit() {
         assert_eq!((found, profile.of("first_beyond").runs.seq), (Some(7), 1), "{profile:?}");
     }
 }
+
+#[test]
+#[deny(unreachable_code)]
+fn a_search_of_an_open_range() {
+    #[accel::kernels(strict)]
+    fn roots(squares: &[u32]) -> Vec<u32> {
+        squares.iter().map(|&square| (0u32..).find(|k| k * k >= square).unwrap()).collect()
+    }
+    assert_eq!(same_on_all_targets(&["roots"], || roots(&[0, 9, 10])), [0, 3, 4]);
+}

@@ -285,3 +285,33 @@ fn a_sum_overflows_where_it_does_in_order() {
     assert_eq!(falls_back("net", || net(&by_halves)), Ok(f32::INFINITY));
     same_on_all_targets(&["net"], || net(&[1.0, f32::NEG_INFINITY, 2.0]));
 }
+
+#[test]
+fn a_running_sum_ends_on_a_total_from_another_loop() {
+    #[accel::kernels]
+    fn in_three_loops(weights: &[f32], shares: &mut [f32]) {
+        let total: f32 = weights.iter().sum();
+        let mut so_far = 0.0;
+        for i in 0..weights.len() {
+            so_far += weights[i];
+            shares[i] = so_far;
+        }
+        shares.iter_mut().for_each(|share| *share /= total);
+    }
+    #[accel::kernels]
+    fn of_a_given_total(weights: &[f32], total: f32, shares: &mut [f32]) {
+        let mut so_far = 0.0;
+        for (share, weight) in shares.iter_mut().zip(weights) {
+            so_far += weight;
+            *share = so_far / total;
+        }
+    }
+    let weights = weights(100_003);
+    let last = || {
+        let [mut first, mut second] = [0, 1].map(|_| vec![0.0; weights.len()]);
+        in_three_loops(&weights, &mut first);
+        of_a_given_total(&weights, weights.iter().sum(), &mut second);
+        [first.pop(), second.pop()]
+    };
+    assert_eq!(same_on_all_targets(&["in_three_loops"], last), [Some(1.0); 2]);
+}

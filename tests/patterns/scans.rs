@@ -227,7 +227,9 @@ fn a_conditional_push_leaves_room_only_for_what_it_added() {
     for target in [Target::Seq, Target::Auto, Target::Cpu, Target::Gpu] {
         for (before, most) in [(0, 100), (8, 100), (300, 300)] {
             let mut found = Vec::with_capacity(before);
+            let address = found.as_ptr();
             let collected = observe(target, || rare(&values, &mut found)).0;
+            assert!(before < 50 || found.as_ptr() == address, "{target:?} moved it");
             assert_eq!((found.len(), collected.len()), (50, 50));
             assert!(
                 (before..=most).contains(&found.capacity()),

@@ -98,6 +98,10 @@ fn a_profile_counts_each_small_call_and_run_on_every_thread() {
         values.iter_mut().for_each(|value| *value += 1);
     }
     #[accel::kernels]
+    fn generic<T: Copy + std::ops::AddAssign>(values: &mut [T], step: T) {
+        values.iter_mut().for_each(|value| *value += step);
+    }
+    #[accel::kernels]
     fn sometimes(values: &mut [u32], turns: usize) {
         #[accel(seq)]
         for turn in 0..turns {
@@ -109,13 +113,15 @@ fn a_profile_counts_each_small_call_and_run_on_every_thread() {
     }
     let work = || {
         (0..1000).for_each(|turn| always(&mut [0; 4][..turn % 2]));
+        (0..100).for_each(|_| generic(&mut [0u32; 4], 1));
         sometimes(&mut [0; 4], 2000);
     };
     let run = || std::thread::scope(|scope| (0..3).for_each(|_| drop(scope.spawn(work))));
     if let Some(stderr) = isolated(&[("ACCEL_PROFILE", "1")], run) {
         let words: Vec<_> = stderr.split_whitespace().collect();
         let calls = |name| words[words.iter().position(|word| *word == name).unwrap() + 1];
-        assert_eq!([calls("always"), calls("sometimes")], ["9000", "3"]);
+        assert_eq!([calls("always"), calls("sometimes"), calls("generic")], ["9000", "3", "300"]);
+        crate::assert_contains(&stderr, " 300 on seq: too little work");
         crate::assert_contains(&stderr, " 7500 on seq: too little work");
         crate::assert_contains(&stderr, " 1500 on seq: too little work");
     }

@@ -13,9 +13,34 @@ pub fn parse_item(tokens: TokenStream) -> syn::Result<syn::Item> {
     if !has_fragment(tokens.clone()) {
         return syn::parse2(tokens);
     }
-    let mut item = syn::parse2(with_cases_bracketed(tokens))?;
+    let mut item = syn::parse2(with_cases_bracketed(with_lets_freed(tokens)))?;
     Brackets.visit_item_mut(&mut item);
     Ok(item)
+}
+
+/// `syn` takes an `$s:stmt` that is a `let` for an expression. One that a macro is given stays whole.
+fn with_lets_freed(tokens: TokenStream) -> TokenStream {
+    let tokens: Vec<_> = tokens.into_iter().collect();
+    let each = tokens.iter().enumerate().map(|(at, token)| match token {
+        TokenTree::Group(group) if group.delimiter() == Delimiter::None && is_let(group.stream()) => {
+            let (inside, next) = (with_lets_freed(group.stream()), tokens.get(at + 1));
+            let has_end = is_one_of(inside.clone().into_iter().last().as_ref(), ";") || is_one_of(next, ";");
+            if has_end { inside } else { quote::quote!(#inside;) }
+        }
+        TokenTree::Group(_) if matches!(&tokens[..at], [.., TokenTree::Ident(_), bang] if is_one_of(Some(bang), "!")) => token.clone().into(),
+        TokenTree::Group(group) => {
+            let mut same = Group::new(group.delimiter(), with_lets_freed(group.stream()));
+            same.set_span(group.span());
+            TokenTree::from(same).into()
+        }
+        _ => token.clone().into(),
+    });
+    each.collect()
+}
+
+fn is_let(statement: TokenStream) -> bool {
+    let mut words = statement.into_iter().filter(|token| matches!(token, TokenTree::Ident(_)));
+    words.next().is_some_and(|first| first.to_string() == "let")
 }
 
 /// `syn` does not see the brackets of a pattern either, which matter after `@` and `&`.

@@ -144,6 +144,24 @@ impl<'a> Function<'a> {
             || krate.owner(self.scope).is_some_and(|owner| krate.is_trait_impl(owner))
     }
 
+    /// Whether this parameter surely refers to a `Vec`, or to a struct of `Vec`s and scalars.
+    pub fn keeps_arrays_on_heap(&self, parameter: usize) -> bool {
+        let Some(&tree::Pattern::Bind { binding, .. }) = self.body.parameters.get(parameter) else {
+            return false;
+        };
+        let ty = self.body.types.solved(&self.body.bindings[binding].ty);
+        let is_flat =
+            |ty: &types::Ty| matches!(ty.head, Head::Vec | Head::Scalar(_)) && !ty.is_parameter;
+        let is_record = |ty: &types::Ty| {
+            ty.item().is_some_and(|item| !self.program.krate.is_model(item.scope))
+                && self
+                    .program
+                    .fields(ty)
+                    .is_some_and(|all| all.iter().all(|field| is_flat(&field.ty)))
+        };
+        ty.is_pointer() && self.unchosen.is_none() && (is_flat(ty.inner()) || is_record(ty.inner()))
+    }
+
     pub fn returns_no_borrow(&self) -> bool {
         self.program.is_owned(&self.body.types.solved(&self.body.value.ty))
     }

@@ -24,6 +24,7 @@ mod running;
 mod stopping;
 pub mod subjects;
 mod team;
+mod totals;
 mod tuning;
 mod unrolling;
 
@@ -40,6 +41,7 @@ use crate::front::tree::Obstacle;
 use crate::front::{Function, Premises};
 use running::Watched;
 use std::collections::BTreeMap;
+use totals::Totals;
 
 pub struct Plan {
     /// Of a loop's kernels for different type arguments, the first speaks for all. Fused ones
@@ -63,6 +65,21 @@ pub enum Verdict {
 }
 
 pub fn plan(function: &Function, loops: &[Loop], options: &Options) -> Plan {
+    let mut totals = Totals::default();
+    let (mut kernels, mut verdicts) = judge(function, loops, options, &mut totals);
+    if totals.find_partners() {
+        (kernels, verdicts) = judge(function, loops, options, &mut totals);
+    }
+    kernels.extend(fusion::kernels(function, loops, (&kernels, &verdicts), options));
+    Plan { kernels, verdicts, premises: function.premises() }
+}
+
+fn judge(
+    function: &Function,
+    loops: &[Loop],
+    options: &Options,
+    totals: &mut Totals,
+) -> (Vec<Kernel>, Vec<Verdict>) {
     let (mut kernels, mut verdicts) = (Vec::<Kernel>::new(), BTreeMap::new());
     let mut watched = Watched::default();
     // The loops in a named closure come after those that may inline it.
@@ -79,7 +96,7 @@ pub fn plan(function: &Function, loops: &[Loop], options: &Options) -> Plan {
         };
         let verdict = match around {
             Some(k) => kernels[k].verdict_on(k, own),
-            None => attempt(function, own, loops, options, &mut watched).map_or_else(
+            None => attempt(function, own, loops, options, (&mut watched, totals)).map_or_else(
                 Verdict::AsWritten,
                 |instances| {
                     for outer in std::iter::successors(own.parent, |&outer| loops[outer].parent) {
@@ -95,9 +112,7 @@ pub fn plan(function: &Function, loops: &[Loop], options: &Options) -> Plan {
         };
         verdicts.insert(position, verdict);
     }
-    let verdicts: Vec<_> = verdicts.into_values().collect();
-    kernels.extend(fusion::kernels(function, loops, (&kernels, &verdicts), options));
-    Plan { kernels, verdicts, premises: function.premises() }
+    (kernels, verdicts.into_values().collect())
 }
 
 /// A kernel for each choice of type arguments that one launch can serve.
@@ -106,10 +121,11 @@ fn attempt(
     own: &Loop,
     all: &[Loop],
     options: &Options,
-    watched: &mut Watched,
+    (watched, totals): (&mut Watched, &mut Totals),
 ) -> Result<Vec<Kernel>, Obstacle> {
     obstacles::of_directives(own)?;
     let mut kernel = |lowered, choice| {
+        totals.admit(&lowered, own)?;
         watched.admit(&lowered, own, all)?;
         Kernel::new(lowered, choice, own, all, options)
     };

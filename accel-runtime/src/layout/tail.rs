@@ -10,12 +10,14 @@ pub struct Tail<'a, E> {
     start: usize,
     /// If the loop may add fewer, the capacity that the `Vec` had before.
     old_capacity: Option<usize>,
+    /// Holds them instead, where making room could move a `Vec` that the loop as written does not.
+    apart: Option<Vec<E>>,
 }
 
 impl<'a, E> Tail<'a, E> {
     /// `None` if there is no memory or no blank.
     pub fn new(vec: &'a mut Vec<E>, count: usize, blank: impl Fn() -> Option<E>) -> Option<Self> {
-        Self { start: vec.len(), vec, old_capacity: None }.with_blanks(count, blank)
+        Self { start: vec.len(), vec, old_capacity: None, apart: None }.with_blanks(count, blank)
     }
 
     /// For a loop that may add far fewer, and so as written may need far less memory.
@@ -25,7 +27,16 @@ impl<'a, E> Tail<'a, E> {
         blank: impl Fn() -> Option<E>,
     ) -> Option<Self> {
         (count.checked_mul(size_of::<E>())? <= MOST_SPARE_BYTES).then_some(())?;
-        Self { start: vec.len(), old_capacity: Some(vec.capacity()), vec }.with_blanks(count, blank)
+        if vec.capacity() > 0 && vec.capacity() - vec.len() < count {
+            return Some(Self {
+                start: vec.len(),
+                vec,
+                old_capacity: None,
+                apart: Some(filled(count, blank)?),
+            });
+        }
+        Self { start: vec.len(), old_capacity: Some(vec.capacity()), vec, apart: None }
+            .with_blanks(count, blank)
     }
 
     fn with_blanks(self, count: usize, blank: impl Fn() -> Option<E>) -> Option<Self> {
@@ -40,11 +51,12 @@ impl<'a, E> Tail<'a, E> {
 
     /// The new elements.
     pub fn slice(&mut self) -> &mut [E] {
-        &mut self.vec[self.start..]
+        self.apart.as_deref_mut().unwrap_or(&mut self.vec[self.start..])
     }
 
     /// Keeps the first so many.
     pub fn keep_first(mut self, count: usize) {
+        self.vec.extend(self.apart.take().unwrap_or_default().into_iter().take(count));
         self.start += count;
     }
 

@@ -61,7 +61,7 @@ fn on_uploads(own: &Uploads, functions: &[&Function]) -> String {
             format!("went up {} times, {repeats} of them with contents sent before", own.count)
         }
     };
-    let remedy = if own.count > 2 * own.function.state.counters.calls() {
+    let remedy = if own.count > 2 * super::calls(own.function) {
         format!("host code in `{function}` changes it, or lends it out, between kernels")
     } else {
         let caller = own.caller(functions).map_or(String::new(), |name| format!(", `{name}`,"));

@@ -54,10 +54,6 @@ impl FunctionCounters {
             bytes_to_host: AtomicU64::new(0),
         }
     }
-
-    fn calls(&self) -> u64 {
-        self.calls.total() + self.small_calls.total()
-    }
 }
 
 pub(crate) struct KernelCounters {
@@ -65,6 +61,8 @@ pub(crate) struct KernelCounters {
     runs: [AtomicU64; 3],
     /// The runs as written that were too small for `launch`, and are in no other count.
     small_runs: Tally,
+    /// Further ones, each of which is also one call of the function.
+    sole_runs: Tally,
     fallbacks: Mutex<Vec<Fallback>>,
     /// By `Place`.
     choices: Mutex<[Timing; 3]>,
@@ -75,6 +73,7 @@ impl KernelCounters {
         Self {
             runs: [const { AtomicU64::new(0) }; 3],
             small_runs: Tally::new(),
+            sole_runs: Tally::new(),
             fallbacks: Mutex::new(Vec::new()),
             choices: Mutex::new([Timing { count: 0, predicted: 0.0, measured: 0.0 }; 3]),
         }
@@ -117,6 +116,7 @@ fn counters(function: &'static Function) -> &'static FunctionCounters {
 pub(crate) fn count_call(function: &'static Function) {
     let counters = counters(function);
     counters.small_calls.prepare();
+    function.kernels.iter().for_each(|kernel| kernel.state.counters.sole_runs.prepare());
     counters.calls.add();
 }
 
@@ -125,9 +125,20 @@ pub(crate) fn try_count_small_call(function: &Function) -> bool {
     function.state.counters.small_calls.try_add()
 }
 
+#[inline(always)]
+pub(crate) fn try_count_sole_run(kernel: &Kernel) -> bool {
+    kernel.state.counters.sole_runs.try_add()
+}
+
+fn calls(function: &Function) -> u64 {
+    let counters = &function.state.counters;
+    let sole_runs = function.kernels.iter().map(|kernel| kernel.state.counters.sole_runs.total());
+    counters.calls.total() + counters.small_calls.total() + sole_runs.sum::<u64>()
+}
+
 fn small_runs(function: &Function, kernel: &Kernel) -> u64 {
     let in_calls = if kernel.is_fused { 0 } else { function.state.counters.small_calls.total() };
-    in_calls + kernel.state.counters.small_runs.total()
+    in_calls + kernel.state.counters.small_runs.total() + kernel.state.counters.sole_runs.total()
 }
 
 /// By `Place`.

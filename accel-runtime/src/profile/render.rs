@@ -41,7 +41,11 @@ fn schedules(kernel: &Kernel) -> Vec<(&'static str, u64)> {
 /// Calls, bytes to the device and bytes to the host.
 pub(super) fn totals(function: &Function) -> [u64; 3] {
     let counters = &function.state.counters;
-    [counters.calls(), counters.bytes_to_device.load(Relaxed), counters.bytes_to_host.load(Relaxed)]
+    [
+        super::calls(function),
+        counters.bytes_to_device.load(Relaxed),
+        counters.bytes_to_host.load(Relaxed),
+    ]
 }
 
 pub(super) fn json(functions: &[&Function]) -> String {

@@ -29,6 +29,21 @@ struct Shortcut {
 }
 
 impl Editor<'_> {
+    /// The position of the loop's kernel for the function's type arguments, or else of its first.
+    pub(super) fn chosen_instance(&self, position: usize) -> TokenStream {
+        let kernel = &self.plan.kernels[position];
+        let others = self
+            .plan
+            .kernels
+            .iter()
+            .enumerate()
+            .skip(position + 1)
+            .filter(|(_, other)| other.is_twin_of(kernel));
+        let (positions, tests): (Vec<_>, Vec<_>) =
+            others.map(|(position, other)| (position, self.is_instance(other))).unzip();
+        quote!(#(if #tests { #positions } else)* { #position })
+    }
+
     fn shortcut(&self, position: usize, arguments: &[Argument]) -> Shortcut {
         let (kernel, runtime, function) =
             (&self.plan.kernels[position], self.runtime, descriptor_name());
@@ -57,15 +72,7 @@ impl Editor<'_> {
                 }
             })
             .collect();
-        let others = self
-            .plan
-            .kernels
-            .iter()
-            .enumerate()
-            .skip(position + 1)
-            .filter(|(_, other)| other.is_twin_of(kernel));
-        let (positions, tests): (Vec<_>, Vec<_>) =
-            others.map(|(position, other)| (position, self.is_instance(other))).unzip();
+        let instance = self.chosen_instance(position);
         let homes: Places = arguments.iter().flat_map(|argument| argument.home.clone()).collect();
         let in_frame = (!homes.is_empty()).then(|| {
             let (frame, concern) = (frame(), self.concern(Purpose::Track, &homes));
@@ -87,7 +94,7 @@ impl Editor<'_> {
         let work = self.evaluate(&format!("{} as f32", size.work), quote!(f32), quote!(&#sizes));
         let count = kernel.nest.inputs.len();
         let before = quote! {
-            let #chosen = #(if #tests { #positions } else)* { #position };
+            let #chosen = #instance;
             #(#facts)*
             let #sizes: [#runtime::Value; #count] = [#(#sizing),*];
             let #is_tracked = false #in_frame #(|| #in_arrays.is_tracked())*;

@@ -15,12 +15,14 @@ pub fn frame() -> syn::Ident {
 }
 
 /// Takes the caller's offer. A parameter goes back to the host at once unless it `is_followed`, and
-/// so stands for the caller's variable all through.
+/// so stands for the caller's variable all through. One whose arrays are all `is_on_heap` is never
+/// written back itself, so the optimiser may go on knowing that nothing else points to it.
 pub fn prologue(
     signature: &syn::Signature,
     block: &syn::Block,
     runtime: &TokenStream,
     is_followed: impl Fn(usize) -> bool,
+    is_on_heap: impl Fn(usize) -> bool,
 ) -> TokenStream {
     let (frame, hash, words) =
         (frame(), name_hash(&signature.ident), marks::words(block.to_token_stream()));
@@ -57,7 +59,9 @@ pub fn prologue(
                 let keyword = pattern.mutability.is_none().then(|| quote!(let));
                 first.extend(quote!(#keyword #name = #frame.reborrow(#name);));
             }
-            (_, Some(name)) if is_mutable => first.extend(quote!(#frame.expose(&mut *#name);)),
+            (_, Some(name)) if is_mutable && !is_on_heap(position) => {
+                first.extend(quote!(#frame.expose(&mut *#name);))
+            }
             _ => {}
         }
         then.extend((!is_followed(position)).then(|| quote!(#frame.disown(&[#number]);)));

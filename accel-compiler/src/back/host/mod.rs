@@ -132,7 +132,13 @@ pub fn edit(
     editor.mode = Mode::Framed;
     let plain = editor.plain_call(function, block, is_counted);
     editor.block(block, true);
-    let prologue = frame::prologue(signature, &written, runtime, |at| editor.follows_parameter(at));
+    let prologue = frame::prologue(
+        signature,
+        &written,
+        runtime,
+        |at| editor.follows_parameter(at),
+        |at| function.keeps_arrays_on_heap(at),
+    );
     let scopes = editor.scopes(None);
     prepend(block, quote!(#entry #prologue #scopes));
     plain.is_some_and(|plain| editor.join_call(function, block, plain))
@@ -149,8 +155,8 @@ pub fn decline_offers(
     block: &mut syn::Block,
     runtime: &TokenStream,
 ) {
-    let prologue =
-        has_frame(signature).then(|| frame::prologue(signature, block, runtime, |_| false));
+    let prologue = has_frame(signature)
+        .then(|| frame::prologue(signature, block, runtime, |_| false, |_| false));
     let entry = entry(is_counted);
     prepend(block, quote!(#entry #prologue));
 }

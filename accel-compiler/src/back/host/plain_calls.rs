@@ -77,6 +77,10 @@ impl Editor<'_> {
             true if !contents.is_irregular && !is_generic => {
                 quote!((#runtime::is_unwatched() || #(!#empties &&)* #descriptor.counts_small_call()))
             }
+            true if let ([(only, _)], false) = (&*contents.kernels, contents.is_irregular) => {
+                let chosen = self.chosen_instance(*only);
+                quote!((#runtime::is_unwatched() || #(!#empties &&)* #descriptor.counts_small_call_of(#chosen)))
+            }
             true => quote!(#runtime::is_unwatched()),
             false => quote!(!#runtime::is_offered()),
         };

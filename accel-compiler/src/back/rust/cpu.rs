@@ -254,7 +254,8 @@ impl<'k> Printer<'k> {
             Stmt::For(ref each) => {
                 format!("'__l{}: {}", number(each.label), self.counted_loop(each))
             }
-            Stmt::Loop(label, _) => format!("'__l{}: loop {{", number(label)),
+            // What follows a `loop` with no `break` would get a lint.
+            Stmt::Loop(label, _) => format!("'__l{}: while true {{", number(label)),
             Stmt::Block(label, _) => format!("'__l{}: {{", number(label)),
             Stmt::Break(label) => format!("break '__l{};", number(label)),
             Stmt::Continue(label) => format!("continue '__l{};", number(label)),
