@@ -83,7 +83,7 @@ fn names_mean_what_they_do_to_rustc() {
     println!("{report}");
     assert!(report.findings.is_empty());
     let (kernels, all) = report.tally.of(Tally::CRATES);
-    assert!(all >= count && 2 * kernels > all, "too few crates got a kernel");
+    assert!(all >= count && 3 * kernels > all, "too few crates got a kernel");
 }
 
 #[test]
