@@ -71,9 +71,10 @@ fn large_items() -> [(&'static str, String); 3] {
     };
     let arms = all(3000, &|k| format!("{k} => y[i] = x[i] / 3 + {k},\n"));
     let loops = all(300, &|k| format!("for i in 0..y.len() {{ y[i] ^= x[i] + {k}; }}\n"));
-    let globs = all(40, &|k| format!("pub use crate::m{k}::*;"));
+    let globs =
+        |own| all(40, &|k| if k == own { String::new() } else { format!("use crate::m{k}::*;") });
     let modules = all(40, &|k| {
-        format!("pub mod m{k} {{ {globs} pub fn f{k}(x: u32) -> u32 {{ x ^ {k} }} }}\n")
+        format!("pub mod m{k} {{ {} pub fn f{k}(x: u32) -> u32 {{ x ^ {k} }} }}\n", globs(k))
     });
     let caller = function("for i in 0..y.len() { y[i] = f39(x[i]).max(1); }".to_owned());
     [
@@ -84,7 +85,7 @@ fn large_items() -> [(&'static str, String); 3] {
         ("A function of 300 loops", function(loops)),
         (
             "40 modules that glob each other",
-            format!("#![allow(unused_imports)] {modules} use m0::*; {caller}"),
+            format!("#![allow(unused_imports)] {modules} {} {caller}", globs(40)),
         ),
     ]
 }
