@@ -299,6 +299,14 @@ fn a_running_sum_ends_on_a_total_from_another_loop() {
         shares.iter_mut().for_each(|share| *share /= total);
     }
     #[accel::kernels]
+    fn shares_in_place(shares: &mut [f32]) {
+        let total: f32 = shares.iter().sum();
+        for i in 1..shares.len() {
+            shares[i] += shares[i - 1];
+        }
+        shares.iter_mut().for_each(|share| *share /= total);
+    }
+    #[accel::kernels]
     fn of_a_given_total(weights: &[f32], total: f32, shares: &mut [f32]) {
         let mut so_far = 0.0;
         for (share, weight) in shares.iter_mut().zip(weights) {
@@ -311,7 +319,9 @@ fn a_running_sum_ends_on_a_total_from_another_loop() {
         let [mut first, mut second] = [0, 1].map(|_| vec![0.0; weights.len()]);
         in_three_loops(&weights, &mut first);
         of_a_given_total(&weights, weights.iter().sum(), &mut second);
-        [first.pop(), second.pop()]
+        let mut third = weights.clone();
+        shares_in_place(&mut third);
+        [first.pop(), second.pop(), third.pop()]
     };
-    assert_eq!(same_on_all_targets(&["in_three_loops"], last), [Some(1.0); 2]);
+    assert_eq!(same_on_all_targets(&["in_three_loops", "shares_in_place"], last), [Some(1.0); 3]);
 }

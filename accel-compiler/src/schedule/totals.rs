@@ -37,19 +37,7 @@ impl Totals {
         let mut is_share = false;
         for variable in nest.variables_in(&nest.body) {
             let Some(updates) = updates(nest, &body, variable) else { continue };
-            let parts = nest.parts_of(updates.clone());
-            let mut sources: Vec<_> = lowered
-                .captures
-                .arrays
-                .iter()
-                .filter(|(array, _)| {
-                    parts.iter().any(
-                        |&part| matches!(nest.op(part), Op::Load(from) if from.array == *array),
-                    )
-                })
-                .map(|(_, path): (_, &Path)| path.split().0)
-                .collect();
-            sources.dedup();
+            let sources = sources(lowered, updates.clone());
             let is_sum =
                 |value: &Value| updates.contains(value) || *nest.op(*value) == Op::Read(variable);
             let is_running = body.iter().any(|statement| match **statement {
@@ -72,6 +60,10 @@ impl Totals {
             };
             is_share |= !sources.is_empty() && body.iter().any(uses_total);
             self.sums.push(Sum { node: own.node, sources, is_running });
+        }
+        for term in body.iter().filter_map(|statement| term_of_stored_sum(nest, statement)) {
+            let sources = sources(lowered, vec![term]);
+            self.sums.push(Sum { node: own.node, sources, is_running: true });
         }
         if is_share || self.held.contains(&own.node) {
             let cause = "a running sum must end on the bits of a total from another loop";
@@ -96,6 +88,27 @@ impl Totals {
         }
         !self.held.is_empty()
     }
+}
+
+/// The places whose arrays these values are made from.
+fn sources(Lowered { nest, captures }: &Lowered, values: Vec<Value>) -> Vec<Path> {
+    let parts = nest.parts_of(values);
+    let is_loaded = |array| {
+        parts.iter().any(|&part| matches!(nest.op(part), Op::Load(from) if from.array == array))
+    };
+    let arrays = captures.arrays.iter().filter(|&(array, _)| is_loaded(array));
+    let mut places: Vec<_> = arrays.map(|(_, path)| path.split().0).collect();
+    places.dedup();
+    places
+}
+
+/// What is added, where an array carries a float sum, as in `c[i] = c[i - 1] + w[i]`.
+fn term_of_stored_sum(nest: &Nest, statement: &Stmt) -> Option<Value> {
+    let Stmt::Store(to, value) = statement else { return None };
+    let Op::Binary(Binary::Add, a, b) = *nest.op(*value) else { return None };
+    let is_carried = |side| matches!(nest.op(side), Op::Load(from) if from.array == to.array && from.index != to.index);
+    let (_, term) = [(a, b), (b, a)].into_iter().find(|&(side, _)| is_carried(side))?;
+    nest.ty(term).is_float().then_some(term)
 }
 
 /// The variable's new values, if it is a float that each only adds to.
