@@ -29,13 +29,14 @@ use std::sync::Arc;
 
 pub use wgpu;
 
-use crate::descriptor::{Function, FunctionState};
-use crate::gpu::{self, Lease};
-use crate::layout::{Placement, Scalars};
-use crate::reason::Reason;
-use crate::residency::{PLAIN_KEY, Twin};
-use crate::value::Type;
-use crate::{Array, lock};
+use crate::device::gpu::{self, Lease};
+use crate::kernel::descriptor::{Function, FunctionState};
+use crate::kernel::reason::Reason;
+use crate::memory::layout::{Placement, Scalars};
+use crate::memory::value::Type;
+use crate::residency::array::Array;
+use crate::residency::{Mirror, PLAIN_KEY};
+use crate::support::lock;
 
 /// Why a device or a buffer could not be shared.
 #[derive(Clone, Debug)]
@@ -130,23 +131,24 @@ pub fn buffer<T: Plain>(array: &mut Array<T>) -> Result<wgpu::BufferSlice<'_>, E
         return Err(Error(format!("the device cannot bind an array of {size} bytes")));
     }
     let element = Type::of::<T::Scalar>().expect("a plain item is made of scalars");
-    let (first, keeper, lent) = array.__items.share();
+    let (first, table, lent) = array.__items.share();
     let placement = Placement::packed(first, size / element.size(), element.size());
     let host = Scalars { placement, element };
-    let mut store = lock(&keeper);
-    // A kernel's twin will do if it has the same bytes, and no other has anything newer.
-    let is_alike = |twin: &Twin| twin.host.first() == Some(first) && twin.host.size() == size;
-    store.entries.retain(|entry| !lock(&entry.twin).valid.is_empty());
-    if !matches!(&*store.entries, [only] if is_alike(&lock(&only.twin))) {
-        store.entries.retain(|entry| !lock(&entry.twin).newer.is_empty());
+    let mut table = lock(&table);
+    // A kernel's mirror will do if it has the same bytes, and no other has anything newer.
+    let is_alike =
+        |mirror: &Mirror| mirror.host.first() == Some(first) && mirror.host.size() == size;
+    table.entries.retain(|entry| !lock(&entry.mirror).valid.is_empty());
+    if !matches!(&*table.entries, [only] if is_alike(&lock(&only.mirror))) {
+        table.entries.retain(|entry| !lock(&entry.mirror).newer.is_empty());
     }
-    if !matches!(&*store.entries, [only] if is_alike(&lock(&only.twin))) {
-        store.release(|_| true);
-        store.link(&[], PLAIN_KEY, &host, false, true);
+    if !matches!(&*table.entries, [only] if is_alike(&lock(&only.mirror))) {
+        table.release(|_| true);
+        table.link(&[], PLAIN_KEY, &host, false, true);
     }
-    let mut twin = lock(&store.entries[0].twin);
-    let (all, lease): (_, Arc<Lease>) = (twin.all(), twin.allocate(gpu)?);
-    twin.upload(&all, &FUNCTION)?;
+    let mut mirror = lock(&table.entries[0].mirror);
+    let (all, lease): (_, Arc<Lease>) = (mirror.all(), mirror.allocate(gpu)?);
+    mirror.upload(&all, &FUNCTION)?;
     gpu.flush()?;
     Ok(lent.insert(lease).slice(size))
 }

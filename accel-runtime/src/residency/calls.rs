@@ -3,18 +3,18 @@
 use std::cell::{Cell, OnceCell};
 use std::ptr::NonNull;
 
-use super::{Frame, Place};
-use crate::aside::aside;
-use crate::{attention, lock};
+use super::{DataRegion, Place};
+use crate::support::aside::aside;
+use crate::support::{attention, lock};
 
 thread_local! {
-    /// The frame whose call is about to start.
-    static CALLER: Cell<Option<NonNull<Frame>>> = const { Cell::new(None) };
+    /// The data region whose call is about to start.
+    static CALLER: Cell<Option<NonNull<DataRegion>>> = const { Cell::new(None) };
 }
 
 /// Gives the one that it replaces.
 #[inline]
-fn set_caller(caller: Option<NonNull<Frame>>) -> Option<NonNull<Frame>> {
+fn set_caller(caller: Option<NonNull<DataRegion>>) -> Option<NonNull<DataRegion>> {
     attention::set_offered(caller.is_some());
     CALLER.replace(caller)
 }
@@ -31,8 +31,8 @@ pub struct Call {
 
 /// Lasts for one call, or for the evaluation of one argument.
 pub struct Offer<'f> {
-    own: Option<(&'f Frame, &'static Call, Option<&'static Call>)>,
-    earlier: Option<NonNull<Frame>>,
+    own: Option<(&'f DataRegion, &'static Call, Option<&'static Call>)>,
+    earlier: Option<NonNull<DataRegion>>,
 }
 
 /// Keeps the functions that an argument calls from taking the offer.
@@ -44,8 +44,8 @@ pub fn pause() -> Offer<'static> {
 /// Ends the offer once `value` has been evaluated.
 #[inline(always)]
 pub fn after<T>(offer: Offer<'_>, value: T) -> T {
-    if let Some((frame, call, _)) = offer.own.filter(|own| own.0.is_active()) {
-        aside(move || frame.after_call(call));
+    if let Some((region, call, _)) = offer.own.filter(|own| own.0.is_active()) {
+        aside(move || region.after_call(call));
     }
     value
 }
@@ -54,12 +54,12 @@ impl Drop for Offer<'_> {
     #[inline]
     fn drop(&mut self) {
         set_caller(self.earlier);
-        if let Some((frame, call, earlier)) = self.own {
-            frame.offered.set(earlier);
+        if let Some((region, call, earlier)) = self.own {
+            region.offered.set(earlier);
             if call.takes_result {
-                frame.if_active(move || {
-                    if frame.is_unwinding() {
-                        frame.discard(Frame::FRESH);
+                region.if_active(move || {
+                    if region.is_unwinding() {
+                        region.discard(DataRegion::FRESH);
                     }
                 });
             }
@@ -67,36 +67,36 @@ impl Drop for Offer<'_> {
     }
 }
 
-impl Frame {
+impl DataRegion {
     /// The first thing that an annotated function does.
     #[inline(always)]
     pub fn enter(function: u64) -> Self {
-        let mut frame = Self {
+        let mut region = Self {
             caller: None,
-            root: None,
+            outermost: None,
             depth: 0,
             started_in_a_panic: std::thread::panicking(),
             disowned: Cell::new(0),
             offered: Cell::new(None),
             news: Cell::new(0),
             idle: Cell::new(0),
-            store: OnceCell::new(),
+            table: OnceCell::new(),
         };
         if attention::is_offered() {
-            frame.take_offer(function);
+            region.take_offer(function);
         }
-        frame
+        region
     }
 
     #[inline]
     fn take_offer(&mut self, function: u64) {
-        // SAFETY: it is set only while an `Offer` borrows the frame.
-        let Some(outer) = CALLER.get().map(|frame| unsafe { frame.as_ref() }) else { return };
+        // SAFETY: it is set only while an `Offer` borrows the data region.
+        let Some(outer) = CALLER.get().map(|region| unsafe { region.as_ref() }) else { return };
         let Some(call) = outer.offered.get().filter(|call| call.callee == function) else { return };
         outer.offered.set(None);
         set_caller(None);
         self.caller = Some((outer.into(), call));
-        (self.root, self.depth) = (Some(outer.outermost().into()), outer.depth + 1);
+        (self.outermost, self.depth) = (Some(outer.outermost().into()), outer.depth + 1);
         self.news.set(if outer.is_active() { u64::MAX } else { 0 });
     }
 
@@ -115,17 +115,17 @@ impl Frame {
     #[cold]
     fn after_call(&self, call: &Call) {
         if self.offered.get().is_some() {
-            let owners = self.owners(&call.arguments.concat());
-            let mut store = self.store();
-            let is_current = store
+            let roots = self.roots(&call.arguments.concat());
+            let mut table = self.table();
+            let is_current = table
                 .entries
                 .iter()
-                .all(|entry| !entry.belongs_to(&owners) || lock(&entry.twin).newer.is_empty());
+                .all(|entry| !entry.belongs_to(&roots) || lock(&entry.mirror).newer.is_empty());
             assert!(
                 is_current,
                 "accel: bug: a function that was taken for annotated is not, and saw stale data"
             );
-            store.release(|entry| entry.belongs_to(&owners));
+            table.release(|entry| entry.belongs_to(&roots));
         }
     }
 

@@ -1,9 +1,9 @@
-//! What host code tells a frame before it uses arrays. Once told, the frame needs no repeat until a
-//! twin changes, and a repeat costs the test of one bit.
+//! What host code tells a data region before it uses arrays. Once told, the data region needs no repeat until a
+//! mirror changes, and a repeat costs the test of one bit.
 
-use super::{Frame, Place, Span, Touch};
-use crate::aside::aside;
-use crate::{lock, settings};
+use super::{DataRegion, Place, Span, Touch};
+use crate::support::aside::aside;
+use crate::support::{lock, settings};
 
 /// Never cleared.
 const UNNUMBERED: u64 = 1 << 63;
@@ -21,14 +21,15 @@ pub struct Concern {
     pub places: &'static [Place],
 }
 
-impl Frame {
-    /// After a twin has come or changed.
+impl DataRegion {
+    /// After a mirror has come or changed.
     pub(super) fn stir(&self) {
-        // SAFETY: a caller's frame outlives its calls, on the same thread.
-        let outer = |frame: &&Frame| frame.caller.map(|(outer, _)| unsafe { outer.as_ref() });
-        for frame in std::iter::successors(Some(self), outer) {
-            frame.news.set(u64::MAX);
-            frame.idle.set(0);
+        // SAFETY: a caller's data region outlives its calls, on the same thread.
+        let outer =
+            |region: &&DataRegion| region.caller.map(|(outer, _)| unsafe { outer.as_ref() });
+        for region in std::iter::successors(Some(self), outer) {
+            region.news.set(u64::MAX);
+            region.idle.set(0);
         }
     }
 
@@ -44,10 +45,10 @@ impl Frame {
     /// Before host code reads these places.
     #[inline(always)]
     pub fn lend(&self, concern: &Concern) {
-        fn lend(frame: &Frame, concern: &Concern) {
-            let owners = frame.owners(concern.places);
-            frame.store().lend(|entry| entry.belongs_to(&owners));
-            frame.settle(concern);
+        fn lend(region: &DataRegion, concern: &Concern) {
+            let roots = region.roots(concern.places);
+            region.table().lend(|entry| entry.belongs_to(&roots));
+            region.settle(concern);
         }
         if self.has_news(concern.bit) {
             aside(move || lend(self, concern));
@@ -57,9 +58,9 @@ impl Frame {
     /// Before host code does anything with these places.
     #[inline(always)]
     pub fn release(&self, concern: &Concern) {
-        fn release(frame: &Frame, concern: &Concern) {
-            frame.release_places(concern.places);
-            frame.settle(concern);
+        fn release(region: &DataRegion, concern: &Concern) {
+            region.release_places(concern.places);
+            region.settle(concern);
         }
         if self.has_news(concern.bit) {
             aside(move || release(self, concern));
@@ -70,11 +71,11 @@ impl Frame {
     /// them, and otherwise that of `release`.
     #[inline(always)]
     pub fn touch(&self, concern: &Concern, items: Span, touch: Touch) {
-        fn tell(frame: &Frame, concern: &Concern, items: Span, touch: Touch) {
+        fn tell(region: &DataRegion, concern: &Concern, items: Span, touch: Touch) {
             let touch =
                 if touch == Touch::Overwrite && items.count > 1 { Touch::Update } else { touch };
-            if !frame.store().touch(&frame.owners(concern.places), &items.addresses(), touch) {
-                frame.settle(concern);
+            if !region.table().touch(&region.roots(concern.places), &items.addresses(), touch) {
+                region.settle(concern);
             }
         }
         if self.has_news(concern.bit) {
@@ -85,12 +86,12 @@ impl Frame {
     /// Whether even a small loop over these places should ask before it runs as written.
     #[inline(always)]
     pub fn tracks(&self, concern: &Concern) -> bool {
-        fn tracks(frame: &Frame, concern: &Concern) -> bool {
-            let (owners, store) = (frame.owners(concern.places), frame.store());
-            let mut own = store.entries.iter().filter(|entry| entry.belongs_to(&owners));
-            let is_tracked = own.any(|entry| lock(&entry.twin).is_tracked());
+        fn tracks(region: &DataRegion, concern: &Concern) -> bool {
+            let (roots, table) = (region.roots(concern.places), region.table());
+            let mut own = table.entries.iter().filter(|entry| entry.belongs_to(&roots));
+            let is_tracked = own.any(|entry| lock(&entry.mirror).is_tracked());
             if !is_tracked {
-                frame.settle(concern);
+                region.settle(concern);
             }
             is_tracked
         }
@@ -103,11 +104,11 @@ impl Frame {
     /// those of all that would be brought back, and telling costs each turn `cost` plain ones.
     #[inline(always)]
     pub fn may_rest(&self, concern: &Concern, cost: usize) -> bool {
-        fn is_worth_it(frame: &Frame, concern: &Concern) -> bool {
-            let (owners, store) = (frame.owners(concern.places), frame.store());
-            let own = store.entries.iter().filter(|entry| entry.belongs_to(&owners));
-            let at_stake = own.map(|entry| lock(&entry.twin).bytes_at_stake());
-            let is_spent = |bytes| frame.idle.get() > LEAST_PATIENCE + bytes / BYTES_A_TURN;
+        fn is_worth_it(region: &DataRegion, concern: &Concern) -> bool {
+            let (roots, table) = (region.roots(concern.places), region.table());
+            let own = table.entries.iter().filter(|entry| entry.belongs_to(&roots));
+            let at_stake = own.map(|entry| lock(&entry.mirror).bytes_at_stake());
+            let is_spent = |bytes| region.idle.get() > LEAST_PATIENCE + bytes / BYTES_A_TURN;
             settings::toss().unwrap_or_else(|| at_stake.reduce(|a, b| a + b).is_none_or(is_spent))
         }
         if !self.has_news(concern.bit) {

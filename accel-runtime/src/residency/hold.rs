@@ -1,15 +1,15 @@
-//! The columns that one launch borrows, each linked to its twin.
+//! The columns that one launch borrows, each linked to its mirror.
 
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use super::store::Owner;
-use super::{Frame, Keeper, Place, Twin};
-use crate::gpu::WriteOnly;
-use crate::layout::{Column, Placement, Scalars};
-use crate::value::{Type, Value};
-use crate::{gpu, lock};
+use super::present_table::AllocationRoot;
+use super::{DataRegion, Mirror, Place, SharedTable};
+use crate::device::gpu::{self, WriteOnly};
+use crate::memory::layout::{Column, Placement, Scalars};
+use crate::memory::value::{Type, Value};
+use crate::support::lock;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Borrow {
@@ -18,7 +18,7 @@ pub(crate) enum Borrow {
 }
 
 /// A borrowed column without its lifetime. It exists only inside `Holds`, so the borrow is live.
-pub(crate) struct Array {
+pub(crate) struct Hold {
     /// Absent unless the items are scalars that were found.
     host: Option<Scalars>,
     length: usize,
@@ -27,17 +27,17 @@ pub(crate) struct Array {
     borrow: Borrow,
     key: u64,
     /// With the index there of this column's first scalar.
-    twin: Option<(Arc<Mutex<Twin>>, usize)>,
-    /// Absent if the twin lasts for this launch only.
-    keeper: Option<(Keeper, Vec<Owner>)>,
+    mirror: Option<(Arc<Mutex<Mirror>>, usize)>,
+    /// Absent if the mirror lasts for this launch only.
+    table: Option<(SharedTable, Vec<AllocationRoot>)>,
 }
 
 /// A column as `launch` takes it.
-pub struct Held<'h>(pub(crate) &'h mut Array);
+pub struct Held<'h>(pub(crate) &'h mut Hold);
 
 /// The `N` columns of one variable or field, with `M` facts such as lengths.
 pub struct Holds<'a, const N: usize, const M: usize> {
-    arrays: [Array; N],
+    arrays: [Hold; N],
     facts: [Value; M],
     borrow: PhantomData<&'a [u8]>,
 }
@@ -46,14 +46,14 @@ impl<'a, const N: usize, const M: usize> Holds<'a, N, M> {
     /// With no `home`, what kernels write is back on the host when these are dropped.
     ///
     /// # Safety
-    /// The columns belong to one of the places, and the frame is told of every later use of them.
+    /// The columns belong to one of the places, and the data region is told of every later use of them.
     pub unsafe fn new(
-        home: Option<(&Frame, &[Place])>,
+        home: Option<(&DataRegion, &[Place])>,
         columns: [(Column<'a>, u64); N],
         facts: [Value; M],
     ) -> Self {
         Self {
-            arrays: columns.map(|(column, key)| Array::new(home, column, key)),
+            arrays: columns.map(|(column, key)| Hold::new(home, column, key)),
             facts,
             borrow: PhantomData,
         }
@@ -74,19 +74,19 @@ impl<'a, const N: usize, const M: usize> Holds<'a, N, M> {
     /// Leaves the contents of a new `Vec` on the device, until the `Vec` is put in a variable.
     ///
     /// # Safety
-    /// `Frame::put` is called next.
-    pub unsafe fn keep_fresh(&mut self, frame: &Frame) {
+    /// `DataRegion::put` is called next.
+    pub unsafe fn keep_fresh(&mut self, region: &DataRegion) {
         for array in &mut self.arrays {
-            if let Some((twin, _)) = array.twin.take() {
-                frame.store().insert(frame.owners(&[Frame::FRESH]), array.key, twin);
-                frame.stir();
+            if let Some((mirror, _)) = array.mirror.take() {
+                region.table().insert(region.roots(&[DataRegion::FRESH]), array.key, mirror);
+                region.stir();
             }
         }
     }
 }
 
-impl Array {
-    pub fn new(home: Option<(&Frame, &[Place])>, column: Column<'_>, key: u64) -> Self {
+impl Hold {
+    pub fn new(home: Option<(&DataRegion, &[Place])>, column: Column<'_>, key: u64) -> Self {
         let Column { placement, element, borrow, .. } = column;
         let (length, is_lost) = (placement.length(), placement.is_lost());
         let host = element.filter(|_| !is_lost).map(|element| Scalars { placement, element });
@@ -97,22 +97,22 @@ impl Array {
             started_in_a_panic: std::thread::panicking(),
             borrow,
             key,
-            twin: None,
-            keeper: None,
+            mirror: None,
+            table: None,
         };
         let Some(host) = array.host.as_ref().filter(|_| length > 0) else { return array };
         let (is_written, may_add) = (borrow == Borrow::Unique, gpu::may_be_used());
-        array.keeper = crate::array::keeper_of(host.placement.span, is_written)
-            .map(|keeper| (keeper, Vec::new()))
+        array.table = crate::residency::array::table_of(host.placement.span, is_written)
+            .map(|table| (table, Vec::new()))
             .or_else(|| {
-                let (frame, places) = home.filter(|(frame, _)| may_add || frame.is_active())?;
-                frame.stir();
-                Some((Arc::clone(frame.keeper()), frame.owners(places)))
+                let (region, places) = home.filter(|(region, _)| may_add || region.is_active())?;
+                region.stir();
+                Some((Arc::clone(region.shared_table()), region.roots(places)))
             });
-        array.twin = array
-            .keeper
+        array.mirror = array
+            .table
             .as_ref()
-            .and_then(|(keeper, owners)| lock(keeper).link(owners, key, host, is_written, may_add));
+            .and_then(|(table, roots)| lock(table).link(roots, key, host, is_written, may_add));
         array
     }
 
@@ -125,8 +125,8 @@ impl Array {
             is_lost: false,
             borrow: Borrow::Unique,
             key: super::PLAIN_KEY,
-            twin: None,
-            keeper: None,
+            mirror: None,
+            table: None,
             started_in_a_panic: std::thread::panicking(),
         }
     }
@@ -182,52 +182,52 @@ impl Array {
         unsafe { self.host().write(offset, from) }
     }
 
-    /// The twin, which is made if need be, and `range` as it counts.
-    pub fn twin(&mut self, range: &Range<usize>) -> (MutexGuard<'_, Twin>, Range<usize>) {
+    /// The mirror, which is made if need be, and `range` as it counts.
+    pub fn mirror(&mut self, range: &Range<usize>) -> (MutexGuard<'_, Mirror>, Range<usize>) {
         let host = self.host.as_ref().expect("a job's arrays have been checked");
-        let (twin, offset) = self.twin.get_or_insert_with(|| {
-            self.keeper = None;
-            (Arc::new(Mutex::new(Twin::new(host.clone()))), 0)
+        let (mirror, offset) = self.mirror.get_or_insert_with(|| {
+            self.table = None;
+            (Arc::new(Mutex::new(Mirror::new(host.clone()))), 0)
         });
-        (lock(twin), range.start + *offset..range.end + *offset)
+        (lock(mirror), range.start + *offset..range.end + *offset)
     }
 
-    /// The store of the frame that keeps its twin.
-    pub fn region(&self) -> Option<&Keeper> {
-        self.keeper.as_ref().filter(|(_, owners)| !owners.is_empty()).map(|(keeper, _)| keeper)
+    /// The present table of the data region that keeps its mirror.
+    pub fn region(&self) -> Option<&SharedTable> {
+        self.table.as_ref().filter(|(_, roots)| !roots.is_empty()).map(|(table, _)| table)
     }
 
     /// Lets later calls on an `accel::Array` take the short way again, once it is this small.
     pub fn release_if_within(&self, length: usize) {
         if self.is_kept() && self.region().is_none() && self.length <= length {
-            crate::array::release(self.host().placement.span);
+            crate::residency::array::release(self.host().placement.span);
         }
     }
 
-    /// Whether its twin outlasts the launch.
+    /// Whether its mirror outlasts the launch.
     pub fn is_kept(&self) -> bool {
-        self.keeper.is_some()
+        self.table.is_some()
     }
 
     pub fn is_resident(&self) -> bool {
-        self.twin.as_ref().is_some_and(|(twin, _)| lock(twin).buffer.is_some())
+        self.mirror.as_ref().is_some_and(|(mirror, _)| lock(mirror).buffer.is_some())
     }
 
     /// Whether the runtime knows anything about the array that running as written would lose.
     pub fn is_tracked(&self) -> bool {
-        self.twin.as_ref().is_some_and(|(twin, _)| lock(twin).is_tracked())
+        self.mirror.as_ref().is_some_and(|(mirror, _)| lock(mirror).is_tracked())
     }
 
     /// Brings `range` up to date on the host, and panics if it is lost.
     pub fn refresh_host(&mut self, range: &Range<usize>) {
-        match &self.keeper {
+        match &self.table {
             // A variant's fields mean nothing without its tag.
-            Some((keeper, owners)) if self.host().placement.is_coded() => {
-                lock(keeper).write_back(owners, &self.host().placement.span.addresses());
+            Some((table, roots)) if self.host().placement.is_coded() => {
+                lock(table).write_back(roots, &self.host().placement.span.addresses());
             }
-            _ if self.twin.is_some() => {
-                let (mut twin, range) = self.twin(range);
-                twin.write_back(&range);
+            _ if self.mirror.is_some() => {
+                let (mut mirror, range) = self.mirror(range);
+                mirror.write_back(&range);
             }
             _ => {}
         }
@@ -235,17 +235,17 @@ impl Array {
 
     /// Before the host writes `range`.
     pub fn invalidate(&mut self, range: &Range<usize>) {
-        if self.twin.is_some() {
-            let (mut twin, range) = self.twin(range);
-            twin.invalidate(&range);
+        if self.mirror.is_some() {
+            let (mut mirror, range) = self.mirror(range);
+            mirror.invalidate(&range);
         }
     }
 }
 
-impl Drop for Array {
+impl Drop for Hold {
     fn drop(&mut self) {
-        if self.keeper.is_none() {
-            super::twin::unless_unwinding(self.started_in_a_panic, || {
+        if self.table.is_none() {
+            super::mirror::unless_unwinding(self.started_in_a_panic, || {
                 self.refresh_host(&(0..self.length))
             });
         }

@@ -1,26 +1,27 @@
 //! Keeps arrays on the device from one launch to the next, and across calls.
 //!
-//! A [`Twin`] is a column's copy on the device, and knows which side has each range. Twins are kept
-//! by the [`Frame`] of the outermost annotated call under the variables that own their memory, or by
-//! an [`crate::Array`]. Generated code tells the frame before host code uses such a variable.
+//! A [`Mirror`] is a column's copy on the device, and knows which side has each range. Twins are kept
+//! by the [`DataRegion`] of the outermost annotated call under the variables that own their memory, or by
+//! an [`crate::Array`]. Generated code tells the data region before host code uses such a variable.
 
+pub(crate) mod array;
 mod calls;
 mod concerns;
-mod frame;
+mod data_region;
 mod hold;
-mod store;
+mod mirror;
+mod present_table;
 mod stretches;
-mod twin;
 mod vecs;
 
 pub use calls::{Call, after, pause};
 pub use concerns::Concern;
-pub use frame::{Frame, Place, Span, Touch};
-pub(crate) use hold::{Array, Borrow};
+pub use data_region::{DataRegion, Place, Span, Touch};
+pub(crate) use hold::{Borrow, Hold};
 pub use hold::{Held, Holds};
-pub(crate) use store::Keeper;
+pub(crate) use mirror::{Mirror, report_loss, unless_unwinding};
+pub(crate) use present_table::SharedTable;
 pub(crate) use stretches::Stretches;
-pub(crate) use twin::{Twin, report_loss, unless_unwinding};
 
 /// The key of a column that is a plain slice of scalars. Columns are written back in the order of
 /// their keys, which puts an enum's tag before its fields.

@@ -2,12 +2,12 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::{Frame, PLAIN_KEY, Place, Twin};
-use crate::attention::{self, Audience};
-use crate::layout::{Items, Scalars, filled};
-use crate::lock;
-use crate::settings::{self, Target};
-use crate::value::{Type, Value};
+use super::{DataRegion, Mirror, PLAIN_KEY, Place};
+use crate::memory::layout::{Items, Scalars, filled};
+use crate::memory::value::{Type, Value};
+use crate::support::attention::{self, Audience};
+use crate::support::lock;
+use crate::support::settings::{self, Target};
 
 /// A smaller one is uploaded in no more time than it takes to note it.
 const SMALLEST_NOTED: usize = 64 << 10;
@@ -16,7 +16,7 @@ fn scalars<T>(vec: &mut [T]) -> Option<Scalars> {
     Some(Scalars { element: Type::of::<T>()?, placement: Items::unique(vec).column().placement })
 }
 
-impl Frame {
+impl DataRegion {
     /// Passes on the fresh result of `vec![x; n]`.
     #[inline]
     pub fn filled<T>(&self, mut vec: Vec<T>) -> Vec<T> {
@@ -30,12 +30,14 @@ impl Frame {
 
     #[cold]
     fn note_filled<T>(&self, vec: &mut [T]) {
-        let filling =
-            vec.first().map(|first| Value::of(first).bits()).filter(|_| crate::gpu::may_be_used());
+        let filling = vec
+            .first()
+            .map(|first| Value::of(first).bits())
+            .filter(|_| crate::device::gpu::may_be_used());
         let Some((filling, host)) = filling.zip(scalars(vec)) else { return };
-        let mut twin = Twin { filling, ..Twin::new(host) };
-        twin.uniform.add(0..vec.len());
-        self.store().insert(self.owners(&[Self::FRESH]), PLAIN_KEY, Arc::new(Mutex::new(twin)));
+        let mut mirror = Mirror { filling, ..Mirror::new(host) };
+        mirror.uniform.add(0..vec.len());
+        self.table().insert(self.roots(&[Self::FRESH]), PLAIN_KEY, Arc::new(Mutex::new(mirror)));
         self.stir();
     }
 
@@ -50,24 +52,27 @@ impl Frame {
 
     #[cold]
     fn clone_on_device<T>(&self, places: &[Place], source: *const [T]) -> Option<Vec<T>> {
-        let (owners, mut store, length) = (self.owners(places), self.store(), source.len());
+        let (roots, mut table, length) = (self.roots(places), self.table(), source.len());
         let Some(element) = Type::of::<T>() else {
-            store.lend(|entry| entry.belongs_to(&owners));
+            table.lend(|entry| entry.belongs_to(&roots));
             return None;
         };
-        let placement =
-            crate::layout::Placement::packed(source.cast_mut().cast(), length, element.size());
+        let placement = crate::memory::layout::Placement::packed(
+            source.cast_mut().cast(),
+            length,
+            element.size(),
+        );
         let (original, offset) =
-            store.link(&owners, PLAIN_KEY, &Scalars { placement, element }, false, false)?;
+            table.link(&roots, PLAIN_KEY, &Scalars { placement, element }, false, false)?;
         let (original, range) = (lock(&original), offset..offset + length);
         let buffer = original.buffer.as_ref()?;
         let mut vec = filled(length, || Value::from_bits(0)).expect("accel: no memory for a copy");
-        let mut twin = Twin::new(scalars(&mut vec)?);
+        let mut mirror = Mirror::new(scalars(&mut vec)?);
         let shifted = |part: std::ops::Range<usize>| part.start - offset..part.end - offset;
         for part in original.newer.gaps(&range).into_iter().map(shifted) {
             // SAFETY: generated code has the source borrowed, and the new `Vec` is as long.
             unsafe {
-                twin.host.write(
+                mirror.host.write(
                     part.start * element.size(),
                     std::slice::from_raw_parts(
                         source.cast::<T>().add(part.start).cast(),
@@ -77,14 +82,14 @@ impl Frame {
             };
         }
         let Ok(copy) = buffer.copy_of(original.bytes(&range)) else {
-            original.copy_newer(offset, &twin.host);
+            original.copy_newer(offset, &mirror.host);
             return Some(vec);
         };
-        original.valid.within(&range).for_each(|part| twin.valid.add(shifted(part)));
-        original.newer.within(&range).for_each(|part| twin.newer.add(shifted(part)));
-        (twin.buffer, twin.written_by, twin.record) =
+        original.valid.within(&range).for_each(|part| mirror.valid.add(shifted(part)));
+        original.newer.within(&range).for_each(|part| mirror.newer.add(shifted(part)));
+        (mirror.buffer, mirror.written_by, mirror.record) =
             (Some(Arc::new(copy)), original.written_by, original.record);
-        store.insert(self.owners(&[Self::FRESH]), PLAIN_KEY, Arc::new(Mutex::new(twin)));
+        table.insert(self.roots(&[Self::FRESH]), PLAIN_KEY, Arc::new(Mutex::new(mirror)));
         self.stir();
         Some(vec)
     }

@@ -149,7 +149,7 @@ impl Editor<'_> {
                 ::core::option::Option::None
             } else {
                 #runtime::cold_path();
-                let #plea = #runtime::Plea { function: &#function, kernel: #chosen, wish: #wish, is_alone: #is_alone, work: #work };
+                let #plea = #runtime::LaunchRequest { function: &#function, kernel: #chosen, gpu_if: #wish, is_alone: #is_alone, work: #work };
                 let #outcome = if #plea.is_wanted(#is_tracked) {
                     let mut #scalars: [#runtime::Value; #count] = [#(#inputs),*];
                     #run

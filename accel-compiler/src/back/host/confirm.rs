@@ -59,6 +59,6 @@ impl Editor<'_> {
         });
         let (checks, reasons): (Vec<_>, Vec<_>) =
             module.chain(conditions).chain(beliefs).chain(instance).unzip();
-        quote!(#runtime::first_doubt([#((#checks, #reasons)),*]))
+        quote!(#runtime::first_guard_failure([#((#checks, #reasons)),*]))
     }
 }

@@ -66,7 +66,7 @@ pub fn prologue(
         }
         then.extend((!is_followed(position)).then(|| quote!(#frame.disown(&[#number]);)));
     }
-    quote!(let #frame = #runtime::Frame::enter(#hash); #first #then)
+    quote!(let #frame = #runtime::DataRegion::enter(#hash); #first #then)
 }
 
 impl Editor<'_> {

@@ -57,7 +57,7 @@ impl<'p> Editor<'p> {
         (hoister.names, hoister.values)
     }
 
-    /// With `is_fresh`, a `Vec` that the loop makes goes straight to `Frame::put`.
+    /// With `is_fresh`, a `Vec` that the loop makes goes straight to `DataRegion::put`.
     pub(super) fn launch(&mut self, position: usize, original: &Expr, is_fresh: bool) -> Expr {
         let (kernel, mut original) = (&self.plan.kernels[position], original.clone());
         let (written, attributes) = (unmarked(&original), lints::take(&mut original));

@@ -144,12 +144,12 @@ impl<'p> Steps<'_, 'p> {
         let runtime = self.editor.runtime;
         let is_simple = matches!(value, Expr::Path(_) | Expr::Call(_) | Expr::MethodCall(_));
         match self.editor.uses.returns.filter(|_| is_simple && !self.is_flat) {
-            Some(vec) => self.put(quote!(#runtime::Frame::RESULT), vec, value),
+            Some(vec) => self.put(quote!(#runtime::DataRegion::RESULT), vec, value),
             None => self.edit(value, false),
         }
     }
 
-    /// With `is_fresh`, the value goes straight to `Frame::put`.
+    /// With `is_fresh`, the value goes straight to `DataRegion::put`.
     fn edit(&mut self, expr: &mut Expr, is_fresh: bool) {
         if let Some(kernel) = self.editor.kernel_at(expr) {
             *expr = if self.is_trial {

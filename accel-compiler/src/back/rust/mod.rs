@@ -175,7 +175,7 @@ fn describe(kernel: &Kernel, shaders: &Shaders, code: HostCode, out: &mut Text) 
         "],
         reductions: {},
         is_work_guessed: {},
-        teams_coalesce: {},
+        segments_coalesce: {},
         crossing: ::core::option::Option::{:?},
         is_fused: {}, prove: __prove, combine: __combine, finish: __finish,
         proved: __PROVED, checked: __CHECKED, state: __rt::KernelState::new(),

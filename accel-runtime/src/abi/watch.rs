@@ -1,0 +1,95 @@
+//! Follows a loop that runs as written after its launch, for comparisons, the timeline and `auto`.
+
+use std::time::Instant;
+
+use crate::policy::Lap;
+use crate::tools::compare::Trial;
+use crate::tools::profile::timeline::{self, Lane, Subject};
+
+/// A local beside each launch. It holds nothing, and costs next to nothing, unless one of them is on.
+pub struct Watch {
+    pub(crate) is_vouched: bool,
+    is_blind: bool,
+    pending: Option<Box<Pending>>,
+}
+
+struct Pending {
+    subject: Option<Subject>,
+    trial: Option<Trial>,
+    lap: Option<Lap>,
+    start: Instant,
+    end: Option<Instant>,
+}
+
+impl Watch {
+    /// `is_vouched` if the kernel rests on `unsafe(independent)`.
+    #[inline(always)]
+    pub fn new(is_vouched: bool) -> Self {
+        Self { is_vouched, is_blind: false, pending: None }
+    }
+
+    /// For a launch whose loop will not show it anything.
+    #[inline(always)]
+    pub fn blind() -> Self {
+        Self { is_vouched: false, is_blind: true, pending: None }
+    }
+
+    pub(crate) fn follow(
+        &mut self,
+        subject: Option<Subject>,
+        trial: Option<Trial>,
+        lap: Option<Lap>,
+    ) {
+        self.pending = (!self.is_blind)
+            .then(|| Box::new(Pending { subject, trial, lap, start: Instant::now(), end: None }));
+    }
+
+    /// Before the loop. `counts` has each new array that it may not fill, with the scalar that says
+    /// how far it did.
+    #[inline(always)]
+    pub fn start(&mut self, counts: &[(usize, usize)]) {
+        if let Some(pending) = &mut self.pending {
+            pending.start(counts);
+        }
+    }
+
+    /// After the loop. Gives the comparison that wants to see its results, if there is one.
+    #[inline(always)]
+    pub fn end(&mut self) -> Option<&mut Trial> {
+        self.pending.as_mut()?.end()
+    }
+}
+
+impl Pending {
+    #[cold]
+    fn start(&mut self, counts: &[(usize, usize)]) {
+        self.trial.iter_mut().for_each(|trial| trial.trim(counts));
+        self.start = Instant::now();
+    }
+
+    #[cold]
+    fn end(&mut self) -> Option<&mut Trial> {
+        self.end = Some(Instant::now());
+        self.trial.as_mut()
+    }
+}
+
+impl Drop for Pending {
+    #[cold]
+    #[inline(never)]
+    fn drop(&mut self) {
+        let end = self.end.unwrap_or_else(Instant::now);
+        if let Some(subject) = self.subject {
+            timeline::record(Lane::AsWritten, subject, self.start..end, 0);
+        }
+        if std::thread::panicking() {
+            return;
+        }
+        if let Some(lap) = &self.lap {
+            lap.note(0.0, Some((end - self.start).as_secs_f32()));
+        }
+        if let Some(trial) = self.trial.take() {
+            trial.conclude((end - self.start).into());
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! Uploads and downloads, through two rings of staging buffers that are kept.
+//!
+//! While the device moves one chunk, rayon copies another between its staging buffer and the
+//! user's array. The rings are all the host memory that a transfer of any size needs. Where
+//! the host and the device share their memory, a large transfer maps the buffer itself instead.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use wgpu::{BufferUsages, MapMode, WriteOnly};
+
+use super::device::Device;
+use super::{Engine, queue};
+use crate::kernel::reason::Reason;
+use crate::policy;
+
+const CHUNK: usize = 16 << 20;
+const RING: usize = 3;
+/// Uploads up to this size ride along with the next batch instead.
+const SMALL_UPLOAD: usize = 256 << 10;
+/// Waking from a sleep takes tens of microseconds, which matters only after a short wait.
+const SPIN: Duration = Duration::from_millis(2);
+
+/// Takes each part of a download, with the part's offset.
+pub(crate) type Receiver<'a> = dyn FnMut(usize, &[u8]) + 'a;
+
+/// Makes each part of an upload, given the part's offset.
+pub(crate) type Sender<'a> = dyn Fn(usize, WriteOnly<'_, [u8]>) + 'a;
+
+pub(super) struct Staging {
+    uploads: Ring,
+    downloads: Ring,
+    /// Uploads go on round the ring, so that one need not wait for the one before.
+    next_upload: usize,
+}
+
+impl Staging {
+    pub fn new(device: &Device) -> Result<Self, Reason> {
+        let ring = |usage| Ring { usage, stages: Vec::new() };
+        let mut downloads = ring(BufferUsages::MAP_READ | BufferUsages::COPY_DST);
+        // Results must be able to come back even when memory has run out since.
+        downloads.grow(device, 1)?;
+        let uploads = ring(BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC);
+        Ok(Self { uploads, downloads, next_upload: 0 })
+    }
+}
+
+struct Ring {
+    usage: BufferUsages,
+    stages: Vec<Stage>,
+}
+
+impl Ring {
+    /// Makes do with fewer stages than wanted if memory is short, but not with none.
+    fn grow(&mut self, device: &Device, wanted: usize) -> Result<&mut [Stage], Reason> {
+        while self.stages.len() < wanted.min(RING) {
+            match device.allocate(CHUNK as u64, self.usage) {
+                Ok(buffer) => self.stages.push(Stage::new(buffer)),
+                Err(reason) if self.stages.is_empty() => return Err(reason),
+                Err(_) => break,
+            }
+        }
+        Ok(&mut self.stages)
+    }
+}
+
+pub(super) struct Stage {
+    pub buffer: wgpu::Buffer,
+    mapping: Option<Mapping>,
+}
+
+/// A request to map a stage once a submission has finished with it.
+struct Mapping {
+    after: Option<wgpu::SubmissionIndex>,
+    outcome: Arc<OnceLock<Result<(), wgpu::BufferAsyncError>>>,
+}
+
+impl Stage {
+    pub fn new(buffer: wgpu::Buffer) -> Self {
+        Self { buffer, mapping: None }
+    }
+
+    pub fn request(&mut self, mode: MapMode, size: u64, after: Option<wgpu::SubmissionIndex>) {
+        let outcome = Arc::new(OnceLock::new());
+        self.mapping = Some(Mapping { after, outcome: Arc::clone(&outcome) });
+        self.buffer.map_async(mode, ..size, move |result| drop(outcome.set(result)));
+    }
+
+    pub fn await_mapping(&mut self, device: &Device) -> Result<(), Reason> {
+        let Some(Mapping { after, outcome }) = self.mapping.take() else { return Ok(()) };
+        let start = Instant::now();
+        while outcome.get().is_none() && !device.is_software && start.elapsed() < SPIN {
+            device.raw.poll(wgpu::PollType::Poll).map_err(|e| device.fail(&e.to_string()))?;
+        }
+        if outcome.get().is_none() {
+            queue::wait(device, after, None)?;
+            device.await_callback(|| outcome.get().is_some());
+        }
+        match outcome.get() {
+            Some(Ok(())) => device.health(),
+            _ => Err(device.fail("a buffer could not be mapped")),
+        }
+    }
+}
+
+impl Engine {
+    /// Maps a buffer itself, once the queued work is done with it.
+    fn map(&mut self, device: &Device, buffer: &wgpu::Buffer, mode: MapMode) -> Result<(), Reason> {
+        let (done, mut stage) = (self.queue.submit(device, |_| {})?, Stage::new(buffer.clone()));
+        stage.request(mode, buffer.size(), Some(done));
+        stage.await_mapping(device)
+    }
+
+    /// Waits for all that has been queued, and for one trip to the device and back.
+    pub(super) fn round_trip(&mut self, device: &Device, any: &wgpu::Buffer) -> Result<(), Reason> {
+        self.download(device, any, 0..4, &mut |_, _| {})
+    }
+
+    /// Sends whole words. Returns when the host's have been read, which may be before the device has them all.
+    pub(super) fn upload(
+        &mut self,
+        device: &Device,
+        to: &wgpu::Buffer,
+        bytes: Range<usize>,
+        send: &Sender<'_>,
+    ) -> Result<(), Reason> {
+        let failed = |error: &dyn ToString| device.fail(&error.to_string());
+        if bytes.is_empty() {
+            return Ok(());
+        }
+        if bytes.len() <= SMALL_UPLOAD {
+            let mut copy = vec![0; bytes.len()];
+            send(bytes.start, WriteOnly::from_mut(&mut copy));
+            return self.queue.write(device, to, bytes.start, &copy);
+        }
+        let start = Instant::now();
+        if to.usage().contains(BufferUsages::MAP_WRITE) {
+            self.map(device, to, MapMode::Write)?;
+            send(
+                bytes.start,
+                to.get_mapped_range_mut(..).map_err(|error| failed(&error))?.slice(bytes.clone()),
+            );
+            to.unmap();
+        } else {
+            for offset in bytes.clone().step_by(CHUNK) {
+                let size = CHUNK.min(bytes.end - offset) as u64;
+                let turn = self.staging.next_upload;
+                self.staging.next_upload = (turn + 1) % RING;
+                let stages = self.staging.uploads.grow(device, turn + 1)?;
+                let stage = &mut stages[turn % stages.len()];
+                if stage.mapping.is_none() {
+                    stage.request(MapMode::Write, CHUNK as u64, None);
+                }
+                stage.await_mapping(device)?;
+                send(
+                    offset,
+                    stage
+                        .buffer
+                        .get_mapped_range_mut(..size)
+                        .map_err(|error| failed(&error))?
+                        .slice(..),
+                );
+                stage.buffer.unmap();
+                let copied = self.queue.submit(device, |encoder| {
+                    encoder.copy_buffer_to_buffer(&stage.buffer, 0, to, offset as u64, size)
+                })?;
+                stage.request(MapMode::Write, CHUNK as u64, Some(copied));
+            }
+        }
+        policy::UPLOADS.note(bytes.len(), start.elapsed());
+        Ok(())
+    }
+
+    pub(super) fn download(
+        &mut self,
+        device: &Device,
+        from: &wgpu::Buffer,
+        bytes: Range<usize>,
+        receive: &mut Receiver<'_>,
+    ) -> Result<(), Reason> {
+        let (start, failed) =
+            (Instant::now(), |error: &dyn ToString| device.fail(&error.to_string()));
+        if bytes.len() > SMALL_UPLOAD && from.usage().contains(BufferUsages::MAP_READ) {
+            self.map(device, from, MapMode::Read)?;
+            self.queue.confirm(device)?;
+            receive(
+                bytes.start,
+                &from.get_mapped_range(..).map_err(|error| failed(&error))?[bytes.clone()],
+            );
+            from.unmap();
+        } else {
+            let words = bytes.start / 4 * 4..bytes.end.next_multiple_of(4);
+            let chunk = |index: usize| {
+                words.start + index * CHUNK..words.end.min(words.start + (index + 1) * CHUNK)
+            };
+            let (chunks, mut requested) = (words.len().div_ceil(CHUNK), 0);
+            let stages = self.staging.downloads.grow(device, chunks)?;
+            for index in 0..chunks {
+                while requested < chunks.min(index + stages.len()) {
+                    let (stage, part) = (&mut stages[requested % stages.len()], chunk(requested));
+                    let copied = self.queue.submit(device, |encoder| {
+                        encoder.copy_buffer_to_buffer(
+                            from,
+                            part.start as u64,
+                            &stage.buffer,
+                            0,
+                            part.len() as u64,
+                        )
+                    })?;
+                    stage.request(MapMode::Read, part.len() as u64, Some(copied));
+                    requested += 1;
+                }
+                let (stage, part) = (&mut stages[index % stages.len()], chunk(index));
+                stage.await_mapping(device)?;
+                self.queue.confirm(device)?;
+                self.queue.retire(requested - index - 1);
+                let view = stage
+                    .buffer
+                    .get_mapped_range(..part.len() as u64)
+                    .map_err(|error| failed(&error))?;
+                let first = part.start.max(bytes.start);
+                receive(first, &view[first - part.start..part.end.min(bytes.end) - part.start]);
+                drop(view);
+                stage.buffer.unmap();
+            }
+        }
+        policy::DOWNLOADS.note(bytes.len(), start.elapsed());
+        Ok(())
+    }
+}

@@ -1,0 +1,4 @@
+//! Runs a job on a target.
+
+pub(crate) mod cpu;
+pub(crate) mod stages;

@@ -1,0 +1,233 @@
+//! Loops that take several kernels, such as scans and histograms.
+//!
+//! A program's steps share the launch's scalars and arrays, and add slots and scratch arrays after
+//! them. Each stage is an ordinary job. All run on one target, and a failure anywhere undoes all.
+
+mod scratch;
+mod undo;
+
+use std::sync::LazyLock;
+
+use scratch::Scratch;
+use undo::Undo;
+
+use super::cpu;
+use crate::device::gpu::Gpu;
+use crate::kernel::descriptor::Kernel;
+use crate::kernel::job::{Job, Outcome};
+use crate::kernel::reason::Reason;
+use crate::memory::executor::Threads;
+use crate::memory::value::{Type, Value};
+use crate::residency::Held;
+use crate::support::settings::{self, Target};
+
+/// Stages go over the data about twice, and so need this many cores to gain.
+const FEWEST_CORES: usize = 4;
+/// The operations in an iteration from which a search is worth threads wherever it may end.
+const HEAVY_ITERATION: f32 = 64.0;
+
+/// The steps of one loop.
+pub struct Program {
+    /// The number of scalars, slots included.
+    pub scalars: usize,
+    /// Whether some stage runs on the host whatever the target.
+    pub uses_host: bool,
+    /// In order.
+    pub steps: &'static [Step],
+}
+
+/// A number is a position among the scalars, unless it is called an array.
+pub enum Step {
+    /// Arithmetic on the host. False is a fault.
+    Compute(fn(scalars: &mut [u64]) -> bool),
+    /// Notes an array's length.
+    #[expect(missing_docs, reason = "the variant says it")]
+    Measure { array: usize, slot: usize },
+    /// Makes a scratch array, which stages write before they read it.
+    #[expect(missing_docs, reason = "the variant says it")]
+    Allocate { array: usize, element: Type, length: usize },
+    /// Runs a kernel.
+    Run(Stage),
+    /// Repeats the steps for as long as the scalar is true.
+    While(usize, &'static [Step]),
+    /// Takes the first list if the scalar is true, and otherwise the second.
+    If(usize, &'static [Step], &'static [Step]),
+    /// Takes one list of steps.
+    #[expect(missing_docs, reason = "the variant says it")]
+    ByTarget { gpu: &'static [Step], cpu: &'static [Step] },
+    /// Unless the scalar is true, `auto` leaves the target.
+    Pays(usize),
+    /// The loop may end long before its estimated work is done.
+    MayEndEarly,
+    /// The target cannot run the loop.
+    Refuse(&'static str),
+}
+
+/// One kernel of a program. Its scalars are the first of the program's.
+pub struct Stage {
+    /// Its code.
+    pub kernel: &'static Kernel,
+    /// The positions of its arrays, ascending.
+    pub arrays: &'static [usize],
+    /// Estimates its scalar operations.
+    pub work: fn(scalars: &[Value]) -> f32,
+    /// Whether it runs on the calling thread whatever the target.
+    pub is_on_host: bool,
+    /// Whether its only dimension is its outermost loop, so that an empty launch skips nothing.
+    pub is_one_loop: bool,
+}
+
+/// The items from the one with this number on, counted from 1. All, if no kernel ran.
+#[inline(always)]
+pub fn resume<I: IntoIterator>(items: I, number: Option<usize>) -> I::IntoIter {
+    let mut items = items.into_iter();
+    if let Some(number @ 2..) = number {
+        items.nth(number - 2);
+    }
+    items
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Site {
+    Gpu(&'static Gpu),
+    Cpu(Threads),
+}
+
+enum Stop {
+    Fault,
+    Refused(Reason),
+}
+
+impl From<Reason> for Stop {
+    fn from(reason: Reason) -> Self {
+        Self::Refused(reason)
+    }
+}
+
+struct Run<'a, 'h> {
+    job: &'a Job,
+    program: &'static Program,
+    site: Site,
+    scalars: Vec<u64>,
+    holds: &'a mut [Held<'h>],
+    /// By position, from the end of `holds` on.
+    scratch: Vec<Option<Scratch>>,
+    /// Made before the first stage.
+    undo: Option<Undo>,
+}
+
+/// After a fault or an `Err`, the loop can run again from the start.
+pub(crate) fn run(
+    job: &Job,
+    program: &'static Program,
+    holds: &mut [Held<'_>],
+    site: Site,
+) -> Result<Outcome, Reason> {
+    // Asking rayon would start its pool.
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    let mut scalars = job.scalars.clone();
+    scalars.resize(program.scalars, 0);
+    let mut run = Run { job, program, site, scalars, holds, scratch: Vec::new(), undo: None };
+    let has_threads =
+        !matches!(site, Site::Cpu(threads) if threads == Threads::One || *CORES < FEWEST_CORES);
+    let Err(stop) = run.pays(has_threads).and_then(|()| run.steps(program.steps)) else {
+        run.scalars.truncate(job.scalars.len());
+        return Ok(Outcome::Done(run.scalars));
+    };
+    if let Some(undo) = run.undo {
+        undo.restore(run.holds);
+    }
+    match stop {
+        Stop::Fault => Ok(Outcome::Fault),
+        Stop::Refused(reason) => Err(reason),
+    }
+}
+
+impl Run<'_, '_> {
+    fn steps(&mut self, steps: &'static [Step]) -> Result<(), Stop> {
+        steps.iter().try_for_each(|step| self.step(step))
+    }
+
+    fn step(&mut self, step: &'static Step) -> Result<(), Stop> {
+        let is_gpu = matches!(self.site, Site::Gpu(_));
+        match *step {
+            Step::Compute(compute) => {
+                compute(&mut self.scalars).then_some(()).ok_or(Stop::Fault)?
+            }
+            Step::Measure { array, slot } => self.scalars[slot] = self.job.lengths[array] as u64,
+            Step::Allocate { array, element, length } => {
+                let (position, length) = (array - self.holds.len(), self.scalars[length] as usize);
+                let scratch = match self.site {
+                    Site::Gpu(gpu) if !self.program.uses_host => {
+                        Scratch::on_device(gpu, element, length)
+                    }
+                    _ => Scratch::new(element, length),
+                };
+                self.scratch.resize_with(self.scratch.len().max(position + 1), || None);
+                self.scratch[position] = Some(scratch?);
+            }
+            Step::Run(ref stage) => self.stage(stage)?,
+            Step::While(slot, steps) => {
+                while self.scalars[slot] != 0 {
+                    self.steps(steps)?;
+                }
+            }
+            Step::If(slot, then, otherwise) => {
+                self.steps(if self.scalars[slot] != 0 { then } else { otherwise })?
+            }
+            Step::ByTarget { gpu, cpu } => self.steps(if is_gpu { gpu } else { cpu })?,
+            Step::Pays(slot) => self.pays(self.scalars[slot] != 0)?,
+            Step::MayEndEarly => {
+                let is_there = is_gpu
+                    && !self.holds.is_empty()
+                    && self.holds.iter().all(|held| held.0.is_resident());
+                self.pays(is_there || self.job.work >= HEAVY_ITERATION * self.job.iterations())?;
+            }
+            Step::Refuse(reason) => return Err(Reason::Compiler(reason).into()),
+        }
+        Ok(())
+    }
+
+    /// Once a stage has run, going on is cheaper than starting again.
+    fn pays(&self, truth: bool) -> Result<(), Stop> {
+        let goes_on = truth || self.undo.is_some() || settings::target() != Target::Auto;
+        goes_on.then_some(()).ok_or(Reason::StagesUnpaid.into())
+    }
+
+    fn stage(&mut self, stage: &Stage) -> Result<(), Stop> {
+        if self.undo.is_none() {
+            self.undo = Some(match self.site {
+                Site::Gpu(gpu) if !self.program.uses_host => {
+                    Undo::on_device(gpu, self.job, self.holds)?
+                }
+                _ => Undo::on_host(self.job, self.holds)?,
+            });
+        }
+        let scalars = stage.kernel.scalars.iter().zip(&self.scalars).map(|(param, &bits)| {
+            let mut value = Value::zero(param.ty);
+            value.set_bits(bits);
+            value
+        });
+        let scalars: Vec<_> = scalars.collect();
+        let given = self.holds.iter_mut().map(|held| Some(&mut *held.0));
+        let all = given
+            .chain(self.scratch.iter_mut().map(|scratch| scratch.as_mut().map(Scratch::array)));
+        let own = all.enumerate().filter(|(position, _)| stage.arrays.contains(position));
+        let holds = &mut own.filter_map(|(_, array)| array.map(Held)).collect::<Vec<_>>();
+
+        let Some(job) =
+            Job::prepare(self.job.function, stage.kernel, (stage.work)(&scalars), &scalars, holds)?
+        else {
+            return stage.is_one_loop.then_some(()).ok_or(Reason::LittleWork.into());
+        };
+        let outcome = match self.site {
+            _ if stage.is_on_host => cpu::run(&job, holds, Threads::One),
+            Site::Gpu(gpu) => gpu.run(&job, holds),
+            Site::Cpu(threads) => cpu::run(&job, holds, threads),
+        };
+        let Outcome::Done(results) = outcome? else { return Err(Stop::Fault) };
+        self.scalars[..results.len()].copy_from_slice(&results);
+        Ok(())
+    }
+}

@@ -1,0 +1,350 @@
+//! The statics in which generated code describes a function and its kernels.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::meter::Stop;
+use super::proof::Launch;
+use crate::device::gpu::Shaders;
+use crate::exec::stages::Program;
+use crate::memory::layout::Placement;
+use crate::memory::value::{Type, Value};
+use crate::policy::{Estimates, Floor};
+use crate::support::attention::{self, Audience};
+use crate::support::{exit, settings};
+use crate::tools::profile::{self, FunctionCounters, KernelCounters};
+
+/// As many totals as fit beside the fault flag in the head of the status buffer.
+pub(crate) const MAX_REDUCTIONS: usize = 31;
+
+/// An annotated function.
+pub struct Function {
+    /// Its name in the profile.
+    pub name: &'static str,
+    /// Its loops' verdicts, ready to print.
+    pub report: &'static str,
+    /// Its kernels, which `launch` names by index.
+    pub kernels: &'static [Kernel],
+    /// The runtime's own part.
+    pub state: FunctionState,
+}
+
+impl Function {
+    /// The first statement of every call.
+    #[inline(always)]
+    pub fn enter(&'static self) {
+        if attention::calls_are_watched()
+            && !(attention::calls_are_only_counted() && profile::try_count_call(self))
+        {
+            crate::support::aside::aside(move || self.enter_watched());
+        }
+    }
+
+    /// Counts a call in which each loop that has a kernel runs once and is small, if only the profile
+    /// is watching and that is quick.
+    #[inline(always)]
+    pub fn counts_small_call(&self) -> bool {
+        attention::is_only_profiled() && profile::try_count_small_call(self)
+    }
+
+    /// The same for a generic function with one loop, which ran as this kernel's.
+    #[inline(always)]
+    pub fn counts_small_call_of(&self, kernel: usize) -> bool {
+        attention::is_only_profiled()
+            && self.kernels.get(kernel).is_some_and(profile::try_count_sole_run)
+    }
+
+    /// Whether a small loop may run as written with no word to `launch`. If so it has been counted.
+    #[inline(always)]
+    pub fn lets_pass(&'static self, kernel: usize, is_empty: bool) -> bool {
+        match attention::audience() {
+            Audience::Nobody => true,
+            Audience::Profile => {
+                if !is_empty && let Some(kernel) = self.kernels.get(kernel) {
+                    profile::count_small_run(kernel);
+                }
+                true
+            }
+            Audience::Launch => false,
+        }
+    }
+
+    /// A scalar of the right type for a kernel to leave a result in.
+    #[inline]
+    pub fn blank(&self, kernel: usize, scalar: usize) -> Value {
+        self.kernels
+            .get(kernel)
+            .map_or(Value::NONE, |kernel| Value::zero(kernel.scalars[scalar].ty))
+    }
+
+    #[cold]
+    fn enter_watched(&'static self) {
+        attention::refresh();
+        let report = settings::get().report && !self.state.reported.load(Relaxed);
+        if report && !self.state.reported.swap(true, Relaxed) {
+            exit::print(&format!("{}\n", self.report.trim_end()));
+        }
+        if settings::is_profiling() {
+            profile::count_call(self);
+        }
+    }
+}
+
+/// What the runtime remembers about a function.
+pub struct FunctionState {
+    reported: AtomicBool,
+    pub(crate) counters: FunctionCounters,
+}
+
+impl FunctionState {
+    /// The state before the first call.
+    #[expect(clippy::new_without_default, reason = "only statics hold one")]
+    pub const fn new() -> Self {
+        Self { reported: AtomicBool::new(false), counters: FunctionCounters::new() }
+    }
+}
+
+/// A loop nest whose iterations may be spread over threads.
+pub struct Kernel {
+    /// The loop it was made from, then those in the named closures that it calls.
+    pub sources: &'static [Source],
+    /// The variables it reads, and the seeds of its reductions.
+    pub scalars: &'static [ScalarParam],
+    /// The arrays it uses.
+    pub arrays: &'static [ArrayParam],
+    /// The number of its reductions, at most 31.
+    pub reductions: usize,
+    /// One for each reduction.
+    pub totals: &'static [Total],
+    /// Whether the length of one of its loops depends on data.
+    pub is_work_guessed: bool,
+    /// Whether its workgroups share rows to coalesce their accesses, however many rows there are.
+    pub segments_coalesce: bool,
+    /// A dimension along which some access walks through memory, while it leaps along the last one.
+    pub crossing: Option<usize>,
+    /// Whether it stands for several loops, whose own kernels run unless its assumptions hold.
+    pub is_fused: bool,
+    /// States the iteration space and the conditions on it.
+    pub prove: fn(scalars: &[u64], launch: &mut Launch),
+    /// Folds the next task's partial results into those of the tasks before it.
+    pub combine: fn(totals: &mut [u64], next: &[u64]),
+    /// Folds the totals into their seeds. False is a fault.
+    pub finish: fn(scalars: &mut [u64], totals: &[u64]) -> bool,
+    /// The code to run when every assumption holds.
+    pub proved: Variant,
+    /// The code to run otherwise.
+    pub checked: Variant,
+    /// The stages that run instead of its own code, if it takes several.
+    pub program: Option<&'static Program>,
+    /// The same loop with a workgroup for each iteration, for the GPU alone.
+    pub by_rows: Option<&'static Kernel>,
+    /// The runtime's own part.
+    pub state: KernelState,
+}
+
+/// What the runtime remembers about a kernel.
+pub struct KernelState {
+    pub(crate) counters: KernelCounters,
+    pub(crate) floor: Floor,
+    pub(crate) proved: VariantState,
+    pub(crate) checked: VariantState,
+}
+
+impl KernelState {
+    /// The state before the first launch.
+    #[expect(clippy::new_without_default, reason = "only statics hold one")]
+    pub const fn new() -> Self {
+        Self {
+            counters: KernelCounters::new(),
+            floor: Floor::new(),
+            proved: VariantState::new(),
+            checked: VariantState::new(),
+        }
+    }
+}
+
+pub(crate) struct VariantState {
+    pub shaders: Shaders,
+    pub estimates: Estimates,
+}
+
+impl VariantState {
+    const fn new() -> Self {
+        Self { shaders: Shaders::new(), estimates: Estimates::new() }
+    }
+}
+
+/// The lines of a loop.
+#[derive(Clone, Copy, Debug)]
+pub struct Source {
+    /// The path as the compiler saw it.
+    pub file: &'static str,
+    /// Counted from 1.
+    pub first_line: u32,
+    /// Inclusive.
+    pub last_line: u32,
+}
+
+/// A scalar that a kernel takes.
+#[derive(Clone, Copy, Debug)]
+pub struct ScalarParam {
+    /// As the user wrote it.
+    pub name: &'static str,
+    /// The type that the kernel was compiled for.
+    pub ty: Type,
+}
+
+/// An array that a kernel takes.
+#[derive(Clone, Copy, Debug)]
+pub struct ArrayParam {
+    /// As the user wrote it.
+    pub name: &'static str,
+    /// The element type that the kernel was compiled for.
+    pub element: Type,
+    /// What the kernel does with it.
+    pub access: Access,
+    /// For what the kernel writes.
+    pub agreement: Agreement,
+}
+
+/// The result of a reduction.
+#[derive(Clone, Copy, Debug)]
+pub struct Total {
+    /// Its type.
+    pub ty: Type,
+    /// With rayon's.
+    pub agreement: Agreement,
+}
+
+/// How closely a sound GPU's result matches that of rayon's code, the closest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Agreement {
+    /// In all but the sign of a zero, and the sign and payload of a NaN.
+    Bits,
+    /// To a few ulp.
+    Digits,
+    /// To the roundings of a sum of products, which the sizes of its terms bound.
+    Sum,
+    /// Nothing is sure.
+    None,
+}
+
+/// What a kernel does with an array.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// Reads it.
+    Read,
+    /// Writes it, and perhaps reads it too.
+    Write,
+}
+
+/// A kernel's code for both targets, under one set of assumptions.
+#[derive(Clone, Copy)]
+pub struct Variant {
+    /// If false, no target reports a fault and `finish` is true.
+    pub can_fault: bool,
+    /// The arrays whose old contents the loop needs when it is run again after a fault.
+    pub kept: &'static [usize],
+    /// Runs one task and writes its partial results. False is a fault.
+    pub cpu: TaskCode,
+    /// Does the same faster, if the launch is regular.
+    pub blocked: Option<Blocked>,
+    /// The shader, or why there is none.
+    pub gpu: Result<Shader, &'static str>,
+    /// Other shaders with the same bindings and results, the likeliest first.
+    pub alternatives: &'static [Shader],
+}
+
+pub(crate) type TaskCode = unsafe fn(task: &Task<'_>, partial: &mut [u64]) -> bool;
+
+/// A contraction's code for rayon, which wants tasks that are long in these dimensions.
+#[derive(Clone, Copy)]
+pub struct Blocked {
+    /// Never faults.
+    pub task: TaskCode,
+    /// The one that it vectorises.
+    pub across: usize,
+    /// The other one that shares loads.
+    pub down: Option<usize>,
+}
+
+/// A box of the iteration space, with the kernel's arguments.
+#[derive(Clone, Copy, Debug)]
+pub struct Task<'a> {
+    /// The bits of each scalar.
+    pub scalars: &'a [u64],
+    /// Each array's length in elements.
+    pub lengths: &'a [usize],
+    /// Each array's first element.
+    pub arrays: &'a [*mut u8],
+    /// Where the elements lie, for an array that was attached as a column.
+    pub placements: &'a [Option<&'a Placement>],
+    /// The bits of the first index in each dimension, outermost first.
+    pub starts: &'a [u64],
+    /// The number of indices in each dimension, never zero.
+    pub extents: &'a [u64],
+    pub(crate) stop: &'a Stop,
+}
+
+/// A compute shader. The `gpu::interface` module describes its bindings.
+#[derive(Clone, Copy, Debug)]
+pub struct Shader {
+    /// Its source, whose entry point is `main`.
+    pub wgsl: &'static str,
+    /// Whether it uses `f64`.
+    pub needs_f64: bool,
+    /// Whether it uses `u64` or `i64`.
+    pub needs_int64: bool,
+    /// Whether a thread may make enough trips for an adapter to cut its loops short.
+    pub has_loops: bool,
+    /// Whether its last binding is the status buffer.
+    pub has_status: bool,
+    /// Whether it raises a flag where a float may lack one of Rust's bits.
+    pub guards_bits: bool,
+    /// When its threads count their work.
+    pub metering: Metering,
+    /// Threads in a workgroup.
+    pub workgroup_size: u32,
+    /// How many indices of each dimension one unit takes.
+    pub spans: &'static [u32],
+    /// What takes them.
+    pub unit: Unit,
+    /// When it is chosen.
+    pub rank: Rank,
+    /// Its schedule, for the profile.
+    pub name: &'static str,
+    /// Whether it uses subgroup operations.
+    pub needs_subgroups: bool,
+    /// Whether it is right only for a regular launch.
+    pub needs_regular_launch: bool,
+}
+
+/// When a shader's threads count their work, and give up once they exceed a budget.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Metering {
+    /// The host can tell how long they run.
+    Never,
+    /// It cannot, but they end if the loop as written does.
+    UnderWatchdog,
+    /// They may go on for ever in an iteration after one that panics.
+    Always,
+}
+
+/// What runs one box of a shader's iteration space.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Unit {
+    /// One thread.
+    Thread,
+    /// All threads of a workgroup.
+    Workgroup,
+}
+
+/// When a shader is chosen among those of its variant.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Rank {
+    /// Whenever it can run.
+    Hinted,
+    /// Until they have been timed, if the launch has this many workgroups.
+    Likely(u32),
+    /// Once it has been found fastest.
+    Possible,
+}

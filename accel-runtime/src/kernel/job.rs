@@ -1,0 +1,215 @@
+//! One launch, checked and ready for either target.
+
+use std::ops::Range;
+
+use super::descriptor::{Access, Function, Kernel, MAX_REDUCTIONS, Variant, VariantState};
+use super::proof::Launch;
+use super::reason::Reason;
+use crate::memory::value::Value;
+use crate::residency::{Borrow, Held};
+
+/// With more, a thread for each fills a large GPU.
+const MOST_ROWS: f32 = 16384.0;
+/// Enough operations to pay for folding a workgroup's results.
+const LEAST_ROW_WORK: f32 = 8192.0;
+/// Less will do where a thread for each row would waste most of each load.
+const LEAST_COALESCED_WORK: f32 = 2048.0;
+
+/// A kernel with arguments of the right types, whose proofs hold, over a space that is not empty.
+/// Only `launch`, whose caller vouches for the kernel's code, runs one.
+#[derive(Clone)]
+pub(crate) struct Job {
+    pub function: &'static Function,
+    pub kernel: &'static Kernel,
+    pub variant: &'static Variant,
+    pub state: &'static VariantState,
+    pub launch: Launch,
+    pub scalars: Vec<u64>,
+    pub lengths: Vec<usize>,
+    /// The estimated number of scalar operations, finite.
+    pub work: f32,
+    /// The totals of the iterations before these, if it is the rest of a larger job.
+    pub earlier: Option<Vec<u64>>,
+}
+
+/// How a run ended.
+pub(crate) enum Outcome {
+    /// With the scalars after the loop.
+    Done(Vec<u64>),
+    /// With the kept arrays restored.
+    Fault,
+}
+
+impl Job {
+    /// `None` if the loop has no iterations.
+    pub fn prepare(
+        function: &'static Function,
+        kernel: &'static Kernel,
+        work: f32,
+        scalars: &[Value],
+        holds: &[Held<'_>],
+    ) -> Result<Option<Self>, Reason> {
+        check_arguments(kernel, scalars, holds)?;
+        let scalars: Vec<u64> = scalars.iter().map(|value| value.bits()).collect();
+        let lengths: Vec<usize> = holds.iter().map(|held| held.0.length()).collect();
+        let mut launch = Launch::new(None);
+        (kernel.prove)(&scalars, &mut launch);
+        if launch.is_empty() {
+            return Ok(None);
+        }
+        launch.permit()?;
+        let (variant, state) = variant_for(kernel, &launch);
+        let work = if work.is_nan() { 0.0 } else { work.clamp(0.0, 1e24) };
+        Ok(Some(Self {
+            function,
+            kernel,
+            variant,
+            state,
+            launch,
+            scalars,
+            lengths,
+            work,
+            earlier: None,
+        }))
+    }
+
+    /// The part with these indices of the outermost loop, counted from its first.
+    pub fn block(&self, first: u64, length: u64) -> Self {
+        let mut launch = Launch::new(Some((self.launch.starts()[0].wrapping_add(first), length)));
+        (self.kernel.prove)(&self.scalars, &mut launch);
+        Self {
+            launch,
+            work: self.work * length as f32 / self.launch.extents()[0] as f32,
+            ..self.clone()
+        }
+    }
+
+    /// A box with sides no longer than these, from the middle. `None` if it has no iterations.
+    pub fn middle(&self, sides: &[u64]) -> Option<Self> {
+        let mut part = self.block((self.launch.extents()[0] - sides[0]) / 2, sides[0]);
+        (!part.launch.is_empty() && part.launch.permit().is_ok()).then_some(())?;
+        part.launch.narrow(sides);
+        part.work = self.work * part.iterations() / self.iterations();
+        Some(part)
+    }
+
+    /// The kernel that gives each iteration a workgroup, if they are long enough for that.
+    fn kernel_by_rows(&self) -> Option<&'static Kernel> {
+        let rows = self.iterations();
+        self.kernel.by_rows.filter(|kernel| match kernel.segments_coalesce {
+            true => self.work >= LEAST_COALESCED_WORK * rows,
+            false => rows <= MOST_ROWS && self.work >= LEAST_ROW_WORK * rows,
+        })
+    }
+
+    /// The same launch of that kernel.
+    pub fn by_rows(&self) -> Option<Self> {
+        let (kernel, mut launch) = (self.kernel_by_rows()?, Launch::new(None));
+        (kernel.prove)(&self.scalars, &mut launch);
+        launch.permit().ok()?;
+        let (variant, state) = variant_for(kernel, &launch);
+        Some(Self { kernel, variant, state, launch, ..self.clone() })
+    }
+
+    pub fn gpu_threads(&self) -> f32 {
+        let rows = self.kernel_by_rows().and_then(|kernel| kernel.proved.gpu.ok());
+        self.iterations() * rows.map_or(1.0, |shader| shader.workgroup_size as f32)
+    }
+
+    pub fn iterations(&self) -> f32 {
+        self.launch.extents().iter().map(|&extent| extent as f32).product()
+    }
+
+    /// The elements that the kernel may read or write.
+    pub fn touched(&self, array: usize) -> Range<usize> {
+        self.inside(array, &self.launch.footprint(array).touched)
+    }
+
+    pub fn written_range(&self, array: usize) -> Range<usize> {
+        self.inside(array, &self.launch.footprint(array).written)
+    }
+
+    fn inside(&self, array: usize, range: &Range<usize>) -> Range<usize> {
+        range.start.min(self.lengths[array])..range.end.min(self.lengths[array])
+    }
+
+    /// Folds the totals of later iterations into those so far.
+    pub fn combine(&self, totals: &mut Option<Vec<u64>>, next: Vec<u64>) {
+        match totals {
+            Some(totals) => (self.kernel.combine)(totals, &next),
+            None => *totals = Some(next),
+        }
+    }
+
+    pub fn access(&self, array: usize) -> Access {
+        self.kernel.arrays[array].access
+    }
+
+    /// The arrays whose contents the kernel uses.
+    pub fn bound(&self) -> Range<usize> {
+        0..self.lengths.len()
+    }
+
+    pub fn written(&self) -> impl Iterator<Item = usize> {
+        self.bound().filter(|&array| self.access(array) == Access::Write)
+    }
+
+    /// The arrays to restore after a fault.
+    pub fn kept(&self) -> impl Iterator<Item = usize> {
+        self.written().filter(|array| self.variant.can_fault && self.variant.kept.contains(array))
+    }
+
+    /// Whether the kernel needs none of the old contents of what it touches.
+    pub fn overwrites(&self, array: usize) -> bool {
+        self.launch.footprint(array).is_overwritten
+    }
+
+    pub fn size(&self, array: usize) -> usize {
+        self.lengths[array].saturating_mul(self.kernel.arrays[array].element.size())
+    }
+
+    pub fn finish(&self, totals: &[u64]) -> Outcome {
+        let mut scalars = self.scalars.clone();
+        let mut all = self.earlier.clone();
+        self.combine(&mut all, totals.to_vec());
+        let finished = (self.kernel.finish)(&mut scalars, &all.unwrap_or_default());
+        if finished { Outcome::Done(scalars) } else { Outcome::Fault }
+    }
+}
+
+fn variant_for(
+    kernel: &'static Kernel,
+    launch: &Launch,
+) -> (&'static Variant, &'static VariantState) {
+    if launch.assumptions_hold() {
+        (&kernel.proved, &kernel.state.proved)
+    } else {
+        (&kernel.checked, &kernel.state.checked)
+    }
+}
+
+fn check_arguments(kernel: &Kernel, scalars: &[Value], holds: &[Held<'_>]) -> Result<(), Reason> {
+    assert!(
+        scalars.len() == kernel.scalars.len()
+            && holds.len() == kernel.arrays.len()
+            && kernel.reductions <= MAX_REDUCTIONS,
+        "accel: bug: a launch does not match its kernel"
+    );
+    for (param, value) in kernel.scalars.iter().zip(scalars) {
+        if value.ty() != Some(param.ty) {
+            return Err(Reason::WrongType { name: param.name, expected: param.ty });
+        }
+    }
+    for (param, Held(array)) in kernel.arrays.iter().zip(holds) {
+        if array.borrow() == Borrow::Shared && param.access == Access::Write {
+            return Err(Reason::NotBorrowed(param.name));
+        }
+        if array.is_lost() {
+            return Err(Reason::Unreachable(param.name));
+        }
+        if array.element() != Some(param.element) {
+            return Err(Reason::WrongType { name: param.name, expected: param.element });
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,8 @@
+//! A kernel and one launch of it, as the data that every layer above reads.
+
+pub(crate) mod descriptor;
+pub(crate) mod job;
+pub(crate) mod meter;
+pub(crate) mod proof;
+pub(crate) mod reason;
+pub(crate) mod split;

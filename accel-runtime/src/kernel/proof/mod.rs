@@ -1,0 +1,173 @@
+//! Proofs made at launch, when the scalars and lengths are known.
+//!
+//! A kernel's `prove` function is straight-line code over [`Interval`]s, which reports what it
+//! finds to a [`Launch`].
+
+mod arithmetic;
+mod covers;
+mod disjoint;
+mod interval;
+
+pub use covers::covers;
+pub use disjoint::{Role, Term, disjoint};
+pub use interval::Interval;
+
+use std::ops::Range;
+
+use super::reason::Reason;
+
+pub(crate) const MAX_DIMENSIONS: usize = 6;
+
+/// The iteration space of one launch, and what has been proved about it.
+#[derive(Clone, Debug)]
+pub struct Launch {
+    dimensions: usize,
+    starts: [u64; MAX_DIMENSIONS],
+    extents: [u64; MAX_DIMENSIONS],
+    empty: bool,
+    refusal: Option<Reason>,
+    assumptions_hold: bool,
+    pub(crate) is_regular: bool,
+    /// The bits of the first index, and the length, of the part of the outermost loop that counts.
+    block: Option<(u64, u64)>,
+    footprints: Vec<Footprint>,
+}
+
+/// What a launch does to one array, in elements. It may reach past the array's end.
+#[derive(Clone, Debug)]
+pub(crate) struct Footprint {
+    pub touched: Range<usize>,
+    pub written: Range<usize>,
+    /// Whether all of `touched` is written, and none of it read.
+    pub is_overwritten: bool,
+}
+
+impl Launch {
+    pub(crate) fn new(block: Option<(u64, u64)>) -> Self {
+        Self {
+            dimensions: 0,
+            starts: [0; MAX_DIMENSIONS],
+            extents: [0; MAX_DIMENSIONS],
+            empty: false,
+            refusal: None,
+            assumptions_hold: true,
+            is_regular: true,
+            block,
+            footprints: Vec::new(),
+        }
+    }
+
+    /// Adds the next dimension, outermost first. Inexact bounds refuse the launch.
+    #[inline]
+    pub fn dimension(&mut self, start: Interval, end: Interval, inclusive: bool) {
+        let indices = Interval::index(start, end, inclusive);
+        if indices.is_empty() {
+            self.empty = true;
+            return;
+        }
+        let exact = start.value().is_some() && end.value().is_some();
+        let extent = indices.span().and_then(|span| u64::try_from(span).ok()?.checked_add(1));
+        match extent {
+            Some(extent) if exact && self.dimensions < MAX_DIMENSIONS => {
+                self.starts[self.dimensions] = indices.low as u64;
+                self.extents[self.dimensions] = extent;
+                if let Some(block) = self.block.filter(|_| self.dimensions == 0) {
+                    (self.starts[0], self.extents[0]) = block;
+                }
+                self.dimensions += 1;
+            }
+            _ => self.refuse(Reason::UnknownBounds),
+        }
+    }
+
+    /// Unless `condition` surely holds, the loop runs as written, for this reason.
+    #[inline]
+    pub fn require(&mut self, condition: Interval, reason: &'static str) {
+        if !condition.holds() {
+            self.refuse(Reason::Compiler(reason));
+        }
+    }
+
+    /// Unless `condition` surely holds, the checked variant runs.
+    #[inline]
+    pub fn assume(&mut self, condition: Interval) {
+        self.assumptions_hold &= condition.holds();
+    }
+
+    /// Unless `condition` surely holds, no code runs that needs a regular launch.
+    #[inline]
+    pub fn is_regular_if(&mut self, condition: Interval) {
+        self.is_regular &= condition.holds();
+    }
+
+    /// If `condition` is true, the array's old contents are not moved. An empty condition does
+    /// not count here, because a write that is never reached overwrites nothing.
+    #[inline]
+    pub fn overwrites(&mut self, array: usize, condition: Interval) {
+        if condition == Interval::TRUE {
+            self.footprints[array].is_overwritten = true;
+        }
+    }
+
+    /// Those values of the outermost counter that lie in the block.
+    #[inline]
+    pub fn in_block(&self, all: Interval) -> Interval {
+        let Some((start, length)) = self.block else { return all };
+        let first = if all.low < 0 { i128::from(start as i64) } else { start.into() };
+        all.intersection(Interval::new(first, first + i128::from(length) - 1))
+    }
+
+    /// Gives the indices that are used of the next array.
+    #[inline]
+    pub fn touches(&mut self, touched: Interval, written: Interval) {
+        let index = |value: i128| value.clamp(0, usize::MAX as i128) as usize;
+        let range = |indices: Interval| {
+            indices.bounds().map_or(0..0, |(low, high)| index(low)..index(high.saturating_add(1)))
+        };
+        self.footprints.push(Footprint {
+            touched: range(touched),
+            written: range(written),
+            is_overwritten: false,
+        });
+    }
+
+    /// Keeps no more than so many indices of each dimension, in the middle. The footprints stay.
+    pub(crate) fn narrow(&mut self, sides: &[u64]) {
+        for ((start, extent), &side) in self.starts.iter_mut().zip(&mut self.extents).zip(sides) {
+            let spare = extent.saturating_sub(side);
+            (*start, *extent) = (start.wrapping_add(spare / 2), *extent - spare);
+        }
+    }
+
+    fn refuse(&mut self, reason: Reason) {
+        self.refusal.get_or_insert(reason);
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.empty
+    }
+
+    pub(crate) fn permit(&self) -> Result<(), Reason> {
+        match &self.refusal {
+            Some(reason) => Err(reason.clone()),
+            None if self.dimensions == 0 => Err(Reason::UnknownBounds),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn assumptions_hold(&self) -> bool {
+        self.assumptions_hold
+    }
+
+    pub(crate) fn footprint(&self, array: usize) -> &Footprint {
+        &self.footprints[array]
+    }
+
+    pub(crate) fn starts(&self) -> &[u64] {
+        &self.starts[..self.dimensions]
+    }
+
+    pub(crate) fn extents(&self) -> &[u64] {
+        &self.extents[..self.dimensions]
+    }
+}

@@ -1,0 +1,6 @@
+//! The user's data on the host: its scalars, where they lie, and copying them with all threads.
+
+pub(crate) mod copy;
+pub(crate) mod executor;
+pub(crate) mod layout;
+pub(crate) mod value;

@@ -1,0 +1,282 @@
+//! What one call of an annotated function tells the runtime about its variables.
+
+use std::cell::{Cell, OnceCell};
+use std::ops::{Bound, Range, RangeBounds};
+use std::ptr::NonNull;
+use std::sync::MutexGuard;
+
+use super::calls::Call;
+use super::mirror::unless_unwinding;
+use super::present_table::{AllocationRoot, Entry, PresentTable, SharedTable};
+use crate::memory::value::{Type, Value};
+use crate::support::aside::aside;
+use crate::support::lock;
+
+/// A variable's number, then the positions of fields. A parameter's number is its position.
+pub type Place = &'static [u16];
+
+/// Where the items of a slice lie.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Span {
+    pub(crate) start: usize,
+    pub(crate) item: usize,
+    pub(crate) count: usize,
+}
+
+impl Span {
+    /// All of `items`.
+    #[inline]
+    pub fn of<T>(items: &[T]) -> Self {
+        Self { start: items.as_ptr().addr(), item: size_of::<T>(), count: items.len() }
+    }
+
+    /// The item at `index`, or none. All of them, if the index was wrongly taken for a `usize`.
+    #[inline]
+    pub fn at<I>(self, index: &I) -> Self {
+        if Type::of::<I>() != Type::of::<usize>() {
+            return self;
+        }
+        let index = Value::of(index).bits() as usize;
+        self.part(&(index..=index))
+    }
+
+    /// Those of `range` that are there.
+    #[inline]
+    pub fn part(self, range: &impl RangeBounds<usize>) -> Self {
+        let first = if let Bound::Included(&first) = range.start_bound() {
+            first.min(self.count)
+        } else {
+            0
+        };
+        let end = match range.end_bound() {
+            Bound::Included(last) => last.saturating_add(1),
+            Bound::Excluded(&end) => end,
+            Bound::Unbounded => self.count,
+        };
+        Self {
+            start: self.start + first * self.item,
+            item: self.item,
+            count: end.clamp(first, self.count) - first,
+        }
+    }
+
+    pub(crate) fn addresses(self) -> Range<usize> {
+        self.start..self.start.saturating_add(self.item * self.count)
+    }
+}
+
+/// What host code does with some items.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Touch {
+    /// Only reads them.
+    Read,
+    /// May read and write them.
+    Update,
+    /// Assigns a scalar.
+    Overwrite,
+}
+
+/// Declared first in an annotated function, and never moved. Every method is one test while no
+/// array of the outermost call has a mirror.
+pub struct DataRegion {
+    /// The annotated function that called this one directly, and what it passed.
+    pub(super) caller: Option<(NonNull<DataRegion>, &'static Call)>,
+    /// Absent in the outermost data region.
+    pub(super) outermost: Option<NonNull<DataRegion>>,
+    pub(super) depth: usize,
+    pub(super) started_in_a_panic: bool,
+    /// A bit for each parameter that no longer stands for the caller's variable.
+    pub(super) disowned: Cell<u64>,
+    /// The call that is being made, until its function takes it.
+    pub(super) offered: Cell<Option<&'static Call>>,
+    /// The bit of each `Concern` that may have something to do.
+    pub(super) news: Cell<u64>,
+    /// What host loops have spent on telling the data region since a mirror last changed, in plain turns.
+    pub(super) idle: Cell<usize>,
+    pub(super) table: OnceCell<SharedTable>,
+}
+
+/// Ends a variable's mirrors just before the variable.
+///
+/// It has no lifetime, since rustc's borrow check would take quadratic time over many of them.
+pub struct Scope {
+    region: NonNull<DataRegion>,
+    place: Place,
+    is_dead: bool,
+}
+
+impl Drop for Scope {
+    #[inline]
+    fn drop(&mut self) {
+        let Self { region, place, is_dead } = *self;
+        // SAFETY: whoever made this saw to it that the data region outlives it.
+        let region = unsafe { region.as_ref() };
+        region.if_active(|| {
+            unless_unwinding(region.started_in_a_panic, || {
+                if is_dead { region.discard(place) } else { region.release_places(&[place]) }
+            })
+        });
+    }
+}
+
+impl DataRegion {
+    /// A `Vec` on its way into a variable.
+    pub const FRESH: Place = &[u16::MAX];
+    /// The function's result.
+    pub const RESULT: Place = &[u16::MAX - 1];
+
+    #[inline]
+    pub(super) fn outermost(&self) -> &DataRegion {
+        // SAFETY: a caller's data region outlives its calls, on the same thread.
+        self.outermost.map_or(self, |outermost| unsafe { outermost.as_ref() })
+    }
+
+    /// Whether some array may have a mirror.
+    #[inline]
+    pub fn is_active(&self) -> bool {
+        self.outermost().table.get().is_some()
+    }
+
+    /// Whether no annotated function has called this one.
+    #[inline]
+    pub fn is_outermost(&self) -> bool {
+        self.outermost.is_none()
+    }
+
+    pub(super) fn is_unwinding(&self) -> bool {
+        std::thread::panicking() && !self.started_in_a_panic
+    }
+
+    pub(super) fn shared_table(&self) -> &SharedTable {
+        self.outermost().table.get_or_init(SharedTable::default)
+    }
+
+    pub(super) fn table(&self) -> MutexGuard<'_, PresentTable> {
+        lock(self.shared_table())
+    }
+
+    /// In terms of the outermost data regions that have the variables.
+    pub(super) fn roots(&self, places: &[&[u16]]) -> Vec<AllocationRoot> {
+        let mut roots = Vec::new();
+        for &place in places {
+            let passed = self.caller.map(|(region, call)| {
+                let variable = usize::from(place[0]);
+                let own = call
+                    .arguments
+                    .get(variable)
+                    .filter(|_| self.disowned.get() >> variable & 1 == 0);
+                let fresh = (place[..1] == *Self::RESULT && call.takes_result)
+                    .then_some(&[Self::FRESH][..]);
+                (region, own.copied().or(fresh).unwrap_or_default())
+            });
+            match passed {
+                Some((region, passed @ [_, ..])) => {
+                    // SAFETY: as in `outermost`.
+                    let mut outer = unsafe { region.as_ref() }.roots(passed);
+                    outer.iter_mut().for_each(|root| root.path.extend(&place[1..]));
+                    roots.append(&mut outer);
+                }
+                _ => roots.push(AllocationRoot { depth: self.depth, path: place.to_vec() }),
+            }
+        }
+        roots
+    }
+
+    #[inline]
+    pub(super) fn if_active(&self, work: impl FnOnce()) {
+        if self.is_active() {
+            aside(work)
+        }
+    }
+
+    pub(super) fn release_places(&self, places: &[Place]) {
+        let roots = self.roots(places);
+        self.table().release(|entry| entry.belongs_to(&roots));
+    }
+
+    /// Before the value in this place is dropped unread.
+    #[inline]
+    pub fn discard(&self, place: Place) {
+        self.if_active(|| {
+            let (roots, mut table) = (self.roots(&[place]), self.table());
+            if let [only] = &*roots {
+                table.entries.retain(|entry| !entry.roots.iter().all(|own| own.is_under(only)));
+            }
+            table.release(|entry| entry.belongs_to(&roots));
+        });
+    }
+
+    /// Before two values change places. The arrays that they own stay where they are.
+    #[inline]
+    pub fn swap(&self, a: Place, b: Place) {
+        self.if_active(|| {
+            let (a, b, mut table) = (self.roots(&[a]), self.roots(&[b]), self.table());
+            let ([a], [b]) = (&*a, &*b) else {
+                return table.release(|entry| entry.belongs_to(&a) || entry.belongs_to(&b));
+            };
+            let is_above = |own: &AllocationRoot| {
+                [a, b].into_iter().any(|moved| moved.is_under(own) && moved != own)
+            };
+            table.release(|entry| entry.roots.iter().any(is_above));
+            for own in table.entries.iter_mut().flat_map(|entry| &mut entry.roots) {
+                if let Some((from, to)) =
+                    [(a, b), (b, a)].into_iter().find(|(from, _)| own.is_under(from))
+                {
+                    *own = AllocationRoot {
+                        depth: to.depth,
+                        path: [&to.path, &own.path[from.path.len()..]].concat(),
+                    };
+                    self.stir();
+                }
+            }
+        });
+    }
+
+    /// Passes on a `Vec` that is moved out of `place`, as the fresh one.
+    #[inline]
+    pub fn take<T>(&self, place: Place, vec: T) -> T {
+        self.swap(place, Self::FRESH);
+        vec
+    }
+
+    /// Passes on the fresh `Vec`, which is about to replace the value in `place`.
+    #[inline]
+    pub fn put<T>(&self, place: Place, vec: T) -> T {
+        self.discard(place);
+        self.swap(Self::FRESH, place);
+        // Left only if the place has several allocation roots, and then it has been written back.
+        self.discard(Self::FRESH);
+        vec
+    }
+
+    /// For a variable whose contents die with it, or else for one that borrows them.
+    ///
+    /// # Safety
+    /// The result is dropped before the data region.
+    #[inline]
+    pub unsafe fn scope(&self, place: Place, is_dead: bool) -> Scope {
+        Scope { region: self.into(), place, is_dead }
+    }
+
+    fn leave(&self) {
+        let mut table = self.table();
+        let is_own = |entry: &Entry| entry.roots.iter().any(|own| own.depth == self.depth);
+        // Unwinding has dropped any `Vec` that was on its way.
+        let is_loose = |own: &AllocationRoot| {
+            own.depth == self.depth
+                && (own.path == Self::FRESH || own.path == Self::RESULT && self.is_unwinding())
+        };
+        table.entries.retain(|entry| !entry.roots.iter().any(is_loose));
+        table.release(is_own);
+        if self.outermost.is_none() {
+            table.cost.conclude();
+        }
+    }
+}
+
+impl Drop for DataRegion {
+    #[inline]
+    fn drop(&mut self) {
+        self.if_active(|| unless_unwinding(self.started_in_a_panic, || self.leave()));
+    }
+}

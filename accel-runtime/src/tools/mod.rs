@@ -1,0 +1,4 @@
+//! The profile and the comparisons.
+
+pub(crate) mod compare;
+pub(crate) mod profile;
