@@ -25,18 +25,19 @@
 //! This module follows the major version of `wgpu` that it re-exports.
 
 use std::fmt;
-use std::sync::Arc;
 
 pub use wgpu;
 
-use crate::device::gpu::{self, Lease};
-use crate::kernel::descriptor::{Function, FunctionState};
+use crate::device::wgpu_backend;
+use crate::kernel::descriptor::Function;
 use crate::kernel::reason::Reason;
+use crate::kernel::state::FunctionState;
 use crate::memory::layout::{Placement, Scalars};
 use crate::memory::value::Type;
 use crate::residency::array::Array;
 use crate::residency::{Mirror, PLAIN_KEY};
 use crate::support::lock;
+use crate::tools;
 
 /// Why a device or a buffer could not be shared.
 #[derive(Clone, Debug)]
@@ -59,7 +60,7 @@ impl From<Reason> for Error {
 /// The features to add to a device's own, so that kernels can use all that its adapter has.
 #[must_use]
 pub fn features(adapter: &wgpu::Adapter) -> wgpu::Features {
-    adapter.features() & gpu::wanted_features()
+    adapter.features() & wgpu_backend::wanted_features()
 }
 
 /// Makes every kernel of the process run on `device`, which was opened on `adapter` with `queue`.
@@ -84,7 +85,8 @@ pub fn use_device(
             "the device lacks PASSTHROUGH_SHADERS: request `interop::features`".into(),
         ));
     }
-    match gpu::adopt(adapter, device, queue) {
+    tools::start();
+    match wgpu_backend::adopt(adapter, device, queue) {
         Some(outcome) => Ok(outcome?),
         None => {
             Err(Error("kernels have a device already: call `use_device` first, and once".into()))
@@ -124,10 +126,10 @@ plain!(f32, f64, u8, u16, u32, u64, i8, i16, i32, i64);
 pub fn buffer<T: Plain>(array: &mut Array<T>) -> Result<wgpu::BufferSlice<'_>, Error> {
     static FUNCTION: Function =
         Function { name: "interop::buffer", report: "", kernels: &[], state: FunctionState::new() };
-    let gpu = gpu::if_open().filter(|gpu| gpu.is_adopted());
-    let gpu = gpu.ok_or_else(|| Error("`use_device` has not been called".into()))?;
+    let gpu =
+        wgpu_backend::adopted().ok_or_else(|| Error("`use_device` has not been called".into()))?;
     let size = array.len() * size_of::<T>();
-    if size == 0 || size as u64 > gpu.largest_binding() {
+    if size == 0 || size as u64 > gpu.properties().largest_binding {
         return Err(Error(format!("the device cannot bind an array of {size} bytes")));
     }
     let element = Type::of::<T::Scalar>().expect("a plain item is made of scalars");
@@ -147,8 +149,8 @@ pub fn buffer<T: Plain>(array: &mut Array<T>) -> Result<wgpu::BufferSlice<'_>, E
         table.link(&[], PLAIN_KEY, &host, false, true);
     }
     let mut mirror = lock(&table.entries[0].mirror);
-    let (all, lease): (_, Arc<Lease>) = (mirror.all(), mirror.allocate(gpu)?);
+    let (all, buffer) = (mirror.all(), mirror.allocate(gpu)?);
     mirror.upload(&all, &FUNCTION)?;
-    gpu.flush()?;
-    Ok(lent.insert(lease).slice(size))
+    wgpu_backend::submit()?;
+    Ok(wgpu_backend::slice(lent.insert(buffer), size))
 }

@@ -4,7 +4,7 @@
 //! proofs, picks a target and runs it on the GPU or on rayon, or declines, so that the loop runs
 //! as written. Data regions keep arrays on the device from one launch to the next.
 //!
-//! The layers, from the top:
+//! The layers, from the top. Each imports only from those below it.
 //!
 //! | Layer | Job |
 //! |---|---|
@@ -13,7 +13,8 @@
 //! | `exec` | Runs a job on a target, and steps down to the next |
 //! | `policy` | Chooses the target and the shader |
 //! | `residency` | Device mirrors, and the data regions and `Array`s that keep them |
-//! | `device` | The GPU |
+//! | `device` | The `Device` trait, with wgpu and a mock behind it |
+//! | `observer` | How the layers above it tell `tools` what they do |
 //! | `kernel` | Descriptors, proofs and jobs |
 //! | `memory` | The user's data on the host |
 //! | `support` | Settings and small helpers |
@@ -34,6 +35,7 @@ mod exec;
 pub mod interop;
 mod kernel;
 mod memory;
+mod observer;
 mod policy;
 mod residency;
 mod support;
@@ -41,8 +43,8 @@ mod tools;
 
 #[doc(hidden)]
 pub use abi as generated;
-pub use device::gpu::{devices, select_device};
-pub use device::info::{DeviceInfo, DeviceKind};
+pub use device::{DeviceInfo, DeviceKind, devices, select_device};
+
 pub use residency::array::Array;
 pub use support::settings::{Target, with_target};
 pub use tools::compare::{Comparable, Comparison, Sweep, compare, sweep};

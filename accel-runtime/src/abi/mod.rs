@@ -1,9 +1,11 @@
 //! What generated code calls. It changes with the compiler and is not for use by hand.
 
-pub(crate) mod guards;
-pub(crate) mod launch;
-pub(crate) mod pace;
-pub(crate) mod watch;
+mod function;
+mod guards;
+mod launch;
+mod pace;
+mod refresh;
+mod watch;
 
 pub use std::hint::cold_path;
 pub use std::vec::Vec;
@@ -14,19 +16,21 @@ pub use pace::{Pace, Turns, is_woken, launches};
 pub use watch::Watch;
 
 pub use crate::__widest as widest;
-pub use crate::device::gpu::{destroy_device, with_shader};
-pub use crate::exec::cpu::{Record, Vectors, contract, fold_lanes};
-pub use crate::exec::stages::{Program, Stage, Step, resume};
+pub use crate::device::destroy_device;
+pub use crate::exec::cpu::{Meter, Record, Vectors, contract, fold_lanes};
+pub use crate::exec::stages::resume;
 pub use crate::kernel::descriptor::{
-    Access, Agreement, ArrayParam, Blocked, Function, FunctionState, Kernel, KernelState, Metering,
-    Rank, ScalarParam, Shader, Source, Task, Total, Unit, Variant,
+    Access, Agreement, ArrayParam, Blocked, Function, Kernel, Metering, Program, Rank, ScalarParam,
+    Shader, Source, Stage, Step, Task, Total, Unit, Variant,
 };
-pub use crate::kernel::meter::Meter;
 pub use crate::kernel::proof::{Interval, Launch, Role, Term, covers, disjoint};
+pub use crate::kernel::state::{FunctionState, KernelState};
 pub use crate::memory::layout::{Column, Cursor, Items, Placement, Tail, filled};
+pub use crate::memory::span::Span;
 pub use crate::memory::value::{Type, Value, copy};
-pub use crate::policy::{LEAST_GUESS, LEAST_WORK};
-pub use crate::residency::{Call, Concern, DataRegion, Held, Holds, Span, Touch, after, pause};
+pub use crate::policy::floor::{LEAST_GUESS, LEAST_WORK};
+pub use crate::policy::with_shader;
+pub use crate::residency::{Call, Concern, DataRegion, Held, Holds, Touch, after, pause};
 pub use crate::support::aside::aside;
 pub use crate::support::attention::{is_offered, is_unwatched};
 pub use crate::support::settings::with_random_targets;

@@ -6,6 +6,7 @@
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use super::refresh::refresh_attention;
 use crate::support::aside::aside;
 use crate::support::attention::{self, Audience};
 use crate::support::settings;
@@ -64,7 +65,7 @@ impl Pace {
 
     /// Threads that share a loop may lose each other's counts, which only delays the change.
     fn spend(&self, since: u32) -> bool {
-        attention::refresh();
+        refresh_attention();
         if launches() != since {
             self.earn(since);
         } else if let Some(rest) = self.0.load(Relaxed).checked_sub(1) {

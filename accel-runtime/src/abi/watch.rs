@@ -2,9 +2,10 @@
 
 use std::time::Instant;
 
+use crate::observer::Subject;
 use crate::policy::Lap;
 use crate::tools::compare::Trial;
-use crate::tools::profile::timeline::{self, Lane, Subject};
+use crate::tools::records::timeline::{self, Lane};
 
 /// A local beside each launch. It holds nothing, and costs next to nothing, unless one of them is on.
 pub struct Watch {

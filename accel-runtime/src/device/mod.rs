@@ -1,5 +1,23 @@
-//! The GPU.
+//! The GPU, behind the traits of `interface`: one device for the process, opened at first need and
+//! never closed. Only `wgpu_backend` knows wgpu, and tests put `mock` in its place.
 
-#[cfg_attr(not(feature = "gpu"), path = "no_gpu.rs")]
-pub(crate) mod gpu;
-pub(crate) mod info;
+mod buffer;
+mod bus;
+pub(crate) mod cache;
+mod info;
+mod interface;
+mod selection;
+mod shaders;
+mod switch;
+mod watchdog;
+#[cfg(feature = "gpu")]
+pub(crate) mod wgpu_backend;
+
+pub(crate) use bus::{DOWNLOADS, UPLOADS};
+pub use info::{DeviceInfo, DeviceKind};
+pub(crate) use interface::{Binding, Buffer, Dispatch, Gpu, INDEX_LIMIT, Queue, binding_size};
+pub(crate) use selection::{
+    any, hardware, hardware_if_known, hardware_later, if_open, may_be_used, required,
+};
+pub use selection::{destroy_device, devices, select_device};
+pub(crate) use shaders::{ReadyShader, ShaderState, runs};

@@ -1,17 +1,10 @@
 //! The statics in which generated code describes a function and its kernels.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
-use super::meter::Stop;
 use super::proof::Launch;
-use crate::device::gpu::Shaders;
-use crate::exec::stages::Program;
+use super::state::{FunctionState, KernelState};
+use super::stop::Stop;
 use crate::memory::layout::Placement;
 use crate::memory::value::{Type, Value};
-use crate::policy::{Estimates, Floor};
-use crate::support::attention::{self, Audience};
-use crate::support::{exit, settings};
-use crate::tools::profile::{self, FunctionCounters, KernelCounters};
 
 /// As many totals as fit beside the fault flag in the head of the status buffer.
 pub(crate) const MAX_REDUCTIONS: usize = 31;
@@ -26,81 +19,6 @@ pub struct Function {
     pub kernels: &'static [Kernel],
     /// The runtime's own part.
     pub state: FunctionState,
-}
-
-impl Function {
-    /// The first statement of every call.
-    #[inline(always)]
-    pub fn enter(&'static self) {
-        if attention::calls_are_watched()
-            && !(attention::calls_are_only_counted() && profile::try_count_call(self))
-        {
-            crate::support::aside::aside(move || self.enter_watched());
-        }
-    }
-
-    /// Counts a call in which each loop that has a kernel runs once and is small, if only the profile
-    /// is watching and that is quick.
-    #[inline(always)]
-    pub fn counts_small_call(&self) -> bool {
-        attention::is_only_profiled() && profile::try_count_small_call(self)
-    }
-
-    /// The same for a generic function with one loop, which ran as this kernel's.
-    #[inline(always)]
-    pub fn counts_small_call_of(&self, kernel: usize) -> bool {
-        attention::is_only_profiled()
-            && self.kernels.get(kernel).is_some_and(profile::try_count_sole_run)
-    }
-
-    /// Whether a small loop may run as written with no word to `launch`. If so it has been counted.
-    #[inline(always)]
-    pub fn lets_pass(&'static self, kernel: usize, is_empty: bool) -> bool {
-        match attention::audience() {
-            Audience::Nobody => true,
-            Audience::Profile => {
-                if !is_empty && let Some(kernel) = self.kernels.get(kernel) {
-                    profile::count_small_run(kernel);
-                }
-                true
-            }
-            Audience::Launch => false,
-        }
-    }
-
-    /// A scalar of the right type for a kernel to leave a result in.
-    #[inline]
-    pub fn blank(&self, kernel: usize, scalar: usize) -> Value {
-        self.kernels
-            .get(kernel)
-            .map_or(Value::NONE, |kernel| Value::zero(kernel.scalars[scalar].ty))
-    }
-
-    #[cold]
-    fn enter_watched(&'static self) {
-        attention::refresh();
-        let report = settings::get().report && !self.state.reported.load(Relaxed);
-        if report && !self.state.reported.swap(true, Relaxed) {
-            exit::print(&format!("{}\n", self.report.trim_end()));
-        }
-        if settings::is_profiling() {
-            profile::count_call(self);
-        }
-    }
-}
-
-/// What the runtime remembers about a function.
-pub struct FunctionState {
-    reported: AtomicBool,
-    pub(crate) counters: FunctionCounters,
-}
-
-impl FunctionState {
-    /// The state before the first call.
-    #[expect(clippy::new_without_default, reason = "only statics hold one")]
-    pub const fn new() -> Self {
-        Self { reported: AtomicBool::new(false), counters: FunctionCounters::new() }
-    }
 }
 
 /// A loop nest whose iterations may be spread over threads.
@@ -139,38 +57,6 @@ pub struct Kernel {
     pub by_rows: Option<&'static Kernel>,
     /// The runtime's own part.
     pub state: KernelState,
-}
-
-/// What the runtime remembers about a kernel.
-pub struct KernelState {
-    pub(crate) counters: KernelCounters,
-    pub(crate) floor: Floor,
-    pub(crate) proved: VariantState,
-    pub(crate) checked: VariantState,
-}
-
-impl KernelState {
-    /// The state before the first launch.
-    #[expect(clippy::new_without_default, reason = "only statics hold one")]
-    pub const fn new() -> Self {
-        Self {
-            counters: KernelCounters::new(),
-            floor: Floor::new(),
-            proved: VariantState::new(),
-            checked: VariantState::new(),
-        }
-    }
-}
-
-pub(crate) struct VariantState {
-    pub shaders: Shaders,
-    pub estimates: Estimates,
-}
-
-impl VariantState {
-    const fn new() -> Self {
-        Self { shaders: Shaders::new(), estimates: Estimates::new() }
-    }
 }
 
 /// The lines of a loop.
@@ -285,7 +171,7 @@ pub struct Task<'a> {
     pub(crate) stop: &'a Stop,
 }
 
-/// A compute shader. The `gpu::interface` module describes its bindings.
+/// A compute shader. The `device::wgpu_backend::bindings` module describes its bindings.
 #[derive(Clone, Copy, Debug)]
 pub struct Shader {
     /// Its source, whose entry point is `main`.
@@ -347,4 +233,55 @@ pub enum Rank {
     Likely(u32),
     /// Once it has been found fastest.
     Possible,
+}
+
+/// The steps of one loop.
+pub struct Program {
+    /// The number of scalars, slots included.
+    pub scalars: usize,
+    /// Whether some stage runs on the host whatever the target.
+    pub uses_host: bool,
+    /// In order.
+    pub steps: &'static [Step],
+}
+
+/// A number is a position among the scalars, unless it is called an array.
+pub enum Step {
+    /// Arithmetic on the host. False is a fault.
+    Compute(fn(scalars: &mut [u64]) -> bool),
+    /// Notes an array's length.
+    #[expect(missing_docs, reason = "the variant says it")]
+    Measure { array: usize, slot: usize },
+    /// Makes a scratch array, which stages write before they read it.
+    #[expect(missing_docs, reason = "the variant says it")]
+    Allocate { array: usize, element: Type, length: usize },
+    /// Runs a kernel.
+    Run(Stage),
+    /// Repeats the steps for as long as the scalar is true.
+    While(usize, &'static [Step]),
+    /// Takes the first list if the scalar is true, and otherwise the second.
+    If(usize, &'static [Step], &'static [Step]),
+    /// Takes one list of steps.
+    #[expect(missing_docs, reason = "the variant says it")]
+    ByTarget { gpu: &'static [Step], cpu: &'static [Step] },
+    /// Unless the scalar is true, `auto` leaves the target.
+    Pays(usize),
+    /// The loop may end long before its estimated work is done.
+    MayEndEarly,
+    /// The target cannot run the loop.
+    Refuse(&'static str),
+}
+
+/// One kernel of a program. Its scalars are the first of the program's.
+pub struct Stage {
+    /// Its code.
+    pub kernel: &'static Kernel,
+    /// The positions of its arrays, ascending.
+    pub arrays: &'static [usize],
+    /// Estimates its scalar operations.
+    pub work: fn(scalars: &[Value]) -> f32,
+    /// Whether it runs on the calling thread whatever the target.
+    pub is_on_host: bool,
+    /// Whether its only dimension is its outermost loop, so that an empty launch skips nothing.
+    pub is_one_loop: bool,
 }

@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use super::descriptor::{Access, Function, Kernel, MAX_REDUCTIONS, Variant, VariantState};
+use super::descriptor::{Access, Function, Kernel, Shader, Unit, Variant};
 use super::proof::Launch;
 use super::reason::Reason;
-use crate::memory::value::Value;
-use crate::residency::{Borrow, Held};
+use super::state::VariantState;
 
 /// With more, a thread for each fills a large GPU.
 const MOST_ROWS: f32 = 16384.0;
@@ -14,6 +13,8 @@ const MOST_ROWS: f32 = 16384.0;
 const LEAST_ROW_WORK: f32 = 8192.0;
 /// Less will do where a thread for each row would waste most of each load.
 const LEAST_COALESCED_WORK: f32 = 2048.0;
+/// For the backups of all threads together: half of what the runtime may use beyond the user's arrays.
+pub(crate) const BACKUP_LIMIT: usize = 256 << 20;
 
 /// A kernel with arguments of the right types, whose proofs hold, over a space that is not empty.
 /// Only `launch`, whose caller vouches for the kernel's code, runs one.
@@ -42,16 +43,13 @@ pub(crate) enum Outcome {
 
 impl Job {
     /// `None` if the loop has no iterations.
-    pub fn prepare(
+    pub fn new(
         function: &'static Function,
         kernel: &'static Kernel,
         work: f32,
-        scalars: &[Value],
-        holds: &[Held<'_>],
+        scalars: Vec<u64>,
+        lengths: Vec<usize>,
     ) -> Result<Option<Self>, Reason> {
-        check_arguments(kernel, scalars, holds)?;
-        let scalars: Vec<u64> = scalars.iter().map(|value| value.bits()).collect();
-        let lengths: Vec<usize> = holds.iter().map(|held| held.0.length()).collect();
         let mut launch = Launch::new(None);
         (kernel.prove)(&scalars, &mut launch);
         if launch.is_empty() {
@@ -116,6 +114,29 @@ impl Job {
         self.iterations() * rows.map_or(1.0, |shader| shader.workgroup_size as f32)
     }
 
+    /// Number 0 is the usual one.
+    pub fn shader(&self, number: usize) -> Result<&'static Shader, Reason> {
+        match number {
+            0 => self.variant.gpu.as_ref().map_err(|&reason| Reason::Compiler(reason)),
+            _ => Ok(&self.variant.alternatives[number - 1]),
+        }
+    }
+
+    /// The boxes that the shader cuts the space into.
+    pub fn units(&self, shader: &Shader) -> f32 {
+        let sides = self.launch.extents().iter().zip(shader.spans);
+        sides.map(|(extent, &span)| extent.div_ceil(span.into()) as f32).product()
+    }
+
+    pub fn workgroups(&self, shader: &Shader) -> f32 {
+        self.units(shader)
+            / if shader.unit == Unit::Thread { shader.workgroup_size as f32 } else { 1.0 }
+    }
+
+    pub fn threads(&self, shader: &Shader) -> f32 {
+        self.workgroups(shader) * shader.workgroup_size as f32
+    }
+
     pub fn iterations(&self) -> f32 {
         self.launch.extents().iter().map(|&extent| extent as f32).product()
     }
@@ -159,6 +180,18 @@ impl Job {
         self.written().filter(|array| self.variant.can_fault && self.variant.kept.contains(array))
     }
 
+    pub fn written_bytes(&self, array: usize) -> Range<usize> {
+        let (range, size) = (self.written_range(array), self.kernel.arrays[array].element.size());
+        range.start * size..range.end * size
+    }
+
+    /// The bytes that the host must save in order to undo it.
+    pub fn backup_size(&self) -> Result<usize, Reason> {
+        let sizes = self.kept().map(|array| self.written_bytes(array).len());
+        let size = sizes.fold(0, usize::saturating_add);
+        if size <= BACKUP_LIMIT { Ok(size) } else { Err(Reason::BackupTooLarge) }
+    }
+
     /// Whether the kernel needs none of the old contents of what it touches.
     pub fn overwrites(&self, array: usize) -> bool {
         self.launch.footprint(array).is_overwritten
@@ -186,30 +219,4 @@ fn variant_for(
     } else {
         (&kernel.checked, &kernel.state.checked)
     }
-}
-
-fn check_arguments(kernel: &Kernel, scalars: &[Value], holds: &[Held<'_>]) -> Result<(), Reason> {
-    assert!(
-        scalars.len() == kernel.scalars.len()
-            && holds.len() == kernel.arrays.len()
-            && kernel.reductions <= MAX_REDUCTIONS,
-        "accel: bug: a launch does not match its kernel"
-    );
-    for (param, value) in kernel.scalars.iter().zip(scalars) {
-        if value.ty() != Some(param.ty) {
-            return Err(Reason::WrongType { name: param.name, expected: param.ty });
-        }
-    }
-    for (param, Held(array)) in kernel.arrays.iter().zip(holds) {
-        if array.borrow() == Borrow::Shared && param.access == Access::Write {
-            return Err(Reason::NotBorrowed(param.name));
-        }
-        if array.is_lost() {
-            return Err(Reason::Unreachable(param.name));
-        }
-        if array.element() != Some(param.element) {
-            return Err(Reason::WrongType { name: param.name, expected: param.element });
-        }
-    }
-    Ok(())
 }

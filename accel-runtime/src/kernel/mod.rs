@@ -2,7 +2,9 @@
 
 pub(crate) mod descriptor;
 pub(crate) mod job;
-pub(crate) mod meter;
 pub(crate) mod proof;
 pub(crate) mod reason;
 pub(crate) mod split;
+pub(crate) mod state;
+pub(crate) mod stop;
+pub(crate) mod tally;

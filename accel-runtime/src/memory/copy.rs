@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use super::executor::{Threads, run};
-use crate::device::gpu::WriteOnly;
+use super::write_only::WriteOnly;
 use crate::support::lock;
 
 /// Copies up to this size are not worth waking a thread for.
@@ -14,14 +14,12 @@ const PACKING_BUFFER: usize = 8 << 10;
 const PACKING_PIECE: usize = 16 * PACKING_BUFFER;
 
 /// `copy_from_slice`, on several threads if it is large.
-pub(crate) fn copy(from: &[u8], mut to: WriteOnly<'_, [u8]>) {
+pub(crate) fn copy(from: &[u8], mut to: WriteOnly<'_>) {
     if from.len() <= SMALL_COPY {
         return to.copy_from_slice(from);
     }
-    let pieces: Vec<_> = from
-        .chunks(COPY_PIECE)
-        .map(|from| Mutex::new((from, to.split_off(..from.len()).expect("the lengths are equal"))))
-        .collect();
+    let pieces: Vec<_> =
+        from.chunks(COPY_PIECE).map(|from| Mutex::new((from, to.split_off(from.len())))).collect();
     let copied = run(pieces.len(), Threads::All, &|index| {
         let (from, to) = &mut *lock(&pieces[index]);
         to.copy_from_slice(from);
@@ -31,8 +29,8 @@ pub(crate) fn copy(from: &[u8], mut to: WriteOnly<'_, [u8]>) {
 }
 
 /// Has `pack` make each part of `to`, given the part's offset.
-pub(crate) fn fill(mut to: WriteOnly<'_, [u8]>, pack: &(dyn Fn(usize, &mut [u8]) + Sync)) {
-    let next = || to.split_off(..to.len().min(PACKING_PIECE)).filter(|piece| !piece.is_empty());
+pub(crate) fn fill(mut to: WriteOnly<'_>, pack: &(dyn Fn(usize, &mut [u8]) + Sync)) {
+    let next = || Some(to.split_off(to.len().min(PACKING_PIECE))).filter(|piece| !piece.is_empty());
     let pieces: Vec<_> = std::iter::from_fn(next).map(Mutex::new).collect();
     let filled = run(pieces.len(), Threads::All, &|index| {
         let (mut piece, mut buffer) = (lock(&pieces[index]), [0; PACKING_BUFFER]);

@@ -3,4 +3,6 @@
 pub(crate) mod copy;
 pub(crate) mod executor;
 pub(crate) mod layout;
+pub(crate) mod span;
 pub(crate) mod value;
+pub(crate) mod write_only;

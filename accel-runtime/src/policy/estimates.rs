@@ -2,11 +2,11 @@
 
 use std::sync::{LazyLock, Mutex};
 
-use super::Savings;
-use super::floor::SHORT_CALL;
-use super::region::History;
+use super::floor::{self, SHORT_CALL};
+use super::history::History;
+use super::savings::Savings;
 use super::trials::Trial;
-use crate::device::gpu::{self, DeviceKind};
+use crate::device::{self, DeviceKind};
 use crate::kernel::descriptor::Kernel;
 use crate::kernel::job::Job;
 use crate::support::lock;
@@ -48,7 +48,8 @@ struct Class {
     history: History,
 }
 
-pub(crate) struct Estimates {
+#[derive(Default)]
+pub(super) struct Estimates {
     classes: Mutex<Vec<Class>>,
     /// Towards compiling the shader.
     pub(super) savings: Savings,
@@ -89,7 +90,7 @@ fn prior(job: &Job, way: Way) -> (f32, f32) {
         Way::AllThreads => (WAKE_THREADS, job.work / CORE_RATE / CORES.min(job.iterations())),
         Way::Gpu => {
             let is_discrete =
-                gpu::if_open().is_none_or(|gpu| gpu.info.kind == DeviceKind::Discrete);
+                device::if_open().is_none_or(|gpu| gpu.info().kind == DeviceKind::Discrete);
             let lanes = if is_discrete { DISCRETE_LANES } else { INTEGRATED_LANES };
             let is_awaited = job.variant.can_fault || job.kernel.reductions > 0;
             (
@@ -101,8 +102,8 @@ fn prior(job: &Job, way: Way) -> (f32, f32) {
 }
 
 impl Estimates {
-    pub const fn new() -> Self {
-        Self { classes: Mutex::new(Vec::new()), savings: Savings::new() }
+    pub fn of(job: &Job) -> &'static Self {
+        job.state.estimates.get()
     }
 
     fn with_class<R>(&self, size: i32, work: impl FnOnce(&mut Class) -> R) -> R {
@@ -178,7 +179,7 @@ impl Lap {
                 let usual = own.figure * prior;
                 let is_best =
                     way == Way::AsWritten && self.rival.is_some_and(|rival| usual < rival + LAUNCH);
-                kernel.state.floor.learn(work, usual, is_best);
+                floor::learn(kernel, work, usual, is_best);
             }
         });
     }
@@ -188,7 +189,7 @@ impl Outlook {
     pub fn lap(&self, job: &Job, way: Way) -> Lap {
         let ((fixed, growing), best) = (prior(job, way), self.best_on_host());
         let rival = self.is_settled(best).then(|| self.seconds(best));
-        let (estimates, prior) = (&job.state.estimates, (fixed + growing).max(1e-9));
+        let (estimates, prior) = (Estimates::of(job), (fixed + growing).max(1e-9));
         Lap { kernel: job.kernel, estimates, way, work: job.work, prior, rival }
     }
 

@@ -1,7 +1,7 @@
 //! The work below which a kernel's loop runs as written, with no more thought.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::kernel::descriptor::Kernel;
 
@@ -15,50 +15,38 @@ pub const LEAST_WORK: f32 = 12_000.0;
 /// The same where they are a guess, since the length of some loop depends on data.
 pub const LEAST_GUESS: f32 = 500.0;
 
-pub(crate) struct Floor {
-    /// As bits, or zero: for any launch, and for the only one of a call.
-    work: [AtomicU32; 2],
-    samples: AtomicU32,
+pub(crate) fn is_above(kernel: &Kernel, work: f32, is_alone: bool) -> bool {
+    let learnt = kernel.state.floors[usize::from(is_alone)].load(Relaxed);
+    work < least(kernel) || work < f32::from_bits(learnt)
 }
 
-impl Floor {
-    pub const fn new() -> Self {
-        Self { work: [const { AtomicU32::new(0) }; 2], samples: AtomicU32::new(0) }
-    }
+pub(crate) fn least(kernel: &Kernel) -> f32 {
+    if kernel.is_work_guessed { LEAST_GUESS } else { LEAST_WORK }
+}
 
-    pub fn is_above(kernel: &Kernel, work: f32, is_alone: bool) -> bool {
-        let learnt = kernel.state.floor.work[usize::from(is_alone)].load(Relaxed);
-        work < Self::least(kernel) || work < f32::from_bits(learnt)
+/// Where the work depends on data, a short loop is timed now and then, so that a change is noticed.
+pub(crate) fn wants_sample(kernel: &Kernel, work: f32) -> bool {
+    thread_local!(static UNSAMPLED: Cell<u32> = const { Cell::new(0) });
+    if !kernel.is_work_guessed || work < LEAST_GUESS {
+        return false;
     }
+    if let Some(rest) = UNSAMPLED.get().checked_sub(1) {
+        UNSAMPLED.set(rest);
+        return false;
+    }
+    // The gaps grow, and differ, so that no loop of a cycle is always missed.
+    let count = kernel.state.samples.fetch_add(1, Relaxed);
+    UNSAMPLED.set(63 + count.min(2048) + count % 7);
+    true
+}
 
-    pub fn least(kernel: &Kernel) -> f32 {
-        if kernel.is_work_guessed { LEAST_GUESS } else { LEAST_WORK }
-    }
-
-    /// Where the work depends on data, a short loop is timed now and then, so that a change is noticed.
-    pub fn wants_sample(kernel: &Kernel, work: f32) -> bool {
-        thread_local!(static UNSAMPLED: Cell<u32> = const { Cell::new(0) });
-        if !kernel.is_work_guessed || work < LEAST_GUESS {
-            return false;
-        }
-        if let Some(rest) = UNSAMPLED.get().checked_sub(1) {
-            UNSAMPLED.set(rest);
-            return false;
-        }
-        // The gaps grow, and differ, so that no loop of a cycle is always missed.
-        let count = kernel.state.floor.samples.fetch_add(1, Relaxed);
-        UNSAMPLED.set(63 + count.min(2048) + count % 7);
-        true
-    }
-
-    /// The loop took these seconds for this work. `is_best` if nothing was faster.
-    pub(super) fn learn(&self, work: f32, seconds: f32, is_best: bool) {
-        let (work_a_second, hopeless) =
-            (work / seconds, (is_best && seconds < SHORT_CALL).then_some(1.01 * work));
-        let any = (SHORT_LOOP * work_a_second).to_bits();
-        let alone = self.work[1].load(Relaxed).min((SHORT_CALL * work_a_second).to_bits());
-        self.work[0].store(any, Relaxed);
-        // The bits of positive floats sort as the floats do.
-        self.work[1].store(any.max(alone).max(hopeless.unwrap_or(0.0).to_bits()), Relaxed);
-    }
+/// The loop took these seconds for this work. `is_best` if nothing was faster.
+pub(super) fn learn(kernel: &Kernel, work: f32, seconds: f32, is_best: bool) {
+    let (work_a_second, hopeless) =
+        (work / seconds, (is_best && seconds < SHORT_CALL).then_some(1.01 * work));
+    let any = (SHORT_LOOP * work_a_second).to_bits();
+    let alone = kernel.state.floors[1].load(Relaxed).min((SHORT_CALL * work_a_second).to_bits());
+    kernel.state.floors[0].store(any, Relaxed);
+    // The bits of positive floats sort as the floats do.
+    kernel.state.floors[1].store(any.max(alone).max(hopeless.unwrap_or(0.0).to_bits()), Relaxed);
 }

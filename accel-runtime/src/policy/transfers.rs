@@ -1,51 +1,9 @@
 //! The price of moving each array of a launch, and whether it has been earned.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::time::Duration;
-
+use crate::device::{DOWNLOADS, UPLOADS};
 use crate::kernel::job::Job;
 use crate::kernel::reason::Reason;
 use crate::residency::Hold;
-
-pub(crate) static UPLOADS: Bus = Bus::new(12e-6);
-pub(crate) static DOWNLOADS: Bus = Bus::new(50e-6);
-
-/// Up to this size one thread copies, and the device waits for it.
-const SMALL_TRANSFER: usize = 2 << 20;
-const SMALL_RATE: f32 = 6e9;
-
-/// One direction of the bus.
-pub(crate) struct Bus {
-    latency: f32,
-    /// The bits of the bytes a second of large transfers.
-    rate: AtomicU32,
-}
-
-impl Bus {
-    const fn new(latency: f32) -> Self {
-        Self { latency, rate: AtomicU32::new(2e10f32.to_bits()) }
-    }
-
-    pub(super) fn seconds(&self, bytes: usize) -> f32 {
-        let small = bytes.min(SMALL_TRANSFER);
-        f32::from(bytes > 0) * self.latency
-            + small as f32 / SMALL_RATE
-            + (bytes - small) as f32 / f32::from_bits(self.rate.load(Relaxed))
-    }
-
-    /// A transfer may have waited for a kernel, so a slow one counts for little.
-    pub fn note(&self, bytes: usize, took: Duration) {
-        let rest = took.as_secs_f32() - self.seconds(SMALL_TRANSFER);
-        if bytes >= 8 * SMALL_TRANSFER && rest > 0.0 {
-            let (old, new) =
-                (f32::from_bits(self.rate.load(Relaxed)), (bytes - SMALL_TRANSFER) as f32 / rest);
-            self.rate.store(
-                (old + (new.min(2.0 * old) - old) * if new > old { 0.3 } else { 0.1 }).to_bits(),
-                Relaxed,
-            );
-        }
-    }
-}
 
 /// The seconds of transfers that one array needs if the launch runs on one side.
 #[derive(Clone, Copy)]
@@ -84,14 +42,14 @@ impl Stake {
             DOWNLOADS.seconds(mirror.newer.count(&touched) * size),
             UPLOADS.seconds(mirror.valid.count(&written) * size),
         );
-        let in_region = match mirror.record.would_be_there {
+        let in_region = match mirror.usage.would_be_there {
             _ if !is_kept => to_gpu.round_trip,
             true if is_in_region => 0.0,
             _ => to_gpu.now,
         };
-        mirror.record.would_be_there = true;
-        mirror.record.would_be_newer = mirror.record.would_be_newer.max(written.len() * size);
-        Self { to_gpu, to_host, regret: mirror.record.regret, in_region }
+        mirror.usage.would_be_there = true;
+        mirror.usage.would_be_newer = mirror.usage.would_be_newer.max(written.len() * size);
+        Self { to_gpu, to_host, regret: mirror.usage.regret, in_region }
     }
 }
 

@@ -10,8 +10,9 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex};
 
-use super::{SharedTable, Span, Touch, unless_unwinding};
-use crate::device::gpu::Lease;
+use super::{SharedTable, Touch, unless_unwinding};
+use crate::device::Buffer;
+use crate::memory::span::Span;
 use crate::support::lock;
 
 /// Every array that has items, by the address of its end, so that a slice of one is recognised.
@@ -79,7 +80,7 @@ pub struct Items<T> {
     items: NonNull<[T]>,
     state: Arc<State>,
     /// The buffer that the application was last shown.
-    lent: Option<Arc<Lease>>,
+    lent: Option<Arc<Buffer>>,
 }
 
 // SAFETY: it owns its items like a `Box`.
@@ -111,7 +112,7 @@ impl<T> Items<T> {
     }
 
     /// The items' address and present table, and a place for a buffer that lasts as long as the borrow.
-    pub(crate) fn share(&mut self) -> (*mut u8, SharedTable, &mut Option<Arc<Lease>>) {
+    pub(crate) fn share(&mut self) -> (*mut u8, SharedTable, &mut Option<Arc<Buffer>>) {
         self.close();
         self.state.may_have_mirrors.store(true, Relaxed);
         (self.items.as_ptr().cast(), Arc::clone(&self.state.table), &mut self.lent)

@@ -3,6 +3,7 @@
 use std::cell::{Cell, OnceCell};
 use std::ptr::NonNull;
 
+use super::places::Call;
 use super::{DataRegion, Place};
 use crate::support::aside::aside;
 use crate::support::{attention, lock};
@@ -17,16 +18,6 @@ thread_local! {
 fn set_caller(caller: Option<NonNull<DataRegion>>) -> Option<NonNull<DataRegion>> {
     attention::set_offered(caller.is_some());
     CALLER.replace(caller)
-}
-
-/// A call of an annotated function.
-pub struct Call {
-    /// A hash of the function's name.
-    pub callee: u64,
-    /// For each of up to 64 arguments, the places that it may point to. None if it is not passed on.
-    pub arguments: &'static [&'static [Place]],
-    /// Whether a returned `Vec` goes straight into a variable.
-    pub takes_result: bool,
 }
 
 /// Lasts for one call, or for the evaluation of one argument.

@@ -1,7 +1,8 @@
 //! What host code tells a data region before it uses arrays. Once told, the data region needs no repeat until a
 //! mirror changes, and a repeat costs the test of one bit.
 
-use super::{DataRegion, Place, Span, Touch};
+use super::{DataRegion, Place, Touch};
+use crate::memory::span::Span;
 use crate::support::aside::aside;
 use crate::support::{lock, settings};
 
@@ -22,17 +23,6 @@ pub struct Concern {
 }
 
 impl DataRegion {
-    /// After a mirror has come or changed.
-    pub(super) fn stir(&self) {
-        // SAFETY: a caller's data region outlives its calls, on the same thread.
-        let outer =
-            |region: &&DataRegion| region.caller.map(|(outer, _)| unsafe { outer.as_ref() });
-        for region in std::iter::successors(Some(self), outer) {
-            region.news.set(u64::MAX);
-            region.idle.set(0);
-        }
-    }
-
     #[inline(always)]
     fn has_news(&self, bits: u64) -> bool {
         self.news.get() & bits != 0

@@ -1,80 +1,15 @@
 //! What one call of an annotated function tells the runtime about its variables.
 
 use std::cell::{Cell, OnceCell};
-use std::ops::{Bound, Range, RangeBounds};
+
 use std::ptr::NonNull;
 use std::sync::MutexGuard;
 
-use super::calls::Call;
 use super::mirror::unless_unwinding;
+use super::places::{Call, Place};
 use super::present_table::{AllocationRoot, Entry, PresentTable, SharedTable};
-use crate::memory::value::{Type, Value};
 use crate::support::aside::aside;
 use crate::support::lock;
-
-/// A variable's number, then the positions of fields. A parameter's number is its position.
-pub type Place = &'static [u16];
-
-/// Where the items of a slice lie.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Span {
-    pub(crate) start: usize,
-    pub(crate) item: usize,
-    pub(crate) count: usize,
-}
-
-impl Span {
-    /// All of `items`.
-    #[inline]
-    pub fn of<T>(items: &[T]) -> Self {
-        Self { start: items.as_ptr().addr(), item: size_of::<T>(), count: items.len() }
-    }
-
-    /// The item at `index`, or none. All of them, if the index was wrongly taken for a `usize`.
-    #[inline]
-    pub fn at<I>(self, index: &I) -> Self {
-        if Type::of::<I>() != Type::of::<usize>() {
-            return self;
-        }
-        let index = Value::of(index).bits() as usize;
-        self.part(&(index..=index))
-    }
-
-    /// Those of `range` that are there.
-    #[inline]
-    pub fn part(self, range: &impl RangeBounds<usize>) -> Self {
-        let first = if let Bound::Included(&first) = range.start_bound() {
-            first.min(self.count)
-        } else {
-            0
-        };
-        let end = match range.end_bound() {
-            Bound::Included(last) => last.saturating_add(1),
-            Bound::Excluded(&end) => end,
-            Bound::Unbounded => self.count,
-        };
-        Self {
-            start: self.start + first * self.item,
-            item: self.item,
-            count: end.clamp(first, self.count) - first,
-        }
-    }
-
-    pub(crate) fn addresses(self) -> Range<usize> {
-        self.start..self.start.saturating_add(self.item * self.count)
-    }
-}
-
-/// What host code does with some items.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Touch {
-    /// Only reads them.
-    Read,
-    /// May read and write them.
-    Update,
-    /// Assigns a scalar.
-    Overwrite,
-}
 
 /// Declared first in an annotated function, and never moved. Every method is one test while no
 /// array of the outermost call has a mirror.
@@ -141,6 +76,17 @@ impl DataRegion {
     #[inline]
     pub fn is_outermost(&self) -> bool {
         self.outermost.is_none()
+    }
+
+    /// After a mirror has come or changed.
+    pub(super) fn stir(&self) {
+        // SAFETY: a caller's data region outlives its calls, on the same thread.
+        let outer =
+            |region: &&DataRegion| region.caller.map(|(outer, _)| unsafe { outer.as_ref() });
+        for region in std::iter::successors(Some(self), outer) {
+            region.news.set(u64::MAX);
+            region.idle.set(0);
+        }
     }
 
     pub(super) fn is_unwinding(&self) -> bool {
@@ -269,7 +215,7 @@ impl DataRegion {
         table.entries.retain(|entry| !entry.roots.iter().any(is_loose));
         table.release(is_own);
         if self.outermost.is_none() {
-            table.cost.conclude();
+            table.account.conclude();
         }
     }
 }

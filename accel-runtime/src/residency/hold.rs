@@ -4,18 +4,15 @@ use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use super::present_table::AllocationRoot;
-use super::{DataRegion, Mirror, Place, SharedTable};
-use crate::device::gpu::{self, WriteOnly};
+use super::mirror::unless_unwinding;
+use super::present_table::{AllocationRoot, PLAIN_KEY};
+use super::{DataRegion, Mirror, Place, SharedTable, array};
+use crate::device;
 use crate::memory::layout::{Column, Placement, Scalars};
+use crate::memory::span::Borrow;
 use crate::memory::value::{Type, Value};
+use crate::memory::write_only::WriteOnly;
 use crate::support::lock;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Borrow {
-    Shared,
-    Unique,
-}
 
 /// A borrowed column without its lifetime. It exists only inside `Holds`, so the borrow is live.
 pub(crate) struct Hold {
@@ -101,8 +98,8 @@ impl Hold {
             table: None,
         };
         let Some(host) = array.host.as_ref().filter(|_| length > 0) else { return array };
-        let (is_written, may_add) = (borrow == Borrow::Unique, gpu::may_be_used());
-        array.table = crate::residency::array::table_of(host.placement.span, is_written)
+        let (is_written, may_add) = (borrow == Borrow::Unique, device::may_be_used());
+        array.table = array::table_of(host.placement.span, is_written)
             .map(|table| (table, Vec::new()))
             .or_else(|| {
                 let (region, places) = home.filter(|(region, _)| may_add || region.is_active())?;
@@ -124,7 +121,7 @@ impl Hold {
             length,
             is_lost: false,
             borrow: Borrow::Unique,
-            key: super::PLAIN_KEY,
+            key: PLAIN_KEY,
             mirror: None,
             table: None,
             started_in_a_panic: std::thread::panicking(),
@@ -169,7 +166,7 @@ impl Hold {
     }
 
     /// Copies the host's packed bytes from `offset` on.
-    pub fn read(&self, offset: usize, to: WriteOnly<'_, [u8]>) {
+    pub fn read(&self, offset: usize, to: WriteOnly<'_>) {
         // SAFETY: the borrow is live.
         unsafe { self.host().read(offset, to) }
     }
@@ -200,7 +197,7 @@ impl Hold {
     /// Lets later calls on an `accel::Array` take the short way again, once it is this small.
     pub fn release_if_within(&self, length: usize) {
         if self.is_kept() && self.region().is_none() && self.length <= length {
-            crate::residency::array::release(self.host().placement.span);
+            array::release(self.host().placement.span);
         }
     }
 
@@ -245,9 +242,7 @@ impl Hold {
 impl Drop for Hold {
     fn drop(&mut self) {
         if self.table.is_none() {
-            super::mirror::unless_unwinding(self.started_in_a_panic, || {
-                self.refresh_host(&(0..self.length))
-            });
+            unless_unwinding(self.started_in_a_panic, || self.refresh_host(&(0..self.length)));
         }
     }
 }

@@ -5,18 +5,17 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use super::stretches::{Stretches, common};
-use crate::device::gpu::{Gpu, Lease};
+use super::usage::Usage;
+use crate::device::{Buffer, Gpu};
 use crate::kernel::descriptor::Function;
 use crate::kernel::reason::Reason;
 use crate::memory::layout::Scalars;
-use crate::policy::Record;
-use crate::tools::profile;
-use crate::tools::profile::timeline::{self, Lane};
+use crate::observer::{self, Direction};
 
 /// Ranges count scalars. Its present table sees to it that the host's memory lives as long as it does.
 pub(crate) struct Mirror {
     pub host: Scalars,
-    pub buffer: Option<Arc<Lease>>,
+    pub buffer: Option<Arc<Buffer>>,
     /// What the device has.
     pub valid: Stretches,
     /// What only the device has.
@@ -28,7 +27,7 @@ pub(crate) struct Mirror {
     pub written_by: Option<&'static Function>,
     /// The host's accesses to single elements since the last launch.
     pub(super) touches: u32,
-    pub record: Record,
+    pub usage: Usage,
 }
 
 impl Mirror {
@@ -42,7 +41,7 @@ impl Mirror {
             filling: 0,
             written_by: None,
             touches: 0,
-            record: Record::default(),
+            usage: Usage::default(),
         }
     }
 
@@ -62,7 +61,7 @@ impl Mirror {
 
     /// Whether anything is known of it that a loop as written would lose.
     pub fn is_tracked(&self) -> bool {
-        !self.valid.is_empty() || self.record.is_telling()
+        !self.valid.is_empty() || self.usage.is_telling()
     }
 
     /// The bytes that the device has, or can make for itself.
@@ -70,11 +69,11 @@ impl Mirror {
         (self.all().len() - self.missing(&self.all())) * self.host.element.size()
     }
 
-    pub fn allocate(&mut self, gpu: &'static Gpu) -> Result<Arc<Lease>, Reason> {
+    pub fn allocate(&mut self, gpu: Gpu) -> Result<Arc<Buffer>, Reason> {
         if let Some(buffer) = &self.buffer {
             return Ok(Arc::clone(buffer));
         }
-        let buffer = gpu.lease(self.host.size())?;
+        let buffer = gpu.allocate(self.host.size())?;
         if !self.uniform.is_empty() {
             buffer.fill(&self.filling.to_le_bytes()[..self.host.element.size()])?;
             self.valid = std::mem::take(&mut self.uniform);
@@ -94,13 +93,13 @@ impl Mirror {
             // Transfers go by words, and the rest of a word at either end may be only on the device.
             let words = bytes.start / 4 * 4 / size..bytes.end.next_multiple_of(4) / size;
             let keeps_edges = self.valid.count(&words) > 0;
-            timeline::transfer(Lane::Upload, function, bytes.len(), || {
+            observer::transfer(function, Direction::ToDevice, bytes.len(), || {
                 // SAFETY: the range is borrowed.
                 buffer.upload(bytes.clone(), keeps_edges, &|offset, to| unsafe {
                     self.host.read(offset, to)
                 })
             })?;
-            profile::count_to_device(function, bytes.len());
+
             self.valid.add(gap);
         }
         Ok(())
@@ -142,9 +141,9 @@ impl Mirror {
         // host code has not used it since. The caller of `launch` vouched for what the kernel stored.
         let mut receive = |offset, from: &[u8]| unsafe { to.write(offset - start, from) };
         let download = || buffer.download(bytes.clone(), &mut receive);
-        match timeline::transfer(Lane::Download, function, bytes.len(), download) {
-            Ok(()) => profile::count_to_host(function, bytes.len()),
-            Err(reason) => report_loss(function, &reason),
+        if let Err(reason) = observer::transfer(function, Direction::ToHost, bytes.len(), download)
+        {
+            report_loss(function, &reason);
         }
     }
 }

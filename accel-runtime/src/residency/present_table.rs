@@ -5,10 +5,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Mutex};
 
 use super::stretches::common;
+use super::usage::Account;
 use super::{Mirror, Touch};
 use crate::memory::layout::Scalars;
-use crate::policy::RegionCost;
 use crate::support::lock;
+
+/// The key of a column that is a plain slice of scalars. Columns are written back in the order of
+/// their keys, which puts an enum's tag before its fields.
+pub(crate) const PLAIN_KEY: u64 = u64::MAX;
 
 /// Beyond this many accesses to single elements between launches, all of an array moves at once.
 const MOST_TOUCHES: u32 = 32;
@@ -49,14 +53,14 @@ impl Entry {
     }
 }
 
-/// Locks are taken in this order: a present table, a mirror, the device's engine.
+/// Locks are taken in this order: a present table, a mirror, the device's queue.
 pub(crate) type SharedTable = Arc<Mutex<PresentTable>>;
 
 #[derive(Default)]
 pub(crate) struct PresentTable {
     /// Sorted by key.
     pub entries: Vec<Entry>,
-    pub cost: RegionCost,
+    pub account: Account,
 }
 
 impl PresentTable {
@@ -137,7 +141,7 @@ impl PresentTable {
         for entry in self.entries.iter().filter(|entry| is_chosen(entry)) {
             let mut mirror = lock(&entry.mirror);
             let all = mirror.all();
-            self.cost.note_read(&mut mirror.record);
+            self.account.note_read(&mut mirror.usage);
             mirror.write_back(&all);
         }
     }
@@ -167,7 +171,7 @@ impl PresentTable {
             if touch != Touch::Read {
                 mirror.invalidate(&range);
             }
-            self.cost.note_touch(&mirror.record, mirror.bytes(&range).len(), touch);
+            self.account.note_touch(&mirror.usage, mirror.bytes(&range).len(), touch);
             mirror.touches += 1;
             is_busy |= mirror.touches > MOST_TOUCHES;
         }

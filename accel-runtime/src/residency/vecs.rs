@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex};
 
 use super::{DataRegion, Mirror, PLAIN_KEY, Place};
-use crate::memory::layout::{Items, Scalars, filled};
+use crate::device;
+use crate::memory::layout::{Items, Placement, Scalars, filled};
 use crate::memory::value::{Type, Value};
 use crate::support::attention::{self, Audience};
 use crate::support::lock;
@@ -30,10 +31,8 @@ impl DataRegion {
 
     #[cold]
     fn note_filled<T>(&self, vec: &mut [T]) {
-        let filling = vec
-            .first()
-            .map(|first| Value::of(first).bits())
-            .filter(|_| crate::device::gpu::may_be_used());
+        let filling =
+            vec.first().map(|first| Value::of(first).bits()).filter(|_| device::may_be_used());
         let Some((filling, host)) = filling.zip(scalars(vec)) else { return };
         let mut mirror = Mirror { filling, ..Mirror::new(host) };
         mirror.uniform.add(0..vec.len());
@@ -57,11 +56,7 @@ impl DataRegion {
             table.lend(|entry| entry.belongs_to(&roots));
             return None;
         };
-        let placement = crate::memory::layout::Placement::packed(
-            source.cast_mut().cast(),
-            length,
-            element.size(),
-        );
+        let placement = Placement::packed(source.cast_mut().cast(), length, element.size());
         let (original, offset) =
             table.link(&roots, PLAIN_KEY, &Scalars { placement, element }, false, false)?;
         let (original, range) = (lock(&original), offset..offset + length);
@@ -87,8 +82,8 @@ impl DataRegion {
         };
         original.valid.within(&range).for_each(|part| mirror.valid.add(shifted(part)));
         original.newer.within(&range).for_each(|part| mirror.newer.add(shifted(part)));
-        (mirror.buffer, mirror.written_by, mirror.record) =
-            (Some(Arc::new(copy)), original.written_by, original.record);
+        (mirror.buffer, mirror.written_by, mirror.usage) =
+            (Some(Arc::new(copy)), original.written_by, original.usage);
         table.insert(self.roots(&[Self::FRESH]), PLAIN_KEY, Arc::new(Mutex::new(mirror)));
         self.stir();
         Some(vec)

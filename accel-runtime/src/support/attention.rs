@@ -4,8 +4,6 @@
 
 use std::cell::Cell;
 
-use super::settings::{self, Target};
-
 /// The other flags may be out of date.
 const UNREAD: u8 = 1;
 const REPORTING: u8 = 2;
@@ -68,28 +66,26 @@ pub(crate) fn audience() -> Audience {
     }
 }
 
-/// After a change to what `refresh` reads.
+/// After a change to the settings.
 pub(crate) fn invalidate() {
     WORD.set(WORD.get() | UNREAD);
 }
 
 #[inline]
-pub(crate) fn refresh() {
-    #[cold]
-    fn read() {
-        let (target, is_profiling) = (settings::target(), settings::is_profiling());
-        let is_forced = match target {
-            _ if settings::has_dice() => true,
-            Target::Gpu | Target::Cpu => true,
-            Target::Auto => settings::get().compare || settings::keeps_timeline(),
-            Target::Seq => settings::get().compare || is_profiling,
-        };
-        let flags =
-            [(REPORTING, settings::get().report), (PROFILING, is_profiling), (FORCED, is_forced)];
-        let set = flags.into_iter().filter(|&(_, is_set)| is_set);
-        WORD.set(set.fold(WORD.get() & OFFERED, |word, (flag, _)| word | flag));
-    }
-    if WORD.get() & UNREAD != 0 {
-        read();
-    }
+pub(crate) fn is_stale() -> bool {
+    WORD.get() & UNREAD != 0
+}
+
+/// What the settings ask of this thread's small calls.
+pub(crate) struct Demands {
+    pub is_reporting: bool,
+    pub is_profiling: bool,
+    /// Even a small loop must go through `launch`.
+    pub is_forced: bool,
+}
+
+pub(crate) fn set(Demands { is_reporting, is_profiling, is_forced }: Demands) {
+    let flags = [(REPORTING, is_reporting), (PROFILING, is_profiling), (FORCED, is_forced)];
+    let set = flags.into_iter().filter(|&(_, is_set)| is_set);
+    WORD.set(set.fold(WORD.get() & OFFERED, |word, (flag, _)| word | flag));
 }

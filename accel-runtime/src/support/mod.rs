@@ -2,10 +2,9 @@
 
 pub(crate) mod aside;
 pub(crate) mod attention;
+pub(crate) mod background;
 pub(crate) mod exit;
 pub(crate) mod settings;
+mod sync;
 
-/// Locks state that no panic can leave half changed.
-pub(crate) fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
+pub(crate) use sync::lock;

@@ -6,7 +6,6 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::attention;
-use crate::tools::profile;
 
 /// Where loops run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -40,7 +39,12 @@ pub(crate) fn keeps_timeline() -> bool {
 pub(crate) fn is_comparing() -> bool {
     IS_COMPARING.load(Relaxed)
         && OVERRIDE.get() != Some(Target::Seq)
-        && !profile::stopwatch::is_running()
+        && !IS_COMPARED_BY_CALLER.get()
+}
+
+/// Keeps `ACCEL_COMPARE` from this thread's launches, or gives them back. Returns the old setting.
+pub(crate) fn set_compared_by_caller(is_compared: bool) -> bool {
+    IS_COMPARED_BY_CALLER.replace(is_compared)
 }
 
 pub(crate) fn start_profiling() {
@@ -51,6 +55,7 @@ pub(crate) fn start_profiling() {
 thread_local! {
     static OVERRIDE: Cell<Option<Target>> = const { Cell::new(None) };
     static DICE: Cell<Option<u64>> = const { Cell::new(None) };
+static IS_COMPARED_BY_CALLER: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Calls `run` with this thread's loops sent to `target`, whatever `ACCEL_TARGET` says.
@@ -117,6 +122,22 @@ pub(crate) enum ProfileOutput {
     File(PathBuf),
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum ProfileFormat {
+    Json,
+    Html,
+}
+
+impl ProfileFormat {
+    pub fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_ascii_lowercase().to_str()? {
+            "json" => Some(Self::Json),
+            "html" => Some(Self::Html),
+            _ => None,
+        }
+    }
+}
+
 pub(crate) struct Settings {
     target: Target,
     pub device: Option<String>,
@@ -167,7 +188,7 @@ impl Settings {
         let profile = variable("ACCEL_PROFILE", choices, |value| match value {
             "0" => Some(None),
             "1" => Some(Some(ProfileOutput::Table)),
-            _ => profile::Format::of(Path::new(value)).map(|_| {
+            _ => ProfileFormat::of(Path::new(value)).map(|_| {
                 // The program may change its directory before it exits.
                 let path = std::path::absolute(value).unwrap_or_else(|_| value.into());
                 Some(ProfileOutput::File(path))
@@ -187,17 +208,14 @@ impl Settings {
     fn apply(&self) {
         if self.compare {
             IS_COMPARING.store(true, Relaxed);
-            crate::tools::compare::print_at_exit();
         }
         if let Some(ProfileOutput::File(path)) = &self.profile
-            && profile::Format::of(path) == Some(profile::Format::Html)
+            && ProfileFormat::of(path) == Some(ProfileFormat::Html)
         {
-            profile::timeline::start_clock();
             KEEPS_TIMELINE.store(true, Relaxed);
         }
         if self.profile.is_some() {
             start_profiling();
-            profile::write_at_exit();
         }
     }
 }

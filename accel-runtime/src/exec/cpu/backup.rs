@@ -2,14 +2,10 @@
 
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use crate::device::gpu::WriteOnly;
-use crate::kernel::job::Job;
-use crate::kernel::reason::Reason;
+use crate::kernel::job::{BACKUP_LIMIT, Job};
+use crate::memory::write_only::WriteOnly;
 use crate::residency::Held;
 use crate::support::lock;
-
-/// For all threads together: half of what the runtime may use beyond the user's arrays.
-const LIMIT: usize = 256 << 20;
 
 static STORE: Mutex<Store> = Mutex::new(Store { lent: 0, spare: Vec::new() });
 static RETURNED: Condvar = Condvar::new();
@@ -25,13 +21,13 @@ struct Store {
 /// make the bits of a float sum depend on other threads. The wait ends, because a launch that has
 /// a backup can do all its tasks itself, and no task launches.
 fn borrow_bytes(size: usize) -> Vec<u8> {
-    let waited = RETURNED.wait_while(lock(&STORE), |store| store.lent + size > LIMIT);
+    let waited = RETURNED.wait_while(lock(&STORE), |store| store.lent + size > BACKUP_LIMIT);
     let mut store = waited.unwrap_or_else(PoisonError::into_inner);
     // A much larger spare would keep others waiting for nothing.
     let bytes = if (size..=2 * size).contains(&store.spare.len()) {
         std::mem::take(&mut store.spare)
     } else {
-        if store.lent + store.spare.len() + size > LIMIT {
+        if store.lent + store.spare.len() + size > BACKUP_LIMIT {
             store.spare = Vec::new();
         }
         vec![0; size]
@@ -48,16 +44,6 @@ fn return_bytes(bytes: Vec<u8>) {
     RETURNED.notify_all();
 }
 
-fn written(job: &Job, array: usize) -> std::ops::Range<usize> {
-    let (range, size) = (job.written_range(array), job.kernel.arrays[array].element.size());
-    range.start * size..range.end * size
-}
-
-pub(crate) fn backup_size(job: &Job) -> Result<usize, Reason> {
-    let size = job.kept().map(|array| written(job, array).len()).fold(0, usize::saturating_add);
-    if size <= LIMIT { Ok(size) } else { Err(Reason::BackupTooLarge) }
-}
-
 pub(super) struct Backup<'a> {
     job: &'a Job,
     bytes: Vec<u8>,
@@ -69,9 +55,9 @@ impl<'a> Backup<'a> {
             Self { job, bytes: if size > 0 { borrow_bytes(size) } else { Vec::new() } };
         let mut offset = 0;
         for array in job.kept() {
-            let to = &mut backup.bytes[offset..][..written(job, array).len()];
-            holds[array].0.read(written(job, array).start, WriteOnly::from_mut(to));
-            offset += written(job, array).len();
+            let to = &mut backup.bytes[offset..][..job.written_bytes(array).len()];
+            holds[array].0.read(job.written_bytes(array).start, WriteOnly::from_mut(to));
+            offset += job.written_bytes(array).len();
         }
         backup
     }
@@ -79,9 +65,9 @@ impl<'a> Backup<'a> {
     pub fn restore(&self, holds: &mut [Held<'_>]) {
         let mut offset = 0;
         for array in self.job.kept() {
-            let old = &self.bytes[offset..][..written(self.job, array).len()];
+            let old = &self.bytes[offset..][..self.job.written_bytes(array).len()];
             // SAFETY: these bytes were taken from the same array.
-            unsafe { holds[array].0.write(written(self.job, array).start, old) };
+            unsafe { holds[array].0.write(self.job.written_bytes(array).start, old) };
             offset += old.len();
         }
     }

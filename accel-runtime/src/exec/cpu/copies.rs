@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use crate::kernel::descriptor::{MAX_REDUCTIONS, Task};
 use crate::kernel::job::Job;
-use crate::kernel::meter::Stop;
 use crate::kernel::split::Split;
+use crate::kernel::stop::Stop;
 use crate::residency::Held;
 use crate::support::settings::{Target, with_target};
 

@@ -3,23 +3,24 @@
 mod backup;
 mod contraction;
 mod copies;
+mod meter;
 mod packed;
 mod vectors;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use backup::Backup;
-pub(crate) use backup::backup_size;
+
 pub use contraction::{Record, contract};
 pub(crate) use copies::run_on_copies;
+pub use meter::Meter;
 pub use vectors::{Vectors, fold_lanes};
 
-use super::stages;
 use crate::kernel::descriptor::{Blocked, MAX_REDUCTIONS, Task};
 use crate::kernel::job::{Job, Outcome};
-use crate::kernel::meter::Stop;
 use crate::kernel::reason::Reason;
 use crate::kernel::split::{Piece, Split};
+use crate::kernel::stop::Stop;
 use crate::memory::executor::{self, Threads};
 use crate::memory::layout::Placement;
 use crate::residency::Held;
@@ -40,12 +41,9 @@ struct Pointers(Vec<*mut u8>);
 // do not race.
 unsafe impl Sync for Pointers {}
 
-/// On `Err` nothing has been touched.
+/// Runs a kernel that has no stages. On `Err` nothing has been touched.
 pub(crate) fn run(job: &Job, holds: &mut [Held<'_>], threads: Threads) -> Result<Outcome, Reason> {
-    if let Some(program) = job.kernel.program {
-        return stages::run(job, program, holds, stages::Site::Cpu(threads));
-    }
-    let backup_size = backup_size(job)?;
+    let backup_size = job.backup_size()?;
     for array in job.bound() {
         let is_coded = holds[array].0.placement().is_some_and(Placement::is_coded);
         if is_coded || !job.overwrites(array) || job.kept().any(|kept| kept == array) {

@@ -1,9 +1,9 @@
 //! Packed copies of the small columns that are slow to read in place, such as an enum's fields.
 
-use crate::device::gpu::WriteOnly;
 use crate::kernel::descriptor::Access;
 use crate::kernel::job::Job;
 use crate::memory::layout::Placement;
+use crate::memory::write_only::WriteOnly;
 use crate::residency::Held;
 
 /// For all columns of a launch together.

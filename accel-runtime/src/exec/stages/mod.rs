@@ -11,13 +11,14 @@ use std::sync::LazyLock;
 use scratch::Scratch;
 use undo::Undo;
 
-use super::cpu;
-use crate::device::gpu::Gpu;
-use crate::kernel::descriptor::Kernel;
+use super::{arguments, cpu, gpu};
+use crate::device::Gpu;
+use crate::kernel::descriptor::{Program, Stage, Step};
 use crate::kernel::job::{Job, Outcome};
 use crate::kernel::reason::Reason;
 use crate::memory::executor::Threads;
-use crate::memory::value::{Type, Value};
+use crate::memory::value::Value;
+use crate::policy;
 use crate::residency::Held;
 use crate::support::settings::{self, Target};
 
@@ -25,57 +26,6 @@ use crate::support::settings::{self, Target};
 const FEWEST_CORES: usize = 4;
 /// The operations in an iteration from which a search is worth threads wherever it may end.
 const HEAVY_ITERATION: f32 = 64.0;
-
-/// The steps of one loop.
-pub struct Program {
-    /// The number of scalars, slots included.
-    pub scalars: usize,
-    /// Whether some stage runs on the host whatever the target.
-    pub uses_host: bool,
-    /// In order.
-    pub steps: &'static [Step],
-}
-
-/// A number is a position among the scalars, unless it is called an array.
-pub enum Step {
-    /// Arithmetic on the host. False is a fault.
-    Compute(fn(scalars: &mut [u64]) -> bool),
-    /// Notes an array's length.
-    #[expect(missing_docs, reason = "the variant says it")]
-    Measure { array: usize, slot: usize },
-    /// Makes a scratch array, which stages write before they read it.
-    #[expect(missing_docs, reason = "the variant says it")]
-    Allocate { array: usize, element: Type, length: usize },
-    /// Runs a kernel.
-    Run(Stage),
-    /// Repeats the steps for as long as the scalar is true.
-    While(usize, &'static [Step]),
-    /// Takes the first list if the scalar is true, and otherwise the second.
-    If(usize, &'static [Step], &'static [Step]),
-    /// Takes one list of steps.
-    #[expect(missing_docs, reason = "the variant says it")]
-    ByTarget { gpu: &'static [Step], cpu: &'static [Step] },
-    /// Unless the scalar is true, `auto` leaves the target.
-    Pays(usize),
-    /// The loop may end long before its estimated work is done.
-    MayEndEarly,
-    /// The target cannot run the loop.
-    Refuse(&'static str),
-}
-
-/// One kernel of a program. Its scalars are the first of the program's.
-pub struct Stage {
-    /// Its code.
-    pub kernel: &'static Kernel,
-    /// The positions of its arrays, ascending.
-    pub arrays: &'static [usize],
-    /// Estimates its scalar operations.
-    pub work: fn(scalars: &[Value]) -> f32,
-    /// Whether it runs on the calling thread whatever the target.
-    pub is_on_host: bool,
-    /// Whether its only dimension is its outermost loop, so that an empty launch skips nothing.
-    pub is_one_loop: bool,
-}
 
 /// The items from the one with this number on, counted from 1. All, if no kernel ran.
 #[inline(always)]
@@ -89,7 +39,7 @@ pub fn resume<I: IntoIterator>(items: I, number: Option<usize>) -> I::IntoIter {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Site {
-    Gpu(&'static Gpu),
+    Gpu(Gpu),
     Cpu(Threads),
 }
 
@@ -116,8 +66,26 @@ struct Run<'a, 'h> {
     undo: Option<Undo>,
 }
 
-/// After a fault or an `Err`, the loop can run again from the start.
-pub(crate) fn run(
+/// Runs a job's stages, or else its kernel. After a fault or an `Err`, the loop can run again from the start.
+pub(crate) fn run(job: &Job, holds: &mut [Held<'_>], site: Site) -> Result<Outcome, Reason> {
+    match site {
+        Site::Cpu(threads) => match job.kernel.program {
+            Some(program) => run_program(job, program, holds, site),
+            None => cpu::run(job, holds, threads),
+        },
+        Site::Gpu(gpu) => {
+            let rows = policy::by_rows(gpu, job);
+            let jobs @ [job, _] = [rows.as_ref().unwrap_or(job), job];
+            let likeliest = policy::likeliest_shader(gpu, job)?;
+            match job.kernel.program {
+                Some(program) => run_program(job, program, holds, site),
+                None => gpu::run(gpu, jobs, likeliest, holds),
+            }
+        }
+    }
+}
+
+fn run_program(
     job: &Job,
     program: &'static Program,
     holds: &mut [Held<'_>],
@@ -216,17 +184,18 @@ impl Run<'_, '_> {
         let own = all.enumerate().filter(|(position, _)| stage.arrays.contains(position));
         let holds = &mut own.filter_map(|(_, array)| array.map(Held)).collect::<Vec<_>>();
 
-        let Some(job) =
-            Job::prepare(self.job.function, stage.kernel, (stage.work)(&scalars), &scalars, holds)?
+        let Some(job) = arguments::prepare(
+            self.job.function,
+            stage.kernel,
+            (stage.work)(&scalars),
+            &scalars,
+            holds,
+        )?
         else {
             return stage.is_one_loop.then_some(()).ok_or(Reason::LittleWork.into());
         };
-        let outcome = match self.site {
-            _ if stage.is_on_host => cpu::run(&job, holds, Threads::One),
-            Site::Gpu(gpu) => gpu.run(&job, holds),
-            Site::Cpu(threads) => cpu::run(&job, holds, threads),
-        };
-        let Outcome::Done(results) = outcome? else { return Err(Stop::Fault) };
+        let site = if stage.is_on_host { Site::Cpu(Threads::One) } else { self.site };
+        let Outcome::Done(results) = run(&job, holds, site)? else { return Err(Stop::Fault) };
         self.scalars[..results.len()].copy_from_slice(&results);
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! An array that lasts from one stage to the next, and is never moved for its own sake.
 
-use crate::device::gpu::Gpu;
+use crate::device::Gpu;
 use crate::kernel::reason::Reason;
 use crate::memory::layout::{Placement, Scalars, filled};
 use crate::memory::value::Type;
@@ -23,9 +23,9 @@ impl Scratch {
     }
 
     /// Whatever the device's buffer happens to hold counts as its contents.
-    pub fn on_device(gpu: &'static Gpu, element: Type, length: usize) -> Result<Self, Reason> {
+    pub fn on_device(gpu: Gpu, element: Type, length: usize) -> Result<Self, Reason> {
         let mut scratch = Self::new(element, length)?;
-        if scratch.array.size() as u64 > gpu.largest_binding() {
+        if scratch.array.size() as u64 > gpu.properties().largest_binding {
             return Err(Reason::NoScratch);
         }
         let (mut mirror, all) = scratch.array.mirror(&(0..length));

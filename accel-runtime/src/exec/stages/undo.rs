@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::device::gpu::{Gpu, Lease, WriteOnly, whole_copy};
-use crate::exec::cpu;
+use crate::device::{Buffer, Gpu};
+use crate::exec::gpu;
 use crate::kernel::job::Job;
 use crate::kernel::reason::Reason;
+use crate::memory::write_only::WriteOnly;
 use crate::residency::{Held, Stretches};
 
 pub(super) struct Undo(Vec<(usize, Before)>);
@@ -15,12 +16,12 @@ enum Before {
     /// Its bytes from this element on.
     OnHost(usize, Vec<u8>),
     /// No stage writes to the host, so that still has all but what was newer on the device.
-    OnDevice { newer: Stretches, copy: Option<Arc<Lease>> },
+    OnDevice { newer: Stretches, copy: Option<Arc<Buffer>> },
 }
 
 impl Undo {
     pub fn on_host(job: &Job, holds: &mut [Held<'_>]) -> Result<Self, Reason> {
-        cpu::backup_size(job)?;
+        job.backup_size()?;
         let saved = job.kept().map(|array| {
             let (range, size) = (job.written_range(array), job.kernel.arrays[array].element.size());
             let mut bytes = vec![0; range.len() * size];
@@ -32,14 +33,14 @@ impl Undo {
     }
 
     /// Also moves the arrays there. No stage alone could tell that one is overwritten.
-    pub fn on_device(gpu: &'static Gpu, job: &Job, holds: &mut [Held<'_>]) -> Result<Self, Reason> {
-        gpu.fetch(job, holds)?;
+    pub fn on_device(gpu: Gpu, job: &Job, holds: &mut [Held<'_>]) -> Result<Self, Reason> {
+        gpu::stage(gpu, job, holds)?;
         let saved = job.written().map(|array| {
             let (mirror, written) = holds[array].0.mirror(&job.written_range(array));
             let is_needed =
                 job.kept().any(|kept| kept == array) && mirror.newer.count(&written) > 0;
             let copy =
-                mirror.buffer.as_ref().filter(|_| is_needed).map(|buffer| whole_copy(buffer));
+                mirror.buffer.as_ref().filter(|_| is_needed).map(|buffer| buffer.whole_copy());
             Ok((array, Before::OnDevice { newer: mirror.newer.clone(), copy: copy.transpose()? }))
         });
         let undo = Self(saved.collect::<Result<_, Reason>>()?);

@@ -4,8 +4,8 @@ use std::marker::PhantomData;
 use std::ptr::{self, NonNull};
 
 use super::placement::{Axis, Codec, Placement, Row};
+use crate::memory::span::{Borrow, Span};
 use crate::memory::value::{Type, Value};
-use crate::residency::{Borrow, Span};
 
 /// Values of type `E` somewhere in a borrowed sequence.
 pub struct Items<'a, E> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::residency::Span;
+use crate::memory::span::Span;
 
 /// Padding up to this many items is never worth refusing.
 const FREE_PADDING: usize = 1 << 16;

@@ -1,10 +1,10 @@
 //! A column on the host, read and written as the packed bytes that the device has.
 
 use super::Placement;
-use crate::device::gpu::WriteOnly;
 use crate::memory::copy;
 use crate::memory::executor::Threads;
 use crate::memory::value::Type;
+use crate::memory::write_only::WriteOnly;
 
 #[derive(Clone)]
 pub(crate) struct Scalars {
@@ -26,7 +26,7 @@ impl Scalars {
     ///
     /// # Safety
     /// The column's memory is live, and nothing is writing that part.
-    pub unsafe fn read(&self, offset: usize, to: WriteOnly<'_, [u8]>) {
+    pub unsafe fn read(&self, offset: usize, to: WriteOnly<'_>) {
         assert!(offset + to.len() <= self.size(), "accel: bug: a read leaves its array");
         if let Some(first) = self.first() {
             // SAFETY: as the caller vouches, and primitives have no padding.

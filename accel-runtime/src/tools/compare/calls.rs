@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 use super::comparable::{Column, Comparable, columns};
 use super::difference::{Difference, Name, default_tolerance};
 use super::table::{self, Row, Times};
-use crate::device::gpu;
+use crate::device;
 use crate::kernel::reason::Reason;
 use crate::support::settings::{Target, with_target};
-use crate::tools::profile::stopwatch::{self, Readings};
+use crate::tools::records::stopwatch::{self, Readings};
 
 /// In the order of the table's rows.
 const TARGETS: [Target; 3] = [Target::Seq, Target::Cpu, Target::Gpu];
@@ -47,14 +47,14 @@ pub fn compare<I, O: Comparable>(
             let start = Instant::now();
             let result = with_target(target, || std::hint::black_box(run(input)));
             // An `Array` may have left work on the device.
-            gpu::if_open().filter(|_| target == Target::Gpu).inspect(|gpu| gpu.settle());
+            device::if_open().filter(|_| target == Target::Gpu).inspect(|gpu| gpu.settle());
             (result, start.elapsed())
         });
         Run { result: columns(&result), times: Times::of(time, &readings), readings }
     };
     let mut conflict = None;
     let runs = TARGETS.map(|target| {
-        (target == Target::Gpu).then(gpu::any).transpose()?;
+        (target == Target::Gpu).then(device::any).transpose()?;
         if target != Target::Seq {
             conflict = conflict.take().or(call(target, target == Target::Cpu).readings.conflict);
         }

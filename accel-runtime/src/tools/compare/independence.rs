@@ -9,7 +9,7 @@ use crate::exec::cpu;
 use crate::kernel::job::Job;
 use crate::kernel::split::Split;
 use crate::residency::Held;
-use crate::tools::profile::stopwatch;
+use crate::tools::records::stopwatch;
 
 /// For `accel::compare`, which leaves launches to run as usual.
 pub(crate) fn probe_if_asked(job: &Job, holds: &mut [Held<'_>]) {

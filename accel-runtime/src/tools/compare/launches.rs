@@ -10,16 +10,17 @@ use super::difference::{Difference, Name, Values, default_tolerance};
 use super::snapshot::{Part, Snapshot};
 use super::table::{Row, Times};
 use super::{Heat, independence, ledger};
-use crate::device::gpu;
-use crate::exec::cpu;
+use crate::device;
+use crate::exec::{self, Site};
 use crate::kernel::job::{Job, Outcome};
 use crate::kernel::reason::Reason;
 use crate::memory::executor::Threads;
 use crate::memory::value::{Type, Value};
+use crate::observer::Place;
 use crate::residency::Held;
 use crate::support::settings::{Target, with_target};
-use crate::tools::profile::timeline::{self, Lane};
-use crate::tools::profile::{self, Place, stopwatch};
+use crate::tools::records::timeline::{self, Lane};
+use crate::tools::records::{counters, stopwatch};
 
 /// What rayon and the GPU made of a launch, waiting for the results of the loop as written.
 pub struct Trial {
@@ -50,7 +51,7 @@ impl Trial {
                 drop(run_on(place, &job, &snapshot, holds));
             }
             let run = run_on(place, &job, &snapshot, holds);
-            run.inspect(|_| profile::count_run(job.function, job.kernel, place, None))
+            run.inspect(|_| counters::count_run(job.function, job.kernel, place, None))
         });
         Self {
             plain_arrays: vec![None; snapshot.parts.len()],
@@ -183,12 +184,12 @@ fn run_on(
     snapshot: &Snapshot,
     holds: &mut [Held<'_>],
 ) -> Result<Run, Reason> {
-    let gpu = (place == Place::Gpu).then(gpu::any).transpose()?;
+    let gpu = (place == Place::Gpu).then(device::any).transpose()?;
     let start = Instant::now();
     let (outcome, readings) = stopwatch::read(false, || {
         let outcome = match gpu {
-            Some(gpu) => with_target(Target::Gpu, || gpu.run(job, holds)),
-            None => with_target(Target::Cpu, || cpu::run(job, holds, Threads::All)),
+            Some(gpu) => with_target(Target::Gpu, || exec::run(job, holds, Site::Gpu(gpu))),
+            None => with_target(Target::Cpu, || exec::run(job, holds, Site::Cpu(Threads::All))),
         };
         snapshot.fetch(holds);
         outcome

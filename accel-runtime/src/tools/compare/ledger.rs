@@ -7,7 +7,7 @@ use super::table::{self, Row};
 use crate::kernel::descriptor::Kernel;
 use crate::kernel::job::Job;
 use crate::support::{exit, lock};
-use crate::tools::profile::timeline;
+use crate::tools::records::timeline;
 
 static ENTRIES: Mutex<Vec<Entry>> = Mutex::new(Vec::new());
 

@@ -1,9 +1,9 @@
 //! Copies of what a launch writes, so that it can run several times on the same arrays.
 
 use super::difference::{Name, Values};
-use crate::device::gpu::WriteOnly;
 use crate::kernel::job::Job;
 use crate::memory::layout::Scalars;
+use crate::memory::write_only::WriteOnly;
 use crate::residency::Held;
 
 /// The part of one array that a launch may write.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{Comparable, Comparison, compare, table};
 use crate::support::settings::Target;
-use crate::tools::profile::units::seconds;
+use crate::tools::units::seconds;
 
 /// Does as [`compare`] for each size, which it passes to `setup`.
 ///

@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use super::difference::Difference;
-use crate::device::gpu;
-use crate::device::info::DeviceKind;
+use crate::device::{self, DeviceKind};
 use crate::kernel::descriptor::{Function, Kernel};
 use crate::kernel::reason::Reason;
-use crate::tools::profile::stopwatch::Readings;
-use crate::tools::profile::units::seconds;
+use crate::tools::records::stopwatch::Readings;
+use crate::tools::units::seconds;
 
 /// The name of each row, and how a sentence says it.
 const TARGETS: [(&str, &str); 3] =
@@ -71,7 +70,7 @@ pub(super) fn place(function: &Function, kernel: &Kernel) -> String {
 }
 
 pub(super) fn device() -> String {
-    match gpu::if_open().map(|gpu| gpu.info) {
+    match device::if_open().map(|gpu| gpu.info()) {
         None => "no GPU was opened".to_owned(),
         Some(info) if info.kind != DeviceKind::Software => info.name.clone(),
         Some(info) => format!("{}, a software adapter whose times mean nothing", info.name),

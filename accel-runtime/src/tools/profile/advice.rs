@@ -1,14 +1,15 @@
 //! What the profile's numbers suggest, in sentences with names between backticks.
 
-use super::Fallback;
-use super::timeline::{Lane, Subject, Timeline};
-use super::units::{seconds, size};
-use super::uploads::{UPLOADS, Uploads};
-use crate::device::gpu;
-use crate::device::info::DeviceKind;
+use crate::device::{self, DeviceKind};
 use crate::kernel::descriptor::{Function, Kernel};
 use crate::kernel::reason::Reason;
+use crate::observer::Subject;
 use crate::support::{lock, settings};
+use crate::tools::compare;
+use crate::tools::records::counters::{self, Fallback};
+use crate::tools::records::timeline::{Lane, Timeline};
+use crate::tools::records::uploads::{UPLOADS, Uploads};
+use crate::tools::units::{seconds, size};
 
 /// Fewer may be a warm-up and a run.
 const MANY_UPLOADS: u64 = 4;
@@ -28,10 +29,9 @@ pub(super) fn all(functions: &[&'static Function], timeline: &Timeline) -> Vec<S
         for kernel in function.kernels {
             let place =
                 format!("The loop of line {} in `{}`", kernel.sources[0].first_line, function.name);
-            let faults =
-                crate::tools::compare::entry_of(kernel).map_or(Vec::new(), |own| own.faults());
+            let faults = compare::entry_of(kernel).map_or(Vec::new(), |own| own.faults());
             all.extend(faults.first().map(|fault| format!("{place} has a mismatch: {fault}.")));
-            all.extend(on_fallbacks(kernel, &place));
+            all.extend(on_fallbacks(function, kernel, &place));
             let on_device = timeline.total(Lane::Kernel, Subject(function, Some(kernel)));
             let short = on_device.filter(|own| {
                 own.count >= MANY_LAUNCHES && own.busy < SHORT_KERNEL * own.count as f64
@@ -44,7 +44,7 @@ pub(super) fn all(functions: &[&'static Function], timeline: &Timeline) -> Vec<S
             }));
         }
     }
-    if gpu::if_open().is_some_and(|gpu| gpu.info.kind == DeviceKind::Software) {
+    if device::if_open().is_some_and(|gpu| gpu.info().kind == DeviceKind::Software) {
         all.push("The adapter is a software one, so its times say nothing of a GPU.".to_owned());
     }
     if cfg!(debug_assertions) {
@@ -64,7 +64,7 @@ fn on_uploads(own: &Uploads, functions: &[&Function]) -> String {
             format!("went up {} times, {repeats} of them with contents sent before", own.count)
         }
     };
-    let remedy = if own.count > 2 * super::calls(own.function) {
+    let remedy = if own.count > 2 * counters::calls(own.function) {
         format!("host code in `{function}` changes it, or lends it out, between kernels")
     } else {
         let caller = own.caller(functions).map_or(String::new(), |name| format!(", `{name}`,"));
@@ -90,9 +90,9 @@ fn on_transfers(function: &'static Function, timeline: &Timeline) -> Option<Stri
 }
 
 /// Those that the cost model did not choose.
-fn on_fallbacks(kernel: &Kernel, place: &str) -> Vec<String> {
+fn on_fallbacks(function: &Function, kernel: &Kernel, place: &str) -> Vec<String> {
     use Reason::*;
-    let fallbacks = lock(&kernel.state.counters.fallbacks);
+    let fallbacks = counters::fallbacks(function, kernel);
     let forced = fallbacks.iter().filter(|own| {
         let is_early = matches!(own.reason, StartUpUnpaid | Preparing | TransfersUnpaid);
         !is_early && !matches!(own.reason, LittleWork | CpuIsFaster | StagesUnpaid | Unwanted)

@@ -1,29 +1,15 @@
 //! The profile as JSON and as a table.
 
-use std::sync::atomic::Ordering::Relaxed;
-
-use super::units::size;
-use super::{Fallback, Place, Timing, fallbacks, runs};
-use crate::device::gpu;
+use crate::device;
 use crate::kernel::descriptor::{Function, Kernel, Source};
-use crate::support::{lock, settings};
-
-impl Place {
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::Gpu => "gpu",
-            Self::Cpu => "cpu",
-            Self::Seq => "seq",
-        }
-    }
-}
+use crate::observer::Place;
+use crate::support::settings;
+use crate::tools::records::counters::{self, Fallback, Timing, fallbacks, runs, totals};
+use crate::tools::units::size;
 
 fn choices(kernel: &Kernel) -> impl Iterator<Item = (&'static str, Timing)> {
     let places = [Place::Gpu, Place::Cpu].map(Place::name);
-    places
-        .into_iter()
-        .zip(*lock(&kernel.state.counters.choices))
-        .filter(|(_, timing)| timing.count > 0)
+    places.into_iter().zip(counters::timings(kernel)).filter(|(_, timing)| timing.count > 0)
 }
 
 /// How often each of the kernel's shaders ran.
@@ -33,24 +19,16 @@ fn schedules(kernel: &Kernel) -> Vec<(&'static str, u64)> {
         [(&kernel.proved, &kernel.state.proved), (&kernel.checked, &kernel.state.checked)]
     {
         let shaders = variant.gpu.iter().chain(variant.alternatives).enumerate();
-        all.extend(shaders.map(|(number, shader)| (shader.name, state.shaders.runs(number))));
+        all.extend(
+            shaders.map(|(number, shader)| (shader.name, device::runs(variant, state, number))),
+        );
     }
     all.retain(|&(_, runs)| runs > 0);
     all
 }
 
-/// Calls, bytes to the device and bytes to the host.
-pub(super) fn totals(function: &Function) -> [u64; 3] {
-    let counters = &function.state.counters;
-    [
-        super::calls(function),
-        counters.bytes_to_device.load(Relaxed),
-        counters.bytes_to_host.load(Relaxed),
-    ]
-}
-
 pub(super) fn json(functions: &[&Function]) -> String {
-    let device = gpu::if_open().map_or("null".to_owned(), |gpu| quoted(&gpu.info.name));
+    let device = device::if_open().map_or("null".to_owned(), |gpu| quoted(&gpu.info().name));
     let functions = list(functions.iter().map(|function| function_json(function)), 1);
     let complete = settings::is_profiling();
     format!("{{\"complete\": {complete}, \"device\": {device}, \"functions\": {functions}}}\n")
@@ -123,7 +101,7 @@ pub(super) fn table(functions: &[&Function]) -> String {
         format!("{}\n", format!("{label:width$}{cells}").trim_end())
     };
 
-    let device = gpu::if_open().map_or("no GPU was opened", |gpu| &gpu.info.name);
+    let device = device::if_open().map_or("no GPU was opened", |gpu| &gpu.info().name);
     let mut table = format!("accel profile ({device})\n");
     table += &row("", ["calls", "to device", "to host", "gpu runs", "cpu runs", "seq runs"]);
     for function in functions {

@@ -1,8 +1,9 @@
 //! The timeline, as SVG.
 
-use super::escaped;
-use crate::tools::profile::timeline::{Bar, Lane, Subject, Timeline};
-use crate::tools::profile::units::{rate, seconds};
+use super::html::escaped;
+use crate::observer::Subject;
+use crate::tools::records::timeline::{Bar, Lane, Timeline};
+use crate::tools::units::{rate, seconds};
 
 const LANES: [(Lane, &str); 6] = [
     (Lane::AsWritten, "as written"),

@@ -1,6 +1,6 @@
 //! An array as written, on another target, and their difference, as pictures inside the page.
 
-use super::escaped;
+use super::html::escaped;
 use crate::tools::compare::Heat;
 
 type Colour = [u8; 3];

@@ -2,16 +2,19 @@
 
 mod chart;
 mod heat_maps;
+mod html;
 mod source;
 
-use super::render::totals;
-use super::timeline::{self, Bar, Lane, Subject, TIMELINE, Timeline};
-use super::units::{rate, seconds, size};
-use super::{Place, advice, runs};
-use crate::device::gpu;
+use super::advice;
+use super::page::html::{escaped, prose};
+use crate::device;
 use crate::kernel::descriptor::{Function, Kernel};
+use crate::observer::{Place, Subject};
 use crate::support::lock;
 use crate::tools::compare;
+use crate::tools::records::counters::{runs, totals};
+use crate::tools::records::timeline::{self, Bar, Lane, TIMELINE, Timeline};
+use crate::tools::units::{rate, seconds, size};
 
 const HEAD: &str = concat!(
     "<!DOCTYPE html>\n<html lang=\"en\"><meta charset=\"utf-8\">\n",
@@ -25,7 +28,7 @@ const HEAD: &str = concat!(
 
 pub(super) fn render(functions: &[&'static Function]) -> String {
     let timeline = lock(&TIMELINE);
-    let device = gpu::if_open().map_or("No GPU was opened.", |gpu| &gpu.info.name);
+    let device = device::if_open().map_or("No GPU was opened.", |gpu| &gpu.info().name);
     let mut page =
         format!("{HEAD}<h1>accel profile</h1>\n<p class=\"aside\">{}</p>\n", escaped(device));
     let advice = advice::all(functions, &timeline);
@@ -101,19 +104,4 @@ fn row(tag: &str, cells: &[&str]) -> String {
     let cells: String =
         cells.iter().map(|cell| format!("<{tag}>{}</{tag}>", escaped(cell))).collect();
     format!("<tr>{cells}</tr>\n")
-}
-
-/// Every name and line of the user's passes through here.
-fn escaped(text: &str) -> String {
-    let pairs = [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;")];
-    pairs.into_iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to))
-}
-
-/// A sentence with code between backticks.
-fn prose(text: &str) -> String {
-    let part = |(position, part): (usize, &str)| match position % 2 {
-        0 => escaped(part),
-        _ => format!("<code>{}</code>", escaped(part)),
-    };
-    text.split('`').enumerate().map(part).collect()
 }

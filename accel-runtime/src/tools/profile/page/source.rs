@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::{escaped, prose};
+use super::html::{escaped, prose};
 use crate::kernel::descriptor::Function;
 use crate::support::settings;
-use crate::tools::profile::{Fallback, fallbacks};
+use crate::tools::records::counters::{Fallback, fallbacks};
 
 const MOST_LINES: usize = 1000;
 

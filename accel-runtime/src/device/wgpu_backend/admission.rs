@@ -1,0 +1,103 @@
+//! Compiles a kernel's shader, if this adapter can run it and gets its operations right.
+
+use wgpu::BufferBindingType::{self, Storage, Uniform};
+
+use super::batches::PARAMS_SIZE;
+use super::gpu::WgpuDevice;
+use super::pipeline::{self, Compiled};
+use super::self_test::{self, Subnormals};
+use super::source::Source;
+use super::{bindings, flushes, marks};
+use crate::device::interface::Pipeline;
+use crate::device::switch::{self, Fault};
+use crate::kernel::descriptor::{Access, Shader};
+use crate::kernel::job::Job;
+use crate::kernel::reason::Reason;
+use crate::memory::value::Type;
+
+pub(super) fn compile(
+    gpu: &WgpuDevice,
+    job: &Job,
+    shader: &Shader,
+    is_metered: bool,
+) -> Result<Pipeline, Reason> {
+    on_deep_stack(|| {
+        let mut wgsl = format!("{}\nconst is_metered = {is_metered};", shader.wgsl);
+        if switch::get().strikes(Fault::Miscompile) {
+            wgsl = wgsl.replace(" ^ ", " | ");
+        }
+        let mut source =
+            Source::parse(if gpu.is_trusted() { marks::trusted(&wgsl) } else { wgsl.into() })?;
+        pipeline::translate_if_asked(&source);
+        check_limits(gpu, job, shader, &source)?;
+        let watches_flushes = self_test::run(gpu, &source)? == Subnormals::Flushed;
+        let mut shader = *shader;
+        if watches_flushes {
+            source = flushes::watched(&source.wgsl, &shader, job.bound().len())?;
+            shader.has_status = true;
+            shader.needs_int64 |= shader.needs_f64;
+            check_limits(gpu, job, &shader, &source)?;
+        }
+        let bindings = binding_types(job, &shader);
+        let (raw, layout) =
+            gpu.builder().build(job.function.name, &source, shader.workgroup_size, &bindings)?;
+        let compiled =
+            Compiled { raw, layout, params_size: params_size(job), has_status: shader.has_status };
+        let has_canary = gpu.cuts_loops_short && shader.has_loops;
+        Ok(Pipeline { raw: Box::new(compiled), has_canary, watches_flushes })
+    })
+}
+
+fn check_limits(
+    gpu: &WgpuDevice,
+    job: &Job,
+    shader: &Shader,
+    source: &Source<'_>,
+) -> Result<(), Reason> {
+    let buffers = binding_types(job, shader).len() - 1;
+    let limits = &gpu.device.limits;
+    let threads =
+        limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x);
+    if shader.needs_f64 && !gpu.properties.info.has_f64 {
+        Err(Reason::Missing(Type::F64))
+    } else if shader.needs_int64 && !gpu.properties.info.has_int64 {
+        Err(Reason::Missing(Type::I64))
+    } else if shader.needs_subgroups
+        && !gpu.device.raw.features().contains(wgpu::Features::SUBGROUP)
+    {
+        Err(Reason::NoSubgroups)
+    } else if buffers > limits.max_storage_buffers_per_shader_stage as usize {
+        Err(Reason::TooManyArrays)
+    } else if params_size(job) > limits.max_uniform_buffer_binding_size.min(PARAMS_SIZE) {
+        Err(Reason::TooManyScalars)
+    } else if shader.workgroup_size > threads
+        || source.workgroup_memory() > limits.max_compute_workgroup_storage_size
+    {
+        Err(Reason::WorkgroupTooLarge)
+    } else {
+        Ok(())
+    }
+}
+
+/// naga recurses over nested branches, with about 45 KB a level in a debug build, and the caller's
+/// stack may be small.
+fn on_deep_stack<R: Send>(work: impl Fn() -> R + Sync) -> R {
+    const STACK: usize = 32 << 20;
+    std::thread::scope(|scope| {
+        let builder = std::thread::Builder::new().name("accel".to_owned()).stack_size(STACK);
+        match builder.spawn_scoped(scope, &work) {
+            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            Err(_) => work(),
+        }
+    })
+}
+
+fn params_size(job: &Job) -> u64 {
+    bindings::params_size(job.kernel, job.launch.extents().len())
+}
+
+fn binding_types(job: &Job, shader: &Shader) -> Vec<BufferBindingType> {
+    let arrays = job.bound().map(|array| Storage { read_only: job.access(array) == Access::Read });
+    let status = shader.has_status.then_some(Storage { read_only: false });
+    [Uniform].into_iter().chain(arrays).chain(status).collect()
+}

@@ -1,0 +1,109 @@
+//! What a generated shader expects of a launch.
+//!
+//! **Bindings**, in group 0: the uniform parameters; each array whose contents are used, holding
+//! the host's bytes padded to a word; and the status buffer, if the shader has one.
+//!
+//! **Parameters**, as `u32` words padded to 16 bytes: phase, zero, canary, groups, threads, tiles;
+//! for each dimension the start's low and high word and the extent; each array's offset, which
+//! is added to every index, wrapping; each
+//! scalar's low and high word; the budget of a thread.
+//!
+//! A shader with a meter needs `const is_metered` added to its text. A thread that exceeds its budget
+//! sets the second flag to 3.
+//!
+//! **Status**, as words: the fault flag at 0, the flag for floats that may not be Rust's at 1, the
+//! total of reduction `r` at `2 + 2r`, low word first, and from 64 on the workgroups' partial results,
+//! which phase 1 folds into the totals.
+
+use crate::device::interface::{Dispatch, INDEX_LIMIT};
+use crate::kernel::descriptor::{Kernel, MAX_REDUCTIONS, Unit};
+use crate::kernel::reason::Reason;
+
+/// The workgroups of a reduction. Being fixed, it makes the order of a sum depend on length alone.
+const MAX_REDUCTION_GROUPS: u32 = 4096;
+const MAX_GROUPS_IN_A_ROW: u32 = 65535;
+/// Asks the shader to set the fault flag if the adapter leaves one of its loops early.
+const CANARY: u32 = 2;
+const OVER_BUDGET: u32 = 3;
+
+/// What the flag for floats is set to after a subnormal. `exact` sets it to 1.
+pub(super) const FLUSHED: u32 = 2;
+
+const STATUS_HEAD: usize = 256;
+pub(super) const STATUS_SIZE: u64 =
+    (STATUS_HEAD + 8 * MAX_REDUCTIONS * MAX_REDUCTION_GROUPS as usize) as u64;
+
+pub(super) fn params_size(kernel: &Kernel, dimensions: usize) -> u64 {
+    let words = 7 + 3 * dimensions + kernel.arrays.len() + 2 * kernel.scalars.len();
+    4 * words.next_multiple_of(4) as u64
+}
+
+/// The parameters and the grid of one dispatch.
+pub(super) struct Phase {
+    pub params: Vec<u32>,
+    pub grid: [u32; 2],
+}
+
+impl Phase {
+    pub fn first(dispatch: &Dispatch<'_>, canary: bool) -> Result<Self, Reason> {
+        let &Dispatch { job, ref piece, shader, bindings, budget, .. } = dispatch;
+        let narrow = |value: u64| (value < INDEX_LIMIT).then_some(value as u32);
+        let extents = piece.extents();
+        let sides = extents.iter().zip(shader.spans);
+        let threads = sides.fold(1u64, |units, (extent, &span)| {
+            units.saturating_mul(extent.div_ceil(span.into()))
+        });
+        let threads = narrow(threads).ok_or(Reason::TooManyIterations)?;
+        let tiles = if shader.unit != Unit::Thread {
+            threads
+        } else {
+            threads.div_ceil(shader.workgroup_size)
+        };
+        let groups =
+            if job.kernel.reductions > 0 { tiles.min(MAX_REDUCTION_GROUPS) } else { tiles };
+
+        let words = params_size(job.kernel, extents.len()) as usize / 4;
+        let mut params = Vec::with_capacity(words);
+        params.extend([0, 0, if canary { CANARY } else { 0 }, groups, threads, tiles]);
+        for (&start, &extent) in piece.starts().iter().zip(extents) {
+            params.extend(halves(start));
+            params.push(narrow(extent).ok_or(Reason::TooManyIterations)?);
+        }
+        params.extend(bindings.iter().map(|binding| binding.offset));
+        params.extend(job.scalars.iter().copied().flat_map(halves));
+        params.push(budget);
+        params.resize(words, 0);
+
+        let rows = groups.div_ceil(MAX_GROUPS_IN_A_ROW);
+        Ok(Self { params, grid: [groups.div_ceil(rows), rows] })
+    }
+
+    /// The single workgroup that folds a reduction's partial results.
+    pub fn into_second(mut self) -> Self {
+        self.params[0] = 1;
+        Self { params: self.params, grid: [1, 1] }
+    }
+}
+
+fn halves(bits: u64) -> [u32; 2] {
+    [bits as u32, (bits >> 32) as u32]
+}
+
+/// The part of the status buffer that the host reads.
+pub(super) struct StatusHead(pub [u8; STATUS_HEAD]);
+
+impl StatusHead {
+    pub const CLEAR: Self = Self([0; STATUS_HEAD]);
+
+    /// The totals, or `None` after a fault.
+    pub fn outcome(&self, reductions: usize) -> Result<Option<Vec<u64>>, Reason> {
+        let [fault, second] = [0, 1].map(|word| u32::from_le_bytes(self.0.as_chunks().0[word]));
+        let totals = self.0.as_chunks().0[1..=reductions].iter().copied().map(u64::from_le_bytes);
+        match second {
+            0 => Ok((fault == 0).then(|| totals.collect())),
+            OVER_BUDGET => Err(Reason::LongIteration),
+            FLUSHED => Err(Reason::Flushed),
+            _ => Err(Reason::Inexact),
+        }
+    }
+}

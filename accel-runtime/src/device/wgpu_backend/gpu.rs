@@ -1,0 +1,94 @@
+//! An open device, and all that its launches share.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use super::adapters::Adapter;
+use super::bindings::STATUS_SIZE;
+use super::connection::Connection;
+use super::float_controls::FloatControls;
+use super::pipeline::Builder;
+use super::pool::{COPIES, Pool};
+use super::transfer::Engine;
+use crate::device::interface::{INDEX_LIMIT, Properties};
+use crate::device::switch;
+use crate::device::watchdog::Limits;
+use crate::kernel::reason::Reason;
+use crate::support::lock;
+
+pub(super) struct WgpuDevice {
+    pub properties: Properties,
+    pub device: Connection,
+    /// `Some` where shaders are loaded as marked SPIR-V.
+    pub float_controls: Option<FloatControls>,
+    pub cuts_loops_short: bool,
+    /// Shared by all launches, which run one after another.
+    pub status: wgpu::Buffer,
+    pub engine: Mutex<Engine>,
+    /// Never held while taking `engine`.
+    pub pool: Mutex<Pool>,
+}
+
+impl WgpuDevice {
+    pub fn new(
+        Adapter { raw, info }: &'static Adapter,
+        device: Connection,
+    ) -> Result<Self, Reason> {
+        let status = device.allocate(STATUS_SIZE, wgpu::BufferUsages::STORAGE | COPIES)?;
+        let (engine, float_controls) = (Engine::new(&device)?, FloatControls::of(raw));
+        let largest_buffer =
+            device.limits.max_storage_buffer_binding_size.min(device.limits.max_buffer_size);
+        Ok(Self {
+            properties: Properties {
+                info,
+                limits: Limits::new(info.kind, has_watchdog(&raw.get_info())),
+                largest_binding: largest_buffer.min(INDEX_LIMIT - 4),
+                keeps_float_bits: float_controls.is_some(),
+                has_spot_checks: switch::get().has_spot_checks(),
+                has_cache: true,
+            },
+            float_controls,
+            cuts_loops_short: info.cuts_loops_short(),
+            status,
+            engine: Mutex::new(engine),
+            pool: Mutex::new(Pool::new(info.kind)),
+            device,
+        })
+    }
+
+    pub fn with_engine<T>(
+        &self,
+        work: impl FnOnce(&mut Engine) -> Result<T, Reason>,
+    ) -> Result<T, Reason> {
+        let mut engine = lock(&self.engine);
+        self.device.guard(|| work(&mut engine))
+    }
+
+    /// Waits for the work that has been submitted. False if the engine is in use.
+    pub fn try_finish(&self, timeout: Option<Duration>) -> bool {
+        let Ok(mut engine) = self.engine.try_lock() else { return false };
+        // A failure is remembered by the device, and matters only to a later download.
+        let _ = self.device.guard(|| engine.queue.wait_for_all(&self.device, timeout));
+        true
+    }
+
+    pub fn builder(&self) -> Builder<'_> {
+        Builder {
+            device: &self.device,
+            info: self.properties.info,
+            float_controls: self.float_controls,
+        }
+    }
+
+    pub fn is_trusted(&self) -> bool {
+        self.float_controls.is_some_and(|controls| controls.is_trusted)
+    }
+}
+
+fn has_watchdog(adapter: &wgpu::AdapterInfo) -> bool {
+    // NVIDIA's own driver for Linux has a watchdog only for the sake of a display server.
+    let is_headless = cfg!(target_os = "linux")
+        && adapter.driver == "NVIDIA"
+        && ["DISPLAY", "WAYLAND_DISPLAY"].iter().all(|name| std::env::var_os(name).is_none());
+    adapter.device_type != wgpu::DeviceType::Cpu && !is_headless
+}

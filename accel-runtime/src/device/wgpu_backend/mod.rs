@@ -1,0 +1,29 @@
+//! The device that wgpu opens: Vulkan, Metal or DX12.
+
+mod adapters;
+mod admission;
+mod batches;
+mod bindings;
+mod connection;
+mod driver;
+mod float_controls;
+mod flushes;
+mod gpu;
+mod mapping;
+mod marks;
+mod pipeline;
+mod pool;
+mod probes;
+mod queue;
+mod receipts;
+mod self_test;
+mod source;
+mod timestamps;
+mod transfer;
+#[cfg(feature = "__test")]
+mod translate;
+
+pub(crate) use connection::wanted_features;
+pub(super) use driver::Wgpu;
+pub(crate) use driver::{adopt, adopted, submit};
+pub(crate) use queue::slice;

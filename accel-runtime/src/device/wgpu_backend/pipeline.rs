@@ -1,0 +1,122 @@
+//! Makes a pipeline of a shader, with the help of the cache.
+
+use wgpu::BufferBindingType::{self, Uniform};
+
+use super::connection::Connection;
+use super::float_controls::FloatControls;
+use super::marks;
+use super::source::Source;
+use crate::device::cache::{Entry, Kind};
+use crate::device::info::DeviceInfo;
+use crate::device::switch::{self, Fault};
+use crate::kernel::reason::Reason;
+
+pub(super) struct Compiled {
+    pub raw: wgpu::ComputePipeline,
+    pub layout: wgpu::BindGroupLayout,
+    pub params_size: u64,
+    pub has_status: bool,
+}
+
+pub(super) struct Builder<'a> {
+    pub device: &'a Connection,
+    pub info: &'a DeviceInfo,
+    pub float_controls: Option<FloatControls>,
+}
+
+impl Builder<'_> {
+    pub fn build(
+        &self,
+        label: &str,
+        source: &Source<'_>,
+        workgroup_size: u32,
+        bindings: &[BufferBindingType],
+    ) -> Result<(wgpu::ComputePipeline, wgpu::BindGroupLayout), Reason> {
+        let entries: Vec<_> = bindings.iter().copied().zip(0..).map(layout_entry).collect();
+        let entry_point = if switch::get().strikes(Fault::Pipeline) { "missing" } else { "main" };
+        let can_keep = self.device.raw.features().contains(wgpu::Features::PIPELINE_CACHE);
+        let entry = Entry::new(self.info, Kind::Pipeline, &source.wgsl).filter(|_| can_keep);
+        let attempt = self.device.attempt(|device| {
+            let module = self.load(source, workgroup_size)?;
+            let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
+                label: None,
+                entries: &entries,
+            });
+            let pipeline_layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+                label: None,
+                bind_group_layouts: &[Some(&layout)],
+                immediate_size: 0,
+            });
+            let stored = entry.as_ref().and_then(Entry::read);
+            let descriptor = wgpu::PipelineCacheDescriptor {
+                label: None,
+                data: stored.as_deref(),
+                fallback: true,
+            };
+            // SAFETY: by its key and checksum, the data is what `get_data` gave on this adapter.
+            let cache =
+                entry.as_ref().map(|_| unsafe { device.create_pipeline_cache(&descriptor) });
+            let raw = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                label: Some(label),
+                layout: Some(&pipeline_layout),
+                module: &module,
+                entry_point: Some(entry_point),
+                compilation_options: wgpu::PipelineCompilationOptions {
+                    zero_initialize_workgroup_memory: false,
+                    ..Default::default()
+                },
+                cache: cache.as_ref(),
+            });
+            if let Some((entry, cache)) = entry.as_ref().zip(cache).filter(|_| stored.is_none()) {
+                cache.get_data().iter().for_each(|data| entry.write(data));
+            }
+            Ok((raw, layout))
+        });
+        attempt.map_err(Reason::Pipeline)?
+    }
+
+    fn load(&self, source: &Source<'_>, workgroup_size: u32) -> Result<wgpu::ShaderModule, Reason> {
+        let device = &self.device.raw;
+        let Some(controls) = self.float_controls else {
+            let source = wgpu::ShaderSource::Wgsl(source.wgsl.clone());
+            let descriptor = wgpu::ShaderModuleDescriptor { label: None, source };
+            let checks = wgpu::ShaderRuntimeChecks::unchecked();
+            // SAFETY: the caller of `launch` vouched that the shader stays inside its arrays, and
+            // its loops end if the user's do. A probe has no loops, and one thread for each pair.
+            return Ok(unsafe { device.create_shader_module_trusted(descriptor, checks) });
+        };
+        let entry = wgpu::PassthroughShaderEntryPoint {
+            name: "main".into(),
+            workgroup_size: (workgroup_size, 1, 1),
+        };
+        let descriptor = wgpu::ShaderModuleDescriptorPassthrough {
+            entry_points: vec![entry].into(),
+            spirv: Some(marks::marked_spirv(source, controls)?.into()),
+            ..Default::default()
+        };
+        // SAFETY: as above. naga validated the module, `check_limits` its features, and the marks
+        // ask only for what the driver reports or is known to honour.
+        Ok(unsafe { device.create_shader_module_passthrough(descriptor) })
+    }
+}
+
+#[cfg_attr(not(feature = "__test"), expect(unused_variables))]
+pub(super) fn translate_if_asked(source: &Source<'_>) {
+    #[cfg(feature = "__test")]
+    if switch::get().translate {
+        super::translate::assert_translates(source);
+    }
+}
+
+fn layout_entry((ty, binding): (BufferBindingType, u32)) -> wgpu::BindGroupLayoutEntry {
+    wgpu::BindGroupLayoutEntry {
+        binding,
+        visibility: wgpu::ShaderStages::COMPUTE,
+        ty: wgpu::BindingType::Buffer {
+            ty,
+            has_dynamic_offset: ty == Uniform,
+            min_binding_size: None,
+        },
+        count: None,
+    }
+}

@@ -1,0 +1,115 @@
+//! Connection buffers that are kept for reuse, and the bind groups made from them.
+//!
+//! A buffer may be reused while queued work still refers to it, because the queue runs in order.
+//! It keeps its old contents, so its new user uploads to it or overwrites it before any download.
+
+use std::collections::{HashMap, VecDeque};
+use std::num::NonZero;
+
+use wgpu::BufferUsages;
+
+use super::connection::Connection;
+use super::pipeline::Compiled;
+use crate::device::info::DeviceKind;
+use crate::support::settings;
+
+pub(super) const COPIES: BufferUsages = BufferUsages::COPY_SRC.union(BufferUsages::COPY_DST);
+
+const IDLE_DEVICE_MEMORY: u64 = 4 << 30;
+/// Where the device's memory is the host's.
+const IDLE_SHARED_MEMORY: u64 = 64 << 20;
+const IDLE_BUFFERS: usize = 64;
+const BIND_GROUPS: usize = 256;
+
+/// A pipeline and the arrays that are bound to it, with their sizes.
+type Bindings = (wgpu::ComputePipeline, Vec<(wgpu::Buffer, u64)>);
+
+pub(super) struct Pool {
+    /// Oldest first.
+    idle: VecDeque<wgpu::Buffer>,
+    idle_size: u64,
+    idle_limit: u64,
+    leases: usize,
+    leased_size: u64,
+    bind_groups: HashMap<Bindings, wgpu::BindGroup>,
+}
+
+impl Pool {
+    pub fn new(kind: DeviceKind) -> Self {
+        let discrete = kind == DeviceKind::Discrete;
+        Self {
+            idle: VecDeque::new(),
+            idle_size: 0,
+            idle_limit: if discrete { IDLE_DEVICE_MEMORY } else { IDLE_SHARED_MEMORY },
+            leases: 0,
+            leased_size: 0,
+            bind_groups: HashMap::new(),
+        }
+    }
+
+    /// What `ACCEL_DEVICE_MEMORY` still allows.
+    pub fn room(&self) -> u64 {
+        settings::get().device_memory.map_or(u64::MAX, |cap| cap.saturating_sub(self.leased_size))
+    }
+
+    pub fn note_lease(&mut self, capacity: u64) {
+        (self.leases, self.leased_size) = (self.leases + 1, self.leased_size + capacity);
+    }
+
+    pub fn bind_group(
+        &mut self,
+        device: &Connection,
+        pipeline: &Compiled,
+        [params, status]: [&wgpu::Buffer; 2],
+        arrays: Vec<(wgpu::Buffer, u64)>,
+    ) -> wgpu::BindGroup {
+        if self.bind_groups.len() >= BIND_GROUPS {
+            self.bind_groups.clear();
+        }
+        let create = |(_, arrays): &Bindings| {
+            let arrays = arrays.iter().map(|(buffer, size)| (buffer, *size));
+            let status = pipeline.has_status.then(|| (status, status.size()));
+            let buffers = [(params, pipeline.params_size)].into_iter().chain(arrays).chain(status);
+            let entry = |((buffer, size), binding)| {
+                let range = wgpu::BufferBinding { buffer, offset: 0, size: NonZero::new(size) };
+                wgpu::BindGroupEntry { binding, resource: wgpu::BindingResource::Buffer(range) }
+            };
+            device.raw.create_bind_group(&wgpu::BindGroupDescriptor {
+                label: None,
+                layout: &pipeline.layout,
+                entries: &buffers.zip(0..).map(entry).collect::<Vec<_>>(),
+            })
+        };
+        self.bind_groups.entry((pipeline.raw.clone(), arrays)).or_insert_with_key(create).clone()
+    }
+
+    pub fn take(&mut self, capacity: u64) -> Option<wgpu::Buffer> {
+        let index = self.idle.iter().rposition(|buffer| buffer.size() == capacity)?;
+        self.idle_size -= capacity;
+        self.idle.remove(index)
+    }
+
+    /// Ends a lease, and says whether it was the last.
+    pub fn give_back(&mut self, buffer: wgpu::Buffer) -> bool {
+        (self.leases, self.leased_size) = (self.leases - 1, self.leased_size - buffer.size());
+        self.idle_size += buffer.size();
+        self.idle.push_back(buffer);
+        self.trim(self.idle_limit);
+        self.leases == 0
+    }
+
+    pub fn trim(&mut self, limit: u64) {
+        while (self.idle_size > limit || self.idle.len() > IDLE_BUFFERS)
+            && let Some(oldest) = self.idle.pop_front()
+        {
+            self.idle_size -= oldest.size();
+            // A bind group would keep it alive.
+            self.bind_groups.retain(|(_, arrays), _| arrays.iter().all(|(b, _)| *b != oldest));
+        }
+    }
+}
+
+/// Rounds up by at most an eighth, so that arrays of similar sizes share buffers.
+pub(super) fn capacity(size: u64) -> u64 {
+    size.next_multiple_of((size.next_power_of_two() / 16).max(256))
+}

@@ -1,0 +1,166 @@
+//! The `Queue` trait on a device whose engine is locked.
+
+use std::ops::Range;
+
+use wgpu::BufferUsages;
+
+use super::bindings::{Phase, StatusHead};
+use super::gpu::WgpuDevice;
+use super::pipeline::Compiled;
+use super::pool::{self, COPIES};
+use super::transfer::Engine;
+use crate::device::interface::{Buffer, Dispatch, Gpu, Queue, Receiver, Sender, binding_size};
+use crate::kernel::reason::Reason;
+use crate::support::lock;
+
+/// A fill copies a pattern of this size over and over.
+const PATTERN: u64 = 4 << 20;
+const SEED: usize = 256;
+
+pub(super) struct Locked<'a> {
+    pub gpu: &'static WgpuDevice,
+    /// The same device, as its buffers refer to it.
+    pub handle: Gpu,
+    pub engine: &'a mut Engine,
+}
+
+/// A buffer that goes back to the pool when dropped.
+struct Lease {
+    gpu: &'static WgpuDevice,
+    buffer: wgpu::Buffer,
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let was_last = lock(&self.gpu.pool).give_back(self.buffer.clone());
+        if was_last {
+            // The process may exit next, and some drivers tear down what running work needs
+            // before our own exit handler gets to wait for it.
+            self.gpu.try_finish(None);
+        }
+    }
+}
+
+fn raw(buffer: &Buffer) -> &wgpu::Buffer {
+    &buffer.raw.downcast_ref::<Lease>().expect("accel: bug: a buffer of another device").buffer
+}
+
+/// The first so many bytes, for the application.
+pub(crate) fn slice(buffer: &Buffer, bytes: usize) -> wgpu::BufferSlice<'_> {
+    raw(buffer).slice(..bytes as u64)
+}
+
+impl Locked<'_> {
+    fn submit(&mut self, then: impl FnOnce(&mut wgpu::CommandEncoder)) -> Result<(), Reason> {
+        self.engine.queue.submit(&self.gpu.device, then).map(drop)
+    }
+}
+
+impl Queue for Locked<'_> {
+    fn allocate(&mut self, bytes: usize) -> Result<Buffer, Reason> {
+        let (gpu, size) = (self.gpu, binding_size(bytes));
+        let capacity = pool::capacity(size).min(gpu.device.limits.max_buffer_size & !3);
+        let room = lock(&gpu.pool).room().checked_sub(capacity).ok_or(Reason::OutOfMemory)?;
+        let extra = if gpu.device.is_unified() {
+            BufferUsages::MAP_READ | BufferUsages::MAP_WRITE
+        } else if gpu.device.is_adopted {
+            BufferUsages::VERTEX | BufferUsages::INDEX
+        } else {
+            BufferUsages::empty()
+        };
+        let allocate = || {
+            lock(&gpu.pool).trim(room);
+            gpu.device.allocate(capacity, BufferUsages::STORAGE | COPIES | extra)
+        };
+        let pooled = lock(&gpu.pool).take(capacity);
+        let buffer = pooled.map_or_else(allocate, Ok).or_else(|_| {
+            // Memory comes back only when the work that used it has finished.
+            lock(&gpu.pool).trim(0);
+            self.submit(|_| {})?;
+            self.engine.queue.wait_for_all(&gpu.device, None)?;
+            allocate()
+        })?;
+        lock(&gpu.pool).note_lease(capacity);
+        Ok(Buffer { gpu: self.handle, size: size as usize, raw: Box::new(Lease { gpu, buffer }) })
+    }
+
+    fn write(&mut self, to: &Buffer, bytes: Range<usize>, send: &Sender<'_>) -> Result<(), Reason> {
+        self.engine.upload(&self.gpu.device, raw(to), bytes, send)
+    }
+
+    fn read(
+        &mut self,
+        from: &Buffer,
+        bytes: Range<usize>,
+        receive: &mut Receiver<'_>,
+    ) -> Result<(), Reason> {
+        self.engine.download(&self.gpu.device, raw(from), bytes, receive)
+    }
+
+    fn copy(&mut self, from: &Buffer, bytes: Range<usize>, to: &Buffer) -> Result<(), Reason> {
+        let (start, size) = (bytes.start as u64, bytes.len() as u64);
+        self.submit(|encoder| encoder.copy_buffer_to_buffer(raw(from), start, raw(to), 0, size))
+    }
+
+    fn fill(&mut self, buffer: &Buffer, scalar: &[u8]) -> Result<(), Reason> {
+        let (size, buffer) = (buffer.size as u64, raw(buffer));
+        if scalar.iter().all(|&byte| byte == 0) {
+            return self.submit(|encoder| encoder.clear_buffer(buffer, 0, Some(size)));
+        }
+        let length = size.next_power_of_two().clamp(SEED as u64, PATTERN);
+        let pattern = self.allocate(length as usize)?;
+        let pattern = raw(&pattern);
+        self.engine.queue.write(
+            &self.gpu.device,
+            pattern,
+            0,
+            &scalar.repeat(SEED / scalar.len()),
+        )?;
+        self.submit(|encoder| {
+            // A buffer cannot be copied to itself, so the pattern doubles by way of this one.
+            for have in (SEED.ilog2()..length.ilog2()).map(|power| 1 << power) {
+                encoder.copy_buffer_to_buffer(pattern, 0, buffer, 0, have);
+                encoder.copy_buffer_to_buffer(buffer, 0, pattern, have, have);
+            }
+            for at in (0..size).step_by(length as usize) {
+                encoder.copy_buffer_to_buffer(pattern, 0, buffer, at, length.min(size - at));
+            }
+        })
+    }
+
+    fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<(), Reason> {
+        let (WgpuDevice { device, status, pool, .. }, queue) = (self.gpu, &mut self.engine.queue);
+        let pipeline: &Compiled =
+            dispatch.pipeline.raw.downcast_ref().expect("accel: bug: a pipeline of another device");
+        let buffers = dispatch.bindings.iter().map(|binding| &*binding.buffer);
+        let arrays = buffers.map(|buffer| (raw(buffer).clone(), buffer.size as u64)).collect();
+        let bind_group =
+            lock(pool).bind_group(device, pipeline, [&queue.params_buffer, status], arrays);
+        let phase = Phase::first(dispatch, self.gpu.cuts_loops_short)?;
+        if dispatch.job.kernel.reductions == 0 {
+            return queue.dispatch(device, pipeline, dispatch.is_sample, bind_group, &phase);
+        }
+        queue.dispatch(device, pipeline, dispatch.is_sample, bind_group.clone(), &phase)?;
+        queue.dispatch(device, pipeline, dispatch.is_sample, bind_group, &phase.into_second())
+    }
+
+    fn submit_if_due(&mut self, work: f32) -> Result<(), Reason> {
+        self.engine.queue.submit_if_due(&self.gpu.device, work)
+    }
+
+    fn await_totals(&mut self, reductions: usize) -> Result<Option<Vec<u64>>, Reason> {
+        let (WgpuDevice { device, status, .. }, mut head) = (self.gpu, StatusHead::CLEAR);
+        self.engine.download(device, status, 0..head.0.len(), &mut |_, bytes| {
+            head.0.copy_from_slice(bytes)
+        })?;
+        let outcome = head.outcome(reductions);
+        if !matches!(outcome, Ok(Some(_))) {
+            self.engine.queue.write(device, status, 0, &StatusHead::CLEAR.0)?;
+        }
+        outcome
+    }
+
+    fn round_trip(&mut self) -> Result<(), Reason> {
+        self.engine.download(&self.gpu.device, &self.gpu.status, 0..4, &mut |_, _| {})
+    }
+}

@@ -1,0 +1,109 @@
+//! A shader as naga reads it, and what it asks of an adapter.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+
+use naga::valid::{Capabilities, FunctionInfo, ModuleInfo, ValidationFlags, Validator};
+use naga::{BinaryOperator, Expression, MathFunction, Module, Scalar};
+
+use super::connection::one_line;
+use crate::kernel::reason::Reason;
+
+/// The library's function whose product and sum are left for the driver to fuse.
+pub(super) const UNMARKED: &str = "rs_unmarked";
+
+pub(super) struct Source<'a> {
+    pub wgsl: Cow<'a, str>,
+    pub module: Module,
+    pub info: ModuleInfo,
+}
+
+/// Something that an adapter may get wrong, with the type of its operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Operation {
+    /// Any operator or built-in function, comparisons and shifts included.
+    Arithmetic(Scalar),
+    /// A quotient or a remainder.
+    Division(Scalar),
+    Sqrt(Scalar),
+    /// A product and a sum that a trusted driver is relied on to fuse.
+    Unmarked,
+    Conversion(Scalar, Scalar),
+}
+
+fn failed(message: String) -> Reason {
+    Reason::Pipeline(one_line(&message))
+}
+
+impl<'a> Source<'a> {
+    pub fn parse(wgsl: impl Into<Cow<'a, str>>) -> Result<Self, Reason> {
+        let wgsl = wgsl.into();
+        let module = naga::front::wgsl::parse_str(&wgsl).map_err(|e| failed(e.to_string()))?;
+        Self::validate(wgsl, module)
+    }
+
+    /// For a module that was made from this text.
+    pub fn validate(wgsl: Cow<'a, str>, module: Module) -> Result<Self, Reason> {
+        let info = Validator::new(ValidationFlags::all(), Capabilities::all())
+            .validate(&module)
+            .map_err(|error| failed(format!("{:?}", error.as_inner())))?;
+        Ok(Self { wgsl, module, info })
+    }
+
+    /// In bytes, as WebGPU counts them. wgpu does not check this of marked SPIR-V.
+    pub fn workgroup_memory(&self) -> u32 {
+        let variables = self.module.global_variables.iter().map(|(_, variable)| variable);
+        variables
+            .filter(|variable| variable.space == naga::AddressSpace::WorkGroup)
+            .map(|variable| self.module.types[variable.ty].inner.size(self.module.to_ctx()))
+            .map(|size| size.next_multiple_of(16))
+            .sum()
+    }
+
+    pub fn operations(&self) -> HashSet<Operation> {
+        let mut found = HashSet::new();
+        for (handle, function) in self.module.functions.iter() {
+            self.add_operations(function, &self.info[handle], &mut found);
+            let is_unmarked = function.name.as_deref() == Some(UNMARKED);
+            found.extend(is_unmarked.then_some(Operation::Unmarked));
+        }
+        for (index, entry) in self.module.entry_points.iter().enumerate() {
+            self.add_operations(&entry.function, self.info.get_entry_point(index), &mut found);
+        }
+        found
+    }
+
+    fn add_operations(
+        &self,
+        function: &naga::Function,
+        info: &FunctionInfo,
+        found: &mut HashSet<Operation>,
+    ) {
+        let scalar = |value: naga::Handle<Expression>| {
+            info[value].ty.inner_with(&self.module.types).scalar()
+        };
+        for (_, expression) in function.expressions.iter() {
+            match *expression {
+                Expression::Binary { op, left, .. } => {
+                    found.extend(scalar(left).map(Operation::Arithmetic));
+                    if matches!(op, BinaryOperator::Divide | BinaryOperator::Modulo) {
+                        found.extend(scalar(left).map(Operation::Division));
+                    }
+                }
+                Expression::Math { fun, arg, .. } => {
+                    found.extend(scalar(arg).map(Operation::Arithmetic));
+                    if fun == MathFunction::Sqrt {
+                        found.extend(scalar(arg).map(Operation::Sqrt));
+                    }
+                }
+                Expression::Unary { expr, .. } => {
+                    found.extend(scalar(expr).map(Operation::Arithmetic));
+                }
+                Expression::As { expr, target } => {
+                    found.extend(scalar(expr).map(|from| Operation::Conversion(from, target)));
+                }
+                _ => {}
+            }
+        }
+    }
+}
