@@ -1,4 +1,4 @@
-use std::intrinsics::{doubt_unless, generate, group, host_only};
+use std::intrinsics::{guard, generate, group, host_only};
 use std::iter::Iter;
 use std::ops::{Deref, DerefMut, Index, IndexMut};
 
@@ -103,7 +103,7 @@ impl<P, C> ImageBuffer<P, C> {
     pub fn rows(&self) -> Iter<Iter<&P>> { self.rows_mut() }
     pub fn rows_mut(&mut self) -> Iter<Iter<&mut P>> {
         // An image without columns has no rows either.
-        doubt_unless(self.width > 0);
+        guard(self.width > 0);
         let width = self.width as usize;
         (0..self.height as usize).map(|y| {
             let start = y.wrapping_mul(width);
@@ -112,7 +112,7 @@ impl<P, C> ImageBuffer<P, C> {
     }
     pub fn enumerate_rows(&self) -> Iter<(u32, Iter<(u32, u32, &P)>)> { self.enumerate_rows_mut() }
     pub fn enumerate_rows_mut(&mut self) -> Iter<(u32, Iter<(u32, u32, &mut P)>)> {
-        doubt_unless(self.width > 0);
+        guard(self.width > 0);
         (0..self.height).map(|y| (y, (0..self.width).map(|x| (x, y, self.at(x, y)))))
     }
 

@@ -32,7 +32,7 @@ impl<A: Real, B: Integer> Conversion<A> for B {
     // The loop as written decides the values at and beyond the ends of the range.
     fn convert(value: A) -> Option<B> {
         let cast = value as B;
-        std::intrinsics::doubt_unless(value > B::MIN as A - 1.0 && cast != B::MAX);
+        std::intrinsics::guard(value > B::MIN as A - 1.0 && cast != B::MAX);
         Some(cast)
     }
 }

@@ -2,12 +2,13 @@
 
 use crate::back::host::{self, Heading};
 use crate::back::rust::{self, Shaders};
+use crate::diagnostic::Obstacle;
 use crate::front::directives::Options;
-use crate::front::survey::{self, Form, Loop, survey};
-use crate::front::tree::Obstacle;
-use crate::front::{Function, Invocation, Origin, chains, depth, marks};
+use crate::front::survey::{self, survey};
+use crate::front::{Invocation, Origin, Typed, chains, depth, marks};
+use crate::ir::{Form, Loop, Verdict};
 use crate::location::Location;
-use crate::schedule::{self, Verdict};
+use crate::pipeline;
 use crate::verdicts::Verdicts;
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -129,16 +130,19 @@ impl Expansion<'_> {
 
     fn offload(&self, subject: &Subject, invocation: &Invocation) -> Outcome {
         let Subject { heading, origin, written, marked, loops, .. } = subject;
-        let function = Function::read(invocation, origin, heading.signature, written, marked);
-        let loops = &survey::select(loops, |own| function.is_loop(own));
-        let plan = schedule::plan(&function, loops, self.options);
+        let function = Typed::read(invocation, origin, heading.signature, written, marked);
+        let plan = pipeline::compile(&function, loops, self.options.floats, |_, _| {});
         let shaders: Vec<_> = plan
             .kernels
             .iter()
             .map(if invocation.is_only_checked { Shaders::unwritten } else { Shaders::new })
             .collect();
-        let verdicts =
-            Verdicts { loops, verdicts: &plan.verdicts, kernels: &plan.kernels, shaders: &shaders };
+        let verdicts = Verdicts {
+            loops: &plan.loops,
+            verdicts: &plan.verdicts(),
+            kernels: &plan.kernels,
+            shaders: &shaders,
+        };
         let mut block = (*marked).clone();
         let wants_inlining = host::edit(*heading, &mut block, &function, &plan, &self.runtime());
         Outcome { wants_inlining, ..self.conclude(subject, block, &verdicts) }

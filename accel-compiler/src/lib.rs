@@ -1,19 +1,21 @@
 //! The compiler behind `#[accel::kernels]`. Depend on `accel-kernels` instead of this crate.
 //!
-//! `front` turns each loop into `ir`, `analysis` finds out what is true of it, `schedule` decides
+//! `front` turns each loop into `ir`, `analysis` finds out what is true of it, `passes` decide
 //! what it becomes, and `back` prints that.
 
 #![forbid(unsafe_code)]
 
 mod analysis;
 mod back;
+mod diagnostic;
 mod element;
 mod expansion;
 pub mod explain;
 mod front;
 mod ir;
 mod location;
-mod schedule;
+mod passes;
+mod pipeline;
 #[cfg(test)]
 mod tests;
 mod verdicts;

@@ -1,12 +1,9 @@
 //! Tells the user what each loop became, as a report and as the errors that they asked for.
 
-use crate::analysis::reductions::Operator;
 use crate::back::rust::Shaders;
-use crate::front::survey::Loop;
-use crate::front::tree::Obstacle;
-use crate::ir::Home;
+use crate::diagnostic::Obstacle;
+use crate::ir::{Condition, Home, Kernel, Loop, Operator, Verdict};
 use crate::location::Location;
-use crate::schedule::{Kernel, Verdict};
 use std::collections::BTreeSet;
 
 pub struct Verdicts<'a> {
@@ -79,15 +76,17 @@ impl Verdicts<'_> {
     /// A headline, then details.
     pub fn describe(&self, position: usize) -> Vec<String> {
         let at = &self.loops[position].at;
-        let kernel_at = |k: usize| format!("the kernel of line {}", self.kernels[k].at.line);
+        let kernel_at = |k: usize| format!("the kernel of line {}", self.kernels[k].origin.at.line);
         match &self.verdicts[position] {
             &Verdict::Kernel(k) => {
                 let mut lines = describe_kernel(&self.kernels[k], self.shaders[k].refusal());
-                let fused =
-                    self.kernels.iter().find(|fused| fused.members.contains(&self.kernels[k].node));
+                let fused = self
+                    .kernels
+                    .iter()
+                    .find(|fused| fused.origin.members.contains(&self.kernels[k].origin.node));
                 lines.extend(fused.map(|fused| {
                     let all: Vec<_> =
-                        fused.lines.iter().map(|(first, _)| first.to_string()).collect();
+                        fused.origin.lines.iter().map(|(first, _)| first.to_string()).collect();
                     format!(
                         "the loops of lines {} are fused where their ranges are equal",
                         all.join(", ")
@@ -98,12 +97,13 @@ impl Verdicts<'_> {
                         .loss()
                         .map(|reason| format!("a faster form is missing: {reason}")),
                 );
-                let instances = self
-                    .kernels
-                    .iter()
-                    .filter(|other| other.node == self.kernels[k].node && !other.choice.is_empty());
+                let instances = self.kernels.iter().filter(|other| {
+                    other.origin.node == self.kernels[k].origin.node
+                        && !other.origin.choice.is_empty()
+                });
                 let choice = |kernel: &Kernel| {
                     kernel
+                        .origin
                         .choice
                         .iter()
                         .map(|(name, ty)| format!("`{name} = {ty}`"))
@@ -160,18 +160,19 @@ fn describe_kernel(kernel: &Kernel, refusal: Option<&str>) -> Vec<String> {
             headline.push_str(&format!("; {verb} {}", names.join(", ")));
         }
     }
-    let carried = kernel.reductions.iter().filter(|reduction| {
+    let carried = kernel.reductions().iter().filter(|reduction| {
         // A rewrite says what its own variables are for.
         nest.variables[reduction.variable].home == Home::Carried
             && reduction.tally.is_none()
             && !nest.magnitudes.contains(&reduction.variable)
-            && (kernel.rewrites.is_empty() || !matches!(reduction.operator, Operator::Contest(_)))
+            && (kernel.remarks.rewrites.is_empty()
+                || !matches!(reduction.operator, Operator::Arg(_)))
     });
     for operator in carried.map(|reduction| reduction.operator.name()).collect::<BTreeSet<_>>() {
         headline.push_str(&format!("; reduces its items ({operator})"));
     }
     for reduction in kernel
-        .reductions
+        .reductions()
         .iter()
         .filter(|reduction| nest.variables[reduction.variable].home != Home::Carried)
     {
@@ -182,23 +183,26 @@ fn describe_kernel(kernel: &Kernel, refusal: Option<&str>) -> Vec<String> {
         ));
     }
     let mut lines = vec![headline];
-    lines.extend(kernel.rewrites.iter().map(ToString::to_string));
+    lines.extend(kernel.remarks.rewrites.iter().map(ToString::to_string));
     lines.extend(
         kernel
-            .by_rows
+            .segmented
             .as_ref()
             .map(|_| "on the GPU, long iterations get a workgroup each".to_owned()),
     );
     lines.extend(
         kernel
+            .schedule
             .contraction
             .as_ref()
             .map(|_| "runs in tiles that share the loads of its inner loop".to_owned()),
     );
     lines.extend(refusal.map(|reason| format!("rayon only: {reason}")));
-    lines.extend(kernel.vouched.map(|_| "its independence is vouched for, not proved".to_owned()));
+    lines.extend(
+        kernel.remarks.vouched.map(|_| "its independence is vouched for, not proved".to_owned()),
+    );
     let checks = kernel.launch.required.iter().filter(|condition| condition.separates);
-    let checks: BTreeSet<_> = checks.map(Kernel::refusal_at_launch).collect();
+    let checks: BTreeSet<_> = checks.map(Condition::failure).collect();
     lines.extend(checks.into_iter().map(|check| format!("each launch checks whether {check}")));
     lines
 }

@@ -1,7 +1,7 @@
 // Arrays of one to four axes, and views of them. Inside the model every index has four.
 
 use std::array::from_fn;
-use std::intrinsics::{bounds, doubt_unless, generate, host_only, is_stateless, item_at};
+use std::intrinsics::{bounds, guard, generate, host_only, is_stateless, item_at};
 use std::iter::Iter;
 use std::num::{Integer, Number, Real};
 use std::ops::{Index, IndexMut};

@@ -45,7 +45,7 @@ impl<T> Cut for Single<T> {
     type Fate = Dropped;
     fn cut_axis(piece: Self, layout: Layout, axis: usize) -> Layout {
         let index = absolute(piece.index, layout.lengths[axis]);
-        doubt_unless(index < layout.lengths[axis]);
+        guard(index < layout.lengths[axis]);
         layout.fixed(axis, index)
     }
 }
@@ -55,10 +55,10 @@ impl<T> Cut for Span<T> {
         let (Span { ends: (start, end, is_inclusive), step }, whole) = (piece, layout.lengths[axis]);
         let start = start.map_or(0usize, |start| absolute(start, whole));
         let end = end.map_or(whole, |end| absolute(end, whole));
-        doubt_unless(if is_inclusive { end < whole } else { end <= whole });
+        guard(if is_inclusive { end < whole } else { end <= whole });
         let end = end.wrapping_add(is_inclusive as usize);
-        doubt_unless(start <= end);
-        doubt_unless(step != 0);
+        guard(start <= end);
+        guard(step != 0);
         let (span, stride) = (end.wrapping_sub(start), step.unsigned_abs());
         let length = if stride == 1 { span } else { span.wrapping_add(stride - 1) / stride };
         let offset = layout.placement.moved(axis, if step < 0 { end.wrapping_sub(1) } else { start });

@@ -27,7 +27,7 @@ impl<S, D, A> ArrayBase<S, D, A> {
     }
     pub fn par_iter(&self) -> Iter<&A> { self.par_iter_mut() }
     pub fn par_iter_mut(&mut self) -> Iter<&mut A> {
-        doubt_unless(self.is_row_major());
+        guard(self.is_row_major());
         self.each_cell()
     }
 
@@ -53,13 +53,13 @@ impl<S, D, A> ArrayBase<S, D, A> {
 
     // The crate's result is laid out like a contiguous input.
     pub fn map<B>(&self, f: impl FnMut(&A) -> B) -> Array<B, D> {
-        doubt_unless(self.is_row_major());
+        guard(self.is_row_major());
         collected::<B, D>(self.lengths(), self.each_cell().map(|cell| f(cell)))
     }
     pub fn mapv<B>(&self, f: impl FnMut(A) -> B) -> Array<B, D> { self.map(|cell| f(Clone::clone(cell))) }
 
     fn cells_for<F>(&self, f: F) -> Iter<&mut A> {
-        doubt_unless(is_stateless(f) || self.is_row_major());
+        guard(is_stateless(f) || self.is_row_major());
         self.each_cell()
     }
     pub fn for_each(&self, f: impl FnMut(&A)) { for cell in self.cells_for(f) { f(cell); } }
@@ -73,7 +73,7 @@ impl<S, D, A> ArrayBase<S, D, A> {
     }
     pub fn fill(&mut self, value: A) { for cell in self.each_cell() { *cell = Clone::clone(&value); } }
     pub fn fold<B>(&self, first: B, f: impl FnMut(B, &A) -> B) -> B {
-        doubt_unless(self.is_row_major());
+        guard(self.is_row_major());
         self.each_cell().fold(first, |total, cell| f(total, cell))
     }
     pub fn sum(&self) -> A { total(self.each_cell().map(|cell| *cell), self.len()) }
@@ -84,11 +84,11 @@ impl<S, D, A> ArrayBase<S, D, A> {
     // Broadcasting is left to the crate.
     fn paired<T, E, B>(&self, other: &ArrayBase<T, E, B>) -> Iter<(&mut A, &B)> {
         if axes::<D>() != axes::<E>() { host_only::<()>() }
-        doubt_unless_same(self.lengths(), other.lengths());
+        guard_same(self.lengths(), other.lengths());
         self.all_indices().map(|at| (self.cell(at), other.cell(at)))
     }
     pub fn zip_mut_with<T, E, B>(&mut self, other: &ArrayBase<T, E, B>, f: impl FnMut(&mut A, &B)) {
-        doubt_unless(is_stateless(f) || self.is_row_major() & other.is_row_major());
+        guard(is_stateless(f) || self.is_row_major() & other.is_row_major());
         for (a, b) in self.paired(other) { f(a, b); }
     }
     pub fn assign<T, E>(&mut self, other: &ArrayBase<T, E, A>) {
@@ -99,8 +99,8 @@ impl<S, D, A> ArrayBase<S, D, A> {
     }
 }
 
-fn doubt_unless_same(a: Axes, b: Axes) {
-    let _: [(); 4] = from_fn(|axis| doubt_unless(a[axis] == b[axis]));
+fn guard_same(a: Axes, b: Axes) {
+    let _: [(); 4] = from_fn(|axis| guard(a[axis] == b[axis]));
 }
 
 fn is_integer<A>() -> bool { 0.5f32 as A == 0 as A }
@@ -109,7 +109,7 @@ fn total<A>(terms: Iter<A>, count: usize) -> A {
     terms.fold(0 as A, |sum, term| {
         // The crate adds in another order, in which signed terms must not overflow either.
         if is_integer::<A>() && (-1i8 as A) < 0 as A {
-            doubt_unless((term as f32).abs() * (count as f32) < 0.999 * A::MAX as f32);
+            guard((term as f32).abs() * (count as f32) < 0.999 * A::MAX as f32);
         }
         sum + term
     })
@@ -130,7 +130,7 @@ impl<S, T, A> Dot<ArrayBase<T, Ix1, A>> for ArrayBase<S, Ix1, A> {
 impl<S, T, A> Dot<ArrayBase<T, Ix1, A>> for ArrayBase<S, Ix2, A> {
     type Output = Array1<A>;
     fn dot(&self, other: &ArrayBase<T, Ix1, A>) -> Array1<A> {
-        doubt_unless(self.ncols() == other.len());
+        guard(self.ncols() == other.len());
         collected::<A, Ix1>([self.nrows(), 1, 1, 1], self.outer_iter().map(|row| row.dot(other)))
     }
 }
@@ -187,7 +187,7 @@ macro_rules! array_producers {
             type Item = $Cell;
             // This is also `into_par_iter`, which follows memory.
             fn into_iter(self) -> Iter<$Cell> {
-                doubt_unless(self.is_row_major());
+                guard(self.is_row_major());
                 self.$iter()
             }
         }
@@ -261,7 +261,7 @@ impl<Parts, D> Zip<Parts, D> {
         Zip { parts: (Indices { lengths }, part), lengths, is_in_order }
     }
     fn all_indices(&self, may_reorder: bool) -> Iter<Axes> {
-        doubt_unless(may_reorder || axes::<D>() == 1 || self.is_in_order);
+        guard(may_reorder || axes::<D>() == 1 || self.is_in_order);
         indices::<D>(self.lengths)
     }
 }
@@ -270,7 +270,7 @@ macro_rules! zips {
     ($(($($P:ident $k:tt)*))*) => {$(
         impl<$($P,)* D> Zip<($($P,)*), D> {
             pub fn and<N>(self, part: N) -> Zip<($($P,)* N), D> {
-                doubt_unless_same(self.lengths, <N as Producer>::produced_lengths(&part));
+                guard_same(self.lengths, <N as Producer>::produced_lengths(&part));
                 let is_in_order = self.is_in_order & <N as Producer>::produces_in_order(&part);
                 Zip { parts: ($(self.parts.$k,)* part), lengths: self.lengths, is_in_order }
             }

@@ -73,7 +73,7 @@ pub mod iter {
         }
         #[intrinsic]
         pub fn step_by(self, step: usize) -> Self {
-            crate::intrinsics::doubt_unless(step != 0);
+            crate::intrinsics::guard(step != 0);
             self.enumerate().filter(|pair| pair.0 % step == 0).map(|pair| pair.1)
         }
         #[intrinsic]
@@ -106,7 +106,7 @@ pub mod iter {
         // Each lap would run the source's closures again.
         pub fn cycle(self) -> Self {
             let length = self.len();
-            crate::intrinsics::doubt_unless(length != 0 && crate::intrinsics::is_inert(self));
+            crate::intrinsics::guard(length != 0 && crate::intrinsics::is_inert(self));
             (0usize..).map(|position| crate::intrinsics::item_at(self, position % length))
         }
         pub fn take_while(self, test: impl FnMut(&T) -> bool) -> Self {
@@ -190,9 +190,9 @@ pub mod iter {
             self.extreme_by_key(greatest, last, |item| crate::intrinsics::key_of(half, item))
         }
         pub fn extreme_by_key<K>(self, greatest: bool, last: bool, key: impl FnMut(&T) -> K) -> Option<T> {
-            let contest = crate::intrinsics::contest(greatest, last);
-            for item in self { crate::intrinsics::enter(contest, key(&item), item); }
-            crate::intrinsics::winner(contest)
+            let arg_reduction = crate::intrinsics::arg_reduction(greatest, last);
+            for item in self { crate::intrinsics::enter(arg_reduction, key(&item), item); }
+            crate::intrinsics::winner(arg_reduction)
         }
 
         // rayon's.
@@ -208,7 +208,7 @@ pub mod iter {
         pub fn flat_map_iter<U, I: IntoIterator<Item = U>>(self, f: impl FnMut(T) -> I) -> Iter<U> { self.flat_map(f) }
         pub fn zip_eq<U>(self, other: impl IntoIterator<Item = U>) -> Iter<(T, U)> {
             let other = other.into_iter();
-            crate::intrinsics::doubt_unless(self.len() == other.len());
+            crate::intrinsics::guard(self.len() == other.len());
             self.zip_iter(other)
         }
         pub fn with_min_len(self, _: usize) -> Self { self }

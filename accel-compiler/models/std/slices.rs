@@ -23,7 +23,7 @@ impl<T> [T] {
     pub fn ends_with(&self, end: &[T]) -> bool { end.len() <= self.len() && self[self.len() - end.len()..] == *end }
     pub fn first_chunk<const N: usize>(&self) -> Option<&[T; N]> { if self.len() < N { None } else { Some(&self[..N]) } }
     pub fn swap_with_slice(&mut self, other: &mut [T]) {
-        intrinsics::doubt_unless(self.len() == other.len());
+        intrinsics::guard(self.len() == other.len());
         for i in 0..self.len() {
             std::mem::swap(&mut self[i], &mut other[i]);
         }
@@ -58,13 +58,13 @@ impl<T> [T] {
         }
     }
     pub fn copy_from_slice(&mut self, source: &[T]) {
-        intrinsics::doubt_unless(self.len() == source.len());
+        intrinsics::guard(self.len() == source.len());
         for i in 0..self.len() {
             self[i] = source[i];
         }
     }
     pub fn clone_from_slice(&mut self, source: &[T]) {
-        intrinsics::doubt_unless(self.len() == source.len());
+        intrinsics::guard(self.len() == source.len());
         for i in 0..self.len() {
             self[i] = Clone::clone(&source[i]);
         }
@@ -127,7 +127,7 @@ impl<T: num::Number, const N: usize> [T; N] {
         // The order is the only one if ties are identical.
         for next in 1..N {
             let (a, b) = (self[next - 1], self[next]);
-            intrinsics::doubt_unless(intrinsics::is_identical(a, b) || compare(&a, &b).is_lt());
+            intrinsics::guard(intrinsics::is_identical(a, b) || compare(&a, &b).is_lt());
         }
     }
 }

@@ -290,12 +290,12 @@ pub mod intrinsics {
     #[intrinsic] pub fn new_vec<V>() -> V {}
     #[intrinsic] pub fn push<V, T>(vec: &V, item: T) {}
     #[intrinsic] pub fn host_only<T>() -> T {}
-    #[intrinsic] pub fn doubt_unless(condition: bool) {}
+    #[intrinsic] pub fn guard(condition: bool) {}
     #[intrinsic] pub fn generate<T>(run: impl FnOnce(fn(T))) -> Iter<T> {}
-    #[intrinsic] pub fn contest(greatest: bool, last: bool) -> usize {}
-    #[intrinsic] pub fn enter<K, T>(contest: usize, key: K, item: T) {}
+    #[intrinsic] pub fn arg_reduction(greatest: bool, last: bool) -> usize {}
+    #[intrinsic] pub fn enter<K, T>(arg_reduction: usize, key: K, item: T) {}
     #[intrinsic] pub fn key_of<T, K>(key: impl FnMut(&T) -> K, item: &T) -> K {}
-    #[intrinsic] pub fn winner<T>(contest: usize) -> Option<T> {}
+    #[intrinsic] pub fn winner<T>(arg_reduction: usize) -> Option<T> {}
     #[intrinsic] pub fn item_at<T>(items: Iter<T>, position: usize) -> T {}
     #[intrinsic] pub fn is_inert<T>(items: Iter<T>) -> bool {}
     #[intrinsic] pub fn is_identical<T>(a: T, b: T) -> bool {}

@@ -1,11 +1,10 @@
 //! Whether a nest overwrites all that it touches of an array, so that the old contents need not move.
 
-use super::footprint::Footprint;
-use super::formula::{Formula, Node};
 use super::guards::Guards;
 use super::ranges::Ranges;
 use crate::ir::{
-    ArrayId, Binary, Compare, For, Label, Nest, Polynomial, Scalar, Stmt, Value, statements,
+    ArrayId, Binary, Compare, Footprint, For, Formula, Label, Nest, Node, Polynomial, Scalar, Stmt,
+    Value, jumps_out_of,
 };
 
 /// A store that is made for all values of these indices.
@@ -65,22 +64,6 @@ fn runs_in_full(nest: &Nest, each: &For) -> bool {
     nest.is_uniform(each.range.start)
         && nest.uniform_limit(each.range.end).is_some()
         && jumps_out_of(&each.body).iter().all(stays)
-}
-
-/// The labels outside `block` that it jumps to, each with whether the jump is a `break`.
-pub fn jumps_out_of(block: &[Stmt]) -> Vec<(Label, bool)> {
-    let (mut inside, mut jumps) = (Vec::new(), Vec::new());
-    for statement in statements(block) {
-        match *statement {
-            Stmt::For(For { label, .. }) | Stmt::Loop(label, _) | Stmt::Block(label, _) => {
-                inside.push(label);
-            }
-            Stmt::Break(label) if !inside.contains(&label) => jumps.push((label, true)),
-            Stmt::Continue(label) if !inside.contains(&label) => jumps.push((label, false)),
-            _ => {}
-        }
-    }
-    jumps
 }
 
 fn covers(ranges: &mut Ranges, stores: &[&SureStore], indices: Formula) -> Option<Formula> {

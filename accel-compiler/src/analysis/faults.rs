@@ -1,11 +1,11 @@
 //! Which checks move to the launch, and what a fault in the rest needs in order to be replayed.
 
-use super::formula::Formula;
 use super::guards::guarded;
 use super::ranges::Ranges;
 use super::reach::{Reach, SHORT};
 use crate::ir::{
-    ArrayId, Binary, Block, Fault, Nest, Op, Stmt, Storage, Unary, Value, edit_blocks, statements,
+    ArrayId, Binary, Block, Fault, Formula, Nest, Op, Stmt, Storage, Unary, Value, Variant, Widths,
+    edit_blocks, statements,
 };
 use std::collections::{BTreeSet, HashSet};
 
@@ -70,12 +70,12 @@ pub fn kept_arrays(nest: &Nest, body: &[Stmt], may_be_spurious: bool) -> BTreeSe
         _ => statement.uses().iter().any(|value| tainted.contains(value)),
     };
     // An assertion's message may print what no statement here reads.
-    if has(Fault::Assertion) || has(Fault::Doubt) && all.iter().any(steers) {
+    if has(Fault::Assertion) || has(Fault::Guard) && all.iter().any(steers) {
         let written = nest.arrays_in(body, true);
         return nest.host_arrays().filter(|array| written.contains(array)).collect();
     }
     let decides = |statement: &&Stmt| match statement {
-        Stmt::Check(_, Fault::Doubt) => true,
+        Stmt::Check(_, Fault::Guard) => true,
         Stmt::Assign(..) | Stmt::Store(..) => false,
         _ => statement.uses().iter().any(|value| tainted.contains(value)),
     };
@@ -109,4 +109,11 @@ fn flows_from(nest: &Nest, all: &[&Stmt], sources: &BTreeSet<ArrayId>) -> HashSe
             return values;
         }
     }
+}
+
+/// `may_be_undone` says that the totals may call for a second run, with no panic in sight.
+pub fn variant(nest: &Nest, body: Block, widths: Widths, may_be_undone: bool) -> Variant {
+    let can_fault = may_be_undone || can_fault(&body);
+    let kept = if can_fault { kept_arrays(nest, &body, may_be_undone) } else { BTreeSet::new() };
+    Variant { body, widths, can_fault, kept, ..Variant::default() }
 }

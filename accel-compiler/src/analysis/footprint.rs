@@ -1,20 +1,12 @@
 //! The range of each array that a launch may touch, so that no more than that moves.
 
-use super::formula::{Formula, Node};
 use super::guards::guarded;
 use super::ranges::Ranges;
-use crate::ir::{ArrayId, Scalar};
+use crate::ir::{ArrayId, Footprint, Node, Scalar};
 use std::collections::BTreeSet;
 
 /// Each costs every launch a few operations, and beyond this many the whole array moves.
 const MOST_INDICES: usize = 40;
-
-pub struct Footprint {
-    pub array: ArrayId,
-    /// The indices that are read or written.
-    pub touched: Formula,
-    pub written: Option<Formula>,
-}
 
 pub fn footprints(ranges: &mut Ranges) -> Vec<Footprint> {
     let nest = ranges.nest;

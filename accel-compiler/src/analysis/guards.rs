@@ -1,7 +1,6 @@
 //! The conditions under which a statement runs.
 
-use crate::front::tree::Relation;
-use crate::ir::{Binary, Compare, Nest, Op, Stmt, Unary, Value};
+use crate::ir::{Binary, Compare, Nest, Op, Relation, Stmt, Unary, Value};
 use std::rc::Rc;
 
 /// A long `match` or `else if` chain would cost cubic time. The outermost and innermost are kept.

@@ -10,10 +10,10 @@
 //! Terms that are infinite or NaN, and factors that are zero, count for nothing: among others that stay in
 //! range, they have the same effect wherever they come.
 
-use super::reductions::{Operator, Reduction};
+use super::{magnitudes, reductions};
 use crate::ir::{
-    Binary, Block, Builder, Compare, Const, Fault, Home, Math, Nest, Op, Scalar, Stmt, Storage,
-    Value, VarId, edit_blocks, statements,
+    Binary, Block, Builder, Compare, Const, Fault, For, Home, Math, Nest, Op, Operator, Reduction,
+    Scalar, Stmt, Storage, Value, VarId, edit_blocks, statements,
 };
 use std::collections::{HashMap, HashSet};
 
@@ -223,4 +223,18 @@ fn is_never_negative(nest: &Nest, value: Value, known: &HashSet<Value>) -> bool 
         ),
         _ => false,
     }
+}
+
+/// The private sums that may overflow in one order only, if the loop can run a second time from the
+/// accumulators' old values.
+pub fn retried(nest: &Nest, each: &For, accumulators: &[Reduction]) -> Vec<VarId> {
+    let is_accumulator = |variable| accumulators.iter().any(|found| found.variable == variable);
+    let can_repeat = reductions::carried(nest, each).into_iter().all(is_accumulator)
+        && nest.arrays_in(&each.body, true).is_disjoint(&nest.arrays_in(&each.body, false));
+    let at_risk = accumulators.iter().filter(|found| {
+        can_repeat
+            && nest.variables[found.variable].home == Home::Private
+            && magnitudes::is_at_risk(nest, &each.body, found)
+    });
+    at_risk.map(|found| found.variable).collect()
 }

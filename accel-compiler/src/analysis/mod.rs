@@ -1,17 +1,17 @@
 //! What can be known about a nest: at compile time, or as a formula that the launch evaluates.
 
 pub mod coverage;
-pub mod defined;
+pub mod cursors;
 pub mod dependence;
 pub mod faults;
 pub mod footprint;
-pub mod formula;
 pub mod guards;
 pub mod magnitudes;
 pub mod numbers;
 pub mod ranges;
 pub mod reach;
 pub mod reductions;
+pub mod reuse;
 pub mod rounding;
 pub mod slice;
 pub mod termination;

@@ -1,10 +1,9 @@
 //! The interval of each integer value, as a formula over the launch's arguments.
 
-use super::formula::{Formula, Formulas, Node};
 use super::guards::{Fact, Guards, facts};
-use crate::front::tree::Relation;
 use crate::ir::{
-    ArrayId, Binary, Label, Nest, Op, Polynomial, Range, Scalar, Storage, Unary, Value,
+    ArrayId, Binary, Dimension, Formula, Formulas, Label, Launch, Nest, Node, Op, Polynomial,
+    Range, Relation, Scalar, Storage, Unary, Value,
 };
 use std::collections::{HashMap, HashSet};
 
@@ -31,6 +30,12 @@ impl<'n> Ranges<'n> {
             known: HashMap::new(),
             select_guards: HashSet::new(),
         }
+    }
+
+    /// Takes a launch's formulas, to add to them.
+    pub fn resume(nest: &'n Nest, dimensions: &[Dimension], launch: &mut Launch) -> Self {
+        let formulas = std::mem::take(&mut launch.formulas);
+        Self { formulas, first_dimension: dimensions[0].index, ..Self::new(nest) }
     }
 
     pub fn add(&mut self, node: Node) -> Formula {

@@ -4,7 +4,7 @@
 //! whole number. It *measures* the rounding if two multiples of the running value meet in a sum or a
 //! quotient, as in `(sum - next) + x`: the values cancel, and their errors are what is left.
 
-use super::defined::{self, Cell};
+use crate::ir::defined::{self, Cell};
 use crate::ir::{
     ArrayId, Binary, Block, For, Math, Nest, Op, Scalar, Stmt, Storage, Value, VarId, statements,
 };

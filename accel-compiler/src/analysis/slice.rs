@@ -267,3 +267,10 @@ pub fn ahead(
     let is_right = slice.values().all(|value| !unknown.contains(&value) || is_own(value));
     is_right.then_some(slice.block)
 }
+
+/// The part of an iteration that updates the variables, if it needs no other effect of the loop.
+pub fn updates_of(nest: &Nest, each: &For, variables: &[VarId]) -> Option<Block> {
+    let is_update =
+        |statement: &Stmt| matches!(statement, Stmt::Assign(to, _) if variables.contains(to));
+    ahead(nest, &each.body, &is_update, variables, Checks::Guards)
+}

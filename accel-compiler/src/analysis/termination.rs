@@ -3,8 +3,9 @@
 //! A kernel starts iterations that the loop as written would never reach, because an earlier one panics
 //! or leaves. Such an iteration need not end, so the loops in it must be able to stop.
 
-use super::coverage::jumps_out_of;
-use crate::ir::{Binary, For, Label, Nest, Op, Stmt, Value};
+use crate::ir::{
+    Binary, For, Kernel, Label, Nest, Op, Stmt, Value, Variant, jumps_out_of, runs_to_its_end,
+};
 
 /// A loop with no more trips counts as part of the statements around it.
 const SHORT: i128 = 64;
@@ -25,11 +26,6 @@ pub struct InnerLoop<'a> {
     pub is_erratic: bool,
     /// Whether it lies inside such a loop.
     pub is_within_erratic: bool,
-}
-
-/// Whether only a fault ends it before its last trip.
-pub fn runs_to_its_end(each: &For) -> bool {
-    jumps_out_of(&each.body).iter().all(|&jump| jump == (each.label, false))
 }
 
 fn trips_at_most(nest: &Nest, each: &For, most: i128) -> Option<u32> {
@@ -144,4 +140,28 @@ pub fn trip_cost(nest: &Nest, body: &[Stmt], weight: &dyn Fn(&Op) -> u32) -> u32
         _ => 0,
     };
     body.iter().fold(1, |sum, statement| (sum + cost(statement)).min(MOST_COST))
+}
+
+impl Kernel {
+    /// The inner loops that one GPU thread runs by itself. `body` is that of a variant.
+    pub fn loops_of_a_thread<'a>(&self, nest: &Nest, body: &'a [Stmt]) -> Vec<InnerLoop<'a>> {
+        let is_segment =
+            |label| self.schedule.segments.iter().any(|segment| segment.label == label);
+        let is_shared = |label| is_segment(label) || self.dimension_of(label).is_some();
+        let (Some(Stmt::For(dimension)), false) = (body.last(), self.schedule.segments.is_empty())
+        else {
+            return inner_loops(nest, body, &is_shared);
+        };
+        // Before and between the segments' loops, all threads of a workgroup must do the same.
+        let is_segment_loop = |s: &Stmt| matches!(s, Stmt::For(each) if is_segment(each.label));
+        let last = dimension.body.iter().rposition(is_segment_loop).unwrap_or(0);
+        let own =
+            dimension.body.iter().enumerate().filter(|&(at, s)| at > last || is_segment_loop(s));
+        own.flat_map(|(_, s)| inner_loops(nest, std::slice::from_ref(s), &is_shared)).collect()
+    }
+
+    /// The inner loops of a task on rayon.
+    pub fn loops_of_a_task<'a>(&self, variant: &'a Variant) -> Vec<InnerLoop<'a>> {
+        inner_loops(&self.nest, &variant.body, &|label| self.dimension_of(label).is_some())
+    }
 }

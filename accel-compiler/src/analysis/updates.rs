@@ -1,9 +1,18 @@
 //! Whether all that a block does with a variable, or with an array's elements, is to accumulate.
 
-use super::defined::Cell;
-use super::reductions::{Operator, Refusal};
-use crate::ir::{Binary, Compare, Fault, Nest, Op, Scalar, Stmt, Unary, Value};
+use crate::ir::defined::Cell;
+use crate::ir::{Binary, Compare, Fault, Nest, Op, Operator, Scalar, Stmt, Unary, Value};
 use std::collections::HashSet;
+
+/// Why a variable is no reduction.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Refusal {
+    /// An iteration uses what an earlier one left.
+    Carried,
+    /// It ends with the value that the last iteration gave it.
+    Overwritten,
+    CheckedProduct,
+}
 
 pub struct Updates {
     pub operator: Operator,

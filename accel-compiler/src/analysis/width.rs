@@ -3,26 +3,13 @@
 //! A narrow value is the low half of the true one. Sums, products and bitwise operations need no
 //! more. Wherever the whole value matters, the launch must show that it fits.
 
-use super::formula::{Formula, Node};
 use super::guards::{Guards, guarded};
 use super::ranges::Ranges;
 use super::reach::{Reach, SHORT};
-use crate::ir::{Binary, Label, Nest, Op, Scalar, Stmt, Unary, Value};
+use crate::ir::{
+    Binary, Formula, Label, Nest, Node, Op, Scalar, Stmt, Unary, Value, Widths, half_of,
+};
 use std::collections::HashSet;
-
-#[derive(Clone, Debug, Default)]
-pub struct Widths {
-    narrow: HashSet<Value>,
-}
-
-/// The 32-bit type that stands in for a pointer-sized one.
-fn half_of(ty: Scalar) -> Option<Scalar> {
-    match ty {
-        Scalar::Usize => Some(Scalar::U32),
-        Scalar::Isize => Some(Scalar::I32),
-        _ => None,
-    }
-}
 
 /// Whether the low half of the result follows from the low halves of the operands.
 fn is_modular(nest: &Nest, op: &Op) -> bool {
@@ -37,70 +24,62 @@ fn is_modular(nest: &Nest, op: &Op) -> bool {
     }
 }
 
-impl Widths {
-    pub fn new(ranges: &Ranges, reach: &Reach) -> Self {
-        let (nest, mut narrow) = (ranges.nest, HashSet::new());
-        for (value, definition) in nest.values.iter() {
-            let Some(half) = half_of(definition.ty) else { continue };
-            let can_be = match definition.op {
-                Op::Const(c) => {
-                    c.integer().is_some_and(|c| (half.least()..=half.greatest()).contains(&c))
-                }
-                Op::Input(_) => true,
-                // `i32::MIN / -1` overflows where the true division does not.
-                Op::Binary(Binary::Div | Binary::Rem, _, b)
-                    if half.is_signed() && nest.integer(b) <= Some(0) =>
-                {
-                    false
-                }
-                Op::Binary(Binary::Div | Binary::Rem | Binary::Min | Binary::Max, a, b) => {
-                    narrow.contains(&a) && narrow.contains(&b)
-                }
-                Op::Binary(Binary::Shr, a, count) => {
-                    narrow.contains(&a) && nest.integer(count).is_some_and(|count| count < 32)
-                }
-                ref op => is_modular(nest, op),
-            };
-            let is_extension = matches!(definition.op, Op::Cast(a) if half.contains(nest.ty(a)) && !nest.ty(a).is_float());
-            let is_enclosed = ranges
-                .range_of(value)
-                .is_some_and(|range| narrow.contains(&range.start) && narrow.contains(&range.end));
-            if is_extension || is_enclosed || can_be && reach.of(value) <= SHORT {
-                narrow.insert(value);
+pub fn narrowed(ranges: &Ranges, reach: &Reach) -> Widths {
+    let (nest, mut narrow) = (ranges.nest, HashSet::new());
+    for (value, definition) in nest.values.iter() {
+        let Some(half) = half_of(definition.ty) else { continue };
+        let can_be = match definition.op {
+            Op::Const(c) => {
+                c.integer().is_some_and(|c| (half.least()..=half.greatest()).contains(&c))
             }
+            Op::Input(_) => true,
+            // `i32::MIN / -1` overflows where the true division does not.
+            Op::Binary(Binary::Div | Binary::Rem, _, b)
+                if half.is_signed() && nest.integer(b) <= Some(0) =>
+            {
+                false
+            }
+            Op::Binary(Binary::Div | Binary::Rem | Binary::Min | Binary::Max, a, b) => {
+                narrow.contains(&a) && narrow.contains(&b)
+            }
+            Op::Binary(Binary::Shr, a, count) => {
+                narrow.contains(&a) && nest.integer(count).is_some_and(|count| count < 32)
+            }
+            ref op => is_modular(nest, op),
+        };
+        let is_extension = matches!(definition.op, Op::Cast(a) if half.contains(nest.ty(a)) && !nest.ty(a).is_float());
+        let is_enclosed = ranges
+            .range_of(value)
+            .is_some_and(|range| narrow.contains(&range.start) && narrow.contains(&range.end));
+        if is_extension || is_enclosed || can_be && reach.of(value) <= SHORT {
+            narrow.insert(value);
         }
-        Self { narrow }
     }
+    Widths { narrow }
+}
 
-    /// The type that the value is kept in.
-    pub fn ty(&self, nest: &Nest, value: Value) -> Scalar {
-        half_of(nest.ty(value)).filter(|_| self.narrow.contains(&value)).unwrap_or(nest.ty(value))
-    }
-
-    /// What must hold for `body` to be right. The `dimensions` get their indices from the launch.
-    pub fn conditions(
-        &self,
-        body: &[Stmt],
-        dimensions: &[Label],
-        ranges: &mut Ranges,
-    ) -> Vec<Formula> {
-        let nest = ranges.nest;
-        let mut demand =
-            Demand { widths: self, ranges, seen: HashSet::new(), conditions: Vec::new() };
-        for (statement, guards) in guarded(nest, body) {
-            // An index is in bounds, and no array on the device has 2^31 elements.
-            if let Some((access, _)) = nest.access(statement) {
-                demand.low_half(access.index, &guards);
-            }
-            match statement {
-                Stmt::Store(_, value) => demand.whole(*value, &guards),
-                Stmt::For(found)
-                    if dimensions.contains(&found.label) && nest.is_uniform(found.range.end) => {}
-                _ => statement.uses().into_iter().for_each(|value| demand.whole(value, &guards)),
-            }
+/// What must hold for `body` to be right. The `dimensions` get their indices from the launch.
+pub fn conditions(
+    widths: &Widths,
+    body: &[Stmt],
+    dimensions: &[Label],
+    ranges: &mut Ranges,
+) -> Vec<Formula> {
+    let nest = ranges.nest;
+    let mut demand = Demand { widths, ranges, seen: HashSet::new(), conditions: Vec::new() };
+    for (statement, guards) in guarded(nest, body) {
+        // An index is in bounds, and no array on the device has 2^31 elements.
+        if let Some((access, _)) = nest.access(statement) {
+            demand.low_half(access.index, &guards);
         }
-        demand.conditions
+        match statement {
+            Stmt::Store(_, value) => demand.whole(*value, &guards),
+            Stmt::For(found)
+                if dimensions.contains(&found.label) && nest.is_uniform(found.range.end) => {}
+            _ => statement.uses().into_iter().for_each(|value| demand.whole(value, &guards)),
+        }
     }
+    demand.conditions
 }
 
 struct Demand<'a, 'n> {

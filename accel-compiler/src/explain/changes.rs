@@ -1,7 +1,7 @@
 //! The small changes that are tried on a loop that runs as written.
 
-use crate::front::survey::Loop;
-use crate::front::tree::{Obstacle, advice};
+use crate::diagnostic::{Obstacle, advice};
+use crate::ir::Loop;
 use crate::location::{Position, snippet};
 use quote::{ToTokens, quote_spanned};
 use std::collections::BTreeSet;

@@ -1,9 +1,8 @@
 //! Estimates a kernel's operations for each byte moved, with no sizes to go by.
 
 use crate::front::marks::identifiers;
-use crate::ir::{Binary, Nest, Op, Range, Stmt, Value, statements};
+use crate::ir::{Binary, Kernel, Nest, Op, Range, Stmt, Value, statements};
 use crate::location::Position;
-use crate::schedule::Kernel;
 use quote::ToTokens;
 use std::collections::{BTreeMap, HashMap};
 use syn::visit::{self, Visit};

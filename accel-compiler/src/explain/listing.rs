@@ -1,10 +1,8 @@
 //! A kernel's shaders, with the user's names for values and the user's lines as comments.
 
 use crate::back::wgsl;
-use crate::ir::{Op, Stmt, Value, number, statements};
+use crate::ir::{Kernel, Op, Place, Step, Stmt, Value, number, statements};
 use crate::location::Location;
-use crate::schedule::patterns::{Place, Step};
-use crate::schedule::{Kernel, Mapping};
 use std::collections::{HashMap, VecDeque};
 
 /// One for each stage that runs on the GPU.
@@ -18,8 +16,7 @@ pub fn shaders(kernel: &Kernel) -> Vec<String> {
 }
 
 fn listing(kernel: &Kernel) -> String {
-    let shader = match wgsl::shader(kernel, &kernel.proved, &Mapping::usual(kernel, &kernel.proved))
-    {
+    let shader = match wgsl::shader(kernel, &kernel.fast, &kernel.usual_mapping(&kernel.fast)) {
         Ok(shader) => shader,
         Err(reason) => return format!("// No shader: {}\n", reason.replace('\n', "\n// ")),
     };
@@ -36,7 +33,8 @@ fn listing(kernel: &Kernel) -> String {
         }
         if let Some(at) = origins.place_of(code).filter(|at| shown.as_ref() != Some(at)) {
             let indent = &line[..line.len() - code.len()];
-            let file = if at.file == kernel.at.file { "line " } else { &format!("{}:", at.file) };
+            let file =
+                if at.file == kernel.origin.at.file { "line " } else { &format!("{}:", at.file) };
             listing += &format!("{indent}// {file}{}: {}\n", at.line, sources.line(&at));
             shown = Some(at);
         }
@@ -69,7 +67,7 @@ impl Origins {
             origins.names.insert(name_of(*value), format!("{name}_{}", name_of(*value)));
             origins.places.insert(name_of(*value), at.clone());
         }
-        for statement in statements(&kernel.proved.body) {
+        for statement in statements(&kernel.fast.body) {
             match statement {
                 &Stmt::Let(value) if let Op::Load(access) = nest.op(value) => {
                     origins.places.insert(name_of(value), access.site.at.clone());

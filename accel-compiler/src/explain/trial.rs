@@ -3,12 +3,12 @@
 use super::changes::{Change, Editor};
 use super::{Detail, Finding, Obstacle, Status, functions, intensity, listing};
 use crate::back::rust::Shaders;
-use crate::front::directives::Floats;
-use crate::front::survey::{self, Form, Loop, survey};
-use crate::front::{Function, Origin, Reader, chains, tree};
+use crate::front::survey::{self, survey};
+use crate::front::{Origin, Reader, Typed, chains};
+use crate::ir::{Floats, Form, Kernel, Loop, Verdict};
 use crate::location::{Location, Position};
-use crate::schedule::{self, Kernel, Verdict};
 use crate::verdicts::Verdicts;
+use crate::{diagnostic, pipeline};
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
@@ -97,15 +97,19 @@ impl Subject<'_, '_> {
         }
         let origin = Origin { path: Some(self.file.to_owned()), at };
         let planned = catch_unwind(AssertUnwindSafe(|| {
-            let function = Function::read_with(reader, &origin, signature, written, &block);
-            let loops = survey::select(&loops, |own| function.is_loop(own));
-            let plan = schedule::plan(&function, &loops, &options);
-            (loops, plan.verdicts, plan.kernels)
+            let function = Typed::read_with(reader, &origin, signature, written, &block);
+            let plan = pipeline::compile(&function, &loops, options.floats, |_, _| {});
+            let verdicts = plan.verdicts();
+            (plan.loops, verdicts, plan.kernels)
         }));
         let (loops, verdicts, kernels) = planned.unwrap_or_else(|_| {
             let loops = survey::select(&loops, |own| own.form != Form::Chain);
             let failure = |own: &Loop| {
-                tree::Obstacle::new("accel failed on this function", "report this bug", &own.at)
+                diagnostic::Obstacle::new(
+                    "accel failed on this function",
+                    "report this bug",
+                    &own.at,
+                )
             };
             let verdicts = loops.iter().map(failure).map(Verdict::AsWritten).collect();
             (loops, verdicts, Vec::new())
@@ -120,13 +124,13 @@ impl Subject<'_, '_> {
         let (status, obstacle, kernel) = match &verdicts[position] {
             &Verdict::Kernel(k) if signature.constness.is_some() => {
                 let obstacle =
-                    tree::Obstacle::new("it is in a `const fn`", "remove `const`", &own.at);
+                    diagnostic::Obstacle::new("it is in a `const fn`", "remove `const`", &own.at);
                 let change = format!("remove `const` from `{}`", signature.ident);
                 (Status::ReadyAfter(vec![change]), Some(obstacle), Some(&kernels[k]))
             }
             &Verdict::Kernel(k) => (Status::Ready, None, Some(&kernels[k])),
             &Verdict::Dimension(k) | &Verdict::InThread(k, _) => {
-                let outer = loops.iter().position(|other| other.node == kernels[k].node);
+                let outer = loops.iter().position(|other| other.node == kernels[k].origin.node);
                 (Status::Inside(first + outer.unwrap_or(position)), None, None)
             }
             Verdict::Host(obstacle) => (Status::Host, Some(obstacle.clone()), None),
@@ -170,7 +174,7 @@ impl Trial {
         &self,
         position: usize,
         changes: &Changes,
-        obstacle: &tree::Obstacle,
+        obstacle: &diagnostic::Obstacle,
     ) -> Vec<String> {
         let lines = self.loops[position].at.line..=self.loops[position].last_line;
         let edits = self.edits.iter().filter(|(line, _)| lines.contains(line));
@@ -184,7 +188,7 @@ impl Trial {
                          the loop of line {}",
                         own.at.line
                     ),
-                    Change::Derive => tree::advice::DERIVE.to_owned(),
+                    Change::Derive => diagnostic::advice::DERIVE.to_owned(),
                     Change::Loosen => "remove `exact`".to_owned(),
                     _ => continue,
                 };
@@ -202,8 +206,8 @@ impl Finding {
     }
 }
 
-impl From<tree::Obstacle> for Obstacle {
-    fn from(tree::Obstacle { cause, advice, at, calls }: tree::Obstacle) -> Self {
+impl From<diagnostic::Obstacle> for Obstacle {
+    fn from(diagnostic::Obstacle { cause, advice, at, calls }: diagnostic::Obstacle) -> Self {
         let calls = calls.iter().map(|(helper, at)| format!("in `{helper}`, called at {at}"));
         Self { cause, advice, file: at.file.to_string(), line: at.line, calls: calls.collect() }
     }

@@ -1,6 +1,7 @@
 //! Which variables may borrow from which, judged from how they were declared.
 
-use super::tree::{BindingId, Body, Declared};
+use super::tree::{Body, Declared};
+use crate::ir::capture::BindingId;
 
 impl Body {
     /// The variables that the value of `root` was made from, at any remove. `None` if one of them

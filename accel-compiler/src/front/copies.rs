@@ -51,7 +51,7 @@ fn may_store_closure(code: &Expr, body: &Body) -> bool {
     let words = marks::identifiers(code.to_token_stream());
     let positions: BTreeSet<Position> = words.iter().map(|word| word.span().into()).collect();
     let names: HashSet<_> = words.iter().collect();
-    body.bindings.values().any(|binding| {
+    body.bindings.values().iter().any(|binding| {
         binding.declared != Declared::Parameter
             && binding.closure.is_none()
             && names.contains(&binding.name)

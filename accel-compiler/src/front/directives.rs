@@ -1,7 +1,8 @@
 //! The options of `#[accel::kernels(..)]` and the directives `#[accel(..)]` on loops.
 
+use crate::ir::{Directives, Floats};
 use crate::location::snippet;
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use syn::meta::ParseNestedMeta;
 use syn::parse::Parser;
 use syn::spanned::Spanned;
@@ -17,34 +18,6 @@ pub struct Options {
     pub floats: Floats,
     /// The path of the facade crate.
     pub krate: syn::Path,
-}
-
-/// How far floats may differ from those of plain Rust.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Floats {
-    Exact,
-    Standard,
-    Fast,
-}
-
-/// Each directive keeps its span, for what is said about it.
-#[derive(Clone, Default)]
-pub struct Directives {
-    pub parallel: Option<Span>,
-    pub seq: Option<Span>,
-    pub independent: Option<Span>,
-    pub gpu_if: Option<syn::Expr>,
-    pub hints: Hints,
-}
-
-/// Wishes for the schedule, none of which can change what is proved.
-#[derive(Clone, Default, PartialEq)]
-pub struct Hints {
-    /// The most loops that become dimensions.
-    pub collapse: Option<u32>,
-    /// The indices that a workgroup takes of the last one or two dimensions.
-    pub tile: Vec<u32>,
-    pub workgroup: Option<u32>,
 }
 
 /// The arguments of a hint: from one to `count` literals, each from 1 to `most`.
@@ -109,12 +82,6 @@ pub fn is_directive(attribute: &syn::Attribute) -> bool {
 }
 
 impl Directives {
-    pub fn is_empty(&self) -> bool {
-        self.parallel.or(self.seq).or(self.independent).is_none()
-            && self.gpu_if.is_none()
-            && self.hints == Hints::default()
-    }
-
     /// Removes the directives from a loop's attributes.
     pub fn take(attributes: &mut Vec<syn::Attribute>, errors: &mut Vec<syn::Error>) -> Self {
         let mut found = Self::default();

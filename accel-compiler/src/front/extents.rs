@@ -2,12 +2,12 @@
 //!
 //! They only say whether a call is small, so they wrap where Rust would panic.
 
-use super::Function;
-use super::capture::{Path, Pointer, Root, Step};
+use super::Typed;
 use super::standard::Numeric;
-use super::tree::{BindingId, Builtin, Declared, Expr, Kind, Marked, Pattern};
+use super::tree::{Builtin, Declared, Expr, Kind, Marked, Pattern};
 use super::types::Head;
 use crate::ir::Binary;
+use crate::ir::capture::{BindingId, Path, Pointer, Root, Step};
 use crate::location::NodeId;
 use std::collections::HashMap;
 
@@ -24,7 +24,7 @@ pub enum Extent {
 }
 
 pub struct Extents<'f> {
-    function: &'f Function<'f>,
+    function: &'f Typed<'f>,
     values: HashMap<BindingId, &'f Expr>,
     operands: HashMap<NodeId, &'f Expr>,
 }
@@ -37,7 +37,7 @@ struct Trace<'t> {
 }
 
 impl<'f> Extents<'f> {
-    pub fn new(function: &'f Function<'f>) -> Self {
+    pub fn new(function: &'f Typed<'f>) -> Self {
         let mut values = HashMap::new();
         let mut pending: Vec<_> = function.body.lets().collect();
         while let Some((pattern, value)) = pending.pop() {

@@ -3,14 +3,12 @@
 use super::program::Program;
 use super::source::{ScopeId, Truth};
 use super::types::{Table, Ty};
+use crate::ir::Choice;
 use crate::ir::Scalar::{self, F32, F64, I32, I64, U8, U32, U64, Usize};
 
 /// Each costs the user's build a set of kernels.
 const MOST_CHOICES: usize = 8;
 const COMMON: [Scalar; MOST_CHOICES] = [F32, F64, I32, U32, I64, U64, Usize, U8];
-
-/// A scalar for some of the parameters. Nothing is known of the others.
-pub type Choice = Vec<(syn::Ident, Scalar)>;
 
 pub fn choices(program: &Program, scope: ScopeId, signature: &syn::Signature) -> Vec<Choice> {
     let context_with = |choice: &[(syn::Ident, Scalar)], table: &mut Table| {

@@ -1,7 +1,7 @@
 //! From the annotated function's syntax, and the crate around it, to IR for each of its loops.
 
 mod borrows;
-pub mod capture;
+mod captures;
 pub mod chains;
 pub mod copies;
 mod counting;
@@ -25,18 +25,18 @@ pub mod tree;
 mod types;
 pub mod uses;
 
-pub use instances::Choice;
 pub use invocation::{Dependency, Invocation};
-pub use lower::Lowered;
 pub use source::{holds, source_files};
 
+use crate::diagnostic::{Obstacle, advice};
+use crate::ir::capture::Captures;
+use crate::ir::{Choice, Floats, Form, Loop, Lowered, Nest};
 use crate::location::Location;
 use program::Program;
 use source::{Crate, ScopeId, Site};
 use std::path::PathBuf;
 use std::rc::Rc;
-use survey::{Form, Loop};
-use tree::{Body, Marked, Obstacle, advice};
+use tree::{Body, Marked};
 use types::Head;
 
 /// Where an annotated function was written.
@@ -48,7 +48,7 @@ pub struct Origin {
 }
 
 /// The annotated function, with its names resolved and its types inferred.
-pub struct Function<'a> {
+pub struct Typed<'a> {
     program: Rc<Program<'a>>,
     scope: ScopeId,
     /// The body for the first choice of its type parameters.
@@ -75,7 +75,7 @@ pub struct Premises {
     pub conditions: Vec<(String, bool)>,
 }
 
-impl<'a> Function<'a> {
+impl<'a> Typed<'a> {
     /// `marked` is the body after [`survey::survey`], and `written` the body before it.
     pub fn read(
         invocation: &'a Invocation,
@@ -185,7 +185,45 @@ impl<'a> Function<'a> {
         own.form != Form::Chain || self.body.marked.contains_key(&own.node)
     }
 
-    pub fn lower(&self, body: &Rc<Body>, own: &Loop) -> Result<Lowered, Obstacle> {
+    /// The loop with this position, as a nest for each choice of type arguments that it depends on.
+    pub fn lower(
+        &self,
+        loops: &[Loop],
+        position: usize,
+        floats: Floats,
+    ) -> Result<Vec<Lowered>, Obstacle> {
+        let own = &loops[position];
+        let instance = |choice: &Choice, body| {
+            let (nest, captures) = self.lower_in(body, own)?;
+            let is_inlined =
+                |other: &&Loop| other.closures.iter().any(|node| captures.closures.contains(node));
+            let all = [own].into_iter().chain(loops.iter().filter(is_inlined));
+            let origin = crate::ir::Origin {
+                position,
+                node: own.node,
+                members: Vec::new(),
+                at: own.at.clone(),
+                lines: all.map(|each| (each.at.line, each.last_line)).collect(),
+                choice: choice.clone(),
+                floats,
+                gpu_if: own.directives.gpu_if.clone(),
+            };
+            Ok(Lowered {
+                origin: origin.into(),
+                captures: captures.into(),
+                nest,
+                rewrites: Vec::new(),
+            })
+        };
+        if let Some(Ok(only)) = self.unchosen.as_ref().map(|body| instance(&Choice::new(), body)) {
+            return Ok(vec![only]);
+        }
+        let mut instances = self.instances.iter().map(|(choice, body)| instance(choice, body));
+        let first = instances.next().expect("a function has an instance")?;
+        Ok([first].into_iter().chain(instances.flatten()).collect())
+    }
+
+    fn lower_in(&self, body: &Rc<Body>, own: &Loop) -> Result<(Nest, Captures), Obstacle> {
         let Some(Marked::Root(root)) = body.marked.get(&own.node) else {
             let (cause, advice) = match own.form {
                 Form::Open => {
@@ -201,16 +239,6 @@ impl<'a> Function<'a> {
                 .extend(self.program.krate.uncovered_version().map(|note| format!("; {note}")));
             obstacle
         })
-    }
-
-    /// Neighbouring loops as one, which is right if that one is parallel.
-    pub fn lower_fused(&self, loops: &[&Loop]) -> Option<Lowered> {
-        let root = |own: &&Loop| match self.body.marked.get(&own.node)? {
-            Marked::Root(root) => Some(root),
-            Marked::Operand(_) => None,
-        };
-        let roots: Vec<_> = loops.iter().map(root).collect::<Option<_>>()?;
-        lower::fuse(&self.program, &self.body, &roots, &loops[0].at)
     }
 
     /// Complete once every loop has been lowered.

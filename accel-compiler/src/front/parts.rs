@@ -1,6 +1,7 @@
 //! Walks over the typed tree.
 
-use super::tree::{BindingId, Body, Expr, Kind, Pattern, Statement};
+use super::tree::{Body, Expr, Kind, Pattern, Statement};
+use crate::ir::capture::BindingId;
 
 impl Expr {
     /// The expressions directly inside this one, but for those in patterns.

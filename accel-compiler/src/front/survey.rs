@@ -1,39 +1,13 @@
 //! The first pass over a function: lists its loops, takes their directives, and marks the nodes that
 //! later stages speak of.
 
-use super::directives::{Directives, is_directive};
+use super::directives::is_directive;
 use super::{chains, marks, neighbours};
+use crate::ir::{Directives, Form, Loop};
 use crate::location::{Location, NodeId};
 use proc_macro2::Span;
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Form {
-    For,
-    /// A call that consumes an iterator, if its types turn out so.
-    Chain,
-    /// A `while` or a `loop`.
-    Open,
-}
-
-#[derive(Clone)]
-pub struct Loop {
-    pub node: NodeId,
-    /// The position in the list of the loop around it.
-    pub parent: Option<usize>,
-    pub form: Form,
-    /// The `let`s of the closures around it, outermost first.
-    pub closures: Vec<NodeId>,
-    /// What its header computes, in order.
-    pub operands: Vec<NodeId>,
-    /// The loop that is the statement before, but for `let`s of literals that could stand above it.
-    pub follows: Option<NodeId>,
-    pub directives: Directives,
-    pub keyword: Span,
-    pub at: Location,
-    pub last_line: u32,
-}
 
 struct Survey<'a> {
     function: &'a Location,
@@ -216,23 +190,4 @@ pub fn select(all: &[Loop], is_loop: impl Fn(&Loop) -> bool) -> Vec<Loop> {
         kept.extend(is_loop(own).then(|| Loop { parent, ..own.clone() }));
     }
     kept
-}
-
-impl Loop {
-    /// Stands for a `for` loop in a helper.
-    pub fn unwritten(at: Location) -> Self {
-        let (directives, keyword) = (Directives::default(), Span::call_site());
-        Self {
-            node: NodeId(0),
-            parent: None,
-            form: Form::For,
-            closures: Vec::new(),
-            operands: Vec::new(),
-            follows: None,
-            directives,
-            keyword,
-            last_line: at.line,
-            at,
-        }
-    }
 }

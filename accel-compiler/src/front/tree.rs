@@ -6,17 +6,54 @@
 use super::source::{ItemId, ScopeId};
 use super::standard::Numeric;
 use super::types::{Table, Ty};
-use crate::ir::{Binary, Const};
+use crate::diagnostic::Obstacle;
+use crate::ir::capture::{BindingId, Field};
+use crate::ir::{Binary, Const, Relation};
 use crate::location::{Location, NodeId, Position};
-use la_arena::{Arena, Idx};
 use proc_macro2::TokenTree;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::{Index, IndexMut};
 use std::rc::Rc;
 
-pub type BindingId = Idx<Binding>;
+/// A function's variables.
+#[derive(Debug, Default)]
+pub struct Bindings(Vec<Binding>);
+
+impl Bindings {
+    pub fn alloc(&mut self, binding: Binding) -> BindingId {
+        self.0.push(binding);
+        BindingId(self.0.len() - 1)
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (BindingId, &Binding)> {
+        self.0.iter().enumerate().map(|(at, binding)| (BindingId(at), binding))
+    }
+
+    pub fn values(&self) -> &[Binding] {
+        &self.0
+    }
+
+    pub fn values_mut(&mut self) -> &mut [Binding] {
+        &mut self.0
+    }
+}
+
+impl Index<BindingId> for Bindings {
+    type Output = Binding;
+
+    fn index(&self, id: BindingId) -> &Binding {
+        &self.0[id.0]
+    }
+}
+
+impl IndexMut<BindingId> for Bindings {
+    fn index_mut(&mut self, id: BindingId) -> &mut Binding {
+        &mut self.0[id.0]
+    }
+}
 
 pub struct Body {
-    pub bindings: Arena<Binding>,
+    pub bindings: Bindings,
     pub parameters: Vec<Pattern>,
     pub value: Expr,
     pub types: Table,
@@ -210,22 +247,6 @@ pub struct Named {
     pub scope: ScopeId,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Field {
-    pub position: usize,
-    pub member: syn::Member,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Relation {
-    Less,
-    LessEqual,
-    Greater,
-    GreaterEqual,
-    Equal,
-    NotEqual,
-}
-
 /// A function of `std`. A method's receiver is its first argument.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Builtin {
@@ -315,36 +336,4 @@ impl Pattern {
             _ => false,
         }
     }
-}
-
-/// The one construct that keeps a loop as written.
-#[derive(Clone, Debug)]
-pub struct Obstacle {
-    pub cause: String,
-    pub advice: &'static str,
-    pub at: Location,
-    /// The helpers on the way to it, innermost first, each with the place of its call.
-    pub calls: Vec<(String, Location)>,
-}
-
-impl Obstacle {
-    pub fn new(cause: impl Into<String>, advice: &'static str, at: &Location) -> Self {
-        Self { cause: cause.into(), advice, at: at.clone(), calls: Vec::new() }
-    }
-}
-
-/// What to change, for the obstacles that share a remedy.
-pub mod advice {
-    pub const MOVE_OUT: &str = "move it out of the loop";
-    pub const NO_HEAP: &str = "use a fixed-size array, or allocate before the loop";
-    pub const DERIVE: &str = "put `#[derive(accel::Element)]` on the struct";
-    pub const ANNOTATE: &str = "write the type where the variable is declared";
-    pub const PLAIN_DATA: &str =
-        "keep the data in numbers, and in slices, `Vec`s, arrays, structs and enums of them";
-    pub const FULL_NAME: &str = "call it by its full name, as in `Trait::method(x)`";
-    pub const PLAIN_HELPER: &str =
-        "call a function of this crate, or move the call out of the loop";
-    pub const PLAIN_LOOP: &str = "loop over a range or a slice, through adapters that accel knows";
-    pub const NO_EXIT: &str = "let every iteration run, and act on the result after the loop";
-    pub const SIMPLIFY: &str = "write it with plain numbers, indices and `if`";
 }

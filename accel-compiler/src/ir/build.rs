@@ -211,7 +211,7 @@ impl Builder {
         }
     }
 
-    /// Computes here a uniform value that was made elsewhere, with a doubt wherever it could go wrong.
+    /// Computes here a uniform value that was made elsewhere, with a guard wherever it could go wrong.
     pub fn recompute(&mut self, value: Value) {
         let op = self.nest.op(value).clone();
         if op.operands().is_empty() || self.scopes().any(|scope| scope.computed.contains(&value)) {
@@ -227,14 +227,14 @@ impl Builder {
             _ => None,
         };
         if let Some(is_safe) = trouble.map(|trouble| self.not(trouble)) {
-            self.check(is_safe, Fault::Doubt);
+            self.check(is_safe, Fault::Guard);
         }
         self.compute(value);
     }
 
     /// The checks of the current block may fail where the loop as written would not panic.
-    pub fn doubt_checks(&mut self) {
-        super::doubt_checks(&mut self.current.block);
+    pub fn make_guards(&mut self) {
+        super::make_guards(&mut self.current.block);
     }
 
     /// Runs a closed block here, which `label` leaves.

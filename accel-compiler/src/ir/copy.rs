@@ -6,6 +6,7 @@ use super::{
 };
 use std::collections::HashMap;
 use std::ops::{Deref, DerefMut};
+use std::rc::Rc;
 
 /// Sees each statement before it is copied, and returns true if it has dealt with it.
 pub type Hook<'h> = dyn FnMut(&mut Copier, &Stmt) -> bool + 'h;
@@ -15,11 +16,24 @@ pub struct Copier {
     ir: Builder,
     values: HashMap<Value, Value>,
     labels: HashMap<Label, Label>,
+    /// The nest whose statements are copied, if it is not the one that is being built.
+    source: Option<Rc<Nest>>,
+
     /// What stands in for these variables and arrays in the statements that are copied.
     pub variables: HashMap<VarId, VarId>,
     pub arrays: HashMap<ArrayId, ArrayId>,
     /// The old outermost loop, whose place new loops and accesses are said to be in.
     origin: Label,
+}
+
+/// Another nest, with what its values and places are in the one that is being built.
+#[derive(Default)]
+pub struct Import {
+    pub nest: Option<Rc<Nest>>,
+    pub values: HashMap<Value, Value>,
+    pub labels: HashMap<Label, Label>,
+    pub variables: HashMap<VarId, VarId>,
+    pub arrays: HashMap<ArrayId, ArrayId>,
 }
 
 impl Deref for Copier {
@@ -43,10 +57,31 @@ impl Copier {
             ir: Builder::resume(nest.clone()),
             values: HashMap::new(),
             labels: HashMap::new(),
+            source: None,
+
             variables: HashMap::new(),
             arrays: HashMap::new(),
             origin: nest.outermost().0.label,
         }
+    }
+
+    /// Within `work`, statements are copied from the other nest.
+    pub fn importing<T>(&mut self, other: &mut Import, work: impl FnOnce(&mut Self) -> T) -> T {
+        let mut exchange = |this: &mut Self| {
+            std::mem::swap(&mut this.source, &mut other.nest);
+            std::mem::swap(&mut this.values, &mut other.values);
+            std::mem::swap(&mut this.labels, &mut other.labels);
+            std::mem::swap(&mut this.variables, &mut other.variables);
+            std::mem::swap(&mut this.arrays, &mut other.arrays);
+        };
+        exchange(self);
+        let result = work(self);
+        exchange(self);
+        result
+    }
+
+    pub fn source(&self) -> &Nest {
+        self.source.as_deref().unwrap_or(&self.ir.nest)
     }
 
     pub fn into_nest(self) -> Nest {
@@ -85,12 +120,13 @@ impl Copier {
     pub fn statement(&mut self, statement: &Stmt, hook: &mut Hook) {
         match *statement {
             Stmt::Let(old) => {
-                let (op, ty) = (self.copied_op(self.nest.op(old).clone()), self.ty(old));
+                let (op, ty) =
+                    (self.copied_op(self.source().op(old).clone()), self.source().ty(old));
                 let new = match op {
                     Op::Read(_) | Op::Load(_) => self.afresh(op, ty),
                     _ => self.op(op, ty),
                 };
-                if self.nest.fusible.contains(&old) {
+                if self.source().fusible.contains(&old) {
                     self.nest.fusible.insert(new);
                 }
                 self.set(old, new);
@@ -106,6 +142,7 @@ impl Copier {
                 });
                 self.ir.push(Stmt::If { condition: self.get(condition), then, otherwise });
             }
+
             Stmt::For(ref each) => {
                 self.loop_like(each, self.range(each.range), |this, index| {
                     this.set(each.index, index);
@@ -129,6 +166,14 @@ impl Copier {
             Stmt::Break(label) => self.ir.push(Stmt::Break(self.label(label))),
             Stmt::Continue(label) => self.ir.push(Stmt::Continue(self.label(label))),
         }
+    }
+
+    /// Copies a loop whose range is uniform, with its own label and counter.
+    pub fn keep_loop(&mut self, each: &For, hook: &mut Hook) {
+        self.open_loop(each.label);
+        self.edit(&each.body, hook);
+        let (body, range) = (self.close_loop(each.label), self.range(each.range));
+        self.push(Stmt::For(For { body, range, ..*each }));
     }
 
     pub fn range(&self, old: Range) -> Range {
@@ -162,7 +207,7 @@ impl Copier {
     }
 
     fn region_like(&mut self, old: Label) -> Label {
-        let region = self.nest.regions[old].clone();
+        let region = self.source().regions[old].clone();
         let label = self.region(region.node, region.at);
         self.labels.insert(old, label);
         label
@@ -238,7 +283,7 @@ impl Copier {
         let has_end = self.compare(Compare::LessEqual, start, end);
         let has_end = self.cast(has_end, Scalar::Usize);
         let trips = self.binary(Binary::Add, span, has_end);
-        self.doubt_unless(Compare::LessEqual, span, trips);
+        self.guard(Compare::LessEqual, span, trips);
         trips
     }
 
@@ -262,9 +307,9 @@ impl Copier {
         self.ir.nest = nest;
     }
 
-    pub fn doubt_unless(&mut self, op: Compare, a: Value, b: Value) {
+    pub fn guard(&mut self, op: Compare, a: Value, b: Value) {
         let holds = self.compare(op, a, b);
-        self.check(holds, Fault::Doubt);
+        self.check(holds, Fault::Guard);
     }
 
     pub fn size(&mut self, count: i128) -> Value {

@@ -1,8 +1,8 @@
 //! Questions about a whole nest.
 
 use super::{
-    Access, ArrayId, Const, Definition, For, Home, Label, Nest, Op, Polynomial, Scalar, Stmt,
-    Storage, Unary, Value, VarId, statements,
+    Access, ArrayId, Const, Definition, Floats, For, Home, InputId, Label, Nest, Op, Polynomial,
+    Range, Scalar, Stmt, Storage, Unary, Value, VarId, jumps_out_of, statements,
 };
 use std::collections::BTreeSet;
 
@@ -24,6 +24,39 @@ impl Nest {
 
     pub fn integer(&self, value: Value) -> Option<i128> {
         self.constant(value)?.integer()
+    }
+
+    /// The input that a shared variable starts as, if it is the host's.
+    pub fn seed(&self, variable: VarId) -> Option<InputId> {
+        match self.variables[variable].home {
+            Home::Host(slot) => Some(slot),
+            _ => None,
+        }
+    }
+
+    /// The indices of a loop, if they are known and at most this many.
+    pub fn constant_trips(&self, range: Range, most: i128) -> Option<std::ops::Range<i128>> {
+        let (start, end) = (self.integer(range.start)?, self.integer(range.end)?);
+        Some(start..end + i128::from(range.inclusive)).filter(|all| all.end - all.start <= most)
+    }
+
+    /// As over the channels of a pixel.
+    pub fn is_short(&self, range: Range) -> bool {
+        let bounds = self.integer(range.start).zip(self.integer(range.end));
+        bounds.is_some_and(|(start, end)| end - start <= 16)
+    }
+
+    /// Whether `exact` rules out the GPU, whose functions such as `sin` give other bits.
+    pub fn needs_cpu(&self, floats: Floats) -> bool {
+        let is_inexact =
+            |value| matches!(self.op(value), Op::Math(function, _) if !function.keeps_bits());
+        floats == Floats::Exact && self.needed(&self.body).into_iter().any(is_inexact)
+    }
+
+    /// Whether the outermost loop has a `break`.
+    pub fn has_exit(&self) -> bool {
+        let each = self.outermost().0;
+        jumps_out_of(&each.body).contains(&(each.label, true))
     }
 
     /// Whether `inner` is the loop `outer` or lies inside it.

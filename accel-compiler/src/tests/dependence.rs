@@ -2,8 +2,7 @@
 
 use super::launch::is_permitted;
 use super::{Overflow, plan};
-use crate::schedule::Verdict;
-use crate::schedule::patterns::Rewrite;
+use crate::ir::{Rewrite, Verdict};
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
@@ -136,7 +135,7 @@ fn no_launch_races_and_most_that_would_not_are_permitted() {
     let (mut harmless, mut permitted, mut refused) = (0, 0, 0);
     for _ in 0..NESTS {
         let nest = nests().new_tree(&mut runner).unwrap().current();
-        let (plan, _) = plan(&nest.source(), Overflow::Wraps);
+        let plan = plan(&nest.source(), Overflow::Wraps);
         // Stages are compared with the loop in order by `rewrites`.
         if plan.kernels.iter().any(|kernel| kernel.program.is_some()) {
             continue;
@@ -156,9 +155,10 @@ fn no_launch_races_and_most_that_would_not_are_permitted() {
                     |name: &str| named.iter().find(|(other, _)| *other == name).unwrap().1.into();
                 is_permitted(&plan.kernels[0], argument)
             };
-            let is_interchanged =
-                |k: usize| matches!(plan.kernels[k].rewrites[..], [Rewrite::Interchange(_)]);
-            let races = match plan.verdicts[..] {
+            let is_interchanged = |k: usize| {
+                matches!(plan.kernels[k].remarks.rewrites[..], [Rewrite::Interchange(_)])
+            };
+            let races = match plan.verdicts()[..] {
                 [Verdict::Kernel(k), _] if is_interchanged(k) => {
                     may_run(0) && nest.races(arguments, |a, b| a[1] != b[1])
                 }
@@ -172,7 +172,7 @@ fn no_launch_races_and_most_that_would_not_are_permitted() {
                 _ => false,
             };
             assert!(!races, "{} with {arguments:?}", nest.source());
-            let is_outer = matches!(plan.verdicts[0], Verdict::Kernel(_));
+            let is_outer = matches!(plan.verdicts()[0], Verdict::Kernel(_));
             refused += usize::from(is_outer && !may_run(0));
             if !nest.races(arguments, |a, b| a != b) {
                 harmless += 1;

@@ -1,9 +1,6 @@
 //! Evaluates a kernel's launch formulas as generated code would.
 
-use crate::analysis::formula::{Formula, Node, Role};
-use crate::front::tree::Relation;
-use crate::ir::{Binary, Compare, InputId, Scalar};
-use crate::schedule::Kernel;
+use crate::ir::{Binary, Compare, Formula, InputId, Kernel, Node, Relation, Role, Scalar};
 use accel_runtime::generated::{self as rt, Interval};
 use la_arena::ArenaMap;
 

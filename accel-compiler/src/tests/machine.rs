@@ -1,13 +1,10 @@
 //! Runs the IR: a nest in order, or a kernel with its threads in an order far from that.
 
 use super::launch::permits;
-use crate::analysis::reductions::{Operator, Reduction};
 use crate::ir::{
-    ArrayId, Binary, Compare, Const, Home, InputId, Label, Nest, Op, Scalar, Stmt, Storage, Value,
-    VarId, evaluate,
+    ArrayId, Binary, Compare, Const, Home, InputId, Kernel, Label, Nest, Op, Operator, Reduction,
+    Scalar, Step, Stmt, Storage, Value, VarId, evaluate,
 };
-use crate::schedule::Kernel;
-use crate::schedule::patterns::Step;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -294,7 +291,7 @@ impl Memory {
     }
 
     fn launch(&mut self, kernel: &Kernel, points: Vec<HashMap<Label, i128>>) -> Option<()> {
-        let variant = kernel.checked.as_ref().unwrap_or(&kernel.proved);
+        let variant = kernel.checked.as_ref().unwrap_or(&kernel.fast);
         self.attempt(&variant.kept, |memory| memory.threads(kernel, points))
     }
 
@@ -303,7 +300,7 @@ impl Memory {
         permits(kernel, |input| whole(self.scalars[&input])).then_some(())?;
         let (nest, all) = (&kernel.nest, 0..points.len());
         let identities = kernel
-            .reductions
+            .reductions()
             .iter()
             .map(|found| (found.variable, found.operator.identity(found.ty)));
         let mut partials = vec![HashMap::from_iter(identities); points.len()];
@@ -320,20 +317,25 @@ impl Memory {
         is_sound.then_some(())?;
         let totals = partials.into_iter().reduce(|totals, next| {
             let wins = |number: usize| {
-                let contest = &nest.contests[number];
-                let [old, new] = [&totals, &next]
-                    .map(|side| (side[&contest.key], whole(side[&contest.position]) != 0));
+                let arg_reduction = &nest.arg_reductions[number];
+                let [old, new] = [&totals, &next].map(|side| {
+                    (side[&arg_reduction.key], whole(side[&arg_reduction.position]) != 0)
+                });
                 let (low, high) =
-                    if contest.wants_greatest { (old.0, new.0) } else { (new.0, old.0) };
+                    if arg_reduction.wants_greatest { (old.0, new.0) } else { (new.0, old.0) };
                 new.1
                     && (!old.1
                         || holds(
-                            if contest.wants_last { Compare::LessEqual } else { Compare::Less },
+                            if arg_reduction.wants_last {
+                                Compare::LessEqual
+                            } else {
+                                Compare::Less
+                            },
                             low,
                             high,
                         ))
             };
-            let each = kernel.reductions.iter().map(|found| {
+            let each = kernel.reductions().iter().map(|found| {
                 (
                     found.variable,
                     combined(found, totals[&found.variable], next[&found.variable], wins),
@@ -345,7 +347,7 @@ impl Memory {
         let mut host = Thread::new(nest, self);
         host.block(&nest.before).ok()?;
         for (size, tally) in kernel
-            .reductions
+            .reductions()
             .iter()
             .filter_map(|found| Some((totals[&found.variable], found.tally?)))
         {
@@ -354,7 +356,7 @@ impl Memory {
                 || tally.falls && start - whole(size) < ty.least();
             (!may_overflow && whole(size) != size.ty.greatest()).then_some(())?;
         }
-        for found in &kernel.reductions {
+        for found in kernel.reductions() {
             let total =
                 combined(found, host.read(found.variable), totals[&found.variable], |_| true);
             host.variables.insert(found.variable, total);
@@ -373,7 +375,7 @@ fn combined(found: &Reduction, a: Const, b: Const, wins: impl Fn(usize) -> bool)
         }
         Operator::Least => holds(Compare::Less, b, a),
         Operator::Greatest => holds(Compare::Less, a, b),
-        Operator::Contest(number) => wins(number),
+        Operator::Arg(number) => wins(number),
     };
     if takes_second { b } else { a }
 }

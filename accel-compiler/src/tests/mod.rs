@@ -7,10 +7,10 @@ mod rewrites;
 mod snapshots;
 
 use crate::front::directives::Options;
-use crate::front::survey::{self, Loop, survey};
-use crate::front::{Function, Invocation, Origin};
+use crate::front::survey::survey;
+use crate::front::{Invocation, Origin, Typed};
+use crate::ir::Function;
 use crate::location::Location;
-use crate::schedule::{self, Plan};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -20,17 +20,15 @@ enum Overflow {
 }
 
 /// Plans the last item of a crate that has this text.
-fn plan(source: &str, overflow: Overflow) -> (Plan, Vec<Loop>) {
-    read(source, overflow, |function, loops, options| {
-        (schedule::plan(function, &loops, options), loops)
-    })
+fn plan(source: &str, overflow: Overflow) -> Function {
+    observed(source, overflow, |_, _| {})
 }
 
-fn read<R>(
+fn observed(
     source: &str,
     overflow: Overflow,
-    then: impl FnOnce(&Function, Vec<Loop>, &Options) -> R,
-) -> R {
+    observe: impl FnMut(&'static str, &Function),
+) -> Function {
     static FILES: AtomicUsize = AtomicUsize::new(0);
     let name = format!("accel-{}-{}.rs", std::process::id(), FILES.fetch_add(1, Relaxed));
     let path = std::env::temp_dir().join(name);
@@ -47,9 +45,8 @@ fn read<R>(
     let options = Options::parse(Default::default(), &mut errors);
     let loops = survey(&mut marked, &origin.at, &mut errors);
     assert!(errors.is_empty(), "{errors:?}");
-    let function = Function::read(&invocation, &origin, &function.sig, &function.block, &marked);
-    let loops = survey::select(&loops, |own| function.is_loop(own));
-    let result = then(&function, loops, &options);
+    let function = Typed::read(&invocation, &origin, &function.sig, &function.block, &marked);
+    let result = crate::pipeline::compile(&function, &loops, options.floats, observe);
     std::fs::remove_file(path).unwrap();
     result
 }

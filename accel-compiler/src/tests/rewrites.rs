@@ -3,9 +3,8 @@
 //! The statements are chosen so that most nests come close to a pattern and many just miss it.
 
 use super::machine::Memory;
-use super::{Overflow, read};
-use crate::ir::{Const, Nest, Scalar};
-use crate::schedule::{self, Kernel, Verdict};
+use super::{Overflow, observed};
+use crate::ir::{Const, Kernel, Nest, Scalar, Verdict};
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
@@ -130,13 +129,13 @@ fn arguments(runner: &mut TestRunner, nest: &Nest) -> Memory {
 
 /// The outermost loop as it was lowered, and its kernel if that rests on a rewrite.
 fn rewritten(source: &str, overflow: Overflow) -> Option<(Nest, Kernel)> {
-    read(source, overflow, |function, loops, options| {
-        let mut plan = schedule::plan(function, &loops, options);
-        let Verdict::Kernel(first) = plan.verdicts[0] else { return None };
-        let lowered = function.lower(&function.instances[0].1, &loops[0]).ok()?;
-        Some((lowered.nest, plan.kernels.swap_remove(first)))
-            .filter(|(_, kernel)| !kernel.rewrites.is_empty())
-    })
+    let mut first = None;
+    let mut plan = observed(source, overflow, |_, function| {
+        first.get_or_insert_with(|| function.nest_of(0).map(|lowered| lowered.nest.clone()));
+    });
+    let Verdict::Kernel(kernel) = plan.verdicts()[0] else { return None };
+    Some((first??, plan.kernels.swap_remove(kernel)))
+        .filter(|(_, kernel)| !kernel.remarks.rewrites.is_empty())
 }
 
 #[test]
@@ -151,24 +150,26 @@ fn a_rewritten_loop_gives_the_answer_in_order_or_gives_up_cleanly() {
             let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
                 found.run(&kernel, is_gpu)
             }));
-            if outcome.unwrap_or_else(|_| panic!("{:?} breaks {source}", kernel.rewrites)).is_none()
+            if outcome
+                .unwrap_or_else(|_| panic!("{:?} breaks {source}", kernel.remarks.rewrites))
+                .is_none()
             {
                 let is_same = found.after_run_in_order(&nest) == expected;
                 assert!(
                     is_same,
                     "{:?} spoils a second run of {source} for {:?}",
-                    kernel.rewrites, given.scalars
+                    kernel.remarks.rewrites, given.scalars
                 );
                 continue;
             }
-            assert!(expected.is_ok(), "{:?} misses a panic in {source}", kernel.rewrites);
+            assert!(expected.is_ok(), "{:?} misses a panic in {source}", kernel.remarks.rewrites);
             assert!(
                 Ok(found) == expected,
                 "{:?} changes {source} for {:?}",
-                kernel.rewrites,
+                kernel.remarks.rewrites,
                 given.scalars
             );
-            for rewrite in &kernel.rewrites {
+            for rewrite in &kernel.remarks.rewrites {
                 let kind: String =
                     format!("{rewrite:?}").chars().take_while(char::is_ascii_alphabetic).collect();
                 *answers.entry(kind).or_default() += 1;

@@ -69,16 +69,16 @@ fn obstacles(a: &mut [f32], keys: &[usize], n: usize) {
 }";
 
 fn report(source: &str) -> String {
-    let (plan, loops) = plan(source, Overflow::Wraps);
+    let plan = plan(source, Overflow::Wraps);
     let shaders: Vec<_> = plan.kernels.iter().map(Shaders::new).collect();
     let verdicts = Verdicts {
-        loops: &loops,
-        verdicts: &plan.verdicts,
+        loops: &plan.loops,
+        verdicts: &plan.verdicts(),
         kernels: &plan.kernels,
         shaders: &shaders,
     };
     // A helper's file is a temporary one.
-    let report = verdicts.report("f", &loops[0].at);
+    let report = verdicts.report("f", &plan.loops[0].at);
     let name = |word: &str| {
         word.split_once("accel-")
             .and_then(|(_, rest)| rest.split_once(".rs"))
@@ -96,7 +96,7 @@ fn ir() {
     for (name, source, overflow) in
         [("ir_triad", TRIAD, Overflow::Wraps), ("ir_gather", GATHER, Overflow::Panics)]
     {
-        assert_snapshot!(name, plan(source, overflow).0.kernels[0].nest);
+        assert_snapshot!(name, plan(source, overflow).kernels[0].nest);
     }
 }
 
@@ -104,7 +104,7 @@ fn ir() {
 fn plans() {
     for (name, source) in [("plan_triad", TRIAD), ("plan_relax", RELAX), ("plan_columns", COLUMNS)]
     {
-        let kernels = plan(source, Overflow::Wraps).0.kernels;
+        let kernels = plan(source, Overflow::Wraps).kernels;
         assert_snapshot!(
             name,
             kernels.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n")
@@ -115,8 +115,8 @@ fn plans() {
 #[test]
 fn wgsl() {
     for (name, source) in [("wgsl_triad", TRIAD), ("wgsl_gather", GATHER)] {
-        let shaders = Shaders::new(&plan(source, Overflow::Wraps).0.kernels[0]);
-        assert_snapshot!(name, shaders.proved.unwrap().wgsl);
+        let shaders = Shaders::new(&plan(source, Overflow::Wraps).kernels[0]);
+        assert_snapshot!(name, shaders.fast.unwrap().wgsl);
     }
 }
 

@@ -1,17 +1,17 @@
 //! Whether two iterations of a loop can touch one element, with one of them writing it.
 
 mod conflict;
+pub mod distance;
 mod linear;
 mod proof;
 mod shapes;
 
-use super::formula::Formula;
 use super::guards::{Fact, Guards, guarded};
 use super::ranges::Ranges;
 use super::reach::{Reach, SHORT};
-use crate::front::tree::Relation;
 use crate::ir::{
-    Access, ArrayId, For, Label, Nest, Op, Polynomial, Site, Storage, Value, statements,
+    Access, ArrayId, Condition, For, Label, Nest, Op, Pair, Polynomial, Relation, Storage, Value,
+    statements,
 };
 use proof::Proof;
 
@@ -19,23 +19,6 @@ use proof::Proof;
 const MOST_PAIRS: usize = 4096;
 /// Further accesses to one element, as in the arms of a `match`, are tested as one.
 const MOST_ALIKE: usize = 8;
-
-/// A write, and an access to the same array in another iteration.
-#[derive(Clone, Debug)]
-pub struct Pair {
-    pub write: Site,
-    pub other: Site,
-    pub other_writes: bool,
-}
-
-/// What the launch must find for a pair not to conflict.
-#[derive(Clone, Debug)]
-pub struct Condition {
-    pub formula: Formula,
-    pub pair: Pair,
-    /// Otherwise it says only that the arithmetic of the indices does not wrap.
-    pub separates: bool,
-}
 
 #[derive(Clone, Debug)]
 pub enum Dependence {

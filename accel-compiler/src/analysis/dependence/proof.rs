@@ -2,11 +2,9 @@
 
 use super::linear::System;
 use super::{Question, Side};
-use crate::analysis::formula::{Formula, Node, Role, Term};
 use crate::analysis::guards::{Fact, Guards};
 use crate::analysis::ranges::Ranges;
-use crate::front::tree::Relation;
-use crate::ir::{Polynomial, Value};
+use crate::ir::{Formula, Node, Polynomial, Relation, Role, Term, Value};
 use std::collections::BTreeSet;
 
 #[derive(Default)]

@@ -4,11 +4,9 @@
 use super::linear::System;
 use super::proof::{Proof, never_meet};
 use super::{Question, Use};
-use crate::analysis::formula::Node;
 use crate::analysis::guards::{Fact, Guards, facts};
 use crate::analysis::ranges::Ranges;
-use crate::front::tree::Relation;
-use crate::ir::{Binary, Compare, Op, Polynomial, Value};
+use crate::ir::{Binary, Compare, Node, Op, Polynomial, Relation, Value};
 
 impl Question<'_> {
     pub(super) fn prove_by_shape(&self, ranges: &mut Ranges) -> Option<Proof> {

@@ -6,9 +6,9 @@ use super::launch::{Argument, argument_for};
 use super::routes::tokens;
 use super::{Editor, Mode, descriptor_name, local, unmarked};
 use crate::back::rust;
-use crate::front::capture::Root;
 use crate::front::marks;
 use crate::front::uses::Places;
+use crate::ir::capture::Root;
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -38,7 +38,7 @@ impl Editor<'_> {
             .iter()
             .enumerate()
             .skip(position + 1)
-            .filter(|(_, other)| other.is_twin_of(kernel));
+            .filter(|(_, other)| other.is_instance_like(kernel));
         let (positions, tests): (Vec<_>, Vec<_>) =
             others.map(|(position, other)| (position, self.is_instance(other))).unzip();
         quote!(#(if #tests { #positions } else)* { #position })
@@ -78,7 +78,7 @@ impl Editor<'_> {
             let (frame, concern) = (frame(), self.concern(Purpose::Track, &homes));
             quote!(|| #frame.tracks(#concern))
         });
-        let in_arrays = kernel.subjects.iter().filter(|own| own.is_in_array());
+        let in_arrays = kernel.places().into_iter().filter(|own| own.is_in_array());
         let in_arrays = in_arrays.map(|own| self.place(&own.place));
         let size = rust::Size::of(kernel);
         let sizing = kernel.captures.scalars.iter().zip(&inputs).map(|((input, _), value)| {
@@ -87,7 +87,8 @@ impl Editor<'_> {
         let is_small = self.evaluate(&size.is_small, quote!(bool), quote!(&#sizes));
         let may_pass = (self.mode != Mode::Resting).then(|| {
             // The loops of a fused kernel count their own runs.
-            let is_uncounted = if kernel.members.is_empty() { &size.is_empty } else { "true" };
+            let is_uncounted =
+                if kernel.origin.members.is_empty() { &size.is_empty } else { "true" };
             let is_uncounted = self.evaluate(is_uncounted, quote!(bool), quote!(&#sizes));
             quote!(&& #function.lets_pass(#chosen, #is_uncounted))
         });
@@ -112,7 +113,7 @@ impl Editor<'_> {
     ) -> Option<TokenStream> {
         let code = unmarked(original);
         let is_wanted = self.mode == Mode::Frameless
-            && self.plan.kernels[position].gpu_if.is_none()
+            && self.plan.kernels[position].origin.gpu_if.is_none()
             && self.kernels.len() <= MOST_INLINE_LAUNCHES
             && marks::identifiers(code.clone()).len() <= LONGEST_PLAIN_RUN;
         (is_wanted && self.may_copy(original)).then(|| {
@@ -134,11 +135,14 @@ impl Editor<'_> {
             ["scalars", "plea", "kernel", "wish", "is_tracked", "outcome"].map(local);
         let Shortcut { before, condition: may_pass, inputs, work } =
             self.shortcut(position, arguments);
-        let condition =
-            kernel.gpu_if.as_ref().map_or(quote!(None), |condition| quote!(Some(#condition)));
+        let condition = kernel
+            .origin
+            .gpu_if
+            .as_ref()
+            .map_or(quote!(None), |condition| quote!(Some(#condition)));
         let is_alone = (self.has_frame()
             && self.loops == 0
-            && self.plan.kernels.iter().all(|other| other.is_twin_of(kernel)))
+            && self.plan.kernels.iter().all(|other| other.is_instance_like(kernel)))
         .then(frame);
         let is_alone = is_alone.map_or(quote!(false), |frame| quote!(#frame.is_outermost()));
         let (count, run, waking) =

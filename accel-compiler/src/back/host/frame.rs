@@ -3,8 +3,9 @@
 use super::mentions::{Mentions, Scan};
 use super::{Editor, local};
 use crate::front::marks;
-use crate::front::tree::{BindingId, Declared};
+use crate::front::tree::Declared;
 use crate::front::uses::{MOST_PARAMETERS, Place, is_shared_slice, name_hash};
+use crate::ir::capture::BindingId;
 use crate::location::{NodeId, Position};
 use proc_macro2::{Literal, TokenStream};
 use quote::{ToTokens, quote};

@@ -3,13 +3,12 @@
 use super::frame::frame;
 use super::shapes::vec_name;
 use super::{Editor, Mode, lints, local, unmarked};
-use crate::front::capture::{Path, Root, Shape};
 use crate::front::marks;
 use crate::front::uses::{Access, Places};
-use crate::ir::number;
+use crate::ir::capture::{Path, Root, Shape};
+use crate::ir::places::{CapturedPlace, is_measured};
+use crate::ir::{Kernel, number};
 use crate::location::NodeId;
-use crate::schedule::Kernel;
-use crate::schedule::subjects::{Subject, is_measured};
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use std::collections::BTreeSet;
@@ -17,8 +16,8 @@ use syn::Expr;
 use syn::visit_mut::{self, VisitMut};
 
 /// A subject of the kernel, with the hold that it gets.
-pub(super) struct Argument<'p> {
-    pub own: &'p Subject,
+pub(super) struct Argument {
+    pub own: CapturedPlace,
     /// Where the frame keeps its twins. None if they last for this launch only.
     pub home: Places,
     hold: syn::Ident,
@@ -121,14 +120,13 @@ impl<'p> Editor<'p> {
         if let (names @ [_, ..], operands) = (&*names, unmarked(&operands)) {
             launch = quote!({ #before match #operands { (#(mut #names,)*) => #launch } });
         }
-        if let Some(fused) = self
-            .fused
-            .iter()
-            .map(|&k| &self.plan.kernels[k])
-            .find(|fused| self.has_frame() && fused.members.contains(&kernel.node))
+        if let Some(fused) =
+            self.fused.iter().map(|&k| &self.plan.kernels[k]).find(|fused| {
+                self.has_frame() && fused.origin.members.contains(&kernel.origin.node)
+            })
         {
             let (outcome, is_last) =
-                (fused_name(fused), fused.members.last() == Some(&kernel.node));
+                (fused_name(fused), fused.origin.members.last() == Some(&kernel.origin.node));
             let (pattern, result) =
                 if is_last { (quote!(#value), quote!(#value)) } else { (quote!(_), quote!({})) };
             launch = quote!(match #outcome {
@@ -160,7 +158,7 @@ impl<'p> Editor<'p> {
             return TokenStream::new();
         }
         let (captures, uses) = (&kernel.captures, self.uses);
-        let mut condition = kernel.gpu_if.clone();
+        let mut condition = kernel.origin.gpu_if.clone();
         condition.iter_mut().for_each(|condition| Lengths.visit_expr_mut(condition));
         let mut mentions = self.scan(&condition, &BTreeSet::new());
         let grown = captures.outputs.iter().filter_map(|output| output.vec.as_ref());
@@ -179,10 +177,10 @@ impl<'p> Editor<'p> {
         self.bring_back(&mentions)
     }
 
-    fn arguments(&self, kernel: &'p Kernel) -> Vec<Argument<'p>> {
-        let arguments = kernel.subjects.iter().enumerate().map(|(position, own)| {
+    fn arguments(&self, kernel: &Kernel) -> Vec<Argument> {
+        let arguments = kernel.places().into_iter().enumerate().map(|(position, own)| {
             let home = Some(self.uses.of_path(&own.place))
-                .filter(|places| self.has_frame() && !self.busy.clashes(places, access(own)));
+                .filter(|places| self.has_frame() && !self.busy.clashes(places, access(&own)));
             Argument {
                 own,
                 home: home.unwrap_or_default(),
@@ -254,7 +252,8 @@ impl<'p> Editor<'p> {
         };
         let call = quote!(#runtime::launch(#plea, #confirm(), &mut #scalars, &mut [#(#columns),*], &mut #watch));
         // On the user's span, so that `forbid(unsafe_code)` sees a claim that nobody has checked.
-        let call = quote_spanned!(kernel.vouched.unwrap_or(Span::call_site())=> unsafe { #call });
+        let call =
+            quote_spanned!(kernel.remarks.vouched.unwrap_or(Span::call_site())=> unsafe { #call });
         let confirmation = self.confirmation(kernel);
         let (made, frame) = (made.iter().map(|argument| &argument.hold), frame());
         let is_kept = is_fresh
@@ -302,10 +301,7 @@ impl<'p> Editor<'p> {
     }
 }
 
-pub(super) fn argument_for<'a, 'p>(
-    arguments: &'a [Argument<'p>],
-    place: &Path,
-) -> &'a Argument<'p> {
+pub(super) fn argument_for<'a>(arguments: &'a [Argument], place: &Path) -> &'a Argument {
     arguments
         .iter()
         .find(|argument| argument.own.place == *place)
@@ -313,10 +309,10 @@ pub(super) fn argument_for<'a, 'p>(
 }
 
 fn fused_name(kernel: &Kernel) -> syn::Ident {
-    local(&format!("fused{}", kernel.node.0))
+    local(&format!("fused{}", kernel.origin.node.0))
 }
 
-fn access(subject: &Subject) -> Access {
+fn access(subject: &CapturedPlace) -> Access {
     if subject.is_written() { Access::Write } else { Access::Read }
 }
 

@@ -1,8 +1,9 @@
 //! What a piece of host code may do to the tracked places. Every token that could name one counts.
 
 use super::concerns::{Debts, Purpose};
-use crate::front::tree::{BindingId, Body};
+use crate::front::tree::Body;
 use crate::front::uses::{Access, Place, Places, Uses};
+use crate::ir::capture::BindingId;
 use crate::location::Position;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;

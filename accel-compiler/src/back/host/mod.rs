@@ -20,11 +20,12 @@ mod shapes;
 mod steps;
 mod watch;
 
+use crate::front::Premises;
 use crate::front::tree::Body;
 use crate::front::uses::{StepKind, Uses, reference};
-use crate::front::{Function, marks, neighbours};
+use crate::front::{Typed, marks, neighbours};
+use crate::ir::Function;
 use crate::location::NodeId;
-use crate::schedule::Plan;
 use concerns::{Concerns, Debts};
 use mentions::{Mentions, Syntax};
 use proc_macro2::{Span, TokenStream};
@@ -48,7 +49,8 @@ enum Mode {
 
 struct Editor<'p> {
     signature: &'p syn::Signature,
-    plan: &'p Plan,
+    plan: &'p Function,
+    premises: Premises,
     body: &'p Body,
     uses: &'p Uses,
     /// The path of the runtime's module for generated code.
@@ -102,15 +104,17 @@ pub struct Heading<'h> {
 pub fn edit(
     Heading { signature, is_counted, tracks_caller }: Heading,
     block: &mut syn::Block,
-    function: &Function,
-    plan: &Plan,
+    function: &Typed,
+    plan: &Function,
     runtime: &TokenStream,
 ) -> bool {
     let (written, uses) = (block.clone(), function.uses(block));
-    let kernels = plan.kernels.iter().enumerate().rev().map(|(at, kernel)| (kernel.node, at));
+    let kernels =
+        plan.kernels.iter().enumerate().rev().map(|(at, kernel)| (kernel.origin.node, at));
     let mut editor = Editor {
         signature,
         plan,
+        premises: function.premises(),
         body: &function.body,
         uses: &uses,
         runtime,
@@ -340,10 +344,11 @@ impl Editor<'_> {
                     .iter()
                     .position(|s| neighbours::leading_loop(s).is_some_and(|own| own.0 == node))
             };
-            let (first, last) = (place(*kernel.members.first()?)?, place(*kernel.members.last()?)?);
+            let (first, last) =
+                (place(*kernel.origin.members.first()?)?, place(*kernel.origin.members.last()?)?);
             statements[first..last].sort_by_key(|statement| !neighbours::is_inert(statement));
             let allowed = lints::allowed_in(&statements[first..=last]);
-            Some((last + 1 - kernel.members.len(), (position, allowed)))
+            Some((last + 1 - kernel.origin.members.len(), (position, allowed)))
         });
         fused.collect()
     }

@@ -3,13 +3,11 @@
 use super::mentions::Mentions;
 use super::{Editor, Mode, descriptor_name, local, verbatim};
 use crate::back::rust;
-use crate::front::Function;
-use crate::front::capture::{Path, Root, Step};
 use crate::front::extents::{Extent, Extents};
-use crate::front::marks;
 use crate::front::uses::{Access, reference};
-use crate::ir::Binary;
-use crate::schedule::Kernel;
+use crate::front::{Typed, marks};
+use crate::ir::capture::{Path, Root, Step};
+use crate::ir::{Binary, Kernel};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::visit_mut::{self, VisitMut};
@@ -47,7 +45,7 @@ impl Editor<'_> {
     /// Before the body is edited. `is_counted` if the profile lists the function.
     pub(super) fn plain_call(
         &mut self,
-        function: &Function,
+        function: &Typed,
         block: &syn::Block,
         is_counted: bool,
     ) -> Option<PlainCall> {
@@ -100,7 +98,7 @@ impl Editor<'_> {
         extents: &Extents,
         mut so_far: Expr,
     ) -> Option<[TokenStream; 2]> {
-        (kernel.gpu_if.is_none() && !kernel.subjects.iter().any(|own| own.is_in_array()))
+        (kernel.origin.gpu_if.is_none() && !kernel.places().iter().any(|own| own.is_in_array()))
             .then_some(())?;
         let mut blanker = Blanker { editor: self, has_items: false };
         blanker.visit_expr_mut(&mut so_far);
@@ -128,7 +126,7 @@ impl Editor<'_> {
             let captures = &kernel.captures;
             let vecs = captures.outputs.iter().filter_map(|output| output.vec.as_ref());
             let seeds = kernel.seeds().map(|seed| &captures.scalars[seed]);
-            let written = kernel.subjects.iter().filter(|own| own.is_written());
+            let written = kernel.places().into_iter().filter(|own| own.is_written());
             let mut places = written.flat_map(|own| self.uses.of_path(&own.place));
             let own = self.uses.of_path(path);
             vecs.chain(seeds).any(|assigned| path.below(assigned).is_some())
@@ -189,7 +187,7 @@ impl Editor<'_> {
     /// `watched` is the edited body. Gives whether the function is now short enough to be inlined.
     pub(super) fn join_call(
         &self,
-        function: &Function,
+        function: &Typed,
         watched: &mut syn::Block,
         plain: PlainCall,
     ) -> bool {
@@ -207,7 +205,7 @@ impl Editor<'_> {
     }
 
     /// The body as a closure that is never inlined, if that means the same.
-    fn outlined(&self, function: &Function, body: &syn::Block) -> Option<TokenStream> {
+    fn outlined(&self, function: &Typed, body: &syn::Block) -> Option<TokenStream> {
         let (runtime, signature) = (self.runtime, self.signature);
         let is_opaque =
             |code: TokenStream| marks::identifiers(code).iter().any(|word| word == "impl");

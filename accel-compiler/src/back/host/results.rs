@@ -5,10 +5,9 @@ use super::routes::tokens;
 use super::shapes::{result_name, vec_name};
 use super::{Editor, local};
 use crate::back::rust;
-use crate::front::capture::{Captures, Shape};
 use crate::front::uses::Access;
-use crate::ir::{Value, number};
-use crate::schedule::Kernel;
+use crate::ir::capture::{Captures, Shape};
+use crate::ir::{Kernel, Value, number};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 
@@ -53,7 +52,7 @@ impl Editor<'_> {
             let (slot, place) = (number(seed) as usize, self.place(&kernel.captures.scalars[seed]));
             quote!(#scalars[#slot].store(&mut #place);)
         });
-        let Captures { result, rebuilt, .. } = &kernel.captures;
+        let Captures { result, rebuilt, .. } = &*kernel.captures;
         if result.is_none() && rebuilt.is_empty() {
             return (TokenStream::new(), quote!(#(#stores)* ::core::option::Option::Some(())));
         }

@@ -1,8 +1,8 @@
 //! Prints the way from a variable to a scalar, or to the columns that a hold is given.
 
 use super::{Editor, local};
-use crate::front::capture::{Case, Count, Path, Root, Step};
-use crate::schedule::subjects::{Route, Subject, is_measured};
+use crate::ir::capture::{Case, Count, Path, Root, Step};
+use crate::ir::places::{CapturedPlace, Projection, is_measured};
 use proc_macro2::{Group, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -138,9 +138,9 @@ fn part_of(parts: TokenStream, steps: &[Step], is_mutable: bool, pick: Pick) -> 
 /// The `let`s that describe a subject's columns. Each sequence on the way is borrowed once.
 struct Description<'s> {
     editor: &'s Editor<'s>,
-    subject: &'s Subject,
+    subject: &'s CapturedPlace,
     statements: TokenStream,
-    known: Vec<(Route, syn::Ident)>,
+    known: Vec<(Projection, syn::Ident)>,
 }
 
 impl Description<'_> {
@@ -279,7 +279,7 @@ impl Editor<'_> {
     }
 
     /// The subject's facts, with the first row standing in for those that must be measured.
-    pub(super) fn facts(&self, subject: &Subject) -> TokenStream {
+    pub(super) fn facts(&self, subject: &CapturedPlace) -> TokenStream {
         let runtime = self.runtime;
         let facts = subject.facts.iter().map(|route| {
             let value = follow(self.place(&subject.place), route, false, Pick::First);
@@ -297,7 +297,7 @@ impl Editor<'_> {
         &self,
         hold: &syn::Ident,
         home: TokenStream,
-        subject: &Subject,
+        subject: &CapturedPlace,
     ) -> TokenStream {
         let (runtime, facts, values) = (self.runtime, local("facts"), self.facts(subject));
         let mut description = Description {

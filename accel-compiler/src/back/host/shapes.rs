@@ -2,7 +2,7 @@
 
 use super::routes::{substitute, tokens};
 use super::{Editor, local};
-use crate::front::capture::{Constructor, Shape};
+use crate::ir::capture::{Constructor, Shape};
 use crate::ir::{Const, InputId, Value, number};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};

@@ -1,16 +1,16 @@
 //! Shows the runtime what a loop left when it ran as written, for `ACCEL_COMPARE`.
 
 use super::{Editor, Mode, local, unmarked};
-use crate::front::capture::{Root, Shape};
 use crate::front::marks;
-use crate::ir::number;
-use crate::schedule::Kernel;
+use crate::ir::capture::{Root, Shape};
+use crate::ir::{Kernel, number};
 use proc_macro2::TokenStream;
 use quote::quote;
 
 impl Editor<'_> {
     pub(super) fn new_watch(&self, kernel: &Kernel) -> Option<TokenStream> {
-        let (runtime, watch, is_vouched) = (self.runtime, local("watch"), kernel.vouched.is_some());
+        let (runtime, watch, is_vouched) =
+            (self.runtime, local("watch"), kernel.remarks.vouched.is_some());
         (self.mode != Mode::Resting)
             .then(|| quote!(let mut #watch = #runtime::Watch::new(#is_vouched);))
     }

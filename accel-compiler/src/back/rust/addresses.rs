@@ -2,7 +2,7 @@
 
 use super::cpu::Printer;
 use super::scalars::binary;
-use crate::front::capture::{Count, Root, Step};
+use crate::ir::capture::{Count, Root, Step};
 use crate::ir::{Access, ArrayId, Binary, Op, Storage, Value, number};
 
 enum Addressing {

@@ -3,10 +3,7 @@
 use super::cpu::{CLOSE_TASK, Printer, variable};
 use crate::analysis::numbers::never_nan;
 use crate::back::Text;
-use crate::front::directives::Floats;
-use crate::ir::{Stmt, VarId};
-use crate::schedule::Kernel;
-use crate::schedule::contraction::Contraction;
+use crate::ir::{Contraction, Floats, Kernel, Stmt, VarId};
 
 /// As the runtime's `Record` has it: `(a, (b, ()))`.
 fn record(fields: impl DoubleEndedIterator<Item = String>) -> String {
@@ -17,7 +14,7 @@ fn record(fields: impl DoubleEndedIterator<Item = String>) -> String {
 pub fn task(kernel: &Kernel, of: &Contraction, out: &mut Text) {
     let (nest, mut printer) = (&of.nest, Printer::new(kernel, &of.nest));
     // Some CPUs break a tie of zeros otherwise than a comparison does.
-    if kernel.floats != Floats::Exact {
+    if kernel.origin.floats != Floats::Exact {
         printer.numbers = never_nan(nest, &[&of.begin, &of.step, &of.end]);
     }
     printer.open_task("__blocked", true, out);

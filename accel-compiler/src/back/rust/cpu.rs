@@ -4,10 +4,9 @@ use super::meter::{self, Charge};
 use super::scalars::{binary, constant, from_bits, stem, to_bits};
 use crate::back::Text;
 use crate::ir::{
-    Binary, Compare, For, Home, Label, Nest, Op, Scalar, Stmt, Storage, Unary, Value, VarId,
-    number, statements,
+    Binary, Compare, For, Home, Kernel, Label, Nest, Op, Scalar, Stmt, Storage, Unary, Value,
+    VarId, Variant, number, statements,
 };
-use crate::schedule::{Kernel, Variant, constant_trips};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub struct Printer<'k> {
@@ -23,14 +22,14 @@ pub struct Printer<'k> {
 
 /// Declares `__task`. Its accesses are in bounds by the IR's checks or by the launch's proofs.
 pub fn task(kernel: &Kernel, variant: &Variant, is_tuned: bool, out: &mut Text) {
-    let (nest, has_lanes) = (&kernel.nest, is_tuned && kernel.is_proved(variant));
+    let (nest, has_lanes) = (&kernel.nest, is_tuned && kernel.is_fast(variant));
     let charges = meter::charges(kernel, variant);
     let printer = Printer { has_lanes, charges, ..Printer::new(kernel, nest) };
     printer.open_task("__task", has_lanes && gains_from_vectors(nest, variant), out);
     if !printer.charges.is_empty() {
         out.line("let mut __meter = __rt::Meter::new(__of);");
     }
-    for reduction in &kernel.reductions {
+    for reduction in kernel.reductions() {
         out.line(format!(
             "let mut {} = {};",
             variable(reduction.variable),
@@ -41,7 +40,7 @@ pub fn task(kernel: &Kernel, variant: &Variant, is_tuned: bool, out: &mut Text) 
     private.retain(|&id| nest.variables[id].home == Home::Private);
     printer.declarations(private, &variant.body, out);
     printer.block(&variant.body, out);
-    for (r, reduction) in kernel.reductions.iter().enumerate() {
+    for (r, reduction) in kernel.reductions().iter().enumerate() {
         out.line(format!(
             "__partial[{r}] = {};",
             to_bits(&variable(reduction.variable), reduction.ty)
@@ -58,7 +57,7 @@ fn gains_from_vectors(nest: &Nest, variant: &Variant) -> bool {
     // Calls of the C library take most of the time, and are slower beside wide vectors.
     let is_call = |s: &&Stmt| matches!(s, Stmt::Let(value) if matches!(nest.op(*value), Op::Math(f, _) if !f.keeps_bits()));
     let is_simple = |s: &&Stmt| match s {
-        Stmt::For(each) => constant_trips(nest, each.range, 16).is_some(),
+        Stmt::For(each) => nest.constant_trips(each.range, 16).is_some(),
         _ => !matches!(s, Stmt::Loop(..) | Stmt::Check(..)),
     };
     let is_innermost =
@@ -213,7 +212,8 @@ impl<'k> Printer<'k> {
             };
             repeated.into_iter().for_each(|label| self.renew_allowance(label, out));
             if let Stmt::For(each) = statement
-                && let Some(lanes) = self.kernel.lanes.get(&each.label).filter(|_| self.has_lanes)
+                && let Some(lanes) =
+                    self.kernel.schedule.split_sums.get(&each.label).filter(|_| self.has_lanes)
             {
                 self.laned_loop(each, lanes, out);
                 continue;

@@ -3,10 +3,8 @@
 use super::cpu::{Printer, variable};
 use super::scalars::constant;
 use super::totals::combined;
-use crate::analysis::reductions::Reduction;
 use crate::back::Text;
-use crate::ir::{For, number};
-use crate::schedule::Lanes;
+use crate::ir::{For, Reduction, SplitSums, number};
 
 /// The same on every CPU, so that the bits are too.
 const LANES: u32 = 32;
@@ -14,7 +12,7 @@ const LANES: u32 = 32;
 const SHORTEST: u32 = 4 * LANES;
 
 impl Printer<'_> {
-    pub(super) fn laned_loop(&self, each: &For, lanes: &Lanes, out: &mut Text) {
+    pub(super) fn laned_loop(&self, each: &For, lanes: &SplitSums, out: &mut Text) {
         let sums = &lanes.accumulators;
         let ((start, count), label) = (self.start_and_count(each), number(each.label));
         let for_all = |out: &mut Text, code: &dyn Fn(String, &Reduction) -> String| {

@@ -3,8 +3,7 @@
 use super::cpu::Printer;
 use crate::analysis::termination::{self, InnerLoop};
 use crate::back::Text;
-use crate::ir::{For, Label, Stmt, number, statements};
-use crate::schedule::{Kernel, Variant};
+use crate::ir::{For, Kernel, Label, Stmt, Variant, number, runs_to_its_end, statements};
 use std::collections::BTreeMap;
 
 /// The trips that a loop which may vectorise is charged for at a time.
@@ -59,7 +58,7 @@ impl Printer<'_> {
         self.charges.contains_key(&each.label)
             && !each.range.inclusive
             && self.nest.ty(each.index).bits() >= 16
-            && termination::runs_to_its_end(each)
+            && runs_to_its_end(each)
             && statements(&each.body).into_iter().all(is_simple)
     }
 

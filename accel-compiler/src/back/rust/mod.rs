@@ -20,17 +20,16 @@ pub use work::{Size, weight};
 
 use super::Text;
 use super::wgsl::{self, Shader};
-use crate::ir::{ArrayId, Nest};
-use crate::schedule::agreement::Agreements;
-use crate::schedule::{Kernel, Mapping, Rank, Shape, Variant};
+use crate::ir::defined::Cell;
+use crate::ir::{ArrayId, Kernel, Mapping, Nest, Rank, Shape, Variant};
 
 /// A kernel's shaders, or why it has none.
 pub struct Shaders {
-    pub proved: Result<Shader, String>,
+    pub fast: Result<Shader, String>,
     pub checked: Option<Result<Shader, String>>,
     /// Those of the stages that run on the GPU, in order, or of the kernel for few rows.
     pub stages: Vec<Shaders>,
-    /// The proved variant under its other mappings.
+    /// The fast variant under its other mappings.
     pub alternatives: Vec<Result<Shader, String>>,
 }
 
@@ -39,13 +38,13 @@ impl Shaders {
         if let Some(program) = &kernel.program {
             return program::shaders(program);
         }
-        let usual = |variant| wgsl::shader(kernel, variant, &Mapping::usual(kernel, variant));
-        let other = |mapping| wgsl::shader(kernel, &kernel.proved, mapping);
+        let usual = |variant| wgsl::shader(kernel, variant, &kernel.usual_mapping(variant));
+        let other = |mapping| wgsl::shader(kernel, &kernel.fast, mapping);
         Self {
-            proved: usual(&kernel.proved),
+            fast: usual(&kernel.fast),
             checked: kernel.checked.as_ref().map(usual),
-            alternatives: kernel.alternatives.iter().map(other).collect(),
-            stages: kernel.by_rows.iter().map(|rows| Self::new(rows)).collect(),
+            alternatives: kernel.schedule.alternatives.iter().map(other).collect(),
+            stages: kernel.segmented.iter().map(|rows| Self::new(rows)).collect(),
         }
     }
 
@@ -54,13 +53,16 @@ impl Shaders {
         Self {
             stages: Vec::new(),
             alternatives: Vec::new(),
-            proved: kernel.gpu_veto.map_or(Ok(Shader::default()), |veto| Err(veto.to_owned())),
+            fast: kernel
+                .schedule
+                .gpu_veto
+                .map_or(Ok(Shader::default()), |veto| Err(veto.to_owned())),
             checked: None,
         }
     }
 
     pub fn refusal(&self) -> Option<&str> {
-        [&self.proved].into_iter().chain(&self.checked).find_map(|s| s.as_ref().err()).map(|s| &**s)
+        [&self.fast].into_iter().chain(&self.checked).find_map(|s| s.as_ref().err()).map(|s| &**s)
     }
 
     /// Why a faster form is missing although the kernel has a shader.
@@ -109,14 +111,7 @@ fn describe(kernel: &Kernel, shaders: &Shaders, code: HostCode, out: &mut Text) 
     proof::prove(kernel, out);
     totals::combine(kernel, out);
     totals::finish(kernel, out);
-    variant(
-        "__PROVED",
-        kernel,
-        &kernel.proved,
-        (&shaders.proved, &shaders.alternatives),
-        code,
-        out,
-    );
+    variant("__PROVED", kernel, &kernel.fast, (&shaders.fast, &shaders.alternatives), code, out);
     match kernel.checked.as_ref().zip(shaders.checked.as_ref()) {
         Some((checked, shader)) => variant("__CHECKED", kernel, checked, (shader, &[]), code, out),
         None => out.line("const __CHECKED: __rt::Variant = __PROVED;"),
@@ -128,7 +123,7 @@ fn describe(kernel: &Kernel, shaders: &Shaders, code: HostCode, out: &mut Text) 
     }
     out.line(",\nby_rows:");
     match kernel
-        .by_rows
+        .segmented
         .as_ref()
         .zip(shaders.stages.first())
         .filter(|(_, shaders)| shaders.refusal().is_none())
@@ -141,10 +136,10 @@ fn describe(kernel: &Kernel, shaders: &Shaders, code: HostCode, out: &mut Text) 
         None => out.line("::core::option::Option::None"),
     }
     out.line(",\nsources: &[");
-    for (first, last) in &kernel.lines {
+    for (first, last) in &kernel.origin.lines {
         out.line(format!(
             "__rt::Source {{ file: {:?}, first_line: {first}, last_line: {last} }},",
-            kernel.at.file
+            kernel.origin.at.file
         ));
     }
     out.line("],\nscalars: &[");
@@ -156,9 +151,10 @@ fn describe(kernel: &Kernel, shaders: &Shaders, code: HostCode, out: &mut Text) 
         ));
     }
     out.line("],\ntotals: &[");
-    let agreements = Agreements::new(kernel);
-    for reduction in &kernel.reductions {
-        let (ty, agreement) = (type_name(reduction.ty), agreements.of_total(reduction));
+    let agreements = &kernel.schedule.agreements;
+    for reduction in kernel.reductions() {
+        let (ty, agreement) =
+            (type_name(reduction.ty), agreements[&Cell::Variable(reduction.variable)]);
         out.line(format!("__rt::Total {{ ty: {ty}, agreement: __rt::Agreement::{agreement:?} }},"));
     }
     out.line("],\narrays: &[");
@@ -168,7 +164,7 @@ fn describe(kernel: &Kernel, shaders: &Shaders, code: HostCode, out: &mut Text) 
         out.line(format!(
             "__rt::ArrayParam {{ name: {name:?}, element: {element}, access: __rt::Access::{access}, \
             agreement: __rt::Agreement::{:?} }},",
-            agreements.of_array(array)
+            agreements[&Cell::Array(array)]
         ));
     }
     out.line(format!(
@@ -181,11 +177,11 @@ fn describe(kernel: &Kernel, shaders: &Shaders, code: HostCode, out: &mut Text) 
         proved: __PROVED, checked: __CHECKED, state: __rt::KernelState::new(),
         }}
         }}",
-        kernel.reductions.len(),
+        kernel.reductions().len(),
         work::is_guess(kernel),
-        kernel.teams_coalesce,
-        kernel.grid.crossing,
-        !kernel.members.is_empty()
+        kernel.schedule.coalesces,
+        kernel.schedule.grid.crossing,
+        !kernel.origin.members.is_empty()
     ));
 }
 
@@ -215,8 +211,8 @@ fn variant(
     };
     let others =
         alternatives.iter().flatten().map(|shader| shader_description(kernel, shader) + ", ");
-    let blocked = match &kernel.contraction {
-        Some(found) if code == HostCode::Tuned && kernel.is_proved(variant) => {
+    let blocked = match &kernel.schedule.contraction {
+        Some(found) if code == HostCode::Tuned && kernel.is_fast(variant) => {
             contraction::task(kernel, found, out);
             format!(
                 "Some(__rt::Blocked {{ task: __blocked, across: {}, down: ::core::option::Option::{:?} }})",
@@ -243,7 +239,7 @@ fn shader_description(kernel: &Kernel, shader: &Shader) -> String {
         metering,
         mapping,
     } = shader;
-    let mapping = mapping.clone().unwrap_or(Mapping::new(Shape::Teams, Rank::Possible));
+    let mapping = mapping.clone().unwrap_or(Mapping::new(Shape::Segments, Rank::Possible));
     let unit = match &mapping.shape {
         Shape::Flat { lanes: None, .. } => "Thread",
         _ => "Workgroup",

@@ -5,9 +5,7 @@ use super::scalars::to_bits;
 use super::{HostCode, Shaders, Size, type_name};
 use crate::back::Text;
 use crate::back::wgsl::Shader;
-use crate::ir::{ArrayId, Home, Nest, Storage, VarId, number};
-use crate::schedule::Kernel;
-use crate::schedule::patterns::{Place, Program, Step};
+use crate::ir::{ArrayId, Home, Kernel, Nest, Place, Program, Step, Storage, VarId, number};
 
 /// The whole loop gets a shader that does nothing, and says what the stages need of an adapter.
 pub fn shaders(program: &Program) -> Shaders {
@@ -19,8 +17,8 @@ pub fn shaders(program: &Program) -> Shaders {
             _ => {}
         }
     }
-    let needs = |need: fn(&Shader) -> bool| stages.iter().flat_map(|stage| &stage.proved).any(need);
-    let proved = match refusal.or(stages.iter().find_map(Shaders::refusal)) {
+    let needs = |need: fn(&Shader) -> bool| stages.iter().flat_map(|stage| &stage.fast).any(need);
+    let fast = match refusal.or(stages.iter().find_map(Shaders::refusal)) {
         Some(reason) => Err(reason.to_owned()),
         None => Ok(Shader {
             wgsl: "@compute @workgroup_size(1) fn main() {}".to_owned(),
@@ -29,7 +27,7 @@ pub fn shaders(program: &Program) -> Shaders {
             ..Shader::default()
         }),
     };
-    Shaders { proved, checked: None, stages, alternatives: Vec::new() }
+    Shaders { fast, checked: None, stages, alternatives: Vec::new() }
 }
 
 struct Steps<'a> {
@@ -134,7 +132,7 @@ impl Steps<'_> {
     fn run(&mut self, stage: &Kernel, place: Place, targets: Targets, out: &mut Text) {
         let absent = || Err("this stage is for the host".to_owned());
         let none = Shaders {
-            proved: absent(),
+            fast: absent(),
             checked: stage.checked.as_ref().map(|_| absent()),
             stages: Vec::new(),
             alternatives: Vec::new(),

@@ -1,16 +1,13 @@
 //! A kernel's launch formulas, as straight-line Rust over the runtime's intervals.
 
 use super::{array_position, type_name};
-use crate::analysis::formula::{Formula, Node};
 use crate::back::Text;
-use crate::front::tree::Relation;
-use crate::ir::{Binary, Compare, number};
-use crate::schedule::Kernel;
+use crate::ir::{Binary, Compare, Formula, Kernel, Node, Relation, number};
 use std::collections::BTreeSet;
 
 pub fn prove(kernel: &Kernel, out: &mut Text) {
     let (launch, nest) = (&kernel.launch, &kernel.nest);
-    let mut pending: Vec<_> = kernel.dimensions.iter().flat_map(|d| [d.start, d.end]).collect();
+    let mut pending: Vec<_> = kernel.launch.extents.iter().flat_map(|d| [d.start, d.end]).collect();
     pending.extend(launch.required.iter().map(|condition| condition.formula));
     pending
         .extend(launch.assumed.iter().chain(launch.overwritten.iter().map(|(_, formula)| formula)));
@@ -29,7 +26,7 @@ pub fn prove(kernel: &Kernel, out: &mut Text) {
     for formula in needed {
         out.line(format!("let {} = {};", name(formula), text(&launch.formulas.nodes[formula])));
     }
-    for d in &kernel.dimensions {
+    for d in &launch.extents {
         out.line(format!(
             "__launch.dimension({}, {}, {});",
             name(d.start),
@@ -38,7 +35,7 @@ pub fn prove(kernel: &Kernel, out: &mut Text) {
         ));
     }
     for condition in &launch.required {
-        let refusal = Kernel::refusal_at_launch(condition);
+        let refusal = condition.failure();
         out.line(format!("__launch.require({}, {refusal:?});", name(condition.formula)));
     }
     for &formula in &launch.assumed {

@@ -2,10 +2,8 @@
 
 use super::cpu::{Printer, variable};
 use super::scalars::{binary, from_bits, to_bits};
-use crate::analysis::reductions::{Operator, Reduction};
 use crate::back::Text;
-use crate::ir::{Home, Value, number};
-use crate::schedule::Kernel;
+use crate::ir::{Home, Kernel, Operator, Reduction, Value, number};
 
 pub fn combined(reduction: &Reduction, a: &str, b: &str) -> String {
     match reduction.operator {
@@ -13,37 +11,37 @@ pub fn combined(reduction: &Reduction, a: &str, b: &str) -> String {
         Operator::Least => format!("if {b} < {a} {{ {b} }} else {{ {a} }}"),
         Operator::Greatest => format!("if {b} > {a} {{ {b} }} else {{ {a} }}"),
         Operator::Saturating => format!("{}::saturating_add({a}, {b})", reduction.ty),
-        Operator::Contest(number) => format!("if __wins{number} {{ {b} }} else {{ {a} }}"),
+        Operator::Arg(number) => format!("if __wins{number} {{ {b} }} else {{ {a} }}"),
     }
 }
 
 pub fn combine(kernel: &Kernel, out: &mut Text) {
     let both = |r: usize| {
         ["__totals", "__next"]
-            .map(|side| from_bits(&format!("{side}[{r}]"), kernel.reductions[r].ty))
+            .map(|side| from_bits(&format!("{side}[{r}]"), kernel.reductions()[r].ty))
     };
     out.line("fn __combine(__totals: &mut [u64], __next: &[u64]) {");
-    for (number, contest) in kernel.nest.contests.iter().enumerate() {
+    for (number, arg_reduction) in kernel.nest.arg_reductions.iter().enumerate() {
         let position_of = |id| {
             kernel
-                .reductions
+                .reductions()
                 .iter()
                 .position(|other| other.variable == id)
                 .expect("it is a reduction")
         };
         let [[old_key, key], [old_position, position]] =
-            [contest.key, contest.position].map(|id| both(position_of(id)));
+            [arg_reduction.key, arg_reduction.position].map(|id| both(position_of(id)));
         // The next task's iterations come later.
         let better = [
-            if contest.wants_greatest { ">" } else { "<" },
-            if contest.wants_last { "=" } else { "" },
+            if arg_reduction.wants_greatest { ">" } else { "<" },
+            if arg_reduction.wants_last { "=" } else { "" },
         ]
         .concat();
         out.line(format!(
             "let __wins{number} = {position} != 0 && ({old_position} == 0 || {key} {better} {old_key});"
         ));
     }
-    for (r, reduction) in kernel.reductions.iter().enumerate() {
+    for (r, reduction) in kernel.reductions().iter().enumerate() {
         let [total, next] = both(r);
         out.line(format!(
             "__totals[{r}] = {};",
@@ -56,15 +54,16 @@ pub fn combine(kernel: &Kernel, out: &mut Text) {
 pub fn finish(kernel: &Kernel, out: &mut Text) {
     let (nest, printer) = (&kernel.nest, Printer::new(kernel, &kernel.nest));
     let totals = kernel
-        .reductions
+        .reductions()
         .iter()
         .enumerate()
         .map(|(r, found)| (from_bits(&format!("__totals[{r}]"), found.ty), found));
     let code = [&*nest.before, &nest.after].concat();
     let mut variables = nest.variables_in(&code);
-    variables.extend(kernel.reductions.iter().map(|reduction| reduction.variable));
+    variables.extend(kernel.reductions().iter().map(|reduction| reduction.variable));
     out.line("fn __finish(__scalars: &mut [u64], __totals: &[u64]) -> bool {\nunsafe {");
-    (0..nest.contests.len()).for_each(|number| out.line(format!("let __wins{number} = true;")));
+    (0..nest.arg_reductions.len())
+        .for_each(|number| out.line(format!("let __wins{number} = true;")));
     printer.inputs(|at| format!("__scalars[{at}]"), out);
     printer.declarations(variables.clone(), &code, out);
     printer.block(&nest.before, out);

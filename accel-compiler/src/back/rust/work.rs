@@ -3,8 +3,7 @@
 //! Even the smallest call asks whether it is small, so it is a few operations and knows nothing of
 //! wrapping.
 
-use crate::ir::{Binary, InputId, Math, Nest, Op, Range, Stmt, Value, number};
-use crate::schedule::{Kernel, constant_trips};
+use crate::ir::{Binary, InputId, Kernel, Math, Nest, Op, Range, Stmt, Value, number};
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
@@ -40,7 +39,7 @@ struct Printer<'n> {
 impl Size {
     pub fn of(kernel: &Kernel) -> Self {
         let (printer, mut cost) = (Printer::new(&kernel.nest), Cost::default());
-        cost.gather(&kernel.nest, &kernel.proved.body, 1.0);
+        cost.gather(&kernel.nest, &kernel.fast.body, 1.0);
         let work = printer.cost(&cost);
         let least = if is_guess(kernel) { "__rt::LEAST_GUESS" } else { "__rt::LEAST_WORK" };
         let outermost = cost.loops.first().and_then(|(_, range, _)| printer.count((*range)?));
@@ -59,7 +58,7 @@ impl Size {
 /// Whether the length of one of its loops depends on data.
 pub fn is_guess(kernel: &Kernel) -> bool {
     let printer = Printer::new(&kernel.nest);
-    crate::ir::statements(&kernel.proved.body).into_iter().any(|statement| match statement {
+    crate::ir::statements(&kernel.fast.body).into_iter().any(|statement| match statement {
         Stmt::For(each) => printer.trips(each.range).is_none(),
         _ => matches!(statement, Stmt::Loop(..)),
     })
@@ -77,7 +76,7 @@ impl Cost {
                     self.gather(nest, otherwise, share / 2.0);
                 }
                 Stmt::Block(_, body) => self.gather(nest, body, share),
-                Stmt::For(each) => match constant_trips(nest, each.range, i128::MAX) {
+                Stmt::For(each) => match nest.constant_trips(each.range, i128::MAX) {
                     Some(trips) => self.gather(
                         nest,
                         &each.body,

@@ -10,9 +10,7 @@
 use super::Writer;
 use super::scalars::register;
 use crate::back::Text;
-use crate::front::directives::Floats;
-use crate::ir::{Binary, For, Op, Stmt, Storage, number, statements};
-use crate::schedule::constant_trips;
+use crate::ir::{Binary, Floats, For, Op, Stmt, Storage, number, statements};
 
 const TRIPS: u32 = 4;
 const PADDED_TRIPS: u32 = 8;
@@ -33,9 +31,9 @@ impl Writer<'_> {
             _ => matches!(statement, Stmt::Assign(..) | Stmt::Check(..)),
         };
         is_flat
-            && self.kernel.teams.is_empty()
+            && self.kernel.schedule.segments.is_empty()
             && !each.range.inclusive
-            && constant_trips(nest, each.range, 16).is_none()
+            && nest.constant_trips(each.range, 16).is_none()
             && each.body.iter().all(is_harmless)
             && !nest.arrays_in(&each.body, false).is_empty()
     }
@@ -51,7 +49,7 @@ impl Writer<'_> {
         let left = format!("({} - {})", self.cast(end, ty, wide), self.cast(&counter, ty, wide));
         out.line(format!("{{\nvar {counter} = {start};"));
         // The guards of `exact` would object to what the padding computes.
-        if is_ragged && self.kernel.floats != Floats::Exact {
+        if is_ragged && self.kernel.origin.floats != Floats::Exact {
             let step = self.binary(Binary::Min, &left, &PADDED_TRIPS.to_string(), wide);
             let step = self.cast(&step, wide, ty);
             out.line(format!("for (; {counter} < {end}; {counter} += {step}) {{"));

@@ -8,10 +8,10 @@
 //! slot is unused, or the same field of different records would lie in one bank.
 
 use super::Writer;
-use crate::analysis::reductions::Operator;
 use crate::back::Text;
-use crate::ir::{Access, ArrayId, Binary, InputId, Scalar, number};
-use crate::schedule::{Room, Task, Team, WORKGROUP_SIZE};
+use crate::ir::{
+    Access, ArrayId, Binary, InputId, Operator, Room, Scalar, Segment, Task, WORKGROUP_SIZE, number,
+};
 
 /// Copies fill no more than this, since each must be cleared and added up.
 const MOST_COPIED: u32 = 2048;
@@ -22,8 +22,8 @@ const MOST_COPIES: u32 = 32;
 
 impl Writer<'_> {
     fn bins(&self) -> &[(ArrayId, InputId)] {
-        match self.kernel.teams.first() {
-            Some(Team { task: Task::Bins(all, _), .. }) => all,
+        match self.kernel.schedule.segments.first() {
+            Some(Segment { task: Task::Bins(all, _), .. }) => all,
             _ => &[],
         }
     }
@@ -33,7 +33,7 @@ impl Writer<'_> {
     }
 
     fn room(&self) -> Option<Room> {
-        match self.kernel.teams.first()?.task {
+        match self.kernel.schedule.segments.first()?.task {
             Task::Bins(_, room) => Some(room),
             _ => None,
         }

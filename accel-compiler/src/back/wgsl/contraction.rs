@@ -9,9 +9,7 @@ use super::Writer;
 use super::scalars::register;
 use super::tiles::fetched;
 use crate::back::Text;
-use crate::ir::{Block, Scalar, number};
-use crate::schedule::contraction::{Contraction, Panel};
-use crate::schedule::{Staging, Tile};
+use crate::ir::{Block, Contraction, Panel, Scalar, Staging, Tile, number};
 
 pub(super) struct Staged<'a> {
     writer: &'a Writer<'a>,
@@ -24,7 +22,7 @@ pub(super) struct Staged<'a> {
 
 impl<'a> Writer<'a> {
     pub(super) fn staged(&'a self, tile: Tile, staging: Staging) -> Staged<'a> {
-        let of = self.kernel.contraction.as_ref().expect("the mapping was made from it");
+        let of = self.kernel.schedule.contraction.as_ref().expect("the mapping was made from it");
         let Staging { items, depth, unrolled } = staging;
         Staged { writer: self, of, tile, items, depth, unrolled }
     }

@@ -2,9 +2,8 @@
 
 use super::Writer;
 use super::scalars::{register, wrapped};
-use crate::analysis::reductions::{Operator, Reduction};
 use crate::back::Text;
-use crate::schedule::Shape;
+use crate::ir::{Operator, Reduction, Shape};
 
 /// Where the status buffer has the totals, and the partial results of the workgroups.
 pub(super) const TOTALS: usize = 2;
@@ -20,23 +19,23 @@ impl Writer<'_> {
             Shape::Flat { spans, lanes, ahead } => {
                 self.flat_tile(spans, lanes.as_deref(), ahead, out)
             }
-            Shape::Teams => out.line("if tile < params.extent0 { iteration(tile, lane); }"),
+            Shape::Segments => out.line("if tile < params.extent0 { iteration(tile, lane); }"),
             Shape::Tile { tile, turned } => self.box_tile(*tile, turned, out),
             &Shape::Contraction { tile, staging } => self.staged(tile, staging).run(out),
         }
         out.line("}");
         self.declare_turned(out);
-        let reductions = &self.kernel.reductions;
+        let reductions = &self.kernel.reductions();
         if !reductions.is_empty() {
             out.line(format!("\nvar<workgroup> lanes: array<vec2<u32>, {threads}>;"));
             self.declare_exchange(out);
         }
         self.lone_reductions().for_each(|(r, reduction)| self.reducer(r, reduction, out));
-        let contests = 0..self.nest.contests.len();
-        if !contests.is_empty() {
+        let arg_reductions = 0..self.nest.arg_reductions.len();
+        if !arg_reductions.is_empty() {
             out.line(format!("var<workgroup> keys: array<vec2<u32>, {threads}>;"));
         }
-        contests.clone().for_each(|number| self.declare_contest(number, out));
+        arg_reductions.clone().for_each(|number| self.declare_arg_reduction(number, out));
         out.line(format!(
             "\n@compute @workgroup_size({threads})
             fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(num_workgroups) grid: vec3<u32>, "
@@ -67,7 +66,8 @@ impl Writer<'_> {
                 if trips != params.canary { status[0] = 1u; }",
             );
         }
-        contests.for_each(|number| out.line(format!("publish_contest{number}(group, lane);")));
+        arg_reductions
+            .for_each(|number| out.line(format!("publish_arg_reduction{number}(group, lane);")));
         for (r, reduction) in self.lone_reductions() {
             out.line(format!(
                 "publish{r}({}, group, lane);",
@@ -79,10 +79,10 @@ impl Writer<'_> {
 
     fn lone_reductions(&self) -> impl Iterator<Item = (usize, &Reduction)> {
         self.kernel
-            .reductions
+            .reductions()
             .iter()
             .enumerate()
-            .filter(|(_, reduction)| !matches!(reduction.operator, Operator::Contest(_)))
+            .filter(|(_, reduction)| !matches!(reduction.operator, Operator::Arg(_)))
     }
 
     /// Declares `exchange`, which gives each lane below `half` the words of the lane `half` above.
@@ -105,11 +105,12 @@ impl Writer<'_> {
     }
 
     pub(super) fn partial_slot(&self, r: usize, group: &str) -> String {
-        format!("{}u + {}u * {group}", PARTIALS + 2 * r, 2 * self.kernel.reductions.len())
+        format!("{}u + {}u * {group}", PARTIALS + 2 * r, 2 * self.kernel.reductions().len())
     }
 
     fn accumulate(&self, out: &mut Text) {
-        let reductions = self.kernel.reductions.iter().map(|r| (self.variable_name(r.variable), r));
+        let reductions =
+            self.kernel.reductions().iter().map(|r| (self.variable_name(r.variable), r));
         for (name, reduction) in reductions.clone() {
             out.line(format!(
                 "{name} = {};",
@@ -130,11 +131,11 @@ impl Writer<'_> {
                 reduction.ty,
             );
             out.line(match reduction.operator {
-                Operator::Contest(_) => format!("let other_{name} = {partial};"),
+                Operator::Arg(_) => format!("let other_{name} = {partial};"),
                 _ => format!("{name} = combine{r}({name}, {partial});"),
             });
         }
-        (0..self.nest.contests.len()).for_each(|number| self.join_contest(number, out));
+        (0..self.nest.arg_reductions.len()).for_each(|number| self.join_arg_reduction(number, out));
         out.line("}\n}");
     }
 
@@ -143,7 +144,7 @@ impl Writer<'_> {
             Operator::Plain(op) => self.binary(op, a, b, reduction.ty),
             Operator::Least => format!("select({a}, {b}, {b} < {a})"),
             Operator::Greatest => format!("select({a}, {b}, {b} > {a})"),
-            Operator::Contest(_) => unreachable!("a contest is folded as a whole"),
+            Operator::Arg(_) => unreachable!("a arg_reduction is folded as a whole"),
             Operator::Saturating => {
                 format!("{a} + min({b}, {})", wrapped(&format!("(~{a})"), reduction.ty))
             }

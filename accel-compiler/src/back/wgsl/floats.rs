@@ -2,14 +2,13 @@
 
 use super::Writer;
 use super::library::Routine;
-use crate::front::directives::Floats;
-use crate::ir::{Binary, Compare, Const, Math, Op, Scalar, Value};
+use crate::ir::{Binary, Compare, Const, Floats, Math, Op, Scalar, Value};
 
 impl Writer<'_> {
     /// The hardware's own way to the value, where `fast_math` or a sum over a loop allows it.
     pub(super) fn fast_definition(&self, value: Value) -> Option<String> {
         let (nest, ty) = (self.nest, self.nest.ty(value));
-        let is_fast = self.kernel.floats == Floats::Fast && ty.is_float();
+        let is_fast = self.kernel.origin.floats == Floats::Fast && ty.is_float();
         (is_fast || nest.fusible.contains(&value)).then_some(())?;
         let factors = |product| match *nest.op(product) {
             Op::Binary(Binary::Mul, a, b) => Some((self.whole(a), self.whole(b))),
@@ -70,7 +69,7 @@ impl Writer<'_> {
     /// a NaN, and which zero `min` picks, are the hardware's choice.
     pub(super) fn inexactness(&self, value: Value) -> Option<String> {
         let ty = self.nest.ty(value);
-        (self.kernel.floats == Floats::Exact && ty.is_float()).then_some(())?;
+        (self.kernel.origin.floats == Floats::Exact && ty.is_float()).then_some(())?;
         let call = |routine: fn(Scalar) -> Routine, of| self.call(routine(ty), &[&self.whole(of)]);
         match *self.nest.op(value) {
             Op::Binary(Binary::Min | Binary::Max, a, b) => {

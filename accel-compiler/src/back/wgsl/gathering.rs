@@ -4,9 +4,9 @@
 
 use super::Writer;
 use super::memory::place;
-use crate::analysis::coverage::jumps_out_of;
-use crate::ir::{Access, ArrayId, Nest, Op, Polynomial, Stmt, Storage, Value, statements};
-use crate::schedule::Kernel;
+use crate::ir::{
+    Access, ArrayId, Kernel, Nest, Op, Polynomial, Stmt, Storage, Value, jumps_out_of, statements,
+};
 use std::collections::{BTreeMap, HashMap};
 
 /// Two bytes need two loads either way.
@@ -21,8 +21,8 @@ pub(super) struct Neighbours {
 }
 
 pub(super) fn find(kernel: &Kernel, nest: &Nest, body: &[Stmt]) -> HashMap<Value, Neighbours> {
-    // A team's summary runs some of the loads without the others' checks.
-    if !kernel.teams.is_empty() {
+    // A segment's summary runs some of the loads without the others' checks.
+    if !kernel.schedule.segments.is_empty() {
         return HashMap::new();
     }
     let may_leave = |statement: &Stmt| {

@@ -8,8 +8,7 @@ use super::Writer;
 use super::scalars::register;
 use crate::analysis::termination::{self, InnerLoop};
 use crate::back::Text;
-use crate::ir::{For, Label, Nest, Op, Scalar, Stmt, statements};
-use crate::schedule::{Kernel, Variant};
+use crate::ir::{For, Kernel, Label, Nest, Op, Scalar, Stmt, Variant, runs_to_its_end, statements};
 use std::collections::BTreeMap;
 
 /// A thread waits for a load about as long as this many operations take.
@@ -114,7 +113,7 @@ impl Writer<'_> {
     /// The loop, charged for all its trips at once if nothing but a fault ends it early.
     pub(super) fn charged_loop(&self, each: &For, out: &mut Text) {
         let cost = self.meter.costs.get(&each.label);
-        let Some(cost) = cost.filter(|_| termination::runs_to_its_end(each)) else {
+        let Some(cost) = cost.filter(|_| runs_to_its_end(each)) else {
             return self.counted_loop(each, out);
         };
         let (ty, wide) = (self.kept(each.index), register(self.kept(each.index)).unsigned());
@@ -133,7 +132,7 @@ impl Writer<'_> {
 
     /// The body of a loop that [`Self::charged_loop`] prints.
     pub(super) fn counted_body(&self, each: &For, out: &mut Text) {
-        if !termination::runs_to_its_end(each) {
+        if !runs_to_its_end(each) {
             self.charge_trip(each.label, out);
         }
         self.block(&each.body, Some(each.label), out);

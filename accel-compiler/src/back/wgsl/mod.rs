@@ -1,8 +1,8 @@
 //! A kernel as a compute shader. The runtime's `gpu::interface` module describes its bindings.
 
+mod arg_reduction;
 mod batches;
 mod bins;
-mod contest;
 mod contraction;
 mod entry;
 mod expressions;
@@ -16,16 +16,15 @@ mod packing;
 mod predication;
 mod round;
 mod scalars;
+mod segment;
 mod statements;
-mod team;
 mod tiles;
 mod veils;
 
 pub use meter::Metering;
 
 use super::Text;
-use crate::ir::{Nest, Value};
-use crate::schedule::{Kernel, Mapping, Shape, Variant};
+use crate::ir::{Kernel, Mapping, Nest, Shape, Value, Variant};
 use library::Routine;
 use meter::Meter;
 use std::cell::RefCell;
@@ -59,12 +58,12 @@ struct Writer<'k> {
 
 /// The shader, or why the GPU cannot run this kernel.
 pub fn shader(kernel: &Kernel, variant: &Variant, mapping: &Mapping) -> Result<Shader, String> {
-    if let Some(veto) = kernel.gpu_veto {
+    if let Some(veto) = kernel.schedule.gpu_veto {
         return Err(veto.to_owned());
     }
-    let (nest, variant) = match (&mapping.shape, &kernel.contraction) {
+    let (nest, variant) = match (&mapping.shape, &kernel.schedule.contraction) {
         (Shape::Contraction { .. }, Some(contraction)) => (&contraction.nest, &contraction.variant),
-        _ if let Some(form) = kernel.unrolled.as_ref().filter(|_| mapping.is_unrolled) => {
+        _ if let Some(form) = kernel.schedule.unrolled.as_ref().filter(|_| mapping.is_unrolled) => {
             (&form.nest, &form.variant)
         }
         _ => (&kernel.nest, variant),
@@ -96,9 +95,11 @@ pub fn shader(kernel: &Kernel, variant: &Variant, mapping: &Mapping) -> Result<S
         Shape::Contraction { tile, staging } => writer.staged(tile, staging).declare(&mut tail),
         _ => writer.iteration(&mut tail),
     }
-    let has_loops = kernel.grid.has_loops || writer.routines.borrow().iter().any(|r| r.loops());
+    let has_loops =
+        kernel.schedule.grid.has_loops || writer.routines.borrow().iter().any(|r| r.loops());
     let guards_bits = tail.text.contains("status[1]");
-    let has_status = has_loops || guards_bits || variant.can_fault || !kernel.reductions.is_empty();
+    let has_status =
+        has_loops || guards_bits || variant.can_fault || !kernel.reductions().is_empty();
     writer.entry_point(&mut tail, has_loops);
     writer.declarations(&mut head, has_status);
     writer.meter.declare(&mut head);
@@ -111,7 +112,7 @@ pub fn shader(kernel: &Kernel, variant: &Variant, mapping: &Mapping) -> Result<S
     let extension = if needs_f64 { "enable wgpu_f64;\n" } else { "" };
     let wgsl = format!(
         "// The loop at {}.\n{extension}{code}",
-        kernel.at.to_string().replace(['\n', '\r'], " ")
+        kernel.origin.at.to_string().replace(['\n', '\r'], " ")
     );
     let shader = Shader {
         wgsl,

@@ -5,10 +5,8 @@
 //! trip of an unrolled loop with an exit. Other compilers refuse to nest 64 or 127 levels.
 
 use super::Writer;
-use crate::analysis::coverage::jumps_out_of;
 use crate::analysis::faults::can_fault;
-use crate::ir::{Stmt, statements};
-use crate::schedule::constant_trips;
+use crate::ir::{Stmt, jumps_out_of, statements};
 
 /// The rest of the 80 are for the entry point and the library.
 pub(super) const DEEPEST: usize = 56;
@@ -54,7 +52,7 @@ impl Writer<'_> {
         let (body, known) = match statement {
             Stmt::Check(..) | Stmt::If { .. } | Stmt::Block(..) => return 1,
             Stmt::For(each) if self.kernel.dimension_of(each.label).is_none() => {
-                (&each.body, constant_trips(self.nest, each.range, i128::MAX))
+                (&each.body, self.nest.constant_trips(each.range, i128::MAX))
             }
             Stmt::Loop(_, body) => (body, None),
             _ => return 0,

@@ -25,7 +25,7 @@ use std::collections::BTreeSet;
 
 /// The end of the iteration.
 const RETURN: u32 = u32::MAX;
-/// Those around a team's round.
+/// Those around a segment's round.
 const LEVELS_OF_A_ROUND: usize = 6;
 
 /// The state of a function that is being printed in this form.
@@ -56,7 +56,7 @@ impl Writer<'_> {
         self.predication.take();
     }
 
-    /// An iteration of a team's loop, in the form of the function around it.
+    /// An iteration of a segment's loop, in the form of the function around it.
     pub(super) fn shallow_round(&self, body: &[Stmt], out: &mut Text) {
         if self.predication.borrow().is_none() {
             return self.block(body, None, out);
@@ -64,7 +64,7 @@ impl Writer<'_> {
         self.predicated_scope(body, DEEPEST - LEVELS_OF_A_ROUND, out);
     }
 
-    /// A team's loop as one thread would run it, likewise.
+    /// A segment's loop as one thread would run it, likewise.
     pub(super) fn shallow_loop(&self, each: &For, out: &mut Text) {
         if self.predication.borrow().is_none() {
             return self.counted_loop(each, out);
@@ -104,7 +104,11 @@ impl Writer<'_> {
             let alone = std::slice::from_ref(statement);
             match statement {
                 Stmt::For(each) if self.kernel.dimension_of(each.label).is_some() => false,
-                Stmt::For(each) if self.kernel.teams.iter().any(|t| t.label == each.label) => true,
+                Stmt::For(each)
+                    if self.kernel.schedule.segments.iter().any(|t| t.label == each.label) =>
+                {
+                    true
+                }
                 _ => self.fits(alone, levels.saturating_sub(1)) && !self.may_leave(alone),
             }
         };

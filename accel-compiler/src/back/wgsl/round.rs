@@ -1,12 +1,14 @@
-//! One round of a team's loop. A thread's iterations lie a workgroup apart, so that accesses coalesce.
+//! One round of a segment's loop. A thread's iterations lie a workgroup apart, so that accesses coalesce.
 
 use super::Writer;
 use super::scalars::{load_shared, register, store_shared};
-use super::team::{SIDE, repeated};
-use crate::analysis::reductions::Reduction;
+use super::segment::{SIDE, repeated};
+use crate::analysis::reuse;
 use crate::back::Text;
-use crate::ir::{Block, For, Label, Op, Scalar, Stmt, Value, breaks_to, edit_blocks, number};
-use crate::schedule::{Order, Task, Team, WORKGROUP_SIZE, ahead};
+use crate::ir::{
+    Block, For, Label, Op, Order, Reduction, Scalar, Segment, Stmt, Task, Value, WORKGROUP_SIZE,
+    breaks_to, edit_blocks, number,
+};
 use std::collections::BTreeSet;
 
 /// WGSL limits how deep braces nest.
@@ -26,7 +28,7 @@ pub struct Position {
 
 pub(super) struct Round<'a> {
     pub writer: &'a Writer<'a>,
-    pub team: &'a Team,
+    pub segment: &'a Segment,
     pub each: &'a For,
     /// Whether every thread has all its iterations. They are then written out one by one.
     pub is_full: bool,
@@ -38,8 +40,8 @@ impl Round<'_> {
         if self.is_full {
             self.load_ahead(out);
         }
-        match &self.team.task {
-            Task::Scan(variables) | Task::Fold(variables) if self.team.shares_terms() => {
+        match &self.segment.task {
+            Task::Scan(variables) | Task::Fold(variables) if self.segment.shares_terms() => {
                 self.scan(variables, out)
             }
             _ => self.each_item(out, |_, out| self.iteration(&self.each.body, out)),
@@ -49,7 +51,7 @@ impl Round<'_> {
 
     /// `body` gets the number of the item, as an expression.
     fn each_item(&self, out: &mut Text, body: impl Fn(&str, &mut Text)) {
-        let (writer, each, items) = (self.writer, self.each, self.team.items_per_thread());
+        let (writer, each, items) = (self.writer, self.each, self.segment.items_per_thread());
         let ty = writer.kept(each.index);
         let (start, offset) =
             (writer.operand(each.range.start, ty), writer.cast("item", Scalar::U32, register(ty)));
@@ -84,11 +86,11 @@ impl Round<'_> {
     /// Makes the loads that nothing guards before any branch, so that they are in flight together.
     fn load_ahead(&self, out: &mut Text) {
         let (writer, body) = (self.writer, &self.each.body);
-        let loads = ahead::early_loads(writer.nest, body);
-        let early = ahead::lets_of(writer.nest, loads.clone(), body);
+        let loads = reuse::early_loads(writer.nest, body);
+        let early = reuse::lets_of(writer.nest, loads.clone(), body);
         for &load in &loads {
             let ty = register(writer.kept(load));
-            out.line(repeated(self.team.items_per_thread(), |k| {
+            out.line(repeated(self.segment.items_per_thread(), |k| {
                 format!("var loaded{}_{k}: {ty};", number(load))
             }));
         }
@@ -103,11 +105,11 @@ impl Round<'_> {
     /// Finds each iteration's own term, scans those in workgroup memory, and runs the iterations. A fold
     /// has no more to do than to find the terms.
     fn scan(&self, variables: &[Reduction], out: &mut Text) {
-        let is_count = |found: &Reduction| self.team.counts.contains(&found.variable);
-        let is_fold = matches!(self.team.task, Task::Fold(_));
+        let is_count = |found: &Reduction| self.segment.counts.contains(&found.variable);
+        let is_fold = matches!(self.segment.task, Task::Fold(_));
         let counts: &Vec<_> = &variables.iter().copied().filter(is_count).collect();
         self.writer.for_all(counts, out, |name, _| format!("var carry_{name} = 0u;"));
-        let (writer, items) = (self.writer, self.team.items_per_thread());
+        let (writer, items) = (self.writer, self.segment.items_per_thread());
         out.line(format!("let striped = lane + lane / 32u;\nlet blocked = lane * {items}u + lane * {items}u / 32u;"));
         let own = |name: &str, k: &str| {
             format!("items_{name}[striped + {k} * {}u]", WORKGROUP_SIZE + WORKGROUP_SIZE / 32)
@@ -123,7 +125,7 @@ impl Round<'_> {
             });
         });
         out.line("workgroupBarrier();");
-        match self.team.order {
+        match self.segment.order {
             Order::Sequential => self.scan_in_turn(out),
             _ => self.scan_in_blocks(out),
         }
@@ -160,13 +162,13 @@ impl Round<'_> {
     }
 
     fn is_nested(&self, found: &Reduction) -> bool {
-        self.team.starts().iter().any(|start| start.1 == found.variable)
+        self.segment.starts().iter().any(|start| start.1 == found.variable)
     }
 
     /// Replaces each term by what comes before it. Here a thread takes neighbouring items.
     fn scan_in_blocks(&self, out: &mut Text) {
         let (writer, running, items) =
-            (self.writer, &self.team.exchanged(), self.team.items_per_thread());
+            (self.writer, &self.segment.exchanged(), self.segment.items_per_thread());
         let next = |name: &str, k: u32| format!("items_{name}[blocked + {k}u]");
         writer.for_all(running, out, |name, found| {
             let steps = repeated(items, |k| {
@@ -179,8 +181,8 @@ impl Round<'_> {
             });
             format!("var own_{name} = {};\n{steps}", writer.identity(found))
         });
-        writer.scan_threads(self.team, out);
-        if let Task::Fold(_) = self.team.task {
+        writer.scan_threads(self.segment, out);
+        if let Task::Fold(_) = self.segment.task {
             return;
         }
         writer.for_all(running, out, |name, found| {
@@ -197,8 +199,8 @@ impl Round<'_> {
 
     /// Does the same on one thread, with the loads of a few terms in flight together.
     fn scan_in_turn(&self, out: &mut Text) {
-        let (writer, running) = (self.writer, &self.team.exchanged());
-        let length = self.team.items_per_thread() * WORKGROUP_SIZE;
+        let (writer, running) = (self.writer, &self.segment.exchanged());
+        let length = self.segment.items_per_thread() * WORKGROUP_SIZE;
         out.line(format!(
             "if lane == 0u {{\nfor (var at = 0u; at < min(count - base, {length}u); at += 32u) {{"
         ));
@@ -228,7 +230,7 @@ impl Writer<'_> {
     /// Where an iteration looks at a variable of a nested scan, which there holds only its own terms.
     pub(super) fn running_value(&self, value: Value) -> Option<String> {
         let Op::Binary(op, start, own) = *self.nest.op(value) else { return None };
-        let mut starts = self.kernel.teams.iter().flat_map(Team::starts);
+        let mut starts = self.kernel.schedule.segments.iter().flat_map(Segment::starts);
         let &(_, variable) =
             starts.find(|found| found.0 == start && self.position.borrow().is_in_round)?;
         let name = self.variable_name(variable);

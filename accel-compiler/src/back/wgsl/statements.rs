@@ -5,10 +5,10 @@
 
 use super::Writer;
 use super::scalars::register;
-use crate::analysis::coverage::jumps_out_of;
 use crate::back::Text;
-use crate::ir::{For, Home, Label, Scalar, Stmt, Storage, Value, VarId, number};
-use crate::schedule::ahead::Fetch;
+use crate::ir::{
+    Fetch, For, Home, Label, Scalar, Stmt, Storage, Value, VarId, jumps_out_of, number,
+};
 
 /// A label, and whether the jump is a `break`.
 type Jump = (Label, bool);
@@ -23,13 +23,13 @@ fn keyword((_, breaks): Jump) -> &'static str {
 
 impl Writer<'_> {
     pub(super) fn iteration(&self, out: &mut Text) {
-        for reduction in &self.kernel.reductions {
+        for reduction in self.kernel.reductions() {
             let name = self.variable_name(reduction.variable);
             out.line(format!("var<private> {name}: {};", register(reduction.ty)));
         }
-        self.declare_teams(out);
+        self.declare_segments(out);
         let mut parameters = self.offsets(": u32");
-        parameters.extend(self.kernel.teams.first().map(|_| "lane: u32".to_owned()));
+        parameters.extend(self.kernel.schedule.segments.first().map(|_| "lane: u32".to_owned()));
         let counters: Vec<_> = self.kernel.dimensions.iter().map(|d| d.index).collect();
         for fetch in self.mapping.fetches() {
             self.declare_fetch(fetch, &counters, None, out);
@@ -131,7 +131,7 @@ impl Writer<'_> {
 
     fn statement(&self, statement: &Stmt, within: Option<Label>, out: &mut Text) {
         let is_in_round = self.position.borrow().is_in_round;
-        let is_repeated = !self.kernel.teams.is_empty() && !is_in_round;
+        let is_repeated = !self.kernel.schedule.segments.is_empty() && !is_in_round;
         match *statement {
             Stmt::Let(value) if self.position.borrow().loaded.contains(&value) => {
                 let item = self.position.borrow().item;
@@ -155,10 +155,14 @@ impl Writer<'_> {
             }
             Stmt::Check(..) if is_in_round => out.line("status[0] = 1u;"),
             Stmt::For(ref each)
-                if let Some(team) =
-                    self.kernel.teams.iter().find(|team| team.label == each.label) =>
+                if let Some(segment) = self
+                    .kernel
+                    .schedule
+                    .segments
+                    .iter()
+                    .find(|segment| segment.label == each.label) =>
             {
-                self.team_loop(team, each, out);
+                self.segment_loop(segment, each, out);
             }
             Stmt::Let(value) => {
                 let special = self.running_value(value).or_else(|| self.fast_definition(value));

@@ -2,10 +2,9 @@
 
 use super::Writer;
 use super::scalars::{load_shared, shared, store_shared};
+use crate::analysis::reuse;
 use crate::back::Text;
-use crate::ir::number;
-use crate::schedule::ahead::{self, Fetch};
-use crate::schedule::{Shape, Tile};
+use crate::ir::{Fetch, Shape, Tile, number};
 
 impl Writer<'_> {
     pub(super) fn flat_tile(
@@ -21,7 +20,7 @@ impl Writer<'_> {
             out.line(format!("let base0 = tile * {}u + lane;", items * threads));
             return self.items(spans, threads, ahead, out);
         }
-        let order = &self.kernel.grid.order;
+        let order = &self.kernel.schedule.grid.order;
         out.line(if lanes.is_some() {
             "var rest = tile;".to_owned()
         } else {
@@ -66,7 +65,7 @@ impl Writer<'_> {
     }
 
     fn items(&self, spans: &[u32], step: u32, ahead: &[Fetch], out: &mut Text) {
-        let mut items = ahead::items(spans);
+        let mut items = reuse::items(spans);
         items.iter_mut().flatten().for_each(|shift| *shift *= step);
         let offsets =
             |shifts: &[u32]| -> Vec<String> {
@@ -79,7 +78,7 @@ impl Writer<'_> {
         let last = offsets(&items[items.len() - 1]).into_iter().enumerate();
         let last = last.filter(|&(d, _)| spans[d] > 1 || spans.len() == 1);
         let fits: Vec<_> = last.map(|(d, offset)| format!("{offset} < params.extent{d}")).collect();
-        let sources = ahead::sources(self.nest, ahead, &self.kernel.dimensions, &items);
+        let sources = reuse::sources(self.nest, ahead, &self.kernel.dimensions, &items);
         let name =
             |(item, fetch): (usize, usize)| format!("loaded{}_{item}", number(ahead[fetch].load));
 
@@ -121,7 +120,7 @@ impl Writer<'_> {
 
     /// Finds the first offsets of a workgroup's tile.
     pub(super) fn tile_corner(&self, tile: Tile, out: &mut Text) {
-        let mut order = self.kernel.grid.order.clone();
+        let mut order = self.kernel.schedule.grid.order.clone();
         order.sort_by_key(|&d| tile.side_of(d).unwrap_or(2));
         out.line("var rest = tile;");
         self.corner(&order, &self.mapping.spans(order.len()), out);
@@ -179,7 +178,7 @@ impl Writer<'_> {
         if !turned.is_empty() {
             // A reduction's workgroup may still be reading its last tile.
             let first =
-                if self.kernel.reductions.is_empty() { "" } else { "workgroupBarrier();\n" };
+                if self.kernel.reductions().is_empty() { "" } else { "workgroupBarrier();\n" };
             out.line(format!("{first}{stores}workgroupBarrier();"));
         }
         let run = |slot: &str| {
@@ -192,7 +191,7 @@ impl Writer<'_> {
             );
             format!("if {} {{ {call} }}", self.is_inside(tile, [&x, &y]))
         };
-        match self.kernel.grid.is_light {
+        match self.kernel.schedule.grid.is_light {
             true => slots().for_each(|(_, slot)| out.line(run(&slot))),
             false => out.line(format!(
                 "for (var slot = lane; slot < {}u; slot += {threads}u) {{\n{}\n}}",

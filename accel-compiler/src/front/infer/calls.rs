@@ -2,10 +2,11 @@
 
 use super::Infer;
 use super::paths::Resolved;
+use crate::diagnostic::advice;
 use crate::front::program::{Context, Demand, Selection, fresh, with_named_parameters};
 use crate::front::source::ItemKind;
 use crate::front::standard::Standard;
-use crate::front::tree::{Builtin, Expr, Instance, Kind, Named, advice};
+use crate::front::tree::{Builtin, Expr, Instance, Kind, Named};
 use crate::front::types::{Class, Head, Table, Ty};
 use crate::location::snippet;
 

@@ -2,8 +2,9 @@
 
 use super::Infer;
 use crate::front::source::Namespace;
-use crate::front::tree::{Expr, Field, Kind, Pattern};
+use crate::front::tree::{Expr, Kind, Pattern};
 use crate::front::types::{Head, Ty};
+use crate::ir::capture::Field;
 use crate::ir::{Const, Scalar};
 
 fn code_field() -> Field {

@@ -1,7 +1,8 @@
 //! Closures, functions passed as values, and calls of either.
 
 use super::Infer;
-use crate::front::tree::{Closure, Declared, Expr, Kind, advice};
+use crate::diagnostic::advice;
+use crate::front::tree::{Closure, Declared, Expr, Kind};
 use crate::front::types::{Head, Ty};
 use crate::location::snippet;
 use quote::{format_ident, quote};

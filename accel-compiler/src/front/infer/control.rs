@@ -1,12 +1,12 @@
 //! Blocks, branches, loops and jumps.
 
 use super::{Breakable, Infer};
+use crate::diagnostic::advice;
 use crate::front::counting::{self, Counting};
 use crate::front::marks;
 use crate::front::source::Site;
 use crate::front::tree::{
     Arm, Binding, Builtin, CountedLoop, Declared, Expr, ForLoop, Kind, Pattern, Statement, Target,
-    advice,
 };
 use crate::front::types::{Class, Head, Ty};
 use crate::ir::Scalar;

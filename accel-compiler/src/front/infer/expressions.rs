@@ -2,8 +2,9 @@
 
 use super::Infer;
 use super::paths::Form;
+use crate::diagnostic::advice;
 use crate::front::marks;
-use crate::front::tree::{Expr, Kind, Marked, advice};
+use crate::front::tree::{Expr, Kind, Marked};
 use crate::front::types::{Class, Head, Ty};
 use crate::ir::{Const, Scalar};
 use crate::location::snippet;

@@ -2,8 +2,9 @@
 //! cannot read may, so there the default is a guess, which a kernel may use only if it is confirmed.
 
 use super::Infer;
-use crate::front::tree::{BindingId, Kind, Marked, Root};
+use crate::front::tree::{Kind, Marked, Root};
 use crate::front::types::{Head, Ty};
+use crate::ir::capture::BindingId;
 use std::collections::BTreeSet;
 
 impl Infer<'_> {

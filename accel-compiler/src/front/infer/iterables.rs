@@ -1,7 +1,8 @@
 //! `into_iter`, as a `for` loop or a method call does it.
 
 use super::Infer;
-use crate::front::tree::{Builtin, Expr, Instance, Kind, Named, advice};
+use crate::diagnostic::advice;
+use crate::front::tree::{Builtin, Expr, Instance, Kind, Named};
 use crate::front::types::Head;
 use crate::location::snippet;
 

@@ -1,8 +1,9 @@
 //! Macro calls: the assertions and `vec!` of `std`, and caution about the rest.
 
 use super::Infer;
+use crate::diagnostic::advice;
 use crate::front::source::unmarked;
-use crate::front::tree::{Expr, Kind, advice};
+use crate::front::tree::{Expr, Kind};
 use crate::front::types::{Head, Ty};
 use crate::front::{marks, standard};
 use crate::ir::Scalar;

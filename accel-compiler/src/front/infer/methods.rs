@@ -3,9 +3,10 @@
 use super::calls::Call;
 use super::probe::{Candidate, Method};
 use super::{Infer, comparators};
+use crate::diagnostic::advice;
 use crate::front::source::{Gap, Lookup, Receiver};
 use crate::front::standard::{Numeric, Operand};
-use crate::front::tree::{Builtin, Expr, Kind, Named, advice};
+use crate::front::tree::{Builtin, Expr, Kind, Named};
 use crate::front::types::{Class, Head, Ty};
 use crate::front::{chains, marks};
 use crate::ir::Scalar;

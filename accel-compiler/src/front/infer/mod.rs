@@ -24,12 +24,12 @@ use super::marks;
 use super::program::{Context, Demand, Program, with_named_parameters};
 use super::source::{ItemId, ItemKind, Site};
 use super::tree::{
-    Binding, BindingId, Body, Declared, Expr, Instance, Kind, Marked, Obstacle, Pattern, Root,
-    Target,
+    Binding, Bindings, Body, Declared, Expr, Instance, Kind, Marked, Pattern, Root, Target,
 };
 use super::types::{Class, Head, Table, Ty};
+use crate::diagnostic::Obstacle;
+use crate::ir::capture::BindingId;
 use crate::location::{Location, NodeId, Position};
-use la_arena::Arena;
 use proc_macro2::Span;
 use quote::ToTokens;
 use std::cell::OnceCell;
@@ -43,7 +43,7 @@ struct Infer<'p> {
     /// Where we are in the scope of the context.
     site: Site,
     table: Table,
-    bindings: Arena<Binding>,
+    bindings: Bindings,
     /// The variables in scope, innermost last.
     visible: Vec<(String, BindingId)>,
     targets: Vec<Breakable>,
@@ -181,7 +181,7 @@ impl<'p> Infer<'p> {
             site: Site::somewhere_in(context.scope),
             context,
             table,
-            bindings: Arena::new(),
+            bindings: Bindings::default(),
             visible: Vec::new(),
             targets: Vec::new(),
             targets_made: 0,
@@ -207,7 +207,7 @@ impl<'p> Infer<'p> {
 
     fn finish(mut self, parameters: Vec<Pattern>, value: Expr) -> Body {
         self.settle();
-        for binding in self.bindings.values_mut().filter(|_| self.has_spans) {
+        for binding in self.bindings.values_mut().iter_mut().filter(|_| self.has_spans) {
             binding.is_owned = self.program.is_owned(&self.table.solved(&binding.ty));
         }
         let is_model = self.program.krate.is_model(self.context.scope);

@@ -1,10 +1,11 @@
 //! Operators: built in on numbers, and otherwise calls of their traits.
 
 use super::Infer;
+use crate::diagnostic::advice;
 use crate::front::program::{Demand, Selection};
-use crate::front::tree::{Expr, First, Instance, Kind, Named, Relation, advice};
+use crate::front::tree::{Expr, First, Instance, Kind, Named};
 use crate::front::types::{Class, Head, Ty};
-use crate::ir::{Binary, Scalar};
+use crate::ir::{Binary, Relation, Scalar};
 use crate::location::snippet;
 use syn::spanned::Spanned;
 

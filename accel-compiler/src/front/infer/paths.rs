@@ -2,10 +2,11 @@
 
 use super::probe::{Method, sure};
 use super::{Infer, declared_constant};
+use crate::diagnostic::advice;
 use crate::front::program::{Omitted, path_prefix};
 use crate::front::source::{ItemKind, Lookup, Meaning, Namespace, Truth};
 use crate::front::standard::{self, Standard};
-use crate::front::tree::{Builtin, Declared, Expr, Instance, Kind, Named, advice};
+use crate::front::tree::{Builtin, Declared, Expr, Instance, Kind, Named};
 use crate::front::types::{Head, Ty};
 use crate::location::snippet;
 use syn::ext::IdentExt;

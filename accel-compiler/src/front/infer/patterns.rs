@@ -2,10 +2,12 @@
 
 use super::Infer;
 use super::paths::Resolved;
+use crate::diagnostic::{Obstacle, advice};
 use crate::front::marks;
 use crate::front::standard::Standard;
-use crate::front::tree::{BindingId, Builtin, Declared, Expr, Kind, Obstacle, Pattern, advice};
+use crate::front::tree::{Builtin, Declared, Expr, Kind, Pattern};
 use crate::front::types::{Head, Ty};
+use crate::ir::capture::BindingId;
 use crate::location::snippet;
 use syn::visit::Visit;
 
@@ -89,10 +91,10 @@ impl Infer<'_> {
                 Some(Pattern::Deref(self.subpattern(&inner.pat, ty.inner(), binder).into()))
             }
             (syn::Pat::Or(choice), _) => {
-                let before = self.bindings.len();
+                let before = self.bindings.values().len();
                 let cases = choice.cases.iter().map(|case| self.subpattern(case, &ty, binder));
                 let cases = cases.collect();
-                (self.bindings.len() == before).then_some(Pattern::Either(cases))
+                (self.bindings.values().len() == before).then_some(Pattern::Either(cases))
             }
             (_, &Head::Ref { mutable }) => {
                 let borrowed = Some(mutable && binder.borrowed.unwrap_or(true));

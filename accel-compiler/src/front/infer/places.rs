@@ -1,9 +1,10 @@
 //! Fields, indices and dereferences, built in or by a trait, and coercions.
 
 use super::Infer;
+use crate::diagnostic::advice;
 use crate::front::program::Selection;
 use crate::front::source::{ItemId, Lookup, Truth};
-use crate::front::tree::{Expr, Instance, Kind, Named, advice};
+use crate::front::tree::{Expr, Instance, Kind, Named};
 use crate::front::types::{Class, Head, Ty};
 use crate::ir::Scalar;
 use crate::location::snippet;

@@ -3,9 +3,11 @@
 use super::loops::ignoring_divergence;
 use super::outputs::Counts;
 use super::{Flow, Lower, Place, Stop, Val};
-use crate::analysis::coverage::jumps_out_of;
-use crate::front::tree::{Arm, Expr, Kind, advice};
-use crate::ir::{Binary, Block, Definition, Label, Op, Stmt, Value, doubt_checks, statements};
+use crate::diagnostic::advice;
+use crate::front::tree::{Arm, Expr, Kind};
+use crate::ir::{
+    Binary, Block, Definition, Label, Op, Stmt, Value, jumps_out_of, make_guards, statements,
+};
 
 /// An arm longer than this is worth a jump.
 const LONGEST_SPECULATION: usize = 24;
@@ -179,7 +181,7 @@ impl Lower<'_> {
             }
             // `all = all && x[i] > 0` is a reduction only if both sides are always evaluated.
             if self.reads_host_variable(left) && is_pure(&arm.block, older_variables) {
-                doubt_checks(&mut arm.block);
+                make_guards(&mut arm.block);
                 self.ir.splice(arm.block);
                 return Ok(self.ir.binary(op, left, right));
             }

@@ -1,11 +1,12 @@
 //! Helpers and constants of the crate, inlined, and the functions of `std`.
 
 use super::{Flow, Frame, Lower, Place, Stop, Val};
-use crate::front::capture::{Belief, Path, Root};
+use crate::diagnostic::{Obstacle, advice};
 use crate::front::source::Truth;
-use crate::front::tree::{Builtin, Expr, Instance, Named, Obstacle, Pattern, advice};
+use crate::front::tree::{Builtin, Expr, Instance, Named, Pattern};
 use crate::front::types::{Head, Table, Ty};
 use crate::ir::Op;
+use crate::ir::capture::{Assumption, Path, Root};
 use crate::location::snippet;
 use std::rc::Rc;
 
@@ -15,13 +16,13 @@ impl Lower<'_> {
         named.path.as_ref().filter(|_| Some(named.scope) == self.scope)
     }
 
-    fn believe(&mut self, belief: Belief) {
-        if !self.captures.beliefs.contains(&belief) {
-            self.captures.beliefs.push(belief);
+    fn believe(&mut self, assumption: Assumption) {
+        if !self.captures.assumptions.contains(&assumption) {
+            self.captures.assumptions.push(assumption);
         }
     }
 
-    /// The loop is about to drop a value. Where the source leaves a doubt, rustc settles it.
+    /// The loop is about to drop a value. Where the source leaves a guard, rustc settles it.
     pub(super) fn rule_out_destructor(&mut self, ty: &Ty) -> Flow<()> {
         let truth = self.program.destructor(ty);
         match truth {
@@ -48,7 +49,7 @@ impl Lower<'_> {
             && program.is_plain_data(ty);
         let path = self.scope.filter(|_| can_ask).and_then(|scope| krate.path_to(item, scope));
         let path = path.and_then(|path| syn::parse_str(&path).ok());
-        path.map(|path| self.believe(Belief::NoDestructor(path))).is_some()
+        path.map(|path| self.believe(Assumption::NoDestructor(path))).is_some()
     }
 
     /// The function or const that runs, now that the types are known.
@@ -72,7 +73,7 @@ impl Lower<'_> {
         self.go_to(&call.at);
         let path = self.nameable(named).filter(|_| instance.arguments.is_empty());
         if let Some((path, full)) = path.zip(krate.item_path(instance.item)) {
-            self.believe(Belief::Function(path.clone(), full));
+            self.believe(Assumption::Function(path.clone(), full));
         }
         let instance =
             self.resolved(instance).or_else(|why| self.obstacle(why, advice::PLAIN_HELPER))?;
@@ -160,7 +161,7 @@ impl Lower<'_> {
             if let (Some(path), &Val::Scalar(value)) = (path, &val)
                 && let Some(constant) = self.ir.nest.constant(value)
             {
-                self.believe(Belief::Constant(path.clone(), constant));
+                self.believe(Assumption::Constant(path.clone(), constant));
             }
             return Ok(Place::Value(val));
         }

@@ -4,8 +4,8 @@
 //! copy in variables, from which the host builds the whole value again.
 
 use super::{Flow, Lower, Place};
-use crate::front::capture::Path;
 use crate::front::types::{Head, Ty};
+use crate::ir::capture::Path;
 
 #[derive(Default)]
 pub struct Choices {

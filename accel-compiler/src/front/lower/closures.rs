@@ -2,8 +2,10 @@
 
 use super::values::{Bound, Same};
 use super::{Flow, Frame, Lower, Place, Val};
-use crate::front::tree::{BindingId, Closure, Kind, advice};
+use crate::diagnostic::advice;
+use crate::front::tree::{Closure, Kind};
 use crate::front::types::{Head, Ty};
+use crate::ir::capture::BindingId;
 use std::collections::HashMap;
 use std::rc::Rc;
 

@@ -4,11 +4,11 @@
 use super::iterators::Iter;
 use super::values::{Layout, Run};
 use super::{Flow, Lower, Place, Val};
-use crate::front::capture::{Count, Path, Pointer, Root, Step};
+use crate::diagnostic::advice;
 use crate::front::program::{Capture, StructField};
 use crate::front::source::ItemId;
-use crate::front::tree::{Field, advice};
 use crate::front::types::{Head, Ty};
+use crate::ir::capture::{Count, Field, Path, Pointer, Root, Step};
 use crate::ir::{Access, Array, ArrayId, Binary, Compare, Fault, Scalar, Site, Storage, Value};
 use crate::location::snippet;
 
@@ -201,7 +201,7 @@ impl Lower<'_> {
         self.captures.pitches.push((rows, widest));
         let limit = self.size(u32::MAX as usize);
         let fits = self.ir.compare(Compare::LessEqual, widest, limit);
-        self.check(fits, Fault::Doubt)?;
+        self.check(fits, Fault::Guard)?;
         let array = self.column(&path.then(Step::Length), Scalar::U32);
         let length = self.ir.load(Access { array, index, site: site.clone() });
         // Where all rows are as long, this lets the launch prove the bounds.

@@ -2,8 +2,9 @@
 //! them. That is sound only if those keep to what their traits promise.
 
 use super::{Flow, Lower, Val};
+use crate::diagnostic::advice;
 use crate::front::source::ItemKind;
-use crate::front::tree::{Instance, advice};
+use crate::front::tree::Instance;
 
 const COMPARISONS: [&str; 8] = ["eq", "ne", "lt", "le", "gt", "ge", "partial_cmp", "cmp"];
 

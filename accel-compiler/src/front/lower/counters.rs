@@ -27,7 +27,7 @@ impl Lower<'_> {
         if overshoot > 0 {
             let greatest = self.ir.integer(ty, ty.greatest() - overshoot);
             let has_room = self.ir.compare(Compare::LessEqual, end, greatest);
-            self.check(has_room, Fault::Doubt)?;
+            self.check(has_room, Fault::Guard)?;
         }
         let mut items =
             Iter::Range { start: Some(start), end: Some(end), inclusive: each.inclusive };
@@ -56,6 +56,6 @@ impl Lower<'_> {
             return Ok(());
         }
         let is_same = self.ir.compare(Compare::Equal, again, end);
-        self.check(is_same, Fault::Doubt)
+        self.check(is_same, Fault::Guard)
     }
 }

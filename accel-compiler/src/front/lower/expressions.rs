@@ -3,7 +3,8 @@
 use super::iterators::Iter;
 use super::storage::LONGEST_LOCAL_ARRAY;
 use super::{Flow, Lower, Stop, Val};
-use crate::front::tree::{Expr, First, Kind, Statement, advice};
+use crate::diagnostic::advice;
+use crate::front::tree::{Expr, First, Kind, Statement};
 use crate::front::types::Head;
 use crate::ir::{Const, Fault, Scalar, Value};
 

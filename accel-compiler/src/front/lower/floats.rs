@@ -1,8 +1,8 @@
 //! The methods of `f32` and `f64`, written as `std` writes them, and those of all numbers.
 
 use super::{Flow, Lower, Val};
+use crate::diagnostic::advice;
 use crate::front::standard::{Arithmetic, Mode, Numeric, Operand};
-use crate::front::tree::advice;
 use crate::ir::{Binary, Compare, Const, Fault, Math, Op, Scalar, Value};
 
 impl Lower<'_> {

@@ -3,9 +3,9 @@
 use super::iterators::Iter;
 use super::values::{Collected, Layout, Run};
 use super::{Flow, Lower, Place, Val};
-use crate::front::tree::{Relation, advice};
+use crate::diagnostic::advice;
 use crate::front::types::{Head, Ty};
-use crate::ir::{Binary, Compare, Fault};
+use crate::ir::{Binary, Compare, Fault, Relation};
 
 /// `from_fn` is unrolled.
 const LONGEST_MADE_ARRAY: u64 = 256;
@@ -31,8 +31,8 @@ impl Lower<'_> {
                 return self
                     .obstacle("accel has no kernel code for this function", advice::MOVE_OUT);
             }
-            ("doubt_unless", &[Val::Scalar(condition)]) => {
-                self.check(condition, Fault::Doubt).map(|()| Val::unit())?
+            ("guard", &[Val::Scalar(condition)]) => {
+                self.check(condition, Fault::Guard).map(|()| Val::unit())?
             }
             ("unwrap", [Val::Record(option)]) => {
                 self.check(self.as_scalar(&option[0])?, Fault::Argument)?;
@@ -73,9 +73,9 @@ impl Lower<'_> {
                     "collect into a `Vec`",
                 );
             }
-            ("contest", _) => self.open_contest(first == 1, second == 1),
+            ("arg_reduction", _) => self.open_arg_reduction(first == 1, second == 1),
             ("enter", [_, key, item]) => {
-                self.enter_contest(first, key, item).map(|()| Val::unit())?
+                self.enter_arg_reduction(first, key, item).map(|()| Val::unit())?
             }
             ("key_of", [key, item]) => self.key_of(key, item)?,
             ("winner", _) => self.winner(first)?,

@@ -4,7 +4,8 @@ use super::branches::is_pure;
 use super::loops::ignoring_divergence;
 use super::values::Run;
 use super::{Flow, Lower, Place, Val};
-use crate::front::tree::{Expr, advice};
+use crate::diagnostic::advice;
+use crate::front::tree::Expr;
 use crate::front::types::Head;
 use crate::ir::{Binary, Compare, Fault, Scalar, Stmt, Value, statements};
 use std::rc::Rc;
@@ -97,7 +98,7 @@ impl Lower<'_> {
         {
             let Some(length) = self.length(a)? else { return self.misread() };
             let ends_first = self.ir.compare(Compare::LessEqual, length, limit);
-            self.check(ends_first, Fault::Doubt)?;
+            self.check(ends_first, Fault::Guard)?;
         }
         Ok(Iter::Zip(a.clone(), b.clone()))
     }
@@ -226,7 +227,7 @@ impl Lower<'_> {
     /// A sum that `std` need not compute, and so survives if it overflows.
     fn sum_in_doubt(&mut self, a: Value, b: Value) -> Flow<Value> {
         let overflows = self.ir.overflows(Binary::Add, a, b);
-        self.forbid(overflows, Fault::Doubt)?;
+        self.forbid(overflows, Fault::Guard)?;
         Ok(self.ir.binary(Binary::Add, a, b))
     }
 
@@ -277,7 +278,7 @@ impl Lower<'_> {
             let room = self.excess(greatest, start);
             let room = self.ir.cast(room, Scalar::Usize);
             let has_room = self.ir.compare(Compare::Less, k, room);
-            self.check(has_room, Fault::Doubt)?;
+            self.check(has_room, Fault::Guard)?;
         }
         let steps = self.ir.cast(k, ty);
         Ok(Val::Scalar(self.ir.exactly(Binary::Add, start, steps)))

@@ -5,9 +5,9 @@ use super::iterators::Iter;
 use super::outputs::Counts;
 use super::values::Same;
 use super::{Flow, Lower, Place, Stop, Val};
-use crate::analysis::coverage::jumps_out_of;
-use crate::front::tree::{CountedLoop, Expr, ForLoop, Target, advice};
-use crate::ir::{Binary, Label, Range, Scalar, Stmt, Value, breaks_to};
+use crate::diagnostic::advice;
+use crate::front::tree::{CountedLoop, Expr, ForLoop, Target};
+use crate::ir::{Binary, Label, Range, Scalar, Stmt, Value, breaks_to, jumps_out_of};
 use crate::location::NodeId;
 use std::rc::Rc;
 

@@ -3,19 +3,18 @@
 //! This is a partial evaluator. Calls are inlined, and references, tuples, structs, closures and
 //! iterators exist only here, as [`Val`]s and [`Place`]s; what is left for run time is scalar.
 
+mod arg_reductions;
 mod branches;
 mod calls;
 mod choices;
 mod closures;
 mod columns;
-mod contests;
 mod contracts;
 mod counters;
 mod effects;
 mod exits;
 mod expressions;
 mod floats;
-mod fusion;
 mod integers;
 mod intrinsics;
 mod iterators;
@@ -31,14 +30,14 @@ mod shapes;
 mod storage;
 mod values;
 
-pub use fusion::fuse;
 pub use root::lower;
 
-use super::capture::{Captures, Path};
 use super::program::Program;
 use super::source::ScopeId;
-use super::tree::{BindingId, Body, Expr, Instance, Obstacle, advice};
+use super::tree::{Body, Expr, Instance};
 use super::types::Ty;
+use crate::diagnostic::{Obstacle, advice};
+use crate::ir::capture::{BindingId, Captures, Path};
 use crate::ir::{ArrayId, Builder, Const, Fault, Label, Nest, Scalar, Value, VarId};
 use crate::location::{Location, NodeId};
 use loops::Exit;
@@ -52,12 +51,6 @@ const MOST_EXPRESSIONS: usize = 50_000;
 const DEEPEST_EXPRESSION: usize = 400;
 /// So do the analyses, along a chain of operations that each use the one before.
 const LONGEST_CHAIN: usize = 2000;
-
-/// A loop as IR, with what ties it to the function.
-pub struct Lowered {
-    pub nest: Nest,
-    pub captures: Captures,
-}
 
 /// Why lowering an expression gave no value.
 enum Stop {
@@ -98,7 +91,7 @@ struct Lower<'p> {
     choices: choices::Choices,
     cursors: references::Cursors,
     outputs: outputs::Outputs,
-    contests: Vec<contests::Contest>,
+    arg_reductions: Vec<arg_reductions::ArgReduction>,
     /// The outermost loop, if the host can start it at any iteration, and whether it has to.
     resumable: Option<Label>,
     is_resumed: bool,
@@ -160,7 +153,7 @@ impl<'p> Lower<'p> {
             choices: Default::default(),
             cursors: Default::default(),
             outputs: Default::default(),
-            contests: Vec::new(),
+            arg_reductions: Vec::new(),
             resumable: None,
             is_resumed: false,
             reads: 0,

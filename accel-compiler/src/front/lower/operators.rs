@@ -1,9 +1,9 @@
 //! Rust's operators on scalars, with the checks that it makes.
 
 use super::{Flow, Lower};
-use crate::front::tree::{Expr, Kind, Relation};
+use crate::front::tree::{Expr, Kind};
 use crate::front::types::{Head, Ty};
-use crate::ir::{Binary, Compare, Fault, Scalar, Unary, Value};
+use crate::ir::{Binary, Compare, Fault, Relation, Scalar, Unary, Value};
 use std::rc::Rc;
 
 impl Lower<'_> {

@@ -1,9 +1,10 @@
 //! The scalars that the loop uses from outside, which become the kernel's inputs.
 
 use super::{Flow, Lower, Place, Stop, Val};
-use crate::front::capture::{Path, Pointer, Root, Step};
-use crate::front::tree::{BindingId, Expr, Obstacle, advice};
+use crate::diagnostic::{Obstacle, advice};
+use crate::front::tree::Expr;
 use crate::front::types::{Head, Ty};
+use crate::ir::capture::{BindingId, Path, Pointer, Root, Step};
 use crate::ir::{Home, Input, InputId, Op, Scalar, Value, VarId, Variable};
 use crate::location::NodeId;
 

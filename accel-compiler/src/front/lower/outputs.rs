@@ -5,9 +5,9 @@
 use super::loops::{Consumer, ignoring_divergence};
 use super::values::{Collected, Layout, Run};
 use super::{Flow, Lower, Place, Val};
-use crate::front::capture::{Output, Path, Root, Step};
-use crate::front::tree::advice;
+use crate::diagnostic::advice;
 use crate::front::types::Ty;
+use crate::ir::capture::{Output, Path, Root, Step};
 use crate::ir::{Binary, InputId, Range, Scalar, Value, VarId};
 use std::collections::BTreeMap;
 

@@ -2,8 +2,10 @@
 
 use super::values::Layout;
 use super::{Flow, Lower, Place, Stop, Val};
-use crate::front::tree::{BindingId, Expr, Pattern, Relation, advice};
-use crate::ir::{Binary, Scalar, Value};
+use crate::diagnostic::advice;
+use crate::front::tree::{Expr, Pattern};
+use crate::ir::capture::BindingId;
+use crate::ir::{Binary, Relation, Scalar, Value};
 
 /// A longer array goes to memory where it is declared, not wherever it is indexed.
 const LONGEST_UNSTORED_ARRAY: usize = 16;

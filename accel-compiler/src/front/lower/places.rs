@@ -3,8 +3,10 @@
 use super::iterators::Iter;
 use super::values::{Layout, Run};
 use super::{Flow, Lower, Place, Stop, Val};
-use crate::front::tree::{BindingId, Expr, Kind, advice};
+use crate::diagnostic::advice;
+use crate::front::tree::{Expr, Kind};
 use crate::front::types::Head;
+use crate::ir::capture::BindingId;
 use crate::ir::{Access, Binary, Compare, Fault, Scalar, Site, Value};
 use std::rc::Rc;
 

@@ -3,7 +3,7 @@
 
 use super::values::{Layout, Run};
 use super::{Flow, Lower, Place, Val};
-use crate::front::tree::advice;
+use crate::diagnostic::advice;
 use crate::front::types::{Head, Ty};
 use crate::ir::{Scalar, Site, Value, VarId};
 use crate::location::Location;

@@ -2,13 +2,13 @@
 
 use super::references::Cursors;
 use super::values::Place;
-use super::{Flow, Frame, Lower, Lowered, Stop, exits};
-use crate::analysis::defined::{self, Cell};
-use crate::front::capture::{self, Captures, Path, Pointer, Shape};
+use super::{Flow, Frame, Lower, Stop, exits};
+use crate::diagnostic::{Obstacle, advice};
 use crate::front::program::Program;
-use crate::front::survey::Loop;
-use crate::front::tree::{BindingId, Body, Declared, Kind, Marked, Obstacle, Root, advice};
-use crate::ir::{Builder, Home, Nest, Scalar, Stmt, Storage, edit_blocks, statements};
+use crate::front::tree::{Body, Declared, Kind, Marked, Root};
+use crate::ir::capture::{self, BindingId, Captures, Path, Pointer, Shape};
+use crate::ir::defined::{self, Cell};
+use crate::ir::{Builder, Home, Loop, Nest, Scalar, Stmt, Storage, edit_blocks, statements};
 use crate::location::{Location, NodeId};
 use std::rc::Rc;
 
@@ -20,7 +20,7 @@ pub fn lower(
     body: &Rc<Body>,
     root: &Root,
     own: &Loop,
-) -> Result<Lowered, Obstacle> {
+) -> Result<(Nest, Captures), Obstacle> {
     let lowered = attempt(program, body, root, &own.at, &[]).and_then(|lowered| {
         can_borrow_at_once(&lowered, body, own)?;
         Ok(lowered)
@@ -46,7 +46,7 @@ fn written_variables(nest: &Nest, captures: &Captures) -> Vec<BindingId> {
 
 /// A launch borrows what it writes before the loop as written has evaluated its header.
 fn can_borrow_at_once(
-    Lowered { nest, captures }: &Lowered,
+    (nest, captures): &(Nest, Captures),
     body: &Body,
     own: &Loop,
 ) -> Result<(), Obstacle> {
@@ -71,7 +71,7 @@ fn attempt(
     root: &Root,
     at: &Location,
     hoistable: &[NodeId],
-) -> Result<Lowered, Obstacle> {
+) -> Result<(Nest, Captures), Obstacle> {
     // A scalar is an input or a variable from its first use on, so a first pass finds out which.
     let mut assigned = Vec::new();
     let mut private = root.own.clone();
@@ -166,7 +166,7 @@ impl Lower<'_> {
         carried.map(|&(id, _)| id).collect()
     }
 
-    pub(super) fn finish(mut self, root: &Root) -> Flow<Lowered> {
+    pub(super) fn finish(mut self, root: &Root) -> Flow<(Nest, Captures)> {
         self.finish_outputs()?;
         let mut nest = std::mem::replace(&mut self.ir, Builder::new(Nest::default())).finish();
         self.check_deferred(&nest)?;
@@ -201,9 +201,12 @@ impl Lower<'_> {
                 if let Declared::Let(node) = self.host.bindings[id].declared { node } else { None },
             );
         }
+        let paths = self.captures.arrays.values().chain(self.captures.scalars.values());
+        let locals = paths.filter_map(Path::variable).map(|id| (id, self.host.local(id, root)));
+        self.captures.locals = locals.collect();
         self.captures.operands.sort();
         self.captures.operands.dedup();
-        Ok(Lowered { nest, captures: self.captures })
+        Ok((nest, self.captures))
     }
 
     /// A launch borrows what it assigns, which has a value by then only if the loop may read that.
@@ -245,8 +248,10 @@ impl Lower<'_> {
             .filter(|id| outside.contains(id) && nest.variables[*id].home == Home::Private)
             .collect();
         carried.iter().for_each(|&id| nest.variables[id].home = Home::Carried);
-        nest.contests.extend(self.root_contest(&carried));
-        nest.contests.iter().for_each(|contest| nest.variables[contest.key].home = Home::Carried);
+        nest.arg_reductions.extend(self.root_arg_reduction(&carried));
+        nest.arg_reductions
+            .iter()
+            .for_each(|arg_reduction| nest.variables[arg_reduction.key].home = Home::Carried);
 
         let mut each = body.split_off(last);
         edit_blocks(&mut body, &mut |block| {

@@ -2,40 +2,15 @@
 
 use super::values::Layout;
 use super::{Flow, Lower, Place, Val};
-use crate::front::capture::{Case, Constructor, Path, Root, Shape, Step};
-use crate::front::tree::advice;
+use crate::diagnostic::advice;
 use crate::front::types::{Head, Ty};
+use crate::ir::capture::{Case, Constructor, Path, Root, Shape, Step};
 use crate::ir::{Const, Home, InputId, Scalar, Value, Variable};
 use crate::location::snippet;
 use std::rc::Rc;
 
 /// Generated code spells out each element.
 const LONGEST_BUILT_ARRAY: u64 = 256;
-
-impl Shape {
-    pub fn is_unit(&self) -> bool {
-        *self == Self::Tuple(Vec::new())
-    }
-
-    /// Itself and all that is inside it.
-    pub fn all(&self) -> Vec<&Self> {
-        let parts: Vec<_> = match self {
-            Self::Tuple(parts) | Self::Array(parts) => parts.iter().collect(),
-            Self::Struct(_, fields) => fields.iter().map(|(_, part)| part).collect(),
-            Self::Choice(_, cases) => cases.iter().map(|(_, case)| case).collect(),
-            Self::Vec(_, element) => vec![element],
-            _ => Vec::new(),
-        };
-        [self].into_iter().chain(parts.into_iter().flat_map(Self::all)).collect()
-    }
-
-    pub fn lengths(&self) -> Vec<Value> {
-        self.all()
-            .into_iter()
-            .filter_map(|shape| if let Self::Vec(length, _) = shape { Some(*length) } else { None })
-            .collect()
-    }
-}
 
 impl Lower<'_> {
     fn cannot_build<T>(&self, ty: &Ty) -> Flow<T> {

@@ -2,7 +2,7 @@
 
 use super::values::{Layout, Run};
 use super::{Flow, Lower, Place, Val};
-use crate::front::tree::advice;
+use crate::diagnostic::advice;
 use crate::front::types::{Head, Ty};
 use crate::ir::{Access, Array, ArrayId, Const, Scalar, Site, Storage, Value};
 use std::rc::Rc;

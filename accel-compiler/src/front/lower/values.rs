@@ -3,9 +3,9 @@
 use super::iterators::Iter;
 use super::loops::Sink;
 use super::references::Cursor;
-use crate::front::capture::Path;
-use crate::front::tree::{BindingId, Body, Closure};
+use crate::front::tree::{Body, Closure};
 use crate::front::types::Ty;
+use crate::ir::capture::{BindingId, Path};
 use crate::ir::{ArrayId, Nest, Site, Value, VarId};
 use std::collections::HashMap;
 use std::rc::Rc;

@@ -2,10 +2,10 @@
 
 use super::{Context, Program};
 use crate::front::source::{ItemId, Truth, Visibility};
-use crate::front::tree::Field;
 use crate::front::types::{Head, Table, Ty};
 use crate::front::{infer, lower, marks};
 use crate::ir::Scalar;
+use crate::ir::capture::Field;
 use crate::location::snippet;
 use std::rc::Rc;
 

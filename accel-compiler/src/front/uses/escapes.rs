@@ -1,9 +1,10 @@
 //! Whether code could reach an array without naming its variable: through a raw pointer or a static.
 
 use super::kinds;
-use crate::front::Function;
-use crate::front::tree::{BindingId, Body, Expr, Instance, Kind};
+use crate::front::Typed;
+use crate::front::tree::{Body, Expr, Instance, Kind};
 use crate::front::types::Ty;
+use crate::ir::capture::BindingId;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use std::collections::{BTreeSet, HashSet};
@@ -27,13 +28,13 @@ const POINTER_WORDS: [&str; 14] = [
 ];
 
 /// Whether the function, or a helper that it trades arrays with, may hold the address of one.
-pub fn takes_addresses(function: &Function, block: &syn::Block) -> bool {
+pub fn takes_addresses(function: &Typed, block: &syn::Block) -> bool {
     handles_pointers(block.to_token_stream(), false)
         || Search { function, seen: HashSet::new() }.in_body(&function.body)
 }
 
 /// The variables of the `let`s whose values are made from other variables by code that we have read.
-pub fn derived_references(function: &Function) -> BTreeSet<BindingId> {
+pub fn derived_references(function: &Typed) -> BTreeSet<BindingId> {
     let body = &function.body;
     let is_foreign = |expr: &Expr| {
         let is_borrow = !function.program.is_owned(&body.types.solved(&expr.ty));
@@ -48,7 +49,7 @@ pub fn derived_references(function: &Function) -> BTreeSet<BindingId> {
 }
 
 /// The function that a call runs, if we can tell.
-fn helper(function: &Function, caller: &Body, instance: &Instance) -> Option<Instance> {
+fn helper(function: &Typed, caller: &Body, instance: &Instance) -> Option<Instance> {
     if function.program.krate.is_model(instance.item.scope) && !is_generic(instance, caller) {
         return Some(instance.clone());
     }
@@ -63,7 +64,7 @@ fn is_generic(instance: &Instance, caller: &Body) -> bool {
 }
 
 struct Search<'f> {
-    function: &'f Function<'f>,
+    function: &'f Typed<'f>,
     seen: HashSet<Instance>,
 }
 

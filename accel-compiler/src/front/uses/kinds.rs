@@ -1,7 +1,7 @@
 //! What a type says about where its arrays lie.
 
 use super::VecOf;
-use crate::front::Function;
+use crate::front::Typed;
 use crate::front::program::Capture;
 use crate::front::types::{Head, Ty};
 
@@ -21,7 +21,7 @@ pub fn vec_of(ty: &Ty) -> Option<VecOf> {
 }
 
 /// Whether `test` holds for one of the types that lie in a value's own bytes, or may hold.
-fn any_inline(function: &Function, ty: &Ty, depth: usize, test: &dyn Fn(&Ty) -> bool) -> bool {
+fn any_inline(function: &Typed, ty: &Ty, depth: usize, test: &dyn Fn(&Ty) -> bool) -> bool {
     let inner = |ty: &Ty| any_inline(function, ty, depth + 1, test);
     match ty.head {
         _ if depth > DEEPEST || function.program.is_exhausted() || test(ty) => true,
@@ -42,7 +42,7 @@ fn any_inline(function: &Function, ty: &Ty, depth: usize, test: &dyn Fn(&Ty) -> 
 
 /// Whether a value is numbers alone, so that a copy of its bytes is a copy of it. A type parameter
 /// alone counts, since kernels write it only where it is a scalar.
-pub fn is_plain(function: &Function, ty: &Ty) -> bool {
+pub fn is_plain(function: &Typed, ty: &Ty) -> bool {
     let is_other = |part: &Ty| match part.head {
         Head::Scalar(_) => part.is_parameter,
         Head::Array => false,
@@ -52,12 +52,12 @@ pub fn is_plain(function: &Function, ty: &Ty) -> bool {
 }
 
 /// Whether moving a value, or sharing it, does so to arrays that kernels can use.
-pub fn has_inline_array(function: &Function, ty: &Ty) -> bool {
+pub fn has_inline_array(function: &Typed, ty: &Ty) -> bool {
     any_inline(function, ty, 0, &|part| matches!(part.head, Head::Array | Head::Slice))
 }
 
 /// The same, where a type that is not known here counts as an array.
-pub fn may_have_inline_array(function: &Function, ty: &Ty) -> bool {
+pub fn may_have_inline_array(function: &Typed, ty: &Ty) -> bool {
     let is_unknown = |part: &Ty| match &part.head {
         Head::Opaque(name) => &**name != "_",
         _ => part.is_parameter || part.is_variable(),
@@ -66,7 +66,7 @@ pub fn may_have_inline_array(function: &Function, ty: &Ty) -> bool {
 }
 
 /// Whether it is a mutable reference to something that holds references, which it can replace.
-pub fn has_inner_reference(function: &Function, ty: &Ty) -> bool {
+pub fn has_inner_reference(function: &Typed, ty: &Ty) -> bool {
     ty.head == (Head::Ref { mutable: true })
         && any_inline(function, ty.inner(), 0, &|part| matches!(part.head, Head::Ref { .. }))
 }

@@ -9,10 +9,10 @@ mod kinds;
 mod references;
 mod walk;
 
-use super::capture::Path;
-use super::tree::{BindingId, Body, Declared};
+use super::tree::{Body, Declared};
 use super::types::Head;
-use super::{Function, marks};
+use super::{Typed, marks};
+use crate::ir::capture::{BindingId, Path};
 use crate::location::Position;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use syn::ext::IdentExt;
@@ -142,7 +142,7 @@ fn below(places: Places, field: usize) -> Places {
         .collect()
 }
 
-pub fn find(function: &Function, marked: &syn::Block) -> Uses {
+pub fn find(function: &Typed, marked: &syn::Block) -> Uses {
     let (body, mut counts) = (&*function.body, HashMap::<Position, usize>::new());
     let names = marks::identifiers(quote::quote!(#marked));
     names.iter().for_each(|name| *counts.entry(name.span().into()).or_default() += 1);
@@ -181,7 +181,7 @@ pub fn find(function: &Function, marked: &syn::Block) -> Uses {
 }
 
 /// The parameters and the owned locals, and the references that surely lead into those.
-fn owners(function: &Function, marked: &syn::Block) -> BTreeMap<BindingId, Owner> {
+fn owners(function: &Typed, marked: &syn::Block) -> BTreeMap<BindingId, Owner> {
     if escapes::takes_addresses(function, marked) {
         return BTreeMap::new();
     }
@@ -208,7 +208,7 @@ fn owners(function: &Function, marked: &syn::Block) -> BTreeMap<BindingId, Owner
                 } else {
                     body.lenders(id).filter(|all| is_traced(&id) && all.iter().all(is_traced))?
                 };
-                (MOST_PARAMETERS + crate::ir::number(id) as usize, lenders)
+                (MOST_PARAMETERS + id.0, lenders)
             }
             _ => return None,
         };

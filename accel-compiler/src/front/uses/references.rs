@@ -2,8 +2,9 @@
 
 use super::walk::{Walk, may_borrow};
 use super::{Access, Place, Places, StepKind, Touch, below, kinds};
-use crate::front::tree::{BindingId, Declared, Expr, Kind, Pattern};
+use crate::front::tree::{Declared, Expr, Kind, Pattern};
 use crate::front::types::{Head, Ty};
+use crate::ir::capture::BindingId;
 use crate::location::Position;
 
 /// What a value may point to.

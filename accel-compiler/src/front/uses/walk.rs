@@ -1,15 +1,16 @@
 //! One pass over the typed body, which records each mention.
 
 use super::{Access, Items, Owner, Places, Step, StepKind, Touch, Use, Uses, below, kinds};
-use crate::front::Function;
-use crate::front::tree::{BindingId, Builtin, Expr, Kind, Pattern, Statement};
+use crate::front::Typed;
+use crate::front::tree::{Builtin, Expr, Kind, Pattern, Statement};
 use crate::front::types::{Head, Ty};
+use crate::ir::capture::BindingId;
 use crate::location::Position;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 pub struct Walk<'f> {
-    pub function: &'f Function<'f>,
+    pub function: &'f Typed<'f>,
     pub uses: Uses,
     /// The variables that can be no aliases.
     pub spoiled: BTreeSet<BindingId>,
@@ -42,7 +43,7 @@ pub struct Reached {
 }
 
 impl<'f> Walk<'f> {
-    pub fn new(function: &'f Function<'f>, owners: BTreeMap<BindingId, Owner>) -> Self {
+    pub fn new(function: &'f Typed<'f>, owners: BTreeMap<BindingId, Owner>) -> Self {
         let positions =
             function.body.positions.iter().map(|(kind, at)| (Rc::as_ptr(kind), *at)).collect();
         Self {

@@ -1,7 +1,6 @@
-use naga::valid::{Capabilities, ValidationFlags, Validator};
-
 use super::{Routine, source};
 use crate::ir::{Math, Scalar};
+use naga::valid::{Capabilities, ValidationFlags, Validator};
 
 /// Every routine whose types are all among `types`.
 fn routines_on(types: &[Scalar]) -> Vec<Routine> {

@@ -1,0 +1,126 @@
+//! Stores through a cursor, as in `out[k] = v; k += 1`, never meet.
+//!
+//! The cursor only moves one way, and each straight run of statements stores only at the places that
+//! it moves the cursor over.
+
+use crate::ir::{
+    ArrayId, Nest, Op, Polynomial, Stmt, Value, VarId, assigns, jumps_out_of, statements,
+};
+use std::collections::HashMap;
+
+/// With steps this short, no loop that ends takes a cursor all the way round.
+const LONGEST_STEP: i128 = 1 << 12;
+
+pub struct Cursor {
+    pub variable: VarId,
+    pub array: ArrayId,
+    pub rises: bool,
+    /// The places that it passes, plus this, are those that it stores at.
+    pub shift: Polynomial,
+}
+
+/// A run of statements that starts and ends together.
+#[derive(Default)]
+struct Run {
+    /// Each index, less the cursor at the start.
+    stores: Vec<Polynomial>,
+    moved: i128,
+}
+
+/// The cursors of each array that is stored to through cursors alone, and never loaded.
+pub fn find(nest: &Nest, variables: &[VarId]) -> Vec<Cursor> {
+    let of_array = |array| {
+        let accesses = nest.accesses_to(array, &nest.body);
+        let found: Vec<_> =
+            variables.iter().filter_map(|&variable| cursor(nest, variable, array)).collect();
+        let is_covered = found.iter().map(|(_, stores)| stores).sum::<usize>() == accesses.len();
+        // Those of a partition must be compared with each other.
+        let can_compare = found.len() == 1
+            || found.iter().all(|(cursor, _)| cursor.shift.as_constant().is_some());
+        found.into_iter().map(|(cursor, _)| cursor).filter(move |_| is_covered && can_compare)
+    };
+    nest.written_in(&nest.body).into_iter().flat_map(of_array).collect()
+}
+
+/// Also gives the number of stores that go through it.
+fn cursor(nest: &Nest, variable: VarId, array: ArrayId) -> Option<(Cursor, usize)> {
+    let mut runs = Vec::new();
+    Walk { nest, variable, array, runs: &mut runs }
+        .block(&nest.outermost().0.body, HashMap::new())?;
+    let rises = runs.iter().all(|run| run.moved >= 0);
+    (rises || runs.iter().all(|run| run.moved <= 0)).then_some(())?;
+
+    let first = runs.iter().flat_map(|run| &run.stores).next()?.clone();
+    let mut offsets = Vec::new();
+    for run in &runs {
+        for store in &run.stores {
+            offsets.push((store.minus(&first)?.as_constant()?, run.moved));
+        }
+    }
+    let all = offsets.iter().map(|&(offset, _)| offset);
+    let edge = if rises { all.min()? } else { all.max()? + 1 };
+    let is_passed =
+        |&(offset, moved): &(i128, i128)| (moved.min(0)..moved.max(0)).contains(&(offset - edge));
+    let shift = first.plus(&Polynomial::constant(edge))?;
+    offsets
+        .iter()
+        .all(is_passed)
+        .then_some((Cursor { variable, array, rises, shift }, offsets.len()))
+}
+
+struct Walk<'a> {
+    nest: &'a Nest,
+    variable: VarId,
+    array: ArrayId,
+    runs: &'a mut Vec<Run>,
+}
+
+/// For each read of the cursor, how far it is from the cursor at the start of the run.
+type Reads = HashMap<Value, i128>;
+
+impl Walk<'_> {
+    fn block(&mut self, block: &[Stmt], mut reads: Reads) -> Option<()> {
+        let mut run = Run::default();
+        for statement in block {
+            let alone = std::slice::from_ref(statement);
+            let is_assigned = assigns(statement, self.variable);
+            if let (&Stmt::Assign(_, value), true) = (statement, is_assigned) {
+                run.moved = self
+                    .offset(value, &reads)?
+                    .as_constant()
+                    .filter(|to| to.abs() <= LONGEST_STEP)?;
+            } else if is_assigned || !jumps_out_of(alone).is_empty() {
+                reads.values_mut().for_each(|offset| *offset -= run.moved);
+                self.runs.push(std::mem::take(&mut run));
+                let repeats = is_assigned && matches!(statement, Stmt::For(_) | Stmt::Loop(..));
+                for inner in statement.blocks() {
+                    self.block(inner, if repeats { Reads::new() } else { reads.clone() })?;
+                }
+                reads.retain(|_, _| !is_assigned);
+            } else {
+                for inner in statements(alone) {
+                    match *inner {
+                        Stmt::Let(value) if *self.nest.op(value) == Op::Read(self.variable) => {
+                            reads.insert(value, run.moved);
+                        }
+                        Stmt::Store(ref to, _) if to.array == self.array => {
+                            run.stores.extend(self.offset(to.index, &reads))
+                        }
+                        _ => {}
+                    }
+                }
+            }
+        }
+        self.runs.push(run);
+        Some(())
+    }
+
+    /// The value less the cursor at the start of the run, if that is uniform.
+    fn offset(&self, value: Value, reads: &Reads) -> Option<Polynomial> {
+        let whole = Polynomial::modular(self.nest, value)?;
+        let read = whole.atoms().find(|atom| reads.contains_key(atom))?;
+        let rest = whole.minus(&Polynomial::atom(read))?;
+        let is_uniform = rest.atoms().all(|atom| self.nest.is_uniform(atom));
+        rest.plus(&Polynomial::constant(reads[&read])).filter(|_| is_uniform)
+    }
+}

@@ -1,0 +1,271 @@
+//! How a kernel's arguments are reached from the annotated function, and how its results are built.
+
+use super::{ArrayId, Const, InputId, Value};
+use crate::location::NodeId;
+use la_arena::ArenaMap;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+/// A variable of the annotated function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct BindingId(pub usize);
+
+/// What is known of a captured variable beyond its type.
+#[derive(Clone, Debug)]
+pub struct Local {
+    pub is_parameter: bool,
+    pub borrows: Borrows,
+    /// If it owns its elements and has a `let`: how often the loop names it, and the whole function.
+    pub uses: Option<[usize; 2]>,
+}
+
+/// The variables that one may borrow from.
+#[derive(Clone, Debug)]
+pub enum Borrows {
+    Only(Vec<BindingId>),
+    Anything,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Field {
+    pub position: usize,
+    pub member: syn::Member,
+}
+
+/// A place outside the loop, such as `(*self).scale`, or a column, such as the `mass` of each star.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Path {
+    pub root: Root,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Root {
+    Variable(BindingId),
+    /// A const, a static or a const parameter, which rustc evaluates.
+    Constant(syn::ExprPath),
+    /// A part of the loop's header, which the host evaluates.
+    Operand(NodeId),
+    /// The new elements of the output with this position.
+    Output(usize),
+    /// A scalar of the loop's value.
+    Result,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    Deref(Pointer),
+    Field(Field),
+    /// A struct's fields as a tuple of references, from `derive(Element)`.
+    Parts,
+    /// A model's expression over `self`.
+    Host(Rc<str>),
+    /// Each element of the first slice on the way.
+    Each,
+    /// Each cell of a view with strides.
+    Cells,
+    /// Each element of each array.
+    Elements(Count),
+    /// Each element of each slice, with the slices padded to one length.
+    Rows,
+    /// The variant that has this path. A field follows.
+    Variant(Rc<str>),
+    Tag(Rc<[Case]>),
+    Length,
+    /// The lengths of the longest and the shortest of `Rows`.
+    Widest,
+    Narrowest,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Count {
+    Known(u32),
+    Parameter(Rc<str>),
+}
+
+/// A variant of an enum or of `Option`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Case {
+    pub path: Rc<str>,
+    pub tag: Const,
+    /// A value of it, if we can write one.
+    pub blank: Option<Shape>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Pointer {
+    Shared,
+    Mutable,
+    Box,
+}
+
+/// How the host builds a value.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Shape {
+    Zero,
+    Scalar(InputId),
+    Tuple(Vec<Shape>),
+    Array(Vec<Shape>),
+    Struct(Constructor, Vec<(syn::Member, Shape)>),
+    /// The one whose tag the scalar is.
+    Choice(InputId, Vec<(Const, Shape)>),
+    /// A reference to the item of a column that has this index.
+    Item(Path, InputId),
+    Output(usize),
+    /// A `Vec` of this length, which [`crate::ir::Nest::sizes`] computes.
+    Vec(Value, Box<Shape>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Constructor {
+    /// The path of a struct or variant.
+    Literal(Rc<str>),
+    /// The path of a struct with `derive(Element)`.
+    Derived(Rc<str>),
+    /// A model's expression over the names of the fields.
+    Host(Rc<str>),
+}
+
+/// A `Vec` that the loop adds a known number of elements to.
+#[derive(Clone, Debug)]
+pub struct Output {
+    /// Absent if the loop makes it.
+    pub vec: Option<Path>,
+    pub count: Value,
+    pub blank: Shape,
+    /// If `count` is only the most that it may add, the result that says how many it did.
+    pub kept: Option<InputId>,
+}
+
+/// What the kernel was made from, for rustc to confirm.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Assumption {
+    Constant(syn::ExprPath, Const),
+    /// The path names the function that has this path within the crate.
+    Function(syn::ExprPath, String),
+    /// Nothing runs when a value of this type is dropped.
+    NoDestructor(syn::ExprPath),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Captures {
+    pub scalars: ArenaMap<InputId, Path>,
+    pub arrays: ArenaMap<ArrayId, Path>,
+    /// The length that each `Rows` is padded to.
+    pub pitches: Vec<(Path, Value)>,
+    pub operands: Vec<NodeId>,
+    /// The `let`s of the closures from outside that nothing but this loop uses.
+    pub closures: Vec<NodeId>,
+    pub outputs: Vec<Output>,
+    /// Absent for `()`.
+    pub result: Option<Shape>,
+    /// The enums from outside that the loop assigns, each with its last value.
+    pub rebuilt: Vec<(Path, Shape)>,
+    pub assumptions: Vec<Assumption>,
+    pub locals: BTreeMap<BindingId, Local>,
+    /// The variables that were bound to values, for shaders that people read.
+    pub names: Vec<(Value, syn::Ident, crate::location::Location)>,
+}
+
+impl Captures {
+    /// Whether the array is a part of an enum or the like, whose stores must keep their order: a field
+    /// needs its tag first.
+    pub fn is_coded(&self, array: ArrayId) -> bool {
+        self.arrays.get(array).is_some_and(|path| path.first_coded_step().is_some())
+    }
+}
+
+impl Step {
+    /// Whether the borrow checker sees through it.
+    pub fn is_direct(&self) -> bool {
+        matches!(self, Self::Deref(_) | Self::Field(_))
+    }
+
+    pub fn is_sequence(&self) -> bool {
+        matches!(self, Self::Each | Self::Cells | Self::Elements(_) | Self::Rows)
+    }
+}
+
+impl Path {
+    pub fn new(root: Root) -> Self {
+        Self { root, steps: Vec::new() }
+    }
+
+    pub fn variable(&self) -> Option<BindingId> {
+        if let Root::Variable(variable) = self.root { Some(variable) } else { None }
+    }
+
+    pub fn then(&self, step: Step) -> Self {
+        Self { root: self.root.clone(), steps: [&self.steps[..], &[step]].concat() }
+    }
+
+    pub fn first(&self, steps: usize) -> Self {
+        Self { root: self.root.clone(), steps: self.steps[..steps].to_vec() }
+    }
+
+    /// The place that must be borrowed as a whole, and the route on from there.
+    pub fn split(&self) -> (Self, &[Step]) {
+        let direct = self.steps.iter().take_while(|step| step.is_direct()).count();
+        (self.first(direct), &self.steps[direct..])
+    }
+
+    /// In a column, the first step from which its scalars have no fixed place in their items.
+    pub fn first_coded_step(&self) -> Option<usize> {
+        let start = self.steps.iter().position(Step::is_sequence)?;
+        (start..self.steps.len()).find(|&at| match &self.steps[at] {
+            Step::Variant(_) | Step::Tag(_) | Step::Length => true,
+            Step::Deref(_)
+                if self.steps[..at].ends_with(&[Step::Parts, self.steps[at - 1].clone()]) =>
+            {
+                false
+            }
+            Step::Deref(_) => {
+                self.steps[at..].iter().find(|step| !step.is_direct() && **step != Step::Parts)
+                    != Some(&Step::Rows)
+            }
+            _ => false,
+        })
+    }
+
+    /// The steps that lead on from `prefix` to this place.
+    pub fn below(&self, prefix: &Self) -> Option<&[Step]> {
+        self.steps.strip_prefix(&*prefix.steps).filter(|_| self.root == prefix.root)
+    }
+
+    pub fn pointers(&self) -> impl Iterator<Item = Pointer> {
+        self.steps
+            .iter()
+            .filter_map(|step| if let Step::Deref(pointer) = step { Some(*pointer) } else { None })
+    }
+
+    pub fn fields(&self) -> impl Iterator<Item = &Field> {
+        self.steps
+            .iter()
+            .filter_map(|step| if let Step::Field(field) = step { Some(field) } else { None })
+    }
+}
+
+impl Shape {
+    pub fn is_unit(&self) -> bool {
+        *self == Self::Tuple(Vec::new())
+    }
+
+    /// Itself and all that is inside it.
+    pub fn all(&self) -> Vec<&Self> {
+        let parts: Vec<_> = match self {
+            Self::Tuple(parts) | Self::Array(parts) => parts.iter().collect(),
+            Self::Struct(_, fields) => fields.iter().map(|(_, part)| part).collect(),
+            Self::Choice(_, cases) => cases.iter().map(|(_, case)| case).collect(),
+            Self::Vec(_, element) => vec![element],
+            _ => Vec::new(),
+        };
+        [self].into_iter().chain(parts.into_iter().flat_map(Self::all)).collect()
+    }
+
+    pub fn lengths(&self) -> Vec<Value> {
+        self.all()
+            .into_iter()
+            .filter_map(|shape| if let Self::Vec(length, _) = shape { Some(*length) } else { None })
+            .collect()
+    }
+}

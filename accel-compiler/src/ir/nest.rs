@@ -1,0 +1,352 @@
+//! One loop nest with every call inlined. The module above gives its semantics.
+
+use super::{Const, Math, Scalar};
+use crate::location::{Location, NodeId};
+use la_arena::{Arena, Idx};
+use std::collections::{BTreeMap, BTreeSet};
+
+pub type Value = Idx<Definition>;
+pub type InputId = Idx<Input>;
+pub type ArrayId = Idx<Array>;
+pub type VarId = Idx<Variable>;
+pub type Label = Idx<Region>;
+pub type Block = Vec<Stmt>;
+
+#[derive(Clone, Debug, Default)]
+pub struct Nest {
+    pub values: Arena<Definition>,
+    pub inputs: Arena<Input>,
+    pub arrays: Arena<Array>,
+    pub variables: Arena<Variable>,
+    pub regions: Arena<Region>,
+    /// What the bounds need, then one [`Stmt::For`].
+    pub body: Block,
+    /// What the host runs before it folds in the reductions, to start the carried variables.
+    pub before: Block,
+    /// What the host runs after that, to give the results.
+    pub after: Block,
+    /// Computes the sizes of the outputs from the inputs alone.
+    pub sizes: Block,
+    pub arg_reductions: Vec<ArgReduction>,
+    /// A store to one of these combines the value with the element. They are never loaded.
+    pub accumulators: BTreeMap<ArrayId, Binary>,
+    /// If set, the first iteration that would leave the loop does not run at all. This input ends as
+    /// its number, from 1, and the user's own loop goes on from there. It stays 0 if none leaves.
+    pub resume: Option<InputId>,
+    /// Float sums and differences that a GPU may fuse with the product that is their term, and the
+    /// `mul_add`s that stand for such sums.
+    pub fusible: BTreeSet<Value>,
+    /// Carried variables that add up the sizes of float terms, for a [`Fault::Reordering`] in `after`.
+    pub magnitudes: BTreeSet<VarId>,
+}
+
+/// Carried variables that end as those of the iteration with the best key.
+#[derive(Clone, Debug)]
+pub struct ArgReduction {
+    pub key: VarId,
+    /// The number of the iteration, from 1. It is 0 until one has entered.
+    pub position: VarId,
+    pub followers: Vec<VarId>,
+    pub wants_greatest: bool,
+    /// Of equal keys.
+    pub wants_last: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Definition {
+    pub op: Op,
+    pub ty: Scalar,
+    /// The innermost loop over whose iterations the value can change.
+    pub varies_in: Option<Label>,
+}
+
+/// A scalar that the host passes in.
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub name: String,
+    pub ty: Scalar,
+}
+
+#[derive(Clone, Debug)]
+pub struct Array {
+    pub name: String,
+    pub element: Scalar,
+    pub storage: Storage,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Storage {
+    /// A column of the user's data, or scratch that lasts from one stage to the next.
+    Host,
+    /// One that the nest turned out not to touch.
+    Unused,
+    /// Declared inside the nest, and written before it is read.
+    Private {
+        length: u32,
+    },
+    Table(Vec<Const>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub name: String,
+    pub ty: Scalar,
+    pub home: Home,
+    /// Where it is first assigned.
+    pub at: Location,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Home {
+    /// Declared outside the nest: it starts as this input, and the host sees its last value.
+    Host(InputId),
+    /// Started by [`Nest::before`], accumulated in the nest, and read by [`Nest::after`].
+    Carried,
+    /// Declared inside the nest.
+    Private,
+}
+
+/// A loop, or a block that can be left early.
+#[derive(Clone, Debug)]
+pub struct Region {
+    /// The loop around it.
+    pub parent: Option<Label>,
+    /// Set for a loop written in the annotated function itself.
+    pub node: Option<NodeId>,
+    pub at: Location,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    Const(Const),
+    Input(InputId),
+    /// The counter of a [`Stmt::For`].
+    Index(Label),
+    /// A variable as it is at this value's `Let`.
+    Read(VarId),
+    /// An element as it is at this value's `Let`.
+    Load(Access),
+    Unary(Unary, Value),
+    Binary(Binary, Value, Value),
+    Compare(Compare, Value, Value),
+    /// Whether `Add`, `Sub` or `Mul` would leave the operands' type.
+    Overflows(Binary, Value, Value),
+    Cast(Value),
+    /// Between a float and the unsigned integer of its width.
+    Bitcast(Value),
+    Select(Value, Value, Value),
+    Math(Math, Vec<Value>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub array: ArrayId,
+    pub index: Value,
+    pub site: Site,
+}
+
+/// An access as the user wrote it, for verdicts.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Site {
+    pub text: std::rc::Rc<str>,
+    pub at: Location,
+}
+
+/// The three counts give `u32`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unary {
+    Neg,
+    Not,
+    CountOnes,
+    LeadingZeros,
+    TrailingZeros,
+    ReverseBits,
+}
+
+/// Both operands have the result's type, but for a shift's count: a `u32` below the width.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Binary {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Rem,
+    Shl,
+    Shr,
+    And,
+    Or,
+    Xor,
+    Min,
+    Max,
+}
+
+/// False where an operand is NaN. `>` swaps its operands, and `!=` is a negated `==`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Compare {
+    Less,
+    LessEqual,
+    Equal,
+}
+
+#[derive(Clone, Debug)]
+pub enum Stmt {
+    Let(Value),
+    Assign(VarId, Value),
+    Store(Access, Value),
+    /// Faults unless the value is true.
+    Check(Value, Fault),
+    If {
+        condition: Value,
+        then: Block,
+        otherwise: Block,
+    },
+    For(For),
+    Loop(Label, Block),
+    /// Runs once; [`Stmt::Break`] leaves it.
+    Block(Label, Block),
+    Break(Label),
+    Continue(Label),
+}
+
+/// `for index in start..end`. The bounds are read once.
+#[derive(Clone, Debug)]
+pub struct For {
+    pub label: Label,
+    pub index: Value,
+    pub range: Range,
+    pub body: Block,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Range {
+    pub start: Value,
+    pub end: Value,
+    pub inclusive: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    Bounds,
+    Division,
+    Overflow,
+    /// A `std` method refuses its argument.
+    Argument,
+    /// `assert!` and its kin, whose message may print anything.
+    Assertion,
+    /// Not surely a panic: only the loop as written can tell.
+    Guard,
+    /// No panic: a float sum or product may have left its range in one order only.
+    Reordering,
+}
+
+impl Op {
+    pub fn operands(&self) -> Vec<Value> {
+        match *self {
+            Self::Const(_) | Self::Input(_) | Self::Index(_) | Self::Read(_) => Vec::new(),
+            Self::Load(ref access) => vec![access.index],
+            Self::Unary(_, a) | Self::Cast(a) | Self::Bitcast(a) => vec![a],
+            Self::Binary(_, a, b) | Self::Compare(_, a, b) | Self::Overflows(_, a, b) => vec![a, b],
+            Self::Select(a, b, c) => vec![a, b, c],
+            Self::Math(_, ref operands) => operands.clone(),
+        }
+    }
+}
+
+impl Stmt {
+    /// The values that the statement itself consumes. A `Let` consumes none.
+    pub fn uses(&self) -> Vec<Value> {
+        match *self {
+            Self::Assign(_, value) | Self::Check(value, _) => vec![value],
+            Self::Store(ref access, value) => vec![access.index, value],
+            Self::If { condition, .. } => vec![condition],
+            Self::For(For { range, .. }) => vec![range.start, range.end],
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn blocks(&self) -> Vec<&Block> {
+        match self {
+            Self::If { then, otherwise, .. } => vec![then, otherwise],
+            Self::For(For { body, .. }) | Self::Loop(_, body) | Self::Block(_, body) => vec![body],
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn blocks_mut(&mut self) -> Vec<&mut Block> {
+        match self {
+            Self::If { then, otherwise, .. } => vec![then, otherwise],
+            Self::For(For { body, .. }) | Self::Loop(_, body) | Self::Block(_, body) => vec![body],
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// Calls `edit` on `block` and on every block inside it, innermost first.
+pub fn edit_blocks(block: &mut Block, edit: &mut impl FnMut(&mut Block)) {
+    for inner in block.iter_mut().flat_map(Stmt::blocks_mut) {
+        edit_blocks(inner, edit);
+    }
+    edit(block);
+}
+
+pub fn make_guards(block: &mut Block) {
+    edit_blocks(block, &mut |block| {
+        for statement in block {
+            if let Stmt::Check(_, fault) = statement {
+                *fault = Fault::Guard;
+            }
+        }
+    });
+}
+
+pub fn breaks_to(label: Label, block: &[Stmt]) -> bool {
+    statements(block)
+        .into_iter()
+        .any(|statement| matches!(statement, Stmt::Break(to) if *to == label))
+}
+
+/// Every statement of `block` at any depth, in the order written.
+pub fn statements(block: &[Stmt]) -> Vec<&Stmt> {
+    fn gather<'a>(block: &'a [Stmt], all: &mut Vec<&'a Stmt>) {
+        for statement in block {
+            all.push(statement);
+            for inner in statement.blocks() {
+                gather(inner, all);
+            }
+        }
+    }
+    let mut all = Vec::new();
+    gather(block, &mut all);
+    all
+}
+
+/// The number of an id, for names in generated code.
+pub fn number<T>(id: Idx<T>) -> u32 {
+    id.into_raw().into_u32()
+}
+
+/// The labels outside `block` that it jumps to, each with whether the jump is a `break`.
+pub fn jumps_out_of(block: &[Stmt]) -> Vec<(Label, bool)> {
+    let (mut inside, mut jumps) = (Vec::new(), Vec::new());
+    for statement in statements(block) {
+        match *statement {
+            Stmt::For(For { label, .. }) | Stmt::Loop(label, _) | Stmt::Block(label, _) => {
+                inside.push(label);
+            }
+            Stmt::Break(label) if !inside.contains(&label) => jumps.push((label, true)),
+            Stmt::Continue(label) if !inside.contains(&label) => jumps.push((label, false)),
+            _ => {}
+        }
+    }
+    jumps
+}
+
+pub fn assigns(statement: &Stmt, variable: VarId) -> bool {
+    let all = statements(std::slice::from_ref(statement));
+    all.into_iter().any(|inner| matches!(inner, Stmt::Assign(to, _) if *to == variable))
+}
+
+/// Whether only a fault ends it before its last trip.
+pub fn runs_to_its_end(each: &For) -> bool {
+    jumps_out_of(&each.body).iter().all(|&jump| jump == (each.label, false))
+}

@@ -1,0 +1,84 @@
+//! What was done to a loop, for its verdict.
+
+use super::Operator;
+use std::fmt;
+
+/// Variables and arrays are given by the user's names.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Rewrite {
+    /// With the line of the loop that keeps its order.
+    Interchange(u32),
+    Rows,
+    Columns,
+    Induction(String),
+    Extreme(String),
+    LastValue(String),
+    PrivateArray(String),
+    Previous(String),
+    Latch(String),
+    FirstApart,
+    EarlyLoads(String),
+    Pivots(String),
+    Search,
+    Recurrence(String),
+    Scan(String, Operator),
+    Compaction(String),
+    Histogram(String, Operator),
+    LastWriter(String),
+    Wavefront,
+    /// With what the part that keeps its order computes, if there is one.
+    Fission {
+        parts: usize,
+        in_order: Vec<String>,
+    },
+}
+
+impl fmt::Display for Rewrite {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Interchange(line) => {
+                write!(f, "interchanged: each thread runs the loop of line {line} in order")
+            }
+            Self::Rows => f.write_str("the counter is split into a row and a column"),
+            Self::Columns => f.write_str("the passes over a row are joined, column by column"),
+            Self::Induction(name) => write!(f, "`{name}` is computed from the counters"),
+            Self::Extreme(name) => write!(f, "`{name}` is that of the iteration with the best key"),
+            Self::LastValue(name) => {
+                write!(f, "each iteration has its own `{name}`, and the last value is kept")
+            }
+            Self::PrivateArray(name) => {
+                write!(f, "each iteration has its own `{name}`, and the last runs on the real one")
+            }
+            Self::Previous(name) => {
+                write!(f, "each iteration works out the `{name}` of the one before")
+            }
+            Self::Latch(name) => write!(f, "the iteration that changes `{name}` runs alone"),
+            Self::FirstApart => f.write_str("the first iteration runs alone"),
+            Self::EarlyLoads(name) => write!(f, "all loads of `{name}` are made before its stores"),
+            Self::Pivots(name) => write!(f, "checks that the pivots of `{name}` do not change"),
+            Self::Search => f.write_str("a search finds the first iteration that leaves it"),
+            Self::Recurrence(name) => {
+                write!(f, "the previous element of `{name}` is carried along")
+            }
+            Self::Scan(name, operator) => write!(f, "scans `{name}` ({})", operator.name()),
+            Self::Compaction(name) => write!(f, "compacts into `{name}`, in order"),
+            Self::Histogram(name, operator) => {
+                write!(f, "accumulates into the elements of `{name}` ({})", operator.name())
+            }
+            Self::LastWriter(name) => {
+                write!(f, "scatters into `{name}`, where the last writer wins")
+            }
+            Self::Wavefront => f.write_str("runs as a wavefront, one diagonal after another"),
+            Self::Fission { parts, in_order } if in_order.is_empty() => {
+                write!(f, "split into {parts} loops")
+            }
+            Self::Fission { parts, in_order } => {
+                write!(
+                    f,
+                    "split into {parts} loops; `{}` stays in order on the host",
+                    in_order.join("`, `")
+                )
+            }
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! Passes that give one form to the ways in which a loop can be written. Each keeps the order of its effects.
+
+pub mod closed_forms;

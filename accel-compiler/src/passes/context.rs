@@ -1,0 +1,42 @@
+//! What a pass knows of the loop that it works on, beyond its nest.
+
+use crate::ir::capture::Captures;
+use crate::ir::{Floats, For, Loop, Nest, Origin};
+use std::rc::Rc;
+
+pub struct Context<'a> {
+    pub origin: Rc<Origin>,
+    pub captures: Rc<Captures>,
+    pub own: &'a Loop,
+    pub all: &'a [Loop],
+}
+
+impl<'a> Context<'a> {
+    pub fn new(origin: &Rc<Origin>, captures: &Rc<Captures>, all: &'a [Loop]) -> Self {
+        let own = &all[origin.position];
+        Self { origin: Rc::clone(origin), captures: Rc::clone(captures), own, all }
+    }
+
+    pub fn is_exact(&self) -> bool {
+        self.origin.floats == Floats::Exact
+    }
+
+    /// The loop of the annotated function that `each` was made from.
+    pub fn as_written(&self, nest: &Nest, each: &For) -> Option<&'a Loop> {
+        self.all.iter().find(|other| Some(other.node) == nest.regions[each.label].node)
+    }
+
+    /// Whether no directive keeps the loop in order.
+    pub fn is_free(&self, nest: &Nest, each: &For) -> bool {
+        self.as_written(nest, each).is_none_or(|own| own.directives.seq.is_none())
+    }
+
+    /// Whether the nest may get other loops. Directives and positions speak of those that it has.
+    pub fn may_reshape(&self, nest: &Nest) -> bool {
+        let mut written =
+            nest.loops().filter_map(|each| self.as_written(nest, each)).chain([self.own]);
+        written.all(|own| own.directives.is_empty())
+            && nest.arg_reductions.is_empty()
+            && nest.resume.is_none()
+    }
+}

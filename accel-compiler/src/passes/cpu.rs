@@ -1,0 +1,77 @@
+//! Inner loops on rayon whose float sums get several accumulators, so that they vectorise.
+//!
+//! The iterations keep their order. Only the accumulator that each adds to rotates.
+
+use super::context::Context;
+use crate::analysis::updates::updates;
+use crate::analysis::{magnitudes, reductions, rounding};
+use crate::ir::defined::Cell;
+use crate::ir::{
+    Binary, Floats, For, Home, Kernel, Label, Nest, Op, Reduction, SplitSums, Stmt, VarId,
+    jumps_out_of, statements,
+};
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+const LONGEST_BODY: usize = 80;
+
+pub fn run(kernel: &mut Kernel, cx: &Context) {
+    if kernel.program.is_none() {
+        kernel.schedule.split_sums = find(kernel, cx);
+    }
+}
+
+/// The accumulators of each such loop of the fast variant.
+fn find(kernel: &Kernel, cx: &Context) -> BTreeMap<Label, SplitSums> {
+    let nest = &kernel.nest;
+    // A contraction vectorises across its iterations, and must give the same bits where it cannot.
+    if kernel.origin.floats == Floats::Exact
+        || kernel.schedule.contraction.is_some()
+        || !nest.arg_reductions.is_empty()
+    {
+        return BTreeMap::new();
+    }
+    let pinned = LazyCell::new(|| rounding::across_inner_loops(nest));
+    let laned = |statement: &Stmt| {
+        let Stmt::For(each) = statement else { return None };
+        let is_free = cx.is_free(nest, each);
+        let is_counted = kernel.dimension_of(each.label).is_some() || !each.range.inclusive;
+        (is_free && is_counted && !nest.is_short(each.range) && can_vectorise(kernel, each))
+            .then_some(())?;
+        let accumulators = accumulators(nest, each, &pinned);
+        let retried = magnitudes::retried(nest, each, &accumulators);
+        (!accumulators.is_empty()).then_some((each.label, SplitSums { accumulators, retried }))
+    };
+    statements(&kernel.fast.body).into_iter().filter_map(laned).collect()
+}
+
+fn can_vectorise(kernel: &Kernel, each: &For) -> bool {
+    let (nest, all) = (&kernel.nest, statements(&each.body));
+    let is_simple = |statement: &&Stmt| match statement {
+        Stmt::For(_) | Stmt::Loop(..) | Stmt::Check(..) => false,
+        Stmt::Let(value) if let Op::Math(function, _) = nest.op(*value) => function.keeps_bits(),
+        _ => nest.access(statement).is_none_or(|(access, _)| {
+            nest.is_arithmetic(access.index) && nest.stride(access.index, each.index).is_some()
+        }),
+    };
+    all.len() <= LONGEST_BODY + magnitudes::STATEMENTS_PER_UPDATE * kernel.reductions().len()
+        && all.iter().all(is_simple)
+        && jumps_out_of(&each.body).iter().all(|&jump| jump == (each.label, false))
+}
+
+fn accumulators(nest: &Nest, each: &For, pinned: &BTreeSet<VarId>) -> Vec<Reduction> {
+    let in_order = rounding::in_order(nest, &each.body);
+    let accumulator = |variable| {
+        let (cell, own) = (Cell::Variable(variable), &nest.variables[variable]);
+        let updates = updates(nest, &each.body, cell).ok()?;
+        let found = Reduction { variable, ty: own.ty, operator: updates.operator, tally: None };
+        let may_reorder = match found.rounding() {
+            // Only the kernel's own products are checked to stay in range.
+            Some(Binary::Mul) if own.home == Home::Private => false,
+            Some(_) => !in_order.contains(&cell) && !pinned.contains(&variable),
+            None => own.ty.is_float() && updates.wiping.is_empty(),
+        };
+        may_reorder.then_some(found)
+    };
+    reductions::carried(nest, each).into_iter().filter_map(accumulator).collect()
+}

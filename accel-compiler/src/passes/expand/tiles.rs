@@ -1,0 +1,64 @@
+//! Cuts a loop into runs of iterations, each for a task on rayon or for a workgroup on the GPU.
+
+use crate::ir::{Binary, Copier, InputId, Nest, Place, Segment, Value};
+use crate::passes::planner::{Planner, span_of};
+use crate::passes::planner::{span, trips};
+use crate::passes::space::Space;
+
+/// Tiles are multiples of these: whole rounds of a workgroup, or less where each iteration is long.
+const LIGHT_UNIT: i128 = span_of(4096);
+const HEAVY_UNIT: i128 = span_of(512);
+
+#[derive(Clone, Copy)]
+pub struct Tiles {
+    pub iterations: InputId,
+    pub length: InputId,
+    pub count: InputId,
+}
+
+impl Planner<'_> {
+    /// About as many tiles as `wanted` says, given the number of iterations, and no more.
+    pub(super) fn tiles(
+        &mut self,
+        nest: &Nest,
+        wanted: impl FnOnce(&mut Copier, Value) -> Value,
+    ) -> Tiles {
+        let [iterations, length, count] = self.sizes(nest, ["iterations", "tile", "tiles"], |ir| {
+            let iterations = trips(ir, nest);
+            let unit =
+                if Segment::is_light(&nest.outermost().0.body) { LIGHT_UNIT } else { HEAVY_UNIT };
+            let (wanted, round) = (wanted(ir, iterations), ir.size(unit));
+            let share = ir.quotient_up(iterations, wanted);
+            let rounds = ir.quotient_up(share, round);
+            let rounds = ir.with(Binary::Max, rounds, 1);
+            let length = ir.binary(Binary::Mul, rounds, round);
+            [iterations, length, ir.quotient_up(iterations, length)]
+        });
+        Tiles { iterations, length, count }
+    }
+
+    /// Runs a nest that [`Tiles::each`] has made.
+    pub(super) fn run_segment(&mut self, nest: Nest, space: Space, segment: Segment) -> Option<()> {
+        let mut stage = self.stage(nest, space)?;
+        stage.schedule.segments = vec![segment];
+        self.run(stage, Place::Target);
+        Some(())
+    }
+}
+
+impl Tiles {
+    /// The prelude of `nest`, then a loop over the tiles. `body` gets a tile's number and ordinals.
+    pub fn each(
+        self,
+        ir: &mut Copier,
+        nest: &Nest,
+        body: impl FnOnce(&mut Copier, Value, [Value; 2]),
+    ) {
+        ir.copy(nest.outermost().1);
+        let all = [ir.size(0), ir.input(self.count)];
+        ir.each(all, |ir, tile| {
+            let ordinals = span(ir, tile, self.length, self.iterations);
+            body(ir, tile, ordinals);
+        });
+    }
+}

@@ -1,0 +1,280 @@
+//! Which mappings a kernel gets, from its access patterns.
+
+use super::contraction;
+use crate::analysis::reuse;
+use crate::ir::{
+    ArrayId, Contraction, Fetch, Hints, Kernel, Mapping, Nest, Rank, Scalar, Shape, Staging,
+    Storage, Tile, Unrolled, Variant, WORKGROUP_SIZE, register_bytes,
+};
+
+/// Enough loads in flight to fill the memory bus.
+const ITEMS_OF_A_LIGHT_BODY: u32 = 4;
+/// Each takes a register until its last item has run.
+const MOST_LOADS_AHEAD: usize = 128;
+/// With more, copies of the body only slow the driver's compiler.
+const MOST_ITEMS: u32 = 64;
+/// Where a thread of a contraction has few items, this many steps share a loop's overhead.
+const UNROLLED_STEPS: u32 = 8;
+/// The runtime's limit.
+const MOST_ALTERNATIVES: usize = 5;
+/// In bytes. Every adapter but the weakest has this much for a workgroup.
+const WORKGROUP_MEMORY: u32 = 32 << 10;
+const LARGEST_NEAR_TABLES: u32 = 4 << 10;
+
+/// The one that suits any launch and any adapter.
+pub fn usual(kernel: &Kernel, variant: &Variant) -> Mapping {
+    let (order, mut spans) = (&kernel.schedule.grid.order, vec![1; kernel.dimensions.len()]);
+    if kernel.schedule.grid.is_light {
+        // Rows that one thread takes share their neighbours in a stencil.
+        spans[*order.get(1).unwrap_or(&order[0])] = ITEMS_OF_A_LIGHT_BODY;
+    }
+    let shape = if kernel.schedule.segments.is_empty() {
+        flat(kernel, (&kernel.nest, variant), spans, None)
+    } else {
+        Shape::Segments
+    };
+    Mapping::new(shape, Rank::Likely(0))
+}
+
+fn flat(
+    kernel: &Kernel,
+    (nest, variant): (&Nest, &Variant),
+    spans: Vec<u32>,
+    row: Option<u32>,
+) -> Shape {
+    let dimensions = &kernel.dimensions;
+    // A thread beyond the end of a ragged loop must load nothing.
+    let is_even = dimensions.iter().all(|d| nest.is_uniform(nest.counted_loop(d.label).range.end));
+    let mut ahead = Vec::new();
+    if is_even && spans.iter().any(|&span| span > 1) {
+        ahead = reuse::fetches(nest, &variant.body, dimensions);
+    }
+    if ahead.len() > MOST_LOADS_AHEAD
+        || distinct_loads(kernel, nest, &ahead, &spans) > MOST_LOADS_AHEAD
+    {
+        ahead.clear();
+    }
+    let lanes = row.map(|row| in_order(kernel, [row, WORKGROUP_SIZE / row]));
+    Shape::Flat { spans, lanes, ahead }
+}
+
+/// Gives these sides to the fastest dimensions, and 1 to the rest.
+fn in_order<const N: usize>(kernel: &Kernel, sides: [u32; N]) -> Vec<u32> {
+    let mut spans = vec![1; kernel.dimensions.len()];
+    kernel.schedule.grid.order.iter().zip(sides).for_each(|(&d, side)| spans[d] = side);
+    spans
+}
+
+fn distinct_loads(kernel: &Kernel, nest: &Nest, fetches: &[Fetch], spans: &[u32]) -> usize {
+    let sources = reuse::sources(nest, fetches, &kernel.dimensions, &reuse::items(spans));
+    sources.into_iter().flatten().collect::<std::collections::BTreeSet<_>>().len()
+}
+
+/// The other mappings of the fast variant, the likeliest first.
+pub fn alternatives(kernel: &Kernel, hints: &Hints) -> Vec<Mapping> {
+    if hints.workgroup.is_some() || !hints.tile.is_empty() {
+        return vec![hinted(kernel, hints)];
+    }
+    let usual = kernel.schedule.usual[0].clone();
+    let mut all = match &kernel.schedule.contraction {
+        Some(contraction) => contractions(contraction),
+        // Other shapes would add up in another order.
+        None if !kernel.reductions().is_empty() => {
+            vec![Mapping { uses_subgroups: true, ..usual.clone() }]
+        }
+        None => [transposes(kernel), stencils(kernel)].concat(),
+    };
+    let near_tables = near_tables(kernel);
+    if !near_tables.is_empty() && kernel.schedule.contraction.is_none() {
+        all.push(Mapping { near_tables, rank: Rank::Possible, ..usual });
+    }
+    all.truncate(MOST_ALTERNATIVES);
+    all
+}
+
+fn contractions(contraction: &Contraction) -> Vec<Mapping> {
+    let tiled = |sides: [u32; 2], items, rank| {
+        Some(Mapping::new(contraction_shape(contraction, sides, items)?, rank))
+    };
+    let all = match (contraction.is_product(), contraction.down) {
+        (true, _) => {
+            let large = contraction::most_items(contraction);
+            let sides = large.map(|items| 16 * items);
+            let written_out = |mut mapping: Mapping| {
+                if let Shape::Contraction { staging, .. } = &mut mapping.shape {
+                    staging.unrolled = staging.depth;
+                }
+                mapping
+            };
+            vec![
+                tiled(
+                    sides,
+                    large,
+                    if large == [8, 8] { Rank::Likely(128) } else { Rank::Possible },
+                )
+                .filter(|_| large != [4, 4]),
+                tiled([64, 64], [4, 4], Rank::Likely(1)),
+                // A driver takes about a second over this one.
+                tiled(sides, large, Rank::Possible).map(written_out),
+            ]
+        }
+        (false, Some(_)) => vec![tiled([32, 32], [2, 2], Rank::Likely(128))],
+        (false, None) => {
+            vec![tiled([128, 1], [1, 1], Rank::Likely(1)), tiled([256, 1], [2, 1], Rank::Possible)]
+        }
+    };
+    all.into_iter().flatten().collect()
+}
+
+/// As deep as workgroup memory allows.
+fn contraction_shape(contraction: &Contraction, sides: [u32; 2], items: [u32; 2]) -> Option<Shape> {
+    let tile = Tile { across: contraction.across, down: contraction.down, sides };
+    let deepest = if contraction.is_product() { 16 } else { 128 };
+    let depth = (WORKGROUP_MEMORY / contraction::bytes_a_trip(contraction, sides))
+        .min(deepest)
+        .checked_ilog2()?;
+    let unrolled = (UNROLLED_STEPS / (items[0] * items[1])).clamp(1, 1 << depth);
+    Some(Shape::Contraction { tile, staging: Staging { items, depth: 1 << depth, unrolled } })
+}
+
+/// The loads that would coalesce if the threads lay along `down`, and do not as they lie.
+fn turned_loads(kernel: &Kernel, across: usize, down: usize) -> Vec<Fetch> {
+    let (nest, dimensions) = (&kernel.nest, &kernel.dimensions);
+    let is_near = |fetch: &Fetch, d: usize| {
+        nest.stride(fetch.index, dimensions[d].index).map(|stride| stride.abs()).filter(|&s| s <= 4)
+    };
+    let mut all = reuse::fetches(nest, &kernel.fast.body, dimensions);
+    all.retain(|fetch| {
+        let is_fixed = !kernel.writes(fetch.array);
+        is_fixed && is_near(fetch, across).is_none() && is_near(fetch, down) > Some(0)
+    });
+    if kernel.schedule.grid.is_light { all } else { Vec::new() }
+}
+
+/// The tile, turning as many loads as fit in workgroup memory.
+fn tile_shape(kernel: &Kernel, tile: Tile) -> Shape {
+    let mut turned =
+        tile.down.map_or_else(Vec::new, |down| turned_loads(kernel, tile.across, down));
+    let mut bytes = 0;
+    turned.retain(|fetch| {
+        bytes += (tile.area() + tile.sides[0]) * register_bytes(kernel.nest.ty(fetch.load));
+        bytes <= WORKGROUP_MEMORY
+    });
+    Shape::Tile { tile, turned }
+}
+
+fn transposes(kernel: &Kernel) -> Vec<Mapping> {
+    let (&across, others) =
+        kernel.schedule.grid.order.split_first().expect("a kernel has a dimension");
+    let Some(&down) = others.iter().find(|&&down| !turned_loads(kernel, across, down).is_empty())
+    else {
+        return Vec::new();
+    };
+    let count = turned_loads(kernel, across, down).len();
+    let tiled = |(sides, rank)| {
+        Mapping::new(tile_shape(kernel, Tile { across, down: Some(down), sides }), rank)
+    };
+    let all = [([64, 32], Rank::Likely(1024)), ([32, 32], Rank::Likely(1))].map(tiled);
+    all.into_iter().filter(|mapping| mapping.fetches().len() == count).collect()
+}
+
+/// Where rows share loads: blocks of rows and of planes, and workgroups that keep to cache lines.
+fn stencils(kernel: &Kernel) -> Vec<Mapping> {
+    let form @ (nest, variant) = match kernel.schedule.unrolled.as_deref() {
+        Some(Unrolled { nest, variant }) => (nest, variant),
+        None if kernel.schedule.grid.is_light => (&kernel.nest, &kernel.fast),
+        None => return Vec::new(),
+    };
+    let fetches = reuse::fetches(nest, &variant.body, &kernel.dimensions);
+    // A load that stays where it is would be shared by any schedule.
+    let moving = |d: &usize| {
+        let mut all = fetches.clone();
+        all.retain(|fetch| nest.depends_on(fetch.index, kernel.dimensions[*d].index));
+        all
+    };
+    let shares = |at: usize, sides: [u32; 3]| {
+        let all = kernel
+            .schedule
+            .grid
+            .order
+            .get(at)
+            .map(moving)
+            .filter(|all| all.len() <= MOST_LOADS_AHEAD);
+        all.is_some_and(|all| {
+            distinct_loads(kernel, nest, &all, &in_order(kernel, sides)) < 2 * all.len()
+        })
+    };
+    let blocks: &[([u32; 3], Option<u32>, Rank)] =
+        match (shares(1, [1, 2, 1]), shares(2, [1, 1, 2])) {
+            (false, _) => &[],
+            (true, false) if kernel.schedule.unrolled.is_some() => {
+                &[([1, 4, 1], None, Rank::Likely(256)), ([1, 2, 1], None, Rank::Likely(256))]
+            }
+            (true, false) => &[([1, 4, 1], Some(256), Rank::Possible)],
+            (true, true) => &[
+                ([1, 2, 2], None, Rank::Likely(1024)),
+                ([1, 2, 2], Some(128), Rank::Possible),
+                ([1, 2, 4], Some(128), Rank::Possible),
+                ([1, 4, 1], Some(256), Rank::Possible),
+            ],
+        };
+    let mappings = blocks.iter().map(|&(sides, row, rank)| Mapping {
+        is_unrolled: kernel.schedule.unrolled.is_some(),
+        ..Mapping::new(flat(kernel, form, in_order(kernel, sides), row), rank)
+    });
+    mappings.filter(|mapping| !mapping.fetches().is_empty()).collect()
+}
+
+/// The tables that are looked up by data, where neighbouring threads want different entries.
+fn near_tables(kernel: &Kernel) -> Vec<ArrayId> {
+    let (nest, body, mut bytes) = (&kernel.nest, &kernel.fast.body, 0);
+    let is_wanted = |&array: &ArrayId| {
+        let Storage::Table(table) = &nest.arrays[array].storage else { return false };
+        let accesses = nest.accesses_to(array, body);
+        if table.len() < 16
+            || nest.arrays[array].element == Scalar::Bool
+            || accesses.iter().all(|(access, _)| nest.is_arithmetic(access.index))
+        {
+            return false;
+        }
+        bytes += table.len() as u32 * register_bytes(nest.arrays[array].element);
+        bytes <= LARGEST_NEAR_TABLES
+    };
+    nest.arrays_in(body, false).into_iter().filter(is_wanted).collect()
+}
+
+fn hinted(kernel: &Kernel, hints: &Hints) -> Mapping {
+    let workgroup = hints.workgroup.unwrap_or(WORKGROUP_SIZE).next_power_of_two();
+    let usual = Mapping { workgroup, rank: Rank::Hinted, ..kernel.schedule.usual[0].clone() };
+    let last = kernel.dimensions.len() - 1;
+    let side = |d: usize| {
+        let at = (hints.tile.len() + d).checked_sub(last + 1)?;
+        Some(hints.tile[at].next_power_of_two())
+    };
+    if let Some(contraction) = &kernel.schedule.contraction {
+        let least = if contraction.is_product() { 4 } else { 1 };
+        let wanted = |d: Option<usize>, usual: u32| {
+            d.map_or(1, |d| side(d).unwrap_or(usual).clamp(least, 1024))
+        };
+        let across = if contraction.down.is_some() { 64 } else { workgroup };
+        let sides = [wanted(Some(contraction.across), across), wanted(contraction.down, 64)];
+        let mut items = sides.map(|side| least.min(side));
+        while sides[0] / items[0] * sides[1] / items[1] > workgroup {
+            items[usize::from(sides[1] / items[1] > sides[0] / items[0])] *= 2;
+        }
+        if let Some(shape) = contraction_shape(contraction, sides, items)
+            && items[0] * items[1] <= MOST_ITEMS
+        {
+            return Mapping::new(shape, Rank::Hinted);
+        }
+    }
+    let mut tiled = kernel.schedule.grid.order.iter().copied().filter(|&d| side(d).is_some());
+    let Some(across) = tiled.next() else { return usual };
+    let down = tiled.next();
+    let mut sides = [Some(across), down].map(|d| d.and_then(side).unwrap_or(1));
+    while sides[0] * sides[1] > MOST_ITEMS * workgroup {
+        sides[usize::from(sides[1] > sides[0])] /= 2;
+    }
+    let tile = Tile { across, down, sides };
+    Mapping { shape: tile_shape(kernel, tile), workgroup: workgroup.min(tile.area()), ..usual }
+}

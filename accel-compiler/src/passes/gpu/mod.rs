@@ -1,0 +1,91 @@
+//! Gives each kernel its GPU schedules, and the launch what they rest on.
+
+mod agreement;
+mod contraction;
+mod grid;
+mod mappings;
+mod segments;
+mod unroll;
+
+use super::context::Context;
+use crate::analysis::guards::Guards;
+use crate::analysis::ranges::Ranges;
+use crate::analysis::width;
+use crate::ir::{
+    Compare, Dimension, Formula, Kernel, Launch, Mapping, Nest, Node, Unrolled, stages_mut,
+};
+
+pub fn run(kernel: &mut Kernel, cx: &Context) {
+    kernel.segmented = segments::kernel(kernel, cx).map(Box::new);
+    let stages = kernel.program.iter_mut().flat_map(|program| stages_mut(&mut program.steps));
+    stages.chain(kernel.segmented.as_deref_mut()).for_each(usual);
+    usual(kernel);
+    if kernel.program.is_none() {
+        tune(kernel, cx);
+    }
+}
+
+/// After the rayon schedule, whose sums may have another order.
+pub fn set_agreements(kernel: &mut Kernel, cx: &Context) {
+    let stages = kernel.program.iter_mut().flat_map(|program| stages_mut(&mut program.steps));
+    stages.chain(kernel.segmented.as_deref_mut()).for_each(|inner| set_agreements(inner, cx));
+    kernel.schedule.agreements = agreement::of(kernel);
+}
+
+pub fn is_contraction(mut kernel: Kernel) -> bool {
+    kernel.schedule.grid = grid::of(&kernel);
+    contraction::find(&kernel).is_some()
+}
+
+/// The mappings that suit any launch and any adapter.
+fn usual(kernel: &mut Kernel) {
+    let is_vetoed = kernel.nest.needs_cpu(kernel.origin.floats);
+    kernel.schedule.gpu_veto =
+        is_vetoed.then_some("`exact` keeps functions such as `sin` off the GPU");
+    kernel.schedule.grid = grid::of(kernel);
+    let variants = [&kernel.fast].into_iter().chain(&kernel.checked);
+    kernel.schedule.usual = variants.map(|variant| mappings::usual(kernel, variant)).collect();
+}
+
+fn tune(kernel: &mut Kernel, cx: &Context) {
+    kernel.schedule.contraction = contraction::find(kernel).map(Box::new);
+    if kernel.schedule.contraction.as_ref().is_some_and(|found| !found.nest.fusible.is_empty()) {
+        // So that the usual mapping gives the same bits.
+        kernel.nest.fusible = contraction::fusible(kernel);
+    }
+    kernel.schedule.unrolled = unroll::of(kernel).map(Box::new);
+    kernel.schedule.alternatives = mappings::alternatives(kernel, &cx.own.directives.hints);
+
+    let Kernel { nest, dimensions, launch, schedule, .. } = kernel;
+    schedule.unrolled.take_if(|_| !schedule.alternatives.iter().any(|mapping| mapping.is_unrolled));
+    if schedule.contraction.is_some()
+        || schedule.alternatives.iter().any(Mapping::needs_regular_launch)
+    {
+        launch.regular = loops_run_in_full(nest, dimensions, launch);
+    }
+    if let Some(Unrolled { nest, variant }) = schedule.unrolled.as_deref() {
+        let mut ranges = Ranges::resume(nest, dimensions, launch);
+        let labels: Vec<_> = dimensions.iter().map(|dimension| dimension.label).collect();
+        launch.regular.extend(width::conditions(&variant.widths, &nest.body, &labels, &mut ranges));
+        launch.formulas = ranges.formulas;
+    }
+    if let Some(found) = &schedule.contraction {
+        launch.regular.extend(contraction::conditions(found, &mut launch.formulas));
+    }
+    launch.regular.sort();
+    launch.regular.dedup();
+}
+
+/// That each ragged loop reaches its limit, as it does over chunks that divide their slice.
+fn loops_run_in_full(nest: &Nest, dimensions: &[Dimension], launch: &mut Launch) -> Vec<Formula> {
+    let mut ranges = Ranges::resume(nest, dimensions, launch);
+    let ragged = nest.loops().filter(|each| !nest.is_uniform(each.range.end));
+    let conditions = ragged.filter_map(|each| {
+        let bounds = [nest.uniform_limit(each.range.end)?, each.range.end];
+        let [limit, end] = bounds.map(|bound| ranges.of(bound, &Guards::default()));
+        Some(ranges.add(Node::Compare(Compare::LessEqual, limit, end)))
+    });
+    let conditions = conditions.collect();
+    launch.formulas = ranges.formulas;
+    conditions
+}

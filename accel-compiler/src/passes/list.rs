@@ -1,0 +1,27 @@
+//! The passes, in the order in which they run.
+
+use super::manager::{Hooks, Lower, Observe, Pass};
+use super::{canonical, cpu, expand, float_order, fuse, gpu, locality, parallel, version};
+use crate::ir::Function;
+
+const PASSES: &[Pass] = &[
+    Pass::OutsideIn(&[
+        Pass::Nests("closed forms", canonical::closed_forms::run),
+        Pass::Function("float order", float_order::run),
+        Pass::Function("parallelise", parallel::run),
+        Pass::Kernels("locality", locality::run),
+        Pass::Kernels("nested operations", parallel::nested::run),
+        Pass::Kernels("expand", expand::run),
+        Pass::Kernels("guard reductions", version::reductions::run),
+        Pass::Kernels("version", version::run),
+    ]),
+    Pass::Function("fuse", fuse::run),
+    Pass::Schedules("gpu", gpu::run),
+    Pass::Schedules("cpu", cpu::run),
+    Pass::Schedules("spot checks", gpu::set_agreements),
+];
+
+/// `observe` is shown the function after each pass, with that pass's name.
+pub fn run<'h>(function: &mut Function, lower: &Lower<'h>, observe: &mut Observe<'h>) {
+    Hooks { lower, observe }.run(PASSES, function);
+}

@@ -1,0 +1,67 @@
+//! Gives a parallel nest the shape that the fast schedules look for.
+//!
+//! Each new nest is tested for dependences afresh, and is taken only if it gains what it was made for.
+
+mod columns;
+mod hoist;
+mod promote;
+
+use super::context::Context;
+use super::parallel::{delinearise, recognise};
+use super::{gpu, version};
+use crate::diagnostic::Obstacle;
+use crate::ir::{Kernel, Rewrite};
+
+pub fn run(kernel: &mut Kernel, cx: &Context) -> Result<(), Obstacle> {
+    if kernel.program.is_some() || !cx.may_reshape(&kernel.nest) {
+        return Ok(());
+    }
+    for step in [in_rows, in_columns, in_variables, with_shared_loads] {
+        if let Some(mut next) = step(kernel, cx) {
+            let earlier = kernel
+                .remarks
+                .rewrites
+                .drain(..)
+                .filter(|done| !matches!(done, Rewrite::Interchange(_)));
+            next.remarks.rewrites.splice(..0, earlier);
+            *kernel = next;
+        }
+    }
+    Ok(())
+}
+
+/// Whether `new` has checks to make in each iteration, which `old` leaves to the launch.
+fn adds_faults(new: &Kernel, old: &Kernel, cx: &Context) -> bool {
+    let can_fault =
+        |kernel: &Kernel| version::of(kernel.clone(), cx).is_none_or(|it| it.fast.can_fault);
+    can_fault(new) && !can_fault(old)
+}
+
+fn is_contraction(kernel: &Kernel, cx: &Context) -> bool {
+    version::of(kernel.clone(), cx).is_some_and(gpu::is_contraction)
+}
+
+fn in_rows(old: &Kernel, cx: &Context) -> Option<Kernel> {
+    delinearise::kernels(&old.nest, cx)
+        .find(|new| new.dimensions.len() > old.dimensions.len() && !adds_faults(new, old, cx))
+}
+
+/// Only for a contraction. Anything else would walk down columns on rayon.
+fn in_columns(old: &Kernel, cx: &Context) -> Option<Kernel> {
+    let mut new =
+        recognise::kernel(columns::join(&old.nest, old.dimensions.last()?.label)?, cx).ok()?;
+    new.remarks.rewrites.push(Rewrite::Columns);
+    let column = new.nest.loops().nth(old.dimensions.len())?.label;
+    (new.dimension_of(column).is_some() && is_contraction(&new, cx)).then_some(new)
+}
+
+/// A contraction does this for itself.
+fn in_variables(old: &Kernel, cx: &Context) -> Option<Kernel> {
+    let promoted = promote::promote(&old.nest, old.dimensions.last()?.label, &cx.captures)?;
+    let new = (!is_contraction(old, cx)).then(|| recognise::kernel(promoted, cx))?.ok()?;
+    (new.dimensions.len() == old.dimensions.len() && !adds_faults(&new, old, cx)).then_some(new)
+}
+
+fn with_shared_loads(old: &Kernel, cx: &Context) -> Option<Kernel> {
+    recognise::kernel(hoist::load_ahead(&old.nest)?, cx).ok().filter(|new| is_contraction(new, cx))
+}

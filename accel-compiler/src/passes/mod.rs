@@ -1,0 +1,21 @@
+//! The middle of the compiler: the [list](list) of passes, and the passes.
+
+mod canonical;
+mod context;
+mod cpu;
+mod elements;
+mod expand;
+mod float_order;
+mod fuse;
+mod gpu;
+mod list;
+mod locality;
+mod manager;
+mod obstacles;
+mod parallel;
+mod planner;
+mod serial;
+mod space;
+mod version;
+
+pub use list::run;

@@ -1,0 +1,127 @@
+//! Which loops of a nest become the dimensions of its kernel.
+
+use super::interchange;
+use crate::analysis::dependence::Scope;
+use crate::analysis::ranges::Ranges;
+use crate::analysis::reach::Reach;
+use crate::diagnostic::{Obstacle, advice};
+use crate::ir::{For, Label, Loop, Nest, Range, Stmt, runs_to_its_end, statements};
+use crate::location::NodeId;
+use crate::passes::context::Context;
+use crate::passes::obstacles;
+use crate::passes::space::Space;
+
+/// The runtime's limit.
+const MOST_DIMENSIONS: usize = 6;
+const LONGEST_REPEATED: usize = 24;
+
+pub fn space(nest: &Nest, cx: &Context) -> Result<Space, Obstacle> {
+    let (reach, mut ranges, mut space) = (Reach::new(nest), Ranges::new(nest), Space::default());
+    let most = cx.own.directives.hints.collapse.map_or(MOST_DIMENSIONS, |count| count as usize);
+    let outermost = space.add(nest.outermost().0, cx.own, &Scope::default(), &mut ranges, &reach);
+    if outermost.is_ok() {
+        space.refused = extend(&mut space, most, cx, &mut ranges, &reach);
+    }
+    interchange::extend(&mut space, most, cx, &mut ranges, &reach);
+    if space.loops.is_empty() {
+        outermost?;
+    }
+    yields_to_inner_directive(nest, &space.loops, cx.own, cx.all)?;
+    Ok(Space { formulas: ranges.formulas, ..space })
+}
+
+/// Adds inner loops for as long as it can, and says why the next could not be added.
+fn extend(
+    space: &mut Space,
+    most: usize,
+    cx: &Context,
+    ranges: &mut Ranges,
+    reach: &Reach,
+) -> Option<(NodeId, Obstacle)> {
+    let (nest, collapse) = (ranges.nest, cx.own.directives.hints.collapse);
+    // An arg-min reduction breaks ties by the outermost index alone.
+    while space.loops.len() < MOST_DIMENSIONS && nest.arg_reductions.is_empty() {
+        let outer = nest.counted_loop(*space.loops.last()?);
+        let (Stmt::For(inner), before) = outer.body.split_last()? else { return None };
+        // A loop in a helper has no directives and gets no verdict.
+        let written = cx.as_written(nest, inner);
+        let unwritten = Loop::unwritten(nest.regions[inner.label].at.clone());
+        let own = written.unwrap_or(&unwritten);
+        let mut add = || {
+            obstacles::of_directives(own)?;
+            if space.loops.len() >= most {
+                return Err(Obstacle::new("`collapse` leaves it out", "raise the count", &own.at));
+            }
+            let is_wanted = collapse.is_some() || own.directives.parallel.is_some();
+            is_rectangular(nest, (outer.label, before), inner, own, is_wanted)?;
+            space.add(inner, own, &Scope::default(), ranges, reach)
+        };
+        if let Err(obstacle) = add() {
+            return Some((written?.node, obstacle));
+        }
+    }
+    None
+}
+
+/// Whether the launch can give the loop a range. Threads beyond its true end do nothing.
+fn is_boxed(nest: &Nest, Range { start, end, .. }: Range) -> bool {
+    nest.is_uniform(start) && nest.is_uniform(end)
+        || nest.integer(start) == Some(0) && nest.uniform_limit(end).is_some()
+}
+
+pub fn stays_in(each: &For, own: &Loop) -> Result<(), Obstacle> {
+    if runs_to_its_end(each) {
+        return Ok(());
+    }
+    Err(Obstacle::new("it can be left early", advice::NO_EXIT, &own.at))
+}
+
+fn is_rectangular(
+    nest: &Nest,
+    (outer, before): (Label, &[Stmt]),
+    inner: &For,
+    own: &Loop,
+    is_wanted: bool,
+) -> Result<(), Obstacle> {
+    stays_in(inner, own)?;
+    let (cause, advice) = if !is_boxed(nest, inner.range) {
+        (
+            "its range differs from one outer iteration to the next",
+            "loop over one range, with an `if` inside",
+        )
+    } else if !nest.can_repeat(before, Some(outer)) {
+        (
+            "the statements before it cannot be repeated by each of its iterations",
+            "move them to a loop of their own",
+        )
+    } else if !is_wanted
+        && nest.is_short(inner.range)
+        && statements(before).len() > LONGEST_REPEATED
+    {
+        ("it is too short to be worth repeating the statements before it", "mark it `parallel`")
+    } else {
+        return Ok(());
+    };
+    Err(Obstacle::new(cause, advice, &own.at))
+}
+
+/// An inner loop that asks to be parallel, and is no dimension, needs the outer one on the host.
+pub fn yields_to_inner_directive(
+    nest: &Nest,
+    dimensions: &[Label],
+    own: &Loop,
+    all: &[Loop],
+) -> Result<(), Obstacle> {
+    let inner = nest.loops().filter(|each| !dimensions.contains(&each.label));
+    let nodes: Vec<_> = inner.filter_map(|each| nest.regions[each.label].node).collect();
+    match all
+        .iter()
+        .find(|other| other.directives.parallel.is_some() && nodes.contains(&other.node))
+    {
+        Some(asking) if own.directives.parallel.is_none() => {
+            let cause = format!("the loop on line {} is marked `parallel`", asking.at.line);
+            Err(Obstacle::new(cause, "remove that directive", &own.at))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,306 @@
+//! Splits a loop into several, each of which makes some of its results.
+//!
+//! A *result* is an array that the loop writes or a variable that it carries. Each part is the slice
+//! for some results. Parts run in an order in which every load still sees what it saw, and results
+//! that need each other stay together. A part that cannot be parallel runs in order on the host.
+
+use super::profit::long_inner_loops;
+use super::recognise;
+use crate::analysis::slice::{Checks, Flat};
+use crate::ir::defined::Cell;
+use crate::ir::{
+    ArrayId, Block, Copier, Nest, Op, Place, Polynomial, Rewrite, Stmt, Value, statements,
+};
+use crate::passes::planner::{self, Planner};
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+const MOST_RESULTS: usize = 12;
+/// With less work than this in an iteration, a second pass over the data costs more than threads gain.
+const LEAST_PARALLEL_WORK: usize = 32;
+
+type Results = BTreeSet<Cell>;
+
+/// A load or a read of a result.
+struct Use {
+    value: Value,
+    result: Cell,
+    /// Whether it is still right if the part that makes the result has already run, and if it has not.
+    may_follow: bool,
+    may_precede: bool,
+}
+
+struct Fission {
+    nest: Nest,
+    uses: Vec<Use>,
+    /// In the order in which they run.
+    parts: Vec<Results>,
+}
+
+/// Where each part is a kernel as it stands, which no other rewrite would better.
+pub(super) fn into_plain_loops(planner: &mut Planner, nest: &Nest) -> Option<()> {
+    let fission = Fission::new(nest)?;
+    for part in fission.nests(planner)? {
+        recognise::plan(planner, &part)?;
+    }
+    planner.rewrites.push(Rewrite::Fission { parts: fission.parts.len(), in_order: Vec::new() });
+    Some(())
+}
+
+pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
+    let mut fission = Fission::new(nest)?;
+    let mut is_parallel = Vec::new();
+    planner.probe(|planner| {
+        let nests = fission.nests(planner)?;
+        is_parallel =
+            nests.iter().map(|part| planner.probe(|planner| planner.plan(part))).collect();
+        Some(())
+    });
+    // Neighbours that both keep their order are one loop.
+    for at in (1..is_parallel.len()).rev() {
+        if !is_parallel[at] && !is_parallel[at - 1] {
+            let later = fission.parts.remove(at);
+            fission.parts[at - 1].extend(later);
+            is_parallel.remove(at);
+        }
+    }
+    is_parallel.contains(&true).then_some(())?;
+
+    let (nests, mut in_order) = (fission.nests(planner)?, Vec::new());
+    let parallel = nests.iter().zip(&is_parallel).filter(|(_, is_parallel)| **is_parallel);
+    let is_heavy = parallel.map(|(part, _)| work(part)).sum::<usize>() >= LEAST_PARALLEL_WORK;
+    for ((part, results), is_parallel) in nests.iter().zip(&fission.parts).zip(is_parallel) {
+        if is_parallel {
+            planner.plan(part)?;
+            continue;
+        }
+        (is_heavy && long_inner_loops(part).next().is_none()).then_some(())?;
+        let all =
+            planner.sizes(part, ["start", "end"], |ir| [ir.size(0), planner::trips(ir, part)]);
+        planner.serial(part, all, Place::Host)?;
+        in_order.extend(results.iter().map(|result| match *result {
+            Cell::Variable(variable) => nest.variables[variable].name.clone(),
+            Cell::Array(array) => nest.arrays[array].name.clone(),
+        }));
+    }
+    planner.rewrites.push(Rewrite::Fission { parts: nests.len(), in_order });
+    Some(())
+}
+
+fn work(nest: &Nest) -> usize {
+    let each = statements(&nest.outermost().0.body).into_iter().map(|statement| match *statement {
+        Stmt::For(_) | Stmt::Loop(..) => LEAST_PARALLEL_WORK,
+        Stmt::Let(value) if matches!(nest.op(value), Op::Math(function, _) if !function.keeps_bits()) => LEAST_PARALLEL_WORK,
+        _ => 1,
+    });
+    each.sum()
+}
+
+fn written(statement: &Stmt) -> Option<Cell> {
+    match *statement {
+        Stmt::Assign(variable, _) => Some(Cell::Variable(variable)),
+        Stmt::Store(ref to, _) => Some(Cell::Array(to.array)),
+        _ => None,
+    }
+}
+
+impl Fission {
+    /// The legality test. `None` unless there are several parts.
+    fn new(nest: &Nest) -> Option<Self> {
+        let nest = reloaded(nest);
+        let body = &nest.outermost().0.body;
+        let arrays = nest.written_in(body).into_iter().map(Cell::Array);
+        let results: Vec<_> =
+            arrays.chain(nest.shared_in(body).into_iter().map(Cell::Variable)).collect();
+        (2..=MOST_RESULTS).contains(&results.len()).then_some(())?;
+        let flat = Flat::new(&nest, body);
+        let uses: Vec<_> = (0..flat.all.len())
+            .filter_map(|at| Use::at(&nest, &flat, at))
+            .filter(|found| results.contains(&found.result))
+            .collect();
+
+        // Whether the first cannot run after the second.
+        let count = results.len();
+        let mut leads: Vec<Vec<bool>> =
+            (0..count).map(|a| (0..count).map(|b| a == b).collect()).collect();
+        for (user, &result) in results.iter().enumerate() {
+            let slice = flat.slice(
+                &|statement| written(statement) == Some(result),
+                &HashSet::new(),
+                Checks::None,
+            )?;
+            let values: HashSet<_> = slice.values().collect();
+            for found in uses.iter().filter(|found| values.contains(&found.value)) {
+                let maker = results.iter().position(|&other| other == found.result)?;
+                leads[maker][user] |= !found.may_precede;
+                leads[user][maker] |= !found.may_follow;
+            }
+        }
+        for (via, a, b) in
+            (0..count.pow(3)).map(|n| (n / count / count, n / count % count, n % count))
+        {
+            leads[a][b] |= leads[a][via] && leads[via][b];
+        }
+        let mut order: Vec<_> = (0..count).collect();
+        order.sort_by_key(|&own| (0..count).filter(|&other| leads[other][own]).count());
+        let mut parts = Vec::new();
+        for own in order {
+            let part: Results = (0..count)
+                .filter(|&other| leads[own][other] && leads[other][own])
+                .map(|other| results[other])
+                .collect();
+            parts.extend((!parts.contains(&part)).then_some(part));
+        }
+        (parts.len() > 1).then_some(Self { nest, uses, parts })
+    }
+
+    fn part_of(&self, result: Cell) -> usize {
+        self.parts.iter().position(|part| part.contains(&result)).expect("each result has a part")
+    }
+
+    /// A nest for each part. A variable's values reach later parts through scratch.
+    fn nests(&self, planner: &mut Planner) -> Option<Vec<Nest>> {
+        let (nest, each) = (&self.nest, self.nest.outermost().0);
+        let flat = Flat::new(nest, &each.body);
+        let mut is_covered: Vec<_> =
+            flat.all.iter().map(|statement| !matches!(statement, Stmt::Check(..))).collect();
+        let (mut passed, mut bodies) = (BTreeSet::new(), Vec::new());
+        for (at, part) in self.parts.iter().enumerate().rev() {
+            let is_wrong = |found: &&Use| match self.part_of(found.result) {
+                maker if maker < at => !found.may_follow,
+                maker => maker > at && !found.may_precede,
+            };
+            let unknown: HashSet<_> =
+                self.uses.iter().filter(is_wrong).map(|found| found.value).collect();
+            let is_root = |statement: &Stmt| match *statement {
+                Stmt::Let(value) => passed.contains(&value) && self.maker(value) == Some(at),
+                _ => written(statement).is_some_and(|result| part.contains(&result)),
+            };
+            let slice = flat.slice(&is_root, &unknown, Checks::All)?;
+            slice.values().all(|value| !unknown.contains(&value)).then_some(())?;
+            passed.extend(
+                slice.values().filter(|&value| self.maker(value).is_some_and(|maker| maker < at)),
+            );
+            is_covered.iter_mut().zip(&slice.is_kept).for_each(|(covered, kept)| *covered |= kept);
+            bodies.insert(0, slice.block);
+        }
+        is_covered.into_iter().all(|covered| covered).then_some(())?;
+
+        let mut scratch = HashMap::new();
+        let [count] = planner.sizes(nest, ["iterations"], |ir| [planner::trips(ir, nest)]);
+        for value in passed {
+            scratch.insert(value, planner.scratch("passed", nest.ty(value), count));
+        }
+        Some(
+            bodies
+                .into_iter()
+                .enumerate()
+                .map(|(at, body)| self.nest_of(planner, at, body, &scratch))
+                .collect(),
+        )
+    }
+
+    /// The part that makes the variable which `value` reads.
+    fn maker(&self, value: Value) -> Option<usize> {
+        let found = self
+            .uses
+            .iter()
+            .find(|found| found.value == value && matches!(found.result, Cell::Variable(_)))?;
+        Some(self.part_of(found.result))
+    }
+
+    fn nest_of(
+        &self,
+        planner: &Planner,
+        at: usize,
+        body: Block,
+        scratch: &HashMap<Value, ArrayId>,
+    ) -> Nest {
+        let nest = self.nest.with_iteration(body);
+        let mut ir = planner.copier(&nest);
+        ir.edit(&nest.body, &mut |ir, statement| {
+            let &Stmt::Let(value) = statement else { return false };
+            let Some(&array) = scratch.get(&value) else { return false };
+            let ordinal = ir.ordinal(nest.outermost().0);
+            if self.maker(value) == Some(at) {
+                ir.copy(std::slice::from_ref(statement));
+                let read = ir.get(value);
+                ir.put(array, ordinal, read);
+            } else {
+                let passed = ir.fetch(array, ordinal);
+                ir.set(value, passed);
+            }
+            true
+        });
+        ir.into_nest()
+    }
+}
+
+impl Use {
+    fn at(nest: &Nest, flat: &Flat, at: usize) -> Option<Self> {
+        let &Stmt::Let(value) = flat.all[at] else { return None };
+        let from = match nest.op(value) {
+            &Op::Read(variable) => {
+                let may_follow = flat.loop_around(at).is_none();
+                return Some(Self {
+                    value,
+                    result: Cell::Variable(variable),
+                    may_follow,
+                    may_precede: false,
+                });
+            }
+            Op::Load(from) => from,
+            _ => return None,
+        };
+        let mut found =
+            Self { value, result: Cell::Array(from.array), may_follow: true, may_precede: true };
+        for (other, statement) in flat.all.iter().enumerate() {
+            if let Stmt::Store(to, _) = statement
+                && to.array == from.array
+            {
+                let (before, after) = match lag(nest, to.index, from.index) {
+                    Some(0) => (flat.may_precede(other, at), flat.may_precede(at, other)),
+                    Some(lag) => (lag > 0, lag < 0),
+                    None => (true, true),
+                };
+                found.may_precede &= !before;
+                found.may_follow &= !after;
+            }
+        }
+        Some(found)
+    }
+}
+
+/// How many iterations after a store a load comes to the same element, if that is fixed.
+fn lag(nest: &Nest, stored: Value, loaded: Value) -> Option<i128> {
+    let (stored, loaded) = (Polynomial::modular(nest, stored)?, Polynomial::modular(nest, loaded)?);
+    let mut parts = stored.coefficients(|atom| !nest.is_uniform(atom));
+    let stride = parts.remove(&vec![nest.outermost().0.index])?.as_constant()?;
+    let gap = stored.minus(&loaded)?.as_constant()?;
+    // Splitting needs under 2^39 iterations, so these cannot wrap.
+    let is_small = stride.abs() < 1 << 20 && gap.abs() < 1 << 20;
+    (parts.keys().all(Vec::is_empty) && is_small && gap % stride == 0).then(|| gap / stride)
+}
+
+/// Has what follows a store load the element again, so that another part need not compute it too.
+fn reloaded(nest: &Nest) -> Nest {
+    let (each, mut ir) = (nest.outermost().0, Copier::new(nest));
+    ir.edit(&nest.body, &mut |ir, statement| {
+        let Stmt::Store(ref to, value) = *statement else { return false };
+        let is_computed = !matches!(nest.op(value), Op::Read(_) | Op::Load(_) | Op::Index(_))
+            && !nest.is_uniform(value)
+            && nest.constant(value).is_none();
+        let is_alone =
+            nest.accesses_to(to.array, &each.body).iter().filter(|(_, writes)| *writes).count()
+                == 1;
+        let is_outer = each.body.iter().any(|other| std::ptr::eq(other, statement));
+        if !(is_computed && is_alone && is_outer && lag(nest, to.index, to.index).is_some()) {
+            return false;
+        }
+        ir.copy(std::slice::from_ref(statement));
+        let access = ir.copied_access(to);
+        let again = ir.afresh(Op::Load(access), nest.ty(value));
+        ir.set(value, again);
+        true
+    });
+    ir.into_nest()
+}

@@ -1,0 +1,71 @@
+//! Variables that a loop accumulates into and also looks at make a `Scan`: running sums, maxima and cursors.
+//!
+//! It is legal if their updates need no other effect of the loop, and if all else is independent.
+
+use super::recognise;
+use crate::analysis::updates::updates;
+use crate::analysis::{cursors, reductions, slice};
+use crate::ir::defined::Cell;
+use crate::ir::{
+    Binary, Nest, Op, ParOp, Place, Reduction, Rewrite, Segment, Stmt, VarId, statements,
+};
+use crate::passes::planner::Planner;
+use crate::passes::space::Space;
+
+pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
+    let nest = &recognise::simplified(planner, nest);
+    let (each, mut variables) = (nest.outermost().0, reductions::others(nest));
+    variables.extend(totals_of(nest, &variables));
+    let summary = slice::updates_of(nest, each, &variables).filter(|_| !variables.is_empty())?;
+    let running = variables.iter().map(|&variable| {
+        let found = updates(nest, &summary, Cell::Variable(variable)).ok()?;
+        let ty = nest.variables[variable].ty;
+        let may_round = !ty.is_float() || !planner.cx.is_exact();
+        (found.wiping.is_empty() && may_round).then_some(Reduction {
+            variable,
+            ty,
+            operator: found.operator,
+            tally: None,
+        })
+    });
+    let running: Vec<_> = running.collect::<Option<_>>()?;
+    (Segment::bytes(&running) <= Segment::MOST_RUNNING_BYTES && planner.may_reorder(&running))
+        .then_some(())?;
+    planner.reductions(nest, &variables)?;
+    let cursors = cursors::find(nest, &variables);
+    let mut compacted: Vec<_> = cursors.iter().map(|cursor| cursor.array).collect();
+    compacted.dedup();
+    let space = Space::outermost(nest, &compacted, planner.cx)?;
+
+    for found in running
+        .iter()
+        .filter(|found| cursors.iter().all(|cursor| cursor.variable != found.variable))
+    {
+        planner
+            .rewrites
+            .push(Rewrite::Scan(nest.variables[found.variable].name.clone(), found.operator));
+    }
+    planner.rewrites.extend(
+        compacted.iter().map(|&array| Rewrite::Compaction(nest.arrays[array].name.clone())),
+    );
+    let stage = space.kernel(planner.pared(nest.clone()), ParOp::Scan(running), planner.cx);
+    planner.run(stage, Place::Target);
+    Some(())
+}
+
+/// The other float sums that have the terms of a running one, and so must end where it does.
+fn totals_of(nest: &Nest, running: &[VarId]) -> Vec<VarId> {
+    let terms = |variable| -> Vec<_> {
+        let term = |statement: &Stmt| match *statement {
+            Stmt::Assign(to, value) if to == variable && nest.ty(value).is_float() => {
+                let Op::Binary(Binary::Add, a, b) = *nest.op(value) else { return None };
+                Some(if nest.reads(a, variable) { b } else { a })
+            }
+            _ => None,
+        };
+        statements(&nest.body).into_iter().filter_map(term).collect()
+    };
+    let known: Vec<_> = running.iter().map(|&id| terms(id)).filter(|all| !all.is_empty()).collect();
+    let others = nest.shared_in(&nest.body).into_iter().filter(|id| !running.contains(id));
+    others.filter(|&id| known.contains(&terms(id))).collect()
+}

@@ -1,0 +1,119 @@
+//! The loops that a parallel operation is over, with the test of their iterations' independence.
+
+use super::context::Context;
+use super::obstacles;
+use crate::analysis::dependence::{self, Dependence, Scope};
+use crate::analysis::ranges::Ranges;
+use crate::analysis::reach::Reach;
+use crate::analysis::reductions;
+use crate::diagnostic::Obstacle;
+use crate::ir::{
+    ArrayId, Condition, Dimension, For, Formulas, Kernel, Label, Launch, Loop, Nest, Operator,
+    ParOp, Reduction, Remarks, Rewrite, Schedule, VarId, Variant,
+};
+use crate::location::NodeId;
+use proc_macro2::Span;
+use std::rc::Rc;
+
+/// The parallel loops, from the outside in, and what their being so rests on.
+#[derive(Clone, Default)]
+pub struct Space {
+    pub loops: Vec<Label>,
+    /// The loops around or between them, which each thread runs in full.
+    pub in_order: Vec<Label>,
+    pub formulas: Formulas,
+    pub required: Vec<Condition>,
+    /// The `unsafe(independent)` that was taken on trust.
+    pub vouched: Option<Span>,
+    /// The loop that would have been next, and why it is not.
+    pub refused: Option<(NodeId, Obstacle)>,
+}
+
+impl Space {
+    /// The outermost loop alone, as far as the arrays that are not `ignored` go.
+    pub fn outermost(nest: &Nest, ignored: &[ArrayId], cx: &Context) -> Option<Self> {
+        let (reach, mut ranges, mut space) = (Reach::new(nest), Ranges::new(nest), Self::default());
+        let scope = Scope { ignored, ..Scope::default() };
+        // A claim of independence is about the loop as written, and not about a rewrite of it.
+        let own = Loop::unwritten(cx.own.at.clone());
+        space.add(nest.outermost().0, &own, &scope, &mut ranges, &reach).ok()?;
+        Some(Self { formulas: ranges.formulas, ..space })
+    }
+
+    pub fn add(
+        &mut self,
+        each: &For,
+        own: &Loop,
+        scope: &Scope,
+        ranges: &mut Ranges,
+        reach: &Reach,
+    ) -> Result<(), Obstacle> {
+        match (dependence::test(each, scope, ranges, reach), own.directives.independent) {
+            (_, Some(span)) if scope.across.is_none() => self.vouched = Some(span),
+            (Dependence::Independent(conditions), _) => self.required.extend(conditions),
+            (Dependence::Carried(pair), _) => return Err(obstacles::of_carried(&pair, own)),
+            (Dependence::Untested, _) => {
+                return Err(Obstacle::new(
+                    "it has too many accesses to compare",
+                    "split the loop",
+                    &own.at,
+                ));
+            }
+            (Dependence::Unknown(pair), _) => return Err(obstacles::of_unknown(&pair, own)),
+        }
+        self.loops.push(each.label);
+        Ok(())
+    }
+
+    /// What an operation over one loop rests on, for a stage that takes over its accesses.
+    pub fn of(kernel: &Kernel) -> Self {
+        let Launch { formulas, required, .. } = kernel.launch.clone();
+        Self { formulas, required, ..Self::default() }
+    }
+
+    /// With no loop of its own, it is over the nest's outermost.
+    pub fn kernel(self, nest: Nest, op: ParOp, cx: &Context) -> Kernel {
+        let Self { mut loops, in_order, formulas, required, vouched, refused } = self;
+        loops.extend(loops.is_empty().then(|| nest.outermost().0.label));
+        let dimension = |label| Dimension { label, index: nest.counted_loop(label).index };
+        let interchange = |label: Label| Rewrite::Interchange(nest.regions[label].at.line);
+        let written = nest.arrays_in(&nest.body, true);
+        Kernel {
+            origin: Rc::clone(&cx.origin),
+            captures: Rc::clone(&cx.captures),
+            op,
+            dimensions: loops.into_iter().map(dimension).collect(),
+            nested: Default::default(),
+            launch: Launch { formulas, required, written, ..Launch::default() },
+            fast: Variant::default(),
+            checked: None,
+            schedule: Schedule::default(),
+            segmented: None,
+            program: None,
+            remarks: Remarks {
+                rewrites: in_order.into_iter().map(interchange).collect(),
+                vouched,
+                refused,
+            },
+            nest,
+        }
+    }
+}
+
+/// The reductions beside the `skipped` variables, if they may be reordered.
+pub fn reductions_of(
+    nest: &Nest,
+    skipped: &[VarId],
+    cx: &Context,
+) -> Result<Vec<Reduction>, Obstacle> {
+    let found = reductions::find(nest, skipped).map_err(|(variable, refusal)| {
+        obstacles::of_variable(&nest.variables[variable], refusal)
+    })?;
+    let is_held = |found: &&Reduction| {
+        cx.is_exact() && found.ty.is_float() && !matches!(found.operator, Operator::Arg(_))
+    };
+    let Some(held) = found.iter().find(is_held) else { return Ok(found) };
+    let variable = &nest.variables[held.variable];
+    let cause = format!("`exact` keeps the order in which `{}` accumulates", variable.name);
+    Err(Obstacle::new(cause, "remove `exact`", &variable.at))
+}

@@ -1,0 +1,39 @@
+//! Keeps a kernel from hanging where the loop as written would have panicked or left.
+//!
+//! On rayon, the earliest task that has not ended always has a thread. So the first fault is found, and it
+//! is enough that the other threads notice. That fails for a kernel that *runs ahead*, which finds the
+//! fault or the exit only after later iterations have ended. It gives up on a very long inner loop instead.
+
+use crate::analysis::faults;
+use crate::analysis::termination::inner_loops;
+use crate::ir::{Kernel, Nest, Rewrite, Variant, runs_to_its_end};
+
+/// For a kernel whose own checks may come later than they are written.
+pub fn note_reordering(kernel: &mut Kernel) {
+    let reorders =
+        |rewrite: &Rewrite| matches!(rewrite, Rewrite::Interchange(_) | Rewrite::Columns);
+    let has_tally = kernel.reductions().iter().any(|reduction| reduction.tally.is_some());
+    if has_tally || kernel.remarks.rewrites.iter().any(reorders) {
+        run_ahead(kernel, |variant| variant.can_fault);
+    }
+}
+
+/// Lets the variants that it `applies` to give up, if they have a loop that needs it.
+pub fn run_ahead(kernel: &mut Kernel, applies: impl Fn(&Variant) -> bool) {
+    let needs_it = |variant: &Variant| {
+        applies(variant) && kernel.loops_of_a_task(variant).iter().any(|each| each.is_erratic)
+    };
+    let needs = [needs_it(&kernel.fast), kernel.checked.as_ref().is_some_and(needs_it)];
+    let variants = [&mut kernel.fast].into_iter().chain(&mut kernel.checked);
+    for (variant, _) in variants.zip(needs).filter(|&(_, needs_it)| needs_it) {
+        (variant.runs_ahead, variant.can_fault) = (true, true);
+        variant.kept = faults::kept_arrays(&kernel.nest, &variant.body, true);
+    }
+}
+
+/// Whether one of the nest's iterations may never end, while an earlier one panics or leaves.
+pub(super) fn may_hang(nest: &Nest) -> bool {
+    let each = nest.outermost().0;
+    let may_stop = faults::can_fault(&each.body) || !runs_to_its_end(each);
+    may_stop && inner_loops(nest, &each.body, &|_| false).iter().any(|inner| !inner.is_bounded)
+}

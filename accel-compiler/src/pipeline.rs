@@ -1,0 +1,18 @@
+//! Takes a function that has been read through the passes.
+
+use crate::front::{Typed, survey};
+use crate::ir::{Floats, Function, Loop};
+use crate::passes;
+
+/// `surveyed` lists all that may be loops. `observe` is shown the function after each pass.
+pub fn compile(
+    typed: &Typed,
+    surveyed: &[Loop],
+    floats: Floats,
+    mut observe: impl FnMut(&'static str, &Function),
+) -> Function {
+    let loops = survey::select(surveyed, |own| typed.is_loop(own));
+    let mut function = Function::new(loops.clone());
+    passes::run(&mut function, &|position| typed.lower(&loops, position, floats), &mut observe);
+    function
+}
