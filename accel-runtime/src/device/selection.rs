@@ -7,6 +7,9 @@ use super::interface::{Driver, Gpu, NoAdapter};
 use crate::kernel::reason::Reason;
 use crate::support::settings::{self, Target};
 
+const NONE_INSTALLED: &str = "no Vulkan, Metal or DX12 adapter was found. Install the GPU's driver, \
+    or a software one (mesa-vulkan-drivers on Debian and Ubuntu), or set ACCEL_TARGET to auto, cpu or seq";
+
 fn driver() -> Result<&'static dyn Driver, Reason> {
     #[cfg(feature = "gpu")]
     return Ok(&super::wgpu_backend::Wgpu);
@@ -35,11 +38,7 @@ pub(crate) fn required() -> Gpu {
     let name = match driver.chosen() {
         Ok(info) => &info.name,
         Err(NoAdapter::NoMatch(wanted)) => no_match(driver, wanted),
-        Err(NoAdapter::NoneInstalled) => panic!(
-            "accel: the target is gpu, but no Vulkan, Metal or DX12 adapter was found. Install the \
-             GPU's driver, or a software one (mesa-vulkan-drivers on Debian and Ubuntu), or \
-             set ACCEL_TARGET to auto, cpu or seq"
-        ),
+        Err(NoAdapter::NoneInstalled) => panic!("accel: the target is gpu, but {NONE_INSTALLED}"),
     };
     driver.open().unwrap_or_else(|reason| {
         panic!("accel: cannot open {name}: {reason}. Set ACCEL_DEVICE, or ACCEL_TARGET=cpu")
