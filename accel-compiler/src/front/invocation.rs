@@ -1,6 +1,6 @@
 //! What the compiler's command line says about the crate being built.
 
-use super::library::Library;
+use super::library::{Dependency, Edition, Library};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -32,35 +32,6 @@ pub struct Invocation {
     pub target_options: Vec<String>,
     /// Where the dependencies of dependencies lie.
     pub search_paths: Vec<PathBuf>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
-pub enum Edition {
-    Of2015,
-    Of2018,
-    Of2021,
-    #[default]
-    Of2024,
-}
-
-impl Edition {
-    pub fn of(year: &str) -> Self {
-        match year {
-            "2015" => Self::Of2015,
-            "2018" => Self::Of2018,
-            "2021" => Self::Of2021,
-            _ => Self::Of2024,
-        }
-    }
-}
-
-/// What a dependency's manifest says.
-#[derive(Clone, Debug)]
-pub struct Dependency {
-    /// The name of its library.
-    pub library: String,
-    /// Such as `0.30.2`.
-    pub version: String,
 }
 
 /// Options whose value is the next argument, and could be mistaken for the root file.

@@ -1,6 +1,5 @@
 //! A compiled dependency, and the way from it to its source.
 
-use super::invocation::{Dependency, Edition};
 use std::collections::BTreeMap;
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
@@ -123,4 +122,33 @@ fn package_field<'m>(manifest: &'m str, name: &str) -> Option<Option<&'m str>> {
     let package = manifest.lines().skip_while(|line| line.trim() != "[package]").skip(1);
     let mut package = package.take_while(|line| !line.starts_with('['));
     Some(package.find_map(|line| line.strip_prefix(name))?.split('"').nth(1))
+}
+
+/// What a dependency's manifest says.
+#[derive(Clone, Debug)]
+pub struct Dependency {
+    /// The name of its library.
+    pub library: String,
+    /// Such as `0.30.2`.
+    pub version: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
+pub enum Edition {
+    Of2015,
+    Of2018,
+    Of2021,
+    #[default]
+    Of2024,
+}
+
+impl Edition {
+    pub fn of(year: &str) -> Self {
+        match year {
+            "2015" => Self::Of2015,
+            "2018" => Self::Of2018,
+            "2021" => Self::Of2021,
+            _ => Self::Of2024,
+        }
+    }
 }

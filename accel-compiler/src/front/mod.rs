@@ -22,10 +22,12 @@ mod source;
 pub mod standard;
 pub mod survey;
 pub mod tree;
+mod truth;
 mod types;
 pub mod uses;
 
-pub use invocation::{Dependency, Invocation};
+pub use invocation::Invocation;
+pub use library::Dependency;
 pub use source::{holds, source_files};
 
 use crate::diagnostic::{Obstacle, advice};

@@ -1,9 +1,11 @@
 //! What an item's attributes do to it: remove it, leave it alone, add to it, or rewrite it unseen.
 
-use super::cfg::{self, Setting, Truth};
+use super::cfg::{self, Setting};
+use super::ids::ItemId;
 use super::outline::{File, Path, Tokens};
-use super::{Crate, ItemId, Meaning, Namespace};
+use super::{Crate, Meaning, Namespace};
 use crate::front::standard;
+use crate::front::truth::Truth;
 
 /// Built-in attributes and tools, which change nothing that the front end reads.
 const INERT: &str = "inline derive doc allow repr must_use accel automatically_derived bench cfg \

@@ -2,6 +2,7 @@
 
 use super::outline::{File, Tokens};
 use crate::front::Invocation;
+use crate::front::truth::Truth;
 use std::collections::BTreeMap;
 use std::env::consts::{ARCH, FAMILY, OS};
 use std::path::PathBuf;
@@ -9,28 +10,6 @@ use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, PoisonError};
 
 const DEEPEST_PREDICATE: usize = 64;
-
-/// In the order in which `all` is the least and `any` the greatest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Truth {
-    False,
-    Unknown,
-    True,
-}
-
-impl From<bool> for Truth {
-    fn from(holds: bool) -> Self {
-        if holds { Self::True } else { Self::False }
-    }
-}
-
-impl std::ops::Not for Truth {
-    type Output = Self;
-
-    fn not(self) -> Self {
-        if self == Self::Unknown { self } else { (self == Self::False).into() }
-    }
-}
 
 /// `name` or `name = "value"`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,13 +1,12 @@
 //! Expands the macro calls among items, and resolves globs. Either may wait on the other, so both
 //! are tried in turn until nothing more comes of it.
 
-use super::imports::Glob;
+use super::contents::{Entry, Folder, Glob};
+use super::ids::ItemId;
 use super::names::Search;
-use super::outline::{File, Tokens};
-use super::scopes::{Entry, Folder, read_file};
-use super::{Crate, ItemId, Meaning, Namespace, Truth, cfg, macro_rules};
-use crate::front::invocation::Edition;
-use std::cell::{Cell, RefCell};
+use super::outline::{File, Tokens, read_file};
+use super::{Crate, Meaning, Namespace, Truth, cfg, macro_rules};
+use crate::front::library::Edition;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -17,39 +16,6 @@ const DEEPEST_EXPANSION: usize = 128;
 /// A macro that calls itself twice would otherwise grow without end.
 const MOST_EXPANDED_BYTES: usize = 32 << 20;
 const DEEPEST_CONCAT: usize = 8;
-
-#[derive(Default)]
-pub struct Agenda {
-    globs: RefCell<Vec<Rc<Glob>>>,
-    calls: RefCell<Vec<ItemId>>,
-    is_settling: Cell<bool>,
-    expanded_bytes: Cell<usize>,
-    /// Set if an expansion changed the meaning of a macro that had been expanded already.
-    is_confused: Cell<bool>,
-}
-
-impl Agenda {
-    pub fn add_glob(&self, glob: Rc<Glob>) {
-        self.globs.borrow_mut().push(glob);
-    }
-
-    pub fn add_call(&self, call: ItemId) {
-        self.calls.borrow_mut().push(call);
-    }
-
-    /// Whether scopes may still gain items, so that no answer should be remembered.
-    pub fn is_settling(&self) -> bool {
-        self.is_settling.get()
-    }
-
-    pub fn is_confused(&self) -> bool {
-        self.is_confused.get()
-    }
-
-    fn is_empty(&self) -> bool {
-        self.globs.borrow().is_empty() && self.calls.borrow().is_empty()
-    }
-}
 
 impl Crate<'_> {
     pub(super) fn settle(&self) {

@@ -1,21 +1,18 @@
 //! What another crate may bring into the user's: names, macros and the methods of traits.
 
+use super::ids::ScopeId;
+use super::summaries::Family;
 use super::survey::{Implementor, Survey};
 use super::vocabulary::Vocabulary;
-use super::{Crate, Gap, Lookup, Receiver, ScopeId};
-use crate::front::invocation::Edition;
-use crate::front::library::Library;
-use crate::front::standard;
+use super::{Crate, Gap, Lookup};
+use crate::front::library::{Edition, Library};
+use crate::front::standard::{self, Receiver};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 /// They write nothing of their own into a procedural macro's output.
 const PARSERS: [&str; 5] = ["syn", "quote", "proc_macro2", "unicode_ident", "proc_macro"];
-
-/// A crate, and those whose items it passes on.
-#[derive(Clone)]
-pub struct Family(Arc<[Arc<Survey>]>);
 
 /// A method of a trait that is imported from another crate.
 #[derive(Clone)]

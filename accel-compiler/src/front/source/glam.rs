@@ -1,7 +1,8 @@
 //! The model of `glam` follows its default build for x86-64. This says where another build parts
 //! from that.
 
-use super::{Crate, ItemId, ItemKind};
+use super::ids::ItemId;
+use super::{Crate, ItemKind};
 use crate::front::library::Library;
 
 /// Each set of instructions has its own code for these.

@@ -1,23 +1,11 @@
 //! `use` declarations, flattened to one name or glob each, and the modules that globs lead to.
 
+use super::contents::{Glob, Import};
+use super::ids::{ItemId, ScopeId};
 use super::outline::Path;
-use super::{Crate, ItemId, ItemKind, Meaning, ScopeId, Visibility};
-use std::cell::RefCell;
+use super::{Crate, ItemKind, Meaning, Visibility};
 use std::collections::HashSet;
 use std::rc::Rc;
-
-pub struct Import {
-    pub item: ItemId,
-    pub path: Path,
-    /// `module::{self}` imports no function or macro of that name.
-    pub is_type_only: bool,
-}
-
-pub struct Glob {
-    pub import: Import,
-    /// Unknown until it is resolved.
-    pub source: RefCell<Meaning>,
-}
 
 /// A scope on a chain of globs.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

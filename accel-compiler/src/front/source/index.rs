@@ -1,40 +1,19 @@
 //! Finds `impl` blocks wherever they are, and what may hide others. Only a lookup that needs it
 //! reads the whole crate.
 
-use super::outline::{File, Tokens};
-use super::scopes::ScopeKind;
-use super::unread::Unread;
-use super::{Crate, Gap, ItemId, ItemKind, Lookup, ScopeId, Site};
+use super::contents::ScopeKind;
+use super::ids::{ItemId, ScopeId};
+use super::lookup::Unread;
+use super::outline::Tokens;
+use super::summaries::{Body, Index};
+use super::{Crate, Gap, ItemKind, Lookup, Site};
 use crate::front::standard;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
 /// The word under which go the aliases and `impl`s whose type need not be among their words.
 const PROJECTED: &str = "as";
-
-/// The items of one crate, model or block.
-#[derive(Default)]
-pub struct Index {
-    /// By each word of the header.
-    impls: HashMap<String, Vec<ItemId>>,
-    /// The aliases and renamed imports that may stand for each word.
-    aliases: HashMap<String, Vec<String>>,
-    pub traits: Vec<ItemId>,
-    pub scopes: Vec<ScopeId>,
-    unread_modules: Vec<Rc<Unread>>,
-    /// The code that has macros in it.
-    bodies: Vec<Body>,
-}
-
-struct Body {
-    site: Site,
-    file: Arc<File>,
-    tokens: Tokens,
-}
-
-/// The names of a type or trait, and the roots of the indices to search.
-pub type Query = (Option<String>, Vec<ScopeId>);
 
 impl Crate<'_> {
     pub(super) fn index(&self, root: ScopeId) -> Rc<Index> {

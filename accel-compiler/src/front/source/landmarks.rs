@@ -1,19 +1,7 @@
 //! The few places in a file where an `impl` can hide, found once so that bodies need no parsing.
 
 use super::lex::Kind;
-use super::outline::{File, Tokens};
-use std::collections::HashMap;
-
-/// Positions of tokens, each list in order.
-#[derive(Debug, Default)]
-pub struct Landmarks {
-    /// The `impl`s, `mod`s, aliases and renamed imports, outside macros.
-    items: Vec<usize>,
-    /// The `!` of each outermost macro call or definition.
-    macros: Vec<usize>,
-    /// Those again, by the macro's name and by each word among its tokens.
-    by_word: HashMap<String, Vec<usize>>,
-}
+use super::outline::{File, Landmarks, Tokens};
 
 fn within<'p>(positions: &'p [usize], tokens: &Tokens) -> &'p [usize] {
     let [start, end] =

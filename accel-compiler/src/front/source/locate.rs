@@ -1,8 +1,8 @@
 //! Finds the annotated function in the crate's source, by position and equal tokens.
 
-use super::outline::{File, Tokens};
-use super::scopes::read_file;
-use super::{Crate, ItemId, ItemKind, ScopeId, Site};
+use super::ids::{ItemId, ScopeId};
+use super::outline::{File, Tokens, read_file};
+use super::{Crate, ItemKind, Site};
 use quote::ToTokens;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

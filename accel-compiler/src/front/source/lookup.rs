@@ -1,8 +1,12 @@
 //! The answer to a question about the source. Absence needs proof; anything less is unknown.
 
-use super::unread::Unread;
+use super::ids::Site;
+use super::outline::Path;
+use super::vocabulary::Vocabulary;
+use std::cell::OnceCell;
 use std::fmt;
 use std::rc::Rc;
+use std::sync::Arc;
 
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
@@ -98,4 +102,28 @@ impl<T> Lookup<T> {
     pub fn gap(self) -> Option<Gap> {
         if let Self::Unknown(gap) = self { Some(gap) } else { None }
     }
+}
+
+pub(super) type Definition = Option<Vec<Arc<Vocabulary>>>;
+
+pub struct Unread {
+    /// As a verdict names it.
+    pub title: String,
+    pub(super) site: Site,
+    /// The tokens that the macro is given.
+    pub(super) call: Vocabulary,
+    pub(super) writer: Writer,
+    /// The words of the macro itself. `None` if it may write anything.
+    pub(super) definition: OnceCell<Definition>,
+}
+
+pub(super) enum Writer {
+    Macro(Path),
+    Attribute(Path),
+    /// It adds to one type, which it does not declare again.
+    Derive(Path, String),
+    /// The tokens are all there is, but we cannot tell whether they are compiled.
+    Nobody,
+    /// A file that we cannot read.
+    Anybody,
 }

@@ -3,13 +3,12 @@
 //! rustc rejects a call whose macro is hidden by one from another macro's output, and a glob that
 //! hides a macro of `std`. So what could not be expanded leaves no doubt here.
 
+use super::contents::{Import, ScopeKind};
+use super::ids::{ItemId, ScopeId};
 use super::names::Search;
-use super::outline::Path;
-use super::scopes::{ScopeKind, read_file};
-use super::{
-    Crate, Expansion, ItemId, ItemKind, Lookup, Meaning, Namespace, ScopeId, Site, macro_rules,
-};
-use crate::front::invocation::Edition;
+use super::outline::{Path, read_file};
+use super::{Crate, Expansion, ItemKind, Lookup, Meaning, Namespace, Site, macro_rules};
+use crate::front::library::Edition;
 use crate::front::standard;
 
 impl Crate<'_> {
@@ -146,7 +145,7 @@ impl Crate<'_> {
         self.open_root().is_none_or(|root| {
             self.modules_below(root).into_iter().any(|module| {
                 let scope = self.scope(module);
-                let is_ours = |import: &std::rc::Rc<super::imports::Import>| {
+                let is_ours = |import: &std::rc::Rc<Import>| {
                     import.path.last() != name
                         || !matches!(&*import.path.names[0], "std" | "core" | "alloc")
                 };

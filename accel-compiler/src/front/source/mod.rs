@@ -2,10 +2,12 @@
 
 mod attributes;
 mod cfg;
+mod contents;
 mod expand;
 mod files;
 mod foreign;
 mod glam;
+mod ids;
 mod imports;
 mod index;
 mod landmarks;
@@ -14,10 +16,12 @@ mod locate;
 mod lookup;
 mod macro_rules;
 mod macros;
+mod meaning;
 mod models;
 mod names;
 mod outline;
 mod scopes;
+mod summaries;
 mod survey;
 #[cfg(test)]
 mod tests;
@@ -25,28 +29,30 @@ mod traits;
 mod unread;
 mod vocabulary;
 
-pub use cfg::{Truth, holds};
+pub use crate::front::standard::Receiver;
+pub use crate::front::truth::Truth;
+pub use cfg::holds;
 pub use files::source_files;
-pub use foreign::Family;
+pub use ids::{ItemId, ScopeId, Site};
 pub use lookup::{Gap, Lookup};
 pub use macro_rules::{Expansion, unmarked};
-pub use names::{Meaning, Namespace};
+pub use meaning::{Meaning, Namespace};
 pub use outline::{ItemKind, Visibility};
-pub use scopes::Site;
+pub use summaries::{Family, UsableTrait};
 pub use survey::Outline;
-pub use traits::{Receiver, UsableTrait};
 
 use super::Invocation;
 use crate::location::Location;
-use index::Index;
+use contents::{Agenda, Entry, Scope, ScopeKind};
+use lookup::Unread;
 use outline::{File, Item};
-use scopes::{Entry, Scope, ScopeKind};
 use std::any::{Any, TypeId};
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
 use std::rc::Rc;
 use std::sync::Arc;
+use summaries::{Index, Query, Usable};
 
 type SyntaxKey = (ItemId, TypeId, Extent);
 
@@ -58,17 +64,17 @@ pub struct Crate<'a> {
     opened: Memo<ItemId, Lookup<ScopeId>>,
     /// By the parent, the file, and the position in it.
     blocks: Memo<(ScopeId, *const File, usize), ScopeId>,
-    agenda: expand::Agenda,
+    agenda: Agenda,
     /// The settings that a `cfg` was judged by, and what we took them to be.
     conditions: RefCell<BTreeMap<cfg::Setting, bool>>,
     syntax: RefCell<HashMap<SyntaxKey, Rc<dyn Any>>>,
     /// The root of each model that has been named, with the user's name for its crate.
     models: RefCell<Vec<(ScopeId, &'static str, String)>>,
-    usable_traits: Memo<ScopeId, Rc<traits::Usable>>,
+    usable_traits: Memo<ScopeId, Rc<Usable>>,
     /// By the root of a crate or model, or by a block.
     indices: Memo<ScopeId, Rc<Index>>,
-    impls: Memo<(String, index::Query), Vec<ItemId>>,
-    suspects: Memo<index::Query, Rc<[Rc<unread::Unread>]>>,
+    impls: Memo<(String, Query), Vec<ItemId>>,
+    suspects: Memo<Query, Rc<[Rc<Unread>]>>,
     families: Memo<String, Lookup<Family>>,
     meanings: Memo<(ScopeId, outline::Path, Namespace), (Meaning, usize)>,
 }
@@ -92,15 +98,6 @@ impl<K: Hash + Eq, V: Clone> Memo<K, V> {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct ScopeId(usize);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct ItemId {
-    pub scope: ScopeId,
-    position: usize,
-}
-
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Extent {
     Whole,
@@ -115,7 +112,7 @@ impl<'a> Crate<'a> {
             root: OnceCell::new(),
             opened: Memo::default(),
             blocks: Memo::default(),
-            agenda: expand::Agenda::default(),
+            agenda: Agenda::default(),
             conditions: RefCell::default(),
             syntax: RefCell::default(),
             models: RefCell::default(),

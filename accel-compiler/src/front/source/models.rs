@@ -1,7 +1,8 @@
 //! Models: Rust source that says what `std` and some other crates do, in terms that we can lower.
 
+use super::ids::ScopeId;
 use super::outline::File;
-use super::{Crate, Lookup, Meaning, ScopeId};
+use super::{Crate, Lookup, Meaning};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 

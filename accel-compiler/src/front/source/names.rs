@@ -1,36 +1,15 @@
 //! Name resolution: what a path means where it is written, or that we cannot know.
 
-use super::imports::{Glob, Import, Walk};
+use super::contents::{Glob, Import, ScopeKind};
+use super::ids::{ItemId, ScopeId};
+use super::imports::Walk;
+use super::meaning::{Meaning, Namespace, is_fixed};
 use super::outline::{Item, Path};
-use super::scopes::ScopeKind;
-use super::{Crate, Gap, ItemId, ItemKind, Lookup, ScopeId, Site};
-use crate::front::invocation::Edition;
+use super::{Crate, Gap, ItemKind, Lookup, Site};
+use crate::front::library::Edition;
 use crate::front::standard;
 use crate::ir::Scalar;
 use std::collections::HashMap;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Namespace {
-    Types,
-    Values,
-    Macros,
-    /// Derives and attributes, which no `macro_rules!` hides.
-    Derives,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Meaning {
-    Module(ScopeId),
-    Item(ItemId),
-    /// An enum's, by its position.
-    Variant(ItemId, usize),
-    /// A path below `std`, `core` or `alloc`. A primitive type is the module of its name.
-    Std(Vec<String>),
-    /// A path into another crate, from the crate's name on.
-    Foreign(Vec<String>),
-    /// Something that a macro, or source we could not read, may define.
-    Unknown,
-}
 
 /// The state of one lookup.
 pub struct Search {
@@ -414,11 +393,6 @@ impl Crate<'_> {
             _ => doubt(),
         }
     }
-}
-
-/// Names that source we cannot read is not suspected of hiding. A launch confirms its types anyway.
-pub fn is_fixed(name: &str) -> bool {
-    Scalar::from_name(name).is_some() || matches!(name, "std" | "core" | "alloc")
 }
 
 fn is_in(item: &Item, space: Namespace) -> bool {

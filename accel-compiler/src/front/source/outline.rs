@@ -1,8 +1,7 @@
 //! Splits a file into items without parsing them, so that only what a loop names costs time.
 
-use super::landmarks::Landmarks;
-use super::lex::{Docs, Kind, Token, lex};
-use std::collections::HashMap;
+use super::lex::{self, Docs, Kind, Token, lex};
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -425,6 +424,29 @@ impl File {
         }
         (tokens.end, last_group)
     }
+}
+
+/// Lexing is kept from one expansion to the next for as long as the text is the same.
+pub fn read_file(path: &std::path::Path) -> Option<Arc<File>> {
+    static FILES: Mutex<BTreeMap<PathBuf, (String, Arc<File>)>> = Mutex::new(BTreeMap::new());
+    let text = std::fs::read_to_string(path).ok()?;
+    let mut files = FILES.lock().unwrap_or_else(PoisonError::into_inner);
+    if files.get(path).is_none_or(|(known, _)| *known != text) {
+        let file = File::new(path.to_owned(), lex::normalised(&text))?;
+        files.insert(path.to_owned(), (text, Arc::new(file)));
+    }
+    files.get(path).map(|(_, file)| Arc::clone(file))
+}
+
+/// Positions of tokens, each list in order.
+#[derive(Debug, Default)]
+pub struct Landmarks {
+    /// The `impl`s, `mod`s, aliases and renamed imports, outside macros.
+    pub(super) items: Vec<usize>,
+    /// The `!` of each outermost macro call or definition.
+    pub(super) macros: Vec<usize>,
+    /// Those again, by the macro's name and by each word among its tokens.
+    pub(super) by_word: HashMap<String, Vec<usize>>,
 }
 
 #[cfg(test)]

@@ -1,114 +1,17 @@
 //! Modules, blocks and the insides of `impl`s, with the items of theirs that are compiled.
 
-use super::imports::{Glob, Import};
-use super::outline::{File, Item, Tokens};
-use super::unread::Unread;
-use super::{Crate, ItemId, ItemKind, Lookup, ScopeId, Truth, cfg, lex};
+use super::contents::{Entry, Folder, Scope, ScopeKind};
+use super::ids::{ItemId, ScopeId, Site};
+use super::outline::{File, Item, Tokens, read_file};
+use super::{Crate, ItemKind, Lookup, Truth};
 use crate::location::Location;
-use std::cell::{OnceCell, RefCell};
-use std::collections::{BTreeMap, HashMap};
-use std::path::{Path, PathBuf};
+use std::cell::OnceCell;
+use std::path::PathBuf;
 use std::rc::Rc;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 /// Deeper nesting than this is a cycle of `#[path]`s.
 const DEEPEST_MODULE: usize = 64;
-
-/// A place in the text of a scope, which decides the macros that it sees.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Site {
-    pub scope: ScopeId,
-    /// Its offset, after those of the macro calls that made it. Empty if it is not known.
-    pub(super) order: Rc<[usize]>,
-}
-
-impl Site {
-    pub fn somewhere_in(scope: ScopeId) -> Self {
-        Self { scope, order: [].into() }
-    }
-
-    pub fn at(scope: ScopeId, offset: usize) -> Self {
-        Self { scope, order: [offset].into() }
-    }
-}
-
-#[derive(Default)]
-pub struct Scope {
-    pub kind: ScopeKind,
-    pub parent: Option<Site>,
-    /// The item whose inside it is.
-    pub item: Option<ItemId>,
-    /// A block's text, statements and all.
-    pub block: Option<(Arc<File>, Tokens)>,
-    pub entries: RefCell<Vec<Rc<Entry>>>,
-    by_name: RefCell<HashMap<String, Vec<usize>>>,
-    pub imports: RefCell<BTreeMap<String, Vec<Rc<Import>>>>,
-    pub globs: RefCell<Vec<Rc<Glob>>>,
-    pub modules: RefCell<Vec<ItemId>>,
-    /// Macro calls that could not be expanded, and items whose `cfg` is unknown.
-    pub left_out: RefCell<Vec<ItemId>>,
-    pub unread: OnceCell<Vec<Rc<Unread>>>,
-}
-
-#[derive(Clone, Default, PartialEq, Eq)]
-pub enum ScopeKind {
-    Module(String),
-    /// A module that could not be found. It may define anything.
-    #[default]
-    Unread,
-    Block,
-    /// The members of this `impl` or trait.
-    Members(ItemId),
-}
-
-pub struct Entry {
-    pub file: Arc<File>,
-    pub item: Arc<Item>,
-    /// With each `cfg_attr` applied.
-    pub attributes: Vec<Tokens>,
-    pub order: Rc<[usize]>,
-    pub folder: Rc<Folder>,
-    /// False under a `cfg` that we cannot judge. No search finds such an item.
-    pub is_certain: bool,
-    pub has_macro_use: OnceCell<bool>,
-}
-
-/// Where the files of `mod` items lie.
-#[derive(Default)]
-pub struct Folder {
-    pub modules: PathBuf,
-    /// What a `#[path]` starts from.
-    pub paths: PathBuf,
-}
-
-impl Folder {
-    pub fn beside(file: &File) -> Rc<Self> {
-        let folder = file.path.parent().unwrap_or(Path::new(""));
-        Rc::new(Self { modules: folder.to_owned(), paths: folder.to_owned() })
-    }
-}
-
-impl Entry {
-    pub fn attributes_named(&self, name: &str) -> impl Iterator<Item = &Tokens> {
-        self.attributes.iter().filter(move |tokens| self.file.token(tokens.start) == name)
-    }
-
-    fn explicit_path(&self) -> Option<String> {
-        cfg::string(self.file.token(self.attributes_named("path").next()?.start + 2))
-    }
-
-    /// Where the text of `mod name;` may be.
-    pub fn module_files(&self) -> Vec<PathBuf> {
-        let name = &self.item.name;
-        match self.explicit_path() {
-            _ if self.item.body.is_some() => Vec::new(),
-            Some(path) => vec![self.folder.paths.join(path)],
-            None => [format!("{name}.rs"), format!("{name}/mod.rs")]
-                .map(|file| self.folder.modules.join(file))
-                .into(),
-        }
-    }
-}
 
 impl Crate<'_> {
     pub fn site(&self, id: ItemId) -> Site {
@@ -287,16 +190,4 @@ impl Crate<'_> {
         }
         all
     }
-}
-
-/// Lexing is kept from one expansion to the next for as long as the text is the same.
-pub fn read_file(path: &Path) -> Option<Arc<File>> {
-    static FILES: Mutex<BTreeMap<PathBuf, (String, Arc<File>)>> = Mutex::new(BTreeMap::new());
-    let text = std::fs::read_to_string(path).ok()?;
-    let mut files = FILES.lock().unwrap_or_else(PoisonError::into_inner);
-    if files.get(path).is_none_or(|(known, _)| *known != text) {
-        let file = File::new(path.to_owned(), lex::normalised(&text))?;
-        files.insert(path.to_owned(), (text, Arc::new(file)));
-    }
-    files.get(path).map(|(_, file)| Arc::clone(file))
 }

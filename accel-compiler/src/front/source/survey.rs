@@ -2,11 +2,10 @@
 //!
 //! It resolves no name and judges no `cfg`, so it finds too much rather than too little.
 
-use super::Receiver;
-use super::outline::{File, Tokens};
-use super::scopes::read_file;
+use super::outline::{File, Tokens, read_file};
 use super::vocabulary::{Vocabulary, statement};
 use crate::front::library::Library;
+use crate::front::standard::Receiver;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 

@@ -1,12 +1,13 @@
 //! Random and damaged text for the readers of tokens. `ACCEL_FUZZ_CASES` sets the number of cases.
 
-use super::cfg::{self, Setting, Truth};
+use super::cfg::{self, Setting};
 use super::lex::{self, Docs, Kind};
 use super::outline::File;
 use super::vocabulary::Vocabulary;
 use super::{Crate, Meaning, Namespace, macro_rules, survey};
 use crate::front::Invocation;
-use crate::front::invocation::Edition;
+use crate::front::library::Edition;
+use crate::front::truth::Truth;
 use proc_macro2::{TokenStream, TokenTree};
 use proptest::prelude::*;
 use std::path::PathBuf;

@@ -1,43 +1,16 @@
 //! The traits whose methods a scope can call, and the members of traits and `impl`s.
 
+use super::contents::ScopeKind;
 use super::foreign::ForeignMethod;
+use super::ids::{ItemId, ScopeId};
 use super::imports::{Step, Walk};
+use super::lookup::Unread;
 use super::names::Search;
-use super::scopes::ScopeKind;
-use super::unread::Unread;
-use super::{Crate, Gap, ItemId, ItemKind, Lookup, Meaning, Namespace, ScopeId, Truth};
+use super::summaries::{Usable, UsableTrait};
+use super::{Crate, Gap, ItemKind, Lookup, Meaning, Namespace, Truth};
 use crate::front::standard;
+use crate::front::standard::Receiver;
 use std::rc::Rc;
-
-/// How a method takes `self`, in the order of lookup.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Receiver {
-    Value,
-    Shared,
-    Unique,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub struct UsableTrait {
-    pub definition: ItemId,
-    /// False if it may not be in scope after all.
-    pub is_sure: bool,
-}
-
-#[derive(Default)]
-pub struct Usable {
-    own: Vec<UsableTrait>,
-    /// The traits of models, and the modules of models whose traits a glob imports.
-    modelled: Vec<Meaning>,
-    /// The paths imported from `std`. That of a glob ends at its module.
-    standard: Vec<Vec<String>>,
-    /// Those from other crates, each with whether it is a glob.
-    foreign: Vec<(Vec<String>, bool)>,
-    /// The scopes whose traits are usable.
-    scopes: Vec<ScopeId>,
-    /// What stood in the way of the imports that we could not follow.
-    gaps: Vec<Gap>,
-}
 
 impl Crate<'_> {
     fn usable(&self, scope: ScopeId) -> Rc<Usable> {

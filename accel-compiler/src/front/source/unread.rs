@@ -1,38 +1,16 @@
 //! Code that we could not read, and the most that it could define.
 
-use super::names::is_fixed;
+use super::ids::{ItemId, ScopeId};
+use super::lookup::{Definition, Unread, Writer};
+use super::meaning::is_fixed;
 use super::outline::{File, Path, Tokens};
 use super::vocabulary::{Declared, Vocabulary, parts_of};
-use super::{Crate, Gap, ItemId, ItemKind, Lookup, Meaning, Namespace, ScopeId, Site};
+use super::{Crate, Gap, ItemKind, Lookup, Meaning, Namespace, Site};
 use crate::front::standard;
 use std::cell::OnceCell;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
-
-type Definition = Option<Vec<Arc<Vocabulary>>>;
-
-pub struct Unread {
-    /// As a verdict names it.
-    pub title: String,
-    site: Site,
-    /// The tokens that the macro is given.
-    call: Vocabulary,
-    writer: Writer,
-    /// The words of the macro itself. `None` if it may write anything.
-    definition: OnceCell<Definition>,
-}
-
-enum Writer {
-    Macro(Path),
-    Attribute(Path),
-    /// It adds to one type, which it does not declare again.
-    Derive(Path, String),
-    /// The tokens are all there is, but we cannot tell whether they are compiled.
-    Nobody,
-    /// A file that we cannot read.
-    Anybody,
-}
 
 impl Unread {
     pub fn is_derive(&self) -> bool {

@@ -6,7 +6,7 @@ mod traits;
 
 pub use names::{Stability, module_has, own_member, trait_methods};
 pub use numeric::{Arithmetic, Mode, Numeric, Operand};
-pub use traits::{is_derive, is_operator, scalar_implements};
+pub use traits::{Receiver, is_derive, is_operator, scalar_implements};
 
 use crate::ir::{Const, Scalar};
 

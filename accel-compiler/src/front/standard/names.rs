@@ -1,6 +1,6 @@
 //! Every name that `std` has, modelled or not. `scripts/list-std-names` writes the list.
 
-use crate::front::source::Receiver;
+use super::Receiver;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 

@@ -1,6 +1,6 @@
 //! Which traits of `std` the scalars implement.
 
-use crate::front::source::Truth;
+use crate::front::truth::Truth;
 use crate::ir::Scalar;
 
 /// Whether a derive of this name needs no import.
@@ -55,4 +55,12 @@ fn is_lossless(from: Scalar, to: Scalar) -> bool {
         (Usize | Isize | F32 | F64, _) | (_, Bool) => false,
         _ => from.bits() < to.bits() && (to.is_float() || to.is_signed() || !from.is_signed()),
     }
+}
+
+/// How a method takes `self`, in the order of lookup.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Receiver {
+    Value,
+    Shared,
+    Unique,
 }

@@ -1,7 +1,7 @@
 //! The kinds of fragment: what each may start with, and where it ends.
 
-use super::tokens::{Kind, Token, skip};
-use crate::front::invocation::Edition;
+use super::tokens::{Fragment, Kind, Token, skip};
+use crate::front::library::Edition;
 use proc_macro2::TokenStream;
 use syn::parse::{ParseStream, Parser};
 
@@ -13,44 +13,7 @@ const RESERVED: &str = "abstract as async await become box break const continue 
     ref return self Self static struct super trait true try type typeof unsafe unsized use virtual \
     where while yield _";
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Fragment {
-    Block,
-    Expr,
-    Expr2021,
-    Ident,
-    Item,
-    Lifetime,
-    Literal,
-    Meta,
-    Pat,
-    PatParam,
-    Path,
-    Stmt,
-    Tt,
-    Ty,
-    Vis,
-}
-
 use Fragment as F;
-
-const NAMES: [(&str, Fragment); 15] = [
-    ("block", F::Block),
-    ("expr", F::Expr),
-    ("expr_2021", F::Expr2021),
-    ("ident", F::Ident),
-    ("item", F::Item),
-    ("lifetime", F::Lifetime),
-    ("literal", F::Literal),
-    ("meta", F::Meta),
-    ("pat", F::Pat),
-    ("pat_param", F::PatParam),
-    ("path", F::Path),
-    ("stmt", F::Stmt),
-    ("tt", F::Tt),
-    ("ty", F::Ty),
-    ("vis", F::Vis),
-];
 
 fn is_among(word: &str, list: &str) -> bool {
     list.split(' ').any(|other| other == word)
@@ -61,14 +24,6 @@ pub fn is_reserved(word: &str) -> bool {
 }
 
 impl Fragment {
-    pub fn named(name: &str) -> Option<Self> {
-        NAMES.iter().find(|known| known.0 == name).map(|known| known.1)
-    }
-
-    pub fn name(self) -> &'static str {
-        NAMES[self as usize].0
-    }
-
     pub fn in_edition(self, edition: Edition) -> Self {
         match self {
             F::Expr if edition < Edition::Of2024 => F::Expr2021,

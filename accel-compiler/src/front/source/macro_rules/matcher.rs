@@ -1,10 +1,9 @@
 //! Matches a call against one rule as rustc does: all ways at once, and never backing out of a
 //! fragment.
 
-use super::fragments::Fragment;
-use super::tokens::Token;
-use super::{Bound, Piece, Times};
-use crate::front::invocation::Edition;
+use super::pieces::{Bound, Piece, Times};
+use super::tokens::{Fragment, Token};
+use crate::front::library::Edition;
 use crate::front::source::Lookup;
 use std::collections::HashMap;
 use std::ops::Range;

@@ -3,17 +3,18 @@
 mod fragments;
 mod hygiene;
 mod matcher;
+mod pieces;
 mod tokens;
 mod transcriber;
 
 pub use tokens::{MARKER, unmarked};
 
 use super::Lookup;
-use crate::front::invocation::Edition;
+use crate::front::library::Edition;
 use matcher::Matcher;
+use pieces::{Piece, Times};
 use std::collections::BTreeSet;
-use std::ops::Range;
-use tokens::{Kind, Token};
+use tokens::{Fragment, Kind, Token};
 
 const DEEPEST_REPETITION: usize = 16;
 
@@ -24,36 +25,10 @@ pub struct Expansion {
     pub own_names: BTreeSet<String>,
 }
 
-/// A part of a matcher or of a transcriber.
-enum Piece<'t> {
-    Token(Token<'t>),
-    /// With its kind of fragment, in a matcher.
-    Variable(&'t str, Option<fragments::Fragment>),
-    Repeat {
-        pieces: Vec<Piece<'t>>,
-        separator: Option<Token<'t>>,
-        times: Times,
-    },
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Times {
-    Any,
-    AtLeastOnce,
-    AtMostOnce,
-}
-
 #[derive(Clone, Copy, PartialEq)]
 enum Side {
     Matcher,
     Transcriber,
-}
-
-/// What a variable stands for.
-#[derive(Debug)]
-enum Bound {
-    One(fragments::Fragment, Range<usize>),
-    Many(Vec<Bound>),
 }
 
 /// `None` if we cannot tell what rustc makes of the call.
@@ -96,7 +71,7 @@ fn pieces<'t>(tokens: &[Token<'t>], side: Side, levels: usize) -> Option<Vec<Pie
         let (piece, length) = match next.map(|next| (next.kind, next.text)) {
             Some((Kind::Word, "crate")) => (Piece::Token(tokens[at + 1]), 2),
             Some((Kind::Word, name)) if side == Side::Matcher => {
-                let fragment = fragments::Fragment::named(text(at + 3));
+                let fragment = Fragment::named(text(at + 3));
                 (Piece::Variable(name, Some(fragment.filter(|_| text(at + 2) == ":")?)), 4)
             }
             Some((Kind::Word, name)) => (Piece::Variable(name, None), 2),

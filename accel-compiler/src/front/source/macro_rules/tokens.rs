@@ -3,7 +3,6 @@
 //! A fragment such as an `$e:expr` stays one opaque token when it is passed to another macro. Text
 //! has no such thing, so among a macro's arguments it is written `__accel_fragment!(expr ..)`.
 
-use super::fragments::Fragment;
 use crate::front::source::lex::{self, Docs};
 use crate::front::source::outline::precedes_operand;
 
@@ -163,4 +162,51 @@ pub fn print(tokens: &[Token]) -> String {
 pub fn unmarked(arguments: &str) -> Option<String> {
     arguments.contains(MARKER).then_some(())?;
     Some(print(&read(arguments, Docs::Dropped)?))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fragment {
+    Block,
+    Expr,
+    Expr2021,
+    Ident,
+    Item,
+    Lifetime,
+    Literal,
+    Meta,
+    Pat,
+    PatParam,
+    Path,
+    Stmt,
+    Tt,
+    Ty,
+    Vis,
+}
+
+pub(super) const NAMES: [(&str, Fragment); 15] = [
+    ("block", Fragment::Block),
+    ("expr", Fragment::Expr),
+    ("expr_2021", Fragment::Expr2021),
+    ("ident", Fragment::Ident),
+    ("item", Fragment::Item),
+    ("lifetime", Fragment::Lifetime),
+    ("literal", Fragment::Literal),
+    ("meta", Fragment::Meta),
+    ("pat", Fragment::Pat),
+    ("pat_param", Fragment::PatParam),
+    ("path", Fragment::Path),
+    ("stmt", Fragment::Stmt),
+    ("tt", Fragment::Tt),
+    ("ty", Fragment::Ty),
+    ("vis", Fragment::Vis),
+];
+
+impl Fragment {
+    pub fn named(name: &str) -> Option<Self> {
+        NAMES.iter().find(|known| known.0 == name).map(|known| known.1)
+    }
+
+    pub fn name(self) -> &'static str {
+        NAMES[self as usize].0
+    }
 }

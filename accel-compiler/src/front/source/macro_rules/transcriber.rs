@@ -1,8 +1,8 @@
 //! Fills in the right side of a rule.
 
 use super::matcher::Bindings;
+use super::pieces::{Bound, Piece};
 use super::tokens::{Kind, Token, skip};
-use super::{Bound, Piece};
 
 /// Tokens and rounds of repetition together.
 const MOST_STEPS: usize = 400_000;
