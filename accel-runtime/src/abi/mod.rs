@@ -17,6 +17,8 @@ pub use watch::Watch;
 
 pub use crate::__widest as widest;
 pub use crate::device::destroy_device;
+#[cfg(feature = "__test")]
+pub use crate::device::mock;
 pub use crate::exec::cpu::{Meter, Record, Vectors, contract, fold_lanes};
 pub use crate::exec::stages::resume;
 pub use crate::kernel::descriptor::{

@@ -6,6 +6,8 @@ mod bus;
 pub(crate) mod cache;
 mod info;
 mod interface;
+#[cfg(feature = "__test")]
+pub mod mock;
 mod selection;
 mod shaders;
 mod switch;

@@ -11,6 +11,10 @@ const NONE_INSTALLED: &str = "no Vulkan, Metal or DX12 adapter was found. Instal
     or a software one (mesa-vulkan-drivers on Debian and Ubuntu), or set ACCEL_TARGET to auto, cpu or seq";
 
 fn driver() -> Result<&'static dyn Driver, Reason> {
+    #[cfg(feature = "__test")]
+    if let Some(mock) = super::mock::Mock::current() {
+        return Ok(mock);
+    }
     #[cfg(feature = "gpu")]
     return Ok(&super::wgpu_backend::Wgpu);
     #[cfg(not(feature = "gpu"))]

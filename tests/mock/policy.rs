@@ -1,0 +1,114 @@
+//! What `auto` chooses. Each choice here rests on the model's priors, by a margin that no number of cores
+//! overturns.
+
+use accel::__private::mock::Event::{Compile, Dispatch, Download, Open, Upload};
+use accel::__private::mock::{Mock, Setup};
+use accel::{Array, DeviceKind, Target, with_target};
+
+use crate::support::observe;
+use crate::{BYTES, N, assert_runs, ramp, traffic};
+
+/// Enough iterations to fill a GPU.
+const MANY: usize = 20_000;
+/// By this bound, a search is work enough to pay for opening any GPU.
+const HEAVY: u32 = 1 << 30;
+
+/// Defines a loop whose estimated work is set by `limit`, and whose real work is little.
+macro_rules! search {
+    ($name:ident) => {
+        #[accel::kernels(strict)]
+        fn $name(seeds: &mut [u32], limit: u32) {
+            for seed in seeds.iter_mut() {
+                for _ in 0..limit {
+                    if *seed % 7 == 0 {
+                        break;
+                    }
+                    *seed += 1;
+                }
+            }
+        }
+    };
+}
+
+#[test]
+fn heavy_work_opens_the_gpu_at_once_and_little_work_never_asks() {
+    search!(heavy);
+    Mock::with(Setup::default(), |mock| {
+        with_target(Target::Auto, || heavy(&mut [1; 4], 10));
+        assert_eq!(mock.events(), []);
+        let mut seeds = vec![1; MANY];
+        let ((), profile) = observe(Target::Auto, || heavy(&mut seeds, HEAVY));
+        assert_runs(&profile, "heavy", [1, 0, 0], "");
+        assert_eq!(mock.events()[..2], [Open, Compile]);
+        assert_eq!(seeds, [7; MANY]);
+    });
+}
+
+#[test]
+fn auto_leaves_a_software_adapter_closed_and_does_without_any() {
+    search!(unaided);
+    for kind in [Some(DeviceKind::Software), None] {
+        Mock::with(Setup { kind, ..Setup::default() }, |mock| {
+            let mut seeds = vec![1; MANY];
+            let ((), profile) = observe(Target::Auto, || unaided(&mut seeds, HEAVY));
+            assert_runs(&profile, "unaided", [0, 1, 0], "no hardware GPU");
+            assert_eq!((mock.events(), seeds), (vec![], vec![7; MANY]));
+        });
+    }
+}
+
+#[test]
+fn a_gain_of_milliseconds_does_not_pay_for_start_up() {
+    search!(modest);
+    Mock::with(Setup::default(), |mock| {
+        let ((), profile) = observe(Target::Auto, || modest(&mut vec![1; MANY], 5000));
+        assert_runs(&profile, "modest", [0, 1, 0], "opening the GPU");
+        assert_eq!(mock.events(), []);
+    });
+}
+
+#[test]
+fn gpu_if_overrules_the_model_both_ways() {
+    #[accel::kernels(strict)]
+    fn steered(seeds: &mut [u32], limit: u32, is_wanted: bool) {
+        #[accel(gpu_if(is_wanted))]
+        for seed in seeds.iter_mut() {
+            for _ in 0..limit {
+                if *seed % 7 == 0 {
+                    break;
+                }
+                *seed += 1;
+            }
+        }
+    }
+    Mock::with(Setup::default(), |mock| {
+        let ((), profile) = observe(Target::Auto, || steered(&mut vec![1; MANY], HEAVY, false));
+        assert_runs(&profile, "steered", [0, 1, 0], "`gpu_if` is false");
+        assert_eq!(mock.events(), []);
+        let ((), profile) = observe(Target::Auto, || steered(&mut ramp(N), 1, true));
+        assert_runs(&profile, "steered", [1, 0, 0], "");
+        assert_eq!(traffic(mock), [Upload(0..BYTES), Dispatch(N as u64), Download(0..BYTES)]);
+    });
+}
+
+#[test]
+fn one_light_pass_runs_where_its_data_is() {
+    #[accel::kernels(strict)]
+    fn flip(bits: &mut Array<u64>) {
+        for i in 0..bits.len() {
+            bits[i] ^= 1;
+        }
+    }
+    const LENGTH: usize = 1 << 18;
+    Mock::with(Setup::default(), |mock| {
+        let (mut there, mut here) = (Array::from(vec![6; LENGTH]), Array::from(vec![6; LENGTH]));
+        with_target(Target::Gpu, || flip(&mut there));
+        mock.events();
+        let ((), profile) = observe(Target::Auto, || flip(&mut there));
+        assert_runs(&profile, "flip", [1, 0, 0], "");
+        assert_eq!(traffic(mock), [Dispatch(LENGTH as u64)]);
+        let ((), profile) = observe(Target::Auto, || flip(&mut here));
+        assert_eq!((profile.of("flip").runs.gpu, mock.events()), (0, vec![]));
+        assert_eq!((there[9], here[9]), (6, 7));
+    });
+}
