@@ -2,7 +2,7 @@
 //!
 //! It goes by name within one file, which is enough to keep such a loop out of the sequential ones.
 
-use super::{Finding, Status};
+use super::findings::{Finding, Status};
 use std::collections::HashSet;
 use syn::visit::{self, Visit};
 

@@ -1,7 +1,8 @@
 //! Plans one function as it is, and again with the changes that its obstacles suggest.
 
 use super::changes::{Change, Editor};
-use super::{Detail, Finding, Obstacle, Status, functions, intensity, listing};
+use super::findings::{Detail, Finding, Obstacle, Status};
+use super::{functions, intensity, listing};
 use crate::back::rust::Shaders;
 use crate::front::survey::{self, survey};
 use crate::front::{Origin, Reader, Typed, chains};

@@ -34,7 +34,7 @@ use crate::diagnostic::{Obstacle, advice};
 use crate::ir::capture::Captures;
 use crate::ir::{Choice, Floats, Form, Loop, Lowered, Nest};
 use crate::location::Location;
-use program::Program;
+use program::{Program, Providers};
 use source::{Crate, ScopeId, Site};
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -66,7 +66,13 @@ pub struct Reader<'a>(Rc<Program<'a>>);
 
 impl<'a> Reader<'a> {
     pub fn new(invocation: &'a Invocation) -> Self {
-        Self(Rc::new(Program::new(Crate::new(invocation))))
+        let providers = Providers {
+            body: infer::item,
+            constant: |program, value, ty, context| {
+                lower::evaluate(program, &Rc::new(infer::constant(program, value, ty, context)))
+            },
+        };
+        Self(Rc::new(Program::new(Crate::new(invocation), providers)))
     }
 }
 

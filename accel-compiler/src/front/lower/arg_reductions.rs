@@ -1,22 +1,9 @@
 //! `min`, `max` and their kin: the item with the best key.
 
-use super::branches::Join;
+use super::state::ArgReduction;
 use super::{Flow, Lower, Val};
 use crate::diagnostic::advice;
-use crate::ir;
-use crate::ir::{Binary, Compare, Fault, Scalar, Stmt, VarId};
-
-pub struct ArgReduction {
-    wants_greatest: bool,
-    wants_last: bool,
-    position: VarId,
-    /// Absent until an item has entered.
-    key: Option<VarId>,
-    item: Option<Join>,
-    followers: Vec<VarId>,
-    /// Whether its loop is the outermost.
-    is_root: bool,
-}
+use crate::ir::{self, Binary, Compare, Fault, Scalar, Stmt, VarId};
 
 impl Lower<'_> {
     pub(super) fn open_arg_reduction(&mut self, wants_greatest: bool, wants_last: bool) -> Val {

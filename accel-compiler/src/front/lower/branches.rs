@@ -1,25 +1,15 @@
 //! `if`, `match`, `&&` and `||`, and the values that flow out of them.
 
-use super::loops::ignoring_divergence;
-use super::outputs::Counts;
-use super::{Flow, Lower, Place, Stop, Val};
+use super::state::{Counts, Join};
+use super::{Flow, Lower, Place, Stop, Val, ignoring_divergence};
 use crate::diagnostic::advice;
 use crate::front::tree::{Arm, Expr, Kind};
 use crate::ir::{
-    Binary, Block, Definition, Label, Op, Stmt, Value, jumps_out_of, make_guards, statements,
+    Binary, Block, Definition, Op, Stmt, Value, jumps_out_of, make_guards, statements,
 };
 
 /// An arm longer than this is worth a jump.
 const LONGEST_SPECULATION: usize = 24;
-
-/// Variables that carry a value from several exits to one place.
-pub struct Join {
-    /// The value, with a read of a variable for each scalar. Absent until an exit is seen.
-    shape: Option<Val>,
-    reads: Vec<Value>,
-    /// The loop around the place.
-    within: Option<Label>,
-}
 
 /// A lowered arm, whose value is absent if it diverges.
 struct Branch {

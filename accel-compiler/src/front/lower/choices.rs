@@ -4,35 +4,6 @@
 //! copy in variables, from which the host builds the whole value again.
 
 use super::{Flow, Lower, Place};
-use crate::front::types::{Head, Ty};
-use crate::ir::capture::Path;
-
-#[derive(Default)]
-pub struct Choices {
-    /// All that have been looked into.
-    seen: Vec<(Path, Ty)>,
-    /// Those that an attempt has found to be assigned.
-    pub assigned: Vec<(Path, Ty)>,
-    copies: Vec<Place>,
-}
-
-impl Choices {
-    /// The copy that stands for the value at `path`, if there is one.
-    pub fn look_into(&mut self, path: &Path, ty: &Ty) -> Option<Place> {
-        if matches!(ty.head, Head::Option | Head::Enum(_)) && path.split().1.is_empty() {
-            self.seen.push((path.clone(), ty.clone()));
-        }
-        let position = self.assigned.iter().position(|(other, _)| other == path)?;
-        self.copies.get(position).cloned()
-    }
-
-    /// Has the next attempt make a copy of what `part` belongs to.
-    pub fn note_assignment(&mut self, part: &Path) {
-        let whole = self.seen.iter().find(|(path, _)| *path == part.split().0);
-        let new = whole.filter(|whole| !self.assigned.contains(whole)).cloned();
-        self.assigned.extend(new);
-    }
-}
 
 fn is_in_variables(place: &Place) -> bool {
     match place {

@@ -1,8 +1,7 @@
 //! The user's data, taken apart as far as the loop goes into it. Each scalar that it reaches in the
 //! elements of a sequence is an array of its own.
 
-use super::iterators::Iter;
-use super::values::{Layout, Run};
+use super::values::{Iter, Layout, Run};
 use super::{Flow, Lower, Place, Val};
 use crate::diagnostic::advice;
 use crate::front::program::{Capture, StructField};

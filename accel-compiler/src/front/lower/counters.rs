@@ -1,7 +1,6 @@
 //! A `while` that counts, as a `for` over a range.
 
-use super::iterators::Iter;
-use super::loops::Consumer;
+use super::values::{Consumer, Iter};
 use super::{Flow, Lower, Place, Val};
 use crate::front::tree::CountedLoop;
 use crate::ir::{Binary, Compare, Fault, Value};

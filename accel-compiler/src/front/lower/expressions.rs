@@ -1,7 +1,7 @@
 //! The dispatch over expressions, with literals, aggregates and assignment.
 
-use super::iterators::Iter;
 use super::storage::LONGEST_LOCAL_ARRAY;
+use super::values::Iter;
 use super::{Flow, Lower, Stop, Val};
 use crate::diagnostic::advice;
 use crate::front::tree::{Expr, First, Kind, Statement};

@@ -1,7 +1,6 @@
 //! The functions that models mark `#[intrinsic]`.
 
-use super::iterators::Iter;
-use super::values::{Collected, Layout, Run};
+use super::values::{Collected, Iter, Layout, Run};
 use super::{Flow, Lower, Place, Val};
 use crate::diagnostic::advice;
 use crate::front::types::{Head, Ty};

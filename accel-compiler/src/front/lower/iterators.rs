@@ -1,48 +1,13 @@
 //! Iterators as sequences with a length and a `k`th item, so that any chain is one counted loop.
 
 use super::branches::is_pure;
-use super::loops::ignoring_divergence;
-use super::values::Run;
-use super::{Flow, Lower, Place, Val};
+use super::values::Iter;
+use super::{Flow, Lower, Place, Val, ignoring_divergence};
 use crate::diagnostic::advice;
 use crate::front::tree::Expr;
 use crate::front::types::Head;
 use crate::ir::{Binary, Compare, Fault, Scalar, Stmt, Value, statements};
 use std::rc::Rc;
-
-#[derive(PartialEq)]
-pub enum Iter {
-    Range {
-        start: Option<Value>,
-        end: Option<Value>,
-        inclusive: bool,
-    },
-    /// References to the elements.
-    Elements(Run),
-    Chunks {
-        run: Run,
-        size: Value,
-        exact: bool,
-    },
-    Windows(Run, Value),
-    Zip(Rc<Iter>, Rc<Iter>),
-    Enumerate(Rc<Iter>),
-    /// With its length.
-    Rev(Rc<Iter>, Value),
-    StepBy(Rc<Iter>, Value),
-    Skip(Rc<Iter>, Value),
-    Take(Rc<Iter>, Value),
-    Copied(Rc<Iter>),
-    Map(Rc<Iter>, Val),
-    /// A closure that calls its argument with each item. It has no positions.
-    Generated(Val),
-}
-
-impl Iter {
-    pub fn has_positions(&self) -> bool {
-        !matches!(self, Self::Generated(_))
-    }
-}
 
 impl Lower<'_> {
     /// `None` if the source is to be gone through item by item.

@@ -1,60 +1,13 @@
 //! Loops, labelled blocks, and the jumps out of them.
 
-use super::branches::Join;
-use super::iterators::Iter;
-use super::outputs::Counts;
-use super::values::Same;
-use super::{Flow, Lower, Place, Stop, Val};
+use super::state::{Counts, Exit, Join};
+use super::values::{Consumer, Iter, Same, Sink};
+use super::{Flow, Lower, Place, Stop, Val, ignoring_divergence};
 use crate::diagnostic::advice;
-use crate::front::tree::{CountedLoop, Expr, ForLoop, Target};
+use crate::front::tree::{Expr, ForLoop, Target};
 use crate::ir::{Binary, Label, Range, Scalar, Stmt, Value, breaks_to, jumps_out_of};
 use crate::location::NodeId;
 use std::rc::Rc;
-
-/// Somewhere that `break` or `return` can go.
-pub struct Exit {
-    /// Absent for the function itself.
-    target: Option<Target>,
-    label: Label,
-    /// The block that `continue` leaves, if the loop is a generated iterator's.
-    next: Option<Label>,
-    join: Join,
-}
-
-/// What is done with each item.
-#[derive(Clone)]
-pub enum Consumer {
-    Loop(Rc<ForLoop>),
-    /// With the value of its bound.
-    Counted(Rc<CountedLoop>, Value),
-    Output(usize),
-}
-
-impl Consumer {
-    fn node(&self) -> Option<NodeId> {
-        match self {
-            Self::Loop(each) => each.node,
-            Self::Counted(each, _) => each.node,
-            Self::Output(_) => None,
-        }
-    }
-}
-
-/// A consumer that waits in one of the callers' frames.
-pub struct Sink {
-    consumer: Consumer,
-    frame: usize,
-    /// The block around the whole iteration.
-    end: Label,
-}
-
-/// The rest of a loop's body is simply not reached after a jump.
-pub fn ignoring_divergence<T>(flow: Flow<T>) -> Flow<Option<T>> {
-    match flow {
-        Err(Stop::Diverged) => Ok(None),
-        other => other.map(Some),
-    }
-}
 
 impl Lower<'_> {
     pub(super) fn for_loop(&mut self, each: &Rc<ForLoop>) -> Flow<()> {

@@ -27,6 +27,7 @@ mod places;
 mod references;
 mod root;
 mod shapes;
+mod state;
 mod storage;
 mod values;
 
@@ -40,7 +41,7 @@ use crate::diagnostic::{Obstacle, advice};
 use crate::ir::capture::{BindingId, Captures, Path};
 use crate::ir::{ArrayId, Builder, Const, Fault, Label, Nest, Scalar, Value, VarId};
 use crate::location::{Location, NodeId};
-use loops::Exit;
+use state::{ArgReduction, Choices, Cursors, Exit, Outputs};
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 use values::{Place, Val};
@@ -88,10 +89,10 @@ struct Lower<'p> {
     snapshots: Vec<ArrayId>,
     /// The closures from outside that have been inlined.
     outer_closures: Vec<BindingId>,
-    choices: choices::Choices,
-    cursors: references::Cursors,
-    outputs: outputs::Outputs,
-    arg_reductions: Vec<arg_reductions::ArgReduction>,
+    choices: Choices,
+    cursors: Cursors,
+    outputs: Outputs,
+    arg_reductions: Vec<ArgReduction>,
     /// The outermost loop, if the host can start it at any iteration, and whether it has to.
     resumable: Option<Label>,
     is_resumed: bool,
@@ -249,5 +250,13 @@ impl<'p> Lower<'p> {
 
     fn size(&mut self, count: usize) -> Value {
         self.ir.integer(Scalar::Usize, count as i128)
+    }
+}
+
+/// The rest of a loop's body is simply not reached after a jump.
+fn ignoring_divergence<T>(flow: Flow<T>) -> Flow<Option<T>> {
+    match flow {
+        Err(Stop::Diverged) => Ok(None),
+        other => other.map(Some),
     }
 }

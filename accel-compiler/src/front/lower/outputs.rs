@@ -2,58 +2,13 @@
 //!
 //! Otherwise each output has a cursor, and the counts here are the most that can be added.
 
-use super::loops::{Consumer, ignoring_divergence};
-use super::values::{Collected, Layout, Run};
-use super::{Flow, Lower, Place, Val};
+use super::state::{Counts, Level};
+use super::values::{Collected, Consumer, Layout, Run};
+use super::{Flow, Lower, Place, Val, ignoring_divergence};
 use crate::diagnostic::advice;
 use crate::front::types::Ty;
 use crate::ir::capture::{Output, Path, Root, Step};
-use crate::ir::{Binary, InputId, Range, Scalar, Value, VarId};
-use std::collections::BTreeMap;
-
-/// For each output, a number of elements.
-pub type Counts = BTreeMap<usize, Value>;
-
-#[derive(Default)]
-pub struct Outputs {
-    /// The user's `Vec`, if it is one, and the type of the elements.
-    all: Vec<(Option<Path>, Ty)>,
-    /// Since the start of the innermost loop's iteration.
-    pub added: Counts,
-    levels: Vec<Level>,
-    /// What one iteration of each loop adds, in the order that loops are met.
-    per_iteration: Vec<Counts>,
-    loops_met: usize,
-    collections_met: usize,
-    /// Those made by `collect` that have not been put anywhere.
-    pub loose: isize,
-    pub is_uneven: bool,
-    cursors: Vec<VarId>,
-    /// The results that say where each cursor ended.
-    ends: Vec<InputId>,
-}
-
-/// A counted loop that is being lowered.
-struct Level {
-    number: usize,
-    index: Value,
-    range: Range,
-    added_before: Counts,
-}
-
-impl Outputs {
-    pub fn is_empty(&self) -> bool {
-        self.all.is_empty()
-    }
-
-    pub fn vec(&self, position: usize) -> Option<&Path> {
-        self.all[position].0.as_ref()
-    }
-
-    pub fn start_again(&mut self) {
-        (self.added, self.loops_met, self.collections_met) = (Counts::new(), 0, 0);
-    }
-}
+use crate::ir::{Binary, Range, Scalar, Value};
 
 impl Lower<'_> {
     pub(super) fn uneven_output<T>(&self) -> Flow<T> {

@@ -1,7 +1,6 @@
 //! Place expressions, and reading and writing them.
 
-use super::iterators::Iter;
-use super::values::{Layout, Run};
+use super::values::{Iter, Layout, Run};
 use super::{Flow, Lower, Place, Stop, Val};
 use crate::diagnostic::advice;
 use crate::front::tree::{Expr, Kind};

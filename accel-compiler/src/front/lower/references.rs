@@ -1,52 +1,15 @@
 //! References that are not known until the loop runs: those in variables that change, and those that a
 //! branch picks from unlike places.
 
-use super::values::{Layout, Run};
+use super::values::{Cursor, Layout, Run};
 use super::{Flow, Lower, Place, Val};
 use crate::diagnostic::advice;
 use crate::front::types::{Head, Ty};
-use crate::ir::{Scalar, Site, Value, VarId};
-use crate::location::Location;
+use crate::ir::{Scalar, Value};
 use std::rc::Rc;
 
 /// No type is this deep unless it holds itself.
 const DEEPEST_TYPE: usize = 8;
-
-/// A variable that refers to an element or a slice of one column, by position.
-#[derive(Clone, PartialEq)]
-pub struct Cursor {
-    key: Key,
-    start: VarId,
-    length: VarId,
-}
-
-/// Where a cursor is declared, and how many were before it there. It is the same in every attempt.
-type Key = (Location, usize);
-
-#[derive(Clone, Default)]
-pub struct Cursors {
-    /// Whether an attempt has met the assignment of a reference, or of anything else without room.
-    pub are_wanted: bool,
-    /// What each has been seen to refer to: an element, which has a site, or a slice.
-    targets: Vec<(Key, Layout, Option<Site>)>,
-    declared: Vec<Location>,
-}
-
-impl Cursors {
-    /// A read may come before the first assignment, so an attempt that adds to this is made again.
-    pub fn knowledge(&self) -> usize {
-        usize::from(self.are_wanted) + self.targets.len()
-    }
-
-    pub fn for_next_attempt(self) -> Self {
-        Self { declared: Vec::new(), ..self }
-    }
-
-    fn target(&self, cursor: &Cursor) -> Option<(Layout, Option<Site>)> {
-        let (_, layout, site) = self.targets.iter().find(|target| target.0 == cursor.key)?;
-        Some((layout.clone(), site.clone()))
-    }
-}
 
 impl Lower<'_> {
     /// Room for a mutable value that has references among its numbers.

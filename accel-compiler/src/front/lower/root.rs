@@ -1,6 +1,6 @@
 //! The loop as a whole: the attempts at it, and what goes to the host before and after.
 
-use super::references::Cursors;
+use super::state::Cursors;
 use super::values::Place;
 use super::{Flow, Frame, Lower, Stop, exits};
 use crate::diagnostic::{Obstacle, advice};

@@ -1,12 +1,10 @@
 //! What expressions evaluate to while lowering.
 
-use super::iterators::Iter;
-use super::loops::Sink;
-use super::references::Cursor;
-use crate::front::tree::{Body, Closure};
+use crate::front::tree::{Body, Closure, CountedLoop, ForLoop};
 use crate::front::types::Ty;
 use crate::ir::capture::{BindingId, Path};
-use crate::ir::{ArrayId, Nest, Site, Value, VarId};
+use crate::ir::{ArrayId, Label, Nest, Site, Value, VarId};
+use crate::location::{Location, NodeId};
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -212,3 +210,75 @@ impl Place {
         })
     }
 }
+
+#[derive(PartialEq)]
+pub enum Iter {
+    Range {
+        start: Option<Value>,
+        end: Option<Value>,
+        inclusive: bool,
+    },
+    /// References to the elements.
+    Elements(Run),
+    Chunks {
+        run: Run,
+        size: Value,
+        exact: bool,
+    },
+    Windows(Run, Value),
+    Zip(Rc<Iter>, Rc<Iter>),
+    Enumerate(Rc<Iter>),
+    /// With its length.
+    Rev(Rc<Iter>, Value),
+    StepBy(Rc<Iter>, Value),
+    Skip(Rc<Iter>, Value),
+    Take(Rc<Iter>, Value),
+    Copied(Rc<Iter>),
+    Map(Rc<Iter>, Val),
+    /// A closure that calls its argument with each item. It has no positions.
+    Generated(Val),
+}
+
+impl Iter {
+    pub fn has_positions(&self) -> bool {
+        !matches!(self, Self::Generated(_))
+    }
+}
+
+/// What is done with each item.
+#[derive(Clone)]
+pub enum Consumer {
+    Loop(Rc<ForLoop>),
+    /// With the value of its bound.
+    Counted(Rc<CountedLoop>, Value),
+    Output(usize),
+}
+
+impl Consumer {
+    pub(super) fn node(&self) -> Option<NodeId> {
+        match self {
+            Self::Loop(each) => each.node,
+            Self::Counted(each, _) => each.node,
+            Self::Output(_) => None,
+        }
+    }
+}
+
+/// A consumer that waits in one of the callers' frames.
+pub struct Sink {
+    pub(super) consumer: Consumer,
+    pub(super) frame: usize,
+    /// The block around the whole iteration.
+    pub(super) end: Label,
+}
+
+/// A variable that refers to an element or a slice of one column, by position.
+#[derive(Clone, PartialEq)]
+pub struct Cursor {
+    pub(super) key: Key,
+    pub(super) start: VarId,
+    pub(super) length: VarId,
+}
+
+/// Where a cursor is declared, and how many were before it there. It is the same in every attempt.
+pub(super) type Key = (Location, usize);

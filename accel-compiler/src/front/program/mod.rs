@@ -12,10 +12,10 @@ pub use records::{Capture, StructField};
 pub use traits::{Member, Selection, fresh};
 pub use written::{Omitted, path_prefix};
 
-use super::infer;
 use super::source::{Crate, Expansion, ItemId, Site};
 use super::tree::{Body, Instance};
 use super::types::{Head, Ty};
+use crate::ir::Const;
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -27,8 +27,18 @@ const MOST_DECLARATIONS: usize = 100_000;
 /// In declarations.
 const MACRO_COST: usize = 100;
 
+/// The later stages, which declarations need in their turn: a type may have a length that a `const fn` gives.
+#[derive(Clone, Copy)]
+pub struct Providers {
+    /// The typed body of a function, const or static.
+    pub body: for<'p> fn(&'p Program<'p>, &Instance) -> Result<Body, String>,
+    /// The value of a constant expression of this type.
+    pub constant: for<'p> fn(&'p Program<'p>, &syn::Expr, Ty, Context) -> Option<Const>,
+}
+
 pub struct Program<'a> {
     pub krate: Crate<'a>,
+    providers: Providers,
     bodies: RefCell<HashMap<Instance, Result<Rc<Body>, String>>>,
     fields: RefCell<HashMap<Ty, Option<Rc<[StructField]>>>>,
     /// By the type, then the trait.
@@ -40,9 +50,10 @@ pub struct Program<'a> {
 }
 
 impl<'a> Program<'a> {
-    pub fn new(krate: Crate<'a>) -> Self {
+    pub fn new(krate: Crate<'a>, providers: Providers) -> Self {
         Self {
             krate,
+            providers,
             bodies: RefCell::default(),
             fields: RefCell::default(),
             derived: RefCell::default(),
@@ -87,7 +98,7 @@ impl<'a> Program<'a> {
         if let Some(known) = self.bodies.borrow().get(instance) {
             return known.clone();
         }
-        let body = self.nested(|| Some(infer::item(self, instance).map(Rc::new)));
+        let body = self.nested(|| Some((self.providers.body)(self, instance).map(Rc::new)));
         let too_deep = || {
             Err(format!(
                 "declarations nest over {DEEPEST_DECLARATION} deep, or are over {MOST_DECLARATIONS}"

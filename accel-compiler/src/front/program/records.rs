@@ -1,9 +1,9 @@
 //! The fields of structs and tuples, and the variants of enums.
 
 use super::{Context, Program};
+use crate::front::marks;
 use crate::front::source::{ItemId, Truth, Visibility};
 use crate::front::types::{Head, Table, Ty};
-use crate::front::{infer, lower, marks};
 use crate::ir::Scalar;
 use crate::ir::capture::Field;
 use crate::location::snippet;
@@ -160,8 +160,8 @@ impl Program<'_> {
             .unwrap_or(Scalar::Isize);
         let values = declared.variants.iter().map(|variant| {
             if let Some((_, value)) = &variant.discriminant {
-                let body = infer::constant(self, value, ty.into(), Context::at(item.scope));
-                next = lower::evaluate(self, &Rc::new(body))?.integer()?;
+                next = (self.providers.constant)(self, value, ty.into(), Context::at(item.scope))?
+                    .integer()?;
             }
             next += 1;
             Some(next - 1)

@@ -5,10 +5,8 @@ use super::{Context, Demand, Program, parameter_names};
 use crate::front::source::{ItemId, ItemKind, Meaning, Namespace};
 use crate::front::standard::{self, Standard};
 use crate::front::types::{Class, Head, Table, Ty};
-use crate::front::{infer, lower};
 use crate::ir::Scalar;
 use crate::location::snippet;
-use std::rc::Rc;
 
 /// A larger type is left unread.
 const LARGEST_TYPE: usize = 200;
@@ -89,8 +87,8 @@ impl Program<'_> {
                 {
                     *ty = table.solved(ty).closed();
                 }
-                let body = infer::constant(self, length, Scalar::Usize.into(), context);
-                u64::try_from(lower::evaluate(self, &Rc::new(body))?.integer()?).ok()
+                let length = (self.providers.constant)(self, length, Scalar::Usize.into(), context);
+                u64::try_from(length?.integer()?).ok()
             }),
         };
         count.map_or_else(|| Ty::opaque(&snippet(length)), |count| Ty::new(Head::Count(count), []))
