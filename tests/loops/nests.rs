@@ -31,15 +31,22 @@ fn run_time_strides_and_offsets_are_checked_at_launch() {
     same_on_all_targets(&["stamp"], || changed(|a| stamp(a, 70, 70, 61)));
     same_on_all_targets(&["stamp"], || changed(|a| stamp(a, 73, 70, 61)));
     same_on_all_targets(&["shift"], || changed(|a| shift(a, 2000, 2000)));
+    same_on_all_targets(&["shift"], || changed(|a| shift(a, 1999, 2000)));
 }
 
 #[test]
 fn overlapping_iterations_run_as_written_and_say_why() {
-    let run = || (changed(|a| stamp(a, 69, 70, 61)), changed(|a| shift(a, 1999, 2000)));
+    #[accel::kernels(strict)]
+    fn spread(a: &mut [u32], to: usize, n: usize) {
+        for i in 0..n {
+            a[i + to] = a[i] / 2;
+        }
+    }
+    let run = || (changed(|a| stamp(a, 69, 70, 61)), changed(|a| spread(a, 1999, 2000)));
     for target in [Target::Cpu, Target::Gpu] {
         let (result, profile) = observe(target, run);
         assert_eq!(result, as_written(run));
-        for counts in [profile.of("stamp"), profile.of("shift")] {
+        for counts in [profile.of("stamp"), profile.of("spread")] {
             assert_eq!((counts.runs.gpu, counts.runs.cpu, counts.runs.seq), (0, 0, 1));
             assert!(counts.fell_back_because("may write"), "{counts:?}");
         }

@@ -7,6 +7,7 @@
     reason = "the loops are the subject"
 )]
 
+mod elements;
 mod extremes;
 mod flags;
 mod floats;

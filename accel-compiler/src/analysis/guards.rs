@@ -1,6 +1,6 @@
 //! The conditions under which a statement runs.
 
-use crate::ir::{Binary, Compare, Nest, Op, Relation, Stmt, Unary, Value};
+use crate::ir::{Binary, Compare, Fault, Nest, Op, Relation, Stmt, Unary, Value};
 use std::rc::Rc;
 
 /// A long `match` or `else if` chain would cost cubic time. The outermost and innermost are kept.
@@ -105,4 +105,23 @@ fn gather<'b>(
             guards = guards.and(nest, *condition, false);
         }
     }
+}
+
+/// For each statement that [`guarded`] gives, the bounds checks that have passed when it runs.
+pub fn checked(nest: &Nest, block: &[Stmt]) -> Vec<Guards> {
+    fn gather(nest: &Nest, block: &[Stmt], mut passed: Guards, all: &mut Vec<Guards>) {
+        for statement in block {
+            all.push(passed.clone());
+            statement
+                .blocks()
+                .into_iter()
+                .for_each(|inner| gather(nest, inner, passed.clone(), all));
+            if let Stmt::Check(condition, Fault::Bounds) = *statement {
+                passed = passed.and(nest, condition, true);
+            }
+        }
+    }
+    let mut all = Vec::new();
+    gather(nest, block, Guards::default(), &mut all);
+    all
 }

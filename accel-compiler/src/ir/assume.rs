@@ -1,6 +1,6 @@
 //! Specialises a nest for what is known when each of its iterations begins.
 
-use super::{Compare, Copier, For, Home, Nest, Op, Stmt, Value, VarId, statements};
+use super::{Compare, Copier, Home, Nest, Op, Stmt, Value, VarId, statements};
 use std::collections::HashMap;
 
 /// What the variables are known to hold.
@@ -12,18 +12,21 @@ impl Nest {
         self.specialised(&[(flag, truth)], &[])
     }
 
-    /// The nest for all iterations but the first, if it asks whether one is the first.
-    pub fn after_first(&self) -> Option<Self> {
-        let For { index, range, .. } = *self.outermost().0;
-        let (rising, falling) = ([range.start, index], [index, range.start]);
+    /// The nest for the iterations whose counter is above the point, or else below it.
+    pub fn beside(&self, point: Value, is_after: bool) -> Self {
+        let index = self.outermost().0.index;
+        let (rising, falling) = if is_after {
+            ([point, index], [index, point])
+        } else {
+            ([index, point], [point, index])
+        };
         let answers =
             self.needed(&self.body).into_iter().filter_map(|value| match *self.op(value) {
                 Op::Compare(op, a, b) if [a, b] == rising => Some((value, op != Compare::Equal)),
                 Op::Compare(_, a, b) if [a, b] == falling => Some((value, false)),
                 _ => None,
             });
-        let answers: Vec<_> = answers.collect();
-        (!answers.is_empty()).then(|| self.specialised(&[], &answers))
+        self.specialised(&[], &answers.collect::<Vec<_>>())
     }
 
     /// It leaves out the arms that cannot run.

@@ -1,8 +1,8 @@
 //! Copies statements into a new body, which is how a rewrite makes one nest from another.
 
 use super::{
-    Access, ArrayId, Binary, Builder, Compare, Fault, For, InputId, Label, Nest, Op, Range, Scalar,
-    Site, Stmt, Value, VarId,
+    Access, ArrayId, Binary, Builder, Compare, Fault, For, InputId, Label, Nest, Op, Polynomial,
+    Range, Scalar, Site, Stmt, Value, VarId,
 };
 use std::collections::HashMap;
 use std::ops::{Deref, DerefMut};
@@ -294,6 +294,32 @@ impl Copier {
             operands.into_iter().for_each(|operand| self.repeat(operand));
             self.compute(value);
         }
+    }
+
+    /// Copies the arithmetic of an old value to this place.
+    pub fn copy_value(&mut self, old: Value) -> Value {
+        let op = self.nest.op(old);
+        if !matches!(op, Op::Load(_))
+            && let operands @ [_, ..] = &op.operands()[..]
+        {
+            operands.iter().for_each(|&operand| _ = self.copy_value(operand));
+            self.copy(&[Stmt::Let(old)]);
+        }
+        self.get(old)
+    }
+
+    /// A polynomial in old values, wrapping. Its atoms must be safe to compute here.
+    pub fn polynomial(&mut self, polynomial: &Polynomial, ty: Scalar) -> Value {
+        let zero = self.integer(ty, 0);
+        polynomial.terms().rev().fold(zero, |sum, (atoms, factor)| {
+            let size = self.integer(ty, factor.abs());
+            let term = atoms.iter().fold(size, |product, &atom| {
+                let atom = self.copy_value(atom);
+                let atom = self.cast(atom, ty);
+                self.binary(Binary::Mul, product, atom)
+            });
+            self.binary(if factor < 0 { Binary::Sub } else { Binary::Add }, sum, term)
+        })
     }
 
     /// Puts what `build` makes at the start of [`Nest::after`].

@@ -107,7 +107,7 @@ impl Function {
         let is_row =
             matches!(nest.outermost().0.body.last(), Some(Stmt::For(row)) if is_it(row.label));
         if dimensions.iter().any(|dimension| is_it(dimension.label))
-            || is_row && remarks.rewrites.contains(&Rewrite::Wavefront)
+            || is_row && remarks.rewrites.contains(&Rewrite::Skewing)
             || program.as_ref().is_some_and(|program| program.spreads(node))
         {
             return Verdict::Dimension(position);

@@ -70,6 +70,22 @@ impl<A: Copy + Ord> Polynomial<A> {
         })
     }
 
+    /// The quotient by a single term, and the remainder with the smallest factors.
+    pub fn divided(&self, by: &Self) -> Option<[Self; 2]> {
+        let [(divisors, divisor)] = by.terms().collect::<Vec<_>>()[..] else { return None };
+        let quotient = self.terms().try_fold(Self::constant(0), |sum, (atoms, factor)| {
+            let mut left = atoms.to_vec();
+            let divides = divisors.iter().all(|atom| {
+                left.iter().position(|other| other == atom).map(|at| left.remove(at)).is_some()
+            });
+            let nearest =
+                factor.checked_add(factor.signum() * ((divisor.abs() - 1) / 2))? / divisor;
+            sum.plus(&Self::term(left, if divides { nearest } else { 0 }))
+        })?;
+        let remainder = self.minus(&quotient.times(by)?)?;
+        Some([quotient, remainder])
+    }
+
     /// For each product of the chosen atoms, what it is multiplied by.
     pub fn coefficients(&self, is_chosen: impl Fn(A) -> bool) -> BTreeMap<Vec<A>, Self> {
         let mut groups: BTreeMap<_, Self> = BTreeMap::new();

@@ -1,8 +1,8 @@
 //! Questions about a whole nest.
 
 use super::{
-    Access, ArrayId, Const, Definition, Floats, For, Home, InputId, Label, Nest, Op, Polynomial,
-    Range, Scalar, Stmt, Storage, Unary, Value, VarId, jumps_out_of, statements,
+    Access, ArrayId, Binary, Const, Definition, Floats, For, Home, InputId, Label, Nest, Op,
+    Polynomial, Range, Scalar, Stmt, Storage, Unary, Value, VarId, jumps_out_of, statements,
 };
 use std::collections::BTreeSet;
 
@@ -179,6 +179,16 @@ impl Nest {
         parts.iter().all(|&part| !matches!(self.op(part), Op::Read(_) | Op::Load(_)))
     }
 
+    /// Whether the value is such arithmetic as may be computed before the checks that it follows.
+    pub fn is_speculable(&self, value: Value) -> bool {
+        self.parts_of(vec![value]).into_iter().all(|part| match *self.op(part) {
+            Op::Binary(Binary::Div | Binary::Rem, _, by) => self.integer(by) > Some(0),
+            Op::Binary(Binary::Shl | Binary::Shr, _, by) => self.constant(by).is_some(),
+            Op::Read(_) | Op::Load(_) => false,
+            _ => true,
+        })
+    }
+
     /// How far an index moves when the counter rises by one, if that is a constant.
     pub fn stride(&self, index: Value, counter: Value) -> Option<i128> {
         let mut parts = Polynomial::of(self, index, &mut Vec::new())
@@ -191,7 +201,7 @@ impl Nest {
     pub fn uniform_limit(&self, value: Value) -> Option<Value> {
         match *self.op(value) {
             _ if self.is_uniform(value) => Some(value),
-            Op::Binary(super::Binary::Min, a, b) => {
+            Op::Binary(Binary::Min, a, b) => {
                 self.uniform_limit(a).or_else(|| self.uniform_limit(b))
             }
             _ => None,

@@ -15,19 +15,21 @@ pub enum Rewrite {
     LastValue(String),
     PrivateArray(String),
     Previous(String),
-    Latch(String),
+    Peeling(String),
     FirstApart,
-    EarlyLoads(String),
-    Pivots(String),
+    Split,
+    Promotion(String),
+    AntiDependence(String),
+    SilentStores(String),
     Search,
     Recurrence(String),
     Scan(String, Operator),
     Compaction(String),
     Histogram(String, Operator),
     LastWriter(String),
-    Wavefront,
+    Skewing,
     /// With what the part that keeps its order computes, if there is one.
-    Fission {
+    Distribution {
         parts: usize,
         in_order: Vec<String>,
     },
@@ -52,10 +54,18 @@ impl fmt::Display for Rewrite {
             Self::Previous(name) => {
                 write!(f, "each iteration works out the `{name}` of the one before")
             }
-            Self::Latch(name) => write!(f, "the iteration that changes `{name}` runs alone"),
+            Self::Peeling(name) => write!(f, "the iteration that changes `{name}` runs alone"),
+            Self::Split => f.write_str("split round one iteration, which runs alone"),
+            Self::Promotion(name) => {
+                write!(f, "the elements of `{name}` that it updates are kept in variables")
+            }
             Self::FirstApart => f.write_str("the first iteration runs alone"),
-            Self::EarlyLoads(name) => write!(f, "all loads of `{name}` are made before its stores"),
-            Self::Pivots(name) => write!(f, "checks that the pivots of `{name}` do not change"),
+            Self::AntiDependence(name) => {
+                write!(f, "all loads of `{name}` are made before its stores")
+            }
+            Self::SilentStores(name) => {
+                write!(f, "checks that the pivots of `{name}` do not change")
+            }
             Self::Search => f.write_str("a search finds the first iteration that leaves it"),
             Self::Recurrence(name) => {
                 write!(f, "the previous element of `{name}` is carried along")
@@ -68,11 +78,11 @@ impl fmt::Display for Rewrite {
             Self::LastWriter(name) => {
                 write!(f, "scatters into `{name}`, where the last writer wins")
             }
-            Self::Wavefront => f.write_str("runs as a wavefront, one diagonal after another"),
-            Self::Fission { parts, in_order } if in_order.is_empty() => {
+            Self::Skewing => f.write_str("runs as a wavefront, one diagonal after another"),
+            Self::Distribution { parts, in_order } if in_order.is_empty() => {
                 write!(f, "split into {parts} loops")
             }
-            Self::Fission { parts, in_order } => {
+            Self::Distribution { parts, in_order } => {
                 write!(
                     f,
                     "split into {parts} loops; `{}` stays in order on the host",

@@ -6,15 +6,6 @@ use std::collections::BTreeMap;
 /// By array and index.
 pub type Variables = BTreeMap<(ArrayId, Value), VarId>;
 
-/// Copies the arithmetic of an old value to this place.
-pub fn compute(ir: &mut Copier, old: Value) {
-    let operands = ir.nest.op(old).operands();
-    if !operands.is_empty() {
-        operands.into_iter().for_each(|operand| compute(ir, operand));
-        ir.copy(&[Stmt::Let(old)]);
-    }
-}
-
 /// A hook that reads or assigns the variable in place of its element.
 pub fn redirect(ir: &mut Copier, statement: &Stmt, variables: &Variables) -> bool {
     let found = ir.nest.access(statement).and_then(|(at, _)| variables.get(&(at.array, at.index)));

@@ -6,6 +6,7 @@ use crate::ir::Function;
 
 const PASSES: &[Pass] = &[
     Pass::OutsideIn(&[
+        Pass::Nests("bounds", canonical::bounds::run),
         Pass::Nests("closed forms", canonical::closed_forms::run),
         Pass::Function("float order", float_order::run),
         Pass::Function("parallelise", parallel::run),

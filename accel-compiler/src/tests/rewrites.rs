@@ -34,6 +34,9 @@ const GRAMMAR: &[(char, &[&str])] = &[
         "@V = x[..k][i];", "b[i] = @E - s; s = @E;", "b[i] = t; t = -t;", "if x[i] != s { t += 1; s = x[i]; }",
         "let e = @E; if @F || e @R s { s = e; k = i; f = @B; }", "if @F { s = @E; } else { s += @E; } f = @B;",
         "if @C && @F { a[i] = s; f = @B; }", "if i == 1 { @S } else { @S }", "a[i] = a[i + @D] / 2 + @E;",
+        "a[i] = a[i + k] + @E;", "a[2 * i] += a[2 * i + @D]; a[2 * i + 1] += a[2 * i + 2];",
+        "a[i] = b[i]; b[i] = a[i] + a[i + 1];", "a[@Q] += @E; a[@Q] = a[@Q].max(@E);", "a[n] -= a[i] * @E;",
+        "a[i] -= a[@Q] / 2;", "if i @R k { @S } else { @S }",
         "if i >= k { a[i] = a[i].max(a[i - k] + @E); }", "if x[i] as usize <= i { a[i + w] = a[i - x[i] as usize]; }",
     ]),
     ('N', &[
@@ -47,6 +50,7 @@ const GRAMMAR: &[(char, &[&str])] = &[
         "let e = a[i * w + k] - a[k * w + j]; if e @R a[i * w + j] { a[i * w + j] = e; b[i * w + j] = 1; }",
         "if i != k { a[i * w + j] = a[i * w + j].max(a[k * w + j] + a[@D * w + j]); }",
     ]),
+    ('Q', &["0", "1", "k", "n - 1"]),
     ('F', &["f", "!f", "i == 1"]),
     ('B', &["true", "false", "true", "false", "@C"]),
     ('U', &[
@@ -176,5 +180,5 @@ fn a_rewritten_loop_gives_the_answer_in_order_or_gives_up_cleanly() {
             }
         }
     }
-    assert!(answers.len() == 18 && answers.values().all(|&count| count >= 20), "{answers:?}");
+    assert!(answers.len() == 20 && answers.values().all(|&count| count >= 20), "{answers:?}");
 }

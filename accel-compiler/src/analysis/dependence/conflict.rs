@@ -4,7 +4,7 @@
 //! kernels; the second leaves it to a check at launch.
 
 use super::linear::System;
-use super::{Question, Side};
+use super::question::{Question, Side};
 use crate::ir::{Op, Polynomial, Range, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

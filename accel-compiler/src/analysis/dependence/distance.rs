@@ -1,6 +1,7 @@
 //! How many iterations lie between two accesses to one element.
 
-use crate::ir::{ArrayId, For, Nest, Polynomial, Value};
+use crate::analysis::guards::{Fact, Guards, guarded};
+use crate::ir::{ArrayId, For, Nest, Polynomial, Relation, Stmt, Storage, Value};
 
 /// An index as a base, and a step for the counter of each of some loops. It is right modulo 2^64.
 #[derive(Clone, PartialEq)]
@@ -32,4 +33,94 @@ pub fn own_element(nest: &Nest, each: &For, array: ArrayId) -> Option<Subscript>
     let mut all = accesses.iter().map(|(access, _)| Subscript::of(nest, access.index, &[each]));
     let first = all.next()?.filter(|first| first.stride().is_some())?;
     all.all(|other| other.as_ref() == Some(&first)).then_some(first)
+}
+
+/// How many iterations after a store a load comes to the same element.
+#[derive(Clone, PartialEq)]
+pub enum Lag {
+    Never,
+    /// The load sees the store if this is positive, and must not if it is negative.
+    Exactly(i128),
+    /// The load is this many elements ahead of the store, unless that wraps beyond 2^63.
+    Ahead(Polynomial),
+    Unknown,
+}
+
+pub fn lag(nest: &Nest, each: &For, stored: Value, loaded: Value) -> Lag {
+    let known = || {
+        let stride = Subscript::of(nest, stored, &[each])?.stride()?;
+        let gap = Polynomial::modular(nest, loaded)?.minus(&Polynomial::modular(nest, stored)?)?;
+        let ahead = gap.times(&Polynomial::constant(stride.signum()))?;
+        let is_natural = |(atoms, factor): (&[Value], i128)| {
+            factor > 0 && atoms.iter().all(|&atom| !nest.ty(atom).is_signed())
+        };
+        match gap.as_constant() {
+            // A loop with stages has under 2^39 iterations, so this cannot wrap.
+            Some(gap) if gap.abs() >= 1 << 40 => None,
+            Some(gap) if gap % stride == 0 => Some(Lag::Exactly(-gap / stride)),
+            Some(_) => Some(Lag::Never),
+            None => ahead.terms().all(is_natural).then(|| Lag::Ahead(ahead.clone())),
+        }
+    };
+    known().unwrap_or(Lag::Unknown)
+}
+
+/// The iterations of two nested loops from one access to another of the same element, if they are few.
+/// It is the only such pair as long as no row reaches into the next.
+pub fn vector(first: &Subscript, second: &Subscript) -> Option<[i128; 2]> {
+    const FARTHEST: i128 = 8;
+    let step = first.stride().filter(|step| step.abs() == 1 && first.steps == second.steps)?;
+    let gap = first.base.minus(&second.base)?;
+    let candidates = (-FARTHEST..=FARTHEST).filter_map(|rows| {
+        let columns =
+            gap.minus(&first.steps[0].times(&Polynomial::constant(rows))?)?.as_constant()? * step;
+        (columns.abs() <= FARTHEST).then_some([rows, columns])
+    });
+    candidates.min_by_key(|[_, columns]| columns.abs())
+}
+
+/// A store that passes what all iterations of a loop load, as `a[i]` passes `a[k]`.
+pub struct Crossing<'n> {
+    pub store: &'n Stmt,
+    /// The value of the counter at which it does, in uniform values.
+    pub at: Polynomial,
+}
+
+/// Those that the loop is likely to reach: at a constant or at one argument, which no guard leaves out.
+pub fn crossings<'n>(nest: &'n Nest, each: &'n For) -> Vec<Crossing<'n>> {
+    let bounds = nest.parts_of(vec![each.range.start, each.range.end]);
+    let [start, end] = [each.range.start, each.range.end]
+        .map(|bound| Polynomial::of(nest, bound, &mut Vec::new()));
+    let point = |stored: Value, loaded: Value, guards: &Guards| {
+        let (stored, loaded) =
+            (Polynomial::modular(nest, stored)?, Polynomial::modular(nest, loaded)?);
+        let mut parts = stored.coefficients(|atom| atom == each.index);
+        let (step, base) = (parts.remove(&vec![each.index])?, parts.remove(&Vec::new()));
+        let [at, rest] = loaded.minus(&base.unwrap_or(Polynomial::constant(0)))?.divided(&step)?;
+        let is_skipped = guards.facts(nest).any(|Fact { left, relation, .. }| {
+            relation != Relation::Equal
+                && nest.depends_on(left, each.index)
+                && nest.is_arithmetic(left)
+        });
+        let exceeds =
+            |a: &Polynomial, b, least| a.minus(b).and_then(|gap| gap.as_constant()) >= Some(least);
+        let is_plain = at.terms().all(|(atoms, _)| atoms.len() <= 1)
+            && at.atoms().all(|atom| nest.is_uniform(atom) && nest.is_speculable(atom))
+            && at.atoms().filter(|atom| !bounds.contains(atom)).count() <= 1;
+        let is_outside = exceeds(&start, &at, 1) || exceeds(&at, &end, each.range.inclusive.into());
+        (rest.as_constant() == Some(0) && is_plain && !is_skipped && !is_outside).then_some(at)
+    };
+    let mut found = Vec::new();
+    for (store, guards) in guarded(nest, &each.body) {
+        let Stmt::Store(to, _) = store else { continue };
+        let loads =
+            nest.accesses_to(to.array, &each.body).into_iter().filter(|(_, writes)| !writes);
+        let points = loads.filter_map(|(from, _)| point(to.index, from.index, &guards));
+        found.extend(
+            points
+                .filter(|_| nest.arrays[to.array].storage == Storage::Host)
+                .map(|at| Crossing { store, at }),
+        );
+    }
+    found
 }

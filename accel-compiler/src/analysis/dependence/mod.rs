@@ -4,22 +4,21 @@ mod conflict;
 pub mod distance;
 mod linear;
 mod proof;
+mod question;
 mod shapes;
+mod subscripts;
 
-use super::guards::{Fact, Guards, guarded};
+pub use question::Scope;
+use question::{Question, uses_in};
+use std::cell::LazyCell;
+
 use super::ranges::Ranges;
-use super::reach::{Reach, SHORT};
-use crate::ir::{
-    Access, ArrayId, Condition, For, Label, Nest, Op, Pair, Polynomial, Relation, Storage, Value,
-    statements,
-};
+use super::reach::Reach;
+use crate::ir::{Condition, For, Pair};
 use proof::Proof;
 
 /// Pairs of accesses are tested one by one.
 const MOST_PAIRS: usize = 4096;
-/// Further accesses to one element, as in the arms of a `match`, are tested as one.
-const MOST_ALIKE: usize = 8;
-
 #[derive(Clone, Debug)]
 pub enum Dependence {
     Independent(Vec<Condition>),
@@ -29,39 +28,6 @@ pub enum Dependence {
     Unknown(Pair),
     /// There are too many pairs to test.
     Untested,
-}
-
-/// An access with its index taken apart.
-struct Use<'n> {
-    access: &'n Access,
-    writes: bool,
-    guards: Guards,
-    index: Polynomial,
-    /// The operations that must not wrap for `index` to be right.
-    expanded: Vec<Value>,
-}
-
-/// Two uses in different iterations of a loop, and in the same one of each loop around it.
-#[derive(Clone, Copy)]
-struct Question<'a> {
-    nest: &'a Nest,
-    tested: &'a For,
-    scope: &'a Scope<'a>,
-    uses: [&'a Use<'a>; 2],
-}
-
-/// One of the two uses of a question.
-type Side = usize;
-
-/// What a test leaves out, and what it adds.
-#[derive(Default)]
-pub struct Scope<'a> {
-    /// Arrays that are dealt with in another way.
-    pub ignored: &'a [ArrayId],
-    /// A loop around the tested one. Its iterations may differ too, and those of the loops between.
-    pub across: Option<Label>,
-    /// The counters between that are the same for both uses all the same.
-    pub fixed: &'a [Value],
 }
 
 pub fn test(tested: &For, scope: &Scope, ranges: &mut Ranges, reach: &Reach) -> Dependence {
@@ -81,11 +47,11 @@ pub fn test(tested: &For, scope: &Scope, ranges: &mut Ranges, reach: &Reach) -> 
         if count == MOST_PAIRS {
             return Dependence::Untested;
         }
-        let proof = match question.prove_now(ranges).or_else(|| question.prove_by_shape(ranges)) {
+        let now = question.prove_now(ranges).or_else(|| question.prove_by_shape(ranges));
+        let conflicts = LazyCell::new(|| question.is_linear() && question.always_conflicts());
+        let proof = match now.or_else(|| question.prove_by_subscripts(ranges, &|| *conflicts)) {
             Some(proof) => Some(proof),
-            None if question.is_linear() && question.always_conflicts() => {
-                return Dependence::Carried(pair);
-            }
+            None if *conflicts => return Dependence::Carried(pair),
             None if question.is_linear() || question.is_nearly_linear(reach) => {
                 question.prove_at_launch(ranges)
             }
@@ -106,73 +72,4 @@ pub fn test(tested: &For, scope: &Scope, ranges: &mut Ranges, reach: &Reach) -> 
         }));
     }
     unknown.map_or(Dependence::Independent(conditions), Dependence::Unknown)
-}
-
-fn uses_in<'n>(nest: &'n Nest, tested: &For) -> Vec<Use<'n>> {
-    let inside: std::collections::HashSet<_> =
-        statements(&tested.body).into_iter().map(std::ptr::from_ref).collect();
-    let mut uses: Vec<Use> = Vec::new();
-    for (statement, guards) in guarded(nest, &nest.body) {
-        let Some((access, writes)) = nest.access(statement) else { continue };
-        let is_covered = |other: &Use| {
-            (other.access.array, other.access.index, &other.guards)
-                == (access.array, access.index, &guards)
-                && (other.writes || !writes)
-        };
-        if inside.contains(&std::ptr::from_ref(statement))
-            && nest.arrays[access.array].storage == Storage::Host
-            && !uses.iter().any(is_covered)
-        {
-            let is_alike = |other: &&mut Use| {
-                (other.access.array, other.access.index, other.writes)
-                    == (access.array, access.index, writes)
-            };
-            if let Some(last) = uses.iter_mut().filter(is_alike).nth(MOST_ALIKE) {
-                last.guards = last.guards.or(&guards);
-                continue;
-            }
-            let mut expanded = Vec::new();
-            let index = Polynomial::of(nest, access.index, &mut expanded);
-            uses.push(Use { access, writes, guards, index, expanded });
-        }
-    }
-    uses
-}
-
-impl Question<'_> {
-    /// Whether the two uses may see different values of this atom.
-    fn varies(&self, atom: Value) -> bool {
-        let outermost = self.scope.across.unwrap_or(self.tested.label);
-        self.nest.is_within(self.nest.values[atom].varies_in, outermost)
-            && !self.scope.fixed.contains(&atom)
-    }
-
-    fn is_counter(&self, atom: Value) -> bool {
-        matches!(self.nest.op(atom), Op::Index(_))
-    }
-
-    fn is_linear(&self) -> bool {
-        self.uses.iter().flat_map(|found| found.index.terms()).all(|(atoms, _)| {
-            let varying: Vec<_> = atoms.iter().filter(|&&atom| self.varies(atom)).collect();
-            varying.len() <= 1 && varying.into_iter().all(|&atom| self.is_counter(atom))
-        })
-    }
-
-    /// Whether both indices follow the counter, give or take something that is bounded.
-    fn is_nearly_linear(&self, reach: &Reach) -> bool {
-        let follows = |found: &&Use| {
-            let is_capped = |atom: Value| {
-                let mut facts = found.guards.facts(self.nest);
-                facts.any(|Fact { left, relation, right }| {
-                    (left, right) == (atom, self.tested.index)
-                        && matches!(relation, Relation::Less | Relation::LessEqual)
-                })
-            };
-            let is_bounded =
-                |atom| !self.varies(atom) || reach.of(atom) <= SHORT || is_capped(atom);
-            found.index.atoms().any(|atom| atom == self.tested.index)
-                && found.index.atoms().all(is_bounded)
-        };
-        self.uses.iter().all(follows) && !self.always_conflicts()
-    }
 }

@@ -1,7 +1,7 @@
 //! Proofs that two uses never meet: at compile time where possible, and otherwise at launch.
 
 use super::linear::System;
-use super::{Question, Side};
+use super::question::{Question, Side};
 use crate::analysis::guards::{Fact, Guards};
 use crate::analysis::ranges::Ranges;
 use crate::ir::{Formula, Node, Polynomial, Relation, Role, Term, Value};
@@ -64,6 +64,7 @@ impl Question<'_> {
         if !never_meet(&system, &distance) {
             let atoms = gap.atoms().chain(distance.atoms()).collect();
             self.add_bounds(atoms, &mut system, &mut expanded, ranges)?;
+            self.add_facts(&mut system, &expanded);
             never_meet(&system, &distance).then_some(())?;
         }
         Some(Proof { unwrapped: self.unwrapped(&expanded, ranges), separated: Vec::new() })
@@ -95,6 +96,31 @@ impl Question<'_> {
             pending.extend(start.atoms().chain(end.atoms()));
         }
         Some(())
+    }
+
+    /// What the guards and checks before each use say of the atoms that the system has. A fact that could
+    /// wrap in a new way is left out, since the launch might fail to rule that out.
+    pub(super) fn add_facts(&self, system: &mut System<Atom>, expanded: &[Vec<Value>; 2]) {
+        let known: BTreeSet<_> =
+            system.zero.iter().chain(&system.nonnegative).flat_map(Polynomial::atoms).collect();
+        for (side, found) in self.uses.iter().enumerate() {
+            let slack = |Fact { left, relation, right }| {
+                let margin = match relation {
+                    Relation::Less => 1,
+                    Relation::LessEqual | Relation::Equal => 0,
+                    _ => return None,
+                };
+                let mut steps = Vec::new();
+                let [left, right] =
+                    [left, right].map(|value| Polynomial::of(self.nest, value, &mut steps));
+                let slack = self
+                    .seen_from(side, &right.minus(&left)?.minus(&Polynomial::constant(margin))?)?;
+                let is_exact = steps.iter().all(|step| expanded[side].contains(step));
+                (is_exact && slack.atoms().all(|atom| known.contains(&atom))).then_some(slack)
+            };
+            let facts = found.guards.facts(self.nest).chain(found.checks.facts(self.nest));
+            system.nonnegative.extend(facts.filter_map(slack));
+        }
     }
 
     pub(super) fn prove_at_launch(&self, ranges: &mut Ranges) -> Option<Proof> {

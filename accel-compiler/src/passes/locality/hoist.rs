@@ -1,67 +1,66 @@
-//! The loads of an inner loop that skips `i == j` move ahead of that test, so that all `i` can share them.
+//! Speculates the loads of an inner loop, so that all the threads that run it can share them.
+//!
+//! ```text
+//! for j { if i != j { check j < len; .. x[j] .. } }    =>    for j { guard j < len; v = x[j]; if i != j { .. v .. } }
+//! ```
 
-use crate::ir::{Binary, Compare, Copier, Fault, Nest, Op, Stmt, Storage, Unary, Value};
+use crate::ir::{
+    Block, Compare, Copier, Fault, For, Kernel, Nest, Op, Scalar, Stmt, Storage, Value, statements,
+};
 
-/// Whether a true condition means that two counters are equal, or that they differ.
-fn means_equal(nest: &Nest, condition: Value) -> Option<bool> {
-    let is_counter = |value| matches!(nest.op(value), Op::Index(_));
-    match *nest.op(condition) {
-        Op::Unary(Unary::Not, inner) => means_equal(nest, inner).map(|equal| !equal),
-        Op::Compare(Compare::Equal, a, b) => (is_counter(a) && is_counter(b)).then_some(true),
-        _ => None,
-    }
+/// Whether a branch on this may be what keeps an index in bounds.
+fn may_protect(nest: &Nest, condition: Value) -> bool {
+    let follows_counters =
+        |value| nest.is_arithmetic(value) && nest.values[value].varies_in.is_some();
+    nest.parts_of(vec![condition]).into_iter().any(|part| match *nest.op(part) {
+        Op::Compare(Compare::Equal, a, b) if follows_counters(a) && follows_counters(b) => false,
+        Op::Compare(_, a, b) | Op::Overflows(_, a, b)
+            if follows_counters(a) || follows_counters(b) =>
+        {
+            nest.ty(a).is_integer()
+        }
+        Op::Read(_) => !nest.ty(part).is_float(),
+        _ => nest.ty(part) == Scalar::Bool && nest.is_uniform(part),
+    })
 }
 
-/// The block's first branch, if it compares counters, with what runs where they differ.
-fn skip<'n>(nest: &Nest, block: &'n [Stmt]) -> Option<(&'n Stmt, &'n [Stmt])> {
-    let at = block.iter().position(|statement| !statement.blocks().is_empty())?;
-    let Stmt::If { condition, then, otherwise } = &block[at] else { return None };
-    let rest = match (means_equal(nest, *condition)?, &then[..], &otherwise[..]) {
-        (true, [Stmt::Continue(_)], []) => &block[at + 1..],
-        (true, _, rest) | (false, rest, _) => rest,
-    };
-    Some((&block[at], rest))
-}
-
-/// The loads that the block starts with, and the checks that keep them in bounds, as guards.
-fn early_loads(nest: &Nest, block: &[Stmt]) -> Vec<Stmt> {
-    let (written, mut found) = (nest.arrays_in(&nest.body, true), Vec::new());
-    let is_harmless = |value| {
-        nest.parts_of(vec![value]).into_iter().all(|part| match *nest.op(part) {
-            Op::Read(_) | Op::Load(_) => false,
-            Op::Binary(Binary::Div | Binary::Rem | Binary::Shl | Binary::Shr, _, by) => {
-                nest.integer(by) > Some(0)
-            }
-            _ => true,
-        })
-    };
-    for statement in block {
+/// The legality test: the loads of inputs that nothing but bounds checks protects, after those as guards.
+/// `None` unless a branch stands before one of them.
+fn speculated(nest: &Nest, each: &For) -> Option<Block> {
+    let (written, mut found) = (nest.arrays_in(&nest.body, true), Block::new());
+    let (mut has_branched, mut gains) = (false, false);
+    for statement in statements(&each.body) {
         match *statement {
             Stmt::Let(value) if let Op::Load(from) = nest.op(value) => {
                 let is_input = nest.arrays[from.array].storage == Storage::Host
                     && !written.contains(&from.array);
-                found.extend((is_input && is_harmless(from.index)).then_some(Stmt::Let(value)));
+                if is_input && nest.is_speculable(from.index) {
+                    found.push(Stmt::Let(value));
+                    gains |= has_branched;
+                }
             }
-            Stmt::Let(value) if is_harmless(value) => found.push(Stmt::Let(value)),
-            Stmt::Check(condition, Fault::Bounds) if is_harmless(condition) => {
+            Stmt::Let(value) if nest.is_speculable(value) => found.push(Stmt::Let(value)),
+            Stmt::Check(condition, Fault::Bounds) if nest.is_speculable(condition) => {
                 found.push(Stmt::Check(condition, Fault::Guard));
             }
+            Stmt::If { condition, .. } if !may_protect(nest, condition) => has_branched = true,
             // An index that wraps is still checked against its bounds.
-            Stmt::Check(_, Fault::Overflow) => {}
+            Stmt::Check(_, Fault::Overflow) | Stmt::Continue(_) => {}
             Stmt::Let(_) | Stmt::Assign(..) | Stmt::Store(..) => {}
             _ => break,
         }
     }
-    found
+    gains.then_some(found)
 }
 
-pub fn load_ahead(nest: &Nest) -> Option<Nest> {
-    let (branch, rest) = nest.loops().find_map(|each| skip(nest, &each.body))?;
-    let early = early_loads(nest, rest);
-    (!nest.arrays_in(&early, false).is_empty()).then_some(())?;
+pub fn load_ahead(Kernel { nest, dimensions, .. }: &Kernel) -> Option<Nest> {
+    let mut inner = nest
+        .loops()
+        .filter(|each| dimensions.iter().all(|dimension| dimension.label != each.label));
+    let (each, early) = inner.find_map(|each| Some((each, speculated(nest, each)?)))?;
     let mut ir = Copier::new(nest);
     ir.edit(&nest.body, &mut |ir, statement| {
-        if std::ptr::eq(statement, branch) {
+        if std::ptr::eq(statement, &each.body[0]) {
             ir.copy(&early);
         }
         // A load has one `Let`, which has now been copied.

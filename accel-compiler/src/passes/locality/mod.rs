@@ -63,5 +63,5 @@ fn in_variables(old: &Kernel, cx: &Context) -> Option<Kernel> {
 }
 
 fn with_shared_loads(old: &Kernel, cx: &Context) -> Option<Kernel> {
-    recognise::kernel(hoist::load_ahead(&old.nest)?, cx).ok().filter(|new| is_contraction(new, cx))
+    recognise::kernel(hoist::load_ahead(old)?, cx).ok().filter(|new| is_contraction(new, cx))
 }

@@ -8,7 +8,7 @@ use crate::ir::{
     statements,
 };
 use crate::passes::elements::Variables;
-use crate::passes::elements::{compute, differ, redirect};
+use crate::passes::elements::{differ, redirect};
 
 /// An element, with the place that shows it to be in bounds.
 struct Cell<'n> {
@@ -147,7 +147,7 @@ impl Cell<'_> {
         let variable = variables.remove(&(self.access.array, self.access.index));
         let Some(variable) = variable.filter(|_| self.is_stored) else { return };
         self.if_touched(ir, |ir| {
-            compute(ir, self.access.index);
+            ir.copy_value(self.access.index);
             let (access, new) = (ir.copied_access(self.access), ir.read(variable));
             ir.store(access, new);
         });

@@ -1,84 +1,136 @@
-//! An update in place that reads only elements which are still to be written, as `a[i] = a[i + 1]` does,
-//! or a knapsack's backward pass. One stage makes those loads, and the next does all else.
+//! Removes anti-dependences: loads of elements that are still to be overwritten move to a stage before.
+//!
+//! ```text
+//! for i { a[i] <- f(a[i + 1]) }    =>    map i { saved[i] <- a[i + 1] }; for i { a[i] <- f(saved[i]) }
+//! ```
 
 use super::recognise;
-use crate::analysis::slice::{self, Checks, Flat};
+use crate::analysis::dependence::distance;
+use crate::analysis::dependence::distance::{Lag, Subscript};
+use crate::analysis::slice::{Checks, Flat};
 use crate::ir::{
-    ArrayId, Binary, Compare, Copier, Nest, Op, Polynomial, Rewrite, Scalar, Stmt, Value,
+    ArrayId, Binary, Compare, Nest, Op, Polynomial, Rewrite, Scalar, Step, Stmt, Value, statements,
 };
-use crate::passes::planner::Planner;
+use crate::passes::planner::{Planner, trips};
 
-/// With this, no loop that has room for its scratch can take an index round 2^63.
-const LONGEST_STRIDE: i128 = 1 << 12;
-
-pub(super) struct Shift {
+/// A load that no store before it can reach.
+struct OldValue {
+    load: Value,
     array: ArrayId,
-    /// The index of the one store.
-    stored: Value,
-    pub is_backward: bool,
-    loads: Vec<Value>,
+    /// Whether a later iteration may overwrite its element.
+    is_overwritten: bool,
+    /// How far ahead it is of the stores whose distance is no constant.
+    gaps: Vec<Polynomial>,
 }
 
-/// The legality test, but for wrapping indices, which the first stage checks.
-pub(super) fn find(nest: &Nest) -> Option<Shift> {
-    let each = nest.outermost().0;
-    let flat = Flat::new(nest, &each.body);
-    nest.written_in(&nest.body).into_iter().find_map(|array| {
-        let accesses = flat.all.iter().enumerate().filter_map(|(at, &statement)| {
-            let (access, _) = nest.access(statement).filter(|found| found.0.array == array)?;
-            Some((at, statement, access.index))
-        });
-        let accesses: Vec<_> = accesses.collect();
-        let [loads @ .., (_, Stmt::Store(..), stored)] = &accesses[..] else { return None };
-        accesses.iter().all(|found| flat.loop_around(found.0).is_none()).then_some(())?;
-        let index = Polynomial::modular(nest, *stored).filter(|_| can_repeat(nest, *stored))?;
-        let mut parts = index.coefficients(|atom| !nest.is_uniform(atom));
-        let stride = parts.remove(&vec![each.index])?.as_constant()?;
-        (stride.abs() <= LONGEST_STRIDE && parts.keys().all(Vec::is_empty)).then_some(())?;
-
-        let mut shift =
-            Shift { array, stored: *stored, is_backward: stride < 0, loads: Vec::new() };
-        for &(_, statement, loaded) in loads {
-            let &Stmt::Let(value) = statement else { return None };
-            let gap = Polynomial::modular(nest, loaded)?.minus(&index)?;
-            let is_ahead = gap.terms().all(|(_, factor)| factor.signum() == stride.signum())
-                && gap.atoms().all(|atom| !nest.ty(atom).is_signed());
-            is_ahead.then_some(())?;
-            shift.loads.extend((gap.as_constant() != Some(0)).then_some(value));
+/// The legality test, but for gaps that wrap, which the first stage checks.
+fn old_values(nest: &Nest, flat: &Flat) -> Vec<OldValue> {
+    let (each, written) = (nest.outermost().0, nest.written_in(&nest.body));
+    let old_value = |at: usize| {
+        let &Stmt::Let(load) = flat.all[at] else { return None };
+        let (from, _) =
+            nest.access(flat.all[at]).filter(|(from, _)| written.contains(&from.array))?;
+        let mut found =
+            OldValue { load, array: from.array, is_overwritten: false, gaps: Vec::new() };
+        for (other, statement) in flat.all.iter().enumerate() {
+            let Some((to, true)) = nest.access(statement).filter(|(to, _)| to.array == from.array)
+            else {
+                continue;
+            };
+            match distance::lag(nest, each, to.index, from.index) {
+                Lag::Never => {}
+                Lag::Exactly(..0) => found.is_overwritten = true,
+                Lag::Exactly(0) if !flat.may_precede(other, at) => {}
+                Lag::Ahead(gap) if !flat.may_precede(other, at) && nest.is_speculable(to.index) => {
+                    found.is_overwritten = true;
+                    found.gaps.push(gap);
+                }
+                _ => return None,
+            }
         }
-        (!shift.loads.is_empty()).then_some(shift)
-    })
+        flat.loop_around(at).is_none().then_some(found)
+    };
+    (0..flat.all.len()).filter_map(old_value).collect()
+}
+
+/// The gaps that decide whether the loop has anti-dependences at all.
+pub(super) fn gaps(nest: &Nest) -> Vec<Polynomial> {
+    let all = old_values(nest, &Flat::new(nest, &nest.outermost().0.body));
+    all.into_iter().flat_map(|found| found.gaps).collect()
+}
+
+/// With one stage only, for the launches whose loads lie beyond all their stores.
+pub(super) fn plan_where_needed(planner: &mut Planner, nest: &Nest) -> Option<()> {
+    let (gaps, each) = (gaps(nest), nest.outermost().0);
+    let stores =
+        statements(&each.body).into_iter().filter(|statement| matches!(statement, Stmt::Store(..)));
+    let strides = stores.filter_map(|statement| {
+        Subscript::of(nest, nest.access(statement)?.0.index, &[each])?.stride()
+    });
+    let (least, most) =
+        strides.fold((0, 1), |(least, most), stride| (stride.min(least), stride.abs().max(most)));
+    // People go backwards where the loads do not.
+    if least < 0 || !gaps.iter().flat_map(Polynomial::atoms).all(|atom| nest.is_uniform(atom)) {
+        return plan(planner, nest);
+    }
+    let condition = planner.slot("is_apart", Scalar::Bool);
+    planner.update(nest, |ir| {
+        let (count, yes) = (trips(ir, nest), ir.constant(true.into()));
+        let span = ir.with(Binary::Mul, count, most);
+        let is_apart = gaps.iter().fold(yes, |all, gap| {
+            gap.atoms().for_each(|atom| ir.recompute(atom));
+            let gap = ir.polynomial(gap, Scalar::Usize);
+            let is_beyond = ir.compare(Compare::LessEqual, span, gap);
+            ir.binary(Binary::And, all, is_beyond)
+        });
+        vec![(condition, is_apart)]
+    });
+    let then = planner.apart(|planner| recognise::plan(planner, nest))?;
+    let otherwise = planner.apart(|planner| plan(planner, nest))?;
+    planner.push(Step::If { condition, then, otherwise });
+    Some(())
 }
 
 pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
-    let (shift, (each, prelude)) = (find(nest)?, nest.outermost());
-    let position = |statement: &Stmt| match statement {
-        Stmt::Let(value) => shift.loads.iter().position(|load| load == value),
-        _ => None,
+    let ((each, prelude), written) = (nest.outermost(), nest.written_in(&nest.body));
+    let flat = Flat::new(nest, &each.body);
+    let (mut moved, mut unknown) = (old_values(nest, &flat), flat.affected());
+    let loads = nest
+        .values
+        .iter()
+        .filter(|(_, it)| matches!(&it.op, Op::Load(from) if written.contains(&from.array)));
+    unknown.extend(loads.map(|(value, _)| value));
+    unknown.retain(|&value| moved.iter().all(|found| found.load != value));
+    moved.retain(|found| found.is_overwritten);
+    (!moved.is_empty()).then_some(())?;
+    let position = |statement: &Stmt| {
+        moved.iter().position(|found| matches!(*statement, Stmt::Let(value) if value == found.load))
     };
-    let is_root = |statement: &Stmt| position(statement).is_some();
-    let loading = slice::ahead(nest, &each.body, &is_root, &[], Checks::Guards)?;
-    planner.rewrites.push(Rewrite::EarlyLoads(nest.arrays[shift.array].name.clone()));
-    let [count] = planner.sizes(nest, ["iterations"], |ir| [ir.trips(each.range)]);
-    let element = nest.arrays[shift.array].element;
-    let saved: Vec<_> =
-        shift.loads.iter().map(|_| planner.scratch("saved", element, count)).collect();
+    let loading =
+        flat.slice(&|statement| position(statement).is_some(), &unknown, Checks::Guards)?;
+    loading.values().all(|value| !unknown.contains(&value)).then_some(())?;
 
+    let [count] = planner.sizes(nest, ["iterations"], |ir| [trips(ir, nest)]);
+    let mut saved = Vec::new();
+    for found in &moved {
+        planner.rewrites.push(Rewrite::AntiDependence(nest.arrays[found.array].name.clone()));
+        saved.push(planner.scratch("saved", nest.ty(found.load), count));
+    }
     let mut ir = planner.copier(nest);
     ir.copy(prelude);
     ir.loop_like(each, each.range, |ir, index| {
         ir.set(each.index, index);
-        let (ordinal, stored) = (ir.ordinal(each), repeat(ir, nest, shift.stored));
-        ir.edit(&loading, &mut |ir, statement| {
-            let Some(number) = position(statement) else { return false };
-            let (load, _) = nest.access(statement).expect("it is a load");
-            let loaded = ir.get(load.index);
-            let (low, high) = if shift.is_backward { (loaded, stored) } else { (stored, loaded) };
-            let (gap, most) = (ir.binary(Binary::Sub, high, low), ir.size(Scalar::I64.greatest()));
-            ir.guard(Compare::LessEqual, gap, most);
+        let ordinal = ir.ordinal(each);
+        ir.edit(&loading.block, &mut |ir, statement| {
+            let Some(at) = position(statement) else { return false };
+            for gap in &moved[at].gaps {
+                let (gap, most) =
+                    (ir.polynomial(gap, Scalar::Usize), ir.size(Scalar::I64.greatest()));
+                ir.guard(Compare::LessEqual, gap, most);
+            }
             ir.copy(std::slice::from_ref(statement));
-            let value = ir.get(shift.loads[number]);
-            ir.put(saved[number], ordinal, value);
+            let value = ir.get(moved[at].load);
+            ir.put(saved[at], ordinal, value);
             true
         });
     });
@@ -86,31 +138,11 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
 
     let mut ir = planner.copier(nest);
     ir.edit(&nest.body, &mut |ir, statement| {
-        let Some(number) = position(statement) else { return false };
+        let Some(at) = position(statement) else { return false };
         let ordinal = ir.ordinal(each);
-        let value = ir.fetch(saved[number], ordinal);
-        ir.set(shift.loads[number], value);
+        let value = ir.fetch(saved[at], ordinal);
+        ir.set(moved[at].load, value);
         true
     });
-    recognise::plan(planner, &ir.into_nest())
-}
-
-/// Whether it can be computed before the checks that it follows.
-fn can_repeat(nest: &Nest, value: Value) -> bool {
-    nest.parts_of(vec![value]).into_iter().all(|part| match *nest.op(part) {
-        Op::Binary(Binary::Div | Binary::Rem | Binary::Shl | Binary::Shr, _, by) => {
-            nest.integer(by) > Some(0)
-        }
-        Op::Read(_) | Op::Load(_) => false,
-        _ => true,
-    })
-}
-
-fn repeat(ir: &mut Copier, nest: &Nest, value: Value) -> Value {
-    let operands = nest.op(value).operands();
-    if !operands.is_empty() {
-        operands.into_iter().for_each(|operand| _ = repeat(ir, nest, operand));
-        ir.copy(&[Stmt::Let(value)]);
-    }
-    ir.get(value)
+    planner.plan(&ir.into_nest())
 }

@@ -1,7 +1,7 @@
 //! Which loops of a nest become the dimensions of its kernel.
 
 use super::interchange;
-use crate::analysis::dependence::Scope;
+use crate::analysis::dependence::{Scope, distance};
 use crate::analysis::ranges::Ranges;
 use crate::analysis::reach::Reach;
 use crate::diagnostic::{Obstacle, advice};
@@ -93,6 +93,11 @@ fn is_rectangular(
         (
             "the statements before it cannot be repeated by each of its iterations",
             "move them to a loop of their own",
+        )
+    } else if !is_wanted && !distance::crossings(nest, inner).is_empty() {
+        (
+            "one of its iterations may write what all the others read",
+            "read that element before the loop",
         )
     } else if !is_wanted
         && nest.is_short(inner.range)

@@ -6,11 +6,11 @@
 
 use super::profit::long_inner_loops;
 use super::recognise;
+use crate::analysis::dependence::distance;
+use crate::analysis::dependence::distance::Lag;
 use crate::analysis::slice::{Checks, Flat};
 use crate::ir::defined::Cell;
-use crate::ir::{
-    ArrayId, Block, Copier, Nest, Op, Place, Polynomial, Rewrite, Stmt, Value, statements,
-};
+use crate::ir::{ArrayId, Block, Copier, Nest, Op, Place, Rewrite, Stmt, Value, statements};
 use crate::passes::planner::{self, Planner};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -29,7 +29,7 @@ struct Use {
     may_precede: bool,
 }
 
-struct Fission {
+struct Distribution {
     nest: Nest,
     uses: Vec<Use>,
     /// In the order in which they run.
@@ -38,19 +38,21 @@ struct Fission {
 
 /// Where each part is a kernel as it stands, which no other rewrite would better.
 pub(super) fn into_plain_loops(planner: &mut Planner, nest: &Nest) -> Option<()> {
-    let fission = Fission::new(nest)?;
-    for part in fission.nests(planner)? {
+    let distribution = Distribution::new(nest)?;
+    for part in distribution.nests(planner)? {
         recognise::plan(planner, &part)?;
     }
-    planner.rewrites.push(Rewrite::Fission { parts: fission.parts.len(), in_order: Vec::new() });
+    planner
+        .rewrites
+        .push(Rewrite::Distribution { parts: distribution.parts.len(), in_order: Vec::new() });
     Some(())
 }
 
 pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
-    let mut fission = Fission::new(nest)?;
+    let mut distribution = Distribution::new(nest)?;
     let mut is_parallel = Vec::new();
     planner.probe(|planner| {
-        let nests = fission.nests(planner)?;
+        let nests = distribution.nests(planner)?;
         is_parallel =
             nests.iter().map(|part| planner.probe(|planner| planner.plan(part))).collect();
         Some(())
@@ -58,17 +60,17 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
     // Neighbours that both keep their order are one loop.
     for at in (1..is_parallel.len()).rev() {
         if !is_parallel[at] && !is_parallel[at - 1] {
-            let later = fission.parts.remove(at);
-            fission.parts[at - 1].extend(later);
+            let later = distribution.parts.remove(at);
+            distribution.parts[at - 1].extend(later);
             is_parallel.remove(at);
         }
     }
     is_parallel.contains(&true).then_some(())?;
 
-    let (nests, mut in_order) = (fission.nests(planner)?, Vec::new());
+    let (nests, mut in_order) = (distribution.nests(planner)?, Vec::new());
     let parallel = nests.iter().zip(&is_parallel).filter(|(_, is_parallel)| **is_parallel);
     let is_heavy = parallel.map(|(part, _)| work(part)).sum::<usize>() >= LEAST_PARALLEL_WORK;
-    for ((part, results), is_parallel) in nests.iter().zip(&fission.parts).zip(is_parallel) {
+    for ((part, results), is_parallel) in nests.iter().zip(&distribution.parts).zip(is_parallel) {
         if is_parallel {
             planner.plan(part)?;
             continue;
@@ -82,7 +84,7 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
             Cell::Array(array) => nest.arrays[array].name.clone(),
         }));
     }
-    planner.rewrites.push(Rewrite::Fission { parts: nests.len(), in_order });
+    planner.rewrites.push(Rewrite::Distribution { parts: nests.len(), in_order });
     Some(())
 }
 
@@ -103,7 +105,7 @@ fn written(statement: &Stmt) -> Option<Cell> {
     }
 }
 
-impl Fission {
+impl Distribution {
     /// The legality test. `None` unless there are several parts.
     fn new(nest: &Nest) -> Option<Self> {
         let nest = reloaded(nest);
@@ -257,28 +259,21 @@ impl Use {
             if let Stmt::Store(to, _) = statement
                 && to.array == from.array
             {
-                let (before, after) = match lag(nest, to.index, from.index) {
-                    Some(0) => (flat.may_precede(other, at), flat.may_precede(at, other)),
-                    Some(lag) => (lag > 0, lag < 0),
-                    None => (true, true),
-                };
+                let (before, after) =
+                    match distance::lag(nest, nest.outermost().0, to.index, from.index) {
+                        Lag::Never => (false, false),
+                        Lag::Exactly(0) => {
+                            (flat.may_precede(other, at), flat.may_precede(at, other))
+                        }
+                        Lag::Exactly(lag) => (lag > 0, lag < 0),
+                        Lag::Ahead(_) | Lag::Unknown => (true, true),
+                    };
                 found.may_precede &= !before;
                 found.may_follow &= !after;
             }
         }
         Some(found)
     }
-}
-
-/// How many iterations after a store a load comes to the same element, if that is fixed.
-fn lag(nest: &Nest, stored: Value, loaded: Value) -> Option<i128> {
-    let (stored, loaded) = (Polynomial::modular(nest, stored)?, Polynomial::modular(nest, loaded)?);
-    let mut parts = stored.coefficients(|atom| !nest.is_uniform(atom));
-    let stride = parts.remove(&vec![nest.outermost().0.index])?.as_constant()?;
-    let gap = stored.minus(&loaded)?.as_constant()?;
-    // Splitting needs under 2^39 iterations, so these cannot wrap.
-    let is_small = stride.abs() < 1 << 20 && gap.abs() < 1 << 20;
-    (parts.keys().all(Vec::is_empty) && is_small && gap % stride == 0).then(|| gap / stride)
 }
 
 /// Has what follows a store load the element again, so that another part need not compute it too.
@@ -293,7 +288,11 @@ fn reloaded(nest: &Nest) -> Nest {
             nest.accesses_to(to.array, &each.body).iter().filter(|(_, writes)| *writes).count()
                 == 1;
         let is_outer = each.body.iter().any(|other| std::ptr::eq(other, statement));
-        if !(is_computed && is_alone && is_outer && lag(nest, to.index, to.index).is_some()) {
+        if !(is_computed
+            && is_alone
+            && is_outer
+            && distance::lag(nest, each, to.index, to.index) == Lag::Exactly(0))
+        {
             return false;
         }
         ir.copy(std::slice::from_ref(statement));

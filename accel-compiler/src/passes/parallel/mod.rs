@@ -16,12 +16,14 @@ mod peel;
 mod privatise;
 mod privatise_arrays;
 mod profit;
+mod promote;
 pub mod recognise;
 mod recurrence;
 mod scan;
 mod search;
 mod silent_stores;
 mod skew;
+mod split;
 mod wrap_around;
 
 use super::context::Context;
@@ -69,7 +71,7 @@ fn transformed(nest: &Nest, cx: &Context) -> Option<Kernel> {
     {
         return Some(kernel);
     }
-    (!profit::is_time_loop(nest)).then_some(())?;
+    (!profit::is_time_loop(nest, cx)).then_some(())?;
     let (simpler, rewrites) = recognise::with_private_scalars(nest);
     if !rewrites.is_empty()
         && let Ok(mut kernel) = recognise::kernel(simpler, cx)
@@ -85,36 +87,41 @@ fn transformed(nest: &Nest, cx: &Context) -> Option<Kernel> {
 
 /// For a nest that is parallel under a check which its launches would fail.
 fn instead_of_check(nest: &Nest, cx: &Context) -> Option<Kernel> {
-    if let Some((spared, rewrite)) = silent_stores::spare(nest) {
+    if let Some((spared, rewrite)) = silent_stores::speculate(nest) {
         let mut kernel = recognise::kernel(spared, cx).ok()?;
         kernel.remarks.rewrites.push(rewrite);
         return Some(kernel);
     }
-    // Going forwards, the loads may well lie beyond all the stores. People go backwards where they do not.
-    anti_dependences::find(nest)
-        .filter(|shift| shift.is_backward && nest.arg_reductions.is_empty())?;
-    staged(nest, cx, strategies, anti_dependences::plan)
+    (nest.arg_reductions.is_empty() && !is_coded(nest, cx)).then_some(())?;
+    let is_shift = profit::is_shift(nest, &anti_dependences::gaps(nest));
+    let shifted =
+        is_shift.then(|| staged(nest, cx, strategies, anti_dependences::plan_where_needed));
+    shifted.flatten().or_else(|| staged(nest, cx, strategies, split::at_crossing))
+}
+
+/// The parts of an enum cannot be stored to one by one.
+fn is_coded(nest: &Nest, cx: &Context) -> bool {
+    nest.written_in(&nest.body).into_iter().any(|array| cx.captures.is_coded(array))
 }
 
 /// What to try on a nest, the cheapest at run time first.
 fn strategies(nest: &Nest, cx: &Context) -> &'static [Strategy] {
-    // The parts of an enum cannot be stored to one by one.
-    let is_coded =
-        || nest.written_in(&nest.body).into_iter().any(|array| cx.captures.is_coded(array));
     match nest.has_exit() {
         true => &[search::plan],
-        false if is_coded() => &[recognise::plan, scan::plan, skew::plan],
+        false if is_coded(nest, cx) => &[recognise::plan, scan::plan, skew::plan],
         false => &[
             recognise::plan,
             peel::plan,
             recurrence::plan,
             privatise_arrays::plan,
+            promote::plan,
             distribute::into_plain_loops,
             scan::plan,
             skew::plan,
             anti_dependences::plan,
             histogram::plan,
-            peel::plan_first_apart,
+            split::at_crossing,
+            split::at_comparison,
             distribute::plan,
         ],
     }

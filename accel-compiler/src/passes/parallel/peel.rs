@@ -30,7 +30,7 @@ fn around(planner: &mut Planner, nest: &Nest, flag: VarId, last: bool) -> Option
     edit_blocks(&mut after.body, &mut |block| {
         block.retain(|statement| !matches!(*statement, Stmt::Assign(to, _) if to == flag))
     });
-    planner.rewrites.push(Rewrite::Latch(nest.variables[flag].name.clone()));
+    planner.rewrites.push(Rewrite::Peeling(nest.variables[flag].name.clone()));
 
     let [count, first] =
         planner.sizes(nest, ["iterations", "first"], |ir| [ir.trips(each.range), ir.size(0)]);
@@ -53,17 +53,6 @@ fn around(planner: &mut Planner, nest: &Nest, flag: VarId, last: bool) -> Option
         ir.check(is_right, Fault::Guard);
         Vec::new()
     });
-    let rest = planner.between(&after, Some(next), count);
-    planner.plan(&rest)
-}
-
-/// The same for a loop that asks its counter, as in `i == 0`.
-pub(super) fn plan_first_apart(planner: &mut Planner, nest: &Nest) -> Option<()> {
-    let (range, after) = (nest.outermost().0.range, nest.after_first()?);
-    planner.rewrites.push(Rewrite::FirstApart);
-    let [count, first] =
-        planner.sizes(nest, ["iterations", "first"], |ir| [ir.trips(range), ir.size(0)]);
-    let next = alone(planner, nest, first, count)?;
     let rest = planner.between(&after, Some(next), count);
     planner.plan(&rest)
 }

@@ -1,9 +1,11 @@
 //! `a[i] = f(a[i - 1])` carries a variable, which may then turn out to be a scan.
 
 use super::scan;
+use crate::analysis::dependence::distance;
+use crate::analysis::dependence::distance::Lag;
 use crate::analysis::slice::{self, Checks};
 use crate::ir::defined::Cell;
-use crate::ir::{ArrayId, Binary, Nest, Op, Place, Polynomial, Rewrite, Stmt, Value, jumps_out_of};
+use crate::ir::{ArrayId, Binary, Nest, Op, Place, Rewrite, Stmt, Value, jumps_out_of};
 use crate::passes::planner::{Planner, in_slot};
 
 pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
@@ -61,19 +63,16 @@ fn previous_elements(nest: &Nest, array: ArrayId) -> Option<Vec<Value>> {
         nest.accesses_to(array, &each.body).into_iter().filter(|(_, writes)| *writes).count();
     (stores == 1 && jumps_out_of(&each.body).is_empty()).then_some(())?;
     let stored = each.body.iter().find_map(|statement| match statement {
-        Stmt::Store(to, _) if to.array == array => Polynomial::modular(nest, to.index),
+        Stmt::Store(to, _) if to.array == array => Some(to.index),
         _ => None,
     })?;
-    let mut parts = stored.coefficients(|atom| !nest.is_uniform(atom));
-    let stride =
-        parts.remove(&vec![each.index])?.as_constant().filter(|stride| stride.abs() < 1 << 31)?;
-    parts.keys().all(Vec::is_empty).then_some(())?;
-
-    let before = stored.minus(&Polynomial::constant(stride))?;
     let loads = each.body.iter().filter_map(|statement| match *statement {
-        Stmt::Let(value) if let Op::Load(from) = nest.op(value) => (from.array == array
-            && Polynomial::modular(nest, from.index)? == before)
-            .then_some(value),
+        Stmt::Let(value)
+            if let Op::Load(from) = nest.op(value)
+                && from.array == array =>
+        {
+            (distance::lag(nest, each, stored, from.index) == Lag::Exactly(1)).then_some(value)
+        }
         _ => None,
     });
     Some(loads.collect::<Vec<_>>()).filter(|loads| !loads.is_empty())

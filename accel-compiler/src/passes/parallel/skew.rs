@@ -3,17 +3,17 @@
 //! With a skew `s` large enough, cells with the same `s * i + j` never meet, and each runs after
 //! all that it ran after in order. Rayon takes whole tiles that way, to stay in the cache.
 
+use crate::analysis::dependence::distance;
+use crate::analysis::dependence::distance::Subscript;
 use crate::analysis::updates::updates;
 use crate::ir::defined::Cell;
 use crate::ir::{
-    Binary, Compare, Copier, For, InputId, Nest, Polynomial, Reduction, Rewrite, Scalar, Step,
-    Stmt, Unary, Value, jumps_out_of,
+    Access, Binary, Compare, Copier, For, InputId, Nest, Polynomial, Reduction, Rewrite, Scalar,
+    Step, Stmt, Unary, Value, jumps_out_of,
 };
 use crate::passes::planner::span;
 use crate::passes::planner::{Planner, span_of};
 
-/// In rows and in columns.
-const FARTHEST: i128 = 8;
 /// Keeps differences of indices from wrapping.
 const LONGEST_SIDE: i128 = 1 << 30;
 const TILE_ROWS: i128 = span_of(64);
@@ -54,7 +54,7 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
         .max()?
         .max(1);
     let is_forward = distances.all.iter().all(|[_, columns]| *columns >= 0);
-    planner.rewrites.push(Rewrite::Wavefront);
+    planner.rewrites.push(Rewrite::Skewing);
 
     let sides = planner.sizes(nest, ["rows", "columns"], |ir| distances.check(ir, [outer, inner]));
     let tile = ["tile_rows", "tile_columns"].map(|name| planner.slot(name, Scalar::Usize));
@@ -125,32 +125,23 @@ fn tile_counts(ir: &mut Copier, sides: [InputId; 2], tile: [InputId; 2]) -> [Val
 fn distances(nest: &Nest, outer: &For, inner: &For) -> Option<Distances> {
     let mut found = Distances::default();
     for array in nest.written_in(&inner.body) {
-        let uses = nest.accesses_to(array, &inner.body).into_iter().map(|(access, writes)| {
-            let mut parts = Polynomial::modular(nest, access.index)?
-                .coefficients(|atom| !nest.is_uniform(atom));
-            let steps = (
-                parts.remove(&vec![outer.index])?,
-                parts.remove(&vec![inner.index])?.as_constant()?,
-            );
-            let base = parts.remove(&Vec::new()).unwrap_or(Polynomial::constant(0));
-            (parts.is_empty() && steps.1.abs() == 1).then_some((steps, base, writes))
-        });
-        let uses: Vec<_> = uses.collect::<Option<_>>()?;
-        let (steps @ (pitch, step), ..) = uses.first()?;
-        uses.iter().all(|other| other.0 == *steps).then_some(())?;
-        for (_, stored, _) in uses.iter().filter(|found| found.2) {
-            for (_, other, _) in &uses {
-                let gap = stored.minus(other)?;
-                let candidates = (-FARTHEST..=FARTHEST).filter_map(|rows| {
-                    let columns =
-                        gap.minus(&pitch.times(&Polynomial::constant(rows))?)?.as_constant()?
-                            * step;
-                    (columns.abs() <= FARTHEST).then_some([rows, columns])
-                });
-                let distance = candidates.min_by_key(|[_, columns]| columns.abs())?;
+        let subscript = |(access, writes): (&Access, _)| {
+            Some((Subscript::of(nest, access.index, &[outer, inner])?, writes))
+        };
+        let uses: Vec<_> = nest
+            .accesses_to(array, &inner.body)
+            .into_iter()
+            .map(subscript)
+            .collect::<Option<_>>()?;
+        for (stored, _) in uses.iter().filter(|(_, writes)| *writes) {
+            for (other, _) in &uses {
+                let distance = distance::vector(stored, other)?;
                 found.all.push(distance.max(distance.map(|part| -part)));
             }
         }
+        let pitch = &uses[0].0.steps[0];
+        (pitch.as_constant() != Some(0) && pitch.atoms().all(|atom| nest.is_uniform(atom)))
+            .then_some(())?;
         found.pitches.push(pitch.clone());
     }
     Some(found)
@@ -169,15 +160,8 @@ impl Distances {
         let margin = self.all.iter().map(|[_, columns]| columns.abs()).max().unwrap_or(0);
         let width = ir.with(Binary::Add, sides[1], margin);
         for pitch in &self.pitches {
-            let pitch = pitch.terms().fold(zero, |sum, (atoms, factor)| {
-                let factor = ir.size(factor);
-                let term = atoms.iter().fold(factor, |product, &atom| {
-                    ir.recompute(atom);
-                    let atom = ir.cast(atom, Scalar::Usize);
-                    ir.binary(Binary::Mul, product, atom)
-                });
-                ir.binary(Binary::Add, sum, term)
-            });
+            pitch.atoms().for_each(|atom| ir.recompute(atom));
+            let pitch = ir.polynomial(pitch, Scalar::Usize);
             let negated = ir.unary(Unary::Neg, pitch);
             let size = ir.binary(Binary::Min, pitch, negated);
             ir.guard(Compare::LessEqual, width, size);

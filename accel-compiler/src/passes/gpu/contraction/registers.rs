@@ -5,10 +5,10 @@ use super::normal;
 use crate::analysis::guards::guarded;
 use crate::ir::capture::Captures;
 use crate::ir::{
-    Access, ArrayId, Binary, Copier, For, Nest, Op, Stmt, Storage, Value, jumps_out_of, statements,
+    Access, ArrayId, Copier, For, Nest, Op, Stmt, Storage, Value, jumps_out_of, statements,
 };
 use crate::passes::elements::Variables;
-use crate::passes::elements::{compute, differ, redirect};
+use crate::passes::elements::{differ, redirect};
 
 struct Element {
     access: Access,
@@ -46,7 +46,7 @@ pub fn promote(nest: &Nest, dimensions: usize, captures: &Captures) -> Option<Ne
                 ir.loop_like(each, each.range, |ir, index| {
                     ir.set(each.index, index);
                     for found in users() {
-                        compute(ir, found.access.index);
+                        ir.copy_value(found.access.index);
                         if found.is_loaded {
                             let access = ir.copied_access(&found.access);
                             let old = ir.load(access);
@@ -104,7 +104,8 @@ fn elements(nest: &Nest, body: &[Stmt], inner: &For, array: ArrayId) -> Option<V
         let is_safe = match is_private {
             true => nest.integer(access.index).is_some(),
             false => {
-                is_fixed(nest, access.index, inner)
+                nest.is_speculable(access.index)
+                    && !nest.depends_on(access.index, inner.index)
                     && statements(body)
                         .into_iter()
                         .any(|other| touches(other, access.index) && is_sure(other))
@@ -119,13 +120,4 @@ fn elements(nest: &Nest, body: &[Stmt], inner: &For, array: ArrayId) -> Option<V
         });
     }
     Some(found)
-}
-
-/// Whether the index can be computed before the loop.
-fn is_fixed(nest: &Nest, index: Value, inner: &For) -> bool {
-    nest.parts_of(vec![index]).into_iter().all(|part| match *nest.op(part) {
-        Op::Read(_) | Op::Load(_) => false,
-        Op::Binary(Binary::Div | Binary::Rem, _, by) => nest.integer(by) > Some(0),
-        _ => part != inner.index,
-    })
 }

@@ -1,0 +1,118 @@
+//! A pair of accesses in a loop, as every test of dependence sees it.
+
+use crate::analysis::guards;
+use crate::analysis::guards::{Fact, Guards, guarded};
+use crate::analysis::reach::{Reach, SHORT};
+use crate::ir::{
+    Access, ArrayId, For, Label, Nest, Op, Polynomial, Relation, Storage, Value, statements,
+};
+use std::collections::HashSet;
+
+/// Further accesses to one element, as in the arms of a `match`, are tested as one.
+const MOST_ALIKE: usize = 8;
+
+/// An access with its index taken apart.
+pub struct Use<'n> {
+    pub access: &'n Access,
+    pub writes: bool,
+    pub guards: Guards,
+    /// The checks that it has passed.
+    pub checks: Guards,
+    pub index: Polynomial,
+    /// The operations that must not wrap for `index` to be right.
+    pub expanded: Vec<Value>,
+}
+
+/// Two uses in different iterations of a loop, and in the same one of each loop around it.
+#[derive(Clone, Copy)]
+pub struct Question<'a> {
+    pub nest: &'a Nest,
+    pub tested: &'a For,
+    pub scope: &'a Scope<'a>,
+    pub uses: [&'a Use<'a>; 2],
+}
+
+/// One of the two uses of a question.
+pub type Side = usize;
+
+/// What a test leaves out, and what it adds.
+#[derive(Default)]
+pub struct Scope<'a> {
+    /// Arrays that are dealt with in another way.
+    pub ignored: &'a [ArrayId],
+    /// A loop around the tested one. Its iterations may differ too, and those of the loops between.
+    pub across: Option<Label>,
+    /// The counters between that are the same for both uses all the same.
+    pub fixed: &'a [Value],
+}
+
+pub fn uses_in<'n>(nest: &'n Nest, tested: &For) -> Vec<Use<'n>> {
+    let inside: HashSet<_> = statements(&tested.body).into_iter().map(std::ptr::from_ref).collect();
+    let mut uses: Vec<Use> = Vec::new();
+    for ((statement, guards), checks) in
+        guarded(nest, &nest.body).into_iter().zip(guards::checked(nest, &nest.body))
+    {
+        let Some((access, writes)) = nest.access(statement) else { continue };
+        if !inside.contains(&std::ptr::from_ref(statement))
+            || nest.arrays[access.array].storage != Storage::Host
+        {
+            continue;
+        }
+        let mut same: Vec<_> = uses
+            .iter_mut()
+            .filter(|other| {
+                (other.access.array, other.access.index) == (access.array, access.index)
+            })
+            .collect();
+        let covering =
+            same.iter().position(|other| other.guards == guards && (other.writes || !writes));
+        let alike = || (0..same.len()).filter(|&at| same[at].writes == writes).nth(MOST_ALIKE);
+        if let Some(at) = covering.or_else(alike) {
+            (same[at].guards, same[at].checks) =
+                (same[at].guards.or(&guards), same[at].checks.or(&checks));
+            continue;
+        }
+        let mut expanded = Vec::new();
+        let index = Polynomial::of(nest, access.index, &mut expanded);
+        uses.push(Use { access, writes, guards, checks, index, expanded });
+    }
+    uses
+}
+
+impl Question<'_> {
+    /// Whether the two uses may see different values of this atom.
+    pub fn varies(&self, atom: Value) -> bool {
+        let outermost = self.scope.across.unwrap_or(self.tested.label);
+        self.nest.is_within(self.nest.values[atom].varies_in, outermost)
+            && !self.scope.fixed.contains(&atom)
+    }
+
+    pub fn is_counter(&self, atom: Value) -> bool {
+        matches!(self.nest.op(atom), Op::Index(_))
+    }
+
+    pub fn is_linear(&self) -> bool {
+        self.uses.iter().flat_map(|found| found.index.terms()).all(|(atoms, _)| {
+            let varying: Vec<_> = atoms.iter().filter(|&&atom| self.varies(atom)).collect();
+            varying.len() <= 1 && varying.into_iter().all(|&atom| self.is_counter(atom))
+        })
+    }
+
+    /// Whether both indices follow the counter, give or take something that is bounded.
+    pub fn is_nearly_linear(&self, reach: &Reach) -> bool {
+        let follows = |found: &&Use| {
+            let is_capped = |atom: Value| {
+                let mut facts = found.guards.facts(self.nest);
+                facts.any(|Fact { left, relation, right }| {
+                    (left, right) == (atom, self.tested.index)
+                        && matches!(relation, Relation::Less | Relation::LessEqual)
+                })
+            };
+            let is_bounded =
+                |atom| !self.varies(atom) || reach.of(atom) <= SHORT || is_capped(atom);
+            found.index.atoms().any(|atom| atom == self.tested.index)
+                && found.index.atoms().all(is_bounded)
+        };
+        self.uses.iter().all(follows) && !self.always_conflicts()
+    }
+}

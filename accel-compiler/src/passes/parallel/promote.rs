@@ -1,0 +1,96 @@
+//! Scalar promotion: an element that all iterations update is kept in a variable.
+//!
+//! ```text
+//! for i { out[0] <- out[0] + x[i] }    =>    s = out[0]; for i { s <- s + x[i] }; out[0] <- s
+//! ```
+//!
+//! The variable may then be a reduction, a scan or whatever else a variable can be.
+
+use crate::analysis::rounding;
+use crate::ir::defined::Cell;
+use crate::ir::{
+    Array, ArrayId, Compare, Fault, Nest, Place, Rewrite, Scalar, Step, Value, capture,
+};
+use crate::passes::elements::{Variables, redirect};
+use crate::passes::planner::{Planner, in_slot};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Each may become a reduction.
+const MOST_ELEMENTS: usize = 16;
+
+/// The legality test, but for the guards that the elements exist and that no other access reaches them.
+fn elements(nest: &Nest, array: ArrayId, planner: &Planner) -> Option<BTreeSet<Value>> {
+    let accesses = nest.accesses_to(array, &nest.body);
+    let stored: BTreeSet<_> =
+        accesses.iter().filter(|(_, writes)| *writes).map(|(to, _)| to.index).collect();
+    // An index may lie between two rows.
+    let mut steps = planner.cx.captures.arrays.get(array).into_iter().flat_map(|path| &path.steps);
+    let is_dense = !steps.any(|step| matches!(step, capture::Step::Rows | capture::Step::Cells));
+    let is_fixed = stored.iter().all(|&index| nest.is_uniform(index) && nest.is_speculable(index));
+    let is_foreseen = accesses.iter().all(|(at, _)| nest.is_arithmetic(at.index));
+    (is_dense && is_fixed && is_foreseen && !planner.in_order.contains(&Cell::Array(array)))
+        .then_some(stored)
+}
+
+pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
+    let (mut slots, mut lengths) = (Vec::new(), BTreeMap::new());
+    for array in nest.written_in(&nest.body) {
+        let Some(indices) = elements(nest, array, planner) else { continue };
+        let (Array { name, element, .. }, length) =
+            (&nest.arrays[array], planner.slot("length", Scalar::Usize));
+        slots.extend(
+            indices.into_iter().map(|index| ((array, index), planner.slot(name, *element))),
+        );
+        planner.rewrites.push(Rewrite::Promotion(name.clone()));
+        planner.push(Step::Measure(array, length));
+        lengths.insert(array, length);
+    }
+    (1..=MOST_ELEMENTS).contains(&slots.len()).then_some(())?;
+    let once = planner.sizes(nest, ["start", "end"], |ir| {
+        for &((array, index), _) in &slots {
+            let (index, length) = (ir.copy_value(index), ir.input(lengths[&array]));
+            ir.guard(Compare::Less, index, length);
+        }
+        [ir.size(0), ir.size(1)]
+    });
+    let with_variables = |planner: &Planner| {
+        let mut ir = planner.copier(nest);
+        let variables: Variables =
+            slots.iter().map(|&(element, slot)| (element, in_slot(&mut ir, slot))).collect();
+        (ir, variables)
+    };
+    let exchange = |planner: &mut Planner, is_store: bool| {
+        let (mut ir, variables) = with_variables(planner);
+        let bounds = [ir.size(0), ir.size(1)];
+        ir.each(bounds, |ir, _| {
+            for (&(array, index), &variable) in &variables {
+                let index = ir.copy_value(index);
+                let value = if is_store { ir.read(variable) } else { ir.fetch(array, index) };
+                if is_store { ir.put(array, index, value) } else { ir.assign(variable, value) }
+            }
+        });
+        planner.serial(&ir.into_nest(), once, Place::Target)
+    };
+    exchange(planner, false)?;
+
+    let (mut ir, variables) = with_variables(planner);
+    ir.edit(&nest.body, &mut |ir, statement| {
+        let Some((access, _)) = nest.access(statement) else { return false };
+        for &(_, index) in variables
+            .keys()
+            .filter(|&&(array, index)| array == access.array && index != access.index)
+        {
+            let (own, other) = (ir.get(access.index), ir.copy_value(index));
+            let meet = ir.compare(Compare::Equal, own, other);
+            let differ = ir.not(meet);
+            ir.check(differ, Fault::Guard);
+        }
+        redirect(ir, statement, &variables)
+    });
+    let promoted = ir.into_nest();
+    rounding::in_order(&promoted, &promoted.outermost().0.body)
+        .is_subset(&planner.in_order)
+        .then_some(())?;
+    planner.plan(&promoted)?;
+    exchange(planner, true)
+}
