@@ -18,9 +18,12 @@ impl Obstacle {
     }
 }
 
-/// What to change, for the obstacles that share a remedy.
+/// What to change, for the obstacles that share a remedy, and for those whose remedy `explain` tries.
 pub mod advice {
     pub const MOVE_OUT: &str = "move it out of the loop";
+    pub const NO_PRINTING: &str = "move the printing out of the loop";
+    pub const VOUCH: &str = "if iterations never meet, say so with `#[accel(unsafe(independent))]`";
+    pub const NO_EXACT: &str = "remove `exact`";
     pub const NO_HEAP: &str = "use a fixed-size array, or allocate before the loop";
     pub const DERIVE: &str = "put `#[derive(accel::Element)]` on the struct";
     pub const ANNOTATE: &str = "write the type where the variable is declared";
@@ -32,4 +35,13 @@ pub mod advice {
     pub const PLAIN_LOOP: &str = "loop over a range or a slice, through adapters that accel knows";
     pub const NO_EXIT: &str = "let every iteration run, and act on the result after the loop";
     pub const SIMPLIFY: &str = "write it with plain numbers, indices and `if`";
+}
+
+/// What a function's loops became.
+pub struct Report {
+    /// As it is printed.
+    pub text: String,
+    pub at: Location,
+    /// The same verdicts, each sentence with the line of its loop.
+    pub notes: Vec<(u32, String)>,
 }

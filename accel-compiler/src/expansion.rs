@@ -162,9 +162,10 @@ impl Expansion<'_> {
 
     fn conclude(&self, subject: &Subject, mut block: syn::Block, verdicts: &Verdicts) -> Outcome {
         let name = subject.heading.signature.ident.to_string();
-        let has_loops = !subject.loops.is_empty();
-        let report =
-            if has_loops { verdicts.report(&name, &subject.origin.at) } else { String::new() };
+        let mut report = verdicts.report(&name, &subject.origin.at);
+        if subject.loops.is_empty() {
+            report.text.clear();
+        }
         if subject.heading.is_counted {
             // No diagnostic depends on the kernels' own code, which is most of what rustc would read.
             let kernels = if self.invocation.is_some_and(|found| found.is_only_checked) {
@@ -182,7 +183,7 @@ impl Expansion<'_> {
         }
         Outcome {
             block,
-            report,
+            report: report.text,
             errors: verdicts.unmet_demands(self.options.strict),
             wants_inlining: false,
         }

@@ -1,7 +1,7 @@
 //! Tells the user what each loop became, as a report and as the errors that they asked for.
 
 use crate::back::rust::Shaders;
-use crate::diagnostic::Obstacle;
+use crate::diagnostic::{Obstacle, Report};
 use crate::ir::{Condition, Home, Kernel, Loop, Operator, Verdict};
 use crate::location::Location;
 use std::collections::BTreeSet;
@@ -16,14 +16,19 @@ pub struct Verdicts<'a> {
 }
 
 impl Verdicts<'_> {
-    pub fn report(&self, name: &str, at: &Location) -> String {
-        let mut report = format!("accel: `{name}` ({at})\n");
+    pub fn report(&self, name: &str, at: &Location) -> Report {
+        let (mut text, mut notes) = (format!("accel: `{name}` ({at})\n"), Vec::new());
         for (position, own) in self.loops.iter().enumerate() {
             let indent = "  ".repeat(self.outwards(position).count());
-            let lines = self.describe(position).join(&format!("\n{indent}  | "));
-            report.push_str(&format!("{indent}{}: {lines}\n", own.at));
+            let lines = self.describe(position);
+            text.push_str(&format!(
+                "{indent}{}: {}\n",
+                own.at,
+                lines.join(&format!("\n{indent}  | "))
+            ));
+            notes.extend(lines.into_iter().map(|words| (own.at.line, words)));
         }
-        report
+        Report { text, at: at.clone(), notes }
     }
 
     pub fn unmet_demands(&self, strict: bool) -> Vec<syn::Error> {

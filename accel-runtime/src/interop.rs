@@ -29,7 +29,7 @@ use std::fmt;
 pub use wgpu;
 
 use crate::device::wgpu_backend;
-use crate::kernel::descriptor::Function;
+use crate::kernel::descriptor::{Function, Report};
 use crate::kernel::reason::Reason;
 use crate::kernel::state::FunctionState;
 use crate::memory::layout::{Placement, Scalars};
@@ -124,8 +124,12 @@ plain!(f32, f64, u8, u16, u32, u64, i8, i16, i32, i64);
 /// # Errors
 /// If the array is empty or does not fit, if `use_device` was not called, or if the device failed.
 pub fn buffer<T: Plain>(array: &mut Array<T>) -> Result<wgpu::BufferSlice<'_>, Error> {
-    static FUNCTION: Function =
-        Function { name: "interop::buffer", report: "", kernels: &[], state: FunctionState::new() };
+    static FUNCTION: Function = Function {
+        name: "interop::buffer",
+        report: Report::NONE,
+        kernels: &[],
+        state: FunctionState::new(),
+    };
     let gpu =
         wgpu_backend::adopted().ok_or_else(|| Error("`use_device` has not been called".into()))?;
     let size = array.len() * size_of::<T>();

@@ -78,6 +78,7 @@ fn assert_found_out<R: PartialEq + Debug>(function: &str, run: impl Fn() -> R) {
 }
 
 #[test]
+#[cfg_attr(target_vendor = "apple", ignore = "the fault is injected into SPIR-V")]
 fn a_miscompiled_shader_is_found_out_whatever_it_computes() {
     let body = || {
         let values = State::new(1).cells;
@@ -106,6 +107,7 @@ fn a_miscompiled_shader_is_found_out_whatever_it_computes() {
 }
 
 #[test]
+#[cfg_attr(target_vendor = "apple", ignore = "the fault is injected into SPIR-V")]
 fn arrays_that_are_newer_on_the_device_or_streamed_are_sampled_too() {
     #[accel::kernels(strict)]
     fn flip(values: &mut [u32], flipped: &mut [u32]) {
@@ -130,6 +132,7 @@ fn arrays_that_are_newer_on_the_device_or_streamed_are_sampled_too() {
 }
 
 #[test]
+#[cfg_attr(target_vendor = "apple", ignore = "the fault is injected into SPIR-V")]
 fn the_verdict_is_kept_unless_its_entry_is_damaged() {
     let body = || {
         let counts = right_answer("scramble", scrambled);

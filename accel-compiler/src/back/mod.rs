@@ -16,10 +16,13 @@ impl Text {
     fn line(&mut self, line: impl AsRef<str>) {
         for line in line.as_ref().lines().map(str::trim) {
             self.depth -= usize::from(line.starts_with('}'));
-            self.text
-                .extend(std::iter::repeat_n("    ", if line.is_empty() { 0 } else { self.depth }));
-            self.text.extend([line, "\n"]);
+            self.verbatim(line);
             self.depth += usize::from(line.ends_with('{'));
         }
+    }
+
+    fn verbatim(&mut self, line: &str) {
+        self.text.extend(std::iter::repeat_n("    ", if line.is_empty() { 0 } else { self.depth }));
+        self.text.extend([line, "\n"]);
     }
 }

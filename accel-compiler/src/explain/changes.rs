@@ -25,11 +25,11 @@ impl Change {
     pub fn against(obstacle: &Obstacle, own: &Loop) -> Option<Self> {
         Some(match obstacle.advice {
             _ if own.directives.seq.is_some() => return None,
-            _ if obstacle.cause.contains("writes its output") => Self::Silence,
+            advice::NO_PRINTING => Self::Silence,
             advice::NO_HEAP => Self::Unbox,
             advice::DERIVE => Self::Derive,
-            other if other.contains("unsafe(independent)") => Self::Vouch,
-            other if other.contains("`exact`") => Self::Loosen,
+            advice::VOUCH => Self::Vouch,
+            advice::NO_EXACT => Self::Loosen,
             _ => return None,
         })
     }

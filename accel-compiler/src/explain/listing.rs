@@ -1,9 +1,11 @@
 //! A kernel's shaders, with the user's names for values and the user's lines as comments.
 
 use crate::back::wgsl;
-use crate::ir::{Kernel, Op, Place, Step, Stmt, Value, number, statements};
+use crate::ir::{Kernel, Op, Place, Step, Stmt, Value};
 use crate::location::Location;
-use std::collections::{HashMap, VecDeque};
+use std::cell::RefCell;
+use std::collections::HashMap;
+use syn::ext::IdentExt;
 
 /// One for each stage that runs on the GPU.
 pub fn shaders(kernel: &Kernel) -> Vec<String> {
@@ -16,91 +18,51 @@ pub fn shaders(kernel: &Kernel) -> Vec<String> {
 }
 
 fn listing(kernel: &Kernel) -> String {
-    let shader = match wgsl::shader(kernel, &kernel.fast, &kernel.usual_mapping(&kernel.fast)) {
-        Ok(shader) => shader,
-        Err(reason) => return format!("// No shader: {}\n", reason.replace('\n', "\n// ")),
+    // The first name is the nearest to where the value was computed.
+    let named = kernel.captures.names.iter().rev().map(|(value, name, at)| {
+        (*value, (name.unraw().to_string().trim_start_matches('_').to_owned(), at))
+    });
+    let origins = Origins {
+        kernel,
+        named: named.collect(),
+        shown: RefCell::default(),
+        sources: RefCell::default(),
     };
-    let (mut origins, mut sources) = (Origins::of(kernel), Sources::default());
-    let (mut listing, mut shown, mut is_users) = (String::new(), None, false);
-    for line in shader.wgsl.lines() {
-        let code = line.trim_start();
-        if line.starts_with("fn ") {
-            is_users = line.starts_with("fn iteration(") || line.starts_with("fn fetch");
-        }
-        if !is_users {
-            listing.extend([line, "\n"]);
-            continue;
-        }
-        if let Some(at) = origins.place_of(code).filter(|at| shown.as_ref() != Some(at)) {
-            let indent = &line[..line.len() - code.len()];
-            let file =
-                if at.file == kernel.origin.at.file { "line " } else { &format!("{}:", at.file) };
-            listing += &format!("{indent}// {file}{}: {}\n", at.line, sources.line(&at));
-            shown = Some(at);
-        }
-        listing.extend([&origins.renamed(line), "\n"]);
-    }
-    listing
+    wgsl::listing(kernel, &origins)
+        .unwrap_or_else(|reason| format!("// No shader: {}\n", reason.replace('\n', "\n// ")))
 }
 
-/// Where the shader's values and stores come from, by their names there.
-#[derive(Default)]
-struct Origins {
-    names: HashMap<String, String>,
-    places: HashMap<String, Location>,
-    /// By the start of an array's name, in the order written.
-    stores: HashMap<String, VecDeque<Location>>,
+/// Where the shader's values and stores come from.
+struct Origins<'k> {
+    kernel: &'k Kernel,
+    named: HashMap<Value, (String, &'k Location)>,
+    /// The line of the last comment.
+    shown: RefCell<Option<Location>>,
+    sources: RefCell<Sources>,
 }
 
-fn name_of(value: Value) -> String {
-    format!("v{}", number(value))
-}
-
-impl Origins {
-    fn of(kernel: &Kernel) -> Self {
-        let (nest, mut origins) = (&kernel.nest, Self::default());
-        // The first name is the nearest to where the value was computed.
-        for (value, name, at) in kernel.captures.names.iter().rev() {
-            let name = name.to_string();
-            // The number keeps it apart from other names, and from WGSL's reserved words.
-            let name = name.trim_start_matches("r#").trim_start_matches('_');
-            origins.names.insert(name_of(*value), format!("{name}_{}", name_of(*value)));
-            origins.places.insert(name_of(*value), at.clone());
-        }
-        for statement in statements(&kernel.fast.body) {
-            match statement {
-                &Stmt::Let(value) if let Op::Load(access) = nest.op(value) => {
-                    origins.places.insert(name_of(value), access.site.at.clone());
-                }
-                Stmt::For(each) => {
-                    origins.places.insert(name_of(each.index), nest.regions[each.label].at.clone());
-                }
-                Stmt::Store(access, _) => {
-                    let stores = origins.stores.entry(format!("a{}_", number(access.array)));
-                    stores.or_default().push_back(access.site.at.clone());
-                }
-                _ => {}
-            }
-        }
-        origins
+impl wgsl::Notes for Origins<'_> {
+    fn name(&self, value: Value) -> Option<&str> {
+        self.named.get(&value).map(|(name, _)| &**name)
     }
 
-    fn place_of(&mut self, code: &str) -> Option<Location> {
-        if let Some(definition) = code.strip_prefix("let ") {
-            return self.places.get(definition.split(' ').next()?).cloned();
-        }
-        let target = code.strip_prefix("atomic").and_then(|call| call.split_once('&'));
-        let target = target.map_or(code, |(_, array)| array);
-        self.stores.get_mut(target.split_inclusive('_').next()?)?.pop_front()
-    }
-
-    fn renamed(&self, line: &str) -> String {
-        let is_separator = |c: char| !c.is_alphanumeric() && c != '_';
-        let pieces = line.split_inclusive(is_separator).flat_map(|piece| {
-            let word = piece.trim_end_matches(is_separator);
-            [self.names.get(word).map_or(word, String::as_str), &piece[word.len()..]]
-        });
-        pieces.collect()
+    fn comment(&self, statement: &Stmt) -> Option<String> {
+        let nest = &self.kernel.nest;
+        let at = match statement {
+            &Stmt::Let(value) if let Op::Load(access) = nest.op(value) => &access.site.at,
+            Stmt::Let(value) => self.named.get(value)?.1,
+            Stmt::For(each) => &nest.regions[each.label].at,
+            Stmt::Store(access, _) => &access.site.at,
+            _ => return None,
+        };
+        (self.shown.replace(Some(at.clone())).as_ref() != Some(at)).then(|| {
+            let file = if at.file == self.kernel.origin.at.file {
+                "line "
+            } else {
+                &format!("{}:", at.file)
+            };
+            format!("{file}{}: {}", at.line, self.sources.borrow_mut().line(at))
+        })
     }
 }
 

@@ -44,7 +44,7 @@ impl Subject<'_, '_> {
         let mut changed = None;
         for _ in 0..MOST_CHANGES {
             let (last, known) = (changed.as_ref().unwrap_or(&today), changes.len());
-            changes.extend(last.wishes());
+            changes.extend(last.remedies());
             if changes.len() == known || !self.would_differ(&changes, last) {
                 break;
             }
@@ -158,7 +158,7 @@ impl Subject<'_, '_> {
 }
 
 impl Trial {
-    fn wishes(&self) -> impl Iterator<Item = (Position, Change)> {
+    fn remedies(&self) -> impl Iterator<Item = (Position, Change)> {
         self.loops.iter().zip(&self.verdicts).filter_map(|(own, verdict)| {
             let Verdict::AsWritten(obstacle) = verdict else { return None };
             Some((own.keyword.into(), Change::against(obstacle, own)?))
@@ -190,7 +190,7 @@ impl Trial {
                         own.at.line
                     ),
                     Change::Derive => diagnostic::advice::DERIVE.to_owned(),
-                    Change::Loosen => "remove `exact`".to_owned(),
+                    Change::Loosen => diagnostic::advice::NO_EXACT.to_owned(),
                     _ => continue,
                 };
                 words.extend((!words.contains(&new)).then_some(new));

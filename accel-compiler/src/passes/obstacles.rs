@@ -1,7 +1,7 @@
 //! Says in the user's terms why a loop keeps its order.
 
 use crate::analysis::updates::Refusal;
-use crate::diagnostic::Obstacle;
+use crate::diagnostic::{Obstacle, advice};
 use crate::ir::{Loop, Pair, Variable};
 
 /// What stops a loop before its body is looked at.
@@ -46,6 +46,6 @@ pub fn of_carried(pair: &Pair, own: &Loop) -> Obstacle {
 
 pub fn of_unknown(pair: &Pair, own: &Loop) -> Obstacle {
     let cause = format!("{}: an index is not linear in the counters", pair.meeting("may write"));
-    let advice = "if iterations never meet, say so with `#[accel(unsafe(independent))]`";
+    let advice = advice::VOUCH;
     Obstacle::new(cause, advice, &own.at)
 }

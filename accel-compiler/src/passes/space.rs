@@ -6,7 +6,7 @@ use crate::analysis::dependence::{self, Dependence, Scope};
 use crate::analysis::ranges::Ranges;
 use crate::analysis::reach::Reach;
 use crate::analysis::reductions;
-use crate::diagnostic::Obstacle;
+use crate::diagnostic::{Obstacle, advice};
 use crate::ir::{
     ArrayId, Condition, Dimension, For, Formulas, Kernel, Label, Launch, Loop, Nest, Operator,
     ParOp, Reduction, Remarks, Rewrite, Schedule, VarId, Variant,
@@ -115,5 +115,5 @@ pub fn reductions_of(
     let Some(held) = found.iter().find(is_held) else { return Ok(found) };
     let variable = &nest.variables[held.variable];
     let cause = format!("`exact` keeps the order in which `{}` accumulates", variable.name);
-    Err(Obstacle::new(cause, "remove `exact`", &variable.at))
+    Err(Obstacle::new(cause, advice::NO_EXACT, &variable.at))
 }

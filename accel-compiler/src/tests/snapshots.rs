@@ -85,6 +85,7 @@ fn report(source: &str) -> String {
             .map(|(_, line)| format!("(lib.rs{line}"))
     };
     report
+        .text
         .split(' ')
         .map(|word| name(word).unwrap_or(word.to_owned()))
         .collect::<Vec<_>>()

@@ -63,7 +63,7 @@ impl Function {
         refresh_attention();
         let report = settings::get().report && !self.state.is_reported.load(Relaxed);
         if report && !self.state.is_reported.swap(true, Relaxed) {
-            exit::print(&format!("{}\n", self.report.trim_end()));
+            exit::print(&format!("{}\n", self.report.text.trim_end()));
         }
         if settings::is_profiling() {
             counters::count_call(self);

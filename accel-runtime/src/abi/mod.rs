@@ -22,8 +22,8 @@ pub use crate::device::mock;
 pub use crate::exec::cpu::{Meter, Record, Vectors, contract, fold_lanes};
 pub use crate::exec::stages::resume;
 pub use crate::kernel::descriptor::{
-    Access, Agreement, ArrayParam, Blocked, Function, Kernel, Metering, Program, Rank, ScalarParam,
-    Shader, Source, Stage, Step, Task, Total, Unit, Variant,
+    Access, Agreement, ArrayParam, Blocked, Function, Kernel, Metering, Program, Rank, Report,
+    ScalarParam, Shader, Source, Stage, Step, Task, Total, Unit, Variant,
 };
 pub use crate::kernel::proof::{Interval, Launch, Role, Term, covers, disjoint};
 pub use crate::kernel::state::{FunctionState, KernelState};

@@ -43,7 +43,7 @@ pub(super) enum Fault {
     Error,
     /// `dropped`: a submission's passes, or all its commands, do not run, and wgpu reports nothing.
     Dropped,
-    /// `miscompile`: one shader takes `^` for `|`, and so do all after it.
+    /// `miscompile`: one shader takes `^` for `|`, and so do all after it (Vulkan).
     Miscompile,
 }
 

@@ -13,12 +13,29 @@ pub(crate) const MAX_REDUCTIONS: usize = 31;
 pub struct Function {
     /// Its name in the profile.
     pub name: &'static str,
-    /// Its loops' verdicts, ready to print.
-    pub report: &'static str,
+    /// Its loops' verdicts.
+    pub report: Report,
     /// Its kernels, which `launch` names by index.
     pub kernels: &'static [Kernel],
     /// The runtime's own part.
     pub state: FunctionState,
+}
+
+/// What a function's loops became.
+pub struct Report {
+    /// Ready to print.
+    pub text: &'static str,
+    /// The function's file, as the compiler saw its path.
+    pub file: &'static str,
+    /// Its line there.
+    pub line: u32,
+    /// The same verdicts, each sentence with the line of its loop.
+    pub notes: &'static [(u32, &'static str)],
+}
+
+impl Report {
+    /// For a function of the runtime's own.
+    pub(crate) const NONE: Self = Self { text: "", file: "", line: 0, notes: &[] };
 }
 
 /// A loop nest whose iterations may be spread over threads.
@@ -174,7 +191,8 @@ pub struct Task<'a> {
 /// A compute shader. The `device::wgpu_backend::bindings` module describes its bindings.
 #[derive(Clone, Copy, Debug)]
 pub struct Shader {
-    /// Its source, whose entry point is `main`.
+    /// Its source, whose entry point is `main`. The runtime enables `f64`, and defines the constants
+    /// `is_metered` and `is_trusted`.
     pub wgsl: &'static str,
     /// Whether it uses `f64`.
     pub needs_f64: bool,

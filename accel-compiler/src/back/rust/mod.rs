@@ -20,8 +20,10 @@ pub use work::{Size, weight};
 
 use super::Text;
 use super::wgsl::{self, Shader};
+use crate::diagnostic::Report;
 use crate::ir::defined::Cell;
 use crate::ir::{ArrayId, Kernel, Mapping, Nest, Rank, Shape, Variant};
+use crate::location::Location;
 
 /// A kernel's shaders, or why it has none.
 pub struct Shaders {
@@ -88,7 +90,8 @@ fn array_position(nest: &Nest, array: ArrayId) -> usize {
 }
 
 /// The statements that give the static its value, where `__rt` names the runtime.
-pub fn function(name: &str, report: &str, kernels: &[Kernel], shaders: &[Shaders]) -> String {
+pub fn function(name: &str, report: &Report, kernels: &[Kernel], shaders: &[Shaders]) -> String {
+    let Report { text, at: Location { file, line }, notes } = report;
     let mut out = Text::default();
     out.line("use ::core::primitive::*;");
     out.line(format!("static __KERNELS: [__rt::Kernel; {}] = [", kernels.len()));
@@ -99,7 +102,8 @@ pub fn function(name: &str, report: &str, kernels: &[Kernel], shaders: &[Shaders
     });
     out.line("];");
     out.line(format!(
-        "__rt::Function {{ name: {name:?}, report: {report:?}, kernels: &__KERNELS, state: __rt::FunctionState::new() }}"
+        "__rt::Function {{ name: {name:?}, report: __rt::Report {{ text: {text:?}, file: {file:?}, line: {line}, notes: &{notes:?} }}, \
+         kernels: &__KERNELS, state: __rt::FunctionState::new() }}"
     ));
     out.text
 }

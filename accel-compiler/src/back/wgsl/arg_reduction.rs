@@ -1,8 +1,8 @@
 //! Finds the thread whose item has the best key, and publishes all its variables.
 
-use super::Writer;
 use super::entry::TOTALS;
 use super::scalars::register;
+use super::writer::Writer;
 use crate::back::Text;
 use crate::ir::{Operator, Reduction, Scalar};
 

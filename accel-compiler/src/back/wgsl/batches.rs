@@ -7,8 +7,8 @@
 //! Where data sets the length, as in a sparse row, neighbouring threads would all wait for each other's last
 //! few trips. There a batch is padded instead, with trips that load likewise and assign nothing.
 
-use super::Writer;
 use super::scalars::register;
+use super::writer::Writer;
 use crate::back::Text;
 use crate::ir::{Binary, Floats, For, Op, Stmt, Storage, number, statements};
 
@@ -40,7 +40,7 @@ impl Writer<'_> {
 
     /// The whole loop, for which [`Self::can_batch`] holds.
     pub(super) fn batched_loop(&self, each: &For, [start, end]: [&str; 2], out: &mut Text) {
-        let (counter, index) = (format!("c{}", number(each.index)), number(each.index));
+        let (counter, name) = (format!("c{}", number(each.index)), self.value_name(each.index));
         let is_ragged =
             [each.range.start, each.range.end].iter().any(|&end| !self.nest.is_arithmetic(end));
         // Between signed bounds there may be more trips than their type can count.
@@ -60,7 +60,7 @@ impl Writer<'_> {
             ));
             self.batch(each, TRIPS, None, out);
             out.line(format!(
-                "}}\nfor (; {counter} < {end}; {counter} += 1) {{\nlet v{index} = {counter};"
+                "}}\nfor (; {counter} < {end}; {counter} += 1) {{\nlet {name} = {counter};"
             ));
             self.block(&each.body, Some(each.label), out);
         }
@@ -71,12 +71,13 @@ impl Writer<'_> {
     fn batch(&self, each: &For, trips: u32, left: Option<&str>, out: &mut Text) {
         let has_checks = each.body.iter().any(|statement| matches!(statement, Stmt::Check(..)));
         let (index, is_speculative) = (number(each.index), has_checks || left.is_some());
+        let name = self.value_name(each.index);
         if has_checks {
             out.line("var has_failed = false;");
         }
         self.position.borrow_mut().is_speculative = is_speculative;
         for trip in 0..trips {
-            out.line(format!("{{\nlet v{index} = c{index} + {trip};"));
+            out.line(format!("{{\nlet {name} = c{index} + {trip};"));
             if is_speculative {
                 let is_real = left.map_or("true".to_owned(), |left| format!("{left} > {trip}"));
                 out.line(format!("let is_real = {is_real};\nvar is_sound = is_real;"));

@@ -7,7 +7,7 @@
 //! element of 64 bits is two atomic words, which is right since nothing reads it meanwhile. Every 33rd
 //! slot is unused, or the same field of different records would lie in one bank.
 
-use super::Writer;
+use super::writer::Writer;
 use crate::back::Text;
 use crate::ir::{
     Access, ArrayId, Binary, InputId, Operator, Room, Scalar, Segment, Task, WORKGROUP_SIZE, number,

@@ -5,9 +5,9 @@
 //! vectors of items that belong to one thread. Threads beyond the edge repeat the last real item, and
 //! drop it at the end.
 
-use super::Writer;
 use super::scalars::register;
 use super::tiles::fetched;
+use super::writer::Writer;
 use crate::back::Text;
 use crate::ir::{Block, Contraction, Panel, Scalar, Staging, Tile, number};
 
@@ -49,8 +49,7 @@ impl Staged<'_> {
         let (writer, of) = (self.writer, self.of);
         let variables =
             of.variables.iter().map(|&id| (writer.variable_name(id), of.nest.variables[id].ty));
-        let values =
-            of.values.iter().map(|&value| (format!("v{}", number(value)), writer.kept(value)));
+        let values = of.values.iter().map(|&value| (writer.value_name(value), writer.kept(value)));
         let fields: Vec<_> = variables.chain(values).collect();
         let list = |field: &dyn Fn(&str, Scalar) -> String| {
             fields.iter().map(|(name, ty)| field(name, register(*ty))).collect::<Vec<_>>()

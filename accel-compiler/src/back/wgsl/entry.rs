@@ -1,7 +1,7 @@
 //! The entry point: and how reductions come together.
 
-use super::Writer;
 use super::scalars::{register, wrapped};
+use super::writer::Writer;
 use crate::back::Text;
 use crate::ir::{Operator, Reduction, Shape};
 

@@ -1,9 +1,10 @@
 //! The IR's values as WGSL expressions.
 
-use super::Writer;
+use super::driver_faults::{Operand, Operation, Side};
 use super::library::Routine;
 use super::scalars::{register, wrapped};
-use crate::ir::{Binary, Compare, Const, Op, Scalar, Unary, Value, number};
+use super::writer::Writer;
+use crate::ir::{Binary, Compare, Const, Op, Scalar, Unary, Value};
 
 impl Writer<'_> {
     /// The type that a value is kept in, which for a narrow one is not its own.
@@ -25,7 +26,7 @@ impl Writer<'_> {
                 let field = format!("params.{}", self.input_name(input));
                 self.unpacked(&field, &format!("{field}_high"), kept)
             }
-            _ => format!("v{}", number(value)),
+            _ => self.value_name(value),
         };
         self.cast(&text, kept, ty)
     }
@@ -44,26 +45,18 @@ impl Writer<'_> {
             Op::Load(ref access) => self.load(value, access),
             Op::Unary(op, a) => self.unary(op, a, ty),
             Op::Binary(op, a, b) if let Some(masked) = self.masked(op, [a, b], ty) => masked,
-            Op::Binary(op @ Binary::Shl, a, count) => {
-                self.binary(op, &same(a), &self.left_count(count, ty), ty)
-            }
-            Op::Binary(op @ Binary::Shr, a, count) => {
-                self.binary(op, &self.dividend(op, [a, count], ty), &self.whole(count), ty)
-            }
-            Op::Binary(op @ Binary::Mul, a, b) => {
-                self.binary(op, &self.factor(a, ty), &self.factor(b, ty), ty)
-            }
             Op::Binary(Binary::Div, a, b)
                 if self.nest.constant(a) == Some(Const::small(Scalar::F32, 1))
                     && self.nest.constant(b).is_none() =>
             {
                 self.call(Routine::Reciprocal, &[&same(b)])
             }
-            Op::Binary(op @ Binary::Div, a, b) => {
-                self.binary(op, &self.dividend(op, [a, b], ty), &same(b), ty)
-            }
+
             Op::Binary(Binary::Sub, a, b) if self.nest.integer(a) == Some(0) => self.negated(b, ty),
-            Op::Binary(op, a, b) => self.binary(op, &same(a), &same(b), ty),
+            Op::Binary(op, a, b) => {
+                let [a, b] = self.operands(Operation::Arithmetic(op), [a, b], ty);
+                self.binary(op, &a, &b, ty)
+            }
             Op::Compare(op, a, b) if let Some(test) = self.class_test(op, a, b) => test,
             Op::Compare(op, a, b) => self.compare(op, a, b),
             // Which needs no more bits than the operands are kept in.
@@ -99,17 +92,48 @@ impl Writer<'_> {
             Compare::LessEqual => "<=",
             Compare::Equal => "==",
         };
-        let [mut left, mut right] = [a, b].map(|side| self.operand(side, ty));
-        if op != Compare::Equal {
-            let side = if self.nest.constant(a).is_some() { &mut right } else { &mut left };
-            *side = self.veiled_extreme(side, ty);
-        }
+        let [left, right] = self.operands(Operation::Comparison(op), [a, b], ty);
         format!("({left} {symbol} {right})")
     }
 
-    /// Hidden, since a driver that sees an absolute value may forget that it can be negative.
+    /// Both operands of an operation in `ty`, as the drivers' faults want them.
+    fn operands(&self, of: Operation, [a, b]: [Value; 2], ty: Scalar) -> [String; 2] {
+        let is_shift = matches!(of, Operation::Arithmetic(Binary::Shl | Binary::Shr));
+        [(Side::Left, a, b, ty), (Side::Right, b, a, if is_shift { Scalar::U32 } else { ty })].map(
+            |(side, own, other, own_ty)| {
+                let [constant, other] = [own, other].map(|value| self.nest.integer(value));
+                self.shielded(
+                    self.operand(own, own_ty),
+                    own_ty,
+                    Operand { of, side, ty, constant, other },
+                )
+            },
+        )
+    }
+
+    /// An operation that only applies a constant mask, if that needs a barrier.
+    fn masked(&self, op: Binary, [a, b]: [Value; 2], ty: Scalar) -> Option<String> {
+        let (value, mask) = match (op, self.nest.integer(a), self.nest.integer(b)) {
+            (Binary::And, Some(mask), _) => (b, mask),
+            (Binary::And, _, Some(mask)) => (a, mask),
+            (Binary::Rem, _, Some(by)) if !ty.is_signed() && by.count_ones() == 1 => (a, by - 1),
+            _ => return None,
+        };
+        let of = Operation::Arithmetic(Binary::And);
+        let operand = Operand { constant: Some(mask), ..Operand::new(of, Side::Right, ty) };
+        self.workarounds.needs_barrier(&operand).then(|| {
+            let mask = self.shielded(self.constant(Const::wrapping(ty, mask)), ty, operand);
+            self.binary(Binary::And, &self.operand(value, ty), &mask, ty)
+        })
+    }
+
     fn negated(&self, a: Value, ty: Scalar) -> String {
-        self.binary(Binary::Sub, "0", &self.veiled(&self.operand(a, ty), ty), ty)
+        let a = self.shielded(
+            self.operand(a, ty),
+            ty,
+            Operand::new(Operation::Negation, Side::Right, ty),
+        );
+        self.binary(Binary::Sub, "0", &a, ty)
     }
 
     fn unary(&self, op: Unary, a: Value, ty: Scalar) -> String {

@@ -1,7 +1,7 @@
 //! The tests of a float's class, and what `fast_math` and `exact` change in a shader.
 
-use super::Writer;
 use super::library::Routine;
+use super::writer::Writer;
 use crate::ir::{Binary, Compare, Const, Floats, Math, Op, Scalar, Value};
 
 impl Writer<'_> {

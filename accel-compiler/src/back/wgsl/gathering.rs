@@ -2,8 +2,8 @@
 //!
 //! Each load spells out the whole word, so that it can stand anywhere. The driver keeps one copy.
 
-use super::Writer;
 use super::memory::place;
+use super::writer::{Neighbours, Writer};
 use crate::ir::{
     Access, ArrayId, Kernel, Nest, Op, Polynomial, Stmt, Storage, Value, jumps_out_of, statements,
 };
@@ -12,13 +12,6 @@ use std::collections::{BTreeMap, HashMap};
 /// Two bytes need two loads either way.
 const FEWEST_BYTES: usize = 3;
 const BYTES_OF_A_WORD: i128 = 4;
-
-/// Where a byte lies among neighbours that are loaded whenever it is, and so are in bounds.
-#[derive(Clone, Copy)]
-pub(super) struct Neighbours {
-    before: u32,
-    after: u32,
-}
 
 pub(super) fn find(kernel: &Kernel, nest: &Nest, body: &[Stmt]) -> HashMap<Value, Neighbours> {
     // A segment's summary runs some of the loads without the others' checks.

@@ -1,8 +1,9 @@
 //! Bindings, variables and arrays. Bytes and 16-bit integers stay packed as the host has them.
 
+use super::Metering;
 use super::library::Routine;
 use super::scalars::{register, wrapped};
-use super::{Metering, Writer};
+use super::writer::Writer;
 use crate::back::Text;
 use crate::ir::{
     Access, ArrayId, Const, InputId, Nest, Polynomial, Scalar, Storage, Value, VarId, number,
@@ -26,10 +27,12 @@ impl Writer<'_> {
     }
 
     pub(super) fn array_name(&self, array: ArrayId) -> String {
+        self.note_type(self.nest.arrays[array].element);
         identifier('a', number(array), &self.nest.arrays[array].name)
     }
 
     pub(super) fn variable_name(&self, variable: VarId) -> String {
+        self.note_type(self.nest.variables[variable].ty);
         identifier('m', number(variable), &self.nest.variables[variable].name)
     }
 

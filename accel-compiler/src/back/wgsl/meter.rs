@@ -4,12 +4,11 @@
 //! about to outlast a watchdog. One that gives up leaves each loop at once and goes on with wrong values,
 //! which keeps it in step with its workgroup. The runtime then undoes the launch.
 
-use super::Writer;
 use super::scalars::register;
+use super::writer::{Meter, Metering, Writer};
 use crate::analysis::termination::{self, InnerLoop};
 use crate::back::Text;
 use crate::ir::{For, Kernel, Label, Nest, Op, Scalar, Stmt, Variant, runs_to_its_end, statements};
-use std::collections::BTreeMap;
 
 /// A thread waits for a load about as long as this many operations take.
 const COST_OF_A_LOAD: u32 = 64;
@@ -23,23 +22,6 @@ const LONGEST_REPEATED: usize = 32;
 const LEVELS_OF_A_REPEAT: usize = 6;
 /// What the runtime's `interface` says that the second flag is set to.
 const OVER_BUDGET: u32 = 3;
-
-/// When the runtime turns a shader's meter on.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Metering {
-    /// It has none.
-    #[default]
-    Never,
-    UnderWatchdog,
-    Always,
-}
-
-#[derive(Default)]
-pub(super) struct Meter {
-    pub metering: Metering,
-    /// Of one trip of each loop that is charged.
-    costs: BTreeMap<Label, u32>,
-}
 
 impl Meter {
     pub fn new(kernel: &Kernel, nest: &Nest, variant: &Variant) -> Self {

@@ -1,9 +1,10 @@
-//! A kernel as a compute shader. The runtime's `gpu::interface` module describes its bindings.
+//! A kernel as a compute shader. The runtime's `bindings` module describes its bindings.
 
 mod arg_reduction;
 mod batches;
 mod bins;
 mod contraction;
+mod driver_faults;
 mod entry;
 mod expressions;
 mod floats;
@@ -19,16 +20,14 @@ mod scalars;
 mod segment;
 mod statements;
 mod tiles;
-mod veils;
+mod writer;
 
-pub use meter::Metering;
+pub use writer::{Metering, Notes};
 
 use super::Text;
-use crate::ir::{Kernel, Mapping, Nest, Shape, Value, Variant};
-use library::Routine;
-use meter::Meter;
-use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use crate::ir::{Kernel, Mapping, Scalar, Shape, Variant};
+use driver_faults::Workarounds;
+use writer::{Meter, Writer};
 
 #[derive(Default)]
 pub struct Shader {
@@ -43,21 +42,31 @@ pub struct Shader {
     pub mapping: Option<Mapping>,
 }
 
-struct Writer<'k> {
-    kernel: &'k Kernel,
-    variant: &'k Variant,
-    mapping: &'k Mapping,
-    nest: &'k Nest,
-    neighbours: HashMap<Value, gathering::Neighbours>,
-    may_negate: bool,
-    routines: RefCell<BTreeSet<Routine>>,
-    position: RefCell<round::Position>,
-    meter: Meter,
-    predication: RefCell<Option<predication::Predication>>,
+impl Shader {
+    /// With what the runtime adds for its adapter, as on one that needs every precaution.
+    fn standalone(&self) -> String {
+        let extension = if self.needs_f64 { "enable wgpu_f64;\n" } else { "" };
+        format!("{extension}{}const is_metered = true;\nconst is_trusted = false;\n", self.wgsl)
+    }
 }
 
 /// The shader, or why the GPU cannot run this kernel.
 pub fn shader(kernel: &Kernel, variant: &Variant, mapping: &Mapping) -> Result<Shader, String> {
+    write(kernel, variant, mapping, None)
+}
+
+/// The kernel's usual shader, for people and other tools to read.
+pub fn listing(kernel: &Kernel, notes: &dyn Notes) -> Result<String, String> {
+    let shader = write(kernel, &kernel.fast, &kernel.usual_mapping(&kernel.fast), Some(notes))?;
+    Ok(shader.standalone())
+}
+
+fn write(
+    kernel: &Kernel,
+    variant: &Variant,
+    mapping: &Mapping,
+    notes: Option<&dyn Notes>,
+) -> Result<Shader, String> {
     if let Some(veto) = kernel.schedule.gpu_veto {
         return Err(veto.to_owned());
     }
@@ -75,16 +84,18 @@ pub fn shader(kernel: &Kernel, variant: &Variant, mapping: &Mapping) -> Result<S
         Shape::Contraction { .. } => Meter::default(),
         _ => Meter::new(kernel, nest, variant),
     };
-    let (routines, position, predication) = Default::default();
+    let (routines, position, predication, needs) = Default::default();
     let neighbours = gathering::find(kernel, nest, &variant.body);
-    let may_negate = veils::may_negate(nest);
+    let workarounds = Workarounds::of(nest);
     let writer = Writer {
         kernel,
         variant,
         mapping,
         nest,
         neighbours,
-        may_negate,
+        workarounds,
+        notes,
+        needs,
         routines,
         position,
         meter,
@@ -97,23 +108,19 @@ pub fn shader(kernel: &Kernel, variant: &Variant, mapping: &Mapping) -> Result<S
     }
     let has_loops =
         kernel.schedule.grid.has_loops || writer.routines.borrow().iter().any(|r| r.loops());
-    let guards_bits = tail.text.contains("status[1]");
+    let guards_bits = writer.needs.float_flag.get();
     let has_status =
         has_loops || guards_bits || variant.can_fault || !kernel.reductions().is_empty();
     writer.entry_point(&mut tail, has_loops);
     writer.declarations(&mut head, has_status);
     writer.meter.declare(&mut head);
 
-    let code = [head.text, tail.text, library::source(writer.routines.take())].join("\n");
-    let has_word = |types: &[&str]| {
-        code.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| types.contains(&word))
-    };
-    let (needs_f64, needs_int64) = (has_word(&["f64"]), has_word(&["u64", "i64"]));
-    let extension = if needs_f64 { "enable wgpu_f64;\n" } else { "" };
-    let wgsl = format!(
-        "// The loop at {}.\n{extension}{code}",
-        kernel.origin.at.to_string().replace(['\n', '\r'], " ")
-    );
+    let (library, mut types) = library::source(writer.routines.take());
+    types.extend(writer.needs.types.take().into_iter().map(scalars::register));
+    let needs_f64 = types.contains(&Scalar::F64);
+    let needs_int64 = types.contains(&Scalar::U64) || types.contains(&Scalar::I64);
+    let at = kernel.origin.at.to_string().replace(['\n', '\r'], " ");
+    let wgsl = format!("// The loop at {at}.\n{}\n{}\n{library}", head.text, tail.text);
     let shader = Shader {
         wgsl,
         needs_f64,
@@ -143,18 +150,11 @@ fn validate(shader: &Shader) -> Result<(), String> {
     if shader.wgsl.lines().count() > LONGEST_VALIDATED {
         return Ok(());
     }
-    let wgsl = format!("{}\nconst is_metered = true;", shader.wgsl);
+    let wgsl = shader.standalone();
     let module = naga::front::wgsl::parse_str(&wgsl).map_err(|e| e.emit_to_string(&wgsl))?;
     let mut capabilities = Capabilities::SUBGROUP;
     capabilities.set(Capabilities::FLOAT64, shader.needs_f64);
     capabilities.set(Capabilities::SHADER_INT64, shader.needs_int64);
     let validated = Validator::new(ValidationFlags::all(), capabilities).validate(&module);
     validated.map(drop).map_err(|error| error.emit_to_string(&wgsl))
-}
-
-impl Writer<'_> {
-    fn call(&self, routine: Routine, arguments: &[&str]) -> String {
-        self.routines.borrow_mut().insert(routine);
-        format!("{}({})", routine.name(), arguments.join(", "))
-    }
 }

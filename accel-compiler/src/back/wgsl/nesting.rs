@@ -4,12 +4,10 @@
 //! not those of the text: what follows a statement that may leave becomes an arm of it, and so does each
 //! trip of an unrolled loop with an exit. Other compilers refuse to nest 64 or 127 levels.
 
-use super::Writer;
+use super::writer::Writer;
 use crate::analysis::faults::can_fault;
 use crate::ir::{Stmt, jumps_out_of, statements};
 
-/// The rest of the 80 are for the entry point and the library.
-pub(super) const DEEPEST: usize = 56;
 /// A loop's own level, and that of the branch around it.
 pub(super) const LEVELS_OF_A_LOOP: usize = 2;
 /// Predication flattens all else.

@@ -1,8 +1,9 @@
 //! Stores to neighbouring bytes or 16-bit integers, as of a pixel's channels, made a word at a time.
 
-use super::Writer;
+use super::driver_faults::{Operand, Operation, Side};
 use super::memory::place;
 use super::scalars::wrapped;
+use super::writer::Writer;
 use crate::back::Text;
 use crate::ir::{Access, Scalar, Stmt, Storage, Value};
 
@@ -60,8 +61,8 @@ impl Writer<'_> {
         let (bits, count) = (ty.bits(), run.values.len() as u32);
         let part = |(&value, at): (&Value, u32)| {
             let word = wrapped(&self.cast(&self.whole(value), ty, Scalar::U32), ty.unsigned());
-            // Hidden for the reason that `left_count` gives.
-            format!("({word} << {})", self.veiled(&format!("{}u", at * bits), Scalar::U32))
+            let count = Operand::new(Operation::Packing, Side::Right, Scalar::U32);
+            format!("({word} << {})", self.shielded(format!("{}u", at * bits), Scalar::U32, count))
         };
         let joined: Vec<_> = run.values.iter().zip(0..).map(part).collect();
         let (position, mask, each) =

@@ -15,27 +15,18 @@
 //!                                     jump = select(jump, 0u, jump == END);
 //! ```
 
-use super::Writer;
-use super::nesting::{DEEPEST, LEVELS_OF_A_LOOP};
+use super::driver_faults::{Operand, Operation, Side, deepest_nesting};
+use super::nesting::LEVELS_OF_A_LOOP;
 use super::scalars::register;
 use super::statements::jump_number;
+use super::writer::{Predication, Writer};
 use crate::back::Text;
 use crate::ir::{For, Label, Stmt, Value, number};
-use std::collections::BTreeSet;
 
 /// The end of the iteration.
 const RETURN: u32 = u32::MAX;
 /// Those around a segment's round.
 const LEVELS_OF_A_ROUND: usize = 6;
-
-/// The state of a function that is being printed in this form.
-#[derive(Default)]
-pub(super) struct Predication {
-    /// The values that are variables in the present scope.
-    hoisted: BTreeSet<Value>,
-    /// How many ends of arms have been numbered.
-    places: u32,
-}
 
 fn arrive(place: u32, out: &mut Text) {
     out.line(format!("jump = select(jump, 0u, jump == {place}u);"));
@@ -48,11 +39,12 @@ fn skip_to(place: u32, out: &mut Text) {
 impl Writer<'_> {
     /// The whole body of a function, in whichever form is shallow enough.
     pub(super) fn shallow_body(&self, body: &[Stmt], out: &mut Text) {
-        if self.fits(body, DEEPEST) {
+        if self.fits(body, deepest_nesting()) {
             return self.block(body, None, out);
         }
+        self.needs.jump.set(true);
         self.predication.replace(Some(Predication::default()));
-        self.predicated(body, DEEPEST, out);
+        self.predicated(body, deepest_nesting(), out);
         self.predication.take();
     }
 
@@ -61,7 +53,7 @@ impl Writer<'_> {
         if self.predication.borrow().is_none() {
             return self.block(body, None, out);
         }
-        self.predicated_scope(body, DEEPEST - LEVELS_OF_A_ROUND, out);
+        self.predicated_scope(body, deepest_nesting() - LEVELS_OF_A_ROUND, out);
     }
 
     /// A segment's loop as one thread would run it, likewise.
@@ -69,14 +61,24 @@ impl Writer<'_> {
         if self.predication.borrow().is_none() {
             return self.counted_loop(each, out);
         }
-        self.predicated_loop(each.label, Some(each), &each.body, DEEPEST - LEVELS_OF_A_ROUND, out);
+        self.predicated_loop(
+            each.label,
+            Some(each),
+            &each.body,
+            deepest_nesting() - LEVELS_OF_A_ROUND,
+            out,
+        );
     }
 
     /// The statement that gives a value its definition.
     pub(super) fn binding(&self, value: Value, definition: &str) -> String {
         let state = self.predication.borrow();
         let is_hoisted = state.as_ref().is_some_and(|state| state.hoisted.contains(&value));
-        format!("{}v{} = {definition};", if is_hoisted { "" } else { "let " }, number(value))
+        format!(
+            "{}{} = {definition};",
+            if is_hoisted { "" } else { "let " },
+            self.value_name(value)
+        )
     }
 
     fn with_predication<R>(&self, work: impl FnOnce(&mut Predication) -> R) -> R {
@@ -127,7 +129,11 @@ impl Writer<'_> {
             if let &Stmt::Let(value) = statement
                 && self.with_predication(|state| state.hoisted.insert(value))
             {
-                out.line(format!("var v{}: {};", number(value), register(self.kept(value))));
+                out.line(format!(
+                    "var {}: {};",
+                    self.value_name(value),
+                    register(self.kept(value))
+                ));
             }
         }
         if !plain.is_empty() {
@@ -189,16 +195,19 @@ impl Writer<'_> {
         let mut step = String::new();
         match counted {
             Some(&For { index, range, .. }) => {
-                let (ty, index) = (self.kept(index), number(index));
-                // A driver that cannot count the trips does not unroll them.
-                let end = self.veiled(&self.operand(range.end, ty), ty);
+                let (ty, name, index) = (self.kept(index), self.value_name(index), number(index));
+                let end = self.shielded(
+                    self.operand(range.end, ty),
+                    ty,
+                    Operand::new(Operation::FlatLoopEnd, Side::Right, ty),
+                );
                 let start = self.operand(range.start, ty);
                 let (below, last) = if range.inclusive { ("<=", "") } else { ("<", " + 1") };
                 out.line(format!(
                     "if (jump == 0u) & ({start} {below} {end}) {{
-                    var c{index} = {start};\nloop {{\nlet v{index} = c{index};"
+                    var c{index} = {start};\nloop {{\nlet {name} = c{index};"
                 ));
-                step = format!("if v{index}{last} == {end} {{ break; }}\nc{index} += 1;");
+                step = format!("if {name}{last} == {end} {{ break; }}\nc{index} += 1;");
             }
             None => out.line("if jump == 0u {\nloop {"),
         }

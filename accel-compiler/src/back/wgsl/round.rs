@@ -1,30 +1,16 @@
 //! One round of a segment's loop. A thread's iterations lie a workgroup apart, so that accesses coalesce.
 
-use super::Writer;
 use super::scalars::{load_shared, register, store_shared};
-use super::segment::{SIDE, repeated};
+use super::writer::Writer;
 use crate::analysis::reuse;
 use crate::back::Text;
 use crate::ir::{
     Block, For, Label, Op, Order, Reduction, Scalar, Segment, Stmt, Task, Value, WORKGROUP_SIZE,
     breaks_to, edit_blocks, number,
 };
-use std::collections::BTreeSet;
 
 /// WGSL limits how deep braces nest.
 const MOST_ENCLOSING: usize = 8;
-
-/// Where the statements that are being printed stand.
-#[derive(Default)]
-pub struct Position {
-    pub is_in_round: bool,
-    /// In a batch, where statements go on after a check has failed or the loop has ended.
-    pub is_speculative: bool,
-    /// The loads that have been made for all of a thread's iterations at once.
-    pub loaded: BTreeSet<Value>,
-    /// Which of those iterations this is.
-    pub item: u32,
-}
 
 pub(super) struct Round<'a> {
     pub writer: &'a Writer<'a>,
@@ -57,8 +43,7 @@ impl Round<'_> {
             (writer.operand(each.range.start, ty), writer.cast("item", Scalar::U32, register(ty)));
         let one = |head: &str, k: &str, out: &mut Text| {
             out.line(format!(
-                "{head}{{\nlet item = base + lane + {k} * {WORKGROUP_SIZE}u;\nlet v{} = {start} + {offset};",
-                number(each.index)
+                "{head}{{\nlet item = base + lane + {k} * {WORKGROUP_SIZE}u;\nlet {} = {start} + {offset};", writer.value_name(each.index)
             ));
             body(k, out);
             out.line("}");
@@ -97,7 +82,9 @@ impl Round<'_> {
         self.each_item(out, |_, out| {
             writer.block(&early, None, out);
             let k = writer.position.borrow().item;
-            loads.iter().for_each(|&load| out.line(format!("loaded{0}_{k} = v{0};", number(load))));
+            loads.iter().for_each(|&load| {
+                out.line(format!("loaded{}_{k} = {};", number(load), writer.value_name(load)))
+            });
         });
         writer.position.borrow_mut().loaded.extend(loads);
     }
@@ -266,4 +253,12 @@ fn without_returns(mut body: Block, label: Label) -> Block {
         body.push(Stmt::If { condition: *condition, then, otherwise: vec![check.clone()] });
     }
     body
+}
+
+/// The threads' totals are combined as a square of this side.
+pub(super) const SIDE: u32 = WORKGROUP_SIZE.isqrt();
+
+/// Drivers keep a loop's arrays in slow memory unless they unroll it, which they do not promise.
+pub(super) fn repeated(count: u32, line: impl Fn(u32) -> String) -> String {
+    (0..count).map(|k| line(k) + "\n").collect()
 }

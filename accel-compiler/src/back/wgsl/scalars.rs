@@ -2,9 +2,11 @@
 //!
 //! An integer of 8 or 16 bits lives in 32, extended as its sign says.
 
-use super::Writer;
+use super::driver_faults::{Operand, Operation, Side, hides_constant, widens_when_shared};
 use super::library::Routine;
+use super::writer::Writer;
 use crate::ir::{Binary, Const, Scalar};
+use std::num::FpCategory::{Normal, Zero};
 
 /// The WGSL type that holds a value. Its name is the same in both languages.
 pub fn register(ty: Scalar) -> Scalar {
@@ -17,17 +19,17 @@ pub fn register(ty: Scalar) -> Scalar {
     }
 }
 
-/// The type that holds a value in workgroup memory. NVIDIA's driver mixes up arrays of `bool` there.
+/// The type that holds a value in workgroup memory.
 pub fn shared(ty: Scalar) -> Scalar {
-    if ty == Scalar::Bool { Scalar::U32 } else { register(ty) }
+    if widens_when_shared(ty) { Scalar::U32 } else { register(ty) }
 }
 
 pub fn load_shared(place: &str, ty: Scalar) -> String {
-    if ty == Scalar::Bool { format!("({place} != 0u)") } else { place.to_owned() }
+    if widens_when_shared(ty) { format!("({place} != 0u)") } else { place.to_owned() }
 }
 
 pub fn store_shared(place: &str, value: &str, ty: Scalar) -> String {
-    if ty == Scalar::Bool {
+    if widens_when_shared(ty) {
         format!("{place} = u32({value});")
     } else {
         format!("{place} = {value};")
@@ -51,19 +53,21 @@ fn reinterpreted(text: &str, from: Scalar, to: Scalar) -> String {
 impl Writer<'_> {
     pub(super) fn constant(&self, constant: Const) -> String {
         let ty = constant.ty;
+        self.note_type(ty);
+        let has_literal = |class| matches!(class, Normal | Zero) && !hides_constant(constant);
         match (register(ty), constant.integer()) {
             (Scalar::Bool, _) => constant.to_string(),
             (Scalar::U32, Some(value)) => format!("{value}u"),
             (Scalar::I64, Some(value)) if value == ty.least() => format!("i64({} - 1)", value + 1),
             (Scalar::U64, Some(value)) => format!("u64({value}lu)"),
             (register, Some(value)) => format!("{register}({value})"),
-            (Scalar::F32, _) if f32::from_bits(constant.bits as u32).is_normal() => {
+            (Scalar::F32, _) if has_literal(f32::from_bits(constant.bits as u32).classify()) => {
                 format!("({:e}f)", f32::from_bits(constant.bits as u32))
             }
-            (Scalar::F64, _) if f64::from_bits(constant.bits).is_normal() => {
+            (Scalar::F64, _) if has_literal(f64::from_bits(constant.bits).classify()) => {
                 format!("f64({:e}lf)", f64::from_bits(constant.bits))
             }
-            // WGSL has no literal for some of these, and drivers simplify around the rest.
+
             _ => {
                 let bits = self.constant(Const { ty: ty.unsigned(), bits: constant.bits });
                 self.call(
@@ -80,6 +84,7 @@ impl Writer<'_> {
         if from == to {
             return text.to_owned();
         }
+        self.note_type(to);
         if from == Scalar::Bool {
             return self.cast(&format!("u32({text})"), Scalar::U8, to);
         }
@@ -109,7 +114,7 @@ impl Writer<'_> {
 
     pub(super) fn binary(&self, op: Binary, a: &str, b: &str, ty: Scalar) -> String {
         let infix = |symbol: &str| format!("({a} {symbol} {b})");
-        match op {
+        let outcome = match op {
             Binary::Add => wrapped(&infix("+"), ty),
             Binary::Sub => wrapped(&infix("-"), ty),
             Binary::Mul => wrapped(&infix("*"), ty),
@@ -122,13 +127,23 @@ impl Writer<'_> {
             Binary::Rem => self.call(Routine::Remainder(register(ty)), &[a, b]),
             Binary::Min if ty.is_float() => self.call(Routine::Min(ty), &[a, b]),
             Binary::Max if ty.is_float() => self.call(Routine::Max(ty), &[a, b]),
-            Binary::Min => self.veiled_extreme(&format!("min({a}, {b})"), ty),
-            Binary::Max => self.veiled_extreme(&format!("max({a}, {b})"), ty),
+            Binary::Min => format!("min({a}, {b})"),
+            Binary::Max => format!("max({a}, {b})"),
+        };
+        self.shielded(outcome, ty, Operand::new(Operation::Arithmetic(op), Side::Outcome, ty))
+    }
+
+    /// The text of a `ty`, behind an optimisation barrier if some driver's fault asks for one.
+    pub(super) fn shielded(&self, text: String, ty: Scalar, operand: Operand) -> String {
+        match self.workarounds.needs_barrier(&operand) {
+            true => self.call(Routine::Barrier(register(ty)), &[&text]),
+            false => text,
         }
     }
 
     pub(super) fn overflows(&self, op: Binary, a: &str, b: &str, ty: Scalar) -> String {
-        let a = &self.veiled_if_wide(a, ty);
+        let a =
+            &self.shielded(a.to_owned(), ty, Operand::new(Operation::OverflowTest, Side::Left, ty));
         let result = self.binary(op, a, b, register(ty));
         match (op, ty.is_signed()) {
             _ if ty.bits() < 32 => format!("({result} != {})", wrapped(&result, ty)),
@@ -142,6 +157,7 @@ impl Writer<'_> {
 
     /// A value from the two words that the host keeps it in.
     pub(super) fn unpacked(&self, low: &str, high: &str, ty: Scalar) -> String {
+        self.note_type(ty);
         let (bits, width) = match ty.bits() {
             64 => (format!("((u64({high}) << 32u) | u64({low}))"), Scalar::U64),
             _ => (low.to_owned(), Scalar::U32),

@@ -3,18 +3,15 @@
 //! All threads run the statements before the loop alike, and only the first those after the last. No
 //! thread may leave before a barrier, so inside the loop a fault or a `continue` ends one iteration.
 
-use super::Writer;
 use super::library::Routine;
-use super::round::Round;
+use super::round::{Round, SIDE, repeated};
 use super::scalars::{load_shared, shared, store_shared};
+use super::writer::Writer;
 use crate::back::Text;
 use crate::ir::{
     Binary, For, Reduction, Scalar, Segment, Stmt, Task, VarId, WORKGROUP_SIZE, edit_blocks,
 };
 use std::collections::BTreeSet;
-
-/// The threads' totals are combined as a square of this side.
-pub(super) const SIDE: u32 = WORKGROUP_SIZE.isqrt();
 
 impl Writer<'_> {
     pub(super) fn declare_segments(&self, out: &mut Text) {
@@ -184,9 +181,4 @@ impl Writer<'_> {
             )
         });
     }
-}
-
-/// Drivers keep a loop's arrays in slow memory unless they unroll it, which they do not promise.
-pub(super) fn repeated(count: u32, line: impl Fn(u32) -> String) -> String {
-    (0..count).map(|k| line(k) + "\n").collect()
 }

@@ -3,8 +3,8 @@
 //! WGSL has no labels. A jump past the innermost loop sets `jump` to its number, and each loop on
 //! the way out looks at it.
 
-use super::Writer;
 use super::scalars::register;
+use super::writer::Writer;
 use crate::back::Text;
 use crate::ir::{
     Fetch, For, Home, Label, Scalar, Stmt, Storage, Value, VarId, jumps_out_of, number,
@@ -70,7 +70,7 @@ impl Writer<'_> {
         }
         let mut code = Text { depth: out.depth, ..Text::default() };
         self.shallow_body(body, &mut code);
-        if code.text.contains(" jump = ") {
+        if self.needs.jump.take() {
             out.line("var jump = 0u;");
         }
         out.text.push_str(&code.text);
@@ -82,7 +82,7 @@ impl Writer<'_> {
         let start =
             self.unpacked(&format!("params.start{d}"), &format!("params.start{d}_high"), ty);
         let offset = self.cast(&format!("offset{d}"), Scalar::U32, register(ty));
-        out.line(format!("let v{} = {start} + {offset};", number(counter)));
+        out.line(format!("let {} = {start} + {offset};", self.value_name(counter)));
     }
 
     /// A function from the offsets, and from the counter of an inner loop, to the loaded value.
@@ -106,11 +106,11 @@ impl Writer<'_> {
             }
         }
         self.block(&fetch.block, None, out);
-        out.line(format!("return v{load};\n}}"));
+        out.line(format!("return {};\n}}", self.value_name(fetch.load)));
     }
 
     pub(super) fn parameter(&self, value: Value) -> String {
-        format!("v{}: {}", number(value), register(self.kept(value)))
+        format!("{}: {}", self.value_name(value), register(self.kept(value)))
     }
 
     /// `within` is the innermost construct that WGSL sees as a loop.
@@ -124,12 +124,20 @@ impl Writer<'_> {
             };
             let between = block[at..at + run.length].iter().filter(|s| !run.includes(s));
             between.for_each(|statement| self.statement(statement, within, out));
+            self.comment(&block[at], out);
             self.store_run(&run, out);
             at += run.length;
         }
     }
 
+    fn comment(&self, statement: &Stmt, out: &mut Text) {
+        if let Some(comment) = self.notes.and_then(|notes| notes.comment(statement)) {
+            out.verbatim(&format!("// {comment}"));
+        }
+    }
+
     fn statement(&self, statement: &Stmt, within: Option<Label>, out: &mut Text) {
+        self.comment(statement, out);
         let is_in_round = self.position.borrow().is_in_round;
         let is_repeated = !self.kernel.schedule.segments.is_empty() && !is_in_round;
         match *statement {
@@ -168,8 +176,9 @@ impl Writer<'_> {
                 let special = self.running_value(value).or_else(|| self.fast_definition(value));
                 let definition = special.unwrap_or_else(|| self.definition(value));
                 out.line(self.binding(value, &definition));
-                if let Some(doubt) = self.inexactness(value) {
-                    out.line(format!("if {doubt} {{ status[1] = 1u; }}"));
+                if let Some(is_inexact) = self.inexactness(value) {
+                    self.needs.float_flag.set(true);
+                    out.line(format!("if {is_inexact} {{ status[1] = 1u; }}"));
                 }
             }
             Stmt::Assign(variable, value) => {
@@ -219,26 +228,31 @@ impl Writer<'_> {
         let For { index, range, .. } = *each;
         (!self.nest.is_uniform(range.end)).then(|| {
             let beyond = if range.inclusive { ">" } else { ">=" };
-            format!("v{} {beyond} {}", number(index), self.operand(range.end, self.kept(index)))
+            format!(
+                "{} {beyond} {}",
+                self.value_name(index),
+                self.operand(range.end, self.kept(index))
+            )
         })
     }
 
     pub(super) fn counted_loop(&self, each: &For, out: &mut Text) {
-        let (ty, index) = (self.kept(each.index), number(each.index));
+        let (ty, name, index) =
+            (self.kept(each.index), self.value_name(each.index), number(each.index));
         let (start, end) = (self.operand(each.range.start, ty), self.operand(each.range.end, ty));
         if each.range.inclusive {
             // The counter cannot pass the end, which may be the greatest of its type.
             out.line(format!(
-                "if {start} <= {end} {{\nvar c{index} = {start};\nloop {{\nlet v{index} = c{index};"
+                "if {start} <= {end} {{\nvar c{index} = {start};\nloop {{\nlet {name} = c{index};"
             ));
             self.counted_body(each, out);
             out.line(format!(
-                "continuing {{\nc{index} += 1;\nbreak if v{index} == {end};\n}}\n}}\n}}"
+                "continuing {{\nc{index} += 1;\nbreak if {name} == {end};\n}}\n}}\n}}"
             ));
         } else if self.can_batch(each) {
             self.batched_loop(each, [&start, &end], out);
         } else {
-            out.line(format!("for (var c{index} = {start}; c{index} < {end}; c{index} += 1) {{\nlet v{index} = c{index};"));
+            out.line(format!("for (var c{index} = {start}; c{index} < {end}; c{index} += 1) {{\nlet {name} = c{index};"));
             self.counted_body(each, out);
             out.line("}");
         }
@@ -250,6 +264,7 @@ impl Writer<'_> {
         } else if within == Some(jump.0) {
             out.line(format!("{};", keyword(jump)));
         } else {
+            self.needs.jump.set(true);
             out.line(format!("jump = {}u;\nbreak;", jump_number(jump)));
         }
     }

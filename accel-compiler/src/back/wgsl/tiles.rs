@@ -1,7 +1,7 @@
 //! Which iterations a thread runs, under a flat mapping and in a tile.
 
-use super::Writer;
 use super::scalars::{load_shared, shared, store_shared};
+use super::writer::Writer;
 use crate::analysis::reuse;
 use crate::back::Text;
 use crate::ir::{Fetch, Shape, Tile, number};

@@ -65,12 +65,14 @@ impl Infer<'_> {
             {
                 self.expose(call);
             }
-            let cause = if name.contains("print") || name.starts_with("write") || name == "dbg" {
-                format!("`{name}!` writes its output in order")
+            if name.contains("print") || name.starts_with("write") || name == "dbg" {
+                self.unsupported(
+                    format!("`{name}!` writes its output in order"),
+                    advice::NO_PRINTING,
+                )
             } else {
-                format!("accel cannot see what `{name}!` does")
-            };
-            self.unsupported(cause, advice::MOVE_OUT)
+                self.unsupported(format!("accel cannot see what `{name}!` does"), advice::MOVE_OUT)
+            }
         })
     }
 

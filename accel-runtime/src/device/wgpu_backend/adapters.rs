@@ -8,17 +8,6 @@ use crate::device::interface::NoAdapter;
 use crate::device::switch::{self, Fault};
 use crate::support::settings;
 
-impl DeviceInfo {
-    /// Mesa's software driver silently left loops after 65535 trips until version 26.
-    pub(super) fn cuts_loops_short(&self) -> bool {
-        self.name.contains("llvmpipe") && mesa_version(&self.driver).is_none_or(|major| major < 26)
-    }
-}
-
-fn mesa_version(driver: &str) -> Option<u32> {
-    driver.split_once("Mesa ")?.1.split('.').next()?.parse().ok()
-}
-
 #[derive(Clone)]
 pub(super) struct Adapter {
     pub raw: wgpu::Adapter,
@@ -99,16 +88,4 @@ pub(super) fn chosen() -> Result<&'static Adapter, NoAdapter> {
 /// False until something has loaded the drivers.
 pub(super) fn are_listed() -> bool {
     ADAPTERS.get().is_some() || PICKED.get().is_some()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::mesa_version;
-
-    #[test]
-    fn reads_the_major_version_of_mesa() {
-        assert_eq!(mesa_version("llvmpipe Mesa 22.3.6 (LLVM 15.0.6)"), Some(22));
-        assert_eq!(mesa_version("llvmpipe Mesa 26.2.0-devel"), Some(26));
-        assert_eq!(mesa_version("llvmpipe"), None);
-    }
 }

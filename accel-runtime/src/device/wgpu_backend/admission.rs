@@ -1,13 +1,15 @@
-//! Compiles a kernel's shader, if this adapter can run it and gets its operations right.
+//! Compiles a kernel's shader, if this adapter can run it and gets its operations right. This is the one
+//! step in which a shader is adapted to what `driver_faults` and `probes` say of its driver.
 
 use wgpu::BufferBindingType::{self, Storage, Uniform};
 
 use super::batches::PARAMS_SIZE;
+use super::driver_faults::Workaround;
 use super::gpu::WgpuDevice;
 use super::pipeline::{self, Compiled};
 use super::self_test::{self, Subnormals};
-use super::source::Source;
-use super::{bindings, flushes, marks};
+use super::source::{Source, Text};
+use super::{bindings, flushes};
 use crate::device::interface::Pipeline;
 use crate::device::switch::{self, Fault};
 use crate::kernel::descriptor::{Access, Shader};
@@ -22,28 +24,27 @@ pub(super) fn compile(
     is_metered: bool,
 ) -> Result<Pipeline, Reason> {
     on_deep_stack(|| {
-        let mut wgsl = format!("{}\nconst is_metered = {is_metered};", shader.wgsl);
-        if switch::get().strikes(Fault::Miscompile) {
-            wgsl = wgsl.replace(" ^ ", " | ");
-        }
-        let mut source =
-            Source::parse(if gpu.is_trusted() { marks::trusted(&wgsl) } else { wgsl.into() })?;
+        let text = Text { shader, is_metered, is_trusted: gpu.is_trusted() };
+        let mut source = Source::parse(text.with(""))?;
         pipeline::translate_if_asked(&source);
         check_limits(gpu, job, shader, &source)?;
         let watches_flushes = self_test::run(gpu, &source)? == Subnormals::Flushed;
         let mut shader = *shader;
         if watches_flushes {
-            source = flushes::watched(&source.wgsl, &shader, job.bound().len())?;
+            source = flushes::watched(&text, job.bound().len())?;
             shader.has_status = true;
             shader.needs_int64 |= shader.needs_f64;
             check_limits(gpu, job, &shader, &source)?;
+        }
+        if switch::get().strikes(Fault::Miscompile) {
+            source.miscompile();
         }
         let bindings = binding_types(job, &shader);
         let (raw, layout) =
             gpu.builder().build(job.function.name, &source, shader.workgroup_size, &bindings)?;
         let compiled =
             Compiled { raw, layout, params_size: params_size(job), has_status: shader.has_status };
-        let has_canary = gpu.cuts_loops_short && shader.has_loops;
+        let has_canary = gpu.device.needs(Workaround::Canary) && shader.has_loops;
         Ok(Pipeline { raw: Box::new(compiled), has_canary, watches_flushes })
     })
 }

@@ -8,8 +8,7 @@
 //! is added to every index, wrapping; each
 //! scalar's low and high word; the budget of a thread.
 //!
-//! A shader with a meter needs `const is_metered` added to its text. A thread that exceeds its budget
-//! sets the second flag to 3.
+//! A thread that exceeds its budget sets the second flag to 3.
 //!
 //! **Status**, as words: the fault flag at 0, the flag for floats that may not be Rust's at 1, the
 //! total of reduction `r` at `2 + 2r`, low word first, and from 64 on the workgroups' partial results,

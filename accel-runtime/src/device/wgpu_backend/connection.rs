@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use wgpu::{ErrorFilter, Features};
 
+use super::driver_faults::{self, Workaround};
 use crate::device::switch::{self, Fault};
 use crate::kernel::reason::Reason;
 use crate::support::settings;
@@ -21,6 +22,7 @@ pub(super) struct Connection {
     pub is_software: bool,
     /// Whether it is the application's, with error handlers that are not ours.
     pub is_adopted: bool,
+    workarounds: Vec<Workaround>,
     /// The first thing that went wrong. After it, nothing on the device is believed.
     failure: Arc<OnceLock<Arc<str>>>,
 }
@@ -97,8 +99,14 @@ impl Connection {
             limits: raw.limits(),
             is_software: info.device_type == wgpu::DeviceType::Cpu,
             is_adopted: true,
+            workarounds: driver_faults::workarounds(&info),
             failure: Arc::default(),
         }
+    }
+
+    /// Whether the table of driver faults asks for this.
+    pub fn needs(&self, workaround: Workaround) -> bool {
+        self.workarounds.contains(&workaround)
     }
 
     /// Every use of the device passes here, so tests can break it at any point of a run.

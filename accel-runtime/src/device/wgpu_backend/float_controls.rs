@@ -8,8 +8,6 @@ pub(super) struct FloatControls {
     pub specials: Widths,
     /// Where it is asked to keep subnormals. Only a probe shows whether it does.
     pub subnormals: Widths,
-    /// Whether it is known to keep to the marks, so that shaders need fewer precautions.
-    pub is_trusted: bool,
 }
 
 #[derive(Clone, Copy, Default, Hash)]
@@ -27,9 +25,8 @@ impl Widths {
 impl FloatControls {
     /// `None` if the adapter does not take SPIR-V.
     #[cfg(any(windows, target_os = "linux", target_os = "android"))]
-    pub fn of(adapter: &wgpu::Adapter) -> Option<Self> {
+    pub fn of(adapter: &wgpu::Adapter, demands_subnormals: bool) -> Option<Self> {
         use ash::vk;
-        const NVIDIA: u32 = 0x10de;
 
         let takes_spirv = adapter.features().contains(wgpu::Features::PASSTHROUGH_SHADERS);
         if !takes_spirv || switch::get().unmarked {
@@ -53,12 +50,9 @@ impl FloatControls {
             f32: controls.shader_signed_zero_inf_nan_preserve_float32 == vk::TRUE,
             f64: controls.shader_signed_zero_inf_nan_preserve_float64 == vk::TRUE,
         };
-        // Mesa's driver for the same cards has another name.
-        let info = adapter.get_info();
-        let is_nvidia = info.vendor == NVIDIA && info.driver == "NVIDIA";
-        // NVIDIA's driver does not report the mode, but honours it. vkd3d-proton relies on that too.
+
         let mut subnormals = Widths {
-            f32: controls.shader_denorm_preserve_float32 == vk::TRUE || is_nvidia,
+            f32: controls.shader_denorm_preserve_float32 == vk::TRUE || demands_subnormals,
             f64: controls.shader_denorm_preserve_float64 == vk::TRUE,
         };
         if controls.denorm_behavior_independence == vk::ShaderFloatControlsIndependence::NONE
@@ -66,11 +60,11 @@ impl FloatControls {
         {
             subnormals = Widths::default();
         }
-        Some(Self { specials, subnormals, is_trusted: is_nvidia })
+        Some(Self { specials, subnormals })
     }
 
     #[cfg(not(any(windows, target_os = "linux", target_os = "android")))]
-    pub fn of(_: &wgpu::Adapter) -> Option<Self> {
+    pub fn of(_: &wgpu::Adapter, _: bool) -> Option<Self> {
         None
     }
 }

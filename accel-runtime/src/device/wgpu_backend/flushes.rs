@@ -16,8 +16,7 @@ use naga::{
 };
 
 use super::bindings::FLUSHED;
-use super::source::Source;
-use crate::kernel::descriptor::Shader;
+use super::source::{Source, Text};
 use crate::kernel::reason::Reason;
 
 const WATCHERS: &str = include_str!("flushes.wgsl");
@@ -28,7 +27,6 @@ const PLACEHOLDERS: [(&str, [&str; 2]); 5] = [
     ("FRACTION", ["23", "52"]),
     ("BIAS", ["127", "1023"]),
 ];
-const ENABLE_F64: &str = "enable wgpu_f64;";
 
 /// The library's routines that only move bits, or that make the same of a subnormal as of zero.
 const UNAFFECTED: &[&str] = &[
@@ -47,13 +45,9 @@ const UNAFFECTED: &[&str] = &[
 ];
 
 /// The shader with its checks, and with the status buffer after its `arrays` bindings.
-pub(super) fn watched(
-    wgsl: &str,
-    shader: &Shader,
-    arrays: usize,
-) -> Result<Source<'static>, Reason> {
+pub(super) fn watched(original: &Text<'_>, arrays: usize) -> Result<Source<'static>, Reason> {
     // A function must come before its callers.
-    let mut text = if shader.needs_f64 { ENABLE_F64 } else { "" }.to_owned();
+    let (shader, mut text) = (original.shader, String::new());
     for width in 0..=usize::from(shader.needs_f64) {
         let fill =
             |text: String, (name, values): &(&str, [&str; 2])| text.replace(name, values[width]);
@@ -69,9 +63,7 @@ pub(super) fn watched(
             "@group(0) @binding({binding}) var<storage, read_write> status: array<u32>;\n"
         );
     }
-    text += &wgsl.replacen(ENABLE_F64, "", 1);
-
-    let source = Source::parse(text)?;
+    let source = Source::parse(original.with(&text))?;
     let (old, mut module) = (&source.module, source.module.clone());
     let named = old.functions.iter().filter_map(|(handle, f)| Some((f.name.as_deref()?, handle)));
     let functions = &named.collect();

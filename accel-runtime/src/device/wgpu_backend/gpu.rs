@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::adapters::Adapter;
 use super::bindings::STATUS_SIZE;
 use super::connection::Connection;
+use super::driver_faults::Workaround;
 use super::float_controls::FloatControls;
 use super::pipeline::Builder;
 use super::pool::{COPIES, Pool};
@@ -21,7 +22,7 @@ pub(super) struct WgpuDevice {
     pub device: Connection,
     /// `Some` where shaders are loaded as marked SPIR-V.
     pub float_controls: Option<FloatControls>,
-    pub cuts_loops_short: bool,
+
     /// Shared by all launches, which run one after another.
     pub status: wgpu::Buffer,
     pub engine: Mutex<Engine>,
@@ -35,20 +36,23 @@ impl WgpuDevice {
         device: Connection,
     ) -> Result<Self, Reason> {
         let status = device.allocate(STATUS_SIZE, wgpu::BufferUsages::STORAGE | COPIES)?;
-        let (engine, float_controls) = (Engine::new(&device)?, FloatControls::of(raw));
+        let (engine, float_controls) = (
+            Engine::new(&device)?,
+            FloatControls::of(raw, device.needs(Workaround::DemandSubnormals)),
+        );
         let largest_buffer =
             device.limits.max_storage_buffer_binding_size.min(device.limits.max_buffer_size);
         Ok(Self {
             properties: Properties {
                 info,
-                limits: Limits::new(info.kind, has_watchdog(&raw.get_info())),
+                limits: Limits::new(info.kind, device.needs(Workaround::ShortSubmissions)),
                 largest_binding: largest_buffer.min(INDEX_LIMIT - 4),
                 keeps_float_bits: float_controls.is_some(),
                 has_spot_checks: switch::get().has_spot_checks(),
                 has_cache: true,
             },
             float_controls,
-            cuts_loops_short: info.cuts_loops_short(),
+
             status,
             engine: Mutex::new(engine),
             pool: Mutex::new(Pool::new(info.kind)),
@@ -81,14 +85,6 @@ impl WgpuDevice {
     }
 
     pub fn is_trusted(&self) -> bool {
-        self.float_controls.is_some_and(|controls| controls.is_trusted)
+        self.float_controls.is_some() && !self.device.needs(Workaround::DistrustMarks)
     }
-}
-
-fn has_watchdog(adapter: &wgpu::AdapterInfo) -> bool {
-    // NVIDIA's own driver for Linux has a watchdog only for the sake of a display server.
-    let is_headless = cfg!(target_os = "linux")
-        && adapter.driver == "NVIDIA"
-        && ["DISPLAY", "WAYLAND_DISPLAY"].iter().all(|name| std::env::var_os(name).is_none());
-    adapter.device_type != wgpu::DeviceType::Cpu && !is_headless
 }

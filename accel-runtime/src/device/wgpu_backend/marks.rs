@@ -4,8 +4,6 @@
 //! each operation `NoContraction`, and the entry point `SignedZeroInfNanPreserve`, forbids that.
 //! `DenormPreserve` keeps them from taking subnormals for zero.
 
-use std::borrow::Cow;
-
 use naga::back::spv;
 use spirv::{Capability, Decoration, ExecutionMode, GlslStd450Op, Op};
 
@@ -16,11 +14,6 @@ use crate::kernel::reason::Reason;
 
 const HEADER_WORDS: usize = 5;
 const EXTENSION: &[u8; 24] = b"SPV_KHR_float_controls\0\0";
-
-/// The shader without its library's precautions against drivers that ignore the marks.
-pub(super) fn trusted(wgsl: &str) -> Cow<'static, str> {
-    wgsl.replacen("const rs_IS_TRUSTED = false;", "const rs_IS_TRUSTED = true;", 1).into()
-}
 
 pub(super) fn marked_spirv(
     source: &Source<'_>,
@@ -150,7 +143,7 @@ mod tests {
     #[test]
     fn every_float_operation_is_marked_but_those_to_be_fused() {
         let narrow = Widths { f32: true, f64: false };
-        let controls = FloatControls { specials: narrow, subnormals: narrow, is_trusted: false };
+        let controls = FloatControls { specials: narrow, subnormals: narrow };
         let module = marked_spirv(&Source::parse(WGSL).unwrap(), controls).unwrap();
         let count = |wanted: Op, operand: u32| {
             let matches = |(op, words): &(_, &[u32])| *op == Some(wanted) && words[2] == operand;

@@ -6,6 +6,7 @@ mod batches;
 mod bindings;
 mod connection;
 mod driver;
+mod driver_faults;
 mod float_controls;
 mod flushes;
 mod gpu;

@@ -35,7 +35,9 @@ impl Builder<'_> {
         let entries: Vec<_> = bindings.iter().copied().zip(0..).map(layout_entry).collect();
         let entry_point = if switch::get().strikes(Fault::Pipeline) { "missing" } else { "main" };
         let can_keep = self.device.raw.features().contains(wgpu::Features::PIPELINE_CACHE);
-        let entry = Entry::new(self.info, Kind::Pipeline, &source.wgsl).filter(|_| can_keep);
+        let is_spoilt = switch::get().injects(Fault::Miscompile);
+        let entry =
+            Entry::new(self.info, Kind::Pipeline, (&source.wgsl, is_spoilt)).filter(|_| can_keep);
         let attempt = self.device.attempt(|device| {
             let module = self.load(source, workgroup_size)?;
             let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {

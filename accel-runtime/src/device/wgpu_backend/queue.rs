@@ -5,6 +5,7 @@ use std::ops::Range;
 use wgpu::BufferUsages;
 
 use super::bindings::{Phase, StatusHead};
+use super::driver_faults::Workaround;
 use super::gpu::WgpuDevice;
 use super::pipeline::Compiled;
 use super::pool::{self, COPIES};
@@ -136,7 +137,7 @@ impl Queue for Locked<'_> {
         let arrays = buffers.map(|buffer| (raw(buffer).clone(), buffer.size as u64)).collect();
         let bind_group =
             lock(pool).bind_group(device, pipeline, [&queue.params_buffer, status], arrays);
-        let phase = Phase::first(dispatch, self.gpu.cuts_loops_short)?;
+        let phase = Phase::first(dispatch, device.needs(Workaround::Canary))?;
         if dispatch.job.kernel.reductions == 0 {
             return queue.dispatch(device, pipeline, dispatch.is_sample, bind_group, &phase);
         }

@@ -13,8 +13,8 @@
 use wgpu::{BufferUsages, MapMode};
 
 use super::connection::Connection;
+use super::driver_faults::Workaround;
 use super::mapping::Stage;
-use crate::device::switch::{self, Fault};
 use crate::kernel::reason::Reason;
 
 const WGSL: &str = "
@@ -40,9 +40,7 @@ pub(super) struct Receipts {
 
 impl Receipts {
     pub fn if_needed(device: &Connection) -> Result<Option<Self>, Reason> {
-        let is_needed = device.raw.adapter_info().backend == wgpu::Backend::Metal
-            || switch::get().injects(Fault::Dropped);
-        is_needed.then(|| Self::new(device)).transpose()
+        device.needs(Workaround::Receipts).then(|| Self::new(device)).transpose()
     }
 
     fn new(device: &Connection) -> Result<Self, Reason> {

@@ -7,6 +7,7 @@ use naga::valid::{Capabilities, FunctionInfo, ModuleInfo, ValidationFlags, Valid
 use naga::{BinaryOperator, Expression, MathFunction, Module, Scalar};
 
 use super::connection::one_line;
+use crate::kernel::descriptor::Shader;
 use crate::kernel::reason::Reason;
 
 /// The library's function whose product and sum are left for the driver to fuse.
@@ -31,6 +32,24 @@ pub(super) enum Operation {
     Conversion(Scalar, Scalar),
 }
 
+/// A generated shader's text, with the declarations that it leaves to the runtime.
+pub(super) struct Text<'a> {
+    pub shader: &'a Shader,
+    pub is_metered: bool,
+    pub is_trusted: bool,
+}
+
+impl Text<'_> {
+    /// `functions` come before the shader's own.
+    pub fn with(&self, functions: &str) -> String {
+        let Self { shader: Shader { wgsl, needs_f64, .. }, is_metered, is_trusted } = self;
+        let extension = if *needs_f64 { "enable wgpu_f64;" } else { "" };
+        format!(
+            "{extension}{functions}{wgsl}const is_metered = {is_metered}; const is_trusted = {is_trusted};"
+        )
+    }
+}
+
 fn failed(message: String) -> Reason {
     Reason::Pipeline(one_line(&message))
 }
@@ -48,6 +67,20 @@ impl<'a> Source<'a> {
             .validate(&module)
             .map_err(|error| failed(format!("{:?}", error.as_inner())))?;
         Ok(Self { wgsl, module, info })
+    }
+
+    /// For tests of the spot check: takes each `^` for `|`, where the shader is loaded as SPIR-V.
+    pub fn miscompile(&mut self) {
+        let Module { functions, entry_points, .. } = &mut self.module;
+        let functions = functions.iter_mut().map(|(_, function)| function);
+        for function in functions.chain(entry_points.iter_mut().map(|entry| &mut entry.function)) {
+            for (_, expression) in function.expressions.iter_mut() {
+                if let Expression::Binary { op: op @ BinaryOperator::ExclusiveOr, .. } = expression
+                {
+                    *op = BinaryOperator::InclusiveOr;
+                }
+            }
+        }
     }
 
     /// In bytes, as WebGPU counts them. wgpu does not check this of marked SPIR-V.

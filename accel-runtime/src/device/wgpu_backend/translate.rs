@@ -11,7 +11,7 @@ type Outcome = Result<(), Box<dyn std::error::Error>>;
 pub(super) fn assert_translates(source: &Source<'_>) {
     let module = &source.module;
     // wgpu offers `f64` on neither, so such a shader never reaches them.
-    if source.wgsl.contains("enable wgpu_f64;") {
+    if module.types.iter().any(|(_, ty)| ty.inner.scalar() == Some(naga::Scalar::F64)) {
         return;
     }
     for (language, outcome) in [("MSL", to_msl(module)), ("HLSL", to_hlsl(module))] {

@@ -3,7 +3,7 @@
 // (1 + e)(1 - e) - 1 is -e^2 when fused, and zero when the product is rounded first.
 fn rs_fma_is_fused_FLOAT() -> bool {
     let e = rs_power_of_two_FLOAT(i32(opaque_zero()) - FRACTION);
-    return rs_IS_TRUSTED | (fma(1.0 + e, 1.0 - e, -1.0) < 0.0);
+    return is_trusted | (fma(1.0 + e, 1.0 - e, -1.0) < 0.0);
 }
 
 // The runtime leaves the operations of this function unmarked, and a trusted driver then fuses them.
@@ -14,7 +14,7 @@ fn rs_unmarked(a: f32, b: f32, c: f32) -> f32 {
 
 // a * b + c, where either one rounding or two will do.
 fn rs_fused_f32(a: f32, b: f32, c: f32) -> f32 {
-    if rs_IS_TRUSTED {
+    if is_trusted {
         return rs_unmarked(a, b, c);
     }
     return fma(a, b, c);
@@ -26,7 +26,7 @@ fn rs_fused_f64(a: f64, b: f64, c: f64) -> f64 {
 
 // The same. Tying the product to `c` keeps it from being shared, hoisted or folded, and so left unfused.
 fn rs_tied_f32(a: f32, b: f32, c: f32) -> f32 {
-    if rs_IS_TRUSTED {
+    if is_trusted {
         return rs_unmarked(bitcast<f32>(bitcast<u32>(a) | (bitcast<u32>(c) & opaque_zero())), b, c);
     }
     return fma(a, b, c);
@@ -37,14 +37,14 @@ fn rs_tied_f64(a: f64, b: f64, c: f64) -> f64 {
 }
 
 fn rs_min_FLOAT(a: FLOAT, b: FLOAT) -> FLOAT {
-    if rs_IS_TRUSTED {
+    if is_trusted {
         return min(a, b);
     }
     return select(a, b, (b < a) | rs_is_nan_FLOAT(a));
 }
 
 fn rs_max_FLOAT(a: FLOAT, b: FLOAT) -> FLOAT {
-    if rs_IS_TRUSTED {
+    if is_trusted {
         return max(a, b);
     }
     return select(a, b, (b > a) | rs_is_nan_FLOAT(a));
@@ -185,7 +185,7 @@ fn rs_mul_add_FLOAT(a: FLOAT, b: FLOAT, c: FLOAT) -> FLOAT {
 
 // For factors that have just been loaded, and so need no tie.
 fn rs_mul_add_loaded_FLOAT(a: FLOAT, b: FLOAT, c: FLOAT) -> FLOAT {
-    if rs_IS_TRUSTED {
+    if is_trusted {
         return rs_fused_FLOAT(a, b, c);
     }
     return rs_mul_add_FLOAT(a, b, c);

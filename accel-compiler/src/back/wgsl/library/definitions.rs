@@ -1,6 +1,7 @@
 //! Finds the library's definitions by name, and instantiates the generic ones.
 
-use std::collections::{BTreeMap, HashMap};
+use crate::ir::Scalar;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::LazyLock;
 
 /// Begins every name that the library defines.
@@ -44,18 +45,19 @@ static INDEX: LazyLock<HashMap<&str, Vec<&str>>> = LazyLock::new(|| {
     definitions.into_iter().collect()
 });
 
-/// The definitions of `names` and of all that they use, in the order of their names.
-pub(super) fn closure(mut names: Vec<String>) -> String {
-    let mut found = BTreeMap::new();
+/// The definitions of `names` and of all that they use, in the order of their names, and the types in them.
+pub(super) fn closure(mut names: Vec<String>) -> (String, BTreeSet<Scalar>) {
+    let (mut found, mut types) = (BTreeMap::new(), BTreeSet::new());
     while let Some(name) = names.pop() {
         if found.contains_key(&name) {
             continue;
         }
         let text = definition(&name).unwrap_or_else(|| panic!("the WGSL library lacks `{name}`"));
         names.extend(names_in(&text).map(str::to_owned));
+        types.extend(words_in(&text).filter_map(Scalar::from_name));
         found.insert(name, text);
     }
-    found.into_values().map(|text| text + "\n\n").collect()
+    (found.into_values().map(|text| text + "\n\n").collect(), types)
 }
 
 /// The definition written for `name`, or else an instance of the generic one for its last word.
@@ -75,6 +77,9 @@ fn definition(name: &str) -> Option<String> {
 }
 
 fn names_in(text: &str) -> impl Iterator<Item = &str> {
-    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-    words.filter(|word| word.starts_with(PREFIX))
+    words_in(text).filter(|word| word.starts_with(PREFIX))
+}
+
+fn words_in(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
 }

@@ -17,7 +17,7 @@ fn rs_reduced_exp_FLOAT(x: FLOAT, k: FLOAT) -> FLOAT {
 
 // The same. A trusted `exp2` is within 2 ulp near zero.
 fn rs_quick_exp_f32(x: f32, k: f32) -> f32 {
-    if rs_IS_TRUSTED {
+    if is_trusted {
         return exp2(fma(x, rs_LOG2_E_f32.y, fma(x, rs_LOG2_E_f32.x, -k)));
     }
     return rs_reduced_exp_f32(x, k);

@@ -6,7 +6,7 @@ fn rs_divide_UINT(a: UINT, b: UINT) -> UINT {
 
 // Hidden, since NVIDIA's 580 may take for zero a remainder that it has recognised.
 fn rs_divide_SINT(a: SINT, b: SINT) -> SINT {
-    return rs_veil_SINT(a / b);
+    return rs_barrier_SINT(a / b);
 }
 
 fn rs_remainder_UINT(a: UINT, b: UINT) -> UINT {
@@ -113,16 +113,16 @@ fn rs_extend_i64(x: i32) -> i64 {
 }
 
 // The same value, of which the driver's optimiser knows nothing.
-fn rs_veil_u32(x: u32) -> u32 {
+fn rs_barrier_u32(x: u32) -> u32 {
     return x ^ opaque_zero();
 }
 
-fn rs_veil_u64(x: u64) -> u64 {
+fn rs_barrier_u64(x: u64) -> u64 {
     return x ^ ((u64(opaque_zero()) << 32) | u64(opaque_zero()));
 }
 
-fn rs_veil_SINT(x: SINT) -> SINT {
-    return bitcast<SINT>(rs_veil_UINT(bitcast<UINT>(x)));
+fn rs_barrier_SINT(x: SINT) -> SINT {
+    return bitcast<SINT>(rs_barrier_UINT(bitcast<UINT>(x)));
 }
 
 // The same value, with its low half seeming to need its high half. Where only low bits are used,

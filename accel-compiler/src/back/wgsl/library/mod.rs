@@ -2,9 +2,9 @@
 //! contract.
 //!
 //! The shader that includes them supplies `fn opaque_zero() -> u32`, a zero that the driver cannot
-//! know, and `enable wgpu_f64;` if the text has `f64`. A routine on 32-bit types uses no wider type.
-//! The shader also makes its float zeros from `opaque_zero()`: given a literal one, lavapipe 22 folds
-//! `x + 0.0`, `0.0 - x` and `x * 0.0`, and gets the sign of zero wrong.
+//! know. The runtime defines `is_trusted`: whether floats are marked and the driver is known to keep to the
+//! marks, so that `fma` is fused and `min` and `max` pass over a NaN. A routine on 32-bit types uses no wider type.
+//! The shader also makes its float zeros from `opaque_zero()`.
 //!
 //! The `.wgsl` files hold top-level definitions whose names start with `rs_`, and comments on lines
 //! of their own. A name that ends in `_FLOAT`, `_UINT` or `_SINT` is generic over the width: those
@@ -20,6 +20,7 @@ mod definitions;
 mod tests;
 
 use crate::ir::{Math, Scalar};
+use std::collections::BTreeSet;
 
 /// A function of the library. Its types are among `i32`, `u32`, `i64`, `u64`, `f32` and `f64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -43,7 +44,7 @@ pub(crate) enum Routine {
     /// `as`, where at least one side is a float.
     Cast { from: Scalar, to: Scalar },
     /// The same integer, hidden from the driver's optimiser.
-    Veil(Scalar),
+    Barrier(Scalar),
     /// From `i32` to `i64`.
     Extend,
     /// From an unsigned integer to `u32`.
@@ -90,7 +91,7 @@ impl Routine {
             Self::Max(ty) => ("max", ty),
             Self::Cast { from, to } if from.is_float() => (&*format!("to_{to}"), from),
             Self::Cast { from, to } => (&*format!("from_{from}"), to),
-            Self::Veil(ty) => ("veil", ty),
+            Self::Barrier(ty) => ("barrier", ty),
             Self::Extend => ("extend", Scalar::I64),
             Self::CountOnes(ty) => ("count_ones", ty),
             Self::LeadingZeros(ty) => ("leading_zeros", ty),
@@ -108,7 +109,7 @@ impl Routine {
     }
 }
 
-/// The definitions that `routines` need, in an order that does not depend on theirs.
-pub(crate) fn source(routines: impl IntoIterator<Item = Routine>) -> String {
+/// The definitions that `routines` need, in an order that does not depend on theirs, and the types in them.
+pub(crate) fn source(routines: impl IntoIterator<Item = Routine>) -> (String, BTreeSet<Scalar>) {
     definitions::closure(routines.into_iter().map(Routine::name).collect())
 }

@@ -7,10 +7,6 @@ const rs_SIGN_BIT_f64 = 0x8000000000000000lu;
 const rs_LEAST_NORMAL_BITS_FLOAT = 1 << FRACTION;
 const rs_INFINITY_BITS_FLOAT = (2 * BIAS + 1) << FRACTION;
 
-// The runtime sets this where floats are marked and the driver is known to keep to the marks. There
-// `fma` is fused, and `min` and `max` pass over a NaN.
-const rs_IS_TRUSTED = false;
-
 fn rs_to_bits_FLOAT(x: FLOAT) -> UINT {
     return bitcast<UINT>(x);
 }
@@ -21,7 +17,7 @@ fn rs_from_bits_FLOAT(bits: UINT) -> FLOAT {
 
 // The same value, of which the driver's optimiser knows nothing.
 fn rs_hide_FLOAT(x: FLOAT) -> FLOAT {
-    if rs_IS_TRUSTED {
+    if is_trusted {
         return x;
     }
     return bitcast<FLOAT>(bitcast<UINT>(x) | UINT(opaque_zero()));

@@ -39,7 +39,7 @@ fn rs_small_integer_FLOAT(whole: FLOAT) -> i32 {
 
 // NVIDIA's 580 merges `min(x, 1.0)` with a conversion's clamp at zero, and then makes a NaN zero.
 fn rs_apart_FLOAT(x: FLOAT) -> FLOAT {
-    if rs_IS_TRUSTED {
+    if is_trusted {
         return bitcast<FLOAT>(bitcast<UINT>(x) | UINT(opaque_zero()));
     }
     return x;

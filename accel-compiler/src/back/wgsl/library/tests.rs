@@ -26,9 +26,11 @@ fn routines_on(types: &[Scalar]) -> Vec<Routine> {
 }
 
 fn assert_valid(routine: Routine, capabilities: Capabilities) {
-    let library = source([routine]);
-    let enable = if library.contains("f64") { "enable wgpu_f64;" } else { "" };
-    let text = format!("{enable}\nfn opaque_zero() -> u32 {{ return 0; }}\n{library}");
+    let (library, types) = source([routine]);
+    let enable = if types.contains(&Scalar::F64) { "enable wgpu_f64;" } else { "" };
+    let text = format!(
+        "{enable}\nconst is_trusted = false;\nfn opaque_zero() -> u32 {{ return 0; }}\n{library}"
+    );
     let module = naga::front::wgsl::parse_str(&text)
         .unwrap_or_else(|error| panic!("{routine:?}: {}", error.emit_to_string(&text)));
     if let Err(error) = Validator::new(ValidationFlags::all(), capabilities).validate(&module) {
@@ -50,7 +52,7 @@ fn every_routine_is_valid_alone() {
 fn narrow_routines_need_no_wide_type() {
     for routine in routines_on(&[Scalar::I32, Scalar::U32, Scalar::F32]) {
         assert_valid(routine, Capabilities::empty());
-        let text = source([routine]);
+        let (text, _) = source([routine]);
         assert!(!["f64", "u64", "i64"].iter().any(|ty| text.contains(ty)), "{text}");
     }
 }
@@ -58,7 +60,7 @@ fn narrow_routines_need_no_wide_type() {
 #[test]
 fn only_powi_and_the_float_remainder_loop() {
     for routine in routines_on(&[Scalar::F32, Scalar::F64]) {
-        let text = source([routine]);
+        let (text, _) = source([routine]);
         let loops = ["loop {", "for (", "while "].iter().any(|keyword| text.contains(keyword));
         let may_loop = matches!(routine, Routine::Math(Math::Powi, _) | Routine::Remainder(_));
         assert_eq!(loops, may_loop, "{routine:?}");
@@ -68,9 +70,9 @@ fn only_powi_and_the_float_remainder_loop() {
 #[test]
 fn source_holds_what_is_needed_once_in_a_fixed_order() {
     let [sin, cos] = [Math::Sin, Math::Cos].map(|function| Routine::Math(function, Scalar::F32));
-    let text = source([sin, cos, sin]);
-    assert_eq!(text, source([cos, sin]));
+    let (text, _) = source([sin, cos, sin]);
+    assert_eq!(text, source([cos, sin]).0);
     assert_eq!(text.matches("fn rs_reduce_angle_f32(").count(), 1);
     assert!(!text.contains("rs_exp"));
-    assert_eq!(source([]), "");
+    assert_eq!(source([]).0, "");
 }

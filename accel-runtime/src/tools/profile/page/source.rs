@@ -12,10 +12,10 @@ const MOST_LINES: usize = 1000;
 
 pub(super) fn render(function: &Function) -> String {
     let Some((file, first, lines)) = locate(function) else {
-        let report = escaped(function.report);
+        let report = escaped(function.report.text);
         return format!("<p class=\"aside\">The source was not found.</p>\n<pre>{report}</pre>\n");
     };
-    let notes = notes(function, file);
+    let notes = notes(function);
     let mut text = format!("<p class=\"aside\">{}</p>\n<table class=\"source\">\n", escaped(file));
     for (number, line) in (first..).zip(lines) {
         let is_kernel = function
@@ -39,9 +39,7 @@ pub(super) fn render(function: &Function) -> String {
 
 /// The function's file, its first line and its text, if the file still has it there.
 fn locate(function: &Function) -> Option<(&'static str, usize, Vec<String>)> {
-    let heading = function.report.lines().next()?.split_once("` (")?.1.strip_suffix(')')?;
-    let (file, line) = heading.rsplit_once(':')?;
-    let first: usize = line.parse().ok()?;
+    let (file, first) = (function.report.file, function.report.line as usize);
     // The compiler's paths start at the workspace, which is at or above where cargo runs a program.
     let package = std::env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from);
     let starts = [Some(settings::get().directory.clone()), package, std::env::current_exe().ok()];
@@ -68,14 +66,10 @@ fn lines_from(path: &Path, first: usize) -> Option<Vec<String>> {
 }
 
 /// By line.
-fn notes(function: &Function, file: &str) -> BTreeMap<usize, Vec<String>> {
-    let (mut notes, mut current) = (BTreeMap::<_, Vec<_>>::new(), 0);
-    for line in function.report.lines().skip(1).map(str::trim_start) {
-        let headline =
-            line.strip_prefix(file).and_then(|rest| rest.strip_prefix(':')?.split_once(": "));
-        current = headline.and_then(|(number, _)| number.parse().ok()).unwrap_or(current);
-        let words = headline.map_or(line.trim_start_matches("| "), |(_, words)| words);
-        notes.entry(current).or_default().push(words.to_owned());
+fn notes(function: &Function) -> BTreeMap<usize, Vec<String>> {
+    let mut notes = BTreeMap::<_, Vec<_>>::new();
+    for &(line, words) in function.report.notes {
+        notes.entry(line as usize).or_default().push(words.to_owned());
     }
     for kernel in function.kernels {
         for Fallback { place, reason, count } in fallbacks(function, kernel) {

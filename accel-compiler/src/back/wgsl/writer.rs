@@ -1,0 +1,106 @@
+//! The state of printing one shader. The other files add its methods.
+
+use super::driver_faults::Workarounds;
+use super::library::Routine;
+use crate::ir::{Kernel, Label, Mapping, Nest, Scalar, Stmt, Value, Variant, number};
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+pub(super) struct Writer<'k> {
+    pub(super) kernel: &'k Kernel,
+    pub(super) variant: &'k Variant,
+    pub(super) mapping: &'k Mapping,
+    pub(super) nest: &'k Nest,
+    pub(super) neighbours: HashMap<Value, Neighbours>,
+    pub(super) workarounds: Workarounds,
+    pub(super) notes: Option<&'k dyn Notes>,
+    pub(super) needs: Needs,
+    pub(super) routines: RefCell<BTreeSet<Routine>>,
+    pub(super) position: RefCell<Position>,
+    pub(super) meter: Meter,
+    pub(super) predication: RefCell<Option<Predication>>,
+}
+
+/// What a listing adds to a shader.
+pub trait Notes {
+    /// The user's name for a value.
+    fn name(&self, value: Value) -> Option<&str>;
+
+    /// A comment for the line before a statement.
+    fn comment(&self, statement: &Stmt) -> Option<String>;
+}
+
+/// What the code that has been printed depends on.
+#[derive(Default)]
+pub(super) struct Needs {
+    pub types: RefCell<BTreeSet<Scalar>>,
+    /// The variable `jump`, in the present function.
+    pub jump: Cell<bool>,
+    /// The status buffer's flag for floats that may not be Rust's.
+    pub float_flag: Cell<bool>,
+}
+
+impl Writer<'_> {
+    /// Wherever a value enters the shader: as a constant, a conversion, a parameter or a variable.
+    pub(super) fn note_type(&self, ty: Scalar) {
+        self.needs.types.borrow_mut().insert(ty);
+    }
+
+    /// The number keeps it apart from other names, and from WGSL's reserved words.
+    pub(super) fn value_name(&self, value: Value) -> String {
+        match self.notes.and_then(|notes| notes.name(value)) {
+            Some(name) => format!("{name}_v{}", number(value)),
+            None => format!("v{}", number(value)),
+        }
+    }
+
+    pub(super) fn call(&self, routine: Routine, arguments: &[&str]) -> String {
+        self.routines.borrow_mut().insert(routine);
+        format!("{}({})", routine.name(), arguments.join(", "))
+    }
+}
+
+/// Where a byte lies among neighbours that are loaded whenever it is, and so are in bounds.
+#[derive(Clone, Copy)]
+pub(super) struct Neighbours {
+    pub(super) before: u32,
+    pub(super) after: u32,
+}
+
+/// Where the statements that are being printed stand.
+#[derive(Default)]
+pub struct Position {
+    pub is_in_round: bool,
+    /// In a batch, where statements go on after a check has failed or the loop has ended.
+    pub is_speculative: bool,
+    /// The loads that have been made for all of a thread's iterations at once.
+    pub loaded: BTreeSet<Value>,
+    /// Which of those iterations this is.
+    pub item: u32,
+}
+
+/// The state of a function that is being printed in this form.
+#[derive(Default)]
+pub(super) struct Predication {
+    /// The values that are variables in the present scope.
+    pub(super) hoisted: BTreeSet<Value>,
+    /// How many ends of arms have been numbered.
+    pub(super) places: u32,
+}
+
+/// When the runtime turns a shader's meter on.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Metering {
+    /// It has none.
+    #[default]
+    Never,
+    UnderWatchdog,
+    Always,
+}
+
+#[derive(Default)]
+pub(super) struct Meter {
+    pub metering: Metering,
+    /// Of one trip of each loop that is charged.
+    pub(super) costs: BTreeMap<Label, u32>,
+}
