@@ -1,11 +1,12 @@
 //! Takes one function through the stages.
 
 use crate::back::host::{self, Heading};
-use crate::back::rust::{self, Shaders};
+use crate::back::rust::{self, Shaders, Validation};
+use crate::back::tokens;
 use crate::diagnostic::Obstacle;
 use crate::front::directives::Options;
 use crate::front::survey::{self, survey};
-use crate::front::{Invocation, Origin, Typed, chains, depth, marks};
+use crate::front::{Invocation, Origin, Premises, Typed, chains, depth, marks};
 use crate::ir::{Form, Loop, Verdict};
 use crate::location::Location;
 use crate::pipeline;
@@ -132,11 +133,19 @@ impl Expansion<'_> {
         let Subject { heading, origin, written, marked, loops, .. } = subject;
         let function = Typed::read(invocation, origin, heading.signature, written, marked);
         let plan = pipeline::compile(&function, loops, self.options.floats, |_, _| {});
-        let shaders: Vec<_> = plan
-            .kernels
-            .iter()
-            .map(if invocation.is_only_checked { Shaders::unwritten } else { Shaders::new })
-            .collect();
+        // Whoever asks for verdicts, or builds with checks, is told of a bad shader at once.
+        let is_asked = self.options.report
+            || self.options.strict
+            || loops.iter().any(|own| own.directives.parallel.is_some());
+        let validation = match is_asked || invocation.debug_assertions {
+            true => Validation::Now,
+            false => Validation::AtRunTime,
+        };
+        let shaders = plan.kernels.iter().map(|kernel| match invocation.is_only_checked {
+            true => Shaders::unwritten(kernel),
+            false => Shaders::new(kernel, validation),
+        });
+        let shaders: Vec<_> = shaders.collect();
         let verdicts = Verdicts {
             loops: &plan.loops,
             verdicts: &plan.verdicts(),
@@ -145,7 +154,7 @@ impl Expansion<'_> {
         };
         let mut block = (*marked).clone();
         let wants_inlining = host::edit(*heading, &mut block, &function, &plan, &self.runtime());
-        Outcome { wants_inlining, ..self.conclude(subject, block, &verdicts) }
+        Outcome { wants_inlining, ..self.conclude(subject, block, &verdicts, &function.premises()) }
     }
 
     fn as_written(&self, subject: &Subject, cause: &str, advice: &'static str) -> Outcome {
@@ -157,10 +166,16 @@ impl Expansion<'_> {
         let verdicts = Verdicts { loops, verdicts: &verdicts, kernels: &[], shaders: &[] };
         let mut block = subject.marked.clone();
         host::decline_offers(subject.heading, &mut block, &self.runtime());
-        self.conclude(subject, block, &verdicts)
+        self.conclude(subject, block, &verdicts, &Premises::default())
     }
 
-    fn conclude(&self, subject: &Subject, mut block: syn::Block, verdicts: &Verdicts) -> Outcome {
+    fn conclude(
+        &self,
+        subject: &Subject,
+        mut block: syn::Block,
+        verdicts: &Verdicts,
+        premises: &Premises,
+    ) -> Outcome {
         let name = subject.heading.signature.ident.to_string();
         let mut report = verdicts.report(&name, &subject.origin.at);
         if subject.loops.is_empty() {
@@ -173,8 +188,8 @@ impl Expansion<'_> {
             } else {
                 verdicts.kernels
             };
-            let description = rust::function(&name, &report, kernels, verdicts.shaders);
-            let description: TokenStream = description.parse().expect("the description is Rust");
+            let description = rust::function(&name, &report, premises, kernels, verdicts.shaders);
+            let description = tokens(&description);
             let (runtime, descriptor) = (self.runtime(), host::descriptor_name());
             let prologue = quote! {
                 static #descriptor: #runtime::Function = { use #runtime as __rt; #description };

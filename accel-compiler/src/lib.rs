@@ -5,6 +5,8 @@
 
 #![forbid(unsafe_code)]
 
+extern crate proc_macro;
+
 mod analysis;
 mod back;
 mod diagnostic;

@@ -127,6 +127,7 @@ pub fn buffer<T: Plain>(array: &mut Array<T>) -> Result<wgpu::BufferSlice<'_>, E
     static FUNCTION: Function = Function {
         name: "interop::buffer",
         report: Report::NONE,
+        guards: &[],
         kernels: &[],
         state: FunctionState::new(),
     };

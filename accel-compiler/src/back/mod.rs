@@ -4,6 +4,16 @@ pub mod host;
 pub mod rust;
 pub mod wgsl;
 
+/// For text that we have printed.
+pub fn tokens(text: &str) -> proc_macro2::TokenStream {
+    // `proc_macro2` would first lex it all itself, in code that cargo does not optimise.
+    match proc_macro::is_available() {
+        true => text.parse::<proc_macro::TokenStream>().ok().map(Into::into),
+        false => text.parse().ok(),
+    }
+    .expect("it is Rust")
+}
+
 /// Indented source text.
 #[derive(Default)]
 struct Text {

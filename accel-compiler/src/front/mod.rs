@@ -77,6 +77,7 @@ impl<'a> Reader<'a> {
 }
 
 /// What reading the crate took for granted, for rustc to confirm.
+#[derive(Default)]
 pub struct Premises {
     pub module_path: Option<String>,
     /// `cfg` predicates with their truth.

@@ -41,10 +41,6 @@ impl CapturedPlace {
         self.facts.extend(self.fact(route).is_none().then(|| route.to_vec()));
     }
 
-    pub fn column(&self, route: &[Step]) -> Option<usize> {
-        self.columns.iter().position(|(other, _)| other == route)
-    }
-
     pub fn fact(&self, route: &[Step]) -> Option<usize> {
         self.facts.iter().position(|other| other == route)
     }

@@ -1,7 +1,7 @@
 //! The IR, the plan and the WGSL of typical loops. `cargo insta review` shows what a change did.
 
 use super::{Overflow, plan};
-use crate::back::rust::Shaders;
+use crate::back::rust::{Shaders, Validation};
 use crate::verdicts::Verdicts;
 use insta::assert_snapshot;
 
@@ -70,7 +70,8 @@ fn obstacles(a: &mut [f32], keys: &[usize], n: usize) {
 
 fn report(source: &str) -> String {
     let plan = plan(source, Overflow::Wraps);
-    let shaders: Vec<_> = plan.kernels.iter().map(Shaders::new).collect();
+    let shaders: Vec<_> =
+        plan.kernels.iter().map(|kernel| Shaders::new(kernel, Validation::Now)).collect();
     let verdicts = Verdicts {
         loops: &plan.loops,
         verdicts: &plan.verdicts(),
@@ -116,7 +117,7 @@ fn plans() {
 #[test]
 fn wgsl() {
     for (name, source) in [("wgsl_triad", TRIAD), ("wgsl_gather", GATHER)] {
-        let shaders = Shaders::new(&plan(source, Overflow::Wraps).kernels[0]);
+        let shaders = Shaders::new(&plan(source, Overflow::Wraps).kernels[0], Validation::Now);
         assert_snapshot!(name, shaders.fast.unwrap().wgsl);
     }
 }

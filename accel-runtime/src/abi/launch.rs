@@ -9,10 +9,11 @@ use crate::kernel::descriptor::Function;
 use crate::kernel::job::Job;
 use crate::kernel::reason::Reason;
 use crate::memory::executor::Threads;
+use crate::memory::layout::Column;
 use crate::memory::value::Value;
 use crate::observer::{Place, Subject};
 use crate::policy::{Hints, floor};
-use crate::residency::Held;
+use crate::residency::{DataRegion, Held, Hold, Place as DataPlace};
 use crate::support::settings::{self, Target};
 use crate::tools::compare::{self, Trial};
 use crate::tools::records::timeline::{self, Lane};
@@ -31,6 +32,8 @@ pub struct LaunchRequest {
     pub gpu_if: Option<bool>,
     /// Whether neither a loop nor an annotated caller can repeat it.
     pub is_alone: bool,
+    /// The reason beside the first of the kernel's own guards that failed.
+    pub failure: Option<&'static str>,
 }
 
 impl LaunchRequest {
@@ -50,42 +53,87 @@ impl LaunchRequest {
     }
 }
 
-/// Notes why a launch could not be prepared, and gives no result.
-#[cold]
-pub fn decline<T>(request: LaunchRequest, reason: &'static str) -> Option<T> {
-    counters::count_run(
-        request.function,
-        &request.function.kernels[request.kernel],
-        Place::Seq,
-        Some(Reason::Compiler(reason)),
-    );
-    None
+/// What is the same in each launch about one of its columns.
+pub struct Binding {
+    /// Its position among the kernel's arrays.
+    pub array: usize,
+    /// Tells apart the columns of one sequence.
+    pub key: u64,
+    /// Where the data region keeps its mirror. Empty if that lasts for this launch only.
+    pub home: &'static [DataPlace],
+    /// Whether it is a new `Vec` that goes straight to `DataRegion::put`.
+    pub is_fresh: bool,
 }
 
-/// Runs a loop as a kernel and leaves its reductions in `scalars`, or returns false. Then the
-/// caller brings its arrays up to date and runs the loop as written.
-///
-/// `guard_failure` is a reason if rustc saw other code than the kernel was made from.
-///
-/// # Safety
-/// Given arguments of the types it declares, for which its `prove` requires nothing false, the
-/// kernel's code stays inside its footprints, stores only valid elements, is free of races, and
-/// writes all that it claims to overwrite.
-#[inline(never)]
-pub unsafe fn launch(
-    request: LaunchRequest,
-    guard_failure: Option<&'static str>,
+impl LaunchRequest {
+    /// Notes why a launch could not be prepared, unless a guard has failed before that.
+    #[cold]
+    pub fn decline(&self, reason: &'static str) {
+        let reason = Reason::Compiler(self.guard_failure().unwrap_or(reason));
+        let kernel = &self.function.kernels[self.kernel];
+        counters::count_run(self.function, kernel, Place::Seq, Some(reason));
+    }
+
+    /// A reason if rustc saw other code than the kernel was made from.
+    fn guard_failure(&self) -> Option<&'static str> {
+        let failed = self.function.guards.iter().find(|(holds, _)| !holds);
+        failed.map(|&(_, reason)| reason).or(self.failure)
+    }
+
+    /// Runs a loop as a kernel and leaves its reductions in `scalars`, or returns false. Then the
+    /// caller brings its arrays up to date and runs the loop as written.
+    ///
+    /// Each column has its binding. They are written back in this order.
+    ///
+    /// # Safety
+    /// Given arguments of the types it declares, for which its `proof` requires nothing false, the
+    /// kernel's code stays inside its footprints, stores only valid elements, is free of races, and
+    /// writes all that it claims to overwrite. The bindings are true, and `region` is told of every
+    /// later use of a column that has a home.
+    #[inline(never)]
+    pub unsafe fn launch(
+        &self,
+        scalars: &mut [Value],
+        (columns, bindings): (&[Column<'_>], &[Binding]),
+        region: Option<&DataRegion>,
+        watch: Option<&mut Watch>,
+    ) -> bool {
+        let hold = |(&column, binding): (_, &Binding)| {
+            let home = region.zip(Some(binding.home).filter(|home| !home.is_empty()));
+            // SAFETY: as the caller vouches, and the holds end with this call.
+            unsafe { Hold::new(home, column, binding.key) }
+        };
+        let mut holds: Vec<_> = columns.iter().zip(bindings).map(hold).collect();
+        let mut lent: Vec<_> = holds.iter_mut().zip(bindings).collect();
+        lent.sort_unstable_by_key(|(_, binding)| binding.array);
+        let mut held: Vec<_> = lent.into_iter().map(|(hold, _)| Held(hold)).collect();
+        if !run(self, scalars, &mut held, watch) {
+            return false;
+        }
+        for (hold, binding) in holds.iter_mut().zip(bindings) {
+            if let Some(region) = region.filter(|_| binding.is_fresh) {
+                // SAFETY: as the caller vouches.
+                unsafe { hold.keep_fresh(region) };
+            }
+        }
+        true
+    }
+}
+
+fn run(
+    request: &LaunchRequest,
     scalars: &mut [Value],
     holds: &mut [Held<'_>],
-    watch: &mut Watch,
+    watch: Option<&mut Watch>,
 ) -> bool {
+    let is_vouched = watch.as_ref().is_some_and(|watch| watch.is_vouched);
     let kernel = &request.function.kernels[request.kernel];
     let is_short = request.work < floor::least(kernel)
         || !kernel.is_work_guessed && floor::is_above(kernel, request.work, request.is_alone);
     let small =
         is_short && request.gpu_if != Some(true) && !holds.iter().any(|held| held.0.is_tracked());
     let Some(target) = target_to_try(small) else { return false };
-    let job = match guard_failure {
+    let job = match request.guard_failure() {
         Some(reason) => Err(Reason::Compiler(reason)),
         None => exec::prepare(request.function, kernel, request.work, scalars, holds),
     };
@@ -98,13 +146,13 @@ pub unsafe fn launch(
     let (span, subject) =
         (spans::launch(request.function, kernel), Subject(request.function, Some(kernel)));
     let (start, mut trial, mut lap) = (timeline::begin_launch(subject), None, None);
-    if let (Ok(job), true) = (&job, watch.is_vouched) {
+    if let (Ok(job), true) = (&job, is_vouched) {
         compare::probe_if_asked(job, holds);
     }
     let run = match (&job, target) {
         (Err(reason), _) => Run::as_written(reason.clone()),
         (Ok(job), _) if settings::is_comparing() => {
-            trial = Some(Trial::run(job.clone(), holds, watch.is_vouched));
+            trial = Some(Trial::run(job.clone(), holds, is_vouched));
             Run::as_written(None)
         }
         (_, Target::Seq) => Run::as_written(None),
@@ -130,7 +178,9 @@ pub unsafe fn launch(
         }
         _ if kernel.is_fused => {}
         _ if start.is_some() || trial.is_some() || lap.is_some() => {
-            watch.follow(start.map(|_| subject), trial, lap);
+            if let Some(watch) = watch {
+                watch.follow(start.map(|_| subject), trial, lap);
+            }
         }
         _ => {}
     }

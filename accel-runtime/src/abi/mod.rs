@@ -10,8 +10,8 @@ mod watch;
 pub use std::hint::cold_path;
 pub use std::vec::Vec;
 
-pub use guards::{first_guard_failure, has_path};
-pub use launch::{LaunchRequest, decline, launch};
+pub use guards::has_path;
+pub use launch::{Binding, LaunchRequest};
 pub use pace::{Pace, Turns, is_woken, launches};
 pub use watch::Watch;
 
@@ -25,14 +25,16 @@ pub use crate::kernel::descriptor::{
     Access, Agreement, ArrayParam, Blocked, Function, Kernel, Metering, Program, Rank, Report,
     ScalarParam, Shader, Source, Stage, Step, Task, Total, Unit, Variant,
 };
-pub use crate::kernel::proof::{Interval, Launch, Role, Term, covers, disjoint};
+pub use crate::kernel::proof::{
+    Binary, Interval, Node, Proof, Relation, Role, Term, covers, disjoint, evaluate,
+};
 pub use crate::kernel::state::{FunctionState, KernelState};
 pub use crate::memory::layout::{Column, Cursor, Items, Placement, Tail, filled};
 pub use crate::memory::span::Span;
 pub use crate::memory::value::{Type, Value, copy};
 pub use crate::policy::floor::{LEAST_GUESS, LEAST_WORK};
 pub use crate::policy::with_shader;
-pub use crate::residency::{Call, Concern, DataRegion, Held, Holds, Touch, after, pause};
+pub use crate::residency::{Call, Concern, DataRegion, Touch, after, pause};
 pub use crate::support::aside::aside;
 pub use crate::support::attention::{is_offered, is_unwatched};
 pub use crate::support::settings::with_random_targets;

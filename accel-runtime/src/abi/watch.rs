@@ -1,5 +1,6 @@
 //! Follows a loop that runs as written after its launch, for comparisons, the timeline and `auto`.
 
+use std::mem::ManuallyDrop;
 use std::time::Instant;
 
 use crate::observer::Subject;
@@ -10,8 +11,22 @@ use crate::tools::records::timeline::{self, Lane};
 /// A local beside each launch. It holds nothing, and costs next to nothing, unless one of them is on.
 pub struct Watch {
     pub(crate) is_vouched: bool,
-    is_blind: bool,
-    pending: Option<Box<Pending>>,
+    /// Dropped by hand, since rustc would copy the code for that into each crate.
+    pending: Option<ManuallyDrop<Box<Pending>>>,
+}
+
+impl Drop for Watch {
+    #[inline(always)]
+    fn drop(&mut self) {
+        #[cold]
+        #[inline(never)]
+        fn conclude(pending: ManuallyDrop<Box<Pending>>) {
+            drop(ManuallyDrop::into_inner(pending));
+        }
+        if let Some(pending) = self.pending.take() {
+            conclude(pending);
+        }
+    }
 }
 
 struct Pending {
@@ -26,13 +41,7 @@ impl Watch {
     /// `is_vouched` if the kernel rests on `unsafe(independent)`.
     #[inline(always)]
     pub fn new(is_vouched: bool) -> Self {
-        Self { is_vouched, is_blind: false, pending: None }
-    }
-
-    /// For a launch whose loop will not show it anything.
-    #[inline(always)]
-    pub fn blind() -> Self {
-        Self { is_vouched: false, is_blind: true, pending: None }
+        Self { is_vouched, pending: None }
     }
 
     pub(crate) fn follow(
@@ -41,8 +50,8 @@ impl Watch {
         trial: Option<Trial>,
         lap: Option<Lap>,
     ) {
-        self.pending = (!self.is_blind)
-            .then(|| Box::new(Pending { subject, trial, lap, start: Instant::now(), end: None }));
+        let pending = Pending { subject, trial, lap, start: Instant::now(), end: None };
+        self.pending = Some(ManuallyDrop::new(Box::new(pending)));
     }
 
     /// Before the loop. `counts` has each new array that it may not fill, with the scalar that says

@@ -1,6 +1,6 @@
 //! The statics in which generated code describes a function and its kernels.
 
-use super::proof::Launch;
+use super::proof::Proof;
 use super::state::{FunctionState, KernelState};
 use super::stop::Stop;
 use crate::memory::layout::Placement;
@@ -15,6 +15,8 @@ pub struct Function {
     pub name: &'static str,
     /// Its loops' verdicts.
     pub report: Report,
+    /// What its kernels take for granted, as rustc found it, each with a reason for when it is false.
+    pub guards: &'static [(bool, &'static str)],
     /// Its kernels, which `launch` names by index.
     pub kernels: &'static [Kernel],
     /// The runtime's own part.
@@ -58,12 +60,12 @@ pub struct Kernel {
     pub crossing: Option<usize>,
     /// Whether it stands for several loops, whose own kernels run unless its assumptions hold.
     pub is_fused: bool,
-    /// States the iteration space and the conditions on it.
-    pub prove: fn(scalars: &[u64], launch: &mut Launch),
-    /// Folds the next task's partial results into those of the tasks before it.
-    pub combine: fn(totals: &mut [u64], next: &[u64]),
-    /// Folds the totals into their seeds. False is a fault.
-    pub finish: fn(scalars: &mut [u64], totals: &[u64]) -> bool,
+    /// The iteration space and the conditions on it.
+    pub proof: Proof,
+    /// Folds the next task's partial results into those of the tasks before it. Absent if there are none.
+    pub combine: Option<fn(totals: &mut [u64], next: &[u64])>,
+    /// Folds the totals into their seeds. False is a fault. Absent if there is nothing to do.
+    pub finish: Option<Finish>,
     /// The code to run when every assumption holds.
     pub proved: Variant,
     /// The code to run otherwise.
@@ -74,6 +76,16 @@ pub struct Kernel {
     pub by_rows: Option<&'static Kernel>,
     /// The runtime's own part.
     pub state: KernelState,
+}
+
+type Finish = fn(scalars: &mut [u64], totals: &[u64]) -> bool;
+
+impl Kernel {
+    pub(crate) fn combine(&self, totals: &mut [u64], next: &[u64]) {
+        if let Some(combine) = self.combine {
+            combine(totals, next);
+        }
+    }
 }
 
 /// The lines of a loop.

@@ -50,8 +50,7 @@ impl Job {
         scalars: Vec<u64>,
         lengths: Vec<usize>,
     ) -> Result<Option<Self>, Reason> {
-        let mut launch = Launch::new(None);
-        (kernel.prove)(&scalars, &mut launch);
+        let launch = kernel.proof.launch(&scalars, None);
         if launch.is_empty() {
             return Ok(None);
         }
@@ -73,8 +72,8 @@ impl Job {
 
     /// The part with these indices of the outermost loop, counted from its first.
     pub fn block(&self, first: u64, length: u64) -> Self {
-        let mut launch = Launch::new(Some((self.launch.starts()[0].wrapping_add(first), length)));
-        (self.kernel.prove)(&self.scalars, &mut launch);
+        let block = (self.launch.starts()[0].wrapping_add(first), length);
+        let launch = self.kernel.proof.launch(&self.scalars, Some(block));
         Self {
             launch,
             work: self.work * length as f32 / self.launch.extents()[0] as f32,
@@ -102,8 +101,8 @@ impl Job {
 
     /// The same launch of that kernel.
     pub fn by_rows(&self) -> Option<Self> {
-        let (kernel, mut launch) = (self.kernel_by_rows()?, Launch::new(None));
-        (kernel.prove)(&self.scalars, &mut launch);
+        let kernel = self.kernel_by_rows()?;
+        let launch = kernel.proof.launch(&self.scalars, None);
         launch.permit().ok()?;
         let (variant, state) = variant_for(kernel, &launch);
         Some(Self { kernel, variant, state, launch, ..self.clone() })
@@ -157,7 +156,7 @@ impl Job {
     /// Folds the totals of later iterations into those so far.
     pub fn combine(&self, totals: &mut Option<Vec<u64>>, next: Vec<u64>) {
         match totals {
-            Some(totals) => (self.kernel.combine)(totals, &next),
+            Some(totals) => self.kernel.combine(totals, &next),
             None => *totals = Some(next),
         }
     }
@@ -205,7 +204,8 @@ impl Job {
         let mut scalars = self.scalars.clone();
         let mut all = self.earlier.clone();
         self.combine(&mut all, totals.to_vec());
-        let finished = (self.kernel.finish)(&mut scalars, &all.unwrap_or_default());
+        let finished =
+            self.kernel.finish.is_none_or(|finish| finish(&mut scalars, &all.unwrap_or_default()));
         if finished { Outcome::Done(scalars) } else { Outcome::Fault }
     }
 }

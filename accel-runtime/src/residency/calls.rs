@@ -1,6 +1,7 @@
 //! Calls from one annotated function to another, whose parameters then stand for the caller's variables.
 
 use std::cell::{Cell, OnceCell};
+use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 
 use super::places::Call;
@@ -48,11 +49,7 @@ impl Drop for Offer<'_> {
         if let Some((region, call, earlier)) = self.own {
             region.offered.set(earlier);
             if call.takes_result {
-                region.if_active(move || {
-                    if region.is_unwinding() {
-                        region.discard(DataRegion::FRESH);
-                    }
-                });
+                region.if_active(move || region.drop_lost_result());
             }
         }
     }
@@ -71,7 +68,7 @@ impl DataRegion {
             offered: Cell::new(None),
             news: Cell::new(0),
             idle: Cell::new(0),
-            table: OnceCell::new(),
+            table: ManuallyDrop::new(OnceCell::new()),
         };
         if attention::is_offered() {
             region.take_offer(function);
@@ -103,6 +100,12 @@ impl DataRegion {
         }
     }
 
+    fn drop_lost_result(&self) {
+        if self.is_unwinding() {
+            self.discard(Self::FRESH);
+        }
+    }
+
     #[cold]
     fn after_call(&self, call: &Call) {
         if self.offered.get().is_some() {
@@ -123,7 +126,7 @@ impl DataRegion {
     /// For a parameter that the function cannot follow, or may point elsewhere.
     #[inline]
     pub fn disown(&self, parameter: Place) {
-        self.if_active(|| self.release_places(&[parameter]));
+        self.if_active(move || self.release_places(&[parameter]));
         self.disowned.update(|bits| bits | 1u64.unbounded_shl(parameter[0].into()));
     }
 

@@ -1,7 +1,7 @@
 //! What one call of an annotated function tells the runtime about its variables.
 
 use std::cell::{Cell, OnceCell};
-
+use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 use std::sync::MutexGuard;
 
@@ -28,7 +28,8 @@ pub struct DataRegion {
     pub(super) news: Cell<u64>,
     /// What host loops have spent on telling the data region since a mirror last changed, in plain turns.
     pub(super) idle: Cell<usize>,
-    pub(super) table: OnceCell<SharedTable>,
+    /// Dropped by `leave`, since rustc would copy the code for that into each crate.
+    pub(super) table: ManuallyDrop<OnceCell<SharedTable>>,
 }
 
 /// Ends a variable's mirrors just before the variable.
@@ -46,11 +47,7 @@ impl Drop for Scope {
         let Self { region, place, is_dead } = *self;
         // SAFETY: whoever made this saw to it that the data region outlives it.
         let region = unsafe { region.as_ref() };
-        region.if_active(|| {
-            unless_unwinding(region.started_in_a_panic, || {
-                if is_dead { region.discard(place) } else { region.release_places(&[place]) }
-            })
-        });
+        region.if_active(move || region.end_scope(place, is_dead));
     }
 }
 
@@ -140,42 +137,47 @@ impl DataRegion {
         self.table().release(|entry| entry.belongs_to(&roots));
     }
 
+    fn end_scope(&self, place: Place, is_dead: bool) {
+        unless_unwinding(self.started_in_a_panic, || {
+            if is_dead { self.discard(place) } else { self.release_places(&[place]) }
+        })
+    }
+
     /// Before the value in this place is dropped unread.
-    #[inline]
-    pub fn discard(&self, place: Place) {
-        self.if_active(|| {
-            let (roots, mut table) = (self.roots(&[place]), self.table());
-            if let [only] = &*roots {
-                table.entries.retain(|entry| !entry.roots.iter().all(|own| own.is_under(only)));
-            }
-            table.release(|entry| entry.belongs_to(&roots));
-        });
+    pub(super) fn discard(&self, place: Place) {
+        let (roots, mut table) = (self.roots(&[place]), self.table());
+        if let [only] = &*roots {
+            table.entries.retain(|entry| !entry.roots.iter().all(|own| own.is_under(only)));
+        }
+        table.release(|entry| entry.belongs_to(&roots));
     }
 
     /// Before two values change places. The arrays that they own stay where they are.
     #[inline]
     pub fn swap(&self, a: Place, b: Place) {
-        self.if_active(|| {
-            let (a, b, mut table) = (self.roots(&[a]), self.roots(&[b]), self.table());
-            let ([a], [b]) = (&*a, &*b) else {
-                return table.release(|entry| entry.belongs_to(&a) || entry.belongs_to(&b));
-            };
-            let is_above = |own: &AllocationRoot| {
-                [a, b].into_iter().any(|moved| moved.is_under(own) && moved != own)
-            };
-            table.release(|entry| entry.roots.iter().any(is_above));
-            for own in table.entries.iter_mut().flat_map(|entry| &mut entry.roots) {
-                if let Some((from, to)) =
-                    [(a, b), (b, a)].into_iter().find(|(from, _)| own.is_under(from))
-                {
-                    *own = AllocationRoot {
-                        depth: to.depth,
-                        path: [&to.path, &own.path[from.path.len()..]].concat(),
-                    };
-                    self.stir();
-                }
+        self.if_active(move || self.swap_roots(a, b));
+    }
+
+    fn swap_roots(&self, a: Place, b: Place) {
+        let (a, b, mut table) = (self.roots(&[a]), self.roots(&[b]), self.table());
+        let ([a], [b]) = (&*a, &*b) else {
+            return table.release(|entry| entry.belongs_to(&a) || entry.belongs_to(&b));
+        };
+        let is_above = |own: &AllocationRoot| {
+            [a, b].into_iter().any(|moved| moved.is_under(own) && moved != own)
+        };
+        table.release(|entry| entry.roots.iter().any(is_above));
+        for own in table.entries.iter_mut().flat_map(|entry| &mut entry.roots) {
+            if let Some((from, to)) =
+                [(a, b), (b, a)].into_iter().find(|(from, _)| own.is_under(from))
+            {
+                *own = AllocationRoot {
+                    depth: to.depth,
+                    path: [&to.path, &own.path[from.path.len()..]].concat(),
+                };
+                self.stir();
             }
-        });
+        }
     }
 
     /// Passes on a `Vec` that is moved out of `place`, as the fresh one.
@@ -188,11 +190,15 @@ impl DataRegion {
     /// Passes on the fresh `Vec`, which is about to replace the value in `place`.
     #[inline]
     pub fn put<T>(&self, place: Place, vec: T) -> T {
+        self.if_active(move || self.put_fresh(place));
+        vec
+    }
+
+    fn put_fresh(&self, place: Place) {
         self.discard(place);
-        self.swap(Self::FRESH, place);
+        self.swap_roots(Self::FRESH, place);
         // Left only if the place has several allocation roots, and then it has been written back.
         self.discard(Self::FRESH);
-        vec
     }
 
     /// For a variable whose contents die with it, or else for one that borrows them.
@@ -204,8 +210,12 @@ impl DataRegion {
         Scope { region: self.into(), place, is_dead }
     }
 
-    fn leave(&self) {
-        let mut table = self.table();
+    fn leave(&mut self) {
+        let table = self.table.take().unwrap_or_else(|| self.shared_table().clone());
+        unless_unwinding(self.started_in_a_panic, || self.release_own(&mut lock(&table)));
+    }
+
+    fn release_own(&self, table: &mut PresentTable) {
         let is_own = |entry: &Entry| entry.roots.iter().any(|own| own.depth == self.depth);
         // Unwinding has dropped any `Vec` that was on its way.
         let is_loose = |own: &AllocationRoot| {
@@ -223,6 +233,8 @@ impl DataRegion {
 impl Drop for DataRegion {
     #[inline]
     fn drop(&mut self) {
-        self.if_active(|| unless_unwinding(self.started_in_a_panic, || self.leave()));
+        if self.is_active() {
+            aside(move || self.leave());
+        }
     }
 }

@@ -1,6 +1,5 @@
 //! The columns that one launch borrows, each linked to its mirror.
 
-use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -10,11 +9,11 @@ use super::{DataRegion, Mirror, Place, SharedTable, array};
 use crate::device;
 use crate::memory::layout::{Column, Placement, Scalars};
 use crate::memory::span::Borrow;
-use crate::memory::value::{Type, Value};
+use crate::memory::value::Type;
 use crate::memory::write_only::WriteOnly;
 use crate::support::lock;
 
-/// A borrowed column without its lifetime. It exists only inside `Holds`, so the borrow is live.
+/// A borrowed column without its lifetime. It exists only during a launch, so the borrow is live.
 pub(crate) struct Hold {
     /// Absent unless the items are scalars that were found.
     host: Option<Scalars>,
@@ -29,62 +28,17 @@ pub(crate) struct Hold {
     table: Option<(SharedTable, Vec<AllocationRoot>)>,
 }
 
-/// A column as `launch` takes it.
-pub struct Held<'h>(pub(crate) &'h mut Hold);
-
-/// The `N` columns of one variable or field, with `M` facts such as lengths.
-pub struct Holds<'a, const N: usize, const M: usize> {
-    arrays: [Hold; N],
-    facts: [Value; M],
-    borrow: PhantomData<&'a [u8]>,
-}
-
-impl<'a, const N: usize, const M: usize> Holds<'a, N, M> {
-    /// With no `home`, what kernels write is back on the host when these are dropped.
-    ///
-    /// # Safety
-    /// The columns belong to one of the places, and the data region is told of every later use of them.
-    pub unsafe fn new(
-        home: Option<(&DataRegion, &[Place])>,
-        columns: [(Column<'a>, u64); N],
-        facts: [Value; M],
-    ) -> Self {
-        Self {
-            arrays: columns.map(|(column, key)| Hold::new(home, column, key)),
-            facts,
-            borrow: PhantomData,
-        }
-    }
-
-    /// As they were given.
-    #[inline]
-    pub fn facts(&self) -> [Value; M] {
-        self.facts
-    }
-
-    /// Lends them to a launch.
-    #[inline]
-    pub fn held(&mut self) -> [Held<'_>; N] {
-        self.arrays.each_mut().map(Held)
-    }
-
-    /// Leaves the contents of a new `Vec` on the device, until the `Vec` is put in a variable.
-    ///
-    /// # Safety
-    /// `DataRegion::put` is called next.
-    pub unsafe fn keep_fresh(&mut self, region: &DataRegion) {
-        for array in &mut self.arrays {
-            if let Some((mirror, _)) = array.mirror.take() {
-                region.table().insert(region.roots(&[DataRegion::FRESH]), array.key, mirror);
-                region.stir();
-            }
-        }
-    }
-}
+/// A column as the targets take it.
+pub(crate) struct Held<'h>(pub &'h mut Hold);
 
 impl Hold {
-    pub fn new(home: Option<(&DataRegion, &[Place])>, column: Column<'_>, key: u64) -> Self {
-        let Column { placement, element, borrow, .. } = column;
+    /// With no `home`, what kernels write is back on the host when this is dropped.
+    ///
+    /// # Safety
+    /// The column belongs to one of the places, and the data region is told of every later use of it.
+    /// Its borrow outlives the result.
+    pub unsafe fn new(home: Option<(&DataRegion, &[Place])>, column: Column<'_>, key: u64) -> Self {
+        let (placement, Column { element, borrow, .. }) = (column.placement(), column);
         let (length, is_lost) = (placement.length(), placement.is_lost());
         let host = element.filter(|_| !is_lost).map(|element| Scalars { placement, element });
         let mut array = Self {
@@ -111,6 +65,17 @@ impl Hold {
             .as_ref()
             .and_then(|(table, roots)| lock(table).link(roots, key, host, is_written, may_add));
         array
+    }
+
+    /// Leaves the contents of a new `Vec` on the device, until the `Vec` is put in a variable.
+    ///
+    /// # Safety
+    /// `DataRegion::put` is called next.
+    pub unsafe fn keep_fresh(&mut self, region: &DataRegion) {
+        if let Some((mirror, _)) = self.mirror.take() {
+            region.table().insert(region.roots(&[DataRegion::FRESH]), self.key, mirror);
+            region.stir();
+        }
     }
 
     /// Memory of the runtime's own, which outlives the result.

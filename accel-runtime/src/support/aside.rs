@@ -11,17 +11,47 @@ pub fn aside<R>(rare: impl FnOnce() -> R) -> R {
 /// memory on every path.
 #[cfg(all(target_arch = "x86_64", not(windows)))]
 #[inline(always)]
-fn call<R>(rare: impl FnOnce() -> R) -> R {
+fn call<F: FnOnce() -> R, R>(rare: F) -> R {
+    use std::any::Any;
+    use std::mem::{ManuallyDrop, MaybeUninit};
     use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+    type Panic = ManuallyDrop<Box<Box<dyn Any + Send>>>;
+    struct Slot<F, R>(ManuallyDrop<F>, MaybeUninit<R>);
+
+    /// # Safety
+    /// It is a `Slot<F, R>` whose closure has not been taken.
+    unsafe fn fill<F: FnOnce() -> R, R>(slot: *mut ()) {
+        // SAFETY: as the caller vouches.
+        let Slot(rare, result) = unsafe { &mut *slot.cast::<Slot<F, R>>() };
+        // SAFETY: likewise.
+        result.write(unsafe { ManuallyDrop::take(rare) }());
+    }
 
     // No panic may unwind out of this: the unwinder does not restore the further registers that its
     // convention saves, and the caller's destructors would run with garbage in them.
+    // It is not generic, so that no user's crate compiles it.
     #[inline(never)]
     #[allow(improper_ctypes_definitions, reason = "only Rust calls it")]
-    extern "win64" fn run<R>(rare: impl FnOnce() -> R) -> std::thread::Result<R> {
-        catch_unwind(AssertUnwindSafe(rare))
+    unsafe extern "win64" fn run(fill: unsafe fn(*mut ()), slot: *mut ()) -> Option<Panic> {
+        // SAFETY: the caller passes a slot that fits.
+        let outcome = catch_unwind(AssertUnwindSafe(|| unsafe { fill(slot) }));
+        outcome.err().map(|panic| ManuallyDrop::new(Box::new(panic)))
     }
-    run(rare).unwrap_or_else(|panic| resume_unwind(panic))
+
+    #[cold]
+    #[inline(never)]
+    fn resume(panic: Panic) -> ! {
+        resume_unwind(*ManuallyDrop::into_inner(panic))
+    }
+
+    let mut slot = Slot::<F, R>(ManuallyDrop::new(rare), MaybeUninit::uninit());
+    // SAFETY: the slot has these types, and is filled once.
+    match unsafe { run(fill::<F, R>, (&raw mut slot).cast()) } {
+        Some(panic) => resume(panic),
+        // SAFETY: `fill` has returned.
+        None => unsafe { slot.1.assume_init() },
+    }
 }
 
 #[cfg(not(all(target_arch = "x86_64", not(windows))))]

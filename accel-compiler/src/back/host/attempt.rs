@@ -2,7 +2,7 @@
 
 use super::concerns::Purpose;
 use super::frame::frame;
-use super::launch::{Argument, argument_for};
+use super::launch::Argument;
 use super::routes::tokens;
 use super::{Editor, Mode, descriptor_name, local, unmarked};
 use crate::back::rust;
@@ -20,7 +20,7 @@ const LONGEST_PLAIN_RUN: usize = 64;
 
 /// The test of whether a loop may run as written at once.
 struct Shortcut {
-    /// Declares `kernel`, `sizes`, `is_tracked` and the facts.
+    /// Declares `kernel`, `sizes` and `is_tracked`.
     before: TokenStream,
     /// If it holds, the run has been counted.
     condition: TokenStream,
@@ -48,30 +48,12 @@ impl Editor<'_> {
         let (kernel, runtime, function) =
             (&self.plan.kernels[position], self.runtime, descriptor_name());
         let [chosen, sizes, is_tracked] = ["kernel", "sizes", "is_tracked"].map(local);
-        let facts = arguments.iter().filter(|argument| !argument.own.facts.is_empty()).map(
-            |Argument { own, facts, .. }| {
-                let values = self.facts(own);
-                quote!(let #facts = #values;)
-            },
-        );
-        let inputs: Vec<_> = kernel
-            .captures
-            .scalars
-            .values()
-            .enumerate()
-            .map(|(slot, path)| match path.split() {
-                _ if path.root == Root::Result => quote!(#function.blank(#chosen, #slot)),
-                (place, []) => {
-                    let place = self.place(&place);
-                    quote!(#runtime::Value::of(&#place))
-                }
-                (place, route) => {
-                    let Argument { facts, own, .. } = argument_for(arguments, &place);
-                    let fact = own.fact(route);
-                    quote!(#facts[#fact])
-                }
-            })
-            .collect();
+        let inputs =
+            kernel.captures.scalars.values().enumerate().map(|(slot, path)| match path.root {
+                Root::Result => quote!(#function.blank(#chosen, #slot)),
+                _ => self.scalar(path),
+            });
+        let inputs: Vec<_> = inputs.collect();
         let instance = self.chosen_instance(position);
         let homes: Places = arguments.iter().flat_map(|argument| argument.home.clone()).collect();
         let in_frame = (!homes.is_empty()).then(|| {
@@ -96,7 +78,6 @@ impl Editor<'_> {
         let count = kernel.nest.inputs.len();
         let before = quote! {
             let #chosen = #instance;
-            #(#facts)*
             let #sizes: [#runtime::Value; #count] = [#(#sizing),*];
             let #is_tracked = false #in_frame #(|| #in_arrays.is_tracked())*;
         };
@@ -131,8 +112,8 @@ impl Editor<'_> {
     ) -> TokenStream {
         let (kernel, runtime, function) =
             (&self.plan.kernels[position], self.runtime, descriptor_name());
-        let [scalars, plea, chosen, wish, is_tracked, outcome] =
-            ["scalars", "plea", "kernel", "wish", "is_tracked", "outcome"].map(local);
+        let [scalars, request, chosen, wish, is_tracked, outcome] =
+            ["scalars", "request", "kernel", "wish", "is_tracked", "outcome"].map(local);
         let Shortcut { before, condition: may_pass, inputs, work } =
             self.shortcut(position, arguments);
         let condition = kernel
@@ -147,15 +128,17 @@ impl Editor<'_> {
         let is_alone = is_alone.map_or(quote!(false), |frame| quote!(#frame.is_outermost()));
         let (count, run, waking) =
             (inputs.len(), self.run(kernel, arguments, is_fresh), self.note_waking());
+        let guards = self.confirmation(kernel);
         let attempt = quote!({
             #before
             if #wish != ::core::option::Option::Some(true) && #may_pass {
                 ::core::option::Option::None
             } else {
                 #runtime::cold_path();
-                let #plea = #runtime::LaunchRequest { function: &#function, kernel: #chosen, gpu_if: #wish, is_alone: #is_alone, work: #work };
-                let #outcome = if #plea.is_wanted(#is_tracked) {
+                let #request = #runtime::LaunchRequest { function: &#function, kernel: #chosen, gpu_if: #wish, is_alone: #is_alone, work: #work, failure: ::core::option::Option::None };
+                let #outcome = if #request.is_wanted(#is_tracked) {
                     let mut #scalars: [#runtime::Value; #count] = [#(#inputs),*];
+                    #guards
                     #run
                 } else {
                     ::core::option::Option::None

@@ -2,11 +2,11 @@
 
 use super::frame::frame;
 use super::shapes::vec_name;
-use super::{Editor, Mode, lints, local, unmarked};
+use super::{Editor, Mode, lints, local, routes, unmarked};
 use crate::front::marks;
 use crate::front::uses::{Access, Places};
 use crate::ir::capture::{Path, Root, Shape};
-use crate::ir::places::{CapturedPlace, is_measured};
+use crate::ir::places::CapturedPlace;
 use crate::ir::{Kernel, number};
 use crate::location::NodeId;
 use proc_macro2::{Span, TokenStream};
@@ -15,13 +15,11 @@ use std::collections::BTreeSet;
 use syn::Expr;
 use syn::visit_mut::{self, VisitMut};
 
-/// A subject of the kernel, with the hold that it gets.
+/// A place that the kernel captures.
 pub(super) struct Argument {
     pub own: CapturedPlace,
     /// Where the frame keeps its twins. None if they last for this launch only.
     pub home: Places,
-    hold: syn::Ident,
-    pub facts: syn::Ident,
 }
 
 /// Takes the operands that the host evaluates out of a loop, and leaves variables there.
@@ -178,15 +176,10 @@ impl<'p> Editor<'p> {
     }
 
     fn arguments(&self, kernel: &Kernel) -> Vec<Argument> {
-        let arguments = kernel.places().into_iter().enumerate().map(|(position, own)| {
+        let arguments = kernel.places().into_iter().map(|own| {
             let home = Some(self.uses.of_path(&own.place))
                 .filter(|places| self.has_frame() && !self.busy.clashes(places, access(&own)));
-            Argument {
-                own,
-                home: home.unwrap_or_default(),
-                hold: local(&format!("hold{position}")),
-                facts: local(&format!("facts{position}")),
-            }
+            Argument { own, home: home.unwrap_or_default() }
         });
         arguments.collect()
     }
@@ -198,9 +191,9 @@ impl<'p> Editor<'p> {
         is_fresh: bool,
     ) -> TokenStream {
         let (runtime, captures) = (self.runtime, &kernel.captures);
-        let [scalars, plea, confirm, done] = ["scalars", "plea", "confirm", "done"].map(local);
+        let [scalars, request, done] = ["scalars", "request", "done"].map(local);
         let label = syn::Lifetime::new("'__launch", Span::mixed_site());
-        let decline = |reason: &str| quote!(break #label #runtime::decline(#plea, #confirm().unwrap_or(#reason)));
+        let decline = |reason: &str| quote!(#request.decline(#reason); break #label ::core::option::Option::None);
         let (fetch, result) =
             self.results(kernel, decline("its value has another type than accel read"));
         let sizes = captures
@@ -213,53 +206,43 @@ impl<'p> Editor<'p> {
             decline("there is no room for its elements, or they have another type than accel read"),
         );
 
-        // Sizes may depend on what attaching measures, and outputs on sizes.
-        let (made, given): (Vec<_>, Vec<_>) = arguments
-            .iter()
-            .filter(|argument| argument.own.is_borrowed())
-            .partition(|argument| matches!(argument.own.place.root, Root::Output(_)));
-        let [attach_made, attach_given] = [&made, &given].map(|all| {
-            all.iter().map(|argument| self.attach_argument(argument)).collect::<TokenStream>()
-        });
-        let measured = captures
-            .scalars
-            .values()
-            .map(Path::split)
-            .enumerate()
-            .filter(|(_, (_, route))| is_measured(route))
-            .map(|(slot, (place, route))| {
-                let Argument { hold, own, .. } = argument_for(arguments, &place);
-                let fact = own.fact(route);
-                quote!(#scalars[#slot] = #hold.facts()[#fact];)
-            });
-        let column_name = |argument: &Argument, column: Option<usize>| {
-            local(&format!("{}_{}", argument.hold, column.unwrap_or_default()))
-        };
-        let lent = made.iter().chain(&given).map(|argument| {
-            let (hold, names) = (
-                &argument.hold,
-                (0..argument.own.columns.len()).map(|column| column_name(argument, Some(column))),
-            );
-            quote!(let [#(#names),*] = #hold.held();)
-        });
-        let columns = captures.arrays.values().map(Path::split).map(|(place, route)| {
-            let argument = argument_for(arguments, &place);
-            column_name(argument, argument.own.column(route))
-        });
-        let watch = match self.mode {
-            Mode::Resting => quote!(#runtime::Watch::blind()),
-            _ => quote::ToTokens::into_token_stream(local("watch")),
-        };
-        let call = quote!(#runtime::launch(#plea, #confirm(), &mut #scalars, &mut [#(#columns),*], &mut #watch));
-        // On the user's span, so that `forbid(unsafe_code)` sees a claim that nobody has checked.
-        let call =
-            quote_spanned!(kernel.remarks.vouched.unwrap_or(Span::call_site())=> unsafe { #call });
-        let confirmation = self.confirmation(kernel);
-        let (made, frame) = (made.iter().map(|argument| &argument.hold), frame());
         let is_kept = is_fresh
             && captures.result == Some(Shape::Output(0))
             && matches!(&*captures.outputs, [only] if only.kept.is_none());
-        let kept = made.clone().filter(|_| is_kept);
+        let (mut given, mut made) = (TokenStream::new(), TokenStream::new());
+        let (mut columns, mut bindings, mut has_region) = (Vec::new(), Vec::new(), false);
+        for Argument { own, home } in arguments.iter().filter(|argument| argument.own.is_borrowed())
+        {
+            let (is_made, first) = (matches!(own.place.root, Root::Output(_)), columns.len());
+            let (is_fresh, places) = (is_made && is_kept, self.place_names(home));
+            for (route, _) in &own.columns {
+                let mut arrays = captures.arrays.values().map(Path::split);
+                let array = arrays.position(|(place, other)| place == own.place && other == route);
+                let key = routes::key(route);
+                columns.push(local(&format!("column{}", columns.len())));
+                bindings.push(quote!(#runtime::Binding { array: #array, key: #key, home: #places, is_fresh: #is_fresh }));
+            }
+            has_region |= is_fresh || !home.is_empty();
+            // Sizes may depend on what attaching measures, and outputs on sizes.
+            if is_made { &mut made } else { &mut given }.extend(self.attach(
+                kernel,
+                own,
+                &columns[first..],
+            ));
+        }
+        let (frame, watch) = (frame(), local("watch"));
+        let region = if has_region { quote!(Some(&#frame)) } else { quote!(None) };
+        let watch =
+            if self.mode == Mode::Resting { quote!(None) } else { quote!(Some(&mut #watch)) };
+        let call = quote!(#request.launch(
+            &mut #scalars,
+            (&[#(#columns),*], &[#(#bindings),*]),
+            ::core::option::Option::#region,
+            ::core::option::Option::#watch,
+        ));
+        // On the user's span, so that `forbid(unsafe_code)` sees a claim that nobody has checked.
+        let call =
+            quote_spanned!(kernel.remarks.vouched.unwrap_or(Span::call_site())=> unsafe { #call });
         let keeps = captures.outputs.iter().enumerate().map(|(position, output)| {
             let (tail, scalars) = (local(&format!("tail{position}")), local("scalars"));
             match output.kept.map(|slot| number(slot) as usize) {
@@ -273,39 +256,21 @@ impl<'p> Editor<'p> {
             .filter(|&position| captures.outputs[position].vec.is_none())
             .map(vec_name);
         quote!(#label: {
-            let #confirm = || #confirmation;
             #fetch
             #(let mut #vecs = #runtime::Vec::new();)*
             {
-                #attach_given
-                #(#measured)*
+                #given
                 #outputs
-                #attach_made
-                #(#lent)*
+                #made
                 let #done = #call;
                 if !#done {
                     break #label ::core::option::Option::None;
                 }
-                #(unsafe { #kept.keep_fresh(&#frame) };)*
-                #(::core::mem::drop(#made);)*
                 #(#keeps)*
             }
             #result
         })
     }
-
-    fn attach_argument(&self, Argument { own, home, hold, .. }: &Argument) -> TokenStream {
-        let (frame, places) = (frame(), self.place_names(home));
-        let home = if home.is_empty() { quote!(None) } else { quote!(Some((&#frame, #places))) };
-        self.attach(hold, quote!(::core::option::Option::#home), own)
-    }
-}
-
-pub(super) fn argument_for<'a>(arguments: &'a [Argument], place: &Path) -> &'a Argument {
-    arguments
-        .iter()
-        .find(|argument| argument.own.place == *place)
-        .expect("every argument has a subject")
 }
 
 fn fused_name(kernel: &Kernel) -> syn::Ident {

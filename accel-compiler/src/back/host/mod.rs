@@ -20,7 +20,6 @@ mod shapes;
 mod steps;
 mod watch;
 
-use crate::front::Premises;
 use crate::front::tree::Body;
 use crate::front::uses::{StepKind, Uses, reference};
 use crate::front::{Typed, marks, neighbours};
@@ -50,7 +49,6 @@ enum Mode {
 struct Editor<'p> {
     signature: &'p syn::Signature,
     plan: &'p Function,
-    premises: Premises,
     body: &'p Body,
     uses: &'p Uses,
     /// The path of the runtime's module for generated code.
@@ -114,7 +112,6 @@ pub fn edit(
     let mut editor = Editor {
         signature,
         plan,
-        premises: function.premises(),
         body: &function.body,
         uses: &uses,
         runtime,

@@ -1,15 +1,13 @@
-//! Prints the way from a variable to a scalar, or to the columns that a hold is given.
+//! Prints the way from a variable to a scalar, or to the columns that a launch is given.
 
 use super::{Editor, local};
+pub use crate::back::tokens;
+use crate::ir::Kernel;
 use crate::ir::capture::{Case, Count, Path, Root, Step};
 use crate::ir::places::{CapturedPlace, Projection, is_measured};
 use proc_macro2::{Group, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use std::hash::{DefaultHasher, Hash, Hasher};
-
-pub fn tokens(text: &str) -> TokenStream {
-    text.parse().expect("it was printed from tokens")
-}
 
 /// Replaces each name that `replacement` knows, unless it follows a `.` or a `::`.
 pub fn substitute(
@@ -58,7 +56,7 @@ fn parts(steps: &[Step]) -> usize {
 
 /// Tells apart the columns of one sequence, the same in every function. The runtime writes columns
 /// back in this order, and an enum's tag must come before its fields.
-fn key(route: &[Step]) -> u64 {
+pub fn key(route: &[Step]) -> u64 {
     let inner = &route[route.iter().position(Step::is_sequence).unwrap_or_default()..];
     let mut hasher = DefaultHasher::new();
     for step in inner.iter().filter(|step| !matches!(step, Step::Deref(_) | Step::Parts)) {
@@ -174,6 +172,17 @@ impl Description<'_> {
         part_of(quote!(#parts), &route[last + 1..], is_mutable, Pick::First)
     }
 
+    /// The call of a constructor that borrows the slice at the end of a route.
+    fn slice(&mut self, route: &[Step], is_mutable: bool) -> TokenStream {
+        let place = self.place(route, is_mutable);
+        if is_mutable {
+            return quote!(unique(&mut #place[..]));
+        }
+        // The `let` keeps the temporary of a constant alive.
+        let slice = self.bind(&[route, &[Step::Length]].concat(), |_| quote!(&#place[..]));
+        quote!(shared(#slice))
+    }
+
     /// The `Items` at the end of a route, which passes through a sequence.
     fn items(&mut self, route: &[Step]) -> syn::Ident {
         let (runtime, item, is_mutable) =
@@ -181,14 +190,10 @@ impl Description<'_> {
         let (last, before) = route.split_last().expect("it has a sequence");
         let after_sequence = before.iter().rposition(Step::is_sequence).map_or(0, |at| at + 1);
         self.bind(route, |this| match last {
-            Step::Each => match (this.place(before, is_mutable), is_mutable) {
-                (place, true) => quote!(#runtime::Items::unique(&mut #place[..])),
-                (place, false) => {
-                    // The `let` keeps the temporary of a constant alive.
-                    let slice = this.bind(&[before, &[Step::Length]].concat(), |_| quote!(&#place[..]));
-                    quote!(#runtime::Items::shared(#slice))
-                }
-            },
+            Step::Each => {
+                let slice = this.slice(before, is_mutable);
+                quote!(#runtime::Items::#slice)
+            }
             Step::Cells => {
                 let (place, mutable) = (this.place(before, is_mutable), mutability(is_mutable));
                 let (new, first) = if is_mutable { (quote!(strided_mut), quote!(as_mut_ptr)) } else { (quote!(strided), quote!(as_ptr)) };
@@ -217,6 +222,11 @@ impl Description<'_> {
     fn column(&mut self, route: &[Step]) -> TokenStream {
         let whole = Path { root: Root::Result, steps: route.to_vec() };
         let Some(first) = whole.first_coded_step() else {
+            if let [before @ .., Step::Each] = route {
+                let (runtime, slice) =
+                    (self.editor.runtime, self.slice(before, self.is_mutable(route)));
+                return quote!(#runtime::Column::#slice);
+            }
             let items = self.items(route);
             return quote!(#items.column());
         };
@@ -278,56 +288,40 @@ impl Editor<'_> {
         quote!(&#place)
     }
 
-    /// The subject's facts, with the first row standing in for those that must be measured.
-    pub(super) fn facts(&self, subject: &CapturedPlace) -> TokenStream {
-        let runtime = self.runtime;
-        let facts = subject.facts.iter().map(|route| {
-            let value = follow(self.place(&subject.place), route, false, Pick::First);
-            match route.iter().any(|step| step.is_sequence() || matches!(step, Step::Variant(_))) {
-                true => quote!(#runtime::Value::of_option((|| #runtime::copy(&#value))().as_ref())),
-                false => quote!(#runtime::Value::of(&#value)),
-            }
-        });
-        let count = subject.facts.len();
-        quote!(::core::convert::identity::<[#runtime::Value; #count]>([#(#facts),*]))
+    /// A `Value`. The first row stands in for a fact that must be measured.
+    pub(super) fn scalar(&self, path: &Path) -> TokenStream {
+        let (runtime, (place, route)) = (self.runtime, path.split());
+        let value = follow(self.place(&place), route, false, Pick::First);
+        match route.iter().any(|step| step.is_sequence() || matches!(step, Step::Variant(_))) {
+            true => quote!(#runtime::Value::of_option((|| #runtime::copy(&#value))().as_ref())),
+            false => quote!(#runtime::Value::of(&#value)),
+        }
     }
 
-    /// Statements that end by declaring `hold` with the subject's columns.
+    /// Statements that give the subject's columns these names, and put what they measure among the scalars.
     pub(super) fn attach(
         &self,
-        hold: &syn::Ident,
-        home: TokenStream,
+        kernel: &Kernel,
         subject: &CapturedPlace,
+        names: &[syn::Ident],
     ) -> TokenStream {
-        let (runtime, facts, values) = (self.runtime, local("facts"), self.facts(subject));
-        let mut description = Description {
-            editor: self,
-            subject,
-            statements: TokenStream::new(),
-            known: Vec::new(),
-        };
+        let (runtime, scalars) = (self.runtime, local("scalars"));
+        let (statements, known) = Default::default();
+        let mut description = Description { editor: self, subject, statements, known };
         let columns: Vec<_> =
             subject.columns.iter().map(|(route, _)| description.column(route)).collect();
-        let measured =
-            subject.facts.iter().enumerate().filter(|(_, route)| is_measured(route)).map(
-                |(position, route)| {
-                    let rows = description.items(&route[..route.len() - 1]);
-                    let measure = if route.last() == Some(&Step::Widest) {
-                        quote!(widest)
-                    } else {
-                        quote!(narrowest)
-                    };
-                    quote!(#facts[#position] = #runtime::Value::of(&#rows.#measure());)
-                },
-            );
-        let (all, keys) = (local("columns"), subject.columns.iter().map(|(route, _)| key(route)));
+        let all = kernel.captures.scalars.values().map(Path::split).enumerate();
+        let own = all.filter(|(_, (place, route))| is_measured(route) && *place == subject.place);
+        let measured = own.map(|(slot, (_, route))| {
+            let rows = description.items(&route[..route.len() - 1]);
+            let measure = if route.last() == Some(&Step::Widest) {
+                quote!(widest)
+            } else {
+                quote!(narrowest)
+            };
+            quote!(#scalars[#slot] = #runtime::Value::of(&#rows.#measure());)
+        });
         let (measured, statements): (Vec<_>, _) = (measured.collect(), &description.statements);
-        quote! {
-            let mut #facts = #values;
-            #statements
-            #(#measured)*
-            let #all = [#((#columns, #keys)),*];
-            let mut #hold = unsafe { #runtime::Holds::new(#home, #all, #facts) };
-        }
+        quote!(#statements #(#measured)* #(let #names = #columns;)*)
     }
 }

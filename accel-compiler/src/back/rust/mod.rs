@@ -21,6 +21,7 @@ pub use work::{Size, weight};
 use super::Text;
 use super::wgsl::{self, Shader};
 use crate::diagnostic::Report;
+use crate::front::Premises;
 use crate::ir::defined::Cell;
 use crate::ir::{ArrayId, Kernel, Mapping, Nest, Rank, Shape, Variant};
 use crate::location::Location;
@@ -35,18 +36,30 @@ pub struct Shaders {
     pub alternatives: Vec<Result<Shader, String>>,
 }
 
+/// Whether naga reads each shader, which takes the macro longer than all else together. The runtime
+/// validates a shader in any case.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Validation {
+    Now,
+    AtRunTime,
+}
+
 impl Shaders {
-    pub fn new(kernel: &Kernel) -> Self {
+    pub fn new(kernel: &Kernel, validation: Validation) -> Self {
         if let Some(program) = &kernel.program {
-            return program::shaders(program);
+            return program::shaders(program, validation);
         }
-        let usual = |variant| wgsl::shader(kernel, variant, &kernel.usual_mapping(variant));
-        let other = |mapping| wgsl::shader(kernel, &kernel.fast, mapping);
+        let shader = |variant, mapping| {
+            let shader = wgsl::shader(kernel, variant, mapping);
+            if validation == Validation::Now { shader.and_then(wgsl::validated) } else { shader }
+        };
+        let usual = |variant| shader(variant, kernel.usual_mapping(variant));
+        let other = |mapping| shader(&kernel.fast, mapping);
         Self {
             fast: usual(&kernel.fast),
             checked: kernel.checked.as_ref().map(usual),
             alternatives: kernel.schedule.alternatives.iter().map(other).collect(),
-            stages: kernel.segmented.iter().map(|rows| Self::new(rows)).collect(),
+            stages: kernel.segmented.iter().map(|rows| Self::new(rows, validation)).collect(),
         }
     }
 
@@ -84,13 +97,24 @@ enum HostCode {
     Tuned,
 }
 
+/// A reference to an array of these expressions.
+fn list(items: impl IntoIterator<Item = String>) -> String {
+    format!("&[{}]", Vec::from_iter(items).join(", "))
+}
+
 /// The runtime's name for an array.
 fn array_position(nest: &Nest, array: ArrayId) -> usize {
     nest.host_arrays().position(|other| other == array).expect("the array is the user's")
 }
 
 /// The statements that give the static its value, where `__rt` names the runtime.
-pub fn function(name: &str, report: &Report, kernels: &[Kernel], shaders: &[Shaders]) -> String {
+pub fn function(
+    name: &str,
+    report: &Report,
+    premises: &Premises,
+    kernels: &[Kernel],
+    shaders: &[Shaders],
+) -> String {
     let Report { text, at: Location { file, line }, notes } = report;
     let mut out = Text::default();
     out.line("use ::core::primitive::*;");
@@ -103,18 +127,33 @@ pub fn function(name: &str, report: &Report, kernels: &[Kernel], shaders: &[Shad
     out.line("];");
     out.line(format!(
         "__rt::Function {{ name: {name:?}, report: __rt::Report {{ text: {text:?}, file: {file:?}, line: {line}, notes: &{notes:?} }}, \
-         kernels: &__KERNELS, state: __rt::FunctionState::new() }}"
+         guards: {}, kernels: &__KERNELS, state: __rt::FunctionState::new() }}",
+ guards(premises)
     ));
     out.text
+}
+
+/// Has rustc confirm what the reader took for granted about the whole function.
+fn guards(Premises { module_path, conditions }: &Premises) -> String {
+    let module = module_path.iter().map(|path| {
+        let holds =
+            format!("__rt::has_path(::core::module_path!(), ::core::module_path!(), {path:?})");
+        (holds, "the function is in another module than accel read".to_owned())
+    });
+    let conditions = conditions.iter().map(|(predicate, truth)| {
+        (
+            format!("::core::cfg!({predicate}) == {truth}"),
+            format!("accel misjudged `cfg({predicate})`"),
+        )
+    });
+    list(module.chain(conditions).map(|(holds, reason)| format!("({holds}, {reason:?})")))
 }
 
 /// An expression of the runtime's `Kernel`.
 fn describe(kernel: &Kernel, shaders: &Shaders, code: HostCode, out: &mut Text) {
     let nest = &kernel.nest;
     out.line("{");
-    proof::prove(kernel, out);
-    totals::combine(kernel, out);
-    totals::finish(kernel, out);
+    let (combine, finish) = (totals::combine(kernel, out), totals::finish(kernel, out));
     variant("__PROVED", kernel, &kernel.fast, (&shaders.fast, &shaders.alternatives), code, out);
     match kernel.checked.as_ref().zip(shaders.checked.as_ref()) {
         Some((checked, shader)) => variant("__CHECKED", kernel, checked, (shader, &[]), code, out),
@@ -177,7 +216,8 @@ fn describe(kernel: &Kernel, shaders: &Shaders, code: HostCode, out: &mut Text) 
         is_work_guessed: {},
         segments_coalesce: {},
         crossing: ::core::option::Option::{:?},
-        is_fused: {}, prove: __prove, combine: __combine, finish: __finish,
+        is_fused: {}, proof: {},
+        combine: ::core::option::Option::{combine}, finish: ::core::option::Option::{finish},
         proved: __PROVED, checked: __CHECKED, state: __rt::KernelState::new(),
         }}
         }}",
@@ -185,7 +225,8 @@ fn describe(kernel: &Kernel, shaders: &Shaders, code: HostCode, out: &mut Text) 
         work::is_guess(kernel),
         kernel.schedule.coalesces,
         kernel.schedule.grid.crossing,
-        !kernel.origin.members.is_empty()
+        !kernel.origin.members.is_empty(),
+        proof::describe(kernel),
     ));
 }
 

@@ -2,17 +2,17 @@
 
 use super::cpu::{Printer, variable};
 use super::scalars::to_bits;
-use super::{HostCode, Shaders, Size, type_name};
+use super::{HostCode, Shaders, Size, Validation, type_name};
 use crate::back::Text;
 use crate::back::wgsl::Shader;
 use crate::ir::{ArrayId, Home, Kernel, Nest, Place, Program, Step, Storage, VarId, number};
 
 /// The whole loop gets a shader that does nothing, and says what the stages need of an adapter.
-pub fn shaders(program: &Program) -> Shaders {
+pub fn shaders(program: &Program, validation: Validation) -> Shaders {
     let (mut stages, mut refusal) = (Vec::new(), None);
     for step in program.on_gpu() {
         match step {
-            Step::Run(stage, Place::Target) => stages.push(Shaders::new(stage)),
+            Step::Run(stage, Place::Target) => stages.push(Shaders::new(stage, validation)),
             &Step::Refuse(reason) => refusal = Some(reason),
             _ => {}
         }

@@ -15,7 +15,11 @@ pub fn combined(reduction: &Reduction, a: &str, b: &str) -> String {
     }
 }
 
-pub fn combine(kernel: &Kernel, out: &mut Text) {
+/// Declares a function if one is needed, and gives the variant of `Option` for it. So does `finish`.
+pub fn combine(kernel: &Kernel, out: &mut Text) -> &'static str {
+    if kernel.reductions().is_empty() {
+        return "None";
+    }
     let both = |r: usize| {
         ["__totals", "__next"]
             .map(|side| from_bits(&format!("{side}[{r}]"), kernel.reductions()[r].ty))
@@ -49,9 +53,10 @@ pub fn combine(kernel: &Kernel, out: &mut Text) {
         ));
     }
     out.line("}");
+    "Some(__combine)"
 }
 
-pub fn finish(kernel: &Kernel, out: &mut Text) {
+pub fn finish(kernel: &Kernel, out: &mut Text) -> &'static str {
     let (nest, printer) = (&kernel.nest, Printer::new(kernel, &kernel.nest));
     let totals = kernel
         .reductions()
@@ -59,6 +64,9 @@ pub fn finish(kernel: &Kernel, out: &mut Text) {
         .enumerate()
         .map(|(r, found)| (from_bits(&format!("__totals[{r}]"), found.ty), found));
     let code = [&*nest.before, &nest.after].concat();
+    if code.is_empty() && kernel.reductions().is_empty() {
+        return "None";
+    }
     let mut variables = nest.variables_in(&code);
     variables.extend(kernel.reductions().iter().map(|reduction| reduction.variable));
     out.line("fn __finish(__scalars: &mut [u64], __totals: &[u64]) -> bool {\nunsafe {");
@@ -99,6 +107,7 @@ pub fn finish(kernel: &Kernel, out: &mut Text) {
         }
     }
     out.line("true\n}\n}");
+    "Some(__finish)"
 }
 
 /// Declares `__measure`, which gives these values or fails.

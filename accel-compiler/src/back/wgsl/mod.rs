@@ -121,7 +121,7 @@ fn write(
     let needs_int64 = types.contains(&Scalar::U64) || types.contains(&Scalar::I64);
     let at = kernel.origin.at.to_string().replace(['\n', '\r'], " ");
     let wgsl = format!("// The loop at {at}.\n{}\n{}\n{library}", head.text, tail.text);
-    let shader = Shader {
+    Ok(Shader {
         wgsl,
         needs_f64,
         needs_int64,
@@ -130,7 +130,10 @@ fn write(
         guards_bits,
         metering: writer.meter.metering,
         mapping: Some(mapping.clone()),
-    };
+    })
+}
+
+pub fn validated(shader: Shader) -> Result<Shader, String> {
     validate(&shader)
         .map_err(|error| format!("naga rejects its shader, which is a bug in accel: {error}"))?;
     Ok(shader)

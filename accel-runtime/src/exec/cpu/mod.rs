@@ -140,7 +140,7 @@ fn run_tasks(
                 run(split.task(0), partial)
                     && (1..split.tasks()).all(|slice| {
                         let goes_on = !stop.is_due() && run(split.task(slice), next);
-                        (job.kernel.combine)(partial, next);
+                        job.kernel.combine(partial, next);
                         goes_on
                     })
             }
@@ -163,7 +163,7 @@ fn run_tasks(
     let mut partials: Vec<u64> = partials.into_iter().map(AtomicU64::into_inner).collect();
     let (totals, rest) = partials.split_at_mut(reductions);
     for next in rest.chunks(reductions.max(1)) {
-        (job.kernel.combine)(totals, next);
+        job.kernel.combine(totals, next);
     }
     partials.truncate(reductions);
     Some(partials)

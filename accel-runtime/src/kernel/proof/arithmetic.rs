@@ -14,6 +14,19 @@ impl Interval {
         })
     }
 
+    /// The range of `+`, before it wraps.
+    fn sum(self, other: Self) -> Self {
+        self.if_reached(other, || {
+            Self::new(self.low.saturating_add(other.low), self.high.saturating_add(other.high))
+        })
+    }
+
+    fn difference(self, other: Self) -> Self {
+        self.if_reached(other, || {
+            Self::new(self.low.saturating_sub(other.high), self.high.saturating_sub(other.low))
+        })
+    }
+
     /// Applies `exact`, which need only get the low 64 bits right, or else `bound`, whose
     /// saturated ends lie outside every integer type.
     #[inline]
@@ -38,13 +51,13 @@ impl Interval {
     /// `+`.
     #[inline]
     pub fn plus(self, other: Self, ty: Type) -> Self {
-        self.wrapping(other, ty, i128::wrapping_add, || self.corners(other, i128::saturating_add))
+        self.wrapping(other, ty, i128::wrapping_add, || self.sum(other))
     }
 
     /// `-`.
     #[inline]
     pub fn minus(self, other: Self, ty: Type) -> Self {
-        self.wrapping(other, ty, i128::wrapping_sub, || self.corners(other, i128::saturating_sub))
+        self.wrapping(other, ty, i128::wrapping_sub, || self.difference(other))
     }
 
     /// `*`.
@@ -154,13 +167,13 @@ impl Interval {
     /// Whether `+` overflows.
     #[inline]
     pub fn plus_overflows(self, other: Self, ty: Type) -> Self {
-        self.corners(other, i128::saturating_add).fits(ty).inverted(Type::Bool)
+        self.sum(other).fits(ty).inverted(Type::Bool)
     }
 
     /// Whether `-` overflows.
     #[inline]
     pub fn minus_overflows(self, other: Self, ty: Type) -> Self {
-        self.corners(other, i128::saturating_sub).fits(ty).inverted(Type::Bool)
+        self.difference(other).fits(ty).inverted(Type::Bool)
     }
 
     /// Whether `*` overflows.

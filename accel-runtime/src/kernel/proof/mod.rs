@@ -1,16 +1,17 @@
 //! Proofs made at launch, when the scalars and lengths are known.
 //!
-//! A kernel's `prove` function is straight-line code over [`Interval`]s, which reports what it
-//! finds to a [`Launch`].
+//! A kernel's [`Proof`] is a table of operations on [`Interval`]s. Interpreting it gives a `Launch`.
 
 mod arithmetic;
 mod covers;
 mod disjoint;
 mod interval;
+mod table;
 
 pub use covers::covers;
 pub use disjoint::{Role, Term, disjoint};
 pub use interval::Interval;
+pub use table::{Binary, Node, Proof, Relation, evaluate};
 
 use std::ops::Range;
 
@@ -20,7 +21,7 @@ pub(crate) const MAX_DIMENSIONS: usize = 6;
 
 /// The iteration space of one launch, and what has been proved about it.
 #[derive(Clone, Debug)]
-pub struct Launch {
+pub(crate) struct Launch {
     dimensions: usize,
     starts: [u64; MAX_DIMENSIONS],
     extents: [u64; MAX_DIMENSIONS],
@@ -43,7 +44,7 @@ pub(crate) struct Footprint {
 }
 
 impl Launch {
-    pub(crate) fn new(block: Option<(u64, u64)>) -> Self {
+    fn new(block: Option<(u64, u64)>) -> Self {
         Self {
             dimensions: 0,
             starts: [0; MAX_DIMENSIONS],
@@ -58,8 +59,7 @@ impl Launch {
     }
 
     /// Adds the next dimension, outermost first. Inexact bounds refuse the launch.
-    #[inline]
-    pub fn dimension(&mut self, start: Interval, end: Interval, inclusive: bool) {
+    fn dimension(&mut self, start: Interval, end: Interval, inclusive: bool) {
         let indices = Interval::index(start, end, inclusive);
         if indices.is_empty() {
             self.empty = true;
@@ -81,45 +81,14 @@ impl Launch {
     }
 
     /// Unless `condition` surely holds, the loop runs as written, for this reason.
-    #[inline]
-    pub fn require(&mut self, condition: Interval, reason: &'static str) {
+    fn require(&mut self, condition: Interval, reason: &'static str) {
         if !condition.holds() {
             self.refuse(Reason::Compiler(reason));
         }
     }
 
-    /// Unless `condition` surely holds, the checked variant runs.
-    #[inline]
-    pub fn assume(&mut self, condition: Interval) {
-        self.assumptions_hold &= condition.holds();
-    }
-
-    /// Unless `condition` surely holds, no code runs that needs a regular launch.
-    #[inline]
-    pub fn is_regular_if(&mut self, condition: Interval) {
-        self.is_regular &= condition.holds();
-    }
-
-    /// If `condition` is true, the array's old contents are not moved. An empty condition does
-    /// not count here, because a write that is never reached overwrites nothing.
-    #[inline]
-    pub fn overwrites(&mut self, array: usize, condition: Interval) {
-        if condition == Interval::TRUE {
-            self.footprints[array].is_overwritten = true;
-        }
-    }
-
-    /// Those values of the outermost counter that lie in the block.
-    #[inline]
-    pub fn in_block(&self, all: Interval) -> Interval {
-        let Some((start, length)) = self.block else { return all };
-        let first = if all.low < 0 { i128::from(start as i64) } else { start.into() };
-        all.intersection(Interval::new(first, first + i128::from(length) - 1))
-    }
-
     /// Gives the indices that are used of the next array.
-    #[inline]
-    pub fn touches(&mut self, touched: Interval, written: Interval) {
+    fn touches(&mut self, touched: Interval, written: Interval) {
         let index = |value: i128| value.clamp(0, usize::MAX as i128) as usize;
         let range = |indices: Interval| {
             indices.bounds().map_or(0..0, |(low, high)| index(low)..index(high.saturating_add(1)))

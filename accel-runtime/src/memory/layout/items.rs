@@ -1,67 +1,72 @@
 //! Describes a column step by step, from a borrowed sequence down to scalars.
 
 use std::marker::PhantomData;
-use std::ptr::{self, NonNull};
+use std::ptr;
 
-use super::placement::{Axis, Codec, Placement, Row};
-use crate::memory::span::{Borrow, Span};
+use super::located::{self, Located};
+use super::placement::{Codec, Placement, Row};
+use crate::memory::span::Borrow;
 use crate::memory::value::{Type, Value};
 
 /// Values of type `E` somewhere in a borrowed sequence.
-pub struct Items<'a, E> {
-    placement: Placement,
-    borrow: Borrow,
-    items: PhantomData<(&'a (), *const E)>,
-}
+pub struct Items<'a, E>(Located, PhantomData<(&'a (), *const E)>);
 
-/// Scalars somewhere in a borrowed sequence.
+/// Scalars somewhere in a borrowed sequence. It owns nothing, so the code around a launch drops nothing.
+#[derive(Clone, Copy)]
 pub struct Column<'a> {
-    pub(crate) placement: Placement,
+    cells: Cells<'a>,
     pub(crate) element: Option<Type>,
     pub(crate) borrow: Borrow,
-    lifetime: PhantomData<&'a ()>,
 }
 
-fn axis_of<E>(count: usize) -> Axis {
-    Axis { count, stride: size_of::<E>() as isize }
+#[derive(Clone, Copy)]
+enum Cells<'a> {
+    /// With the size of an item.
+    Slice(Row, usize),
+    Placed(&'a Placement),
+    Coded(&'a Placement, Codec),
 }
 
-/// A mirror outlives the borrow that it was made from, and is written back through whichever exposed
-/// borrow of that memory is live then.
-fn exposed(address: *const u8) -> *mut u8 {
-    ptr::with_exposed_provenance_mut(address.expose_provenance())
-}
-
+#[inline(always)]
 fn row_of<E>(slice: *const [E]) -> Row {
-    Row { first: exposed(slice.cast()), length: slice.len() }
+    Row { first: slice as *mut u8, length: slice.len() }
+}
+
+impl<'a> Column<'a> {
+    /// A slice that kernels only read. Unless its elements are scalars, it matches no parameter.
+    #[inline]
+    pub fn shared<E>(slice: &'a [E]) -> Self {
+        let cells = Cells::Slice(row_of(slice), size_of::<E>());
+        Self { cells, element: Type::of::<E>(), borrow: Borrow::Shared }
+    }
+
+    /// One that they may write.
+    #[inline]
+    pub fn unique<E>(slice: &'a mut [E]) -> Self {
+        let cells = Cells::Slice(row_of(&raw mut *slice), size_of::<E>());
+        Self { cells, element: Type::of::<E>(), borrow: Borrow::Unique }
+    }
+
+    pub(crate) fn placement(&self) -> Placement {
+        match self.cells {
+            Cells::Slice(row, size) => located::of_slice(row, size),
+            Cells::Placed(placement) => placement.clone(),
+            Cells::Coded(placement, codec) => {
+                Placement { codec: Some(codec), is_indexed: true, ..placement.clone() }
+            }
+        }
+    }
 }
 
 impl<'a, E> Items<'a, E> {
-    fn new(rows: Vec<Row>, axes: Vec<Axis>, borrow: Borrow) -> Self {
-        let first = rows.first().map_or(0, |row| row.first.addr());
-        let span = Span { start: first, item: size_of::<E>(), count: axes[0].count };
-        let placement = Placement {
-            span,
-            is_inline: true,
-            rows: rows.into(),
-            offset: 0,
-            axes,
-            codec: None,
-            is_indexed: false,
-            is_lost: false,
-        };
-        Self { placement, borrow, items: PhantomData }
-    }
-
     /// The elements of a slice that kernels only read.
     pub fn shared(slice: &'a [E]) -> Self {
-        Self::new(vec![row_of(slice)], vec![axis_of::<E>(slice.len())], Borrow::Shared)
+        Self(Located::slice(row_of(slice), size_of::<E>(), Borrow::Shared), PhantomData)
     }
 
     /// The elements of a slice that kernels may write.
     pub fn unique(slice: &'a mut [E]) -> Self {
-        let axes = vec![axis_of::<E>(slice.len())];
-        Self::new(vec![row_of(ptr::from_mut(slice))], axes, Borrow::Unique)
+        Self(Located::slice(row_of(&raw mut *slice), size_of::<E>(), Borrow::Unique), PhantomData)
     }
 
     /// The cells of a view, which `describe` gives as its first, its shape and its strides.
@@ -69,7 +74,11 @@ impl<'a, E> Items<'a, E> {
     /// # Safety
     /// Those describe cells that the view borrows.
     pub unsafe fn strided<V: ?Sized>(view: &'a V, describe: fn(&V) -> Grid<'_, *const E>) -> Self {
-        Self::grid(describe(view), Borrow::Shared)
+        let (first, shape, strides) = describe(view);
+        Self(
+            Located::grid(first as *mut u8, (shape, strides), size_of::<E>(), Borrow::Shared),
+            PhantomData,
+        )
     }
 
     /// # Safety
@@ -79,103 +88,54 @@ impl<'a, E> Items<'a, E> {
         describe: fn(&mut V) -> Grid<'_, *mut E>,
     ) -> Self {
         let (first, shape, strides) = describe(view);
-        Self::grid((first, shape, strides), Borrow::Unique)
-    }
-
-    fn grid((first, shape, strides): Grid<'_, *const E>, borrow: Borrow) -> Self {
-        let axis = |(&count, stride): (&usize, &isize)| Axis {
-            count,
-            stride: stride.wrapping_mul(size_of::<E>() as isize),
-        };
-        let mut axes: Vec<_> = shape.iter().zip(strides).map(axis).collect();
-        axes.resize(axes.len().max(1), axis_of::<E>(1));
-        let mut cells = Self::new(
-            vec![Row { first: exposed(first.cast()), length: axes[0].count }],
-            axes,
-            borrow,
-        );
-        let reach = |axis: &Axis| axis.stride.wrapping_mul(axis.count.saturating_sub(1) as isize);
-        let reaches = cells.placement.axes.iter().map(reach);
-        let start =
-            first.addr().wrapping_add_signed(reaches.clone().filter(|&bytes| bytes < 0).sum());
-        let item = reaches.map(isize::unsigned_abs).sum::<usize>() + size_of::<E>();
-        cells.placement.span = Span { start, item, count: 1 };
-        (cells.placement.is_indexed, cells.placement.is_inline) = (true, false);
-        cells
-    }
-
-    fn retyped<F>(&self) -> Items<'a, F> {
-        Items { placement: self.placement.clone(), borrow: self.borrow, items: PhantomData }
-    }
-
-    /// Each item, or `None` for padding.
-    fn each(&self) -> impl Iterator<Item = Option<*mut E>> {
-        let count = if self.placement.is_lost { 0 } else { self.placement.items() };
-        (0..count).map(|index| Some(self.placement.address(index)?.cast()))
+        Self(
+            Located::grid(first.cast(), (shape, strides), size_of::<E>(), Borrow::Unique),
+            PhantomData,
+        )
     }
 
     /// A part that lies at the same place inside each item.
     pub fn field<F>(&self, project: fn(&E) -> &F) -> Items<'a, F> {
-        let mut fields = self.retyped();
-        let row = self.placement.rows.iter().find(|row| row.length > 0);
-        let is_empty = self.placement.is_lost || self.placement.items() == 0;
-        let Some(row) = row.filter(|_| !is_empty) else { return fields };
-        let item = row.first.wrapping_add(self.placement.offset).cast::<E>();
-        // SAFETY: it is the first item of a row that has one, and the borrow is live.
-        let field = ptr::from_ref(project(unsafe { &*item }));
-        let offset = field.addr().wrapping_sub(item.addr());
-        if offset.saturating_add(size_of::<F>()) <= size_of::<E>() {
-            fields.placement.offset += offset;
-        } else {
-            fields.placement.is_lost = true;
-        }
-        fields
+        // SAFETY: it is given one of the items, and the borrow is live.
+        let project = |item: *mut u8| ptr::from_ref(project(unsafe { &*item.cast() })).addr();
+        Items(self.0.field([size_of::<E>(), size_of::<F>()], &project), PhantomData)
     }
 
     /// The elements of a slice that each item owns or borrows, for reading.
     pub fn rows<F>(&self, project: fn(&E) -> &[F]) -> Items<'a, F> {
-        // SAFETY: the borrow is live.
-        self.table(Borrow::Shared, |item| row_of(project(unsafe { &*item })))
+        // SAFETY: it is given one of the items, and the borrow is live.
+        let project = |item: *mut u8| row_of(project(unsafe { &*item.cast() }));
+        Items(self.0.rows(row_of::<F>(&[]), size_of::<F>(), Borrow::Shared, &project), PhantomData)
     }
 
     /// Likewise for writing. A second call on the same slices ends the first one's borrow.
     pub fn rows_mut<F>(&self, project: fn(&mut E) -> &mut [F]) -> Items<'a, F> {
-        assert!(self.borrow == Borrow::Unique, "accel: bug: rows of shared items are written");
-        // SAFETY: the borrow is live and unique.
-        self.table(Borrow::Unique, |item| row_of(ptr::from_mut(project(unsafe { &mut *item }))))
-    }
-
-    fn table<F>(&self, borrow: Borrow, row: impl Fn(*mut E) -> Row) -> Items<'a, F> {
-        let is_lost = self.placement.is_lost || self.placement.is_mostly_padding();
-        let padding = Row { first: NonNull::<F>::dangling().as_ptr().cast(), length: 0 };
-        let items = self.each().take(if is_lost { 0 } else { usize::MAX });
-        let rows: Vec<_> = items.map(|item| item.map_or(padding, &row)).collect();
-        let widest = rows.iter().map(|row| row.length).max().unwrap_or(0);
-        let mut table = Items::new(rows, vec![axis_of::<F>(widest)], borrow);
-        table.placement.is_lost = is_lost;
-        (table.placement.span, table.placement.is_inline) = (self.placement.span, false);
-        table
+        // SAFETY: it is given one of the items, and only if the borrow, which is live, is unique.
+        let project = |item: *mut u8| row_of(&raw mut *project(unsafe { &mut *item.cast() }));
+        Items(self.0.rows(row_of::<F>(&[]), size_of::<F>(), Borrow::Unique, &project), PhantomData)
     }
 
     /// The length that rows are padded to.
     pub fn widest(&self) -> usize {
-        self.placement.axes[0].count
+        self.0.widest()
     }
 
     /// The length of the shortest row.
     pub fn narrowest(&self) -> usize {
-        self.placement.rows.iter().map(|row| row.length).min().unwrap_or(0)
+        self.0.narrowest()
     }
 
     /// The items themselves. Unless they are scalars, they match no parameter.
-    pub fn column(&self) -> Column<'a> {
-        let (placement, borrow) = (self.placement.clone(), self.borrow);
-        Column { placement, element: Type::of::<E>(), borrow, lifetime: PhantomData }
+    pub fn column(&self) -> Column<'_> {
+        Column {
+            cells: Cells::Placed(&self.0.placement),
+            element: Type::of::<E>(),
+            borrow: self.0.borrow,
+        }
     }
 
     /// `parts` scalars of each item, reached through accessors. One that is absent reads as zero.
-    pub fn coded<F>(&self, parts: usize, get: Get<E, F>, set: Set<E, F>) -> Column<'a> {
-        let mut column = self.retyped::<F>().column();
+    pub fn coded<F>(&self, parts: usize, get: Get<E, F>, set: Set<E, F>) -> Column<'_> {
         // SAFETY: function pointers have one size, and `read` and `write` restore these types.
         let accessors = unsafe {
             [
@@ -183,20 +143,19 @@ impl<'a, E> Items<'a, E> {
                 std::mem::transmute::<Set<E, F>, fn()>(set),
             ]
         };
-        column.placement.is_indexed = true;
-        column.placement.codec =
-            Some(Codec { parts, accessors, read: read::<E, F>, write: write::<E, F> });
-        column
+        let codec = Codec { parts, accessors, read: read::<E, F>, write: write::<E, F> };
+        Column {
+            cells: Cells::Coded(&self.0.placement, codec),
+            element: Type::of::<F>(),
+            borrow: self.0.borrow,
+        }
     }
 }
 
 impl<'a, E, const N: usize> Items<'a, [E; N]> {
     /// The elements of each array, which the kernel takes to have `count`.
     pub fn elements(&self, count: usize) -> Items<'a, E> {
-        let mut elements = self.retyped();
-        elements.placement.is_lost |= count != N;
-        elements.placement.axes.push(axis_of::<E>(N));
-        elements
+        Items(self.0.elements(N, size_of::<E>(), count), PhantomData)
     }
 }
 

@@ -7,6 +7,7 @@
 
 mod cursor;
 mod items;
+mod located;
 mod placement;
 mod scalars;
 mod tail;

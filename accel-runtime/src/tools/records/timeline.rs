@@ -147,8 +147,13 @@ pub(crate) fn launching() -> Option<Subject> {
 fn a_long_run_keeps_few_bars_and_exact_totals() {
     use crate::kernel::descriptor::{Function, Report};
     use crate::kernel::state::FunctionState;
-    static FUNCTION: Function =
-        Function { name: "f", report: Report::NONE, kernels: &[], state: FunctionState::new() };
+    static FUNCTION: Function = Function {
+        name: "f",
+        report: Report::NONE,
+        guards: &[],
+        kernels: &[],
+        state: FunctionState::new(),
+    };
     let (mut timeline, subject) = (Timeline::new(), Subject(&FUNCTION, None));
     for step in 0..100_000 {
         let (lane, start) = (Lane::Upload, f64::from(step));

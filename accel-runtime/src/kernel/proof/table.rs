@@ -1,0 +1,219 @@
+//! A kernel's launch formulas as a table, and its interpreter.
+
+use super::{Interval, Launch, Role, Term, covers, disjoint};
+use crate::memory::value::Type;
+
+/// The position of a node.
+pub type Formula = u32;
+
+/// What a launch must find out about its scalars.
+#[derive(Clone, Copy)]
+pub struct Proof {
+    /// Each comes after its operands.
+    pub nodes: &'static [Node],
+    /// Each dimension's start and end, and whether that is included, outermost first.
+    pub extents: &'static [(Formula, Formula, bool)],
+    /// Unless one surely holds, the loop runs as written, for the reason beside it.
+    pub required: &'static [(Formula, &'static str)],
+    /// Unless these surely hold, the checked variant runs.
+    pub assumed: &'static [Formula],
+    /// Unless these surely hold, no code runs that needs a regular launch.
+    pub regular: &'static [Formula],
+    /// For each array, the indices that are used and those that are written.
+    pub footprints: &'static [(Formula, Formula)],
+    /// Arrays whose old contents are not needed if the formula is true.
+    pub overwritten: &'static [(usize, Formula)],
+}
+
+/// One step of interval arithmetic. A type is that of the operation.
+#[derive(Clone, Copy)]
+pub enum Node {
+    /// No value.
+    Empty,
+    /// One value.
+    Exact(i128),
+    /// Every value.
+    Any(Type),
+    /// The scalar at this position.
+    Input(u32, Type),
+    /// The least interval around both.
+    Hull(Formula, Formula),
+    /// Those values of the outermost counter that lie in the block.
+    Block(Formula),
+    /// The greatest value alone, or 1 if that is more.
+    Peak(Formula),
+    /// It wraps.
+    Binary(Binary, Formula, Formula, Type),
+    /// Whether it would.
+    Overflows(Binary, Formula, Formula, Type),
+    /// Unary `-`.
+    Negated(Formula, Type),
+    /// `!`.
+    Inverted(Formula, Type),
+    /// `as`.
+    Cast(Formula, Type),
+    /// Whether the type has the value.
+    Fits(Formula, Type),
+    /// `<`.
+    Less(Formula, Formula),
+    /// `<=`.
+    LessEqual(Formula, Formula),
+    /// `==`.
+    Equal(Formula, Formula),
+    /// The second if the first is true, and otherwise the third.
+    Select(Formula, Formula, Formula),
+    /// The first, where it stands in this relation to the second.
+    Where(Formula, Relation, Formula),
+    /// The first, where the second is true.
+    When(Formula, Formula),
+    /// The values of a range, inclusive or not.
+    Between(Formula, Formula, bool),
+    /// The operands of [`disjoint`], with the fields of each [`Term`] in order.
+    Disjoint(Formula, Formula, &'static [(Formula, Formula, Formula, Role)]),
+    /// The operands of [`covers`].
+    Covers(Formula, Formula, &'static [(Formula, Formula)]),
+}
+
+/// An operator of integers.
+#[derive(Clone, Copy)]
+#[expect(missing_docs, reason = "each is Rust's operator of that name")]
+pub enum Binary {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Rem,
+    Shl,
+    Shr,
+    And,
+    Or,
+    Xor,
+    Min,
+    Max,
+}
+
+/// A comparison that a guard has made.
+#[derive(Clone, Copy)]
+#[expect(missing_docs, reason = "each is Rust's comparison of that name")]
+pub enum Relation {
+    Less,
+    LessEqual,
+    Greater,
+    GreaterEqual,
+    Equal,
+    NotEqual,
+}
+
+impl Proof {
+    /// `block` has the bits of the first index, and the length, of the part of the outermost loop that counts.
+    pub(crate) fn launch(&self, scalars: &[u64], block: Option<(u64, u64)>) -> Launch {
+        let (mut launch, intervals) = (Launch::new(block), evaluate(self.nodes, scalars, block));
+        let of = |formula: Formula| intervals[formula as usize];
+        for &(start, end, inclusive) in self.extents {
+            launch.dimension(of(start), of(end), inclusive);
+        }
+        for &(condition, reason) in self.required {
+            launch.require(of(condition), reason);
+        }
+        launch.assumptions_hold = self.assumed.iter().all(|&condition| of(condition).holds());
+        launch.is_regular = self.regular.iter().all(|&condition| of(condition).holds());
+        for &(touched, written) in self.footprints {
+            launch.touches(of(touched), of(written));
+        }
+        // An empty condition does not count here: a write that is never reached overwrites nothing.
+        for &(array, condition) in self.overwritten {
+            launch.footprints[array].is_overwritten |= of(condition) == Interval::TRUE;
+        }
+        launch
+    }
+}
+
+/// The interval of each node.
+pub fn evaluate(nodes: &[Node], scalars: &[u64], block: Option<(u64, u64)>) -> Vec<Interval> {
+    let mut intervals = Vec::with_capacity(nodes.len());
+    for node in nodes {
+        intervals.push(node.evaluate(&intervals, scalars, block));
+    }
+    intervals
+}
+
+impl Node {
+    fn evaluate(&self, known: &[Interval], scalars: &[u64], block: Option<(u64, u64)>) -> Interval {
+        let of = |formula: Formula| known[formula as usize];
+        match *self {
+            Self::Empty => Interval::EMPTY,
+            Self::Exact(value) => Interval::exact(value),
+            Self::Any(ty) => Interval::of(ty),
+            Self::Input(position, ty) => Interval::from_bits(scalars[position as usize], ty),
+            Self::Hull(a, b) => of(a).hull(of(b)),
+            Self::Block(all) => block.map_or(of(all), |block| in_block(of(all), block)),
+            Self::Peak(a) => of(a).peak(),
+            Self::Binary(op, a, b, ty) => op.apply(of(a), of(b), ty),
+            Self::Overflows(Binary::Add, a, b, ty) => of(a).plus_overflows(of(b), ty),
+            Self::Overflows(Binary::Sub, a, b, ty) => of(a).minus_overflows(of(b), ty),
+            Self::Overflows(Binary::Mul, a, b, ty) => of(a).times_overflows(of(b), ty),
+            Self::Overflows(..) => Interval::UNDECIDED,
+            Self::Negated(a, ty) => of(a).negated(ty),
+            Self::Inverted(a, ty) => of(a).inverted(ty),
+            Self::Cast(a, ty) => of(a).cast(ty),
+            Self::Fits(a, ty) => of(a).fits(ty),
+            Self::Less(a, b) => of(a).less(of(b)),
+            Self::LessEqual(a, b) => of(a).less_equal(of(b)),
+            Self::Equal(a, b) => of(a).equal(of(b)),
+            Self::Select(condition, a, b) => of(condition).select(of(a), of(b)),
+            Self::Where(a, relation, b) => relation.restrict(of(a), of(b)),
+            Self::When(a, condition) => of(a).when(of(condition)),
+            Self::Between(start, end, inclusive) => Interval::index(of(start), of(end), inclusive),
+            Self::Disjoint(first, second, terms) => {
+                let terms = terms.iter().map(|&(first, second, range, role)| Term {
+                    first: of(first),
+                    second: of(second),
+                    range: of(range),
+                    role,
+                });
+                disjoint(of(first), of(second), &terms.collect::<Vec<_>>())
+            }
+            Self::Covers(indices, base, terms) => {
+                let terms = terms.iter().map(|&(factor, range)| (of(factor), of(range)));
+                covers(of(indices), of(base), &terms.collect::<Vec<_>>())
+            }
+        }
+    }
+}
+
+fn in_block(all: Interval, (start, length): (u64, u64)) -> Interval {
+    let first = if all.low < 0 { i128::from(start as i64) } else { start.into() };
+    all.intersection(Interval::new(first, first + i128::from(length) - 1))
+}
+
+impl Binary {
+    fn apply(self, a: Interval, b: Interval, ty: Type) -> Interval {
+        match self {
+            Self::Add => a.plus(b, ty),
+            Self::Sub => a.minus(b, ty),
+            Self::Mul => a.times(b, ty),
+            Self::Div => a.quotient(b, ty),
+            Self::Rem => a.remainder(b, ty),
+            Self::Shl => a.shifted_left(b, ty),
+            Self::Shr => a.shifted_right(b, ty),
+            Self::And => a.and(b, ty),
+            Self::Or => a.or(b, ty),
+            Self::Xor => a.xor(b, ty),
+            Self::Min => a.least(b),
+            Self::Max => a.greatest(b),
+        }
+    }
+}
+
+impl Relation {
+    fn restrict(self, a: Interval, b: Interval) -> Interval {
+        match self {
+            Self::Less => a.if_less(b),
+            Self::LessEqual => a.if_less_equal(b),
+            Self::Greater => a.if_greater(b),
+            Self::GreaterEqual => a.if_greater_equal(b),
+            Self::Equal => a.if_equal(b),
+            Self::NotEqual => a.if_not_equal(b),
+        }
+    }
+}
