@@ -9,6 +9,9 @@ extern crate proc_macro;
 
 mod analysis;
 mod back;
+#[cfg(any(test, feature = "__check"))]
+#[doc(hidden)]
+pub mod check;
 mod diagnostic;
 mod element;
 mod expansion;

@@ -5,6 +5,7 @@ use std::process::{Command, Output};
 use std::{env, fmt, fs};
 
 use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
 use serde_json::Value;
 
 use crate::harness::{MISMATCH, START, Tally};
@@ -201,6 +202,27 @@ pub struct Report {
 }
 
 impl Report {
+    /// Builds and runs batches of so many cases with overflow wrapping, one for each of rayon's threads at a time.
+    pub(crate) fn of_batches(
+        toolchain: &Toolchain,
+        sources: &[Source],
+        in_a_batch: usize,
+        build_into: Option<&Path>,
+    ) -> Result<Self> {
+        let one = |sources| {
+            let mut batch = Batch::build(toolchain, sources, Overflow::Wrapping)?;
+            let printed = batch.save_or_run(build_into, Overflow::Wrapping)?;
+            Ok((batch.findings, printed))
+        };
+        let mut report = Self::default();
+        for (findings, printed) in
+            sources.par_chunks(in_a_batch).map(one).collect::<Result<Vec<_>>>()?
+        {
+            report.add(Overflow::Wrapping, findings, &printed);
+        }
+        Ok(report)
+    }
+
     pub(crate) fn add(&mut self, overflow: Overflow, findings: Vec<Finding>, printed: &str) {
         self.findings.extend(findings.into_iter().map(|finding| (overflow, finding)));
         self.tally.read(printed);

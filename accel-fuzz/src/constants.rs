@@ -6,11 +6,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use rayon::prelude::*;
 
-use crate::batch::{Batch, Report, Source};
+use crate::batch::{Report, Source};
 use crate::ty::{Class, Ty};
-use crate::{ATTRIBUTE, Overflow, Toolchain};
+use crate::{ATTRIBUTE, Toolchain};
 
 const IN_A_KERNEL: usize = 64;
 const KERNELS_IN_A_BATCH: usize = 160;
@@ -121,17 +120,6 @@ impl Options {
                 sources.push(source(sources.len() as u64, from, texts));
             }
         }
-        let one = |sources| {
-            let mut batch = Batch::build(toolchain, sources, Overflow::Wrapping)?;
-            let printed = batch.save_or_run(self.build_into.as_deref(), Overflow::Wrapping)?;
-            Ok((batch.findings, printed))
-        };
-        let mut report = Report::default();
-        for (findings, printed) in
-            sources.par_chunks(KERNELS_IN_A_BATCH).map(one).collect::<Result<Vec<_>>>()?
-        {
-            report.add(Overflow::Wrapping, findings, &printed);
-        }
-        Ok(report)
+        Report::of_batches(toolchain, &sources, KERNELS_IN_A_BATCH, self.build_into.as_deref())
     }
 }

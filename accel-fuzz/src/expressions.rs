@@ -4,12 +4,11 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use rayon::prelude::*;
 
-use crate::batch::{Batch, Report, Source};
+use crate::batch::{Report, Source};
 use crate::generate::{self, Expressions};
 use crate::ty::Ty;
-use crate::{ATTRIBUTE, Overflow, Toolchain};
+use crate::{ATTRIBUTE, Toolchain};
 
 const IN_A_KERNEL: usize = 8;
 const KERNELS_IN_A_BATCH: usize = 100;
@@ -96,17 +95,6 @@ impl Options {
     pub fn run(&self, toolchain: &Toolchain) -> Result<Report> {
         let seeds = (0..self.count.div_ceil(IN_A_KERNEL) as u64).map(|n| self.seed.wrapping_add(n));
         let sources: Vec<_> = seeds.map(|seed| source(seed, self.floats)).collect();
-        let one = |sources: &[Source]| {
-            let mut batch = Batch::build(toolchain, sources, Overflow::Wrapping)?;
-            let printed = batch.save_or_run(self.build_into.as_deref(), Overflow::Wrapping)?;
-            Ok((batch.findings, printed))
-        };
-        let mut report = Report::default();
-        for (findings, printed) in
-            sources.par_chunks(KERNELS_IN_A_BATCH).map(one).collect::<Result<Vec<_>>>()?
-        {
-            report.add(Overflow::Wrapping, findings, &printed);
-        }
-        Ok(report)
+        Report::of_batches(toolchain, &sources, KERNELS_IN_A_BATCH, self.build_into.as_deref())
     }
 }

@@ -8,6 +8,7 @@ mod generate;
 pub mod harness;
 pub mod integers;
 pub mod names;
+pub mod passes;
 mod shrink;
 pub mod sizes;
 mod toolchain;

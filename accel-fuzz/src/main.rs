@@ -4,9 +4,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
+use accel_compiler::check::Source;
 use accel_fuzz::harness::Tally;
 use accel_fuzz::wild::{Dependencies, Verdict};
-use accel_fuzz::{Report, Stage, Toolchain, constants, differential, expressions, integers, names};
+use accel_fuzz::{
+    Overflow, Report, Stage, Toolchain, constants, differential, expressions, integers, names,
+    passes,
+};
 use anyhow::Result;
 use clap::Parser;
 
@@ -26,6 +30,16 @@ enum Mode {
     },
     /// Print the first program that `loops` would run with these options
     Show(differential::Options),
+    /// Verify and interpret the IR after each pass, with no rustc
+    Passes(passes::Options),
+    /// Print a file's IR after each pass that changes it
+    Ir {
+        /// Its annotated functions are taken, or with none the last that has a loop
+        file: PathBuf,
+        /// What integer overflow does
+        #[arg(long, default_value = "wrapping")]
+        overflow: Overflow,
+    },
     /// Run every integer operation over edge values
     Integers {
         /// Run nothing, and leave self-contained executables in this folder
@@ -57,6 +71,17 @@ fn main() -> Result<ExitCode> {
         Mode::Show(options) => {
             println!("{}", options.first_program());
             true
+        }
+        Mode::Passes(options) => {
+            let report = options.run()?;
+            println!("{report}");
+            report.failures.is_empty()
+        }
+        Mode::Ir { file, overflow } => {
+            let source =
+                Source { text: &std::fs::read_to_string(file)?, overflow: overflow.into() };
+            let printed = source.print(|pass, ir| println!("== {pass}\n{ir}"));
+            printed.map_err(|failure| println!("{failure}")).is_ok()
         }
         Mode::Integers { build_into } => {
             shown(&integers::run(&Toolchain::optimised()?, build_into.as_deref())?)

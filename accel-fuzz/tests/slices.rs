@@ -7,7 +7,7 @@ use accel_fuzz::differential::Options;
 use accel_fuzz::harness::Tally;
 use accel_fuzz::sizes::{self, Shape};
 use accel_fuzz::wild::Dependencies;
-use accel_fuzz::{Family, Toolchain, constants, expressions, integers, names};
+use accel_fuzz::{Family, Toolchain, constants, expressions, integers, names, passes};
 
 /// The tests take turns, since each keeps the cores busy and the harness has a time limit.
 fn toolchain() -> (MutexGuard<'static, ()>, Toolchain) {
@@ -44,6 +44,15 @@ fn generated_loops_match_plain_rust() {
 #[test]
 fn host_code_sees_no_stale_data() {
     generated(Family::Residency, 100);
+}
+
+#[test]
+fn each_pass_keeps_the_meaning_of_generated_loops() {
+    let (seed, count) = (setting("ACCEL_FUZZ_SEED", 0), setting("ACCEL_FUZZ_CASES", 20));
+    let report = passes::Options { files: Vec::new(), seed, count, overflow: None }.run().unwrap();
+    assert!(report.failures.is_empty(), "{report}");
+    let answers: u64 = report.passes.values().map(|counts| counts.0).sum();
+    assert!(answers > 10 * count, "too few runs gave an answer:\n{report}");
 }
 
 #[test]

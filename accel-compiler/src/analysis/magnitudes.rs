@@ -75,6 +75,7 @@ pub fn bound(nest: &mut Nest, accumulators: &[Reduction]) -> Vec<Reduction> {
             }
         });
         nest.body = body;
+        nest.find_variation();
     }
     added
 }

@@ -3,7 +3,7 @@
 mod callers;
 mod changes;
 mod findings;
-mod functions;
+pub(crate) mod functions;
 mod intensity;
 mod listing;
 mod trial;

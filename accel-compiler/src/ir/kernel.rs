@@ -83,6 +83,12 @@ impl Kernel {
         self.origin.node == other.origin.node && self.origin.members == other.origin.members
     }
 
+    /// Whether it has been given its variants.
+    #[cfg(any(test, feature = "__check"))]
+    pub fn is_versioned(&self) -> bool {
+        !self.fast.body.is_empty()
+    }
+
     pub fn is_fast(&self, variant: &Variant) -> bool {
         std::ptr::eq(variant, &self.fast)
     }
@@ -159,6 +165,16 @@ pub enum Place {
 }
 
 impl Step {
+    pub fn blocks(&self) -> Vec<&[Self]> {
+        match self {
+            Self::While(_, steps) => vec![steps],
+            Self::If { then: a, otherwise: b, .. } | Self::ByTarget { gpu: a, cpu: b } => {
+                vec![a, b]
+            }
+            _ => Vec::new(),
+        }
+    }
+
     pub fn blocks_mut(&mut self) -> Vec<&mut Vec<Self>> {
         match self {
             Self::While(_, steps) => vec![steps],
@@ -171,11 +187,9 @@ impl Step {
 
     /// The step and those inside it that run on this target.
     pub fn on(&self, is_gpu: bool) -> Vec<&Self> {
-        let inner: [&[Self]; 2] = match self {
-            Self::While(_, steps) => [steps, &[]],
-            Self::If { then, otherwise, .. } => [then, otherwise],
-            Self::ByTarget { gpu, cpu } => [if is_gpu { gpu } else { cpu }, &[]],
-            _ => [&[], &[]],
+        let inner = match self {
+            Self::ByTarget { gpu, cpu } => vec![&**if is_gpu { gpu } else { cpu }],
+            _ => self.blocks(),
         };
         [self]
             .into_iter()

@@ -25,6 +25,10 @@ pub mod defined;
 mod fold;
 mod formula;
 mod function;
+#[cfg(any(test, feature = "__check"))]
+mod interpret;
+#[cfg(any(test, feature = "__check"))]
+mod interpret_kernel;
 mod kernel;
 mod launch;
 mod mapping;
@@ -33,8 +37,9 @@ mod nest;
 mod parallel;
 pub mod places;
 mod polynomial;
+#[cfg(any(test, feature = "__check"))]
 mod print;
-#[cfg(test)]
+#[cfg(any(test, feature = "__check"))]
 mod print_kernel;
 mod prune;
 mod query;
@@ -44,14 +49,19 @@ mod scalarise;
 mod schedule;
 mod segment;
 mod source;
+mod variation;
+#[cfg(any(test, feature = "__check"))]
+mod verify;
 
 pub use build::Builder;
 pub use constant::Const;
 pub use copy::{Copier, Import};
-#[cfg(test)]
-pub use fold::evaluate;
 pub use formula::*;
 pub use function::*;
+#[cfg(any(test, feature = "__check"))]
+pub use interpret::{Memory, Stop};
+#[cfg(any(test, feature = "__check"))]
+pub use interpret_kernel::{Intervals, Machine};
 pub use kernel::*;
 pub use launch::*;
 pub use mapping::*;

@@ -26,6 +26,22 @@ impl Nest {
         self.constant(value)?.integer()
     }
 
+    /// The operations of a uniform value in prefix order, to compare it with one of another nest.
+    pub fn expression(&self, value: Value) -> Vec<Op> {
+        let any = Value::from_raw(0.into());
+        let head = match *self.op(value) {
+            Op::Unary(op, _) => Op::Unary(op, any),
+            Op::Binary(op, ..) => Op::Binary(op, any, any),
+            Op::Compare(op, ..) => Op::Compare(op, any, any),
+            Op::Overflows(op, ..) => Op::Overflows(op, any, any),
+            Op::Cast(_) => Op::Cast(any),
+            Op::Select(..) => Op::Select(any, any, any),
+            ref leaf => leaf.clone(),
+        };
+        let operands = self.op(value).operands().into_iter();
+        [head].into_iter().chain(operands.flat_map(|operand| self.expression(operand))).collect()
+    }
+
     /// The input that a shared variable starts as, if it is the host's.
     pub fn seed(&self, variable: VarId) -> Option<InputId> {
         match self.variables[variable].home {

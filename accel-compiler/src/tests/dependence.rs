@@ -1,8 +1,8 @@
 //! Dependence verdicts on small random nests, against a search through all pairs of iterations.
 
-use super::launch::is_permitted;
 use super::{Overflow, plan};
-use crate::ir::{Rewrite, Verdict};
+use crate::check::formulas::prove;
+use crate::ir::{Const, Kernel, Memory, Rewrite, Verdict};
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
@@ -108,6 +108,16 @@ impl Nest {
             points.iter().any(|&b| are_concurrent(a, b) && meets(b))
         })
     }
+}
+
+/// `argument` gives a scalar's value, or an array's length, by its name.
+fn is_permitted(kernel: &Kernel, argument: impl Fn(&str) -> i128) -> bool {
+    let scalars = kernel.nest.inputs.iter().map(|(id, input)| {
+        (id, Const::wrapping(input.ty, argument(input.name.trim_end_matches(".len()"))))
+    });
+    let memory = Memory { scalars: scalars.collect(), ..Memory::default() };
+    let (launch, intervals) = (&kernel.launch, prove(&kernel.launch.formulas, &memory));
+    launch.required.iter().all(|it| matches!(intervals[it.formula], None | Some((1, 1))))
 }
 
 fn nests() -> impl Strategy<Value = Nest> {

@@ -1,17 +1,17 @@
-//! The rewrites on small random nests, against running those nests in order.
+//! The passes on small random nests, against running those nests in order.
 //!
 //! The statements are chosen so that most nests come close to a pattern and many just miss it.
 
-use super::machine::Memory;
-use super::{Overflow, observed};
-use crate::ir::{Const, Kernel, Nest, Scalar, Verdict};
+use crate::check::{Overflow, Source, interpret};
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 use std::collections::BTreeMap;
 
-const NESTS: usize = 1500;
-const LAUNCHES: usize = 4;
+const NESTS: u64 = 1500;
+const LAUNCHES: u64 = 3;
+/// An odd number, so that each meets every kind of arguments.
+const OVERFLOWS: [Overflow; 3] = [Overflow::Wraps, Overflow::Panics, Overflow::Wraps];
 
 /// What may stand for each hole. `@` starts a hole, and one letter names it.
 #[rustfmt::skip]
@@ -99,85 +99,16 @@ fn source(runner: &mut TestRunner) -> String {
     )
 }
 
-fn arguments(runner: &mut TestRunner, nest: &Nest) -> Memory {
-    // Now and then an array is too short, or a sum is about to overflow.
-    let length = if below(runner, 8) == 0 { 9 } else { 130 };
-    let (least, base) =
-        (usize::from(below(runner, 4) > 0), if below(runner, 8) == 0 { i32::MAX - 20 } else { 0 });
-    let m = 1 + below(runner, 8);
-    let scalars = nest.inputs.iter().map(|(id, input)| {
-        let value = match &*input.name {
-            "n" => 2 + below(runner, 10),
-            "m" => m,
-            "f" => below(runner, 2),
-            "w" => m - 1 + below(runner, 4),
-            "k" => below(runner, 4),
-            "l" => 6 + below(runner, 12),
-            "s" | "t" => base as usize + below(runner, 6),
-            _ => length,
-        };
-        (id, Const::wrapping(input.ty, value as i128))
-    });
-    let scalars = scalars.collect();
-    let arrays = nest.host_arrays().map(|array| {
-        let base = if nest.arrays[array].name == "x" { least } else { base as usize };
-        (
-            array,
-            (0..length)
-                .map(|_| Const::wrapping(Scalar::I32, (base + below(runner, 6)) as i128))
-                .collect(),
-        )
-    });
-    Memory { scalars, arrays: arrays.collect() }
-}
-
-/// The outermost loop as it was lowered, and its kernel if that rests on a rewrite.
-fn rewritten(source: &str, overflow: Overflow) -> Option<(Nest, Kernel)> {
-    let mut first = None;
-    let mut plan = observed(source, overflow, |_, function| {
-        first.get_or_insert_with(|| function.nest_of(0).map(|lowered| lowered.nest.clone()));
-    });
-    let Verdict::Kernel(kernel) = plan.verdicts()[0] else { return None };
-    Some((first??, plan.kernels.swap_remove(kernel)))
-        .filter(|(_, kernel)| !kernel.remarks.rewrites.is_empty())
-}
-
 #[test]
 fn a_rewritten_loop_gives_the_answer_in_order_or_gives_up_cleanly() {
     let (runner, mut answers) = (&mut TestRunner::deterministic(), BTreeMap::<_, usize>::new());
-    for overflow in [Overflow::Wraps, Overflow::Panics].into_iter().cycle().take(NESTS) {
-        let source = source(runner);
-        let Some((nest, kernel)) = rewritten(&source, overflow) else { continue };
-        for is_gpu in [true, false].into_iter().cycle().take(LAUNCHES) {
-            let given = arguments(runner, &nest);
-            let (expected, mut found) = (given.clone().after_run_in_order(&nest), given.clone());
-            let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-                found.run(&kernel, is_gpu)
-            }));
-            if outcome
-                .unwrap_or_else(|_| panic!("{:?} breaks {source}", kernel.remarks.rewrites))
-                .is_none()
-            {
-                let is_same = found.after_run_in_order(&nest) == expected;
-                assert!(
-                    is_same,
-                    "{:?} spoils a second run of {source} for {:?}",
-                    kernel.remarks.rewrites, given.scalars
-                );
-                continue;
-            }
-            assert!(expected.is_ok(), "{:?} misses a panic in {source}", kernel.remarks.rewrites);
-            assert!(
-                Ok(found) == expected,
-                "{:?} changes {source} for {:?}",
-                kernel.remarks.rewrites,
-                given.scalars
-            );
-            for rewrite in &kernel.remarks.rewrites {
-                let kind: String =
-                    format!("{rewrite:?}").chars().take_while(char::is_ascii_alphabetic).collect();
-                *answers.entry(kind).or_default() += 1;
-            }
+    for (seed, overflow) in (0..NESTS).zip(OVERFLOWS.into_iter().cycle()) {
+        let text = &source(runner);
+        let coverage = interpret(Source { text, overflow }, seed, LAUNCHES);
+        for rewrite in coverage.unwrap_or_else(|failure| panic!("{failure}\nin {text}")).rewrites {
+            let kind: String =
+                format!("{rewrite:?}").chars().take_while(char::is_ascii_alphabetic).collect();
+            *answers.entry(kind).or_default() += 1;
         }
     }
     assert!(answers.len() == 20 && answers.values().all(|&count| count >= 20), "{answers:?}");

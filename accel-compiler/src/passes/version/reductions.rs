@@ -56,7 +56,7 @@ fn guard_against_nan(nest: &mut Nest, wiping: &[(Value, Value)]) {
     let mut ir = Builder::new(std::mem::take(nest));
     edit_blocks(&mut body, &mut |block| {
         let guard = |statement: Stmt| {
-            ir.open();
+            open_apart(&mut ir);
             if let Stmt::Let(value) = statement
                 && let Some(&(_, term)) = wiping.iter().find(|known| known.0 == value)
             {
@@ -70,6 +70,7 @@ fn guard_against_nan(nest: &mut Nest, wiping: &[(Value, Value)]) {
     });
     *nest = ir.finish();
     nest.body = body;
+    nest.find_variation();
 }
 
 fn tally(nest: &mut Nest, of: VarId, checks: &[CheckedTerm]) -> Reduction {
@@ -93,13 +94,20 @@ fn tally(nest: &mut Nest, of: VarId, checks: &[CheckedTerm]) -> Reduction {
     nest.variables[variable].home = Home::Carried;
     nest.prune(&mut body);
     nest.body = body;
+    nest.find_variation();
     let has = |op| ty.is_signed() || checks.iter().any(|check| check.op == op);
     let tally = Some(Tally { of, rises: has(Binary::Add), falls: has(Binary::Sub) });
     Reduction { variable, ty: ty.unsigned(), operator: Operator::Saturating, tally }
 }
 
-fn add_size(ir: &mut Builder, tally: VarId, term: Value) -> Block {
+/// Opens a block that shares no value with an earlier one, since both may end up in one scope.
+fn open_apart(ir: &mut Builder) {
+    *ir = Builder::new(std::mem::take(&mut ir.nest));
     ir.open();
+}
+
+fn add_size(ir: &mut Builder, tally: VarId, term: Value) -> Block {
+    open_apart(ir);
     let (size, old) = (reductions::size_of(ir, term), ir.read(tally));
     let room = ir.not(old);
     let step = ir.binary(Binary::Min, size, room);

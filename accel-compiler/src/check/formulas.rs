@@ -1,20 +1,14 @@
-//! Has the runtime evaluate a kernel's launch formulas.
+//! Has the runtime evaluate a launch's formulas.
 
-use crate::ir::{Binary, Compare, Formula, InputId, Kernel, Node, Relation, Role, Scalar, number};
+use crate::ir::{
+    Binary, Compare, Formulas, Intervals, Memory, Node, Relation, Role, Scalar, number,
+};
 use accel_runtime::generated as rt;
 
-/// `argument` gives a scalar's value, or an array's length, by its name.
-pub fn is_permitted(kernel: &Kernel, argument: impl Fn(&str) -> i128) -> bool {
-    permits(kernel, |input| argument(kernel.nest.inputs[input].name.trim_end_matches(".len()")))
-}
-
-pub fn permits(kernel: &Kernel, argument: impl Fn(InputId) -> i128) -> bool {
-    let nodes = kernel.launch.formulas.nodes.values().map(|node| translated(node, &argument));
-    let intervals = rt::evaluate(&nodes.collect::<Vec<_>>(), &[], None);
-    let holds = |formula: Formula| {
-        matches!(intervals[number(formula) as usize].bounds(), None | Some((1, 1)))
-    };
-    kernel.launch.required.iter().all(|condition| holds(condition.formula))
+pub fn prove(formulas: &Formulas, memory: &Memory) -> Intervals {
+    let nodes: Vec<_> = formulas.nodes.values().map(|node| translated(node, memory)).collect();
+    let each = formulas.nodes.iter().zip(rt::evaluate(&nodes, &[], None));
+    each.map(|((formula, _), interval)| (formula, interval.bounds())).collect()
 }
 
 /// The runtime's variant of the same name.
@@ -24,7 +18,7 @@ macro_rules! namesake {
     };
 }
 
-fn translated(node: &Node, argument: &dyn Fn(InputId) -> i128) -> rt::Node {
+fn translated(node: &Node, memory: &Memory) -> rt::Node {
     let of =
         |ty| namesake!(ty, Scalar => Type: Bool U8 U16 U32 U64 Usize I8 I16 I32 I64 Isize F32 F64);
     let operator =
@@ -32,7 +26,7 @@ fn translated(node: &Node, argument: &dyn Fn(InputId) -> i128) -> rt::Node {
     match *node {
         Node::Exact(value) => rt::Node::Exact(value),
         Node::Any(ty) => rt::Node::Any(of(ty)),
-        Node::Input(input, _) => rt::Node::Exact(argument(input)),
+        Node::Input(input, _) => rt::Node::Exact(memory.scalars[input].integer().unwrap_or(0)),
         Node::Hull(a, b) => rt::Node::Hull(number(a), number(b)),
         Node::Block(all) => rt::Node::Block(number(all)),
         Node::Peak(a) => rt::Node::Peak(number(a)),
