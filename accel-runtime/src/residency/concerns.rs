@@ -1,5 +1,5 @@
-//! What host code tells a data region before it uses arrays. Once told, the data region needs no repeat until a
-//! mirror changes, and a repeat costs the test of one bit.
+//! What host code tells a data region before it uses arrays. Once told, the region needs no repeat until
+//! a mirror changes, and a repeat costs the test of one bit.
 
 use super::{DataRegion, Place, Touch};
 use crate::memory::span::Span;

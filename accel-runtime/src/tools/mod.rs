@@ -1,4 +1,4 @@
-//! The profile and the comparisons. They learn what the layers below do as their [`Observer`](crate::observer::Observer).
+//! The profile and the comparisons. They learn what the layers below do as their `Observer`.
 
 pub(crate) mod compare;
 pub(crate) mod profile;

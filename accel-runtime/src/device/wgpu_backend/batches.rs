@@ -1,12 +1,13 @@
 //! Gathers launches into batches, because a submission costs as much as many dispatches.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use wgpu::{BufferUsages, SubmissionIndex};
 
 use super::bindings::Phase;
 use super::connection::Connection;
+use super::hashing::QuickMap;
 use super::mapping::wait;
 use super::pipeline::Compiled;
 use super::receipts::Receipts;
@@ -37,7 +38,7 @@ pub(super) struct Batches {
     raw: wgpu::Queue,
     pub params_buffer: wgpu::Buffer,
     /// Where `params_buffer` has each set. A time loop repeats a few, and writing one is slow.
-    offsets: HashMap<Vec<u32>, u32>,
+    offsets: QuickMap<Vec<u32>, u32>,
     /// What that buffer is to hold, of which it has the first `sent` bytes.
     params: Vec<u8>,
     sent: usize,
@@ -55,7 +56,7 @@ impl Batches {
         Ok(Self {
             raw: device.queue.clone(),
             params_buffer: device.allocate(PARAMS_SIZE, usage)?,
-            offsets: HashMap::new(),
+            offsets: QuickMap::default(),
             sent: 0,
             params: Vec::new(),
             dispatches: Vec::new(),

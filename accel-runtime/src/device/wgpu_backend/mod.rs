@@ -10,6 +10,7 @@ mod driver_faults;
 mod float_controls;
 mod flushes;
 mod gpu;
+mod hashing;
 mod mapping;
 mod marks;
 mod pipeline;

@@ -3,12 +3,13 @@
 //! A buffer may be reused while queued work still refers to it, because the queue runs in order.
 //! It keeps its old contents, so its new user uploads to it or overwrites it before any download.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::num::NonZero;
 
 use wgpu::BufferUsages;
 
 use super::connection::Connection;
+use super::hashing::QuickMap;
 use super::pipeline::Compiled;
 use crate::device::info::DeviceKind;
 use crate::support::settings;
@@ -31,7 +32,7 @@ pub(super) struct Pool {
     idle_limit: u64,
     leases: usize,
     leased_size: u64,
-    bind_groups: HashMap<Bindings, wgpu::BindGroup>,
+    bind_groups: QuickMap<Bindings, wgpu::BindGroup>,
 }
 
 impl Pool {
@@ -43,7 +44,7 @@ impl Pool {
             idle_limit: if discrete { IDLE_DEVICE_MEMORY } else { IDLE_SHARED_MEMORY },
             leases: 0,
             leased_size: 0,
-            bind_groups: HashMap::new(),
+            bind_groups: QuickMap::default(),
         }
     }
 

@@ -32,7 +32,7 @@ pub(crate) fn run(
     outcome
 }
 
-/// Does all that comes before the job's dispatch, so that the rest can be timed. Gives its likeliest shader.
+/// Does all that comes before the job's dispatch, so that the rest can be timed. Gives its shader.
 pub(crate) fn warm_up(gpu: Gpu, job: &Job, holds: &mut [Held<'_>]) -> Result<ReadyShader, Reason> {
     let rows = policy::by_rows(gpu, job);
     let jobs = [rows.as_ref().unwrap_or(job), job];

@@ -66,7 +66,7 @@ struct Run<'a, 'h> {
     undo: Option<Undo>,
 }
 
-/// Runs a job's stages, or else its kernel. After a fault or an `Err`, the loop can run again from the start.
+/// Runs a job's stages, or else its kernel. After a fault or an `Err`, the loop can run afresh.
 pub(crate) fn run(job: &Job, holds: &mut [Held<'_>], site: Site) -> Result<Outcome, Reason> {
     match site {
         Site::Cpu(threads) => match job.kernel.program {
