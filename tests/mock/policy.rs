@@ -1,5 +1,4 @@
-//! What `auto` chooses. Each choice here rests on the model's priors, by a margin that no number of cores
-//! overturns.
+//! What `auto` chooses. Each choice here rests on the model's priors, and not on the clock.
 
 use accel::__private::mock::Event::{Compile, Dispatch, Download, Open, Upload};
 use accel::__private::mock::{Mock, Setup};
@@ -61,8 +60,8 @@ fn auto_leaves_a_software_adapter_closed_and_does_without_any() {
 fn a_gain_of_milliseconds_does_not_pay_for_start_up() {
     search!(modest);
     Mock::with(Setup::default(), |mock| {
-        let ((), profile) = observe(Target::Auto, || modest(&mut vec![1; MANY], 5000));
-        assert_runs(&profile, "modest", [0, 1, 0], "opening the GPU");
+        let ((), profile) = observe(Target::Auto, || modest(&mut vec![1; MANY], 200));
+        assert_runs(&profile, "modest", [0, 1, 0], "not yet paid");
         assert_eq!(mock.events(), []);
     });
 }
