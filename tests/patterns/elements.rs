@@ -101,8 +101,9 @@ fn blocks_that_start_at_a_step_are_a_dimension() {
     #[accel::kernels(strict)]
     fn shade(v: &mut [u32], step: usize, length: usize) {
         for first in (0..v.len()).step_by(step) {
+            let end = if first + length > v.len() { v.len() } else { first + length };
             #[accel(parallel)]
-            for at in first..(first + length).min(v.len()) {
+            for at in first..end {
                 v[at] = v[at] / 2 + first as u32;
             }
         }
@@ -112,4 +113,66 @@ fn blocks_that_start_at_a_step_are_a_dimension() {
         same_on_all_targets(&["shade"], || on_copy(&start, |v| shade(v, step, length)));
     }
     falls_back("shade", || on_copy(&start, |v| shade(v, 100, 101))).unwrap();
+}
+
+#[test]
+fn a_loop_that_sees_none_of_its_stores_loads_from_a_copy() {
+    #[accel::kernels(strict)]
+    fn windows(v: &mut [i32], length: i32) {
+        #[accel(parallel)]
+        for i in 0..v.len() as i32 - length {
+            v[i as usize] = (0..length).map(|k| v[(i + k) as usize]).sum();
+        }
+    }
+    #[accel::kernels(strict)]
+    fn upwind(g: &mut [i32], w: usize) {
+        for y in 0..g.len() / w - 1 {
+            for x in 0..w - 1 {
+                g[y * w + x] = g[y * w + x + 1] - g[(y + 1) * w + x];
+            }
+        }
+    }
+    let start = noise(3000, 8, |v| (v % 999) as i32);
+    same_on_all_targets(&["windows"], || on_copy(&start, |v| windows(v, 7)));
+    same_on_all_targets(&["upwind"], || on_copy(&start, |g| upwind(g, 50)));
+}
+
+#[test]
+fn the_fields_of_one_array_may_have_different_operators() {
+    #[accel::kernels(strict)]
+    fn by_key(stats: &mut [[i32; 2]], bounds: &mut [[i32; 2]; 2], points: &[[i32; 2]]) {
+        for point in points {
+            let own = &mut stats[point[0] as usize];
+            own[0] += point[1];
+            own[1] = own[1].max(point[1]);
+        }
+        for point in points {
+            for axis in 0..2 {
+                bounds[0][axis] = bounds[0][axis].min(point[axis]);
+                bounds[1][axis] = bounds[1][axis].max(point[axis]);
+            }
+        }
+    }
+    let points = noise(3000, 9, |v| [v % 40, v >> 20].map(|part| part as i32));
+    same_on_all_targets(&["by_key"], || {
+        let mut bounds = [[9; 2]; 2];
+        (on_copy(&[[1, 2]; 41], |stats| by_key(stats, &mut bounds, &points)), bounds)
+    });
+}
+
+#[test]
+fn cells_of_one_colour_are_apart() {
+    #[accel::kernels(strict)]
+    fn sweep(g: &mut [u32], n: usize, colour: usize) {
+        for y in 1..n - 1 {
+            #[accel(parallel)]
+            for x in 1..n - 1 {
+                if (x + y) % 2 == colour {
+                    g[y * n + x] = g[y * n + x - 1] ^ g[y * n + x + 1] ^ g[(y - 1) * n + x];
+                }
+            }
+        }
+    }
+    let start = noise(41 * 41, 10, |v| v);
+    same_on_all_targets(&["sweep"], || on_copy(&start, |g| sweep(g, 41, 1)));
 }

@@ -117,20 +117,22 @@ impl<'n> Ranges<'n> {
         if op == Binary::Sub && self.cannot_borrow(a, b, guards) {
             return Node::Where(self.add(plain), Relation::LessEqual, left);
         }
-        match self.limit_of_block(a, b).filter(|_| op == Binary::Add) {
-            Some(limit) => Node::Where(self.add(plain), Relation::Less, self.of(limit, guards)),
+        match self.block_of(b).filter(|&(first, _)| op == Binary::Add && first == a) {
+            Some((_, limit)) => {
+                Node::Where(self.add(plain), Relation::Less, self.of(limit, guards))
+            }
             None => plain,
         }
     }
 
-    /// What `first + counter` stays below, if the counter's range stops short for that.
-    fn limit_of_block(&self, first: Value, counter: Value) -> Option<Value> {
+    /// A first index and a limit, if the counter's range stops short so that `first + counter < limit`.
+    pub fn block_of(&self, counter: Value) -> Option<(Value, Value)> {
         let (nest, range) = (self.nest, self.range_of(counter)?);
         let Op::Binary(Binary::Min, _, room) = *nest.op(range.end) else { return None };
-        let Op::Binary(Binary::Sub, end, start) = *nest.op(room) else { return None };
+        let Op::Binary(Binary::Sub, end, first) = *nest.op(room) else { return None };
         let Op::Binary(Binary::Max, limit, least) = *nest.op(end) else { return None };
-        ([start, least] == [first; 2] && !range.inclusive && !nest.ty(first).is_signed())
-            .then_some(limit)
+        (least == first && !range.inclusive && !nest.ty(first).is_signed())
+            .then_some((first, limit))
     }
 
     /// Whether `b <= a` for unsigned values. Intervals alone cannot see that where they overlap.

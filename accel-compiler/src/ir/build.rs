@@ -281,7 +281,15 @@ impl Builder {
         if ty.is_float() { self.op(Op::Bitcast(a), ty.unsigned()) } else { a }
     }
 
+    /// The lesser or the greater of two indices is a minimum or a maximum, as bounds are.
     pub fn select(&mut self, condition: Value, then: Value, otherwise: Value) -> Value {
+        if let Op::Compare(Compare::Less | Compare::LessEqual, low, high) = *self.nest.op(condition)
+            && [[low, high], [high, low]].contains(&[then, otherwise])
+            && self.ty(low).is_integer()
+            && self.nest.is_arithmetic(condition)
+        {
+            return self.binary(if then == low { Binary::Min } else { Binary::Max }, low, high);
+        }
         self.op(Op::Select(condition, then, otherwise), self.ty(then))
     }
 

@@ -168,6 +168,12 @@ pub struct Captures {
 }
 
 impl Captures {
+    /// Whether each index below the array's length is an element. One may lie between two rows.
+    pub fn is_dense(&self, array: ArrayId) -> bool {
+        let mut steps = self.arrays.get(array).into_iter().flat_map(|path| &path.steps);
+        !steps.any(|step| matches!(step, Step::Rows | Step::Cells))
+    }
+
     /// Whether the array is a part of an enum or the like, whose stores must keep their order: a field
     /// needs its tag first.
     pub fn is_coded(&self, array: ArrayId) -> bool {

@@ -2,7 +2,7 @@
 
 use super::{
     Access, ArrayId, Binary, Builder, Compare, Fault, For, InputId, Label, Nest, Op, Polynomial,
-    Range, Scalar, Site, Stmt, Value, VarId,
+    Range, Scalar, Site, Stmt, Value, VarId, jumps_out_of,
 };
 use std::collections::HashMap;
 use std::ops::{Deref, DerefMut};
@@ -251,6 +251,21 @@ impl Copier {
             this.set(old.index, index);
             body(this, ordinal);
         })
+    }
+
+    /// A hook that writes out the loops of at most this many trips.
+    pub fn unroll(&mut self, statement: &Stmt, most: i128) -> bool {
+        let Stmt::For(each) = statement else { return false };
+        let trips = self.nest.constant_trips(self.range(each.range), most);
+        let Some(trips) = trips.filter(|_| jumps_out_of(&each.body).is_empty()) else {
+            return false;
+        };
+        for trip in trips {
+            let index = self.ir.integer(self.ty(each.index), trip);
+            self.set(each.index, index);
+            self.edit(&each.body, &mut |this, statement| this.unroll(statement, most));
+        }
+        true
     }
 
     pub fn when(&mut self, condition: Value, then: impl FnOnce(&mut Self)) {

@@ -37,12 +37,16 @@ const GRAMMAR: &[(char, &[&str])] = &[
         "a[i] = a[i + k] + @E;", "a[2 * i] += a[2 * i + @D]; a[2 * i + 1] += a[2 * i + 2];",
         "a[i] = b[i]; b[i] = a[i] + a[i + 1];", "a[@Q] += @E; a[@Q] = a[@Q].max(@E);", "a[n] -= a[i] * @E;",
         "a[i] -= a[@Q] / 2;", "if i @R k { @S } else { @S }",
+        "let mut e = 0; for j in 0..m { e += a[i + j]; } a[i] = e;", "if i % 2 == k { a[i] = a[i - 1] + a[i + @D]; }",
+        "let e = 2 * (@X); a[e] += @E; a[e + @D] = a[e + 1].max(@E);", "for j in i * w..(i * w + m).min(l * 4) { a[j] += x[i]; }",
+        "for j in i * w + 1..i * w + k { a[j] += a[j - 1]; }", "for j in 0..2 { a[j] = a[j].max(x[i + j]); }",
         "if i >= k { a[i] = a[i].max(a[i - k] + @E); }", "if x[i] as usize <= i { a[i + w] = a[i - x[i] as usize]; }",
     ]),
     ('N', &[
         "a[@G] = a[@G] + a[@G] / 2;", "a[i * w + j] = a[@G].max(a[@G]) + x[j];",
         "@A[@H] += x[i] * x[j];", "b[@H] = b[@H] / 2 + x[j];", "a[k] = x[j]; k += @D;",
         "if x[j] > x[i] { a[k] = x[j]; k += 1; }", "s += x[j];", "@S",
+        "if (i + j) & 1 == k { a[i * w + j] = a[@G] + a[@G]; }",
     ]),
     ('P', &[
         "a[i * w + j] = a[i * w + j].min(a[i * w + k] + a[k * w + j]);",

@@ -21,6 +21,13 @@ impl<A: Copy + Ord> System<A> {
         Self { zero: Vec::new(), nonnegative: Vec::new() }
     }
 
+    /// Whether `excess` is surely negative.
+    pub fn rules_out(&self, excess: Polynomial<A>) -> bool {
+        let mut wider = self.clone();
+        wider.nonnegative.push(excess);
+        wider.is_unsolvable()
+    }
+
     /// `true` is a proof. `false` means that there probably is a solution.
     pub fn is_unsolvable(&self) -> bool {
         let all = self.zero.iter().chain(&self.nonnegative);

@@ -2,13 +2,14 @@
 
 mod conflict;
 pub mod distance;
+mod facts;
 mod linear;
 mod proof;
 mod question;
 mod shapes;
 mod subscripts;
 
-pub use question::Scope;
+pub use question::{Direction, Scope};
 use question::{Question, uses_in};
 use std::cell::LazyCell;
 
@@ -19,6 +20,7 @@ use proof::Proof;
 
 /// Pairs of accesses are tested one by one.
 const MOST_PAIRS: usize = 4096;
+
 #[derive(Clone, Debug)]
 pub enum Dependence {
     Independent(Vec<Condition>),
@@ -32,10 +34,12 @@ pub enum Dependence {
 
 pub fn test(tested: &For, scope: &Scope, ranges: &mut Ranges, reach: &Reach) -> Dependence {
     let nest = ranges.nest;
-    let mut uses = uses_in(nest, tested);
+    let mut uses = uses_in(nest, tested, scope.direction);
     uses.retain(|found| !scope.ignored.contains(&found.access.array));
     let pairs = uses.iter().enumerate().filter(|(_, write)| write.writes).flat_map(|(k, write)| {
-        let others = uses.iter().enumerate().filter(move |&(j, other)| !other.writes || j >= k);
+        let others = uses.iter().enumerate().filter(move |&(j, other)| {
+            !other.writes || j >= k && scope.direction == Direction::Any
+        });
         let others = others.filter(|(_, other)| other.access.array == write.access.array);
         others.map(move |(_, other)| [write, other])
     });
@@ -52,6 +56,7 @@ pub fn test(tested: &For, scope: &Scope, ranges: &mut Ranges, reach: &Reach) -> 
         let proof = match now.or_else(|| question.prove_by_subscripts(ranges, &|| *conflicts)) {
             Some(proof) => Some(proof),
             None if *conflicts => return Dependence::Carried(pair),
+            None if scope.direction == Direction::Flow => None,
             None if question.is_linear() || question.is_nearly_linear(reach) => {
                 question.prove_at_launch(ranges)
             }

@@ -1,7 +1,8 @@
 //! Proofs that two uses never meet: at compile time where possible, and otherwise at launch.
 
+use super::facts::Atom;
 use super::linear::System;
-use super::question::{Question, Side};
+use super::question::Question;
 use crate::analysis::guards::{Fact, Guards};
 use crate::analysis::ranges::Ranges;
 use crate::ir::{Formula, Node, Polynomial, Relation, Role, Term, Value};
@@ -13,19 +14,7 @@ pub struct Proof {
     pub separated: Vec<Formula>,
 }
 
-/// An atom as one side sees it, or as both do.
-pub type Atom = (Value, Option<Side>);
-
 impl Question<'_> {
-    pub(super) fn seen_from(
-        &self,
-        side: Side,
-        polynomial: &Polynomial,
-    ) -> Option<Polynomial<Atom>> {
-        polynomial
-            .substitute(|atom| Some(Polynomial::atom((atom, self.varies(atom).then_some(side)))))
-    }
-
     pub(super) fn unwrapped(
         &self,
         expanded: &[Vec<Value>; 2],
@@ -41,8 +30,7 @@ impl Question<'_> {
     pub(super) fn prove_now(&self, ranges: &mut Ranges) -> Option<Proof> {
         let [first, second] = [0, 1].map(|side| self.seen_from(side, &self.uses[side].index));
         let gap = first?.minus(&second?)?;
-        let [earlier, later] = [0, 1].map(|side| Polynomial::atom((self.tested.index, Some(side))));
-        let distance = later.minus(&earlier)?;
+        let distance = self.distance()?;
         let mut expanded = self.expanded();
 
         // Different counters stay different modulo 2^64, so it does not matter what wraps.
@@ -61,66 +49,11 @@ impl Question<'_> {
         system.zero.push(gap.clone());
 
         // The bounds bring conditions of their own, so they are used only if they must be.
-        if !never_meet(&system, &distance) {
-            let atoms = gap.atoms().chain(distance.atoms()).collect();
-            self.add_bounds(atoms, &mut system, &mut expanded, ranges)?;
-            self.add_facts(&mut system, &expanded);
-            never_meet(&system, &distance).then_some(())?;
+        if !self.never_meet(&system)? {
+            self.add_facts(&mut system, &mut expanded, ranges)?;
+            self.never_meet(&system)?.then_some(())?;
         }
         Some(Proof { unwrapped: self.unwrapped(&expanded, ranges), separated: Vec::new() })
-    }
-
-    pub(super) fn add_bounds(
-        &self,
-        mut pending: Vec<Atom>,
-        system: &mut System<Atom>,
-        expanded: &mut [Vec<Value>; 2],
-        ranges: &Ranges,
-    ) -> Option<()> {
-        let mut seen = BTreeSet::new();
-        while let Some(atom @ (value, side)) = pending.pop() {
-            if !seen.insert(atom) {
-                continue;
-            }
-            let (side, own) = (side.unwrap_or(0), Polynomial::atom(atom));
-            if !self.nest.ty(value).is_signed() {
-                system.nonnegative.push(own.clone());
-            }
-            let Some(range) = ranges.range_of(value) else { continue };
-            let mut bound = |bound| {
-                self.seen_from(side, &Polynomial::of(self.nest, bound, &mut expanded[side]))
-            };
-            let (start, end) = (bound(range.start)?, bound(range.end)?);
-            let last = end.minus(&Polynomial::constant((!range.inclusive).into()))?;
-            system.nonnegative.extend([own.minus(&start)?, last.minus(&own)?]);
-            pending.extend(start.atoms().chain(end.atoms()));
-        }
-        Some(())
-    }
-
-    /// What the guards and checks before each use say of the atoms that the system has. A fact that could
-    /// wrap in a new way is left out, since the launch might fail to rule that out.
-    pub(super) fn add_facts(&self, system: &mut System<Atom>, expanded: &[Vec<Value>; 2]) {
-        let known: BTreeSet<_> =
-            system.zero.iter().chain(&system.nonnegative).flat_map(Polynomial::atoms).collect();
-        for (side, found) in self.uses.iter().enumerate() {
-            let slack = |Fact { left, relation, right }| {
-                let margin = match relation {
-                    Relation::Less => 1,
-                    Relation::LessEqual | Relation::Equal => 0,
-                    _ => return None,
-                };
-                let mut steps = Vec::new();
-                let [left, right] =
-                    [left, right].map(|value| Polynomial::of(self.nest, value, &mut steps));
-                let slack = self
-                    .seen_from(side, &right.minus(&left)?.minus(&Polynomial::constant(margin))?)?;
-                let is_exact = steps.iter().all(|step| expanded[side].contains(step));
-                (is_exact && slack.atoms().all(|atom| known.contains(&atom))).then_some(slack)
-            };
-            let facts = found.guards.facts(self.nest).chain(found.checks.facts(self.nest));
-            system.nonnegative.extend(facts.filter_map(slack));
-        }
     }
 
     pub(super) fn prove_at_launch(&self, ranges: &mut Ranges) -> Option<Proof> {
@@ -189,14 +122,4 @@ impl Question<'_> {
         };
         self.uses[0].guards.facts(self.nest).find(is_skip).map(|fact| fact.right)
     }
-}
-
-/// Whether the system has no solution in which the distance is not zero.
-pub fn never_meet(system: &System<Atom>, distance: &Polynomial<Atom>) -> bool {
-    [1, -1].into_iter().all(|sign| {
-        let apart = distance.times(&Polynomial::constant(sign));
-        let mut ordered = system.clone();
-        ordered.nonnegative.extend(apart.and_then(|d| d.minus(&Polynomial::constant(1))));
-        ordered.is_unsolvable()
-    })
 }

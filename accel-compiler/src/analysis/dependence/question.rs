@@ -35,9 +35,19 @@ pub struct Question<'a> {
 /// One of the two uses of a question.
 pub type Side = usize;
 
+/// The dependences that a test looks for.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Direction {
+    #[default]
+    Any,
+    /// From a store to a load in a later iteration.
+    Flow,
+}
+
 /// What a test leaves out, and what it adds.
 #[derive(Default)]
 pub struct Scope<'a> {
+    pub direction: Direction,
     /// Arrays that are dealt with in another way.
     pub ignored: &'a [ArrayId],
     /// A loop around the tested one. Its iterations may differ too, and those of the loops between.
@@ -46,7 +56,7 @@ pub struct Scope<'a> {
     pub fixed: &'a [Value],
 }
 
-pub fn uses_in<'n>(nest: &'n Nest, tested: &For) -> Vec<Use<'n>> {
+pub fn uses_in<'n>(nest: &'n Nest, tested: &For, direction: Direction) -> Vec<Use<'n>> {
     let inside: HashSet<_> = statements(&tested.body).into_iter().map(std::ptr::from_ref).collect();
     let mut uses: Vec<Use> = Vec::new();
     for ((statement, guards), checks) in
@@ -64,8 +74,10 @@ pub fn uses_in<'n>(nest: &'n Nest, tested: &For) -> Vec<Use<'n>> {
                 (other.access.array, other.access.index) == (access.array, access.index)
             })
             .collect();
-        let covering =
-            same.iter().position(|other| other.guards == guards && (other.writes || !writes));
+        let covering = same.iter().position(|other| {
+            other.guards == guards
+                && (other.writes == writes || !writes && direction == Direction::Any)
+        });
         let alike = || (0..same.len()).filter(|&at| same[at].writes == writes).nth(MOST_ALIKE);
         if let Some(at) = covering.or_else(alike) {
             (same[at].guards, same[at].checks) =

@@ -3,8 +3,9 @@
 //! Where `0 <= column < pitch` on both sides, `row * pitch + column` is equal only if both parts are. That
 //! separates the columns of a matrix, its diagonal and its two triangles, however its rows are stored.
 
+use super::facts::Atom;
 use super::linear::System;
-use super::proof::{Atom, Proof, never_meet};
+use super::proof::Proof;
 use super::question::Question;
 use crate::analysis::ranges::Ranges;
 use crate::ir::{Compare, Node, Polynomial};
@@ -21,19 +22,12 @@ impl Question<'_> {
         ranges: &mut Ranges,
         conflicts: &dyn Fn() -> bool,
     ) -> Option<Proof> {
-        let mut rest = self.uses.map(|found| found.index.clone());
-        let (pitches, own) = (self.pitches(), Polynomial::atom(self.tested.index));
+        let (indices, pitches) = (self.uses.map(|found| found.index.clone()), self.pitches());
         (self.is_linear() && !pitches.is_empty()).then_some(())?;
-        let distance = self.seen_from(1, &own)?.minus(&self.seen_from(0, &own)?)?;
-        let mut atoms: Vec<_> = distance.atoms().collect();
-        for (side, index) in rest.iter().enumerate() {
-            atoms.extend(self.seen_from(side, index)?.atoms());
-        }
         let (mut system, mut expanded) = (System::new(), self.expanded());
-        self.add_bounds(atoms, &mut system, &mut expanded, ranges)?;
-        self.add_facts(&mut system, &expanded);
+        self.add_facts(&mut system, &mut expanded, ranges)?;
 
-        // Intervals tell the rest at launch, if the counters fill a box and move both indices alike.
+        // Intervals tell the indices at launch, if the counters fill a box and move both indices alike.
         let moving = |index: &Polynomial| {
             index
                 .coefficients(|atom| self.varies(atom))
@@ -45,38 +39,54 @@ impl Question<'_> {
                 .range_of(atom)
                 .is_some_and(|range| self.varies(range.start) || self.varies(range.end))
         };
-        let is_hard = rest[0] != rest[1] && rest.iter().flat_map(Polynomial::atoms).any(is_slanted)
-            || moving(&rest[0]).any(|(atoms, step)| {
-                moving(&rest[1]).any(|other| other.0 == atoms && other.1 != step)
+        let is_hard = indices[0] != indices[1]
+            && indices.iter().flat_map(Polynomial::atoms).any(is_slanted)
+            || moving(&indices[0]).any(|(atoms, step)| {
+                moving(&indices[1]).any(|other| other.0 == atoms && other.1 != step)
             });
-        let is_exact = (0..2).all(|side| {
-            expanded[side][self.uses[side].expanded.len()..]
-                .iter()
-                .all(|&step| self.nest.is_uniform(step))
+        let is_exact = expanded.iter().zip(self.uses).all(|(all, found)| {
+            all.iter().all(|step| self.nest.is_uniform(*step) || found.expanded.contains(step))
         });
         (is_hard || is_exact).then_some(())?;
 
-        let mut assumed = Vec::new();
-        for pitch in pitches {
-            let [Some(first), Some(second)] = rest.each_ref().map(|index| index.divided(&pitch))
-            else {
-                continue;
-            };
-            let ([first_row, first_column], [second_row, second_column]) = (first, second);
-            let columns = [first_column, second_column];
-            let is_known = (0..2)
-                .all(|side| self.is_column(&system, side, &columns[side], &pitch) == Some(true));
-            let is_likely = pitch.as_constant().is_none_or(|pitch| pitch >= LEAST_GUESSED_PITCH)
-                && columns.iter().flat_map(Polynomial::terms).all(|(atoms, _)| atoms.len() <= 1);
-            if is_known || is_likely && (is_hard || conflicts()) {
-                system.zero.push(self.gap(&columns)?);
-                assumed.extend((!is_known).then_some((columns, pitch)));
-                rest = [first_row, second_row];
+        // A row or a column may be made of blocks in turn.
+        let (mut subscripts, mut assumed) = (vec![indices], Vec::new());
+        for (round, pitch) in
+            [0, 1].into_iter().flat_map(|round| pitches.iter().map(move |pitch| (round, pitch)))
+        {
+            for at in 0..subscripts.len() {
+                let [Some(first), Some(second)] =
+                    subscripts[at].each_ref().map(|it| it.divided(pitch))
+                else {
+                    continue;
+                };
+                let [rows, columns] =
+                    [0, 1].map(|part| [first[part].clone(), second[part].clone()]);
+                if [&rows, &columns]
+                    .iter()
+                    .any(|parts| parts.iter().all(|part| part.as_constant() == Some(0)))
+                {
+                    continue;
+                }
+                let is_known = (0..2)
+                    .all(|side| self.is_column(&system, side, &columns[side], pitch) == Some(true));
+                let is_likely = (round, at) == (0, 0)
+                    && pitch.as_constant().is_none_or(|pitch| pitch >= LEAST_GUESSED_PITCH)
+                    && columns
+                        .iter()
+                        .flat_map(Polynomial::terms)
+                        .all(|(atoms, _)| atoms.len() <= 1);
+                if is_known || is_likely && (is_hard || conflicts()) {
+                    assumed.extend((!is_known).then(|| (columns.clone(), pitch.clone())));
+                    subscripts[at] = rows;
+                    subscripts.push(columns);
+                }
             }
         }
-        (!system.zero.is_empty()).then_some(())?;
-        system.zero.push(self.gap(&rest)?);
-        never_meet(&system, &distance).then_some(())?;
+        for [first, second] in &subscripts {
+            system.zero.push(self.seen_from(0, first)?.minus(&self.seen_from(1, second)?)?);
+        }
+        (subscripts.len() > 1 && self.never_meet(&system)?).then_some(())?;
 
         let mut proof =
             Proof { unwrapped: self.unwrapped(&expanded, ranges), separated: Vec::new() };
@@ -119,10 +129,6 @@ impl Question<'_> {
             .collect()
     }
 
-    fn gap(&self, [first, second]: &[Polynomial; 2]) -> Option<Polynomial<Atom>> {
-        self.seen_from(0, first)?.minus(&self.seen_from(1, second)?)
-    }
-
     /// Whether the system keeps this part within `0..pitch`.
     fn is_column(
         &self,
@@ -133,10 +139,12 @@ impl Question<'_> {
     ) -> Option<bool> {
         let [below, beyond] = [Polynomial::constant(-1).minus(part)?, part.minus(pitch)?]
             .map(|excess| self.seen_from(side, &excess));
-        Some([below?, beyond?].into_iter().all(|excess| {
-            let mut outside = system.clone();
-            outside.nonnegative.push(excess);
-            outside.is_unsolvable()
-        }))
+        let (below, mut system) = (below?, system.clone());
+        let is_natural = |atoms: &&[Atom]| {
+            atoms.len() > 1 && atoms.iter().all(|atom| !self.nest.ty(atom.0).is_signed())
+        };
+        let products = below.terms().map(|(atoms, _)| atoms).filter(is_natural);
+        system.nonnegative.extend(products.map(|atoms| Polynomial::term(atoms.to_vec(), 1)));
+        Some(system.rules_out(below) && system.rules_out(beyond?))
     }
 }

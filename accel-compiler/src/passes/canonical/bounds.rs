@@ -5,7 +5,9 @@
 //! ```
 
 use crate::diagnostic::Obstacle;
-use crate::ir::{Binary, Copier, Fault, Lowered, Nest, Op, Polynomial, Range, Stmt, Value};
+use crate::ir::{
+    Binary, Compare, Copier, Fault, Lowered, Nest, Op, Polynomial, Range, Stmt, Value,
+};
 use crate::passes::context::Context;
 
 pub fn run(lowered: &mut Lowered, _: &Context) -> Result<(), Obstacle> {
@@ -18,40 +20,68 @@ pub fn run(lowered: &mut Lowered, _: &Context) -> Result<(), Obstacle> {
     Ok(())
 }
 
-/// The legality test: the range's start moves, and its end is a fixed length beyond, or else a limit.
-fn window(
-    nest: &Nest,
-    Range { start, end, inclusive }: Range,
-) -> Option<(Polynomial, Option<Value>)> {
+/// The indices from `first` on, `length` of them unless they reach `limit` before.
+struct Window {
+    first: Value,
+    length: Polynomial,
+    limit: Option<Value>,
+}
+
+/// The legality test, but for the guards that nothing wraps.
+fn window(nest: &Nest, Range { start, end, inclusive }: Range) -> Option<Window> {
     let ty = nest.ty(start);
-    (!nest.is_uniform(start) && nest.is_arithmetic(start)).then_some(())?;
-    let length = |end| {
-        let [start, end] = [start, end].map(|bound| Polynomial::in_bits(nest, bound, ty.bits()));
-        let length = end?.minus(&start?)?;
-        // An unsigned length that wrapped would make an empty range a huge one.
-        let is_natural = ty.is_signed() || length.terms().all(|(_, factor)| factor > 0);
+    let (first, end) = match *nest.op(end) {
+        // A loop over a slice of the window has counted from zero already.
+        Op::Binary(Binary::Sub, end, first)
+            if nest.integer(start) == Some(0)
+                && matches!(nest.op(end), Op::Binary(Binary::Min, ..)) =>
+        {
+            (first, end)
+        }
+        _ => (start, end),
+    };
+    (!nest.is_uniform(first) && nest.is_arithmetic(first)).then_some(())?;
+    let window = |end, limit| {
+        let [from, to] = [first, end].map(|bound| Polynomial::in_bits(nest, bound, ty.bits()));
+        let length = to?.minus(&from?)?;
         let is_fixed = length.atoms().all(|atom| nest.is_uniform(atom) && nest.ty(atom) == ty);
-        (is_natural && is_fixed).then_some(length)
+        (is_fixed && length.as_constant().is_none_or(|length| length >= 0)).then_some(Window {
+            first,
+            length,
+            limit,
+        })
     };
     match *nest.op(end) {
         Op::Binary(Binary::Min, a, b) if !inclusive && !ty.is_signed() => {
-            [(a, b), (b, a)].into_iter().find_map(|(end, limit)| Some((length(end)?, Some(limit))))
+            window(a, Some(b)).or_else(|| window(b, Some(a)))
         }
-        _ => Some((length(end)?, None)),
+        _ => window(end, None),
     }
 }
 
 fn from_zero(ir: &mut Copier, statement: &Stmt) -> bool {
     let Stmt::For(each) = statement else { return false };
-    let Some((length, limit)) = window(&ir.nest, each.range) else { return false };
-    let (start, ty) = (ir.get(each.range.start), ir.ty(each.index));
+    let Some(Window { first, length, limit }) = window(&ir.nest, each.range) else { return false };
+    let ([start, first], ty) =
+        ([each.range.start, first].map(|old| ir.get(old)), ir.ty(each.index));
     let mut end = ir.polynomial(&length, ty);
-    let wraps = ir.overflows(Binary::Add, start, end);
+    if !ty.is_signed() && length.terms().any(|(_, factor)| factor < 0) {
+        // A length that wrapped would make an empty range a huge one.
+        let (most, zero) =
+            (ir.integer(ty, (ty.greatest() / 2).min(i32::MAX.into())), ir.integer(ty, 0));
+        let is_natural = ir.compare(Compare::LessEqual, end, most);
+        ir.check(is_natural, Fault::Guard);
+        end = ir.select(is_natural, end, zero);
+    }
+    let wraps = ir.overflows(Binary::Add, first, end);
     let fits = ir.not(wraps);
     ir.check(fits, Fault::Guard);
     if let Some(limit) = limit.map(|limit| ir.get(limit)) {
-        let limit = ir.binary(Binary::Max, limit, start);
-        let room = ir.binary(Binary::Sub, limit, start);
+        if first != start {
+            ir.guard(Compare::LessEqual, first, limit);
+        }
+        let limit = ir.binary(Binary::Max, limit, first);
+        let room = ir.binary(Binary::Sub, limit, first);
         end = ir.binary(Binary::Min, end, room);
     }
     let range = Range { start: ir.integer(ty, 0), end, ..each.range };

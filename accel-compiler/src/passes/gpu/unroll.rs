@@ -3,7 +3,7 @@
 use crate::analysis::ranges::Ranges;
 use crate::analysis::reach::Reach;
 use crate::analysis::{faults, width};
-use crate::ir::{Copier, Kernel, Stmt, Unrolled, jumps_out_of};
+use crate::ir::{Copier, Kernel, Stmt, Unrolled};
 
 /// As for a filter of 5 by 5 pixels with three channels.
 const LONGEST_UNROLLED: usize = 1600;
@@ -20,7 +20,7 @@ pub fn of(kernel: &Kernel) -> Option<Unrolled> {
                 ir.keep_loop(each, &mut |ir, statement| edit(ir, statement, kernel));
                 true
             }
-            _ => unroll(ir, statement, LONGEST_UNROLLED as i128),
+            _ => ir.unroll(statement, LONGEST_UNROLLED as i128),
         }
     }
     let mut ir = Copier::new(&kernel.nest);
@@ -28,18 +28,4 @@ pub fn of(kernel: &Kernel) -> Option<Unrolled> {
     let nest = ir.into_nest();
     let widths = width::narrowed(&Ranges::new(&nest), &Reach::new(&nest));
     Some(Unrolled { variant: faults::variant(&nest, nest.body.clone(), widths, false), nest })
-}
-
-/// A hook that writes out the loops of at most this many trips.
-pub fn unroll(ir: &mut Copier, statement: &Stmt, most: i128) -> bool {
-    let Stmt::For(each) = statement else { return false };
-    let trips = ir.nest.constant_trips(ir.range(each.range), most);
-    let Some(trips) = trips.filter(|_| jumps_out_of(&each.body).is_empty()) else { return false };
-    for trip in trips {
-        let ty = ir.ty(each.index);
-        let index = ir.integer(ty, trip);
-        ir.set(each.index, index);
-        ir.edit(&each.body, &mut |ir, statement| unroll(ir, statement, most));
-    }
-    true
 }

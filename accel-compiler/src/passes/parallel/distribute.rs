@@ -10,7 +10,9 @@ use crate::analysis::dependence::distance;
 use crate::analysis::dependence::distance::Lag;
 use crate::analysis::slice::{Checks, Flat};
 use crate::ir::defined::Cell;
-use crate::ir::{ArrayId, Block, Copier, Nest, Op, Place, Rewrite, Stmt, Value, statements};
+use crate::ir::{
+    Access, ArrayId, Block, Copier, Nest, Op, Place, Polynomial, Rewrite, Stmt, Value, statements,
+};
 use crate::passes::planner::{self, Planner};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -18,12 +20,14 @@ const MOST_RESULTS: usize = 12;
 /// With less work than this in an iteration, a second pass over the data costs more than threads gain.
 const LEAST_PARALLEL_WORK: usize = 32;
 
-type Results = BTreeSet<Cell>;
+/// A variable, or the elements of an array whose indices have one remainder.
+type Output = (Cell, i128);
+type Results = BTreeSet<Output>;
 
 /// A load or a read of a result.
 struct Use {
     value: Value,
-    result: Cell,
+    result: Output,
     /// Whether it is still right if the part that makes the result has already run, and if it has not.
     may_follow: bool,
     may_precede: bool,
@@ -79,7 +83,7 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
         let all =
             planner.sizes(part, ["start", "end"], |ir| [ir.size(0), planner::trips(ir, part)]);
         planner.serial(part, all, Place::Host)?;
-        in_order.extend(results.iter().map(|result| match *result {
+        in_order.extend(results.iter().map(|result| match result.0 {
             Cell::Variable(variable) => nest.variables[variable].name.clone(),
             Cell::Array(array) => nest.arrays[array].name.clone(),
         }));
@@ -97,12 +101,30 @@ fn work(nest: &Nest) -> usize {
     each.sum()
 }
 
-fn written(statement: &Stmt) -> Option<Cell> {
+fn written(nest: &Nest, statement: &Stmt) -> Option<Output> {
     match *statement {
-        Stmt::Assign(variable, _) => Some(Cell::Variable(variable)),
-        Stmt::Store(ref to, _) => Some(Cell::Array(to.array)),
+        Stmt::Assign(variable, _) => Some((Cell::Variable(variable), 0)),
+        Stmt::Store(ref to, _) => Some(field_of(nest, to)),
         _ => None,
     }
+}
+
+/// An array that data indexes as `2 * key` and `2 * key + 1` is two results. A wrap keeps the low bits.
+fn field_of(nest: &Nest, access: &Access) -> Output {
+    let field = || {
+        let all = nest.accesses_to(access.array, &nest.body).into_iter().map(|(other, _)| {
+            Polynomial::in_bits(nest, other.index, 4).filter(|_| !nest.is_arithmetic(other.index))
+        });
+        let all: Vec<_> = all.collect::<Option<_>>()?;
+        let factors = all.iter().flat_map(Polynomial::terms).filter(|(atoms, _)| !atoms.is_empty());
+        let width = 1 << factors.map(|(_, factor)| factor.trailing_zeros()).min()?.min(4);
+        let offset = Polynomial::in_bits(nest, access.index, 4)?
+            .terms()
+            .find(|(atoms, _)| atoms.is_empty())
+            .map_or(0, |term| term.1);
+        Some(offset.rem_euclid(width))
+    };
+    (Cell::Array(access.array), field().unwrap_or(0))
 }
 
 impl Distribution {
@@ -110,9 +132,16 @@ impl Distribution {
     fn new(nest: &Nest) -> Option<Self> {
         let nest = reloaded(nest);
         let body = &nest.outermost().0.body;
-        let arrays = nest.written_in(body).into_iter().map(Cell::Array);
-        let results: Vec<_> =
-            arrays.chain(nest.shared_in(body).into_iter().map(Cell::Variable)).collect();
+        let (arrays, variables) = (nest.written_in(body), nest.shared_in(body));
+        let stored = arrays
+            .into_iter()
+            .flat_map(|array| nest.accesses_to(array, body))
+            .filter(|(_, writes)| *writes);
+        let fields: Results = stored.map(|(to, _)| field_of(&nest, to)).collect();
+        let results: Vec<_> = fields
+            .into_iter()
+            .chain(variables.into_iter().map(|id| (Cell::Variable(id), 0)))
+            .collect();
         (2..=MOST_RESULTS).contains(&results.len()).then_some(())?;
         let flat = Flat::new(&nest, body);
         let uses: Vec<_> = (0..flat.all.len())
@@ -126,7 +155,7 @@ impl Distribution {
             (0..count).map(|a| (0..count).map(|b| a == b).collect()).collect();
         for (user, &result) in results.iter().enumerate() {
             let slice = flat.slice(
-                &|statement| written(statement) == Some(result),
+                &|statement| written(&nest, statement) == Some(result),
                 &HashSet::new(),
                 Checks::None,
             )?;
@@ -155,7 +184,7 @@ impl Distribution {
         (parts.len() > 1).then_some(Self { nest, uses, parts })
     }
 
-    fn part_of(&self, result: Cell) -> usize {
+    fn part_of(&self, result: Output) -> usize {
         self.parts.iter().position(|part| part.contains(&result)).expect("each result has a part")
     }
 
@@ -175,7 +204,7 @@ impl Distribution {
                 self.uses.iter().filter(is_wrong).map(|found| found.value).collect();
             let is_root = |statement: &Stmt| match *statement {
                 Stmt::Let(value) => passed.contains(&value) && self.maker(value) == Some(at),
-                _ => written(statement).is_some_and(|result| part.contains(&result)),
+                _ => written(nest, statement).is_some_and(|result| part.contains(&result)),
             };
             let slice = flat.slice(&is_root, &unknown, Checks::All)?;
             slice.values().all(|value| !unknown.contains(&value)).then_some(())?;
@@ -206,7 +235,7 @@ impl Distribution {
         let found = self
             .uses
             .iter()
-            .find(|found| found.value == value && matches!(found.result, Cell::Variable(_)))?;
+            .find(|found| found.value == value && matches!(found.result.0, Cell::Variable(_)))?;
         Some(self.part_of(found.result))
     }
 
@@ -245,7 +274,7 @@ impl Use {
                 let may_follow = flat.loop_around(at).is_none();
                 return Some(Self {
                     value,
-                    result: Cell::Variable(variable),
+                    result: (Cell::Variable(variable), 0),
                     may_follow,
                     may_precede: false,
                 });
@@ -254,10 +283,11 @@ impl Use {
             _ => return None,
         };
         let mut found =
-            Self { value, result: Cell::Array(from.array), may_follow: true, may_precede: true };
+            Self { value, result: field_of(nest, from), may_follow: true, may_precede: true };
         for (other, statement) in flat.all.iter().enumerate() {
             if let Stmt::Store(to, _) = statement
                 && to.array == from.array
+                && field_of(nest, to) == found.result
             {
                 let (before, after) =
                     match distance::lag(nest, nest.outermost().0, to.index, from.index) {

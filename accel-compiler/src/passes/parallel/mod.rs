@@ -19,6 +19,7 @@ mod profit;
 mod promote;
 pub mod recognise;
 mod recurrence;
+mod renaming;
 mod scan;
 mod search;
 mod silent_stores;
@@ -117,9 +118,11 @@ fn strategies(nest: &Nest, cx: &Context) -> &'static [Strategy] {
             promote::plan,
             distribute::into_plain_loops,
             scan::plan,
-            skew::plan,
             anti_dependences::plan,
+            renaming::plan,
+            skew::plan,
             histogram::plan,
+            promote::among_other_stores,
             split::at_crossing,
             split::at_comparison,
             distribute::plan,

@@ -9,7 +9,8 @@
 use crate::analysis::rounding;
 use crate::ir::defined::Cell;
 use crate::ir::{
-    Array, ArrayId, Compare, Fault, Nest, Place, Rewrite, Scalar, Step, Value, capture,
+    Access, Array, Compare, Copier, Fault, For, Nest, Place, Rewrite, Scalar, Step, Stmt,
+    statements,
 };
 use crate::passes::elements::{Variables, redirect};
 use crate::passes::planner::{Planner, in_slot};
@@ -18,24 +19,58 @@ use std::collections::{BTreeMap, BTreeSet};
 /// Each may become a reduction.
 const MOST_ELEMENTS: usize = 16;
 
-/// The legality test, but for the guards that the elements exist and that no other access reaches them.
-fn elements(nest: &Nest, array: ArrayId, planner: &Planner) -> Option<BTreeSet<Value>> {
-    let accesses = nest.accesses_to(array, &nest.body);
-    let stored: BTreeSet<_> =
-        accesses.iter().filter(|(_, writes)| *writes).map(|(to, _)| to.index).collect();
-    // An index may lie between two rows.
-    let mut steps = planner.cx.captures.arrays.get(array).into_iter().flat_map(|path| &path.steps);
-    let is_dense = !steps.any(|step| matches!(step, capture::Step::Rows | capture::Step::Cells));
-    let is_fixed = stored.iter().all(|&index| nest.is_uniform(index) && nest.is_speculable(index));
-    let is_foreseen = accesses.iter().all(|(at, _)| nest.is_arithmetic(at.index));
-    (is_dense && is_fixed && is_foreseen && !planner.in_order.contains(&Cell::Array(array)))
-        .then_some(stored)
+/// For the arrays of which it stores to fixed elements only.
+pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
+    promote(planner, nest, |nest, access, writes| {
+        if writes { nest.is_uniform(access.index) } else { nest.is_arithmetic(access.index) }
+    })
 }
 
-pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
-    let (mut slots, mut lengths) = (Vec::new(), BTreeMap::new());
+/// For all arrays, in the hope that their other accesses miss those elements.
+pub(super) fn among_other_stores(planner: &mut Planner, nest: &Nest) -> Option<()> {
+    promote(planner, nest, |_, _, _| true)
+}
+
+/// With the loops over a few elements written out, as over the axes of a bounding box.
+fn unrolled(nest: &Nest) -> Nest {
+    let mut ir = Copier::new(nest);
+    let picks_elements = |each: &For| {
+        let stores = statements(&each.body)
+            .into_iter()
+            .filter_map(|statement| nest.access(statement).filter(|found| found.1));
+        stores.map(|(to, _)| to.index).any(|index| {
+            nest.values[index].varies_in.is_some()
+                && nest.is_arithmetic(index)
+                && !nest.depends_on(index, nest.outermost().0.index)
+        })
+    };
+    ir.edit(&nest.body, &mut |ir, statement| {
+        matches!(statement, Stmt::For(each) if each.label != nest.outermost().0.label && picks_elements(each))
+            && ir.unroll(statement, MOST_ELEMENTS as i128)
+    });
+    ir.into_nest()
+}
+
+/// It is legal under the guards that the elements exist, and that no other access reaches them.
+fn promote(
+    planner: &mut Planner,
+    nest: &Nest,
+    admits: fn(&Nest, &Access, bool) -> bool,
+) -> Option<()> {
+    let (nest, mut slots, mut lengths) = (&unrolled(nest), Vec::new(), BTreeMap::new());
     for array in nest.written_in(&nest.body) {
-        let Some(indices) = elements(nest, array, planner) else { continue };
+        let accesses = nest.accesses_to(array, &nest.body);
+        let stored = accesses.iter().filter(|(_, writes)| *writes).map(|(to, _)| to.index);
+        let indices: BTreeSet<_> =
+            stored.filter(|&index| nest.is_uniform(index) && nest.is_speculable(index)).collect();
+        let is_free =
+            planner.cx.captures.is_dense(array) && !planner.in_order.contains(&Cell::Array(array));
+        if indices.is_empty()
+            || !is_free
+            || !accesses.iter().all(|&(access, writes)| admits(nest, access, writes))
+        {
+            continue;
+        }
         let (Array { name, element, .. }, length) =
             (&nest.arrays[array], planner.slot("length", Scalar::Usize));
         slots.extend(

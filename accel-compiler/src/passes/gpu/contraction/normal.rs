@@ -11,7 +11,6 @@ use crate::ir::{
     Binary, Block, Copier, For, Kernel, Math, Nest, Op, Operator, Range, Stmt, Value, jumps_out_of,
     statements,
 };
-use crate::passes::gpu::unroll;
 use std::collections::BTreeSet;
 
 /// As over the axes of a point.
@@ -136,7 +135,7 @@ fn within(ir: &mut Copier, loops: &[(&For, Range)], body: &mut dyn FnMut(&mut Co
 }
 
 fn unroll(ir: &mut Copier, statement: &Stmt) -> bool {
-    unroll::unroll(ir, statement, LONGEST_UNROLLED)
+    ir.unroll(statement, LONGEST_UNROLLED)
 }
 
 /// The counters of the dimensions of a nest in this form, and what they enclose.

@@ -1,0 +1,143 @@
+//! What is known where two accesses are made, as linear constraints: the ranges of their loops, the
+//! branches that lead to them and the checks that they have passed.
+
+use super::linear::System;
+use super::question::{Direction, Question, Side};
+use crate::analysis::guards::Fact;
+use crate::analysis::ranges::Ranges;
+use crate::ir::{Binary, Op, Polynomial, Range, Relation, Value};
+use std::collections::BTreeSet;
+
+/// An atom as one side sees it, or as both do.
+pub type Atom = (Value, Option<Side>);
+
+impl Question<'_> {
+    pub(super) fn seen_from(
+        &self,
+        side: Side,
+        polynomial: &Polynomial,
+    ) -> Option<Polynomial<Atom>> {
+        polynomial
+            .substitute(|atom| Some(Polynomial::atom((atom, self.varies(atom).then_some(side)))))
+    }
+
+    /// How many iterations after the first access the second is made.
+    pub(super) fn distance(&self) -> Option<Polynomial<Atom>> {
+        let [first, second] = [0, 1].map(|side| Polynomial::atom((self.tested.index, Some(side))));
+        second.minus(&first)
+    }
+
+    /// Whether the system has no solution with a distance in the direction that is asked about.
+    pub(super) fn never_meet(&self, system: &System<Atom>) -> Option<bool> {
+        let signs: &[i128] = if self.scope.direction == Direction::Flow { &[1] } else { &[1, -1] };
+        let apart = signs.iter().map(|&sign| {
+            self.distance()?.times(&Polynomial::constant(sign))?.minus(&Polynomial::constant(1))
+        });
+        Some(apart.collect::<Option<Vec<_>>>()?.into_iter().all(|apart| system.rules_out(apart)))
+    }
+
+    /// Adds to `expanded` the operations that must not wrap for the loops' bounds to be right. Any other
+    /// fact that could wrap in a new way is left out, since the launch might fail to rule that out.
+    pub(super) fn add_facts(
+        &self,
+        system: &mut System<Atom>,
+        expanded: &mut [Vec<Value>; 2],
+        ranges: &Ranges,
+    ) -> Option<()> {
+        let mut pending: Vec<_> = self.distance()?.atoms().collect();
+        for (side, found) in self.uses.iter().enumerate() {
+            pending.extend(self.seen_from(side, &found.index)?.atoms());
+        }
+        let mut known = BTreeSet::new();
+        while let Some(atom @ (value, side)) = pending.pop() {
+            if !known.insert(atom) {
+                continue;
+            }
+            let (side, own) = (side.unwrap_or(0), Polynomial::atom(value));
+            let mut slacks =
+                Vec::from_iter((!self.nest.ty(value).is_signed()).then(|| own.clone()));
+            if let Some(Range { start, end, inclusive }) = ranges.range_of(value) {
+                let [first, beyond] =
+                    [start, end].map(|bound| Polynomial::of(self.nest, bound, &mut expanded[side]));
+                let next = own.plus(&Polynomial::constant((!inclusive).into()))?;
+                if let Op::Binary(Binary::Min, a, b) = *self.nest.op(end) {
+                    slacks.extend(
+                        [a, b]
+                            .into_iter()
+                            .filter_map(|end| self.exactly(end, &expanded[side])?.minus(&next)),
+                    );
+                }
+                if let Some((first, limit)) = ranges.block_of(value)
+                    && let [Some(first), Some(limit)] =
+                        [first, limit].map(|it| self.exactly(it, &expanded[side]))
+                {
+                    slacks.push(limit.minus(&first)?.minus(&next)?);
+                }
+                slacks.extend([own.minus(&first)?, beyond.minus(&next)?]);
+            }
+            for slack in slacks {
+                let slack = self.seen_from(side, &slack)?;
+                pending.extend(slack.atoms().filter(|&other| other != atom));
+                system.nonnegative.push(slack);
+            }
+        }
+        for (side, found) in self.uses.iter().enumerate() {
+            for fact in found.guards.facts(self.nest).chain(found.checks.facts(self.nest)) {
+                system.zero.extend(self.congruence(side, fact));
+                let slack = self.slack(side, fact, &expanded[side]);
+                system
+                    .nonnegative
+                    .extend(slack.filter(|slack| slack.atoms().all(|atom| known.contains(&atom))));
+            }
+        }
+        Some(())
+    }
+
+    /// A value's polynomial, if it rests on no operation but those.
+    fn exactly(&self, value: Value, unwrapped: &[Value]) -> Option<Polynomial> {
+        let mut steps = Vec::new();
+        let found = Polynomial::of(self.nest, value, &mut steps);
+        steps.iter().all(|step| unwrapped.contains(step)).then_some(found)
+    }
+
+    /// What the fact shows not to be negative.
+    fn slack(
+        &self,
+        side: Side,
+        Fact { left, relation, right }: Fact,
+        unwrapped: &[Value],
+    ) -> Option<Polynomial<Atom>> {
+        let margin = match relation {
+            Relation::Less => 1,
+            Relation::LessEqual | Relation::Equal => 0,
+            _ => return None,
+        };
+        let gap = self.exactly(right, unwrapped)?.minus(&self.exactly(left, unwrapped)?)?;
+        self.seen_from(side, &gap.minus(&Polynomial::constant(margin))?)
+    }
+
+    /// What is zero if the low bits of a sum are fixed, as in a red-black sweep. Nothing that wraps changes them.
+    fn congruence(
+        &self,
+        side: Side,
+        Fact { left, relation, right }: Fact,
+    ) -> Option<Polynomial<Atom>> {
+        let (sum, modulus) = match *self.nest.op(left) {
+            Op::Binary(Binary::Rem, sum, by) => (sum, self.nest.integer(by)?),
+            Op::Binary(Binary::And, sum, mask) => (sum, self.nest.integer(mask)? + 1),
+            _ => return None,
+        };
+        let is_odd_one_out = relation == Relation::NotEqual
+            && modulus == 2
+            && !self.nest.ty(left).is_signed()
+            && matches!(self.nest.integer(right), Some(0 | 1));
+        ((relation == Relation::Equal || is_odd_one_out)
+            && matches!(modulus, 2 | 4 | 8 | 16)
+            && self.varies(left))
+        .then_some(())?;
+        let [sum, rest] = [sum, right].map(|value| Polynomial::in_bits(self.nest, value, 8));
+        let gap = sum?.minus(&rest?)?.plus(&Polynomial::constant(is_odd_one_out.into()))?;
+        // The remainder's atom, as neither side sees it, stands for the quotient.
+        self.seen_from(side, &gap)?.minus(&Polynomial::term(vec![(left, Some(side + 2))], modulus))
+    }
+}
