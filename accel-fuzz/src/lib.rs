@@ -9,6 +9,7 @@ pub mod harness;
 pub mod integers;
 pub mod names;
 pub mod passes;
+pub mod rewordings;
 mod shrink;
 pub mod sizes;
 mod toolchain;

@@ -9,7 +9,7 @@ use accel_fuzz::harness::Tally;
 use accel_fuzz::wild::{Dependencies, Verdict};
 use accel_fuzz::{
     Overflow, Report, Stage, Toolchain, constants, differential, expressions, integers, names,
-    passes,
+    passes, rewordings,
 };
 use anyhow::Result;
 use clap::Parser;
@@ -32,6 +32,14 @@ enum Mode {
     Show(differential::Options),
     /// Verify and interpret the IR after each pass, with no rustc
     Passes(passes::Options),
+    /// Reword loops, and compare their parallel structures
+    Rewordings {
+        #[command(flatten)]
+        options: rewordings::Options,
+        /// Compile and run them, and compare their answers instead
+        #[arg(long)]
+        run: bool,
+    },
     /// Print a file's IR after each pass that changes it
     Ir {
         /// Its annotated functions are taken, or with none the last that has a loop
@@ -76,6 +84,14 @@ fn main() -> Result<ExitCode> {
             let report = options.run()?;
             println!("{report}");
             report.failures.is_empty()
+        }
+        Mode::Rewordings { options, run: true } => {
+            shown(&options.compare_answers(&Toolchain::optimised()?)?)
+        }
+        Mode::Rewordings { options, run: false } => {
+            let report = options.compare_structures();
+            print!("{report}");
+            report.passes.failures.is_empty()
         }
         Mode::Ir { file, overflow } => {
             let source =

@@ -13,7 +13,7 @@ use crate::generate::{self, Family};
 use crate::tree::Edits;
 
 /// One of each kind that the compiler makes up.
-pub(crate) const ARGUMENTS: u64 = 6;
+const ARGUMENTS: u64 = 6;
 
 /// Which programs to take.
 #[derive(clap::Args)]

@@ -7,7 +7,7 @@ use accel_fuzz::differential::Options;
 use accel_fuzz::harness::Tally;
 use accel_fuzz::sizes::{self, Shape};
 use accel_fuzz::wild::Dependencies;
-use accel_fuzz::{Family, Toolchain, constants, expressions, integers, names, passes};
+use accel_fuzz::{Family, Toolchain, constants, expressions, integers, names, passes, rewordings};
 
 /// The tests take turns, since each keeps the cores busy and the harness has a time limit.
 fn toolchain() -> (MutexGuard<'static, ()>, Toolchain) {
@@ -53,6 +53,27 @@ fn each_pass_keeps_the_meaning_of_generated_loops() {
     assert!(report.failures.is_empty(), "{report}");
     let answers: u64 = report.passes.values().map(|counts| counts.0).sum();
     assert!(answers > 10 * count, "too few runs gave an answer:\n{report}");
+}
+
+#[test]
+fn reworded_loops_keep_their_parallel_structure() {
+    let (seed, count) = (setting("ACCEL_FUZZ_SEED", 0), setting("ACCEL_FUZZ_CASES", 100));
+    let report = rewordings::Options { seed, count, arguments: 1 }.compare_structures();
+    let (same, all) = report.share();
+    assert!(
+        report.passes.failures.is_empty() && all == count && 100 * same >= 50 * all,
+        "{report}"
+    );
+}
+
+#[test]
+fn reworded_loops_give_the_same_answers() {
+    let (_turn, toolchain) = toolchain();
+    let (seed, count) = (setting("ACCEL_FUZZ_SEED", 0), setting("ACCEL_FUZZ_CASES", 16));
+    let report =
+        rewordings::Options { seed, count, arguments: 0 }.compare_answers(&toolchain).unwrap();
+    let (on_gpu, all) = report.tally.of(Tally::LOOPS);
+    assert!(report.findings.is_empty() && all == count && 2 * on_gpu > all, "{report}");
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod names;
 mod operations;
 mod outcome;
 mod random;
+mod rewording;
 mod share;
 mod table;
 
@@ -22,6 +23,7 @@ pub use io::{Io, Scalar};
 pub use names::{Names, note};
 pub use operations::Operations;
 pub use random::Random;
+pub use rewording::{Rewording, flattened, small_numbers};
 pub use share::Tally;
 pub use table::Table;
 
