@@ -1,12 +1,14 @@
 //! Takes one function through the stages.
 
-use crate::back::host::{self, Heading};
+use crate::back::host;
 use crate::back::rust::{self, Shaders, Validation};
 use crate::back::tokens;
 use crate::diagnostic::Obstacle;
 use crate::front::directives::Options;
+use crate::front::host::{entry_of_unread, has_region};
 use crate::front::survey::{self, survey};
-use crate::front::{Invocation, Origin, Premises, Typed, chains, depth, marks};
+use crate::front::{Invocation, Origin, Typed, chains, depth, marks};
+use crate::ir::host::{Op, Premises};
 use crate::ir::{Form, Loop, Verdict};
 use crate::location::Location;
 use crate::pipeline;
@@ -27,7 +29,11 @@ pub struct Expansion<'a> {
 
 /// A function after its survey.
 struct Subject<'a> {
-    heading: Heading<'a>,
+    signature: &'a syn::Signature,
+    /// Whether it has a descriptor.
+    is_counted: bool,
+    /// Whether its panics may be reported at its caller.
+    tracks_caller: bool,
     origin: Origin,
     written: &'a syn::Block,
     marked: &'a syn::Block,
@@ -68,16 +74,17 @@ impl Expansion<'_> {
         };
         // One with no loops may still pass arrays from its caller to its callees.
         if let Some(invocation) =
-            self.invocation.filter(|_| !loops.is_empty() || host::has_frame(signature))
+            self.invocation.filter(|_| !loops.is_empty() || has_region(signature))
         {
             let origin = Origin { path: span.local_file(), at };
             // A `const fn` cannot call the runtime.
             let is_counted = !loops.is_empty() && signature.constness.is_none();
             let words = marks::identifiers(quote!(#(#attributes)*));
             let tracks_caller = words.iter().any(|word| word == "track_caller");
-            let heading = Heading { signature, is_counted, tracks_caller };
             let subject = Subject {
-                heading,
+                signature,
+                is_counted,
+                tracks_caller,
                 origin,
                 written: &written,
                 marked: block,
@@ -100,7 +107,7 @@ impl Expansion<'_> {
     }
 
     fn outcome(&self, subject: &Subject, invocation: &Invocation) -> Outcome {
-        if subject.heading.signature.constness.is_some() {
+        if subject.signature.constness.is_some() {
             return self.as_written(subject, "it is in a `const fn`", "remove `const`");
         }
         if subject.is_too_deep {
@@ -130,8 +137,9 @@ impl Expansion<'_> {
     }
 
     fn offload(&self, subject: &Subject, invocation: &Invocation) -> Outcome {
-        let Subject { heading, origin, written, marked, loops, .. } = subject;
-        let function = Typed::read(invocation, origin, heading.signature, written, marked);
+        let Subject { signature, origin, written, marked, loops, .. } = subject;
+        let mut function = Typed::read(invocation, origin, signature, written, marked);
+        function.tracks_caller = subject.tracks_caller;
         let plan = pipeline::compile(&function, loops, self.options.floats, |_, _| {});
         // Whoever asks for verdicts, or builds with checks, is told of a bad shader at once.
         let is_asked = self.options.report
@@ -153,7 +161,9 @@ impl Expansion<'_> {
             shaders: &shaders,
         };
         let mut block = (*marked).clone();
-        let wants_inlining = host::edit(*heading, &mut block, &function, &plan, &self.runtime());
+        host::body(&plan, subject.is_counted, &self.runtime(), &mut block);
+        let wants_inlining =
+            matches!(&plan.host.body.op, Op::VersionedCall(call) if call.is_inlined);
         Outcome { wants_inlining, ..self.conclude(subject, block, &verdicts, &function.premises()) }
     }
 
@@ -165,7 +175,8 @@ impl Expansion<'_> {
             .collect();
         let verdicts = Verdicts { loops, verdicts: &verdicts, kernels: &[], shaders: &[] };
         let mut block = subject.marked.clone();
-        host::decline_offers(subject.heading, &mut block, &self.runtime());
+        let entry = entry_of_unread(subject.signature, &block);
+        host::as_written(entry.as_ref(), subject.is_counted, &self.runtime(), &mut block);
         self.conclude(subject, block, &verdicts, &Premises::default())
     }
 
@@ -176,12 +187,12 @@ impl Expansion<'_> {
         verdicts: &Verdicts,
         premises: &Premises,
     ) -> Outcome {
-        let name = subject.heading.signature.ident.to_string();
+        let name = subject.signature.ident.to_string();
         let mut report = verdicts.report(&name, &subject.origin.at);
         if subject.loops.is_empty() {
             report.text.clear();
         }
-        if subject.heading.is_counted {
+        if subject.is_counted {
             // No diagnostic depends on the kernels' own code, which is most of what rustc would read.
             let kernels = if self.invocation.is_some_and(|found| found.is_only_checked) {
                 &[]

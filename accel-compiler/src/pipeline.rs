@@ -1,6 +1,7 @@
 //! Takes a function that has been read through the passes.
 
-use crate::front::{Typed, survey};
+use crate::front::extents::Extents;
+use crate::front::{Typed, host, survey};
 use crate::ir::{Floats, Function, Loop};
 use crate::passes;
 
@@ -12,7 +13,9 @@ pub fn compile(
     mut observe: impl FnMut(&'static str, &Function),
 ) -> Function {
     let loops = survey::select(surveyed, |own| typed.is_loop(own));
-    let mut function = Function::new(loops.clone());
-    passes::run(&mut function, &|position| typed.lower(&loops, position, floats), &mut observe);
+    let mut function = Function::new(host::lower(typed, &loops), loops.clone());
+    let extents = Extents::new(typed);
+    let lower = |position| Ok(extents.forecast(typed.lower(&loops, position, floats)?));
+    passes::run(&mut function, &lower, &mut observe);
     function
 }

@@ -6,6 +6,7 @@ pub mod dependence;
 pub mod faults;
 pub mod footprint;
 pub mod guards;
+pub mod host;
 pub mod magnitudes;
 pub mod numbers;
 pub mod ranges;

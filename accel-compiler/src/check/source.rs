@@ -1,5 +1,6 @@
 //! Compiles the text of a crate, and verifies each function after each pass.
 
+use crate::analysis::host::verify;
 use crate::explain::functions;
 use crate::front::survey::survey;
 use crate::front::{Invocation, Origin, Reader, Typed, chains};
@@ -77,8 +78,8 @@ impl Source<'_> {
             self.functions(&invocation, |position, pass, function| {
                 if failure.is_none() {
                     last = pass;
-                    let checked =
-                        function.verify().and_then(|()| observe(position, pass, function));
+                    let checked = function.verify().and_then(|()| verify::host(function));
+                    let checked = checked.and_then(|()| observe(position, pass, function));
                     failure = checked.err().map(|problem| format!("{problem}\n{function}"));
                 }
             })

@@ -6,22 +6,14 @@ use super::Typed;
 use super::standard::Numeric;
 use super::tree::{Builtin, Declared, Expr, Kind, Marked, Pattern};
 use super::types::Head;
-use crate::ir::Binary;
-use crate::ir::capture::{BindingId, Path, Pointer, Root, Step};
+use crate::ir::capture::{BindingId, Extent, Forecast, Path, Pointer, Root, Step};
+use crate::ir::{Binary, Lowered};
 use crate::location::NodeId;
 use std::collections::HashMap;
+use std::rc::Rc;
 
 /// Bounds the cost of `let`s that each name the one before twice.
 const MOST_STEPS: usize = 64;
-
-pub enum Extent {
-    Number(i64),
-    /// An integer or a length that a parameter or a constant leads to.
-    Given(Path),
-    /// An element of such a sequence, or zero beyond its end.
-    Item(Path, Box<Extent>),
-    Binary(Binary, Box<Extent>, Box<Extent>),
-}
 
 pub struct Extents<'f> {
     function: &'f Typed<'f>,
@@ -32,7 +24,8 @@ pub struct Extents<'f> {
 /// One search.
 struct Trace<'t> {
     extents: &'t Extents<'t>,
-    is_disturbed: &'t dyn Fn(&Path) -> bool,
+    steady: Vec<Path>,
+    names_constant: bool,
     steps: usize,
 }
 
@@ -64,10 +57,21 @@ impl<'f> Extents<'f> {
         Self { function, values, operands: operands.collect() }
     }
 
-    /// `is_disturbed` says whether a path's value, or each of its items, may change between its declaration and the kernel.
-    pub fn of(&self, input: &Path, is_disturbed: &dyn Fn(&Path) -> bool) -> Option<Extent> {
+    /// Gives each nest the forecasts of its scalars.
+    pub fn forecast(&self, mut nests: Vec<Lowered>) -> Vec<Lowered> {
+        for captures in nests.iter_mut().map(|lowered| Rc::make_mut(&mut lowered.captures)) {
+            let known = captures.scalars.iter().filter_map(|(id, path)| Some((id, self.of(path)?)));
+            captures.forecasts = known.collect();
+        }
+        nests
+    }
+
+    fn of(&self, input: &Path) -> Option<Forecast> {
         input.steps.iter().all(|step| step.is_direct() || *step == Step::Length).then_some(())?;
-        Trace { extents: self, is_disturbed, steps: 0 }.path(input)
+        let mut trace =
+            Trace { extents: self, steady: Vec::new(), names_constant: false, steps: 0 };
+        let extent = trace.path(input)?;
+        Some(Forecast { extent, steady: trace.steady, names_constant: trace.names_constant })
     }
 }
 
@@ -76,8 +80,11 @@ impl Trace<'_> {
         let body = &self.extents.function.body;
         self.steps += 1;
         (self.steps < MOST_STEPS).then_some(())?;
+        if self.may_change(path) {
+            self.steady.push(path.clone());
+        }
+        self.names_constant |= matches!(path.root, Root::Constant(_));
         let value = match path.root {
-            Root::Variable(_) if self.may_change(path) && (self.is_disturbed)(path) => return None,
             Root::Variable(id) if body.bindings[id].declared != Declared::Parameter => {
                 self.extents.values.get(&id)?
             }

@@ -29,33 +29,6 @@ pub fn node(attributes: &[syn::Attribute]) -> Option<NodeId> {
     mark.parse_args::<syn::LitInt>().ok()?.base10_parse().ok().map(NodeId)
 }
 
-/// Generated code that stands where the user's `original` did.
-pub fn standing_for(original: &TokenStream, code: TokenStream) -> syn::Expr {
-    let span = original
-        .clone()
-        .into_iter()
-        .next()
-        .map_or(proc_macro2::Span::call_site(), |first| first.span());
-    syn::Expr::Group(syn::ExprGroup {
-        attrs: Vec::new(),
-        group_token: syn::token::Group(span),
-        expr: syn::Expr::Verbatim(code).into(),
-    })
-}
-
-/// A panic in an operation is reported where its operands stand, so those need the user's spans.
-fn keep_place(operand: &mut syn::Expr) {
-    match operand {
-        syn::Expr::Group(group) if node(&group.attrs).is_some() => keep_place(&mut group.expr),
-        syn::Expr::Group(group) if matches!(*group.expr, syn::Expr::Verbatim(_)) => {
-            let (paren_token, expr) =
-                (syn::token::Paren(group.group_token.span), group.expr.clone());
-            *operand = syn::Expr::Paren(syn::ExprParen { attrs: Vec::new(), paren_token, expr });
-        }
-        _ => {}
-    }
-}
-
 /// Removes the marks from whatever it visits.
 pub struct Eraser;
 
@@ -66,45 +39,19 @@ impl syn::visit_mut::VisitMut for Eraser {
         {
             *expr = std::mem::replace(&mut *group.expr, syn::Expr::PLACEHOLDER);
         }
-        use syn::Expr as E;
-        match expr {
-            E::Group(group) if matches!(*group.expr, E::Verbatim(_)) => {
-                *expr = (*group.expr).clone()
-            }
-            E::Binary(binary) => {
-                keep_place(&mut binary.left);
-                keep_place(&mut binary.right);
-                // Brackets on the right of `+=` would raise a lint.
-                if let E::Paren(right) = &*binary.right
-                    && let E::Verbatim(code) = &*right.expr
-                    && !matches!(
-                        binary.op,
-                        syn::BinOp::Eq(_)
-                            | syn::BinOp::Ne(_)
-                            | syn::BinOp::Le(_)
-                            | syn::BinOp::Ge(_)
-                    )
-                    && binary.op.to_token_stream().to_string().ends_with('=')
-                {
-                    *binary.right = E::Verbatim(
-                        quote::quote_spanned!(right.paren_token.span.open()=> (#code,).0),
-                    );
-                }
-            }
-            E::Unary(syn::ExprUnary { expr: operand, .. })
-            | E::Cast(syn::ExprCast { expr: operand, .. })
-            | E::Index(syn::ExprIndex { expr: operand, .. })
-            | E::Field(syn::ExprField { base: operand, .. })
-            | E::MethodCall(syn::ExprMethodCall { receiver: operand, .. })
-            | E::Try(syn::ExprTry { expr: operand, .. }) => keep_place(operand),
-            _ => {}
-        }
         syn::visit_mut::visit_expr_mut(self, expr);
     }
 
     fn visit_attributes_mut(&mut self, attributes: &mut Vec<syn::Attribute>) {
         attributes.retain(|attribute| !attribute.path().is_ident(MARK));
     }
+}
+
+/// The tokens that the user wrote.
+pub fn erased(expr: &syn::Expr) -> TokenStream {
+    let mut expr = expr.clone();
+    syn::visit_mut::VisitMut::visit_expr_mut(&mut Eraser, &mut expr);
+    expr.into_token_stream()
 }
 
 pub fn is_conditional(attributes: &[syn::Attribute]) -> bool {

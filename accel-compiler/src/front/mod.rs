@@ -3,19 +3,18 @@
 mod borrows;
 mod captures;
 pub mod chains;
-pub mod copies;
 mod counting;
 pub mod depth;
 pub mod directives;
 pub mod extents;
 pub mod groups;
+pub mod host;
 mod infer;
 mod instances;
 mod invocation;
 mod library;
 mod lower;
 pub mod marks;
-pub mod neighbours;
 mod parts;
 mod program;
 mod source;
@@ -24,7 +23,7 @@ pub mod survey;
 pub mod tree;
 mod truth;
 mod types;
-pub mod uses;
+mod uses;
 
 pub use invocation::Invocation;
 pub use library::Dependency;
@@ -32,6 +31,7 @@ pub use source::{holds, source_files};
 
 use crate::diagnostic::{Obstacle, advice};
 use crate::ir::capture::Captures;
+use crate::ir::host::Premises;
 use crate::ir::{Choice, Floats, Form, Loop, Lowered, Nest};
 use crate::location::Location;
 use program::{Program, Providers};
@@ -39,7 +39,6 @@ use source::{Crate, ScopeId, Site};
 use std::path::PathBuf;
 use std::rc::Rc;
 use tree::{Body, Marked};
-use types::Head;
 
 /// Where an annotated function was written.
 pub struct Origin {
@@ -53,6 +52,10 @@ pub struct Origin {
 pub struct Typed<'a> {
     program: Rc<Program<'a>>,
     scope: ScopeId,
+    signature: syn::Signature,
+    marked: syn::Block,
+    /// Whether its panics may be reported at its caller.
+    pub tracks_caller: bool,
     /// The body for the first choice of its type parameters.
     pub body: Rc<Body>,
     /// Each choice of scalars for its type parameters, with its body. There is at least one.
@@ -74,14 +77,6 @@ impl<'a> Reader<'a> {
         };
         Self(Rc::new(Program::new(Crate::new(invocation), providers)))
     }
-}
-
-/// What reading the crate took for granted, for rustc to confirm.
-#[derive(Default)]
-pub struct Premises {
-    pub module_path: Option<String>,
-    /// `cfg` predicates with their truth.
-    pub conditions: Vec<(String, bool)>,
 }
 
 impl<'a> Typed<'a> {
@@ -124,7 +119,9 @@ impl<'a> Typed<'a> {
                 None
             }))
         });
-        Self { body: Rc::clone(&instances[0].1), program, scope, instances, unchosen }
+        let (body, signature, marked) =
+            (Rc::clone(&instances[0].1), signature.clone(), marked.clone());
+        Self { program, scope, signature, marked, tracks_caller: false, body, instances, unchosen }
     }
 
     /// Whether rustc makes no code of it.
@@ -136,57 +133,6 @@ impl<'a> Typed<'a> {
     pub fn std_name(&self, instance: &tree::Instance) -> Option<String> {
         let krate = &self.program.krate;
         (krate.crate_name(instance.item.scope)? == "std").then(|| krate.name(instance.item))
-    }
-
-    /// Whether its result is surely no `Vec`, which an annotated caller might take from the device.
-    pub fn returns_no_vec(&self) -> bool {
-        let ty = self.body.types.solved(&self.body.value.ty);
-        let is_known = ty.item().is_some()
-            || matches!(ty.head, Head::Scalar(_) | Head::Tuple | Head::Array | Head::Option);
-        is_known && !ty.is_parameter && self.unchosen.is_none()
-    }
-
-    /// Whether it may implement a trait's method, and so have that one's `#[track_caller]`.
-    pub fn may_be_of_trait(&self) -> bool {
-        let krate = &self.program.krate;
-        krate.module_path(self.scope).is_none()
-            || krate.owner(self.scope).is_some_and(|owner| krate.is_trait_impl(owner))
-    }
-
-    /// Whether this parameter surely refers to a `Vec`, or to a struct of `Vec`s and scalars.
-    pub fn keeps_arrays_on_heap(&self, parameter: usize) -> bool {
-        let Some(&tree::Pattern::Bind { binding, .. }) = self.body.parameters.get(parameter) else {
-            return false;
-        };
-        let ty = self.body.types.solved(&self.body.bindings[binding].ty);
-        let is_flat =
-            |ty: &types::Ty| matches!(ty.head, Head::Vec | Head::Scalar(_)) && !ty.is_parameter;
-        let is_record = |ty: &types::Ty| {
-            ty.item().is_some_and(|item| !self.program.krate.is_model(item.scope))
-                && self
-                    .program
-                    .fields(ty)
-                    .is_some_and(|all| all.iter().all(|field| is_flat(&field.ty)))
-        };
-        ty.is_pointer() && self.unchosen.is_none() && (is_flat(ty.inner()) || is_record(ty.inner()))
-    }
-
-    pub fn returns_no_borrow(&self) -> bool {
-        self.program.is_owned(&self.body.types.solved(&self.body.value.ty))
-    }
-
-    /// Whether each parameter is surely a reference or plain numbers, so that its end does nothing.
-    pub fn drops_no_parameter(&self) -> bool {
-        let body = self.unchosen.as_ref().unwrap_or(&self.body);
-        let is_inert = |binding: &tree::Binding| {
-            let ty = body.types.solved(&binding.ty);
-            matches!(ty.head, Head::Ref { .. })
-                || uses::is_plain(self, &ty) && !self.program.has_destructor(&ty)
-        };
-        body.parameters
-            .iter()
-            .flat_map(tree::Pattern::bindings)
-            .all(|id| is_inert(&body.bindings[id]))
     }
 
     /// A call that may consume an iterator is a loop only if its types say so.
@@ -256,10 +202,5 @@ impl<'a> Typed<'a> {
         let mut conditions = krate.conditions();
         conditions.push(("debug_assertions".to_owned(), krate.invocation.debug_assertions));
         Premises { module_path: krate.module_path(self.scope), conditions }
-    }
-
-    /// What host code does with each variable. `marked` is the body that was read.
-    pub fn uses(&self, marked: &syn::Block) -> uses::Uses {
-        uses::find(self, marked)
     }
 }

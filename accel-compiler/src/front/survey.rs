@@ -2,7 +2,7 @@
 //! later stages speak of.
 
 use super::directives::is_directive;
-use super::{chains, marks, neighbours};
+use super::{chains, marks};
 use crate::ir::{Directives, Form, Loop};
 use crate::location::{Location, NodeId};
 use proc_macro2::Span;
@@ -60,7 +60,6 @@ impl Survey<'_> {
             form,
             closures: self.closures.clone(),
             operands,
-            follows: None,
             directives,
             keyword,
             at,
@@ -141,16 +140,6 @@ impl VisitMut for Survey<'_> {
             _ => {}
         }
         visit_mut::visit_expr_mut(self, expr);
-    }
-
-    fn visit_block_mut(&mut self, block: &mut syn::Block) {
-        visit_mut::visit_block_mut(self, block);
-        for (earlier, later) in neighbours::pairs(&block.stmts) {
-            self.loops
-                .iter_mut()
-                .filter(|own| own.node == later)
-                .for_each(|own| own.follows = Some(earlier));
-        }
     }
 
     fn visit_local_mut(&mut self, local: &mut syn::Local) {

@@ -1,6 +1,6 @@
 //! How a kernel's arguments are reached from the annotated function, and how its results are built.
 
-use super::{ArrayId, Const, InputId, Value};
+use super::{ArrayId, Binary, Const, InputId, Value};
 use crate::location::NodeId;
 use la_arena::ArenaMap;
 use std::collections::BTreeMap;
@@ -147,9 +147,31 @@ pub enum Assumption {
     NoDestructor(syn::ExprPath),
 }
 
+/// A number that sizes a kernel, in terms of what the function is given. It wraps where Rust would panic.
+#[derive(Clone, Debug)]
+pub enum Extent {
+    Number(i64),
+    /// An integer or a length that a parameter or a constant leads to.
+    Given(Path),
+    /// An element of such a sequence, or zero beyond its end.
+    Item(Path, Box<Extent>),
+    Binary(Binary, Box<Extent>, Box<Extent>),
+}
+
+/// What a scalar will be, as seen from the start of the function.
+#[derive(Clone, Debug)]
+pub struct Forecast {
+    pub extent: Extent,
+    /// It is right unless one of these, or an item of one, changes between its declaration and the kernel.
+    pub steady: Vec<Path>,
+    /// Whether it names a constant, which an item of the function could hide.
+    pub names_constant: bool,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Captures {
     pub scalars: ArenaMap<InputId, Path>,
+    pub forecasts: ArenaMap<InputId, Forecast>,
     pub arrays: ArenaMap<ArrayId, Path>,
     /// The length that each `Rows` is padded to.
     pub pitches: Vec<(Path, Value)>,

@@ -1,6 +1,7 @@
 //! An annotated function on its way through the passes.
 
 use super::capture::Captures;
+use super::host::Host;
 use super::{Kernel, Label, Loop, Nest, Origin, Rewrite, Stmt};
 use crate::diagnostic::Obstacle;
 use crate::location::NodeId;
@@ -9,6 +10,7 @@ use std::rc::Rc;
 
 #[derive(Clone)]
 pub struct Function {
+    pub host: Host,
     /// Each before those inside it.
     pub loops: Vec<Loop>,
     /// One for each loop.
@@ -52,9 +54,9 @@ pub enum Verdict {
 }
 
 impl Function {
-    pub fn new(loops: Vec<Loop>) -> Self {
+    pub fn new(host: Host, loops: Vec<Loop>) -> Self {
         let states = vec![State::Waiting; loops.len()];
-        Self { loops, states, nests: Vec::new(), kernels: Vec::new() }
+        Self { host, loops, states, nests: Vec::new(), kernels: Vec::new() }
     }
 
     /// The loop and those around it.

@@ -1,6 +1,6 @@
 //! The typed, structured form of an annotated function.
 //!
-//! A [`Function`] lists its loops. A loop is lowered to a [`Nest`] with every call inlined, which the
+//! A [`Function`] has its [`host`] code, and lists its loops. A loop is lowered to a [`Nest`] with every call inlined, which the
 //! passes turn into a [`Kernel`]: a [`ParOp`] over that nest, with its launch guards and its schedule.
 //!
 //! # Semantics
@@ -25,6 +25,7 @@ pub mod defined;
 mod fold;
 mod formula;
 mod function;
+pub mod host;
 #[cfg(any(test, feature = "__check"))]
 mod interpret;
 #[cfg(any(test, feature = "__check"))]

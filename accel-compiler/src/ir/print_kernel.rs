@@ -17,7 +17,7 @@ impl fmt::Display for Function {
             let depth = self.outwards(position).count() - 1;
             f.write_str(&(0..depth).fold(self.loop_text(position), |text, _| indented(&text)))?;
         }
-        Ok(())
+        f.write_str(&headed("host:", &self.host.to_string()))
     }
 }
 

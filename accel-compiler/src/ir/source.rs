@@ -23,8 +23,6 @@ pub struct Loop {
     pub closures: Vec<NodeId>,
     /// What its header computes, in order.
     pub operands: Vec<NodeId>,
-    /// The loop that is the statement before, but for `let`s of literals that could stand above it.
-    pub follows: Option<NodeId>,
     pub directives: Directives,
     pub keyword: Span,
     pub at: Location,
@@ -72,7 +70,6 @@ impl Loop {
             form: Form::For,
             closures: Vec::new(),
             operands: Vec::new(),
-            follows: None,
             directives,
             keyword,
             last_line: at.line,

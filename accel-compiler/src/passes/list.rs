@@ -1,7 +1,10 @@
 //! The passes, in the order in which they run.
 
 use super::manager::{Hooks, Lower, Observe, Pass};
-use super::{canonical, cpu, expand, float_order, fuse, gpu, locality, parallel, version};
+use super::{
+    canonical, cpu, expand, float_order, fuse, gpu, host_versioning, launches, locality, parallel,
+    transfers, version,
+};
 use crate::ir::Function;
 
 const PASSES: &[Pass] = &[
@@ -16,7 +19,10 @@ const PASSES: &[Pass] = &[
         Pass::Kernels("guard reductions", version::reductions::run),
         Pass::Kernels("version", version::run),
     ]),
+    Pass::Function("launches", launches::run),
     Pass::Function("fuse", fuse::run),
+    Pass::Function("transfers", transfers::run),
+    Pass::Function("host versioning", host_versioning::run),
     Pass::Schedules("gpu", gpu::run),
     Pass::Schedules("cpu", cpu::run),
     Pass::Schedules("spot checks", gpu::set_agreements),

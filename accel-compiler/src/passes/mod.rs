@@ -8,6 +8,8 @@ mod expand;
 mod float_order;
 mod fuse;
 mod gpu;
+mod host_versioning;
+mod launches;
 mod list;
 mod locality;
 mod manager;
@@ -16,6 +18,7 @@ mod parallel;
 mod planner;
 mod serial;
 mod space;
+mod transfers;
 mod version;
 
 pub use list::run;

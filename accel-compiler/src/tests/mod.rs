@@ -2,6 +2,7 @@
 
 mod checks;
 mod dependence;
+mod host;
 mod rewrites;
 mod snapshots;
 

@@ -1,22 +1,18 @@
 //! Asks whether a loop is small, before anything is prepared for its launch.
 
-use super::concerns::Purpose;
-use super::frame::frame;
-use super::launch::Argument;
+use super::printer::{Printer, descriptor_name, local, region};
 use super::routes::tokens;
-use super::{Editor, Mode, descriptor_name, local, unmarked};
+use super::spans::settled;
 use crate::back::rust;
-use crate::front::marks;
-use crate::front::uses::Places;
+use crate::ir::State;
 use crate::ir::capture::Root;
+use crate::ir::host::{Access, Launch, Places, Site};
 use proc_macro2::TokenStream;
 use quote::quote;
 
 /// rustc's borrow check takes quadratic time in one body, so beyond this each launch is a closure.
 /// That costs a short loop a call, and keeps its variables in memory.
 const MOST_INLINE_LAUNCHES: usize = 12;
-/// In words. A longer loop does not notice the code around it.
-const LONGEST_PLAIN_RUN: usize = 64;
 
 /// The test of whether a loop may run as written at once.
 struct Shortcut {
@@ -28,7 +24,7 @@ struct Shortcut {
     work: TokenStream,
 }
 
-impl Editor<'_> {
+impl Printer<'_> {
     /// The position of the loop's kernel for the function's type arguments, or else of its first.
     pub(super) fn chosen_instance(&self, position: usize) -> TokenStream {
         let kernel = &self.plan.kernels[position];
@@ -44,9 +40,9 @@ impl Editor<'_> {
         quote!(#(if #tests { #positions } else)* { #position })
     }
 
-    fn shortcut(&self, position: usize, arguments: &[Argument]) -> Shortcut {
+    fn shortcut(&self, launch: &Launch) -> Shortcut {
         let (kernel, runtime, function) =
-            (&self.plan.kernels[position], self.runtime, descriptor_name());
+            (&self.plan.kernels[launch.kernel], self.runtime, descriptor_name());
         let [chosen, sizes, is_tracked] = ["kernel", "sizes", "is_tracked"].map(local);
         let inputs =
             kernel.captures.scalars.values().enumerate().map(|(slot, path)| match path.root {
@@ -54,11 +50,11 @@ impl Editor<'_> {
                 _ => self.scalar(path),
             });
         let inputs: Vec<_> = inputs.collect();
-        let instance = self.chosen_instance(position);
-        let homes: Places = arguments.iter().flat_map(|argument| argument.home.clone()).collect();
-        let in_frame = (!homes.is_empty()).then(|| {
-            let (frame, concern) = (frame(), self.concern(Purpose::Track, &homes));
-            quote!(|| #frame.tracks(#concern))
+        let instance = self.chosen_instance(launch.kernel);
+        let homes: Places = launch.homes.iter().flatten().cloned().collect();
+        let in_region = (!homes.is_empty()).then(|| {
+            let (region, concern) = (region(), self.concern(Access::None, &homes));
+            quote!(|| #region.tracks(#concern))
         });
         let in_arrays = kernel.places().into_iter().filter(|own| own.is_in_array());
         let in_arrays = in_arrays.map(|own| self.place(&own.place));
@@ -67,7 +63,7 @@ impl Editor<'_> {
             if size.inputs.contains(&input) { value.clone() } else { quote!(#runtime::Value::NONE) }
         });
         let is_small = self.evaluate(&size.is_small, quote!(bool), quote!(&#sizes));
-        let may_pass = (self.mode != Mode::Resting).then(|| {
+        let may_pass = (launch.site != Site::Resting).then(|| {
             // The loops of a fused kernel count their own runs.
             let is_uncounted =
                 if kernel.origin.members.is_empty() { &size.is_empty } else { "true" };
@@ -79,55 +75,32 @@ impl Editor<'_> {
         let before = quote! {
             let #chosen = #instance;
             let #sizes: [#runtime::Value; #count] = [#(#sizing),*];
-            let #is_tracked = false #in_frame #(|| #in_arrays.is_tracked())*;
+            let #is_tracked = false #in_region #(|| #in_arrays.is_tracked())*;
         };
         Shortcut { before, condition: quote!(#is_small && !#is_tracked #may_pass), inputs, work }
     }
 
-    /// An `if` with a copy of the loop for when it is small, in a closure or the like, which no plain
-    /// copy of a host loop can spare the rest of the launch.
-    pub(super) fn plain_run(
-        &self,
-        position: usize,
-        arguments: &[Argument],
-        original: &syn::Expr,
-    ) -> Option<TokenStream> {
-        let code = unmarked(original);
-        let is_wanted = self.mode == Mode::Frameless
-            && self.plan.kernels[position].origin.gpu_if.is_none()
-            && self.kernels.len() <= MOST_INLINE_LAUNCHES
-            && marks::identifiers(code.clone()).len() <= LONGEST_PLAIN_RUN;
-        (is_wanted && self.may_copy(original)).then(|| {
-            let Shortcut { before, condition, .. } = self.shortcut(position, arguments);
-            quote!(if { #before #condition } { #code })
-        })
+    /// An `if` with a copy of the loop for when it is small.
+    pub(super) fn plain_run(&self, launch: &Launch, original: &syn::Expr) -> TokenStream {
+        let (Shortcut { before, condition, .. }, code) = (self.shortcut(launch), settled(original));
+        quote!(if { #before #condition } { #code })
     }
 
-    /// A block that gives the loop's value if the kernel ran.
-    pub(super) fn attempt(
-        &self,
-        position: usize,
-        arguments: &[Argument],
-        is_fresh: bool,
-    ) -> TokenStream {
+    /// A block that gives the loop's value if the kernel ran, which is for `run` to see to.
+    pub(super) fn attempt(&self, launch: &Launch, run: TokenStream) -> TokenStream {
         let (kernel, runtime, function) =
-            (&self.plan.kernels[position], self.runtime, descriptor_name());
+            (&self.plan.kernels[launch.kernel], self.runtime, descriptor_name());
         let [scalars, request, chosen, wish, is_tracked, outcome] =
             ["scalars", "request", "kernel", "wish", "is_tracked", "outcome"].map(local);
-        let Shortcut { before, condition: may_pass, inputs, work } =
-            self.shortcut(position, arguments);
+        let Shortcut { before, condition: may_pass, inputs, work } = self.shortcut(launch);
         let condition = kernel
             .origin
             .gpu_if
             .as_ref()
             .map_or(quote!(None), |condition| quote!(Some(#condition)));
-        let is_alone = (self.has_frame()
-            && self.loops == 0
-            && self.plan.kernels.iter().all(|other| other.is_instance_like(kernel)))
-        .then(frame);
-        let is_alone = is_alone.map_or(quote!(false), |frame| quote!(#frame.is_outermost()));
-        let (count, run, waking) =
-            (inputs.len(), self.run(kernel, arguments, is_fresh), self.note_waking());
+        let region = region();
+        let is_alone = if launch.is_alone { quote!(#region.is_outermost()) } else { quote!(false) };
+        let (count, waking) = (inputs.len(), self.note_waking(launch.site));
         let guards = self.confirmation(kernel);
         let attempt = quote!({
             #before
@@ -147,7 +120,8 @@ impl Editor<'_> {
                 #outcome
             }
         });
-        let is_crowded = self.kernels.len() > MOST_INLINE_LAUNCHES;
+        let loops = self.plan.states.iter().filter(|state| matches!(state, State::Launched));
+        let is_crowded = loops.count() > MOST_INLINE_LAUNCHES;
         let attempt = if is_crowded { quote!(#runtime::aside(|| #attempt)) } else { attempt };
         quote!({ let #wish = ::core::option::Option::#condition; #attempt })
     }

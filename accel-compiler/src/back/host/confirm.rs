@@ -1,14 +1,14 @@
 //! Has rustc confirm what a kernel was made from.
 
+use super::printer::{Printer, local};
 use super::routes::tokens;
-use super::{Editor, local};
 use crate::ir::Kernel;
 use crate::ir::capture::Assumption;
 use crate::location::snippet;
 use proc_macro2::TokenStream;
 use quote::quote;
 
-impl Editor<'_> {
+impl Printer<'_> {
     /// Whether the function's type arguments are those that the kernel is for.
     pub(super) fn is_instance(&self, kernel: &Kernel) -> TokenStream {
         let (runtime, names) = (self.runtime, kernel.origin.choice.iter().map(|(name, _)| name));

@@ -1,11 +1,10 @@
 //! Has the lint attributes of a loop cover the code that is made from it.
 
-use crate::front::marks;
+use crate::ir::host::{Stmt, Syntax};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::visit::Visit;
-use syn::visit_mut::VisitMut;
-use syn::{Attribute, Expr, Stmt};
+use syn::{Attribute, Expr};
 
 /// Takes a loop's attributes, for the code that stands around it.
 pub fn take(expr: &mut Expr) -> TokenStream {
@@ -16,14 +15,12 @@ pub fn take(expr: &mut Expr) -> TokenStream {
     else {
         return TokenStream::new();
     };
-    let mut taken = std::mem::take(attrs);
-    marks::Eraser.visit_attributes_mut(&mut taken);
     let outer = |attribute| Attribute { style: syn::AttrStyle::Outer, ..attribute };
-    taken.into_iter().map(outer).map(ToTokens::into_token_stream).collect()
+    std::mem::take(attrs).into_iter().map(outer).map(ToTokens::into_token_stream).collect()
 }
 
 /// Allows whatever some attribute in these statements keeps from being an error.
-pub fn allowed_in(statements: &[Stmt]) -> TokenStream {
+pub fn allowed_in<'s>(statements: impl Iterator<Item = &'s Stmt>) -> TokenStream {
     struct Allowed(TokenStream);
     impl Visit<'_> for Allowed {
         fn visit_attribute(&mut self, attribute: &Attribute) {
@@ -35,6 +32,12 @@ pub fn allowed_in(statements: &[Stmt]) -> TokenStream {
         }
     }
     let mut allowed = Allowed(TokenStream::new());
-    statements.iter().for_each(|statement| allowed.visit_stmt(statement));
+    for statement in statements.flat_map(Stmt::all) {
+        match statement.syntax.as_deref() {
+            Some(Syntax::Expr(expr)) => allowed.visit_expr(expr),
+            Some(Syntax::Statement(statement)) => allowed.visit_stmt(statement),
+            _ => {}
+        }
+    }
     allowed.0
 }

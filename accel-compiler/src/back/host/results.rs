@@ -1,17 +1,15 @@
 //! What a launch makes: the elements that it adds to `Vec`s, and its value.
 
-use super::mentions::Mentions;
+use super::printer::{Printer, local};
 use super::routes::tokens;
 use super::shapes::{result_name, vec_name};
-use super::{Editor, local};
 use crate::back::rust;
-use crate::front::uses::Access;
 use crate::ir::capture::{Captures, Shape};
 use crate::ir::{Kernel, Value, number};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 
-impl Editor<'_> {
+impl Printer<'_> {
     /// Makes room for what the loop adds to each `Vec`.
     pub(super) fn outputs(
         &self,
@@ -45,6 +43,7 @@ impl Editor<'_> {
     pub(super) fn results(
         &self,
         kernel: &Kernel,
+        lends: &TokenStream,
         decline: TokenStream,
     ) -> (TokenStream, TokenStream) {
         let (runtime, [scalars, fetch]) = (self.runtime, ["scalars", "fetch"].map(local));
@@ -56,7 +55,7 @@ impl Editor<'_> {
         if result.is_none() && rebuilt.is_empty() {
             return (TokenStream::new(), quote!(#(#stores)* ::core::option::Option::Some(())));
         }
-        let (mut names, mut values, mut lends) = (Vec::new(), Vec::new(), TokenStream::new());
+        let (mut names, mut values) = (Vec::new(), Vec::new());
         for part in result.iter().chain(rebuilt.iter().map(|(_, shape)| shape)).flat_map(Shape::all)
         {
             let (&Shape::Scalar(slot) | &Shape::Choice(slot, _) | &Shape::Item(_, slot)) = part
@@ -73,11 +72,6 @@ impl Editor<'_> {
             } else {
                 quote!(#scalars[#position].get::<#ty>()?)
             });
-            if let Shape::Item(column, _) = part {
-                let mut mentions = Mentions::default();
-                mentions.add(self.uses.of_path(&column.split().0), Access::Read);
-                lends.extend(self.bring_back(&mentions));
-            }
         }
         let value = result.as_ref().map_or(quote!(()), |shape| self.build(shape, &[]));
         let assignments = rebuilt.iter().map(|(path, shape)| {

@@ -1,6 +1,6 @@
 //! Prints the way from a variable to a scalar, or to the columns that a launch is given.
 
-use super::{Editor, local};
+use super::printer::{Printer, local};
 pub use crate::back::tokens;
 use crate::ir::Kernel;
 use crate::ir::capture::{Case, Count, Path, Root, Step};
@@ -135,7 +135,7 @@ fn part_of(parts: TokenStream, steps: &[Step], is_mutable: bool, pick: Pick) -> 
 
 /// The `let`s that describe a subject's columns. Each sequence on the way is borrowed once.
 struct Description<'s> {
-    editor: &'s Editor<'s>,
+    printer: &'s Printer<'s>,
     subject: &'s CapturedPlace,
     statements: TokenStream,
     known: Vec<(Projection, syn::Ident)>,
@@ -159,7 +159,7 @@ impl Description<'_> {
     /// A place that lies in no sequence.
     fn place(&mut self, route: &[Step], is_mutable: bool) -> TokenStream {
         let Some(last) = route.iter().rposition(|step| *step == Step::Parts) else {
-            return follow(self.editor.place(&self.subject.place), route, is_mutable, Pick::First);
+            return follow(self.printer.place(&self.subject.place), route, is_mutable, Pick::First);
         };
         let parts = self.bind(&route[..=last], |this| match this.is_mutable(&route[..last]) {
             true => [this.place(&route[..last], true), quote!(.__accel_parts_mut())]
@@ -186,7 +186,7 @@ impl Description<'_> {
     /// The `Items` at the end of a route, which passes through a sequence.
     fn items(&mut self, route: &[Step]) -> syn::Ident {
         let (runtime, item, is_mutable) =
-            (self.editor.runtime, local("item"), self.is_mutable(route));
+            (self.printer.runtime, local("item"), self.is_mutable(route));
         let (last, before) = route.split_last().expect("it has a sequence");
         let after_sequence = before.iter().rposition(Step::is_sequence).map_or(0, |at| at + 1);
         self.bind(route, |this| match last {
@@ -224,14 +224,14 @@ impl Description<'_> {
         let Some(first) = whole.first_coded_step() else {
             if let [before @ .., Step::Each] = route {
                 let (runtime, slice) =
-                    (self.editor.runtime, self.slice(before, self.is_mutable(route)));
+                    (self.printer.runtime, self.slice(before, self.is_mutable(route)));
                 return quote!(#runtime::Column::#slice);
             }
             let items = self.items(route);
             return quote!(#items.column());
         };
         let (runtime, [item, part, value]) =
-            (self.editor.runtime, ["item", "part", "value"].map(local));
+            (self.printer.runtime, ["item", "part", "value"].map(local));
         let start = route[..first].iter().rposition(Step::is_sequence).map_or(0, |at| at + 1);
         // Accessors borrow no more of an item than they must.
         let start = if route[start..first].iter().all(|step| matches!(step, Step::Field(_)))
@@ -254,7 +254,7 @@ impl Description<'_> {
                 let blanks = cases.iter().filter_map(|case| Some((case.tag, case.blank.clone()?)));
                 let (owner, blank) = (
                     place(owner, true),
-                    self.editor.choice_of(quote!(#value), &blanks.collect::<Vec<_>>(), &[]),
+                    self.printer.choice_of(quote!(#value), &blanks.collect::<Vec<_>>(), &[]),
                 );
                 quote!(if #current != #value { #owner = #blank; })
             }
@@ -264,11 +264,11 @@ impl Description<'_> {
     }
 }
 
-impl Editor<'_> {
+impl Printer<'_> {
     /// A place that the borrow checker can follow.
     pub(super) fn place(&self, path: &Path) -> TokenStream {
         let root = match &path.root {
-            Root::Variable(variable) => self.body.bindings[*variable].name.to_token_stream(),
+            Root::Variable(variable) => self.plan.host.names[variable.0].to_token_stream(),
             Root::Constant(constant) => constant.to_token_stream(),
             Root::Operand(node) => local(&format!("operand{}", node.0)).to_token_stream(),
             Root::Output(position) => {
@@ -307,7 +307,7 @@ impl Editor<'_> {
     ) -> TokenStream {
         let (runtime, scalars) = (self.runtime, local("scalars"));
         let (statements, known) = Default::default();
-        let mut description = Description { editor: self, subject, statements, known };
+        let mut description = Description { printer: self, subject, statements, known };
         let columns: Vec<_> =
             subject.columns.iter().map(|(route, _)| description.column(route)).collect();
         let all = kernel.captures.scalars.values().map(Path::split).enumerate();

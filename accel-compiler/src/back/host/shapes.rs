@@ -1,7 +1,7 @@
 //! Prints the expressions that build a loop's value, and blanks.
 
+use super::printer::{Printer, local};
 use super::routes::{substitute, tokens};
-use super::{Editor, local};
 use crate::ir::capture::{Constructor, Shape};
 use crate::ir::{Const, InputId, Value, number};
 use proc_macro2::TokenStream;
@@ -15,7 +15,7 @@ pub fn vec_name(output: usize) -> syn::Ident {
     local(&format!("vec{output}"))
 }
 
-impl Editor<'_> {
+impl Printer<'_> {
     /// `sizes` are the values in `__sizes`. A blank may return `None` from a closure around it.
     pub(super) fn build(&self, shape: &Shape, sizes: &[Value]) -> TokenStream {
         let (runtime, build) = (self.runtime, |shape| self.build(shape, sizes));

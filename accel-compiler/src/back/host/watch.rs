@@ -1,35 +1,38 @@
 //! Shows the runtime what a loop left when it ran as written, for `ACCEL_COMPARE`.
 
-use super::{Editor, Mode, local, unmarked};
-use crate::front::marks;
+use super::printer::{Printer, local};
+use super::spans::settled;
 use crate::ir::capture::{Root, Shape};
+use crate::ir::host::{Launch, Site};
 use crate::ir::{Kernel, number};
 use proc_macro2::TokenStream;
 use quote::quote;
 
-impl Editor<'_> {
-    pub(super) fn new_watch(&self, kernel: &Kernel) -> Option<TokenStream> {
+impl Printer<'_> {
+    pub(super) fn new_watch(&self, launch: &Launch) -> Option<TokenStream> {
+        let kernel = &self.plan.kernels[launch.kernel];
         let (runtime, watch, is_vouched) =
             (self.runtime, local("watch"), kernel.remarks.vouched.is_some());
-        (self.mode != Mode::Resting)
+        (launch.site != Site::Resting)
             .then(|| quote!(let mut #watch = #runtime::Watch::new(#is_vouched);))
     }
 
-    pub(super) fn start_watch(&self, kernel: &Kernel) -> Option<TokenStream> {
+    pub(super) fn start_watch(&self, launch: &Launch) -> Option<TokenStream> {
+        let kernel = &self.plan.kernels[launch.kernel];
         let counts = made_arrays(kernel).filter_map(|(array, output)| {
             let slot = number(kernel.captures.outputs[output].kept?) as usize;
             Some(quote!((#array, #slot)))
         });
         let watch = local("watch");
-        (self.mode != Mode::Resting).then(|| quote!(#watch.start(&[#(#counts),*]);))
+        (launch.site != Site::Resting).then(|| quote!(#watch.start(&[#(#counts),*]);))
     }
 
     /// The loop as written, with the same value.
-    pub(super) fn watched(&self, kernel: &Kernel, original: &syn::Expr) -> TokenStream {
-        let (runtime, original) = (self.runtime, unmarked(original));
-        // Such a closure may drop what the loop wrote.
-        let moves = marks::identifiers(original.clone()).iter().any(|word| word == "move");
-        if moves || self.mode == Mode::Resting {
+    pub(super) fn watched(&self, launch: &Launch, original: &syn::Expr) -> TokenStream {
+        let (kernel, runtime, original) =
+            (&self.plan.kernels[launch.kernel], self.runtime, settled(original));
+        // A `move` closure may drop what the loop wrote.
+        if launch.nest.has_move || launch.site == Site::Resting {
             return original;
         }
         let (captures, [watch, trial, value]) =

@@ -21,8 +21,8 @@ pub use work::{Size, weight};
 use super::Text;
 use super::wgsl::{self, Shader};
 use crate::diagnostic::Report;
-use crate::front::Premises;
 use crate::ir::defined::Cell;
+use crate::ir::host::Premises;
 use crate::ir::{ArrayId, Kernel, Mapping, Nest, Rank, Shape, Variant};
 use crate::location::Location;
 

@@ -1,14 +1,18 @@
 //! Calls of other annotated functions, which take their arguments' arrays where they are.
 
+use super::kinds::{self, VecOf};
 use super::references::Target;
 use super::walk::Walk;
-use super::{Access, MOST_PARAMETERS, Places, StepKind, VecOf, kinds};
 use crate::front::tree::{Expr, Instance, Kind};
 use crate::front::types::Head;
+use crate::ir::host::{Access, Call, Op, Places, meet};
 use crate::location::Position;
 use quote::ToTokens;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use syn::ext::IdentExt;
+
+/// The first number of an allocation root that is no parameter.
+pub const MOST_PARAMETERS: usize = 64;
 
 /// The methods of models that look at no element.
 const SHAPES: [&str; 10] = [
@@ -23,6 +27,13 @@ const SHAPES: [&str; 10] = [
     "height",
     "dimensions",
 ];
+
+/// A future can be forgotten, and unsafe code can reach an array without naming it.
+pub fn has_region(signature: &syn::Signature) -> bool {
+    signature.constness.is_none()
+        && signature.asyncness.is_none()
+        && !matches!(signature.safety, syn::Safety::Unsafe(_))
+}
 
 /// How a caller and its callee recognise each other.
 pub fn name_hash(name: &syn::Ident) -> u64 {
@@ -76,10 +87,7 @@ impl Walk<'_> {
             .ok()
             .filter(|_| is_sure && program.krate.is_annotated(found.item))?;
         let is_conditional = |input: &syn::FnArg| matches!(input, syn::FnArg::Typed(typed) if !typed.attrs.is_empty());
-        let has_frame = signature.constness.is_none()
-            && signature.asyncness.is_none()
-            && !matches!(signature.safety, syn::Safety::Unsafe(_));
-        (has_frame
+        (has_region(&signature)
             && signature.inputs.len() <= MOST_PARAMETERS
             && !signature.inputs.iter().any(is_conditional))
         .then_some(signature)
@@ -100,7 +108,7 @@ impl Walk<'_> {
                 && (is_sure || is_scalars && !found.is_shared)
                 && found.indexed.is_none()
             {
-                self.step(whole, StepKind::Clone(found.places), [found.position]);
+                self.step(whole, Op::Clone(found.places), [found.position]);
             }
         } else if let [only] = arguments
             && let Kind::Borrow(place) = &*only.kind
@@ -156,9 +164,7 @@ impl Walk<'_> {
             });
         }
         // Bringing one argument up to date must not write to another that is a shared slice.
-        let meets = |a: &Passed, b: &Passed| {
-            a.is_slice != b.is_slice && a.places.iter().any(|x| b.places.iter().any(|y| x.meets(y)))
-        };
+        let meets = |a: &Passed, b: &Passed| a.is_slice != b.is_slice && meet(&a.places, &b.places);
         let is_apart =
             passed.iter().flatten().all(|a| passed.iter().flatten().all(|b| !meets(a, b)));
         if is_quiet && is_apart {
@@ -173,7 +179,7 @@ impl Walk<'_> {
                 .collect();
             self.step(
                 whole,
-                StepKind::Call { callee: name_hash(&signature.ident), arguments, paused },
+                Op::Call(Call { callee: name_hash(&signature.ident), arguments, paused }),
                 covers,
             );
         }

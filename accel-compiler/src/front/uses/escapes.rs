@@ -28,8 +28,8 @@ const POINTER_WORDS: [&str; 14] = [
 ];
 
 /// Whether the function, or a helper that it trades arrays with, may hold the address of one.
-pub fn takes_addresses(function: &Typed, block: &syn::Block) -> bool {
-    handles_pointers(block.to_token_stream(), false)
+pub fn takes_addresses(function: &Typed) -> bool {
+    handles_pointers(function.marked.to_token_stream(), false)
         || Search { function, seen: HashSet::new() }.in_body(&function.body)
 }
 

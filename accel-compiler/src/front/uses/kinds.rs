@@ -1,12 +1,17 @@
 //! What a type says about where its arrays lie.
 
-use super::VecOf;
 use crate::front::Typed;
 use crate::front::program::Capture;
 use crate::front::types::{Head, Ty};
 
 /// No type is this deep unless it holds itself.
 const DEEPEST: usize = 12;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum VecOf {
+    Scalars,
+    Other,
+}
 
 pub fn may_hold_arrays(ty: &Ty) -> bool {
     ty.is_sequence()

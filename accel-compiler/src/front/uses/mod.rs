@@ -1,188 +1,66 @@
-//! What each mention of a variable does to the arrays that the variable owns.
+//! What each use of a variable does to the arrays that it leads to.
 //!
-//! Every variable is an *owner*, an *alias* of places in owners, or untracked. A mention that is not
-//! listed here may do anything with all of its variable, so what we cannot read costs only speed.
+//! Every variable is an *allocation root*, an *alias* of places in roots, or untracked. A token that is
+//! not listed here may do anything with all of its variable, so what we cannot read costs only speed.
 
 mod calls;
 mod escapes;
 mod kinds;
 mod references;
+mod table;
 mod walk;
 
-use super::tree::{Body, Declared};
+use super::tree::{Binding, Body, Declared, Pattern};
 use super::types::Head;
 use super::{Typed, marks};
-use crate::ir::capture::{BindingId, Path};
+use crate::ir::capture::BindingId;
+use crate::ir::host::AllocationRoot;
 use crate::location::Position;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use syn::ext::IdentExt;
 
-pub use calls::{is_shared_slice, name_hash, reference};
-pub use kinds::is_plain;
+pub use calls::{MOST_PARAMETERS, has_region, is_shared_slice, name_hash, reference};
+pub use kinds::{VecOf, is_plain, vec_of};
+pub use table::{Step, Uses};
 
-/// An owner, and the positions of fields below it. Dereferences do not count.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
-    pub variable: BindingId,
-    pub fields: Vec<usize>,
-}
-
-pub type Places = BTreeSet<Place>;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Access {
-    /// It takes a length, or makes an alias.
-    None,
-    Read,
-    Write,
-}
-
-#[derive(Clone)]
-pub struct Use {
-    pub variable: BindingId,
-    pub places: Places,
-    /// If nothing more is done about it.
-    pub access: Access,
-    /// Set if it reaches only the items that its first index picks.
-    pub items: Option<Items>,
-}
-
-#[derive(Clone, Copy)]
-pub struct Items {
-    pub is_range: bool,
-    /// Whether the sequence is borrowed mutably before the index is evaluated, as by `IndexMut`.
-    pub is_borrowed_first: bool,
-    pub touch: Touch,
-}
-
-/// As the runtime names them.
-#[derive(Clone, Copy, Debug)]
-pub enum Touch {
-    Read,
-    Update,
-    Overwrite,
-}
-
-/// A call or an assignment that the frame can follow, so that the mentions it covers move nothing.
-pub struct Step {
-    pub kind: StepKind,
-    pub covers: Vec<Position>,
-}
-
-pub enum StepKind {
-    Swap(Place, Place),
-    /// A `Vec` is assigned.
-    Replace(Place),
-    /// Scalars are copied into a new `Vec`.
-    Clone(Places),
-    Call {
-        callee: u64,
-        /// Empty for one that is not passed on.
-        arguments: Vec<Places>,
-        /// The arguments that call functions of their own.
-        paused: Vec<usize>,
-    },
-}
-
-pub struct Owner {
-    /// Its number in generated code. A parameter's is its position.
-    pub number: u16,
-    /// Whether its arrays die with it.
-    pub is_dead_at_end: bool,
-    /// The variables that it may have borrowed mutably, in ways that we do not follow.
-    pub lenders: Vec<BindingId>,
-    pub vec: Option<VecOf>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum VecOf {
-    Scalars,
-    Other,
-}
-
-#[derive(Default)]
-pub struct Uses {
-    pub owners: BTreeMap<BindingId, Owner>,
-    pub aliases: BTreeMap<BindingId, Places>,
-    pub mentions: HashMap<Position, Use>,
-    pub steps: HashMap<Position, Step>,
-    /// The variables that are shared references.
-    pub shared: BTreeSet<BindingId>,
-    pub returns: Option<VecOf>,
-}
-
-/// The first number that is no parameter's.
-pub const MOST_PARAMETERS: usize = 64;
-
-impl Place {
-    pub fn meets(&self, other: &Self) -> bool {
-        self.variable == other.variable
-            && self.fields.iter().zip(&other.fields).all(|(a, b)| a == b)
-    }
-}
-
-impl Uses {
-    /// What the variable is, or may point to.
-    pub fn of_variable(&self, variable: BindingId) -> Places {
-        let own =
-            self.owners.contains_key(&variable).then(|| Place { variable, fields: Vec::new() });
-        self.aliases.get(&variable).cloned().unwrap_or_else(|| own.into_iter().collect())
-    }
-
-    pub fn of_path(&self, path: &Path) -> Places {
-        let places = path.variable().map(|variable| self.of_variable(variable)).unwrap_or_default();
-        path.fields().fold(places, |places, field| below(places, field.position))
-    }
-}
-
-fn below(places: Places, field: usize) -> Places {
-    places
-        .into_iter()
-        .map(|place| Place { fields: [place.fields, vec![field]].concat(), ..place })
-        .collect()
-}
-
-pub fn find(function: &Typed, marked: &syn::Block) -> Uses {
+pub fn find(function: &Typed) -> Uses {
     let (body, mut counts) = (&*function.body, HashMap::<Position, usize>::new());
-    let names = marks::identifiers(quote::quote!(#marked));
+    let names = marks::identifiers(quote::ToTokens::to_token_stream(&function.marked));
     names.iter().for_each(|name| *counts.entry(name.span().into()).or_default() += 1);
-    let mut walk = walk::Walk::new(function, owners(function, marked));
+    let mut walk = walk::Walk::new(function, roots(function));
     loop {
-        let before = (walk.uses.aliases.clone(), walk.spoiled.len());
+        let before = (walk.uses.roots.aliases.clone(), walk.spoiled.len());
         walk.round();
         // A macro may have repeated a token.
-        walk.uses.mentions.retain(|position, _| counts.get(position) == Some(&1));
+        walk.uses.tokens.retain(|position, _| counts.get(position) == Some(&1));
         // Code that we cannot read may point a mutable alias elsewhere.
         let unread =
-            names.iter().filter(|name| !walk.uses.mentions.contains_key(&name.span().into()));
+            names.iter().filter(|name| !walk.uses.tokens.contains_key(&name.span().into()));
         let unread: BTreeSet<_> = unread.map(|name| name.unraw()).collect();
-        let aliases = walk.uses.aliases.keys().filter(|&&id| body.bindings[id].mutable);
+        let aliases = walk.uses.roots.aliases.keys().filter(|&&id| body.bindings[id].mutable);
         walk.spoiled
             .extend(aliases.filter(|&&id| unread.contains(&body.bindings[id].name.unraw())));
         if walk.spoiled.len() > before.1 {
-            walk.uses.aliases.clear();
-        } else if walk.uses.aliases == before.0 {
+            walk.uses.roots.aliases.clear();
+        } else if walk.uses.roots.aliases == before.0 {
             break;
         }
     }
     let mut uses = walk.uses;
-    for mention in uses.mentions.values_mut() {
-        mention
-            .items
-            .take_if(|_| walk.pinned.contains(&(mention.variable, mention.places.clone())));
+    for own in uses.tokens.values_mut() {
+        own.items.take_if(|_| walk.pinned.contains(&(own.variable, own.places.clone())));
     }
-    uses.owners.retain(|id, _| !uses.aliases.contains_key(id));
+    uses.roots.all.retain(|id, _| !uses.roots.aliases.contains_key(id));
     for (id, binding) in body.bindings.iter() {
         let ty = body.types.solved(&binding.ty);
         uses.shared.extend((ty.head == Head::Ref { mutable: false }).then_some(id));
     }
-    uses.returns = kinds::vec_of(&body.types.solved(&body.value.ty));
     uses
 }
 
 /// The parameters and the owned locals, and the references that surely lead into those.
-fn owners(function: &Typed, marked: &syn::Block) -> BTreeMap<BindingId, Owner> {
-    if escapes::takes_addresses(function, marked) {
+fn roots(function: &Typed) -> BTreeMap<BindingId, AllocationRoot> {
+    if escapes::takes_addresses(function) {
         return BTreeMap::new();
     }
     let (body, derived): (&Body, _) = (&function.body, escapes::derived_references(function));
@@ -190,10 +68,10 @@ fn owners(function: &Typed, marked: &syn::Block) -> BTreeMap<BindingId, Owner> {
         let binding = &body.bindings[*id];
         binding.is_owned || binding.declared == Declared::Parameter || derived.contains(id)
     };
-    let owner = |(id, binding): (BindingId, &super::tree::Binding)| {
+    let root = |(id, binding): (BindingId, &Binding)| {
         let ty = body.types.solved(&binding.ty);
         kinds::may_hold_arrays(&ty).then_some(())?;
-        let is_it = |pattern: &super::tree::Pattern| matches!(pattern, super::tree::Pattern::Bind { binding, by_reference: false } if *binding == id);
+        let is_it = |pattern: &Pattern| matches!(pattern, Pattern::Bind { binding, by_reference: false } if *binding == id);
         let (number, lenders) = match binding.declared {
             Declared::Parameter => {
                 (body.parameters.iter().take(MOST_PARAMETERS).position(is_it)?, Vec::new())
@@ -212,9 +90,13 @@ fn owners(function: &Typed, marked: &syn::Block) -> BTreeMap<BindingId, Owner> {
             }
             _ => return None,
         };
-        let number = u16::try_from(number).ok().filter(|&number| number < u16::MAX - 1)?;
-        let is_dead_at_end = binding.is_owned && !function.program.has_destructor(&ty);
-        Some((id, Owner { number, is_dead_at_end, lenders, vec: kinds::vec_of(&ty) }))
+        let root = AllocationRoot {
+            number: u16::try_from(number).ok().filter(|&number| number < u16::MAX - 1)?,
+            is_borrowed_parameter: binding.declared == Declared::Parameter && !binding.is_owned,
+            is_dead_at_end: binding.is_owned && !function.program.has_destructor(&ty),
+            lenders,
+        };
+        Some((id, root))
     };
-    body.bindings.iter().filter_map(owner).collect()
+    body.bindings.iter().filter_map(root).collect()
 }

@@ -1,17 +1,18 @@
 //! Expressions that only make references, and the `let`s, assignments and swaps that store them.
 
+use super::kinds;
 use super::walk::{Walk, may_borrow};
-use super::{Access, Place, Places, StepKind, Touch, below, kinds};
 use crate::front::tree::{Declared, Expr, Kind, Pattern};
 use crate::front::types::{Head, Ty};
 use crate::ir::capture::BindingId;
+use crate::ir::host::{Access, Op, Place, Places, below};
 use crate::location::Position;
 
 /// What a value may point to.
 pub enum Target {
     One(Places),
     Tuple(Vec<Target>),
-    /// It is no reference to anything that is tracked, or its mentions have been recorded in full.
+    /// It is no reference to anything that is tracked, or its uses have been recorded in full.
     Other,
 }
 
@@ -29,7 +30,7 @@ impl Target {
 }
 
 impl Walk<'_> {
-    /// Walks `expr` as any value. The mentions in `made` move nothing if the references are followed.
+    /// Walks `expr` as any value. The uses in `made` move nothing if the references are followed.
     pub fn target(&mut self, expr: &Expr, made: &mut Vec<Position>) -> Target {
         let (ty, known) = (self.ty(expr), made.len());
         let found = match (&*expr.kind, &ty.head) {
@@ -131,10 +132,10 @@ impl Walk<'_> {
     fn make_aliases(&mut self, bound: Vec<(BindingId, Places)>, made: &[Position]) {
         bound
             .into_iter()
-            .for_each(|(id, places)| self.uses.aliases.entry(id).or_default().extend(places));
+            .for_each(|(id, places)| self.uses.roots.aliases.entry(id).or_default().extend(places));
         for position in made {
-            if let Some(mention) = self.uses.mentions.get_mut(position) {
-                (mention.access, mention.items) = (Access::None, None);
+            if let Some(own) = self.uses.tokens.get_mut(position) {
+                (own.access, own.items) = (Access::None, None);
             }
         }
     }
@@ -155,14 +156,14 @@ impl Walk<'_> {
         }
     }
 
-    /// Whether the owners last as long as the alias is used. What a borrower points to may outlive it,
+    /// Whether the allocation roots last as long as the alias is used. What a borrower points to may outlive it,
     /// so it must have been declared first.
     fn outlive(&self, places: &Places, alias: BindingId) -> bool {
         let bindings = &self.function.body.bindings;
-        places.iter().map(|place| &bindings[place.variable]).all(|owner| {
-            match (owner.declared, bindings[alias].declared) {
+        places.iter().map(|place| &bindings[place.variable]).all(|root| {
+            match (root.declared, bindings[alias].declared) {
                 (Declared::Parameter, _) => true,
-                _ if owner.is_owned => true,
+                _ if root.is_owned => true,
                 (Declared::Let(Some(first)), Declared::Let(Some(second))) => first < second,
                 _ => false,
             }
@@ -171,7 +172,7 @@ impl Walk<'_> {
 
     fn alias(&self, place: &Expr) -> Option<BindingId> {
         let Kind::Local(variable) = *place.kind else { return None };
-        self.uses.aliases.contains_key(&variable).then_some(variable)
+        self.uses.roots.aliases.contains_key(&variable).then_some(variable)
     }
 
     pub fn assignment(&mut self, whole: &Expr, place: &Expr, value: &Expr) {
@@ -216,18 +217,16 @@ impl Walk<'_> {
         }
         let Some(found) = self.stored(place).filter(|_| is_all) else { return };
         match (&found.indexed, only(&found.places)) {
-            (None, Some(owner)) if self.dies_unread(&self.ty(place)) => {
-                self.step(whole, StepKind::Replace(owner), [found.position])
+            (None, Some(vec)) if self.dies_unread(&self.ty(place)) => {
+                self.step(whole, Op::Alloc(Some(vec)), [found.position])
             }
             (Some((sequence, false)), _)
                 if sequence.arguments.first().is_some_and(|item| item.scalar().is_some()) =>
             {
-                let mention =
-                    found.position.and_then(|position| self.uses.mentions.get_mut(&position));
-                mention
-                    .and_then(|mention| mention.items.as_mut())
+                let own = found.position.and_then(|position| self.uses.tokens.get_mut(&position));
+                own.and_then(|own| own.items.as_mut())
                     .into_iter()
-                    .for_each(|items| items.touch = Touch::Overwrite);
+                    .for_each(|items| items.are_overwritten = true);
             }
             _ => {}
         }
@@ -254,7 +253,7 @@ impl Walk<'_> {
     /// True if both are aliases, which may then point to what either did.
     fn exchange(&mut self, whole: &Expr, a: &Expr, b: &Expr, also: &[Option<Position>]) -> bool {
         if let Some((first, second)) = self.alias(a).zip(self.alias(b))
-            && let both = &self.uses.of_variable(first) | &self.uses.of_variable(second)
+            && let both = &self.uses.roots.of_variable(first) | &self.uses.roots.of_variable(second)
             && [first, second].into_iter().all(|alias| self.outlive(&both, alias))
         {
             self.make_aliases(vec![(first, both.clone()), (second, both)], &[]);
@@ -270,7 +269,7 @@ impl Walk<'_> {
         {
             self.step(
                 whole,
-                StepKind::Swap(x, y),
+                Op::Swap(x, y),
                 [first.position, second.position].into_iter().chain(also.iter().copied()),
             );
         }

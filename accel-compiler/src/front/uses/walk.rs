@@ -1,10 +1,12 @@
-//! One pass over the typed body, which records each mention.
+//! One pass over the typed body, which records each use.
 
-use super::{Access, Items, Owner, Places, Step, StepKind, Touch, Use, Uses, below, kinds};
+use super::kinds;
+use super::table::{Step, Uses};
 use crate::front::Typed;
 use crate::front::tree::{Builtin, Expr, Kind, Pattern, Statement};
 use crate::front::types::{Head, Ty};
 use crate::ir::capture::BindingId;
+use crate::ir::host::{Access, AllocationRoot, Items, Op, Places, Roots, Use, below};
 use crate::location::Position;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
@@ -43,12 +45,12 @@ pub struct Reached {
 }
 
 impl<'f> Walk<'f> {
-    pub fn new(function: &'f Typed<'f>, owners: BTreeMap<BindingId, Owner>) -> Self {
+    pub fn new(function: &'f Typed<'f>, all: BTreeMap<BindingId, AllocationRoot>) -> Self {
         let positions =
             function.body.positions.iter().map(|(kind, at)| (Rc::as_ptr(kind), *at)).collect();
         Self {
             function,
-            uses: Uses { owners, ..Uses::default() },
+            uses: Uses { roots: Roots { all, aliases: BTreeMap::new() }, ..Uses::default() },
             spoiled: BTreeSet::new(),
             calls: 0,
             positions,
@@ -66,12 +68,9 @@ impl<'f> Walk<'f> {
         self.uses.steps.clear();
         // A declaration is no use.
         let declared = |(variable, binding): (_, &crate::front::tree::Binding)| {
-            (
-                binding.name.span().into(),
-                Use { variable, places: Places::new(), access: Access::None, items: None },
-            )
+            (binding.name.span().into(), Use::new(variable, Places::new(), Access::None))
         };
-        self.uses.mentions = body
+        self.uses.tokens = body
             .bindings
             .iter()
             .filter(|(_, binding)| binding.declared != crate::front::tree::Declared::Doubtful)
@@ -92,11 +91,11 @@ impl<'f> Walk<'f> {
     pub fn step(
         &mut self,
         expr: &Expr,
-        kind: StepKind,
+        op: Op,
         covers: impl IntoIterator<Item = Option<Position>>,
     ) {
         let covers = covers.into_iter().flatten().collect();
-        self.uses.steps.extend(self.position(expr).map(|at| (at, Step { kind, covers })));
+        self.uses.steps.extend(self.position(expr).map(|at| (at, Step { op, covers })));
     }
 
     /// Walks all of `expr` but its variable, which is for the caller to record.
@@ -105,7 +104,7 @@ impl<'f> Walk<'f> {
             &Kind::Local(variable) => Some(Reached {
                 variable,
                 position: self.position(expr),
-                places: self.uses.of_variable(variable),
+                places: self.uses.roots.of_variable(variable),
                 is_bare: true,
                 is_shared: false,
                 indexed: None,
@@ -173,18 +172,18 @@ impl<'f> Walk<'f> {
         let items = found.indexed.as_ref().and_then(|(sequence, is_range)| {
             let item = sequence.arguments.first()?;
             // A write could move the rows that an item owns.
-            let touch = match access {
-                Access::None => return None,
-                Access::Read => Touch::Read,
-                Access::Write => (ty.scalar().is_some() || kinds::is_plain(self.function, item))
-                    .then_some(Touch::Update)?,
-            };
+            match access {
+                Access::None => false,
+                Access::Read => true,
+                Access::Write => ty.scalar().is_some() || kinds::is_plain(self.function, item),
+            }
+            .then_some(())?;
             let is_borrowed_first =
                 access == Access::Write && (*is_range || sequence.head == Head::Vec);
             (!is_borrowed_first || self.is_sure).then_some(Items {
                 is_range: *is_range,
                 is_borrowed_first,
-                touch,
+                are_overwritten: false,
             })
         });
         let is_field =
@@ -193,10 +192,10 @@ impl<'f> Walk<'f> {
         let places = if is_number { Places::new() } else { found.places.clone() };
         if self.seen.insert(position) {
             self.uses
-                .mentions
-                .insert(position, Use { variable: found.variable, places, access, items });
+                .tokens
+                .insert(position, Use { items, ..Use::new(found.variable, places, access) });
         } else {
-            self.uses.mentions.remove(&position);
+            self.uses.tokens.remove(&position);
         }
     }
 

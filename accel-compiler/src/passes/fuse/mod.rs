@@ -3,11 +3,14 @@
 //! Each loop keeps its own kernel too, for launches of the fused one that are not wholly proved.
 
 use super::context::Context;
+use super::launches::unplaced;
 use super::parallel::recognise;
 use super::version;
+use crate::ir::host::{self, Launch, Op, Site};
 use crate::ir::{Fault, Function, Kernel, Origin, Stmt, has_loops_of_its_own, statements};
 
 mod merge;
+mod neighbours;
 
 use std::rc::Rc;
 
@@ -17,30 +20,47 @@ const MOST_ARRAYS: usize = 7;
 
 /// Each fused kernel takes as many loops as it can, from the first that is left.
 pub fn run(function: &mut Function) {
-    let own = |kernel: &Kernel| &function.loops[kernel.origin.position];
-    let candidates = function
-        .kernels
-        .iter()
-        .filter(|kernel| own(kernel).directives.is_empty() && can_join(kernel));
-    let (candidates, mut found) = (candidates.collect::<Vec<_>>(), Vec::<Kernel>::new());
-    for &first in &candidates {
-        if found.iter().any(|fused| fused.origin.members.contains(&first.origin.node)) {
-            continue;
+    let mut body = std::mem::replace(&mut function.host.body, host::Stmt::block(Vec::new()));
+    body.walk(&mut |block| {
+        let mut first = 0;
+        while block.is_block() && first < block.parts.len() {
+            first = fuse_from(function, &mut block.parts, first).unwrap_or(first) + 1;
         }
-        let (mut members, mut best) = (vec![first], None);
-        while let Some(&next) = candidates
-            .iter()
-            .find(|next| own(next).follows == members.last().map(|last| last.origin.node))
-            && members.len() < MOST_LOOPS
-            && members.iter().any(|member| share_an_array(member, next))
-        {
-            members.push(next);
+    });
+    function.host.body = body;
+}
+
+/// Puts a fused launch before the loops that start at `first`. Gives the new position of the last.
+fn fuse_from(
+    function: &mut Function,
+    statements: &mut Vec<host::Stmt>,
+    first: usize,
+) -> Option<usize> {
+    let nest = statements[first].launch()?.nest.clone();
+    let (mut members, mut best, mut next) = (Vec::<&Kernel>::new(), None, Some(first));
+    while let Some(position) = next.filter(|_| members.len() < MOST_LOOPS)
+        && let Some(launch) = neighbours::leading(&mut statements[position])
+        && let kernel = &function.kernels[launch.kernel]
+        && function.loops[kernel.origin.position].directives.is_empty()
+        && can_join(kernel)
+        && (members.is_empty() || members.iter().any(|member| share_an_array(member, kernel)))
+    {
+        members.push(kernel);
+        if members.len() > 1 {
             let Some(fused) = fuse(function, &members) else { break };
-            best = Some(fused);
+            best = Some((fused, position));
         }
-        found.extend(best);
+        let run: Vec<_> = members.iter().map(|member| member.origin.node).collect();
+        next = neighbours::next(statements, position, &run);
     }
-    function.kernels.extend(found);
+    let ((fused, last), kernel) = (best?, function.kernels.len());
+    let first = first + neighbours::gather(&mut statements[first..last]);
+    let own = statements[first..=last].iter_mut().filter_map(neighbours::leading);
+    own.for_each(|member: &mut Launch| member.fused = Some(kernel));
+    let launch = Op::Launch(unplaced(nest, kernel, &fused, Site::Region));
+    statements.insert(first, host::Stmt::new(launch, vec![host::Stmt::block(Vec::new()); 4]));
+    function.kernels.push(fused);
+    Some(last + 1)
 }
 
 /// Kernels with inner loops have work enough of their own, and schedules that fusing would spoil.

@@ -2,10 +2,11 @@
 //!
 //! A second `static` would be a second variable, and a second closure or struct a second type.
 
-use super::tree::{Body, Declared};
-use super::types::{Head, Ty};
-use super::{chains, marks};
-use crate::location::Position;
+use crate::front::tree::{Body, Declared};
+use crate::front::types::{Head, Ty};
+use crate::front::{Typed, chains, marks};
+use crate::ir::host::Copying;
+use crate::location::{NodeId, Position};
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use std::collections::{BTreeSet, HashSet};
@@ -18,32 +19,59 @@ const CALL_AT_ONCE: &str = "sort_by sort_by_key sort_unstable_by sort_unstable_b
     dedup_by_key binary_search_by partition_point unwrap_or_else ok_or_else or_insert_with map_or \
     map_or_else map_err is_some_and is_none_or and_then resize_with fill_with";
 
+/// In words. rustc's time grows faster than a function's length.
+const LONGEST_COPY: usize = 2000;
+
 struct Search<'s> {
     body: &'s Body,
-    is_kernel: &'s dyn Fn(&Expr) -> bool,
-    in_kernel: bool,
+    /// Those around the place that is being visited.
+    loops: Vec<NodeId>,
     is_unique: bool,
-    /// A closure whose type may be that of some variable or result.
-    has_closure: bool,
+    /// The loops around each macro that may define something.
+    macros: Vec<Vec<NodeId>>,
+    /// And around each closure whose type may be that of some variable or result.
+    closures: Vec<Vec<NodeId>>,
     /// A `break` with a value.
     gives_value: bool,
 }
 
-/// `is_kernel` picks the loops whose macros and closures have all been read.
-pub fn may_copy(
-    code: &Expr,
-    body: &Body,
-    output: &syn::ReturnType,
-    is_kernel: &dyn Fn(&Expr) -> bool,
-) -> bool {
-    let (is_unique, has_closure, gives_value) = (false, false, false);
-    let mut search =
-        Search { body, is_kernel, in_kernel: false, is_unique, has_closure, gives_value };
-    search.visit_expr(code);
-    let is_opaque =
-        || marks::identifiers(output.to_token_stream()).iter().any(|word| word == "impl");
-    let may_escape = || search.gives_value || is_opaque() || may_store_closure(code, body);
-    !(search.is_unique || search.has_closure && may_escape())
+/// The iterator of a `for` is left out, since its copies share that.
+pub fn terms(function: &Typed, code: &Expr, length: usize) -> Option<Copying> {
+    // A check needs no speed, and its lints want the user's loops as they are.
+    (length <= LONGEST_COPY && !function.is_only_checked()).then_some(())?;
+    let (loops, macros, closures) = Default::default();
+    let body = &*function.body;
+    let mut search = Search { body, loops, is_unique: false, macros, closures, gives_value: false };
+    match code {
+        Expr::ForLoop(each) => {
+            search.loops.extend(marks::node_of(code));
+            search.visit_block(&each.body);
+        }
+        _ => search.visit_expr(code),
+    }
+    let may_escape = || {
+        search.gives_value || is_opaque(&function.signature.output) || may_store_closure(code, body)
+    };
+    if !search.closures.is_empty() && may_escape() {
+        search.macros.append(&mut search.closures);
+    }
+    search.macros.dedup();
+    (!search.is_unique).then_some(Copying { length, obstacles: search.macros })
+}
+
+/// The copies share the items, but for macros.
+pub fn terms_of_body(function: &Typed) -> Option<Copying> {
+    let mut block = function.marked.clone();
+    block
+        .stmts
+        .retain(|it| !matches!(it, syn::Stmt::Item(item) if !matches!(item, Item::Macro(_))));
+    let code = Expr::Block(syn::ExprBlock { attrs: Vec::new(), label: None, block });
+    terms(function, &code, marks::identifiers(marks::erased(&code)).len())
+}
+
+/// Whether it has an `impl Trait`.
+pub fn is_opaque(ty: &impl ToTokens) -> bool {
+    marks::identifiers(ty.to_token_stream()).iter().any(|word| word == "impl")
 }
 
 /// Whether it names a variable from outside whose type it could still settle.
@@ -69,7 +97,9 @@ impl Search<'_> {
     /// An iterator that is used up here, so that the types of its own closures go no further.
     fn consumed(&mut self, chain: &Expr) {
         match chain {
-            Expr::MethodCall(call) if chains::is_chain(chain) && !(self.is_kernel)(chain) => {
+            Expr::MethodCall(call)
+                if chains::is_chain(chain) && marks::node_of(chain).is_none() =>
+            {
                 self.consumed(&call.receiver);
                 call.args.iter().for_each(|argument| self.called(argument));
             }
@@ -90,30 +120,26 @@ impl Search<'_> {
         for (position, token) in tokens.iter().enumerate() {
             match token {
                 TokenTree::Group(group) => self.tokens(group.stream()),
-                TokenTree::Punct(punct) => self.has_closure |= punct.as_char() == '|',
+                TokenTree::Punct(punct) if punct.as_char() == '|' => {
+                    self.closures.push(self.loops.clone())
+                }
                 TokenTree::Ident(word) => {
                     let word = word.to_string();
-                    self.is_unique |= self.body.is_unknown_macro(&word, &tokens[position + 1..])
+                    if self.body.is_unknown_macro(&word, &tokens[position + 1..])
                         || "async break enum fn impl static struct union"
                             .split(' ')
-                            .any(|own| own == word);
+                            .any(|own| own == word)
+                    {
+                        self.macros.push(self.loops.clone());
+                    }
                 }
-                TokenTree::Literal(_) => {}
+                _ => {}
             }
         }
     }
-}
 
-impl Visit<'_> for Search<'_> {
-    fn visit_expr(&mut self, expr: &Expr) {
+    fn expression(&mut self, expr: &Expr) {
         match expr {
-            _ if !self.in_kernel && (self.is_kernel)(expr) => {
-                let has_closure = self.has_closure;
-                self.in_kernel = true;
-                visit::visit_expr(self, expr);
-                (self.in_kernel, self.has_closure) = (false, has_closure);
-                return;
-            }
             Expr::ForLoop(each) => {
                 self.consumed(&each.expr);
                 return self.visit_block(&each.body);
@@ -125,19 +151,28 @@ impl Visit<'_> for Search<'_> {
                 self.consumed(&call.receiver);
                 return call.args.iter().for_each(|argument| self.called(argument));
             }
-            Expr::Closure(_) => self.has_closure = true,
+            Expr::Closure(_) => self.closures.push(self.loops.clone()),
             Expr::Async(_) | Expr::Verbatim(_) => self.is_unique = true,
             Expr::Break(jump) => self.gives_value |= jump.expr.is_some(),
             _ => {}
         }
         visit::visit_expr(self, expr);
     }
+}
+
+impl Visit<'_> for Search<'_> {
+    fn visit_expr(&mut self, expr: &Expr) {
+        let outer = self.loops.len();
+        self.loops.extend(marks::node_of(expr));
+        self.expression(expr);
+        self.loops.truncate(outer);
+    }
 
     fn visit_macro(&mut self, call: &syn::Macro) {
-        if !self.in_kernel {
-            self.is_unique |= !self.body.is_std_macro(&call.path);
-            self.tokens(call.tokens.clone());
+        if !self.body.is_std_macro(&call.path) {
+            self.macros.push(self.loops.clone());
         }
+        self.tokens(call.tokens.clone());
     }
 
     fn visit_item(&mut self, item: &Item) {

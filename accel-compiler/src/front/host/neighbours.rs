@@ -1,12 +1,13 @@
-//! Loops that run one directly after another, and so may become one kernel.
+//! What fusion must know of the syntax around loops that follow each other.
 
-use super::marks;
+use crate::front::marks;
 use crate::location::NodeId;
 use quote::ToTokens;
+use std::collections::HashSet;
 use syn::{Expr, Stmt};
 
 /// A `let` that does nothing but name a literal, as before a sum.
-pub fn is_inert(statement: &Stmt) -> bool {
+fn is_inert(statement: &Stmt) -> bool {
     fn is_literal(expr: &Expr) -> bool {
         match expr {
             Expr::Unary(syn::ExprUnary { op: syn::UnOp::Neg(_), expr, .. }) => is_literal(expr),
@@ -23,8 +24,8 @@ pub fn is_inert(statement: &Stmt) -> bool {
         && local.init.as_ref().is_some_and(|init| init.diverge.is_none() && is_literal(&init.expr))
 }
 
-/// The loop that the statement starts with, and whether it is all of the statement.
-pub fn leading_loop(statement: &Stmt) -> Option<(NodeId, bool)> {
+/// The loop that the statement starts with.
+pub fn leading_loop(statement: &Stmt) -> Option<NodeId> {
     fn first(expr: &Expr) -> Option<NodeId> {
         match expr {
             Expr::ForLoop(_) => marks::node_of(expr),
@@ -41,36 +42,34 @@ pub fn leading_loop(statement: &Stmt) -> Option<(NodeId, bool)> {
     }
     match statement {
         _ if marks::is_conditional_statement(statement) => None,
-        Stmt::Local(local) => Some((first(&local.init.as_ref()?.expr)?, false)),
-        Stmt::Expr(expr, semicolon) => {
-            let is_statement = semicolon.is_some() || matches!(expr, Expr::ForLoop(_));
-            Some((first(expr)?, is_statement && marks::node_of(expr).is_some()))
-        }
+        Stmt::Local(local) => first(&local.init.as_ref()?.expr),
+        Stmt::Expr(expr, _) => first(expr),
         _ => None,
     }
 }
 
-/// Each loop with the one that it follows. The `let`s between hide no name that the run so far uses.
-pub fn pairs(statements: &[Stmt]) -> Vec<(NodeId, NodeId)> {
-    let (mut found, mut last, mut start) = (Vec::new(), None, 0);
-    for (at, statement) in statements.iter().enumerate() {
-        if let Stmt::Local(local) = statement
-            && last.is_some()
-            && is_inert(statement)
-        {
+/// For each statement that only names a literal: the loops just before it that use a name which it hides.
+pub fn literals(statements: &[Stmt]) -> Vec<Option<Vec<NodeId>>> {
+    let last = statements.iter().rposition(is_inert).unwrap_or_default();
+    let mut run: Vec<(NodeId, HashSet<String>)> = Vec::new();
+    let hidden = |(position, statement): (usize, &Stmt)| match statement {
+        Stmt::Local(local) if is_inert(statement) => {
             let pattern =
                 if let syn::Pat::Type(typed) = &local.pat { &*typed.pat } else { &local.pat };
-            let (run, names) = (&statements[start..at], marks::words(pattern.to_token_stream()));
-            let used = marks::words(quote::quote!(#(#run)*));
-            last.take_if(|_| names.iter().any(|name| name != "mut" && used.contains(name)));
-            continue;
+            let mut names = marks::words(pattern.to_token_stream());
+            names.retain(|name| name != "mut");
+            let hidden =
+                run.iter().filter(|(_, words)| names.iter().any(|name| words.contains(name)));
+            Some(hidden.map(|&(node, _)| node).collect())
         }
-        let own = leading_loop(statement);
-        match last.zip(own) {
-            Some((earlier, (later, _))) => found.push((earlier, later)),
-            None => start = at,
+        _ => {
+            match leading_loop(statement).filter(|_| position < last) {
+                Some(node) => run
+                    .push((node, marks::words(statement.to_token_stream()).into_iter().collect())),
+                None => run.clear(),
+            }
+            None
         }
-        last = own.filter(|&(_, is_whole)| is_whole).map(|(node, _)| node);
-    }
-    found
+    };
+    statements.iter().enumerate().map(hidden).collect()
 }
