@@ -80,6 +80,21 @@ impl Verdicts<'_> {
 
     /// A headline, then details.
     pub fn describe(&self, position: usize) -> Vec<String> {
+        let has_kernel = self.kernels.iter().any(|kernel| kernel.origin.position == position);
+        let outer = self
+            .kernels
+            .iter()
+            .find(|outer| has_kernel && outer.launch.standby.contains(&position));
+        let standby = outer.map(|outer| {
+            format!(
+                "a kernel of its own where the launch of line {} is refused",
+                outer.origin.at.line
+            )
+        });
+        self.describe_verdict(position).into_iter().chain(standby).collect()
+    }
+
+    fn describe_verdict(&self, position: usize) -> Vec<String> {
         let at = &self.loops[position].at;
         let kernel_at = |k: usize| format!("the kernel of line {}", self.kernels[k].origin.at.line);
         match &self.verdicts[position] {

@@ -46,8 +46,9 @@ fn overlapping_iterations_run_as_written_and_say_why() {
     for target in [Target::Cpu, Target::Gpu] {
         let (result, profile) = observe(target, run);
         assert_eq!(result, as_written(run));
-        for counts in [profile.of("stamp"), profile.of("spread")] {
-            assert_eq!((counts.runs.gpu, counts.runs.cpu, counts.runs.seq), (0, 0, 1));
+        // Each row of `stamp` is then a launch of its own.
+        for (counts, inner) in [(profile.of("stamp"), 61), (profile.of("spread"), 0)] {
+            assert_eq!((counts.runs.gpu + counts.runs.cpu, counts.runs.seq), (inner, 1));
             assert!(counts.fell_back_because("may write"), "{counts:?}");
         }
     }

@@ -15,6 +15,7 @@ mod elements;
 mod escapes;
 mod hazards;
 mod lines;
+mod refusals;
 mod resting;
 #[path = "../support/mod.rs"]
 mod support;

@@ -23,7 +23,7 @@ pub struct Function {
 
 #[derive(Clone)]
 pub enum State {
-    /// It has not had its turn, and never will if a kernel takes it in.
+    /// It has not had its turn, and never will if a kernel takes it in and wants no standby.
     Waiting,
     /// The passes are at work on it.
     Open,
@@ -69,15 +69,22 @@ impl Function {
         self.nests.iter().find(|lowered| lowered.origin.position == position)
     }
 
-    /// The kernel that runs a loop: its own, that of a loop around it, or one that inlines its closure.
+    /// The kernel that runs a loop: the outermost of its own, those of the loops around it, and one
+    /// that inlines its closure.
     pub fn kernel_around(&self, position: usize) -> Option<usize> {
-        self.outwards(position).find_map(|outer| {
+        let kernels = self.outwards(position).filter_map(|outer| {
             let closures = &self.loops[outer].closures;
             self.kernels.iter().position(|kernel| {
                 kernel.origin.position == outer
                     || closures.iter().any(|node| kernel.captures.closures.contains(node))
             })
-        })
+        });
+        kernels.last()
+    }
+
+    /// Whether the loop has its turn although the one around it has a kernel.
+    pub fn is_standby(&self, position: usize) -> bool {
+        self.kernels.iter().any(|kernel| kernel.launch.standby.contains(&position))
     }
 
     /// The loop runs as written, and those inside it get their turn.
@@ -94,6 +101,9 @@ impl Function {
             let kernel =
                 || self.kernel_around(position).expect("a loop is refused or has a kernel");
             match state {
+                _ if self.is_standby(position) => {
+                    self.verdict_within(kernel(), self.loops[position].node)
+                }
                 State::Refused(why) if hosts.contains(&position) => Verdict::Host(why.clone()),
                 State::Refused(why) => Verdict::AsWritten(why.clone()),
                 State::Waiting => self.verdict_within(kernel(), self.loops[position].node),

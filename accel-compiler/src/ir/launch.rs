@@ -11,6 +11,8 @@ pub struct Launch {
     pub extents: Vec<Extent>,
     /// Without these the loop runs as written.
     pub required: Vec<Condition>,
+    /// The positions of the loops inside that get their own turn, for when it is refused.
+    pub standby: Vec<usize>,
     /// Without these the checked variant runs.
     pub assumed: Vec<Formula>,
     /// With these the launch is *regular*: no loop is ragged, and tiles may load ahead.

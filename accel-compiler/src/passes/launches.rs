@@ -17,7 +17,11 @@ fn select(statement: &mut Stmt, kernels: &[Kernel], site: Site, is_repeated: boo
         Op::Nest(nest)
             if let Some(first) = kernels.iter().position(|it| it.origin.node == nest.node) =>
         {
-            let is_only = kernels.iter().all(|other| other.is_instance_like(&kernels[first]));
+            let is_within =
+                |other: &Kernel| kernels[first].launch.standby.contains(&other.origin.position);
+            let is_only = kernels
+                .iter()
+                .all(|other| other.is_instance_like(&kernels[first]) || is_within(other));
             let own = Launch {
                 is_alone: is_only && !is_repeated && site == Site::Region,
                 ..unplaced(nest.clone(), first, &kernels[first], site)
@@ -67,8 +71,12 @@ fn launch(mut own: Launch, mut nest: Stmt, kernels: &[Kernel], is_repeated: bool
     let mut operands =
         Stmt::block(vec![Stmt { parts: values, ..Stmt::opaque(syn::Expr::Tuple(tuple)) }]);
     select(&mut operands, kernels, own.site, is_repeated);
+    let standby = &kernels[own.kernel].launch.standby;
+    let has_standby = kernels.iter().any(|inner| standby.contains(&inner.origin.position));
+    let mut refused = has_standby.then(|| written.clone());
+    refused.iter_mut().for_each(|repeat| select(repeat, kernels, own.site, is_repeated));
     select(&mut written, &[], own.site, is_repeated);
     written.strip(|_| false);
-    let parts = vec![operands, Stmt::block(Vec::new()), Stmt::block(Vec::new()), written];
-    Stmt { op: Op::Launch(own), parts, ..nest }
+    let parts = [operands, Stmt::block(Vec::new()), Stmt::block(Vec::new()), written];
+    Stmt { op: Op::Launch(own), parts: parts.into_iter().chain(refused).collect(), ..nest }
 }

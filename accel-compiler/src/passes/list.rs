@@ -18,6 +18,7 @@ const PASSES: &[Pass] = &[
         Pass::Kernels("expand", expand::run),
         Pass::Kernels("guard reductions", version::reductions::run),
         Pass::Kernels("version", version::run),
+        Pass::Function("standby kernels", parallel::standby::run),
     ]),
     Pass::Function("launches", launches::run),
     Pass::Function("fuse", fuse::run),

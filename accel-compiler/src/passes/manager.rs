@@ -21,7 +21,7 @@ pub enum Pass {
     /// For every kernel.
     Schedules(&'static str, fn(&mut Kernel, &Context)),
     /// Opens the outermost loops and runs these, then opens those inside the refused ones, and so on.
-    /// A loop inside a kernel is thus never lowered by itself, which saves build time.
+    /// A loop inside a kernel is thus lowered by itself only as a standby, which saves build time.
     OutsideIn(&'static [Pass]),
 }
 
@@ -93,8 +93,9 @@ fn due(function: &Function) -> Vec<usize> {
     let is_due = |&position: &usize| {
         let is_exposed = |parent: usize| matches!(function.states[parent], State::Refused(_));
         matches!(function.states[position], State::Waiting)
-            && function.loops[position].parent.is_none_or(is_exposed)
-            && function.kernel_around(position).is_none()
+            && (function.is_standby(position)
+                || function.loops[position].parent.is_none_or(is_exposed)
+                    && function.kernel_around(position).is_none())
     };
     let mut all: Vec<_> = (0..function.loops.len()).filter(is_due).collect();
     let depth = |&position: &usize| function.loops[position].closures.len();

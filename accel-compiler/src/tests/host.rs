@@ -86,3 +86,26 @@ fn the_verifier_misses_no_transfer_that_is_taken_out() {
         assert!(verify::host(&function).is_err(), "without number {removed}");
     }
 }
+
+#[test]
+fn an_inner_loop_gets_a_standby_kernel_only_where_a_refusal_is_plausible() {
+    for (statement, kernels) in [
+        ("a[y * w + x] += 1", 1),
+        ("a[y * pitch + x] = 1", 1),
+        ("a[(y * w + x) * 3 + 1] = a[(y * w + x) * 3]", 1),
+        ("a[y * pitch + x] += 1", 2),
+        ("a[(y + lag) * w + x] = a[y * w + x] / 2", 2),
+    ] {
+        let source = format!(
+            "fn f(a: &mut [u32], w: usize, h: usize, pitch: usize, lag: usize) {{
+                for y in 0..h {{ for x in 0..w {{ {statement}; }} }}
+            }}"
+        );
+        let function = plan(&source, Overflow::Wraps);
+        assert_eq!(
+            (function.kernels[0].origin.position, function.kernels.len()),
+            (0, kernels),
+            "{statement}"
+        );
+    }
+}

@@ -124,7 +124,7 @@ fn run(
     request: &LaunchRequest,
     scalars: &mut [Value],
     holds: &mut [Held<'_>],
-    watch: Option<&mut Watch>,
+    mut watch: Option<&mut Watch>,
 ) -> bool {
     let is_vouched = watch.as_ref().is_some_and(|watch| watch.is_vouched);
     let kernel = &request.function.kernels[request.kernel];
@@ -169,6 +169,10 @@ fn run(
     }
     if run.place == Place::Gpu || !floor::is_above(kernel, request.work, request.is_alone) {
         pace::note_launch(request.work);
+    }
+    if let Some(watch) = watch.as_mut().filter(|_| !small && target != Target::Seq) {
+        watch.is_refused = run.results.is_none()
+            && matches!(run.reason, Some(Reason::Compiler(_) | Reason::StagesUnpaid));
     }
     span.ran(run.place, run.reason.as_ref());
     counters::count_run(request.function, kernel, run.place, run.reason);

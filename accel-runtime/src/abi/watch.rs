@@ -11,6 +11,7 @@ use crate::tools::records::timeline::{self, Lane};
 /// A local beside each launch. It holds nothing, and costs next to nothing, unless one of them is on.
 pub struct Watch {
     pub(crate) is_vouched: bool,
+    pub(crate) is_refused: bool,
     /// Dropped by hand, since rustc would copy the code for that into each crate.
     pending: Option<ManuallyDrop<Box<Pending>>>,
 }
@@ -41,7 +42,13 @@ impl Watch {
     /// `is_vouched` if the kernel rests on `unsafe(independent)`.
     #[inline(always)]
     pub fn new(is_vouched: bool) -> Self {
-        Self { is_vouched, pending: None }
+        Self { is_vouched, is_refused: false, pending: None }
+    }
+
+    /// Whether the launch was wanted but its kernel did not suit, so that those inside are worth trying.
+    #[inline(always)]
+    pub fn is_refused(&self) -> bool {
+        self.is_refused
     }
 
     pub(crate) fn follow(

@@ -33,9 +33,16 @@ impl Printer<'_> {
                 quote!(if #value != ::core::option::Option::Some(0usize) { #releases #start #original })
             }
             _ => {
-                let original = self.watched(own, &original);
+                let (original, watch) = (self.watched(own, &original), local("watch"));
+                let refused = statement.refused().map(|block| {
+                    let (transfers, mut repeat) = self.split(block);
+                    lints::take(&mut repeat);
+                    let repeat = settled(&repeat);
+                    quote!(::core::option::Option::None if #watch.is_refused() => { #transfers #repeat })
+                });
                 quote!(match #value {
                     ::core::option::Option::Some(#value) => #value,
+                    #refused
                     ::core::option::Option::None => {
                         #releases
                         #start

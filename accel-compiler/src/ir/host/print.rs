@@ -4,7 +4,7 @@ use super::{Access, Host, Op, Phase, Place, Places, Site, Stmt};
 use crate::location::snippet;
 use std::fmt;
 
-const PHASES: [&str; 4] = ["operands", "before", "done", "declined"];
+const PHASES: [&str; 5] = ["operands", "before", "done", "declined", "refused"];
 
 impl fmt::Display for Host {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

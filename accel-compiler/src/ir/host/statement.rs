@@ -149,6 +149,8 @@ pub enum Phase {
     Done,
     /// Ends with the loop as written, unless the kernel is a fused one.
     Declined,
+    /// Only if loops inside have standby kernels: the loop as host code around them.
+    Refused,
 }
 
 /// What stands around a launch.
@@ -228,6 +230,10 @@ impl Stmt {
 
     pub fn phase(&self, phase: Phase) -> &Self {
         &self.parts[phase as usize]
+    }
+
+    pub fn refused(&self) -> Option<&Self> {
+        self.launch().and(self.parts.get(Phase::Refused as usize))
     }
 
     pub fn followed(&self) -> impl Iterator<Item = &Use> {

@@ -19,7 +19,7 @@ pub fn version(Function { host, kernels, .. }: &Function) -> Option<Stmt> {
     let all = launches(body, kernels);
     // A loop of calls has a plain copy of its own, which it leaves as soon as one launches.
     let repeats_calls =
-        |it: &Stmt| matches!(it.op, Op::Loop(_)) && it.all().any(Stmt::passes_arrays);
+        |it: &Stmt| matches!(it.op, Op::Loop(_)) && host_code(it).any(Stmt::passes_arrays);
     (terms.are_met(kernels) && all.len() <= MOST_KERNELS && !host_code(body).any(repeats_calls))
         .then_some(())?;
 
@@ -38,8 +38,9 @@ pub fn version(Function { host, kernels, .. }: &Function) -> Option<Stmt> {
     let call = SmallCall {
         is_inlined: is_outlined && tested.len() == all.len() && terms.length <= LONGEST_INLINED,
         kernels: tested,
-        has_calls: body.all().any(Stmt::passes_arrays),
-        is_regular: all.iter().all(|launch| launch.nest.runs_once),
+        has_calls: host_code(body).any(Stmt::passes_arrays),
+        is_regular: all.iter().all(|launch| launch.nest.runs_once)
+            && body.all().all(|statement| statement.refused().is_none()),
         is_outlined,
     };
     let mut plain = without_region(plain, kernels);

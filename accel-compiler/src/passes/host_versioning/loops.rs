@@ -5,7 +5,7 @@
 use super::contents::{levels, without_region};
 use crate::analysis::host::effects::{Effects, transfer};
 use crate::ir::Kernel;
-use crate::ir::host::{Access, Op, Places, Site, Stmt};
+use crate::ir::host::{Access, Op, Phase, Places, Site, Stmt};
 use std::collections::BTreeSet;
 
 /// Each loop around a statement adds a copy of it, so only the inner ones of a deep nest get theirs.
@@ -64,6 +64,8 @@ fn resting(mut repeat: Stmt, kernels: &[Kernel]) -> Stmt {
         Op::Launch(launch) if launch.site == Site::Region => {
             (launch.site, launch.fused) = (Site::Resting, None);
             launch.homes.iter_mut().for_each(Places::clear);
+            // A refused launch ends the rest, so its standby kernels wait for one turn at most.
+            statement.parts.truncate(Phase::Refused as usize);
             statement.uses.iter_mut().for_each(|own| own.is_followed = false);
         }
         _ => {}

@@ -25,6 +25,7 @@ mod search;
 mod silent_stores;
 mod skew;
 mod split;
+pub mod standby;
 mod wrap_around;
 
 use super::context::Context;

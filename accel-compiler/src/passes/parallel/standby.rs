@@ -1,0 +1,101 @@
+//! Gives the loops directly inside a kernel their own turn, where its launch may well be refused.
+//!
+//! ```text
+//! if hop >= n { map f, i { out[f * hop + i] += .. } } else { for f { map i { out[f * hop + i] += .. } } }
+//! ```
+//!
+//! Each such *standby* kernel costs build time, and leaving one out costs only speed. So this is all profit.
+
+use super::profit::LONGEST_PRIVATE;
+use crate::analysis::dependence::{self, Dependence, Scope};
+use crate::analysis::ranges::Ranges;
+use crate::analysis::reach::Reach;
+use crate::diagnostic::{Obstacle, advice};
+use crate::ir::host::Op;
+use crate::ir::{
+    Access, Condition, For, Form, Function, Kernel, Nest, Node, Polynomial, Site, State, Step,
+    Value, capture, statements,
+};
+use std::collections::BTreeSet;
+
+pub fn run(function: &mut Function) {
+    for position in 0..function.loops.len() {
+        let first = function.kernels.iter().position(|kernel| kernel.origin.position == position);
+        let Some(first) = first.filter(|_| matches!(function.states[position], State::Open)) else {
+            continue;
+        };
+        if function.is_standby(position) && function.kernels[first].program.is_some() {
+            let at = &function.loops[position].at;
+            function.refuse(position, Obstacle::new("it would take stages", advice::SIMPLIFY, at));
+        } else {
+            function.kernels[first].launch.standby =
+                inner_loops(function, &function.kernels[first]);
+        }
+    }
+}
+
+fn inner_loops(function: &Function, kernel: &Kernel) -> Vec<usize> {
+    let (nest, own) = (&kernel.nest, &function.loops[kernel.origin.position]);
+    let has_checks = kernel.launch.required.iter().any(|condition| condition.separates);
+    let may_not_pay = kernel.program.iter().flat_map(|program| &program.steps).any(|step| {
+        let mut all = [true, false].into_iter().flat_map(|is_gpu| step.on(is_gpu));
+        all.any(|step| matches!(step, Step::Pays(_) | Step::Refuse(_)))
+    });
+    // The loop will stand twice, and be run from its start.
+    let may_copy =
+        |op: &Op| matches!(op, Op::Nest(it) if it.node == own.node && it.copying.is_some());
+    if !(has_checks || may_not_pay)
+        || own.form == Form::Chain
+        || nest.resume.is_some()
+        || !function.host.body.all().any(|statement| may_copy(&statement.op))
+    {
+        return Vec::new();
+    }
+    let wanted = nest.loops().filter_map(|each| {
+        let node = nest.regions[each.label].node?;
+        let position = function.loops.iter().position(|inner| inner.node == node)?;
+        let is_inside = function.loops[position].parent == Some(kernel.origin.position);
+        let may_fail = || kernel.launch.required.iter().any(|it| may_well_fail(it, kernel, each));
+        (is_inside && (may_not_pay || may_fail()) && is_long_and_parallel(nest, each))
+            .then_some(position)
+    });
+    wanted.collect()
+}
+
+/// Whether a sensible program could fail it. None overlaps its own stores, or runs over the end of a row.
+fn may_well_fail(condition: &Condition, kernel: &Kernel, inner: &For) -> bool {
+    let (nest, pair) = (&kernel.nest, &condition.pair);
+    let polynomial = |value| Polynomial::of(nest, value, &mut Vec::new());
+    let access = |site: &Site| {
+        let mut accesses = statements(&nest.body).into_iter().filter_map(|it| nest.access(it));
+        accesses.find(|(access, _)| access.site == *site).map(|(access, _)| access)
+    };
+    let is_plausible = |(write, read): (&Access, &Access)| {
+        let path = kernel.captures.arrays.get(write.array);
+        let is_in_rows = path.is_some_and(|path| path.steps.contains(&capture::Step::Rows));
+        let [write, read] = [write, read].map(|access| polynomial(access.index));
+        let outer = nest.outermost().0.index;
+        let pitch = write.terms().map(|(atoms, _)| atoms).filter(|atoms| atoms.contains(&outer));
+        let pitch: BTreeSet<Value> = pitch.flatten().copied().collect();
+        let width: BTreeSet<Value> = polynomial(inner.range.end).atoms().collect();
+        let is_far = matches!(kernel.launch.formulas.nodes[condition.formula], Node::Disjoint(..))
+            && write.minus(&read).is_none_or(|gap| gap.as_constant().is_none());
+        is_far || !is_in_rows && (width.is_empty() || !width.is_subset(&pitch))
+    };
+    condition.separates
+        && !pair.other_writes
+        && access(&pair.write).zip(access(&pair.other)).is_some_and(is_plausible)
+}
+
+/// A range that follows data is taken for short.
+fn is_long_and_parallel(nest: &Nest, each: &For) -> bool {
+    let (bounds, outer) = ([each.range.start, each.range.end], nest.outermost().0.index);
+    let [start, end] = bounds.map(|bound| Polynomial::of(nest, bound, &mut Vec::new()));
+    let is_long = |length: Polynomial| match length.as_constant() {
+        Some(length) => length > LONGEST_PRIVATE,
+        None => length.atoms().all(|atom| atom == outer || nest.is_uniform(atom)),
+    };
+    let test =
+        || dependence::test(each, &Scope::default(), &mut Ranges::new(nest), &Reach::new(nest));
+    end.minus(&start).is_some_and(is_long) && matches!(test(), Dependence::Independent(_))
+}
