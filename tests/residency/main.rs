@@ -15,6 +15,7 @@ mod elements;
 mod escapes;
 mod hazards;
 mod lines;
+mod parity;
 mod refusals;
 mod resting;
 #[path = "../support/mod.rs"]

@@ -3,6 +3,9 @@
 /// A variable's number, then the positions of fields. A parameter's number is its position.
 pub type Place = &'static [u16];
 
+/// These stand for no field, but for one of the sequences that a sequence holds.
+pub(super) const ITEM_FIELDS: [u16; 2] = [0xfffc, 0xfffd];
+
 /// What host code does with some items.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Touch {

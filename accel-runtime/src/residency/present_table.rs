@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Mutex};
 
+use super::places::ITEM_FIELDS;
 use super::stretches::common;
 use super::usage::Account;
 use super::{Mirror, Touch};
@@ -17,6 +18,9 @@ pub(crate) const PLAIN_KEY: u64 = u64::MAX;
 /// Beyond this many accesses to single elements between launches, all of an array moves at once.
 const MOST_TOUCHES: u32 = 32;
 
+/// Of the sequences that lie in another's items, so many keep their mirrors at once.
+const MOST_ITEM_MIRRORS: usize = 16;
+
 /// A variable of the data region at some depth, and fields below it.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct AllocationRoot {
@@ -27,6 +31,11 @@ pub(crate) struct AllocationRoot {
 impl AllocationRoot {
     pub fn is_under(&self, other: &Self) -> bool {
         self.depth == other.depth && self.path.starts_with(&other.path)
+    }
+
+    /// How many sequences lie on the way to it.
+    fn level(&self) -> usize {
+        self.path[1..].iter().filter(|field| ITEM_FIELDS.contains(field)).count()
     }
 
     pub fn meets(&self, others: &[Self]) -> bool {
@@ -70,6 +79,32 @@ impl PresentTable {
         self.entries.insert(position, Entry { roots, key, addresses, mirror });
     }
 
+    /// Before these roots are used. The mirror of a sequence of sequences and that of one of its items
+    /// may share memory, which their addresses do not show.
+    fn settle_other_levels(&self, roots: &[AllocationRoot], is_written: bool) {
+        let is_at_other_level = |own: &AllocationRoot| {
+            roots
+                .iter()
+                .any(|root| own.level() != root.level() && own.meets(std::slice::from_ref(root)))
+        };
+        for entry in self.entries.iter().filter(|entry| entry.roots.iter().any(is_at_other_level)) {
+            let mut mirror = lock(&entry.mirror);
+            let all = mirror.all();
+            mirror.write_back(&all);
+            if is_written {
+                mirror.invalidate(&all);
+            }
+        }
+    }
+
+    /// Keeps a walk over many rows from filling the table. Those that a launch holds stay.
+    fn limit_item_mirrors(&mut self) {
+        let is_item = |entry: &Entry| entry.roots.iter().any(|own| own.level() > 0);
+        if self.entries.iter().filter(|entry| is_item(entry)).count() > MOST_ITEM_MIRRORS {
+            self.release(|entry| is_item(entry) && Arc::strong_count(&entry.mirror) == 1);
+        }
+    }
+
     /// The mirror that has a column, and the column's offset in it. Others that overlap give way.
     pub fn link(
         &mut self,
@@ -79,6 +114,8 @@ impl PresentTable {
         is_written: bool,
         may_add: bool,
     ) -> Option<(Arc<Mutex<Mirror>>, usize)> {
+        self.limit_item_mirrors();
+        self.settle_other_levels(roots, is_written);
         let addresses = column.placement.span.addresses();
         let is_near = |entry: &Entry| entry.overlaps(&addresses) && entry.belongs_to(roots);
         let candidates =
@@ -161,6 +198,7 @@ impl PresentTable {
         addresses: &Range<usize>,
         touch: Touch,
     ) -> bool {
+        self.settle_other_levels(roots, touch != Touch::Read);
         let mut is_busy = false;
         for entry in self.entries.iter().filter(|entry| entry.belongs_to(roots)) {
             let mut mirror = lock(&entry.mirror);

@@ -1,12 +1,14 @@
 //! Expressions that only make references, and the `let`s, assignments and swaps that store them.
 
 use super::kinds;
-use super::walk::{Walk, may_borrow};
+use super::walk::{Depth, MOST_BUFFERS, Walk, may_borrow};
 use crate::front::tree::{Declared, Expr, Kind, Pattern};
 use crate::front::types::{Head, Ty};
 use crate::ir::capture::BindingId;
-use crate::ir::host::{Access, Op, Place, Places, below};
+use crate::ir::host::{Access, Op, Place, Places, below, in_an_item};
 use crate::location::Position;
+
+const DEEPEST: usize = 8;
 
 /// What a value may point to.
 pub enum Target {
@@ -51,9 +53,16 @@ impl Walk<'_> {
                         if mutable { Access::Write } else { Access::Read },
                     );
                     self.is_sure = false;
-                    (!found.is_in_item && !is_double && !found.places.is_empty()).then_some(())?;
+                    (!is_double && !found.places.is_empty()).then_some(())?;
+                    let places = match found.depth {
+                        Depth::Outside => found.places,
+                        Depth::InOneOfFew if self.ty(place).is_sequence() => {
+                            in_an_item(&found.places)
+                        }
+                        _ => return None,
+                    };
                     made.push(found.position?);
-                    Some(Target::One(found.places))
+                    Some(Target::One(places))
                 })
             }
             (Kind::Record(parts), Head::Tuple) => {
@@ -121,6 +130,21 @@ impl Walk<'_> {
                     Pattern::Bind { binding, by_reference: true } => {
                         bound.push((binding, below(places.clone(), field.position)));
                         true
+                    }
+                    _ => matches!(part, Pattern::Ignore),
+                })
+            }
+            // As in `let [front, back] = &mut buffers`.
+            (Pattern::Deref(inner), Target::One(places))
+                if let Pattern::Array(parts) | Pattern::Slice(parts) = &**inner
+                    && parts.len() <= MOST_BUFFERS =>
+            {
+                let body = &self.function.body;
+                parts.iter().all(|part| match *part {
+                    Pattern::Bind { binding, by_reference: true } => {
+                        bound.push((binding, in_an_item(places)));
+                        let ty = body.types.solved(&body.bindings[binding].ty);
+                        ty.is_pointer() && ty.inner().is_sequence()
                     }
                     _ => matches!(part, Pattern::Ignore),
                 })
@@ -195,7 +219,13 @@ impl Walk<'_> {
         if let Some(alias) = self.alias(place) {
             let mut made = Vec::new();
             let places = match self.target(value, &mut made) {
-                Target::One(places) if self.outlive(&places, alias) => places,
+                // One that walks down a tree would get new places for ever.
+                Target::One(places)
+                    if self.outlive(&places, alias)
+                        && places.iter().all(|place| place.fields.len() <= DEEPEST) =>
+                {
+                    places
+                }
                 _ => return drop(self.used(place, Access::Write)),
             };
             self.used(place, Access::None);

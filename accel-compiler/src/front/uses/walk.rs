@@ -5,6 +5,7 @@ use super::table::{Step, Uses};
 use crate::front::Typed;
 use crate::front::tree::{Builtin, Expr, Kind, Pattern, Statement};
 use crate::front::types::{Head, Ty};
+use crate::ir::Binary;
 use crate::ir::capture::BindingId;
 use crate::ir::host::{Access, AllocationRoot, Items, Op, Places, Roots, Use, below};
 use crate::location::Position;
@@ -40,9 +41,20 @@ pub struct Reached {
     pub is_shared: bool,
     /// The first sequence that is indexed, and whether that is by a range.
     pub indexed: Option<(Ty, bool)>,
-    /// Whether it is inside one item.
-    pub is_in_item: bool,
+    pub depth: Depth,
 }
+
+/// How far a place lies inside the items of a sequence.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Depth {
+    Outside,
+    /// In one of a few items, as in double buffering.
+    InOneOfFew,
+    Inside,
+}
+
+/// More sequences than this are the rows of one array, and are better kept as one.
+pub const MOST_BUFFERS: usize = 4;
 
 impl<'f> Walk<'f> {
     pub fn new(function: &'f Typed<'f>, all: BTreeMap<BindingId, AllocationRoot>) -> Self {
@@ -108,7 +120,7 @@ impl<'f> Walk<'f> {
                 is_bare: true,
                 is_shared: false,
                 indexed: None,
-                is_in_item: false,
+                depth: Depth::Outside,
             }),
             Kind::Operand(_, inner, _) => self.place(inner),
             Kind::Deref(pointer) => {
@@ -135,18 +147,36 @@ impl<'f> Walk<'f> {
             Kind::Index { base, index, .. } => {
                 self.value(index);
                 let (found, is_range) = (self.place(base)?, self.ty(index).is_iterator());
+                let depth = match found.depth {
+                    depth if is_range => depth,
+                    Depth::Outside if self.picks_one_of_few(found.variable, base, index) => {
+                        Depth::InOneOfFew
+                    }
+                    _ => Depth::Inside,
+                };
                 let indexed = found.indexed.or_else(|| Some((self.ty(base), is_range)));
-                Some(Reached {
-                    indexed,
-                    is_bare: false,
-                    is_in_item: found.is_in_item || !is_range,
-                    ..found
-                })
+                Some(Reached { indexed, is_bare: false, depth, ..found })
             }
             _ => {
                 self.operation(expr);
                 None
             }
+        }
+    }
+
+    /// A short array, an index that goes round, or a fixed item of a part that was split off.
+    fn picks_one_of_few(&self, variable: BindingId, base: &Expr, index: &Expr) -> bool {
+        let is_few = |expr: &Expr| matches!(&*expr.kind, Kind::Literal(digits) if digits.parse().is_ok_and(|count: usize| count <= MOST_BUFFERS));
+        let ty = self.ty(base);
+        match (&ty.head, &ty.arguments[..], &*index.kind) {
+            (Head::Array, [_, Ty { head: Head::Count(count), .. }], _)
+                if *count <= MOST_BUFFERS as u64 =>
+            {
+                true
+            }
+            (_, _, Kind::Binary(Binary::Rem | Binary::And, _, period)) => is_few(period),
+            (Head::Slice, ..) => is_few(index) && self.uses.roots.aliases.contains_key(&variable),
+            _ => false,
         }
     }
 

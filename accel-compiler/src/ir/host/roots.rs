@@ -10,6 +10,8 @@ pub struct Place {
     pub fields: Vec<usize>,
 }
 
+pub const ITEM_FIELDS: [usize; 2] = [0xfffc, 0xfffd];
+
 /// Where an array may be. It is in one of them.
 pub type Places = BTreeSet<Place>;
 
@@ -82,6 +84,12 @@ pub fn meet(some: &Places, others: &Places) -> bool {
 pub fn below(places: Places, field: usize) -> Places {
     let project = |place: Place| Place { fields: [place.fields, vec![field]].concat(), ..place };
     places.into_iter().map(project).collect()
+}
+
+/// Where one of the sequences in these sequences is. It is "either of two fields", so that the data
+/// region never takes it for all of them. The runtime knows these numbers.
+pub fn in_an_item(places: &Places) -> Places {
+    ITEM_FIELDS.into_iter().flat_map(|field| below(places.clone(), field)).collect()
 }
 
 impl Roots {
