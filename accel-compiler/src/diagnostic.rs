@@ -18,6 +18,13 @@ impl Obstacle {
     }
 }
 
+/// The causes that both lowering and a pass may find.
+pub mod cause {
+    pub const UNCOUNTED: &str = "its length is not known in advance";
+    pub const DEPENDS_ON_DATA: &str = "its length depends on data";
+    pub const UNEVEN: &str = "the number of elements that it adds differs between iterations";
+}
+
 /// What to change, for the obstacles that share a remedy, and for those whose remedy `explain` tries.
 pub mod advice {
     pub const MOVE_OUT: &str = "move it out of the loop";
@@ -34,6 +41,10 @@ pub mod advice {
         "call a function of this crate, or move the call out of the loop";
     pub const PLAIN_LOOP: &str = "loop over a range or a slice, through adapters that accel knows";
     pub const NO_EXIT: &str = "let every iteration run, and act on the result after the loop";
+    pub const BOUNDS_FIRST: &str = "compute the bounds in variables before the loop";
+    pub const COUNT: &str = "write it as a `for` over a range";
+    pub const FILL_BY_INDEX: &str =
+        "fill a `Vec` of known length by index, or add one element in every iteration";
     pub const SIMPLIFY: &str = "write it with plain numbers, indices and `if`";
 }
 

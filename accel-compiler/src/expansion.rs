@@ -7,7 +7,7 @@ use crate::diagnostic::Obstacle;
 use crate::front::directives::Options;
 use crate::front::host::{entry_of_unread, has_region};
 use crate::front::survey::{self, survey};
-use crate::front::{Invocation, Origin, Typed, chains, depth, marks};
+use crate::front::{Invocation, Origin, Typed, depth, join_iterators, marks};
 use crate::ir::host::{Op, Premises};
 use crate::ir::{Form, Loop, Verdict};
 use crate::location::Location;
@@ -59,8 +59,9 @@ impl Expansion<'_> {
         let span = signature.fn_token.span;
         let at = Location { file: span.file().into(), line: span.start().line as u32 };
         let (written, mut errors) = (block.clone(), Vec::new());
-        if self.invocation.is_some() {
-            chains::Joiner.visit_block_mut(block);
+        let origin = Origin { path: span.local_file(), at: at.clone() };
+        if let Some(invocation) = self.invocation.filter(|_| signature.constness.is_none()) {
+            join_iterators(block, |it| Typed::read(invocation, &origin, signature, &written, it));
         }
         let hidden = depth::hidden(block);
         let loops = match &hidden {
@@ -76,7 +77,6 @@ impl Expansion<'_> {
         if let Some(invocation) =
             self.invocation.filter(|_| !loops.is_empty() || has_region(signature))
         {
-            let origin = Origin { path: span.local_file(), at };
             // A `const fn` cannot call the runtime.
             let is_counted = !loops.is_empty() && signature.constness.is_none();
             let words = marks::identifiers(quote!(#(#attributes)*));

@@ -239,7 +239,7 @@ fn a_verdict_names_the_calls_down_to_the_cause() {
     }
     #[accel::kernels]
     fn run() -> (Vec<u32>, &'static str) {
-        ((0..9).map(|n| doubled(n) + 1).collect(), __ACCEL_FUNCTION.report)
+        ((0..9).map(|n| doubled(n) + 1).collect(), __ACCEL_FUNCTION.report.text)
     }
     let (values, report) = same(run).unwrap();
     assert_eq!(values[8], 43);
@@ -261,7 +261,7 @@ fn a_tree_of_helpers_hits_the_stated_limit() {
     tree!(f0 f1 f2 f3 f4 f5 f6 f7 f8);
     #[accel::kernels]
     fn run() -> (Vec<u32>, &'static str) {
-        ((0..2).map(|n| f0(n) + 1).collect(), __ACCEL_FUNCTION.report)
+        ((0..2).map(|n| f0(n) + 1).collect(), __ACCEL_FUNCTION.report.text)
     }
     let (values, report) = same(run).unwrap();
     assert!(values == [1, 3] && report.contains("over 50000 expressions"), "{report}");

@@ -14,6 +14,8 @@ mod limits;
 mod names;
 mod reading;
 mod references;
+mod scalars;
+mod stepping;
 #[path = "../support/mod.rs"]
 mod support;
 mod types;

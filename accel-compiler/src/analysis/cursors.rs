@@ -1,10 +1,11 @@
 //! Stores through a cursor, as in `out[k] = v; k += 1`, never meet.
 //!
 //! The cursor only moves one way, and each straight run of statements stores only at the places that
-//! it moves the cursor over.
+//! it moves the cursor over. One of 32 bits could come round, which its [`travel`] must rule out.
 
 use crate::ir::{
-    ArrayId, Nest, Op, Polynomial, Stmt, Value, VarId, assigns, jumps_out_of, statements,
+    ArrayId, Binary, Copier, Nest, Op, Polynomial, Range, Stmt, Value, VarId, assigns,
+    jumps_out_of, statements,
 };
 use std::collections::HashMap;
 
@@ -29,6 +30,7 @@ struct Run {
 
 /// The cursors of each array that is stored to through cursors alone, and never loaded.
 pub fn find(nest: &Nest, variables: &[VarId]) -> Vec<Cursor> {
+    let ty = |cursor: &Cursor| nest.variables[cursor.variable].ty;
     let of_array = |array| {
         let accesses = nest.accesses_to(array, &nest.body);
         let found: Vec<_> =
@@ -36,7 +38,9 @@ pub fn find(nest: &Nest, variables: &[VarId]) -> Vec<Cursor> {
         let is_covered = found.iter().map(|(_, stores)| stores).sum::<usize>() == accesses.len();
         // Those of a partition must be compared with each other.
         let can_compare = found.len() == 1
-            || found.iter().all(|(cursor, _)| cursor.shift.as_constant().is_some());
+            || found.iter().all(|(cursor, _)| {
+                cursor.shift.as_constant().is_some() && ty(cursor) == ty(&found[0].0)
+            });
         found.into_iter().map(|(cursor, _)| cursor).filter(move |_| is_covered && can_compare)
     };
     nest.written_in(&nest.body).into_iter().flat_map(of_array).collect()
@@ -117,10 +121,56 @@ impl Walk<'_> {
 
     /// The value less the cursor at the start of the run, if that is uniform.
     fn offset(&self, value: Value, reads: &Reads) -> Option<Polynomial> {
-        let whole = Polynomial::modular(self.nest, value)?;
+        let whole = Polynomial::in_bits(
+            self.nest,
+            value,
+            self.nest.variables[self.variable].ty.bits().max(32),
+        )?;
         let read = whole.atoms().find(|atom| reads.contains_key(atom))?;
         let rest = whole.minus(&Polynomial::atom(read))?;
         let is_uniform = rest.atoms().all(|atom| self.nest.is_uniform(atom));
         rest.plus(&Polynomial::constant(reads[&read])).filter(|_| is_uniform)
     }
+}
+
+/// The furthest that `block` can move a cursor, as a uniform `usize` that [`Copier::recompute`] makes safe.
+///
+/// [`Copier::recompute`]: crate::ir::Builder::recompute
+pub fn travel(ir: &mut Copier, nest: &Nest, block: &[Stmt], variable: VarId) -> Option<Value> {
+    let none = ir.size(0);
+    block.iter().filter(|it| assigns(it, variable)).try_fold(none, |sum, statement| {
+        let own = match statement {
+            &Stmt::Assign(_, value) => {
+                let whole = Polynomial::in_bits(nest, value, nest.ty(value).bits())?;
+                let read = whole.atoms().find(|&atom| *nest.op(atom) == Op::Read(variable))?;
+                ir.size(whole.minus(&Polynomial::atom(read))?.as_constant()?.abs())
+            }
+            Stmt::If { then, otherwise, .. } => {
+                let [a, b] = [then, otherwise].map(|arm| travel(ir, nest, arm, variable));
+                ir.binary(Binary::Max, a?, b?)
+            }
+            Stmt::Block(_, body) => travel(ir, nest, body, variable)?,
+            Stmt::For(each) => {
+                let (range, each) =
+                    (hull(ir, nest, each.range)?, travel(ir, nest, &each.body, variable)?);
+                let trips = ir.trips(range);
+                ir.binary(Binary::Mul, trips, each)
+            }
+            _ => return None,
+        };
+        Some(ir.binary(Binary::Add, sum, own))
+    })
+}
+
+/// A uniform range that has all the indices of this one.
+fn hull(ir: &mut Copier, nest: &Nest, range: Range) -> Option<Range> {
+    let (ty, mut end) = (nest.ty(range.start), range.end);
+    while let Op::Index(outer) = *nest.op(end) {
+        end = nest.counted_loop(outer).range.end;
+    }
+    let start = match nest.is_uniform(range.start) {
+        true => range.start,
+        false => (!ty.is_signed()).then(|| ir.integer(ty, 0))?,
+    };
+    Some(Range { start, end: nest.uniform_limit(end)?, ..range })
 }

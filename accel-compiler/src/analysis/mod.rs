@@ -7,6 +7,7 @@ pub mod faults;
 pub mod footprint;
 pub mod guards;
 pub mod host;
+pub mod induction;
 pub mod magnitudes;
 pub mod numbers;
 pub mod ranges;

@@ -179,6 +179,14 @@ impl Search<'_> {
     fn accumulates(&mut self, value: Value) -> Result<(), Refusal> {
         match *self.nest.op(value) {
             _ if self.current.contains(&value) => Ok(()),
+            // A thread that starts from 1 ends with the product of the reciprocals.
+            Op::Binary(Binary::Div, a, b)
+                if self.nest.ty(a).is_float()
+                    && self.index.is_none()
+                    && !self.tainted.contains(&b) =>
+            {
+                self.uses(Operator::Plain(Binary::Mul)).and_then(|()| self.accumulates(a))
+            }
             Op::Binary(Binary::Div | Binary::Rem | Binary::Shl | Binary::Shr, ..) => {
                 Err(Refusal::Carried)
             }
@@ -201,6 +209,9 @@ impl Search<'_> {
     /// Reads "take `taken` where `condition` has this truth" as a minimum or maximum, and gives what
     /// it is compared with.
     fn extreme(&mut self, condition: Value, truth: bool, taken: Value) -> Result<Value, Refusal> {
+        if let Op::Unary(Unary::Not, opposite) = *self.nest.op(condition) {
+            return self.extreme(opposite, !truth, taken);
+        }
         let Op::Compare(Compare::Less | Compare::LessEqual, low, high) = *self.nest.op(condition)
         else {
             return Err(Refusal::Carried);

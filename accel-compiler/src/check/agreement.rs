@@ -5,10 +5,10 @@
 use super::arguments::{Arguments, Contents};
 use super::formulas::prove;
 use super::source::{Failure, Source};
-use crate::ir::capture::{Captures, Path, Step as Projection};
+use crate::ir::capture::{Captures, Path, Root, Step as Projection};
 use crate::ir::{
     Const, Fault, Floats, Function, Kernel, Lowered, Machine, Memory, Nest, Origin, ParOp, Rewrite,
-    Scalar, Stop,
+    Scalar, Stmt, Stop,
 };
 use std::collections::{BTreeMap, HashSet};
 
@@ -253,7 +253,13 @@ impl Trial {
         let problem = match (&self.expected, &found) {
             (Ok(expected), Ok(found)) => {
                 let is_same = |a, b| is_same(a, b, may_round);
-                self.arguments.difference([expected, found], |path| form.keeps(path), is_same)
+                // A `while` goes on from its counters, whichever iteration that is.
+                let nest = &members[0].nest;
+                let goes_on =
+                    nest.resume.is_some() && matches!(nest.body.last(), Some(Stmt::Loop(..)));
+                let matters =
+                    |path: &Path| form.keeps(path) && !(goes_on && path.root == Root::Result);
+                self.arguments.difference([expected, found], matters, is_same)
             }
             (Err(expected), Err(found)) if expected == found => None,
             (Err(expected), Ok(_)) => Some(format!("it misses {expected:?}")),

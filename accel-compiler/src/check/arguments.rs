@@ -125,7 +125,15 @@ impl Arguments {
         let earlier = captures.scalars.iter().take_while(|&(other, _)| other != input);
         let nth = earlier.filter(|(_, other)| *other == path && path.root == Root::Result).count();
         let place = Place { path: path.clone(), ty, nth };
-        self.position(place, &nest.inputs[input].name, |this| vec![this.scalar(path, ty)])
+        let start = |this: &mut Self| {
+            captures
+                .starts
+                .get(input)
+                .copied()
+                .filter(|_| !this.is_wild)
+                .unwrap_or_else(|| this.scalar(path, ty))
+        };
+        self.position(place, &nest.inputs[input].name, |this| vec![start(this)])
     }
 
     fn column(&mut self, path: &Path, ty: Scalar, name: &str, length: usize) -> usize {
@@ -157,6 +165,9 @@ impl Arguments {
         let mut length = 1usize;
         for (at, step) in path.steps.iter().enumerate() {
             let factor = match (step, &path.root) {
+                (Step::Each, &Root::Output(at)) if captures.outputs[at].cursor.is_some() => {
+                    return None;
+                }
                 (Step::Each, &Root::Output(output)) => known(captures.outputs[output].count)?,
                 (Step::Each, _) => self.size(path.first(at).then(Step::Length)),
                 (Step::Rows, _) => {

@@ -3,14 +3,13 @@
 use crate::analysis::host::verify;
 use crate::explain::functions;
 use crate::front::survey::survey;
-use crate::front::{Invocation, Origin, Reader, Typed, chains};
+use crate::front::{Invocation, Origin, Reader, Typed, join_iterators};
 use crate::ir::Function;
 use crate::location::Location;
 use crate::pipeline;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use syn::visit_mut::VisitMut;
 
 /// What integer overflow does. Debug assertions follow it.
 #[derive(Clone, Copy, PartialEq)]
@@ -107,9 +106,11 @@ impl Source<'_> {
         let origin = Origin { path: invocation.root.clone(), at };
         let compile = |(position, function): (usize, &functions::Function)| {
             let (written, mut marked) = (function.block, function.block.clone());
-            chains::Joiner.visit_block_mut(&mut marked);
+            let read =
+                |body: &_| Typed::read_with(&reader, &origin, function.signature, written, body);
+            join_iterators(&mut marked, read);
             let loops = survey(&mut marked, &origin.at, &mut Vec::new());
-            let typed = Typed::read_with(&reader, &origin, function.signature, written, &marked);
+            let typed = read(&marked);
             let floats = function.options.floats;
             pipeline::compile(&typed, &loops, floats, |pass, ir| observe(position, pass, ir))
         };

@@ -98,6 +98,7 @@ impl VisitMut for Editor<'_> {
         let keyword = match expr {
             Expr::ForLoop(each) => each.for_token.span,
             Expr::While(repeat) => repeat.while_token.span,
+            Expr::Loop(repeat) => repeat.loop_token.span,
             Expr::MethodCall(call) => syn::spanned::Spanned::span(&call.receiver),
             _ => return visit_mut::visit_expr_mut(self, expr),
         };

@@ -5,7 +5,7 @@ use super::findings::{Detail, Finding, Obstacle, Status};
 use super::{functions, intensity, listing};
 use crate::back::rust::Shaders;
 use crate::front::survey::{self, survey};
-use crate::front::{Origin, Reader, Typed, chains};
+use crate::front::{Origin, Reader, Typed, join_iterators};
 use crate::ir::{Floats, Form, Kernel, Loop, Verdict};
 use crate::location::{Location, Position};
 use crate::verdicts::Verdicts;
@@ -82,7 +82,10 @@ impl Subject<'_, '_> {
         let line = signature.fn_token.span.start().line as u32;
         let at = Location { file: self.file.to_string_lossy().into(), line };
         let (mut block, mut editor) = ((*written).clone(), Editor::new(changes));
-        chains::Joiner.visit_block_mut(&mut block);
+        let origin = Origin { path: Some(self.file.to_owned()), at: at.clone() };
+        join_iterators(&mut block, |it| {
+            Typed::read_with(self.reader, &origin, signature, written, it)
+        });
         editor.visit_block_mut(&mut block);
         let mut loops = survey(&mut block, &at, &mut Vec::new());
         for own in &mut loops {
@@ -96,7 +99,6 @@ impl Subject<'_, '_> {
         if has(Change::Loosen) {
             options.floats = Floats::Standard;
         }
-        let origin = Origin { path: Some(self.file.to_owned()), at };
         let planned = catch_unwind(AssertUnwindSafe(|| {
             let function = Typed::read_with(reader, &origin, signature, written, &block);
             let plan = pipeline::compile(&function, &loops, options.floats, |_, _| {});

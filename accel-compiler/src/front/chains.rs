@@ -18,7 +18,7 @@ const CONSUMERS: &str = "for_each fold reduce sum product count min max min_by m
     clone_from_slice mapv mapv_inplace map_inplace map_collect assign dot scaled_add zip_mut_with \
     mean";
 
-fn is_among(names: &str, call: &syn::ExprMethodCall) -> bool {
+pub fn is_among(names: &str, call: &syn::ExprMethodCall) -> bool {
     let name = call.method.to_string().replace("par_", "");
     names.split_whitespace().any(|other| other == name)
 }
@@ -96,7 +96,7 @@ pub fn call_operands(call: &mut syn::ExprMethodCall, visit: &mut impl FnMut(&mut
 
 /// Moves `let name = chain;` into the next statement, if that starts by consuming it. A launch can
 /// then borrow what the chain would have.
-pub struct Joiner;
+pub(super) struct Joiner;
 
 impl VisitMut for Joiner {
     fn visit_block_mut(&mut self, block: &mut syn::Block) {
@@ -168,7 +168,7 @@ fn may_hold_guard(chain: &Expr) -> bool {
     is_found
 }
 
-fn first_expression(statement: &mut Stmt) -> Option<&mut Expr> {
+pub fn first_expression(statement: &mut Stmt) -> Option<&mut Expr> {
     match statement {
         Stmt::Local(local) => Some(&mut local.init.as_mut()?.expr),
         Stmt::Expr(expr, _) => Some(expr),

@@ -13,11 +13,13 @@ pub fn mark(attributes: &mut Vec<syn::Attribute>, node: NodeId) {
     attributes.push(syn::parse_quote!(#[#name(#number)]));
 }
 
-/// The mark of a loop, a call or an operand.
+/// The mark of a loop, a call or an operand. A loop's is on the block around it, if that has its iterators.
 pub fn node_of(expr: &syn::Expr) -> Option<NodeId> {
     match expr {
         syn::Expr::ForLoop(each) => node(&each.attrs),
         syn::Expr::While(repeat) => node(&repeat.attrs),
+        syn::Expr::Loop(repeat) => node(&repeat.attrs),
+        syn::Expr::Block(block) => node(&block.attrs),
         syn::Expr::MethodCall(call) => node(&call.attrs),
         syn::Expr::Group(operand) => node(&operand.attrs),
         _ => None,

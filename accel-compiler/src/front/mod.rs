@@ -3,7 +3,6 @@
 mod borrows;
 mod captures;
 pub mod chains;
-mod counting;
 pub mod depth;
 pub mod directives;
 pub mod extents;
@@ -13,10 +12,13 @@ mod infer;
 mod instances;
 mod invocation;
 mod library;
+mod liveness;
 mod lower;
 pub mod marks;
 mod parts;
+mod plain_chains;
 mod program;
+mod sinking;
 mod source;
 pub mod standard;
 pub mod survey;
@@ -76,6 +78,22 @@ impl<'a> Reader<'a> {
             },
         };
         Self(Rc::new(Program::new(Crate::new(invocation), providers)))
+    }
+}
+
+/// Moves the iterators that `block` names into the loops that consume them, so that a launch can borrow what
+/// they would have. `read` is asked for the types only if some must pass other statements.
+pub fn join_iterators<'a>(block: &mut syn::Block, read: impl FnOnce(&syn::Block) -> Typed<'a>) {
+    syn::visit_mut::VisitMut::visit_block_mut(&mut chains::Joiner, block);
+    let names = || {
+        let function = read(block);
+        plain_chains::names(&function.program, function.unchosen.as_ref().unwrap_or(&function.body))
+    };
+    // The reading that follows reports a panic.
+    if sinking::names_an_iterator(block)
+        && let Ok(names) = std::panic::catch_unwind(std::panic::AssertUnwindSafe(names))
+    {
+        sinking::sink(block, names);
     }
 }
 
@@ -180,13 +198,8 @@ impl<'a> Typed<'a> {
 
     fn lower_in(&self, body: &Rc<Body>, own: &Loop) -> Result<(Nest, Captures), Obstacle> {
         let Some(Marked::Root(root)) = body.marked.get(&own.node) else {
-            let (cause, advice) = match own.form {
-                Form::Open => {
-                    ("its length is not known in advance", "write it as a `for` over a range")
-                }
-                _ => ("it lies under a `#[cfg]` or in a type", advice::MOVE_OUT),
-            };
-            return Err(Obstacle::new(cause, advice, &own.at));
+            let cause = "it lies under a `#[cfg]` or in a type";
+            return Err(Obstacle::new(cause, advice::MOVE_OUT, &own.at));
         };
         lower::lower(&self.program, body, root, own).map_err(|mut obstacle| {
             obstacle

@@ -47,7 +47,6 @@ impl Expr {
                 statements.flatten().chain(tail).collect()
             }
             Kind::Closure(closure) => vec![&closure.body],
-            Kind::Counted(each) => vec![&each.end, &each.body],
             Kind::For(each) => vec![&each.iterable, &each.body],
             Kind::Break(_, value) | Kind::Return(value) => value.iter().collect(),
             _ => Vec::new(),

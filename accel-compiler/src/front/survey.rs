@@ -2,7 +2,7 @@
 //! later stages speak of.
 
 use super::directives::is_directive;
-use super::{chains, marks};
+use super::{chains, marks, sinking};
 use crate::ir::{Directives, Form, Loop};
 use crate::location::{Location, NodeId};
 use proc_macro2::Span;
@@ -135,6 +135,10 @@ impl VisitMut for Survey<'_> {
                     &mut repeat.body,
                     Vec::new(),
                 );
+            }
+            syn::Expr::Block(block) if marks::node(&block.attrs).is_some() => {
+                self.visit_block_mut(&mut block.block);
+                return sinking::lift_mark(block);
             }
             syn::Expr::MethodCall(call) if chains::may_consume(call) => return self.chain(call),
             _ => {}

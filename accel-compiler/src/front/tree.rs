@@ -95,7 +95,7 @@ pub enum Marked {
     Operand(Vec<BindingId>),
 }
 
-/// A `for` loop, or a call that consumes an iterator.
+/// A loop, or a call that consumes an iterator.
 pub struct Root {
     pub expr: Expr,
     pub scope: ScopeId,
@@ -103,7 +103,11 @@ pub struct Root {
     pub visible: Vec<BindingId>,
     /// Those of them that the function names nowhere else but in their declarations.
     pub own: Vec<BindingId>,
-    /// For each of them, how often it is named here, and in the whole function.
+    /// The `mut` ones whose values at its end are never used.
+    pub dead: Vec<BindingId>,
+    /// The variables that the statements before it have set to literals.
+    pub starts: Vec<(BindingId, Expr)>,
+    /// For each visible one, how often it is named here, and in the whole function.
     pub mentions: Vec<(BindingId, [usize; 2])>,
     /// Naming one more variable there would move it.
     pub is_in_move_closure: bool,
@@ -198,7 +202,6 @@ pub enum Kind {
     Discard,
     Update(Binary, Expr, Expr, First),
     Borrow(Expr),
-    Counted(Rc<CountedLoop>),
     /// A string literal.
     Text,
     Deref(Expr),
@@ -258,18 +261,8 @@ pub enum Builtin {
     Length,
     /// `iter`, `iter_mut` and `into_iter` of a sequence.
     Iterate,
-}
-
-/// A `while` that counts. In its body, a variable that cannot change hides the counter.
-#[derive(Debug)]
-pub struct CountedLoop {
-    pub node: Option<NodeId>,
-    pub counter: Expr,
-    pub end: Expr,
-    pub inclusive: bool,
-    pub step: u16,
-    pub index: Pattern,
-    pub body: Expr,
+    /// `next` of an iterator in a `mut` variable.
+    Next,
 }
 
 #[derive(Debug)]

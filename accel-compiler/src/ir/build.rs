@@ -123,6 +123,12 @@ impl Builder {
         self.innermost_loop
     }
 
+    /// Whether the value can be used here. An index is taken to be of a loop that is open.
+    pub fn has(&self, value: Value) -> bool {
+        matches!(self.nest.op(value), Op::Const(_) | Op::Input(_) | Op::Index(_))
+            || self.scopes().any(|scope| scope.computed.contains(&value))
+    }
+
     pub fn compute(&mut self, value: Value) {
         if !self.scopes().any(|scope| scope.computed.contains(&value)) {
             self.current.computed.insert(value);

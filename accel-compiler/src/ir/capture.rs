@@ -1,6 +1,6 @@
 //! How a kernel's arguments are reached from the annotated function, and how its results are built.
 
-use super::{ArrayId, Binary, Const, InputId, Value};
+use super::{ArrayId, Binary, Const, InputId, Value, VarId};
 use crate::location::NodeId;
 use la_arena::ArenaMap;
 use std::collections::BTreeMap;
@@ -135,6 +135,8 @@ pub struct Output {
     pub blank: Shape,
     /// If `count` is only the most that it may add, the result that says how many it did.
     pub kept: Option<InputId>,
+    /// If a loop with no count adds to it, the variable that holds its length, until a pass has set `count`.
+    pub cursor: Option<VarId>,
 }
 
 /// What the kernel was made from, for rustc to confirm.
@@ -172,6 +174,8 @@ pub struct Forecast {
 pub struct Captures {
     pub scalars: ArenaMap<InputId, Path>,
     pub forecasts: ArenaMap<InputId, Forecast>,
+    /// The variables that the statements before the loop have set to constants.
+    pub starts: ArenaMap<InputId, Const>,
     pub arrays: ArenaMap<ArrayId, Path>,
     /// The length that each `Rows` is padded to.
     pub pitches: Vec<(Path, Value)>,

@@ -2,9 +2,9 @@
 
 use super::{
     Access, ArrayId, Binary, Builder, Compare, Fault, For, InputId, Label, Nest, Op, Polynomial,
-    Range, Scalar, Site, Stmt, Value, VarId, jumps_out_of,
+    Range, Scalar, Site, Stmt, Value, VarId, drop_repeats, jumps_out_of,
 };
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 
@@ -61,7 +61,7 @@ impl Copier {
 
             variables: HashMap::new(),
             arrays: HashMap::new(),
-            origin: nest.outermost().0.label,
+            origin: nest.outermost_label(),
         }
     }
 
@@ -88,6 +88,7 @@ impl Copier {
         let mut nest = self.ir.finish();
         let mut body = std::mem::take(&mut nest.body);
         nest.prune(&mut body);
+        drop_repeats(&mut [&mut nest.before, &mut nest.after], &mut HashSet::new());
         Nest { body, ..nest }
     }
 
@@ -180,7 +181,7 @@ impl Copier {
         Range { start: self.get(old.start), end: self.get(old.end), ..old }
     }
 
-    fn copied_variable(&self, old: VarId) -> VarId {
+    pub fn copied_variable(&self, old: VarId) -> VarId {
         self.variables.get(&old).copied().unwrap_or(old)
     }
 
@@ -190,23 +191,15 @@ impl Copier {
     }
 
     fn copied_op(&self, op: Op) -> Op {
-        let get = |value| self.get(value);
         match op {
-            Op::Const(_) | Op::Input(_) | Op::Index(_) => op,
             Op::Read(variable) => Op::Read(self.copied_variable(variable)),
             Op::Load(access) => Op::Load(self.copied_access(&access)),
-            Op::Unary(op, a) => Op::Unary(op, get(a)),
-            Op::Binary(op, a, b) => Op::Binary(op, get(a), get(b)),
-            Op::Compare(op, a, b) => Op::Compare(op, get(a), get(b)),
-            Op::Overflows(op, a, b) => Op::Overflows(op, get(a), get(b)),
-            Op::Cast(a) => Op::Cast(get(a)),
-            Op::Bitcast(a) => Op::Bitcast(get(a)),
-            Op::Select(a, b, c) => Op::Select(get(a), get(b), get(c)),
-            Op::Math(function, all) => Op::Math(function, all.into_iter().map(get).collect()),
+            _ => op.map(|operand| self.get(operand)),
         }
     }
 
-    fn region_like(&mut self, old: Label) -> Label {
+    /// A new label that takes over the jumps to `old`.
+    pub fn region_like(&mut self, old: Label) -> Label {
         let region = self.source().regions[old].clone();
         let label = self.region(region.node, region.at);
         self.labels.insert(old, label);
@@ -280,7 +273,8 @@ impl Copier {
         self.distance(self.get(old.range.start), self.get(old.index))
     }
 
-    fn distance(&mut self, from: Value, to: Value) -> Value {
+    /// `to - from` as a `usize`, where that is not negative.
+    pub fn distance(&mut self, from: Value, to: Value) -> Value {
         let (steps, ty) = (self.binary(Binary::Sub, to, from), self.ty(to).unsigned());
         let steps = self.cast(steps, ty);
         self.cast(steps, Scalar::Usize)
@@ -302,13 +296,28 @@ impl Copier {
         trips
     }
 
-    /// Computes a uniform value here, whose divisors are known not to be zero.
-    pub fn repeat(&mut self, value: Value) {
-        let operands = self.nest.op(value).operands();
-        if !operands.is_empty() {
-            operands.into_iter().for_each(|operand| self.repeat(operand));
-            self.compute(value);
+    /// Computes a new value here, with some of its parts replaced. Its reads and loads must be in scope,
+    /// and its divisors checked.
+    pub fn substitute(&mut self, value: Value, replaced: &mut HashMap<Value, Value>) -> Value {
+        let (op, ty) = (self.nest.op(value).clone(), self.ty(value));
+        if let Some(&known) = replaced.get(&value) {
+            return known;
         }
+        if op.is_unknown() || replaced.is_empty() && self.has(value) {
+            return value;
+        }
+        let op = op.map(|operand| self.substitute(operand, replaced));
+        let new = self.op(op, ty);
+        replaced.insert(value, new);
+        new
+    }
+
+    /// Makes values without computing them here.
+    pub fn aside<T>(&mut self, build: impl FnOnce(&mut Self) -> T) -> T {
+        self.open();
+        let made = build(self);
+        self.close();
+        made
     }
 
     /// Copies the arithmetic of an old value to this place.
@@ -339,13 +348,27 @@ impl Copier {
 
     /// Puts what `build` makes at the start of [`Nest::after`].
     pub fn afterwards(&mut self, build: impl FnOnce(&mut Self)) {
-        // A builder of its own, because the body's values are not in scope there.
-        let body = std::mem::replace(&mut self.ir, Builder::new(Nest::default()));
-        self.ir = Builder::resume(body.nest.clone());
+        let block = self.on_the_host(build);
+        self.nest.after.splice(..0, block);
+    }
+
+    /// What `build` makes, as a block in which none of the body's values are in scope.
+    pub fn on_the_host(&mut self, build: impl FnOnce(&mut Self)) -> Vec<Stmt> {
+        let own = Builder::resume(std::mem::take(&mut self.ir.nest));
+        let body = std::mem::replace(&mut self.ir, own);
+        self.open();
         build(self);
-        let mut nest = std::mem::replace(&mut self.ir, body).finish();
-        nest.after.splice(..0, std::mem::take(&mut nest.body));
-        self.ir.nest = nest;
+        let block = self.close();
+        self.ir.nest = std::mem::replace(&mut self.ir, body).nest;
+        block
+    }
+
+    /// `a op b`, with a guard that it does not wrap.
+    pub fn unwrapped(&mut self, op: Binary, a: Value, b: Value) -> Value {
+        let wraps = self.overflows(op, a, b);
+        let fits = self.not(wraps);
+        self.check(fits, Fault::Guard);
+        self.binary(op, a, b)
     }
 
     pub fn guard(&mut self, op: Compare, a: Value, b: Value) {

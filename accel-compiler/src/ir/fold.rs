@@ -108,11 +108,17 @@ fn simplify(nest: &Nest, op: &Op, ty: Scalar) -> Option<Folded> {
     let truth = |value: bool| Some(Folded::Const(value.into()));
     match *op {
         Op::Cast(a) if nest.ty(a) == ty => Some(Folded::Same(a)),
+        Op::Cast(a) if ty.is_integer() => uncast(nest, a, ty).map(Folded::Same),
         Op::Unary(Unary::Not, a) => match *nest.op(a) {
             Op::Unary(Unary::Not, inner) => Some(Folded::Same(inner)),
             _ => None,
         },
         Op::Select(_, a, b) if a == b => Some(Folded::Same(a)),
+        Op::Select(condition, a, b)
+            if ty == Scalar::Bool && (nest.integer(a), nest.integer(b)) == (Some(1), Some(0)) =>
+        {
+            Some(Folded::Same(condition))
+        }
         Op::Select(condition, a, b) => {
             Some(Folded::Same(if nest.integer(condition)? == 1 { a } else { b }))
         }
@@ -120,9 +126,28 @@ fn simplify(nest: &Nest, op: &Op, ty: Scalar) -> Option<Folded> {
             _ if a == b => truth(op != Compare::Less),
             Compare::Less if nest.integer(b) == Some(nest.ty(b).least()) => truth(false),
             Compare::LessEqual if nest.integer(a) == Some(nest.ty(a).least()) => truth(true),
+            Compare::LessEqual if nest.integer(b) == Some(nest.ty(b).greatest()) => truth(true),
             _ => None,
         },
+        Op::Overflows(op, a, b) => match (op, nest.integer(a), nest.integer(b)) {
+            (_, _, Some(0)) | (Binary::Add, Some(0), _) => truth(false),
+            (Binary::Mul, _, Some(1)) | (Binary::Mul, Some(0 | 1), _) => truth(false),
+            _ => None,
+        },
+        Op::Binary(Binary::Rem, _, by) if nest.integer(by) == Some(1) => {
+            Some(Folded::Const(Const::small(ty, 0)))
+        }
         Op::Binary(op, a, b) if !ty.is_float() => simplify_integer(nest, op, a, b),
+        _ => None,
+    }
+}
+
+/// The integer of type `ty` that `value` was cast from, if no cast on the way has lost a bit of it.
+fn uncast(nest: &Nest, value: Value, ty: Scalar) -> Option<Value> {
+    let own = nest.ty(value);
+    match *nest.op(value) {
+        _ if own == ty => Some(value),
+        Op::Cast(from) if own.is_integer() && own.bits() >= ty.bits() => uncast(nest, from, ty),
         _ => None,
     }
 }
@@ -139,6 +164,12 @@ fn simplify_integer(nest: &Nest, op: Binary, a: Value, b: Value) -> Option<Folde
         (And, Some(1), _) | (Or, _, Some(1)) if is_bool => b,
         (Min | Max | And | Or, ..) if a == b => a,
         (Max, _, Some(least)) if least == nest.ty(a).least() => a,
+        // A counter that is worked out from its distance to its start.
+        (Add, ..) => match (nest.op(a), nest.op(b)) {
+            (_, &Op::Binary(Sub, x, y)) if y == a => x,
+            (&Op::Binary(Sub, x, y), _) if y == b => x,
+            _ => return None,
+        },
         // The length of `x[start..start + n]`.
         (Sub, ..) => match *nest.op(a) {
             Op::Binary(Add, x, y) if x == b => y,

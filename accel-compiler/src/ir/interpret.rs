@@ -62,6 +62,8 @@ pub(super) fn scrambled(count: usize) -> impl Iterator<Item = usize> {
 
 impl Memory {
     pub fn run_in_order(&mut self, nest: &Nest) -> Result<(), Stop> {
+        // The host's arithmetic rests on the checks that come before the loop.
+        Thread::new(nest, self).block(&nest.body[..nest.body.len() - 1])?;
         let mut thread = Thread::new(nest, self);
         [&nest.before, &nest.body, &nest.after].into_iter().try_for_each(|it| thread.block(it))?;
         thread.write_back(|_| true);
@@ -169,7 +171,12 @@ impl<'a> Thread<'a> {
                     self.block(if self.get(condition).bits == 1 { then } else { otherwise })?;
                 }
                 Stmt::For(ref each) => self.counted_loop(each)?,
-                Stmt::Loop(label, ref body) => while self.iteration(label, body)? {},
+                Stmt::Loop(label, ref body) => {
+                    let mut ordinal = 0;
+                    while self.undoable(label, body, ordinal)? {
+                        ordinal += 1;
+                    }
+                }
                 Stmt::Block(label, ref body) => _ = self.iteration(label, body)?,
                 Stmt::Break(label) => return Err(Stop::Break(label)),
                 Stmt::Continue(label) => return Err(Stop::Continue(label)),
@@ -197,23 +204,27 @@ impl<'a> Thread<'a> {
         let trips = (end - start).clamp(0, usize::MAX as i128) as usize;
         let ordinals: &mut dyn Iterator<Item = usize> =
             if self.unordered.contains(&label) { &mut scrambled(trips) } else { &mut (0..trips) };
-        let is_whole = self.point.is_empty() && self.nest.regions[label].parent.is_none();
-        let resume = self.nest.resume.filter(|_| is_whole);
         for ordinal in ordinals {
             self.values
                 .insert(index, Const::wrapping(self.nest.ty(index), start + ordinal as i128));
-            let undo =
-                resume.map(|slot| (slot, self.memory.arrays.clone(), self.variables.clone()));
-            if !self.iteration(label, body)? {
-                if let Some((slot, arrays, variables)) = undo {
-                    (self.memory.arrays, self.variables) = (arrays, variables);
-                    let number = Const::wrapping(Scalar::Usize, ordinal as i128 + 1);
-                    self.memory.scalars.insert(slot, number);
-                }
+            if !self.undoable(label, body, ordinal)? {
                 break;
             }
         }
         Ok(())
+    }
+
+    /// An iteration that is left to the user's own loop if it leaves, and the nest says so.
+    fn undoable(&mut self, label: Label, body: &[Stmt], ordinal: usize) -> Result<bool, Stop> {
+        let is_whole = self.point.is_empty() && self.nest.regions[label].parent.is_none();
+        let resume = self.nest.resume.filter(|_| is_whole);
+        let undo = resume.map(|slot| (slot, self.memory.arrays.clone(), self.variables.clone()));
+        let goes_on = self.iteration(label, body)?;
+        if let Some((slot, arrays, variables)) = undo.filter(|_| !goes_on) {
+            (self.memory.arrays, self.variables) = (arrays, variables);
+            self.memory.scalars.insert(slot, Const::wrapping(Scalar::Usize, ordinal as i128 + 1));
+        }
+        Ok(goes_on)
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{Const, Math, Scalar};
 use crate::location::{Location, NodeId};
 use la_arena::{Arena, Idx};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 pub type Value = Idx<Definition>;
 pub type InputId = Idx<Input>;
@@ -19,7 +19,7 @@ pub struct Nest {
     pub arrays: Arena<Array>,
     pub variables: Arena<Variable>,
     pub regions: Arena<Region>,
-    /// What the bounds need, then one [`Stmt::For`].
+    /// What the bounds need, then one loop. The first pass makes that a [`Stmt::For`].
     pub body: Block,
     /// What the host runs before it folds in the reductions, to start the carried variables.
     pub before: Block,
@@ -240,6 +240,27 @@ pub enum Fault {
 }
 
 impl Op {
+    /// Whether it follows neither from its operands nor from the inputs.
+    pub fn is_unknown(&self) -> bool {
+        matches!(self, Self::Index(_) | Self::Read(_) | Self::Load(_))
+    }
+
+    /// The same operation on other operands.
+    pub fn map(self, mut new: impl FnMut(Value) -> Value) -> Self {
+        match self {
+            Self::Const(_) | Self::Input(_) | Self::Index(_) | Self::Read(_) => self,
+            Self::Load(access) => Self::Load(Access { index: new(access.index), ..access }),
+            Self::Unary(op, a) => Self::Unary(op, new(a)),
+            Self::Binary(op, a, b) => Self::Binary(op, new(a), new(b)),
+            Self::Compare(op, a, b) => Self::Compare(op, new(a), new(b)),
+            Self::Overflows(op, a, b) => Self::Overflows(op, new(a), new(b)),
+            Self::Cast(a) => Self::Cast(new(a)),
+            Self::Bitcast(a) => Self::Bitcast(new(a)),
+            Self::Select(a, b, c) => Self::Select(new(a), new(b), new(c)),
+            Self::Math(function, all) => Self::Math(function, all.into_iter().map(new).collect()),
+        }
+    }
+
     pub fn operands(&self) -> Vec<Value> {
         match *self {
             Self::Const(_) | Self::Input(_) | Self::Index(_) | Self::Read(_) => Vec::new(),
@@ -287,6 +308,18 @@ pub fn edit_blocks(block: &mut Block, edit: &mut impl FnMut(&mut Block)) {
         edit_blocks(inner, edit);
     }
     edit(block);
+}
+
+/// Removes each `Let` of a value that is `computed` already, from blocks that share one scope.
+pub fn drop_repeats(blocks: &mut [&mut Block], computed: &mut HashSet<Value>) {
+    for block in blocks {
+        block.retain_mut(|statement| {
+            for inner in statement.blocks_mut() {
+                drop_repeats(&mut [inner], &mut computed.clone());
+            }
+            !matches!(*statement, Stmt::Let(value) if !computed.insert(value))
+        });
+    }
 }
 
 pub fn make_guards(block: &mut Block) {
@@ -344,6 +377,11 @@ pub fn jumps_out_of(block: &[Stmt]) -> Vec<(Label, bool)> {
 pub fn assigns(statement: &Stmt, variable: VarId) -> bool {
     let all = statements(std::slice::from_ref(statement));
     all.into_iter().any(|inner| matches!(inner, Stmt::Assign(to, _) if *to == variable))
+}
+
+pub fn assigned_in(block: &[Stmt]) -> BTreeSet<VarId> {
+    let target = |it: &Stmt| if let Stmt::Assign(to, _) = *it { Some(to) } else { None };
+    statements(block).into_iter().filter_map(target).collect()
 }
 
 /// Whether only a fault ends it before its last trip.

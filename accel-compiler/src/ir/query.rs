@@ -88,6 +88,20 @@ impl Nest {
         }
     }
 
+    /// Of the loop that the nest was made from, which need not be counted yet.
+    pub fn outermost_label(&self) -> Label {
+        match self.body.last() {
+            Some(Stmt::Loop(label, _)) => *label,
+            _ => self.outermost().0.label,
+        }
+    }
+
+    /// Whether the host can tell the outermost loop's range, and each thread run what comes before it.
+    pub fn has_uniform_range(&self) -> bool {
+        let (For { range, .. }, prelude) = self.outermost();
+        self.is_uniform(range.start) && self.is_uniform(range.end) && self.can_repeat(prelude, None)
+    }
+
     /// The access that a statement makes, and whether it writes.
     pub fn access<'a>(&'a self, statement: &'a Stmt) -> Option<(&'a Access, bool)> {
         match statement {

@@ -9,8 +9,11 @@ use crate::ir::Function;
 
 const PASSES: &[Pass] = &[
     Pass::OutsideIn(&[
-        Pass::Nests("bounds", canonical::bounds::run),
+        Pass::Nests("counted loops", canonical::counted_loops::run),
+        Pass::Nests("outputs", canonical::outputs::run),
+        Pass::Nests("branches", canonical::branches::run),
         Pass::Nests("closed forms", canonical::closed_forms::run),
+        Pass::Nests("bounds", canonical::bounds::run),
         Pass::Function("float order", float_order::run),
         Pass::Function("parallelise", parallel::run),
         Pass::Kernels("locality", locality::run),

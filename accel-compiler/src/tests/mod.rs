@@ -5,6 +5,7 @@ mod dependence;
 mod host;
 mod rewrites;
 mod snapshots;
+mod spellings;
 
 use crate::check::{Overflow, Source};
 use crate::ir::Function;

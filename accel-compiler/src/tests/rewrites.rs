@@ -9,6 +9,7 @@ use proptest::test_runner::TestRunner;
 use std::collections::BTreeMap;
 
 const NESTS: u64 = 1500;
+const SPELLINGS: u64 = 250;
 const LAUNCHES: u64 = 3;
 /// An odd number, so that each meets every kind of arguments.
 const OVERFLOWS: [Overflow; 3] = [Overflow::Wraps, Overflow::Panics, Overflow::Wraps];
@@ -54,6 +55,50 @@ const GRAMMAR: &[(char, &[&str])] = &[
         "let e = a[i * w + k] - a[k * w + j]; if e @R a[i * w + j] { a[i * w + j] = e; b[i * w + j] = 1; }",
         "if i != k { a[i * w + j] = a[i * w + j].max(a[k * w + j] + a[@D * w + j]); }",
     ]),
+    // Loops that count by hand, and scalars with closed forms.
+    ('W', &[
+        "let mut i = @Z; while @T { @M @J }", "let mut i = @Z; while @T { @J @M }",
+        "let mut i = @Z; loop { if !(@T) { break; } @M @J }", "let mut i = @Z; loop { @M @J if !(@T) { break; } }",
+        "let mut i = @Z; loop { @M if !(@T) { break; } @J }", "let mut i = @Z; while @T && @T { @M @J } l = i;",
+        "let mut i = @Z; while @T && @C { @M @J }", "let mut i = @Z; while @T { @J if @C { continue; } @M }",
+        "let mut i = @Z; while @T { if @C { return (s, t, i, l, f); } @M @J }",
+        "let mut i = @Z; s = loop { if !(@T) { break t; } @M @J };",
+        "let mut i = n; while i @R @Z { @M i -= @Y; }", "let mut i = n; while i != @Z { i -= @Y; @M }",
+        "let mut i = n; while i < w { @M i = i.wrapping_sub(1); }",
+        "let mut i = @Z; while i @R l { a.swap(i, l); @J l -= @Y; }",
+        "while s @R t { let i = s as usize; b[i] = 1; s += @Y as i32; }",
+        "while t @R s { let i = s as usize; b[i] += 1; s -= @Y as i32; }",
+        "let mut c = (250 + k) as u8; while c @R (250 + m) as u8 { b[c as usize % 9] += 1; c += @Y as u8; }",
+        "let mut c = k as u8; while c @R m as u8 { b[c as usize % 9] += 1; c -= @Y as u8; }",
+        "let mut c = s as i8; while (c as usize) < n { b[c as usize] += 1; c += 1; }",
+        "let mut items = x[k..].iter(); for i in 1..n { if let Some(e) = items.next() { a[i] = *e; } @M }",
+        "let mut items = b.iter_mut().skip(k); let mut i = 0; while let Some(e) = items.next() { *e += @E; i += 1; }",
+        "for i in 1..n { @O }", "for i in 1..n { @O @S }", "for i in 0..n { @O @O }", "k = 0; l = 0; for i in 0..n { @O }",
+        "for i in 1..n { for j in 0..m { @O } }", "for i in 1..n { for j in 0..i { @O } }",
+        "for i in 1..n { for j in i + 1..n { @O } }", "for i in 1..n { let mut k = 0; for j in 0..m { @O } }",
+        "for y in 0..m { let mut i = @Z; while @T { a[y * w + i] = @E; @J } b[y] = i as i32; }",
+        "for y in 0..m { let mut i = y; while @T && @C { @J } b[y] = i as i32; }",
+        "for y in 0..m { let mut i = y; loop { s += @E; @J if !(@T) { break; } } b[y] = i as i32; }",
+        "for y in 0..m { k = y; while k < x[y] as usize { b[y] += x[k]; k += @Y; } }",
+        "let mut y = 0; while y < m { let mut i = @Z; while @T { a[y * w + i] = @E; @J } y += 1; }",
+        "let mut c = s; for i in 0..n { if @C { c += 1; a[c as usize] = x[i]; } }",
+    ]),
+    ('T', &["i < n", "i < n", "i <= n", "n > i", "i != n", "i + 1 < n", "2 * i < w + m", "i < a.len() / m", "i * i < n"]),
+    ('J', &["i += 1;", "i += 1;", "i += @Y;", "i = i + 2;", "if @C { i += 1; } else { i = 1 + i; }"]),
+    ('Y', &["1", "2", "3", "w"]),
+    ('Z', &["0", "1", "k"]),
+    ('M', &["a[i] = @E;", "a[i] += 1;", "b[i / 2] = @E;", "s += @E;", "@S", "@O"]),
+    ('O', &[
+        "a[k] = x[i]; k += @Y;", "b[i] += x[k]; k = (k + @Y) % m;", "b[i] += x[k]; k = (k + 3) & w;",
+        "b[i] += x[k]; k += @Y; if k @R m { k = @Z; }", "b[i] += x[k]; k += 1; if k == m { k = 0; }",
+        "b[i] += x[k]; k += @Y; if k >= m { k -= m; }", "b[i] += x[k]; k = if k == 0 { m } else { k - 1 };",
+        "b[i] += x[l] + k as i32; k += 1; if k == m { k = 0; l += 1; }",
+        "b[i] += x[l]; k = (k + 1) % m; if k == 0 { l += 2; } else { l += 1; }",
+        "b[i] += s + t; t -= 1; if t == 0 { t = 3; s = -s; }", "b[i] += s; s += t; t += 2;",
+        "b[i] += k as i32; k += i;", "b[i] += s; (s, t) = (t, s);", "if f { b[i] += 1; } f = !f;", "b[i] += s; s = t - s;",
+        "b[i] += s; s = @E; if @C { continue; } s = 5;", "b[i] += s; if @C { s = @E; continue; } s = x[i];",
+        "if @C { break; } a[k] = 1; k += 2;", "l = i + 1; if l == n { l = 0; } b[l] = x[i];",
+    ]),
     ('Q', &["0", "1", "k", "n - 1"]),
     ('F', &["f", "!f", "i == 1"]),
     ('B', &["true", "false", "true", "false", "@C"]),
@@ -91,7 +136,7 @@ fn expand(runner: &mut TestRunner, text: &str) -> String {
     })
 }
 
-fn source(runner: &mut TestRunner) -> String {
+fn source(runner: &mut TestRunner, start: &str) -> String {
     format!(
         "fn stir(mut v: i32) -> i32 {{ for _ in 0..3 {{ v = (v ^ 5) / 2; }} v }}
         fn f(x: &[i32], a: &mut [i32], b: &mut [i32], n: usize, m: usize, w: usize,
@@ -99,7 +144,7 @@ fn source(runner: &mut TestRunner) -> String {
             {}
             (s, t, k, l, f)
         }}",
-        expand(runner, "@L")
+        expand(runner, start)
     )
 }
 
@@ -107,7 +152,7 @@ fn source(runner: &mut TestRunner) -> String {
 fn a_rewritten_loop_gives_the_answer_in_order_or_gives_up_cleanly() {
     let (runner, mut answers) = (&mut TestRunner::deterministic(), BTreeMap::<_, usize>::new());
     for (seed, overflow) in (0..NESTS).zip(OVERFLOWS.into_iter().cycle()) {
-        let text = &source(runner);
+        let text = &source(runner, "@L");
         let coverage = interpret(Source { text, overflow }, seed, LAUNCHES);
         for rewrite in coverage.unwrap_or_else(|failure| panic!("{failure}\nin {text}")).rewrites {
             let kind: String =
@@ -116,4 +161,19 @@ fn a_rewritten_loop_gives_the_answer_in_order_or_gives_up_cleanly() {
         }
     }
     assert!(answers.len() == 20 && answers.values().all(|&count| count >= 20), "{answers:?}");
+}
+
+#[test]
+fn the_canonical_passes_keep_what_a_loop_does() {
+    let (runner, mut answers) = (&mut TestRunner::deterministic(), BTreeMap::<_, u64>::new());
+    for (seed, overflow) in (0..SPELLINGS).zip(OVERFLOWS.into_iter().cycle()) {
+        let text = &source(runner, "@W");
+        let coverage = interpret(Source { text, overflow }, seed, LAUNCHES).map(|it| it.passes);
+        for (pass, runs) in coverage.unwrap_or_else(|failure| panic!("{failure}\nin {text}")) {
+            *answers.entry(pass).or_default() += runs.0;
+        }
+    }
+    for pass in ["counted loops", "branches", "closed forms"] {
+        assert!(answers[pass] >= SPELLINGS / 5, "{answers:?}");
+    }
 }

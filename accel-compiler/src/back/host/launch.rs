@@ -21,8 +21,10 @@ impl Printer<'_> {
         let attempt = self.attempt(own, self.run(own, statement, is_fresh));
         let (releases, mut original) = self.split(statement.phase(Phase::Declined));
         let attributes = lints::take(&mut original);
-        let (is_statement, runtime) =
-            (matches!(original, Expr::ForLoop(_) | Expr::While(_)), self.runtime);
+        let (is_statement, runtime) = (
+            matches!(original, Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_) | Expr::Block(_)),
+            self.runtime,
+        );
         let (watch, start) = (self.new_watch(own), self.start_watch(own));
         let plain = own.has_plain_run.then(|| self.plain_run(own, &original));
         let rest = match &mut original {
@@ -31,6 +33,11 @@ impl Printer<'_> {
                 *each.expr = Expr::Verbatim(quote!(#runtime::resume(#items, #value)));
                 let original = settled(&original);
                 quote!(if #value != ::core::option::Option::Some(0usize) { #releases #start #original })
+            }
+            // Its counters say where it has got to.
+            _ if kernel.nest.resume.is_some() => {
+                let original = settled(&original);
+                quote!(let _: ::core::option::Option<::core::primitive::usize> = #value; #releases #start #original)
             }
             _ => {
                 let (original, watch) = (self.watched(own, &original), local("watch"));

@@ -3,6 +3,7 @@
 //! Any other closure may be no consistent order, so that only the order of the calls defines it.
 
 use crate::front::marks::identifiers;
+use crate::ir::Scalar;
 use proc_macro2::{Group, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::Expr;
@@ -11,9 +12,11 @@ use syn::Expr;
 pub fn as_key(is_max: bool, comparator: &Expr) -> Option<[Expr; 3]> {
     let (is_reversed, key) = match comparator {
         Expr::Group(group) => return as_key(is_max, &group.expr),
-        Expr::Path(path) if path.path.segments.last()?.ident == "total_cmp" => {
-            (false, quote!(|item| item.total_key()))
-        }
+        Expr::Path(path) => match &*method_of(path)? {
+            "total_cmp" => (false, quote!(|item| item.total_key())),
+            "cmp" => (false, quote!(|item| item)),
+            _ => return None,
+        },
         Expr::Closure(closure) if closure.inputs.len() == 2 => closure_key(closure)?,
         _ => return None,
     };
@@ -24,9 +27,9 @@ pub fn as_key(is_max: bool, comparator: &Expr) -> Option<[Expr; 3]> {
 fn closure_key(closure: &syn::ExprClosure) -> Option<(bool, TokenStream)> {
     // Only variables may differ between the two patterns, and a struct's has field names too.
     (!closure.inputs.to_token_stream().to_string().contains('{')).then_some(())?;
-    let call = comparison(&closure.body)?;
-    let (left, right) = (bare(&call.receiver), bare(call.args.first()?));
-    let suffix = (call.method == "total_cmp").then(|| quote!(.total_key()));
+    let (method, [left, right]) = comparison(&closure.body)?;
+    let (left, right) = (bare(left), bare(right));
+    let suffix = (method == "total_cmp").then(|| quote!(.total_key()));
     [(0, 1), (1, 0)].into_iter().find_map(|(first, second)| {
         let [own, other] = [first, second].map(|at| closure.inputs[at].to_token_stream());
         let pairs: Vec<_> = identifiers(own.clone())
@@ -47,22 +50,39 @@ fn closure_key(closure: &syn::ExprClosure) -> Option<(bool, TokenStream)> {
 }
 
 /// The kernel leaves a NaN key to the loop as written, so what is done about one does not matter.
-fn comparison(body: &Expr) -> Option<&syn::ExprMethodCall> {
+fn comparison(body: &Expr) -> Option<(String, [&Expr; 2])> {
     match body {
         Expr::Block(block) if let [syn::Stmt::Expr(only, None)] = &*block.block.stmts => {
             comparison(only)
         }
-        Expr::MethodCall(call) => match (&*call.method.to_string(), &*call.receiver) {
-            ("cmp" | "total_cmp", _) => Some(call),
-            ("unwrap" | "expect" | "unwrap_or", Expr::MethodCall(inner))
-                if inner.method == "partial_cmp" =>
-            {
-                Some(inner)
-            }
-            _ => None,
-        },
+        Expr::MethodCall(call)
+            if ["unwrap", "expect", "unwrap_or"].iter().any(|name| call.method == name) =>
+        {
+            binary_call(&call.receiver).filter(|(method, _)| method == "partial_cmp")
+        }
+        _ => binary_call(body).filter(|(method, _)| method == "cmp" || method == "total_cmp"),
+    }
+}
+
+/// `a.method(b)` or `Type::method(a, b)`.
+fn binary_call(expr: &Expr) -> Option<(String, [&Expr; 2])> {
+    match expr {
+        Expr::MethodCall(call) => {
+            Some((call.method.to_string(), [&call.receiver, call.args.first()?]))
+        }
+        Expr::Call(call) if let Expr::Path(path) = &*call.func => {
+            Some((method_of(path)?, [call.args.first()?, call.args.get(1)?]))
+        }
         _ => None,
     }
+}
+
+/// The name of a method of a number type, or of a trait that orders.
+fn method_of(path: &syn::ExprPath) -> Option<String> {
+    let mut names = path.path.segments.iter().rev().map(|segment| segment.ident.to_string());
+    let (method, owner) = (names.next()?, names.next()?);
+    (Scalar::from_name(&owner).is_some() || owner == "Ord" || owner == "PartialOrd")
+        .then_some(method)
 }
 
 fn bare(expr: &Expr) -> &Expr {

@@ -2,24 +2,27 @@
 
 use super::{Breakable, Infer};
 use crate::diagnostic::advice;
-use crate::front::counting::{self, Counting};
 use crate::front::marks;
 use crate::front::source::Site;
 use crate::front::tree::{
-    Arm, Binding, Builtin, CountedLoop, Declared, Expr, ForLoop, Kind, Pattern, Statement, Target,
+    Arm, Binding, Builtin, Declared, Expr, ForLoop, Kind, Marked, Pattern, Statement, Target,
 };
-use crate::front::types::{Class, Head, Ty};
+use crate::front::types::{Head, Ty};
 use crate::ir::Scalar;
+use crate::ir::capture::BindingId;
 use quote::ToTokens;
 use std::rc::Rc;
-use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 
 impl Infer<'_> {
     pub(super) fn control(&mut self, syntax: &syn::Expr) -> Expr {
         use syn::Expr as E;
         match syntax {
-            E::Block(block) if block.label.is_none() => self.block(&block.block),
+            E::Block(block) if block.label.is_none() => {
+                let expr = self.block(&block.block);
+                self.mark_root(marks::node(&block.attrs), block, &expr);
+                expr
+            }
             E::Block(block) => {
                 let ty = self.fresh();
                 let (target, body) = self.breakable(&block.label, false, &ty, |infer| {
@@ -44,20 +47,24 @@ impl Infer<'_> {
             }
             E::Match(choice) => self.choice(choice),
             E::ForLoop(each) => self.for_loop(each),
-            E::While(repeat) => {
-                self.counted_loop(repeat).unwrap_or_else(|| self.while_loop(repeat))
-            }
+            E::While(repeat) => self.while_loop(repeat),
             E::Loop(repeat) => {
-                let ty = self.fresh();
+                let (ty, node) = (self.fresh(), marks::node(&repeat.attrs));
                 let (target, body) =
                     self.breakable(&repeat.label, true, &ty, |infer| infer.block(&repeat.body));
-                self.node(Kind::Loop(target, marks::node(&repeat.attrs), body), ty)
+                self.note_position(repeat.loop_token.span);
+                let expr = self.node(Kind::Loop(target, node, body), ty);
+                self.mark_root(node, repeat, &expr);
+                expr
             }
             E::Break(exit) => {
                 let Some((target, ty)) = self.target(&exit.label) else {
                     return self.unknown(syntax);
                 };
                 let value = exit.expr.as_ref().map(|value| self.coerced(value, &ty));
+                if value.is_none() {
+                    self.table.unify(&ty, &Ty::unit());
+                }
                 self.note_position(exit.break_token.span);
                 self.jump(Kind::Break(target, value))
             }
@@ -96,13 +103,17 @@ impl Infer<'_> {
     pub(super) fn block(&mut self, block: &syn::Block) -> Expr {
         self.scoped(|infer| {
             let sites = infer.declare_items(block);
-            let (mut statements, mut tail) = (Vec::new(), None);
+            let (mut statements, mut tail, mut starts) = (Vec::new(), None, Vec::new());
             for (position, syntax) in block.stmts.iter().enumerate() {
                 if let Some(site) = sites.get(position) {
                     infer.site = site.clone();
                 }
                 let is_last = position + 1 == block.stmts.len();
-                match infer.statement(syntax) {
+                let statement = infer.statement(syntax);
+                if infer.has_spans {
+                    infer.follow_literals(syntax, statement.as_ref(), &mut starts);
+                }
+                match statement {
                     Some(Statement::Expr(expr)) if is_last && is_tail(syntax) => tail = Some(expr),
                     statement => statements.extend(statement),
                 }
@@ -114,6 +125,38 @@ impl Infer<'_> {
             };
             infer.node(Kind::Block(statements, tail), ty)
         })
+    }
+
+    /// Keeps `starts` to the variables that hold literals after this statement, and tells a loop of them.
+    fn follow_literals(
+        &mut self,
+        syntax: &syn::Stmt,
+        statement: Option<&Statement>,
+        starts: &mut Vec<(BindingId, Expr)>,
+    ) {
+        if !starts.is_empty() {
+            if let syn::Stmt::Expr(expr, _) = syntax
+                && let Some(node) = marks::node_of(expr)
+                && let Some(Marked::Root(root)) = self.marked.get_mut(&node)
+            {
+                root.starts.clone_from(starts);
+            }
+            let named = self.variables_in(syntax);
+            starts.retain(|(variable, _)| !named.contains(variable));
+        }
+        match statement {
+            Some(Statement::Let { pattern, value: Some(value), .. }) => {
+                literals(pattern, value, starts)
+            }
+            Some(Statement::Expr(expr))
+                if let Kind::Assign(place, value) = &*expr.kind
+                    && let Kind::Local(binding) = *place.kind =>
+            {
+                literals(&Pattern::Bind { binding, by_reference: false }, value, starts)
+            }
+            _ => {}
+        }
+        starts.retain(|(variable, _)| self.bindings[*variable].mutable);
     }
 
     /// Enters the scope of the block's items, if it may have any, and gives each statement's site.
@@ -195,6 +238,10 @@ impl Infer<'_> {
             && !self.bindings[binding].mutable
         {
             self.bindings[binding].closure = Some(value.clone());
+            if matches!(&*init.expr, syn::Expr::Closure(it) if it.inputs.len() == 2 && it.capture.is_none())
+            {
+                self.closures.insert(binding, ((*init.expr).clone(), sources));
+            }
         }
         Statement::Let { pattern, value: Some(value), otherwise }
     }
@@ -272,27 +319,6 @@ impl Infer<'_> {
         expr
     }
 
-    fn counted_loop(&mut self, repeat: &syn::ExprWhile) -> Option<Expr> {
-        let Counting { counter: name, end, inclusive, step, body } =
-            counting::recognise(repeat, &|call| self.is_plain_macro(call))?;
-        let id = self.variable(&name.unraw().to_string())?;
-        let ty = self.table.shallow(&self.bindings[id].ty);
-        let is_integer = ty.scalar().is_some_and(Scalar::is_integer) && !ty.is_parameter
-            || self.table.class(&ty) == Some(Class::Integer);
-        (is_integer && self.bindings[id].declared != Declared::Doubtful).then_some(())?;
-        self.note_position(repeat.while_token.span);
-        let (at, node) = (self.at.clone(), marks::node(&repeat.attrs));
-        let (counter, end) = (self.node(Kind::Local(id), ty.clone()), self.coerced(end, &ty));
-        let (_, (index, body)) = self.breakable(&repeat.label, true, &Ty::unit(), |infer| {
-            let binding = infer.declare(name, ty, false, Declared::Pattern, Vec::new());
-            (Pattern::Bind { binding, by_reference: false }, infer.block(&body))
-        });
-        let found = CountedLoop { node, counter, end, inclusive, step, index, body };
-        let expr = Expr { kind: Kind::Counted(found.into()).into(), ty: Ty::unit(), at };
-        self.mark_root(node, repeat, &expr);
-        Some(expr)
-    }
-
     fn while_loop(&mut self, repeat: &syn::ExprWhile) -> Expr {
         let (target, (condition, body)) =
             self.breakable(&repeat.label, true, &Ty::unit(), |infer| {
@@ -301,7 +327,10 @@ impl Infer<'_> {
         self.note_position(repeat.while_token.span);
         let exit = self.jump(Kind::Break(target, None));
         let step = self.node(Kind::If(condition, body, Some(exit)), Ty::unit());
-        self.node(Kind::Loop(target, marks::node(&repeat.attrs), step), Ty::unit())
+        let node = marks::node(&repeat.attrs);
+        let expr = self.node(Kind::Loop(target, node, step), Ty::unit());
+        self.mark_root(node, repeat, &expr);
+        expr
     }
 
     /// `?` on an `Option`.
@@ -333,6 +362,24 @@ impl Infer<'_> {
             ),
             payload,
         )
+    }
+}
+
+/// The variables that get literals when the pattern takes this value.
+fn literals(pattern: &Pattern, value: &Expr, all: &mut Vec<(BindingId, Expr)>) {
+    let is_literal =
+        |part: &Expr| matches!(*part.kind, Kind::Literal(_) | Kind::Known(_) | Kind::Negate(_));
+    match (pattern, &*value.kind) {
+        (&Pattern::Bind { binding, by_reference: false }, _) if value.all().all(is_literal) => {
+            all.push((binding, value.clone()))
+        }
+        (Pattern::Record(patterns), Kind::Record(parts)) => {
+            for (field, pattern) in patterns {
+                let own = parts.iter().filter(|part| part.0 == field.position);
+                own.for_each(|(_, part)| literals(pattern, part, all));
+            }
+        }
+        _ => {}
     }
 }
 

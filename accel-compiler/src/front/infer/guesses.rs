@@ -20,6 +20,9 @@ impl Infer<'_> {
         let mut marked = std::mem::take(&mut self.marked);
         for found in marked.values_mut().filter(|_| !guessed.is_empty()) {
             if let Marked::Root(root) = found {
+                // A launch sees the types of only those variables that it takes.
+                let ty = |id: &BindingId| std::slice::from_ref(&self.bindings[*id].ty);
+                root.dead.retain(|id| self.variables_of(ty(id)).is_disjoint(&guessed));
                 root.confirmed = self.variables_of(&self.types_taken_by(root));
             }
         }

@@ -88,12 +88,22 @@ impl Infer<'_> {
         let key;
         if self.shallow(receiver).is_iterator() {
             match (&*name, &*arguments) {
+                ("next", [])
+                    if let Kind::Local(_) = *receiver.kind
+                        && !self.program.krate.is_model(self.context.scope)
+                        && !self.has_own_method(receiver, &name) =>
+                {
+                    let item = self.shallow(receiver).inner().clone().within(Head::Option);
+                    let next = Kind::Builtin(Builtin::Next, vec![receiver.clone()]);
+                    return Lookup::Found(self.node(next, item));
+                }
                 ("reduce", [_, _]) => name = "reduce_with_identity".to_owned(),
                 ("fold", [_, _]) if chains::is_parallel(&call.receiver) => {
                     name = "fold_in_parts".to_owned()
                 }
                 ("min_by" | "max_by", [comparator])
-                    if let Some(found) = comparators::as_key(name == "max_by", comparator) =>
+                    if let Some(found) =
+                        comparators::as_key(name == "max_by", self.written_out(comparator)) =>
                 {
                     key = found;
                     (name, arguments) = ("extreme_by_half".to_owned(), key.iter().collect());
@@ -147,6 +157,19 @@ impl Infer<'_> {
         }
     }
 
+    /// The closure that a name stands for, if it would mean the same here.
+    fn written_out<'s>(&'s self, argument: &'s syn::Expr) -> &'s syn::Expr {
+        let named = match argument {
+            syn::Expr::Group(group) => return self.written_out(&group.expr),
+            syn::Expr::Path(path) if let Some(name) = path.path.get_ident() => {
+                self.variable(&name.unraw().to_string()).and_then(|id| self.closures.get(&id))
+            }
+            _ => None,
+        };
+        let is_same = |(closure, used): &&(syn::Expr, Vec<_>)| self.variables_in(closure) == *used;
+        named.filter(is_same).map_or(argument, |(closure, _)| closure)
+    }
+
     fn has_own_method(&mut self, receiver: &Expr, name: &str) -> bool {
         let (ty, program) = (self.shallow(&self.autoderef(receiver.clone())), self.program);
         let scope = self.context.scope;
@@ -155,7 +178,7 @@ impl Infer<'_> {
             || !program.krate.traits_with(scope, name).is_empty()
     }
 
-    /// Our iterators have no state, so nothing may advance one that can be used again.
+    /// Only `next` of a variable keeps count, so nothing else may advance an iterator that can be used again.
     fn would_leave_part_used(&mut self, receiver: &Expr, name: &str) -> bool {
         let advances = match *receiver.kind {
             // `&mut I` is an iterator itself, with every method.

@@ -20,13 +20,13 @@ mod patterns;
 mod places;
 mod probe;
 
-use super::marks;
 use super::program::{Context, Demand, Program, with_named_parameters};
 use super::source::{ItemId, ItemKind, Site};
 use super::tree::{
     Binding, Bindings, Body, Declared, Expr, Instance, Kind, Marked, Pattern, Root, Target,
 };
 use super::types::{Class, Head, Table, Ty};
+use super::{liveness, marks};
 use crate::diagnostic::Obstacle;
 use crate::ir::capture::BindingId;
 use crate::location::{Location, NodeId, Position};
@@ -62,6 +62,10 @@ struct Infer<'p> {
     bound_traits: OnceCell<(Vec<ItemId>, bool)>,
     /// Those of the annotated function.
     words: HashMap<String, usize>,
+    /// The names that may be used after each of its loops.
+    live: liveness::Live,
+    /// The closures of two parameters that are bound by `let`, each with the variables that it names.
+    closures: HashMap<BindingId, (syn::Expr, Vec<BindingId>)>,
     macro_depth: usize,
     /// The macros that the function defines, which can name its variables.
     local_macros: Vec<syn::Ident>,
@@ -112,6 +116,7 @@ pub fn function<'p>(
     context.declare(&signature.generics, &mut table, &mut argument);
     let mut infer = Infer { site: site.clone(), ..Infer::new(program, context, table, at) };
     (infer.has_spans, infer.words) = (true, marks::counted_words(quote::quote!(#signature #block)));
+    infer.live = liveness::after_loops(block);
     let std_macros = infer.std_macros(block);
     Body { std_macros, ..infer.function(signature, block) }
 }
@@ -195,6 +200,8 @@ impl<'p> Infer<'p> {
             pending: Vec::new(),
             bound_traits: OnceCell::new(),
             words: HashMap::new(),
+            live: Default::default(),
+            closures: HashMap::new(),
             macro_depth: 0,
             local_macros: Vec::new(),
             positions: Vec::new(),
@@ -239,9 +246,18 @@ impl<'p> Infer<'p> {
             self.bindings[*id].declared != Declared::Parameter
                 && count(&self.words, name) == count(&inside, name) + 1
         });
+        let dead = visible.clone().filter(|(name, id)| {
+            let binding = &self.bindings[*id];
+            binding.mutable
+                && binding.declared != Declared::Doubtful
+                && count(&inside, name) > 0
+                && self.live.get(&node).is_some_and(|live| !live.contains(name))
+        });
         let root = Root {
             expr: expr.clone(),
             scope: self.context.scope,
+            dead: dead.map(|&(_, id)| id).collect(),
+            starts: Vec::new(),
             own: own.map(|&(_, id)| id).collect(),
             mentions: visible
                 .clone()

@@ -62,13 +62,11 @@ impl Infer<'_> {
 
     fn subpattern(&mut self, syntax: &syn::Pat, ty: &Ty, binder: Binder) -> Pattern {
         // As in a closure's parameters, which a later call gives their types.
-        if let syn::Pat::Tuple(tuple) = syntax
-            && !tuple.elems.iter().any(is_rest)
-            && binder.declared == Declared::Pattern
+        if binder.declared == Declared::Pattern
             && self.table.shallow(ty).is_variable()
+            && let Some(implied) = self.implied_type(syntax)
         {
-            let parts: Vec<_> = tuple.elems.iter().map(|_| self.fresh()).collect();
-            self.table.unify(ty, &Ty::new(Head::Tuple, parts));
+            self.table.unify(ty, &implied);
         }
         let ty = self.table.shallow(ty);
         let pattern = match (syntax, &ty.head) {
@@ -104,6 +102,21 @@ impl Infer<'_> {
             _ => self.structural(syntax, &ty, binder).map(|found| self.on_code(found, &ty)),
         };
         pattern.unwrap_or_else(|| self.unsupported_pattern(syntax, binder))
+    }
+
+    fn implied_type(&mut self, pattern: &syn::Pat) -> Option<Ty> {
+        match pattern {
+            syn::Pat::Tuple(tuple) if !tuple.elems.iter().any(is_rest) => {
+                let parts: Vec<_> = tuple.elems.iter().map(|_| self.fresh()).collect();
+                Some(Ty::new(Head::Tuple, parts))
+            }
+            syn::Pat::Reference(inner) => Some(self.fresh().reference(inner.mutability.is_some())),
+            syn::Pat::Struct(syn::PatStruct { path, .. })
+            | syn::Pat::TupleStruct(syn::PatTupleStruct { path, .. }) => {
+                self.form(path).map(|form| form.ty).filter(|ty| matches!(ty.head, Head::Struct(_)))
+            }
+            _ => None,
+        }
     }
 
     fn unsupported_pattern(&mut self, syntax: &syn::Pat, binder: Binder) -> Pattern {

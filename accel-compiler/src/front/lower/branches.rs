@@ -194,10 +194,16 @@ impl Lower<'_> {
     }
 
     pub(super) fn if_else(&mut self, test: &Expr, then: &Expr, other: Option<&Expr>) -> Flow<Val> {
+        // Each reason to leave a loop gets an exit of its own, so that a pass can tell when it comes.
+        if let (Kind::Or(first, second), None, true) = (&*test.kind, other, is_break(then)) {
+            return self.if_else(first, then, None).and_then(|_| self.if_else(second, then, None));
+        }
         let mut conditions = Vec::new();
         conjuncts(test, &mut conditions);
-        // Nesting repeats the `else`, so with one it is done only where a `let` needs it.
-        if other.is_some() && !conditions.iter().any(|c| matches!(*c.kind, Kind::Matches(..))) {
+        // Nesting repeats the `else`, so with any other it is done only where a `let` needs it.
+        if other.is_some_and(|other| !is_break(other))
+            && !conditions.iter().any(|c| matches!(*c.kind, Kind::Matches(..)))
+        {
             conditions = vec![test];
         }
         self.nested_ifs(&conditions, then, other)
@@ -252,6 +258,13 @@ impl Lower<'_> {
         );
         self.depth -= 1;
         val
+    }
+}
+
+fn is_break(expr: &Expr) -> bool {
+    match &*expr.kind {
+        Kind::Block(..) => matches!(expr.parts()[..], [only] if is_break(only)),
+        kind => matches!(kind, Kind::Break(_, None)),
     }
 }
 

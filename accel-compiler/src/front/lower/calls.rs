@@ -194,6 +194,9 @@ impl Lower<'_> {
         if builtin == Builtin::Iterate {
             return Ok(Val::Iter(self.elements(&arguments[0])?.into()));
         }
+        if builtin == Builtin::Next {
+            return self.next(&arguments[0]);
+        }
         let arguments = self.exprs(arguments)?;
         self.go_to(&call.at);
         let (yes, no) = (self.ir.constant(true.into()), self.ir.constant(false.into()));

@@ -107,7 +107,6 @@ impl Lower<'_> {
             Kind::Labelled(target, body) => self.labelled(Some(*target), body),
             Kind::Loop(target, node, body) => self.endless_loop(*target, *node, body),
             Kind::For(each) => self.for_loop(each).map(|()| Val::unit()),
-            Kind::Counted(each) => self.counted_loop(each).map(|()| Val::unit()),
             Kind::Break(target, value) => self.leave(Some(*target), value.as_ref()),
             Kind::Return(value) => self.leave(None, value.as_ref()),
             Kind::Continue(target) => self.next_iteration(*target),

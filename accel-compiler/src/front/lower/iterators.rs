@@ -9,6 +9,8 @@ use crate::front::types::Head;
 use crate::ir::{Binary, Compare, Fault, Scalar, Stmt, Value, statements};
 use std::rc::Rc;
 
+const ONE_LOOP: &str = "consume it in one loop or one chain";
+
 impl Lower<'_> {
     /// `None` if the source is to be gone through item by item.
     pub(super) fn adapter(&mut self, name: &str, arguments: &[Val]) -> Flow<Option<Iter>> {
@@ -124,6 +126,37 @@ impl Lower<'_> {
             }
         };
         Ok(Iter::Copied(Iter::Elements(run).into()))
+    }
+
+    pub(super) fn stepped(&mut self, name: &str, iter: &Rc<Iter>) -> Flow<Place> {
+        if !iter.has_positions() {
+            let cause = format!("the iterator `{name}` is `mut`, and follows `filter` or the like");
+            return self.obstacle(cause, ONE_LOOP);
+        }
+        let (steps, none) = (self.ir.variable(name, Scalar::Usize, self.at.clone()), self.size(0));
+        self.ir.assign(steps, none);
+        Ok(Place::Stepped(Rc::clone(iter), steps))
+    }
+
+    /// It counts the steps beyond the end too, so that they make an induction variable.
+    pub(super) fn next(&mut self, iterator: &Expr) -> Flow<Val> {
+        let Place::Stepped(iter, steps) = self.place(iterator)? else {
+            return self.lent_iterator();
+        };
+        let (length, position) = (self.length(&iter)?, self.ir.read(steps));
+        let is_some = match length {
+            Some(length) => self.ir.compare(Compare::Less, position, length),
+            None => self.ir.constant(true.into()),
+        };
+        let next = self.with_small(Binary::Add, position, 1);
+        self.ir.assign(steps, next);
+        let item =
+            self.branch(is_some, |lower| lower.item(&iter, position), |_| Ok(Val::Absent))?;
+        Ok(Val::pair(Val::Scalar(is_some), item))
+    }
+
+    pub(super) fn lent_iterator<T>(&self) -> Flow<T> {
+        self.obstacle("it steps an iterator that is lent, or that other statements use", ONE_LOOP)
     }
 
     /// `a.saturating_sub(b)`, for any integer type, as the unsigned type of its width.

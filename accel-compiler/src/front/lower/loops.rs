@@ -76,7 +76,6 @@ impl Lower<'_> {
     ) -> Flow<()> {
         let each = match consumer {
             Consumer::Loop(each) => each,
-            Consumer::Counted(each, end) => return self.counted_iteration(each, item, *end),
             Consumer::Output(output) => return self.append(*output, item),
         };
         let exit = Exit { target: Some(each.target), label, next, join: self.join() };
@@ -145,14 +144,24 @@ impl Lower<'_> {
     ) -> Flow<Val> {
         let (label, join) = (self.ir.region(node, self.at.clone()), self.join());
         let added = self.outputs.added.clone();
+        if node.is_some() && self.callers.is_empty() && self.ir.innermost_loop().is_none() {
+            self.resumable = Some(label);
+        }
         self.ir.open_loop(label);
         let result =
             self.within(Exit { target: Some(target), label, next: None, join }, |l| l.expr(body));
         let block = self.ir.close_loop(label);
         self.ir.push(Stmt::Loop(label, block));
         let join = result?.1;
-        self.added_nothing_since(&added)?;
-        self.receive(join)
+        match self.outputs.is_uneven {
+            true if self.outputs.added != added => self.outputs.is_uncounted = true,
+            _ => self.added_nothing_since(&added)?,
+        }
+        self.outputs.added = added;
+        match self.resumable == Some(label) && self.is_resumed {
+            true => Ok(Val::unit()),
+            false => self.receive(join),
+        }
     }
 
     /// A block that `break` leaves, or with no target a function's body that `return` leaves.

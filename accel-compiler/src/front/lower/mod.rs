@@ -10,7 +10,6 @@ mod choices;
 mod closures;
 mod columns;
 mod contracts;
-mod counters;
 mod effects;
 mod exits;
 mod expressions;

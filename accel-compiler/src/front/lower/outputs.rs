@@ -5,15 +5,14 @@
 use super::state::{Counts, Level};
 use super::values::{Collected, Consumer, Layout, Run};
 use super::{Flow, Lower, Place, Val, ignoring_divergence};
-use crate::diagnostic::advice;
+use crate::diagnostic::{advice, cause};
 use crate::front::types::Ty;
 use crate::ir::capture::{Output, Path, Root, Step};
 use crate::ir::{Binary, Range, Scalar, Value};
 
 impl Lower<'_> {
     pub(super) fn uneven_output<T>(&self) -> Flow<T> {
-        let advice = "fill a `Vec` of known length by index, or add one element in every iteration";
-        self.obstacle("the number of elements that it adds differs between iterations", advice)
+        self.obstacle(cause::UNEVEN, advice::FILL_BY_INDEX)
     }
 
     /// Gives each output that is known so far a cursor, if it needs one.
@@ -237,6 +236,12 @@ impl Lower<'_> {
                 vec,
                 count,
                 blank,
+                cursor: self
+                    .outputs
+                    .cursors
+                    .get(position)
+                    .copied()
+                    .filter(|_| self.outputs.is_uncounted),
                 kept: self.outputs.ends.get(position).copied(),
             });
         }

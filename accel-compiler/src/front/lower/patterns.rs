@@ -45,6 +45,9 @@ impl Lower<'_> {
 
     pub(super) fn bind(&mut self, pattern: &Pattern, subject: &Place) -> Flow<()> {
         if let Pattern::Bind { binding, by_reference } = *pattern {
+            if by_reference && matches!(subject, Place::Stepped(..)) {
+                return self.lent_iterator();
+            }
             let val =
                 if by_reference { Val::Ref(subject.clone().into()) } else { self.read(subject)? };
             let place = self.variable_holding(binding, val)?;
@@ -56,10 +59,11 @@ impl Lower<'_> {
     }
 
     fn variable_holding(&mut self, binding: BindingId, val: Val) -> Flow<Place> {
-        if matches!(val, Val::Iter(_)) && self.frame.body.bindings[binding].mutable {
-            let cause =
-                format!("the iterator `{}` is `mut`", self.frame.body.bindings[binding].name);
-            return self.obstacle(cause, "consume it in one `for` loop or one chain");
+        if let Val::Iter(iter) = &val
+            && self.frame.body.bindings[binding].mutable
+        {
+            let name = self.frame.body.bindings[binding].name.to_string();
+            return self.stepped(&name, iter);
         }
         if self.frame.body.bindings[binding].mutable
             && let Some(place) = self.room_for(binding)?

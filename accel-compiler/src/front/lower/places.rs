@@ -59,6 +59,7 @@ impl Lower<'_> {
             Place::Value(val) if is_unique && is_temporary && self.cursors.are_wanted => {
                 self.settle("temporary", &self.solved(&expr.ty), val)?
             }
+            Place::Stepped(..) if is_unique => return self.lent_iterator(),
             place => place,
         };
         Ok(Val::Ref(place.into()))
@@ -250,6 +251,9 @@ impl Lower<'_> {
             Place::Record(parts) => self.read_record(place, parts.len()),
             Place::Run(run) => self.read_array(place, self.ir.nest.integer(run.length)),
             Place::Outer(path, ty) => self.read_outer(path, ty),
+            Place::Stepped(iter, steps) => {
+                Ok(Val::Iter(Iter::Skip(Rc::clone(iter), self.ir.read(*steps)).into()))
+            }
             Place::Cursor(cursor) => Ok(self.read_cursor(cursor)),
             Place::Either(condition, places) => self.on_either(*condition, places, &Self::read),
             Place::Element { layout, index, site } => match layout {

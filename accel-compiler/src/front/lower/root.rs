@@ -3,16 +3,15 @@
 use super::state::Cursors;
 use super::values::Place;
 use super::{Flow, Frame, Lower, Stop, exits};
-use crate::diagnostic::{Obstacle, advice};
+use crate::diagnostic::{Obstacle, advice, cause};
 use crate::front::program::Program;
-use crate::front::tree::{Body, Declared, Kind, Marked, Root};
+use crate::front::tree::{Body, Declared, Expr, Kind, Marked, Root};
+use crate::front::types::Head;
 use crate::ir::capture::{self, BindingId, Captures, Path, Pointer, Shape};
 use crate::ir::defined::{self, Cell};
 use crate::ir::{Builder, Home, Loop, Nest, Scalar, Stmt, Storage, edit_blocks, statements};
 use crate::location::{Location, NodeId};
 use std::rc::Rc;
-
-const BOUNDS_FIRST: &str = "compute the bounds in variables before the loop";
 
 /// If the kernel cannot evaluate the loop's header, the host does.
 pub fn lower(
@@ -25,11 +24,31 @@ pub fn lower(
         can_borrow_at_once(&lowered, body, own)?;
         Ok(lowered)
     });
-    if lowered.is_err() && !own.operands.is_empty() {
-        attempt(program, body, root, &own.at, &own.operands)
-    } else {
-        lowered
+    match lowered {
+        Err(_) if !own.operands.is_empty() => attempt(program, body, root, &own.at, &own.operands),
+        // That says more of a loop until convergence than whatever is in its body.
+        Err(_) if waits(body, &root.expr) => {
+            Err(Obstacle::new(cause::UNCOUNTED, advice::COUNT, &own.at))
+        }
+        _ => lowered,
     }
+}
+
+/// Whether it is a `while` or a `loop` that neither compares integers nor steps an iterator on its way out.
+fn waits(body: &Body, root: &Expr) -> bool {
+    let Kind::Loop(target, _, inside) = &*root.kind else { return false };
+    let leaves =
+        |expr: &&Expr| expr.all().any(|it| matches!(*it.kind, Kind::Break(to, _) if to == *target));
+    let may_count = |expr: &Expr| match &*expr.kind {
+        Kind::Compare(_, side, _) => {
+            body.types.solved(&side.ty).scalar().is_some_and(Scalar::is_integer)
+        }
+        kind => matches!(kind, Kind::Matches(..)),
+    };
+    !inside.all().filter(leaves).any(|expr| match &*expr.kind {
+        Kind::If(condition, ..) => condition.all().any(may_count),
+        kind => matches!(kind, Kind::Match(..)),
+    })
 }
 
 fn written_variables(nest: &Nest, captures: &Captures) -> Vec<BindingId> {
@@ -58,7 +77,7 @@ fn can_borrow_at_once(
     match named.find(|&&id| written.iter().any(|&root| body.may_borrow(id, root))) {
         Some(&id) => Err(Obstacle::new(
             format!("`{}` may borrow what the loop changes", body.bindings[id].name),
-            BOUNDS_FIRST,
+            advice::BOUNDS_FIRST,
             &own.at,
         )),
         None => Ok(()),
@@ -78,6 +97,11 @@ fn attempt(
     private.retain(|&id| {
         body.bindings[id].mutable || body.bindings[id].declared == Declared::Deferred
     });
+    // An array can be reached through a pointer, and a destructor uses its value.
+    private.extend(root.dead.iter().filter(|id| !root.own.contains(id)).filter(|&&id| {
+        let ty = body.types.solved(&body.bindings[id].ty);
+        ty.scalar().is_some() || ty.head != Head::Array && !program.has_destructor(&ty)
+    }));
     let (mut is_uneven, mut choices, mut cursors) = (false, Vec::new(), Cursors::default());
     loop {
         let mut lower = Lower::new(program, body, Some(root.scope), at.clone());
@@ -90,7 +114,7 @@ fn attempt(
         lower.privatised = private.iter().map(|&id| (id, None)).collect();
         let lowered = lower.root(root);
         lower.at = at.clone();
-        let carried = lower.carried_privates();
+        let carried = lower.carried_privates(root);
         match lowered {
             _ if lower.cursors.knowledge() > cursors.knowledge() => {
                 (cursors, assigned) = (lower.cursors.for_next_attempt(), lower.assigned);
@@ -123,8 +147,10 @@ impl Lower<'_> {
             self.open_cursors();
             self.copy_choices()?;
             let val = self.expr(&root.expr)?;
-            self.captures.result = Some(self.export(&val, &self.solved(&root.expr.ty))?)
-                .filter(|shape| !shape.is_unit());
+            if !self.is_resumed {
+                self.captures.result = Some(self.export(&val, &self.solved(&root.expr.ty))?)
+                    .filter(|shape| !shape.is_unit());
+            }
             self.close_cursors();
             self.export_choices()?;
             if self.is_resumed {
@@ -144,7 +170,7 @@ impl Lower<'_> {
     }
 
     /// The variables that we gave each iteration anew, and that may in fact carry a value.
-    fn carried_privates(&self) -> Vec<BindingId> {
+    fn carried_privates(&self, root: &Root) -> Vec<BindingId> {
         if self.privatised.iter().all(|(_, place)| place.is_none()) {
             return Vec::new();
         }
@@ -158,16 +184,19 @@ impl Lower<'_> {
             }
         }
         let carried = self.privatised.iter().filter(|(id, place)| {
-            // rustc has shown of the others that they are assigned before they are used.
-            self.host.bindings[*id].declared != Declared::Deferred
-                // What a `return` gives has not been looked at.
-&& place.iter().flat_map(cells).any(|cell| self.is_resumed || early.contains(&cell))
+            // rustc has shown that it is assigned before it is used.
+            let is_unset =
+                self.host.bindings[*id].declared == Declared::Deferred && root.own.contains(id);
+            // What a `return` gives has not been looked at.
+            !is_unset
+                && place.iter().flat_map(cells).any(|cell| self.is_resumed || early.contains(&cell))
         });
         carried.map(|&(id, _)| id).collect()
     }
 
     pub(super) fn finish(mut self, root: &Root) -> Flow<(Nest, Captures)> {
         self.finish_outputs()?;
+        self.note_starts(root);
         let mut nest = std::mem::replace(&mut self.ir, Builder::new(Nest::default())).finish();
         self.check_deferred(&nest)?;
         self.split(&mut nest)?;
@@ -177,13 +206,8 @@ impl Lower<'_> {
             nest.arrays[array].storage = Storage::Unused;
             self.captures.arrays.remove(array);
         }
-        let (outermost, prelude) = nest.outermost();
-        let range = outermost.range;
-        if !nest.is_uniform(range.start)
-            || !nest.is_uniform(range.end)
-            || !nest.can_repeat(prelude, None)
-        {
-            return self.obstacle("its length depends on data", BOUNDS_FIRST);
+        if matches!(nest.body.last(), Some(Stmt::For(_))) && !nest.has_uniform_range() {
+            return self.obstacle(cause::DEPENDS_ON_DATA, advice::BOUNDS_FIRST);
         }
         self.check_captures(&nest, root)?;
         let mut sizes = Builder::new(nest);
@@ -209,6 +233,19 @@ impl Lower<'_> {
         Ok((nest, self.captures))
     }
 
+    fn note_starts(&mut self, root: &Root) {
+        for (variable, literal) in &root.starts {
+            let own = Path::new(capture::Root::Variable(*variable));
+            if let Some(&(_, id)) = self.host_variables.iter().find(|(path, _)| *path == own)
+                && let Some(seed) = self.ir.nest.seed(id)
+                && let Ok(value) = self.scalar(literal)
+                && let Some(constant) = self.ir.nest.constant(value).filter(|it| !it.ty.is_float())
+            {
+                self.captures.starts.insert(seed, constant);
+            }
+        }
+    }
+
     /// A launch borrows what it assigns, which has a value by then only if the loop may read that.
     fn check_deferred(&self, nest: &Nest) -> Flow<()> {
         let scalars = self.host_variables.iter().map(|(path, id)| (path, Cell::Variable(*id)));
@@ -232,8 +269,9 @@ impl Lower<'_> {
         nest.prune(&mut body);
         exits::normalise(nest, &mut body);
         nest.scalarise(&mut body);
-        let Some(last) = body.iter().rposition(|statement| matches!(statement, Stmt::For(_)))
-        else {
+        let counted = body.iter().rposition(|statement| matches!(statement, Stmt::For(_)));
+        let open = || body.iter().rposition(|statement| matches!(statement, Stmt::Loop(..)));
+        let Some(last) = counted.or_else(open) else {
             return match body.iter().any(|statement| matches!(statement, Stmt::Block(..))) {
                 true => self.obstacle("it can be left early", advice::NO_EXIT),
                 false => self.obstacle("it is not one loop of known length", advice::PLAIN_LOOP),
@@ -265,7 +303,7 @@ impl Lower<'_> {
         edit_blocks(&mut before, &mut |block| {
             block.retain(|statement| !matches!(statement, Stmt::Check(..)))
         });
-        before.push(Stmt::Block(nest.outermost().0.label, Vec::new()));
+        before.push(Stmt::Block(nest.outermost_label(), Vec::new()));
         before.append(&mut after);
         nest.prune(&mut before);
         if [true, false]
@@ -280,7 +318,7 @@ impl Lower<'_> {
         }
         let middle = before
             .iter()
-            .position(|s| matches!(s, Stmt::Block(label, _) if *label == nest.outermost().0.label));
+            .position(|s| matches!(s, Stmt::Block(label, _) if *label == nest.outermost_label()));
         nest.after = before.split_off(middle.expect("pruning leaves blocks")).split_off(1);
         nest.before = before;
         Ok(())

@@ -83,6 +83,8 @@ pub struct Outputs {
     /// Those made by `collect` that have not been put anywhere.
     pub loose: isize,
     pub is_uneven: bool,
+    /// Whether a loop with no count adds to one.
+    pub is_uncounted: bool,
     pub(super) cursors: Vec<VarId>,
     /// The results that say where each cursor ended.
     pub(super) ends: Vec<InputId>,

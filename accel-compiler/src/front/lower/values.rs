@@ -1,6 +1,6 @@
 //! What expressions evaluate to while lowering.
 
-use crate::front::tree::{Body, Closure, CountedLoop, ForLoop};
+use crate::front::tree::{Body, Closure, ForLoop};
 use crate::front::types::Ty;
 use crate::ir::capture::{BindingId, Path};
 use crate::ir::{ArrayId, Label, Nest, Site, Value, VarId};
@@ -75,6 +75,8 @@ pub enum Place {
     },
     Run(Run),
     Cursor(Cursor),
+    /// An iterator in a `mut` variable, with how often it has been stepped.
+    Stepped(Rc<Iter>, VarId),
     /// The first if the condition holds.
     Either(Value, [Rc<Place>; 2]),
     /// Outside the loop.
@@ -249,8 +251,6 @@ impl Iter {
 #[derive(Clone)]
 pub enum Consumer {
     Loop(Rc<ForLoop>),
-    /// With the value of its bound.
-    Counted(Rc<CountedLoop>, Value),
     Output(usize),
 }
 
@@ -258,7 +258,6 @@ impl Consumer {
     pub(super) fn node(&self) -> Option<NodeId> {
         match self {
             Self::Loop(each) => each.node,
-            Self::Counted(each, _) => each.node,
             Self::Output(_) => None,
         }
     }

@@ -1,115 +1,254 @@
-//! A variable that moves by fixed steps, as `at += 2`, is computed from the counters instead.
+//! An induction variable is computed from the counters, and every variable whose value is known gives way
+//! to that value.
 //!
-//! Its overflow checks stay, and see the values that they would have seen.
+//! ```text
+//! for i in 0..n {                         for i in 0..n {
+//!     out[at] <- key[turn]                    out[at0 + 2 * i] <- key[i % m]
+//!     at <- at + 2                  =>    }
+//!     turn <- (turn + 1) % m              at <- at0 + 2 * n
+//! }                                       turn <- n % m
+//! ```
+//!
+//! The legality test is [`induction::of_counted`]. Overflow checks stay, and see the values that they would
+//! have seen.
 
+use super::forward::{Forward, Hook};
+use crate::analysis::induction::{self, ClosedForm, Inductions, Shape, State};
 use crate::analysis::reductions;
+use crate::analysis::updates::updates;
 use crate::diagnostic::Obstacle;
+use crate::ir::capture::Captures;
+use crate::ir::defined::{self, Cell};
 use crate::ir::{
-    Binary, Copier, For, Lowered, Nest, Op, Rewrite, Stmt, Value, VarId, assigns, jumps_out_of,
+    Binary, Compare, Copier, Fault, For, Home, Label, Lowered, Nest, Op, Rewrite, Stmt, Value,
+    VarId, assigned_in, breaks_to, jumps_out_of, statements,
 };
 use crate::passes::context::Context;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-/// What a statement does to the variable.
-enum Move {
-    /// `Add` or `Sub`, of a uniform value.
-    Step(Binary, Value),
-    Repeat(crate::ir::Range, Vec<Move>),
+/// For some loops, the variables that their exit tests were made of, each with whether it never wraps.
+pub type Counters = BTreeMap<Label, BTreeMap<VarId, bool>>;
+
+#[derive(Default)]
+struct Closing<'a> {
+    /// If set, no other variables are wanted.
+    counters: Option<&'a Counters>,
+    /// The loops around this place that have had variables replaced.
+    open: Vec<Level>,
+    rewrites: Vec<Rewrite>,
+    has_failed: bool,
 }
 
-pub fn run(lowered: &mut Lowered, _: &Context) -> Result<(), Obstacle> {
-    reductions::rewrite_others(&mut lowered.nest, &mut lowered.rewrites, substitute);
+struct Level {
+    /// The jumps that leave the loop.
+    exits: Vec<(Label, bool)>,
+    /// Each old variable, with what stands for it outside the loop if an exit must set that.
+    variables: Vec<(VarId, Option<VarId>)>,
+}
+
+pub fn run(lowered: &mut Lowered, cx: &Context) -> Result<(), Obstacle> {
+    substitute(&mut lowered.nest, &mut lowered.rewrites, &cx.captures);
     Ok(())
 }
 
-pub fn substitute(nest: &Nest, variable: VarId) -> Option<(Nest, Rewrite)> {
-    let (each, prelude) = nest.outermost();
-    nest.variables[variable].ty.is_integer().then_some(())?;
-    let (slot, all) = (nest.seed(variable)?, [repeat(nest, each, variable)?]);
+pub fn substitute(nest: &mut Nest, rewrites: &mut Vec<Rewrite>, captures: &Captures) {
+    let mut closing = Closing::default();
+    if !assigned_in(&nest.body).is_empty()
+        && let Some(new) = Forward::new(nest, captures).run(&mut closing)
+        && !closing.has_failed
+    {
+        *nest = new;
+        rewrites.append(&mut closing.rewrites);
+    }
+}
 
-    let mut ir = Copier::new(nest);
-    ir.copy(prelude);
-    let (mut current, once) = (ir.input(slot), ir.size(1));
-    let last = advance(&mut ir, current, &all, once);
-    copy(&mut ir, &nest.body[prelude.len()..], nest, variable, &mut current);
-    ir.afterwards(|ir| {
-        ir.repeat(last);
+/// The nest with only these variables replaced.
+pub fn of_counters(nest: &Nest, counters: &Counters, captures: &Captures) -> Option<Nest> {
+    let mut closing = Closing { counters: Some(counters), ..Closing::default() };
+    Forward::new(nest, captures).run(&mut closing).filter(|_| !closing.has_failed)
+}
+
+/// The variables that an iteration may read before it has assigned them.
+pub fn read_on_entry(nest: &Nest, body: &[Stmt]) -> BTreeSet<VarId> {
+    let variable = |cell| if let Cell::Variable(id) = cell { Some(id) } else { None };
+    defined::read_early(nest, body).into_iter().filter_map(variable).collect()
+}
+
+impl Hook for Closing<'_> {
+    fn statement(&mut self, copy: &mut Forward, statement: &Stmt) -> bool {
+        let jump = match *statement {
+            Stmt::For(ref each) => return self.close(copy, each).is_some(),
+            Stmt::Break(label) => (label, true),
+            Stmt::Continue(label) => (label, false),
+            _ => return false,
+        };
+        for level in self.open.iter().filter(|level| level.exits.contains(&jump)) {
+            for (variable, outer) in level.variables.iter().filter_map(|&(id, to)| Some((id, to?)))
+            {
+                let value = copy.value(variable);
+                copy.ir.assign(outer, value);
+            }
+        }
+        false
+    }
+}
+
+impl Closing<'_> {
+    fn close(&mut self, copy: &mut Forward, each: &For) -> Option<()> {
+        let (nest, read) = (copy.nest, read_on_entry(copy.nest, &each.body));
+        let carried = &read & &assigned_in(&each.body);
+        let own = self.counters.and_then(|all| all.get(&each.label));
+        // A closed form around this loop rests on those in it.
+        let is_needed = |id: &VarId| {
+            own.is_some_and(|own| own.contains_key(id))
+                || self.open.iter().any(|level| level.variables.iter().any(|it| it.0 == *id))
+        };
+        let needed: BTreeSet<_> = carried.iter().copied().filter(is_needed).collect();
+        let is_outermost = nest.outermost_label() == each.label;
+        let wanted: BTreeSet<_> = match self.counters {
+            Some(_) => BTreeSet::new(),
+            None if is_outermost => &carried & &reductions::others(nest).into_iter().collect(),
+            None => {
+                carried.iter().copied().filter(|&id| is_inner_candidate(copy, each, id)).collect()
+            }
+        };
+        (!needed.is_empty() || !wanted.is_empty()).then_some(())?;
+
+        let entry = copy.entry(read);
+        let found = induction::of_counted(&mut copy.ir, nest, each, &entry);
+        self.has_failed |= needed.iter().any(|id| !found.forms.contains_key(id));
+        let frees_the_loop = carried.iter().all(|id| found.forms.contains_key(id))
+            && !nest.written_in(&each.body).is_empty();
+        let pays = |id: VarId, form: &ClosedForm| match is_outermost {
+            // The test of dependence cannot see through a square, where a scan knows a cursor.
+            true => form.shape != Shape::Triangular || !places_stores(nest, id),
+            // No guard may fail where the kernel would have done without it.
+            false => {
+                let is_sure = copy.ir.nest.constant(entry[&id]).is_some()
+                    && form.guards.iter().all(|&guard| copy.ir.nest.is_uniform(guard));
+                (form.guards.is_empty() || is_sure)
+                    && (form.shape == Shape::Simple || frees_the_loop)
+            }
+        };
+        let forms = found.forms.iter();
+        let chosen = forms
+            .filter(|&(id, form)| needed.contains(id) || wanted.contains(id) && pays(*id, form));
+        let chosen: Vec<_> = chosen.map(|(&id, _)| id).collect();
+        (!chosen.is_empty()).then_some(())?;
+
+        copy.has_changed = true;
+        if is_outermost && self.counters.is_none() {
+            let names = chosen.iter().map(|&id| nest.variables[id].name.clone());
+            self.rewrites.extend(names.map(Rewrite::Induction));
+        }
+        self.replace(copy, each, &found, &entry, &chosen);
+        Some(())
+    }
+
+    fn replace(
+        &mut self,
+        copy: &mut Forward,
+        each: &For,
+        found: &Inductions,
+        entry: &State,
+        chosen: &[VarId],
+    ) {
+        let (nest, is_left) = (copy.nest, breaks_to(each.label, &each.body));
+        let is_outermost = nest.outermost_label() == each.label;
+        let (mut variables, mut lasts) = (Vec::new(), Vec::new());
+        for &variable in chosen {
+            copy.confirm(variable, entry[&variable]);
+            for &guard in &found.forms[&variable].guards {
+                let guard = copy.ir.substitute(guard, &mut HashMap::new());
+                copy.ir.check(guard, Fault::Guard);
+            }
+            let outer = copy.ir.copied_variable(variable);
+            let is_set_by_exits = if is_outermost {
+                conclude(copy, found, variable, is_left)
+            } else {
+                // An exit overwrites it.
+                let last = found.at(&mut copy.ir, variable, found.trips);
+                copy.assign(variable, last);
+                lasts.extend(
+                    copy.known.get(&variable).filter(|_| !is_left).map(|&it| (variable, it)),
+                );
+                true
+            };
+            variables.push((variable, is_set_by_exits.then_some(outer)));
+        }
+
+        let mut exits = jumps_out_of(&each.body);
+        exits.retain(|&jump| jump != (each.label, false));
+        self.open.push(Level { exits, variables });
+        let outside = copy.ir.variables.clone();
+        let own = self.counters.and_then(|all| all.get(&each.label));
+        copy.counted(each.label, copy.ir.range(each.range), &each.body, |copy, index| {
+            copy.ir.set(each.index, index);
+            let ordinal = copy.ir.ordinal(each);
+            for &variable in chosen {
+                let value = found.at(&mut copy.ir, variable, ordinal);
+                if own.is_some_and(|own| own.get(&variable) == Some(&true)) {
+                    note_exact(&mut copy.ir, value);
+                }
+                let stand_in = copy.ir.private(&nest.variables[variable].name, copy.ir.ty(value));
+                copy.ir.variables.insert(variable, stand_in);
+                copy.assign(variable, value);
+            }
+            copy.block(&each.body, self);
+        });
+        copy.ir.variables = outside;
+        copy.known.extend(lasts);
+        self.open.pop();
+    }
+}
+
+fn places_stores(nest: &Nest, variable: VarId) -> bool {
+    let mut all = statements(&nest.body).into_iter();
+    all.any(|statement| matches!(statement, Stmt::Store(to, _) if nest.reads(to.index, variable)))
+}
+
+/// A reduction is better left alone, and so is a variable that the outermost loop may have to scan.
+fn is_inner_candidate(copy: &Forward, each: &For, variable: VarId) -> bool {
+    let nest = copy.nest;
+    (nest.variables[variable].home == Home::Private || copy.known.contains_key(&variable))
+        && updates(nest, &each.body, Cell::Variable(variable)).is_err()
+}
+
+/// Has the host give a variable of the outermost loop its last value. Gives whether an exit must overwrite that.
+fn conclude(copy: &mut Forward, found: &Inductions, variable: VarId, is_left: bool) -> bool {
+    let nest = copy.nest;
+    if nest.seed(variable).is_none() && !nest.variables_in(&nest.after).contains(&variable) {
+        return false;
+    }
+    let block = copy.ir.on_the_host(|ir| {
+        let mut done = found.trips;
+        if let Some(resume) = nest.resume {
+            let number = ir.input(resume);
+            let (has_ended, ordinal) =
+                (ir.is(number, Compare::Equal, 0), ir.with(Binary::Sub, number, 1));
+            done = ir.aside(|ir| ir.select(has_ended, done, ordinal));
+        }
+        let last = found.at(ir, variable, done);
         ir.assign(variable, last);
     });
-    Some((ir.into_nest(), Rewrite::Induction(nest.variables[variable].name.clone())))
-}
-
-/// The legality test: every iteration of `each` makes the same moves, and their number is known.
-fn repeat(nest: &Nest, each: &For, variable: VarId) -> Option<Move> {
-    let is_uniform = nest.is_uniform(each.range.start) && nest.is_uniform(each.range.end);
-    (is_uniform && jumps_out_of(&each.body).is_empty()).then_some(())?;
-    let (mut moves, mut current) = (Vec::new(), Vec::new());
-    for statement in &each.body {
-        match *statement {
-            Stmt::Let(value) if *nest.op(value) == Op::Read(variable) => current.push(value),
-            _ if !assigns(statement, variable) => continue,
-            Stmt::Assign(_, value) => {
-                steps(nest, value, &current, &mut moves)?;
-                current.clear();
-            }
-            Stmt::For(ref inner) => {
-                moves.push(repeat(nest, inner, variable)?);
-                current.clear();
-            }
-            _ => return None,
-        }
+    let is_set_by_exits = is_left && nest.resume.is_none();
+    match is_set_by_exits {
+        true => copy.ir.nest.before.extend(block),
+        false => drop(copy.ir.nest.after.splice(..0, block)),
     }
-    Some(Move::Repeat(each.range, moves))
+    is_set_by_exits
 }
 
-fn steps(nest: &Nest, value: Value, current: &[Value], moves: &mut Vec<Move>) -> Option<()> {
-    let (op, rest, step) = match *nest.op(value) {
-        _ if current.contains(&value) => return Some(()),
-        Op::Binary(op @ (Binary::Add | Binary::Sub), a, b) if nest.is_uniform(b) => (op, a, b),
-        Op::Binary(Binary::Add, a, b) if nest.is_uniform(a) => (Binary::Add, b, a),
-        _ => return None,
-    };
-    moves.push(Move::Step(op, step));
-    steps(nest, rest, current, moves)
-}
-
-/// Where the moves lead from `start`, if they are made so many times.
-fn advance(ir: &mut Copier, start: Value, moves: &[Move], times: Value) -> Value {
-    moves.iter().fold(start, |at, each| match *each {
-        Move::Step(op, step) => {
-            ir.recompute(step);
-            let ty = ir.ty(step);
-            let times = ir.cast(times, ty);
-            let way = ir.binary(Binary::Mul, times, step);
-            ir.binary(op, at, way)
+/// Tells the builder that `start + ordinal * step` does not wrap.
+fn note_exact(ir: &mut Copier, counter: Value) {
+    match *ir.nest.op(counter) {
+        Op::Binary(Binary::Mul, ordinal, step) => _ = ir.exactly(Binary::Mul, ordinal, step),
+        Op::Binary(Binary::Add, start, way)
+            if let Op::Binary(Binary::Mul, ..) = ir.nest.op(way) =>
+        {
+            note_exact(ir, way);
+            ir.exactly(Binary::Add, start, way);
         }
-        Move::Repeat(range, ref inner) => {
-            let trips = ir.trips(range);
-            let times = ir.binary(Binary::Mul, times, trips);
-            advance(ir, at, inner, times)
-        }
-    })
-}
-
-fn copy(ir: &mut Copier, block: &[Stmt], nest: &Nest, variable: VarId, current: &mut Value) {
-    ir.edit(block, &mut |ir, statement| {
-        match *statement {
-            Stmt::Let(value) if *nest.op(value) == Op::Read(variable) => ir.set(value, *current),
-            Stmt::Assign(to, value) if to == variable => *current = ir.get(value),
-            Stmt::For(ref each) if assigns(statement, variable) => {
-                let Some(Move::Repeat(range, moves)) = repeat(nest, each, variable) else {
-                    unreachable!("the outermost loop has passed the test")
-                };
-                let (start, trips) = (*current, ir.trips(range));
-                *current = advance(ir, start, &moves, trips);
-                ir.loop_like(each, range, |ir, index| {
-                    ir.set(each.index, index);
-                    let ordinal = ir.ordinal(each);
-                    let mut current = advance(ir, start, &moves, ordinal);
-                    copy(ir, &each.body, nest, variable, &mut current);
-                });
-            }
-            _ => return false,
-        }
-        true
-    });
+        _ => {}
+    }
 }

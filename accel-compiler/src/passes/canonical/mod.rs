@@ -1,4 +1,8 @@
 //! Passes that give one form to the ways in which a loop can be written. Each keeps the order of its effects.
 
 pub mod bounds;
+pub mod branches;
 pub mod closed_forms;
+pub mod counted_loops;
+mod forward;
+pub mod outputs;

@@ -23,12 +23,11 @@ pub fn kernel(nest: Nest, cx: &Context) -> Result<Kernel, Obstacle> {
 /// Deals with each carried scalar that needs no second stage.
 pub fn with_private_scalars(nest: &Nest) -> (Nest, Vec<Rewrite>) {
     let (mut nest, mut rewrites) = (nest.clone(), Vec::new());
-    for rewrite in [
-        closed_forms::substitute,
-        arg_reductions::enter,
-        privatise::privatise,
-        wrap_around::privatise,
-    ] {
+    if !nest.has_exit() {
+        // A stage need not begin where the loop does, so nothing is known of its variables' starts.
+        closed_forms::substitute(&mut nest, &mut rewrites, &Default::default());
+    }
+    for rewrite in [arg_reductions::enter, privatise::privatise, wrap_around::privatise] {
         reductions::rewrite_others(&mut nest, &mut rewrites, rewrite);
     }
     (nest, rewrites)

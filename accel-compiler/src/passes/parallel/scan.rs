@@ -7,7 +7,7 @@ use crate::analysis::updates::updates;
 use crate::analysis::{cursors, reductions, slice};
 use crate::ir::defined::Cell;
 use crate::ir::{
-    Binary, Nest, Op, ParOp, Place, Reduction, Rewrite, Segment, Stmt, VarId, statements,
+    Binary, Compare, Nest, Op, ParOp, Place, Reduction, Rewrite, Segment, Stmt, VarId, statements,
 };
 use crate::passes::planner::Planner;
 use crate::passes::space::Space;
@@ -33,6 +33,9 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
         .then_some(())?;
     planner.reductions(nest, &variables)?;
     let cursors = cursors::find(nest, &variables);
+    for cursor in cursors.iter().filter(|cursor| nest.variables[cursor.variable].ty.bits() < 64) {
+        keep_from_coming_round(planner, nest, cursor.variable)?;
+    }
     let mut compacted: Vec<_> = cursors.iter().map(|cursor| cursor.array).collect();
     compacted.dedup();
     let space = Space::outermost(nest, &compacted, planner.cx)?;
@@ -51,6 +54,19 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
     let stage = space.kernel(planner.pared(nest.clone()), ParOp::Scan(running), planner.cx);
     planner.run(stage, Place::Target);
     Some(())
+}
+
+fn keep_from_coming_round(planner: &mut Planner, nest: &Nest, cursor: VarId) -> Option<()> {
+    let mut is_bounded = None;
+    planner.update(nest, |ir| {
+        is_bounded = ir.aside(|ir| cursors::travel(ir, nest, &nest.body, cursor)).map(|travel| {
+            let most = ir.size(i32::MAX.into());
+            ir.recompute(travel);
+            ir.guard(Compare::Less, travel, most);
+        });
+        Vec::new()
+    });
+    is_bounded
 }
 
 /// The other float sums that have the terms of a running one, and so must end where it does.

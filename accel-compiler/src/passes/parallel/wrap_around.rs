@@ -1,18 +1,19 @@
-//! A variable that holds something of the iteration before, as `previous = x[i]` or `sign = -sign` do,
-//! is worked out again by each iteration. It is then written before it is read, and so private.
+//! A variable that holds something of the iteration before is worked out again by each iteration. It is then
+//! written before it is read, and so private.
+//!
+//! ```text
+//! for i in 0..n {                         for i in 0..n {
+//!     d[i] <- x[i] - previous       =>        previous <- if i == 0 { previous0 } else { x[i - 1] }
+//!     previous <- x[i]                        d[i] <- x[i] - previous
+//! }                                       }
+//! ```
 
 use super::privatise;
 use crate::analysis::slice::{self, Checks};
 use crate::ir::{
-    Binary, Block, Compare, Copier, Nest, Op, Rewrite, Stmt, Unary, Value, VarId, assigns,
+    Binary, Block, Compare, Copier, Label, Nest, Op, Rewrite, Stmt, Unary, VarId, assigns,
     jumps_out_of,
 };
-
-enum Source {
-    /// The statements that assign it, which need nothing of earlier iterations.
-    Iteration(Block),
-    Toggle(Unary),
-}
 
 pub fn privatise(nest: &Nest, variable: VarId) -> Option<(Nest, Rewrite)> {
     let nest = &always_assigned(nest, variable).unwrap_or_else(|| nest.clone());
@@ -23,46 +24,63 @@ pub fn privatise(nest: &Nest, variable: VarId) -> Option<(Nest, Rewrite)> {
     ir.loop_like(each, each.range, |ir, index| {
         ir.set(each.index, index);
         let (start, ordinal) = (ir.input(slot), ir.ordinal(each));
-        match &source {
-            Source::Iteration(block) => {
-                ir.assign(variable, start);
-                let is_later = ir.is_nonzero(ordinal);
-                ir.when(is_later, |ir| {
-                    let before = ir.with(Binary::Sub, index, 1);
-                    ir.set(each.index, before);
-                    ir.copy(block);
-                });
-                ir.set(each.index, index);
-            }
-            &Source::Toggle(op) => {
-                let (parity, other) = (ir.with(Binary::And, ordinal, 1), ir.unary(op, start));
-                let is_odd = ir.is_nonzero(parity);
-                let value = ir.select(is_odd, other, start);
-                ir.assign(variable, value);
-            }
-        }
+        ir.assign(variable, start);
+        let is_later = ir.is_nonzero(ordinal);
+        ir.when(is_later, |ir| {
+            let before = ir.with(Binary::Sub, index, 1);
+            ir.set(each.index, before);
+            copy_iteration(ir, each.label, &source);
+        });
+        ir.set(each.index, index);
         ir.copy(&each.body);
     });
     let (private, _) = privatise::privatise(&ir.into_nest(), variable)?;
     Some((private, Rewrite::Previous(nest.variables[variable].name.clone())))
 }
 
-/// The legality test: every iteration assigns it once, from what no iteration changes.
-fn source(nest: &Nest, variable: VarId) -> Option<Source> {
+/// The legality test: every iteration assigns it, from what no iteration changes. Gives the statements that do.
+fn source(nest: &Nest, variable: VarId) -> Option<Block> {
     let each = nest.outermost().0;
-    let mut all = each.body.iter().filter(|statement| assigns(statement, variable));
-    let (&Stmt::Assign(_, value), None) = (all.next()?, all.next()) else { return None };
-    jumps_out_of(&each.body).is_empty().then_some(())?;
-    let is_old = |read: Value| *nest.op(read) == Op::Read(variable);
-    if let Op::Unary(op @ (Unary::Neg | Unary::Not), old) = *nest.op(value)
-        && is_old(old)
-    {
-        return Some(Source::Toggle(op));
-    }
+    surely_assigns(&each.body, variable).then_some(())?;
     let is_root = |statement: &Stmt| matches!(*statement, Stmt::Assign(to, _) if to == variable);
     let block = slice::ahead(nest, &each.body, &is_root, &[], Checks::Guards)?;
-    let is_stable = nest.arrays_in(&block, false).is_disjoint(&nest.written_in(&nest.body));
-    is_stable.then_some(Source::Iteration(block))
+    nest.arrays_in(&block, false).is_disjoint(&nest.written_in(&nest.body)).then_some(block)
+}
+
+/// Whether every way through the block, and out of it, assigns the variable.
+fn surely_assigns(block: &[Stmt], variable: VarId) -> bool {
+    for statement in block {
+        match statement {
+            Stmt::Assign(to, _) if *to == variable => return true,
+            Stmt::If { then, otherwise, .. }
+                if surely_assigns(then, variable) && surely_assigns(otherwise, variable) =>
+            {
+                return true;
+            }
+            Stmt::Block(_, body) if surely_assigns(body, variable) => return true,
+            Stmt::If { then, otherwise, .. }
+                if otherwise.is_empty() && surely_assigns(then, variable) => {}
+            _ if !jumps_out_of(std::slice::from_ref(statement)).is_empty() => return false,
+            _ => {}
+        }
+    }
+    false
+}
+
+/// Copies a part of an iteration, whose `continue` only ends the copy.
+fn copy_iteration(ir: &mut Copier, label: Label, block: &[Stmt]) {
+    let at = ir.nest.regions[label].at.clone();
+    let end = ir.region(None, at);
+    ir.open();
+    ir.edit(block, &mut |ir, statement| {
+        let is_end = matches!(*statement, Stmt::Continue(to) if to == label);
+        if is_end {
+            ir.push(Stmt::Break(end));
+        }
+        is_end
+    });
+    let copy = ir.close();
+    ir.enclose(end, copy);
 }
 
 /// `if x != previous { ..; previous = x }` may as well assign it every time, unless it is a float.

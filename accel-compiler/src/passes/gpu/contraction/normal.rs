@@ -112,8 +112,9 @@ pub fn form(kernel: &Kernel, may_fuse: bool) -> Option<Nest> {
     }
     within(&mut ir, &loops, &mut |ir| {
         ir.edit(before, &mut unroll);
-        ir.repeat(trips.start);
-        ir.repeat(trips.end);
+        for bound in [trips.start, trips.end] {
+            ir.substitute(bound, &mut Default::default());
+        }
         ir.loop_like(inner, trips, |ir, trip| {
             ir.set(inner.index, trip);
             ir.edit(inside, &mut unroll);
