@@ -82,7 +82,9 @@ fn each_buffer_crosses_the_bus_once_each_way_at_most() {
         both
     };
     assert_eq!(moved(&["step"], halves), [SIZE, 2 * SIZE]);
-    assert!(moved(&["indexed"], with(cases::indexed)).iter().all(|&bytes| bytes <= 2 * SIZE));
+    // The lengths of the rows go up too, and each launch sends back its status.
+    let bytes = moved(&["indexed"], with(cases::indexed));
+    assert!(bytes.iter().all(|&bytes| bytes < 2 * SIZE + 100), "{bytes:?}");
 }
 
 #[test]

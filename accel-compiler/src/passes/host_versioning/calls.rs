@@ -130,8 +130,8 @@ fn inputs_of_bounds(nest: &ir::Nest) -> BTreeSet<InputId> {
     let (mut inputs, mut seen) = (BTreeSet::new(), HashSet::new());
     while let Some(value) = pending.pop() {
         match *nest.op(value) {
-            _ if !nest.ty(value).is_integer() || !seen.insert(value) => {}
-            ir::Op::Input(input) => _ = inputs.insert(input),
+            _ if nest.ty(value) == ir::Scalar::Bool || !seen.insert(value) => {}
+            ir::Op::Input(input) => inputs.extend(nest.ty(value).is_integer().then_some(input)),
             ir::Op::Load(_) => {}
             ref op => pending.extend(op.operands()),
         }
