@@ -10,6 +10,7 @@ mod overheads;
 mod peer;
 mod plain;
 mod profile;
+mod release_time;
 mod resident;
 mod spellings;
 mod suite;
@@ -53,6 +54,8 @@ enum Mode {
     Large(large::Options),
     /// Measure what the attribute adds to `cargo check` in a large crate; needs cargo, and no GPU
     BuildTime,
+    /// Measure the CPU time of release builds with the attributes and without; needs cargo, and no GPU
+    ReleaseTime(release_time::Options),
     /// One measurement of `memory`, in a process of its own
     #[command(hide = true)]
     MemoryProbe(memory::ProbeOptions),
@@ -88,6 +91,7 @@ fn main() -> ExitCode {
         Some(Mode::Overheads) => overheads::run(),
         Some(Mode::Plain) => plain::run(),
         Some(Mode::BuildTime) => build_time::run(),
+        Some(Mode::ReleaseTime(options)) => release_time::run(&options),
         Some(Mode::MemoryProbe(options)) => memory::probe(&options),
     };
     match outcome {

@@ -19,3 +19,4 @@ pub mod slice;
 pub mod termination;
 pub mod updates;
 pub mod width;
+pub mod work;

@@ -38,7 +38,7 @@ fn trips(nest: &Nest, range: Range) -> f64 {
 fn work(nest: &Nest, block: &[Stmt]) -> f64 {
     let each = block.iter().map(|statement| match statement {
         Stmt::Let(value) if is_index(nest, *value) => 0.0,
-        Stmt::Let(value) => crate::back::rust::weight(nest.op(*value)),
+        Stmt::Let(value) => crate::analysis::work::weight(nest.op(*value)),
         Stmt::If { then, otherwise, .. } => (work(nest, then) + work(nest, otherwise)) / 2.0,
         Stmt::For(each) => trips(nest, each.range) * work(nest, &each.body),
         Stmt::Loop(_, body) => OPEN * work(nest, body),

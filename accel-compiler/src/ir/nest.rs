@@ -188,7 +188,7 @@ pub enum Compare {
     Equal,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Stmt {
     Let(Value),
     Assign(VarId, Value),
@@ -209,7 +209,7 @@ pub enum Stmt {
 }
 
 /// `for index in start..end`. The bounds are read once.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct For {
     pub label: Label,
     pub index: Value,

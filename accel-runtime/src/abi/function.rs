@@ -50,8 +50,7 @@ impl Function {
         }
     }
 
-    /// A scalar of the right type for a kernel to leave a result in.
-    #[inline]
+    /// The zero of a scalar's type, which depends on a generic function's kernel.
     pub fn blank(&self, kernel: usize, scalar: usize) -> Value {
         self.kernels
             .get(kernel)

@@ -23,7 +23,7 @@ pub use crate::exec::cpu::{Meter, Record, Vectors, contract, fold_lanes};
 pub use crate::exec::stages::resume;
 pub use crate::kernel::descriptor::{
     Access, Agreement, ArrayParam, Blocked, Function, Kernel, Metering, Program, Rank, Report,
-    ScalarParam, Shader, Source, Stage, Step, Task, Total, Unit, Variant,
+    ScalarParam, Shader, Source, Stage, Step, Task, Total, Unit, Variant, no_task,
 };
 pub use crate::kernel::proof::{
     Binary, Interval, Node, Proof, Relation, Role, Term, covers, disjoint, evaluate,

@@ -171,6 +171,12 @@ pub struct Variant {
 
 pub(crate) type TaskCode = unsafe fn(task: &Task<'_>, partial: &mut [u64]) -> bool;
 
+/// For a kernel whose stages run in its place, or that is for the GPU alone.
+#[inline(never)]
+pub fn no_task(_: &Task<'_>, _: &mut [u64]) -> bool {
+    false
+}
+
 /// A contraction's code for rayon, which wants tasks that are long in these dimensions.
 #[derive(Clone, Copy)]
 pub struct Blocked {

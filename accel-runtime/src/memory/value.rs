@@ -97,8 +97,9 @@ impl Value {
     /// Matches no parameter.
     pub const NONE: Self = Self { ty: None, bits: 0 };
 
+    /// For a kernel to leave a result in.
     #[inline]
-    pub(crate) fn zero(ty: Type) -> Self {
+    pub fn zero(ty: Type) -> Self {
         Self { ty: Some(ty), bits: 0 }
     }
 

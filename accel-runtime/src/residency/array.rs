@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut, Index, IndexMut, RangeFull};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::ptr::NonNull;
@@ -78,9 +79,42 @@ pub struct Array<T> {
 pub struct Items<T> {
     /// From a `Box`. A raw pointer, since a shared borrow of the array may write back to it.
     items: NonNull<[T]>,
-    state: Arc<State>,
+    entry: Entry,
+}
+
+/// An array's place in `ARRAYS`. It is not generic, so that no user's crate compiles the map or the drops.
+struct Entry {
+    state: ManuallyDrop<Arc<State>>,
+    /// Zero once it has left.
+    size: usize,
     /// The buffer that the application was last shown.
-    lent: Option<Arc<Buffer>>,
+    lent: ManuallyDrop<Option<Arc<Buffer>>>,
+}
+
+impl Entry {
+    fn new(start: usize, size: usize) -> Self {
+        let state = Arc::new(State { start, ..State::default() });
+        if size > 0 {
+            lock(&ARRAYS).insert(start + size, Arc::clone(&state));
+            COUNT.fetch_add(1, Relaxed);
+        }
+        Self { state: ManuallyDrop::new(state), size, lent: ManuallyDrop::new(None) }
+    }
+
+    /// Before the items' memory can be used for something else.
+    fn leave(&mut self) {
+        if self.size > 0 {
+            lock(&ARRAYS).remove(&(self.state.start + std::mem::take(&mut self.size)));
+            COUNT.fetch_sub(1, Relaxed);
+        }
+    }
+}
+
+impl Drop for Entry {
+    fn drop(&mut self) {
+        // SAFETY: neither is used again.
+        drop(unsafe { (ManuallyDrop::take(&mut self.state), ManuallyDrop::take(&mut self.lent)) });
+    }
 }
 
 // SAFETY: it owns its items like a `Box`.
@@ -108,21 +142,21 @@ impl<T> Items<T> {
     /// Whether a small loop should ask before it runs as written.
     #[inline]
     pub fn is_tracked(&self) -> bool {
-        self.state.may_have_mirrors.load(Relaxed)
+        self.entry.state.may_have_mirrors.load(Relaxed)
     }
 
     /// The items' address and present table, and a place for a buffer that lasts as long as the borrow.
     pub(crate) fn share(&mut self) -> (*mut u8, SharedTable, &mut Option<Arc<Buffer>>) {
         self.close();
-        self.state.may_have_mirrors.store(true, Relaxed);
-        (self.items.as_ptr().cast(), Arc::clone(&self.state.table), &mut self.lent)
+        self.entry.state.may_have_mirrors.store(true, Relaxed);
+        (self.items.as_ptr().cast(), Arc::clone(&self.entry.state.table), &mut self.entry.lent)
     }
 
     /// Any other borrow of the array shows that the last `&mut` has ended.
     #[inline]
     fn close(&self) {
-        if self.state.is_open.load(Relaxed) {
-            self.state.is_open.store(false, Relaxed);
+        if self.entry.state.is_open.load(Relaxed) {
+            self.entry.state.is_open.store(false, Relaxed);
         }
     }
 
@@ -132,7 +166,7 @@ impl<T> Items<T> {
         self.close();
         // SAFETY: the items are live, and nothing is read through this reference.
         let part = std::ptr::from_ref(&unsafe { self.items.as_ref() }[index]);
-        if self.state.may_be_stale.load(Acquire) {
+        if self.entry.state.may_be_stale.load(Acquire) {
             self.refresh(part, Touch::Read);
         }
         // SAFETY: that part is current, and only a unique borrow of the array can change that.
@@ -144,7 +178,7 @@ impl<T> Items<T> {
         // SAFETY: it is a part of the items.
         let size = size_of_val(unsafe { &*part });
         let start = part.expose_provenance();
-        self.state.touch(start..start + size, size == self.len() * size_of::<T>(), touch);
+        self.entry.state.touch(start..start + size, size == self.len() * size_of::<T>(), touch);
     }
 }
 
@@ -207,11 +241,7 @@ impl<T> Drop for Items<T> {
 
 impl<T> Items<T> {
     fn take(&mut self) -> Box<[T]> {
-        let size = self.len() * size_of::<T>();
-        if size > 0 {
-            lock(&ARRAYS).remove(&(self.state.start + size));
-            COUNT.fetch_sub(1, Relaxed);
-        }
+        self.entry.leave();
         let items = std::mem::replace(
             &mut self.items,
             NonNull::slice_from_raw_parts(NonNull::dangling(), 0),
@@ -239,12 +269,7 @@ impl<T> From<Vec<T>> for Array<T> {
     fn from(vec: Vec<T>) -> Self {
         let size = size_of_val(&*vec);
         let items = NonNull::from(Box::leak(vec.into_boxed_slice()));
-        let state = Arc::new(State { start: items.expose_provenance().get(), ..State::default() });
-        if size > 0 {
-            lock(&ARRAYS).insert(state.start + size, Arc::clone(&state));
-            COUNT.fetch_add(1, Relaxed);
-        }
-        Self { __items: Items { items, state, lent: None } }
+        Self { __items: Items { items, entry: Entry::new(items.expose_provenance().get(), size) } }
     }
 }
 
@@ -278,10 +303,10 @@ impl<T, I: SliceIndex<[T]>> IndexMut<I> for Array<T> {
         let own = &mut self.__items;
         // SAFETY: the items are live, and the borrow is unique.
         let part = std::ptr::from_mut(&mut unsafe { own.items.as_mut() }[index]);
-        if own.state.may_have_mirrors.load(Acquire) {
+        if own.entry.state.may_have_mirrors.load(Acquire) {
             own.refresh(part, Touch::Update);
         }
-        own.state.is_open.store(true, Relaxed);
+        own.entry.state.is_open.store(true, Relaxed);
         // SAFETY: as above, and the device has no claim on that part.
         unsafe { &mut *part }
     }

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use super::{DataRegion, Mirror, PLAIN_KEY, Place};
 use crate::device;
-use crate::memory::layout::{Column, Placement, Scalars, filled};
+use crate::memory::layout::{Column, Placement, Scalars, zeros};
 use crate::memory::value::{Type, Value};
 use crate::support::attention::{self, Audience};
 use crate::support::lock;
@@ -56,7 +56,7 @@ impl DataRegion {
             source.len(),
             Type::of::<T>(),
             &mut || {
-                let vec = filled(source.len(), || None).expect("accel: no memory for a copy");
+                let vec = zeros(source.len()).expect("accel: no memory for a copy");
                 scalars(Column::unique::<T>(copy.insert(vec)))
             },
         );

@@ -46,6 +46,15 @@ impl Printer<'_> {
         let [chosen, sizes, is_tracked] = ["kernel", "sizes", "is_tracked"].map(local);
         let inputs =
             kernel.captures.scalars.values().enumerate().map(|(slot, path)| match path.root {
+                Root::Result if kernel.origin.choice.is_empty() => {
+                    let ty = kernel
+                        .nest
+                        .inputs
+                        .values()
+                        .nth(slot)
+                        .map(|input| tokens(&format!("{:?}", input.ty)));
+                    quote!(#runtime::Value::zero(#runtime::Type::#ty))
+                }
                 Root::Result => quote!(#function.blank(#chosen, #slot)),
                 _ => self.scalar(path),
             });
@@ -133,14 +142,15 @@ impl Printer<'_> {
         ty: TokenStream,
         scalars: TokenStream,
     ) -> TokenStream {
-        let (runtime, function) =
-            (self.runtime, tokens(&format!("(__scalars: &[__rt::Value]) -> {ty} {{ {formula} }}")));
+        let (runtime, name, formula) = (self.runtime, tokens("__scalars"), tokens(formula));
         quote!(({
-            use ::core::primitive::*;
-            use #runtime as __rt;
-            #[inline(always)]
-            fn __size #function
-            __size
-        })(#scalars))
+            let #name: &[#runtime::Value; _] = #scalars;
+            {
+                use ::core::primitive::*;
+                use #runtime as __rt;
+                let __size: #ty = #formula;
+                __size
+            }
+        }))
     }
 }

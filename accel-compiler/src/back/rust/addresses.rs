@@ -55,7 +55,7 @@ impl Printer<'_> {
     /// The type that a task has the array as, and how it gets it.
     pub fn parameter(&self, array: ArrayId, position: usize) -> (String, String) {
         let element = self.nest.arrays[array].element;
-        let pointer = format!("__of.arrays[{position}] as *mut {element}");
+        let pointer = format!("__first{position} as *mut {element}");
         let axes = match self.addressing(array) {
             Addressing::Slice if self.kernel.writes(array) => {
                 return (format!("*mut {element}"), pointer);
@@ -63,7 +63,7 @@ impl Printer<'_> {
             Addressing::Slice => {
                 return (
                     format!("&[{element}]"),
-                    format!("::core::slice::from_raw_parts({pointer}, __of.lengths[{position}])"),
+                    format!("::core::slice::from_raw_parts({pointer}, __length{position})"),
                 );
             }
             Addressing::Coded | Addressing::View => 0,

@@ -1,9 +1,8 @@
 //! A contraction's pieces as closures, which the runtime runs in blocks that fit the caches.
 
 use super::cpu::{CLOSE_TASK, Printer, variable};
-use crate::analysis::numbers::never_nan;
 use crate::back::Text;
-use crate::ir::{Contraction, Floats, Kernel, Stmt, VarId};
+use crate::ir::{Blocking, Contraction, Kernel, Stmt, VarId, Vectors};
 
 /// As the runtime's `Record` has it: `(a, (b, ()))`.
 fn record(fields: impl DoubleEndedIterator<Item = String>) -> String {
@@ -11,13 +10,15 @@ fn record(fields: impl DoubleEndedIterator<Item = String>) -> String {
 }
 
 /// Declares `__blocked`.
-pub fn task(kernel: &Kernel, of: &Contraction, out: &mut Text) {
+pub fn task(
+    kernel: &Kernel,
+    of: &Contraction,
+    Blocking { rows, numbers }: &Blocking,
+    out: &mut Text,
+) {
     let (nest, mut printer) = (&of.nest, Printer::new(kernel, &of.nest));
-    // Some CPUs break a tie of zeros otherwise than a comparison does.
-    if kernel.origin.floats != Floats::Exact {
-        printer.numbers = never_nan(nest, &[&of.begin, &of.step, &of.end]);
-    }
-    printer.open_task("__blocked", true, out);
+    printer.numbers = numbers.clone();
+    printer.open_task("__blocked", Vectors::Avx512, true, out);
     let sides = [Some(of.across), of.down];
     let others = || (0..of.counters.len()).filter(|&d| !sides.contains(&Some(d)));
     let counter =
@@ -39,14 +40,6 @@ pub fn task(kernel: &Kernel, of: &Contraction, out: &mut Text) {
     let loads = |side| record(panels(side).map(|fetch| printer.operand(fetch.load)));
     let extent = |d: Option<usize>| d.map_or("1".to_owned(), |d| format!("__extent{d}"));
     let [start, end] = [of.trips.start, of.trips.end].map(|bound| printer.operand(bound));
-    let is_wide = of.variables.iter().any(|&id| nest.variables[id].ty.bits() == 64);
-    let rows = if !of.is_product() {
-        1
-    } else if is_wide {
-        2
-    } else {
-        4
-    };
     out.line(format!(
         "__rt::contract::<__LANES, {rows}, {state_type}, _, _, _>([{}, {}], {start} as u64..{end} as u64,",
         extent(sides[0]),

@@ -1,11 +1,10 @@
 //! A kernel as a Rust function over a box of its iteration space.
 
-use super::meter::{self, Charge};
 use super::scalars::{binary, constant, from_bits, stem, to_bits};
 use crate::back::Text;
 use crate::ir::{
-    Binary, Compare, For, Home, Kernel, Label, Nest, Op, Scalar, Stmt, Storage, Unary, Value,
-    VarId, Variant, number, statements,
+    Binary, Charge, Compare, For, Home, Kernel, Label, Nest, Op, Scalar, Stmt, Storage, TaskCode,
+    Unary, Value, VarId, Variant, Vectors, number,
 };
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,12 +19,12 @@ pub struct Printer<'k> {
     pub charges: BTreeMap<Label, Charge>,
 }
 
-/// Declares `__task`. Its accesses are in bounds by the IR's checks or by the launch's proofs.
-pub fn task(kernel: &Kernel, variant: &Variant, is_tuned: bool, out: &mut Text) {
-    let (nest, has_lanes) = (&kernel.nest, is_tuned && kernel.is_fast(variant));
-    let charges = meter::charges(kernel, variant);
-    let printer = Printer { has_lanes, charges, ..Printer::new(kernel, nest) };
-    printer.open_task("__task", has_lanes && gains_from_vectors(nest, variant), out);
+/// Declares a task. Its accesses are in bounds by the IR's checks or by the launch's proofs.
+pub fn task(name: &str, kernel: &Kernel, variant: &Variant, code: &TaskCode, out: &mut Text) {
+    let (nest, has_lanes) = (&kernel.nest, kernel.is_fast(variant));
+    let printer =
+        Printer { has_lanes, charges: code.charges.clone(), ..Printer::new(kernel, nest) };
+    printer.open_task(name, code.vectors, false, out);
     if !printer.charges.is_empty() {
         out.line("let mut __meter = __rt::Meter::new(__of);");
     }
@@ -51,18 +50,10 @@ pub fn task(kernel: &Kernel, variant: &Variant, is_tuned: bool, out: &mut Text) 
 
 pub const CLOSE_TASK: &str = "true\n}\n}\n}";
 
-/// Whether some innermost loop may vectorise, which is worth compiling the task for each kind of CPU.
-fn gains_from_vectors(nest: &Nest, variant: &Variant) -> bool {
-    let all = statements(&variant.body);
-    // Calls of the C library take most of the time, and are slower beside wide vectors.
-    let is_call = |s: &&Stmt| matches!(s, Stmt::Let(value) if matches!(nest.op(*value), Op::Math(f, _) if !f.keeps_bits()));
-    let is_simple = |s: &&Stmt| match s {
-        Stmt::For(each) => nest.constant_trips(each.range, 16).is_some(),
-        _ => !matches!(s, Stmt::Loop(..) | Stmt::Check(..)),
-    };
-    let is_innermost =
-        |s: &&Stmt| matches!(s, Stmt::For(each) if statements(&each.body).iter().all(is_simple));
-    !all.iter().any(is_call) && all.iter().any(is_innermost)
+/// Names the first items of a slice, with one test of its length and no code for a panic.
+fn unpack(stem: &str, count: usize, slice: &str) -> String {
+    let names: String = (0..count).map(|position| format!("{stem}{position}, ")).collect();
+    if count == 0 { names } else { format!("let [{names}..] = *{slice} else {{ return false }};") }
 }
 
 pub fn variable(id: VarId) -> String {
@@ -74,47 +65,47 @@ impl<'k> Printer<'k> {
         Self { kernel, nest, has_lanes: false, numbers: BTreeSet::new(), charges: BTreeMap::new() }
     }
 
-    /// Starts a task, up to where its arguments have names. `__LANES` is twice the `f32`s of a vector.
-    pub fn open_task(&self, name: &str, is_vectorised: bool, out: &mut Text) {
+    /// Starts a task, up to where its arguments have names. If it `knows_width`, `__LANES` is twice the
+    /// `f32`s of a vector.
+    pub fn open_task(&self, name: &str, vectors: Vectors, knows_width: bool, out: &mut Text) {
         // As parameters, slices tell the optimiser that no store changes them, so it can vectorise.
-        let (mut parameters, mut arguments) = (String::new(), String::new());
+        let mut parameters = "__of: &__rt::Task<'_>, __partial: &mut [u64]".to_owned();
+        let (mut names, count) = ("__of, __partial".to_owned(), self.nest.host_arrays().count());
+        out.line(format!("unsafe fn {name}({parameters}) -> bool {{\nunsafe {{"));
+        out.line(
+            unpack("__first", count, "__of.arrays") + &unpack("__length", count, "__of.lengths"),
+        );
         for (position, array) in self.nest.host_arrays().enumerate() {
-            let (ty, argument) = self.parameter(array, position);
-            parameters += &format!(", __a{}: {ty}", number(array));
-            arguments += &format!(", {argument}");
+            let ((ty, argument), array) = (self.parameter(array, position), number(array));
+            out.line(format!("let __a{array}: {ty} = {argument};"));
+            parameters += &format!(", __a{array}: {ty}");
+            names += &format!(", __a{array}");
         }
-        let own = "__of: &__rt::Task<'_>, __partial: &mut [u64]";
-        let (call, inline) = match is_vectorised {
-            true => (
-                format!(
-                    "__rt::widest!(__run({own}{parameters}) with (__of, __partial{arguments}))"
-                ),
-                "always",
-            ),
-            false => (format!("__run::<8>(__of, __partial{arguments})"), "never"),
+        let (generics, widths) =
+            if knows_width { ("<const __LANES: usize>", "by_width") } else { ("", "") };
+        let (call, inline) = match vectors {
+            Vectors::Baseline => (format!("__run({names})"), "never"),
+            _ => (format!("__rt::widest!({vectors:?}, __run({parameters}) {widths})"), "always"),
         };
         out.line(format!(
-            "unsafe fn {name}({own}) -> bool {{
-            return unsafe {{ {call} }};
+            "return {call};\n}}
             #[inline({inline})]
-            unsafe fn __run<const __LANES: usize>({own}{parameters}) -> bool {{
+            unsafe fn __run{generics}({parameters}) -> bool {{
             unsafe {{"
         ));
-        self.inputs(|at| format!("__of.scalars[{at}]"), out);
-        for d in 0..self.kernel.dimensions.len() {
-            out.line(format!(
-                "let (__start{d}, __extent{d}) = (__of.starts[{d}], __of.extents[{d}]);"
-            ));
-        }
+        self.inputs("__of.scalars", "", out);
+        let count = self.kernel.dimensions.len();
+        out.line(
+            unpack("__start", count, "__of.starts") + &unpack("__extent", count, "__of.extents"),
+        );
     }
 
-    pub fn inputs(&self, bits: impl Fn(u32) -> String, out: &mut Text) {
+    /// `to_bits` follows an item of `slice` to make it a `u64`.
+    pub fn inputs(&self, slice: &str, to_bits: &str, out: &mut Text) {
+        out.line(unpack("__s", self.nest.inputs.len(), slice));
         for (id, input) in self.nest.inputs.iter() {
-            out.line(format!(
-                "let __s{} = {};",
-                number(id),
-                from_bits(&bits(number(id)), input.ty)
-            ));
+            let name = format!("__s{}", number(id));
+            out.line(format!("let {name} = {};", from_bits(&format!("{name}{to_bits}"), input.ty)));
         }
     }
 
@@ -219,9 +210,9 @@ impl<'k> Printer<'k> {
                 continue;
             }
             if let Stmt::For(each) = statement
-                && self.wants_strips(each)
+                && let Some(strip) = self.charges.get(&each.label).and_then(|charge| charge.strip)
             {
-                self.loop_in_strips(each, out);
+                self.loop_in_strips(each, strip, out);
                 continue;
             }
             out.line(self.head(statement));

@@ -6,28 +6,23 @@ use super::totals::combined;
 use crate::back::Text;
 use crate::ir::{For, Reduction, SplitSums, number};
 
-/// The same on every CPU, so that the bits are too.
-const LANES: u32 = 32;
-/// Fewer iterations are not worth folding the lanes, and keep their order.
-const SHORTEST: u32 = 4 * LANES;
-
 impl Printer<'_> {
-    pub(super) fn laned_loop(&self, each: &For, lanes: &SplitSums, out: &mut Text) {
-        let sums = &lanes.accumulators;
+    pub(super) fn laned_loop(&self, each: &For, split: &SplitSums, out: &mut Text) {
+        let SplitSums { accumulators: sums, retried, lanes, shortest } = split;
         let ((start, count), label) = (self.start_and_count(each), number(each.label));
         let for_all = |out: &mut Text, code: &dyn Fn(String, &Reduction) -> String| {
             sums.iter().for_each(|sum| out.line(code(variable(sum.variable), sum)));
         };
         out.line(format!(
-            "{{\nlet (__count, mut __done): (u64, u64) = ({count}, 0);\nif __count >= {SHORTEST} {{"
+            "{{\nlet (__count, mut __done): (u64, u64) = ({count}, 0);\nif __count >= {shortest} {{"
         ));
         for_all(out, &|name, sum| {
             format!(
-                "let mut {name}_lanes = [{}; {LANES}];",
+                "let mut {name}_lanes = [{}; {lanes}];",
                 constant(sum.operator.identity(sum.ty))
             )
         });
-        out.line(format!("while __count - __done >= {LANES} {{\nfor __lane in 0..{LANES}usize {{"));
+        out.line(format!("while __count - __done >= {lanes} {{\nfor __lane in 0..{lanes}usize {{"));
         for_all(out, &|name, _| format!("let mut {name} = {name}_lanes[__lane];"));
         // A loop of one trip, so that `continue` has something to leave.
         out.line(self.counter(each.index, &start, "__done + __lane as u64"));
@@ -35,8 +30,8 @@ impl Printer<'_> {
         self.block(&each.body, out);
         out.line("}");
         for_all(out, &|name, _| format!("{name}_lanes[__lane] = {name};"));
-        out.line(format!("}}\n__done += {LANES};"));
-        self.charge(each.label, &LANES.to_string(), out);
+        out.line(format!("}}\n__done += {lanes};"));
+        self.charge(each.label, &lanes.to_string(), out);
         out.line("}");
         for_all(out, &|name, sum| {
             format!(
@@ -45,8 +40,7 @@ impl Printer<'_> {
                 combined(sum, &name, "__total")
             )
         });
-        let is_finite =
-            lanes.retried.iter().map(|&id| format!("{}_total.is_finite()", variable(id)));
+        let is_finite = retried.iter().map(|&id| format!("{}_total.is_finite()", variable(id)));
         let is_finite = is_finite.reduce(|all, next| format!("{all} && {next}"));
         is_finite.iter().for_each(|test| out.line(format!("if !({test}) {{ __done = 0; }} else")));
         out.line("{");

@@ -16,14 +16,15 @@ mod work;
 
 pub use scalars::type_name;
 pub use totals::sizes;
-pub use work::{Size, weight};
+pub use work::Size;
 
 use super::Text;
 use super::wgsl::{self, Shader};
+use crate::analysis::work::Work;
 use crate::diagnostic::Report;
 use crate::ir::defined::Cell;
 use crate::ir::host::Premises;
-use crate::ir::{ArrayId, Kernel, Mapping, Nest, Rank, Shape, Variant};
+use crate::ir::{ArrayId, CpuCode, Kernel, Mapping, Nest, Rank, Shape, TaskCode, Variant};
 use crate::location::Location;
 
 /// A kernel's shaders, or why it has none.
@@ -88,15 +89,6 @@ impl Shaders {
     }
 }
 
-/// What a kernel's code for the host is for.
-#[derive(Clone, Copy, PartialEq)]
-enum HostCode {
-    Absent,
-    /// Only the spot check of its shader runs it.
-    Reference,
-    Tuned,
-}
-
 /// A reference to an array of these expressions.
 fn list(items: impl IntoIterator<Item = String>) -> String {
     format!("&[{}]", Vec::from_iter(items).join(", "))
@@ -120,8 +112,7 @@ pub fn function(
     out.line("use ::core::primitive::*;");
     out.line(format!("static __KERNELS: [__rt::Kernel; {}] = [", kernels.len()));
     kernels.iter().zip(shaders).for_each(|(kernel, shaders)| {
-        let code = if kernel.program.is_none() { HostCode::Tuned } else { HostCode::Absent };
-        describe(kernel, shaders, code, &mut out);
+        describe(kernel, shaders, &mut out);
         out.line(",");
     });
     out.line("];");
@@ -150,13 +141,24 @@ fn guards(Premises { module_path, conditions }: &Premises) -> String {
 }
 
 /// An expression of the runtime's `Kernel`.
-fn describe(kernel: &Kernel, shaders: &Shaders, code: HostCode, out: &mut Text) {
+fn describe(kernel: &Kernel, shaders: &Shaders, out: &mut Text) {
     let nest = &kernel.nest;
     out.line("{");
     let (combine, finish) = (totals::combine(kernel, out), totals::finish(kernel, out));
-    variant("__PROVED", kernel, &kernel.fast, (&shaders.fast, &shaders.alternatives), code, out);
+    let CpuCode { fast, checked, .. } = &kernel.schedule.cpu;
+    let mut task = |name, variant: Option<&Variant>, code: &Option<TaskCode>| {
+        cpu::task(name, kernel, variant?, code.as_ref()?, out);
+        Some(name)
+    };
+    let (fast, checked) = (
+        task("__fast", Some(&kernel.fast), fast),
+        task("__checked", kernel.checked.as_ref(), checked),
+    );
+    let [fast, checked] =
+        [fast.or(checked), checked.or(fast)].map(|name| name.unwrap_or("__rt::no_task"));
+    variant("__PROVED", kernel, &kernel.fast, (&shaders.fast, &shaders.alternatives), fast, out);
     match kernel.checked.as_ref().zip(shaders.checked.as_ref()) {
-        Some((checked, shader)) => variant("__CHECKED", kernel, checked, (shader, &[]), code, out),
+        Some((own, shader)) => variant("__CHECKED", kernel, own, (shader, &[]), checked, out),
         None => out.line("const __CHECKED: __rt::Variant = __PROVED;"),
     }
     out.line("__rt::Kernel {\nprogram:");
@@ -173,7 +175,7 @@ fn describe(kernel: &Kernel, shaders: &Shaders, code: HostCode, out: &mut Text) 
     {
         Some((rows, shaders)) => {
             out.line("{\nstatic __ROWS: __rt::Kernel =");
-            describe(rows, shaders, HostCode::Absent, out);
+            describe(rows, shaders, out);
             out.line(";\n::core::option::Option::Some(&__ROWS)\n}");
         }
         None => out.line("::core::option::Option::None"),
@@ -222,7 +224,7 @@ fn describe(kernel: &Kernel, shaders: &Shaders, code: HostCode, out: &mut Text) 
         }}
         }}",
         kernel.reductions().len(),
-        work::is_guess(kernel),
+        Work::of(kernel).is_guess,
         kernel.schedule.coalesces,
         kernel.schedule.grid.crossing,
         !kernel.origin.members.is_empty(),
@@ -235,16 +237,10 @@ fn variant(
     kernel: &Kernel,
     variant: &Variant,
     (shader, alternatives): (&Result<Shader, String>, &[Result<Shader, String>]),
-    code: HostCode,
+    task: &str,
     out: &mut Text,
 ) {
     out.line(format!("const {name}: __rt::Variant = {{"));
-    match code {
-        HostCode::Absent => {
-            out.line("fn __task(_: &__rt::Task<'_>, _: &mut [u64]) -> bool { false }")
-        }
-        _ => cpu::task(kernel, variant, code == HostCode::Tuned, out),
-    }
     let (can_fault, kept) = match &kernel.program {
         Some(program) => (true, &program.kept),
         None => (variant.can_fault, &variant.kept),
@@ -256,9 +252,9 @@ fn variant(
     };
     let others =
         alternatives.iter().flatten().map(|shader| shader_description(kernel, shader) + ", ");
-    let blocked = match &kernel.schedule.contraction {
-        Some(found) if code == HostCode::Tuned && kernel.is_fast(variant) => {
-            contraction::task(kernel, found, out);
+    let blocked = match (&kernel.schedule.contraction, &kernel.schedule.cpu.blocking) {
+        (Some(found), Some(blocking)) if kernel.is_fast(variant) => {
+            contraction::task(kernel, found, blocking, out);
             format!(
                 "Some(__rt::Blocked {{ task: __blocked, across: {}, down: ::core::option::Option::{:?} }})",
                 found.across, found.down
@@ -267,7 +263,7 @@ fn variant(
         _ => "None".to_owned(),
     };
     out.line(format!(
-        "__rt::Variant {{ can_fault: {can_fault}, kept: &{kept:?}, cpu: __task, blocked: ::core::option::Option::{blocked}, \
+        "__rt::Variant {{ can_fault: {can_fault}, kept: &{kept:?}, cpu: {task}, blocked: ::core::option::Option::{blocked}, \
         gpu: ::core::result::Result::{gpu}, alternatives: &[{}] }}\n}};",
         others.collect::<String>()
     ));

@@ -2,7 +2,7 @@
 
 use super::cpu::{Printer, variable};
 use super::scalars::to_bits;
-use super::{HostCode, Shaders, Size, Validation, type_name};
+use super::{Shaders, Size, Validation, type_name};
 use crate::back::Text;
 use crate::back::wgsl::Shader;
 use crate::ir::{ArrayId, Home, Kernel, Nest, Place, Program, Step, Storage, VarId, number};
@@ -114,7 +114,7 @@ impl Steps<'_> {
     fn compute(&self, nest: &Nest, outputs: &[VarId], out: &mut Text) {
         let printer = Printer::new(self.kernel, nest);
         out.line("Compute({\nfn __compute(__scalars: &mut [u64]) -> bool {\nunsafe {");
-        printer.inputs(|at| format!("__scalars[{at}]"), out);
+        printer.inputs("__scalars", "", out);
         printer.declarations(nest.variables_in(&nest.body), &nest.body, out);
         printer.block(&nest.body, out);
         for &id in outputs {
@@ -143,9 +143,7 @@ impl Steps<'_> {
             false => self.shaders.next().expect("each stage for the GPU has shaders"),
         };
         out.line("Run({\nstatic __STAGE: __rt::Kernel =");
-        let is_for_rayon = is_on_host || targets != Targets::Gpu;
-        let code = if is_for_rayon { HostCode::Tuned } else { HostCode::Reference };
-        super::describe(stage, shaders, code, out);
+        super::describe(stage, shaders, out);
         let arrays: Vec<_> = stage.nest.host_arrays().map(|array| self.position(array)).collect();
         let is_one_loop = stage.is_one_loop();
         out.line(format!(

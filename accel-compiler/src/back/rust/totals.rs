@@ -72,7 +72,7 @@ pub fn finish(kernel: &Kernel, out: &mut Text) -> &'static str {
     out.line("fn __finish(__scalars: &mut [u64], __totals: &[u64]) -> bool {\nunsafe {");
     (0..nest.arg_reductions.len())
         .for_each(|number| out.line(format!("let __wins{number} = true;")));
-    printer.inputs(|at| format!("__scalars[{at}]"), out);
+    printer.inputs("__scalars", "", out);
     printer.declarations(variables.clone(), &code, out);
     printer.block(&nest.before, out);
     for (size, tally) in
@@ -114,7 +114,7 @@ pub fn finish(kernel: &Kernel, out: &mut Text) -> &'static str {
 pub fn sizes(kernel: &Kernel, values: &[Value]) -> String {
     let (mut out, printer) = (Text::default(), Printer::new(kernel, &kernel.nest));
     out.line("fn __measure(__scalars: &[__rt::Value], __sizes: &mut [usize]) -> bool {");
-    printer.inputs(|at| format!("__scalars[{at}].bits()"), &mut out);
+    printer.inputs("__scalars", ".bits()", &mut out);
     printer.block(&kernel.nest.sizes, &mut out);
     for (position, &value) in values.iter().enumerate() {
         out.line(format!("__sizes[{position}] = {};", printer.operand(value)));

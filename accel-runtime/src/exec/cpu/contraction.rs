@@ -1,6 +1,9 @@
 //! Runs a contraction in blocks that fit the caches, with the state of a few rows of items in vector
 //! registers. Each item makes its trips in order, so the bits are those of the loop as written.
+//!
+//! Each user's crate compiles this for each contraction and instruction set, so it keeps to plain loops.
 
+use std::alloc::{self, Layout};
 use std::ops::Range;
 use std::sync::atomic::{Ordering, compiler_fence};
 
@@ -10,12 +13,10 @@ const BLOCK_SIDE: u64 = 256;
 const DEPTH: usize = 256;
 
 /// Scalars as nested pairs, `(a, (b, ()))`, of which several can be kept field by field.
-pub trait Record: Copy + Default {
+pub trait Record: Copy {
     /// An array for each field.
     type Strip<const N: usize>: Copy;
 
-    /// Of zeros.
-    fn strip<const N: usize>() -> Self::Strip<N>;
     /// One of a strip.
     fn get<const N: usize>(strip: &Self::Strip<N>, at: usize) -> Self;
     /// Puts it in a strip.
@@ -26,20 +27,14 @@ impl Record for () {
     type Strip<const N: usize> = ();
 
     #[inline(always)]
-    fn strip<const N: usize>() {}
-    #[inline(always)]
     fn get<const N: usize>((): &(), _: usize) {}
     #[inline(always)]
     fn set<const N: usize>(self, (): &mut (), _: usize) {}
 }
 
-impl<T: Copy + Default, Rest: Record> Record for (T, Rest) {
+impl<T: Copy, Rest: Record> Record for (T, Rest) {
     type Strip<const N: usize> = ([T; N], Rest::Strip<N>);
 
-    #[inline(always)]
-    fn strip<const N: usize>() -> Self::Strip<N> {
-        ([T::default(); N], Rest::strip())
-    }
     #[inline(always)]
     fn get<const N: usize>(strip: &Self::Strip<N>, at: usize) -> Self {
         (strip.0[at], Rest::get(&strip.1, at))
@@ -51,6 +46,43 @@ impl<T: Copy + Default, Rest: Record> Record for (T, Rest) {
     }
 }
 
+/// Memory that starts as zeros.
+struct Zeros(*mut u8, Layout);
+
+impl Zeros {
+    /// Of a cache line, so that no vector of a strip straddles two.
+    const ALIGNMENT: usize = 64;
+
+    fn new(bytes: usize) -> Self {
+        let layout =
+            Layout::from_size_align(bytes.max(1), Self::ALIGNMENT).expect("a block is small");
+        // SAFETY: the size is not zero.
+        let first = unsafe { alloc::alloc_zeroed(layout) };
+        if first.is_null() { alloc::handle_alloc_error(layout) } else { Self(first, layout) }
+    }
+
+    /// # Safety
+    /// `T` is made of scalars, and so many fit.
+    #[inline(always)]
+    unsafe fn items<T>(&mut self, count: usize) -> &mut [T] {
+        // SAFETY: as the caller vouches. Zero is a valid scalar, and none needs more alignment.
+        unsafe { std::slice::from_raw_parts_mut(self.0.cast(), count) }
+    }
+}
+
+impl Drop for Zeros {
+    fn drop(&mut self) {
+        // SAFETY: it was allocated so.
+        unsafe { alloc::dealloc(self.0, self.1) }
+    }
+}
+
+/// The first item of each block.
+fn corners(width: u64, height: u64) -> Vec<[u64; 2]> {
+    let along = |extent: u64| (0..extent).step_by(BLOCK_SIDE as usize);
+    along(height).flat_map(|top| along(width).map(move |left| [left, top])).collect()
+}
+
 /// Offsets across and down, and the trip.
 type Place = [u64; 3];
 
@@ -58,9 +90,13 @@ type Place = [u64; 3];
 /// closures between load what an item shares with its column, with its row, and with all.
 ///
 /// Places beyond the edge repeat the last real item, and get no `end`.
+///
+/// # Safety
+/// The records are made of scalars.
 #[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "each type of iterator would be compiled anew")]
 #[expect(clippy::too_many_arguments, reason = "each closure needs a type of its own")]
-pub fn contract<
+pub unsafe fn contract<
     const COLUMNS: usize,
     const ROWS: usize,
     S: Record,
@@ -79,56 +115,67 @@ pub fn contract<
 ) {
     let strips = |extent: u64, side: usize| extent.min(BLOCK_SIDE).div_ceil(side as u64) as usize;
     let depth = (trips.end - trips.start).min(DEPTH as u64) as usize;
-    let mut states =
-        vec![[S::strip::<COLUMNS>(); ROWS]; strips(width, COLUMNS) * strips(height, ROWS)];
-    let mut columns = vec![A::strip::<COLUMNS>(); strips(width, COLUMNS) * depth];
-    let mut rows = vec![D::strip::<ROWS>(); strips(height, ROWS) * depth];
-    let mut shared = vec![C::default(); depth];
-    let corners = |extent: u64| (0..extent).step_by(BLOCK_SIDE as usize);
-    for (top, left) in corners(height).flat_map(|top| corners(width).map(move |left| (top, left))) {
+    let (wide, high) = (strips(width, COLUMNS), strips(height, ROWS));
+    let mut states = Zeros::new(size_of::<[S::Strip<COLUMNS>; ROWS]>() * wide * high);
+    let mut columns = Zeros::new(size_of::<A::Strip<COLUMNS>>() * wide * depth);
+    let mut rows = Zeros::new(size_of::<D::Strip<ROWS>>() * high * depth);
+    let mut shared = Zeros::new(size_of::<C>() * depth);
+    for &[left, top] in &corners(width, height) {
         let (wide, high) = (strips(width - left, COLUMNS), strips(height - top, ROWS));
         let x = |strip: usize, at: usize| left + (strip * COLUMNS + at) as u64;
         let y = |strip: usize, at: usize| top + (strip * ROWS + at) as u64;
         let place = |x: u64, y: u64, trip: u64| [x.min(width - 1), y.min(height - 1), trip];
-        let states = &mut states[..wide * high];
-        for (tile, state) in states.iter_mut().enumerate() {
-            for (row, state) in state.iter_mut().enumerate() {
-                for column in 0..COLUMNS {
-                    begin(place(x(tile / high, column), y(tile % high, row), 0)).set(state, column);
-                }
+        // SAFETY: as the caller vouches, and no block is larger than the first.
+        let states = unsafe { states.items::<[S::Strip<COLUMNS>; ROWS]>(wide * high) };
+        // One loop over the rows of all tiles, or the optimiser would write out each row of a tile.
+        let lines = states.len() * ROWS;
+        for line in 0..lines {
+            let (tile, row) = (line / ROWS, line % ROWS);
+            let (state, [i, j]) = (&mut states[tile][row], [tile % high, tile / high]);
+            for column in 0..COLUMNS {
+                begin(place(x(j, column), y(i, row), 0)).set(state, column);
             }
         }
-        for first in trips.clone().step_by(DEPTH) {
+        let mut first = trips.start;
+        while first < trips.end {
             let count = (trips.end - first).min(DEPTH as u64) as usize;
+            // SAFETY: likewise.
+            let (columns, rows, shared) = unsafe {
+                (
+                    columns.items::<A::Strip<COLUMNS>>(wide * count),
+                    rows.items::<D::Strip<ROWS>>(high * count),
+                    shared.items::<C>(count),
+                )
+            };
             pack(
-                &mut columns,
+                columns,
                 [wide, count],
                 width - left,
                 #[inline(always)]
                 |at, k| across([left + at, top, first + k]),
             );
             pack(
-                &mut rows,
+                rows,
                 [high, count],
                 height - top,
                 #[inline(always)]
                 |at, k| down([left, top + at, first + k]),
             );
-            for (k, shared) in shared[..count].iter_mut().enumerate() {
-                *shared = common([left, top, first + k as u64]);
+            for k in 0..count {
+                shared[k] = common([left, top, first + k as u64]);
             }
-            for (tile, state) in states.iter_mut().enumerate() {
-                let (i, j, mut kept) = (tile % high, tile / high, *state);
+            for tile in 0..states.len() {
+                let (i, j, mut kept) = (tile % high, tile / high, states[tile]);
                 let (columns, rows) = (&columns[j * count..][..count], &rows[i * count..][..count]);
-                for (k, ((columns, rows), &shared)) in
-                    columns.iter().zip(rows).zip(&shared).enumerate()
-                {
+                for k in 0..count {
+                    let (columns, rows, shared) = (&columns[k], &rows[k], shared[k]);
                     // No instruction, but it keeps the optimiser from vectorising along the trips, which
                     // it would for a minimum or an integer sum, at a tenth of the speed.
                     compiler_fence(Ordering::SeqCst);
                     // Written out, so that the optimiser sees each row as vectors of its own.
                     macro_rules! rows {
-                        ($($row:literal)*) => {$(if let Some(kept) = kept.get_mut($row) {
+                        ($($row:literal)*) => {$(if const { $row < ROWS } {
+                            let kept = &mut kept[$row % ROWS];
                             for column in 0..COLUMNS {
                                 let loaded = (A::get(columns, column), D::get(rows, $row), shared);
                                 let at = place(x(j, column), y(i, $row), first + k as u64);
@@ -139,17 +186,15 @@ pub fn contract<
                     const { assert!(ROWS <= 4) };
                     rows!(0 1 2 3);
                 }
-                *state = kept;
+                states[tile] = kept;
             }
+            first += count as u64;
         }
-        for (tile, state) in states.iter().enumerate() {
-            for (row, state) in state.iter().enumerate() {
-                for column in 0..COLUMNS {
-                    let (x, y) = (x(tile / high, column), y(tile % high, row));
-                    if x < width && y < height {
-                        end([x, y, 0], S::get(state, column));
-                    }
-                }
+        for line in 0..lines {
+            let (tile, row) = (line / ROWS, line % ROWS);
+            let (state, x, y) = (&states[tile][row], x(tile / high, 0), y(tile % high, row));
+            for column in 0..if y < height { (width - x).min(COLUMNS as u64) } else { 0 } {
+                end([x + column, y, 0], S::get(state, column as usize));
             }
         }
     }
@@ -164,9 +209,10 @@ fn pack<const N: usize, R: Record>(
     limit: u64,
     load: impl Fn(u64, u64) -> R,
 ) {
-    for (group, strips) in strips.chunks_exact_mut(trips).take(count).enumerate() {
+    for group in 0..count {
         let first = (group * N) as u64;
-        for (trip, strip) in strips.iter_mut().enumerate() {
+        for trip in 0..trips {
+            let strip = &mut strips[group * trips + trip];
             // Without the clamp, neighbours in memory are copied as vectors.
             if first + N as u64 <= limit {
                 for at in 0..N {

@@ -1,7 +1,7 @@
 //! Runs a task with the widest vectors that this CPU has. No result depends on their width.
 
 /// The kinds of x86-64 CPU that tasks are compiled for.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Vectors {
     /// What the program itself was compiled for.
     Baseline,
@@ -12,9 +12,13 @@ pub enum Vectors {
 }
 
 impl Vectors {
-    /// The best of this CPU.
-    #[inline]
-    pub fn widest() -> Self {
+    /// Whether this CPU has it.
+    #[inline(never)]
+    pub fn is_present(self) -> bool {
+        self <= Self::widest()
+    }
+
+    fn widest() -> Self {
         #[cfg(target_arch = "x86_64")]
         {
             use std::arch::is_x86_feature_detected as has;
@@ -28,30 +32,40 @@ impl Vectors {
     }
 }
 
-/// Calls an unsafe function that is always inlined, from a copy compiled for this CPU. Its const
-/// parameter is the number of `f32`s in two vectors.
+/// Returns what an unsafe function gives that is always inlined, from a copy compiled for this CPU or for the
+/// widest kind that is named. Under `by_width`, its const parameter is the number of `f32`s in two vectors.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __widest {
-    ($run:ident($($name:ident: $ty:ty),*) with ($($argument:expr),*)) => {{
-        #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,avx512f,avx512bw,avx512dq,avx512vl"))]
-        unsafe fn __avx512($($name: $ty),*) -> ::core::primitive::bool {
-            unsafe { $run::<32>($($name),*) }
-        }
-        #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma"))]
-        unsafe fn __avx2($($name: $ty),*) -> ::core::primitive::bool {
-            unsafe { $run::<16>($($name),*) }
-        }
+    (Avx2, $run:ident $parameters:tt) => {
+        $crate::__widest!(@ $parameters $run; Avx2 "avx2,fma" $run)
+    };
+    (Avx512, $run:ident $parameters:tt) => {
+        $crate::__widest!(@all $parameters $run, $run, $run)
+    };
+    (Avx512, $run:ident $parameters:tt by_width) => {
+        $crate::__widest!(@all $parameters $run::<8>, $run::<16>, $run::<32>)
+    };
+    (@all $parameters:tt $baseline:expr, $avx2:expr, $avx512:expr) => {
+        $crate::__widest!(@ $parameters $baseline; Avx512 "avx2,fma,avx512f,avx512bw,avx512dq,avx512vl" $avx512; Avx2 "avx2,fma" $avx2)
+    };
+    (@ ($($name:ident: $ty:ty),*) $baseline:expr) => {{
         #[inline(never)]
         unsafe fn __baseline($($name: $ty),*) -> ::core::primitive::bool {
-            unsafe { $run::<8>($($name),*) }
+            unsafe { $baseline($($name),*) }
         }
-        use $crate::generated::Vectors as __Vectors;
-        match __Vectors::widest() {
-            __Vectors::Avx512 if ::core::cfg!(target_arch = "x86_64") => __avx512($($argument),*),
-            __Vectors::Avx2 if ::core::cfg!(target_arch = "x86_64") => __avx2($($argument),*),
-            _ => __baseline($($argument),*),
+        __baseline($($name),*)
+    }};
+    (@ ($($name:ident: $ty:ty),*) $baseline:expr; $kind:ident $features:literal $run:expr $(; $($rest:tt)*)?) => {{
+        #[cfg(target_arch = "x86_64")]
+        if $crate::generated::Vectors::$kind.is_present() {
+            #[target_feature(enable = $features)]
+            unsafe fn __wide($($name: $ty),*) -> ::core::primitive::bool {
+                unsafe { $run($($name),*) }
+            }
+            return __wide($($name),*);
         }
+        $crate::__widest!(@ ($($name: $ty),*) $baseline $(; $($rest)*)?)
     }};
 }
 

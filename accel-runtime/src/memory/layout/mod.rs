@@ -16,4 +16,5 @@ pub use cursor::Cursor;
 pub use items::{Column, Items};
 pub use placement::Placement;
 pub(crate) use scalars::Scalars;
+pub(crate) use tail::zeros;
 pub use tail::{Tail, filled};

@@ -77,15 +77,23 @@ impl<E> Drop for Tail<'_, E> {
     }
 }
 
+/// `None` if there is no memory, or if `E` is no scalar.
+pub(crate) fn zeros<E>(count: usize) -> Option<Vec<E>> {
+    let layout = Type::of::<E>().and(std::alloc::Layout::array::<E>(count).ok())?;
+    if count == 0 {
+        return Some(Vec::new());
+    }
+    // Fresh pages are zero already, and the threads that fill them can fault them in.
+    // SAFETY: the size is not zero.
+    let first = std::ptr::NonNull::new(unsafe { std::alloc::alloc_zeroed(layout) })?;
+    // SAFETY: it has the layout that a `Vec` would ask for, and zero is a valid scalar.
+    Some(unsafe { Vec::from_raw_parts(first.cast().as_ptr(), count, count) })
+}
+
 /// `None` if there is no memory or no blank.
 pub fn filled<E>(count: usize, blank: impl Fn() -> Option<E>) -> Option<Vec<E>> {
-    let layout = std::alloc::Layout::array::<E>(count).ok()?;
-    if Type::of::<E>().is_some() && count > 0 {
-        // Fresh pages are zero already, and the threads that fill them can fault them in.
-        // SAFETY: the size is not zero.
-        let first = std::ptr::NonNull::new(unsafe { std::alloc::alloc_zeroed(layout) })?;
-        // SAFETY: it has the layout that a `Vec` would ask for, and zero is a valid scalar.
-        return Some(unsafe { Vec::from_raw_parts(first.cast().as_ptr(), count, count) });
+    if Type::of::<E>().is_some() {
+        return zeros(count);
     }
     let mut vec = Vec::new();
     vec.try_reserve_exact(count).ok()?;

@@ -2,7 +2,6 @@
 //!
 //! The iterations keep their order. Only the accumulator that each adds to rotates.
 
-use super::context::Context;
 use crate::analysis::updates::updates;
 use crate::analysis::{magnitudes, reductions, rounding};
 use crate::ir::defined::Cell;
@@ -10,19 +9,16 @@ use crate::ir::{
     Binary, Floats, For, Home, Kernel, Label, Nest, Op, Reduction, SplitSums, Stmt, VarId,
     jumps_out_of, statements,
 };
+use crate::passes::context::Context;
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 const LONGEST_BODY: usize = 80;
-
-pub fn run(kernel: &mut Kernel, cx: &Context) {
-    if kernel.program.is_none() {
-        kernel.schedule.split_sums = find(kernel, cx);
-    }
-}
+/// The same on every CPU, so that the bits are too.
+const LANES: u32 = 32;
 
 /// The accumulators of each such loop of the fast variant.
-fn find(kernel: &Kernel, cx: &Context) -> BTreeMap<Label, SplitSums> {
+pub fn find(kernel: &Kernel, cx: &Context) -> BTreeMap<Label, SplitSums> {
     let nest = &kernel.nest;
     // A contraction vectorises across its iterations, and must give the same bits where it cannot.
     if kernel.origin.floats == Floats::Exact
@@ -40,7 +36,10 @@ fn find(kernel: &Kernel, cx: &Context) -> BTreeMap<Label, SplitSums> {
             .then_some(())?;
         let accumulators = accumulators(nest, each, &pinned);
         let retried = magnitudes::retried(nest, each, &accumulators);
-        (!accumulators.is_empty()).then_some((each.label, SplitSums { accumulators, retried }))
+        (!accumulators.is_empty()).then_some((
+            each.label,
+            SplitSums { accumulators, retried, lanes: LANES, shortest: 4 * LANES },
+        ))
     };
     statements(&kernel.fast.body).into_iter().filter_map(laned).collect()
 }
