@@ -7,14 +7,16 @@ use std::collections::BTreeMap;
 const MOST_TERMS: usize = 48;
 const MOST_STEPS: usize = 400;
 
-/// Each product of atoms, sorted, with its factor. Arithmetic gives `None` if it overflows.
+/// Each product of atoms with its factor, all sorted. Arithmetic gives `None` if it overflows.
+///
+/// Dependence tests spend most of their time here, and cargo does not optimise a macro. So sums grow in place.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Polynomial<A = Value>(BTreeMap<Vec<A>, i128>);
+pub struct Polynomial<A = Value>(Vec<(Vec<A>, i128)>);
 
 impl<A: Copy + Ord> Polynomial<A> {
     pub fn term(mut atoms: Vec<A>, factor: i128) -> Self {
         atoms.sort();
-        Self((factor != 0).then_some((atoms, factor)).into_iter().collect())
+        Self(if factor == 0 { Vec::new() } else { vec![(atoms, factor)] })
     }
 
     pub fn constant(value: i128) -> Self {
@@ -26,48 +28,78 @@ impl<A: Copy + Ord> Polynomial<A> {
     }
 
     pub fn terms(&self) -> impl DoubleEndedIterator<Item = (&[A], i128)> {
-        self.0.iter().map(|(atoms, &factor)| (&**atoms, factor))
+        self.0.iter().map(|(atoms, factor)| (&**atoms, *factor))
     }
 
     pub fn atoms(&self) -> impl Iterator<Item = A> {
-        self.0.keys().flatten().copied()
+        self.0.iter().flat_map(|(atoms, _)| atoms).copied()
     }
 
     pub fn as_constant(&self) -> Option<i128> {
-        self.atoms().next().is_none().then(|| self.0.values().sum())
+        match &*self.0 {
+            [] => Some(0),
+            [(atoms, factor)] if atoms.is_empty() => Some(*factor),
+            _ => None,
+        }
+    }
+
+    /// The atoms are sorted.
+    fn add_term(&mut self, atoms: &[A], factor: i128) -> Option<()> {
+        match self.0.binary_search_by(|(own, _)| (**own).cmp(atoms)) {
+            Ok(at) => match self.0[at].1.checked_add(factor)? {
+                0 => drop(self.0.remove(at)),
+                total => self.0[at].1 = total,
+            },
+            Err(at) if factor != 0 => self.0.insert(at, (atoms.to_vec(), factor)),
+            Err(_) => {}
+        }
+        Some(())
+    }
+
+    fn add(mut self, other: &Self, times: i128) -> Option<Self> {
+        for (atoms, factor) in &other.0 {
+            self.add_term(atoms, factor.checked_mul(times)?)?;
+        }
+        (self.0.len() <= MOST_TERMS).then_some(self)
     }
 
     pub fn plus(&self, other: &Self) -> Option<Self> {
-        let mut sum = self.0.clone();
-        for (atoms, &factor) in &other.0 {
-            let total = sum.entry(atoms.clone()).or_insert(0);
-            *total = total.checked_add(factor)?;
-        }
-        sum.retain(|_, factor| *factor != 0);
-        (sum.len() <= MOST_TERMS).then_some(Self(sum))
+        self.clone().add(other, 1)
     }
 
     pub fn minus(&self, other: &Self) -> Option<Self> {
-        self.plus(&other.times(&Self::constant(-1))?)
+        self.clone().add(other, -1)
     }
 
     pub fn times(&self, other: &Self) -> Option<Self> {
-        let mut pairs = self.terms().flat_map(|a| other.terms().map(move |b| (a, b)));
-        pairs.try_fold(Self::constant(0), |sum, ((a, x), (b, y))| {
-            sum.plus(&Self::term([a, b].concat(), x.checked_mul(y)?))
-        })
+        let mut product = Self(Vec::new());
+        for (a, x) in &self.0 {
+            for (b, y) in &other.0 {
+                let mut atoms = [&**a, b].concat();
+                atoms.sort();
+                product.add_term(&atoms, x.checked_mul(*y)?)?;
+                (product.0.len() <= MOST_TERMS).then_some(())?;
+            }
+        }
+        Some(product)
     }
 
     pub fn substitute<B: Copy + Ord>(
         &self,
         mut replace: impl FnMut(A) -> Option<Polynomial<B>>,
     ) -> Option<Polynomial<B>> {
-        self.terms().try_fold(Polynomial::constant(0), |sum, (atoms, factor)| {
-            let start = Polynomial::constant(factor);
-            sum.plus(
-                &atoms.iter().try_fold(start, |product, &atom| product.times(&replace(atom)?))?,
-            )
-        })
+        let mut sum = Polynomial(Vec::new());
+        for (atoms, factor) in &self.0 {
+            let Some((&first, rest)) = atoms.split_first() else {
+                sum.add_term(&[], *factor)?;
+                continue;
+            };
+            let product = rest
+                .iter()
+                .try_fold(replace(first)?, |so_far, &atom| so_far.times(&replace(atom)?))?;
+            sum = sum.add(&product, *factor)?;
+        }
+        Some(sum)
     }
 
     /// The quotient by a single term, and the remainder with the smallest factors.
@@ -90,8 +122,8 @@ impl<A: Copy + Ord> Polynomial<A> {
     pub fn coefficients(&self, is_chosen: impl Fn(A) -> bool) -> BTreeMap<Vec<A>, Self> {
         let mut groups: BTreeMap<_, Self> = BTreeMap::new();
         for (atoms, factor) in self.terms() {
-            let (chosen, rest) = atoms.iter().partition(|&&atom| is_chosen(atom));
-            groups.entry(chosen).or_insert(Self::constant(0)).0.insert(rest, factor);
+            let (chosen, rest): (_, Vec<_>) = atoms.iter().partition(|&&atom| is_chosen(atom));
+            groups.entry(chosen).or_insert(Self::constant(0)).add_term(&rest, factor);
         }
         groups
     }
@@ -127,8 +159,8 @@ impl Polynomial {
         };
         match *nest.op(value) {
             Op::Const(constant) => constant.integer().map(Self::constant),
-            Op::Binary(Binary::Add, a, b) => operand(a)?.plus(&operand(b)?),
-            Op::Binary(Binary::Sub, a, b) => operand(a)?.minus(&operand(b)?),
+            Op::Binary(Binary::Add, a, b) => operand(a)?.add(&operand(b)?, 1),
+            Op::Binary(Binary::Sub, a, b) => operand(a)?.add(&operand(b)?, -1),
             Op::Binary(Binary::Mul, a, b) => operand(a)?.times(&operand(b)?),
             Op::Binary(Binary::Shl, a, b) if let Some(count @ ..31) = nest.integer(b) => {
                 operand(a)?.times(&Self::constant(1 << count))

@@ -23,23 +23,30 @@ impl<A: Copy + Ord> System<A> {
 
     /// Whether `excess` is surely negative.
     pub fn rules_out(&self, excess: Polynomial<A>) -> bool {
-        let mut wider = self.clone();
-        wider.nonnegative.push(excess);
-        wider.is_unsolvable()
+        self.is_unsolvable_with(Some(&excess))
     }
 
     /// `true` is a proof. `false` means that there probably is a solution.
     pub fn is_unsolvable(&self) -> bool {
-        let all = self.zero.iter().chain(&self.nonnegative);
-        let mut columns: BTreeSet<&[A]> = all.flat_map(|p| p.terms().map(|term| term.0)).collect();
-        columns.insert(&[]);
+        self.is_unsolvable_with(None)
+    }
+
+    fn is_unsolvable_with(&self, nonnegative: Option<&Polynomial<A>>) -> bool {
+        let inequalities = || self.nonnegative.iter().chain(nonnegative);
+        let mut columns: Vec<&[A]> = vec![&[]];
+        for (atoms, _) in self.zero.iter().chain(inequalities()).flat_map(Polynomial::terms) {
+            if let Err(at) = columns.binary_search(&atoms) {
+                columns.insert(at, atoms);
+            }
+        }
         let row = |polynomial: &Polynomial<A>| {
-            let factor =
-                |column| polynomial.terms().find(|term| term.0 == column).map_or(0, |t| t.1);
-            columns.iter().map(|&column| factor(column)).collect()
+            let mut row = vec![0; columns.len()];
+            for (atoms, factor) in polynomial.terms() {
+                row[columns.binary_search(&atoms).expect("each term has a column")] = factor;
+            }
+            row
         };
-        let rows = |polynomials: &[Polynomial<A>]| polynomials.iter().map(row).collect();
-        refute(rows(&self.zero), rows(&self.nonnegative)) == Some(true)
+        refute(self.zero.iter().map(row).collect(), inequalities().map(row).collect()) == Some(true)
     }
 }
 
@@ -76,25 +83,43 @@ fn unknowns(row: &Row) -> impl Iterator<Item = usize> {
 }
 
 fn eliminate(rows: Vec<Row>) -> Option<bool> {
+    let width = rows.first().map_or(0, Vec::len);
     let mut rows: BTreeSet<Row> = rows.into_iter().map(tightened).collect();
     loop {
-        if rows.iter().any(|row| row[0] < 0 && unknowns(row).next().is_none()) {
-            return Some(true);
+        // The lower and upper bounds of each unknown, and the unknowns in the order in which they come up.
+        let (mut bounds, mut order) = (vec![[0usize; 2]; width], Vec::new());
+        for row in &rows {
+            let mut is_constant = true;
+            for k in unknowns(row) {
+                if bounds[k] == [0, 0] {
+                    order.push(k);
+                }
+                bounds[k][usize::from(row[k] < 0)] += 1;
+                is_constant = false;
+            }
+            if is_constant && row[0] < 0 {
+                return Some(true);
+            }
         }
-        let count = |k: usize, sign| rows.iter().filter(|row| row[k].signum() == sign).count();
-        let cheapest = rows.iter().flat_map(unknowns).min_by_key(|&k| count(k, 1) * count(k, -1));
-        let Some(k) = cheapest else { return Some(false) };
-        let mut next: BTreeSet<Row> = rows.iter().filter(|row| row[k] == 0).cloned().collect();
-        for lower in rows.iter().filter(|row| row[k] > 0) {
-            for upper in rows.iter().filter(|row| row[k] < 0) {
+        let pairs = |&k: &usize| bounds[k][0] * bounds[k][1];
+        let Some(k) = order.iter().copied().min_by_key(pairs) else { return Some(false) };
+        if pairs(&k) == 0 {
+            // Any that is bounded on one side only can satisfy all its rows.
+            order.retain(|k| pairs(k) == 0);
+            rows.retain(|row| order.iter().all(|&k| row[k] == 0));
+            continue;
+        }
+        let (lowers, uppers): (Vec<_>, Vec<_>) =
+            rows.extract_if(.., |row| row[k] != 0).partition(|row| row[k] > 0);
+        for lower in &lowers {
+            for upper in &uppers {
                 let sum = lower.iter().zip(upper).map(|(&low, &up)| {
                     up.checked_mul(lower[k])?.checked_sub(low.checked_mul(upper[k])?)
                 });
-                next.insert(tightened(sum.collect::<Option<_>>()?));
+                rows.insert(tightened(sum.collect::<Option<_>>()?));
             }
         }
-        (next.len() <= MOST_INEQUALITIES).then_some(())?;
-        rows = next;
+        (rows.len() <= MOST_INEQUALITIES).then_some(())?;
     }
 }
 
