@@ -2,7 +2,7 @@
 
 use crate::limits::same;
 
-crate::same_everywhere! { temporaries wheels previous_values narrow_cursors comparators }
+crate::same_everywhere! { temporaries wheels previous_values latest_values narrow_cursors comparators }
 
 #[test]
 fn a_temporary_that_is_used_again_keeps_its_last_value() {
@@ -112,6 +112,17 @@ mod cases {
             fee = 50;
         }
         (out, fee)
+    }
+
+    pub fn latest_values() -> impl Debug {
+        let (a, mut out, mut last) = (ints(5000, 1), vec![0; 5000], -1);
+        for i in 2..a.len() {
+            if a[i] > 990 {
+                last = a[i] + a[i - 2];
+            }
+            out[i] = last;
+        }
+        (out, last)
     }
 
     pub fn narrow_cursors() -> impl Debug {

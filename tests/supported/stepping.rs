@@ -4,7 +4,7 @@
 
 use crate::limits::same;
 
-crate::same_everywhere! { named_earlier stepped_by_hand }
+crate::same_everywhere! { named_earlier stepped_by_hand closures_that_change_things }
 
 #[test]
 fn a_named_chain_panics_and_takes_its_numbers_where_it_stands() {
@@ -78,6 +78,22 @@ mod cases {
             *to = i32::max(pair[0], pair[1]) * gain;
         }
         out
+    }
+
+    pub fn closures_that_change_things() -> impl Debug {
+        let (a, mut out, mut total) = (ints(900, 1), vec![0; 900], 0);
+        let mut visit = |y: usize| {
+            for x in 0..30 {
+                out[y * 30 + x] = a[x * 30 + y];
+                total += a[x];
+            }
+        };
+        for y in 0..30 {
+            visit(y);
+        }
+        let mut items = a.iter().rev();
+        out.iter_mut().for_each(|x| *x -= items.next().unwrap());
+        (out, total)
     }
 
     pub fn stepped_by_hand() -> impl Debug {

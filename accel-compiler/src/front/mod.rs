@@ -90,11 +90,9 @@ pub fn join_iterators<'a>(block: &mut syn::Block, read: impl FnOnce(&syn::Block)
         plain_chains::names(&function.program, function.unchosen.as_ref().unwrap_or(&function.body))
     };
     // The reading that follows reports a panic.
-    if sinking::names_an_iterator(block)
-        && let Ok(names) = std::panic::catch_unwind(std::panic::AssertUnwindSafe(names))
-    {
-        sinking::sink(block, names);
-    }
+    let read = || std::panic::catch_unwind(std::panic::AssertUnwindSafe(names)).ok();
+    let names = sinking::names_an_iterator(block).then(read).flatten();
+    sinking::sink(block, names.unwrap_or_default());
 }
 
 impl<'a> Typed<'a> {
@@ -168,8 +166,10 @@ impl<'a> Typed<'a> {
         let own = &loops[position];
         let instance = |choice: &Choice, body| {
             let (nest, captures) = self.lower_in(body, own)?;
-            let is_inlined =
-                |other: &&Loop| other.closures.iter().any(|node| captures.closures.contains(node));
+            let is_inlined = |other: &&Loop| {
+                other.closures.iter().any(|node| captures.closures.contains(node))
+                    || other.parent == Some(position) && other.last_line < own.at.line
+            };
             let all = [own].into_iter().chain(loops.iter().filter(is_inlined));
             let origin = crate::ir::Origin {
                 position,

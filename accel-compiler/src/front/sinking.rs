@@ -7,7 +7,8 @@
 //! ```
 //!
 //! All that could panic or change stays where it was. An iterator that the loop steps by hand keeps its
-//! `let`, in a block with the loop. That block then stands for the loop.
+//! `let`, in a block with the loop, and so does a closure that changes what it borrows. That block then
+//! stands for the loop.
 
 use super::{chains, marks};
 use crate::location::NodeId;
@@ -27,7 +28,11 @@ const COUNTED: &str = "skip take";
 /// These panic if theirs is zero.
 const SIZED: &str = "chunks chunks_mut chunks_exact chunks_exact_mut windows step_by";
 
+/// These take their iterator by value, so that it is gone before a block around them ends.
+const CONSUMING: &str = "for_each fold sum product count collect extend";
+
 /// What the types say of the function's variables.
+#[derive(Default)]
 pub struct Names {
     /// The iterators that may be made later.
     pub iterators: BTreeSet<String>,
@@ -57,7 +62,10 @@ pub fn names_an_iterator(block: &syn::Block) -> bool {
 }
 
 pub fn sink(block: &mut syn::Block, names: Names) {
-    Sinker { names, taken: marks::words(block.to_token_stream()) }.visit_block_mut(block);
+    // Only an iterator's operands get names.
+    let taken =
+        if names.iterators.is_empty() { Vec::new() } else { marks::words(block.to_token_stream()) };
+    Sinker { names, taken }.visit_block_mut(block);
 }
 
 /// Gives a block that `sink` has made the mark of its loop.
@@ -76,6 +84,8 @@ fn loop_attributes(expr: &mut Expr) -> Option<&mut Vec<syn::Attribute>> {
         Expr::ForLoop(syn::ExprForLoop { attrs, .. })
         | Expr::While(syn::ExprWhile { attrs, .. })
         | Expr::Loop(syn::ExprLoop { attrs, .. }) => Some(attrs),
+        Expr::MethodCall(call) => (chains::is_among(CONSUMING, call) && chains::may_consume(call))
+            .then_some(&mut call.attrs),
         _ => None,
     }
 }
@@ -147,7 +157,8 @@ impl Sinker {
         let (name, chain) = named(&statements[position])?;
         let (is_stepped, name, mut chain) =
             (name.mutability.is_some(), name.ident.clone(), chain.clone());
-        self.names.iterators.contains(&name.to_string()).then_some(())?;
+        let borrows = is_stepped && matches!(&chain, Expr::Closure(it) if it.capture.is_none());
+        (borrows || self.names.iterators.contains(&name.to_string())).then_some(())?;
         // A later `let` of the same name ends its life.
         let later = &statements[position + 1..];
         let hides = |it: &Stmt| {
@@ -289,9 +300,9 @@ fn is_indexed(place: &Expr) -> bool {
     }
 }
 
-/// Puts the `let` in a block with the loop that steps its iterator.
+/// Puts the `let` in a block with the loop that uses it.
 fn enclose(user: &mut Stmt, local: syn::Local, name: &syn::Ident, chain: &[String]) -> Option<()> {
-    let Stmt::Expr(expr, _) = user else { return None };
+    let expr = chains::first_expression(user)?;
     if marks::node_of(expr).is_none() {
         loop_attributes(expr)?;
         let mut attrs = Vec::new();
@@ -301,12 +312,14 @@ fn enclose(user: &mut Stmt, local: syn::Local, name: &syn::Ident, chain: &[Strin
         *expr = Expr::Block(syn::ExprBlock { attrs, label: None, block });
     }
     let Expr::Block(syn::ExprBlock { block, .. }) = expr else { return None };
-    let (own, lets) = block.stmts.split_last()?;
-    // The host may evaluate a header before the block.
-    let is_in_header =
-        matches!(own, Stmt::Expr(Expr::ForLoop(each), _) if mentions(&each.expr, name) > 0);
+    let (own, lets) = block.stmts.split_last_mut()?;
+    // The host may evaluate an operand before the block.
+    let mut is_in_header = false;
+    header(own, &mut |operand| {
+        is_in_header |= !matches!(operand, Expr::Path(_)) && mentions(operand, name) > 0
+    });
     let clashes = |other: &Stmt| mentions(other, name) > 0 || may_hide(other, chain);
     (!is_in_header && !lets.iter().any(clashes)).then_some(())?;
-    block.stmts.insert(lets.len(), Stmt::Local(local));
+    block.stmts.insert(block.stmts.len() - 1, Stmt::Local(local));
     Some(())
 }

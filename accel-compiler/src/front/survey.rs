@@ -137,7 +137,16 @@ impl VisitMut for Survey<'_> {
                 );
             }
             syn::Expr::Block(block) if marks::node(&block.attrs).is_some() => {
-                self.visit_block_mut(&mut block.block);
+                let (own, lets) = block.block.stmts.split_last_mut().expect("it has a loop");
+                let (position, outer) = (self.loops.len(), self.current);
+                self.visit_stmt_mut(own);
+                // A `for` comes after the loops in its header.
+                let node =
+                    if let syn::Stmt::Expr(own, _) = own { marks::node_of(own) } else { None };
+                self.current =
+                    (position..self.loops.len()).find(|&at| Some(self.loops[at].node) == node);
+                lets.iter_mut().for_each(|statement| self.visit_stmt_mut(statement));
+                self.current = outer;
                 return sinking::lift_mark(block);
             }
             syn::Expr::MethodCall(call) if chains::may_consume(call) => return self.chain(call),

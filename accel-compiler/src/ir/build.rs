@@ -270,7 +270,11 @@ impl Builder {
     }
 
     pub fn compare(&mut self, op: Compare, a: Value, b: Value) -> Value {
-        self.op(Op::Compare(op, a, b), Scalar::Bool)
+        match self.nest.integer(b).filter(|_| op == Compare::Equal && self.ty(a) == Scalar::Bool) {
+            Some(0) => self.not(a),
+            Some(_) => a,
+            None => self.op(Op::Compare(op, a, b), Scalar::Bool),
+        }
     }
 
     pub fn overflows(&mut self, op: Binary, a: Value, b: Value) -> Value {

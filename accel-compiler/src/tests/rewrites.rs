@@ -97,7 +97,7 @@ const GRAMMAR: &[(char, &[&str])] = &[
         "b[i] += s + t; t -= 1; if t == 0 { t = 3; s = -s; }", "b[i] += s; s += t; t += 2;",
         "b[i] += k as i32; k += i;", "b[i] += s; (s, t) = (t, s);", "if f { b[i] += 1; } f = !f;", "b[i] += s; s = t - s;",
         "b[i] += s; s = @E; if @C { continue; } s = 5;", "b[i] += s; if @C { s = @E; continue; } s = x[i];",
-        "if @C { break; } a[k] = 1; k += 2;", "l = i + 1; if l == n { l = 0; } b[l] = x[i];",
+        "if @C { break; } a[k] = 1; k += 2;", "if @C { s = x[i]; } b[i] = s;", "l = i + 1; if l == n { l = 0; } b[l] = x[i];",
     ]),
     ('Q', &["0", "1", "k", "n - 1"]),
     ('F', &["f", "!f", "i == 1"]),

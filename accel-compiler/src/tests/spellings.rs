@@ -69,6 +69,15 @@ fn nested_counters() {
 }
 
 #[test]
+fn a_step_after_an_inner_loop() {
+    assert_same_structure(&[
+        "for i in 0..n { for j in 0..w { a[(i + 1) * w + j] = 0; } }",
+        "let mut i = 0; while i < n { for j in 0..w { a[(i + 1) * w + j] = 0; } i += 1; }",
+        "let mut row = w; for _ in 0..n { for j in 0..w { a[row + j] = 0; } row += w; }",
+    ]);
+}
+
+#[test]
 fn iterators() {
     assert_same_ir(&[
         "for (to, from) in a.iter_mut().zip(x) { *to = *from; }",
@@ -87,6 +96,8 @@ fn branches() {
         "for i in 0..n { if x[i] >= 3 { continue; } a[i] = 0; }",
         "for i in 0..n { if !(x[i] < 3) { continue; } a[i] = 0; }",
         "for i in 0..n { if x[i] >= 3 {} else { a[i] = 0; } }",
+        "for i in 0..n { match x[i] < 3 { false => {} true => a[i] = 0 } }",
+        "let mut visit = |i: usize| if x[i] < 3 { a[i] = 0; }; for i in 0..n { visit(i); }",
         "for i in (0..n).filter(|&i| x[i] < 3) { a[i] = 0; }",
         "(0..n).for_each(|i| { if x[i] >= 3 { return; } a[i] = 0; });",
     ]);

@@ -12,9 +12,9 @@ use crate::analysis::induction::State;
 use crate::ir::capture::Captures;
 use crate::ir::{
     Binary, Block, Compare, Copier, For, Home, Label, Nest, Op, Range, Stmt, Value, VarId,
-    assigned_in,
+    assigned_in, drop_repeats, edit_blocks, runs_to_its_end,
 };
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 /// A branch that computes more than this keeps its result in a variable.
 const LONGEST_SPECULATION: usize = 24;
@@ -52,6 +52,7 @@ impl<'a> Forward<'a> {
                 new.variables[variable].home = Home::Private;
             }
         }
+        end_with_inner_loops(&mut new);
         Some(new)
     }
 
@@ -254,4 +255,28 @@ impl<'a> Forward<'a> {
         }
         false
     }
+}
+
+/// What is left of a counter's step, such as its check, would keep the loop before it from being a dimension.
+fn end_with_inner_loops(nest: &mut Nest) {
+    let (mut body, mut has_moved) = (std::mem::take(&mut nest.body), false);
+    let is_movable = |statement: &Stmt| match *statement {
+        Stmt::Let(value) => !nest.op(value).is_unknown(),
+        _ => matches!(statement, Stmt::Check(..)),
+    };
+    edit_blocks(&mut body, &mut |block| {
+        for statement in block {
+            if let Stmt::For(outer) = statement
+                && let Some(last) = outer.body.iter().rposition(|it| !is_movable(it))
+                && matches!(&outer.body[last..], [Stmt::For(inner), _, ..] if runs_to_its_end(inner))
+            {
+                outer.body[last..].rotate_left(1);
+                has_moved = true;
+            }
+        }
+    });
+    if has_moved {
+        drop_repeats(&mut [&mut body], &mut HashSet::new());
+    }
+    nest.body = body;
 }

@@ -11,6 +11,7 @@ pub mod delinearise;
 mod distribute;
 mod histogram;
 mod interchange;
+mod latest;
 pub mod nested;
 mod peel;
 mod privatise;
@@ -119,6 +120,7 @@ fn strategies(nest: &Nest, cx: &Context) -> &'static [Strategy] {
             promote::plan,
             distribute::into_plain_loops,
             scan::plan,
+            latest::plan,
             anti_dependences::plan,
             renaming::plan,
             skew::plan,

@@ -11,39 +11,60 @@
 use super::privatise;
 use crate::analysis::slice::{self, Checks};
 use crate::ir::{
-    Binary, Block, Compare, Copier, Label, Nest, Op, Rewrite, Stmt, Unary, VarId, assigns,
+    Binary, Block, Compare, Copier, Label, Nest, Op, Rewrite, Scalar, Stmt, Unary, VarId, assigns,
     jumps_out_of,
 };
 
 pub fn privatise(nest: &Nest, variable: VarId) -> Option<(Nest, Rewrite)> {
     let nest = &always_assigned(nest, variable).unwrap_or_else(|| nest.clone());
+    surely_assigns(&nest.outermost().0.body, variable).then_some(())?;
+    worked_out(Copier::new(nest), nest, variable, None)
+}
+
+/// `latest` is to hold the number, from 1, of the last iteration that has assigned the variable.
+pub fn worked_out(
+    mut ir: Copier,
+    nest: &Nest,
+    variable: VarId,
+    latest: Option<VarId>,
+) -> Option<(Nest, Rewrite)> {
     let (each, prelude) = nest.outermost();
     let (source, slot) = (source(nest, variable)?, nest.seed(variable)?);
-    let mut ir = Copier::new(nest);
     ir.copy(prelude);
     ir.loop_like(each, each.range, |ir, index| {
         ir.set(each.index, index);
         let (start, ordinal) = (ir.input(slot), ir.ordinal(each));
         ir.assign(variable, start);
-        let is_later = ir.is_nonzero(ordinal);
+        let number = latest.map_or(ordinal, |latest| ir.read(latest));
+        let is_later = ir.is_nonzero(number);
         ir.when(is_later, |ir| {
-            let before = ir.with(Binary::Sub, index, 1);
+            let steps = ir.cast(number, nest.ty(each.index));
+            let after = ir.binary(Binary::Add, each.range.start, steps);
+            let before = ir.with(Binary::Sub, after, 1);
             ir.set(each.index, before);
             copy_iteration(ir, each.label, &source);
         });
         ir.set(each.index, index);
-        ir.copy(&each.body);
+        ir.edit(&each.body, &mut |ir, statement| {
+            if let Some(latest) = latest
+                && matches!(*statement, Stmt::Assign(to, _) if to == variable)
+            {
+                let (old, own) =
+                    (ir.afresh(Op::Read(latest), Scalar::Usize), ir.with(Binary::Add, ordinal, 1));
+                let new = ir.binary(Binary::Max, old, own);
+                ir.assign(latest, new);
+            }
+            false
+        });
     });
     let (private, _) = privatise::privatise(&ir.into_nest(), variable)?;
     Some((private, Rewrite::Previous(nest.variables[variable].name.clone())))
 }
 
-/// The legality test: every iteration assigns it, from what no iteration changes. Gives the statements that do.
-fn source(nest: &Nest, variable: VarId) -> Option<Block> {
-    let each = nest.outermost().0;
-    surely_assigns(&each.body, variable).then_some(())?;
+/// The legality test: it is assigned from what no iteration changes. Gives the statements that do that.
+pub fn source(nest: &Nest, variable: VarId) -> Option<Block> {
     let is_root = |statement: &Stmt| matches!(*statement, Stmt::Assign(to, _) if to == variable);
-    let block = slice::ahead(nest, &each.body, &is_root, &[], Checks::Guards)?;
+    let block = slice::ahead(nest, &nest.outermost().0.body, &is_root, &[], Checks::Guards)?;
     nest.arrays_in(&block, false).is_disjoint(&nest.written_in(&nest.body)).then_some(block)
 }
 
