@@ -5,6 +5,7 @@ use quote::{ToTokens, quote};
 use syn::Expr;
 use syn::punctuated::Punctuated;
 
+#[expect(clippy::large_enum_variant, reason = "it is only ever held behind an `Rc`")]
 pub enum Syntax {
     Expr(Expr),
     /// A `let`, an item, or any statement under a `#[cfg]`.

@@ -90,8 +90,8 @@ impl SoFar<'_> {
     fn foresees_size(&self, kernel: &Kernel) -> bool {
         let is_foreseen = |input| {
             kernel.captures.forecasts.get(input).is_some_and(|forecast| {
-                !(forecast.names_constant && self.has_items)
-                    && !forecast.steady.iter().any(|path| self.may_change(path))
+                let may_be_hidden = forecast.names_constant && self.has_items;
+                !may_be_hidden && !forecast.steady.iter().any(|path| self.may_change(path))
             })
         };
         kernel.origin.gpu_if.is_none()
