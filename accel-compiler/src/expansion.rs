@@ -1,8 +1,7 @@
 //! Takes one function through the stages.
 
-use crate::back::host;
-use crate::back::rust::{self, Shaders, Validation};
-use crate::back::tokens;
+use crate::back::shaders::{Shaders, Validation};
+use crate::back::{host, rust, tokens};
 use crate::diagnostic::Obstacle;
 use crate::front::directives::Options;
 use crate::front::host::{entry_of_unread, has_region};

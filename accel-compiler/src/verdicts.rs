@@ -1,6 +1,6 @@
 //! Tells the user what each loop became, as a report and as the errors that they asked for.
 
-use crate::back::rust::Shaders;
+use crate::back::shaders::Shaders;
 use crate::diagnostic::{Obstacle, Report};
 use crate::ir::{Condition, Home, Kernel, Loop, Operator, Verdict};
 use crate::location::Location;

@@ -39,7 +39,7 @@ fn a_time_loop_moves_its_array_once_each_way_and_its_scratch_never() {
                 next[i] = values[i] ^ values[i - 1];
             }
             for i in 0..values.len() {
-                values[i] = next[i];
+                values[i] = !next[i];
             }
         }
     }

@@ -2,6 +2,7 @@
 
 pub mod host;
 pub mod rust;
+pub mod shaders;
 pub mod wgsl;
 
 /// For text that we have printed.

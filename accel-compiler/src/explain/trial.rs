@@ -3,7 +3,7 @@
 use super::changes::{Change, Editor};
 use super::findings::{Detail, Finding, Obstacle, Status};
 use super::{functions, intensity, listing};
-use crate::back::rust::Shaders;
+use crate::back::shaders::Shaders;
 use crate::front::survey::{self, survey};
 use crate::front::{Origin, Reader, Typed, join_iterators};
 use crate::ir::{Floats, Form, Kernel, Loop, Verdict};

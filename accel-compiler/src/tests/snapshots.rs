@@ -1,7 +1,7 @@
 //! The IR, the plan and the WGSL of typical loops. `cargo insta review` shows what a change did.
 
 use super::{Overflow, plan};
-use crate::back::rust::{Shaders, Validation};
+use crate::back::shaders::{Shaders, Validation};
 use crate::verdicts::Verdicts;
 use insta::assert_snapshot;
 

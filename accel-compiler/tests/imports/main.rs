@@ -20,6 +20,20 @@ use std::path::Path;
 use modules::Crate;
 use rules::{Layers, violations};
 
+const COMPILER: Layers = Layers {
+    bottom_up: &[
+        &["location"],
+        &["diagnostic"],
+        &["ir"],
+        &["front", "analysis"],
+        &["passes", "back"],
+        &["pipeline", "verdicts"],
+        &["expansion", "element"],
+        &["explain"],
+        &["check"],
+    ],
+};
+
 const RUNTIME: Layers = Layers {
     bottom_up: &[
         &["support"],
@@ -41,6 +55,11 @@ fn assert_one_way(package: &str, layers: &Layers) {
     assert!(imports.len() > 100, "only {} imports were found", imports.len());
     let found = violations(&imports, layers);
     assert!(found.is_empty(), "in {package}:\n\n{}\n", found.join("\n\n"));
+}
+
+#[test]
+fn the_compilers_imports_run_one_way() {
+    assert_one_way("accel-compiler", &COMPILER);
 }
 
 #[test]

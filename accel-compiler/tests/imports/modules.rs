@@ -36,7 +36,7 @@ struct Module {
     /// What each `use` binds, also within functions. A glob binds `*`.
     bindings: Vec<(String, Path)>,
     /// Each path, and whether it is only re-exported.
-    named: Vec<(Path, bool)>,
+    named: BTreeSet<(Path, bool)>,
     exported_macros: Vec<String>,
 }
 
@@ -219,7 +219,7 @@ impl Module {
         };
         path.extend((last != "self").then_some(last));
         self.bindings.push((name.unwrap_or_else(|| path[path.len() - 1].clone()), path.clone()));
-        self.named.push((path, is_re_export));
+        self.named.insert((path, is_re_export));
     }
 
     /// A single name is a local variable, or has been counted at its `use`.

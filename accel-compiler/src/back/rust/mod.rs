@@ -11,6 +11,7 @@ mod meter;
 mod program;
 mod proof;
 mod scalars;
+mod tables;
 mod totals;
 mod work;
 
@@ -19,85 +20,15 @@ pub use totals::sizes;
 pub use work::Size;
 
 use super::Text;
-use super::wgsl::{self, Shader};
+use super::shaders::Shaders;
+use super::wgsl::Shader;
 use crate::analysis::work::Work;
 use crate::diagnostic::Report;
 use crate::ir::defined::Cell;
 use crate::ir::host::Premises;
-use crate::ir::{ArrayId, CpuCode, Kernel, Mapping, Nest, Rank, Shape, TaskCode, Variant};
+use crate::ir::{CpuCode, Kernel, Mapping, Rank, Shape, TaskCode, Variant};
 use crate::location::Location;
-
-/// A kernel's shaders, or why it has none.
-pub struct Shaders {
-    pub fast: Result<Shader, String>,
-    pub checked: Option<Result<Shader, String>>,
-    /// Those of the stages that run on the GPU, in order, or of the kernel for few rows.
-    pub stages: Vec<Shaders>,
-    /// The fast variant under its other mappings.
-    pub alternatives: Vec<Result<Shader, String>>,
-}
-
-/// Whether naga reads each shader, which takes the macro longer than all else together. The runtime
-/// validates a shader in any case.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Validation {
-    Now,
-    AtRunTime,
-}
-
-impl Shaders {
-    pub fn new(kernel: &Kernel, validation: Validation) -> Self {
-        if let Some(program) = &kernel.program {
-            return program::shaders(program, validation);
-        }
-        let shader = |variant, mapping| {
-            let shader = wgsl::shader(kernel, variant, mapping);
-            if validation == Validation::Now { shader.and_then(wgsl::validated) } else { shader }
-        };
-        let usual = |variant| shader(variant, kernel.usual_mapping(variant));
-        let other = |mapping| shader(&kernel.fast, mapping);
-        Self {
-            fast: usual(&kernel.fast),
-            checked: kernel.checked.as_ref().map(usual),
-            alternatives: kernel.schedule.alternatives.iter().map(other).collect(),
-            stages: kernel.segmented.iter().map(|rows| Self::new(rows, validation)).collect(),
-        }
-    }
-
-    /// For a build that makes no code.
-    pub fn unwritten(kernel: &Kernel) -> Self {
-        Self {
-            stages: Vec::new(),
-            alternatives: Vec::new(),
-            fast: kernel
-                .schedule
-                .gpu_veto
-                .map_or(Ok(Shader::default()), |veto| Err(veto.to_owned())),
-            checked: None,
-        }
-    }
-
-    pub fn refusal(&self) -> Option<&str> {
-        [&self.fast].into_iter().chain(&self.checked).find_map(|s| s.as_ref().err()).map(|s| &**s)
-    }
-
-    /// Why a faster form is missing although the kernel has a shader.
-    pub fn loss(&self) -> Option<&str> {
-        let rows = self.stages.iter().find_map(Self::refusal);
-        let other = self.alternatives.iter().find_map(|shader| shader.as_ref().err());
-        other.map(|reason| &**reason).or(rows).filter(|_| self.refusal().is_none())
-    }
-}
-
-/// A reference to an array of these expressions.
-fn list(items: impl IntoIterator<Item = String>) -> String {
-    format!("&[{}]", Vec::from_iter(items).join(", "))
-}
-
-/// The runtime's name for an array.
-fn array_position(nest: &Nest, array: ArrayId) -> usize {
-    nest.host_arrays().position(|other| other == array).expect("the array is the user's")
-}
+use tables::{array_position, list};
 
 /// The statements that give the static its value, where `__rt` names the runtime.
 pub fn function(
@@ -163,7 +94,7 @@ fn describe(kernel: &Kernel, shaders: &Shaders, out: &mut Text) {
     }
     out.line("__rt::Kernel {\nprogram:");
     match &kernel.program {
-        Some(program) => program::describe(kernel, program, &shaders.stages, out),
+        Some(program) => program::describe(kernel, program, &shaders.stages, describe, out),
         None => out.line("::core::option::Option::None"),
     }
     out.line(",\nby_rows:");

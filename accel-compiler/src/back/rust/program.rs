@@ -2,38 +2,19 @@
 
 use super::cpu::{Printer, variable};
 use super::scalars::to_bits;
-use super::{Shaders, Size, Validation, type_name};
+use super::{Size, type_name};
 use crate::back::Text;
-use crate::back::wgsl::Shader;
+use crate::back::shaders::Shaders;
 use crate::ir::{ArrayId, Home, Kernel, Nest, Place, Program, Step, Storage, VarId, number};
 
-/// The whole loop gets a shader that does nothing, and says what the stages need of an adapter.
-pub fn shaders(program: &Program, validation: Validation) -> Shaders {
-    let (mut stages, mut refusal) = (Vec::new(), None);
-    for step in program.on_gpu() {
-        match step {
-            Step::Run(stage, Place::Target) => stages.push(Shaders::new(stage, validation)),
-            &Step::Refuse(reason) => refusal = Some(reason),
-            _ => {}
-        }
-    }
-    let needs = |need: fn(&Shader) -> bool| stages.iter().flat_map(|stage| &stage.fast).any(need);
-    let fast = match refusal.or(stages.iter().find_map(Shaders::refusal)) {
-        Some(reason) => Err(reason.to_owned()),
-        None => Ok(Shader {
-            wgsl: "@compute @workgroup_size(1) fn main() {}".to_owned(),
-            needs_f64: needs(|shader| shader.needs_f64),
-            needs_int64: needs(|shader| shader.needs_int64),
-            ..Shader::default()
-        }),
-    };
-    Shaders { fast, checked: None, stages, alternatives: Vec::new() }
-}
+/// Prints a kernel, which a stage is too.
+type Describe = fn(&Kernel, &Shaders, &mut Text);
 
 struct Steps<'a> {
     kernel: &'a Kernel,
     program: &'a Program,
     shaders: std::slice::Iter<'a, Shaders>,
+    describe_stage: Describe,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -43,13 +24,23 @@ enum Targets {
     Cpu,
 }
 
-pub fn describe(kernel: &Kernel, program: &Program, shaders: &[Shaders], out: &mut Text) {
+pub fn describe(
+    kernel: &Kernel,
+    program: &Program,
+    shaders: &[Shaders],
+    describe_stage: Describe,
+    out: &mut Text,
+) {
     let uses_host = program.on_gpu().any(|step| matches!(step, Step::Run(_, Place::Host)));
     out.line(format!(
         "::core::option::Option::Some(&__rt::Program {{\nscalars: {}, uses_host: {uses_host}, steps:",
         program.scalars.len()
     ));
-    Steps { kernel, program, shaders: shaders.iter() }.list(&program.steps, Targets::Both, out);
+    Steps { kernel, program, shaders: shaders.iter(), describe_stage }.list(
+        &program.steps,
+        Targets::Both,
+        out,
+    );
     out.line("})");
 }
 
@@ -143,7 +134,7 @@ impl Steps<'_> {
             false => self.shaders.next().expect("each stage for the GPU has shaders"),
         };
         out.line("Run({\nstatic __STAGE: __rt::Kernel =");
-        super::describe(stage, shaders, out);
+        (self.describe_stage)(stage, shaders, out);
         let arrays: Vec<_> = stage.nest.host_arrays().map(|array| self.position(array)).collect();
         let is_one_loop = stage.is_one_loop();
         out.line(format!(

@@ -1,6 +1,7 @@
 //! A kernel's launch formulas, as the table that the runtime interprets.
 
-use super::{array_position, list, type_name};
+use super::tables::{array_position, list};
+use super::type_name;
 use crate::ir::{Formula, Kernel, Node, number};
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -57,7 +57,7 @@ pub fn shader(kernel: &Kernel, variant: &Variant, mapping: &Mapping) -> Result<S
 
 /// The kernel's usual shader, for people and other tools to read.
 pub fn listing(kernel: &Kernel, notes: &dyn Notes) -> Result<String, String> {
-    let shader = write(kernel, &kernel.fast, &kernel.usual_mapping(&kernel.fast), Some(notes))?;
+    let shader = write(kernel, &kernel.fast, kernel.usual_mapping(&kernel.fast), Some(notes))?;
     Ok(shader.standalone())
 }
 

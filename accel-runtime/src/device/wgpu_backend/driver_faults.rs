@@ -41,7 +41,7 @@ const FAULTS: &[Row] = &[
     (|it| it.is_nvidias(), Workaround::DemandSubnormals),
     // A GPU is reset after about 2 s. NVIDIA's driver for Linux does that only for a display server's sake.
     (
-        |it| !it.is_software && !(it.is_nvidias() && it.is_headless_linux),
+        |it| !(it.is_software || it.is_nvidias() && it.is_headless_linux),
         Workaround::ShortSubmissions,
     ),
 ];
