@@ -63,7 +63,7 @@ pub struct Kernel {
     /// The iteration space and the conditions on it.
     pub proof: Proof,
     /// Folds the next task's partial results into those of the tasks before it. Absent if there are none.
-    pub combine: Option<fn(totals: &mut [u64], next: &[u64])>,
+    pub combine: Option<Combine>,
     /// Folds the totals into their seeds. False is a fault. Absent if there is nothing to do.
     pub finish: Option<Finish>,
     /// The code to run when every assumption holds.
@@ -78,6 +78,7 @@ pub struct Kernel {
     pub state: KernelState,
 }
 
+type Combine = fn(totals: &mut [u64], next: &[u64]);
 type Finish = fn(scalars: &mut [u64], totals: &[u64]) -> bool;
 
 impl Kernel {
