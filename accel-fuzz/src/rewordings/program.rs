@@ -28,32 +28,42 @@ pub struct Program {
 }
 
 impl Program {
-    /// It has at least one step. Each family of rules gets the same chance, and then each rule that applies.
+    /// One rule is drawn from all that apply to the plain loop, so that the narrow ones get their turn.
+    /// Beside it each family gets the same chance, and then each of its rules that applies.
     pub fn new(seed: u64) -> Self {
         let mut random = Random(seed);
         let (base, code) = &LOOPS[random.below(LOOPS.len())];
         let ty = random.pick(&["f32", "f64", "i32", "i64"]);
         let overflow = random.pick(&[Overflow::Wrapping, Overflow::Wrapping, Overflow::Checked]);
         let mut program = Self { base, code, ty, overflow, steps: Vec::new() };
+        let mut rules = std::iter::repeat_with(|| &RULES[random.below(RULES.len())]);
+        let drawn = rules.find(|rule| !program.results(rule, code).is_empty()).expect("there is no end");
         let (mut body, chance) = (code.clone(), random.pick(&[10, 20, 30]));
-        while program.steps.is_empty() {
-            for family in RULES.chunk_by(|a, b| a.entry.family == b.entry.family) {
-                for _ in 0..1 + usize::from(family[0].entry.family.ends_with('*')) {
-                    if !random.percent(chance) {
-                        break;
-                    }
-                    let results = family.iter().map(|rule| (rule, program.results(rule, &body)));
-                    let mut all: Vec<_> = results.filter(|(_, all)| !all.is_empty()).collect();
-                    if !all.is_empty() {
-                        let (rule, mut results) = all.swap_remove(random.below(all.len()));
-                        let place = random.below(results.len());
-                        program.steps.push((rule, place));
-                        body = results.swap_remove(place);
-                    }
+        for family in RULES.chunk_by(|a, b| a.entry.family == b.entry.family) {
+            let is_drawn = family[0].entry.family == drawn.entry.family;
+            if is_drawn {
+                program.step(std::slice::from_ref(drawn), &mut body, &mut random);
+            }
+            let most = 1 + usize::from(family[0].entry.family.ends_with('*'));
+            for _ in usize::from(is_drawn)..most {
+                if random.percent(chance) {
+                    program.step(family, &mut body, &mut random);
                 }
             }
         }
         program
+    }
+
+    /// Applies one of the rules somewhere, if it can.
+    fn step(&mut self, rules: &'static [Rule], body: &mut Vec<Tree>, random: &mut Random) {
+        let results = rules.iter().map(|rule| (rule, self.results(rule, body)));
+        let mut all: Vec<_> = results.filter(|(_, all)| !all.is_empty()).collect();
+        if !all.is_empty() {
+            let (rule, mut results) = all.swap_remove(random.below(all.len()));
+            let place = random.below(results.len());
+            self.steps.push((rule, place));
+            *body = results.swap_remove(place);
+        }
     }
 
     fn results(&self, rule: &Rule, body: &[Tree]) -> Vec<Vec<Tree>> {

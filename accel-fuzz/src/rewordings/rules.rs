@@ -161,6 +161,7 @@ impl Context<'_> {
         let (condition, hole) = condition.split_once(' ').unwrap_or((condition, ""));
         match condition {
             "outermost" => true,
+            "name" => bindings[hole][0].word().is_some(),
             "value" => is_value(&bindings[hole][0]),
             // A counter that a rule has named may stand for an ordered one.
             "unordered" => bindings[hole][0].word().is_some_and(|name| {
