@@ -8,7 +8,7 @@ use super::source::{Failure, Source};
 use crate::ir::capture::{Captures, Path, Root, Step as Projection};
 use crate::ir::{
     Const, Fault, Floats, Function, Kernel, Lowered, Machine, Memory, Nest, Origin, ParOp, Rewrite,
-    Scalar, Stmt, Stop,
+    Scalar, State, Stmt, Stop,
 };
 use std::collections::{BTreeMap, HashSet};
 
@@ -74,11 +74,17 @@ impl Checker {
         function: &Function,
         coverage: &mut Coverage,
     ) -> Result<(), String> {
-        for lowered in &function.nests {
-            if self.subject(&lowered.origin).is_none() {
-                self.add(&lowered.origin, vec![lowered.clone()])?;
+        let has_kernel =
+            |position| function.kernels.iter().any(|it| it.origin.position == position);
+        for lowered @ Lowered { origin, .. } in &function.nests {
+            if self.subject(origin).is_none() {
+                self.add(origin, vec![lowered.clone()])?;
             }
-            self.compare(&lowered.origin, Form::Nest(lowered), pass, coverage)?;
+            if matches!(function.states[origin.position], State::Open)
+                && !has_kernel(origin.position)
+            {
+                self.compare(origin, &[Form::Nest(lowered)], pass, coverage)?;
+            }
         }
         for kernel in &function.kernels {
             if self.subject(&kernel.origin).is_none() {
@@ -92,13 +98,15 @@ impl Checker {
                 });
                 self.add(&kernel.origin, members.collect())?;
             }
+            let on = |kernel, is_gpu| Form::Kernel(kernel, Machine { is_gpu, prove });
+            // Only stages and variants tell the targets apart.
+            let targets = 1 + usize::from(kernel.is_versioned() || kernel.program.is_some());
+            let forms = [on(kernel, true), on(kernel, false)];
+            self.compare(&kernel.origin, &forms[..targets], pass, coverage)?;
             let unrolled = unrolled(kernel);
-            let others = kernel.segmented.as_deref().into_iter().chain(&unrolled);
-            for (form, is_gpu) in
-                others.map(|it| (it, true)).chain([(kernel, true), (kernel, false)])
-            {
-                let form = Form::Kernel(form, Machine { is_gpu, prove });
-                self.compare(&kernel.origin, form, pass, coverage)?;
+            for other in kernel.segmented.as_deref().into_iter().chain(&unrolled) {
+                let form = Form::Kernel(other, Machine { is_gpu: true, prove });
+                self.compare(&kernel.origin, &[form], pass, coverage)?;
             }
         }
         Ok(())
@@ -133,35 +141,31 @@ impl Checker {
         Ok(())
     }
 
+    /// The forms differ only in their target.
     fn compare(
         &mut self,
         origin: &Origin,
-        form: Form,
+        forms: &[Form],
         pass: &'static str,
         coverage: &mut Coverage,
     ) -> Result<(), String> {
         let subject = self.subject(origin).expect("it has been added");
-        let text = match form {
+        let is_new = subject.seen.insert(match forms[0] {
             Form::Nest(lowered) => lowered.nest.to_string(),
-            // Only these tell the targets apart.
-            Form::Kernel(kernel, machine) if kernel.is_versioned() || kernel.program.is_some() => {
-                format!("{} {kernel:#}", machine.is_gpu)
-            }
-            Form::Kernel(kernel, _) => format!("{kernel:#}"),
-        };
-        if !subject.seen.insert(text) {
-            return Ok(());
-        }
-        for trial in subject.trials.iter_mut().filter(|trial| form.can_face(trial)) {
-            let has_answer = trial.judge(&subject.members, form).map_err(|problem| {
-                format!("{}: {problem}, given {}", origin.at, trial.arguments.summary())
-            })?;
-            let counts = coverage.passes.entry(pass).or_default();
-            *counts = (counts.0 + u64::from(has_answer), counts.1 + 1);
-            if let Form::Kernel(kernel, _) = form
-                && (has_answer && kernel.is_versioned())
-            {
-                coverage.rewrites.extend(kernel.remarks.rewrites.iter().cloned());
+            Form::Kernel(kernel, _) => format!("{} {kernel:#}", kernel.is_versioned()),
+        });
+        for &form in forms.iter().filter(|_| is_new) {
+            for trial in subject.trials.iter_mut().filter(|trial| form.can_face(trial)) {
+                let has_answer = trial.judge(&subject.members, form).map_err(|problem| {
+                    format!("{}: {problem}, given {}", origin.at, trial.arguments.summary())
+                })?;
+                let counts = coverage.passes.entry(pass).or_default();
+                *counts = (counts.0 + u64::from(has_answer), counts.1 + 1);
+                if let Form::Kernel(kernel, _) = form
+                    && (has_answer && kernel.is_versioned())
+                {
+                    coverage.rewrites.extend(kernel.remarks.rewrites.iter().cloned());
+                }
             }
         }
         Ok(())

@@ -30,13 +30,15 @@ impl Nest {
         let all: Vec<_> = [&self.before, body, &self.after].map(statements).concat();
         let (named, fresh, numbers) = (self.long_and_shared(&all), HashSet::new(), HashMap::new());
         let mut printer = Printer { nest: self, operation, named, fresh, numbers };
-        // The first round finds the reads and loads that cannot be folded.
-        let [_, text] = [(); 2].map(|()| {
+        // A round that finds reads or loads which cannot be folded is followed by another.
+        loop {
+            let known = printer.named.len();
             printer.numbers.clear();
             let [before, body, after] = [&self.before, body, &self.after].map(|b| printer.block(b));
-            headed("first:", &before) + &body + &headed("last:", &after)
-        });
-        text
+            if printer.named.len() == known {
+                return headed("first:", &before) + &body + &headed("last:", &after);
+            }
+        }
     }
 
     fn long_and_shared(&self, all: &[&Stmt]) -> HashSet<Value> {
