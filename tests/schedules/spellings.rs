@@ -335,3 +335,21 @@ fn a_chunk_may_be_far_longer_than_its_slice() {
     }
     same_on_all_targets(&["numbered"], || filled(100, |out| numbered(out, 1 << 50)));
 }
+
+#[test]
+fn blocks_of_a_fixed_size_and_a_body_in_a_closure() {
+    #[accel::kernels(strict)]
+    fn blocked(out: &mut [i32], a: &[i32], first: usize, end: usize) {
+        let mut put = |i: usize| out[i] = a[i] - a[i - 1];
+        for start in (first..end).step_by(64) {
+            for i in start..(start + 64).min(end) {
+                put(i);
+            }
+        }
+    }
+    let a = whole(1000, 1);
+    let run = |first, end| filled(1000, |out| blocked(out, &a, first, end));
+    same_everywhere("blocked", "4 a thread", || run(3, 1000));
+    assert!(same_ending(|| run(900, 5)).is_ok());
+    assert!(same_ending(|| run(0, 70)).is_err() && same_ending(|| run(1, 1001)).is_err());
+}

@@ -124,6 +124,7 @@ fn simplify(nest: &Nest, op: &Op, ty: Scalar) -> Option<Folded> {
         }
         Op::Compare(op, a, b) if !nest.ty(a).is_float() => match op {
             _ if a == b => truth(op != Compare::Less),
+            Compare::Equal if nest.constant(b) == Some(true.into()) => Some(Folded::Same(a)),
             Compare::Less if nest.integer(b) == Some(nest.ty(b).least()) => truth(false),
             Compare::LessEqual if nest.integer(a) == Some(nest.ty(a).least()) => truth(true),
             Compare::LessEqual if nest.integer(b) == Some(nest.ty(b).greatest()) => truth(true),

@@ -115,6 +115,10 @@ impl Function {
 
     fn verdict_within(&self, position: usize, node: NodeId) -> Verdict {
         let Kernel { nest, dimensions, program, remarks, .. } = &self.kernels[position];
+        let node = remarks.rewrites.iter().fold(node, |node, rewrite| match *rewrite {
+            Rewrite::Blocks { outer: Some(outer), inner } if inner == Some(node) => outer,
+            _ => node,
+        });
         let is_it = |label: Label| nest.regions[label].node == Some(node);
         let is_row =
             matches!(nest.outermost().0.body.last(), Some(Stmt::For(row)) if is_it(row.label));

@@ -1,6 +1,7 @@
 //! What was done to a loop, for its verdict.
 
 use super::Operator;
+use crate::location::NodeId;
 use std::fmt;
 
 /// Variables and arrays are given by the user's names.
@@ -9,6 +10,11 @@ pub enum Rewrite {
     /// With the line of the loop that keeps its order.
     Interchange(u32),
     Rows,
+    /// With the loops of the function that have become one, which goes by the outer.
+    Blocks {
+        outer: Option<NodeId>,
+        inner: Option<NodeId>,
+    },
     Columns,
     Induction(String),
     Extreme(String),
@@ -38,6 +44,7 @@ pub enum Rewrite {
 impl fmt::Display for Rewrite {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Blocks { .. } => f.write_str("the blocks are joined into one loop"),
             Self::Interchange(line) => {
                 write!(f, "interchanged: each thread runs the loop of line {line} in order")
             }

@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 
 const NESTS: u64 = 1500;
 const SPELLINGS: u64 = 250;
+const BLOCKS: u64 = 80;
 const LAUNCHES: u64 = 3;
 /// An odd number, so that each meets every kind of arguments.
 const OVERFLOWS: [Overflow; 3] = [Overflow::Wraps, Overflow::Panics, Overflow::Wraps];
@@ -83,6 +84,23 @@ const GRAMMAR: &[(char, &[&str])] = &[
         "let mut y = 0; while y < m { let mut i = @Z; while @T { a[y * w + i] = @E; @J } y += 1; }",
         "let mut c = s; for i in 0..n { if @C { c += 1; a[c as usize] = x[i]; } }",
     ]),
+    ('b', &[
+        "for c in 0..@c { for i in @r { @m } }", "for c in 0..@c { for i in @r { @m } }",
+        "for c in (@Z..n).step_by(4) { for i in c..(c + 4).min(@e) { @m } }",
+        "for c in (@Z..n).step_by(4) { let end = n.min(c + 4); for (j, v) in x[c..end].iter().enumerate() { let i = c + j; s += v; @m } }",
+        "for c in 0..@c { for j in 0..4 { let i = c * 4 + j + @Z; if i @R @e { @m } } }",
+        "for c in 0..@c { for j in 0..4 { let i = c * 4 + j; if i >= @e { continue; } @m } }",
+        "for c in 0..@c { for j in 0..(@e - c * 4).min(4) { let i = c * 4 + j; @m } }",
+        "for (c, part) in x[k..].chunks(4).enumerate() { for (j, v) in part.iter().enumerate() { let i = c * 4 + j; s += v; @m } }",
+        "for y in 0..m { for c in 0..@c { for i in @r { a[y * w + i] += @E; } } k += w; }",
+    ]),
+    ('c', &["n.div_ceil(4)", "n.div_ceil(4)", "n / 4 + 1", "n / 4", "m", "=n.div_ceil(4) - 1"]),
+    ('r', &[
+        "c * 4..(c * 4 + 4).min(@e)", "c * 4 + k..(c * 4 + k + 4).min(@e)", "c * 4..=((c + 1) * 4).min(@e) - 1",
+        "c * 4..(c * 4 + 3).min(@e)", "c * 3..(c * 3 + 4).min(@e)", "c * 4..(c * 4 + 4).min(@e).min(l)",
+    ]),
+    ('e', &["n", "n", "n - 1", "n + k", "w"]),
+    ('m', &["a[i] = @E;", "s += @E;", "@M", "@M", "a[i] = c as i32;", "a[i - c] += 1;", "a[i % 4] += 1;", "if @C { break; } @M"]),
     ('T', &["i < n", "i < n", "i <= n", "n > i", "i != n", "i + 1 < n", "2 * i < w + m", "i < a.len() / m", "i * i < n"]),
     ('J', &["i += 1;", "i += 1;", "i += @Y;", "i = i + 2;", "if @C { i += 1; } else { i = 1 + i; }"]),
     ('Y', &["1", "2", "3", "w"]),
@@ -163,17 +181,30 @@ fn a_rewritten_loop_gives_the_answer_in_order_or_gives_up_cleanly() {
     assert!(answers.len() == 20 && answers.values().all(|&count| count >= 20), "{answers:?}");
 }
 
-#[test]
-fn the_canonical_passes_keep_what_a_loop_does() {
-    let (runner, mut answers) = (&mut TestRunner::deterministic(), BTreeMap::<_, u64>::new());
-    for (seed, overflow) in (0..SPELLINGS).zip(OVERFLOWS.into_iter().cycle()) {
-        let text = &source(runner, "@W");
+/// For each pass, how many runs after it gave an answer.
+fn answers_by_pass(start: &str, count: u64) -> BTreeMap<&'static str, u64> {
+    let count = std::env::var("ACCEL_FUZZ_CASES").map_or(count, |text| text.parse().unwrap());
+    let (runner, mut answers) = (&mut TestRunner::deterministic(), BTreeMap::new());
+    for (seed, overflow) in (0..count).zip(OVERFLOWS.into_iter().cycle()) {
+        let text = &source(runner, start);
         let coverage = interpret(Source { text, overflow }, seed, LAUNCHES).map(|it| it.passes);
         for (pass, runs) in coverage.unwrap_or_else(|failure| panic!("{failure}\nin {text}")) {
             *answers.entry(pass).or_default() += runs.0;
         }
     }
+    answers
+}
+
+#[test]
+fn the_canonical_passes_keep_what_a_loop_does() {
+    let answers = answers_by_pass("@W", SPELLINGS);
     for pass in ["counted loops", "branches", "closed forms"] {
         assert!(answers[pass] >= SPELLINGS / 5, "{answers:?}");
     }
+}
+
+#[test]
+fn blocks_are_joined_only_where_that_keeps_what_they_do() {
+    let answers = answers_by_pass("@b", BLOCKS);
+    assert!(answers["blocks"] >= BLOCKS / 4, "{answers:?}");
 }
