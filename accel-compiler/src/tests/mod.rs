@@ -6,6 +6,7 @@ mod host;
 mod rewrites;
 mod snapshots;
 mod spellings;
+mod walk_through;
 
 use crate::check::{Overflow, Source};
 use crate::ir::Function;
