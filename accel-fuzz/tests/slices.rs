@@ -61,7 +61,7 @@ fn reworded_loops_keep_their_parallel_structure() {
     let report = rewordings::Options { seed, count, arguments: 1 }.compare_structures();
     let (same, all) = report.share();
     assert!(
-        report.passes.failures.is_empty() && all == count && 100 * same >= 50 * all,
+        report.passes.failures.is_empty() && all == count && 100 * same >= 90 * all,
         "{report}"
     );
 }

@@ -37,7 +37,8 @@ impl Program {
         let overflow = random.pick(&[Overflow::Wrapping, Overflow::Wrapping, Overflow::Checked]);
         let mut program = Self { base, code, ty, overflow, steps: Vec::new() };
         let mut rules = std::iter::repeat_with(|| &RULES[random.below(RULES.len())]);
-        let drawn = rules.find(|rule| !program.results(rule, code).is_empty()).expect("there is no end");
+        let drawn =
+            rules.find(|rule| !program.results(rule, code).is_empty()).expect("there is no end");
         let (mut body, chance) = (code.clone(), random.pick(&[10, 20, 30]));
         for family in RULES.chunk_by(|a, b| a.entry.family == b.entry.family) {
             let is_drawn = family[0].entry.family == drawn.entry.family;
