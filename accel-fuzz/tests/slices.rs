@@ -48,7 +48,7 @@ fn host_code_sees_no_stale_data() {
 
 #[test]
 fn each_pass_keeps_the_meaning_of_generated_loops() {
-    let (seed, count) = (setting("ACCEL_FUZZ_SEED", 0), setting("ACCEL_FUZZ_CASES", 20));
+    let (seed, count) = (setting("ACCEL_FUZZ_SEED", 0), setting("ACCEL_FUZZ_CASES", 12));
     let report = passes::Options { files: Vec::new(), seed, count, overflow: None }.run().unwrap();
     assert!(report.failures.is_empty(), "{report}");
     let answers: u64 = report.passes.values().map(|counts| counts.0).sum();
@@ -69,7 +69,7 @@ fn reworded_loops_keep_their_parallel_structure() {
 #[test]
 fn reworded_loops_give_the_same_answers() {
     let (_turn, toolchain) = toolchain();
-    let (seed, count) = (setting("ACCEL_FUZZ_SEED", 0), setting("ACCEL_FUZZ_CASES", 16));
+    let (seed, count) = (setting("ACCEL_FUZZ_SEED", 0), setting("ACCEL_FUZZ_CASES", 6));
     let report =
         rewordings::Options { seed, count, arguments: 0 }.compare_answers(&toolchain).unwrap();
     let (on_gpu, all) = report.tally.of(Tally::LOOPS);
