@@ -89,6 +89,7 @@ impl Body {
     }
 }
 
+#[expect(clippy::large_enum_variant, reason = "a body has few, and they never move")]
 pub enum Marked {
     Root(Root),
     /// The variables that an operand of a loop's header names.
