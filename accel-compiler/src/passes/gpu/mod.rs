@@ -26,9 +26,11 @@ pub fn run(kernel: &mut Kernel, cx: &Context) {
 }
 
 /// After the rayon schedule, whose sums may have another order.
-pub fn set_agreements(kernel: &mut Kernel, cx: &Context) {
+pub fn set_agreements(kernel: &mut Kernel, _: &Context) {
     let stages = kernel.program.iter_mut().flat_map(|program| stages_mut(&mut program.steps));
-    stages.chain(kernel.segmented.as_deref_mut()).for_each(|inner| set_agreements(inner, cx));
+    for inner in stages.chain(kernel.segmented.as_deref_mut()) {
+        inner.schedule.agreements = agreement::of(inner);
+    }
     kernel.schedule.agreements = agreement::of(kernel);
 }
 
