@@ -176,3 +176,39 @@ fn cells_of_one_colour_are_apart() {
     let start = noise(41 * 41, 10, |v| v);
     same_on_all_targets(&["sweep"], || on_copy(&start, |g| sweep(g, 41, 1)));
 }
+
+#[test]
+fn a_guard_keeps_a_neighbour_within_its_row() {
+    #[accel::kernels(strict)]
+    fn seams(cost: &mut [u32], w: usize) {
+        for y in 1..cost.len() / w {
+            for x in 0..w {
+                let above = (y - 1) * w + x;
+                let left = if x != 0 { cost[above - 1] } else { 99 };
+                let right = if x != w - 1 { cost[above + 1] } else { 99 };
+                let far = if x + 2 < w { cost[above + 2] } else { 99 };
+                cost[y * w + x] += left.min(right).min(far);
+            }
+        }
+    }
+    let start = noise(7 * 300, 11, |v| v % 50);
+    same_on_all_targets(&["seams"], || on_copy(&start, |cost| seams(cost, 300)));
+}
+
+#[test]
+fn rows_and_columns_that_run_towards_each_other_are_apart() {
+    #[accel::kernels(strict)]
+    fn turn(g: &mut [u32], w: usize, last: usize) {
+        #[accel(parallel)]
+        for y in 0..last.div_ceil(2) {
+            for x in 0..w {
+                g.swap(y * w + x, (last - y) * w + x);
+            }
+        }
+        for x in 0..w {
+            g[last * w + x] = g[(last - 1) * w + w - 1 - x];
+        }
+    }
+    let start = noise(61 * 80, 12, |v| v);
+    same_on_all_targets(&["turn"], || on_copy(&start, |g| turn(g, 80, 60)));
+}

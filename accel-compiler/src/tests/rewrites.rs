@@ -48,6 +48,7 @@ const GRAMMAR: &[(char, &[&str])] = &[
         "a[@G] = a[@G] + a[@G] / 2;", "a[i * w + j] = a[@G].max(a[@G]) + x[j];",
         "@A[@H] += x[i] * x[j];", "b[@H] = b[@H] / 2 + x[j];", "a[k] = x[j]; k += @D;",
         "if x[j] > x[i] { a[k] = x[j]; k += 1; }", "s += x[j];", "@S",
+        "if j != m - @D { a[i * w + j] = a[@G]; }", "if j + 1 != m && j + 2 @R w { a[@G] += a[@G]; }",
         "if (i + j) & 1 == k { a[i * w + j] = a[@G] + a[@G]; }",
     ]),
     ('P', &[

@@ -84,10 +84,16 @@ impl Question<'_> {
         for (side, found) in self.uses.iter().enumerate() {
             for fact in found.guards.facts(self.nest).chain(found.checks.facts(self.nest)) {
                 system.zero.extend(self.congruence(side, fact));
-                let slack = self.slack(side, fact, &expanded[side]);
-                system
-                    .nonnegative
-                    .extend(slack.filter(|slack| slack.atoms().all(|atom| known.contains(&atom))));
+                let mut steps = Vec::new();
+                if let Some(slack) = self.slack(side, fact, &mut steps)
+                    && slack.atoms().all(|atom| known.contains(&atom))
+                    && steps.iter().all(|&step| expanded[side].contains(&step) || self.is_tame(step))
+                    // A counter that differs from an end of its range stops short of it.
+                    && (fact.relation != Relation::NotEqual || system.rules_out(Polynomial::constant(-2).minus(&slack)?))
+                {
+                    system.nonnegative.push(slack);
+                    expanded[side].extend(steps);
+                }
             }
         }
         Some(())
@@ -100,20 +106,27 @@ impl Question<'_> {
         steps.iter().all(|step| unwrapped.contains(step)).then_some(found)
     }
 
-    /// What the fact shows not to be negative.
+    /// Whether the launch can be expected to show that this operation does not wrap.
+    pub(super) fn is_tame(&self, step: Value) -> bool {
+        let is_offset = |a, b| self.is_counter(a) && self.nest.constant(b).is_some();
+        self.nest.is_uniform(step)
+            || matches!(*self.nest.op(step), Op::Binary(Binary::Add, a, b) if is_offset(a, b))
+    }
+
+    /// What the fact shows not to be negative, if none of the `steps` wraps. `!=` is taken as `<`.
     fn slack(
         &self,
         side: Side,
         Fact { left, relation, right }: Fact,
-        unwrapped: &[Value],
+        steps: &mut Vec<Value>,
     ) -> Option<Polynomial<Atom>> {
         let margin = match relation {
-            Relation::Less => 1,
+            Relation::Less | Relation::NotEqual => 1,
             Relation::LessEqual | Relation::Equal => 0,
             _ => return None,
         };
-        let gap = self.exactly(right, unwrapped)?.minus(&self.exactly(left, unwrapped)?)?;
-        self.seen_from(side, &gap.minus(&Polynomial::constant(margin))?)
+        let [left, right] = [left, right].map(|value| Polynomial::of(self.nest, value, steps));
+        self.seen_from(side, &right.minus(&left)?.minus(&Polynomial::constant(margin))?)
     }
 
     /// What is zero if the low bits of a sum are fixed, as in a red-black sweep. Nothing that wraps changes them.

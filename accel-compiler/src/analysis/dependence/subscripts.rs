@@ -8,7 +8,7 @@ use super::linear::System;
 use super::proof::Proof;
 use super::question::Question;
 use crate::analysis::ranges::Ranges;
-use crate::ir::{Compare, Node, Polynomial};
+use crate::ir::{Binary, Compare, Node, Polynomial, Scalar};
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
@@ -45,7 +45,7 @@ impl Question<'_> {
                 moving(&indices[1]).any(|other| other.0 == atoms && other.1 != step)
             });
         let is_exact = expanded.iter().zip(self.uses).all(|(all, found)| {
-            all.iter().all(|step| self.nest.is_uniform(*step) || found.expanded.contains(step))
+            all.iter().all(|step| self.is_tame(*step) || found.expanded.contains(step))
         });
         (is_hard || is_exact).then_some(())?;
 
@@ -71,6 +71,7 @@ impl Question<'_> {
                 let is_known = (0..2)
                     .all(|side| self.is_column(&system, side, &columns[side], pitch) == Some(true));
                 let is_likely = (round, at) == (0, 0)
+                    && rows.iter().any(|row| row.as_constant().is_none())
                     && pitch.as_constant().is_none_or(|pitch| pitch >= LEAST_GUESSED_PITCH)
                     && columns
                         .iter()
@@ -100,6 +101,16 @@ impl Question<'_> {
                 ];
                 proof.separated.extend(inside.map(|condition| ranges.add(condition)));
             }
+        }
+        // A guess at the pitch may be wrong where the intervals would do.
+        if !proof.separated.is_empty()
+            && let Some(other) = self.prove_at_launch(ranges)
+        {
+            let mut join = |op, a, b| ranges.add(Node::Binary(op, a, b, Scalar::Bool));
+            let [guessed, other_way] = [proof.separated, other.separated]
+                .map(|all| all.into_iter().reduce(|a, b| join(Binary::And, a, b)));
+            proof.separated = vec![join(Binary::Or, guessed?, other_way?)];
+            proof.unwrapped.extend(other.unwrapped);
         }
         Some(proof)
     }
