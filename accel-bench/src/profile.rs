@@ -95,10 +95,11 @@ impl Activity {
         self.expect_runs(target, (self.gpu_runs + self.cpu_runs).max(1) as usize)
     }
 
-    /// Fails unless this many `f32` elements crossed the bus each way, besides reductions' results.
+    /// Fails unless this many `f32` elements crossed the bus each way, besides reductions' results and
+    /// the samples of spot checks.
     pub fn expect_moved(&self, to_device: usize, to_host: usize) -> Result<()> {
         let [up, down] = [to_device, to_host].map(|count| (count * size_of::<f32>()) as u64);
-        let results = self.gpu_runs * size_of::<u64>() as u64;
+        let results = self.gpu_runs * size_of::<u64>() as u64 + (1 << 20);
         let Self { bytes_to_device, bytes_to_host, .. } = self;
         ensure!(*bytes_to_device == up, "{bytes_to_device} bytes were uploaded, not {up}");
         ensure!(

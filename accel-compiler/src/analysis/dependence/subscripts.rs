@@ -107,9 +107,10 @@ impl Question<'_> {
             && let Some(other) = self.prove_at_launch(ranges)
         {
             let mut join = |op, a, b| ranges.add(Node::Binary(op, a, b, Scalar::Bool));
-            let [guessed, other_way] = [proof.separated, other.separated]
-                .map(|all| all.into_iter().reduce(|a, b| join(Binary::And, a, b)));
-            proof.separated = vec![join(Binary::Or, guessed?, other_way?)];
+            // An empty part of the guess means that an access is never made. One of the others' means no such thing.
+            let guessed = proof.separated.into_iter().reduce(|a, b| join(Binary::And, a, b))?;
+            proof.separated =
+                other.separated.into_iter().map(|case| join(Binary::Or, guessed, case)).collect();
             proof.unwrapped.extend(other.unwrapped);
         }
         Some(proof)

@@ -14,13 +14,21 @@ use crate::ir::Nest;
 use crate::passes::planner::{Planner, in_slot};
 
 pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
-    let nest = &recognise::simplified(planner, nest);
-    let variable =
-        reductions::others(nest).into_iter().find(|&id| wrap_around::source(nest, id).is_some())?;
-    let [slot] = planner.sizes(nest, ["latest"], |ir| [ir.size(0)]);
-    let mut ir = planner.copier(nest);
-    let latest = in_slot(&mut ir, slot);
-    let (new, rewrite) = wrap_around::worked_out(ir, nest, variable, Some(latest))?;
-    planner.rewrites.push(rewrite);
-    planner.attempt(|planner| scan::plan(planner, &new)).or_else(|| plan(planner, &new))
+    let mut nest = recognise::simplified(planner, nest);
+    // Only these, so that it ends: each round adds a variable.
+    for variable in reductions::others(&nest) {
+        if wrap_around::source(&nest, variable).is_none() {
+            continue;
+        }
+        let [slot] = planner.sizes(&nest, ["latest"], |ir| [ir.size(0)]);
+        let mut ir = planner.copier(&nest);
+        let latest = in_slot(&mut ir, slot);
+        let (new, rewrite) = wrap_around::worked_out(ir, &nest, variable, Some(latest))?;
+        planner.rewrites.push(rewrite);
+        if planner.attempt(|planner| scan::plan(planner, &new)).is_some() {
+            return Some(());
+        }
+        nest = recognise::simplified(planner, &new);
+    }
+    None
 }

@@ -65,7 +65,8 @@ pub fn worked_out(
 pub fn source(nest: &Nest, variable: VarId) -> Option<Block> {
     let is_root = |statement: &Stmt| matches!(*statement, Stmt::Assign(to, _) if to == variable);
     let block = slice::ahead(nest, &nest.outermost().0.body, &is_root, &[], Checks::Guards)?;
-    nest.arrays_in(&block, false).is_disjoint(&nest.written_in(&nest.body)).then_some(block)
+    let is_stable = nest.arrays_in(&block, false).is_disjoint(&nest.written_in(&nest.body));
+    (is_stable && block.iter().any(|statement| assigns(statement, variable))).then_some(block)
 }
 
 /// Whether every way through the block, and out of it, assigns the variable.
@@ -73,14 +74,15 @@ fn surely_assigns(block: &[Stmt], variable: VarId) -> bool {
     for statement in block {
         match statement {
             Stmt::Assign(to, _) if *to == variable => return true,
-            Stmt::If { then, otherwise, .. }
-                if surely_assigns(then, variable) && surely_assigns(otherwise, variable) =>
-            {
-                return true;
+            Stmt::If { then, otherwise, .. } if surely_assigns(then, variable) => {
+                if surely_assigns(otherwise, variable) {
+                    return true;
+                }
+                if !jumps_out_of(otherwise).is_empty() {
+                    return false;
+                }
             }
             Stmt::Block(_, body) if surely_assigns(body, variable) => return true,
-            Stmt::If { then, otherwise, .. }
-                if otherwise.is_empty() && surely_assigns(then, variable) => {}
             _ if !jumps_out_of(std::slice::from_ref(statement)).is_empty() => return false,
             _ => {}
         }
