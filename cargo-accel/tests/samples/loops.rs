@@ -82,8 +82,8 @@ fn table(a: &mut [u32]) {
 fn shrink(a: &mut [u32], mut n: usize) {
     let mut i = 0;
     while i < n {
+        n -= a[i] as usize;
         a[i] = 0;
-        n -= 1;
         i += 1;
     }
 }
