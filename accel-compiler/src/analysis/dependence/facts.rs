@@ -108,9 +108,12 @@ impl Question<'_> {
 
     /// Whether the launch can be expected to show that this operation does not wrap.
     pub(super) fn is_tame(&self, step: Value) -> bool {
-        let is_offset = |a, b| self.is_counter(a) && self.nest.constant(b).is_some();
-        self.nest.is_uniform(step)
-            || matches!(*self.nest.op(step), Op::Binary(Binary::Add, a, b) if is_offset(a, b))
+        let Op::Binary(op @ (Binary::Add | Binary::Sub), a, b) = *self.nest.op(step) else {
+            return false;
+        };
+        let is_input = matches!(self.nest.op(a), Op::Input(_));
+        matches!(self.nest.integer(b), Some(0..=64))
+            && (is_input || op == Binary::Add && self.is_counter(a))
     }
 
     /// What the fact shows not to be negative, if none of the `steps` wraps. `!=` is taken as `<`.

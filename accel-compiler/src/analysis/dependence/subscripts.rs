@@ -45,7 +45,9 @@ impl Question<'_> {
                 moving(&indices[1]).any(|other| other.0 == atoms && other.1 != step)
             });
         let is_exact = expanded.iter().zip(self.uses).all(|(all, found)| {
-            all.iter().all(|step| self.is_tame(*step) || found.expanded.contains(step))
+            all.iter().all(|step| {
+                self.nest.is_uniform(*step) || self.is_tame(*step) || found.expanded.contains(step)
+            })
         });
         (is_hard || is_exact).then_some(())?;
 

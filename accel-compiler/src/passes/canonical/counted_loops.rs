@@ -108,10 +108,10 @@ impl Counting {
         let mut open = Open { label, body, iteration, moves, counters: BTreeMap::new() };
         let mut tests = open.tests(copy);
         let first = tests.first()?.position;
-        // An inner loop whose own test also asks the data can never be parallel, and runs faster as it is.
-        let counts = tests.iter().filter(|test| test.position == first).count();
-        let asks_data = matches!(body[first], Stmt::If { condition, .. } if causes(nest, condition, true).len() > counts);
-        (is_outermost || !asks_data).then_some(())?;
+        // An inner loop that ends by its data and indexes nothing, as an escape-time loop does, gains nothing
+        // from a count, and a GPU runs it faster as it is.
+        let indexes = statements(body).into_iter().any(|it| nest.access(it).is_some());
+        (is_outermost || indexes || !open.has_other_break(nest, &tests)).then_some(())?;
         // The user's own loop takes over at the iteration that would leave.
         let is_resumed = is_outermost && nest.resume.is_some();
         let header = if is_resumed { body.len() } else { open.header(nest) };
