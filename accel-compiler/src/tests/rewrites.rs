@@ -8,7 +8,7 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 use std::collections::BTreeMap;
 
-const NESTS: u64 = 1000;
+const NESTS: u64 = 1500;
 const SPELLINGS: u64 = 250;
 const BLOCKS: u64 = 80;
 const LAUNCHES: u64 = 3;
@@ -179,7 +179,7 @@ fn a_rewritten_loop_gives_the_answer_in_order_or_gives_up_cleanly() {
             *answers.entry(kind).or_default() += 1;
         }
     }
-    assert!(answers.len() == 20 && answers.values().all(|&count| count >= 8), "{answers:?}");
+    assert!(answers.len() == 20 && answers.values().all(|&count| count >= 20), "{answers:?}");
 }
 
 /// For each pass, how many runs after it gave an answer.
