@@ -9,6 +9,7 @@ pub mod guards;
 pub mod host;
 pub mod induction;
 pub mod magnitudes;
+pub mod nesting;
 pub mod numbers;
 pub mod ranges;
 pub mod reach;

@@ -1,6 +1,6 @@
 //! What a launch finds out about its arguments, and the versions of the code that it chooses between.
 
-use super::{ArrayId, Block, Formula, Formulas, Nest, Scalar, Site, Value};
+use super::{ArrayId, Block, Formula, Formulas, Nest, Scalar, Site, ThreadCode, Value};
 use std::collections::{BTreeSet, HashSet};
 
 /// What the runtime evaluates before each launch.
@@ -66,6 +66,7 @@ pub struct Variant {
     pub runs_ahead: bool,
     /// Under a segment that scans, the part of the shared loop that updates the running variables.
     pub summary: Block,
+    pub thread: ThreadCode,
 }
 
 /// The `usize` and `isize` values that the GPU keeps in 32 bits.

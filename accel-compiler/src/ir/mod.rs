@@ -50,6 +50,7 @@ mod scalarise;
 mod schedule;
 mod segment;
 mod source;
+mod thread;
 mod variation;
 #[cfg(any(test, feature = "__check"))]
 mod verify;
@@ -75,3 +76,4 @@ pub use scalar::Scalar;
 pub use schedule::*;
 pub use segment::*;
 pub use source::*;
+pub use thread::*;

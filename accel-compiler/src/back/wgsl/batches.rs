@@ -3,62 +3,37 @@
 //!
 //! A branch would keep them apart. So a failed check only points the rest of its trip's loads at the start
 //! of their buffers, and the thread gives up at the end of the batch.
-//!
-//! Where data sets the length, as in a sparse row, neighbouring threads would all wait for each other's last
-//! few trips. There a batch is padded instead, with trips that load likewise and assign nothing.
 
 use super::scalars::register;
 use super::writer::Writer;
 use crate::back::Text;
-use crate::ir::{Binary, Floats, For, Op, Stmt, Storage, number, statements};
-
-const TRIPS: u32 = 4;
-const PADDED_TRIPS: u32 = 8;
-const LONGEST_BODY: usize = 40;
+use crate::ir::{Batch, Binary, For, Stmt, number};
 
 impl Writer<'_> {
-    pub(super) fn can_batch(&self, each: &For) -> bool {
-        let (nest, all) = (self.nest, statements(&each.body));
-        let is_flat = all.len() == each.body.len() && all.len() <= LONGEST_BODY;
-        let is_harmless = |statement: &Stmt| match *statement {
-            Stmt::Let(value) => match *nest.op(value) {
-                Op::Binary(Binary::Div | Binary::Rem, _, by) => {
-                    nest.ty(by).is_float() || nest.integer(by) > Some(0)
-                }
-                Op::Load(ref from) => nest.arrays[from.array].storage == Storage::Host,
-                _ => true,
-            },
-            _ => matches!(statement, Stmt::Assign(..) | Stmt::Check(..)),
-        };
-        is_flat
-            && self.kernel.schedule.segments.is_empty()
-            && !each.range.inclusive
-            && nest.constant_trips(each.range, 16).is_none()
-            && each.body.iter().all(is_harmless)
-            && !nest.arrays_in(&each.body, false).is_empty()
-    }
-
-    /// The whole loop, for which [`Self::can_batch`] holds.
-    pub(super) fn batched_loop(&self, each: &For, [start, end]: [&str; 2], out: &mut Text) {
+    pub(super) fn batched_loop(
+        &self,
+        each: &For,
+        batch: Batch,
+        [start, end]: [&str; 2],
+        out: &mut Text,
+    ) {
         let (counter, name) = (format!("c{}", number(each.index)), self.value_name(each.index));
-        let is_ragged =
-            [each.range.start, each.range.end].iter().any(|&end| !self.nest.is_arithmetic(end));
+        let trips = batch.trips;
         // Between signed bounds there may be more trips than their type can count.
         let (ty, wide) =
             (register(self.kept(each.index)), register(self.kept(each.index)).unsigned());
         let left = format!("({} - {})", self.cast(end, ty, wide), self.cast(&counter, ty, wide));
         out.line(format!("{{\nvar {counter} = {start};"));
-        // The guards of `exact` would object to what the padding computes.
-        if is_ragged && self.kernel.origin.floats != Floats::Exact {
-            let step = self.binary(Binary::Min, &left, &PADDED_TRIPS.to_string(), wide);
+        if batch.is_padded {
+            let step = self.binary(Binary::Min, &left, &trips.to_string(), wide);
             let step = self.cast(&step, wide, ty);
             out.line(format!("for (; {counter} < {end}; {counter} += {step}) {{"));
-            self.batch(each, PADDED_TRIPS, Some(&left), out);
+            self.batch(each, trips, Some(&left), out);
         } else {
             out.line(format!(
-                "for (; {counter} < {end} && {left} >= {TRIPS}; {counter} += {TRIPS}) {{"
+                "for (; {counter} < {end} && {left} >= {trips}; {counter} += {trips}) {{"
             ));
-            self.batch(each, TRIPS, None, out);
+            self.batch(each, trips, None, out);
             out.line(format!(
                 "}}\nfor (; {counter} < {end}; {counter} += 1) {{\nlet {name} = {counter};"
             ));

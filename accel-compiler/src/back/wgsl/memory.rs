@@ -1,12 +1,12 @@
 //! Bindings, variables and arrays. Bytes and 16-bit integers stay packed as the host has them.
 
-use super::Metering;
 use super::library::Routine;
 use super::scalars::{register, wrapped};
 use super::writer::Writer;
 use crate::back::Text;
 use crate::ir::{
-    Access, ArrayId, Const, InputId, Nest, Polynomial, Scalar, Storage, Value, VarId, number,
+    Access, ArrayId, Const, InputId, Metering, Neighbours, Nest, Polynomial, Scalar, Storage,
+    Value, VarId, number,
 };
 
 /// The number keeps a name apart from all others and from WGSL's reserved words.
@@ -141,6 +141,23 @@ impl Writer<'_> {
                 workgroupBarrier();"
             ));
         }
+    }
+
+    /// A word whose low byte is the loaded one, if that has neighbours. Each load spells out the whole
+    /// word, so that it can stand anywhere, and the driver keeps one copy.
+    fn gathered(&self, load: Value, from: &Access) -> Option<String> {
+        let is_sound = !self.position.borrow().is_speculative;
+        let &Neighbours { before, after } =
+            self.variant.thread.neighbours.get(&load).filter(|_| is_sound)?;
+        let (name, position) = (self.array_name(from.array), self.position(from));
+        let first = format!("({position} - {before}u)");
+        let [low, high] = [0, before + after].map(|at| format!("{name}[({first} + {at}u) >> 2u]"));
+        // With no shift, both are the same word.
+        let shift = format!("({first} * 8u)");
+        Some(format!(
+            "((({low} >> ({shift} & 31u)) | ({high} << ((0u - {shift}) & 31u))) >> {}u)",
+            8 * before
+        ))
     }
 
     pub(super) fn load(&self, value: Value, access: &Access) -> String {

@@ -5,43 +5,21 @@
 //! which keeps it in step with its workgroup. The runtime then undoes the launch.
 
 use super::scalars::register;
-use super::writer::{Meter, Metering, Writer};
-use crate::analysis::termination::{self, InnerLoop};
+use super::writer::Writer;
 use crate::back::Text;
-use crate::ir::{For, Kernel, Label, Nest, Op, Scalar, Stmt, Variant, runs_to_its_end, statements};
+use crate::ir::{For, Label, Metering, Scalar, Stmt, runs_to_its_end};
 
-/// A thread waits for a load about as long as this many operations take.
-const COST_OF_A_LOAD: u32 = 64;
 /// Between two looks at the flags.
 const WORK_BETWEEN_LOOKS: u32 = 1 << 16;
 /// More than any budget, and little enough to add to one.
 const MOST_CHARGED: u32 = 1 << 31;
-const REPEATS: u32 = 4;
-const LONGEST_REPEATED: usize = 32;
-/// All repeats together nest no deeper than `nesting` expects an unrolled loop to.
-const LEVELS_OF_A_REPEAT: usize = 6;
 /// What the runtime's `interface` says that the second flag is set to.
 const OVER_BUDGET: u32 = 3;
 
-impl Meter {
-    pub fn new(kernel: &Kernel, nest: &Nest, variant: &Variant) -> Self {
-        let loops = kernel.loops_of_a_thread(nest, &variant.body);
-        let metering = if variant.can_fault && loops.iter().any(|each| !each.is_bounded) {
-            Metering::Always
-        } else if loops.iter().any(|each| !each.is_foreseen) {
-            Metering::UnderWatchdog
-        } else {
-            return Self::default();
-        };
-        let weight = |op: &Op| if matches!(op, Op::Load(_)) { COST_OF_A_LOAD } else { 1 };
-        let cost =
-            |each: &InnerLoop| (each.label, termination::trip_cost(nest, each.body, &weight));
-        Self { metering, costs: loops.iter().map(cost).collect() }
-    }
-
+impl Writer<'_> {
     /// The shader's text leaves `is_metered` for the runtime to define.
-    pub fn declare(&self, out: &mut Text) {
-        if self.metering == Metering::Never {
+    pub(super) fn declare_meter(&self, out: &mut Text) {
+        if self.meter.metering == Metering::Never {
             return;
         }
         out.line(format!(
@@ -62,9 +40,7 @@ impl Meter {
             }}"
         ));
     }
-}
 
-impl Writer<'_> {
     /// For the top of a loop's body.
     pub(super) fn charge_trip(&self, label: Label, out: &mut Text) {
         if let Some(cost) = self.meter.costs.get(&label) {
@@ -72,20 +48,14 @@ impl Writer<'_> {
         }
     }
 
-    /// The body of a `loop` or a block. A light one is written out several times for each charge.
+    /// The body of a `loop` or a block.
     pub(super) fn charged_body(&self, label: Label, body: &[Stmt], out: &mut Text) {
-        let all = statements(body);
-        let is_light = all.len() <= LONGEST_REPEATED
-            && !all.iter().any(|s| matches!(s, Stmt::For(_) | Stmt::Loop(..)))
-            && !matches!(body.last(), Some(Stmt::Break(_) | Stmt::Continue(_)))
-            && self.fits(body, LEVELS_OF_A_REPEAT);
-        let is_worth_it = is_light && self.meter.metering == Metering::Always;
-        let Some(cost) = self.meter.costs.get(&label).filter(|_| is_worth_it) else {
+        let Some(&repeats) = self.meter.repeats.get(&label) else {
             self.charge_trip(label, out);
             return self.block(body, Some(label), out);
         };
-        out.line(format!("if !can_spend({}u) {{ break; }}", REPEATS * cost));
-        for _ in 0..REPEATS {
+        out.line(format!("if !can_spend({}u) {{ break; }}", repeats * self.meter.costs[&label]));
+        for _ in 0..repeats {
             out.line("{");
             self.block(body, Some(label), out);
             out.line("}");

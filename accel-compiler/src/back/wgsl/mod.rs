@@ -8,11 +8,9 @@ mod driver_faults;
 mod entry;
 mod expressions;
 mod floats;
-mod gathering;
 mod library;
 mod memory;
 mod meter;
-mod nesting;
 mod packing;
 mod predication;
 mod round;
@@ -22,12 +20,13 @@ mod statements;
 mod tiles;
 mod writer;
 
-pub use writer::{Metering, Notes};
+pub use writer::Notes;
 
 use super::Text;
-use crate::ir::{Kernel, Mapping, Scalar, Shape, Variant};
+use crate::analysis::nesting;
+use crate::ir::{Kernel, Mapping, Metering, Scalar, Shape, Variant};
 use driver_faults::Workarounds;
-use writer::{Meter, Writer};
+use writer::Writer;
 
 #[derive(Default)]
 pub struct Shader {
@@ -80,25 +79,19 @@ fn write(
     if nesting::nested_loops(&variant.body) > nesting::MOST_NESTED_LOOPS {
         return Err(format!("its loops nest over {} deep", nesting::MOST_NESTED_LOOPS));
     }
-    let meter = match mapping.shape {
-        Shape::Contraction { .. } => Meter::default(),
-        _ => Meter::new(kernel, nest, variant),
-    };
     let (routines, position, predication, needs) = Default::default();
-    let neighbours = gathering::find(kernel, nest, &variant.body);
     let workarounds = Workarounds::of(nest);
     let writer = Writer {
         kernel,
         variant,
         mapping,
         nest,
-        neighbours,
         workarounds,
         notes,
         needs,
         routines,
         position,
-        meter,
+        meter: &variant.thread.meter,
         predication,
     };
     let (mut head, mut tail) = (Text::default(), Text::default());
@@ -113,7 +106,7 @@ fn write(
         has_loops || guards_bits || variant.can_fault || !kernel.reductions().is_empty();
     writer.entry_point(&mut tail, has_loops);
     writer.declarations(&mut head, has_status);
-    writer.meter.declare(&mut head);
+    writer.declare_meter(&mut head);
 
     let (library, mut types) = library::source(writer.routines.take());
     types.extend(writer.needs.types.take().into_iter().map(scalars::register));

@@ -16,10 +16,10 @@
 //! ```
 
 use super::driver_faults::{Operand, Operation, Side, deepest_nesting};
-use super::nesting::LEVELS_OF_A_LOOP;
 use super::scalars::register;
 use super::statements::jump_number;
 use super::writer::{Predication, Writer};
+use crate::analysis::nesting::{LEVELS_OF_A_LOOP, Nesting};
 use crate::back::Text;
 use crate::ir::{For, Label, Stmt, Value, number};
 
@@ -37,9 +37,14 @@ fn skip_to(place: u32, out: &mut Text) {
 }
 
 impl Writer<'_> {
+    fn nesting(&self) -> Nesting<'_> {
+        let checks_return = !self.position.borrow().is_in_round;
+        Nesting { kernel: self.kernel, nest: self.nest, checks_return }
+    }
+
     /// The whole body of a function, in whichever form is shallow enough.
     pub(super) fn shallow_body(&self, body: &[Stmt], out: &mut Text) {
-        if self.fits(body, deepest_nesting()) {
+        if self.nesting().fits(body, deepest_nesting()) {
             return self.block(body, None, out);
         }
         self.needs.jump.set(true);
@@ -111,7 +116,10 @@ impl Writer<'_> {
                 {
                     true
                 }
-                _ => self.fits(alone, levels.saturating_sub(1)) && !self.may_leave(alone),
+                _ => {
+                    self.nesting().fits(alone, levels.saturating_sub(1))
+                        && !self.nesting().may_leave(alone)
+                }
             }
         };
         while !block.is_empty() {

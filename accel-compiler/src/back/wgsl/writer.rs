@@ -2,22 +2,21 @@
 
 use super::driver_faults::Workarounds;
 use super::library::Routine;
-use crate::ir::{Kernel, Label, Mapping, Nest, Scalar, Stmt, Value, Variant, number};
+use crate::ir::{Kernel, Mapping, Meter, Nest, Scalar, Stmt, Value, Variant, number};
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 pub(super) struct Writer<'k> {
     pub(super) kernel: &'k Kernel,
     pub(super) variant: &'k Variant,
     pub(super) mapping: &'k Mapping,
     pub(super) nest: &'k Nest,
-    pub(super) neighbours: HashMap<Value, Neighbours>,
     pub(super) workarounds: Workarounds,
     pub(super) notes: Option<&'k dyn Notes>,
     pub(super) needs: Needs,
     pub(super) routines: RefCell<BTreeSet<Routine>>,
     pub(super) position: RefCell<Position>,
-    pub(super) meter: Meter,
+    pub(super) meter: &'k Meter,
     pub(super) predication: RefCell<Option<Predication>>,
 }
 
@@ -60,13 +59,6 @@ impl Writer<'_> {
     }
 }
 
-/// Where a byte lies among neighbours that are loaded whenever it is, and so are in bounds.
-#[derive(Clone, Copy)]
-pub(super) struct Neighbours {
-    pub(super) before: u32,
-    pub(super) after: u32,
-}
-
 /// Where the statements that are being printed stand.
 #[derive(Default)]
 pub struct Position {
@@ -86,21 +78,4 @@ pub(super) struct Predication {
     pub(super) hoisted: BTreeSet<Value>,
     /// How many ends of arms have been numbered.
     pub(super) places: u32,
-}
-
-/// When the runtime turns a shader's meter on.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Metering {
-    /// It has none.
-    #[default]
-    Never,
-    UnderWatchdog,
-    Always,
-}
-
-#[derive(Default)]
-pub(super) struct Meter {
-    pub metering: Metering,
-    /// Of one trip of each loop that is charged.
-    pub(super) costs: BTreeMap<Label, u32>,
 }

@@ -5,6 +5,7 @@ mod contraction;
 mod grid;
 mod mappings;
 mod segments;
+mod threads;
 mod unroll;
 
 use super::context::Context;
@@ -18,10 +19,14 @@ use crate::ir::{
 pub fn run(kernel: &mut Kernel, cx: &Context) {
     kernel.segmented = segments::kernel(kernel, cx).map(Box::new);
     let stages = kernel.program.iter_mut().flat_map(|program| stages_mut(&mut program.steps));
-    stages.chain(kernel.segmented.as_deref_mut()).for_each(usual);
+    for inner in stages.chain(kernel.segmented.as_deref_mut()) {
+        usual(inner);
+        threads::plan(inner);
+    }
     usual(kernel);
     if kernel.program.is_none() {
         tune(kernel, cx);
+        threads::plan(kernel);
     }
 }
 

@@ -1,11 +1,8 @@
 //! Loads of three or four neighbouring bytes, as of a pixel's channels, taken from one unaligned word.
-//!
-//! Each load spells out the whole word, so that it can stand anywhere. The driver keeps one copy.
 
-use super::memory::place;
-use super::writer::{Neighbours, Writer};
 use crate::ir::{
-    Access, ArrayId, Kernel, Nest, Op, Polynomial, Stmt, Storage, Value, jumps_out_of, statements,
+    ArrayId, Kernel, Neighbours, Nest, Op, Polynomial, Stmt, Storage, Value, jumps_out_of,
+    statements,
 };
 use std::collections::{BTreeMap, HashMap};
 
@@ -48,7 +45,7 @@ fn groups(
     for statement in stretch {
         let &Stmt::Let(load) = statement else { continue };
         let Op::Load(from) = nest.op(load) else { continue };
-        let index = has_bytes(from.array).then(|| place(nest, from));
+        let index = has_bytes(from.array).then(|| Polynomial::in_bits(nest, from.index, 32));
         let Some(index) = index.flatten() else { continue };
         let mut same = all.iter_mut().filter(|group| group.0 == from.array);
         match same.find_map(|(_, first, loads)| Some((index.minus(first)?.as_constant()?, loads))) {
@@ -71,21 +68,4 @@ fn in_words(group: &BTreeMap<i128, Value>) -> Vec<(Value, Neighbours)> {
         next = last + 1;
     }
     found
-}
-
-impl Writer<'_> {
-    /// A word whose low byte is the loaded one, if that has neighbours.
-    pub(super) fn gathered(&self, load: Value, from: &Access) -> Option<String> {
-        let is_sound = !self.position.borrow().is_speculative;
-        let &Neighbours { before, after } = self.neighbours.get(&load).filter(|_| is_sound)?;
-        let (name, position) = (self.array_name(from.array), self.position(from));
-        let first = format!("({position} - {before}u)");
-        let [low, high] = [0, before + after].map(|at| format!("{name}[({first} + {at}u) >> 2u]"));
-        // With no shift, both are the same word.
-        let shift = format!("({first} * 8u)");
-        Some(format!(
-            "((({low} >> ({shift} & 31u)) | ({high} << ((0u - {shift}) & 31u))) >> {}u)",
-            8 * before
-        ))
-    }
 }

@@ -4,19 +4,18 @@
 //! not those of the text: what follows a statement that may leave becomes an arm of it, and so does each
 //! trip of an unrolled loop with an exit. Other compilers refuse to nest 64 or 127 levels.
 
-use super::writer::Writer;
-use crate::analysis::faults::can_fault;
-use crate::ir::{Stmt, jumps_out_of, statements};
+use super::faults::can_fault;
+use crate::ir::{Kernel, Nest, Stmt, jumps_out_of, statements};
 
 /// A loop's own level, and that of the branch around it.
-pub(super) const LEVELS_OF_A_LOOP: usize = 2;
+pub const LEVELS_OF_A_LOOP: usize = 2;
 /// Predication flattens all else.
-pub(super) const MOST_NESTED_LOOPS: usize = 24;
+pub const MOST_NESTED_LOOPS: usize = 24;
 /// Mesa's limits on unrolling.
 const MOST_UNROLLED_TRIPS: usize = 32;
 const MOST_UNROLLED_STATEMENTS: usize = 1000;
 
-pub(super) fn nested_loops(block: &[Stmt]) -> usize {
+pub fn nested_loops(block: &[Stmt]) -> usize {
     let within = |statement: &Stmt| {
         let inner = statement.blocks().into_iter().map(|inner| nested_loops(inner)).max();
         usize::from(is_loop(statement)) + inner.unwrap_or(0)
@@ -28,9 +27,16 @@ fn is_loop(statement: &Stmt) -> bool {
     matches!(statement, Stmt::For(_) | Stmt::Loop(..))
 }
 
-impl Writer<'_> {
+pub struct Nesting<'a> {
+    pub kernel: &'a Kernel,
+    pub nest: &'a Nest,
+    /// Whether a failed check leaves the function.
+    pub checks_return: bool,
+}
+
+impl Nesting<'_> {
     /// Whether the statements, printed as they stand, take no more than so many levels.
-    pub(super) fn fits(&self, block: &[Stmt], mut levels: usize) -> bool {
+    pub fn fits(&self, block: &[Stmt], mut levels: usize) -> bool {
         block.iter().all(|statement| {
             let Some(inside) = levels.checked_sub(self.levels_of(statement)) else { return false };
             let fits = statement.blocks().into_iter().all(|inner| self.fits(inner, inside));
@@ -41,9 +47,8 @@ impl Writer<'_> {
         })
     }
 
-    pub(super) fn may_leave(&self, block: &[Stmt]) -> bool {
-        let checks_return = !self.position.borrow().is_in_round;
-        checks_return && can_fault(block) || !jumps_out_of(block).is_empty()
+    pub fn may_leave(&self, block: &[Stmt]) -> bool {
+        self.checks_return && can_fault(block) || !jumps_out_of(block).is_empty()
     }
 
     fn levels_of(&self, statement: &Stmt) -> usize {

@@ -1,0 +1,37 @@
+//! Decides how one thread runs its own loops and loads, in each form of a kernel.
+
+mod batches;
+mod gathering;
+mod meter;
+
+use crate::ir::{Kernel, Meter, Nest, Stmt, ThreadCode, Variant, statements};
+
+pub fn plan(kernel: &mut Kernel) {
+    kernel.fast.thread = of(kernel, &kernel.nest, &kernel.fast);
+    if let Some(mut checked) = kernel.checked.take() {
+        checked.thread = of(kernel, &kernel.nest, &checked);
+        kernel.checked = Some(checked);
+    }
+    if let Some(mut form) = kernel.schedule.unrolled.take() {
+        form.variant.thread = of(kernel, &form.nest, &form.variant);
+        kernel.schedule.unrolled = Some(form);
+    }
+    if let Some(mut form) = kernel.schedule.contraction.take() {
+        // Its threads must keep in step.
+        let meter = Meter::default();
+        form.variant.thread = ThreadCode { meter, ..of(kernel, &form.nest, &form.variant) };
+        kernel.schedule.contraction = Some(form);
+    }
+}
+
+fn of(kernel: &Kernel, nest: &Nest, Variant { body, can_fault, .. }: &Variant) -> ThreadCode {
+    let batches = statements(body).into_iter().filter_map(|statement| match statement {
+        Stmt::For(each) => Some((each.label, batches::of(kernel, nest, each)?)),
+        _ => None,
+    });
+    ThreadCode {
+        batches: batches.collect(),
+        neighbours: gathering::find(kernel, nest, body),
+        meter: meter::of(kernel, nest, &kernel.loops_of_a_thread(nest, body), *can_fault),
+    }
+}
