@@ -73,7 +73,7 @@ fn write_tokens(tokens: TokenStream, text: &mut String) {
                     Delimiter::Brace => (" { ", " }"),
                     Delimiter::None => ("", ""),
                 };
-                text.push_str(open);
+                text.push_str(if open.is_empty() && after_operand { " " } else { open });
                 write_tokens(group.stream(), text);
                 text.push_str(close);
                 after_operand = true;

@@ -115,6 +115,9 @@ fn shaders_have_the_users_names_and_lines_and_are_valid() {
     }
     assert_contains(shaders[5], "// line 15: let länge = größe[i] * by;");
     assert_contains(shaders[5], "let länge_v");
+    let copied = "fn f(a: &mut [f32]) { let mut i = 0; while i < a.len() { let half = a[i] / 2.0; a[i] = half * half; i += 1; } }";
+    let report = explain(&folder(&[("a.rs", copied)]), "--wgsl");
+    assert_contains(report["loops"][0]["wgsl"][0].as_str().unwrap(), "let half_v");
 }
 
 #[test]

@@ -22,12 +22,12 @@ fn listing(kernel: &Kernel) -> String {
     let named = kernel.captures.names.iter().rev().map(|(value, name, at)| {
         (*value, (name.unraw().to_string().trim_start_matches('_').to_owned(), at))
     });
-    let origins = Origins {
-        kernel,
-        named: named.collect(),
-        shown: RefCell::default(),
-        sources: RefCell::default(),
-    };
+    let mut named: HashMap<_, _> = named.collect();
+    for (copy, original) in kernel.nest.originals.iter() {
+        let name = named.get(original).filter(|_| !named.contains_key(&copy)).cloned();
+        named.extend(name.map(|name| (copy, name)));
+    }
+    let origins = Origins { kernel, named, shown: RefCell::default(), sources: RefCell::default() };
     wgsl::listing(kernel, &origins)
         .unwrap_or_else(|reason| format!("// No shader: {}\n", reason.replace('\n', "\n// ")))
 }

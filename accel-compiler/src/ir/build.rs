@@ -262,7 +262,9 @@ impl Builder {
         });
         let Some(simple) = simple else { return self.binary(Binary::Sub, a, b) };
         let zero = self.integer(ty, 0);
-        simple.terms().fold(zero, |sum, (atoms, factor)| {
+        // What is added comes first, so that no step wraps unless the whole does.
+        let (added, taken): (Vec<_>, Vec<_>) = simple.terms().partition(|term| term.1 > 0);
+        added.into_iter().chain(taken).fold(zero, |sum, (atoms, factor)| {
             let size = self.integer(ty, factor.abs());
             let term = atoms.iter().fold(size, |product, &x| self.binary(Binary::Mul, product, x));
             self.binary(if factor < 0 { Binary::Sub } else { Binary::Add }, sum, term)

@@ -98,6 +98,10 @@ impl Copier {
     }
 
     pub fn set(&mut self, old: Value, new: Value) {
+        if self.source.is_none() && new > old {
+            let original = self.nest.originals.get(old).copied().unwrap_or(old);
+            self.nest.originals.entry(new).or_insert(original);
+        }
         self.values.insert(old, new);
     }
 

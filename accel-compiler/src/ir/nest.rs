@@ -2,7 +2,7 @@
 
 use super::{Const, Math, Scalar};
 use crate::location::{Location, NodeId};
-use la_arena::{Arena, Idx};
+use la_arena::{Arena, ArenaMap, Idx};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 pub type Value = Idx<Definition>;
@@ -38,6 +38,8 @@ pub struct Nest {
     pub fusible: BTreeSet<Value>,
     /// Carried variables that add up the sizes of float terms, for a [`Fault::Reordering`] in `after`.
     pub magnitudes: BTreeSet<VarId>,
+    /// For a value that a pass has made, the one that was lowered, whose name it has in a listing.
+    pub originals: ArenaMap<Value, Value>,
 }
 
 /// Carried variables that end as those of the iteration with the best key.

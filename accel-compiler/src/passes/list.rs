@@ -16,6 +16,7 @@ const PASSES: &[Pass] = &[
         Pass::Nests("closed forms", canonical::closed_forms::run),
         Pass::Nests("early checks", canonical::early_checks::run),
         Pass::Nests("bounds", canonical::bounds::run),
+        Pass::Nests("exits", canonical::exits::run),
         Pass::Function("float order", float_order::run),
         Pass::Function("parallelise", parallel::run),
         Pass::Kernels("locality", locality::run),

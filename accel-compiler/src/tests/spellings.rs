@@ -129,3 +129,18 @@ fn wheels() {
         "let mut key = x[..w].iter().cycle(); for i in 0..n { a[i] = *key.next().unwrap(); }",
     ]);
 }
+
+#[test]
+fn the_exits_of_an_inner_loop_are_one_branch() {
+    let text = printed(
+        "for i in 0..n { let (mut v, mut k) = (y[i], 0); while k < 99 && v * v < 4.0 { v += v; k += 1; } a[i] = k; }",
+        Overflow::Wraps,
+    );
+    assert_eq!(text.matches("break").count(), 1, "{text}");
+}
+
+#[test]
+fn the_length_of_a_slice_adds_before_it_subtracts() {
+    let text = printed("for i in 0..n { a[i] = x[i + 2..i + w].len() as i32; }", Overflow::Wraps);
+    assert!(text.contains("i32(w - 2)"), "{text}");
+}

@@ -6,5 +6,6 @@ pub mod branches;
 pub mod closed_forms;
 pub mod counted_loops;
 pub mod early_checks;
+pub mod exits;
 mod forward;
 pub mod outputs;
