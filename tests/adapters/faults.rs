@@ -32,8 +32,8 @@ fn any_pipeline_may_be_rejected() {
     let Some(child) = child(survives) else { return };
     let runs = child.sweep("pipeline");
     assert!(runs.len() >= 6);
-    // One is the sum's variant with subgroups, which gives way to its usual shader.
-    assert_eq!(count(&runs, "the shader did not compile"), runs.len() - 1);
+    // The sum's variant with subgroups gives way to its usual shader, and the mailbox to a download.
+    assert_eq!(count(&runs, "the shader did not compile"), runs.len() - 2);
 }
 
 #[test]

@@ -1,12 +1,10 @@
 //! Compiles a kernel's shader, if this adapter can run it and gets its operations right. This is the one
 //! step in which a shader is adapted to what `driver_faults` and `probes` say of its driver.
 
-use wgpu::BufferBindingType::{self, Storage, Uniform};
-
 use super::batches::PARAMS_SIZE;
 use super::driver_faults::Workaround;
 use super::gpu::WgpuDevice;
-use super::pipeline::{self, Compiled};
+use super::pipeline::{self, Signature};
 use super::self_test::{self, Subnormals};
 use super::source::{Source, Text};
 use super::{bindings, flushes};
@@ -39,11 +37,13 @@ pub(super) fn compile(
         if switch::get().strikes(Fault::Miscompile) {
             source.miscompile();
         }
-        let bindings = binding_types(job, &shader);
-        let (raw, layout) =
-            gpu.builder().build(job.function.name, &source, shader.workgroup_size, &bindings)?;
+        let signature = Signature {
+            params_size: params_size(job),
+            is_read_only: job.bound().map(|array| job.access(array) == Access::Read).collect(),
+            has_status: shader.has_status,
+        };
         let compiled =
-            Compiled { raw, layout, params_size: params_size(job), has_status: shader.has_status };
+            gpu.builder().compile(job.function.name, source, shader.workgroup_size, signature)?;
         let has_canary = gpu.device.needs(Workaround::Canary) && shader.has_loops;
         Ok(Pipeline { raw: Box::new(compiled), has_canary, watches_flushes })
     })
@@ -55,7 +55,7 @@ fn check_limits(
     shader: &Shader,
     source: &Source<'_>,
 ) -> Result<(), Reason> {
-    let buffers = binding_types(job, shader).len() - 1;
+    let buffers = job.bound().len() + usize::from(shader.has_status);
     let limits = &gpu.device.limits;
     let threads =
         limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x);
@@ -95,10 +95,4 @@ fn on_deep_stack<R: Send>(work: impl Fn() -> R + Sync) -> R {
 
 fn params_size(job: &Job) -> u64 {
     bindings::params_size(job.kernel, job.launch.extents().len())
-}
-
-fn binding_types(job: &Job, shader: &Shader) -> Vec<BufferBindingType> {
-    let arrays = job.bound().map(|array| Storage { read_only: job.access(array) == Access::Read });
-    let status = shader.has_status.then_some(Storage { read_only: false });
-    [Uniform].into_iter().chain(arrays).chain(status).collect()
 }

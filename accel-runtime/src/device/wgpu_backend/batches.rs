@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use wgpu::{BufferUsages, SubmissionIndex};
 
-use super::bindings::Phase;
 use super::connection::Connection;
 use super::hashing::QuickMap;
 use super::mapping::wait;
@@ -14,7 +13,7 @@ use super::receipts::Receipts;
 use super::timestamps::{self, Timestamps};
 use crate::device::switch::{self, Fault};
 use crate::kernel::reason::Reason;
-use crate::observer::{self, Subject};
+use crate::observer::Subject;
 
 /// Room for the parameters of recent launches.
 pub(super) const PARAMS_SIZE: u64 = 64 << 10;
@@ -26,13 +25,19 @@ const BATCH_WRITES: usize = 2 << 20;
 /// How far the host may run ahead.
 const SUBMISSIONS_IN_FLIGHT: usize = 8;
 
-struct Queued {
-    pipeline: &'static Compiled,
-    bind_group: wgpu::BindGroup,
-    params_offset: u32,
-    grid: [u32; 2],
-    subject: Option<Subject>,
+/// One dispatch.
+#[derive(Clone)]
+pub(super) struct Command {
+    pub pipeline: &'static Compiled,
+    pub bind_group: wgpu::BindGroup,
+    pub params: Vec<u32>,
+    pub grid: [u32; 2],
+    /// For the timeline.
+    pub subject: Option<Subject>,
 }
+
+/// With the place of its parameters in their buffer, unless they are immediates.
+struct Queued(Command, Option<u32>);
 
 pub(super) struct Batches {
     raw: wgpu::Queue,
@@ -68,40 +73,31 @@ impl Batches {
         })
     }
 
-    pub fn dispatch(
-        &mut self,
-        device: &Connection,
-        pipeline: &'static Compiled,
-        is_sample: bool,
-        bind_group: wgpu::BindGroup,
-        phase: &Phase,
-    ) -> Result<(), Reason> {
-        let subject = (self.timestamps.is_some() && !is_sample)
-            .then(|| observer::get().launching())
-            .flatten();
-        if let Some(&params_offset) = self.offsets.get(&phase.params) {
-            self.dispatches.push(Queued {
-                pipeline,
-                bind_group,
-                params_offset,
-                grid: phase.grid,
-                subject,
-            });
-            return Ok(());
+    pub fn push(&mut self, device: &Connection, command: Command) -> Result<(), Reason> {
+        let offset = match command.pipeline.has_immediates {
+            true => None,
+            false => Some(self.place(device, &command.params)?),
+        };
+        self.dispatches.push(Queued(command, offset));
+        Ok(())
+    }
+
+    /// Where the buffer of parameters will have these.
+    fn place(&mut self, device: &Connection, params: &[u32]) -> Result<u32, Reason> {
+        if let Some(&offset) = self.offsets.get(params) {
+            return Ok(offset);
         }
         let alignment = device.limits.min_uniform_buffer_offset_alignment as usize;
         let mut offset = self.params.len().next_multiple_of(alignment);
-        if offset as u64 + pipeline.params_size > PARAMS_SIZE {
+        if (offset + size_of_val(params)) as u64 > PARAMS_SIZE {
             self.submit(device, |_| {})?;
             self.offsets.clear();
             (offset, self.sent) = (0, 0);
         }
         self.params.resize(offset, 0);
-        self.params.extend(phase.params.iter().flat_map(|word| word.to_le_bytes()));
-        let (params_offset, grid) = (offset as u32, phase.grid);
-        self.offsets.insert(phase.params.clone(), params_offset);
-        self.dispatches.push(Queued { pipeline, bind_group, params_offset, grid, subject });
-        Ok(())
+        self.params.extend_from_slice(bytes_of(params));
+        self.offsets.insert(params.to_vec(), offset as u32);
+        Ok(offset as u32)
     }
 
     /// Notes the work of a launch that nobody waits for, and starts the batch if it is worth it.
@@ -176,7 +172,7 @@ impl Batches {
                     for (position, one) in batch.chunks(1).enumerate() {
                         encode_pass(encoder, one, Some(sheet.writes(position)), receipts);
                     }
-                    let subjects = batch.iter().map(|dispatch| dispatch.subject).collect();
+                    let subjects = batch.iter().map(|queued| queued.0.subject).collect();
                     timestamps.collect(encoder, sheet, subjects);
                 }
             }
@@ -213,10 +209,21 @@ fn encode_pass(
 ) {
     let descriptor = wgpu::ComputePassDescriptor { label: None, timestamp_writes };
     let mut pass = encoder.begin_compute_pass(&descriptor);
-    for Queued { pipeline, bind_group, params_offset, grid, .. } in dispatches {
-        pass.set_pipeline(&pipeline.raw);
-        pass.set_bind_group(0, bind_group, &[*params_offset]);
+    let mut last = None;
+    for Queued(Command { pipeline, bind_group, params, grid, .. }, offset) in dispatches {
+        if last.replace(&pipeline.raw) != Some(&pipeline.raw) {
+            pass.set_pipeline(&pipeline.raw);
+        }
+        pass.set_bind_group(0, bind_group, offset.as_slice());
+        if offset.is_none() {
+            pass.set_immediates(0, bytes_of(params));
+        }
         pass.dispatch_workgroups(grid[0], grid[1], 1);
     }
     receipts.iter_mut().for_each(|receipts| receipts.after_dispatches(&mut pass));
+}
+
+fn bytes_of(words: &[u32]) -> &[u8] {
+    // SAFETY: these are the words' own bytes, which are all initialised.
+    unsafe { std::slice::from_raw_parts(words.as_ptr().cast(), size_of_val(words)) }
 }

@@ -1,7 +1,8 @@
 //! What a generated shader expects of a launch.
 //!
 //! **Bindings**, in group 0: the uniform parameters; each array whose contents are used, holding
-//! the host's bytes padded to a word; and the status buffer, if the shader has one.
+//! the host's bytes padded to a word; and the status buffer, if the shader has one. Where it can,
+//! `pipeline` turns the parameters into immediates.
 //!
 //! **Parameters**, as `u32` words padded to 16 bytes: phase, zero, canary, groups, threads, tiles;
 //! for each dimension the start's low and high word and the extent; each array's offset, which
@@ -28,7 +29,7 @@ const OVER_BUDGET: u32 = 3;
 /// What the flag for floats is set to after a subnormal. `exact` sets it to 1.
 pub(super) const FLUSHED: u32 = 2;
 
-const STATUS_HEAD: usize = 256;
+pub(super) const STATUS_HEAD: usize = 256;
 pub(super) const STATUS_SIZE: u64 =
     (STATUS_HEAD + 8 * MAX_REDUCTIONS * MAX_REDUCTION_GROUPS as usize) as u64;
 
@@ -44,7 +45,14 @@ pub(super) struct Phase {
 }
 
 impl Phase {
-    pub fn first(dispatch: &Dispatch<'_>, canary: bool) -> Result<Self, Reason> {
+    /// Those of a launch, in order.
+    pub fn all(dispatch: &Dispatch<'_>, canary: bool) -> Result<Vec<Self>, Reason> {
+        let first = Self::first(dispatch, canary)?;
+        let second = (dispatch.job.kernel.reductions > 0).then(|| first.second());
+        Ok([first].into_iter().chain(second).collect())
+    }
+
+    fn first(dispatch: &Dispatch<'_>, canary: bool) -> Result<Self, Reason> {
         let &Dispatch { job, ref piece, shader, bindings, budget, .. } = dispatch;
         let narrow = |value: u64| (value < INDEX_LIMIT).then_some(value as u32);
         let extents = piece.extents();
@@ -78,9 +86,10 @@ impl Phase {
     }
 
     /// The single workgroup that folds a reduction's partial results.
-    pub fn into_second(mut self) -> Self {
-        self.params[0] = 1;
-        Self { params: self.params, grid: [1, 1] }
+    fn second(&self) -> Self {
+        let mut params = self.params.clone();
+        params[0] = 1;
+        Self { params, grid: [1, 1] }
     }
 }
 
@@ -93,6 +102,11 @@ pub(super) struct StatusHead(pub [u8; STATUS_HEAD]);
 
 impl StatusHead {
     pub const CLEAR: Self = Self([0; STATUS_HEAD]);
+
+    /// The bytes of it that are in use.
+    pub fn size(reductions: usize) -> usize {
+        8 + 8 * reductions
+    }
 
     /// The totals, or `None` after a fault.
     pub fn outcome(&self, reductions: usize) -> Result<Option<Vec<u64>>, Reason> {

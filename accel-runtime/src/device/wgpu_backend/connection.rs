@@ -31,6 +31,7 @@ pub(crate) fn wanted_features() -> Features {
     // The variables say whether kernels are timed.
     settings::get();
     let mut wanted = Features::SUBGROUP
+        | Features::IMMEDIATES
         | Features::PIPELINE_CACHE
         | Features::SHADER_F64
         | Features::SHADER_INT64
@@ -176,6 +177,43 @@ impl Connection {
         }
         let wanted = wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false };
         self.attempt(|device| device.create_buffer(&wanted)).map_err(|_| Reason::OutOfMemory)
+    }
+
+    /// A buffer for shaders in the host's own memory, which stays mapped at the address beside it. Each
+    /// side sees what the other writes. Only Vulkan has one.
+    #[cfg(any(windows, target_os = "linux", target_os = "android"))]
+    pub fn host_buffer(&self, size: u64) -> Option<(wgpu::Buffer, *mut u8)> {
+        use wgpu::BufferUses;
+        use wgpu::hal::{self, Device, api::Vulkan};
+
+        let wanted = hal::BufferDescriptor {
+            label: None,
+            size,
+            usage: BufferUses::MAP_READ | BufferUses::STORAGE_READ_WRITE,
+            memory_flags: hal::MemoryFlags::PREFER_COHERENT,
+        };
+        // SAFETY: the buffer is new and mappable. It is zeroed, and then either destroyed unused or handed
+        // to the device that made it, under a description that allows no other mapping.
+        unsafe {
+            let vulkan = self.raw.as_hal::<Vulkan>()?;
+            let (raw, _) = vulkan.create_buffer(&wanted).ok()?;
+            let mapping = vulkan.map_buffer(&raw, 0..size).ok().filter(|it| it.is_coherent);
+            let Some(hal::BufferMapping { ptr, .. }) = mapping else {
+                vulkan.destroy_buffer(raw);
+                return None;
+            };
+            drop(vulkan);
+            ptr.write_bytes(0, size as usize);
+            let usage = wgpu::BufferUsages::STORAGE;
+            let wanted =
+                wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false };
+            Some((self.raw.create_buffer_from_hal::<Vulkan>(raw, &wanted), ptr.as_ptr()))
+        }
+    }
+
+    #[cfg(not(any(windows, target_os = "linux", target_os = "android")))]
+    pub fn host_buffer(&self, _: u64) -> Option<(wgpu::Buffer, *mut u8)> {
+        None
     }
 
     /// Whether a test wants this allocation to fail.

@@ -1,6 +1,6 @@
 //! An open device, and all that its launches share.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use super::adapters::Adapter;
@@ -8,6 +8,7 @@ use super::bindings::STATUS_SIZE;
 use super::connection::Connection;
 use super::driver_faults::Workaround;
 use super::float_controls::FloatControls;
+use super::mailbox::Mailbox;
 use super::pipeline::Builder;
 use super::pool::{COPIES, Pool};
 use super::transfer::Engine;
@@ -25,6 +26,7 @@ pub(super) struct WgpuDevice {
 
     /// Shared by all launches, which run one after another.
     pub status: wgpu::Buffer,
+    mailbox: OnceLock<Option<Mailbox>>,
     pub engine: Mutex<Engine>,
     /// Never held while taking `engine`.
     pub pool: Mutex<Pool>,
@@ -54,6 +56,7 @@ impl WgpuDevice {
             float_controls,
 
             status,
+            mailbox: OnceLock::new(),
             engine: Mutex::new(engine),
             pool: Mutex::new(Pool::new(info.kind)),
             device,
@@ -82,6 +85,10 @@ impl WgpuDevice {
             info: self.properties.info,
             float_controls: self.float_controls,
         }
+    }
+
+    pub fn mailbox(&self) -> Option<&Mailbox> {
+        self.mailbox.get_or_init(|| Mailbox::new(&self.builder(), &self.status)).as_ref()
     }
 
     pub fn is_trusted(&self) -> bool {

@@ -9,7 +9,7 @@ use super::connection::Connection;
 use crate::kernel::reason::Reason;
 
 /// Waking from a sleep takes tens of microseconds, which matters only after a short wait.
-const SPIN: Duration = Duration::from_millis(2);
+pub(super) const SPIN: Duration = Duration::from_millis(2);
 
 pub(super) struct Stage {
     pub buffer: wgpu::Buffer,

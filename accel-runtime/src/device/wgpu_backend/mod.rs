@@ -11,6 +11,7 @@ mod float_controls;
 mod flushes;
 mod gpu;
 mod hashing;
+mod mailbox;
 mod mapping;
 mod marks;
 mod pipeline;

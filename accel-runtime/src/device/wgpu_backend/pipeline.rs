@@ -1,6 +1,6 @@
 //! Makes a pipeline of a shader, with the help of the cache.
 
-use wgpu::BufferBindingType::{self, Uniform};
+use wgpu::BufferBindingType::{self, Storage, Uniform};
 
 use super::connection::Connection;
 use super::float_controls::FloatControls;
@@ -11,10 +11,23 @@ use crate::device::info::DeviceInfo;
 use crate::device::switch::{self, Fault};
 use crate::kernel::reason::Reason;
 
+/// The bytes that wgpu keeps track of.
+const MOST_IMMEDIATES: u32 = 256;
+
 pub(super) struct Compiled {
     pub raw: wgpu::ComputePipeline,
     pub layout: wgpu::BindGroupLayout,
     pub params_size: u64,
+    /// Whether its parameters travel in the command buffer, and not in a buffer at binding 0.
+    pub has_immediates: bool,
+    pub has_status: bool,
+}
+
+/// What a shader binds, in order.
+pub(super) struct Signature {
+    pub params_size: u64,
+    /// For each array.
+    pub is_read_only: Vec<bool>,
     pub has_status: bool,
 }
 
@@ -25,19 +38,46 @@ pub(super) struct Builder<'a> {
 }
 
 impl Builder<'_> {
+    /// Whether parameters of this size go in the command buffer, which spares new ones a transfer.
+    pub fn takes_immediates(&self, size: u64) -> bool {
+        self.float_controls.is_some()
+            && self.device.raw.features().contains(wgpu::Features::IMMEDIATES)
+            && size <= self.device.limits.max_immediate_size.min(MOST_IMMEDIATES).into()
+    }
+
+    pub fn compile(
+        &self,
+        label: &str,
+        source: Source<'_>,
+        workgroup_size: u32,
+        Signature { params_size, is_read_only, has_status }: Signature,
+    ) -> Result<Compiled, Reason> {
+        let has_immediates = self.takes_immediates(params_size);
+        let source = if has_immediates { source.with_immediates()? } else { source };
+        let storage = is_read_only.into_iter().chain(has_status.then_some(false));
+        let bindings = [Uniform].into_iter().chain(storage.map(|read_only| Storage { read_only }));
+        let bindings: Vec<_> = bindings.skip(has_immediates.into()).collect();
+        let immediate_size = if has_immediates { params_size as u32 } else { 0 };
+        let (raw, layout) =
+            self.build(label, &source, workgroup_size, &bindings, immediate_size)?;
+        Ok(Compiled { raw, layout, params_size, has_immediates, has_status })
+    }
+
     pub fn build(
         &self,
         label: &str,
         source: &Source<'_>,
         workgroup_size: u32,
         bindings: &[BufferBindingType],
+        immediate_size: u32,
     ) -> Result<(wgpu::ComputePipeline, wgpu::BindGroupLayout), Reason> {
         let entries: Vec<_> = bindings.iter().copied().zip(0..).map(layout_entry).collect();
         let entry_point = if switch::get().strikes(Fault::Pipeline) { "missing" } else { "main" };
         let can_keep = self.device.raw.features().contains(wgpu::Features::PIPELINE_CACHE);
         let is_spoilt = switch::get().injects(Fault::Miscompile);
         let entry =
-            Entry::new(self.info, Kind::Pipeline, (&source.wgsl, is_spoilt)).filter(|_| can_keep);
+            Entry::new(self.info, Kind::Pipeline, (&source.wgsl, immediate_size, is_spoilt))
+                .filter(|_| can_keep);
         let attempt = self.device.attempt(|device| {
             let module = self.load(source, workgroup_size)?;
             let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
@@ -47,7 +87,7 @@ impl Builder<'_> {
             let pipeline_layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
                 label: None,
                 bind_group_layouts: &[Some(&layout)],
-                immediate_size: 0,
+                immediate_size,
             });
             let stored = entry.as_ref().and_then(Entry::read);
             let descriptor = wgpu::PipelineCacheDescriptor {

@@ -78,7 +78,11 @@ impl Pool {
             device.raw.create_bind_group(&wgpu::BindGroupDescriptor {
                 label: None,
                 layout: &pipeline.layout,
-                entries: &buffers.zip(0..).map(entry).collect::<Vec<_>>(),
+                entries: &buffers
+                    .skip(pipeline.has_immediates.into())
+                    .zip(0..)
+                    .map(entry)
+                    .collect::<Vec<_>>(),
             })
         };
         self.bind_groups.entry((pipeline.raw.clone(), arrays)).or_insert_with_key(create).clone()

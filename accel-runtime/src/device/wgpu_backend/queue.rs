@@ -4,15 +4,18 @@ use std::ops::Range;
 
 use wgpu::BufferUsages;
 
+use super::batches::Command;
 use super::bindings::{Phase, StatusHead};
 use super::driver_faults::Workaround;
 use super::gpu::WgpuDevice;
+use super::mapping::wait;
 use super::pipeline::Compiled;
 use super::pool::{self, COPIES};
 use super::transfer::Engine;
 use crate::device::interface::{Buffer, Dispatch, Gpu, Queue, Receiver, Sender, binding_size};
 use crate::kernel::reason::Reason;
-use crate::support::lock;
+use crate::observer;
+use crate::support::{lock, settings};
 
 /// A fill copies a pattern of this size over and over.
 const PATTERN: u64 = 4 << 20;
@@ -54,6 +57,30 @@ pub(crate) fn slice(buffer: &Buffer, bytes: usize) -> wgpu::BufferSlice<'_> {
 impl Locked<'_> {
     fn submit(&mut self, then: impl FnOnce(&mut wgpu::CommandEncoder)) -> Result<(), Reason> {
         self.engine.queue.submit(&self.gpu.device, then).map(drop)
+    }
+
+    /// As it is after all that has been queued.
+    fn status_head(&mut self, reductions: usize) -> Result<StatusHead, Reason> {
+        let (WgpuDevice { device, status, .. }, queue) = (self.gpu, &mut self.engine.queue);
+        if let Some(mailbox) = self.gpu.mailbox() {
+            queue.push(device, mailbox.request(0, reductions))?;
+            let submitted = queue.submit(device, |_| {})?;
+            let mut head = mailbox.spin(device, 0, reductions);
+            if head.is_none() {
+                wait(device, Some(submitted), None)?;
+                head = mailbox.read(0, reductions);
+            }
+            if let Some(head) = head {
+                // The last submission may not have ended yet.
+                queue.retire(1);
+                return Ok(head);
+            }
+        }
+        let mut head = StatusHead::CLEAR;
+        self.engine.download(device, status, 0..head.0.len(), &mut |_, bytes| {
+            head.0.copy_from_slice(bytes)
+        })?;
+        Ok(head)
     }
 }
 
@@ -137,12 +164,13 @@ impl Queue for Locked<'_> {
         let arrays = buffers.map(|buffer| (raw(buffer).clone(), buffer.size as u64)).collect();
         let bind_group =
             lock(pool).bind_group(device, pipeline, [&queue.params_buffer, status], arrays);
-        let phase = Phase::first(dispatch, device.needs(Workaround::Canary))?;
-        if dispatch.job.kernel.reductions == 0 {
-            return queue.dispatch(device, pipeline, dispatch.is_sample, bind_group, &phase);
+        let is_timed = settings::keeps_timeline() && !dispatch.is_sample;
+        let subject = is_timed.then(|| observer::get().launching()).flatten();
+        for Phase { params, grid } in Phase::all(dispatch, device.needs(Workaround::Canary))? {
+            let bind_group = bind_group.clone();
+            queue.push(device, Command { pipeline, bind_group, params, grid, subject })?;
         }
-        queue.dispatch(device, pipeline, dispatch.is_sample, bind_group.clone(), &phase)?;
-        queue.dispatch(device, pipeline, dispatch.is_sample, bind_group, &phase.into_second())
+        Ok(())
     }
 
     fn submit_if_due(&mut self, work: f32) -> Result<(), Reason> {
@@ -150,11 +178,8 @@ impl Queue for Locked<'_> {
     }
 
     fn await_totals(&mut self, reductions: usize) -> Result<Option<Vec<u64>>, Reason> {
-        let (WgpuDevice { device, status, .. }, mut head) = (self.gpu, StatusHead::CLEAR);
-        self.engine.download(device, status, 0..head.0.len(), &mut |_, bytes| {
-            head.0.copy_from_slice(bytes)
-        })?;
-        let outcome = head.outcome(reductions);
+        let WgpuDevice { device, status, .. } = self.gpu;
+        let outcome = self.status_head(reductions)?.outcome(reductions);
         if !matches!(outcome, Ok(Some(_))) {
             self.engine.queue.write(device, status, 0, &StatusHead::CLEAR.0)?;
         }

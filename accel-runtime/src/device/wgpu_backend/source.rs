@@ -69,6 +69,18 @@ impl<'a> Source<'a> {
         Ok(Self { wgsl, module, info })
     }
 
+    /// The same shader with its parameters in the command buffer, where it is loaded as SPIR-V.
+    pub fn with_immediates(mut self) -> Result<Self, Reason> {
+        for (_, variable) in self.module.global_variables.iter_mut() {
+            if variable.space == naga::AddressSpace::Uniform {
+                (variable.space, variable.binding) = (naga::AddressSpace::Immediate, None);
+            }
+            // wgpu numbers a Vulkan layout's bindings with no gaps.
+            variable.binding.iter_mut().for_each(|place| place.binding -= 1);
+        }
+        Self::validate(self.wgsl, self.module)
+    }
+
     /// For tests of the spot check: takes each `^` for `|`, where the shader is loaded as SPIR-V.
     pub fn miscompile(&mut self) {
         let Module { functions, entry_points, .. } = &mut self.module;
