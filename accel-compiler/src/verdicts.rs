@@ -204,11 +204,9 @@ fn describe_kernel(kernel: &Kernel, refusal: Option<&str>) -> Vec<String> {
     }
     let mut lines = vec![headline];
     lines.extend(kernel.remarks.rewrites.iter().map(ToString::to_string));
+    let segmented = kernel.schedule.segmented.as_ref();
     lines.extend(
-        kernel
-            .segmented
-            .as_ref()
-            .map(|_| "on the GPU, long iterations get a workgroup each".to_owned()),
+        segmented.map(|_| "on the GPU, several threads may share its inner loops".to_owned()),
     );
     lines.extend(
         kernel

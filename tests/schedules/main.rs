@@ -10,6 +10,7 @@ mod contractions;
 mod fusion;
 mod grids;
 mod rows;
+mod segments;
 mod spellings;
 #[path = "../support/mod.rs"]
 mod support;

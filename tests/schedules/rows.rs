@@ -1,4 +1,4 @@
-//! Long rows: a workgroup for each on the GPU, and several accumulators on rayon.
+//! Long rows: several threads for each on the GPU, and several accumulators on rayon.
 
 use accel::Target;
 
@@ -25,14 +25,14 @@ fn several_passes_over_each_row() {
         rows
     }
     let x = whole(4 * 2500 + 77, 1);
-    same_everywhere("centre", "a workgroup a row", || {
+    same_everywhere("centre", "segmented", || {
         let mut out = x.clone();
         (centre(&mut out, &x, 2500), out)
     });
 }
 
 #[test]
-fn a_row_that_changes_hands_stays_with_one_thread() {
+fn a_row_changes_hands_between_two_loops() {
     #[accel::kernels(strict)]
     fn mirror(out: &mut [f32], sums: &mut [f32], w: usize) {
         for i in 0..sums.len() {
@@ -46,7 +46,7 @@ fn a_row_that_changes_hands_stays_with_one_thread() {
             sums[i] = sum;
         }
     }
-    same_everywhere("mirror", "1 a thread", || {
+    same_everywhere("mirror", "segmented", || {
         filled(3, |sums| mirror(&mut whole(9000, 1), sums, 3000))
     });
 }

@@ -8,7 +8,7 @@ use crate::support::{as_written, observe, same_on_all_targets};
 use crate::{filled, same_everywhere, whole};
 
 const STAGED: &str = "staged tiles";
-const SHARED_ROWS: &str = "a workgroup a row";
+const SHARED_ROWS: &str = "segmented";
 
 /// For launches that may fall back. A panic is given as its message.
 #[track_caller]

@@ -7,7 +7,7 @@ use crate::ir::{Kernel, Place, Program, Step};
 pub struct Shaders {
     pub fast: Result<Shader, String>,
     pub checked: Option<Result<Shader, String>>,
-    /// Those of the stages that run on the GPU, in order, or of the kernel for few rows.
+    /// Those of the stages that run on the GPU, in order.
     pub stages: Vec<Shaders>,
     /// The fast variant under its other mappings.
     pub alternatives: Vec<Result<Shader, String>>,
@@ -36,7 +36,7 @@ impl Shaders {
             fast: usual(&kernel.fast),
             checked: kernel.checked.as_ref().map(usual),
             alternatives: kernel.schedule.alternatives.iter().map(other).collect(),
-            stages: kernel.segmented.iter().map(|rows| Self::new(rows, validation)).collect(),
+            stages: Vec::new(),
         }
     }
 
@@ -59,9 +59,8 @@ impl Shaders {
 
     /// Why a faster form is missing although the kernel has a shader.
     pub fn loss(&self) -> Option<&str> {
-        let rows = self.stages.iter().find_map(Self::refusal);
         let other = self.alternatives.iter().find_map(|shader| shader.as_ref().err());
-        other.map(|reason| &**reason).or(rows).filter(|_| self.refusal().is_none())
+        other.map(|reason| &**reason).filter(|_| self.refusal().is_none())
     }
 }
 

@@ -103,8 +103,7 @@ impl Checker {
             let targets = 1 + usize::from(kernel.is_versioned() || kernel.program.is_some());
             let forms = [on(kernel, true), on(kernel, false)];
             self.compare(&kernel.origin, &forms[..targets], pass, coverage)?;
-            let unrolled = unrolled(kernel);
-            for other in kernel.segmented.as_deref().into_iter().chain(&unrolled) {
+            for other in unrolled(kernel).iter().chain(&segmented(kernel)) {
                 let form = Form::Kernel(other, Machine { is_gpu: true, prove });
                 self.compare(&kernel.origin, &[form], pass, coverage)?;
             }
@@ -179,6 +178,16 @@ fn unrolled(kernel: &Kernel) -> Option<Kernel> {
     let mut kernel =
         Kernel { nest, fast, checked: None, nested: BTreeMap::new(), ..kernel.clone() };
     kernel.launch.assumed.append(&mut kernel.launch.regular);
+    Some(kernel)
+}
+
+/// The kernel in the form that its segments are cut from.
+fn segmented(kernel: &Kernel) -> Option<Kernel> {
+    let form = kernel.schedule.segmented.as_deref()?;
+    let (nest, fast) = (form.nest.clone(), form.variant.clone());
+    let mut kernel =
+        Kernel { nest, fast, checked: None, nested: BTreeMap::new(), ..kernel.clone() };
+    kernel.launch.assumed.extend(&form.sharing.conditions);
     Some(kernel)
 }
 

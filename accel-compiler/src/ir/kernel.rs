@@ -29,8 +29,7 @@ pub struct Kernel {
     /// Always right. Absent if nothing is assumed.
     pub checked: Option<Variant>,
     pub schedule: Schedule,
-    /// What the GPU runs instead if the iterations are few and long.
-    pub segmented: Option<Box<Kernel>>,
+
     /// If the loop takes several stages, they run instead of this kernel's own code.
     pub program: Option<Program>,
     pub remarks: Remarks,

@@ -1,5 +1,5 @@
 //! The ways to deal a kernel's iterations out to GPU threads. All of them give the same bits, but for
-//! the order of a reduction under a hint.
+//! the order of a sum under a hint or in segments.
 
 use super::{ArrayId, Block, Scalar, Value};
 use std::fmt;
@@ -41,6 +41,8 @@ pub enum Shape {
     },
     /// A workgroup takes one index, and shares the loops inside.
     Segments,
+    /// Runs the kernel's [`Segmented`](super::Segmented) form, whose sums have another order.
+    Segmented,
     /// The `turned` loads are made with the threads lying down the tile, and change hands in workgroup
     /// memory.
     Tile {
@@ -106,7 +108,7 @@ impl Mapping {
             Shape::Flat { spans, lanes: Some(lanes), .. } => {
                 spans.iter().zip(lanes).map(|(a, b)| a * b).collect()
             }
-            Shape::Segments => vec![1; dimensions],
+            Shape::Segments | Shape::Segmented => vec![1; dimensions],
             Shape::Tile { tile, .. } | Shape::Contraction { tile, .. } => (0..dimensions)
                 .map(|d| tile.side_of(d).map_or(1, |side| tile.sides[side]))
                 .collect(),
@@ -155,7 +157,8 @@ impl fmt::Display for Mapping {
                 let lanes = lanes.as_ref().map(|lanes| format!(", {} threads", list(lanes)));
                 write!(f, "{} a thread{}", list(spans), lanes.unwrap_or_default())
             }
-            Shape::Segments => write!(f, "a workgroup a row"),
+            Shape::Segments => write!(f, "a workgroup a tile"),
+            Shape::Segmented => write!(f, "segmented"),
             Shape::Tile { tile, turned } if turned.is_empty() => {
                 write!(f, "tiles of {}", sides(tile))
             }

@@ -134,9 +134,8 @@ impl Kernel {
 
     fn schedule_text(&self) -> String {
         let (nest, schedule) = (&self.nest, &self.schedule);
-        let segmented = self.segmented.iter().flat_map(|kernel| kernel.schedule.usual.first());
         let mappings = schedule.usual.first().into_iter().chain(&schedule.alternatives);
-        let mappings: Vec<_> = mappings.chain(segmented).map(ToString::to_string).collect();
+        let mappings: Vec<_> = mappings.map(ToString::to_string).collect();
         let order = (schedule.grid.order.len() > 1)
             .then(|| format!("gpu: dimensions {:?}, fastest first\n", schedule.grid.order));
         let split = schedule.split_sums.values().flat_map(|sums| &sums.accumulators);

@@ -1,7 +1,9 @@
 //! How a kernel's iterations are dealt out to threads, tiles and vectors.
 
 use super::defined::Cell;
-use super::{Block, Fetch, Label, Mapping, Nest, Range, Reduction, Segment, Value, VarId, Variant};
+use super::{
+    Block, Fetch, Label, Mapping, Nest, Range, Reduction, Segment, Segmented, Value, VarId, Variant,
+};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Default)]
@@ -11,10 +13,9 @@ pub struct Schedule {
     pub usual: Vec<Mapping>,
     /// For the fast variant, beside the usual mapping.
     pub alternatives: Vec<Mapping>,
-    /// The inner loops that a workgroup's threads share.
+    /// The loop over a stage's tile, which a workgroup's threads share.
     pub segments: Vec<Segment>,
-    /// Whether they do so to coalesce their accesses, and not only because the rows are few.
-    pub coalesces: bool,
+    pub segmented: Option<Box<Segmented>>,
     pub contraction: Option<Box<Contraction>>,
     pub unrolled: Option<Box<Unrolled>>,
     /// Why it must stay off the GPU.

@@ -12,8 +12,6 @@ pub struct Segment {
     /// The running variables that rise so little in a round that its terms fit in 32 bits.
     pub counts: Vec<VarId>,
     pub order: Order,
-    /// The sums that are added again in order if they come out infinite or NaN.
-    pub retried: Vec<VarId>,
 }
 
 /// How the threads combine the terms, which decides how floats round.
@@ -62,7 +60,7 @@ impl Segment {
     pub const MOST_RUNNING_BYTES: u32 = 48;
 
     pub fn new(label: Label, task: Task) -> Self {
-        Self { label, task, counts: Vec::new(), order: Order::Any, retried: Vec::new() }
+        Self { label, task, counts: Vec::new(), order: Order::Any }
     }
 
     /// Whether each iteration's term goes through workgroup memory.

@@ -90,7 +90,7 @@ impl Kernel {
         }
         let is_known = nest.written_in(&nest.body).is_subset(&launch.written);
         ensure!(is_known, "the launch does not know of an array that is written");
-        self.segmented.as_deref().map_or(Ok(()), Self::verify)
+        Ok(())
     }
 }
 

@@ -88,7 +88,7 @@ impl Space {
             fast: Variant::default(),
             checked: None,
             schedule: Schedule::default(),
-            segmented: None,
+
             program: None,
             remarks: Remarks {
                 rewrites: in_order.into_iter().map(interchange).collect(),

@@ -26,7 +26,8 @@ pub use crate::kernel::descriptor::{
     ScalarParam, Shader, Source, Stage, Step, Task, Total, Unit, Variant, no_task,
 };
 pub use crate::kernel::proof::{
-    Binary, Interval, Node, Proof, Relation, Role, Term, covers, disjoint, evaluate,
+    Binary, Interval, Layout, Need, Node, Proof, Relation, Role, Segments, Term, covers, disjoint,
+    evaluate,
 };
 pub use crate::kernel::state::{FunctionState, KernelState};
 pub use crate::memory::layout::{Column, Cursor, Items, Placement, Tail, filled};

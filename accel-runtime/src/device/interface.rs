@@ -165,6 +165,8 @@ pub(crate) struct Dispatch<'a> {
     pub pipeline: &'static Pipeline,
     /// One for each array.
     pub bindings: &'a [Binding],
+    /// Where the stages of a segmented shader hand on their results.
+    pub partials: Option<&'a Buffer>,
     /// The operations that a metered thread may do.
     pub budget: u32,
     /// Whether it runs for a spot check, of which the profile knows nothing.

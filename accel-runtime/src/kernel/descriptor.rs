@@ -54,8 +54,6 @@ pub struct Kernel {
     pub totals: &'static [Total],
     /// Whether the length of one of its loops depends on data.
     pub is_work_guessed: bool,
-    /// Whether its workgroups share rows to coalesce their accesses, however many rows there are.
-    pub segments_coalesce: bool,
     /// A dimension along which some access walks through memory, while it leaps along the last one.
     pub crossing: Option<usize>,
     /// Whether it stands for several loops, whose own kernels run unless its assumptions hold.
@@ -72,8 +70,6 @@ pub struct Kernel {
     pub checked: Variant,
     /// The stages that run instead of its own code, if it takes several.
     pub program: Option<&'static Program>,
-    /// The same loop with a workgroup for each iteration, for the GPU alone.
-    pub by_rows: Option<&'static Kernel>,
     /// The runtime's own part.
     pub state: KernelState,
 }
@@ -241,6 +237,13 @@ pub struct Shader {
     pub needs_regular_launch: bool,
 }
 
+impl Shader {
+    /// The buffers that it binds after the kernel's arrays and before the status: one for partial results, or none.
+    pub(crate) fn scratch_buffers(&self) -> usize {
+        usize::from(self.unit == Unit::Segment)
+    }
+}
+
 /// When a shader's threads count their work, and give up once they exceed a budget.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Metering {
@@ -259,6 +262,8 @@ pub enum Unit {
     Thread,
     /// All threads of a workgroup.
     Workgroup,
+    /// As many threads as the launch's `Sharing` says. Its sums have another order than those of other units.
+    Segment,
 }
 
 /// When a shader is chosen among those of its variant.

@@ -3,16 +3,10 @@
 use std::ops::Range;
 
 use super::descriptor::{Access, Function, Kernel, Shader, Unit, Variant};
-use super::proof::Launch;
+use super::proof::{Launch, Sharing};
 use super::reason::Reason;
 use super::state::VariantState;
 
-/// With more, a thread for each fills a large GPU.
-const MOST_ROWS: f32 = 16384.0;
-/// Enough operations to pay for folding a workgroup's results.
-const LEAST_ROW_WORK: f32 = 8192.0;
-/// Less will do where a thread for each row would waste most of each load.
-const LEAST_COALESCED_WORK: f32 = 2048.0;
 /// For the backups of all threads together: half of what the runtime may use beyond the user's arrays.
 pub(crate) const BACKUP_LIMIT: usize = 256 << 20;
 
@@ -25,6 +19,8 @@ pub(crate) struct Job {
     pub variant: &'static Variant,
     pub state: &'static VariantState,
     pub launch: Launch,
+    /// Set if several GPU threads are to share each iteration. Its parts keep it, and so their order.
+    pub sharing: Option<Sharing>,
     pub scalars: Vec<u64>,
     pub lengths: Vec<usize>,
     /// The estimated number of scalar operations, finite.
@@ -57,7 +53,11 @@ impl Job {
         launch.permit()?;
         let (variant, state) = variant_for(kernel, &launch);
         let work = if work.is_nan() { 0.0 } else { work.clamp(0.0, 1e24) };
+        let iterations = launch.extents().iter().copied().fold(1, u64::saturating_mul);
+        let segments = kernel.proof.segments.zip(launch.segment_length);
+        let sharing = segments.and_then(|(segments, length)| segments.share(iterations, length));
         Ok(Some(Self {
+            sharing,
             function,
             kernel,
             variant,
@@ -90,27 +90,14 @@ impl Job {
         Some(part)
     }
 
-    /// The kernel that gives each iteration a workgroup, if they are long enough for that.
-    fn kernel_by_rows(&self) -> Option<&'static Kernel> {
-        let rows = self.iterations();
-        self.kernel.by_rows.filter(|kernel| match kernel.segments_coalesce {
-            true => self.work >= LEAST_COALESCED_WORK * rows,
-            false => rows <= MOST_ROWS && self.work >= LEAST_ROW_WORK * rows,
-        })
-    }
-
-    /// The same launch of that kernel.
-    pub fn by_rows(&self) -> Option<Self> {
-        let kernel = self.kernel_by_rows()?;
-        let launch = kernel.proof.launch(&self.scalars, None);
-        launch.permit().ok()?;
-        let (variant, state) = variant_for(kernel, &launch);
-        Some(Self { kernel, variant, state, launch, ..self.clone() })
-    }
-
     pub fn gpu_threads(&self) -> f32 {
-        let rows = self.kernel_by_rows().and_then(|kernel| kernel.proved.gpu.ok());
-        self.iterations() * rows.map_or(1.0, |shader| shader.workgroup_size as f32)
+        self.iterations()
+            * self.sharing.map_or(1.0, |sharing| (sharing.width * sharing.parts) as f32)
+    }
+
+    /// How the shader shares each iteration among threads, if it does.
+    pub fn sharing(&self, shader: &Shader) -> Option<Sharing> {
+        self.sharing.filter(|_| shader.unit == Unit::Segment)
     }
 
     /// Number 0 is the usual one.
@@ -128,8 +115,11 @@ impl Job {
     }
 
     pub fn workgroups(&self, shader: &Shader) -> f32 {
-        self.units(shader)
-            / if shader.unit == Unit::Thread { shader.workgroup_size as f32 } else { 1.0 }
+        match shader.unit {
+            Unit::Thread => self.units(shader) / shader.workgroup_size as f32,
+            Unit::Workgroup => self.units(shader),
+            Unit::Segment => self.gpu_threads() / shader.workgroup_size as f32,
+        }
     }
 
     pub fn threads(&self, shader: &Shader) -> f32 {

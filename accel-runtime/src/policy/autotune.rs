@@ -5,7 +5,7 @@ use std::cell::Cell;
 use std::sync::Mutex;
 
 use crate::device::{self, Gpu, ReadyShader, ShaderState, cache};
-use crate::kernel::descriptor::{Rank, Shader};
+use crate::kernel::descriptor::{Rank, Shader, Unit};
 use crate::kernel::job::Job;
 use crate::kernel::reason::Reason;
 use crate::support::{background, lock};
@@ -54,11 +54,6 @@ struct Tuning {
     winner: Option<usize>,
 }
 
-/// The job as the kernel that gives each iteration a workgroup, if that is better and can run.
-pub(crate) fn by_rows(gpu: Gpu, job: &Job) -> Option<Job> {
-    job.by_rows().filter(|rows| likeliest_shader(gpu, rows).is_ok())
-}
-
 /// The first of the preferred shaders that can run.
 pub(crate) fn likeliest_shader(gpu: Gpu, job: &Job) -> Result<ReadyShader, Reason> {
     job.shader(0)?;
@@ -81,6 +76,13 @@ pub(super) fn is_ready(open: Option<Gpu>, job: &Job) -> Result<bool, Reason> {
 
 /// The shaders to try, in order. The last is the usual one.
 fn preferred(open: Option<Gpu>, job: &Job) -> impl Iterator<Item = usize> {
+    // Only the sizes may decide between orders of a sum.
+    let all = (1..).zip(job.variant.alternatives);
+    let mut segmented: Vec<_> =
+        all.filter(|(_, shader)| job.sharing(shader).is_some()).map(|(number, _)| number).collect();
+    if let Some(forced) = FORCED.get().and_then(|forced| forced.checked_rem(segmented.len())) {
+        segmented.rotate_left(forced);
+    }
     let all = alternatives(job);
     let forced = FORCED.get().map(|forced| {
         let chosen = (forced % (all.clone().count() + 1)).checked_sub(1);
@@ -96,7 +98,12 @@ fn preferred(open: Option<Gpu>, job: &Job) -> impl Iterator<Item = usize> {
         Rank::Likely(least) => fills(job, shader) && job.workgroups(shader) >= least as f32,
         Rank::Possible => false,
     });
-    forced.into_iter().chain(winner).chain(likely.map(|(number, _)| number)).chain([0])
+    segmented
+        .into_iter()
+        .chain(forced)
+        .chain(winner)
+        .chain(likely.map(|(number, _)| number))
+        .chain([0])
 }
 
 fn tuning<R>(gpu: Gpu, job: &Job, work: impl FnOnce(&mut Tuning) -> R) -> R {
@@ -166,7 +173,8 @@ fn shape(starts: &[u64], extents: &[u64], work: f32) -> u64 {
 /// The alternatives that are right for the job, with their numbers.
 fn alternatives(job: &Job) -> impl Iterator<Item = (usize, &'static Shader)> + Clone {
     let all = (1..MOST_SHADERS).zip(job.variant.alternatives);
-    all.filter(|(_, shader)| job.launch.is_regular || !shader.needs_regular_launch)
+    all.filter(|(_, shader)| shader.unit != Unit::Segment)
+        .filter(|(_, shader)| job.launch.is_regular || !shader.needs_regular_launch)
 }
 
 fn fills(job: &Job, shader: &Shader) -> bool {
@@ -175,7 +183,8 @@ fn fills(job: &Job, shader: &Shader) -> bool {
 
 fn is_worth_trials(job: &Job) -> bool {
     job.work >= SHORTEST_TRIAL * RATE
-        && job.variant.alternatives.first().is_some_and(|shader| shader.rank != Rank::Hinted)
+        && job.sharing.is_none()
+        && alternatives(job).next().is_some_and(|(_, shader)| shader.rank != Rank::Hinted)
         && FORCED.get().is_none()
 }
 

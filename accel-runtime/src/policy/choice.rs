@@ -102,8 +102,7 @@ fn consider_gpu(
     static FOR_OPENING: Savings = Savings::new();
     job.variant.gpu.map_err(Reason::Compiler)?;
     let open = device::hardware_if_known().transpose()?;
-    let by_rows = job.by_rows().and_then(|rows| autotune::is_ready(open, &rows).ok());
-    let is_ready = by_rows.map_or_else(|| autotune::is_ready(open, job), Ok)?;
+    let is_ready = autotune::is_ready(open, job)?;
     let on_gpu = outlook.seconds(Way::Gpu);
     let mut stakes: Vec<Stake> =
         job.bound().map(|array| Stake::of(job, array, holds[array].0)).collect();
@@ -166,9 +165,6 @@ fn prepare(job: &Job) {
     let (job, open) = (job.clone(), device::hardware_later());
     background::start(move || {
         let Some(gpu) = open() else { return };
-        drop(autotune::likeliest_shader(
-            gpu,
-            autotune::by_rows(gpu, &job).as_ref().unwrap_or(&job),
-        ));
+        drop(autotune::likeliest_shader(gpu, &job));
     });
 }

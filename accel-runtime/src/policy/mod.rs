@@ -11,6 +11,6 @@ mod transfers;
 mod trials;
 
 pub use autotune::with_shader;
-pub(crate) use autotune::{by_rows, entrant, likeliest_shader, note_trial};
+pub(crate) use autotune::{entrant, likeliest_shader, note_trial};
 pub(crate) use choice::{Destination, Hints, choose};
 pub(crate) use estimates::{Lap, Way};

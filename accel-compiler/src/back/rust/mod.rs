@@ -97,20 +97,6 @@ fn describe(kernel: &Kernel, shaders: &Shaders, out: &mut Text) {
         Some(program) => program::describe(kernel, program, &shaders.stages, describe, out),
         None => out.line("::core::option::Option::None"),
     }
-    out.line(",\nby_rows:");
-    match kernel
-        .segmented
-        .as_ref()
-        .zip(shaders.stages.first())
-        .filter(|(_, shaders)| shaders.refusal().is_none())
-    {
-        Some((rows, shaders)) => {
-            out.line("{\nstatic __ROWS: __rt::Kernel =");
-            describe(rows, shaders, out);
-            out.line(";\n::core::option::Option::Some(&__ROWS)\n}");
-        }
-        None => out.line("::core::option::Option::None"),
-    }
     out.line(",\nsources: &[");
     for (first, last) in &kernel.origin.lines {
         out.line(format!(
@@ -147,7 +133,7 @@ fn describe(kernel: &Kernel, shaders: &Shaders, out: &mut Text) {
         "],
         reductions: {},
         is_work_guessed: {},
-        segments_coalesce: {},
+        
         crossing: ::core::option::Option::{:?},
         is_fused: {}, proof: {},
         combine: ::core::option::Option::{combine}, finish: ::core::option::Option::{finish},
@@ -156,7 +142,6 @@ fn describe(kernel: &Kernel, shaders: &Shaders, out: &mut Text) {
         }}",
         kernel.reductions().len(),
         Work::of(kernel).is_guess,
-        kernel.schedule.coalesces,
         kernel.schedule.grid.crossing,
         !kernel.origin.members.is_empty(),
         proof::describe(kernel),
@@ -214,6 +199,7 @@ fn shader_description(kernel: &Kernel, shader: &Shader) -> String {
     let mapping = mapping.clone().unwrap_or(Mapping::new(Shape::Segments, Rank::Possible));
     let unit = match &mapping.shape {
         Shape::Flat { lanes: None, .. } => "Thread",
+        Shape::Segmented => "Segment",
         _ => "Workgroup",
     };
     format!(

@@ -2,7 +2,7 @@
 
 use super::tables::{array_position, list};
 use super::type_name;
-use crate::ir::{Formula, Kernel, Node, number};
+use crate::ir::{Formula, Kernel, Node, Segmented, Sharing, number};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// An expression of the runtime's `Proof`.
@@ -13,6 +13,11 @@ pub fn describe(kernel: &Kernel) -> String {
     pending.extend(launch.assumed.iter().chain(&launch.regular));
     pending.extend(launch.overwritten.iter().map(|(_, formula)| formula));
     pending.extend(launch.footprints.iter().flat_map(|f| f.written.into_iter().chain([f.touched])));
+    for Sharing { conditions, lengths, .. } in
+        kernel.schedule.segmented.iter().map(|form| &form.sharing)
+    {
+        pending.extend(conditions.iter().chain(lengths.iter().flatten().flatten()));
+    }
     let mut needed = BTreeSet::new();
     while let Some(formula) = pending.pop() {
         if needed.insert(formula) {
@@ -37,7 +42,7 @@ pub fn describe(kernel: &Kernel) -> String {
     let overwritten =
         launch.overwritten.iter().map(|&(array, f)| (array_position(nest, array), at(f)));
     format!(
-        "__rt::Proof {{ nodes: {}, extents: &{:?}, required: &{:?}, assumed: &{:?}, regular: &{:?}, footprints: &{:?}, overwritten: &{:?} }}",
+        "__rt::Proof {{ nodes: {}, extents: &{:?}, required: &{:?}, assumed: &{:?}, regular: &{:?}, footprints: &{:?}, overwritten: &{:?}, segments: ::core::option::Option::{} }}",
         list(nodes.map(|node| format!("__rt::Node::{node}"))),
         Vec::from_iter(extents),
         Vec::from_iter(required),
@@ -45,6 +50,26 @@ pub fn describe(kernel: &Kernel) -> String {
         Vec::from_iter(regular),
         Vec::from_iter(footprints),
         Vec::from_iter(overwritten),
+        kernel.schedule.segmented.as_ref().map_or("None".to_owned(), |form| segments(form, &at)),
+    )
+}
+
+fn segments(form: &Segmented, at: &dyn Fn(Formula) -> u32) -> String {
+    let Sharing {
+        layout, need, conditions, lengths, is_ragged, items, least_width, stages, ..
+    } = &form.sharing;
+    let axes = |all: &Vec<[Formula; 2]>| {
+        format!("&{:?}", Vec::from_iter(all.iter().map(|&[start, end]| (at(start), at(end)))))
+    };
+    format!(
+        "Some(&__rt::Segments {{ layout: __rt::Layout::{layout:?}, need: __rt::Need::{need:?}, conditions: &{:?}, \
+         lengths: {}, is_ragged: {is_ragged}, items: {items}, least_width: {least_width}, keeps_rows: {}, scans: {}, \
+         stages: ::core::option::Option::{stages:?}, words: {} }})",
+        Vec::from_iter(conditions.iter().map(|&condition| at(condition))),
+        list(lengths.iter().map(axes)),
+        !form.kept_rows.is_empty(),
+        form.loops().any(|each| each.scan.is_some()),
+        form.words(),
     )
 }
 

@@ -10,6 +10,17 @@ use crate::back::Text;
 use crate::ir::{Batch, Binary, For, Stmt, number};
 
 impl Writer<'_> {
+    /// Loads and checks, where a failed check only keeps the later loads in bounds.
+    pub(super) fn speculative_block(&self, block: &[Stmt], out: &mut Text) {
+        let has_checks = block.iter().any(|statement| matches!(statement, Stmt::Check(..)));
+        if has_checks {
+            out.line("var is_sound = true;");
+        }
+        self.position.borrow_mut().is_speculative = has_checks;
+        self.block(block, None, out);
+        self.position.borrow_mut().is_speculative = false;
+    }
+
     pub(super) fn batched_loop(
         &self,
         each: &For,

@@ -20,11 +20,15 @@ impl Writer<'_> {
                 self.flat_tile(spans, lanes.as_deref(), ahead, out)
             }
             Shape::Segments => out.line("if tile < params.extent0 { iteration(tile, lane); }"),
+            Shape::Segmented => self.segments().into_iter().for_each(|segments| segments.run(out)),
             Shape::Tile { tile, turned } => self.box_tile(*tile, turned, out),
             &Shape::Contraction { tile, staging } => self.staged(tile, staging).run(out),
         }
         out.line("}");
         self.declare_turned(out);
+        if self.mapping.uses_subgroups {
+            out.line("var<private> subgroup_width: u32;");
+        }
         let reductions = &self.kernel.reductions();
         if !reductions.is_empty() {
             out.line(format!("\nvar<workgroup> lanes: array<vec2<u32>, {threads}>;"));
@@ -88,10 +92,7 @@ impl Writer<'_> {
     /// Declares `exchange`, which gives each lane below `half` the words of the lane `half` above.
     fn declare_exchange(&self, out: &mut Text) {
         let shuffle = match self.mapping.uses_subgroups {
-            true => {
-                out.line("var<private> subgroup_width: u32;");
-                "if half < subgroup_width { return subgroupShuffleDown(words, half); }\n"
-            }
+            true => "if half < subgroup_width { return subgroupShuffleDown(words, half); }\n",
             false => "",
         };
         out.line(format!(

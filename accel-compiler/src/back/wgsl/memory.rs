@@ -47,7 +47,9 @@ impl Writer<'_> {
         for name in self.nest.inputs.iter().map(|(input, _)| self.input_name(input)) {
             out.line(format!("{name}: u32, {name}_high: u32,"));
         }
-        if self.meter.metering != Metering::Never {
+        if self.segmented().is_some() {
+            out.line("budget: u32, stage: u32, width: u32, parts: u32, span: u32,");
+        } else if self.meter.metering != Metering::Never {
             out.line("budget: u32,");
         }
         out.line("}\n\n@group(0) @binding(0) var<uniform> params: Params;");
@@ -66,6 +68,9 @@ impl Writer<'_> {
                 "{binding} var<storage, {access}> {}: array<{stored}>;",
                 self.array_name(array)
             ));
+        }
+        if let Some(binding) = self.segmented().and_then(|_| bindings.next()) {
+            out.line(format!("{binding} var<storage, read_write> partials: array<u32>;"));
         }
         if let Some(binding) = bindings.next().filter(|_| has_status) {
             out.line(format!("{binding} var<storage, read_write> status: array<u32>;"));
@@ -122,6 +127,11 @@ impl Writer<'_> {
                 )
             }
             Storage::Host => format!("({index} + params.{}_offset)", self.array_name(access.array)),
+            Storage::Private { length }
+                if self.segmented().is_some_and(|form| form.scratch.contains(&access.array)) =>
+            {
+                format!("({index} + scratch_copy * {length}u)")
+            }
             _ => index,
         }
     }

@@ -43,7 +43,11 @@ impl Writer<'_> {
 
     /// For the top of a loop's body.
     pub(super) fn charge_trip(&self, label: Label, out: &mut Text) {
-        if let Some(cost) = self.meter.costs.get(&label) {
+        self.charge_trips(label, 1, out);
+    }
+
+    pub(super) fn charge_trips(&self, label: Label, trips: u32, out: &mut Text) {
+        if let Some(cost) = self.meter.costs.get(&label).map(|cost| cost * trips) {
             out.line(format!("if !can_spend({cost}u) {{ break; }}"));
         }
     }
@@ -54,7 +58,7 @@ impl Writer<'_> {
             self.charge_trip(label, out);
             return self.block(body, Some(label), out);
         };
-        out.line(format!("if !can_spend({}u) {{ break; }}", repeats * self.meter.costs[&label]));
+        self.charge_trips(label, repeats, out);
         for _ in 0..repeats {
             out.line("{");
             self.block(body, Some(label), out);

@@ -16,6 +16,7 @@ mod predication;
 mod round;
 mod scalars;
 mod segment;
+mod segmented;
 mod statements;
 mod tiles;
 mod writer;
@@ -70,6 +71,9 @@ fn write(
         return Err(veto.to_owned());
     }
     let (nest, variant) = match (&mapping.shape, &kernel.schedule.contraction) {
+        (Shape::Segmented, _) if let Some(form) = &kernel.schedule.segmented => {
+            (&form.nest, &form.variant)
+        }
         (Shape::Contraction { .. }, Some(contraction)) => (&contraction.nest, &contraction.variant),
         _ if let Some(form) = kernel.schedule.unrolled.as_ref().filter(|_| mapping.is_unrolled) => {
             (&form.nest, &form.variant)
@@ -97,6 +101,7 @@ fn write(
     let (mut head, mut tail) = (Text::default(), Text::default());
     match mapping.shape {
         Shape::Contraction { tile, staging } => writer.staged(tile, staging).declare(&mut tail),
+        _ if let Some(segments) = writer.segments() => segments.declare(&mut tail),
         _ => writer.iteration(&mut tail),
     }
     let has_loops =

@@ -61,24 +61,11 @@ impl Writer<'_> {
         self.predicated_scope(body, deepest_nesting() - LEVELS_OF_A_ROUND, out);
     }
 
-    /// A segment's loop as one thread would run it, likewise.
-    pub(super) fn shallow_loop(&self, each: &For, out: &mut Text) {
-        if self.predication.borrow().is_none() {
-            return self.counted_loop(each, out);
-        }
-        self.predicated_loop(
-            each.label,
-            Some(each),
-            &each.body,
-            deepest_nesting() - LEVELS_OF_A_ROUND,
-            out,
-        );
-    }
-
     /// The statement that gives a value its definition.
     pub(super) fn binding(&self, value: Value, definition: &str) -> String {
         let state = self.predication.borrow();
-        let is_hoisted = state.as_ref().is_some_and(|state| state.hoisted.contains(&value));
+        let is_hoisted = self.is_global(value)
+            || state.as_ref().is_some_and(|state| state.hoisted.contains(&value));
         format!(
             "{}{} = {definition};",
             if is_hoisted { "" } else { "let " },
@@ -135,6 +122,7 @@ impl Writer<'_> {
     fn guarded(&self, plain: &[Stmt], out: &mut Text) {
         for statement in plain {
             if let &Stmt::Let(value) = statement
+                && !self.is_global(value)
                 && self.with_predication(|state| state.hoisted.insert(value))
             {
                 out.line(format!(

@@ -3,14 +3,11 @@
 //! All threads run the statements before the loop alike, and only the first those after the last. No
 //! thread may leave before a barrier, so inside the loop a fault or a `continue` ends one iteration.
 
-use super::library::Routine;
 use super::round::{Round, SIDE, repeated};
 use super::scalars::{load_shared, shared, store_shared};
 use super::writer::Writer;
 use crate::back::Text;
-use crate::ir::{
-    Binary, For, Reduction, Scalar, Segment, Stmt, Task, VarId, WORKGROUP_SIZE, edit_blocks,
-};
+use crate::ir::{Binary, For, Reduction, Scalar, Segment, Task, VarId, WORKGROUP_SIZE};
 use std::collections::BTreeSet;
 
 impl Writer<'_> {
@@ -63,9 +60,6 @@ impl Writer<'_> {
             false => format!("carry_{name}"),
         };
         self.for_all(variables, out, |name, found| format!("var {} = {name};", kept(name, found)));
-        if !segment.retried.is_empty() {
-            self.for_all(variables, out, |name, _| format!("let first_{name} = {name};"));
-        }
         if let Task::Fold(_) = segment.task {
             self.for_all(variables, out, |name, found| {
                 format!("{name} = {};", self.identity(found))
@@ -92,7 +86,6 @@ impl Writer<'_> {
             self.scan_threads(segment, out);
         }
         self.for_all(variables, out, |name, found| format!("{name} = {};", kept(name, found)));
-        self.retry(segment, each, out);
         self.close_bins(out);
         // The threads' totals must have been read before another loop leaves its own there.
         let is_last =
@@ -101,22 +94,6 @@ impl Writer<'_> {
             out.line("workgroupBarrier();");
         }
         out.line(if is_last { "}\nif lane != 0u { return; }" } else { "}" });
-    }
-
-    /// Has every thread add up in order if a sum is not finite. The loop's stores have been made.
-    fn retry(&self, segment: &Segment, each: &For, out: &mut Text) {
-        let is_finite = segment.retried.iter().map(|&id| {
-            self.call(Routine::IsFinite(self.nest.variables[id].ty), &[&self.variable_name(id)])
-        });
-        let Some(is_finite) = is_finite.reduce(|all, next| format!("{all} & {next}")) else {
-            return;
-        };
-        let mut each = each.clone();
-        edit_blocks(&mut each.body, &mut |block| block.retain(|s| !matches!(s, Stmt::Store(..))));
-        out.line(format!("if !({is_finite}) {{"));
-        self.for_all(&segment.exchanged(), out, |name, _| format!("{name} = first_{name};"));
-        self.shallow_loop(&each, out);
-        out.line("}");
     }
 
     pub(super) fn identity(&self, found: &Reduction) -> String {

@@ -6,6 +6,7 @@
 use super::scalars::register;
 use super::writer::Writer;
 use crate::back::Text;
+use crate::ir::defined::Cell;
 use crate::ir::{
     Fetch, For, Home, Label, Scalar, Stmt, Storage, Value, VarId, jumps_out_of, number,
 };
@@ -22,11 +23,15 @@ fn keyword((_, breaks): Jump) -> &'static str {
 }
 
 impl Writer<'_> {
-    pub(super) fn iteration(&self, out: &mut Text) {
+    pub(super) fn declare_reductions(&self, out: &mut Text) {
         for reduction in self.kernel.reductions() {
             let name = self.variable_name(reduction.variable);
             out.line(format!("var<private> {name}: {};", register(reduction.ty)));
         }
+    }
+
+    pub(super) fn iteration(&self, out: &mut Text) {
+        self.declare_reductions(out);
         self.declare_segments(out);
         let mut parameters = self.offsets(": u32");
         parameters.extend(self.kernel.schedule.segments.first().map(|_| "lane: u32".to_owned()));
@@ -55,15 +60,21 @@ impl Writer<'_> {
 
     /// The statements, after declaring what is private to them and not `declared`.
     pub(super) fn function_body(&self, body: &[Stmt], declared: &[VarId], out: &mut Text) {
+        let is_local = |cell| self.segmented().is_none_or(|form| !form.cells.contains(&cell));
         for id in self.nest.variables_in(body) {
             let variable = &self.nest.variables[id];
-            if variable.home == Home::Private && !declared.contains(&id) {
+            if variable.home == Home::Private
+                && !declared.contains(&id)
+                && is_local(Cell::Variable(id))
+            {
                 out.line(format!("var {}: {};", self.variable_name(id), register(variable.ty)));
             }
         }
         for id in &self.nest.arrays_in(body, false) | &self.nest.arrays_in(body, true) {
             let array = &self.nest.arrays[id];
-            if let Storage::Private { length } = array.storage {
+            if let Storage::Private { length } = array.storage
+                && is_local(Cell::Array(id))
+            {
                 let (name, ty) = (self.array_name(id), register(array.element));
                 out.line(format!("var {name}: array<{ty}, {length}>;"));
             }

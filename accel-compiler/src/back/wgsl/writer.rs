@@ -2,7 +2,9 @@
 
 use super::driver_faults::Workarounds;
 use super::library::Routine;
-use crate::ir::{Kernel, Mapping, Meter, Nest, Scalar, Stmt, Value, Variant, number};
+use crate::ir::{
+    Kernel, Mapping, Meter, Nest, Scalar, Segmented, Shape, Stmt, Value, Variant, number,
+};
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 
@@ -40,6 +42,20 @@ pub(super) struct Needs {
 }
 
 impl Writer<'_> {
+    /// The form that is being printed, under the mapping of that name.
+    pub(super) fn segmented(&self) -> Option<&Segmented> {
+        self.kernel
+            .schedule
+            .segmented
+            .as_deref()
+            .filter(|_| matches!(self.mapping.shape, Shape::Segmented))
+    }
+
+    /// Whether it is declared outside the functions, which pass it on.
+    pub(super) fn is_global(&self, value: Value) -> bool {
+        self.segmented().is_some_and(|form| form.values.contains(&value))
+    }
+
     /// Wherever a value enters the shader: as a constant, a conversion, a parameter or a variable.
     pub(super) fn note_type(&self, ty: Scalar) {
         self.needs.types.borrow_mut().insert(ty);

@@ -54,7 +54,15 @@ impl<'k> Agreements<'k> {
     fn new(kernel: &'k Kernel) -> Self {
         let (nest, all) = (&kernel.nest, statements(&kernel.nest.body));
         let shared = kernel.schedule.segments.iter().flat_map(|segment| segment.exchanged());
+        let segmented = kernel.schedule.segmented.as_deref();
+        let in_segments =
+            segmented.iter().flat_map(|form| form.loops()).flat_map(|each| &each.accumulators);
+        let holder = |variable| match segmented.and_then(|form| form.promoted.get(&variable)) {
+            Some(&array) => Holder::Array(array),
+            None => Holder::Variable(variable),
+        };
         let reordered: Vec<Reduction> = shared
+            .chain(in_segments.copied())
             .chain(
                 kernel
                     .reductions()
@@ -84,7 +92,7 @@ impl<'k> Agreements<'k> {
         let mut own = Self {
             kernel,
             unset: unset.collect(),
-            drifts: reordered.iter().map(|r| (Holder::Variable(r.variable), drift(r))).collect(),
+            drifts: reordered.iter().map(|r| (holder(r.variable), drift(r))).collect(),
             is_steered: false,
             is_plain_sum: reordered.iter().all(is_sum) && only_adds_products(nest),
         };

@@ -92,6 +92,12 @@ pub fn alternatives(kernel: &Kernel, hints: &Hints) -> Vec<Mapping> {
     all
 }
 
+/// The runtime takes the first that can run, and only where the launch's shape calls for it.
+pub fn segmented() -> [Mapping; 2] {
+    let plain = Mapping::new(Shape::Segmented, Rank::Possible);
+    [Mapping { uses_subgroups: true, ..plain.clone() }, plain]
+}
+
 fn contractions(contraction: &Contraction) -> Vec<Mapping> {
     let tiled = |sides: [u32; 2], items, rank| {
         Some(Mapping::new(contraction_shape(contraction, sides, items)?, rank))

@@ -4,7 +4,7 @@ mod agreement;
 mod contraction;
 mod grid;
 mod mappings;
-mod segments;
+mod segmented;
 mod threads;
 mod unroll;
 
@@ -17,9 +17,8 @@ use crate::ir::{
 };
 
 pub fn run(kernel: &mut Kernel, cx: &Context) {
-    kernel.segmented = segments::kernel(kernel, cx).map(Box::new);
     let stages = kernel.program.iter_mut().flat_map(|program| stages_mut(&mut program.steps));
-    for inner in stages.chain(kernel.segmented.as_deref_mut()) {
+    for inner in stages {
         usual(inner);
         threads::plan(inner);
     }
@@ -27,13 +26,16 @@ pub fn run(kernel: &mut Kernel, cx: &Context) {
     if kernel.program.is_none() {
         tune(kernel, cx);
         threads::plan(kernel);
+        kernel.schedule.segmented = segmented::find(kernel, cx).map(Box::new);
+        let segmented = kernel.schedule.segmented.iter().flat_map(|_| mappings::segmented());
+        kernel.schedule.alternatives.extend(segmented);
     }
 }
 
 /// After the rayon schedule, whose sums may have another order.
 pub fn set_agreements(kernel: &mut Kernel, _: &Context) {
     let stages = kernel.program.iter_mut().flat_map(|program| stages_mut(&mut program.steps));
-    for inner in stages.chain(kernel.segmented.as_deref_mut()) {
+    for inner in stages {
         inner.schedule.agreements = agreement::of(inner);
     }
     kernel.schedule.agreements = agreement::of(kernel);

@@ -57,7 +57,7 @@ fn operation(nest: &Nest, each: &For, cx: &Context) -> Option<ParOp> {
 }
 
 /// The variables whose values pass from one iteration to the next, or to what follows the loop.
-fn carried(nest: &Nest, each: &For) -> Vec<VarId> {
+pub fn carried(nest: &Nest, each: &For) -> Vec<VarId> {
     let all = statements(&nest.body);
     let at =
         all.iter().position(|other| matches!(other, Stmt::For(other) if other.label == each.label));
@@ -82,7 +82,7 @@ fn carried(nest: &Nest, each: &For) -> Vec<VarId> {
     nest.variables_in(&each.body).into_iter().filter(is_carried).collect()
 }
 
-fn reduction(nest: &Nest, block: &[Stmt], variable: VarId, cx: &Context) -> Option<Reduction> {
+pub fn reduction(nest: &Nest, block: &[Stmt], variable: VarId, cx: &Context) -> Option<Reduction> {
     let (found, own) =
         (updates(nest, block, Cell::Variable(variable)).ok()?, &nest.variables[variable]);
     // Only the kernel's own reductions are guarded against overflow and NaN.

@@ -29,7 +29,7 @@ pub(super) fn compile(
         let watches_flushes = self_test::run(gpu, &source)? == Subnormals::Flushed;
         let mut shader = *shader;
         if watches_flushes {
-            source = flushes::watched(&text, job.bound().len())?;
+            source = flushes::watched(&text, job.bound().len() + shader.scratch_buffers())?;
             shader.has_status = true;
             shader.needs_int64 |= shader.needs_f64;
             check_limits(gpu, job, &shader, &source)?;
@@ -38,8 +38,12 @@ pub(super) fn compile(
             source.miscompile();
         }
         let signature = Signature {
-            params_size: params_size(job),
-            is_read_only: job.bound().map(|array| job.access(array) == Access::Read).collect(),
+            params_size: params_size(job, &shader),
+            is_read_only: job
+                .bound()
+                .map(|array| job.access(array) == Access::Read)
+                .chain((0..shader.scratch_buffers()).map(|_| false))
+                .collect(),
             has_status: shader.has_status,
         };
         let compiled =
@@ -55,7 +59,7 @@ fn check_limits(
     shader: &Shader,
     source: &Source<'_>,
 ) -> Result<(), Reason> {
-    let buffers = job.bound().len() + usize::from(shader.has_status);
+    let buffers = job.bound().len() + shader.scratch_buffers() + usize::from(shader.has_status);
     let limits = &gpu.device.limits;
     let threads =
         limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x);
@@ -69,7 +73,7 @@ fn check_limits(
         Err(Reason::NoSubgroups)
     } else if buffers > limits.max_storage_buffers_per_shader_stage as usize {
         Err(Reason::TooManyArrays)
-    } else if params_size(job) > limits.max_uniform_buffer_binding_size.min(PARAMS_SIZE) {
+    } else if params_size(job, shader) > limits.max_uniform_buffer_binding_size.min(PARAMS_SIZE) {
         Err(Reason::TooManyScalars)
     } else if shader.workgroup_size > threads
         || source.workgroup_memory() > limits.max_compute_workgroup_storage_size
@@ -93,6 +97,6 @@ fn on_deep_stack<R: Send>(work: impl Fn() -> R + Sync) -> R {
     })
 }
 
-fn params_size(job: &Job) -> u64 {
-    bindings::params_size(job.kernel, job.launch.extents().len())
+fn params_size(job: &Job, shader: &Shader) -> u64 {
+    bindings::params_size(job.kernel, shader, job.launch.extents().len())
 }

@@ -1,13 +1,14 @@
 //! What a generated shader expects of a launch.
 //!
 //! **Bindings**, in group 0: the uniform parameters; each array whose contents are used, holding
-//! the host's bytes padded to a word; and the status buffer, if the shader has one. Where it can,
+//! the host's bytes padded to a word; a segmented shader's partial results; and the status buffer, if the shader has one. Where it can,
 //! `pipeline` turns the parameters into immediates.
 //!
 //! **Parameters**, as `u32` words padded to 16 bytes: phase, zero, canary, groups, threads, tiles;
 //! for each dimension the start's low and high word and the extent; each array's offset, which
 //! is added to every index, wrapping; each
-//! scalar's low and high word; the budget of a thread.
+//! scalar's low and high word; the budget of a thread; and for a segmented shader the stage, the width, the
+//! parts and the span.
 //!
 //! A thread that exceeds its budget sets the second flag to 3.
 //!
@@ -16,7 +17,8 @@
 //! which phase 1 folds into the totals.
 
 use crate::device::interface::{Dispatch, INDEX_LIMIT};
-use crate::kernel::descriptor::{Kernel, MAX_REDUCTIONS, Unit};
+use crate::kernel::descriptor::{Kernel, MAX_REDUCTIONS, Shader, Unit};
+use crate::kernel::proof::Sharing;
 use crate::kernel::reason::Reason;
 
 /// The workgroups of a reduction. Being fixed, it makes the order of a sum depend on length alone.
@@ -33,8 +35,9 @@ pub(super) const STATUS_HEAD: usize = 256;
 pub(super) const STATUS_SIZE: u64 =
     (STATUS_HEAD + 8 * MAX_REDUCTIONS * MAX_REDUCTION_GROUPS as usize) as u64;
 
-pub(super) fn params_size(kernel: &Kernel, dimensions: usize) -> u64 {
-    let words = 7 + 3 * dimensions + kernel.arrays.len() + 2 * kernel.scalars.len();
+pub(super) fn params_size(kernel: &Kernel, shader: &Shader, dimensions: usize) -> u64 {
+    let fixed = if shader.unit == Unit::Segment { 11 } else { 7 };
+    let words = fixed + 3 * dimensions + kernel.arrays.len() + 2 * kernel.scalars.len();
     4 * words.next_multiple_of(4) as u64
 }
 
@@ -47,12 +50,14 @@ pub(super) struct Phase {
 impl Phase {
     /// Those of a launch, in order.
     pub fn all(dispatch: &Dispatch<'_>, canary: bool) -> Result<Vec<Self>, Reason> {
-        let first = Self::first(dispatch, canary)?;
-        let second = (dispatch.job.kernel.reductions > 0).then(|| first.second());
-        Ok([first].into_iter().chain(second).collect())
+        let stages = dispatch.job.sharing(dispatch.shader).map_or(1, Sharing::stages);
+        let all = (0..stages).map(|stage| Self::of_stage(dispatch, stage, canary));
+        let mut all = all.collect::<Result<Vec<_>, _>>()?;
+        all.extend(all.last().filter(|_| dispatch.job.kernel.reductions > 0).map(Self::second));
+        Ok(all)
     }
 
-    fn first(dispatch: &Dispatch<'_>, canary: bool) -> Result<Self, Reason> {
+    fn of_stage(dispatch: &Dispatch<'_>, stage: u32, canary: bool) -> Result<Self, Reason> {
         let &Dispatch { job, ref piece, shader, bindings, budget, .. } = dispatch;
         let narrow = |value: u64| (value < INDEX_LIMIT).then_some(value as u32);
         let extents = piece.extents();
@@ -61,15 +66,17 @@ impl Phase {
             units.saturating_mul(extent.div_ceil(span.into()))
         });
         let threads = narrow(threads).ok_or(Reason::TooManyIterations)?;
-        let tiles = if shader.unit != Unit::Thread {
-            threads
-        } else {
-            threads.div_ceil(shader.workgroup_size)
+        let shared =
+            job.sharing(shader).map(|sharing| (sharing, sharing.grid(stage, threads.into())));
+        let tiles = match shared {
+            Some((_, (_, workgroups))) => narrow(workgroups).ok_or(Reason::TooManyIterations)?,
+            None if shader.unit == Unit::Thread => threads.div_ceil(shader.workgroup_size),
+            None => threads,
         };
         let groups =
             if job.kernel.reductions > 0 { tiles.min(MAX_REDUCTION_GROUPS) } else { tiles };
 
-        let words = params_size(job.kernel, extents.len()) as usize / 4;
+        let words = params_size(job.kernel, shader, extents.len()) as usize / 4;
         let mut params = Vec::with_capacity(words);
         params.extend([0, 0, if canary { CANARY } else { 0 }, groups, threads, tiles]);
         for (&start, &extent) in piece.starts().iter().zip(extents) {
@@ -79,6 +86,9 @@ impl Phase {
         params.extend(bindings.iter().map(|binding| binding.offset));
         params.extend(job.scalars.iter().copied().flat_map(halves));
         params.push(budget);
+        if let Some((Sharing { parts, span, .. }, (width, _))) = shared {
+            params.extend([stage, width, parts, span]);
+        }
         params.resize(words, 0);
 
         let rows = groups.div_ceil(MAX_GROUPS_IN_A_ROW);

@@ -160,7 +160,8 @@ impl Queue for Locked<'_> {
         let (WgpuDevice { device, status, pool, .. }, queue) = (self.gpu, &mut self.engine.queue);
         let pipeline: &Compiled =
             dispatch.pipeline.raw.downcast_ref().expect("accel: bug: a pipeline of another device");
-        let buffers = dispatch.bindings.iter().map(|binding| &*binding.buffer);
+        let buffers =
+            dispatch.bindings.iter().map(|binding| &*binding.buffer).chain(dispatch.partials);
         let arrays = buffers.map(|buffer| (raw(buffer).clone(), buffer.size as u64)).collect();
         let bind_group =
             lock(pool).bind_group(device, pipeline, [&queue.params_buffer, status], arrays);

@@ -69,7 +69,22 @@ pub(super) fn dispatch(
         let start = is_timed.then(Instant::now);
         let ReadyShader { shader, pipeline, is_sample, .. } = ready;
         let piece = split.task(index);
-        queue.dispatch(&Dispatch { job, piece, shader, pipeline, bindings, budget, is_sample })?;
+        let segments = piece.extents().iter().product();
+        let partials = job
+            .sharing(shader)
+            .map(|sharing| queue.allocate(sharing.partials(segments)))
+            .transpose()?;
+        let partials = partials.as_ref();
+        queue.dispatch(&Dispatch {
+            job,
+            piece,
+            shader,
+            pipeline,
+            bindings,
+            partials,
+            budget,
+            is_sample,
+        })?;
         let is_awaited = ready.is_awaited(job) || is_timed;
         if !is_awaited {
             queue.submit_if_due(job.work)?;

@@ -13,43 +13,41 @@ use crate::residency::{Held, Hold};
 use crate::support::settings;
 use crate::{observer, policy};
 
-/// Runs a kernel that has no stages. The second job is the first as rayon would run it.
+/// Runs a kernel that has no stages.
 ///
 /// After `Err`, the arrays are as they were, so that rayon can take over.
 pub(crate) fn run(
     gpu: Gpu,
-    jobs @ [job, _]: [&Job; 2],
+    job: &Job,
     likeliest: ReadyShader,
     holds: &mut [Held<'_>],
 ) -> Result<Outcome, Reason> {
     let (mut ready, is_trial) = policy::entrant(gpu, job, likeliest).unwrap_or((likeliest, false));
-    let mut outcome = attempt(gpu, jobs, holds, ready, is_trial);
+    let mut outcome = attempt(gpu, job, holds, ready, is_trial);
     while matches!(outcome, Err(Reason::LongIteration))
         && let Some(refined) = dispatch::refined(gpu, job, ready)
     {
-        (outcome, ready) = (attempt(gpu, jobs, holds, refined, false), refined);
+        (outcome, ready) = (attempt(gpu, job, holds, refined, false), refined);
     }
     outcome
 }
 
 /// Does all that comes before the job's dispatch, so that the rest can be timed. Gives its shader.
 pub(crate) fn warm_up(gpu: Gpu, job: &Job, holds: &mut [Held<'_>]) -> Result<ReadyShader, Reason> {
-    let rows = policy::by_rows(gpu, job);
-    let jobs = [rows.as_ref().unwrap_or(job), job];
-    let (ready, bindings) = (policy::likeliest_shader(gpu, jobs[0])?, stage(gpu, job, holds)?);
-    spot_check(gpu, jobs, ready, holds, |array| bindings.get(array))?;
+    let (ready, bindings) = (policy::likeliest_shader(gpu, job)?, stage(gpu, job, holds)?);
+    spot_check(gpu, job, ready, holds, |array| bindings.get(array))?;
     Ok(ready)
 }
 
 fn attempt(
     gpu: Gpu,
-    jobs @ [job, _]: [&Job; 2],
+    job: &Job,
     holds: &mut [Held<'_>],
     ready: ReadyShader,
     is_trial: bool,
 ) -> Result<Outcome, Reason> {
     let mut bindings = stage(gpu, job, holds)?;
-    spot_check(gpu, jobs, ready, holds, |array| bindings.get(array))?;
+    spot_check(gpu, job, ready, holds, |array| bindings.get(array))?;
     // One buffer cannot be bound both for reading and for writing, as two halves of a slice may be.
     for array in job.bound().filter(|&array| job.access(array) == Access::Read) {
         if job.written().any(|other| Arc::ptr_eq(&bindings[other].buffer, &bindings[array].buffer))

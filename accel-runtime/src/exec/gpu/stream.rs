@@ -59,7 +59,7 @@ pub(crate) fn stream(gpu: Gpu, job: &Job, holds: &mut [Held<'_>]) -> Result<Stre
         );
     }
     let blocks = cut(job, &streamed, budget.min(gpu.room() / 3))?;
-    spot_check(gpu, [job; 2], ready, holds, |array| bindings[array].as_ref())?;
+    spot_check(gpu, job, ready, holds, |array| bindings[array].as_ref())?;
     for &array in &streamed {
         holds[array].0.refresh_host(&job.touched(array));
         holds[array].0.invalidate(&job.written_range(array));

@@ -74,12 +74,10 @@ pub(crate) fn run(job: &Job, holds: &mut [Held<'_>], site: Site) -> Result<Outco
             None => cpu::run(job, holds, threads),
         },
         Site::Gpu(gpu) => {
-            let rows = policy::by_rows(gpu, job);
-            let jobs @ [job, _] = [rows.as_ref().unwrap_or(job), job];
             let likeliest = policy::likeliest_shader(gpu, job)?;
             match job.kernel.program {
                 Some(program) => run_program(job, program, holds, site),
-                None => gpu::run(gpu, jobs, likeliest, holds),
+                None => gpu::run(gpu, job, likeliest, holds),
             }
         }
     }

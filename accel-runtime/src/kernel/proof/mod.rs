@@ -6,11 +6,14 @@ mod arithmetic;
 mod covers;
 mod disjoint;
 mod interval;
+mod sharing;
 mod table;
 
 pub use covers::covers;
 pub use disjoint::{Role, Term, disjoint};
 pub use interval::Interval;
+pub(crate) use sharing::Sharing;
+pub use sharing::{Layout, Need, Segments};
 pub use table::{Binary, Node, Proof, Relation, evaluate};
 
 use std::ops::Range;
@@ -29,6 +32,8 @@ pub(crate) struct Launch {
     refusal: Option<Reason>,
     assumptions_hold: bool,
     pub(crate) is_regular: bool,
+    /// Of the longest inner loop, if several threads may share those.
+    pub(crate) segment_length: Option<u64>,
     /// The bits of the first index, and the length, of the part of the outermost loop that counts.
     block: Option<(u64, u64)>,
     footprints: Vec<Footprint>,
@@ -53,6 +58,7 @@ impl Launch {
             refusal: None,
             assumptions_hold: true,
             is_regular: true,
+            segment_length: None,
             block,
             footprints: Vec::new(),
         }

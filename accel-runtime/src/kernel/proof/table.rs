@@ -1,6 +1,6 @@
 //! A kernel's launch formulas as a table, and its interpreter.
 
-use super::{Interval, Launch, Role, Term, covers, disjoint};
+use super::{Interval, Launch, Role, Segments, Term, covers, disjoint};
 use crate::memory::value::Type;
 
 /// The position of a node.
@@ -23,6 +23,8 @@ pub struct Proof {
     pub footprints: &'static [(Formula, Formula)],
     /// Arrays whose old contents are not needed if the formula is true.
     pub overwritten: &'static [(usize, Formula)],
+    /// The inner loops that the proved variant can share among threads.
+    pub segments: Option<&'static Segments>,
 }
 
 /// One step of interval arithmetic. A type is that of the operation.
@@ -117,6 +119,10 @@ impl Proof {
         }
         launch.assumptions_hold = self.assumed.iter().all(|&condition| of(condition).holds());
         launch.is_regular = self.regular.iter().all(|&condition| of(condition).holds());
+        launch.segment_length = self
+            .segments
+            .filter(|_| launch.assumptions_hold)
+            .and_then(|segments| segments.length(of));
         for &(touched, written) in self.footprints {
             launch.touches(of(touched), of(written));
         }

@@ -14,7 +14,7 @@ fn choices(kernel: &Kernel) -> impl Iterator<Item = (&'static str, Timing)> {
 
 /// How often each of the kernel's shaders ran.
 fn schedules(kernel: &Kernel) -> Vec<(&'static str, u64)> {
-    let mut all = kernel.by_rows.map(schedules).unwrap_or_default();
+    let mut all = Vec::new();
     for (variant, state) in
         [(&kernel.proved, &kernel.state.proved), (&kernel.checked, &kernel.state.checked)]
     {

@@ -5,7 +5,7 @@ use crate::ir::{Batch, Binary, Floats, For, Kernel, Nest, Op, Stmt, Storage, Val
 const LONGEST_BODY: usize = 40;
 
 /// Whether the value may be computed after a check before it has failed.
-fn is_harmless(nest: &Nest, value: Value) -> bool {
+pub fn is_harmless(nest: &Nest, value: Value) -> bool {
     match *nest.op(value) {
         Op::Binary(Binary::Div | Binary::Rem, _, by) => {
             nest.ty(by).is_float() || nest.integer(by) > Some(0)

@@ -4,6 +4,8 @@ mod batches;
 mod gathering;
 mod meter;
 
+pub use batches::is_harmless;
+
 use crate::ir::{Kernel, Meter, Nest, Stmt, ThreadCode, Variant, statements};
 
 pub fn plan(kernel: &mut Kernel) {
@@ -24,7 +26,7 @@ pub fn plan(kernel: &mut Kernel) {
     }
 }
 
-fn of(kernel: &Kernel, nest: &Nest, Variant { body, can_fault, .. }: &Variant) -> ThreadCode {
+pub fn of(kernel: &Kernel, nest: &Nest, Variant { body, can_fault, .. }: &Variant) -> ThreadCode {
     let batches = statements(body).into_iter().filter_map(|statement| match statement {
         Stmt::For(each) => Some((each.label, batches::of(kernel, nest, each)?)),
         _ => None,

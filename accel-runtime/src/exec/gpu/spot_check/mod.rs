@@ -17,11 +17,10 @@ use crate::support::{exit, lock};
 /// followed at the next launch by a smaller one.
 const SAMPLES: [u64; 3] = [4096, 256, 16];
 
-/// `on_host` is the same launch of a kernel that has code for rayon. `bound` gives the arrays that
-/// are on the device already.
+/// `bound` gives the arrays that are on the device already.
 pub(super) fn spot_check<'b>(
     gpu: Gpu,
-    [job, on_host]: [&Job; 2],
+    job: &Job,
     ready: ReadyShader,
     holds: &mut [Held<'_>],
     bound: impl Fn(usize) -> Option<&'b Binding>,
@@ -36,7 +35,7 @@ pub(super) fn spot_check<'b>(
     if let Some(&iterations) = SAMPLES.get(*samples).filter(|_| !state.is_spot_checked()) {
         *samples += 1;
         let bound = job.bound().map(bound).collect();
-        let sample = Sample::new(gpu, [job, on_host], iterations, holds, bound);
+        let sample = Sample::new(gpu, job, iterations, holds, bound);
         if let Some(agrees) = sample.and_then(|mut sample| sample.agrees(ready)) {
             ready.note_spot_check(gpu, agrees);
             if !agrees {

@@ -29,7 +29,6 @@ const UNWRITTEN: u8 = 1;
 pub(super) struct Sample<'a, 'h> {
     gpu: Gpu,
     job: Job,
-    on_host: Job,
     holds: &'a mut [Held<'h>],
     bound: Vec<Option<&'a Binding>>,
 }
@@ -45,25 +44,23 @@ impl<'a, 'h> Sample<'a, 'h> {
     /// `None` if no sample is small enough.
     pub fn new(
         gpu: Gpu,
-        [job, on_host]: [&Job; 2],
+        job: &Job,
         iterations: u64,
         holds: &'a mut [Held<'h>],
         bound: Vec<Option<&'a Binding>>,
     ) -> Option<Self> {
         let each = job.work / job.iterations();
-        (each <= MOST_WORK && job.launch.extents() == on_host.launch.extents()).then_some(())?;
+        (each <= MOST_WORK).then_some(())?;
         let mut extents = job.launch.extents().to_vec();
         let most = (WORK / each).clamp(1.0, iterations as f32);
         while extents.iter().map(|&extent| extent as f32).product::<f32>() > most {
             *extents.iter_mut().max()? /= 2;
         }
-        let middles = |extents: &[u64]| Some((job.middle(extents)?, on_host.middle(extents)?));
-        let (job, on_host) = middles(&extents)?;
-        let mut sample = Self { gpu, job, on_host, holds, bound };
+        let mut sample = Self { gpu, job: job.middle(&extents)?, holds, bound };
         while !sample.fits(Given::Values) {
             extents[0] =
                 Some(extents[0] / 8).filter(|&outer| outer > 0).or((extents[0] > 1).then_some(1))?;
-            (sample.job, sample.on_host) = middles(&extents)?;
+            sample.job = job.middle(&extents)?;
         }
         Some(sample)
     }
@@ -71,7 +68,7 @@ impl<'a, 'h> Sample<'a, 'h> {
     /// `None` if either side could not run it to its end.
     pub fn agrees(&mut self, ready: ReadyShader) -> Option<bool> {
         let (expected, found) = (self.run_on_host(Given::Values)?, self.run_on_gpu(ready)?);
-        let (own, other) = (self.job.kernel, self.on_host.kernel);
+        let own = self.job.kernel;
         let margin = if own.is_work_guessed { GUESS_MARGIN } else { 1.0 };
         let (terms, mut outputs) = (self.job.work * margin, Vec::new());
         for array in self.job.written().collect::<Vec<_>>() {
@@ -79,15 +76,15 @@ impl<'a, 'h> Sample<'a, 'h> {
             self.read(array, &mut before)?;
             outputs.push(Output {
                 ty: own.arrays[array].element,
-                agreement: own.arrays[array].agreement.max(other.arrays[array].agreement),
+                agreement: own.arrays[array].agreement,
                 terms: terms / self.job.iterations(),
                 before: Some(before),
                 is_overwritten: self.job.overwrites(array),
             });
         }
-        outputs.extend(own.totals.iter().zip(other.totals).map(|(own, other)| Output {
+        outputs.extend(own.totals.iter().map(|own| Output {
             ty: own.ty,
-            agreement: own.agreement.max(other.agreement),
+            agreement: own.agreement,
             terms,
             before: None,
             is_overwritten: false,
@@ -103,9 +100,9 @@ impl<'a, 'h> Sample<'a, 'h> {
 
     /// The part of an array that the sample may touch.
     fn bytes(&self, array: usize) -> Range<usize> {
-        let (own, other) = (self.job.touched(array), self.on_host.touched(array));
+        let touched = self.job.touched(array);
         let size = self.job.kernel.arrays[array].element.size();
-        own.start.min(other.start) * size..own.end.max(other.end) * size
+        touched.start * size..touched.end * size
     }
 
     fn is_written(&self, array: usize) -> bool {
@@ -157,7 +154,7 @@ impl<'a, 'h> Sample<'a, 'h> {
     }
 
     fn run_on_host(&mut self, given: Given) -> Option<Results> {
-        let (mut job, mut copies) = (self.on_host.clone(), Vec::new());
+        let (mut job, mut copies) = (self.job.clone(), Vec::new());
         for array in job.bound() {
             let element = job.kernel.arrays[array].element;
             let mut copy = None;

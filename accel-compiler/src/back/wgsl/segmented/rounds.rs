@@ -1,0 +1,289 @@
+//! A shared loop. In each round a thread takes a few iterations that lie a segment's width apart, and makes
+//! their loads first.
+
+use super::Segments;
+use crate::back::Text;
+use crate::back::wgsl::scalars::register;
+use crate::ir::{Binary, Fetch, KeptRow, Range, Scalar, SharedLoop, Value, number, words};
+
+/// A launch with short segments skips a round's iterations in groups of this many.
+const GROUP: u32 = 4;
+
+#[derive(Clone, Copy)]
+pub(super) struct Rounds<'a> {
+    pub segments: Segments<'a>,
+    pub each: &'a SharedLoop,
+    /// Of its section.
+    pub number: usize,
+    /// The stage in which every part runs it, or for a scan its summary.
+    pub stage: u32,
+    /// Where its results start among those of all loops.
+    pub first_word: u32,
+    pub is_first: bool,
+}
+
+impl<'a> Rounds<'a> {
+    pub fn new(segments: Segments<'a>, each: &'a SharedLoop, number: usize) -> Self {
+        let earlier = segments.of.loops().take_while(|other| other.label != each.label);
+        let earlier: Vec<_> =
+            earlier.map(|other| words(&segments.of.nest, &other.results())).collect();
+        let stage = 2 * earlier.iter().filter(|&&words| words > 0).count() as u32;
+        Self {
+            segments,
+            each,
+            number,
+            stage,
+            first_word: earlier.iter().sum(),
+            is_first: earlier.is_empty(),
+        }
+    }
+
+    pub fn items(self) -> std::ops::Range<u32> {
+        0..self.segments.of.sharing.items
+    }
+
+    /// The type of an iteration's offsets along the axes.
+    fn place(self) -> String {
+        match self.each.axes.len() {
+            1 => "u32".to_owned(),
+            axes => format!("vec{axes}<u32>"),
+        }
+    }
+
+    pub fn declare(self, out: &mut Text) {
+        let (Self { segments, each, number: n, .. }, writer) = (self, self.segments.writer);
+        let counter = |(axis, &(counter, range)): (usize, &(Value, Range))| {
+            let (ty, offset) = (
+                writer.kept(counter),
+                if each.axes.len() == 1 { "at".to_owned() } else { format!("at[{axis}]") },
+            );
+            let (start, offset) =
+                (writer.operand(range.start, ty), writer.cast(&offset, Scalar::U32, register(ty)));
+            format!("let {} = {start} + {offset};\n", writer.value_name(counter))
+        };
+        let (counters, place): (String, _) =
+            (each.axes.iter().enumerate().map(counter).collect(), self.place());
+        for (Fetch { load, block, .. }, _) in &each.fetches {
+            let head =
+                format!("fetch{}(at: {place}) -> {}", number(*load), register(writer.kept(*load)));
+            segments.open_function(&head, &counters, out);
+            writer.speculative_block(block, out);
+            out.line(format!("return {};\n}}", writer.value_name(*load)));
+        }
+        let mut parameters = format!("at: {place}");
+        parameters.extend(
+            each.fetches.iter().map(|(fetch, _)| format!(", {}", writer.parameter(fetch.load))),
+        );
+        if let Some(scan) = &each.scan {
+            segments.function(&format!("summary{n}({parameters})"), &counters, &scan.summary, out);
+            parameters.extend(scan.ends.iter().map(|end| format!(", {}", writer.parameter(end.0))));
+        }
+        segments.function(&format!("iteration{n}({parameters})"), &counters, &each.body, out);
+        if let Some(retry) = &each.retry {
+            segments.function(&format!("in_order{n}()"), "", &retry.block, out);
+        }
+        if each.axes.len() > 1 {
+            self.declare_mixed_radix(out);
+        }
+    }
+
+    /// Only a thread's first iteration takes divisions. The others follow by adding with carries.
+    fn declare_mixed_radix(self, out: &mut Text) {
+        let (n, place, inner) = (self.number, self.place(), (1..self.each.axes.len()).rev());
+        out.line(format!("\nfn digits{n}(number: u32, trips: {place}) -> {place} {{\nvar at = {place}();\nvar rest = number;"));
+        inner.clone().for_each(|axis| {
+            out.line(format!("at[{axis}] = rest % trips[{axis}];\nrest /= trips[{axis}];"))
+        });
+        out.line(format!(
+            "at[0] = rest;\nreturn at;\n}}\n\nfn advance{n}(old: {place}, by: {place}, trips: {place}) -> {place} {{\nvar at = old + by;"
+        ));
+        for axis in inner {
+            out.line(format!(
+                "at[{}] += u32(at[{axis}] >= trips[{axis}]);\nat[{axis}] -= select(0u, trips[{axis}], at[{axis}] >= trips[{axis}]);",
+                axis - 1
+            ));
+        }
+        out.line("return at;\n}");
+    }
+
+    /// Under 2^31. The launch knows that of a loop that is not ragged, and a ragged one fails sooner.
+    fn trips(self, &(counter, Range { start, end, inclusive }): &(Value, Range)) -> String {
+        let writer = self.segments.writer;
+        let (ty, wide) = (writer.kept(counter), register(writer.kept(counter)).unsigned());
+        let [start, end] = [start, end].map(|bound| writer.operand(bound, ty));
+        let [low, high] = [&start, &end].map(|bound| writer.cast(bound, register(ty), wide));
+        let mut span = format!("({high} - {low})");
+        if self.segments.of.sharing.is_ragged {
+            span = writer.binary(Binary::Min, &span, "0x7f000000", wide);
+        }
+        let span = writer.cast(&span, wide, Scalar::U32);
+        format!("select(0u, {span} + {}u, {start} <= {end})", u32::from(inclusive))
+    }
+
+    /// Finds this part's iterations, `first..last`, and runs the loop. `reaches` says if the segment does.
+    pub fn run(self, reaches: &str, out: &mut Text) {
+        let (Self { segments, each, .. }, sharing) = (self, &self.segments.of.sharing);
+        let trips: Vec<_> = each.axes.iter().map(|axis| self.trips(axis)).collect();
+        let count = match &trips[..] {
+            [only] => only.clone(),
+            _ => (0..trips.len())
+                .map(|axis| format!("trips[{axis}]"))
+                .collect::<Vec<_>>()
+                .join(" * "),
+        };
+        out.line("{");
+        if trips.len() > 1 {
+            out.line(format!(
+                "let trips = max({0}({1}), {0}(0u, {2}));",
+                self.place(),
+                trips.join(", "),
+                vec!["1u"; trips.len() - 1].join(", ")
+            ));
+        }
+        out.line(format!("var count = select(0u, {count}, {reaches});"));
+        if sharing.can_widen && self.is_first {
+            super::widening::wait_if_long(
+                sharing.items,
+                &segments.name(segments.of.roles.is_live),
+                out,
+            );
+        }
+        let span = if sharing.is_ragged {
+            "select((count + params.parts - 1u) / params.parts, count, is_whole)"
+        } else {
+            "params.span"
+        };
+        out.line(format!("let span = {span};\nlet first = min(part * span, count);\nlet last = min(first + span, count);"));
+        match &each.scan {
+            Some(scan) => self.scan(scan, out),
+            None if each.results().is_empty() => {
+                out.line(format!("if is_whole | (params.stage == {}u) {{", self.stage));
+                self.all_rounds(out);
+                out.line("}");
+            }
+            None => self.fold(out),
+        }
+        out.line("}");
+    }
+
+    /// For a loop with no barrier inside.
+    pub fn all_rounds(self, out: &mut Text) {
+        let is_live = self.segments.name(self.segments.of.roles.is_live);
+        self.start_places(out);
+        out.line(format!(
+            "for (var base = first + rank; (base < last) & {is_live}; base += {}u * width) {{",
+            self.items().end
+        ));
+        if self.segments.of.sharing.is_ragged {
+            self.segments.writer.charge_trips(self.each.label, self.items().end, out);
+        }
+        self.load(out);
+        self.in_groups(out, |item, out| self.iterate(item, "", "", out));
+        out.line("}");
+        self.note_filled(out);
+    }
+
+    pub fn start_places(self, out: &mut Text) {
+        if self.each.axes.len() > 1 {
+            out.line(format!(
+                "var next = digits{0}(first + rank, trips);\nlet by = digits{0}(width, trips);",
+                self.number
+            ));
+        }
+    }
+
+    fn in_groups(self, out: &mut Text, each: impl Fn(u32, &mut Text)) {
+        for first in self.items().step_by(GROUP as usize) {
+            out.line(if first == 0 {
+                "{".to_owned()
+            } else {
+                format!("if span > {first}u * width {{")
+            });
+            (first..self.items().end.min(first + GROUP)).for_each(|item| each(item, out));
+            out.line("}");
+        }
+    }
+
+    fn loaded(fetch: &(Fetch, Option<KeptRow>), item: u32) -> String {
+        match fetch {
+            (_, Some(KeptRow(row))) => format!("kept{row}_{item}"),
+            (Fetch { load, .. }, None) => format!("loaded{}_{item}", number(*load)),
+        }
+    }
+
+    /// Declares the places of the round at `base`, and makes their loads. One past the end repeats the first.
+    pub fn load(self, out: &mut Text) {
+        let (writer, fetches) = (self.segments.writer, &self.each.fetches);
+        for item in self.items() {
+            out.line(format!("let has{item} = base + {item}u * width < last;"));
+            let own = if self.each.axes.len() == 1 {
+                format!("base + {item}u * width")
+            } else {
+                "next".to_owned()
+            };
+            out.line(if item == 0 {
+                format!("let at0 = {own};")
+            } else {
+                format!("let at{item} = select(at0, {own}, has{item});")
+            });
+            if self.each.axes.len() > 1 {
+                out.line(format!("next = advance{}(next, by, trips);", self.number));
+            }
+        }
+        for fetch @ (Fetch { load, .. }, row) in fetches {
+            let wanted = match row {
+                Some(KeptRow(row)) => format!("has0 & (last > filled{row})"),
+                None => {
+                    let ty = register(writer.kept(*load));
+                    self.items().for_each(|item| {
+                        out.line(format!("var {}: {ty};", Self::loaded(fetch, item)))
+                    });
+                    "has0".to_owned()
+                }
+            };
+            out.line(format!("if {wanted} {{"));
+            self.in_groups(out, |item, out| {
+                out.line(format!(
+                    "{} = fetch{}(at{item});",
+                    Self::loaded(fetch, item),
+                    number(*load)
+                ))
+            });
+            out.line("}");
+        }
+    }
+
+    /// The arguments that an iteration and its summary share.
+    pub fn arguments(self, item: u32) -> String {
+        let loaded =
+            self.each.fetches.iter().map(|fetch| format!(", {}", Self::loaded(fetch, item)));
+        format!("at{item}{}", loaded.collect::<String>())
+    }
+
+    /// Runs an iteration if it is real, after `before` and with `more` arguments.
+    pub fn iterate(self, item: u32, before: &str, more: &str, out: &mut Text) {
+        let (segments, roles) = (self.segments, self.segments.of.roles);
+        let kept = || {
+            self.each
+                .stores
+                .iter()
+                .map(|store| (segments.name(store.variable), format!("kept{}_{item}", store.row.0)))
+        };
+        out.line(format!("if has{item} & {} {{\n{before}", segments.name(roles.is_live)));
+        if !self.each.selections.is_empty() {
+            out.line(format!("{} = base + {item}u * width + 1u;", segments.name(roles.item)));
+        }
+        kept().for_each(|(variable, own)| out.line(format!("{variable} = {own};")));
+        out.line(format!("iteration{}({}{more});", self.number, self.arguments(item)));
+        kept().for_each(|(variable, own)| out.line(format!("{own} = {variable};")));
+        out.line("}");
+    }
+
+    /// A row stays in registers only if the loop takes one round.
+    pub fn note_filled(self, out: &mut Text) {
+        let stored = self.each.stores.iter().filter(|store| store.is_sure).map(|store| store.row);
+        for KeptRow(row) in self.each.fetches.iter().filter_map(|fetch| fetch.1).chain(stored) {
+            out.line(format!("filled{row} = select(0u, max(filled{row}, last), is_whole & (span <= {}u * width));", self.items().end));
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! The loads that a thread makes for all of a round's iterations at once, and the rows that it keeps for
+//! a later loop.
+
+use super::loops::Shareable;
+use super::normal::private;
+use crate::analysis::dependence::distance::Subscript;
+use crate::analysis::faults::can_fault;
+use crate::ir::{
+    Access, ArrayId, Block, Fetch, KeptRow, KeptStore, Nest, Op, Polynomial, Stmt, Value,
+    assigned_in, edit_blocks, jumps_out_of, statements,
+};
+use crate::passes::gpu::threads::is_harmless;
+use std::collections::{BTreeSet, HashSet};
+
+const MOST_FETCHES: usize = 16;
+const MOST_KEPT_ROWS: usize = 3;
+
+/// The element that an iteration touches, by its number. Equal ones in two loops belong to one thread.
+#[derive(Clone, PartialEq)]
+pub struct Row {
+    pub array: ArrayId,
+    first: Polynomial,
+    step: Polynomial,
+}
+
+impl Row {
+    pub fn of(nest: &Nest, each: &Shareable, access: &Access) -> Option<Self> {
+        let [(_, range)] = each.axes[..] else { return None };
+        let Subscript { base, mut steps } = Subscript::of(nest, access.index, &[&each.whole])?;
+        let step = steps.pop().filter(|step| step.as_constant() != Some(0))?;
+        let first = base.plus(&step.times(&Polynomial::modular(nest, range.start)?)?)?;
+        Some(Self { array: access.array, first, step })
+    }
+
+    /// Whether the loops touch no other element of the array.
+    pub fn is_alone(&self, nest: &Nest, loops: &[&Shareable]) -> bool {
+        loops.iter().all(|each| {
+            let mut all = nest.accesses_to(self.array, &each.body).into_iter();
+            all.all(|(access, _)| Self::of(nest, each, access).as_ref() == Some(self))
+        })
+    }
+}
+
+/// The loads that no branch guards, each with the checks before it.
+pub fn of(nest: &Nest, body: &[Stmt]) -> Vec<Fetch> {
+    let (assigned, mut written) = (assigned_in(body), BTreeSet::new());
+    let (mut late, mut early, mut found) = (HashSet::new(), Block::new(), Vec::new());
+    for statement in body {
+        let alone = std::slice::from_ref(statement);
+        match *statement {
+            Stmt::Let(value) => {
+                let op = nest.op(value);
+                let is_late = match op {
+                    Op::Read(variable) => assigned.contains(variable),
+                    Op::Load(from) => written.contains(&from.array),
+                    _ => false,
+                };
+                if is_late
+                    || !is_harmless(nest, value)
+                    || op.operands().iter().any(|it| late.contains(it))
+                {
+                    late.insert(value);
+                    continue;
+                }
+                early.push(Stmt::Let(value));
+                if let Op::Load(from) = op {
+                    let checks = early.iter().flat_map(Stmt::uses);
+                    let needed = nest.parts_of(checks.chain([value]).collect());
+                    let mut block = early.clone();
+                    block.retain(|own| !matches!(own, Stmt::Let(part) if !needed.contains(part)));
+                    found.push(Fetch { load: value, array: from.array, index: from.index, block });
+                }
+            }
+            Stmt::Check(holds, _) if !late.contains(&holds) => early.push(statement.clone()),
+            _ if can_fault(alone) || !jumps_out_of(alone).is_empty() => break,
+            _ => written.extend(nest.arrays_in(alone, true)),
+        }
+    }
+    found.truncate(MOST_FETCHES);
+    found
+}
+
+pub fn row_of(nest: &Nest, each: &Shareable, load: Value) -> Option<Row> {
+    let Op::Load(from) = nest.op(load) else { return None };
+    Row::of(nest, each, from)
+}
+
+/// The rows that one loop loads after another has touched them, and that nothing else changes.
+pub fn kept_rows(
+    nest: &Nest,
+    loops: &[&Shareable],
+    is_exchanged: &dyn Fn(ArrayId) -> bool,
+) -> Vec<Row> {
+    let (mut touched, mut kept) = (Vec::new(), Vec::new());
+    for each in loops.iter().filter(|each| !each.is_ragged) {
+        let loaded =
+            of(nest, &each.body).into_iter().filter_map(|fetch| row_of(nest, each, fetch.load));
+        let loaded: Vec<_> = loaded.collect();
+        for row in &loaded {
+            let is_steady = !nest.written_in(&nest.body).contains(&row.array)
+                || !is_exchanged(row.array) && row.is_alone(nest, loops);
+            if is_steady && touched.contains(row) && !kept.contains(row) {
+                kept.push(row.clone());
+            }
+        }
+        let stored = statements(&each.body).into_iter().filter_map(|own| match own {
+            Stmt::Store(to, _) => Row::of(nest, each, to),
+            _ => None,
+        });
+        touched.extend(loaded.into_iter().chain(stored));
+    }
+    kept.truncate(MOST_KEPT_ROWS);
+    kept
+}
+
+/// Has each store to a kept row assign a variable too.
+pub fn keep_stores(nest: &mut Nest, body: &mut Block, kept: &[Row]) -> Vec<KeptStore> {
+    let written = nest.arrays_in(body, true);
+    let rows = kept.iter().enumerate().filter(|(_, row)| written.contains(&row.array));
+    let keep = |(at, &Row { array, .. }): (usize, &Row)| {
+        let mut sure =
+            body.iter().take_while(|own| jumps_out_of(std::slice::from_ref(own)).is_empty());
+        let is_sure = sure.any(|own| matches!(own, Stmt::Store(to, _) if to.array == array));
+        let variable = private(nest, "kept", nest.arrays[array].element);
+        edit_blocks(body, &mut |block| {
+            for statement in std::mem::take(block) {
+                if let Stmt::Store(ref to, value) = statement
+                    && to.array == array
+                {
+                    block.push(Stmt::Assign(variable, value));
+                }
+                block.push(statement);
+            }
+        });
+        KeptStore { row: KeptRow(at), variable, is_sure }
+    };
+    rows.map(keep).collect()
+}

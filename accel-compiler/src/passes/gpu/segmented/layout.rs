@@ -1,0 +1,74 @@
+//! Which way a segment's threads lie, and how many iterations each takes at a time.
+
+use super::loops::Shareable;
+use crate::ir::{Kernel, Layout, Nest, SharedLoop, Stmt, Storage, Value, statements, words};
+
+/// A longer body has work enough of its own, and copies of it only slow the driver's compiler.
+const LONGEST_LIGHT_BODY: usize = 96;
+/// The registers that a round's loads may take.
+const LOADED_WORDS: u32 = 48;
+/// What a thread may hand to another at a time, through workgroup memory.
+pub const MOST_EXCHANGED_WORDS: u32 = 12;
+
+/// The layout under which most accesses coalesce, if any does.
+pub fn of(kernel: &Kernel, nest: &Nest, loops: &[&Shareable]) -> Option<Layout> {
+    let fastest = kernel.dimensions[kernel.schedule.grid.order[0]].index;
+    let is_near =
+        |stride: Option<i128>| stride.is_some_and(|stride| (1..=4).contains(&stride.abs()));
+    let (mut along, mut across) = (0, 0);
+    for each in loops {
+        let (counter, range) = each.axes[each.axes.len() - 1];
+        for (access, _) in statements(&each.body).into_iter().filter_map(|own| nest.access(own)) {
+            let moves = each.axes.iter().any(|axis| nest.depends_on(access.index, axis.0));
+            let step = nest.stride(access.index, counter);
+            // From a segment's first iteration to that of its neighbour.
+            let pitch = |dimension: Value| {
+                let start = nest.stride(range.start, dimension)?;
+                Some(
+                    nest.stride(access.index, dimension)?
+                        + if start == 0 { 0 } else { start * step? },
+                )
+            };
+            if moves && nest.arrays[access.array].storage == Storage::Host {
+                across += i32::from(is_near(pitch(fastest)));
+                along += i32::from(
+                    is_near(step) && !is_near(pitch(fastest)) && pitch(fastest) != Some(0),
+                );
+            }
+        }
+    }
+    match (along, across) {
+        (0, 0) => None,
+        _ => Some(if along >= across { Layout::Along } else { Layout::Across }),
+    }
+}
+
+pub fn items(nest: &Nest, loops: &[&SharedLoop], keeps_rows: bool, is_ragged: bool) -> u32 {
+    let most = |each: &&SharedLoop| {
+        let all = statements(&each.body);
+        if all.len() > LONGEST_LIGHT_BODY
+            || all.iter().any(|own| matches!(own, Stmt::For(_) | Stmt::Loop(..)))
+        {
+            return 1;
+        }
+        let moving = each
+            .fetches
+            .iter()
+            .filter(|(fetch, _)| each.axes.iter().any(|axis| nest.depends_on(fetch.index, axis.0)));
+        let loaded: u32 = moving.map(|(fetch, _)| nest.ty(fetch.load).bits().div_ceil(32)).sum();
+        let scanned = each.scan.as_ref().map_or(1, |_| words(nest, &each.results()));
+        (LOADED_WORDS / loaded.max(1)).min(if each.scan.is_some() {
+            MOST_EXCHANGED_WORDS / scanned
+        } else {
+            u32::MAX
+        })
+    };
+    let usual = if is_ragged {
+        4
+    } else if keeps_rows {
+        16
+    } else {
+        8
+    };
+    1 << loops.iter().map(most).fold(usual, u32::min).max(1).ilog2()
+}

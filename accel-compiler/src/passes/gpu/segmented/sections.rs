@@ -1,0 +1,149 @@
+//! Cuts a segment into its shared loops and what stands between them, and finds where its threads must
+//! wait for each other.
+
+use super::fetches::Row;
+use super::loops::{Judge, Shareable, is_long};
+use super::normal::computing;
+use crate::ir::{ArrayId, Block, Home, Nest, Stmt, Storage, Value, assigned_in};
+use std::collections::BTreeSet;
+
+pub struct Cut {
+    pub guards: Vec<(Value, bool)>,
+    pub piece: Piece,
+}
+
+pub enum Piece {
+    Alike(Block),
+    Shared(Box<Shareable>),
+}
+
+pub struct Cuts(pub Vec<Cut>);
+
+impl Cuts {
+    pub fn add(
+        &mut self,
+        judge: &mut Judge,
+        block: &[Stmt],
+        guards: &[(Value, bool)],
+    ) -> Option<()> {
+        let nest = judge.ranges.nest;
+        for statement in block {
+            match statement {
+                _ if !is_long(nest, statement) => {
+                    self.add_alike(nest, vec![statement.clone()], guards)
+                }
+                Stmt::For(each) => {
+                    let shared = judge.share(each)?;
+                    let inner =
+                        shared.axes[1..].iter().flat_map(|(_, range)| [range.start, range.end]);
+                    self.add_alike(nest, computing(nest, inner.collect()), guards);
+                    self.0
+                        .push(Cut { guards: guards.to_vec(), piece: Piece::Shared(shared.into()) });
+                }
+                &Stmt::If { condition, ref then, ref otherwise } => {
+                    for (arm, truth) in [(then, true), (otherwise, false)] {
+                        self.add(judge, arm, &[guards, &[(condition, truth)]].concat())?;
+                    }
+                }
+                _ => return None,
+            }
+        }
+        Some(())
+    }
+
+    /// A barrier may have to come between a load and a store of one array, so they get a section each.
+    fn add_alike(&mut self, nest: &Nest, block: Block, guards: &[(Value, bool)]) {
+        let is_apart = |known: &Block| {
+            [true, false].iter().all(|&writes| {
+                nest.arrays_in(known, writes).is_disjoint(&nest.arrays_in(&block, !writes))
+            })
+        };
+        match self.0.last_mut() {
+            Some(Cut { guards: own, piece: Piece::Alike(known) })
+                if own == guards && is_apart(known) =>
+            {
+                known.extend(block)
+            }
+            _ if block.is_empty() => {}
+            _ => self.0.push(Cut { guards: guards.to_vec(), piece: Piece::Alike(block) }),
+        }
+    }
+
+    pub fn loops(&self) -> Vec<&Shareable> {
+        let all = self.0.iter().filter_map(|cut| match &cut.piece {
+            Piece::Shared(each) => Some(&**each),
+            Piece::Alike(_) => None,
+        });
+        all.collect()
+    }
+
+    /// The position after the last loop. Only the leader runs what follows.
+    pub fn tail(&self) -> usize {
+        self.0.iter().rposition(|cut| matches!(cut.piece, Piece::Shared(_))).map_or(0, |at| at + 1)
+    }
+
+    /// The local arrays that a loop fills for another section.
+    pub fn scratch(&self, nest: &Nest) -> Vec<ArrayId> {
+        let filled: BTreeSet<_> =
+            self.loops().iter().flat_map(|each| nest.arrays_in(&each.body, true)).collect();
+        let is_scratch = |&array: &ArrayId| {
+            nest.arrays[array].storage != Storage::Host && self.users(nest, array).count() > 1
+        };
+        filled.into_iter().filter(is_scratch).collect()
+    }
+
+    fn users<'a>(
+        &'a self,
+        nest: &'a Nest,
+        array: ArrayId,
+    ) -> impl Iterator<Item = (usize, &'a Cut)> {
+        self.0
+            .iter()
+            .enumerate()
+            .filter(move |(_, cut)| !nest.accesses_to(array, cut.block()).is_empty())
+    }
+
+    /// Whether an element of an array that the segment writes may pass from one thread to another.
+    pub fn is_exchanged(&self, nest: &Nest, array: ArrayId) -> bool {
+        let (mut loops, mut loads_early, mut is_used_alike) = (Vec::new(), false, false);
+        for (at, cut) in self.users(nest, array) {
+            match &cut.piece {
+                Piece::Shared(each) => loops.push(&**each),
+                Piece::Alike(block) => {
+                    is_used_alike = true;
+                    loads_early |=
+                        at < self.tail() && nest.arrays_in(block, false).contains(&array);
+                }
+            }
+        }
+        let row =
+            |first: &&Shareable| Row::of(nest, first, nest.accesses_to(array, &first.body)[0].0);
+        match loops.len() {
+            0 => loads_early,
+            1 => is_used_alike,
+            _ => {
+                is_used_alike
+                    || !loops.first().and_then(row).is_some_and(|row| row.is_alone(nest, &loops))
+            }
+        }
+    }
+}
+
+impl Cut {
+    pub fn block(&self) -> &Block {
+        match &self.piece {
+            Piece::Alike(block) => block,
+            Piece::Shared(each) => &each.body,
+        }
+    }
+
+    /// Whether it adds to one of the kernel's own reductions.
+    pub fn accumulates(&self, nest: &Nest) -> bool {
+        assigned_in(self.block()).iter().any(|&id| nest.variables[id].home != Home::Private)
+    }
+
+    /// Whether it has effects that the leader makes for all.
+    pub fn is_led(&self, nest: &Nest) -> bool {
+        matches!(&self.piece, Piece::Alike(block) if self.accumulates(nest) || !nest.written_in(block).is_empty())
+    }
+}
