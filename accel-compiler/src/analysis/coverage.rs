@@ -2,10 +2,7 @@
 
 use super::guards::Guards;
 use super::ranges::Ranges;
-use crate::ir::{
-    ArrayId, Binary, Compare, Footprint, For, Formula, Label, Nest, Node, Polynomial, Scalar, Stmt,
-    Value, jumps_out_of,
-};
+use crate::ir::prelude::*;
 
 /// A store that is made for all values of these indices.
 #[derive(PartialEq)]
@@ -32,12 +29,8 @@ fn sure_stores(nest: &Nest, block: &[Stmt]) -> Vec<SureStore> {
     let mut found = Vec::new();
     for statement in block {
         match statement {
-            Stmt::Store(access, _) => {
-                found.push(SureStore {
-                    array: access.array,
-                    index: access.index,
-                    counters: vec![],
-                });
+            &Stmt::Store(Access { array, index, .. }, _) => {
+                found.push(SureStore { array, index, counters: vec![] })
             }
             Stmt::If { then, otherwise, .. } => {
                 let otherwise = sure_stores(nest, otherwise);
@@ -51,7 +44,7 @@ fn sure_stores(nest: &Nest, block: &[Stmt]) -> Vec<SureStore> {
             }
             _ => {}
         }
-        if !jumps_out_of(std::slice::from_ref(statement)).is_empty() {
+        if statement.jumps() {
             break;
         }
     }
@@ -60,10 +53,8 @@ fn sure_stores(nest: &Nest, block: &[Stmt]) -> Vec<SureStore> {
 
 /// If it is ragged, the launch must show that it reaches its limit.
 fn runs_in_full(nest: &Nest, each: &For) -> bool {
-    let stays = |&(label, breaks): &(Label, bool)| label == each.label && !breaks;
-    nest.is_uniform(each.range.start)
-        && nest.uniform_limit(each.range.end).is_some()
-        && jumps_out_of(&each.body).iter().all(stays)
+    let Range { start, end, .. } = each.range;
+    nest.is_uniform(start) && nest.uniform_limit(end).is_some() && runs_to_its_end(each)
 }
 
 fn covers(ranges: &mut Ranges, stores: &[&SureStore], indices: Formula) -> Option<Formula> {
@@ -72,9 +63,8 @@ fn covers(ranges: &mut Ranges, stores: &[&SureStore], indices: Formula) -> Optio
     let index = Polynomial::of(nest, first.index, &mut expanded);
     // Stores to `3 * i`, `3 * i + 1` and `3 * i + 2` act as one in a loop of its own.
     let alike = stores.iter().filter(|store| store.counters == first.counters);
-    let offsets: Vec<_> = alike
-        .filter_map(|s| Polynomial::of(nest, s.index, &mut expanded).minus(&index)?.as_constant())
-        .collect();
+    let others = alike.map(|store| Polynomial::of(nest, store.index, &mut expanded));
+    let offsets: Vec<_> = others.filter_map(|own| own.minus(&index)?.as_constant()).collect();
     let extreme = |step: i128| (0..).map(|k| k * step).take_while(|k| offsets.contains(k)).last();
     let (low, high) = (ranges.add(Node::Exact(extreme(-1)?)), ranges.add(Node::Exact(extreme(1)?)));
     let mut terms = vec![(ranges.add(Node::Exact(1)), ranges.add(Node::Between(low, high, true)))];
@@ -82,7 +72,7 @@ fn covers(ranges: &mut Ranges, stores: &[&SureStore], indices: Formula) -> Optio
     let mut conditions = ranges.unwrapped(&expanded, &always);
     let mut coefficients = index.coefficients(|atom| !nest.is_uniform(atom));
     let mut take = |ranges: &mut Ranges, atoms: &[Value]| {
-        let coefficient = coefficients.remove(atoms).unwrap_or(Polynomial::constant(0));
+        let coefficient = coefficients.remove(atoms).unwrap_or_default();
         ranges.polynomial(&coefficient, &always, &mut conditions)
     };
     let base = take(ranges, &[]);
@@ -94,11 +84,11 @@ fn covers(ranges: &mut Ranges, stores: &[&SureStore], indices: Formula) -> Optio
         if !nest.is_uniform(end) {
             let [limit, end] =
                 [nest.uniform_limit(end)?, end].map(|bound| ranges.of(bound, &always));
-            conditions.push(ranges.add(Node::Compare(Compare::LessEqual, limit, end)));
+            conditions.push(ranges.add(Node::Compare(LessEqual, limit, end)));
         }
     }
-    coefficients.is_empty().then_some(())?;
+    require(coefficients.is_empty())?;
 
     conditions.push(ranges.add(Node::Covers { indices, base, terms }));
-    conditions.into_iter().reduce(|a, b| ranges.add(Node::Binary(Binary::And, a, b, Scalar::Bool)))
+    conditions.into_iter().reduce(|a, b| ranges.add(Node::Binary(And, a, b, Scalar::Bool)))
 }

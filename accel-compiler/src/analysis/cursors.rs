@@ -3,10 +3,7 @@
 //! The cursor only moves one way, and each straight run of statements stores only at the places that
 //! it moves the cursor over. One of 32 bits could come round, which its [`travel`] must rule out.
 
-use crate::ir::{
-    ArrayId, Binary, Copier, Nest, Op, Polynomial, Range, Stmt, Value, VarId, assigns,
-    jumps_out_of, statements,
-};
+use crate::ir::prelude::*;
 use std::collections::HashMap;
 
 /// With steps this short, no loop that ends takes a cursor all the way round.
@@ -33,14 +30,12 @@ pub fn find(nest: &Nest, variables: &[VarId]) -> Vec<Cursor> {
     let ty = |cursor: &Cursor| nest.variables[cursor.variable].ty;
     let of_array = |array| {
         let accesses = nest.accesses_to(array, &nest.body);
-        let found: Vec<_> =
-            variables.iter().filter_map(|&variable| cursor(nest, variable, array)).collect();
+        let found: Vec<_> = variables.iter().filter_map(|&id| cursor(nest, id, array)).collect();
         let is_covered = found.iter().map(|(_, stores)| stores).sum::<usize>() == accesses.len();
         // Those of a partition must be compared with each other.
-        let can_compare = found.len() == 1
-            || found.iter().all(|(cursor, _)| {
-                cursor.shift.as_constant().is_some() && ty(cursor) == ty(&found[0].0)
-            });
+        let is_alike =
+            |own: &Cursor| own.shift.as_constant().is_some() && ty(own) == ty(&found[0].0);
+        let can_compare = found.len() == 1 || found.iter().all(|(cursor, _)| is_alike(cursor));
         found.into_iter().map(|(cursor, _)| cursor).filter(move |_| is_covered && can_compare)
     };
     nest.written_in(&nest.body).into_iter().flat_map(of_array).collect()
@@ -48,11 +43,11 @@ pub fn find(nest: &Nest, variables: &[VarId]) -> Vec<Cursor> {
 
 /// Also gives the number of stores that go through it.
 fn cursor(nest: &Nest, variable: VarId, array: ArrayId) -> Option<(Cursor, usize)> {
-    let mut runs = Vec::new();
-    Walk { nest, variable, array, runs: &mut runs }
-        .block(&nest.outermost().0.body, HashMap::new())?;
+    let mut walk = Walk { nest, variable, array, runs: Vec::new() };
+    walk.block(&nest.outermost().0.body, HashMap::new())?;
+    let runs = walk.runs;
     let rises = runs.iter().all(|run| run.moved >= 0);
-    (rises || runs.iter().all(|run| run.moved <= 0)).then_some(())?;
+    require(rises || runs.iter().all(|run| run.moved <= 0))?;
 
     let first = runs.iter().flat_map(|run| &run.stores).next()?.clone();
     let mut offsets = Vec::new();
@@ -65,18 +60,16 @@ fn cursor(nest: &Nest, variable: VarId, array: ArrayId) -> Option<(Cursor, usize
     let edge = if rises { all.min()? } else { all.max()? + 1 };
     let is_passed =
         |&(offset, moved): &(i128, i128)| (moved.min(0)..moved.max(0)).contains(&(offset - edge));
-    let shift = first.plus(&Polynomial::constant(edge))?;
-    offsets
-        .iter()
-        .all(is_passed)
-        .then_some((Cursor { variable, array, rises, shift }, offsets.len()))
+    let shift = first.offset(edge)?;
+    require(offsets.iter().all(is_passed))?;
+    Some((Cursor { variable, array, rises, shift }, offsets.len()))
 }
 
 struct Walk<'a> {
     nest: &'a Nest,
     variable: VarId,
     array: ArrayId,
-    runs: &'a mut Vec<Run>,
+    runs: Vec<Run>,
 }
 
 /// For each read of the cursor, how far it is from the cursor at the start of the run.
@@ -86,23 +79,20 @@ impl Walk<'_> {
     fn block(&mut self, block: &[Stmt], mut reads: Reads) -> Option<()> {
         let mut run = Run::default();
         for statement in block {
-            let alone = std::slice::from_ref(statement);
-            let is_assigned = assigns(statement, self.variable);
+            let is_assigned = statement.assigns(self.variable);
             if let (&Stmt::Assign(_, value), true) = (statement, is_assigned) {
-                run.moved = self
-                    .offset(value, &reads)?
-                    .as_constant()
-                    .filter(|to| to.abs() <= LONGEST_STEP)?;
-            } else if is_assigned || !jumps_out_of(alone).is_empty() {
+                run.moved = self.offset(value, &reads)?.as_constant()?;
+                require(run.moved.abs() <= LONGEST_STEP)?;
+            } else if is_assigned || statement.jumps() {
                 reads.values_mut().for_each(|offset| *offset -= run.moved);
                 self.runs.push(std::mem::take(&mut run));
-                let repeats = is_assigned && matches!(statement, Stmt::For(_) | Stmt::Loop(..));
+                let repeats = is_assigned && statement.is_loop();
                 for inner in statement.blocks() {
                     self.block(inner, if repeats { Reads::new() } else { reads.clone() })?;
                 }
                 reads.retain(|_, _| !is_assigned);
             } else {
-                for inner in statements(alone) {
+                for inner in statement.walk() {
                     match *inner {
                         Stmt::Let(value) if *self.nest.op(value) == Op::Read(self.variable) => {
                             reads.insert(value, run.moved);
@@ -121,15 +111,12 @@ impl Walk<'_> {
 
     /// The value less the cursor at the start of the run, if that is uniform.
     fn offset(&self, value: Value, reads: &Reads) -> Option<Polynomial> {
-        let whole = Polynomial::in_bits(
-            self.nest,
-            value,
-            self.nest.variables[self.variable].ty.bits().max(32),
-        )?;
+        let bits = self.nest.variables[self.variable].ty.bits().max(32);
+        let whole = Polynomial::in_bits(self.nest, value, bits)?;
         let read = whole.atoms().find(|atom| reads.contains_key(atom))?;
         let rest = whole.minus(&Polynomial::atom(read))?;
         let is_uniform = rest.atoms().all(|atom| self.nest.is_uniform(atom));
-        rest.plus(&Polynomial::constant(reads[&read])).filter(|_| is_uniform)
+        rest.offset(reads[&read]).filter(|_| is_uniform)
     }
 }
 
@@ -138,7 +125,7 @@ impl Walk<'_> {
 /// [`Copier::recompute`]: crate::ir::Builder::recompute
 pub fn travel(ir: &mut Copier, nest: &Nest, block: &[Stmt], variable: VarId) -> Option<Value> {
     let none = ir.size(0);
-    block.iter().filter(|it| assigns(it, variable)).try_fold(none, |sum, statement| {
+    block.iter().filter(|it| it.assigns(variable)).try_fold(none, |sum, statement| {
         let own = match statement {
             &Stmt::Assign(_, value) => {
                 let whole = Polynomial::in_bits(nest, value, nest.ty(value).bits())?;
@@ -147,18 +134,17 @@ pub fn travel(ir: &mut Copier, nest: &Nest, block: &[Stmt], variable: VarId) -> 
             }
             Stmt::If { then, otherwise, .. } => {
                 let [a, b] = [then, otherwise].map(|arm| travel(ir, nest, arm, variable));
-                ir.binary(Binary::Max, a?, b?)
+                ir.binary(Max, a?, b?)
             }
             Stmt::Block(_, body) => travel(ir, nest, body, variable)?,
             Stmt::For(each) => {
-                let (range, each) =
-                    (hull(ir, nest, each.range)?, travel(ir, nest, &each.body, variable)?);
-                let trips = ir.trips(range);
-                ir.binary(Binary::Mul, trips, each)
+                let range = hull(ir, nest, each.range)?;
+                let (each, trips) = (travel(ir, nest, &each.body, variable)?, ir.trips(range));
+                ir.binary(Mul, trips, each)
             }
             _ => return None,
         };
-        Some(ir.binary(Binary::Add, sum, own))
+        Some(ir.binary(Add, sum, own))
     })
 }
 

@@ -3,10 +3,7 @@
 use super::guards::guarded;
 use super::ranges::Ranges;
 use super::reach::{Reach, SHORT};
-use crate::ir::{
-    ArrayId, Binary, Block, Fault, Formula, Nest, Op, Stmt, Storage, Unary, Value, Variant, Widths,
-    edit_blocks, statements,
-};
+use crate::ir::prelude::*;
 use std::collections::{BTreeSet, HashSet};
 
 /// Takes out the checks that a launch can be expected to prove, and gives their conditions.
@@ -23,7 +20,7 @@ pub fn hoist_checks(body: &mut Block, ranges: &mut Ranges, reach: &Reach) -> Vec
         Some(ranges.when(holds, &guards))
     });
     let assumptions = assumptions.collect();
-    edit_blocks(body, &mut |block| block.retain(|statement| hoisted(statement).is_none()));
+    drop_where(body, |statement| hoisted(statement).is_some());
     nest.prune(body);
     assumptions
 }
@@ -33,16 +30,14 @@ fn is_promising(nest: &Nest, reach: &Reach, condition: Value, truth: bool, fault
     match *nest.op(condition) {
         Op::Input(_) => true,
         Op::Unary(Unary::Not, inner) => part(inner, !truth),
-        Op::Binary(op @ (Binary::And | Binary::Or), a, b) if (op == Binary::And) == truth => {
+        Op::Binary(op @ (And | Or), a, b) if (op == And) == truth => {
             part(a, truth) && part(b, truth)
         }
         // Of `a == MIN && b == -1` it is enough to rule out one.
-        Op::Binary(Binary::And | Binary::Or, a, b) => part(a, truth) || part(b, truth),
+        Op::Binary(And | Or, a, b) => part(a, truth) || part(b, truth),
         Op::Compare(_, a, b) if nest.ty(a).is_integer() => {
             let allowed = if fault == Fault::Bounds { SHORT } else { 0 };
-            [a, b]
-                .into_iter()
-                .all(|side| reach.of(side) <= allowed || nest.constant(side).is_some())
+            [a, b].iter().all(|&it| reach.of(it) <= allowed || nest.constant(it).is_some())
         }
         Op::Overflows(op, a, b) => reach.binary(nest, op, a, b) < nest.ty(a).bits() - 1,
         _ => false,
@@ -50,7 +45,7 @@ fn is_promising(nest: &Nest, reach: &Reach, condition: Value, truth: bool, fault
 }
 
 pub fn can_fault(body: &[Stmt]) -> bool {
-    statements(body).into_iter().any(|statement| matches!(statement, Stmt::Check(..)))
+    body.checks().next().is_some()
 }
 
 /// The arrays to restore before the loop is run again after a fault.
@@ -59,10 +54,8 @@ pub fn can_fault(body: &[Stmt]) -> bool {
 /// decide where it panics and with what message, or if it may not panic at all. Then the second run
 /// mends what the first only wrote, unless a wrong guess has steered those stores.
 pub fn kept_arrays(nest: &Nest, body: &[Stmt], may_be_spurious: bool) -> BTreeSet<ArrayId> {
-    let mut updated = &nest.arrays_in(body, true) & &nest.arrays_in(body, false);
-    updated.retain(|&array| nest.arrays[array].storage == Storage::Host);
-    let all = statements(body);
-    let has = |fault| all.iter().any(|s| matches!(s, Stmt::Check(_, found) if *found == fault));
+    let (updated, all) = (nest.updated_in(body), statements(body));
+    let has = |fault| body.checks().any(|(_, found)| found == fault);
     let tainted = flows_from(nest, &all, &updated);
     let steers = |statement: &&Stmt| match statement {
         Stmt::Store(to, _) => tainted.contains(&to.index),
@@ -71,8 +64,7 @@ pub fn kept_arrays(nest: &Nest, body: &[Stmt], may_be_spurious: bool) -> BTreeSe
     };
     // An assertion's message may print what no statement here reads.
     if has(Fault::Assertion) || has(Fault::Guard) && all.iter().any(steers) {
-        let written = nest.arrays_in(body, true);
-        return nest.host_arrays().filter(|array| written.contains(array)).collect();
+        return nest.written_in(body);
     }
     let decides = |statement: &&Stmt| match statement {
         Stmt::Check(_, Fault::Guard) => true,
@@ -84,28 +76,23 @@ pub fn kept_arrays(nest: &Nest, body: &[Stmt], may_be_spurious: bool) -> BTreeSe
 
 /// The values that may depend on the contents of `sources`.
 fn flows_from(nest: &Nest, all: &[&Stmt], sources: &BTreeSet<ArrayId>) -> HashSet<Value> {
-    let (mut values, mut variables, mut arrays) = (HashSet::new(), HashSet::new(), sources.clone());
+    let mut cells: HashSet<_> = sources.iter().copied().map(Cell::Array).collect();
+    let mut values = HashSet::new();
     loop {
-        let mut grew = false;
+        let known = values.len() + cells.len();
         for &statement in all {
             let uses_one =
                 |operands: Vec<Value>| operands.iter().any(|value| values.contains(value));
-            grew |= match *statement {
-                Stmt::Let(value) => match nest.op(value) {
-                    Op::Read(variable) => variables.contains(variable) && values.insert(value),
-                    Op::Load(access) if arrays.contains(&access.array) => values.insert(value),
-                    op => uses_one(op.operands()) && values.insert(value),
-                },
-                Stmt::Assign(variable, _) => {
-                    uses_one(statement.uses()) && variables.insert(variable)
-                }
-                Stmt::Store(ref access, _) => {
-                    uses_one(statement.uses()) && arrays.insert(access.array)
-                }
-                _ => false,
-            };
+            if let Some((to, _)) = statement.as_write() {
+                cells.extend(uses_one(statement.uses()).then_some(to));
+            } else if let Some((value, op)) =
+                statement.as_let().map(|value| (value, nest.op(value)))
+                && (op.cell().is_some_and(|from| cells.contains(&from)) || uses_one(op.operands()))
+            {
+                values.insert(value);
+            }
         }
-        if !grew {
+        if values.len() + cells.len() == known {
             return values;
         }
     }

@@ -2,7 +2,7 @@
 
 use super::guards::guarded;
 use super::ranges::Ranges;
-use crate::ir::{ArrayId, Footprint, Node, Scalar};
+use crate::ir::prelude::*;
 use std::collections::BTreeSet;
 
 /// Each costs every launch a few operations, and beyond this many the whole array moves.

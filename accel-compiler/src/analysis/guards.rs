@@ -1,6 +1,6 @@
 //! The conditions under which a statement runs.
 
-use crate::ir::{Binary, Compare, Fault, Nest, Op, Relation, Stmt, Unary, Value};
+use crate::ir::prelude::*;
 use std::rc::Rc;
 
 /// A long `match` or `else if` chain would cost cubic time. The outermost and innermost are kept.
@@ -41,12 +41,16 @@ impl Guards {
         self.0.iter().flat_map(move |&(value, truth)| facts(nest, value, truth))
     }
 
+    /// Whether one of them says that `low <= high`.
+    pub fn show_at_most(&self, nest: &Nest, low: Value, high: Value) -> bool {
+        let mut own = self.facts(nest).filter(|fact| (fact.left, fact.right) == (low, high));
+        own.any(|fact| matches!(fact.relation, Relation::Less | Relation::LessEqual))
+    }
+
     /// Each condition, with the guards before it.
     pub fn each(&self) -> impl Iterator<Item = (Value, bool, Self)> {
-        self.0
-            .iter()
-            .enumerate()
-            .map(|(k, &(value, truth))| (value, truth, Self(self.0[..k].into())))
+        let all = self.0.iter().enumerate();
+        all.map(|(at, &(value, truth))| (value, truth, Self(self.0[..at].into())))
     }
 }
 
@@ -55,10 +59,10 @@ pub fn facts(nest: &Nest, condition: Value, truth: bool) -> Vec<Fact> {
     use Relation::{Equal, Greater, GreaterEqual, Less, LessEqual, NotEqual};
     let (left, (relation, reverse), right) = match (nest.op(condition), truth) {
         (&Op::Unary(Unary::Not, inner), _) => return facts(nest, inner, !truth),
-        (&Op::Binary(Binary::And, a, b), true) | (&Op::Binary(Binary::Or, a, b), false) => {
+        (&Op::Binary(And, a, b), true) | (&Op::Binary(Or, a, b), false) => {
             return [a, b].into_iter().flat_map(|part| facts(nest, part, truth)).collect();
         }
-        (&Op::Overflows(Binary::Sub, a, b), false) if !nest.ty(a).is_signed() => {
+        (&Op::Overflows(Sub, a, b), false) if !nest.ty(a).is_signed() => {
             (a, (GreaterEqual, LessEqual), b)
         }
         (&Op::Compare(op, a, b), _) if nest.ty(a).is_integer() => {
@@ -79,49 +83,37 @@ pub fn facts(nest: &Nest, condition: Value, truth: bool) -> Vec<Fact> {
 
 /// Every statement of `block` at any depth, in the order written, with its guards.
 pub fn guarded<'b>(nest: &Nest, block: &'b [Stmt]) -> Vec<(&'b Stmt, Guards)> {
-    let mut all = Vec::new();
-    gather(nest, block, Guards::default(), &mut all);
-    all
-}
-
-fn gather<'b>(
-    nest: &Nest,
-    block: &'b [Stmt],
-    mut guards: Guards,
-    all: &mut Vec<(&'b Stmt, Guards)>,
-) {
-    for statement in block {
-        all.push((statement, guards.clone()));
-        let Stmt::If { condition, then, otherwise } = statement else {
-            statement
-                .blocks()
-                .into_iter()
-                .for_each(|inner| gather(nest, inner, guards.clone(), all));
-            continue;
-        };
-        gather(nest, then, guards.and(nest, *condition, true), all);
-        gather(nest, otherwise, guards.and(nest, *condition, false), all);
-        if let Some(Stmt::Break(_) | Stmt::Continue(_)) = then.last() {
-            guards = guards.and(nest, *condition, false);
+    let known = |statement: &Stmt, arm: Option<usize>| match (statement, arm) {
+        (Stmt::If { condition, .. }, Some(arm)) => Some((*condition, arm == 0)),
+        (Stmt::If { condition, then, .. }, None) => {
+            then.last()?.as_jump().map(|_| (*condition, false))
         }
-    }
+        _ => None,
+    };
+    block.walk().zip(gather(nest, block, Guards::default(), &known)).collect()
 }
 
 /// For each statement that [`guarded`] gives, the bounds checks that have passed when it runs.
 pub fn checked(nest: &Nest, block: &[Stmt]) -> Vec<Guards> {
-    fn gather(nest: &Nest, block: &[Stmt], mut passed: Guards, all: &mut Vec<Guards>) {
-        for statement in block {
-            all.push(passed.clone());
-            statement
-                .blocks()
-                .into_iter()
-                .for_each(|inner| gather(nest, inner, passed.clone(), all));
-            if let Stmt::Check(condition, Fault::Bounds) = *statement {
-                passed = passed.and(nest, condition, true);
-            }
-        }
-    }
+    gather(nest, block, Guards::default(), &|statement, _| match *statement {
+        Stmt::Check(condition, Fault::Bounds) => Some((condition, true)),
+        _ => None,
+    })
+}
+
+/// What a statement shows to hold in its block of this number, or else after it.
+type Shown = dyn Fn(&Stmt, Option<usize>) -> Option<(Value, bool)>;
+
+fn gather(nest: &Nest, block: &[Stmt], mut guards: Guards, shown: &Shown) -> Vec<Guards> {
     let mut all = Vec::new();
-    gather(nest, block, Guards::default(), &mut all);
+    for statement in block {
+        all.push(guards.clone());
+        let at =
+            |arm| shown(statement, arm).map_or(guards.clone(), |it| guards.and(nest, it.0, it.1));
+        for (arm, inner) in statement.blocks().into_iter().enumerate() {
+            all.extend(gather(nest, inner, at(Some(arm)), shown));
+        }
+        guards = at(None);
+    }
     all
 }

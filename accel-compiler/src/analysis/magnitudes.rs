@@ -10,11 +10,8 @@
 //! Terms that are infinite or NaN, and factors that are zero, count for nothing: among others that stay in
 //! range, they have the same effect wherever they come.
 
-use super::{magnitudes, reductions};
-use crate::ir::{
-    Binary, Block, Builder, Compare, Const, Fault, For, Home, Math, Nest, Op, Operator, Reduction,
-    Scalar, Stmt, Storage, Value, VarId, edit_blocks, statements,
-};
+use super::reductions;
+use crate::ir::prelude::*;
 use std::collections::{HashMap, HashSet};
 
 /// What [`bound`] adds to a loop for each update.
@@ -23,7 +20,7 @@ pub const STATEMENTS_PER_UPDATE: usize = 6;
 /// Whether the order of the updates in `block` could decide if the variable stays in range.
 pub fn is_at_risk(nest: &Nest, block: &[Stmt], found: &Reduction) -> bool {
     match found.rounding() {
-        Some(Binary::Add) => may_cancel(nest, block, found.variable),
+        Some(Add) => may_cancel(nest, block, found.variable),
         other => other.is_some(),
     }
 }
@@ -35,8 +32,7 @@ pub fn are_checked(nest: &Nest) -> bool {
 
 /// Whether running the nest a second time needs a copy of an array from before the first.
 pub fn updates_in_place(nest: &Nest) -> bool {
-    let updated = &nest.arrays_in(&nest.body, true) & &nest.arrays_in(&nest.body, false);
-    updated.into_iter().any(|array| nest.arrays[array].storage == Storage::Host)
+    !nest.updated_in(&nest.body).is_empty()
 }
 
 /// Has the nest fault at its end unless no order takes these out of range. Gives the reductions it adds.
@@ -51,36 +47,28 @@ pub fn bound(nest: &mut Nest, accumulators: &[Reduction]) -> Vec<Reduction> {
             total
         };
         // Sums have so much room that they can share it.
-        let total =
-            if op == Binary::Add { *of_sums.entry(found.ty).or_insert_with(new) } else { new() };
-        let start = block_of(nest, |ir| {
+        let total = if op == Add { *of_sums.entry(found.ty).or_insert_with(new) } else { new() };
+        let start = nest.block_of(|ir| {
             let start = ir.read(found.variable);
             let size = size(ir, op, start);
             add_to(ir, total, size);
         });
         nest.before.extend(start);
 
-        let mut body = std::mem::take(&mut nest.body);
-        edit_blocks(&mut body, &mut |block| {
-            for statement in std::mem::take(block) {
-                if let Stmt::Assign(to, value) = statement
-                    && to == found.variable
-                {
-                    block.extend(block_of(nest, |ir| {
-                        let mut update = Update { op, variable: to, sizes: HashMap::new() };
-                        update.size(ir, value).into_iter().for_each(|size| add_to(ir, total, size));
-                    }));
-                }
-                block.push(statement);
+        nest.insert(|ir, statement| {
+            if let Stmt::Assign(variable, value) = *statement
+                && variable == found.variable
+            {
+                let size = Update { op, variable, sizes: HashMap::new() }.size(ir, value);
+                size.into_iter().for_each(|size| add_to(ir, total, size));
             }
+            false
         });
-        nest.body = body;
-        nest.find_variation();
     }
     added
 }
 
-const SUM: Operator = Operator::Plain(Binary::Add);
+const SUM: Operator = Operator::Plain(Add);
 
 /// The variable that adds up the sizes, with its check.
 fn declare(nest: &mut Nest, of: &Reduction, op: Binary) -> VarId {
@@ -88,9 +76,9 @@ fn declare(nest: &mut Nest, of: &Reduction, op: Binary) -> VarId {
     (variable.name, variable.home) = ("size".to_owned(), Home::Carried);
     let total = nest.variables.alloc(variable);
     nest.magnitudes.insert(total);
-    let check = block_of(nest, |ir| {
-        let (size, limit) = (ir.read(total), ir.constant(Const::rounding(of.ty, limit(op, of.ty))));
-        let fits = ir.compare(Compare::Less, size, limit);
+    let check = nest.block_of(|ir| {
+        let limit = ir.constant(Const::rounding(of.ty, limit(op, of.ty)));
+        let fits = ir.compare(Less, total, limit);
         ir.check(fits, Fault::Reordering);
     });
     nest.after.splice(..0, check);
@@ -102,7 +90,7 @@ pub fn limit(op: Binary, ty: Scalar) -> f64 {
     let (greatest, octaves) =
         if ty == Scalar::F32 { (f32::MAX.into(), 126.0) } else { (f64::MAX, 1022.0) };
     match op {
-        Binary::Add => greatest / 4.0,
+        Add => greatest / 4.0,
         // A step of a factor's bits is at most 1.45 steps of its logarithm, and its rounding 0.73.
         _ => octaves * 2f64.powi(ty.fraction_bits() as i32) / 2.3,
     }
@@ -113,33 +101,19 @@ pub fn size(ir: &mut Builder, op: Binary, term: Value) -> Value {
     let ty = ir.ty(term);
     let (size, zero) = (ir.op(Op::Math(Math::Abs, vec![term]), ty), ir.small(term, 0));
     let infinity = ir.constant(Const::rounding(ty, f64::INFINITY));
-    let is_finite = ir.compare(Compare::Less, size, infinity);
-    if op == Binary::Add {
+    let is_finite = ir.compare(Less, size, infinity);
+    if op == Add {
         return ir.select(is_finite, size, zero);
     }
     let one = ir.small(term, 1);
     let [bits, one] = [size, one].map(|value| ir.bits(value));
-    let [high, low] = [Binary::Max, Binary::Min].map(|op| ir.binary(op, bits, one));
-    let steps = ir.binary(Binary::Sub, high, low);
-    let (steps, is_nonzero) = (ir.cast(steps, ty), ir.compare(Compare::Less, zero, size));
-    let counts = ir.binary(Binary::And, is_finite, is_nonzero);
-    ir.select(counts, steps, zero)
+    let steps = ir.cast((Sub, (Max, bits, one), (Min, bits, one)), ty);
+    ir.select((And, is_finite, (Less, zero, size)), steps, zero)
 }
 
 fn add_to(ir: &mut Builder, total: VarId, size: Value) {
-    let old = ir.read(total);
-    let new = ir.binary(Binary::Add, old, size);
+    let new = ir.binary(Add, total, size);
     ir.assign(total, new);
-}
-
-/// Statements whose values are all new, so that they can go anywhere among the old.
-fn block_of(nest: &mut Nest, build: impl FnOnce(&mut Builder)) -> Block {
-    let mut ir = Builder::new(std::mem::take(nest));
-    ir.open();
-    build(&mut ir);
-    let block = ir.close();
-    *nest = ir.nest;
-    block
 }
 
 struct Update {
@@ -158,7 +132,7 @@ impl Update {
             Op::Binary(_, a, b) => {
                 let (rest, term) = if ir.nest.reads(a, self.variable) { (a, b) } else { (b, a) };
                 let (rest, term) = (self.size(ir, rest), size(ir, self.op, term));
-                Some(rest.map_or(term, |rest| ir.binary(Binary::Add, rest, term)))
+                Some(rest.map_or(term, |rest| ir.binary(Add, rest, term)))
             }
             Op::Select(condition, a, b) => {
                 let zero = ir.small(value, 0);
@@ -174,11 +148,7 @@ impl Update {
 
 /// Whether a sum may have huge terms of both signs. With one sign, it overflows in every order or in none.
 fn may_cancel(nest: &Nest, block: &[Stmt], variable: VarId) -> bool {
-    let assigned = statements(block).into_iter().filter_map(|statement| match *statement {
-        Stmt::Assign(to, value) if to == variable => Some(value),
-        _ => None,
-    });
-    let mut parts: Vec<_> = nest.parts_of(assigned.collect()).into_iter().collect();
+    let mut parts = Vec::from_iter(nest.parts_of(block.values_of(variable).collect()));
     parts.sort();
     let (mut running, mut positive) = (HashSet::new(), HashSet::new());
     let (mut rises, mut falls) = (false, false);
@@ -189,8 +159,8 @@ fn may_cancel(nest: &Nest, block: &[Stmt], variable: VarId) -> bool {
             let &Op::Binary(op, a, b) = op else { continue };
             let term = if running.contains(&a) { b } else { a };
             if !is_far_from_overflow(nest, term) {
-                rises |= op == Binary::Add || !positive.contains(&term);
-                falls |= op == Binary::Sub || !positive.contains(&term);
+                rises |= op == Add || !positive.contains(&term);
+                falls |= op == Sub || !positive.contains(&term);
             }
         } else if is_never_negative(nest, value, &positive) {
             positive.insert(value);
@@ -213,10 +183,10 @@ fn is_never_negative(nest: &Nest, value: Value, known: &HashSet<Value>) -> bool 
         _ if !nest.ty(value).is_float() => !nest.ty(value).is_signed(),
         Op::Const(constant) => constant.float() >= Some(0.0),
         Op::Cast(a) => holds(a),
-        Op::Binary(Binary::Mul, a, b) if a == b => true,
-        Op::Binary(Binary::Max, a, _) if nest.constant(a).is_some() && holds(a) => true,
-        Op::Binary(Binary::Max, _, b) if nest.constant(b).is_some() && holds(b) => true,
-        Op::Binary(Binary::Sub, ..) => false,
+        Op::Binary(Mul, a, b) if a == b => true,
+        Op::Binary(Max, a, _) if nest.constant(a).is_some() && holds(a) => true,
+        Op::Binary(Max, _, b) if nest.constant(b).is_some() && holds(b) => true,
+        Op::Binary(Sub, ..) => false,
         Op::Binary(_, a, b) | Op::Select(_, a, b) => holds(a) && holds(b),
         Op::Math(function, _) => matches!(
             function,
@@ -232,10 +202,7 @@ pub fn retried(nest: &Nest, each: &For, accumulators: &[Reduction]) -> Vec<VarId
     let is_accumulator = |variable| accumulators.iter().any(|found| found.variable == variable);
     let can_repeat = reductions::carried(nest, each).into_iter().all(is_accumulator)
         && nest.arrays_in(&each.body, true).is_disjoint(&nest.arrays_in(&each.body, false));
-    let at_risk = accumulators.iter().filter(|found| {
-        can_repeat
-            && nest.variables[found.variable].home == Home::Private
-            && magnitudes::is_at_risk(nest, &each.body, found)
-    });
-    at_risk.map(|found| found.variable).collect()
+    let own =
+        accumulators.iter().filter(|it| can_repeat && nest.is_private(Cell::Variable(it.variable)));
+    own.filter(|found| is_at_risk(nest, &each.body, found)).map(|it| it.variable).collect()
 }

@@ -5,7 +5,7 @@
 //! trip of an unrolled loop with an exit. Other compilers refuse to nest 64 or 127 levels.
 
 use super::faults::can_fault;
-use crate::ir::{Kernel, Nest, Stmt, jumps_out_of, statements};
+use crate::ir::prelude::*;
 
 /// A loop's own level, and that of the branch around it.
 pub const LEVELS_OF_A_LOOP: usize = 2;
@@ -24,7 +24,7 @@ pub fn nested_loops(block: &[Stmt]) -> usize {
 }
 
 fn is_loop(statement: &Stmt) -> bool {
-    matches!(statement, Stmt::For(_) | Stmt::Loop(..))
+    statement.is_loop()
 }
 
 pub struct Nesting<'a> {
@@ -40,7 +40,7 @@ impl Nesting<'_> {
         block.iter().all(|statement| {
             let Some(inside) = levels.checked_sub(self.levels_of(statement)) else { return false };
             let fits = statement.blocks().into_iter().all(|inner| self.fits(inner, inside));
-            if fits && self.may_leave(std::slice::from_ref(statement)) {
+            if fits && self.may_leave(statement.as_block()) {
                 levels = levels.saturating_sub(1);
             }
             fits
@@ -48,7 +48,7 @@ impl Nesting<'_> {
     }
 
     pub fn may_leave(&self, block: &[Stmt]) -> bool {
-        self.checks_return && can_fault(block) || !jumps_out_of(block).is_empty()
+        self.checks_return && can_fault(block) || block.jumps()
     }
 
     fn levels_of(&self, statement: &Stmt) -> usize {

@@ -1,10 +1,7 @@
 //! The interval of each integer value, as a formula over the launch's arguments.
 
-use super::guards::{Fact, Guards, facts};
-use crate::ir::{
-    ArrayId, Binary, Dimension, Formula, Formulas, Label, Launch, Nest, Node, Op, Polynomial,
-    Range, Relation, Scalar, Storage, Unary, Value,
-};
+use super::guards::{Guards, facts};
+use crate::ir::prelude::*;
 use std::collections::{HashMap, HashSet};
 
 /// Each arm of a select that is looked at under its condition costs a pass over its operands.
@@ -22,14 +19,10 @@ pub struct Ranges<'n> {
 
 impl<'n> Ranges<'n> {
     pub fn new(nest: &'n Nest) -> Self {
-        Self {
-            nest,
-            formulas: Formulas::default(),
-            first_dimension: nest.outermost().0.index,
-            loops: nest.loops().map(|found| (found.label, found.range)).collect(),
-            known: HashMap::new(),
-            select_guards: HashSet::new(),
-        }
+        let (formulas, known, select_guards) = Default::default();
+        let loops = nest.loops().map(|found| (found.label, found.range)).collect();
+        let first_dimension = nest.outermost().0.index;
+        Self { nest, formulas, first_dimension, loops, known, select_guards }
     }
 
     /// Takes a launch's formulas, to add to them.
@@ -92,7 +85,7 @@ impl<'n> Ranges<'n> {
             Op::Unary(Unary::CountOnes | Unary::LeadingZeros | Unary::TrailingZeros, a) => {
                 self.between(0, nest.ty(a).bits().into())
             }
-            Op::Overflows(Binary::Sub, a, b) if self.cannot_borrow(a, b, guards) => Node::Exact(0),
+            Op::Overflows(Sub, a, b) if self.cannot_borrow(a, b, guards) => Node::Exact(0),
             Op::Overflows(op, a, b) => {
                 Node::Overflows(op, self.of(a, guards), self.of(b, guards), nest.ty(a))
             }
@@ -114,10 +107,10 @@ impl<'n> Ranges<'n> {
     fn binary(&mut self, op: Binary, a: Value, b: Value, guards: &Guards) -> Node {
         let (left, right) = (self.of(a, guards), self.of(b, guards));
         let plain = Node::Binary(op, left, right, self.nest.ty(a));
-        if op == Binary::Sub && self.cannot_borrow(a, b, guards) {
+        if op == Sub && self.cannot_borrow(a, b, guards) {
             return Node::Where(self.add(plain), Relation::LessEqual, left);
         }
-        match self.block_of(b).filter(|&(first, _)| op == Binary::Add && first == a) {
+        match self.block_of(b).filter(|&(first, _)| op == Add && first == a) {
             Some((_, limit)) => {
                 Node::Where(self.add(plain), Relation::Less, self.of(limit, guards))
             }
@@ -128,29 +121,24 @@ impl<'n> Ranges<'n> {
     /// A first index and a limit, if the counter's range stops short so that `first + counter < limit`.
     pub fn block_of(&self, counter: Value) -> Option<(Value, Value)> {
         let (nest, range) = (self.nest, self.range_of(counter)?);
-        let Op::Binary(Binary::Min, _, room) = *nest.op(range.end) else { return None };
-        let Op::Binary(Binary::Sub, end, first) = *nest.op(room) else { return None };
-        let Op::Binary(Binary::Max, limit, least) = *nest.op(end) else { return None };
+        let Op::Binary(Min, _, room) = *nest.op(range.end) else { return None };
+        let Op::Binary(Sub, end, first) = *nest.op(room) else { return None };
+        let Op::Binary(Max, limit, least) = *nest.op(end) else { return None };
         (least == first && !range.inclusive && !nest.ty(first).is_signed())
             .then_some((first, limit))
     }
 
     /// Whether `b <= a` for unsigned values. Intervals alone cannot see that where they overlap.
     fn cannot_borrow(&self, a: Value, b: Value, guards: &Guards) -> bool {
-        let says_so = |fact: Fact| {
-            (fact.left, fact.right) == (b, a)
-                && matches!(fact.relation, Relation::Less | Relation::LessEqual)
-        };
-        let mut known = guards.facts(self.nest);
         let is_bound = |bound: Value, limit: Value, op: Binary| {
             bound == limit
                 || matches!(*self.nest.op(bound), Op::Binary(o, x, y) if o == op && (x == limit || y == limit))
         };
         !self.nest.ty(a).is_signed()
-            && (known.any(says_so)
-                || is_bound(a, b, Binary::Max)
-                || self.range_of(b).is_some_and(|range| is_bound(range.end, a, Binary::Min))
-                || self.range_of(a).is_some_and(|range| is_bound(range.start, b, Binary::Max)))
+            && (guards.show_at_most(self.nest, b, a)
+                || is_bound(a, b, Max)
+                || self.range_of(b).is_some_and(|range| is_bound(range.end, a, Min))
+                || self.range_of(a).is_some_and(|range| is_bound(range.start, b, Max)))
     }
 
     fn between(&mut self, least: i128, greatest: i128) -> Node {
@@ -191,13 +179,13 @@ impl<'n> Ranges<'n> {
                     let fits = self.add(fits);
                     return Some(self.when(fits, guards));
                 }
-                Op::Binary(Binary::Sub, a, b) if self.cannot_borrow(a, b, guards) => return None,
-                Op::Binary(Binary::Shl, a, count) => {
+                Op::Binary(Sub, a, b) if self.cannot_borrow(a, b, guards) => return None,
+                Op::Binary(Shl, a, count) => {
                     let factor = self.add(Node::Exact(1 << self.nest.integer(count)?));
-                    (Binary::Mul, self.of(a, guards), factor)
+                    (Mul, self.of(a, guards), factor)
                 }
                 Op::Binary(op, a, b) => (op, self.of(a, guards), self.of(b, guards)),
-                Op::Unary(_, a) => (Binary::Sub, self.add(Node::Exact(0)), self.of(a, guards)),
+                Op::Unary(_, a) => (Sub, self.add(Node::Exact(0)), self.of(a, guards)),
                 _ => unreachable!("only these are expanded"),
             };
             let overflows = self.add(Node::Overflows(op, a, b, ty));
@@ -225,8 +213,8 @@ impl<'n> Ranges<'n> {
             if factor != 1 || atoms.is_empty() {
                 factors.push(self.add(Node::Exact(factor)));
             }
-            let term = factors.into_iter().reduce(|a, b| apply(self, Binary::Mul, a, b));
-            sum = sum.into_iter().chain(term).reduce(|a, b| apply(self, Binary::Add, a, b));
+            let term = factors.into_iter().reduce(|a, b| apply(self, Mul, a, b));
+            sum = sum.into_iter().chain(term).reduce(|a, b| apply(self, Add, a, b));
         }
         sum.unwrap_or_else(|| self.add(Node::Exact(0)))
     }

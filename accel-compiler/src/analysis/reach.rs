@@ -2,7 +2,7 @@
 //!
 //! Nothing rests on it but speed: whatever it leads us to assume is checked at launch.
 
-use crate::ir::{Binary, Nest, Op, Storage, Unary, Value};
+use crate::ir::prelude::*;
 use la_arena::ArenaMap;
 
 /// Data of this many bits may well index a table.
@@ -53,15 +53,15 @@ impl Reach {
         let (left, right, is_signed) = (self.of(a), self.of(b), nest.ty(a).is_signed());
         let constant = nest.integer(b).unwrap_or(0).unsigned_abs();
         match op {
-            Binary::Mul => left + right,
-            Binary::Shl if left > 0 => left + constant as u32,
-            Binary::Shr => left.saturating_sub(constant as u32),
-            Binary::Div => left.saturating_sub(constant.max(1).ilog2()),
-            Binary::Rem | Binary::And => left.min(right),
-            Binary::Min if !is_signed => left.min(right),
+            Mul => left + right,
+            Shl if left > 0 => left + constant as u32,
+            Shr => left.saturating_sub(constant as u32),
+            Div => left.saturating_sub(constant.max(1).ilog2()),
+            Rem | And => left.min(right),
+            Min if !is_signed => left.min(right),
             // A clamp.
-            Binary::Min | Binary::Max
-                if let Op::Binary(inner @ (Binary::Min | Binary::Max), _, bound) = *nest.op(a)
+            Min | Max
+                if let Op::Binary(inner @ (Min | Max), _, bound) = *nest.op(a)
                     && inner != op =>
             {
                 right.max(self.of(bound).min(left))

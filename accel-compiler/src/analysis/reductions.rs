@@ -5,24 +5,17 @@
 //! depend on it, and nothing else looks at it.
 
 use super::updates::{Refusal, updates};
-use crate::ir::defined::{self, Cell};
-use crate::ir::{
-    Binary, Builder, For, Nest, Operator, Reduction, Rewrite, Stmt, Unary, Value, VarId, statements,
-};
+use crate::ir::prelude::*;
 use std::collections::BTreeSet;
 
 /// The shared variables that are not `skipped` as reductions, or one that is none.
 pub fn find(nest: &Nest, skipped: &[VarId]) -> Result<Vec<Reduction>, (VarId, Refusal)> {
-    let reduction = |variable| {
-        let operator = match arg_reduction_of(nest, variable) {
-            Some(number) => Operator::Arg(number),
-            None => {
-                updates(nest, &nest.body, Cell::Variable(variable))
-                    .map_err(|why| (variable, why))?
-                    .operator
-            }
-        };
-        Ok(Reduction { variable, ty: nest.variables[variable].ty, operator, tally: None })
+    let reduction = |variable| match arg_reduction_of(nest, variable) {
+        Some(number) => Ok(Reduction::new(nest, variable, Operator::Arg(number))),
+        None => match updates(nest, &nest.body, Cell::Variable(variable)) {
+            Ok(found) => Ok(Reduction::new(nest, variable, found.operator)),
+            Err(why) => Err((variable, why)),
+        },
     };
     nest.shared_in(&nest.body)
         .into_iter()
@@ -32,10 +25,8 @@ pub fn find(nest: &Nest, skipped: &[VarId]) -> Result<Vec<Reduction>, (VarId, Re
 }
 
 fn arg_reduction_of(nest: &Nest, variable: VarId) -> Option<usize> {
-    nest.arg_reductions.iter().position(|arg_reduction| {
-        [arg_reduction.key, arg_reduction.position].contains(&variable)
-            || arg_reduction.followers.contains(&variable)
-    })
+    let mut all = nest.arg_reductions.iter();
+    all.position(|it| [it.key, it.position].contains(&variable) || it.followers.contains(&variable))
 }
 
 /// The shared variables that `find` would refuse.
@@ -50,7 +41,7 @@ pub fn others(nest: &Nest) -> Vec<VarId> {
 /// An integer's absolute value, unsigned.
 pub fn size_of(ir: &mut Builder, term: Value) -> Value {
     let negated = if ir.ty(term).is_signed() { ir.unary(Unary::Neg, term) } else { term };
-    let size = ir.binary(Binary::Max, term, negated);
+    let size = ir.binary(Max, term, negated);
     ir.cast(size, ir.ty(term).unsigned())
 }
 
@@ -70,10 +61,11 @@ pub fn rewrite_others(
 
 /// The variables that one iteration leaves to the next.
 pub fn carried(nest: &Nest, each: &For) -> BTreeSet<VarId> {
-    let early = defined::read_early(nest, &each.body);
-    let assigned = statements(&each.body).into_iter().filter_map(|statement| match *statement {
-        Stmt::Assign(to, _) if early.contains(&Cell::Variable(to)) => Some(to),
-        _ => None,
-    });
-    assigned.collect()
+    &read_on_entry(nest, &each.body) & &assigned_in(&each.body)
+}
+
+/// The variables that an iteration may read before it has assigned them.
+pub fn read_on_entry(nest: &Nest, body: &[Stmt]) -> BTreeSet<VarId> {
+    let variable = |cell| if let Cell::Variable(id) = cell { Some(id) } else { None };
+    defined::read_early(nest, body).into_iter().filter_map(variable).collect()
 }

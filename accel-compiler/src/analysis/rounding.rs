@@ -4,10 +4,7 @@
 //! whole number. It *measures* the rounding if two multiples of the running value meet in a sum or a
 //! quotient, as in `(sum - next) + x`: the values cancel, and their errors are what is left.
 
-use crate::ir::defined::{self, Cell};
-use crate::ir::{
-    ArrayId, Binary, Block, For, Math, Nest, Op, Scalar, Stmt, Storage, Value, VarId, statements,
-};
+use crate::ir::prelude::*;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 /// How a value follows from a running one.
@@ -27,10 +24,8 @@ enum Link {
 /// the running values that it depends on so, and what it collects their errors in.
 pub fn in_order(nest: &Nest, body: &[Stmt]) -> BTreeSet<Cell> {
     let (early, body) = (defined::read_early(nest, body), Body::new(nest, body));
-    let may_be_carried = |cell: Cell| match cell {
-        Cell::Array(array) if nest.arrays[array].storage == Storage::Host => true,
-        _ => early.contains(&cell),
-    };
+    let may_be_carried =
+        |cell| early.contains(&cell) || matches!(cell, Cell::Array(_)) && !nest.is_private(cell);
     let mut found = BTreeSet::new();
     for &cell in body.writes.keys().filter(|&&cell| body.holds_floats(cell) && may_be_carried(cell))
     {
@@ -47,9 +42,8 @@ pub fn in_order(nest: &Nest, body: &[Stmt]) -> BTreeSet<Cell> {
 /// The running variables that an outer loop of the nest depends on so, and never starts afresh. The loops
 /// inside it must keep their order too.
 pub fn across_inner_loops(nest: &Nest) -> BTreeSet<VarId> {
-    let is_outer = |body: &&Block| statements(body).into_iter().any(|s| loop_body(s).is_some());
     let mut found = BTreeSet::new();
-    for body in statements(&nest.body).into_iter().filter_map(loop_body).filter(is_outer) {
+    for (_, body) in nest.body.walk().filter_map(Stmt::as_loop).filter(|it| it.1.has_loop()) {
         let body = Body::new(nest, body);
         for (&cell, values) in body.writes.iter().filter(|(cell, _)| body.holds_floats(**cell)) {
             if let Cell::Variable(variable) = cell
@@ -64,20 +58,13 @@ pub fn across_inner_loops(nest: &Nest) -> BTreeSet<VarId> {
     found
 }
 
-fn loop_body(statement: &Stmt) -> Option<&Block> {
-    match statement {
-        Stmt::For(For { body, .. }) | Stmt::Loop(_, body) => Some(body),
-        _ => None,
-    }
-}
-
 /// Whether the least change of an operand can change the value by a whole step.
 fn decides(nest: &Nest, value: Value) -> bool {
     use Math::{Ceil, Copysign, Floor, Round, RoundTiesEven, Signum, Trunc};
     !nest.ty(value).is_float()
         || matches!(
             nest.op(value),
-            Op::Binary(Binary::Rem, ..)
+            Op::Binary(Rem, ..)
                 | Op::Math(Floor | Ceil | Trunc | Round | RoundTiesEven | Signum | Copysign, _)
         )
 }
@@ -95,35 +82,22 @@ struct Body<'a> {
 impl<'a> Body<'a> {
     fn new(nest: &'a Nest, block: &'a [Stmt]) -> Self {
         let all = statements(block);
-        let place = |statement: &&Stmt| match statement {
-            Stmt::Store(to, _) => Some((to.array, to.index)),
-            _ => None,
-        };
-        let mut unwritten: HashSet<(ArrayId, Value)> = all.iter().filter_map(place).collect();
+        let mut unwritten: HashSet<_> = block.stores().map(|to| (to.array, to.index)).collect();
         let (mut writes, mut fed) = (BTreeMap::<_, Vec<_>>::new(), HashMap::new());
-        for statement in &all {
-            match **statement {
-                Stmt::Assign(to, value) => {
-                    writes.entry(Cell::Variable(to)).or_default().push(value)
-                }
-                Stmt::Store(ref to, value) => {
-                    unwritten.remove(&(to.array, to.index));
-                    writes.entry(Cell::Array(to.array)).or_default().push(value);
-                }
-                Stmt::Let(value) => match *nest.op(value) {
-                    Op::Read(variable) => drop(fed.insert(value, Cell::Variable(variable))),
-                    // What an iteration is about to replace is its input, as in `a[i] += a[i - 1]`.
-                    Op::Load(ref from) if !unwritten.contains(&(from.array, from.index)) => {
-                        fed.insert(value, Cell::Array(from.array));
-                    }
-                    _ => {}
-                },
-                _ => {}
+        for &statement in &all {
+            if let Some((to, value)) = statement.as_write() {
+                writes.entry(to).or_default().push(value);
+            }
+            match (nest.access(statement), statement.as_let()) {
+                (Some((to, true)), _) => _ = unwritten.remove(&(to.array, to.index)),
+                // What an iteration is about to replace is its input, as in `a[i] += a[i - 1]`.
+                (Some((from, _)), _) if unwritten.contains(&(from.array, from.index)) => {}
+                (_, value) => fed.extend(value.and_then(|it| Some((it, nest.op(it).cell()?)))),
             }
         }
         let sole_updates = writes.iter().filter_map(|(&cell, values)| {
             let (Cell::Variable(variable), &[value]) = (cell, &values[..]) else { return None };
-            let Op::Binary(Binary::Add | Binary::Sub, a, b) = *nest.op(value) else { return None };
+            let Op::Binary(Add | Sub, a, b) = *nest.op(value) else { return None };
             [a, b].iter().any(|side| fed.get(side) == Some(&cell)).then_some((value, variable))
         });
         Self { nest, sole_updates: sole_updates.collect(), all, writes, fed }
@@ -151,10 +125,8 @@ impl<'a> Flow<'a> {
         let mut flow = Self { body, source, update, links: HashMap::new(), cells };
         loop {
             let before = flow.cells.clone();
-            for statement in &body.all {
-                if let Stmt::Let(value) = **statement {
-                    flow.links.extend(flow.derive(value).map(|link| (value, link)));
-                }
+            for value in body.all.iter().filter_map(|statement| statement.as_let()) {
+                flow.links.extend(flow.derive(value).map(|link| (value, link)));
             }
             for (&cell, values) in body.writes.iter().filter(|(cell, _)| **cell != source) {
                 let link = flow.closest(values).max(before.get(&cell).copied());
@@ -187,14 +159,12 @@ impl<'a> Flow<'a> {
         Some(match *op {
             _ if link == Link::Remote || self.integrates(value) => Link::Remote,
             Op::Unary(..) | Op::Select(..) | Op::Math(Math::Abs, _) => link,
-            Op::Binary(Binary::Min | Binary::Max, ..) => link,
+            Op::Binary(Min | Max, ..) => link,
             Op::Cast(_) if nest.ty(value) == Scalar::F64 => Link::Widened,
-            Op::Binary(Binary::Mul, a, b) if self.can_cancel(&[a]) && self.can_cancel(&[b]) => {
-                Link::Remote
-            }
+            Op::Binary(Mul, a, b) if self.can_cancel(&[a]) && self.can_cancel(&[b]) => Link::Remote,
             Op::Cast(_) | Op::Math(Math::MulAdd, _) => link.max(Link::Linear),
-            Op::Binary(Binary::Add | Binary::Sub | Binary::Mul, ..) => link.max(Link::Linear),
-            Op::Binary(Binary::Div, _, by) if !self.can_cancel(&[by]) => link.max(Link::Linear),
+            Op::Binary(Add | Sub | Mul, ..) => link.max(Link::Linear),
+            Op::Binary(Div, _, by) if !self.can_cancel(&[by]) => link.max(Link::Linear),
             _ => Link::Remote,
         })
     }
@@ -224,8 +194,8 @@ impl<'a> Flow<'a> {
             |left: &[Value], right: Value| self.can_cancel(left) && self.can_cancel(&[right]);
         match *self.body.nest.op(value) {
             _ if self.integrates(value) => false,
-            Op::Binary(Binary::Sub, a, b) if self.checks(a, b) || self.checks(b, a) => true,
-            Op::Binary(Binary::Add | Binary::Sub | Binary::Div, a, b) => meet(&[a], b),
+            Op::Binary(Sub, a, b) if self.checks(a, b) || self.checks(b, a) => true,
+            Op::Binary(Add | Sub | Div, a, b) => meet(&[a], b),
             Op::Math(Math::MulAdd, ref operands) => meet(&operands[..2], operands[2]),
             _ => false,
         }
@@ -236,11 +206,9 @@ impl<'a> Flow<'a> {
         let nest = self.body.nest;
         let varies = || nest.values[other].varies_in.is_some();
         let follows_counters = || {
-            let is_data = |part: &Value| matches!(nest.op(*part), Op::Read(_) | Op::Load(_));
             self.update
                 .iter()
-                .filter(|part| is_data(part))
-                .all(|part| self.links.contains_key(part))
+                .all(|it| nest.op(*it).cell().is_none() || self.links.contains_key(it))
         };
         match self.closest(&[running]) {
             Some(Link::Widened) => varies(),

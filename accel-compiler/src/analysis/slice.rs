@@ -3,9 +3,7 @@
 //! A slice runs apart from the rest, where some loads and reads would give the wrong value. Those
 //! are *unknown*. It keeps the checks that do not depend on them, since they guard its own accesses.
 
-use crate::ir::{
-    ArrayId, Block, Fault, For, Home, Nest, Op, Stmt, Storage, Value, VarId, statements,
-};
+use crate::ir::prelude::*;
 use std::collections::HashSet;
 use std::ops::Range;
 
@@ -36,22 +34,21 @@ pub struct Flat<'a> {
 #[derive(Default)]
 struct Marks {
     values: HashSet<Value>,
-    variables: HashSet<VarId>,
-    arrays: HashSet<ArrayId>,
+    cells: HashSet<Cell>,
 }
 
 impl Marks {
     fn count(&self, flags: &[bool]) -> usize {
-        let raised = flags.iter().filter(|&&flag| flag).count();
-        self.values.len() + self.variables.len() + self.arrays.len() + raised
+        self.values.len() + self.cells.len() + flags.iter().filter(|&&flag| flag).count()
     }
 }
 
 impl<'a> Flat<'a> {
     pub fn new(nest: &'a Nest, block: &'a [Stmt]) -> Self {
         let all = statements(block);
-        let size = |statement| statements(std::slice::from_ref(statement)).len();
-        let ends = all.iter().enumerate().map(|(at, &statement)| at + size(statement)).collect();
+
+        let ends =
+            all.iter().enumerate().map(|(at, &statement)| at + statement.walk().len()).collect();
         Self { nest, all, ends }
     }
 
@@ -71,33 +68,21 @@ impl<'a> Flat<'a> {
 
     /// The reads of shared variables, and the loads that may follow a store to their array.
     pub fn affected(&self) -> HashSet<Value> {
-        let nest = self.nest;
-        let follows_store = |array: ArrayId, at: usize| {
-            self.all.iter().enumerate().any(|(other, statement)| {
-                matches!(statement, Stmt::Store(to, _) if to.array == array)
-                    && self.may_precede(other, at)
-            })
+        let follows_store = |array, at| {
+            let is_store = |own: usize| self.all[own].as_write().is_some_and(|it| it.0 == array);
+            (0..self.all.len()).any(|other| is_store(other) && self.may_precede(other, at))
         };
         let values = self.all.iter().enumerate().filter_map(|(at, statement)| {
-            let &&Stmt::Let(value) = statement else { return None };
-            let is_affected = match *nest.op(value) {
-                Op::Read(variable) => nest.variables[variable].home != Home::Private,
-                Op::Load(ref from) => {
-                    nest.arrays[from.array].storage == Storage::Host
-                        && follows_store(from.array, at)
-                }
-                _ => false,
-            };
-            is_affected.then_some(value)
+            let value = statement.as_let()?;
+            let from = self.nest.op(value).cell().filter(|&from| !self.nest.is_private(from))?;
+            (matches!(from, Cell::Variable(_)) || follows_store(from, at)).then_some(value)
         });
         values.collect()
     }
 
     /// The statements that run or not as this one decides.
     fn governed_by(&self, at: usize) -> Range<usize> {
-        let (&Stmt::Break(to) | &Stmt::Continue(to)) = self.all[at] else {
-            return at + 1..self.ends[at];
-        };
+        let Some((to, _)) = self.all[at].as_jump() else { return at + 1..self.ends[at] };
         let target = self.all.iter().position(|statement| {
             matches!(statement, Stmt::For(For { label, .. }) | Stmt::Loop(label, _) | Stmt::Block(label, _) if *label == to)
         });
@@ -124,23 +109,19 @@ impl<'a> Flat<'a> {
                 match *statement {
                     Stmt::Let(value) => {
                         let op = self.nest.op(value);
-                        let is_passed_on = match op {
-                            Op::Read(variable) => marks.variables.contains(variable),
-                            Op::Load(from) => marks.arrays.contains(&from.array),
-                            _ => false,
-                        };
+                        let is_passed_on =
+                            op.cell().is_some_and(|from| marks.cells.contains(&from));
                         if is_passed_on || any(op.operands()) {
                             marks.values.insert(value);
                         }
                     }
                     _ if !is_governed[at] && !any(statement.uses()) => {}
-                    Stmt::Assign(variable, _) => drop(marks.variables.insert(variable)),
-                    Stmt::Store(ref to, _) => drop(marks.arrays.insert(to.array)),
+                    // Whether a load or a read of anything else is unknown is for the caller to say.
+                    _ if let Some((to, _)) = statement.as_write() => {
+                        marks.cells.extend(self.nest.is_private(to).then_some(to))
+                    }
                     _ => is_governed[self.governed_by(at)].fill(true),
                 }
-                // Whether a load or a read of anything else is unknown is for the caller to say.
-                marks.variables.retain(|&id| self.nest.variables[id].home == Home::Private);
-                marks.arrays.retain(|&id| self.nest.arrays[id].storage != Storage::Host);
             }
             if marks.count(&is_governed) == before {
                 return (marks.values, is_governed);
@@ -155,33 +136,18 @@ impl<'a> Flat<'a> {
             let before = marks.count(is_kept);
             for (at, &statement) in self.all.iter().enumerate().rev() {
                 // An equal value may be needed elsewhere, so a `Let` alone keeps nothing around it.
-                let acts = |inner: usize| {
-                    is_kept[inner]
-                        && !matches!(*self.all[inner], Stmt::Let(value) if !matches!(nest.op(value), Op::Read(_) | Op::Load(_)))
+                let is_pure = |inner: usize| {
+                    self.all[inner].as_let().is_some_and(|it| nest.op(it).cell().is_none())
                 };
-                let is_needed = match *statement {
-                    Stmt::Let(value) => marks.values.contains(&value),
-                    Stmt::Assign(id, _) => {
-                        nest.variables[id].home == Home::Private && marks.variables.contains(&id)
-                    }
-                    Stmt::Store(ref to, _) => {
-                        nest.arrays[to.array].storage != Storage::Host
-                            && marks.arrays.contains(&to.array)
-                    }
-                    _ => self.governed_by(at).any(acts),
+                is_kept[at] |= match (statement.as_let(), statement.as_write()) {
+                    (Some(value), _) => marks.values.contains(&value),
+                    (_, Some((to, _))) => nest.is_private(to) && marks.cells.contains(&to),
+                    _ => self.governed_by(at).any(|inner| is_kept[inner] && !is_pure(inner)),
                 };
-                is_kept[at] |= is_needed;
-                match *statement {
-                    _ if !is_kept[at] => {}
-                    Stmt::Let(value) => {
-                        match nest.op(value) {
-                            Op::Read(variable) => drop(marks.variables.insert(*variable)),
-                            Op::Load(from) => drop(marks.arrays.insert(from.array)),
-                            _ => {}
-                        }
-                        marks.values.extend(nest.op(value).operands());
-                    }
-                    _ => marks.values.extend(statement.uses()),
+                if is_kept[at] {
+                    let op = statement.as_let().map(|value| nest.op(value));
+                    marks.cells.extend(op.and_then(Op::cell));
+                    marks.values.extend(op.map_or(statement.uses(), Op::operands));
                 }
             }
             if marks.count(is_kept) == before {
@@ -241,15 +207,6 @@ impl<'a> Flat<'a> {
     }
 }
 
-impl Slice {
-    pub fn values(&self) -> impl Iterator<Item = Value> {
-        statements(&self.block).into_iter().filter_map(|statement| match *statement {
-            Stmt::Let(value) => Some(value),
-            _ => None,
-        })
-    }
-}
-
 /// The slice for these roots, if it is right without the block's other effects. It may read the
 /// variables that are `own`, but no check depends on them.
 pub fn ahead(
@@ -264,7 +221,7 @@ pub fn ahead(
     let mut unknown = flat.affected();
     unknown.extend(nest.values.iter().map(|(value, _)| value).filter(|&value| is_own(value)));
     let slice = flat.slice(is_root, &unknown, checks)?;
-    let is_right = slice.values().all(|value| !unknown.contains(&value) || is_own(value));
+    let is_right = slice.block.lets().all(|value| !unknown.contains(&value) || is_own(value));
     is_right.then_some(slice.block)
 }
 

@@ -3,9 +3,7 @@
 //! A kernel starts iterations that the loop as written would never reach, because an earlier one panics
 //! or leaves. Such an iteration need not end, so the loops in it must be able to stop.
 
-use crate::ir::{
-    Binary, For, Kernel, Label, Nest, Op, Stmt, Value, Variant, jumps_out_of, runs_to_its_end,
-};
+use crate::ir::prelude::*;
 
 /// A loop with no more trips counts as part of the statements around it.
 const SHORT: i128 = 64;
@@ -29,25 +27,22 @@ pub struct InnerLoop<'a> {
 }
 
 fn trips_at_most(nest: &Nest, each: &For, most: i128) -> Option<u32> {
-    let (start, end) = (nest.integer(each.range.start)?, nest.integer(each.range.end)?);
-    let trips = (end - start + i128::from(each.range.inclusive)).max(0);
-    (trips <= most).then_some(trips as u32)
+    nest.constant_trips(each.range, most).map(|trips| (trips.end - trips.start).max(0) as u32)
 }
 
 /// Whether the estimate of a launch's work can follow this bound.
 fn is_estimated(nest: &Nest, bound: Value) -> bool {
     let is_followed = |part| match nest.op(part) {
-        Op::Binary(Binary::Or | Binary::Xor, ..) | Op::Unary(..) => !nest.ty(part).is_integer(),
+        Op::Binary(Or | Xor, ..) | Op::Unary(..) => !nest.ty(part).is_integer(),
         _ => true,
     };
-    let parts = nest.parts_of(vec![bound]);
     nest.is_uniform(bound)
-        && parts.into_iter().all(|part| !nest.ty(part).is_float() && is_followed(part))
+        && nest.parts(bound).all(|part| !nest.ty(part).is_float() && is_followed(part))
 }
 
 /// Whether each trip uses another element of some array, or else faults or leaves.
 fn walks_an_array(nest: &Nest, each: &For) -> bool {
-    let may_skip = |s: &Stmt| jumps_out_of(std::slice::from_ref(s)).contains(&(each.label, false));
+    let may_skip = |s: &Stmt| jumps_out_of(s.as_block()).contains(&(each.label, false));
     let sure = each.body.iter().take_while(|statement| !may_skip(statement));
     sure.filter_map(|statement| nest.access(statement))
         .any(|(access, _)| nest.stride(access.index, each.index).is_some_and(|stride| stride != 0))
@@ -81,11 +76,10 @@ impl<'a> Search<'_, 'a> {
             if let Some(own) = self.judge(statement, may_be_skipped, self.found.len() == first) {
                 self.found[first..]
                     .iter_mut()
-                    .for_each(|inner| inner.is_within_erratic |= own.is_erratic);
+                    .for_each(|it| it.is_within_erratic |= own.is_erratic);
                 self.found.insert(first, own);
             }
-            may_be_skipped =
-                may_be_skipped || !jumps_out_of(std::slice::from_ref(statement)).is_empty();
+            may_be_skipped = may_be_skipped || statement.jumps();
         }
     }
 
@@ -116,14 +110,8 @@ impl<'a> Search<'_, 'a> {
             }
             _ => return None,
         };
-        Some(InnerLoop {
-            label,
-            body,
-            is_bounded,
-            is_foreseen,
-            is_erratic,
-            is_within_erratic: false,
-        })
+        let is_within_erratic = false;
+        Some(InnerLoop { label, body, is_bounded, is_foreseen, is_erratic, is_within_erratic })
     }
 }
 
@@ -157,7 +145,7 @@ impl Kernel {
         let last = dimension.body.iter().rposition(is_segment_loop).unwrap_or(0);
         let own =
             dimension.body.iter().enumerate().filter(|&(at, s)| at > last || is_segment_loop(s));
-        own.flat_map(|(_, s)| inner_loops(nest, std::slice::from_ref(s), &is_shared)).collect()
+        own.flat_map(|(_, s)| inner_loops(nest, s.as_block(), &is_shared)).collect()
     }
 
     /// The inner loops of a task on rayon.

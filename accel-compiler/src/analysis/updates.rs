@@ -1,7 +1,6 @@
 //! Whether all that a block does with a variable, or with an array's elements, is to accumulate.
 
-use crate::ir::defined::Cell;
-use crate::ir::{Binary, Compare, Fault, Nest, Op, Operator, Scalar, Stmt, Unary, Value};
+use crate::ir::prelude::*;
 use std::collections::HashSet;
 
 /// Why a variable is no reduction.
@@ -22,23 +21,15 @@ pub struct Updates {
 }
 
 pub fn updates(nest: &Nest, block: &[Stmt], cell: Cell) -> Result<Updates, Refusal> {
-    let mut search = Search {
-        nest,
-        cell,
-        index: None,
-        tainted: HashSet::new(),
-        current: HashSet::new(),
-        operator: None,
-        checks: Vec::new(),
-        wiping: Vec::new(),
-    };
+    let (index, tainted, current, operator, checks, wiping) = Default::default();
+    let mut search = Search { nest, cell, index, tainted, current, operator, checks, wiping };
     search.block(block)?;
     let ty = match cell {
         Cell::Variable(variable) => nest.variables[variable].ty,
         Cell::Array(array) => nest.arrays[array].element,
     };
     // With no operator it is assigned only itself, and any would do.
-    let any = Operator::Plain(if ty == Scalar::Bool { Binary::Or } else { Binary::Add });
+    let any = Operator::Plain(if ty == Scalar::Bool { Or } else { Add });
     let Search { operator, checks, wiping, .. } = search;
     Ok(Updates { operator: operator.unwrap_or(any), checks, wiping })
 }
@@ -80,11 +71,8 @@ impl Search<'_> {
             }
             _ if let Some((index, value)) = self.write(statement) => {
                 let accumulates = match self.nest.integer(value) {
-                    Some(1) if self.nest.ty(value) == Scalar::Bool => {
-                        self.uses(Operator::Plain(Binary::Or))
-                    }
-                    Some(0) if self.nest.ty(value) == Scalar::Bool => {
-                        self.uses(Operator::Plain(Binary::And))
+                    Some(bit) if self.nest.ty(value) == Scalar::Bool => {
+                        self.uses(Operator::Plain(if bit == 1 { Or } else { And }))
                     }
                     _ if is_tainted && index != self.index => Err(Refusal::Carried),
                     _ if is_tainted => self.accumulates(value),
@@ -118,7 +106,7 @@ impl Search<'_> {
     }
 
     fn is_used_in(&self, statement: &Stmt) -> bool {
-        let block = std::slice::from_ref(statement);
+        let block = statement.as_block();
         match self.cell {
             Cell::Variable(variable) => self.nest.variables_in(block).contains(&variable),
             Cell::Array(array) => !self.nest.accesses_to(array, block).is_empty(),
@@ -127,13 +115,8 @@ impl Search<'_> {
 
     /// The index and the value, if the statement writes the cell.
     fn write(&self, statement: &Stmt) -> Option<(Option<Value>, Value)> {
-        match *statement {
-            Stmt::Assign(to, value) if Cell::Variable(to) == self.cell => Some((None, value)),
-            Stmt::Store(ref to, value) if Cell::Array(to.array) == self.cell => {
-                Some((Some(to.index), value))
-            }
-            _ => None,
-        }
+        let (_, value) = statement.as_write().filter(|it| it.0 == self.cell)?;
+        Some((self.nest.access(statement).map(|(to, _)| to.index), value))
     }
 
     fn note(&mut self, value: Value) -> Result<(), Refusal> {
@@ -149,7 +132,7 @@ impl Search<'_> {
             self.tainted.insert(value);
             return Ok(());
         }
-        if matches!(*op, Op::Read(variable) if Cell::Variable(variable) == self.cell) {
+        if matches!(op, Op::Read(_)) && op.cell() == Some(self.cell) {
             self.current.insert(value);
         } else if !op.operands().iter().any(|operand| self.tainted.contains(operand)) {
             return Ok(());
@@ -159,18 +142,14 @@ impl Search<'_> {
     }
 
     fn uses(&mut self, operator: Operator) -> Result<(), Refusal> {
-        if *self.operator.get_or_insert(operator) == operator {
-            Ok(())
-        } else {
-            Err(Refusal::Carried)
-        }
+        (*self.operator.get_or_insert(operator) == operator).then_some(()).ok_or(Refusal::Carried)
     }
 
     /// Of the operands of `op`, the one that carries the variable and the term.
     fn sides(&self, op: Binary, a: Value, b: Value) -> Result<(Value, Value), Refusal> {
         match (self.tainted.contains(&a), self.tainted.contains(&b)) {
             (true, false) => Ok((a, b)),
-            (false, true) if op != Binary::Sub => Ok((b, a)),
+            (false, true) if op != Sub => Ok((b, a)),
             _ => Err(Refusal::Carried),
         }
     }
@@ -180,25 +159,23 @@ impl Search<'_> {
         match *self.nest.op(value) {
             _ if self.current.contains(&value) => Ok(()),
             // A thread that starts from 1 ends with the product of the reciprocals.
-            Op::Binary(Binary::Div, a, b)
+            Op::Binary(Div, a, b)
                 if self.nest.ty(a).is_float()
                     && self.index.is_none()
                     && !self.tainted.contains(&b) =>
             {
-                self.uses(Operator::Plain(Binary::Mul)).and_then(|()| self.accumulates(a))
+                self.uses(Operator::Plain(Mul)).and_then(|()| self.accumulates(a))
             }
-            Op::Binary(Binary::Div | Binary::Rem | Binary::Shl | Binary::Shr, ..) => {
-                Err(Refusal::Carried)
-            }
+            Op::Binary(Div | Rem | Shl | Shr, ..) => Err(Refusal::Carried),
             Op::Binary(op, a, b) => {
-                self.uses(Operator::Plain(if op == Binary::Sub { Binary::Add } else { op }))?;
+                self.uses(Operator::Plain(if op == Sub { Add } else { op }))?;
                 self.accumulates(self.sides(op, a, b)?.0)
             }
             Op::Select(condition, a, b) if !self.tainted.contains(&condition) => {
                 self.accumulates(a).and_then(|()| self.accumulates(b))
             }
             Op::Select(condition, a, b) => {
-                let (kept, taken) = self.sides(Binary::Max, a, b)?;
+                let (kept, taken) = self.sides(Max, a, b)?;
                 let compared = self.extreme(condition, taken == a, taken)?;
                 if compared == kept { self.accumulates(kept) } else { Err(Refusal::Carried) }
             }
@@ -212,11 +189,10 @@ impl Search<'_> {
         if let Op::Unary(Unary::Not, opposite) = *self.nest.op(condition) {
             return self.extreme(opposite, !truth, taken);
         }
-        let Op::Compare(Compare::Less | Compare::LessEqual, low, high) = *self.nest.op(condition)
-        else {
+        let Op::Compare(Less | LessEqual, low, high) = *self.nest.op(condition) else {
             return Err(Refusal::Carried);
         };
-        let (kept, term) = self.sides(Binary::Max, low, high)?;
+        let (kept, term) = self.sides(Max, low, high)?;
         let is_float = self.nest.ty(term).is_float();
         // With no NaN among the terms this is `min` or `max`, which replace a NaN they start from.
         self.wiping.extend((is_float && !truth).then_some((condition, term)));
@@ -224,8 +200,8 @@ impl Search<'_> {
             _ if term != taken => return Err(Refusal::Carried),
             (true, true) => Operator::Greatest,
             (true, false) => Operator::Least,
-            (false, true) => Operator::Plain(Binary::Max),
-            (false, false) => Operator::Plain(Binary::Min),
+            (false, true) => Operator::Plain(Max),
+            (false, false) => Operator::Plain(Min),
         };
         self.uses(operator).map(|()| kept)
     }
@@ -237,20 +213,16 @@ impl Search<'_> {
         let Op::Overflows(op, a, b) = *self.nest.op(overflows) else {
             return Err(Refusal::Carried);
         };
-        if op == Binary::Mul {
+        if op == Mul {
             return Err(Refusal::CheckedProduct);
         }
         let (sum, term) = self.sides(op, a, b)?;
         self.checks.push(CheckedTerm { condition, op, term, index: self.index });
-        self.uses(Operator::Plain(Binary::Add)).and_then(|()| self.accumulates(sum))
+        self.uses(Operator::Plain(Add)).and_then(|()| self.accumulates(sum))
     }
 }
 
 /// What a block does, beyond computing values.
 fn effects<'b>(nest: &Nest, block: &'b [Stmt]) -> Vec<&'b Stmt> {
-    let is_effect = |statement: &&Stmt| match **statement {
-        Stmt::Let(value) => matches!(nest.op(value), Op::Read(_) | Op::Load(_)),
-        _ => true,
-    };
-    block.iter().filter(is_effect).collect()
+    block.iter().filter(|it| it.as_let().is_none_or(|it| nest.op(it).cell().is_some())).collect()
 }

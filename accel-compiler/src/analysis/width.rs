@@ -6,14 +6,11 @@
 use super::guards::{Guards, guarded};
 use super::ranges::Ranges;
 use super::reach::{Reach, SHORT};
-use crate::ir::{
-    Binary, Formula, Label, Nest, Node, Op, Scalar, Stmt, Unary, Value, Widths, half_of,
-};
+use crate::ir::prelude::*;
 use std::collections::HashSet;
 
 /// Whether the low half of the result follows from the low halves of the operands.
 fn is_modular(nest: &Nest, op: &Op) -> bool {
-    use Binary::{Add, And, Mul, Or, Shl, Sub, Xor};
     match *op {
         Op::Binary(Shl, _, count) => nest.integer(count).is_some_and(|count| count < 32),
         Op::Cast(a) => !nest.ty(a).is_float(),
@@ -34,15 +31,9 @@ pub fn narrowed(ranges: &Ranges, reach: &Reach) -> Widths {
             }
             Op::Input(_) => true,
             // `i32::MIN / -1` overflows where the true division does not.
-            Op::Binary(Binary::Div | Binary::Rem, _, b)
-                if half.is_signed() && nest.integer(b) <= Some(0) =>
-            {
-                false
-            }
-            Op::Binary(Binary::Div | Binary::Rem | Binary::Min | Binary::Max, a, b) => {
-                narrow.contains(&a) && narrow.contains(&b)
-            }
-            Op::Binary(Binary::Shr, a, count) => {
+            Op::Binary(Div | Rem, _, b) if half.is_signed() && nest.integer(b) <= Some(0) => false,
+            Op::Binary(Div | Rem | Min | Max, a, b) => narrow.contains(&a) && narrow.contains(&b),
+            Op::Binary(Shr, a, count) => {
                 narrow.contains(&a) && nest.integer(count).is_some_and(|count| count < 32)
             }
             ref op => is_modular(nest, op),
@@ -115,8 +106,8 @@ impl Demand<'_, '_> {
                     [true, false].map(|t| self.ranges.arm(guards, condition, t));
                 vec![(condition, guards.clone()), (a, then), (b, otherwise)]
             }
-            Op::Binary(op @ (Binary::And | Binary::Or), a, b) if ty == Scalar::Bool => {
-                vec![(a, guards.clone()), (b, self.ranges.arm(guards, a, op == Binary::And))]
+            Op::Binary(op @ (And | Or), a, b) if ty == Scalar::Bool => {
+                vec![(a, guards.clone()), (b, self.ranges.arm(guards, a, op == And))]
             }
             ref op => op.operands().into_iter().map(|operand| (operand, guards.clone())).collect(),
         };

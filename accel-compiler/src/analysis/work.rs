@@ -3,7 +3,7 @@
 //! Even the smallest call asks whether it is small, so it is a few operations and knows nothing of
 //! wrapping.
 
-use crate::ir::{Binary, InputId, Kernel, Math, Nest, Op, Range, Stmt, Unary, Value, statements};
+use crate::ir::prelude::*;
 
 /// For a loop whose length depends on data.
 const ASSUMED_TRIPS: f64 = 32.0;
@@ -41,7 +41,7 @@ impl Work {
     pub fn of(kernel: &Kernel) -> Self {
         let (nest, mut cost) = (&kernel.nest, Cost::default());
         cost.gather(nest, &kernel.fast.body, 1.0);
-        let is_guess = statements(&kernel.fast.body).into_iter().any(|statement| match statement {
+        let is_guess = kernel.fast.body.walk().any(|statement| match statement {
             Stmt::For(each) => length(each.range, |bound| typical(nest, bound, 0)).is_none(),
             _ => matches!(statement, Stmt::Loop(..)),
         });
@@ -59,7 +59,7 @@ pub fn weight(op: &Op) -> f64 {
     match op {
         Op::Read(_) => 0.0,
         Op::Math(Math::Abs | Math::Signum | Math::Copysign, _) => 1.0,
-        Op::Binary(Binary::Div | Binary::Rem, ..) | Op::Math(Math::Sqrt | Math::MulAdd, _) => 6.0,
+        Op::Binary(Div | Rem, ..) | Op::Math(Math::Sqrt | Math::MulAdd, _) => 6.0,
         Op::Math(..) => 30.0,
         _ => 1.0,
     }
@@ -70,9 +70,9 @@ impl Term {
         let is =
             |term: &Self, n: i8| [Self::Integer(n.into()), Self::Real(n.into())].contains(term);
         match op {
-            Binary::Add | Binary::Sub if is(&other, 0) => self,
-            Binary::Add if is(&self, 0) => other,
-            Binary::Mul if is(&self, 1) => other,
+            Add | Sub if is(&other, 0) => self,
+            Add if is(&self, 0) => other,
+            Mul if is(&self, 1) => other,
             _ => Self::Binary(op, self.into(), other.into()),
         }
     }
@@ -91,11 +91,9 @@ impl Cost {
                 }
                 Stmt::Block(_, body) => self.gather(nest, body, share),
                 Stmt::For(each) => match nest.constant_trips(each.range, i128::MAX) {
-                    Some(trips) => self.gather(
-                        nest,
-                        &each.body,
-                        share * (trips.end - trips.start).max(0) as f64,
-                    ),
+                    Some(all) => {
+                        self.gather(nest, &each.body, share * (all.end - all.start).max(0) as f64)
+                    }
                     None => self.repeat(nest, &each.body, share, Some(each.range)),
                 },
                 Stmt::Loop(_, body) => self.repeat(nest, body, share, None),
@@ -113,63 +111,56 @@ impl Cost {
     fn total(&self, nest: &Nest) -> Term {
         self.loops.iter().fold(Term::Real(self.fixed.min(f64::MAX)), |sum, (share, range, body)| {
             let trips = range.and_then(|range| length(range, |bound| typical(nest, bound, 0)));
-            let trips = trips.map_or(Term::Real(ASSUMED_TRIPS), |trips| {
-                trips.with(Binary::Max, Term::Real(0.0))
-            });
-            let runs = Term::Real(share.min(f64::MAX)).with(Binary::Mul, trips);
-            sum.with(Binary::Add, runs.with(Binary::Mul, body.total(nest)))
+            let trips =
+                trips.map_or(Term::Real(ASSUMED_TRIPS), |trips| trips.with(Max, Term::Real(0.0)));
+            let runs = Term::Real(share.min(f64::MAX)).with(Mul, trips);
+            sum.with(Add, runs.with(Mul, body.total(nest)))
         })
     }
 }
 
 fn length(range: Range, of: impl Fn(Value) -> Option<Term>) -> Option<Term> {
-    let span = of(range.end)?.with(Binary::Sub, of(range.start)?);
-    Some(span.with(Binary::Add, Term::Integer(range.inclusive.into())))
+    let span = of(range.end)?.with(Sub, of(range.start)?);
+    Some(span.with(Add, Term::Integer(range.inclusive.into())))
 }
 
 fn exact(nest: &Nest, value: Value, depth: usize) -> Option<Term> {
-    (depth < DEEPEST_BOUND && nest.ty(value).is_integer()).then_some(())?;
+    require(depth < DEEPEST_BOUND && nest.ty(value).is_integer())?;
     let of = |operand| exact(nest, operand, depth + 1);
     match *nest.op(value) {
         Op::Const(constant) => constant.integer()?.try_into().ok().map(Term::Integer),
         Op::Input(input) => Some(Term::Input(input)),
         Op::Cast(a) => of(a),
-        Op::Binary(Binary::Div, a, b) if nest.integer(b)? > 0 => {
-            Some(of(a)?.with(Binary::Div, of(b)?))
-        }
-        Op::Binary(
-            op @ (Binary::Add | Binary::Sub | Binary::Mul | Binary::Min | Binary::Max),
-            a,
-            b,
-        ) => Some(of(a)?.with(op, of(b)?)),
+        Op::Binary(Div, a, b) if nest.integer(b)? > 0 => Some(of(a)?.with(Div, of(b)?)),
+        Op::Binary(op @ (Add | Sub | Mul | Min | Max), a, b) => Some(of(a)?.with(op, of(b)?)),
         _ => None,
     }
 }
 
 fn typical(nest: &Nest, value: Value, depth: usize) -> Option<Term> {
-    (depth < DEEPEST_BOUND).then_some(())?;
+    require(depth < DEEPEST_BOUND)?;
     let of = |operand| typical(nest, operand, depth + 1);
-    let half = |term: Term| term.with(Binary::Div, Term::Real(2.0));
+    let half = |term: Term| term.with(Div, Term::Real(2.0));
     Some(match *nest.op(value) {
         Op::Const(constant) => Term::Real(constant.integer()? as f64),
         Op::Input(input) if nest.ty(value).is_integer() => Term::Input(input),
         Op::Index(label) => {
             let range = nest.counted_loop(label).range;
-            half(of(range.start)?.with(Binary::Add, of(range.end)?))
+            half(of(range.start)?.with(Add, of(range.end)?))
         }
         Op::Cast(a) | Op::Select(_, a, _) => of(a)?,
-        Op::Unary(Unary::Neg, a) => Term::Real(0.0).with(Binary::Sub, of(a)?),
-        Op::Binary(Binary::Rem, _, b) => half(of(b)?),
+        Op::Unary(Unary::Neg, a) => Term::Real(0.0).with(Sub, of(a)?),
+        Op::Binary(Rem, _, b) => half(of(b)?),
         // A length that depends on data is taken to reach its limit.
-        Op::Binary(Binary::Min | Binary::Max, a, b)
+        Op::Binary(Min | Max, a, b)
             if !nest.is_uniform(value)
                 && let Some(limit) = [b, a].into_iter().find(|&side| nest.is_uniform(side))
                 && of(if limit == a { b } else { a }).is_none() =>
         {
             of(limit)?
         }
-        Op::Binary(Binary::And, a, b) => of(a)?.with(Binary::Min, of(b)?),
-        Op::Binary(op, a, b) if !matches!(op, Binary::Or | Binary::Xor) => of(a)?.with(op, of(b)?),
+        Op::Binary(And, a, b) => of(a)?.with(Min, of(b)?),
+        Op::Binary(op, a, b) if !matches!(op, Or | Xor) => of(a)?.with(op, of(b)?),
         // Bounds of the outermost loop must give an answer, and whatever it is, it is only a guess.
         _ if nest.is_uniform(value) => Term::Real(0.0),
         _ => return None,

@@ -2,13 +2,13 @@
 
 use super::fold::{Folded, fold};
 use super::{
-    Access, Array, ArrayId, Binary, Block, Compare, Const, Definition, Fault, For, Home, Label,
-    Nest, Op, Polynomial, Range, Region, Scalar, Stmt, Storage, Unary, Value, VarId, Variable,
-    number,
+    Access, Array, ArrayId, Binary, Block, Compare, Definition, Fault, For, Home, Label, Nest, Op,
+    Range, Region, Scalar, Stmt, Storage, Value, VarId, Variable, number,
 };
 use crate::location::{Location, NodeId};
 use std::collections::{HashMap, HashSet};
 
+#[derive(Default)]
 pub struct Builder {
     pub nest: Nest,
     pure: HashMap<(Op, Scalar), Value>,
@@ -18,7 +18,7 @@ pub struct Builder {
     /// How many variables there were when the outermost loop was opened.
     outer_variables: usize,
     /// Products that are known not to wrap.
-    exact: HashSet<Value>,
+    pub(super) exact: HashSet<Value>,
     /// The number of assignments and stores so far.
     pub effects: usize,
 }
@@ -41,24 +41,13 @@ enum Cell {
 impl Builder {
     /// Adds to the values of `nest`, and starts an empty body.
     pub fn new(nest: Nest) -> Self {
-        Self {
-            nest,
-            pure: HashMap::new(),
-            current: Scope::default(),
-            enclosing: Vec::new(),
-            innermost_loop: None,
-            outer_variables: 0,
-            exact: HashSet::new(),
-            effects: 0,
-        }
+        Self { nest, ..Self::default() }
     }
 
     /// Like `new`, but an operation that `nest` has already gives the value that it has.
     pub fn resume(nest: Nest) -> Self {
-        let pure = nest.values.iter().filter_map(|(value, Definition { op, ty, .. })| {
-            let is_pure = !matches!(op, Op::Index(_) | Op::Read(_) | Op::Load(_));
-            is_pure.then(|| ((op.clone(), *ty), value))
-        });
+        let pure = nest.values.iter().filter(|(_, found)| !found.op.is_unknown());
+        let pure = pure.map(|(value, found)| ((found.op.clone(), found.ty), value));
         Self { pure: pure.collect(), ..Self::new(nest) }
     }
 
@@ -76,14 +65,10 @@ impl Builder {
     }
 
     pub fn push(&mut self, statement: Stmt) {
-        if !self.has_left() {
+        // What follows a jump is never reached.
+        if self.current.block.last().and_then(Stmt::as_jump).is_none() {
             self.current.block.push(statement);
         }
-    }
-
-    /// Whether the end of the current block is unreachable.
-    fn has_left(&self) -> bool {
-        matches!(self.current.block.last(), Some(Stmt::Break(_) | Stmt::Continue(_)))
     }
 
     pub fn open(&mut self) {
@@ -98,11 +83,7 @@ impl Builder {
     /// Computes a closed block's values here too. The block must hold nothing but `Let`s of
     /// harmless operations, and checks, which are left out.
     pub fn speculate(&mut self, block: &[Stmt]) {
-        for statement in block {
-            if let Stmt::Let(value) = *statement {
-                self.compute(value);
-            }
-        }
+        block.iter().filter_map(Stmt::as_let).for_each(|value| self.compute(value));
     }
 
     /// Runs a closed block here.
@@ -147,74 +128,12 @@ impl Builder {
         let loops = operands.iter().map(|&operand| self.nest.values[operand].varies_in);
         // Loops in scope are nested, so the one made last is the innermost.
         let varies_in = loops.max().flatten();
-        let values = &mut self.nest.values;
-        let value = *self
-            .pure
-            .entry((op.clone(), ty))
-            .or_insert_with(|| values.alloc(Definition { op, ty, varies_in }));
+        let (values, entry) = (&mut self.nest.values, self.pure.entry((op.clone(), ty)));
+        let value = *entry.or_insert_with(|| values.alloc(Definition { op, ty, varies_in }));
         if !operands.is_empty() {
             self.compute(value);
         }
         value
-    }
-
-    pub fn constant(&mut self, constant: Const) -> Value {
-        self.op(Op::Const(constant), constant.ty)
-    }
-
-    pub fn integer(&mut self, ty: Scalar, value: i128) -> Value {
-        self.constant(Const::wrapping(ty, value))
-    }
-
-    /// A small whole number of the same type as `like`.
-    pub fn small(&mut self, like: Value, value: i8) -> Value {
-        self.constant(Const::small(self.ty(like), value))
-    }
-
-    pub fn unary(&mut self, op: Unary, a: Value) -> Value {
-        let ty = match op {
-            Unary::CountOnes | Unary::LeadingZeros | Unary::TrailingZeros => Scalar::U32,
-            Unary::Neg | Unary::Not | Unary::ReverseBits => self.ty(a),
-        };
-        self.op(Op::Unary(op, a), ty)
-    }
-
-    pub fn not(&mut self, a: Value) -> Value {
-        self.unary(Unary::Not, a)
-    }
-
-    pub fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
-        let quotient = (op == Binary::Div).then(|| self.exact_quotient(a, b)).flatten();
-        quotient.unwrap_or_else(|| self.op(Op::Binary(op, a, b), self.ty(a)))
-    }
-
-    /// An unsigned sum or product that the caller knows not to wrap.
-    pub fn exactly(&mut self, op: Binary, a: Value, b: Value) -> Value {
-        let value = self.binary(op, a, b);
-        if *self.nest.op(value) == Op::Binary(op, a, b) && !self.ty(a).is_signed() {
-            self.exact.insert(value);
-        }
-        value
-    }
-
-    /// Keeps `x / 2` linear where `x` goes in steps of 2.
-    fn exact_quotient(&mut self, dividend: Value, divisor: Value) -> Option<Value> {
-        let by =
-            self.nest.integer(divisor).filter(|&by| by > 0 && self.exact.contains(&dividend))?;
-        match *self.nest.op(dividend) {
-            Op::Binary(Binary::Mul, count, step) if self.nest.integer(step)? % by == 0 => {
-                let step = self.binary(Binary::Div, step, divisor);
-                Some(self.binary(Binary::Mul, count, step))
-            }
-            Op::Binary(Binary::Add, start, steps) => {
-                let (steps, start) = (
-                    self.exact_quotient(steps, divisor)?,
-                    self.binary(Binary::Div, start, divisor),
-                );
-                Some(self.binary(Binary::Add, start, steps))
-            }
-            _ => None,
-        }
     }
 
     /// Computes here a uniform value that was made elsewhere, with a guard wherever it could go wrong.
@@ -226,15 +145,12 @@ impl Builder {
         op.operands().into_iter().for_each(|operand| self.recompute(operand));
         let trouble = match op {
             Op::Binary(op @ (Binary::Add | Binary::Mul), a, b) => Some(self.overflows(op, a, b)),
-            Op::Binary(Binary::Div | Binary::Rem, _, b) => {
-                let zero = self.small(b, 0);
-                Some(self.compare(Compare::Equal, b, zero))
+            Op::Binary(Binary::Div | Binary::Rem, _, by) => {
+                Some(self.compare(Compare::Equal, by, 0))
             }
             _ => None,
         };
-        if let Some(is_safe) = trouble.map(|trouble| self.not(trouble)) {
-            self.check(is_safe, Fault::Guard);
-        }
+        trouble.into_iter().for_each(|trouble| self.rule_out(trouble));
         self.compute(value);
     }
 
@@ -252,59 +168,6 @@ impl Builder {
         }
     }
 
-    /// `a - b` of integers, wrapping, and simplified if that leaves nothing that varies.
-    pub fn difference(&mut self, a: Value, b: Value) -> Value {
-        let (ty, mut expanded) = (self.ty(a), Vec::new());
-        let [of_a, of_b] = [a, b].map(|value| Polynomial::of(&self.nest, value, &mut expanded));
-        let simple = of_a.minus(&of_b).filter(|difference| {
-            expanded.iter().all(|&value| !matches!(self.nest.op(value), Op::Cast(_)))
-                && difference.atoms().all(|atom| self.nest.is_uniform(atom))
-        });
-        let Some(simple) = simple else { return self.binary(Binary::Sub, a, b) };
-        let zero = self.integer(ty, 0);
-        // What is added comes first, so that no step wraps unless the whole does.
-        let (added, taken): (Vec<_>, Vec<_>) = simple.terms().partition(|term| term.1 > 0);
-        added.into_iter().chain(taken).fold(zero, |sum, (atoms, factor)| {
-            let size = self.integer(ty, factor.abs());
-            let term = atoms.iter().fold(size, |product, &x| self.binary(Binary::Mul, product, x));
-            self.binary(if factor < 0 { Binary::Sub } else { Binary::Add }, sum, term)
-        })
-    }
-
-    pub fn compare(&mut self, op: Compare, a: Value, b: Value) -> Value {
-        match self.nest.integer(b).filter(|_| op == Compare::Equal && self.ty(a) == Scalar::Bool) {
-            Some(0) => self.not(a),
-            Some(_) => a,
-            None => self.op(Op::Compare(op, a, b), Scalar::Bool),
-        }
-    }
-
-    pub fn overflows(&mut self, op: Binary, a: Value, b: Value) -> Value {
-        self.op(Op::Overflows(op, a, b), Scalar::Bool)
-    }
-
-    pub fn cast(&mut self, a: Value, to: Scalar) -> Value {
-        self.op(Op::Cast(a), to)
-    }
-
-    /// A float's bits. Any other scalar stays as it is.
-    pub fn bits(&mut self, a: Value) -> Value {
-        let ty = self.ty(a);
-        if ty.is_float() { self.op(Op::Bitcast(a), ty.unsigned()) } else { a }
-    }
-
-    /// The lesser or the greater of two indices is a minimum or a maximum, as bounds are.
-    pub fn select(&mut self, condition: Value, then: Value, otherwise: Value) -> Value {
-        if let Op::Compare(Compare::Less | Compare::LessEqual, low, high) = *self.nest.op(condition)
-            && [[low, high], [high, low]].contains(&[then, otherwise])
-            && self.ty(low).is_integer()
-            && self.nest.is_arithmetic(condition)
-        {
-            return self.binary(if then == low { Binary::Min } else { Binary::Max }, low, high);
-        }
-        self.op(Op::Select(condition, then, otherwise), self.ty(then))
-    }
-
     pub fn check(&mut self, condition: Value, fault: Fault) {
         let known = self.nest.integer(condition) == Some(1)
             || self.scopes().any(|scope| scope.checked.contains(&condition));
@@ -315,8 +178,7 @@ impl Builder {
     }
 
     pub fn variable(&mut self, name: &str, ty: Scalar, at: Location) -> VarId {
-        let home = Home::Private;
-        self.nest.variables.alloc(Variable { name: name.to_owned(), ty, home, at })
+        self.nest.variables.alloc(Variable { name: name.to_owned(), ty, home: Home::Private, at })
     }
 
     pub fn private_array(&mut self, name: &str, element: Scalar, length: u32) -> ArrayId {
@@ -347,11 +209,8 @@ impl Builder {
     }
 
     pub fn read(&mut self, variable: VarId) -> Value {
-        self.contents(
-            Cell::Variable(variable),
-            Op::Read(variable),
-            self.nest.variables[variable].ty,
-        )
+        let ty = self.nest.variables[variable].ty;
+        self.contents(Cell::Variable(variable), Op::Read(variable), ty)
     }
 
     /// Whether the variable outlives the outermost loop.

@@ -207,6 +207,14 @@ impl Captures {
     }
 }
 
+impl Output {
+    /// Its count, and the lengths of the `Vec`s in an element.
+    pub fn sizes(&self) -> Vec<Value> {
+        let length = |it: &Shape| if let Shape::Vec(length, _) = it { Some(*length) } else { None };
+        [self.count].into_iter().chain(self.blank.all().into_iter().filter_map(length)).collect()
+    }
+}
+
 impl Step {
     /// Whether the borrow checker sees through it.
     pub fn is_direct(&self) -> bool {
@@ -265,15 +273,11 @@ impl Path {
     }
 
     pub fn pointers(&self) -> impl Iterator<Item = Pointer> {
-        self.steps
-            .iter()
-            .filter_map(|step| if let Step::Deref(pointer) = step { Some(*pointer) } else { None })
+        self.steps.iter().filter_map(|it| if let Step::Deref(own) = it { Some(*own) } else { None })
     }
 
     pub fn fields(&self) -> impl Iterator<Item = &Field> {
-        self.steps
-            .iter()
-            .filter_map(|step| if let Step::Field(field) = step { Some(field) } else { None })
+        self.steps.iter().filter_map(|it| if let Step::Field(own) = it { Some(own) } else { None })
     }
 }
 
@@ -292,12 +296,5 @@ impl Shape {
             _ => Vec::new(),
         };
         [self].into_iter().chain(parts.into_iter().flat_map(Self::all)).collect()
-    }
-
-    pub fn lengths(&self) -> Vec<Value> {
-        self.all()
-            .into_iter()
-            .filter_map(|shape| if let Self::Vec(length, _) = shape { Some(*length) } else { None })
-            .collect()
     }
 }

@@ -1,8 +1,8 @@
 //! Copies statements into a new body, which is how a rewrite makes one nest from another.
 
 use super::{
-    Access, ArrayId, Binary, Builder, Compare, Fault, For, InputId, Label, Nest, Op, Polynomial,
-    Range, Scalar, Site, Stmt, Value, VarId, drop_repeats, jumps_out_of,
+    Access, ArrayId, Binary, Block, Builder, Code, Compare, For, Label, Nest, Op, Operand,
+    Polynomial, Range, Scalar, Site, Stmt, Value, VarId, drop_repeats,
 };
 use std::collections::{HashMap, HashSet};
 use std::ops::{Deref, DerefMut};
@@ -53,16 +53,9 @@ impl DerefMut for Copier {
 impl Copier {
     /// Starts an empty body. All else is as in `nest`.
     pub fn new(nest: &Nest) -> Self {
-        Self {
-            ir: Builder::resume(nest.clone()),
-            values: HashMap::new(),
-            labels: HashMap::new(),
-            source: None,
-
-            variables: HashMap::new(),
-            arrays: HashMap::new(),
-            origin: nest.outermost_label(),
-        }
+        let (values, labels, source, variables, arrays) = Default::default();
+        let (ir, origin) = (Builder::resume(nest.clone()), nest.outermost_label());
+        Self { ir, values, labels, source, variables, arrays, origin }
     }
 
     /// Within `work`, statements are copied from the other nest.
@@ -105,6 +98,42 @@ impl Copier {
         self.values.insert(old, new);
     }
 
+    /// The same for a hook, which has then dealt with the `Let`.
+    pub fn replace(&mut self, old: Value, new: impl Operand) -> bool {
+        let new = self.value(new);
+        self.set(old, new);
+        true
+    }
+
+    /// The nest with the changes that the hook makes.
+    pub fn edited(mut self, nest: &Nest, hook: &mut Hook) -> Nest {
+        self.edit(&nest.body, hook);
+        self.into_nest()
+    }
+
+    /// The nest with what `body` makes for the body of one of its loops.
+    pub fn refilled(self, nest: &Nest, label: Label, mut body: impl FnMut(&mut Self)) -> Nest {
+        self.edited(nest, &mut |ir, statement| {
+            let own = statement.as_for().filter(|each| each.label == label);
+            own.map(|each| ir.copy_loop(each, &mut body)).is_some()
+        })
+    }
+
+    /// A loop like `old`, with its counter set, and what `body` makes inside.
+    pub fn copy_loop(&mut self, old: &For, body: impl FnOnce(&mut Self)) {
+        self.loop_like(old, self.range(old.range), |this, index| {
+            this.set(old.index, index);
+            body(this);
+        });
+    }
+
+    /// What `build` makes, as a block that is not run here.
+    pub fn apart(&mut self, build: impl FnOnce(&mut Self)) -> Block {
+        self.open();
+        build(self);
+        self.close()
+    }
+
     pub fn label(&self, old: Label) -> Label {
         self.labels.get(&old).copied().unwrap_or(old)
     }
@@ -140,20 +169,12 @@ impl Copier {
             Stmt::Store(ref to, value) => self.ir.store(self.copied_access(to), self.get(value)),
             Stmt::Check(condition, fault) => self.ir.check(self.get(condition), fault),
             Stmt::If { condition, ref then, ref otherwise } => {
-                let [then, otherwise] = [then, otherwise].map(|arm| {
-                    self.open();
-                    self.edit(arm, hook);
-                    self.close()
-                });
+                let [then, otherwise] =
+                    [then, otherwise].map(|it| self.apart(|ir| ir.edit(it, hook)));
                 self.ir.push(Stmt::If { condition: self.get(condition), then, otherwise });
             }
 
-            Stmt::For(ref each) => {
-                self.loop_like(each, self.range(each.range), |this, index| {
-                    this.set(each.index, index);
-                    this.edit(&each.body, hook);
-                });
-            }
+            Stmt::For(ref each) => self.copy_loop(each, |this| this.edit(&each.body, hook)),
             Stmt::Loop(old, ref body) => {
                 let label = self.region_like(old);
                 self.open_loop(label);
@@ -163,9 +184,7 @@ impl Copier {
             }
             Stmt::Block(old, ref body) => {
                 let label = self.region_like(old);
-                self.open();
-                self.edit(body, hook);
-                let body = self.close();
+                let body = self.apart(|this| this.edit(body, hook));
                 self.push(Stmt::Block(label, body));
             }
             Stmt::Break(label) => self.ir.push(Stmt::Break(self.label(label))),
@@ -242,10 +261,8 @@ impl Copier {
         body: impl FnOnce(&mut Self, Value),
     ) -> Label {
         self.loop_like(old, Range { start, end, inclusive: false }, |this, ordinal| {
-            let (first, ty) = (this.get(old.range.start), this.ty(old.index));
-            let steps = this.cast(ordinal, ty);
-            let index = this.binary(Binary::Add, first, steps);
-            this.set(old.index, index);
+            let steps = this.ir.cast(ordinal, this.ty(old.index));
+            this.replace(old.index, (Binary::Add, this.get(old.range.start), steps));
             body(this, ordinal);
         })
     }
@@ -254,7 +271,7 @@ impl Copier {
     pub fn unroll(&mut self, statement: &Stmt, most: i128) -> bool {
         let Stmt::For(each) = statement else { return false };
         let trips = self.nest.constant_trips(self.range(each.range), most);
-        let Some(trips) = trips.filter(|_| jumps_out_of(&each.body).is_empty()) else {
+        let Some(trips) = trips.filter(|_| !each.body.jumps()) else {
             return false;
         };
         for trip in trips {
@@ -265,11 +282,16 @@ impl Copier {
         true
     }
 
-    pub fn when(&mut self, condition: Value, then: impl FnOnce(&mut Self)) {
-        self.open();
-        then(self);
-        let then = self.close();
+    pub fn when(&mut self, condition: impl Operand, then: impl FnOnce(&mut Self)) {
+        let (condition, then) = (self.value(condition), self.apart(then));
         self.push(Stmt::If { condition, then, otherwise: Vec::new() });
+    }
+
+    /// Assigns an expression.
+    pub fn update(&mut self, variable: VarId, value: impl Operand) {
+        let ty = self.nest.variables[variable].ty;
+        let value = value.compute(self, ty);
+        self.assign(variable, value);
     }
 
     /// How many iterations of the copy of `old` came before this one.
@@ -279,8 +301,8 @@ impl Copier {
 
     /// `to - from` as a `usize`, where that is not negative.
     pub fn distance(&mut self, from: Value, to: Value) -> Value {
-        let (steps, ty) = (self.binary(Binary::Sub, to, from), self.ty(to).unsigned());
-        let steps = self.cast(steps, ty);
+        let ty = self.ty(to).unsigned();
+        let steps = self.cast((Binary::Sub, to, from), ty);
         self.cast(steps, Scalar::Usize)
     }
 
@@ -293,8 +315,7 @@ impl Copier {
         if !inclusive {
             return span;
         }
-        let has_end = self.compare(Compare::LessEqual, start, end);
-        let has_end = self.cast(has_end, Scalar::Usize);
+        let has_end = self.cast((Compare::LessEqual, start, end), Scalar::Usize);
         let trips = self.binary(Binary::Add, span, has_end);
         self.guard(Compare::LessEqual, span, trips);
         trips
@@ -314,6 +335,11 @@ impl Copier {
         let new = self.op(op, ty);
         replaced.insert(value, new);
         new
+    }
+
+    /// Computes here a value that was made elsewhere, on the terms of [`Self::substitute`].
+    pub fn materialise(&mut self, value: Value) -> Value {
+        self.substitute(value, &mut HashMap::new())
     }
 
     /// Makes values without computing them here.
@@ -338,16 +364,8 @@ impl Copier {
 
     /// A polynomial in old values, wrapping. Its atoms must be safe to compute here.
     pub fn polynomial(&mut self, polynomial: &Polynomial, ty: Scalar) -> Value {
-        let zero = self.integer(ty, 0);
-        polynomial.terms().rev().fold(zero, |sum, (atoms, factor)| {
-            let size = self.integer(ty, factor.abs());
-            let term = atoms.iter().fold(size, |product, &atom| {
-                let atom = self.copy_value(atom);
-                let atom = self.cast(atom, ty);
-                self.binary(Binary::Mul, product, atom)
-            });
-            self.binary(if factor < 0 { Binary::Sub } else { Binary::Add }, sum, term)
-        })
+        let copied = polynomial.substitute(|atom| Some(Polynomial::atom(self.copy_value(atom))));
+        self.sum_of(&copied.expect("it gains no term"), ty)
     }
 
     /// Puts what `build` makes at the start of [`Nest::after`].
@@ -360,62 +378,9 @@ impl Copier {
     pub fn on_the_host(&mut self, build: impl FnOnce(&mut Self)) -> Vec<Stmt> {
         let own = Builder::resume(std::mem::take(&mut self.ir.nest));
         let body = std::mem::replace(&mut self.ir, own);
-        self.open();
-        build(self);
-        let block = self.close();
+        let block = self.apart(build);
         self.ir.nest = std::mem::replace(&mut self.ir, body).nest;
         block
-    }
-
-    /// `a op b`, with a guard that it does not wrap.
-    pub fn unwrapped(&mut self, op: Binary, a: Value, b: Value) -> Value {
-        let wraps = self.overflows(op, a, b);
-        let fits = self.not(wraps);
-        self.check(fits, Fault::Guard);
-        self.binary(op, a, b)
-    }
-
-    pub fn guard(&mut self, op: Compare, a: Value, b: Value) {
-        let holds = self.compare(op, a, b);
-        self.check(holds, Fault::Guard);
-    }
-
-    pub fn size(&mut self, count: i128) -> Value {
-        self.integer(Scalar::Usize, count)
-    }
-
-    /// `a op constant`.
-    pub fn with(&mut self, op: Binary, a: Value, constant: i128) -> Value {
-        let ty = if matches!(op, Binary::Shl | Binary::Shr) { Scalar::U32 } else { self.ty(a) };
-        let b = self.integer(ty, constant);
-        self.binary(op, a, b)
-    }
-
-    /// `a op constant`.
-    pub fn is(&mut self, a: Value, op: Compare, constant: i128) -> Value {
-        let b = self.ir.integer(self.ty(a), constant);
-        self.compare(op, a, b)
-    }
-
-    pub fn is_nonzero(&mut self, a: Value) -> Value {
-        let is_zero = self.is(a, Compare::Equal, 0);
-        self.not(is_zero)
-    }
-
-    /// `a.div_ceil(b)`, where `a + b` does not wrap.
-    pub fn quotient_up(&mut self, a: Value, b: Value) -> Value {
-        let spare = self.with(Binary::Sub, b, 1);
-        let sum = self.binary(Binary::Add, a, spare);
-        self.binary(Binary::Div, sum, b)
-    }
-
-    /// Undoes [`Builder::bits`].
-    pub fn with_bits(&mut self, bits: Value, ty: Scalar) -> Value {
-        if ty.is_float() { self.op(Op::Bitcast(bits), ty) } else { self.cast(bits, ty) }
-    }
-
-    pub fn input(&mut self, input: InputId) -> Value {
-        self.ir.op(Op::Input(input), self.nest.inputs[input].ty)
     }
 
     pub fn private(&mut self, name: &str, ty: Scalar) -> VarId {

@@ -1,13 +1,8 @@
 //! Which private variables and arrays may be read before the same iteration has written them.
 
-use super::{ArrayId, For, Nest, Op, Stmt, Storage, VarId, jumps_out_of};
+pub use super::Cell;
+use super::{Code, For, Nest, Op, Stmt, Storage};
 use std::collections::BTreeSet;
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Cell {
-    Variable(VarId),
-    Array(ArrayId),
-}
 
 /// A variable, or one element of an array.
 type Written = BTreeSet<(Cell, i128)>;
@@ -24,19 +19,16 @@ fn walk(nest: &Nest, block: &[Stmt], written: &mut Written, early: &mut BTreeSet
             Stmt::Let(value) => {
                 let (cell, elements) = match *nest.op(value) {
                     Op::Read(variable) => (Cell::Variable(variable), 0..1),
-                    Op::Load(ref access)
-                        if let Storage::Private { length } = nest.arrays[access.array].storage =>
+                    Op::Load(ref from)
+                        if let Storage::Private { length } = nest.arrays[from.array].storage =>
                     {
-                        (
-                            Cell::Array(access.array),
-                            nest.integer(access.index).map_or(0..length.into(), |at| at..at + 1),
-                        )
+                        let at = nest.integer(from.index);
+                        (Cell::Array(from.array), at.map_or(0..length.into(), |at| at..at + 1))
                     }
                     _ => continue,
                 };
-                early.extend(
-                    elements.into_iter().any(|at| !written.contains(&(cell, at))).then_some(cell),
-                );
+                let is_early = elements.into_iter().any(|at| !written.contains(&(cell, at)));
+                early.extend(is_early.then_some(cell));
             }
             Stmt::Assign(variable, _) => drop(written.insert((Cell::Variable(variable), 0))),
             Stmt::Store(ref access, _) => {
@@ -60,18 +52,17 @@ fn walk(nest: &Nest, block: &[Stmt], written: &mut Written, early: &mut BTreeSet
 
 /// The elements that a loop over a constant range surely writes at its counter.
 fn filled(nest: &Nest, each: &For) -> Vec<(Cell, i128)> {
-    let bounds = nest.integer(each.range.start).zip(nest.integer(each.range.end));
-    let Some((start, end)) = bounds.filter(|_| jumps_out_of(&each.body).is_empty()) else {
-        return Vec::new();
-    };
-    let arrays = each.body.iter().filter_map(|statement| match statement {
-        Stmt::Store(access, _)
-            if access.index == each.index
-                && let Storage::Private { length } = nest.arrays[access.array].storage =>
+    let trips = nest.constant_trips(each.range, i128::MAX).filter(|_| !each.body.jumps());
+    let (trips, mut found) = (trips.unwrap_or_default(), Vec::new());
+    for statement in &each.body {
+        if let Stmt::Store(to, _) = statement
+            && to.index == each.index
+            && let Storage::Private { length } = nest.arrays[to.array].storage
         {
-            Some((access.array, (end + i128::from(each.range.inclusive)).min(length.into())))
+            found.extend(
+                (trips.start..trips.end.min(length.into())).map(|at| (Cell::Array(to.array), at)),
+            );
         }
-        _ => None,
-    });
-    arrays.flat_map(|(array, end)| (start..end).map(move |at| (Cell::Array(array), at))).collect()
+    }
+    found
 }

@@ -59,6 +59,15 @@ impl Function {
         Self { host, loops, states, nests: Vec::new(), kernels: Vec::new() }
     }
 
+    /// The kernels of one loop, each with its position, from the one for the first choice of type arguments.
+    pub fn instances<'a>(&'a self, like: &Kernel) -> Vec<(usize, &'a Kernel)> {
+        self.kernels.iter().enumerate().filter(|(_, own)| own.is_instance_like(like)).collect()
+    }
+
+    pub fn is_open(&self, position: usize) -> bool {
+        matches!(self.states[position], State::Open)
+    }
+
     /// The loop and those around it.
     pub fn outwards(&self, position: usize) -> impl Iterator<Item = usize> + Clone {
         std::iter::successors(Some(position), |&inner| self.loops[inner].parent)

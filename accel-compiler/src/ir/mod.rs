@@ -16,7 +16,8 @@
 //!   read. Every access comes after the checks that keep it in bounds.
 //! * Statements run in order. A [`ParOp`] says in which other orders its iterations may run.
 
-mod assume;
+mod arithmetic;
+
 mod build;
 pub mod capture;
 mod constant;
@@ -26,6 +27,7 @@ mod fold;
 mod formula;
 mod function;
 pub mod host;
+mod insert;
 #[cfg(any(test, feature = "__check"))]
 mod interpret;
 #[cfg(any(test, feature = "__check"))]
@@ -52,10 +54,12 @@ mod segment;
 mod segmented;
 mod source;
 mod thread;
-mod variation;
+
 #[cfg(any(test, feature = "__check"))]
 mod verify;
+mod walk;
 
+pub use arithmetic::Operand;
 pub use build::Builder;
 pub use constant::Const;
 pub use copy::{Copier, Import};
@@ -79,3 +83,15 @@ pub use segment::*;
 pub use segmented::*;
 pub use source::*;
 pub use thread::*;
+
+pub use walk::*;
+
+/// What an analysis or a pass speaks in: all of the IR, and the operators by their own names.
+pub mod prelude {
+    pub use super::{Binary::*, Compare::*, *};
+
+    /// For a condition that a function which gives an `Option` cannot go on without.
+    pub fn require(condition: bool) -> Option<()> {
+        condition.then_some(())
+    }
+}

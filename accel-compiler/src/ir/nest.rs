@@ -3,7 +3,7 @@
 use super::{Const, Math, Scalar};
 use crate::location::{Location, NodeId};
 use la_arena::{Arena, ArenaMap, Idx};
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 pub type Value = Idx<Definition>;
 pub type InputId = Idx<Input>;
@@ -241,7 +241,31 @@ pub enum Fault {
     Reordering,
 }
 
+/// Memory that statements read and write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Cell {
+    Variable(VarId),
+    Array(ArrayId),
+}
+
+/// A label, and whether the jump to it is a `break`.
+pub type Jump = (Label, bool);
+
 impl Op {
+    /// What it reads.
+    pub fn cell(&self) -> Option<Cell> {
+        match self {
+            Self::Read(variable) => Some(Cell::Variable(*variable)),
+            Self::Load(from) => Some(Cell::Array(from.array)),
+            _ => None,
+        }
+    }
+
+    /// The operation apart from its operands, for comparing it with another.
+    pub fn head(&self) -> Self {
+        self.clone().map(|_| Value::from_raw(0.into()))
+    }
+
     /// Whether it follows neither from its operands nor from the inputs.
     pub fn is_unknown(&self) -> bool {
         matches!(self, Self::Index(_) | Self::Read(_) | Self::Load(_))
@@ -275,7 +299,63 @@ impl Op {
     }
 }
 
+impl Range {
+    pub fn until(start: Value, end: Value) -> Self {
+        Self { start, end, inclusive: false }
+    }
+}
+
+impl For {
+    /// The loop that its body ends with, and the statements before that.
+    pub fn last_loop(&self) -> Option<(&Self, &[Stmt])> {
+        let (last, before) = self.body.split_last()?;
+        Some((last.as_for()?, before))
+    }
+}
+
 impl Stmt {
+    pub fn as_let(&self) -> Option<Value> {
+        if let Self::Let(value) = *self { Some(value) } else { None }
+    }
+
+    pub fn as_for(&self) -> Option<&For> {
+        if let Self::For(each) = self { Some(each) } else { None }
+    }
+
+    /// The label and the body of a loop of either kind.
+    pub fn as_loop(&self) -> Option<(Label, &Block)> {
+        match self {
+            Self::For(For { label, body, .. }) | Self::Loop(label, body) => Some((*label, body)),
+            _ => None,
+        }
+    }
+
+    pub fn is_loop(&self) -> bool {
+        self.as_loop().is_some()
+    }
+
+    pub fn as_jump(&self) -> Option<Jump> {
+        match *self {
+            Self::Break(label) | Self::Continue(label) => {
+                Some((label, *self == Self::Break(label)))
+            }
+            _ => None,
+        }
+    }
+
+    /// What it writes, and the value.
+    pub fn as_write(&self) -> Option<(Cell, Value)> {
+        match *self {
+            Self::Assign(to, value) => Some((Cell::Variable(to), value)),
+            Self::Store(ref to, value) => Some((Cell::Array(to.array), value)),
+            _ => None,
+        }
+    }
+
+    pub fn is_assignment_to(&self, variable: VarId) -> bool {
+        matches!(*self, Self::Assign(to, _) if to == variable)
+    }
+
     /// The values that the statement itself consumes. A `Let` consumes none.
     pub fn uses(&self) -> Vec<Value> {
         match *self {
@@ -304,89 +384,7 @@ impl Stmt {
     }
 }
 
-/// Calls `edit` on `block` and on every block inside it, innermost first.
-pub fn edit_blocks(block: &mut Block, edit: &mut impl FnMut(&mut Block)) {
-    for inner in block.iter_mut().flat_map(Stmt::blocks_mut) {
-        edit_blocks(inner, edit);
-    }
-    edit(block);
-}
-
-/// Removes each `Let` of a value that is `computed` already, from blocks that share one scope.
-pub fn drop_repeats(blocks: &mut [&mut Block], computed: &mut HashSet<Value>) {
-    for block in blocks {
-        block.retain_mut(|statement| {
-            for inner in statement.blocks_mut() {
-                drop_repeats(&mut [inner], &mut computed.clone());
-            }
-            !matches!(*statement, Stmt::Let(value) if !computed.insert(value))
-        });
-    }
-}
-
-pub fn make_guards(block: &mut Block) {
-    edit_blocks(block, &mut |block| {
-        for statement in block {
-            if let Stmt::Check(_, fault) = statement {
-                *fault = Fault::Guard;
-            }
-        }
-    });
-}
-
-pub fn breaks_to(label: Label, block: &[Stmt]) -> bool {
-    statements(block)
-        .into_iter()
-        .any(|statement| matches!(statement, Stmt::Break(to) if *to == label))
-}
-
-/// Every statement of `block` at any depth, in the order written.
-pub fn statements(block: &[Stmt]) -> Vec<&Stmt> {
-    fn gather<'a>(block: &'a [Stmt], all: &mut Vec<&'a Stmt>) {
-        for statement in block {
-            all.push(statement);
-            for inner in statement.blocks() {
-                gather(inner, all);
-            }
-        }
-    }
-    let mut all = Vec::new();
-    gather(block, &mut all);
-    all
-}
-
 /// The number of an id, for names in generated code.
 pub fn number<T>(id: Idx<T>) -> u32 {
     id.into_raw().into_u32()
-}
-
-/// The labels outside `block` that it jumps to, each with whether the jump is a `break`.
-pub fn jumps_out_of(block: &[Stmt]) -> Vec<(Label, bool)> {
-    let (mut inside, mut jumps) = (Vec::new(), Vec::new());
-    for statement in statements(block) {
-        match *statement {
-            Stmt::For(For { label, .. }) | Stmt::Loop(label, _) | Stmt::Block(label, _) => {
-                inside.push(label);
-            }
-            Stmt::Break(label) if !inside.contains(&label) => jumps.push((label, true)),
-            Stmt::Continue(label) if !inside.contains(&label) => jumps.push((label, false)),
-            _ => {}
-        }
-    }
-    jumps
-}
-
-pub fn assigns(statement: &Stmt, variable: VarId) -> bool {
-    let all = statements(std::slice::from_ref(statement));
-    all.into_iter().any(|inner| matches!(inner, Stmt::Assign(to, _) if *to == variable))
-}
-
-pub fn assigned_in(block: &[Stmt]) -> BTreeSet<VarId> {
-    let target = |it: &Stmt| if let Stmt::Assign(to, _) = *it { Some(to) } else { None };
-    statements(block).into_iter().filter_map(target).collect()
-}
-
-/// Whether only a fault ends it before its last trip.
-pub fn runs_to_its_end(each: &For) -> bool {
-    jumps_out_of(&each.body).iter().all(|&jump| jump == (each.label, false))
 }

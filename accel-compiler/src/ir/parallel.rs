@@ -1,8 +1,6 @@
 //! The closed set of parallel operations. Each is over a space of any rank, and they nest.
 
-use super::{
-    ArrayId, Binary, Builder, Compare, Const, Label, Scalar, Stmt, Value, VarId, statements,
-};
+use super::{ArrayId, Binary, Builder, Code, Compare, Const, Label, Scalar, Stmt, Value, VarId};
 
 /// What the iterations of a loop have to do with each other.
 #[derive(Clone, Debug)]
@@ -65,6 +63,10 @@ impl ParOp {
 }
 
 impl Reduction {
+    pub fn new(nest: &super::Nest, variable: VarId, operator: Operator) -> Self {
+        Self { variable, ty: nest.variables[variable].ty, operator, tally: None }
+    }
+
     /// `Add` or `Mul`, if it is a float sum or product, whose roundings depend on its order.
     pub fn rounding(&self) -> Option<Binary> {
         match self.operator {
@@ -99,8 +101,7 @@ impl Operator {
             Self::Greatest => (a, b),
             Self::Saturating | Self::Arg(_) => unreachable!("no update is read as these"),
         };
-        let is_better = ir.compare(Compare::Less, low, high);
-        ir.select(is_better, b, a)
+        ir.select((Compare::Less, low, high), b, a)
     }
 
     pub fn name(self) -> &'static str {
@@ -119,8 +120,7 @@ impl Operator {
 
 /// Whether a thread of this space runs loops of its own.
 pub fn has_loops_of_its_own(body: &[Stmt], dimensions: &[Dimension]) -> bool {
-    statements(body).into_iter().any(|statement| match statement {
-        Stmt::For(each) => dimensions.iter().all(|dimension| dimension.label != each.label),
-        _ => matches!(statement, Stmt::Loop(..)),
-    })
+    body.walk()
+        .filter_map(Stmt::as_loop)
+        .any(|(own, _)| dimensions.iter().all(|it| it.label != own))
 }

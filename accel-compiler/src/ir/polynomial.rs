@@ -13,6 +13,12 @@ const MOST_STEPS: usize = 400;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Polynomial<A = Value>(Vec<(Vec<A>, i128)>);
 
+impl<A> Default for Polynomial<A> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
 impl<A: Copy + Ord> Polynomial<A> {
     pub fn term(mut atoms: Vec<A>, factor: i128) -> Self {
         atoms.sort();
@@ -43,6 +49,10 @@ impl<A: Copy + Ord> Polynomial<A> {
         }
     }
 
+    pub fn constant_term(&self) -> i128 {
+        self.terms().find(|term| term.0.is_empty()).map_or(0, |term| term.1)
+    }
+
     /// The atoms are sorted.
     fn add_term(&mut self, atoms: &[A], factor: i128) -> Option<()> {
         match self.0.binary_search_by(|(own, _)| (**own).cmp(atoms)) {
@@ -71,6 +81,14 @@ impl<A: Copy + Ord> Polynomial<A> {
         self.clone().add(other, -1)
     }
 
+    pub fn offset(&self, by: i128) -> Option<Self> {
+        self.plus(&Self::constant(by))
+    }
+
+    pub fn scaled(&self, by: i128) -> Option<Self> {
+        Self::default().add(self, by)
+    }
+
     pub fn times(&self, other: &Self) -> Option<Self> {
         let mut product = Self(Vec::new());
         for (a, x) in &self.0 {
@@ -94,9 +112,8 @@ impl<A: Copy + Ord> Polynomial<A> {
                 sum.add_term(&[], *factor)?;
                 continue;
             };
-            let product = rest
-                .iter()
-                .try_fold(replace(first)?, |so_far, &atom| so_far.times(&replace(atom)?))?;
+            let first = replace(first)?;
+            let product = rest.iter().try_fold(first, |all, &atom| all.times(&replace(atom)?))?;
             sum = sum.add(&product, *factor)?;
         }
         Some(sum)
@@ -163,9 +180,9 @@ impl Polynomial {
             Op::Binary(Binary::Sub, a, b) => operand(a)?.add(&operand(b)?, -1),
             Op::Binary(Binary::Mul, a, b) => operand(a)?.times(&operand(b)?),
             Op::Binary(Binary::Shl, a, b) if let Some(count @ ..31) = nest.integer(b) => {
-                operand(a)?.times(&Self::constant(1 << count))
+                operand(a)?.scaled(1 << count)
             }
-            Op::Unary(Unary::Neg, a) => Self::constant(0).minus(&operand(a)?),
+            Op::Unary(Unary::Neg, a) => operand(a)?.scaled(-1),
             // A cast to a small type is meant to wrap.
             Op::Cast(a) if nest.ty(a).is_integer() && nest.ty(value).bits() >= 32 => operand(a),
             _ => Some(Self::atom(value)),

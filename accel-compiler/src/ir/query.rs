@@ -1,8 +1,9 @@
 //! Questions about a whole nest.
 
 use super::{
-    Access, ArrayId, Binary, Const, Definition, Floats, For, Home, InputId, Label, Nest, Op,
-    Polynomial, Range, Scalar, Stmt, Storage, Unary, Value, VarId, jumps_out_of, statements,
+    Access, ArrayId, Binary, Cell, Code, Const, Definition, Floats, For, Home, InputId, Label,
+    Nest, Op, Polynomial, Range, Scalar, Stmt, Storage, Unary, Value, VarId, assigned_in,
+    breaks_to,
 };
 use std::collections::BTreeSet;
 
@@ -16,10 +17,7 @@ impl Nest {
     }
 
     pub fn constant(&self, value: Value) -> Option<Const> {
-        match *self.op(value) {
-            Op::Const(constant) => Some(constant),
-            _ => None,
-        }
+        if let Op::Const(constant) = *self.op(value) { Some(constant) } else { None }
     }
 
     pub fn integer(&self, value: Value) -> Option<i128> {
@@ -28,26 +26,13 @@ impl Nest {
 
     /// The operations of a uniform value in prefix order, to compare it with one of another nest.
     pub fn expression(&self, value: Value) -> Vec<Op> {
-        let any = Value::from_raw(0.into());
-        let head = match *self.op(value) {
-            Op::Unary(op, _) => Op::Unary(op, any),
-            Op::Binary(op, ..) => Op::Binary(op, any, any),
-            Op::Compare(op, ..) => Op::Compare(op, any, any),
-            Op::Overflows(op, ..) => Op::Overflows(op, any, any),
-            Op::Cast(_) => Op::Cast(any),
-            Op::Select(..) => Op::Select(any, any, any),
-            ref leaf => leaf.clone(),
-        };
-        let operands = self.op(value).operands().into_iter();
-        [head].into_iter().chain(operands.flat_map(|operand| self.expression(operand))).collect()
+        let operands = self.op(value).operands().into_iter().flat_map(|part| self.expression(part));
+        [self.op(value).head()].into_iter().chain(operands).collect()
     }
 
     /// The input that a shared variable starts as, if it is the host's.
     pub fn seed(&self, variable: VarId) -> Option<InputId> {
-        match self.variables[variable].home {
-            Home::Host(slot) => Some(slot),
-            _ => None,
-        }
+        if let Home::Host(slot) = self.variables[variable].home { Some(slot) } else { None }
     }
 
     /// The indices of a loop, if they are known and at most this many.
@@ -71,8 +56,7 @@ impl Nest {
 
     /// Whether the outermost loop has a `break`.
     pub fn has_exit(&self) -> bool {
-        let each = self.outermost().0;
-        jumps_out_of(&each.body).contains(&(each.label, true))
+        breaks_to(self.outermost().0.label, &self.outermost().0.body)
     }
 
     /// Whether `inner` is the loop `outer` or lies inside it.
@@ -90,16 +74,13 @@ impl Nest {
 
     /// Of the loop that the nest was made from, which need not be counted yet.
     pub fn outermost_label(&self) -> Label {
-        match self.body.last() {
-            Some(Stmt::Loop(label, _)) => *label,
-            _ => self.outermost().0.label,
-        }
+        self.body.last().and_then(Stmt::as_loop).expect("a nest ends with its loop").0
     }
 
     /// Whether the host can tell the outermost loop's range, and each thread run what comes before it.
     pub fn has_uniform_range(&self) -> bool {
-        let (For { range, .. }, prelude) = self.outermost();
-        self.is_uniform(range.start) && self.is_uniform(range.end) && self.can_repeat(prelude, None)
+        let (each, prelude) = self.outermost();
+        self.is_fixed(each.range) && self.can_repeat(prelude, None)
     }
 
     /// The access that a statement makes, and whether it writes.
@@ -111,20 +92,64 @@ impl Nest {
         }
     }
 
+    /// Each access that `block` makes, and whether it writes.
+    pub fn accesses<'a>(&'a self, block: &'a [Stmt]) -> impl Iterator<Item = (&'a Access, bool)> {
+        block.walk().filter_map(|statement| self.access(statement))
+    }
+
+    pub fn variable_read(&self, value: Value) -> Option<VarId> {
+        if let Op::Read(variable) = *self.op(value) { Some(variable) } else { None }
+    }
+
+    /// Whether it is the nest's own, so that the host never sees it.
+    pub fn is_private(&self, cell: Cell) -> bool {
+        match cell {
+            Cell::Variable(variable) => self.variables[variable].home == Home::Private,
+            Cell::Array(array) => self.arrays[array].storage != Storage::Host,
+        }
+    }
+
+    pub fn name(&self, cell: Cell) -> String {
+        match cell {
+            Cell::Variable(variable) => self.variables[variable].name.clone(),
+            Cell::Array(array) => self.arrays[array].name.clone(),
+        }
+    }
+
+    /// Whether the host can compute both ends.
+    pub fn is_fixed(&self, range: Range) -> bool {
+        self.is_uniform(range.start) && self.is_uniform(range.end)
+    }
+
+    /// The value, and all that it is made from.
+    pub fn parts(&self, value: Value) -> impl Iterator<Item = Value> + use<> {
+        self.parts_of(vec![value]).into_iter()
+    }
+
+    /// Equal to the value if nothing in it wraps.
+    pub fn polynomial(&self, value: Value) -> Polynomial {
+        Polynomial::of(self, value, &mut Vec::new())
+    }
+
+    /// `a - b` modulo 2^64.
+    pub fn gap(&self, a: Value, b: Value) -> Option<Polynomial> {
+        Polynomial::modular(self, a)?.minus(&Polynomial::modular(self, b)?)
+    }
+
+    /// The user's arrays that `block` both reads and writes.
+    pub fn updated_in(&self, block: &[Stmt]) -> BTreeSet<ArrayId> {
+        &self.written_in(block) & &self.arrays_in(block, false)
+    }
+
     /// The arrays that `block` writes, or those that it reads.
     pub fn arrays_in(&self, block: &[Stmt], written: bool) -> BTreeSet<ArrayId> {
-        let accesses = statements(block).into_iter().filter_map(|found| self.access(found));
-        accesses.filter(|&(_, writes)| writes == written).map(|(access, _)| access.array).collect()
+        self.accesses(block).filter(|it| it.1 == written).map(|(access, _)| access.array).collect()
     }
 
     /// The variables that `block` assigns or reads.
     pub fn variables_in(&self, block: &[Stmt]) -> BTreeSet<VarId> {
-        let variable = |statement: &Stmt| match *statement {
-            Stmt::Assign(variable, _) => Some(variable),
-            Stmt::Let(value) if let Op::Read(variable) = *self.op(value) => Some(variable),
-            _ => None,
-        };
-        statements(block).into_iter().filter_map(variable).collect()
+        let read = block.lets().filter_map(|value| self.variable_read(value));
+        read.chain(assigned_in(block)).collect()
     }
 
     /// Whether running `block` again changes nothing, whatever the rest of the nest has done. It may
@@ -132,11 +157,10 @@ impl Nest {
     pub fn can_repeat(&self, block: &[Stmt], skipped: Option<Label>) -> bool {
         let written = self.arrays_in(&self.body, true);
         let is_own = |variable: VarId| {
-            let assigns = |s: &&Stmt| matches!(s, Stmt::Assign(other, _) if *other == variable);
-            let count = |block| statements(block).into_iter().filter(assigns).count();
-            self.variables[variable].home == Home::Private && count(block) == count(&self.body)
+            self.is_private(Cell::Variable(variable))
+                && block.values_of(variable).count() == self.body.values_of(variable).count()
         };
-        statements(block).into_iter().all(|statement| match *statement {
+        block.walk().all(|statement| match *statement {
             Stmt::Let(value) => match *self.op(value) {
                 Op::Load(ref access) => !written.contains(&access.array),
                 Op::Read(variable) => is_own(variable),
@@ -165,8 +189,7 @@ impl Nest {
 
     /// Each access that `block` makes to `array`, and whether it writes.
     pub fn accesses_to<'a>(&'a self, array: ArrayId, block: &'a [Stmt]) -> Vec<(&'a Access, bool)> {
-        let all = statements(block).into_iter().filter_map(|statement| self.access(statement));
-        all.filter(|(access, _)| access.array == array).collect()
+        self.accesses(block).filter(|(access, _)| access.array == array).collect()
     }
 
     /// The same nest with other statements in its outermost loop.
@@ -183,10 +206,7 @@ impl Nest {
     }
 
     pub fn loops(&self) -> impl Iterator<Item = &For> {
-        statements(&self.body).into_iter().filter_map(|statement| match statement {
-            Stmt::For(found) => Some(found),
-            _ => None,
-        })
+        self.body.walk().filter_map(Stmt::as_for)
     }
 
     pub fn host_arrays(&self) -> impl Iterator<Item = ArrayId> {
@@ -195,23 +215,22 @@ impl Nest {
 
     /// Whether `value` is `part`, or is made from it.
     pub fn depends_on(&self, value: Value, part: Value) -> bool {
-        self.parts_of(vec![value]).contains(&part)
+        self.parts(value).any(|own| own == part)
     }
 
     /// Whether `value` is a read of the variable, or is made from one.
     pub fn reads(&self, value: Value, variable: VarId) -> bool {
-        self.parts_of(vec![value]).into_iter().any(|part| *self.op(part) == Op::Read(variable))
+        self.parts(value).any(|part| *self.op(part) == Op::Read(variable))
     }
 
     /// Whether the value follows from counters and inputs alone.
     pub fn is_arithmetic(&self, value: Value) -> bool {
-        let parts = self.parts_of(vec![value]);
-        parts.iter().all(|&part| !matches!(self.op(part), Op::Read(_) | Op::Load(_)))
+        self.parts(value).all(|part| self.op(part).cell().is_none())
     }
 
     /// Whether the value is such arithmetic as may be computed before the checks that it follows.
     pub fn is_speculable(&self, value: Value) -> bool {
-        self.parts_of(vec![value]).into_iter().all(|part| match *self.op(part) {
+        self.parts(value).all(|part| match *self.op(part) {
             Op::Binary(Binary::Div | Binary::Rem, _, by) => self.integer(by) > Some(0),
             Op::Binary(Binary::Shl | Binary::Shr, _, by) => self.constant(by).is_some(),
             Op::Read(_) | Op::Load(_) => false,
@@ -221,8 +240,7 @@ impl Nest {
 
     /// How far an index moves when the counter rises by one, if that is a constant.
     pub fn stride(&self, index: Value, counter: Value) -> Option<i128> {
-        let mut parts = Polynomial::of(self, index, &mut Vec::new())
-            .coefficients(|atom| self.depends_on(atom, counter));
+        let mut parts = self.polynomial(index).coefficients(|atom| self.depends_on(atom, counter));
         let stride = parts.remove(&vec![counter]).map_or(Some(0), |found| found.as_constant());
         stride.filter(|_| parts.keys().all(Vec::is_empty))
     }

@@ -2,71 +2,37 @@
 
 use std::fmt;
 
-/// A primitive number type of Rust, or `bool`. `usize` and `isize` are 64 bits wide.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Scalar {
-    Bool,
-    U8,
-    U16,
-    U32,
-    U64,
-    Usize,
-    I8,
-    I16,
-    I32,
-    I64,
-    Isize,
-    F32,
-    F64,
+macro_rules! scalars {
+    ($($variant:ident $name:literal $bits:literal,)*) => {
+        /// A primitive number type of Rust, or `bool`. `usize` and `isize` are 64 bits wide.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub enum Scalar { $($variant,)* }
+
+        impl Scalar {
+            pub const ALL: [Self; 13] = [$(Self::$variant,)*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            /// The width in memory.
+            pub fn bits(self) -> u32 {
+                match self { $(Self::$variant => $bits,)* }
+            }
+        }
+    };
+}
+
+scalars! {
+    Bool "bool" 8,
+    U8 "u8" 8, U16 "u16" 16, U32 "u32" 32, U64 "u64" 64, Usize "usize" 64,
+    I8 "i8" 8, I16 "i16" 16, I32 "i32" 32, I64 "i64" 64, Isize "isize" 64,
+    F32 "f32" 32, F64 "f64" 64,
 }
 
 impl Scalar {
-    pub const ALL: [Self; 13] = [
-        Self::Bool,
-        Self::U8,
-        Self::U16,
-        Self::U32,
-        Self::U64,
-        Self::Usize,
-        Self::I8,
-        Self::I16,
-        Self::I32,
-        Self::I64,
-        Self::Isize,
-        Self::F32,
-        Self::F64,
-    ];
-
     pub fn from_name(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|ty| ty.name() == name)
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Bool => "bool",
-            Self::U8 => "u8",
-            Self::U16 => "u16",
-            Self::U32 => "u32",
-            Self::U64 => "u64",
-            Self::Usize => "usize",
-            Self::I8 => "i8",
-            Self::I16 => "i16",
-            Self::I32 => "i32",
-            Self::I64 => "i64",
-            Self::Isize => "isize",
-            Self::F32 => "f32",
-            Self::F64 => "f64",
-        }
-    }
-
-    /// The width in memory.
-    pub fn bits(self) -> u32 {
-        match self {
-            Self::Bool | Self::U8 | Self::I8 => 8,
-            Self::U16 | Self::I16 => 16,
-            Self::U32 | Self::I32 | Self::F32 => 32,
-            Self::U64 | Self::Usize | Self::I64 | Self::Isize | Self::F64 => 64,
-        }
     }
 
     pub fn is_float(self) -> bool {

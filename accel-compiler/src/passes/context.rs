@@ -1,7 +1,7 @@
 //! What a pass knows of the loop that it works on, beyond its nest.
 
 use crate::ir::capture::Captures;
-use crate::ir::{Floats, For, Loop, Nest, Origin};
+use crate::ir::prelude::*;
 use std::rc::Rc;
 
 pub struct Context<'a> {
@@ -24,6 +24,18 @@ impl<'a> Context<'a> {
     /// The loop of the annotated function that `each` was made from.
     pub fn as_written(&self, nest: &Nest, each: &For) -> Option<&'a Loop> {
         self.all.iter().find(|other| Some(other.node) == nest.regions[each.label].node)
+    }
+
+    /// The same, or what stands for a loop in a helper, which has no directives.
+    pub fn own_loop(&self, nest: &Nest, each: &For) -> Loop {
+        self.as_written(nest, each)
+            .cloned()
+            .unwrap_or_else(|| Loop::unwritten(nest.regions[each.label].at.clone()))
+    }
+
+    /// Whether it writes parts of enums, whose stores must keep their order.
+    pub fn writes_coded(&self, nest: &Nest) -> bool {
+        nest.written_in(&nest.body).into_iter().any(|array| self.captures.is_coded(array))
     }
 
     /// Whether no directive keeps the loop in order.

@@ -1,6 +1,6 @@
 //! What it takes to keep elements of arrays in variables.
 
-use crate::ir::{ArrayId, Copier, Nest, Op, Polynomial, Stmt, Value, VarId};
+use crate::ir::prelude::*;
 use std::collections::BTreeMap;
 
 /// By array and index.
@@ -15,10 +15,7 @@ pub fn redirect(ir: &mut Copier, statement: &Stmt, variables: &Variables) -> boo
             let new = ir.afresh(Op::Read(variable), ty);
             ir.set(old, new);
         }
-        (Some(variable), &Stmt::Store(_, value)) => {
-            let value = ir.get(value);
-            ir.assign(variable, value);
-        }
+        (Some(variable), &Stmt::Store(_, value)) => ir.update(variable, ir.get(value)),
         _ => return false,
     }
     true
@@ -26,6 +23,6 @@ pub fn redirect(ir: &mut Copier, statement: &Stmt, variables: &Variables) -> boo
 
 /// Whether two indices are surely not the same.
 pub fn differ(nest: &Nest, a: Value, b: Value) -> bool {
-    let gap = || Polynomial::modular(nest, a)?.minus(&Polynomial::modular(nest, b)?)?.as_constant();
-    gap().is_some_and(|gap| (1..1 << 20).contains(&gap.abs()))
+    let gap = nest.gap(a, b).and_then(|gap| gap.as_constant());
+    gap.is_some_and(|gap| (1..1 << 20).contains(&gap.abs()))
 }

@@ -4,7 +4,7 @@ use super::context::Context;
 use super::obstacles;
 use crate::diagnostic::Obstacle;
 use crate::ir::capture::Captures;
-use crate::ir::{Function, Kernel, Lowered, Origin, State};
+use crate::ir::prelude::*;
 use std::rc::Rc;
 
 /// Gives a loop's nests, by its position: one for each choice of type arguments.
@@ -16,6 +16,8 @@ pub enum Pass {
     Function(&'static str, fn(&mut Function)),
     /// For each nest of an open loop.
     Nests(&'static str, fn(&mut Lowered, &Context) -> Result<(), Obstacle>),
+    /// The same, for one that asks nothing but the nest, and gives another if it changes it.
+    Rewrite(&'static str, fn(&Nest) -> Option<Nest>),
     /// For each kernel of an open loop.
     Kernels(&'static str, fn(&mut Kernel, &Context) -> Result<(), Obstacle>),
     /// For every kernel.
@@ -42,16 +44,24 @@ impl Hooks<'_, '_> {
                     each_open(function, |it| &mut it.nests, |it| (&it.origin, &it.captures), run);
                     name
                 }
+                Pass::Rewrite(name, run) => {
+                    let open = function
+                        .nests
+                        .iter_mut()
+                        .filter(|it| matches!(function.states[it.origin.position], State::Open));
+                    open.for_each(|it| {
+                        it.nest = run(&it.nest).unwrap_or_else(|| std::mem::take(&mut it.nest))
+                    });
+                    name
+                }
                 Pass::Kernels(name, run) => {
                     each_open(function, |it| &mut it.kernels, |it| (&it.origin, &it.captures), run);
                     name
                 }
                 Pass::Schedules(name, run) => {
                     for kernel in &mut function.kernels {
-                        run(
-                            kernel,
-                            &Context::new(&kernel.origin, &kernel.captures, &function.loops),
-                        );
+                        let cx = Context::new(&kernel.origin, &kernel.captures, &function.loops);
+                        run(kernel, &cx);
                     }
                     name
                 }
@@ -116,7 +126,7 @@ fn each_open<T>(
         let (origin, captures) = ties(each);
         let (position, cx) = (origin.position, Context::new(origin, captures, &function.loops));
         let is_first = previous.replace(position) != Some(position);
-        match matches!(function.states[position], State::Open).then(|| run(each, &cx)) {
+        match function.is_open(position).then(|| run(each, &cx)) {
             Some(Err(obstacle)) if is_first => refusals.push((position, obstacle)),
             Some(Err(_)) => return false,
             _ => {}

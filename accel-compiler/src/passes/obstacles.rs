@@ -2,7 +2,7 @@
 
 use crate::analysis::updates::Refusal;
 use crate::diagnostic::{Obstacle, advice};
-use crate::ir::{Loop, Pair, Variable};
+use crate::ir::prelude::*;
 
 /// What stops a loop before its body is looked at.
 pub fn of_directives(own: &Loop) -> Result<(), Obstacle> {

@@ -7,16 +7,22 @@ use super::context::Context;
 use super::space::{Space, reductions_of};
 use crate::analysis::rounding;
 use crate::analysis::slice::{Checks, Flat};
-use crate::ir::defined::Cell;
-use crate::ir::{
-    Array, ArrayId, Binary, Compare, Copier, Fault, Home, Input, InputId, Kernel, Nest, Op, ParOp,
-    Place, Program, Reduction, Rewrite, Scalar, Step, Storage, Value, VarId, statements,
-};
+use crate::ir::prelude::*;
 use la_arena::Arena;
 use std::collections::BTreeSet;
 
 /// Adds the steps that do what the nest does. If it fails, what it has added is undone.
-pub type Strategy = fn(&mut Planner, &Nest) -> Option<()>;
+pub type Plan = fn(&mut Planner, &Nest) -> Option<()>;
+
+/// A plan, with the loops that it is tried on.
+pub enum Strategy {
+    /// Those that can be left early, which no other takes.
+    Exits(Plan),
+    /// All others, since it keeps the stores of an iteration together.
+    Any(Plan),
+    /// Those whose elements can be stored one by one, as the parts of an enum cannot.
+    Elements(Plan),
+}
 
 /// Strategies may hand parts back this many times over.
 const DEEPEST: usize = 4;
@@ -30,7 +36,7 @@ pub struct Planner<'a> {
     /// What must keep its order. A part of the loop cannot tell, since the reason may lie in another.
     pub in_order: BTreeSet<Cell>,
     /// What to try on a part, in order.
-    strategies: fn(&Nest, &Context) -> &'static [Strategy],
+    strategies: &'static [Strategy],
     depth: usize,
     steps: Vec<Step>,
     scalars: Arena<Input>,
@@ -41,17 +47,13 @@ pub struct Planner<'a> {
 pub fn staged(
     nest: &Nest,
     cx: &Context,
-    strategies: fn(&Nest, &Context) -> &'static [Strategy],
-    first: Strategy,
+    strategies: &'static [Strategy],
+    first: Plan,
 ) -> Option<Kernel> {
     let in_order = rounding::in_order(nest, &nest.outermost().0.body);
-    let mut planner = Planner {
-        in_order,
-        strategies,
-        ..Planner::new(cx, nest.inputs.clone(), nest.arrays.clone())
-    };
-    let (mut working, mut slots) =
-        (Nest { before: Vec::new(), after: Vec::new(), ..nest.clone() }, Vec::new());
+    let new = Planner::new(cx, nest.inputs.clone(), nest.arrays.clone());
+    let (mut planner, mut slots) = (Planner { in_order, strategies, ..new }, Vec::new());
+    let mut working = Nest { before: Vec::new(), after: Vec::new(), ..nest.clone() };
     for variable in nest.shared_in(&nest.body) {
         let slot = planner.slot(&nest.variables[variable].name, nest.variables[variable].ty);
         working.variables[variable].home = Home::Host(slot);
@@ -71,16 +73,12 @@ pub fn staged(
 impl<'a> Planner<'a> {
     pub fn new(cx: &'a Context<'a>, scalars: Arena<Input>, arrays: Arena<Array>) -> Self {
         let (rewrites, in_order, steps) = Default::default();
-        Self { cx, rewrites, in_order, strategies: |_, _| &[], depth: 0, steps, scalars, arrays }
+        Self { cx, rewrites, in_order, strategies: &[], depth: 0, steps, scalars, arrays }
     }
 
     pub fn into_program(self) -> Program {
-        Program {
-            steps: self.steps,
-            scalars: self.scalars,
-            arrays: self.arrays,
-            kept: BTreeSet::new(),
-        }
+        let Self { steps, scalars, arrays, .. } = self;
+        Program { steps, scalars, arrays, kept: BTreeSet::new() }
     }
 
     fn fill_slots(&mut self, nest: &Nest, slots: &[(VarId, InputId)]) {
@@ -91,10 +89,7 @@ impl<'a> Planner<'a> {
         self.update(nest, |ir| {
             match checks {
                 Some(checks) => ir.copy(&checks.block),
-                None => {
-                    let never = ir.integer(Scalar::Bool, 0);
-                    ir.check(never, Fault::Guard);
-                }
+                None => ir.rule_out(true),
             }
             ir.copy(&nest.before);
             slots.iter().map(|&(variable, slot)| (slot, ir.read(variable))).collect()
@@ -104,10 +99,7 @@ impl<'a> Planner<'a> {
     fn empty_slots(&mut self, nest: &Nest, slots: &[(VarId, InputId)]) {
         let mut ir = self.copier(nest);
         ir.copy(&nest.before);
-        for &(variable, slot) in slots {
-            let value = ir.input(slot);
-            ir.assign(variable, value);
-        }
+        slots.iter().for_each(|&(variable, slot)| ir.update(variable, slot));
         ir.copy(&nest.after);
         let results = ir.into_nest();
         let outputs = results.variables_in(&results.body).into_iter();
@@ -117,10 +109,15 @@ impl<'a> Planner<'a> {
 
     /// Hands a part of the loop back to all strategies, which is how they combine.
     pub fn plan(&mut self, nest: &Nest) -> Option<()> {
-        (self.depth < DEEPEST).then_some(())?;
+        require(self.depth < DEEPEST)?;
         self.depth += 1;
-        let mut all = (self.strategies)(nest, self.cx).iter();
-        let planned = all.find_map(|strategy| self.attempt(|planner| strategy(planner, nest)));
+        let (has_exit, is_coded) = (nest.has_exit(), self.cx.writes_coded(nest));
+        let mut all = self.strategies.iter().filter_map(|strategy| match strategy {
+            Strategy::Exits(plan) => has_exit.then_some(plan),
+            Strategy::Any(plan) => (!has_exit).then_some(plan),
+            Strategy::Elements(plan) => (!has_exit && !is_coded).then_some(plan),
+        });
+        let planned = all.find_map(|plan| self.attempt(|planner| plan(planner, nest)));
         self.depth -= 1;
         planned
     }
@@ -224,10 +221,7 @@ impl<'a> Planner<'a> {
     /// With only the arrays that it touches, since a stage binds all that it has.
     pub fn pared(&self, mut nest: Nest) -> Nest {
         (nest.inputs, nest.arrays) = (self.scalars.clone(), self.arrays.clone());
-        let touched: BTreeSet<_> = statements(&nest.body)
-            .into_iter()
-            .filter_map(|s| Some(nest.access(s)?.0.array))
-            .collect();
+        let touched: BTreeSet<_> = nest.accesses(&nest.body).map(|(at, _)| at.array).collect();
         for array in nest.host_arrays().filter(|array| !touched.contains(array)).collect::<Vec<_>>()
         {
             nest.arrays[array].storage = Storage::Unused;
@@ -272,17 +266,15 @@ pub(super) fn in_slot(ir: &mut Copier, slot: InputId) -> VarId {
 
 /// The number of iterations of the outermost loop, which is small enough to compute with.
 pub fn trips(ir: &mut Copier, nest: &Nest) -> Value {
-    let (trips, limit) = (ir.trips(nest.outermost().0.range), ir.size(MOST_ITERATIONS));
-    ir.guard(Compare::Less, trips, limit);
+    let trips = ir.trips(nest.outermost().0.range);
+    ir.guard(Less, trips, MOST_ITERATIONS);
     trips
 }
 
 /// The ordinals in a tile of this length, of so many in all.
 pub fn span(ir: &mut Copier, tile: Value, length: InputId, total: InputId) -> [Value; 2] {
-    let (length, total) = (ir.input(length), ir.input(total));
-    let start = ir.binary(Binary::Mul, tile, length);
-    let end = ir.binary(Binary::Add, start, length);
-    [start, ir.binary(Binary::Min, end, total)]
+    let start = ir.binary(Mul, tile, length);
+    [start, ir.binary(Min, (Add, start, length), total)]
 }
 
 /// A number of iterations, which unit tests shrink so that small loops take several.

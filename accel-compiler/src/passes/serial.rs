@@ -2,16 +2,11 @@
 
 use super::planner::Planner;
 use super::space::Space;
-use crate::ir::{Binary, Copier, Home, InputId, Nest, Place, Value, VarId};
+use crate::ir::prelude::*;
 
 impl Planner<'_> {
     /// Runs the iterations with these ordinals, in order.
-    pub(super) fn serial(
-        &mut self,
-        nest: &Nest,
-        ordinals: [InputId; 2],
-        place: Place,
-    ) -> Option<()> {
+    pub(super) fn serial(&mut self, nest: &Nest, ordinals: [InputId; 2], at: Place) -> Option<()> {
         let ((each, prelude), mut ir) = (nest.outermost(), self.copier(nest));
         let shared = nest.shared_in(&each.body);
         ir.copy(prelude);
@@ -26,8 +21,14 @@ impl Planner<'_> {
             shared.iter().for_each(|&variable| hand_back(ir, variable));
         });
         let stage = self.stage(ir.into_nest(), Space::default())?;
-        self.run(stage, place);
+        self.run(stage, at);
         Some(())
+    }
+
+    /// Runs the iteration with this ordinal if there is one, and gives the ordinal after it.
+    pub(super) fn alone(&mut self, nest: &Nest, first: InputId, count: InputId) -> Option<InputId> {
+        let [next] = self.sizes(nest, ["next"], |ir| [ir.binary(Min, (Add, first, 1), count)]);
+        self.serial(nest, [first, next], Place::Target).map(|()| next)
     }
 
     /// A nest that runs only the iterations from one ordinal, or from the first, up to another.
@@ -62,14 +63,17 @@ pub(super) fn hand_back(ir: &mut Copier, variable: VarId) {
     let value = ir.read(own);
     let bits = ir.bits(value);
     let bits_type = ir.ty(bits);
-    let carrier = ir.private("bits", bits_type);
-    ir.nest.variables[carrier].home = Home::Carried;
-    let old = ir.read(carrier);
-    let new = ir.binary(Binary::Or, old, bits);
-    ir.assign(carrier, new);
+    let carrier = carried(ir, "bits", bits_type);
+    ir.update(carrier, (Or, carrier, bits));
     ir.afterwards(|ir| {
         let bits = ir.read(carrier);
         let value = ir.with_bits(bits, ty);
         ir.assign(variable, value);
     });
+}
+
+pub fn carried(ir: &mut Copier, name: &str, ty: Scalar) -> VarId {
+    let variable = ir.private(name, ty);
+    ir.nest.variables[variable].home = Home::Carried;
+    variable
 }

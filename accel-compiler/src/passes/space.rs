@@ -4,13 +4,10 @@ use super::context::Context;
 use super::obstacles;
 use crate::analysis::dependence::{self, Dependence, Scope};
 use crate::analysis::ranges::Ranges;
-use crate::analysis::reach::Reach;
+
 use crate::analysis::reductions;
 use crate::diagnostic::{Obstacle, advice};
-use crate::ir::{
-    ArrayId, Condition, Dimension, For, Formulas, Kernel, Label, Launch, Loop, Nest, Operator,
-    ParOp, Reduction, Remarks, Rewrite, Schedule, VarId, Variant,
-};
+use crate::ir::prelude::*;
 use crate::location::NodeId;
 use proc_macro2::Span;
 use std::rc::Rc;
@@ -32,11 +29,11 @@ pub struct Space {
 impl Space {
     /// The outermost loop alone, as far as the arrays that are not `ignored` go.
     pub fn outermost(nest: &Nest, ignored: &[ArrayId], cx: &Context) -> Option<Self> {
-        let (reach, mut ranges, mut space) = (Reach::new(nest), Ranges::new(nest), Self::default());
+        let (mut ranges, mut space) = (Ranges::new(nest), Self::default());
         let scope = Scope { ignored, ..Scope::default() };
         // A claim of independence is about the loop as written, and not about a rewrite of it.
         let own = Loop::unwritten(cx.own.at.clone());
-        space.add(nest.outermost().0, &own, &scope, &mut ranges, &reach).ok()?;
+        space.add(nest.outermost().0, &own, &scope, &mut ranges).ok()?;
         Some(Self { formulas: ranges.formulas, ..space })
     }
 
@@ -46,23 +43,25 @@ impl Space {
         own: &Loop,
         scope: &Scope,
         ranges: &mut Ranges,
-        reach: &Reach,
     ) -> Result<(), Obstacle> {
-        match (dependence::test(each, scope, ranges, reach), own.directives.independent) {
+        match (dependence::test(each, scope, ranges), own.directives.independent) {
             (_, Some(span)) if scope.across.is_none() => self.vouched = Some(span),
             (Dependence::Independent(conditions), _) => self.required.extend(conditions),
             (Dependence::Carried(pair), _) => return Err(obstacles::of_carried(&pair, own)),
             (Dependence::Untested, _) => {
-                return Err(Obstacle::new(
-                    "it has too many accesses to compare",
-                    "split the loop",
-                    &own.at,
-                ));
+                let cause = "it has too many accesses to compare";
+                return Err(Obstacle::new(cause, "split the loop", &own.at));
             }
             (Dependence::Unknown(pair), _) => return Err(obstacles::of_unknown(&pair, own)),
         }
         self.loops.push(each.label);
         Ok(())
+    }
+
+    /// The same, for this array alone.
+    pub fn for_array(nest: &Nest, array: ArrayId, cx: &Context) -> Option<Self> {
+        let others: Vec<_> = nest.host_arrays().filter(|&other| other != array).collect();
+        Self::outermost(nest, &others, cx)
     }
 
     /// What an operation over one loop rests on, for a stage that takes over its accesses.
@@ -76,7 +75,7 @@ impl Space {
         let Self { mut loops, in_order, formulas, required, vouched, refused } = self;
         loops.extend(loops.is_empty().then(|| nest.outermost().0.label));
         let dimension = |label| Dimension { label, index: nest.counted_loop(label).index };
-        let interchange = |label: Label| Rewrite::Interchange(nest.regions[label].at.line);
+        let rewrites = in_order.iter().map(|&it| Rewrite::Interchange(nest.regions[it].at.line));
         let written = nest.arrays_in(&nest.body, true);
         Kernel {
             origin: Rc::clone(&cx.origin),
@@ -90,11 +89,7 @@ impl Space {
             schedule: Schedule::default(),
 
             program: None,
-            remarks: Remarks {
-                rewrites: in_order.into_iter().map(interchange).collect(),
-                vouched,
-                refused,
-            },
+            remarks: Remarks { rewrites: rewrites.collect(), vouched, refused },
             nest,
         }
     }

@@ -5,7 +5,7 @@
 
 use super::linear::System;
 use super::question::{Question, Side};
-use crate::ir::{Op, Polynomial, Range, Value};
+use crate::ir::prelude::*;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Atom {
@@ -26,28 +26,24 @@ impl Question<'_> {
     /// `from_end` says for each side whether the tested counter is measured from its last value.
     fn conflicts(&self, from_end: [bool; 2]) -> Option<bool> {
         let mut system = System::new();
-        let [first, second] = [0, 1]
-            .map(|side| self.in_steps(&self.uses[side].index, side, from_end[side], &mut system));
-        let gap = first?.minus(&second?)?;
+        let mut apart = |of: [&Polynomial; 2]| {
+            let [a, b] =
+                [0, 1].map(|side| self.in_steps(of[side], side, from_end[side], &mut system));
+            a?.minus(&b?)
+        };
+        let gap = apart(self.uses.map(|found| &found.index))?;
+        let distance = apart([&Polynomial::atom(self.tested.index); 2])?;
         system.zero.extend(gap.coefficients(|atom| matches!(atom, Atom::Symbol(_))).into_values());
-        let counter = Polynomial::atom(self.tested.index);
-        let [first, second] =
-            [0, 1].map(|side| self.in_steps(&counter, side, from_end[side], &mut system));
-        let distance = first?.minus(&second?)?;
+
         if from_end[0] != from_end[1] {
             return Some(!system.is_unsolvable());
         }
-        Some([1, -1].into_iter().any(|sign| {
-            let mut ordered = system.clone();
-            let apart = distance.times(&Polynomial::constant(sign));
-            ordered.nonnegative.extend(apart.and_then(|d| d.minus(&Polynomial::constant(1))));
-            !ordered.is_unsolvable()
-        }))
+        let may_follow = |sign| distance.scaled(sign)?.offset(-1).map(|it| !system.rules_out(it));
+        Some([1, -1].into_iter().any(|sign| may_follow(sign) != Some(false)))
     }
 
     fn first_and_last(&self, range: Range) -> Option<[Polynomial; 2]> {
-        let [start, end] =
-            [range.start, range.end].map(|v| Polynomial::of(self.nest, v, &mut vec![]));
+        let [start, end] = [range.start, range.end].map(|bound| self.nest.polynomial(bound));
         Some([start, end.minus(&Polynomial::constant((!range.inclusive).into()))?])
     }
 

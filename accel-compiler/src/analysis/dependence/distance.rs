@@ -1,7 +1,7 @@
 //! How many iterations lie between two accesses to one element.
 
-use crate::analysis::guards::{Fact, Guards, guarded};
-use crate::ir::{ArrayId, For, Nest, Polynomial, Relation, Stmt, Storage, Value};
+use crate::analysis::guards::{Guards, guarded};
+use crate::ir::prelude::*;
 
 /// An index as a base, and a step for the counter of each of some loops. It is right modulo 2^64.
 #[derive(Clone, PartialEq)]
@@ -15,10 +15,9 @@ impl Subscript {
     pub fn of(nest: &Nest, index: Value, loops: &[&For]) -> Option<Self> {
         let varies = |atom: Value| nest.is_within(nest.values[atom].varies_in, loops[0].label);
         let mut parts = Polynomial::modular(nest, index)?.coefficients(varies);
-        let mut part = |atoms: &[Value]| parts.remove(atoms).unwrap_or(Polynomial::constant(0));
-        let found =
-            Self { base: part(&[]), steps: loops.iter().map(|each| part(&[each.index])).collect() };
-        parts.is_empty().then_some(found)
+        let mut part = |atoms: &[Value]| parts.remove(atoms).unwrap_or_default();
+        let (base, steps) = (part(&[]), loops.iter().map(|each| part(&[each.index])).collect());
+        parts.is_empty().then_some(Self { base, steps })
     }
 
     /// The step of the innermost loop, if it is a constant that cannot take an index round 2^64.
@@ -49,8 +48,8 @@ pub enum Lag {
 pub fn lag(nest: &Nest, each: &For, stored: Value, loaded: Value) -> Lag {
     let known = || {
         let stride = Subscript::of(nest, stored, &[each])?.stride()?;
-        let gap = Polynomial::modular(nest, loaded)?.minus(&Polynomial::modular(nest, stored)?)?;
-        let ahead = gap.times(&Polynomial::constant(stride.signum()))?;
+        let gap = nest.gap(loaded, stored)?;
+        let ahead = gap.scaled(stride.signum())?;
         let is_natural = |(atoms, factor): (&[Value], i128)| {
             factor > 0 && atoms.iter().all(|&atom| !nest.ty(atom).is_signed())
         };
@@ -72,8 +71,7 @@ pub fn vector(first: &Subscript, second: &Subscript) -> Option<[i128; 2]> {
     let step = first.stride().filter(|step| step.abs() == 1 && first.steps == second.steps)?;
     let gap = first.base.minus(&second.base)?;
     let candidates = (-FARTHEST..=FARTHEST).filter_map(|rows| {
-        let columns =
-            gap.minus(&first.steps[0].times(&Polynomial::constant(rows))?)?.as_constant()? * step;
+        let columns = gap.minus(&first.steps[0].scaled(rows)?)?.as_constant()? * step;
         (columns.abs() <= FARTHEST).then_some([rows, columns])
     });
     candidates.min_by_key(|[_, columns]| columns.abs())
@@ -89,19 +87,15 @@ pub struct Crossing<'n> {
 /// Those that the loop is likely to reach: at a constant or at one argument, which no guard leaves out.
 pub fn crossings<'n>(nest: &'n Nest, each: &'n For) -> Vec<Crossing<'n>> {
     let bounds = nest.parts_of(vec![each.range.start, each.range.end]);
-    let [start, end] = [each.range.start, each.range.end]
-        .map(|bound| Polynomial::of(nest, bound, &mut Vec::new()));
+    let [start, end] = [each.range.start, each.range.end].map(|bound| nest.polynomial(bound));
     let point = |stored: Value, loaded: Value, guards: &Guards| {
-        let (stored, loaded) =
-            (Polynomial::modular(nest, stored)?, Polynomial::modular(nest, loaded)?);
-        let mut parts = stored.coefficients(|atom| atom == each.index);
+        let loaded = Polynomial::modular(nest, loaded)?;
+        let mut parts = Polynomial::modular(nest, stored)?.coefficients(|atom| atom == each.index);
         let (step, base) = (parts.remove(&vec![each.index])?, parts.remove(&Vec::new()));
-        let [at, rest] = loaded.minus(&base.unwrap_or(Polynomial::constant(0)))?.divided(&step)?;
-        let is_skipped = guards.facts(nest).any(|Fact { left, relation, .. }| {
-            relation != Relation::Equal
-                && nest.depends_on(left, each.index)
-                && nest.is_arithmetic(left)
-        });
+        let [at, rest] = loaded.minus(&base.unwrap_or_default())?.divided(&step)?;
+        let follows = |left| nest.depends_on(left, each.index) && nest.is_arithmetic(left);
+        let is_skipped =
+            guards.facts(nest).any(|it| it.relation != Relation::Equal && follows(it.left));
         let exceeds =
             |a: &Polynomial, b, least| a.minus(b).and_then(|gap| gap.as_constant()) >= Some(least);
         let is_plain = at.terms().all(|(atoms, _)| atoms.len() <= 1)
@@ -113,14 +107,11 @@ pub fn crossings<'n>(nest: &'n Nest, each: &'n For) -> Vec<Crossing<'n>> {
     let mut found = Vec::new();
     for (store, guards) in guarded(nest, &each.body) {
         let Stmt::Store(to, _) = store else { continue };
+        let is_users = nest.arrays[to.array].storage == Storage::Host;
         let loads =
-            nest.accesses_to(to.array, &each.body).into_iter().filter(|(_, writes)| !writes);
+            nest.accesses(&each.body).filter(|it| is_users && it.0.array == to.array && !it.1);
         let points = loads.filter_map(|(from, _)| point(to.index, from.index, &guards));
-        found.extend(
-            points
-                .filter(|_| nest.arrays[to.array].storage == Storage::Host)
-                .map(|at| Crossing { store, at }),
-        );
+        found.extend(points.map(|at| Crossing { store, at }));
     }
     found
 }

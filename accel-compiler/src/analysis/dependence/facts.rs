@@ -5,20 +5,15 @@ use super::linear::System;
 use super::question::{Direction, Question, Side};
 use crate::analysis::guards::Fact;
 use crate::analysis::ranges::Ranges;
-use crate::ir::{Binary, Op, Polynomial, Range, Relation, Value};
+use crate::ir::prelude::*;
 use std::collections::BTreeSet;
 
 /// An atom as one side sees it, or as both do.
 pub type Atom = (Value, Option<Side>);
 
 impl Question<'_> {
-    pub(super) fn seen_from(
-        &self,
-        side: Side,
-        polynomial: &Polynomial,
-    ) -> Option<Polynomial<Atom>> {
-        polynomial
-            .substitute(|atom| Some(Polynomial::atom((atom, self.varies(atom).then_some(side)))))
+    pub(super) fn seen_from(&self, side: Side, of: &Polynomial) -> Option<Polynomial<Atom>> {
+        of.substitute(|atom| Some(Polynomial::atom((atom, self.varies(atom).then_some(side)))))
     }
 
     /// How many iterations after the first access the second is made.
@@ -30,10 +25,8 @@ impl Question<'_> {
     /// Whether the system has no solution with a distance in the direction that is asked about.
     pub(super) fn never_meet(&self, system: &System<Atom>) -> Option<bool> {
         let signs: &[i128] = if self.scope.direction == Direction::Flow { &[1] } else { &[1, -1] };
-        let apart = signs.iter().map(|&sign| {
-            self.distance()?.times(&Polynomial::constant(sign))?.minus(&Polynomial::constant(1))
-        });
-        Some(apart.collect::<Option<Vec<_>>>()?.into_iter().all(|apart| system.rules_out(apart)))
+        let is_out = |&sign| Some(system.rules_out(self.distance()?.scaled(sign)?.offset(-1)?));
+        signs.iter().try_fold(true, |all, sign| Some(all && is_out(sign)?))
     }
 
     /// Adds to `expanded` the operations that must not wrap for the loops' bounds to be right. Any other
@@ -59,13 +52,10 @@ impl Question<'_> {
             if let Some(Range { start, end, inclusive }) = ranges.range_of(value) {
                 let [first, beyond] =
                     [start, end].map(|bound| Polynomial::of(self.nest, bound, &mut expanded[side]));
-                let next = own.plus(&Polynomial::constant((!inclusive).into()))?;
-                if let Op::Binary(Binary::Min, a, b) = *self.nest.op(end) {
-                    slacks.extend(
-                        [a, b]
-                            .into_iter()
-                            .filter_map(|end| self.exactly(end, &expanded[side])?.minus(&next)),
-                    );
+                let next = own.offset((!inclusive).into())?;
+                if let Op::Binary(Min, a, b) = *self.nest.op(end) {
+                    let slack = |end| self.exactly(end, &expanded[side])?.minus(&next);
+                    slacks.extend([a, b].into_iter().filter_map(slack));
                 }
                 if let Some((first, limit)) = ranges.block_of(value)
                     && let [Some(first), Some(limit)] =
@@ -108,51 +98,41 @@ impl Question<'_> {
 
     /// Whether the launch can be expected to show that this operation does not wrap.
     pub(super) fn is_tame(&self, step: Value) -> bool {
-        let Op::Binary(op @ (Binary::Add | Binary::Sub), a, b) = *self.nest.op(step) else {
+        let Op::Binary(op @ (Add | Sub), a, b) = *self.nest.op(step) else {
             return false;
         };
         let is_input = matches!(self.nest.op(a), Op::Input(_));
         matches!(self.nest.integer(b), Some(0..=64))
-            && (is_input || op == Binary::Add && self.is_counter(a))
+            && (is_input || op == Add && self.is_counter(a))
     }
 
     /// What the fact shows not to be negative, if none of the `steps` wraps. `!=` is taken as `<`.
-    fn slack(
-        &self,
-        side: Side,
-        Fact { left, relation, right }: Fact,
-        steps: &mut Vec<Value>,
-    ) -> Option<Polynomial<Atom>> {
-        let margin = match relation {
+    fn slack(&self, side: Side, fact: Fact, steps: &mut Vec<Value>) -> Option<Polynomial<Atom>> {
+        let margin = match fact.relation {
             Relation::Less | Relation::NotEqual => 1,
             Relation::LessEqual | Relation::Equal => 0,
             _ => return None,
         };
-        let [left, right] = [left, right].map(|value| Polynomial::of(self.nest, value, steps));
-        self.seen_from(side, &right.minus(&left)?.minus(&Polynomial::constant(margin))?)
+        let [left, right] = [fact.left, fact.right].map(|it| Polynomial::of(self.nest, it, steps));
+        self.seen_from(side, &right.minus(&left)?.offset(-margin)?)
     }
 
     /// What is zero if the low bits of a sum are fixed, as in a red-black sweep. Nothing that wraps changes them.
-    fn congruence(
-        &self,
-        side: Side,
-        Fact { left, relation, right }: Fact,
-    ) -> Option<Polynomial<Atom>> {
+    fn congruence(&self, side: Side, fact: Fact) -> Option<Polynomial<Atom>> {
+        let Fact { left, relation, right } = fact;
         let (sum, modulus) = match *self.nest.op(left) {
-            Op::Binary(Binary::Rem, sum, by) => (sum, self.nest.integer(by)?),
-            Op::Binary(Binary::And, sum, mask) => (sum, self.nest.integer(mask)? + 1),
+            Op::Binary(Rem, sum, by) => (sum, self.nest.integer(by)?),
+            Op::Binary(And, sum, mask) => (sum, self.nest.integer(mask)? + 1),
             _ => return None,
         };
         let is_odd_one_out = relation == Relation::NotEqual
             && modulus == 2
             && !self.nest.ty(left).is_signed()
             && matches!(self.nest.integer(right), Some(0 | 1));
-        ((relation == Relation::Equal || is_odd_one_out)
-            && matches!(modulus, 2 | 4 | 8 | 16)
-            && self.varies(left))
-        .then_some(())?;
+        require(relation == Relation::Equal || is_odd_one_out)?;
+        require(matches!(modulus, 2 | 4 | 8 | 16) && self.varies(left))?;
         let [sum, rest] = [sum, right].map(|value| Polynomial::in_bits(self.nest, value, 8));
-        let gap = sum?.minus(&rest?)?.plus(&Polynomial::constant(is_odd_one_out.into()))?;
+        let gap = sum?.minus(&rest?)?.offset(is_odd_one_out.into())?;
         // The remainder's atom, as neither side sees it, stands for the quotient.
         self.seen_from(side, &gap)?.minus(&Polynomial::term(vec![(left, Some(side + 2))], modulus))
     }

@@ -1,6 +1,6 @@
 //! Whether linear constraints have an integer solution: the GCD test, then Fourier-Motzkin.
 
-use crate::ir::Polynomial;
+use crate::ir::prelude::*;
 use std::collections::BTreeSet;
 
 /// Elimination can square the number of inequalities at each step.
@@ -119,7 +119,7 @@ fn eliminate(rows: Vec<Row>) -> Option<bool> {
                 rows.insert(tightened(sum.collect::<Option<_>>()?));
             }
         }
-        (rows.len() <= MOST_INEQUALITIES).then_some(())?;
+        require(rows.len() <= MOST_INEQUALITIES)?;
     }
 }
 

@@ -15,7 +15,7 @@ use std::cell::LazyCell;
 
 use super::ranges::Ranges;
 use super::reach::Reach;
-use crate::ir::{Condition, For, Pair};
+use crate::ir::prelude::*;
 use proof::Proof;
 
 /// Pairs of accesses are tested one by one.
@@ -32,8 +32,9 @@ pub enum Dependence {
     Untested,
 }
 
-pub fn test(tested: &For, scope: &Scope, ranges: &mut Ranges, reach: &Reach) -> Dependence {
+pub fn test(tested: &For, scope: &Scope, ranges: &mut Ranges) -> Dependence {
     let nest = ranges.nest;
+    let reach = LazyCell::new(|| Reach::new(nest));
     let mut uses = uses_in(nest, tested, scope.direction);
     uses.retain(|found| !scope.ignored.contains(&found.access.array));
     let pairs = uses.iter().enumerate().filter(|(_, write)| write.writes).flat_map(|(k, write)| {
@@ -57,7 +58,7 @@ pub fn test(tested: &For, scope: &Scope, ranges: &mut Ranges, reach: &Reach) -> 
             Some(proof) => Some(proof),
             None if *conflicts => return Dependence::Carried(pair),
             None if scope.direction == Direction::Flow => None,
-            None if question.is_linear() || question.is_nearly_linear(reach) => {
+            None if question.is_linear() || question.is_nearly_linear(&reach) => {
                 question.prove_at_launch(ranges)
             }
             None => None,
@@ -66,15 +67,14 @@ pub fn test(tested: &For, scope: &Scope, ranges: &mut Ranges, reach: &Reach) -> 
             unknown.get_or_insert(pair);
             continue;
         };
-        let formulas = separated
-            .into_iter()
-            .map(|f| (f, true))
-            .chain(unwrapped.into_iter().map(|f| (f, false)));
-        conditions.extend(formulas.map(|(formula, separates)| Condition {
-            formula,
-            pair: pair.clone(),
-            separates,
-        }));
+        let condition = |formula, separates| Condition { formula, pair: pair.clone(), separates };
+        conditions.extend(separated.into_iter().map(|formula| condition(formula, true)));
+        conditions.extend(unwrapped.into_iter().map(|formula| condition(formula, false)));
     }
     unknown.map_or(Dependence::Independent(conditions), Dependence::Unknown)
+}
+
+/// Whether the loop is parallel, if only for some arguments.
+pub fn may_be_independent(nest: &Nest, each: &For) -> bool {
+    matches!(test(each, &Scope::default(), &mut Ranges::new(nest)), Dependence::Independent(_))
 }

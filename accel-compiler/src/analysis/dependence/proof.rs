@@ -5,7 +5,7 @@ use super::linear::System;
 use super::question::Question;
 use crate::analysis::guards::{Fact, Guards};
 use crate::analysis::ranges::Ranges;
-use crate::ir::{Formula, Node, Polynomial, Relation, Role, Term, Value};
+use crate::ir::prelude::*;
 use std::collections::BTreeSet;
 
 #[derive(Default)]
@@ -15,12 +15,10 @@ pub struct Proof {
 }
 
 impl Question<'_> {
-    pub(super) fn unwrapped(
-        &self,
-        expanded: &[Vec<Value>; 2],
-        ranges: &mut Ranges,
-    ) -> Vec<Formula> {
-        (0..2).flat_map(|side| ranges.unwrapped(&expanded[side], &self.uses[side].guards)).collect()
+    /// The proof that rests only on these operations of each side not wrapping.
+    pub(super) fn resting_on(&self, expanded: &[Vec<Value>; 2], ranges: &mut Ranges) -> Proof {
+        let of_side = |side: usize| ranges.unwrapped(&expanded[side], &self.uses[side].guards);
+        Proof { unwrapped: (0..2).flat_map(of_side).collect(), separated: Vec::new() }
     }
 
     pub(super) fn expanded(&self) -> [Vec<Value>; 2] {
@@ -34,10 +32,8 @@ impl Question<'_> {
         let mut expanded = self.expanded();
 
         // Different counters stay different modulo 2^64, so it does not matter what wraps.
-        let mut involved = expanded.iter().flatten().flat_map(|&step| {
-            let operand = self.nest.op(step).operands()[0];
-            [step, operand]
-        });
+        let mut involved =
+            expanded.iter().flatten().flat_map(|&it| [it, self.nest.op(it).operands()[0]]);
         let is_zero = |sum: Option<Polynomial<Atom>>| sum.and_then(|s| s.as_constant()) == Some(0);
         if (is_zero(gap.plus(&distance)) || is_zero(gap.minus(&distance)))
             && involved.all(|value| self.nest.ty(value).bits() == 64)
@@ -51,13 +47,13 @@ impl Question<'_> {
         // The bounds bring conditions of their own, so they are used only if they must be.
         if !self.never_meet(&system)? {
             self.add_facts(&mut system, &mut expanded, ranges)?;
-            self.never_meet(&system)?.then_some(())?;
+            require(self.never_meet(&system)?)?;
         }
-        Some(Proof { unwrapped: self.unwrapped(&expanded, ranges), separated: Vec::new() })
+        Some(self.resting_on(&expanded, ranges))
     }
 
     pub(super) fn prove_at_launch(&self, ranges: &mut Ranges) -> Option<Proof> {
-        let mut unwrapped = self.unwrapped(&self.expanded(), ranges);
+        let mut unwrapped = self.resting_on(&self.expanded(), ranges).unwrapped;
         let (always, zero) = (Guards::default(), ranges.add(Node::Exact(0)));
         let parts = self.uses.map(|found| found.index.coefficients(|a| !self.nest.is_uniform(a)));
         let (mut bases, mut terms, mut skipping) = ([zero; 2], Vec::new(), None);
@@ -83,15 +79,9 @@ impl Question<'_> {
             } else {
                 // A counter that only one side has may belong to a loop that never runs.
                 let sides = [(first, zero), (zero, second)].into_iter().enumerate();
-                for (side, (first, second)) in
-                    sides.filter(|(side, _)| parts[*side].contains_key(atoms))
-                {
-                    terms.push(Term {
-                        first,
-                        second,
-                        range: range(&self.uses[side].guards),
-                        role: Role::Free,
-                    });
+                for (side, (first, second)) in sides.filter(|it| parts[it.0].contains_key(atoms)) {
+                    let range = range(&self.uses[side].guards);
+                    terms.push(Term { first, second, range, role: Role::Free });
                 }
             }
         }
@@ -100,17 +90,17 @@ impl Question<'_> {
             terms.push(Term { first: zero, second: zero, range, role: Role::Differs });
         }
         let [first, second] = [0, 1].map(|side| ranges.when(bases[side], &self.uses[side].guards));
-        let cases = match skipping {
-            Some((term, skipped)) => [Relation::Less, Relation::Greater]
-                .map(|side| {
-                    let range = ranges.add(Node::Where(term.range, side, skipped));
-                    terms.iter().copied().chain([Term { range, ..term }]).collect()
-                })
-                .into(),
-            None => vec![terms],
+        let Some((term, skipped)) = skipping else {
+            return Some(Proof {
+                unwrapped,
+                separated: vec![ranges.add(Node::Disjoint(first, second, terms))],
+            });
         };
-        let separated =
-            cases.into_iter().map(|terms| ranges.add(Node::Disjoint(first, second, terms)));
+        let separated = [Relation::Less, Relation::Greater].into_iter().map(|side| {
+            let range = ranges.add(Node::Where(term.range, side, skipped));
+            let terms = [&terms[..], &[Term { range, ..term }]].concat();
+            ranges.add(Node::Disjoint(first, second, terms))
+        });
         Some(Proof { unwrapped, separated: separated.collect() })
     }
 

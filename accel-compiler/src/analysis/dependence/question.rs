@@ -1,11 +1,8 @@
 //! A pair of accesses in a loop, as every test of dependence sees it.
 
-use crate::analysis::guards;
-use crate::analysis::guards::{Fact, Guards, guarded};
+use crate::analysis::guards::{Guards, checked, guarded};
 use crate::analysis::reach::{Reach, SHORT};
-use crate::ir::{
-    Access, ArrayId, For, Label, Nest, Op, Polynomial, Relation, Storage, Value, statements,
-};
+use crate::ir::prelude::*;
 use std::collections::HashSet;
 
 /// Further accesses to one element, as in the arms of a `match`, are tested as one.
@@ -57,27 +54,19 @@ pub struct Scope<'a> {
 }
 
 pub fn uses_in<'n>(nest: &'n Nest, tested: &For, direction: Direction) -> Vec<Use<'n>> {
-    let inside: HashSet<_> = statements(&tested.body).into_iter().map(std::ptr::from_ref).collect();
-    let mut uses: Vec<Use> = Vec::new();
-    for ((statement, guards), checks) in
-        guarded(nest, &nest.body).into_iter().zip(guards::checked(nest, &nest.body))
-    {
+    let inside: HashSet<_> = tested.body.walk().map(std::ptr::from_ref).collect();
+    let (mut uses, all) = (Vec::<Use>::new(), guarded(nest, &nest.body));
+    for ((statement, guards), checks) in all.into_iter().zip(checked(nest, &nest.body)) {
         let Some((access, writes)) = nest.access(statement) else { continue };
         if !inside.contains(&std::ptr::from_ref(statement))
-            || nest.arrays[access.array].storage != Storage::Host
+            || nest.is_private(Cell::Array(access.array))
         {
             continue;
         }
-        let mut same: Vec<_> = uses
-            .iter_mut()
-            .filter(|other| {
-                (other.access.array, other.access.index) == (access.array, access.index)
-            })
-            .collect();
-        let covering = same.iter().position(|other| {
-            other.guards == guards
-                && (other.writes == writes || !writes && direction == Direction::Any)
-        });
+        let is_same = |other: &Access| (other.array, other.index) == (access.array, access.index);
+        let mut same: Vec<_> = uses.iter_mut().filter(|other| is_same(other.access)).collect();
+        let covers = |other: &Use| other.writes == writes || !writes && direction == Direction::Any;
+        let covering = same.iter().position(|other| other.guards == guards && covers(other));
         let alike = || (0..same.len()).filter(|&at| same[at].writes == writes).nth(MOST_ALIKE);
         if let Some(at) = covering.or_else(alike) {
             (same[at].guards, same[at].checks) =
@@ -113,13 +102,7 @@ impl Question<'_> {
     /// Whether both indices follow the counter, give or take something that is bounded.
     pub fn is_nearly_linear(&self, reach: &Reach) -> bool {
         let follows = |found: &&Use| {
-            let is_capped = |atom: Value| {
-                let mut facts = found.guards.facts(self.nest);
-                facts.any(|Fact { left, relation, right }| {
-                    (left, right) == (atom, self.tested.index)
-                        && matches!(relation, Relation::Less | Relation::LessEqual)
-                })
-            };
+            let is_capped = |atom| found.guards.show_at_most(self.nest, atom, self.tested.index);
             let is_bounded =
                 |atom| !self.varies(atom) || reach.of(atom) <= SHORT || is_capped(atom);
             found.index.atoms().any(|atom| atom == self.tested.index)

@@ -2,9 +2,9 @@
 
 use super::proof::Proof;
 use super::question::{Question, Use};
-use crate::analysis::guards::{Fact, facts};
+use crate::analysis::guards::Fact;
 use crate::analysis::ranges::Ranges;
-use crate::ir::{Binary, Op, Polynomial, Relation, Value};
+use crate::ir::prelude::*;
 
 impl Question<'_> {
     pub(super) fn prove_by_shape(&self, ranges: &mut Ranges) -> Option<Proof> {
@@ -29,21 +29,16 @@ impl Question<'_> {
         let rule = |Fact { left, relation, right }| {
             let (mask, partners): (_, &[_]) = match relation {
                 Relation::Less | Relation::Greater if left == own => {
-                    (mask_of(right, &[Binary::Xor])?, &[Binary::Xor])
+                    (mask_of(right, &[Xor])?, &[Xor])
                 }
                 Relation::Equal if nest.integer(right) == Some(0) => {
-                    (mask_of(left, &[Binary::And])?, &[Binary::Xor, Binary::Or, Binary::Add])
+                    (mask_of(left, &[And])?, &[Xor, Or, Add])
                 }
                 _ => return None,
             };
             (index == own || mask_of(index, partners) == Some(mask)).then_some((mask, relation))
         };
-        found
-            .guards
-            .each()
-            .flat_map(|(condition, truth, _)| facts(nest, condition, truth))
-            .filter_map(rule)
-            .collect()
+        found.guards.facts(nest).filter_map(rule).collect()
     }
 
     /// `(i / h * c + k) * h + i % h` with constants `0 <= k < c`, from which `i` can be read back.
@@ -57,19 +52,17 @@ impl Question<'_> {
                 _ => None,
             })
         };
-        let ((quotient, by), (remainder, other)) = (atom(Binary::Div)?, atom(Binary::Rem)?);
-        (by == other && !nest.ty(own).is_signed()).then_some(())?;
+        let ((quotient, by), (remainder, other)) = (atom(Div)?, atom(Rem)?);
+        require(by == other && !nest.ty(own).is_signed())?;
         let mut expanded = self.expanded();
         let half = Polynomial::of(nest, by, &mut expanded[0]);
         let index = |c: i128, k: i128| {
-            let block = Polynomial::term(vec![quotient], c).plus(&Polynomial::constant(k))?;
+            let block = Polynomial::term(vec![quotient], c).offset(k)?;
             block.times(&half)?.plus(&Polynomial::atom(remainder))
         };
         let fits = |c| {
             self.uses.iter().all(|found| (0..c).any(|k| index(c, k).as_ref() == Some(&found.index)))
         };
-        (1..=8)
-            .any(fits)
-            .then(|| Proof { unwrapped: self.unwrapped(&expanded, ranges), separated: Vec::new() })
+        (1..=8).any(fits).then(|| self.resting_on(&expanded, ranges))
     }
 }

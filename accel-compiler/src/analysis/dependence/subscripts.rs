@@ -8,7 +8,7 @@ use super::linear::System;
 use super::proof::Proof;
 use super::question::Question;
 use crate::analysis::ranges::Ranges;
-use crate::ir::{Binary, Compare, Node, Polynomial, Scalar};
+use crate::ir::prelude::*;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
@@ -23,62 +23,46 @@ impl Question<'_> {
         conflicts: &dyn Fn() -> bool,
     ) -> Option<Proof> {
         let (indices, pitches) = (self.uses.map(|found| found.index.clone()), self.pitches());
-        (self.is_linear() && !pitches.is_empty()).then_some(())?;
+        require(self.is_linear() && !pitches.is_empty())?;
         let (mut system, mut expanded) = (System::new(), self.expanded());
         self.add_facts(&mut system, &mut expanded, ranges)?;
 
         // Intervals tell the indices at launch, if the counters fill a box and move both indices alike.
-        let moving = |index: &Polynomial| {
-            index
-                .coefficients(|atom| self.varies(atom))
-                .into_iter()
-                .filter(|part| !part.0.is_empty())
+        let [first, second] =
+            indices.each_ref().map(|it| it.coefficients(|atom| self.varies(atom)));
+        let is_unlike = |(atoms, step): (&Vec<_>, _)| {
+            !atoms.is_empty() && second.get(atoms).is_some_and(|other| other != step)
         };
         let is_slanted = |atom| {
-            ranges
-                .range_of(atom)
-                .is_some_and(|range| self.varies(range.start) || self.varies(range.end))
+            ranges.range_of(atom).is_some_and(|it| self.varies(it.start) || self.varies(it.end))
         };
         let is_hard = indices[0] != indices[1]
             && indices.iter().flat_map(Polynomial::atoms).any(is_slanted)
-            || moving(&indices[0]).any(|(atoms, step)| {
-                moving(&indices[1]).any(|other| other.0 == atoms && other.1 != step)
-            });
-        let is_exact = expanded.iter().zip(self.uses).all(|(all, found)| {
-            all.iter().all(|step| {
-                self.nest.is_uniform(*step) || self.is_tame(*step) || found.expanded.contains(step)
-            })
-        });
-        (is_hard || is_exact).then_some(())?;
+            || first.iter().any(is_unlike);
+        let is_safe = |step: Value| self.nest.is_uniform(step) || self.is_tame(step);
+        let mut sides = expanded.iter().zip(self.uses);
+        let is_exact =
+            sides.all(|(all, own)| all.iter().all(|it| is_safe(*it) || own.expanded.contains(it)));
+        require(is_hard || is_exact)?;
 
         // A row or a column may be made of blocks in turn.
         let (mut subscripts, mut assumed) = (vec![indices], Vec::new());
-        for (round, pitch) in
-            [0, 1].into_iter().flat_map(|round| pitches.iter().map(move |pitch| (round, pitch)))
-        {
+        for (turn, pitch) in pitches.iter().chain(&pitches).enumerate() {
             for at in 0..subscripts.len() {
-                let [Some(first), Some(second)] =
-                    subscripts[at].each_ref().map(|it| it.divided(pitch))
-                else {
-                    continue;
-                };
+                let parts = subscripts[at].each_ref().map(|index| index.divided(pitch));
+                let [Some(first), Some(second)] = parts else { continue };
                 let [rows, columns] =
                     [0, 1].map(|part| [first[part].clone(), second[part].clone()]);
-                if [&rows, &columns]
-                    .iter()
-                    .any(|parts| parts.iter().all(|part| part.as_constant() == Some(0)))
-                {
+                if [&rows, &columns].contains(&&Default::default()) {
                     continue;
                 }
                 let is_known = (0..2)
                     .all(|side| self.is_column(&system, side, &columns[side], pitch) == Some(true));
-                let is_likely = (round, at) == (0, 0)
+                let is_likely = turn < pitches.len()
+                    && at == 0
                     && rows.iter().any(|row| row.as_constant().is_none())
                     && pitch.as_constant().is_none_or(|pitch| pitch >= LEAST_GUESSED_PITCH)
-                    && columns
-                        .iter()
-                        .flat_map(Polynomial::terms)
-                        .all(|(atoms, _)| atoms.len() <= 1);
+                    && columns.iter().flat_map(Polynomial::terms).all(|it| it.0.len() <= 1);
                 if is_known || is_likely && (is_hard || conflicts()) {
                     assumed.extend((!is_known).then(|| (columns.clone(), pitch.clone())));
                     subscripts[at] = rows;
@@ -89,19 +73,17 @@ impl Question<'_> {
         for [first, second] in &subscripts {
             system.zero.push(self.seen_from(0, first)?.minus(&self.seen_from(1, second)?)?);
         }
-        (subscripts.len() > 1 && self.never_meet(&system)?).then_some(())?;
+        require(subscripts.len() > 1 && self.never_meet(&system)?)?;
 
-        let mut proof =
-            Proof { unwrapped: self.unwrapped(&expanded, ranges), separated: Vec::new() };
+        let mut proof = self.resting_on(&expanded, ranges);
         for (columns, pitch) in assumed {
             for (column, found) in columns.iter().zip(self.uses) {
                 let [zero, column, pitch] = [&Polynomial::constant(0), column, &pitch]
                     .map(|part| ranges.polynomial(part, &found.guards, &mut proof.unwrapped));
-                let inside = [
-                    Node::Compare(Compare::LessEqual, zero, column),
-                    Node::Compare(Compare::Less, column, pitch),
-                ];
-                proof.separated.extend(inside.map(|condition| ranges.add(condition)));
+                let inside = [(LessEqual, zero, column), (Less, column, pitch)];
+                proof
+                    .separated
+                    .extend(inside.map(|(op, a, b)| ranges.add(Node::Compare(op, a, b))));
             }
         }
         // A guess at the pitch may be wrong where the intervals would do.
@@ -110,9 +92,9 @@ impl Question<'_> {
         {
             let mut join = |op, a, b| ranges.add(Node::Binary(op, a, b, Scalar::Bool));
             // An empty part of the guess means that an access is never made. One of the others' means no such thing.
-            let guessed = proof.separated.into_iter().reduce(|a, b| join(Binary::And, a, b))?;
+            let guessed = proof.separated.into_iter().reduce(|a, b| join(And, a, b))?;
             proof.separated =
-                other.separated.into_iter().map(|case| join(Binary::Or, guessed, case)).collect();
+                other.separated.into_iter().map(|case| join(Or, guessed, case)).collect();
             proof.unwrapped.extend(other.unwrapped);
         }
         Some(proof)
@@ -121,26 +103,17 @@ impl Question<'_> {
     /// What multiplies a part of either index, the finest first.
     fn pitches(&self) -> Vec<Polynomial> {
         let terms = || self.uses.iter().flat_map(|found| found.index.terms());
-        let factors: BTreeSet<_> = terms()
-            .filter(|(atoms, _)| !atoms.is_empty())
-            .map(|(_, factor)| factor.abs())
-            .filter(|&factor| factor > 1)
-            .collect();
-        let products: Vec<_> =
-            terms().map(|(atoms, _)| atoms).filter(|atoms| atoms.len() > 1).collect();
-        let mut lengths: Vec<_> =
-            products.concat().into_iter().filter(|&atom| self.nest.is_uniform(atom)).collect();
+        let factors = terms().filter(|term| !term.0.is_empty()).map(|term| term.1.abs());
+        let factors: BTreeSet<_> = factors.filter(|&factor| factor > 1).collect();
+        let products: Vec<_> = terms().map(|term| term.0).filter(|atoms| atoms.len() > 1).collect();
+        let mut lengths = products.concat();
+        lengths.retain(|&atom| self.nest.is_uniform(atom));
         // The length of a row is a factor of a plane's too.
-        lengths.sort_by_key(|atom| {
-            (Reverse(products.iter().filter(|atoms| atoms.contains(atom)).count()), *atom)
-        });
+        let count = |atom| products.iter().filter(|atoms| atoms.contains(&atom)).count();
+        lengths.sort_by_key(|&atom| (Reverse(count(atom)), atom));
         lengths.dedup();
-        factors
-            .into_iter()
-            .take(2)
-            .map(Polynomial::constant)
-            .chain(lengths.into_iter().take(3).map(Polynomial::atom))
-            .collect()
+        let lengths = lengths.into_iter().take(3).map(Polynomial::atom);
+        factors.into_iter().take(2).map(Polynomial::constant).chain(lengths).collect()
     }
 
     /// Whether the system keeps this part within `0..pitch`.

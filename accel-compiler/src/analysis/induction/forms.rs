@@ -9,11 +9,9 @@
 //! | any of these, where another variable wraps | the same, with that one's laps for `k` |
 //! | `-x`, `!x`, `c - x`, `x ^ c`, an exchange | one of two values, by the parity of `k` |
 
-use super::iteration::{Iteration, State, along, evaluated, is_negative, negated};
+use super::iteration::{Iteration, State, along, evaluated, is_negative};
 use super::trips::{self, Moves};
-use crate::ir::{
-    Binary, Compare, Copier, Fault, Op, Polynomial, Scalar, Stmt, Unary, Value, VarId,
-};
+use crate::ir::prelude::*;
 use std::collections::{BTreeMap, HashMap};
 
 pub struct Inductions {
@@ -40,10 +38,13 @@ pub enum Shape {
     Triangular,
 }
 
+/// A condition, with the truth that it has where a variable wraps.
+type Test = (Value, bool);
+
 /// How often a variable has wrapped, if it is stepped `ticks` times and wraps where the test holds.
 struct Laps {
     of: VarId,
-    test: (Value, bool),
+    test: Test,
     ticks: Value,
     count: Value,
 }
@@ -53,7 +54,7 @@ struct Solver<'a> {
     ir: &'a mut Copier,
     iteration: &'a Iteration,
     entry: &'a State,
-    found: &'a Inductions,
+    all: &'a Inductions,
     laps: &'a mut Vec<Laps>,
     variable: VarId,
     /// Its unknown.
@@ -69,26 +70,15 @@ impl Inductions {
         loop {
             let known = found.forms.len();
             for (&variable, &own) in &iteration.starts {
-                let (Some(&start), Some(&next), false) = (
-                    entry.get(&variable),
-                    iteration.ends.get(&variable),
-                    found.forms.contains_key(&variable),
-                ) else {
-                    continue;
-                };
-                let (laps, shape) = (&mut laps, Shape::Simple);
-                let solver = Solver {
-                    ir,
-                    iteration,
-                    entry,
-                    found: &found,
-                    laps,
-                    variable,
-                    own,
-                    start,
-                    shape,
-                };
-                found.forms.extend(solver.solve(next).map(|form| (variable, form)));
+                if let Some((&start, &next)) =
+                    entry.get(&variable).zip(iteration.ends.get(&variable))
+                    && !found.forms.contains_key(&variable)
+                {
+                    let (all, laps, shape) = (&found, &mut laps, Shape::Simple);
+                    let solver =
+                        Solver { ir, iteration, entry, all, laps, variable, own, start, shape };
+                    found.forms.extend(solver.solve(next).map(|form| (variable, form)));
+                }
             }
             if found.forms.len() == known {
                 return found;
@@ -98,7 +88,7 @@ impl Inductions {
 
     /// Computes the variable as it is when the iteration with this ordinal begins.
     pub fn at(&self, ir: &mut Copier, variable: VarId, ordinal: Value) -> Value {
-        let ordinal = ir.substitute(ordinal, &mut HashMap::new());
+        let ordinal = ir.materialise(ordinal);
         ir.substitute(self.forms[&variable].value, &mut HashMap::from([(self.ordinal, ordinal)]))
     }
 
@@ -112,11 +102,7 @@ impl Solver<'_> {
         self.ir.open();
         self.iteration.guard_divisors(self.ir, next);
         let value = self.form(next, self.iteration.ordinal);
-        let guards = self.ir.close().into_iter().filter_map(|statement| match statement {
-            Stmt::Check(condition, _) => Some(condition),
-            _ => None,
-        });
-        let guards: Vec<_> = guards.collect();
+        let guards: Vec<_> = self.ir.close().checks().map(|check| check.0).collect();
         let can_hold = guards.iter().all(|&guard| self.ir.nest.constant(guard).is_none());
         Some(ClosedForm { value: value.filter(|_| can_hold)?, guards, shape: self.shape })
     }
@@ -131,7 +117,7 @@ impl Solver<'_> {
 
     /// Another variable's closed form, whose guards become this one's too.
     fn resting_on(&mut self, other: VarId) -> Option<Value> {
-        let form = self.found.forms.get(&other)?;
+        let form = self.all.forms.get(&other)?;
         form.guards.iter().for_each(|&guard| self.ir.check(guard, Fault::Guard));
         Some(form.value)
     }
@@ -142,27 +128,23 @@ impl Solver<'_> {
             return along(self.ir, self.start, &step, ticks);
         }
         if let Some(other) = self.toggled(next) {
-            let parity = self.ir.with(Binary::And, ticks, 1);
-            let is_even = self.ir.is(parity, Compare::Equal, 0);
-            return Some(self.ir.select(is_even, self.start, other));
+            return Some(self.ir.select((Equal, (And, ticks, 1), 0), self.start, other));
         }
-        self.ir.ty(next).is_integer().then_some(())?;
+        require(self.ir.ty(next).is_integer())?;
         self.shape = Shape::Wrapping;
         match *self.ir.nest.op(next) {
-            Op::Binary(Binary::Rem, moved, period) => {
+            Op::Binary(Rem, moved, period) => {
                 let (value, laps) = self.remainder(moved, period, ticks)?;
                 let zero = self.ir.small(next, 0);
                 if self.step_to(moved)?.as_constant() == Some(1) {
                     for (a, b) in [(next, zero), (zero, next)] {
-                        let test = (self.ir.compare(Compare::Equal, a, b), true);
+                        let test = (self.ir.compare(Equal, a, b), true);
                         self.laps.push(Laps { of: self.variable, test, ticks, count: laps });
                     }
                 }
                 Some(value)
             }
-            Op::Binary(Binary::And, a, b) => {
-                self.masked(a, b, ticks).or_else(|| self.masked(b, a, ticks))
-            }
+            Op::Binary(And, a, b) => self.masked(a, b, ticks).or_else(|| self.masked(b, a, ticks)),
             Op::Select(condition, a, b) => {
                 let (condition, a, b) = match *self.ir.nest.op(condition) {
                     Op::Unary(Unary::Not, opposite) => (opposite, b, a),
@@ -188,20 +170,17 @@ impl Solver<'_> {
         let is_minus_one = |value| nest.constant(value).and_then(|it| it.float()) == Some(-1.0);
         let undoes_itself = match *nest.op(next) {
             Op::Unary(Unary::Neg | Unary::Not, a) => a == own,
-            Op::Binary(Binary::Xor, a, b) => {
+            Op::Binary(Xor, a, b) => {
                 a == own && self.is_invariant(b) || b == own && self.is_invariant(a)
             }
-            Op::Binary(Binary::Mul, a, b) if nest.ty(next).is_float() => {
+            Op::Binary(Mul, a, b) if nest.ty(next).is_float() => {
                 a == own && is_minus_one(b) || b == own && is_minus_one(a)
             }
             _ => {
                 let sum = iteration.polynomial(nest, next)?.plus(&Polynomial::atom(own))?;
                 let is_fixed = sum.atoms().all(|atom| self.is_invariant(atom));
-                let mut parts = nest.parts_of(vec![next]).into_iter();
-                is_fixed
-                    && parts.all(|part| {
-                        part == own || !nest.op(part).is_unknown() || self.is_invariant(part)
-                    })
+                let is_known = |it| it == own || !nest.op(it).is_unknown() || self.is_invariant(it);
+                is_fixed && nest.parts(next).all(is_known)
             }
         };
         undoes_itself.then(|| self.ir.substitute(next, &mut HashMap::from([(own, self.start)])))
@@ -210,56 +189,45 @@ impl Solver<'_> {
     /// `moved % period`, and how often it has wrapped if its step is at most the period.
     fn remainder(&mut self, moved: Value, period: Value, ticks: Value) -> Option<(Value, Value)> {
         let step = self.step_to(moved).filter(|step| !is_negative(step))?;
-        self.is_invariant(period).then_some(())?;
+        require(self.is_invariant(period))?;
         let (ir, start) = (&mut *self.ir, self.start);
         let ty = ir.ty(start);
-        let (step, zero) = (evaluated(ir, &step, ty), ir.small(start, 0));
-        ir.guard(Compare::LessEqual, zero, start);
-        ir.guard(Compare::LessEqual, zero, step);
-        ir.guard(Compare::Less, start, period);
+        let step = evaluated(ir, &step, ty);
+        ir.guard(LessEqual, 0, start);
+        ir.guard(LessEqual, 0, step);
+        ir.guard(Less, start, period);
         if ir.nest.integer(step) != Some(1) {
-            let greatest = ir.with(Binary::Sub, period, 1);
-            ir.unwrapped(Binary::Add, greatest, step);
+            ir.unwrapped(Add, (Sub, period, 1), step);
         }
-        let [start, step, period] =
-            [start, step, period].map(|value| ir.cast(value, Scalar::Usize));
+        let [start, step, period] = [start, step, period].map(|it| ir.cast(it, Scalar::Usize));
         let [place, laps] = self.round(start, step, period, ticks);
         Some((self.ir.cast(place, ty), laps))
     }
 
     /// The remainder and the quotient of `start + ticks * step`, all in `usize`.
     fn round(&mut self, start: Value, step: Value, period: Value, ticks: Value) -> [Value; 2] {
-        let furthest = self.ir.unwrapped(Binary::Mul, self.found.trips, step);
-        self.ir.unwrapped(Binary::Add, start, furthest);
-        let way = self.ir.binary(Binary::Mul, ticks, step);
-        let total = self.ir.binary(Binary::Add, start, way);
-        [Binary::Rem, Binary::Div].map(|op| self.ir.binary(op, total, period))
+        let furthest = self.ir.unwrapped(Mul, self.all.trips, step);
+        self.ir.unwrapped(Add, start, furthest);
+        let total = self.ir.binary(Add, start, (Mul, ticks, step));
+        [Rem, Div].map(|op| self.ir.binary(op, total, period))
     }
 
     fn masked(&mut self, moved: Value, mask: Value, ticks: Value) -> Option<Value> {
         let step = self.step_to(moved).filter(|_| self.is_invariant(mask))?;
         let (ir, start) = (&mut *self.ir, self.start);
-        let (power, zero) = (ir.with(Binary::Add, mask, 1), ir.small(mask, 0));
-        let [shared, kept] = [power, start].map(|value| ir.binary(Binary::And, value, mask));
-        ir.guard(Compare::Equal, shared, zero);
-        if start != zero {
-            ir.guard(Compare::Equal, kept, start);
+        ir.guard(Equal, (And, (Add, mask, 1), mask), 0);
+        if ir.nest.integer(start) != Some(0) {
+            ir.guard(Equal, (And, start, mask), start);
         }
         let total = along(ir, start, &step, ticks)?;
-        Some(ir.binary(Binary::And, total, mask))
+        Some(ir.binary(And, total, mask))
     }
 
     /// It becomes `rare` where the test says that another variable wraps.
-    fn carry(
-        &mut self,
-        test: (Value, bool),
-        rare: Value,
-        usual: Value,
-        ticks: Value,
-    ) -> Option<Value> {
+    fn carry(&mut self, test: Test, rare: Value, usual: Value, ticks: Value) -> Option<Value> {
         let is_it = |laps: &&Laps| (laps.test, laps.ticks) == (test, ticks);
         let mut all = self.laps.iter().filter(is_it);
-        let &Laps { of, count, .. } = all.rfind(|laps| self.found.forms.contains_key(&laps.of))?;
+        let &Laps { of, count, .. } = all.rfind(|laps| self.all.forms.contains_key(&laps.of))?;
         self.resting_on(of)?;
         if usual == self.own {
             return self.form(rare, count);
@@ -270,13 +238,7 @@ impl Solver<'_> {
     }
 
     /// It becomes `moved` until the test holds, and then `back`.
-    fn reset(
-        &mut self,
-        test: (Value, bool),
-        back: Value,
-        moved: Value,
-        ticks: Value,
-    ) -> Option<Value> {
+    fn reset(&mut self, test: Test, back: Value, moved: Value, ticks: Value) -> Option<Value> {
         let step = self.step_to(moved).filter(|step| step.as_constant() != Some(0))?;
         let (value, count) = match self.is_invariant(back) {
             true => self.restart(test, back, &step, ticks)?,
@@ -294,22 +256,22 @@ impl Solver<'_> {
         moved: Value,
         ticks: Value,
     ) -> Option<(Value, Value)> {
-        let Op::Binary(Binary::Sub, from, period) = *self.ir.nest.op(back) else { return None };
+        let Op::Binary(Sub, from, period) = *self.ir.nest.op(back) else { return None };
         let reaches = match truth {
-            true => Op::Compare(Compare::LessEqual, period, moved),
-            false => Op::Compare(Compare::Less, moved, period),
+            true => Op::Compare(LessEqual, period, moved),
+            false => Op::Compare(Less, moved, period),
         };
-        (from == moved && *self.ir.nest.op(condition) == reaches).then_some(())?;
+        require(from == moved && *self.ir.nest.op(condition) == reaches)?;
         let found = self.remainder(moved, period, ticks)?;
         let step = evaluated(self.ir, &self.step_to(moved)?, self.ir.ty(moved));
-        self.ir.guard(Compare::LessEqual, step, period);
+        self.ir.guard(LessEqual, step, period);
         Some(found)
     }
 
     /// As in `if at == n { at = 0 }`. It must start at one of the values that it takes from `base` on.
     fn restart(
         &mut self,
-        test: (Value, bool),
+        test: Test,
         base: Value,
         step: &Polynomial,
         ticks: Value,
@@ -318,19 +280,18 @@ impl Solver<'_> {
         let moves = Moves([(self.own, (base, step.clone()))].into());
         let passes = trips::count(ir, self.iteration, &moves, test)?.range;
         let (passes, zero, one) = (ir.trips(passes), ir.size(0), ir.size(1));
-        let period = ir.binary(Binary::Add, passes, one);
-        ir.guard(Compare::Less, zero, period);
+        let period = ir.binary(Add, passes, 1);
+        ir.guard(Less, 0, period);
 
         let (size, way) = match is_negative(step) {
-            true => (negated(step)?, ir.distance(start, base)),
+            true => (step.scaled(-1)?, ir.distance(start, base)),
             false => (step.clone(), ir.distance(base, start)),
         };
         let size = evaluated(ir, &size, Scalar::Usize);
-        let size = ir.with(Binary::Max, size, 1);
-        let offset = if start == base { zero } else { ir.binary(Binary::Div, way, size) };
+        let offset = if start == base { zero } else { ir.binary(Div, way, (Max, size, 1)) };
         let there = along(ir, base, step, offset)?;
-        ir.guard(Compare::Equal, there, start);
-        ir.guard(Compare::Less, offset, period);
+        ir.guard(Equal, there, start);
+        ir.guard(Less, offset, period);
         let [place, laps] = self.round(offset, one, period, ticks);
         Some((along(self.ir, base, step, place)?, laps))
     }
@@ -338,7 +299,7 @@ impl Solver<'_> {
     /// Its step moves by a fixed step itself.
     fn triangular(&mut self, next: Value, ticks: Value) -> Option<Value> {
         let iteration = self.iteration;
-        (ticks == iteration.ordinal).then_some(())?;
+        require(ticks == iteration.ordinal)?;
         let step = iteration.polynomial(&self.ir.nest, next)?.minus(&Polynomial::atom(self.own))?;
         let step =
             step.substitute(|atom| match iteration.starts.iter().find(|it| *it.1 == atom) {
@@ -349,19 +310,14 @@ impl Solver<'_> {
                 None => Some(Polynomial::atom(atom)),
             })?;
         let mut parts = step.coefficients(|atom| !self.is_invariant(atom));
-        let first = parts.remove(&Vec::new()).unwrap_or(Polynomial::constant(0));
+        let first = parts.remove(&Vec::new()).unwrap_or_default();
         let growth = parts.remove(&vec![ticks]).filter(|_| parts.is_empty())?;
 
         self.shape = Shape::Triangular;
         // `k * (k - 1) / 2`, from its odd factor and half of its even one.
-        let ir = &mut *self.ir;
-        let (half, later) = (ir.with(Binary::Div, ticks, 2), ir.with(Binary::Max, ticks, 1));
-        let before = ir.with(Binary::Sub, later, 1);
-        let odd = [(Binary::Div, 2), (Binary::Mul, 2), (Binary::Add, 1)]
-            .into_iter()
-            .fold(before, |value, (op, constant)| ir.with(op, value, constant));
-        let pairs = ir.binary(Binary::Mul, half, odd);
-        let linear = along(ir, self.start, &first, ticks)?;
-        along(ir, linear, &growth, pairs)
+        let odd = (Add, (Mul, (Div, (Sub, (Max, ticks, 1), 1), 2), 2), 1);
+        let pairs = self.ir.binary(Mul, (Div, ticks, 2), odd);
+        let linear = along(self.ir, self.start, &first, ticks)?;
+        along(self.ir, linear, &growth, pairs)
     }
 }

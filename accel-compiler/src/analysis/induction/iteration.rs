@@ -1,10 +1,7 @@
 //! One iteration of a loop, run on unknowns.
 
-use crate::ir::{
-    Binary, Compare, Const, Copier, For, Label, Nest, Op, Polynomial, Scalar, Stmt, Unary, Value,
-    VarId, assigned_in, jumps_out_of, number, runs_to_its_end,
-};
-use std::collections::{BTreeMap, HashMap};
+use crate::ir::prelude::*;
+use std::collections::BTreeMap;
 
 /// Beyond this many operations an expression is no counter's.
 const MOST_STEPS: usize = 200;
@@ -32,8 +29,8 @@ struct Walk<'a> {
     ir: &'a mut Copier,
     nest: &'a Nest,
     last_values: &'a LastValues<'a>,
-    /// Each jump that has not arrived yet, with whether it is a `break`.
-    jumps: Vec<((Label, bool), State)>,
+    /// Each jump that has not arrived yet.
+    jumps: Vec<(Jump, State)>,
 }
 
 impl Iteration {
@@ -52,8 +49,7 @@ impl Iteration {
             let ordinal = ir.afresh(Op::Index(label), Scalar::Usize);
             if let Some((index, start)) = counter {
                 let steps = ir.cast(ordinal, nest.ty(index));
-                let counter = ir.binary(Binary::Add, start, steps);
-                ir.set(index, counter);
+                ir.replace(index, (Add, start, steps));
             }
             let mut walk = Walk { ir, nest, last_values, jumps: Vec::new() };
             let starts: State =
@@ -72,19 +68,19 @@ impl Iteration {
     }
 
     pub fn is_invariant(&self, nest: &Nest, value: Value) -> bool {
-        let mut parts = nest.parts_of(vec![value]).into_iter();
+        let mut parts = nest.parts(value);
         parts.all(|part| number(part) < self.first || !nest.op(part).is_unknown())
     }
 
     /// An integer over invariants and unknowns. It is right in all of the integer's bits, whatever wraps.
     pub fn polynomial(&self, nest: &Nest, value: Value) -> Option<Polynomial> {
-        nest.ty(value).is_integer().then_some(())?;
+        require(nest.ty(value).is_integer())?;
         self.expand(nest, value, &mut 0)
     }
 
     fn expand(&self, nest: &Nest, value: Value, steps: &mut usize) -> Option<Polynomial> {
         *steps += 1;
-        (*steps < MOST_STEPS).then_some(())?;
+        require(*steps < MOST_STEPS)?;
         let (bits, mut part) = (nest.ty(value).bits(), |part| self.expand(nest, part, steps));
         match *nest.op(value) {
             // Adding the greatest unsigned integer is a step down.
@@ -92,13 +88,13 @@ impl Iteration {
                 Some(Polynomial::constant(((all << (64 - bits)) as i64 >> (64 - bits)).into()))
             }
             _ if self.is_invariant(nest, value) => Some(Polynomial::atom(value)),
-            Op::Binary(Binary::Add, a, b) => part(a)?.plus(&part(b)?),
-            Op::Binary(Binary::Sub, a, b) => part(a)?.minus(&part(b)?),
-            Op::Binary(Binary::Mul, a, b) => part(a)?.times(&part(b)?),
-            Op::Binary(Binary::Shl, a, b) if let Some(count) = nest.integer(b) => {
-                part(a)?.times(&Polynomial::constant(1 << (count & 63)))
+            Op::Binary(Add, a, b) => part(a)?.plus(&part(b)?),
+            Op::Binary(Sub, a, b) => part(a)?.minus(&part(b)?),
+            Op::Binary(Mul, a, b) => part(a)?.times(&part(b)?),
+            Op::Binary(Shl, a, b) if let Some(count) = nest.integer(b) => {
+                part(a)?.scaled(1 << (count & 63))
             }
-            Op::Unary(Unary::Neg, a) => negated(&part(a)?),
+            Op::Unary(Unary::Neg, a) => part(a)?.scaled(-1),
             Op::Cast(a) if nest.ty(a).is_integer() && nest.ty(a).bits() >= bits => part(a),
             _ => Some(Polynomial::atom(value)),
         }
@@ -113,23 +109,19 @@ impl Iteration {
 
     /// Makes it safe to compute the invariant parts of `value` before the checks in the loop.
     pub fn guard_divisors(&self, ir: &mut Copier, value: Value) {
-        let mut parts: Vec<_> = ir.nest.parts_of(vec![value]).into_iter().collect();
+        let mut parts: Vec<_> = ir.nest.parts(value).collect();
         parts.sort();
         for part in parts {
-            if let Op::Binary(Binary::Div | Binary::Rem, _, by) = *ir.nest.op(part)
+            if let Op::Binary(Div | Rem, _, by) = *ir.nest.op(part)
                 && ir.ty(by).is_integer()
                 && !ir.has(part)
                 && self.is_invariant(&ir.nest, part)
             {
-                let (zero, by) = (ir.small(by, 0), ir.substitute(by, &mut HashMap::new()));
-                ir.guard(Compare::Less, zero, by);
+                let by = ir.materialise(by);
+                ir.guard(Less, 0, by);
             }
         }
     }
-}
-
-pub fn negated(polynomial: &Polynomial) -> Option<Polynomial> {
-    Polynomial::constant(0).minus(polynomial)
 }
 
 /// Whether it is written as a step down.
@@ -139,28 +131,19 @@ pub fn is_negative(step: &Polynomial) -> bool {
 
 /// Computes a polynomial over invariants.
 pub fn evaluated(ir: &mut Copier, polynomial: &Polynomial, ty: Scalar) -> Value {
-    let zero = ir.integer(ty, 0);
-    polynomial.terms().rev().fold(zero, |sum, (atoms, factor)| {
-        let size = ir.integer(ty, factor.abs());
-        let term = atoms.iter().fold(size, |product, &atom| {
-            let atom = ir.substitute(atom, &mut HashMap::new());
-            let atom = ir.cast(atom, ty);
-            ir.binary(Binary::Mul, product, atom)
-        });
-        ir.binary(if factor < 0 { Binary::Sub } else { Binary::Add }, sum, term)
-    })
+    let computed = polynomial.substitute(|atom| Some(Polynomial::atom(ir.materialise(atom))));
+    ir.sum_of(&computed.expect("it gains no term"), ty)
 }
 
 /// Where so many steps lead from `start`.
 pub fn along(ir: &mut Copier, start: Value, step: &Polynomial, times: Value) -> Option<Value> {
     let (op, size) = match is_negative(step) {
-        true => (Binary::Sub, negated(step)?),
-        false => (Binary::Add, step.clone()),
+        true => (Sub, step.scaled(-1)?),
+        false => (Add, step.clone()),
     };
     let ty = ir.ty(start);
     let (times, size) = (ir.cast(times, ty), evaluated(ir, &size, ty));
-    let way = ir.binary(Binary::Mul, times, size);
-    Some(ir.binary(op, start, way))
+    Some(ir.binary(op, start, (Mul, times, size)))
 }
 
 /// However their sums are written.
@@ -190,7 +173,7 @@ impl Walk<'_> {
                 let held = state.get(&variable).copied().unwrap_or_else(|| self.any(variable));
                 self.ir.set(value, held);
             }
-            Stmt::Let(_) => self.ir.copy(std::slice::from_ref(statement)),
+            Stmt::Let(_) => self.ir.copy(statement.as_block()),
             Stmt::Assign(variable, value) => _ = state.insert(variable, self.ir.get(value)),
             Stmt::Store(..) | Stmt::Check(..) => {}
             Stmt::If { condition, ref then, ref otherwise } => {
@@ -210,8 +193,8 @@ impl Walk<'_> {
                 let end = self.block(body, state);
                 return self.arrive((label, true), end);
             }
-            Stmt::Break(label) | Stmt::Continue(label) => {
-                self.jumps.push(((label, matches!(statement, Stmt::Break(_))), state));
+            Stmt::Break(_) | Stmt::Continue(_) => {
+                self.jumps.push((statement.as_jump()?, state));
                 return None;
             }
             Stmt::For(_) | Stmt::Loop(..) => self.inner_loop(statement, &mut state),
@@ -220,29 +203,28 @@ impl Walk<'_> {
     }
 
     fn inner_loop(&mut self, statement: &Stmt, state: &mut State) {
-        let alone = std::slice::from_ref(statement);
+        let alone = statement.as_block();
         let last = match statement {
             Stmt::For(each) if runs_to_its_end(each) => (self.last_values)(self.ir, each, state),
             _ => State::new(),
         };
         for variable in assigned_in(alone) {
-            state.insert(
-                variable,
-                last.get(&variable).copied().unwrap_or_else(|| self.any(variable)),
-            );
+            let held = last.get(&variable).copied().unwrap_or_else(|| self.any(variable));
+            state.insert(variable, held);
         }
         self.jumps.extend(jumps_out_of(alone).into_iter().map(|jump| (jump, state.clone())));
     }
 
     /// Joins the jumps to a place with the state that falls through to it.
-    fn arrive(&mut self, place: (Label, bool), fallen: Option<State>) -> Option<State> {
+    fn arrive(&mut self, place: Jump, fallen: Option<State>) -> Option<State> {
         let all: Vec<_> = self.jumps.extract_if(.., |(jump, _)| *jump == place).collect();
-        all.into_iter().map(|(_, state)| state).chain(fallen).reduce(|a, b| {
-            a.into_iter()
-                .map(|(id, a)| {
-                    (id, if are_equal(&self.ir.nest, a, b[&id]) { a } else { self.any(id) })
-                })
-                .collect()
+        all.into_iter().map(|(_, state)| state).chain(fallen).reduce(|mut a, b| {
+            for (&id, held) in &mut a {
+                if !are_equal(&self.ir.nest, *held, b[&id]) {
+                    *held = self.any(id);
+                }
+            }
+            a
         })
     }
 }

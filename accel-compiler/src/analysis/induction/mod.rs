@@ -14,7 +14,7 @@ pub use forms::{ClosedForm, Inductions, Shape};
 pub use iteration::{Iteration, State};
 pub use trips::{Count, Moves, count};
 
-use crate::ir::{Binary, Copier, For, Label, Nest, Op, Range, Stmt, Value};
+use crate::ir::prelude::*;
 
 /// The variables of a counted loop that have closed forms. `entry` has their values before it.
 pub fn of_counted(ir: &mut Copier, nest: &Nest, each: &For, entry: &State) -> Inductions {
@@ -57,7 +57,7 @@ fn within(
 /// Whether the inner loop goes over a part of the outer one's range, as in a triangle.
 fn is_never_reversed(ir: &Copier, nest: &Nest, inner: &For, outer: &For) -> bool {
     let is_at_counter = |bound: Value| match *nest.op(bound) {
-        Op::Binary(Binary::Add, a, b) => a == outer.index && nest.integer(b) == Some(1),
+        Op::Binary(Add, a, b) => a == outer.index && nest.integer(b) == Some(1),
         _ => bound == outer.index,
     };
     let (Range { start, end, inclusive }, whole) = (inner.range, outer.range);

@@ -3,8 +3,8 @@
 //! Each side moves by a fixed step, and the two move towards each other. The guards rule out a step of
 //! zero, and a side that wraps before the test fails.
 
-use super::iteration::{Iteration, State, along, evaluated, is_negative, negated};
-use crate::ir::{Binary, Compare, Copier, Fault, Op, Polynomial, Range, Scalar, Value};
+use super::iteration::{Iteration, State, along, evaluated, is_negative};
+use crate::ir::prelude::*;
 use std::collections::{BTreeMap, HashMap};
 
 /// The unknowns that move by fixed steps, each with its first value and its step.
@@ -64,18 +64,17 @@ impl Moves {
         }
         // Unknowns that cancel have no first value.
         let is_known = |part| self.0.contains_key(&part) || !ir.nest.op(part).is_unknown();
-        let mut parts = ir.nest.parts_of(vec![value]).into_iter();
-        parts.all(|part| is_known(part) || iteration.is_invariant(&ir.nest, part)).then_some(())?;
+        let mut parts = ir.nest.parts(value);
+        require(parts.all(|part| is_known(part) || iteration.is_invariant(&ir.nest, part)))?;
         let own = ir.ty(moving);
         let is_small = |step: i128| step.abs() <= own.unsigned().greatest() / 2;
-        step.as_constant().map_or(moving == value, is_small).then_some(())?;
+        require(step.as_constant().map_or(moving == value, is_small))?;
 
         let mut starts: HashMap<_, _> = self.0.iter().map(|(&own, moves)| (own, moves.0)).collect();
         let start = ir.substitute(value, &mut starts);
         let limits = [own.least().max(ty.least()), own.greatest().min(ty.greatest())];
-        let [least, greatest] = limits.map(|limit| ir.integer(ty, limit));
-        ir.guard(Compare::LessEqual, least, start);
-        ir.guard(Compare::LessEqual, start, greatest);
+        ir.guard(LessEqual, limits[0], start);
+        ir.guard(LessEqual, start, limits[1]);
         Some(Side { value, start, step, limits })
     }
 }
@@ -91,125 +90,107 @@ pub fn count(
     let Op::Compare(op, a, b) = *ir.nest.op(condition) else { return None };
     // What holds until then. `Equal` stands for "not equal".
     let (stays, low, high) = match (op, truth) {
-        (Compare::Equal, false) => return None,
-        (Compare::Less, true) => (Compare::LessEqual, b, a),
-        (Compare::LessEqual, true) => (Compare::Less, b, a),
+        (Equal, false) => return None,
+        (Less, true) => (LessEqual, b, a),
+        (LessEqual, true) => (Less, b, a),
         _ => (op, a, b),
     };
     let steps = moves.0.iter().filter(|(own, _)| ir.nest.depends_on(condition, **own));
     let divided: Vec<_> = steps.flat_map(|(_, (_, step))| step.atoms()).collect();
     divided.into_iter().chain([condition]).for_each(|value| iteration.guard_divisors(ir, value));
     let (mut low, mut high) = (moves.side(ir, iteration, low)?, moves.side(ir, iteration, high)?);
-    if stays == Compare::Equal && is_negative(&low.step.minus(&high.step)?) {
+    if stays == Equal && is_negative(&low.step.minus(&high.step)?) {
         std::mem::swap(&mut low, &mut high);
     }
     let (ty, steps) = (ir.ty(a), [low.step.as_constant(), high.step.as_constant()]);
     let is_whole = [&low, &high].iter().all(|side| side.limits == [ty.least(), ty.greatest()]);
-    let in_order = ir.compare(Compare::LessEqual, low.start, high.start);
-    let from_zero = |ir: &mut Copier, end| Range { start: ir.size(0), end, inclusive: false };
+    let in_order = ir.compare(LessEqual, low.start, high.start);
 
     let trips = match (stays, steps) {
         (_, [Some(0), Some(0)]) => return None,
         // As in `while i < n { ..; i = i.wrapping_sub(1) }`, which ends when it wraps.
-        (Compare::Less, [Some(-1), Some(0)]) if is_whole && !ty.is_signed() => {
-            let (enters, zero) = (ir.compare(stays, low.start, high.start), ir.small(a, 0));
-            let all = ir.with(Binary::Add, low.start, 1);
-            let trips = ir.select(enters, all, zero);
+        (Less, [Some(-1), Some(0)]) if is_whole && !ty.is_signed() => {
+            let trips = ir.select((stays, low.start, high.start), (Add, low.start, 1), 0);
             ir.cast(trips, Scalar::Usize)
         }
         // A narrow counter may be meant to go round.
-        (Compare::Equal, [Some(1), Some(0)] | [Some(0), Some(-1)])
+        (Equal, [Some(1), Some(0)] | [Some(0), Some(-1)])
             if is_whole && ty.bits() < 64 && ir.nest.integer(in_order) != Some(1) =>
         {
             ir.distance(low.start, high.start)
         }
         _ => return approach(ir, stays, &low, &high),
     };
-    Some(Count { range: from_zero(ir, trips), steps: Vec::new() })
+    Some(Count { range: Range::until(ir.size(0), trips), steps: Vec::new() })
 }
 
 /// For sides that meet without wrapping.
 fn approach(ir: &mut Copier, stays: Compare, low: &Side, high: &Side) -> Option<Count> {
-    let (ty, inclusive) = (ir.ty(low.start), stays == Compare::LessEqual);
-    let [rise, fall] = [size(ir, &low.step, ty)?, size(ir, &negated(&high.step)?, ty)?];
+    let (ty, inclusive) = (ir.ty(low.start), stays == LessEqual);
+    let [rise, fall] = [size(ir, &low.step, ty)?, size(ir, &high.step.scaled(-1)?, ty)?];
     let is_zero = |ir: &Copier, value| ir.nest.integer(value) == Some(0);
-    let mut steps = vec![(Binary::Add, low.value, rise), (Binary::Sub, high.value, fall)];
+    let mut steps = vec![(Add, low.value, rise), (Sub, high.value, fall)];
     steps.retain(|step| !is_zero(ir, step.2));
     // How far the last step may take a side beyond the other's start.
     let overshoot = |ir: &mut Copier, step| match stays {
-        Compare::Less if !is_zero(ir, step) => ir.with(Binary::Sub, step, 1),
-        Compare::LessEqual => step,
+        Less if !is_zero(ir, step) => ir.binary(Sub, step, 1),
+        LessEqual => step,
         _ => ir.small(step, 0),
     };
     let over = overshoot(ir, rise);
     match ir.nest.integer(over) {
-        Some(over) => {
-            let greatest = ir.integer(ty, low.limits[1] - over);
-            ir.guard(Compare::LessEqual, high.start, greatest);
-        }
-        None => _ = ir.unwrapped(Binary::Add, high.start, over),
+        Some(over) => ir.guard(LessEqual, high.start, low.limits[1] - over),
+        None => _ = ir.unwrapped(Add, high.start, over),
     }
-    if stays == Compare::Equal {
-        ir.guard(Compare::LessEqual, low.start, high.start);
+    if stays == Equal {
+        ir.guard(LessEqual, low.start, high.start);
     }
     if ir.nest.integer(rise) == Some(1) && is_zero(ir, fall) {
-        return Some(Count {
-            range: Range { start: low.start, end: high.start, inclusive },
-            steps,
-        });
+        let range = Range { start: low.start, end: high.start, inclusive };
+        return Some(Count { range, steps });
     }
 
     let (start, end) = match inclusive {
         false => (low.start, high.start),
-        true if is_zero(ir, rise) => {
-            let one = ir.small(rise, 1);
-            (ir.unwrapped(Binary::Sub, low.start, one), high.start)
-        }
-        true => (low.start, ir.with(Binary::Add, high.start, 1)),
+        true if is_zero(ir, rise) => (ir.unwrapped(Sub, low.start, 1), high.start),
+        true => (low.start, ir.binary(Add, high.start, 1)),
     };
-    let end = ir.binary(Binary::Max, end, start);
+    let end = ir.binary(Max, end, start);
     let [rate, more] = [rise, fall].map(|step| ir.cast(step, Scalar::Usize));
-    let (gap, rate) = (ir.distance(start, end), ir.unwrapped(Binary::Add, rate, more));
+    let (gap, rate) = (ir.distance(start, end), ir.unwrapped(Add, rate, more));
     // The host works out the range before any guard has been tried.
-    let rate = ir.with(Binary::Max, rate, 1);
-    let [whole, rest] = [Binary::Div, Binary::Rem].map(|op| ir.binary(op, gap, rate));
-    if stays == Compare::Equal {
-        let zero = ir.size(0);
-        ir.guard(Compare::Equal, rest, zero);
+    let rate = ir.binary(Max, rate, 1);
+    let [whole, rest] = [Div, Rem].map(|op| ir.binary(op, gap, rate));
+    if stays == Equal {
+        ir.guard(Equal, rest, 0);
     }
-    let partial = ir.with(Binary::Min, rest, 1);
-    let trips = ir.binary(Binary::Add, whole, partial);
+    let trips = ir.binary(Add, whole, (Min, rest, 1));
 
     let under = overshoot(ir, fall);
     let mut has_room = match ir.nest.integer(under) {
-        Some(under) => {
-            let least = ir.integer(ty, high.limits[0] + under);
-            ir.compare(Compare::LessEqual, least, low.start)
-        }
+        Some(under) => ir.compare(LessEqual, high.limits[0] + under, low.start),
         None => {
-            let wraps = ir.overflows(Binary::Sub, low.start, under);
+            let wraps = ir.overflows(Sub, low.start, under);
             ir.not(wraps)
         }
     };
     // An unsigned counter often comes down to exactly zero.
     if !ty.is_signed() && !is_zero(ir, fall) {
-        let (room, fall) = (ir.cast(high.start, Scalar::Usize), ir.with(Binary::Max, more, 1));
-        let most = ir.binary(Binary::Div, room, fall);
-        let fits = ir.compare(Compare::LessEqual, trips, most);
-        has_room = ir.binary(Binary::Or, has_room, fits);
+        let most = (Div, ir.cast(high.start, Scalar::Usize), (Max, more, 1));
+        has_room = ir.binary(Or, has_room, (LessEqual, trips, most));
     }
     ir.check(has_room, Fault::Guard);
-    Some(Count { range: Range { start: ir.size(0), end: trips, inclusive: false }, steps })
+    Some(Count { range: Range::until(ir.size(0), trips), steps })
 }
 
 /// A step that is zero, or else positive.
 fn size(ir: &mut Copier, step: &Polynomial, ty: Scalar) -> Option<Value> {
-    let (size, zero) = (evaluated(ir, step, ty), ir.integer(ty, 0));
+    let size = evaluated(ir, step, ty);
     match step.as_constant() {
         Some(step) => (step >= 0).then_some(size),
         None if is_negative(step) && !ty.is_signed() => None,
         None => {
-            ir.guard(Compare::Less, zero, size);
+            ir.guard(Less, 0, size);
             Some(size)
         }
     }

@@ -4,9 +4,9 @@ use super::printer::{Printer, descriptor_name, local, region};
 use super::routes::tokens;
 use super::spans::settled;
 use crate::back::rust;
-use crate::ir::State;
 use crate::ir::capture::Root;
 use crate::ir::host::{Access, Launch, Places, Site};
+use crate::ir::{State, number};
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -27,14 +27,7 @@ struct Shortcut {
 impl Printer<'_> {
     /// The position of the loop's kernel for the function's type arguments, or else of its first.
     pub(super) fn chosen_instance(&self, position: usize) -> TokenStream {
-        let kernel = &self.plan.kernels[position];
-        let others = self
-            .plan
-            .kernels
-            .iter()
-            .enumerate()
-            .skip(position + 1)
-            .filter(|(_, other)| other.is_instance_like(kernel));
+        let others = self.plan.instances(&self.plan.kernels[position]).into_iter().skip(1);
         let (positions, tests): (Vec<_>, Vec<_>) =
             others.map(|(position, other)| (position, self.is_instance(other))).unzip();
         quote!(#(if #tests { #positions } else)* { #position })
@@ -44,20 +37,17 @@ impl Printer<'_> {
         let (kernel, runtime, function) =
             (&self.plan.kernels[launch.kernel], self.runtime, descriptor_name());
         let [chosen, sizes, is_tracked] = ["kernel", "sizes", "is_tracked"].map(local);
-        let inputs =
-            kernel.captures.scalars.values().enumerate().map(|(slot, path)| match path.root {
+        let inputs = kernel.captures.scalars.iter().map(|(input, path)| {
+            let (slot, ty) = (number(input) as usize, kernel.nest.inputs[input].ty);
+            match path.root {
                 Root::Result if kernel.origin.choice.is_empty() => {
-                    let ty = kernel
-                        .nest
-                        .inputs
-                        .values()
-                        .nth(slot)
-                        .map(|input| tokens(&format!("{:?}", input.ty)));
-                    quote!(#runtime::Value::zero(#runtime::Type::#ty))
+                    let ty = self.scalar_type(ty);
+                    quote!(#runtime::Value::zero(#ty))
                 }
                 Root::Result => quote!(#function.blank(#chosen, #slot)),
                 _ => self.scalar(path),
-            });
+            }
+        });
         let inputs: Vec<_> = inputs.collect();
         let instance = self.chosen_instance(launch.kernel);
         let homes: Places = launch.homes.iter().flatten().cloned().collect();
@@ -102,11 +92,7 @@ impl Printer<'_> {
         let [scalars, request, chosen, wish, is_tracked, outcome] =
             ["scalars", "request", "kernel", "wish", "is_tracked", "outcome"].map(local);
         let Shortcut { before, condition: may_pass, inputs, work } = self.shortcut(launch);
-        let condition = kernel
-            .origin
-            .gpu_if
-            .as_ref()
-            .map_or(quote!(None), |condition| quote!(Some(#condition)));
+        let condition = kernel.origin.gpu_if.as_ref().map_or(quote!(None), |it| quote!(Some(#it)));
         let region = region();
         let is_alone = if launch.is_alone { quote!(#region.is_outermost()) } else { quote!(false) };
         let (count, waking) = (inputs.len(), self.note_waking(launch.site));

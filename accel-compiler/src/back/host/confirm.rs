@@ -2,18 +2,23 @@
 
 use super::printer::{Printer, local};
 use super::routes::tokens;
-use crate::ir::Kernel;
 use crate::ir::capture::Assumption;
+use crate::ir::{Kernel, Scalar};
 use crate::location::snippet;
 use proc_macro2::TokenStream;
 use quote::quote;
 
 impl Printer<'_> {
+    pub(super) fn scalar_type(&self, ty: Scalar) -> TokenStream {
+        let (runtime, name) = (self.runtime, tokens(&format!("{ty:?}")));
+        quote!(#runtime::Type::#name)
+    }
+
     /// Whether the function's type arguments are those that the kernel is for.
     pub(super) fn is_instance(&self, kernel: &Kernel) -> TokenStream {
-        let (runtime, names) = (self.runtime, kernel.origin.choice.iter().map(|(name, _)| name));
-        let types = kernel.origin.choice.iter().map(|(_, ty)| tokens(&format!("{ty:?}")));
-        quote!((true #(&& #runtime::Type::#types.is::<#names>())*))
+        let names = kernel.origin.choice.iter().map(|(name, _)| name);
+        let types = kernel.origin.choice.iter().map(|&(_, ty)| self.scalar_type(ty));
+        quote!((true #(&& #types.is::<#names>())*))
     }
 
     /// Puts a reason in the request if rustc saw other code than we read.
@@ -21,9 +26,9 @@ impl Printer<'_> {
         let runtime = self.runtime;
         let assumptions = kernel.captures.assumptions.iter().map(|assumption| match assumption {
             Assumption::Constant(path, constant) => {
-                let (ty, bits) = (tokens(&format!("{:?}", constant.ty)), constant.bits);
+                let (ty, bits) = (self.scalar_type(constant.ty), constant.bits);
                 let holds =
-                    quote!(#runtime::Value::of(&#path).is(#runtime::Type::#ty, #bits));
+                    quote!(#runtime::Value::of(&#path).is(#ty, #bits));
                 (holds, format!("`{}` has another value than accel read", snippet(path)))
             }
             Assumption::NoDestructor(ty) => (
@@ -35,12 +40,7 @@ impl Printer<'_> {
                 format!("`{}` is another function than accel read", snippet(path)),
             ),
         });
-        let instances = self
-            .plan
-            .kernels
-            .iter()
-            .filter(|other| other.is_instance_like(kernel))
-            .map(|other| self.is_instance(other));
+        let instances = self.plan.instances(kernel).into_iter().map(|it| self.is_instance(it.1));
         let instance = (!kernel.origin.choice.is_empty()).then(|| {
             (quote!(#(#instances)||*), "there is no kernel for these type arguments".to_owned())
         });

@@ -5,7 +5,7 @@ use super::shapes::vec_name;
 use super::spans::{settled, standing_for};
 use super::statements::operand_name;
 use super::{lints, routes};
-use crate::ir::capture::{Path, Root, Shape};
+use crate::ir::capture::{Output, Path, Root, Shape};
 use crate::ir::host::{Launch, Phase, Site, Stmt};
 use crate::ir::{Kernel, number};
 use proc_macro2::{Span, TokenStream};
@@ -121,15 +121,9 @@ impl Printer<'_> {
         let decline = |reason: &str| quote!(#request.decline(#reason); break #label ::core::option::Option::None);
         let (fetch, result) =
             self.results(kernel, &lends, decline("its value has another type than accel read"));
-        let sizes = captures
-            .outputs
-            .iter()
-            .flat_map(|output| [output.count].into_iter().chain(output.blank.lengths()));
-        let outputs = self.outputs(
-            kernel,
-            &sizes.collect::<Vec<_>>(),
-            decline("there is no room for its elements, or they have another type than accel read"),
-        );
+        let sizes: Vec<_> = captures.outputs.iter().flat_map(Output::sizes).collect();
+        let reason = "there is no room for its elements, or they have another type than accel read";
+        let outputs = self.outputs(kernel, &sizes, decline(reason));
 
         let is_kept = is_fresh
             && captures.result == Some(Shape::Output(0))
@@ -150,11 +144,8 @@ impl Printer<'_> {
             }
             has_region |= is_fresh || !home.is_empty();
             // Sizes may depend on what attaching measures, and outputs on sizes.
-            if is_made { &mut made } else { &mut given }.extend(self.attach(
-                kernel,
-                own,
-                &columns[first..],
-            ));
+            let attached = self.attach(kernel, own, &columns[first..]);
+            if is_made { &mut made } else { &mut given }.extend(attached);
         }
         let (region, watch) = (region(), local("watch"));
         let region = if has_region { quote!(Some(&#region)) } else { quote!(None) };

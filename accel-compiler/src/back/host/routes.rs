@@ -46,12 +46,8 @@ fn tag_of(place: &TokenStream, cases: &[Case]) -> TokenStream {
 
 /// How many scalars of one item the steps lead to.
 fn parts(steps: &[Step]) -> usize {
-    steps
-        .iter()
-        .map(
-            |step| if let Step::Elements(Count::Known(count)) = step { *count as usize } else { 1 },
-        )
-        .product()
+    let count = |it: &Step| if let Step::Elements(Count::Known(count)) = it { *count } else { 1 };
+    steps.iter().map(|step| count(step) as usize).product()
 }
 
 /// Tells apart the columns of one sequence, the same in every function. The runtime writes columns
@@ -95,12 +91,7 @@ fn follow(mut place: TokenStream, mut steps: &[Step], is_mutable: bool, pick: Pi
                 quote!(#place.#member)
             }
             (Step::Parts, _) => {
-                let parts = if is_mutable {
-                    quote!(#place.__accel_parts_mut())
-                } else {
-                    quote!(#place.__accel_parts())
-                };
-                return part_of(parts, rest, is_mutable, pick);
+                return part_of(parts_of(&place, is_mutable), rest, is_mutable, pick);
             }
             (Step::Host(expression), _) => {
                 let value =
@@ -126,7 +117,12 @@ fn follow(mut place: TokenStream, mut steps: &[Step], is_mutable: bool, pick: Pi
     place
 }
 
-/// `steps` start with a field of the tuple that `derive(Element)` gives.
+/// The tuple that `derive(Element)` gives.
+fn parts_of(place: &TokenStream, is_mutable: bool) -> TokenStream {
+    if is_mutable { quote!(#place.__accel_parts_mut()) } else { quote!(#place.__accel_parts()) }
+}
+
+/// `steps` start with a field of that tuple.
 fn part_of(parts: TokenStream, steps: &[Step], is_mutable: bool, pick: Pick) -> TokenStream {
     let [Step::Field(field), rest @ ..] = steps else { unreachable!("a field follows") };
     let position = syn::Index::from(field.position);
@@ -161,13 +157,9 @@ impl Description<'_> {
         let Some(last) = route.iter().rposition(|step| *step == Step::Parts) else {
             return follow(self.printer.place(&self.subject.place), route, is_mutable, Pick::First);
         };
-        let parts = self.bind(&route[..=last], |this| match this.is_mutable(&route[..last]) {
-            true => [this.place(&route[..last], true), quote!(.__accel_parts_mut())]
-                .into_iter()
-                .collect(),
-            false => {
-                [this.place(&route[..last], false), quote!(.__accel_parts())].into_iter().collect()
-            }
+        let parts = self.bind(&route[..=last], |this| {
+            let is_mutable = this.is_mutable(&route[..last]);
+            parts_of(&this.place(&route[..last], is_mutable), is_mutable)
         });
         part_of(quote!(#parts), &route[last + 1..], is_mutable, Pick::First)
     }

@@ -212,11 +212,7 @@ impl Lower<'_> {
         self.check_captures(&nest, root)?;
         let mut sizes = Builder::new(nest);
         let body = std::mem::take(&mut sizes.nest.body);
-        let counts = self
-            .captures
-            .outputs
-            .iter()
-            .flat_map(|output| [output.count].into_iter().chain(output.blank.lengths()));
+        let counts = self.captures.outputs.iter().flat_map(capture::Output::sizes);
         counts.for_each(|count| sizes.recompute(count));
         let mut nest = sizes.finish();
         nest.sizes = std::mem::replace(&mut nest.body, body);

@@ -11,10 +11,7 @@
 //! only the launch knows may well be the width of one.
 
 use crate::diagnostic::Obstacle;
-use crate::ir::{
-    Binary, Compare, Copier, Fault, For, Lowered, Nest, Op, Polynomial, Range, Rewrite, Scalar,
-    Stmt, Unary, Value, jumps_out_of, statements,
-};
+use crate::ir::prelude::*;
 use crate::passes::context::Context;
 
 pub fn run(lowered: &mut Lowered, cx: &Context) -> Result<(), Obstacle> {
@@ -29,13 +26,12 @@ pub fn run(lowered: &mut Lowered, cx: &Context) -> Result<(), Obstacle> {
 
 fn joined(nest: &Nest) -> Option<(Nest, Rewrite)> {
     let found = nest.loops().find_map(|each| Blocks::of(nest, each))?;
-    let mut ir = Copier::new(nest);
-    ir.edit(&nest.body, &mut |ir, statement| {
+    let new = Copier::new(nest).edited(nest, &mut |ir, statement| {
         let is_it = matches!(statement, Stmt::For(each) if each.label == found.outer.label);
         is_it.then(|| found.join(ir)).is_some()
     });
     let [outer, inner] = [found.outer, found.inner].map(|each| nest.regions[each.label].node);
-    Some((ir.into_nest(), Rewrite::Blocks { outer, inner }))
+    Some((new, Rewrite::Blocks { outer, inner }))
 }
 
 struct Blocks<'n> {
@@ -65,12 +61,12 @@ struct Test<'n> {
 /// The bounds whose minimum it is, each with what is subtracted from it.
 fn bounds(nest: &Nest, value: Value, lower: Value) -> Vec<[Value; 2]> {
     match *nest.op(value) {
-        Op::Binary(Binary::Min, a, b) => [bounds(nest, a, lower), bounds(nest, b, lower)].concat(),
-        Op::Binary(Binary::Sub, a, b) if nest.integer(lower) == Some(0) && !nest.is_uniform(b) => {
+        Op::Binary(Min, a, b) => [bounds(nest, a, lower), bounds(nest, b, lower)].concat(),
+        Op::Binary(Sub, a, b) if nest.integer(lower) == Some(0) && !nest.is_uniform(b) => {
             bounds(nest, a, b)
         }
         // A guard will see to it that no block starts beyond a bound.
-        Op::Binary(Binary::Max, a, b) if a == lower || b == lower => {
+        Op::Binary(Max, a, b) if a == lower || b == lower => {
             bounds(nest, if a == lower { b } else { a }, lower)
         }
         _ => vec![[value, lower]],
@@ -82,7 +78,7 @@ fn end_of(nest: &Nest, each: &For) -> Option<Value> {
     match *nest.op(each.range.end) {
         _ if nest.ty(each.index) != Scalar::Usize => None,
         _ if !each.range.inclusive => Some(each.range.end),
-        Op::Binary(Binary::Sub, end, one) if nest.integer(one) == Some(1) => Some(end),
+        Op::Binary(Sub, end, one) if nest.integer(one) == Some(1) => Some(end),
         _ => None,
     }
 }
@@ -97,36 +93,28 @@ fn test_of<'n>(nest: &Nest, each: &'n For) -> Option<Test<'n>> {
     let statement @ Stmt::If { condition, then, otherwise } = &each.body[at] else { return None };
     let skips = matches!(then[..], [Stmt::Continue(label)] if label == each.label);
     let (position, bound) = match (nest.op(*condition), skips) {
-        (&Op::Compare(Compare::Less, a, b), false) if at + 1 == each.body.len() => (a, b),
-        (&Op::Compare(Compare::LessEqual, b, a), true) => (a, b),
+        (&Op::Compare(Less, a, b), false) if at + 1 == each.body.len() => (a, b),
+        (&Op::Compare(LessEqual, b, a), true) => (a, b),
         (&Op::Unary(Unary::Not, passes), true)
-            if let Op::Compare(Compare::Less, a, b) = *nest.op(passes) =>
+            if let Op::Compare(Less, a, b) = *nest.op(passes) =>
         {
             (a, b)
         }
         _ => return None,
     };
-    otherwise.is_empty().then_some(Test {
-        statement,
-        bound,
-        position,
-        arm: if skips { &[] } else { then },
-    })
+    let arm = if skips { &[][..] } else { then };
+    otherwise.is_empty().then_some(Test { statement, bound, position, arm })
 }
 
 impl<'n> Blocks<'n> {
     /// The legality test, but for the guards.
     fn of(nest: &'n Nest, outer: &'n For) -> Option<Self> {
-        let (Stmt::For(inner), before) = outer.body.split_last()? else { return None };
+        let (inner, before) = outer.last_loop()?;
         let leaves_block = |jump: &_| [(inner.label, true), (outer.label, false)].contains(jump);
         let count = end_of(nest, outer).filter(|_| nest.integer(outer.range.start) == Some(0))?;
-        (!jumps_out_of(&inner.body).iter().any(leaves_block)).then_some(())?;
+        require(!jumps_out_of(&inner.body).iter().any(leaves_block))?;
 
-        let length = |&[upper, lower]: &[Value; 2]| {
-            Polynomial::modular(nest, upper)?
-                .minus(&Polynomial::modular(nest, lower)?)?
-                .as_constant()
-        };
+        let length = |&[upper, lower]: &[Value; 2]| nest.gap(upper, lower)?.as_constant();
         let all = bounds(nest, end_of(nest, inner)?, inner.range.start);
         let (full, limits): (Vec<_>, Vec<_>) = all.into_iter().partition(|it| length(it).is_some());
         let full = *full.first().filter(|&first| full.iter().all(|other| other == first))?;
@@ -145,7 +133,7 @@ impl<'n> Blocks<'n> {
         });
         let is_ragged = !found.limits.is_empty() || test.is_some();
         let is_rising = full.iter().chain([&inner.range.start]).all(|&bound| found.rises(bound));
-        (is_ragged && is_rising && found.limits.iter().all(is_limit)).then_some(())?;
+        require(is_ragged && is_rising && found.limits.iter().all(is_limit))?;
         found.test = test;
 
         for statement in before {
@@ -181,16 +169,15 @@ impl<'n> Blocks<'n> {
     }
 
     fn is_polynomial(&self, value: Value) -> bool {
-        matches!(self.nest.op(value), Op::Binary(Binary::Add | Binary::Sub | Binary::Mul, ..))
+        matches!(self.nest.op(value), Op::Binary(Add | Sub | Mul, ..))
             && self.nest.ty(value) == Scalar::Usize
     }
 
     /// Whether they stay the same if one is added to the block's number, and a block taken from the place in it.
     fn follow_position(&self, mut values: Vec<Value>) -> bool {
         let parts = self.nest.parts_of(values.clone()).into_iter();
-        values.extend(
-            parts.filter(|&it| !self.is_polynomial(it)).flat_map(|it| self.nest.op(it).operands()),
-        );
+        let others = parts.filter(|&part| !self.is_polynomial(part));
+        values.extend(others.flat_map(|part| self.nest.op(part).operands()));
         values.into_iter().all(|value| self.follows_position(value))
     }
 
@@ -198,7 +185,7 @@ impl<'n> Blocks<'n> {
     fn follows_position(&self, value: Value) -> bool {
         let (nest, block, place) = (self.nest, self.outer.index, self.inner.index);
         let is_same = || {
-            let old = Polynomial::of(nest, value, &mut Vec::new());
+            let old = nest.polynomial(value);
             let back = nest.stride(self.inner.range.start, block)? - self.size;
             let step = |atom| {
                 Polynomial::constant(i128::from(atom == block) + back * i128::from(atom == place))
@@ -217,9 +204,7 @@ impl<'n> Blocks<'n> {
             Op::Index(_) => {
                 self.is_outside(value) || [self.outer.index, self.inner.index].contains(&value)
             }
-            Op::Binary(Binary::Add | Binary::Mul | Binary::Min, a, b) => {
-                self.rises(a) && self.rises(b)
-            }
+            Op::Binary(Add | Mul | Min, a, b) => self.rises(a) && self.rises(b),
             _ => false,
         }
     }
@@ -230,15 +215,13 @@ impl<'n> Blocks<'n> {
         let is_linear = |value| nest.stride(value, self.outer.index).is_some();
         let is_below = |low, high| {
             let is_concave = || bounds(nest, high, high).iter().all(|bound| is_linear(bound[0]));
-            [low, high]
-                .iter()
-                .all(|&side| self.rises(side) && !nest.depends_on(side, self.inner.index))
+            [low, high].iter().all(|&it| self.rises(it) && !nest.depends_on(it, self.inner.index))
                 && (self.is_outside(high) || is_linear(low) && is_concave())
         };
         match *nest.op(condition) {
-            Op::Compare(Compare::Less | Compare::LessEqual, low, high) => is_below(low, high),
+            Op::Compare(Less | LessEqual, low, high) => is_below(low, high),
             Op::Unary(Unary::Not, wraps) => match *nest.op(wraps) {
-                Op::Overflows(Binary::Sub, high, low) => is_below(low, high),
+                Op::Overflows(Sub, high, low) => is_below(low, high),
                 Op::Overflows(_, a, b) => self.rises(a) && self.rises(b),
                 _ => false,
             },
@@ -257,7 +240,7 @@ impl<'n> Blocks<'n> {
             Op::Index(label) if label == self.outer.label => counters[0],
             Op::Index(label) if label == self.inner.label => counters[1],
             Op::Index(_) => ir.get(value),
-            Op::Binary(op @ (Binary::Add | Binary::Mul), a, b) => ir.unwrapped(op, a, b),
+            Op::Binary(op @ (Add | Mul), a, b) => ir.unwrapped(op, a, b),
             op => ir.op(op, self.nest.ty(value)),
         }
     }
@@ -266,19 +249,18 @@ impl<'n> Blocks<'n> {
     fn range(&self, ir: &mut Copier) -> Range {
         let Self { outer, inner, .. } = *self;
         let (zero, size, count) = (ir.size(0), ir.size(self.size), ir.get(self.count));
-        let is_empty = ir.is(count, Compare::Equal, 0);
+        let is_empty = ir.compare(Equal, count, 0);
         let guard = |ir: &mut Copier, holds| {
-            let is_right = ir.binary(Binary::Or, holds, is_empty);
+            let is_right = ir.binary(Or, holds, is_empty);
             ir.check(is_right, Fault::Guard);
         };
         if outer.range.inclusive {
-            ir.guard(Compare::Less, zero, count);
+            ir.guard(Less, zero, count);
         }
-        let last = ir.with(Binary::Max, count, 1);
-        let last = ir.with(Binary::Sub, last, 1);
+        let last = ir.binary(Sub, (Max, count, 1), 1);
         let [start, last_start] =
             [zero, last].map(|block| self.at(ir, inner.range.start, [block, zero]));
-        let (first, beyond) = ([zero, start], [last, ir.unwrapped(Binary::Add, last_start, size)]);
+        let (first, beyond) = ([zero, start], [last, ir.unwrapped(Add, last_start, size)]);
         self.full.into_iter().for_each(|bound| _ = self.at(ir, bound, beyond));
         for (&condition, counters) in self.hoisted.iter().flat_map(|it| [(it, first), (it, beyond)])
         {
@@ -286,29 +268,26 @@ impl<'n> Blocks<'n> {
             guard(ir, holds);
         }
 
-        let mut trips = ir.unwrapped(Binary::Mul, count, size);
+        let mut trips = ir.unwrapped(Mul, count, size);
         let tested = self.test.iter().map(|test| [test.bound, test.position]);
         for (at, [upper, lower]) in self.limits.iter().copied().chain(tested).enumerate() {
             let [upper, least, most] = [(upper, first), (lower, first), (lower, beyond)]
                 .map(|(it, counters)| self.at(ir, it, counters));
             if at < self.limits.len() {
                 // `end - 1` must not wrap.
-                let op = if inner.range.inclusive { Compare::Less } else { Compare::LessEqual };
+                let op = if inner.range.inclusive { Less } else { LessEqual };
                 let is_within = ir.compare(op, most, upper);
                 guard(ir, is_within);
             }
-            let upper = ir.binary(Binary::Max, upper, least);
-            let room = ir.binary(Binary::Sub, upper, least);
-            trips = ir.binary(Binary::Min, trips, room);
+            trips = ir.binary(Min, trips, (Sub, (Max, upper, least), least));
         }
-        Range { start, end: ir.unwrapped(Binary::Add, start, trips), inclusive: false }
+        Range { start, end: ir.unwrapped(Add, start, trips), inclusive: false }
     }
 
     fn join(&self, ir: &mut Copier) {
         let (outer, inner, range) = (self.outer, self.inner, self.range(ir));
         ir.loop_like(outer, range, |ir, index| {
-            let zero = ir.size(0);
-            ir.set(outer.index, zero);
+            ir.replace(outer.index, 0);
             ir.set(inner.index, index);
             self.copy(ir, &outer.body[..outer.body.len() - 1]);
             self.copy(ir, &inner.body);

@@ -4,20 +4,11 @@
 //! for j in first..min(first + n, len) { .. j .. }    =>    for k in 0..min(n, len - first) { .. first + k .. }
 //! ```
 
-use crate::diagnostic::Obstacle;
-use crate::ir::{
-    Binary, Compare, Copier, Fault, Lowered, Nest, Op, Polynomial, Range, Stmt, Value,
-};
-use crate::passes::context::Context;
+use crate::ir::prelude::*;
 
-pub fn run(lowered: &mut Lowered, _: &Context) -> Result<(), Obstacle> {
-    let nest = &lowered.nest;
-    if nest.loops().any(|each| window(nest, each.range).is_some()) {
-        let mut ir = Copier::new(nest);
-        ir.edit(&nest.body, &mut from_zero);
-        lowered.nest = ir.into_nest();
-    }
-    Ok(())
+pub fn run(nest: &Nest) -> Option<Nest> {
+    require(nest.loops().any(|each| window(nest, each.range).is_some()))?;
+    Some(Copier::new(nest).edited(nest, &mut from_zero))
 }
 
 /// The indices from `first` on, `length` of them unless they reach `limit` before.
@@ -32,27 +23,23 @@ fn window(nest: &Nest, Range { start, end, inclusive }: Range) -> Option<Window>
     let ty = nest.ty(start);
     let (first, end) = match *nest.op(end) {
         // A loop over a slice of the window has counted from zero already.
-        Op::Binary(Binary::Sub, end, first)
-            if nest.integer(start) == Some(0)
-                && matches!(nest.op(end), Op::Binary(Binary::Min, ..)) =>
+        Op::Binary(Sub, end, first)
+            if nest.integer(start) == Some(0) && matches!(nest.op(end), Op::Binary(Min, ..)) =>
         {
             (first, end)
         }
         _ => (start, end),
     };
-    (!nest.is_uniform(first) && nest.is_arithmetic(first)).then_some(())?;
+    require(!nest.is_uniform(first) && nest.is_arithmetic(first))?;
     let window = |end, limit| {
         let [from, to] = [first, end].map(|bound| Polynomial::in_bits(nest, bound, ty.bits()));
         let length = to?.minus(&from?)?;
         let is_fixed = length.atoms().all(|atom| nest.is_uniform(atom) && nest.ty(atom) == ty);
-        (is_fixed && length.as_constant().is_none_or(|length| length >= 0)).then_some(Window {
-            first,
-            length,
-            limit,
-        })
+        require(is_fixed && length.as_constant().is_none_or(|length| length >= 0))?;
+        Some(Window { first, length, limit })
     };
     match *nest.op(end) {
-        Op::Binary(Binary::Min, a, b) if !inclusive && !ty.is_signed() => {
+        Op::Binary(Min, a, b) if !inclusive && !ty.is_signed() => {
             window(a, Some(b)).or_else(|| window(b, Some(a)))
         }
         _ => window(end, None),
@@ -67,27 +54,20 @@ fn from_zero(ir: &mut Copier, statement: &Stmt) -> bool {
     let mut end = ir.polynomial(&length, ty);
     if !ty.is_signed() && length.terms().any(|(_, factor)| factor < 0) {
         // A length that wrapped would make an empty range a huge one.
-        let (most, zero) =
-            (ir.integer(ty, (ty.greatest() / 2).min(i32::MAX.into())), ir.integer(ty, 0));
-        let is_natural = ir.compare(Compare::LessEqual, end, most);
+        let is_natural = ir.compare(LessEqual, end, (ty.greatest() / 2).min(i32::MAX.into()));
         ir.check(is_natural, Fault::Guard);
-        end = ir.select(is_natural, end, zero);
+        end = ir.select(is_natural, end, 0);
     }
-    let wraps = ir.overflows(Binary::Add, first, end);
-    let fits = ir.not(wraps);
-    ir.check(fits, Fault::Guard);
+    ir.unwrapped(Add, first, end);
     if let Some(limit) = limit.map(|limit| ir.get(limit)) {
         if first != start {
-            ir.guard(Compare::LessEqual, first, limit);
+            ir.guard(LessEqual, first, limit);
         }
-        let limit = ir.binary(Binary::Max, limit, first);
-        let room = ir.binary(Binary::Sub, limit, first);
-        end = ir.binary(Binary::Min, end, room);
+        end = ir.binary(Min, end, (Sub, (Max, limit, first), first));
     }
     let range = Range { start: ir.integer(ty, 0), end, ..each.range };
     ir.loop_like(each, range, |ir, offset| {
-        let index = ir.binary(Binary::Add, start, offset);
-        ir.set(each.index, index);
+        ir.replace(each.index, (Add, start, offset));
         ir.edit(&each.body, &mut from_zero);
     });
     true

@@ -8,16 +8,12 @@
 //! What is skipped goes in an arm unless it has a loop, which stays in the open so that it can be a
 //! dimension. The legality test is that the jump goes where the end of its block leads anyway.
 
-use crate::diagnostic::Obstacle;
-use crate::ir::{Compare, Copier, Label, Lowered, Nest, Op, Stmt, Unary, Value, statements};
-use crate::passes::context::Context;
+use crate::ir::prelude::*;
+
 use std::collections::HashMap;
 
 /// A long run of early returns would nest too deeply for a shader.
 const DEEPEST: usize = 8;
-
-/// A label, and whether the jump to it is a `break`.
-type Jump = (Label, bool);
 
 struct Branches<'a> {
     nest: &'a Nest,
@@ -29,21 +25,12 @@ struct Branches<'a> {
     has_changed: bool,
 }
 
-pub fn run(lowered: &mut Lowered, _: &Context) -> Result<(), Obstacle> {
-    let nest = &lowered.nest;
-    if statements(&nest.body).into_iter().any(|statement| matches!(statement, Stmt::If { .. })) {
-        let (ir, aliases) = (Copier::new(nest), HashMap::new());
-        let mut branches = Branches { nest, ir, aliases, depth: 0, has_changed: false };
-        branches.block(&nest.body, None);
-        if branches.has_changed {
-            lowered.nest = branches.ir.into_nest();
-        }
-    }
-    Ok(())
-}
-
-fn has_loop(block: &[Stmt]) -> bool {
-    statements(block).into_iter().any(|it| matches!(it, Stmt::For(_) | Stmt::Loop(..)))
+pub fn run(nest: &Nest) -> Option<Nest> {
+    require(nest.body.walk().any(|statement| matches!(statement, Stmt::If { .. })))?;
+    let (ir, aliases) = (Copier::new(nest), HashMap::new());
+    let mut branches = Branches { nest, ir, aliases, depth: 0, has_changed: false };
+    branches.block(&nest.body, None);
+    branches.has_changed.then(|| branches.ir.into_nest())
 }
 
 fn does_nothing(block: &[Stmt]) -> bool {
@@ -52,16 +39,12 @@ fn does_nothing(block: &[Stmt]) -> bool {
 
 impl Branches<'_> {
     fn jump(&self, statement: &Stmt) -> Option<Jump> {
-        match *statement {
-            Stmt::Break(label) => Some(self.aliases.get(&label).copied().unwrap_or((label, true))),
-            Stmt::Continue(label) => Some((label, false)),
-            _ => None,
-        }
+        let jump = statement.as_jump()?;
+        Some(self.aliases.get(&jump.0).copied().filter(|_| jump.1).unwrap_or(jump))
     }
 
-    fn push(&mut self, (label, is_break): Jump) {
-        let label = self.ir.label(label);
-        self.ir.push(if is_break { Stmt::Break(label) } else { Stmt::Continue(label) });
+    fn copied(&self, (label, is_break): Jump) -> Stmt {
+        (if is_break { Stmt::Break } else { Stmt::Continue })(self.ir.label(label))
     }
 
     /// `end` is the jump that leads where the block's end does.
@@ -72,14 +55,17 @@ impl Branches<'_> {
             match *statement {
                 _ if let Some(jump) = self.jump(statement) => match Some(jump) == end {
                     true => return self.has_changed = true,
-                    false => self.push(jump),
+                    false => {
+                        let jump = self.copied(jump);
+                        self.ir.push(jump)
+                    }
                 },
                 Stmt::If { condition, ref then, ref otherwise }
                     if otherwise.is_empty()
                         && end.is_some()
                         && then.last().and_then(|last| self.jump(last)) == end
                         && self.depth < DEEPEST
-                        && !has_loop(rest) =>
+                        && !rest.has_loop() =>
                 {
                     self.depth += 1;
                     self.branch(condition, [then, rest], end);
@@ -88,13 +74,10 @@ impl Branches<'_> {
                 Stmt::If { condition, ref then, ref otherwise }
                     if let Some(next @ (_, false)) = own_end
                         && does_nothing(otherwise)
-                        && has_loop(then) =>
+                        && then.has_loop() =>
                 {
-                    let skips = self.opposite(self.ir.get(condition));
-                    self.ir.open();
-                    self.push(next);
-                    let exit = self.ir.close();
-                    self.ir.push(Stmt::If { condition: skips, then: exit, otherwise: Vec::new() });
+                    let (skips, exit) = (self.opposite(self.ir.get(condition)), self.copied(next));
+                    self.ir.when(skips, |ir| ir.push(exit));
                     self.has_changed = true;
                     self.block(then, end);
                 }
@@ -126,7 +109,7 @@ impl Branches<'_> {
                     let body = self.ir.close_loop(label);
                     self.ir.push(Stmt::Loop(label, body));
                 }
-                _ => self.ir.copy(std::slice::from_ref(statement)),
+                _ => self.ir.copy(statement.as_block()),
             }
         }
     }
@@ -161,11 +144,8 @@ impl Branches<'_> {
 
     fn opposite(&mut self, condition: Value) -> Value {
         match *self.ir.nest.op(condition) {
-            Op::Compare(Compare::Less, a, b) if self.ir.ty(a).is_integer() => {
-                self.ir.compare(Compare::LessEqual, b, a)
-            }
-            Op::Compare(Compare::LessEqual, a, b) if self.ir.ty(a).is_integer() => {
-                self.ir.compare(Compare::Less, b, a)
+            Op::Compare(op @ (Less | LessEqual), a, b) if self.ir.ty(a).is_integer() => {
+                self.ir.compare(if op == Less { LessEqual } else { Less }, b, a)
             }
             _ => self.ir.not(condition),
         }

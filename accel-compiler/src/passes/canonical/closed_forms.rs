@@ -14,17 +14,13 @@
 
 use super::forward::{Forward, Hook};
 use crate::analysis::induction::{self, ClosedForm, Inductions, Shape, State};
-use crate::analysis::reductions;
+use crate::analysis::reductions::{self, read_on_entry};
 use crate::analysis::updates::updates;
 use crate::diagnostic::Obstacle;
 use crate::ir::capture::Captures;
-use crate::ir::defined::{self, Cell};
-use crate::ir::{
-    Binary, Compare, Copier, Fault, For, Home, Label, Lowered, Nest, Op, Rewrite, Stmt, Value,
-    VarId, assigned_in, breaks_to, jumps_out_of, statements,
-};
+use crate::ir::prelude::*;
 use crate::passes::context::Context;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// For some loops, the variables that their exit tests were made of, each with whether it never wraps.
 pub type Counters = BTreeMap<Label, BTreeMap<VarId, bool>>;
@@ -41,7 +37,7 @@ struct Closing<'a> {
 
 struct Level {
     /// The jumps that leave the loop.
-    exits: Vec<(Label, bool)>,
+    exits: Vec<Jump>,
     /// Each old variable, with what stands for it outside the loop if an exit must set that.
     variables: Vec<(VarId, Option<VarId>)>,
 }
@@ -68,19 +64,10 @@ pub fn of_counters(nest: &Nest, counters: &Counters, captures: &Captures) -> Opt
     Forward::new(nest, captures).run(&mut closing).filter(|_| !closing.has_failed)
 }
 
-/// The variables that an iteration may read before it has assigned them.
-pub fn read_on_entry(nest: &Nest, body: &[Stmt]) -> BTreeSet<VarId> {
-    let variable = |cell| if let Cell::Variable(id) = cell { Some(id) } else { None };
-    defined::read_early(nest, body).into_iter().filter_map(variable).collect()
-}
-
 impl Hook for Closing<'_> {
     fn statement(&mut self, copy: &mut Forward, statement: &Stmt) -> bool {
-        let jump = match *statement {
-            Stmt::For(ref each) => return self.close(copy, each).is_some(),
-            Stmt::Break(label) => (label, true),
-            Stmt::Continue(label) => (label, false),
-            _ => return false,
+        let Some(jump) = statement.as_jump() else {
+            return statement.as_for().and_then(|each| self.close(copy, each)).is_some();
         };
         for level in self.open.iter().filter(|level| level.exits.contains(&jump)) {
             for (variable, outer) in level.variables.iter().filter_map(|&(id, to)| Some((id, to?)))
@@ -112,7 +99,7 @@ impl Closing<'_> {
                 carried.iter().copied().filter(|&id| is_inner_candidate(copy, each, id)).collect()
             }
         };
-        (!needed.is_empty() || !wanted.is_empty()).then_some(())?;
+        require(!needed.is_empty() || !wanted.is_empty())?;
 
         let entry = copy.entry(read);
         let found = induction::of_counted(&mut copy.ir, nest, each, &entry);
@@ -130,11 +117,10 @@ impl Closing<'_> {
                     && (form.shape == Shape::Simple || frees_the_loop)
             }
         };
-        let forms = found.forms.iter();
-        let chosen = forms
-            .filter(|&(id, form)| needed.contains(id) || wanted.contains(id) && pays(*id, form));
-        let chosen: Vec<_> = chosen.map(|(&id, _)| id).collect();
-        (!chosen.is_empty()).then_some(())?;
+        let is_chosen =
+            |id| needed.contains(id) || wanted.contains(id) && pays(*id, &found.forms[id]);
+        let chosen: Vec<_> = found.forms.keys().filter(|&id| is_chosen(id)).copied().collect();
+        require(!chosen.is_empty())?;
 
         copy.has_changed = true;
         if is_outermost && self.counters.is_none() {
@@ -159,7 +145,7 @@ impl Closing<'_> {
         for &variable in chosen {
             copy.confirm(variable, entry[&variable]);
             for &guard in &found.forms[&variable].guards {
-                let guard = copy.ir.substitute(guard, &mut HashMap::new());
+                let guard = copy.ir.materialise(guard);
                 copy.ir.check(guard, Fault::Guard);
             }
             let outer = copy.ir.copied_variable(variable);
@@ -169,9 +155,8 @@ impl Closing<'_> {
                 // An exit overwrites it.
                 let last = found.at(&mut copy.ir, variable, found.trips);
                 copy.assign(variable, last);
-                lasts.extend(
-                    copy.known.get(&variable).filter(|_| !is_left).map(|&it| (variable, it)),
-                );
+                let known = copy.known.get(&variable).filter(|_| !is_left);
+                lasts.extend(known.map(|&last| (variable, last)));
                 true
             };
             variables.push((variable, is_set_by_exits.then_some(outer)));
@@ -203,8 +188,7 @@ impl Closing<'_> {
 }
 
 fn places_stores(nest: &Nest, variable: VarId) -> bool {
-    let mut all = statements(&nest.body).into_iter();
-    all.any(|statement| matches!(statement, Stmt::Store(to, _) if nest.reads(to.index, variable)))
+    nest.body.stores().any(|to| nest.reads(to.index, variable))
 }
 
 /// A reduction is better left alone, and so is a variable that the outermost loop may have to scan.
@@ -223,10 +207,7 @@ fn conclude(copy: &mut Forward, found: &Inductions, variable: VarId, is_left: bo
     let block = copy.ir.on_the_host(|ir| {
         let mut done = found.trips;
         if let Some(resume) = nest.resume {
-            let number = ir.input(resume);
-            let (has_ended, ordinal) =
-                (ir.is(number, Compare::Equal, 0), ir.with(Binary::Sub, number, 1));
-            done = ir.aside(|ir| ir.select(has_ended, done, ordinal));
+            done = ir.aside(|ir| ir.select((Equal, resume, 0), done, (Sub, resume, 1)));
         }
         let last = found.at(ir, variable, done);
         ir.assign(variable, last);
@@ -242,12 +223,10 @@ fn conclude(copy: &mut Forward, found: &Inductions, variable: VarId, is_left: bo
 /// Tells the builder that `start + ordinal * step` does not wrap.
 fn note_exact(ir: &mut Copier, counter: Value) {
     match *ir.nest.op(counter) {
-        Op::Binary(Binary::Mul, ordinal, step) => _ = ir.exactly(Binary::Mul, ordinal, step),
-        Op::Binary(Binary::Add, start, way)
-            if let Op::Binary(Binary::Mul, ..) = ir.nest.op(way) =>
-        {
+        Op::Binary(Mul, ordinal, step) => _ = ir.exactly(Mul, ordinal, step),
+        Op::Binary(Add, start, way) if let Op::Binary(Mul, ..) = ir.nest.op(way) => {
             note_exact(ir, way);
-            ir.exactly(Binary::Add, start, way);
+            ir.exactly(Add, start, way);
         }
         _ => {}
     }

@@ -12,27 +12,23 @@
 //! fails one begins all the same. Where it does next to nothing, that follows the loop as its *tail*.
 //! Otherwise, as with a test at the bottom, the loop gets one more trip and keeps its test.
 
-use super::closed_forms::{self, Counters, read_on_entry};
+use super::closed_forms::{self, Counters};
 use super::forward::{Forward, Hook};
 use crate::analysis::induction::{self, Count, Iteration, Moves};
+use crate::analysis::reductions::read_on_entry;
 use crate::diagnostic::{Obstacle, advice, cause};
-use crate::ir::{
-    Binary, Block, Copier, Fault, For, Label, Lowered, Nest, Op, Range, Stmt, Unary, Value, VarId,
-    assigned_in, breaks_to, edit_blocks, jumps_out_of, statements,
-};
+use crate::ir::prelude::*;
 use crate::passes::context::Context;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 pub fn run(lowered: &mut Lowered, cx: &Context) -> Result<(), Obstacle> {
     // An outer loop's counter may move in an inner loop, which must be counted first.
-    while statements(&lowered.nest.body).into_iter().any(|it| matches!(it, Stmt::Loop(..))) {
+    while lowered.nest.body.walk().any(|it| matches!(it, Stmt::Loop(..))) {
         let mut counting = Counting::default();
         let counted = Forward::new(&lowered.nest, &cx.captures).run(&mut counting);
         let Some(counted) = counted.filter(|_| !counting.counters.is_empty()) else { break };
-        let Some(new) = closed_forms::of_counters(&counted, &counting.counters, &cx.captures)
-        else {
-            break;
-        };
+        let closed = closed_forms::of_counters(&counted, &counting.counters, &cx.captures);
+        let Some(new) = closed else { break };
         lowered.nest = new;
     }
     let (cause, advice) = match lowered.nest.body.last() {
@@ -86,7 +82,7 @@ impl Hook for Counting {
                 counted.is_some()
             }
             Stmt::Break(label) if let Some(skipped) = self.last_trips.get(&label) => {
-                skipped.iter().for_each(|&step| shift(&mut copy.ir, Binary::Add, step));
+                skipped.iter().for_each(|&step| shift(&mut copy.ir, Add, step));
                 let next = Stmt::Continue(copy.ir.label(label));
                 copy.ir.push(next);
                 true
@@ -110,8 +106,8 @@ impl Counting {
         let first = tests.first()?.position;
         // An inner loop that ends by its data and indexes nothing, as an escape-time loop does, gains nothing
         // from a count, and a GPU runs it faster as it is.
-        let indexes = statements(body).into_iter().any(|it| nest.access(it).is_some());
-        (is_outermost || indexes || !open.has_other_break(nest, &tests)).then_some(())?;
+        let indexes = body.walk().any(|it| nest.access(it).is_some());
+        require(is_outermost || indexes || !open.has_other_break(nest, &tests))?;
         // The user's own loop takes over at the iteration that would leave.
         let is_resumed = is_outermost && nest.resume.is_some();
         let header = if is_resumed { body.len() } else { open.header(nest) };
@@ -175,18 +171,18 @@ impl Counting {
         copy.known = known;
         answer.inspect(|answer| _ = copy.answers.remove(&answer.0));
 
-        let all = statements(&tail);
-        let checks = all
-            .iter()
-            .filter_map(|it| if let Stmt::Check(holds, _) = it { Some(*holds) } else { None });
-        let mut checks: Vec<_> = checks.collect();
-        let acts = all.iter().any(|it| matches!(it, Stmt::Assign(..)))
+        let mut checks: Vec<_> = tail.checks().map(|check| check.0).collect();
+        let acts = tail.assignments().next().is_some()
             || jumps_out_of(&tail).iter().any(|jump| jump.0 != end);
         let is_skipped = open.has_other_break(nest, tests);
         if nest.outermost_label() != open.label {
             let is_empty = !acts && checks.is_empty();
-            (is_empty || !is_skipped).then_some(())?;
-            return Some(if is_empty { Block::new() } else { enclosed(&mut copy.ir, end, tail) });
+            require(is_empty || !is_skipped)?;
+            return Some(if is_empty {
+                Block::new()
+            } else {
+                copy.ir.apart(|ir| ir.enclose(end, tail))
+            });
         }
 
         // The host runs it, and can neither load nor undo the loop.
@@ -195,25 +191,23 @@ impl Counting {
         let has_late_checks = !checks.iter().all(can_guard);
         let acts = acts || has_late_checks;
         let must_undo = has_late_checks && !nest.written_in(&nest.body).is_empty();
-        (!(must_undo || acts && is_skipped)).then_some(())?;
+        require(!(must_undo || acts && is_skipped))?;
         match has_late_checks {
             true => checks.clear(),
-            false => edit_blocks(&mut tail, &mut |block| {
-                block.retain(|it| !matches!(it, Stmt::Check(..)))
-            }),
+            false => drop_where(&mut tail, |it| matches!(it, Stmt::Check(..))),
         }
         tail.retain(|_| acts);
         new.prune(&mut tail);
         let mut needed: Vec<_> = new.needed(&tail).into_iter().collect();
-        needed.iter().all(|&value| !matches!(new.op(value), Op::Load(_))).then_some(())?;
+        require(needed.iter().all(|&value| !matches!(new.op(value), Op::Load(_))))?;
         needed.retain(|&value| new.is_arithmetic(value));
         needed.sort();
         for holds in checks {
-            let holds = copy.ir.substitute(holds, &mut HashMap::new());
+            let holds = copy.ir.materialise(holds);
             copy.ir.check(holds, Fault::Guard);
         }
         Some(copy.ir.on_the_host(|ir| {
-            needed.into_iter().for_each(|value| _ = ir.substitute(value, &mut HashMap::new()));
+            needed.into_iter().for_each(|value| _ = ir.materialise(value));
             ir.enclose(end, tail);
         }))
     }
@@ -221,8 +215,8 @@ impl Counting {
     /// The variables go on moving in the last trip, so that they have closed forms, and are then moved back.
     fn with_last_trip(&mut self, copy: &mut Forward, open: &Open, tests: &[Test], range: Range) {
         let (nest, Open { label, body, iteration, .. }) = (copy.nest, open);
-        let (passes, one) = (copy.ir.trips(range), copy.ir.size(1));
-        let end = copy.ir.unwrapped(Binary::Add, passes, one);
+        let passes = copy.ir.trips(range);
+        let end = copy.ir.unwrapped(Add, passes, 1);
         let position = tests[0].position;
         let mut skipped = Vec::new();
         if !open.has_other_break(nest, tests)
@@ -249,9 +243,9 @@ impl Counting {
                 false => skipped.clear(),
             }
         }
-        let range = Range { start: copy.ir.size(0), end, inclusive: false };
+        let range = Range::until(copy.ir.size(0), end);
         copy.counted(*label, range, body, |copy, _| _ = copy.block(body, self));
-        let back = |ir: &mut Copier| skipped.iter().for_each(|&step| shift(ir, Binary::Sub, step));
+        let back = |ir: &mut Copier| skipped.iter().for_each(|&step| shift(ir, Sub, step));
         match nest.outermost_label() == *label {
             true => copy.ir.afterwards(back),
             false => back(&mut copy.ir),
@@ -262,14 +256,7 @@ impl Counting {
 fn shift(ir: &mut Copier, op: Binary, (variable, by): (VarId, Value)) {
     let ty = ir.ty(by);
     let old = ir.afresh(Op::Read(variable), ty);
-    let new = ir.binary(op, old, by);
-    ir.assign(variable, new);
-}
-
-fn enclosed(ir: &mut Copier, end: Label, block: Block) -> Block {
-    ir.open();
-    ir.enclose(end, block);
-    ir.close()
+    ir.update(variable, (op, old, by));
 }
 
 impl Open<'_> {
@@ -279,10 +266,9 @@ impl Open<'_> {
         for (position, statement) in self.body.iter().enumerate().take(self.iteration.reached.len())
         {
             if let Stmt::If { condition, then, otherwise } = statement
-                && let Some(last) = then.last().filter(|_| otherwise.is_empty())
-                && let [jump] = jumps_out_of(then)[..]
-                && matches!(last, Stmt::Break(_) | Stmt::Continue(_))
-                && jumps_out_of(std::slice::from_ref(last)) == [jump]
+                && let Some(jump) = then.last().and_then(Stmt::as_jump)
+                && otherwise.is_empty()
+                && jumps_out_of(then) == [jump]
                 && jump != (self.label, false)
             {
                 exits.extend(causes(nest, *condition, true).into_iter().map(|it| (position, it)));
@@ -298,10 +284,8 @@ impl Open<'_> {
             copy.ir.open();
             let count = induction::count(&mut copy.ir, &self.iteration, &self.moves, symbolic);
             let block = copy.ir.close();
-            let is_fit = block.iter().all(|statement| match *statement {
-                Stmt::Check(holds, _) => may_guard && copy.ir.nest.constant(holds).is_none(),
-                _ => true,
-            });
+            let is_fit =
+                block.checks().all(|it| may_guard && copy.ir.nest.constant(it.0).is_none());
             Some(Test { position, condition, count: count.filter(|_| is_fit)?, block })
         };
         exits.into_iter().filter_map(test).collect()
@@ -310,15 +294,13 @@ impl Open<'_> {
     /// How many statements at the top of the body change nothing that lasts, unless they leave the loop.
     fn header(&self, nest: &Nest) -> usize {
         let is_idle = |statement: &&Stmt| {
-            let alone = std::slice::from_ref(*statement);
+            let alone = statement.as_block();
             let is_exit = matches!(statement, Stmt::If { then, otherwise, .. }
                 if otherwise.is_empty() && matches!(then.last(), Some(Stmt::Break(_) | Stmt::Continue(_))));
             let is_free = |id: VarId| {
                 self.moves.0.contains_key(&self.iteration.starts[&id]) || !self.is_lasting(nest, id)
             };
-            !statements(alone)
-                .iter()
-                .any(|it| matches!(it, Stmt::Store(..) | Stmt::For(_) | Stmt::Loop(..)))
+            !alone.walk().any(|it| it.is_loop() || matches!(it, Stmt::Store(..)))
                 && (is_exit || assigned_in(alone).into_iter().all(is_free))
         };
         self.body.iter().take_while(is_idle).count()
@@ -326,24 +308,13 @@ impl Open<'_> {
 
     /// Whether what the loop leaves in the variable may be used.
     fn is_lasting(&self, nest: &Nest, variable: VarId) -> bool {
-        let reads = |block: &[Stmt]| {
-            let is_read = |it: &&Stmt| matches!(it, Stmt::Let(value) if *nest.op(*value) == Op::Read(variable));
-            statements(block).into_iter().filter(is_read).count()
-        };
-        let mut is_found_again = false;
-        let mut inside = 0;
-        for statement in statements(&nest.body) {
-            let (Stmt::For(For { label, body, .. }) | Stmt::Loop(label, body)) = statement else {
-                continue;
-            };
-            match *label == self.label {
-                true => inside = reads(body),
-                false if nest.is_within(Some(self.label), *label) => {
-                    is_found_again |= read_on_entry(nest, body).contains(&variable)
-                }
-                false => {}
-            }
-        }
+        let reads =
+            |block: &[Stmt]| block.lets().filter(|&it| *nest.op(it) == Op::Read(variable)).count();
+        let loops = nest.body.walk().filter_map(Stmt::as_loop);
+        let mut around =
+            loops.filter(|it| it.0 == self.label || nest.is_within(Some(self.label), it.0));
+        let inside = around.next_back().map_or(0, |(_, own)| reads(own));
+        let is_found_again = around.any(|(_, body)| read_on_entry(nest, body).contains(&variable));
         nest.seed(variable).is_some()
             || is_found_again
             || reads(&nest.body) + reads(&nest.after) > inside
@@ -355,7 +326,7 @@ impl Open<'_> {
             let count = tests.iter().filter(|test| test.position == position).count();
             let is_answered = matches!(*statement, Stmt::If { condition, .. }
                 if causes(nest, condition, true).len() == count);
-            !is_answered && breaks_to(self.label, std::slice::from_ref(statement))
+            !is_answered && breaks_to(self.label, statement.as_block())
         })
     }
 
@@ -366,10 +337,10 @@ impl Open<'_> {
             {
                 // From zero, it stays below a side that is a little more.
                 let is_below = |side: Value| {
-                    matches!(*ir.nest.op(side), Op::Binary(Binary::Add, a, b)
+                    matches!(*ir.nest.op(side), Op::Binary(Add, a, b)
                         if a == own && ir.nest.constant(b).is_some() && ir.nest.integer(self.moves.0[&own].0) == Some(0))
                 };
-                let mut sides = test.count.steps.iter().filter(|step| step.0 == Binary::Add);
+                let mut sides = test.count.steps.iter().filter(|step| step.0 == Add);
                 let rises = sides.any(|step| step.1 == own || is_below(step.1));
                 *self.counters.entry(variable).or_default() |= rises;
             }
@@ -383,8 +354,7 @@ impl Open<'_> {
         let own = nest.needed(self.body).into_iter();
         let safe = own.filter(|&value| match *nest.op(value) {
             Op::Overflows(op, a, b) => {
-                is_safe(op, ir.get(a), ir.get(b))
-                    || op == Binary::Add && is_safe(op, ir.get(b), ir.get(a))
+                is_safe(op, ir.get(a), ir.get(b)) || op == Add && is_safe(op, ir.get(b), ir.get(a))
             }
             _ => false,
         });
@@ -396,7 +366,7 @@ impl Open<'_> {
 fn causes(nest: &Nest, condition: Value, truth: bool) -> Vec<(Value, bool)> {
     match (nest.op(condition), truth) {
         (&Op::Unary(Unary::Not, opposite), _) => causes(nest, opposite, !truth),
-        (&Op::Binary(Binary::Or, a, b), true) | (&Op::Binary(Binary::And, a, b), false) => {
+        (&Op::Binary(Or, a, b), true) | (&Op::Binary(And, a, b), false) => {
             [causes(nest, a, truth), causes(nest, b, truth)].concat()
         }
         _ => vec![(condition, truth)],
@@ -414,27 +384,22 @@ fn shortest(ir: &mut Copier, tests: &[Test]) -> Range {
     }
     let ranges = tests.iter().map(|test| test.count.range).reduce(|a, b| {
         if (a.start, a.inclusive) == (b.start, b.inclusive) {
-            return Range { end: ir.binary(Binary::Min, a.end, b.end), ..a };
+            return Range { end: ir.binary(Min, a.end, b.end), ..a };
         }
         let [a, b] = [a, b].map(|range| ir.trips(range));
-        Range { start: ir.size(0), end: ir.binary(Binary::Min, a, b), inclusive: false }
+        Range { start: ir.size(0), end: ir.binary(Min, a, b), inclusive: false }
     });
     ranges.expect("the loop has a test")
 }
 
 /// Copies what the body begins with and never changes, such as the load of a bound, and gives the rest.
 fn hoist_invariants(copy: &mut Forward, body: &[Stmt], hook: &mut dyn Hook) -> Block {
-    let (nest, assigned) = (copy.nest, assigned_in(body));
-    let (written, mut varying) = (nest.arrays_in(body, true), HashSet::new());
-    let mut rest = Block::new();
+    let written: HashSet<_> = body.walk().filter_map(Stmt::as_write).map(|it| it.0).collect();
+    let (nest, mut varying, mut rest) = (copy.nest, HashSet::new(), Block::new());
     for (position, statement) in body.iter().enumerate() {
         let stays = match *statement {
             Stmt::Let(value) => {
-                let changes = match nest.op(value) {
-                    Op::Read(variable) => assigned.contains(variable),
-                    Op::Load(from) => written.contains(&from.array),
-                    _ => false,
-                };
+                let changes = nest.op(value).cell().is_some_and(|from| written.contains(&from));
                 let operands = nest.op(value).operands();
                 (changes || operands.iter().any(|it| varying.contains(it))) && varying.insert(value)
             }
@@ -456,15 +421,10 @@ fn drop_dead_assignments(nest: &Nest, open: &Open, tail: &mut Block) {
     let (needed, mut wanted) = (nest.needed(tail), assigned_in(tail));
     let all = statements(tail);
     wanted.retain(|&variable| {
-        let assigns = |it: &&&Stmt| matches!(it, Stmt::Assign(to, _) if *to == variable);
-        let mut later = all.iter().skip_while(|it| !assigns(it));
+        let mut later =
+            all.iter().skip_while(|it| !it.is_assignment_to(variable)).filter_map(|it| it.as_let());
         open.is_lasting(nest, variable)
-            || later.any(|it| {
-                matches!(it, Stmt::Let(value)
-                if needed.contains(value) && *nest.op(*value) == Op::Read(variable))
-            })
+            || later.any(|it| needed.contains(&it) && *nest.op(it) == Op::Read(variable))
     });
-    edit_blocks(tail, &mut |block| {
-        block.retain(|it| !matches!(it, Stmt::Assign(to, _) if !wanted.contains(to)))
-    });
+    drop_where(tail, |it| matches!(it, Stmt::Assign(to, _) if !wanted.contains(to)));
 }

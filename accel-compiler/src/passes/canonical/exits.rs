@@ -6,34 +6,28 @@
 //!
 //! It is legal if what lies between them cannot fail. Lowering keeps them apart, so that each can be counted.
 
-use crate::diagnostic::Obstacle;
-use crate::ir::{Binary, Copier, Label, Lowered, Nest, Op, Stmt, Value, statements};
-use crate::passes::context::Context;
+use crate::ir::prelude::*;
 
 /// More operations than this are worth a branch around them.
 const LONGEST_SPECULATION: usize = 12;
 
-pub fn run(lowered: &mut Lowered, _: &Context) -> Result<(), Obstacle> {
-    let nest = &lowered.nest;
-    let blocks = statements(&nest.outermost().0.body).into_iter().flat_map(Stmt::blocks);
+pub fn run(nest: &Nest) -> Option<Nest> {
+    let blocks = nest.outermost().0.body.walk().flat_map(Stmt::blocks);
     let tails = blocks.flat_map(|block| (0..block.len()).map(|at| &block[at..]));
     let waiting: Vec<_> = tails.filter(|tail| can_wait(nest, tail)).map(|tail| &tail[0]).collect();
-    if waiting.is_empty() {
-        return Ok(());
-    }
+    require(!waiting.is_empty())?;
     let (mut ir, mut pending) = (Copier::new(nest), None);
     ir.edit(&nest.body, &mut |ir, statement| {
         let Some((own, label)) = exit(statement) else { return false };
         let (own, jump) = (ir.get(own), Stmt::Break(ir.label(label)));
-        let any = pending.take().map_or(own, |earlier| ir.binary(Binary::Or, earlier, own));
+        let any = pending.take().map_or(own, |earlier| ir.binary(Or, earlier, own));
         match waiting.iter().any(|&other| std::ptr::eq(other, statement)) {
             true => pending = Some(any),
             false => ir.when(any, |ir| ir.push(jump)),
         }
         true
     });
-    lowered.nest = ir.into_nest();
-    Ok(())
+    Some(ir.into_nest())
 }
 
 fn exit(statement: &Stmt) -> Option<(Value, Label)> {
@@ -50,9 +44,7 @@ fn can_wait(nest: &Nest, block: &[Stmt]) -> bool {
     let is_harmless = |statement: &&Stmt| match **statement {
         Stmt::Let(value) => !matches!(
             nest.op(value),
-            Op::Load(_)
-                | Op::Math(..)
-                | Op::Binary(Binary::Div | Binary::Rem | Binary::Shl | Binary::Shr, ..)
+            Op::Load(_) | Op::Math(..) | Op::Binary(Div | Rem | Shl | Shr, ..)
         ),
         _ => false,
     };

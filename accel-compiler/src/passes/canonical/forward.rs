@@ -8,13 +8,11 @@
 //! A value that is made from the variable's old one is not passed on, so that each update of a reduction
 //! stands alone.
 
+use super::early_checks;
 use crate::analysis::induction::State;
 use crate::ir::capture::Captures;
-use crate::ir::{
-    Binary, Block, Compare, Copier, For, Home, Label, Nest, Op, Range, Stmt, Value, VarId,
-    assigned_in, drop_repeats, edit_blocks, runs_to_its_end,
-};
-use std::collections::{BTreeSet, HashMap, HashSet};
+use crate::ir::prelude::*;
+use std::collections::{BTreeSet, HashMap};
 
 /// A branch that computes more than this keeps its result in a variable.
 const LONGEST_SPECULATION: usize = 24;
@@ -44,7 +42,7 @@ impl<'a> Forward<'a> {
     /// The new nest, if it differs.
     pub fn run(mut self, hook: &mut dyn Hook) -> Option<Nest> {
         self.block(&self.nest.body, hook);
-        self.has_changed.then_some(())?;
+        require(self.has_changed)?;
         let mut new = self.ir.into_nest();
         for &variable in self.nest.shared_in(&self.nest.body).difference(&new.shared_in(&new.body))
         {
@@ -52,14 +50,14 @@ impl<'a> Forward<'a> {
                 new.variables[variable].home = Home::Private;
             }
         }
-        end_with_inner_loops(&mut new);
-        Some(new)
+        // What is left of a counter's step would keep the loop before it from being a dimension.
+        early_checks::run(&new).or(Some(new))
     }
 
     /// Computes what the variable holds here.
     pub fn value(&mut self, variable: VarId) -> Value {
         match self.known.get(&variable) {
-            Some(&held) => self.ir.substitute(held, &mut HashMap::new()),
+            Some(&held) => self.ir.materialise(held),
             None => {
                 let ty = self.nest.variables[variable].ty;
                 let read = Op::Read(self.ir.copied_variable(variable));
@@ -80,14 +78,13 @@ impl<'a> Forward<'a> {
     }
 
     fn started(&mut self, variable: VarId) -> Option<Value> {
-        let (nest, assigns) =
-            (self.nest, |statement: &&Stmt| crate::ir::assigns(statement, variable));
-        nest.body.iter().rev().skip(1).find(assigns).is_none().then_some(())?;
+        let (nest, assigns) = (self.nest, |it: &&Stmt| it.assigns(variable));
+        require(nest.body.iter().rev().skip(1).find(assigns).is_none())?;
         match nest.before.iter().rfind(assigns) {
             Some(&Stmt::Assign(_, value))
                 if nest.is_uniform(value) && nest.is_speculable(value) =>
             {
-                Some(self.ir.substitute(value, &mut HashMap::new()))
+                Some(self.ir.materialise(value))
             }
             Some(_) => None,
             None => Some(match self.captures.starts.get(nest.seed(variable)?) {
@@ -103,7 +100,7 @@ impl<'a> Forward<'a> {
         {
             let given = self.ir.input(seed);
             if given != start {
-                self.ir.guard(Compare::Equal, given, start);
+                self.ir.guard(Equal, given, start);
             }
         }
     }
@@ -119,6 +116,15 @@ impl<'a> Forward<'a> {
 
     pub fn forget(&mut self, variables: &BTreeSet<VarId>) {
         self.known.retain(|variable, _| !variables.contains(variable));
+    }
+
+    /// Keeps what the block at most sets to the constant that it is already.
+    fn forget_changed(&mut self, block: &[Stmt]) {
+        for (variable, value) in block.assignments() {
+            if self.nest.constant(value).is_none() || self.known.get(&variable) != Some(&value) {
+                self.known.remove(&variable);
+            }
+        }
     }
 
     /// Gives whether its end is reached.
@@ -156,7 +162,7 @@ impl<'a> Forward<'a> {
                 });
             }
             Stmt::Loop(old, ref body) => {
-                self.forget(&assigned_in(body));
+                self.forget_changed(body);
                 let (label, known) = (self.ir.region_like(old), self.known.clone());
                 self.ir.open_loop(label);
                 self.block(body, hook);
@@ -171,9 +177,9 @@ impl<'a> Forward<'a> {
                 let new = self.ir.close();
                 self.ir.enclose(label, new);
                 self.known = known;
-                self.forget(&assigned_in(body));
+                self.forget_changed(body);
             }
-            _ => self.ir.copy(std::slice::from_ref(statement)),
+            _ => self.ir.copy(statement.as_block()),
         }
     }
 
@@ -185,9 +191,9 @@ impl<'a> Forward<'a> {
                 self.value(variable)
             }
             // A quotient of a counter may turn out linear.
-            Op::Binary(Binary::Div, a, b) => {
+            Op::Binary(Div, a, b) => {
                 let [a, b] = [a, b].map(|operand| self.ir.get(operand));
-                self.ir.binary(Binary::Div, a, b)
+                self.ir.binary(Div, a, b)
             }
             _ => return self.ir.copy(&[Stmt::Let(old)]),
         };
@@ -202,7 +208,7 @@ impl<'a> Forward<'a> {
         body: &[Stmt],
         fill: impl FnOnce(&mut Self, Value),
     ) {
-        self.forget(&assigned_in(body));
+        self.forget_changed(body);
         let (label, known) = (self.ir.region_like(old), self.known.clone());
         let index = self.ir.open_for(label, range);
         fill(self, index);
@@ -231,7 +237,7 @@ impl<'a> Forward<'a> {
             let can_choose = || {
                 (a == b || !self.ir.ty(a).is_float()) && self.can_compute(a) && self.can_compute(b)
             };
-            (is_kept || can_choose()).then_some(())?;
+            require(is_kept || can_choose())?;
             let chosen = self.ir.aside(|ir| ir.select(condition, a, b));
             let own = self.ir.copied_variable(variable);
             (is_kept || !self.ir.nest.reads(chosen, own)).then_some((variable, chosen))
@@ -247,7 +253,7 @@ impl<'a> Forward<'a> {
             let Some(part) = pending.pop() else { return true };
             match *nest.op(part) {
                 Op::Read(_) | Op::Load(_) | Op::Math(..) => return false,
-                Op::Binary(Binary::Div | Binary::Rem, _, by) if nest.integer(by) <= Some(0) => {
+                Op::Binary(Div | Rem, _, by) if nest.integer(by) <= Some(0) => {
                     return false;
                 }
                 ref op => pending.extend(op.operands()),
@@ -255,28 +261,4 @@ impl<'a> Forward<'a> {
         }
         false
     }
-}
-
-/// What is left of a counter's step, such as its check, would keep the loop before it from being a dimension.
-fn end_with_inner_loops(nest: &mut Nest) {
-    let (mut body, mut has_moved) = (std::mem::take(&mut nest.body), false);
-    let is_movable = |statement: &Stmt| match *statement {
-        Stmt::Let(value) => !nest.op(value).is_unknown(),
-        _ => matches!(statement, Stmt::Check(..)),
-    };
-    edit_blocks(&mut body, &mut |block| {
-        for statement in block {
-            if let Stmt::For(outer) = statement
-                && let Some(last) = outer.body.iter().rposition(|it| !is_movable(it))
-                && matches!(&outer.body[last..], [Stmt::For(inner), _, ..] if runs_to_its_end(inner))
-            {
-                outer.body[last..].rotate_left(1);
-                has_moved = true;
-            }
-        }
-    });
-    if has_moved {
-        drop_repeats(&mut [&mut body], &mut HashSet::new());
-    }
-    nest.body = body;
 }

@@ -9,3 +9,4 @@ pub mod early_checks;
 pub mod exits;
 mod forward;
 pub mod outputs;
+pub mod specialise;

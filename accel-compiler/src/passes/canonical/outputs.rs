@@ -6,7 +6,7 @@
 
 use crate::analysis::cursors;
 use crate::diagnostic::{Obstacle, advice, cause};
-use crate::ir::{Copier, For, Lowered, Nest, Stmt, VarId, assigns, drop_repeats, jumps_out_of};
+use crate::ir::prelude::*;
 use crate::passes::context::Context;
 use std::collections::HashSet;
 use std::rc::Rc;
@@ -32,8 +32,8 @@ pub fn run(lowered: &mut Lowered, cx: &Context) -> Result<(), Obstacle> {
 /// Room for all that two long loops could add would outgrow the input, unless they surely add it.
 fn is_tight(nest: &Nest, each: &For, cursor: VarId) -> bool {
     fn is_sure(block: &[Stmt], cursor: VarId) -> bool {
-        jumps_out_of(block).is_empty()
-            && block.iter().filter(|it| assigns(it, cursor)).all(|statement| match statement {
+        !block.jumps()
+            && block.iter().filter(|it| it.assigns(cursor)).all(|statement| match statement {
                 Stmt::For(inner) => is_sure(&inner.body, cursor),
                 _ => matches!(statement, Stmt::Assign(..)),
             })
@@ -41,5 +41,5 @@ fn is_tight(nest: &Nest, each: &For, cursor: VarId) -> bool {
     let is_long = |inner: &&For| nest.constant_trips(inner.range, i128::MAX).is_none();
     let mut inner = nest.loops().filter(|inner| inner.label != each.label).filter(is_long);
     is_sure(&each.body, cursor)
-        || inner.all(|inner| !inner.body.iter().any(|it| assigns(it, cursor)))
+        || inner.all(|inner| !inner.body.iter().any(|it| it.assigns(cursor)))
 }

@@ -7,7 +7,7 @@
 use crate::analysis::rounding;
 use crate::diagnostic::Obstacle;
 use crate::ir::capture::Path;
-use crate::ir::{Binary, Function, Lowered, Op, Stmt, VarId, assigns, statements};
+use crate::ir::prelude::*;
 
 /// Refuses a loop that adds to what one around it depends on so.
 pub fn admit(lowered: &Lowered, function: &Function) -> Result<(), Obstacle> {
@@ -18,25 +18,20 @@ pub fn admit(lowered: &Lowered, function: &Function) -> Result<(), Obstacle> {
         };
         function.outwards(lowered.origin.position).skip(1).any(|outer| {
             let mut nests = function.nests.iter().filter(|other| other.origin.position == outer);
-            function
-                .nest_of(outer)
-                .map_or_else(|| only_steps_clocks(lowered), |_| nests.any(watches))
+            function.nest_of(outer).is_none() && only_steps_clocks(lowered) || nests.any(watches)
         })
     };
     let nest = &lowered.nest;
     let is_held = |&id: &VarId| {
         nest.variables[id].ty.is_float()
-            && nest.body.iter().any(|statement| assigns(statement, id))
+            && nest.body.assigns(id)
             && path_of(lowered, id).is_some_and(is_watched)
     };
     nest.shared_in(&nest.body).into_iter().find(is_held).map_or(Ok(()), |variable| {
         let name = &nest.variables[variable].name;
         let cause = format!("a loop around it may depend on how `{name}` is rounded");
-        Err(Obstacle::new(
-            cause,
-            "add up in a variable of its own, and add that",
-            &lowered.origin.at,
-        ))
+        let advice = "add up in a variable of its own, and add that";
+        Err(Obstacle::new(cause, advice, &lowered.origin.at))
     })
 }
 
@@ -46,15 +41,14 @@ fn path_of(lowered: &Lowered, variable: VarId) -> Option<&Path> {
 
 /// Whether all that it does is `t += dt`. A loop around it that has no IR most likely tests `t`.
 fn only_steps_clocks(Lowered { nest, .. }: &Lowered) -> bool {
-    statements(&nest.outermost().0.body).into_iter().all(|statement| match *statement {
+    nest.outermost().0.body.walk().all(|statement| match *statement {
         Stmt::Let(value) => {
             let op = nest.op(value);
             !matches!(op, Op::Load(_))
                 && op.operands().iter().all(|&operand| nest.ty(operand).is_float())
         }
         Stmt::Assign(_, value) => {
-            nest.ty(value).is_float()
-                && matches!(nest.op(value), Op::Binary(Binary::Add | Binary::Sub, ..))
+            nest.ty(value).is_float() && matches!(nest.op(value), Op::Binary(Add | Sub, ..))
         }
         _ => false,
     })

@@ -3,7 +3,7 @@
 mod decided;
 mod totals;
 
-use crate::ir::{Function, State};
+use crate::ir::prelude::*;
 
 pub fn run(function: &mut Function) {
     totals::refuse_partners(function);
@@ -11,7 +11,7 @@ pub fn run(function: &mut Function) {
     for at in 0..function.nests.len() {
         let (lowered, position) = (&function.nests[at], function.nests[at].origin.position);
         let is_first = previous.replace(position) != Some(position);
-        if matches!(function.states[position], State::Open) {
+        if function.is_open(position) {
             match totals::admit(lowered).and_then(|()| decided::admit(lowered, function)) {
                 Err(obstacle) if is_first => function.refuse(position, obstacle),
                 Err(_) => dropped.push(at),

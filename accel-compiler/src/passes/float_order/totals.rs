@@ -9,7 +9,7 @@
 
 use crate::diagnostic::Obstacle;
 use crate::ir::capture::Path;
-use crate::ir::{Binary, Function, Lowered, Nest, Op, Stmt, Value, VarId, statements};
+use crate::ir::prelude::*;
 use crate::location::Location;
 
 /// A float sum over a whole loop.
@@ -24,11 +24,8 @@ struct Sum {
 }
 
 pub fn admit(lowered: &Lowered) -> Result<(), Obstacle> {
-    if sums(lowered).iter().any(|sum| sum.is_share) {
-        Err(obstacle(&lowered.origin.at))
-    } else {
-        Ok(())
-    }
+    let is_share = sums(lowered).iter().any(|sum| sum.is_share);
+    if is_share { Err(obstacle(&lowered.origin.at)) } else { Ok(()) }
 }
 
 /// Among all the loops that have been lowered so far.
@@ -57,7 +54,7 @@ fn sums(lowered: &Lowered) -> Vec<Sum> {
     let (nest, position) = (&lowered.nest, lowered.origin.position);
     let body = statements(&nest.body);
     let in_variable = |variable| {
-        let updates = updates(nest, &body, variable)?;
+        let updates = updates(nest, variable)?;
         let is_sum =
             |value: &Value| updates.contains(value) || *nest.op(*value) == Op::Read(variable);
         let is_running = body.iter().any(|statement| match **statement {
@@ -67,13 +64,10 @@ fn sums(lowered: &Lowered) -> Vec<Sum> {
             Stmt::Store(_, value) => is_sum(&value),
             _ => false,
         });
-        let is_share = body.iter().any(|statement| match **statement {
-            Stmt::Let(value) => match *nest.op(value) {
-                Op::Binary(Binary::Div, sum, total) | Op::Binary(Binary::Sub, total, sum) => {
-                    is_sum(&sum) && matches!(nest.op(total), Op::Input(_))
-                }
-                _ => false,
-            },
+        let is_share = nest.body.lets().any(|value| match *nest.op(value) {
+            Op::Binary(Div, sum, total) | Op::Binary(Sub, total, sum) => {
+                is_sum(&sum) && matches!(nest.op(total), Op::Input(_))
+            }
             _ => false,
         });
         Some(Sum { position, sources: sources(lowered, updates.clone()), is_running, is_share })
@@ -101,21 +95,17 @@ fn sources(Lowered { nest, captures, .. }: &Lowered, values: Vec<Value>) -> Vec<
 /// What is added, where an array carries a float sum, as in `c[i] = c[i - 1] + w[i]`.
 fn term_of_stored_sum(nest: &Nest, statement: &Stmt) -> Option<Value> {
     let Stmt::Store(to, value) = statement else { return None };
-    let Op::Binary(Binary::Add, a, b) = *nest.op(*value) else { return None };
+    let Op::Binary(Add, a, b) = *nest.op(*value) else { return None };
     let is_carried = |side| matches!(nest.op(side), Op::Load(from) if from.array == to.array && from.index != to.index);
     let (_, term) = [(a, b), (b, a)].into_iter().find(|&(side, _)| is_carried(side))?;
     nest.ty(term).is_float().then_some(term)
 }
 
 /// The variable's new values, if it is a float that each only adds to.
-fn updates(nest: &Nest, body: &[&Stmt], variable: VarId) -> Option<Vec<Value>> {
-    let values = body.iter().filter_map(|statement| match **statement {
-        Stmt::Assign(to, value) if to == variable => Some(value),
-        _ => None,
-    });
-    let values: Vec<_> = values.collect();
+fn updates(nest: &Nest, variable: VarId) -> Option<Vec<Value>> {
+    let values: Vec<_> = nest.body.values_of(variable).collect();
     let adds = |&value: &Value| {
-        let Op::Binary(Binary::Add, a, b) = *nest.op(value) else { return false };
+        let Op::Binary(Add, a, b) = *nest.op(value) else { return false };
         nest.ty(value).is_float() && [a, b].iter().any(|&side| *nest.op(side) == Op::Read(variable))
     };
     (!values.is_empty() && values.iter().all(adds)).then_some(values)

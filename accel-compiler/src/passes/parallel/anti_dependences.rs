@@ -5,12 +5,9 @@
 //! ```
 
 use super::recognise;
-use crate::analysis::dependence::distance;
-use crate::analysis::dependence::distance::{Lag, Subscript};
+use crate::analysis::dependence::distance::{self, Lag, Subscript};
 use crate::analysis::slice::{Checks, Flat};
-use crate::ir::{
-    ArrayId, Binary, Compare, Nest, Op, Polynomial, Rewrite, Scalar, Step, Stmt, Value, statements,
-};
+use crate::ir::prelude::*;
 use crate::passes::planner::{Planner, trips};
 
 /// A load that no store before it can reach.
@@ -33,11 +30,9 @@ fn old_values(nest: &Nest, flat: &Flat) -> Vec<OldValue> {
         let mut found =
             OldValue { load, array: from.array, is_overwritten: false, gaps: Vec::new() };
         for (other, statement) in flat.all.iter().enumerate() {
-            let Some((to, true)) = nest.access(statement).filter(|(to, _)| to.array == from.array)
-            else {
-                continue;
-            };
+            let Stmt::Store(to, _) = statement else { continue };
             match distance::lag(nest, each, to.index, from.index) {
+                _ if to.array != from.array => {}
                 Lag::Never => {}
                 Lag::Exactly(..0) => found.is_overwritten = true,
                 Lag::Exactly(0) if !flat.may_precede(other, at) => {}
@@ -62,11 +57,8 @@ pub(super) fn gaps(nest: &Nest) -> Vec<Polynomial> {
 /// With one stage only, for the launches whose loads lie beyond all their stores.
 pub(super) fn plan_where_needed(planner: &mut Planner, nest: &Nest) -> Option<()> {
     let (gaps, each) = (gaps(nest), nest.outermost().0);
-    let stores =
-        statements(&each.body).into_iter().filter(|statement| matches!(statement, Stmt::Store(..)));
-    let strides = stores.filter_map(|statement| {
-        Subscript::of(nest, nest.access(statement)?.0.index, &[each])?.stride()
-    });
+    let strides =
+        each.body.stores().filter_map(|to| Subscript::of(nest, to.index, &[each])?.stride());
     let (least, most) =
         strides.fold((0, 1), |(least, most), stride| (stride.min(least), stride.abs().max(most)));
     // People go backwards where the loads do not.
@@ -76,12 +68,11 @@ pub(super) fn plan_where_needed(planner: &mut Planner, nest: &Nest) -> Option<()
     let condition = planner.slot("is_apart", Scalar::Bool);
     planner.update(nest, |ir| {
         let (count, yes) = (trips(ir, nest), ir.constant(true.into()));
-        let span = ir.with(Binary::Mul, count, most);
+
         let is_apart = gaps.iter().fold(yes, |all, gap| {
             gap.atoms().for_each(|atom| ir.recompute(atom));
             let gap = ir.polynomial(gap, Scalar::Usize);
-            let is_beyond = ir.compare(Compare::LessEqual, span, gap);
-            ir.binary(Binary::And, all, is_beyond)
+            ir.binary(And, all, (LessEqual, (Mul, count, most), gap))
         });
         vec![(condition, is_apart)]
     });
@@ -92,23 +83,19 @@ pub(super) fn plan_where_needed(planner: &mut Planner, nest: &Nest) -> Option<()
 }
 
 pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
-    let ((each, prelude), written) = (nest.outermost(), nest.written_in(&nest.body));
+    let ((each, _), written) = (nest.outermost(), nest.written_in(&nest.body));
     let flat = Flat::new(nest, &each.body);
     let (mut moved, mut unknown) = (old_values(nest, &flat), flat.affected());
-    let loads = nest
-        .values
-        .iter()
-        .filter(|(_, it)| matches!(&it.op, Op::Load(from) if written.contains(&from.array)));
-    unknown.extend(loads.map(|(value, _)| value));
+    let is_written =
+        |value| matches!(nest.op(value), Op::Load(from) if written.contains(&from.array));
+    unknown.extend(nest.body.lets().filter(|&value| is_written(value)));
     unknown.retain(|&value| moved.iter().all(|found| found.load != value));
     moved.retain(|found| found.is_overwritten);
-    (!moved.is_empty()).then_some(())?;
-    let position = |statement: &Stmt| {
-        moved.iter().position(|found| matches!(*statement, Stmt::Let(value) if value == found.load))
-    };
+    require(!moved.is_empty())?;
+    let position = |own: &Stmt| moved.iter().position(|found| own.as_let() == Some(found.load));
     let loading =
         flat.slice(&|statement| position(statement).is_some(), &unknown, Checks::Guards)?;
-    loading.values().all(|value| !unknown.contains(&value)).then_some(())?;
+    require(loading.block.lets().all(|value| !unknown.contains(&value)))?;
 
     let [count] = planner.sizes(nest, ["iterations"], |ir| [trips(ir, nest)]);
     let mut saved = Vec::new();
@@ -116,33 +103,24 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
         planner.rewrites.push(Rewrite::AntiDependence(nest.arrays[found.array].name.clone()));
         saved.push(planner.scratch("saved", nest.ty(found.load), count));
     }
-    let mut ir = planner.copier(nest);
-    ir.copy(prelude);
-    ir.loop_like(each, each.range, |ir, index| {
-        ir.set(each.index, index);
+    let saving = planner.copier(nest).refilled(nest, each.label, |ir| {
         let ordinal = ir.ordinal(each);
         ir.edit(&loading.block, &mut |ir, statement| {
             let Some(at) = position(statement) else { return false };
             for gap in &moved[at].gaps {
-                let (gap, most) =
-                    (ir.polynomial(gap, Scalar::Usize), ir.size(Scalar::I64.greatest()));
-                ir.guard(Compare::LessEqual, gap, most);
+                let gap = ir.polynomial(gap, Scalar::Usize);
+                ir.guard(LessEqual, gap, Scalar::I64.greatest());
             }
-            ir.copy(std::slice::from_ref(statement));
-            let value = ir.get(moved[at].load);
-            ir.put(saved[at], ordinal, value);
+            ir.copy(statement.as_block());
+            ir.put(saved[at], ordinal, ir.get(moved[at].load));
             true
         });
     });
-    planner.map(ir.into_nest())?;
-
-    let mut ir = planner.copier(nest);
-    ir.edit(&nest.body, &mut |ir, statement| {
+    planner.map(saving)?;
+    planner.plan(&planner.copier(nest).edited(nest, &mut |ir, statement| {
         let Some(at) = position(statement) else { return false };
         let ordinal = ir.ordinal(each);
         let value = ir.fetch(saved[at], ordinal);
-        ir.set(moved[at].load, value);
-        true
-    });
-    planner.plan(&ir.into_nest())
+        ir.replace(moved[at].load, value)
+    }))
 }

@@ -5,11 +5,9 @@
 //! also keeps NaN out, and the arg-min reduction does the rest. The old key may be any function of the
 //! variables, as in `x[i] > x[at]`, that gives the new key for their new values.
 
-use super::privatise::{carried, conclude};
-use crate::ir::{
-    ArgReduction, Binary, Compare, Copier, Nest, Op, Rewrite, Scalar, Stmt, Storage, Unary, Value,
-    VarId, assigns, statements,
-};
+use super::privatise::conclude;
+use crate::ir::prelude::*;
+use crate::passes::serial::carried;
 use std::collections::HashSet;
 
 /// The one place where the variables change.
@@ -32,40 +30,24 @@ pub fn enter(nest: &Nest, variable: VarId) -> Option<(Nest, Rewrite)> {
         (site.condition, site.truth) = (opposite, !site.truth);
     }
     let old_values = site.old_values(nest)?;
-    let Op::Compare(op @ (Compare::Less | Compare::LessEqual), low, high) =
-        *nest.op(site.condition)
-    else {
+    let Op::Compare(op @ (Less | LessEqual), low, high) = *nest.op(site.condition) else {
         return None;
     };
     let (old, key) = if old_values.contains(&low) { (low, high) } else { (high, low) };
     let ty = nest.ty(key);
-    (ty != Scalar::Bool && !old_values.contains(&key) && site.becomes(nest, old, key))
-        .then_some(())?;
+    require(ty != Scalar::Bool && !old_values.contains(&key) && site.becomes(nest, old, key))?;
     let (wants_greatest, wants_last) =
-        ((key == high) == site.truth, (op == Compare::LessEqual) == site.truth);
-    let seeds: Vec<_> = site
-        .members
-        .iter()
-        .map(|&(member, _)| Some((member, nest.seed(member)?)))
-        .collect::<Option<_>>()?;
+        ((key == high) == site.truth, (op == LessEqual) == site.truth);
+    require(site.members.iter().all(|member| nest.seed(member.0).is_some()))?;
 
     let mut ir = Copier::new(nest);
     let (best, position) =
         (carried(&mut ir, "key", ty), carried(&mut ir, "position", Scalar::Usize));
-    let results: Vec<_> = site
-        .members
-        .iter()
-        .map(|&(member, new)| {
-            (
-                member,
-                if new == key {
-                    best
-                } else {
-                    carried(&mut ir, &nest.variables[member].name, nest.ty(new))
-                },
-            )
-        })
-        .collect();
+    let result = |&(member, new): &(VarId, Value)| match new == key {
+        true => (member, best),
+        false => (member, carried(&mut ir, &nest.variables[member].name, nest.ty(new))),
+    };
+    let results: Vec<_> = site.members.iter().map(result).collect();
     let followers: Vec<_> =
         results.iter().map(|result| result.1).filter(|&id| id != best).collect();
     let arg_reduction = ArgReduction { key: best, position, followers, wants_greatest, wants_last };
@@ -77,23 +59,19 @@ pub fn enter(nest: &Nest, variable: VarId) -> Option<(Nest, Rewrite)> {
         let (key, ordinal) = (ir.get(key), ir.ordinal(each));
         // Where a comparison of floats fails, a NaN would be taken, and wipe out all before it.
         if ty.is_float() && !site.truth {
-            ir.guard(Compare::Equal, key, key);
+            ir.guard(Equal, key, key);
         }
         let new: Vec<_> = site.members.iter().map(|&(_, new)| ir.get(new)).collect();
         site.check_as_old(ir, nest, &old_values);
         // More iterations get here than did in order.
         ir.make_guards();
 
-        let (own, own_position) = (ir.read(best), ir.read(position));
+        let own = ir.read(best);
         let (low, high) = if wants_greatest { (own, key) } else { (key, own) };
-        let is_better =
-            ir.compare(if wants_last { Compare::LessEqual } else { Compare::Less }, low, high);
-        let is_first = ir.is(own_position, Compare::Equal, 0);
-        let wins = ir.binary(Binary::Or, is_first, is_better);
-        ir.when(wins, |ir| {
-            let number = ir.with(Binary::Add, ordinal, 1);
+        let is_better = (if wants_last { LessEqual } else { Less }, low, high);
+        ir.when((Or, (Equal, position, 0), is_better), |ir| {
             ir.assign(best, key);
-            ir.assign(position, number);
+            ir.update(position, (Add, ordinal, 1));
             for (&(_, member), value) in
                 results.iter().zip(new).filter(|(result, _)| result.1 != best)
             {
@@ -104,12 +82,9 @@ pub fn enter(nest: &Nest, variable: VarId) -> Option<(Nest, Rewrite)> {
     let is = |a: &Stmt, b: &Stmt| std::ptr::eq(a, b);
     ir.edit(&nest.body, &mut |ir, statement| {
         match *statement {
-            Stmt::Let(value)
-                if let Some(&(_, slot)) =
-                    seeds.iter().find(|seed| *nest.op(value) == Op::Read(seed.0)) =>
-            {
-                let start = ir.input(slot);
-                ir.set(value, start);
+            Stmt::Let(value) if site.new_value(nest, value).is_some() => {
+                let seed = nest.variable_read(value).and_then(|member| nest.seed(member));
+                ir.replace(value, seed.expect("each member has one"));
             }
             _ if site.block.last().is_some_and(|last| is(last, statement)) => {
                 let condition = ir.get(site.condition);
@@ -126,10 +101,7 @@ pub fn enter(nest: &Nest, variable: VarId) -> Option<(Nest, Rewrite)> {
 
 impl<'n> Site<'n> {
     fn of(nest: &'n Nest, block: &'n [Stmt], variable: VarId) -> Option<Self> {
-        let at = block.iter().position(|statement| assigns(statement, variable))?;
-        let assignment = |statement: &Stmt| {
-            if let Stmt::Assign(to, value) = *statement { Some((to, value)) } else { None }
-        };
+        let at = block.iter().position(|statement| statement.assigns(variable))?;
         match block[at] {
             Stmt::If { condition, ref then, ref otherwise }
                 if let (then, [], truth) | ([], then, truth @ false) =
@@ -137,26 +109,17 @@ impl<'n> Site<'n> {
                     && then.iter().all(|s| {
                         matches!(s, Stmt::Let(_) | Stmt::Check(..) | Stmt::Assign(..))
                     })
-                    && then
-                        .iter()
-                        .filter_map(assignment)
-                        .all(|(to, value)| selection(nest, to, value).is_none()) =>
+                    && then.assignments().all(|(to, new)| selection(nest, to, new).is_none()) =>
             {
-                let members = then.iter().filter_map(assignment).collect();
-                Some(Self {
-                    block: &block[..=at],
-                    condition,
-                    truth,
-                    members,
-                    statements: vec![&block[at]],
-                })
+                let (members, statements) = (then.assignments().collect(), vec![&block[at]]);
+                Some(Self { block: &block[..=at], condition, truth, members, statements })
             }
             Stmt::Assign(_, value) => {
                 let (condition, truth, _) = selection(nest, variable, value)?;
                 let mut site =
                     Self { block, condition, truth, members: Vec::new(), statements: Vec::new() };
                 for (at, statement) in block.iter().enumerate() {
-                    if let Some((to, value)) = assignment(statement)
+                    if let Stmt::Assign(to, value) = *statement
                         && let Some((c, t, new)) = selection(nest, to, value)
                         && (c, t) == (condition, truth)
                     {
@@ -168,10 +131,7 @@ impl<'n> Site<'n> {
                 // No jump may come between the assignments.
                 let first =
                     block.iter().position(|other| std::ptr::eq(other, site.statements[0]))?;
-                site.block[first..]
-                    .iter()
-                    .all(|statement| statement.blocks().is_empty())
-                    .then_some(site)
+                site.block[first..].iter().all(|it| it.blocks().is_empty()).then_some(site)
             }
             ref other => {
                 other.blocks().into_iter().find_map(|inner| Self::of(nest, inner, variable))
@@ -180,19 +140,14 @@ impl<'n> Site<'n> {
     }
 
     fn new_value(&self, nest: &Nest, read: Value) -> Option<Value> {
-        self.members
-            .iter()
-            .find(|member| *nest.op(read) == Op::Read(member.0))
-            .map(|member| member.1)
+        let variable = nest.variable_read(read)?;
+        self.members.iter().find(|member| member.0 == variable).map(|member| member.1)
     }
 
     /// The values that depend on the variables, if nothing but the site and its checks uses one.
     fn old_values(&self, nest: &Nest) -> Option<HashSet<Value>> {
         let (all, written) = (statements(&nest.body), nest.arrays_in(&nest.body, true));
-        let count = |variable| {
-            all.iter().filter(|s| matches!(s, Stmt::Assign(to, _) if *to == variable)).count()
-        };
-        self.members.iter().all(|&(member, _)| count(member) == 1).then_some(())?;
+        require(self.members.iter().all(|member| nest.body.values_of(member.0).count() == 1))?;
 
         let (mut old, mut assigned) = (HashSet::new(), Vec::new());
         for &statement in &all {
@@ -211,7 +166,7 @@ impl<'n> Site<'n> {
                             Op::Read(variable) => !assigned.contains(variable),
                             _ => true,
                         };
-                        (is_near && is_stable).then_some(())?;
+                        require(is_near && is_stable)?;
                         old.insert(value);
                     }
                 }
@@ -232,7 +187,7 @@ impl<'n> Site<'n> {
 
     /// Whether the value depends on nothing that changes but the variables.
     fn is_fixed(&self, nest: &Nest, value: Value) -> bool {
-        nest.parts_of(vec![value]).into_iter().all(|part| match nest.op(part) {
+        nest.parts(value).all(|part| match nest.op(part) {
             Op::Index(_) => false,
             Op::Read(_) => self.new_value(nest, part).is_some(),
             Op::Load(from) => !nest.arrays_in(&nest.body, true).contains(&from.array),
@@ -250,14 +205,7 @@ impl<'n> Site<'n> {
             (Op::Load(a), Op::Load(b)) => {
                 a.array == b.array && !nest.arrays_in(&nest.body, true).contains(&a.array)
             }
-            (Op::Unary(a, _), Op::Unary(b, _)) => a == b,
-            (Op::Binary(a, ..), Op::Binary(b, ..)) => a == b,
-            (Op::Compare(a, ..), Op::Compare(b, ..)) => a == b,
-            (Op::Math(a, _), Op::Math(b, _)) => a == b,
-            (Op::Cast(_), Op::Cast(_))
-            | (Op::Bitcast(_), Op::Bitcast(_))
-            | (Op::Select(..), Op::Select(..)) => true,
-            _ => false,
+            (a, b) => !a.is_unknown() && a.head() == b.head(),
         };
         let mut operands = nest.op(old).operands().into_iter().zip(nest.op(new).operands());
         is_alike
@@ -269,9 +217,8 @@ impl<'n> Site<'n> {
     fn check_as_old(&self, ir: &mut Copier, nest: &Nest, old_values: &HashSet<Value>) {
         let before: Vec<_> = old_values.iter().map(|&value| (value, ir.get(value))).collect();
         ir.edit(self.block, &mut |ir, statement| match *statement {
-            Stmt::Let(value) if let Some(new) = self.new_value(nest, value) => {
-                ir.set(value, ir.get(new));
-                true
+            Stmt::Let(old) if let Some(new) = self.new_value(nest, old) => {
+                ir.replace(old, ir.get(new))
             }
             Stmt::Let(value) | Stmt::Check(value, _) => !old_values.contains(&value),
             _ => true,
@@ -282,13 +229,7 @@ impl<'n> Site<'n> {
 
 /// Reads `variable = if c { new } else { variable }`, or the reverse, as `c`, its truth and `new`.
 fn selection(nest: &Nest, variable: VarId, value: Value) -> Option<(Value, bool, Value)> {
-    match *nest.op(value) {
-        Op::Select(condition, new, old) if *nest.op(old) == Op::Read(variable) => {
-            Some((condition, true, new))
-        }
-        Op::Select(condition, old, new) if *nest.op(old) == Op::Read(variable) => {
-            Some((condition, false, new))
-        }
-        _ => None,
-    }
+    let Op::Select(condition, a, b) = *nest.op(value) else { return None };
+    let mut ways = [(true, a, b), (false, b, a)].into_iter();
+    ways.find(|way| *nest.op(way.2) == Op::Read(variable)).map(|way| (condition, way.0, way.1))
 }

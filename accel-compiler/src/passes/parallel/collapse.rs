@@ -3,9 +3,9 @@
 use super::interchange;
 use crate::analysis::dependence::{Scope, distance};
 use crate::analysis::ranges::Ranges;
-use crate::analysis::reach::Reach;
+
 use crate::diagnostic::{Obstacle, advice};
-use crate::ir::{For, Label, Loop, Nest, Range, Stmt, runs_to_its_end, statements};
+use crate::ir::prelude::*;
 use crate::location::NodeId;
 use crate::passes::context::Context;
 use crate::passes::obstacles;
@@ -16,13 +16,13 @@ const MOST_DIMENSIONS: usize = 6;
 const LONGEST_REPEATED: usize = 24;
 
 pub fn space(nest: &Nest, cx: &Context) -> Result<Space, Obstacle> {
-    let (reach, mut ranges, mut space) = (Reach::new(nest), Ranges::new(nest), Space::default());
+    let (mut ranges, mut space) = (Ranges::new(nest), Space::default());
     let most = cx.own.directives.hints.collapse.map_or(MOST_DIMENSIONS, |count| count as usize);
-    let outermost = space.add(nest.outermost().0, cx.own, &Scope::default(), &mut ranges, &reach);
+    let outermost = space.add(nest.outermost().0, cx.own, &Scope::default(), &mut ranges);
     if outermost.is_ok() {
-        space.refused = extend(&mut space, most, cx, &mut ranges, &reach);
+        space.refused = extend(&mut space, most, cx, &mut ranges);
     }
-    interchange::extend(&mut space, most, cx, &mut ranges, &reach);
+    interchange::extend(&mut space, most, cx, &mut ranges);
     if space.loops.is_empty() {
         outermost?;
     }
@@ -36,17 +36,13 @@ fn extend(
     most: usize,
     cx: &Context,
     ranges: &mut Ranges,
-    reach: &Reach,
 ) -> Option<(NodeId, Obstacle)> {
     let (nest, collapse) = (ranges.nest, cx.own.directives.hints.collapse);
     // An arg-min reduction breaks ties by the outermost index alone.
     while space.loops.len() < MOST_DIMENSIONS && nest.arg_reductions.is_empty() {
         let outer = nest.counted_loop(*space.loops.last()?);
-        let (Stmt::For(inner), before) = outer.body.split_last()? else { return None };
-        // A loop in a helper has no directives and gets no verdict.
-        let written = cx.as_written(nest, inner);
-        let unwritten = Loop::unwritten(nest.regions[inner.label].at.clone());
-        let own = written.unwrap_or(&unwritten);
+        let (inner, before) = outer.last_loop()?;
+        let own = &cx.own_loop(nest, inner);
         let mut add = || {
             obstacles::of_directives(own)?;
             if space.loops.len() >= most {
@@ -54,10 +50,11 @@ fn extend(
             }
             let is_wanted = collapse.is_some() || own.directives.parallel.is_some();
             is_rectangular(nest, (outer.label, before), inner, own, is_wanted)?;
-            space.add(inner, own, &Scope::default(), ranges, reach)
+            space.add(inner, own, &Scope::default(), ranges)
         };
         if let Err(obstacle) = add() {
-            return Some((written?.node, obstacle));
+            // A loop in a helper gets no verdict.
+            return Some((cx.as_written(nest, inner)?.node, obstacle));
         }
     }
     None
@@ -119,10 +116,7 @@ pub fn yields_to_inner_directive(
 ) -> Result<(), Obstacle> {
     let inner = nest.loops().filter(|each| !dimensions.contains(&each.label));
     let nodes: Vec<_> = inner.filter_map(|each| nest.regions[each.label].node).collect();
-    match all
-        .iter()
-        .find(|other| other.directives.parallel.is_some() && nodes.contains(&other.node))
-    {
+    match all.iter().find(|it| it.directives.parallel.is_some() && nodes.contains(&it.node)) {
         Some(asking) if own.directives.parallel.is_none() => {
             let cause = format!("the loop on line {} is marked `parallel`", asking.at.line);
             Err(Obstacle::new(cause, "remove that directive", &own.at))

@@ -1,9 +1,7 @@
 //! A loop that finds its row and column as `i / w` and `i % w` becomes a loop over each.
 
 use super::recognise;
-use crate::ir::{
-    Binary, Compare, Copier, Fault, For, Kernel, Nest, Op, Range, Rewrite, Stmt, Value,
-};
+use crate::ir::prelude::*;
 use crate::passes::context::Context;
 
 /// Rows as short as a pixel are better left as arithmetic.
@@ -14,17 +12,14 @@ fn width(nest: &Nest, each: &For) -> Option<Value> {
     let mut needed: Vec<_> = nest.needed(&each.body).into_iter().collect();
     needed.sort();
     needed.iter().find_map(|&row| {
-        let Op::Binary(Binary::Div, dividend, width) = *nest.op(row) else { return None };
+        let Op::Binary(Div, dividend, width) = *nest.op(row) else { return None };
         let is_column = |&value: &Value| match *nest.op(value) {
-            Op::Binary(Binary::Rem, a, b) => [a, b] == [dividend, width],
-            Op::Binary(Binary::Mul, a, b) => [a, b] == [row, width] || [b, a] == [row, width],
+            Op::Binary(Rem, a, b) => [a, b] == [dividend, width],
+            Op::Binary(Mul, a, b) => [a, b] == [row, width] || [b, a] == [row, width],
             _ => false,
         };
-        (dividend == each.index
-            && nest.is_uniform(width)
-            && nest.integer(width).is_none_or(|width| width >= SHORTEST_ROW)
-            && needed.iter().any(is_column))
-        .then_some(width)
+        require(dividend == each.index && nest.is_uniform(width) && needed.iter().any(is_column))?;
+        nest.integer(width).is_none_or(|width| width >= SHORTEST_ROW).then_some(width)
     })
 }
 
@@ -34,13 +29,10 @@ fn other_factor(ir: &mut Copier, product: Value, width: Value) -> Option<Value> 
         let ty = ir.ty(width);
         return (product > 0 && product % by == 0).then(|| ir.integer(ty, product / by));
     }
-    let Op::Binary(Binary::Mul, a, b) = *ir.nest.op(product) else { return None };
-    (ir.nest.is_uniform(product) && [a, b].contains(&width)).then(|| {
-        let wraps = ir.overflows(Binary::Mul, a, b);
-        let fits = ir.not(wraps);
-        ir.check(fits, Fault::Guard);
-        if a == width { b } else { a }
-    })
+    let Op::Binary(Mul, a, b) = *ir.nest.op(product) else { return None };
+    require(ir.nest.is_uniform(product) && [a, b].contains(&width))?;
+    ir.unwrapped(Mul, a, b);
+    Some(if a == width { b } else { a })
 }
 
 /// The nest as planes of rows and then as rows, where all those loops turn out parallel.
@@ -60,24 +52,20 @@ pub fn kernels<'a>(nest: &Nest, cx: &'a Context) -> impl Iterator<Item = Kernel>
 fn split(nest: &Nest) -> Option<Nest> {
     let (each, prelude) = nest.outermost();
     let Range { start, end, inclusive } = each.range;
-    (nest.integer(start) == Some(0) && !inclusive && nest.ty(each.index).bits() >= 32)
-        .then_some(())?;
+    require(nest.integer(start) == Some(0) && !inclusive && nest.ty(each.index).bits() >= 32)?;
     let width = width(nest, each)?;
     let mut ir = Copier::new(nest);
     ir.copy(prelude);
     ir.recompute(width);
-    ir.guard(Compare::Less, start, width);
-    let (end, divisor) = (ir.get(end), ir.with(Binary::Max, width, 1));
-    let length = ir.binary(Binary::Max, end, start);
-    let [whole, rest] = [Binary::Div, Binary::Rem].map(|op| ir.binary(op, length, divisor));
-    let partial = ir.with(Binary::Min, rest, 1);
-    let rows = ir.binary(Binary::Add, whole, partial);
+    ir.guard(Less, start, width);
+    let (end, divisor) = (ir.get(end), ir.binary(Max, width, 1));
+    let length = ir.binary(Max, end, start);
+    let rows = ir.binary(Add, (Div, length, divisor), (Min, (Rem, length, divisor), 1));
     ir.loop_like(each, Range { end: rows, ..each.range }, |ir, row| {
-        let first = ir.binary(Binary::Mul, row, width);
-        let left = ir.binary(Binary::Sub, length, first);
-        let columns = ir.binary(Binary::Min, width, left);
+        let first = ir.binary(Mul, row, width);
+        let columns = ir.binary(Min, width, (Sub, length, first));
         ir.loop_like(each, Range { end: columns, ..each.range }, |ir, column| {
-            let index = ir.binary(Binary::Add, first, column);
+            let index = ir.binary(Add, first, column);
             ir.set(each.index, index);
             let place = Place { length, width, index, first, row, column };
             ir.edit(&each.body, &mut |ir, statement| place.simplify(ir, statement));
@@ -102,34 +90,30 @@ impl Place {
         let Self { length, width, index, first, row, column } = *self;
         // Intervals take a short last row for a whole one, and would find it out of bounds.
         if let &Stmt::Check(condition, Fault::Bounds) = statement
-            && let Op::Compare(Compare::Less, a, bound) = *ir.nest.op(condition)
+            && let Op::Compare(Less, a, bound) = *ir.nest.op(condition)
             && ir.get(a) == index
         {
-            let (last, bound) = (ir.with(Binary::Sub, length, 1), ir.get(bound));
-            let same = ir.binary(Binary::Min, index, last);
-            let is_inside = ir.compare(Compare::Less, same, bound);
+            let bound = ir.get(bound);
+            let is_inside = ir.compare(Less, (Min, index, (Sub, length, 1)), bound);
             ir.check(is_inside, Fault::Bounds);
             return true;
         }
         let &Stmt::Let(old) = statement else { return false };
         let operands: Vec<_> = ir.nest.op(old).operands().into_iter().map(|a| ir.get(a)).collect();
         let known = match ir.nest.op(old).clone() {
-            Op::Binary(Binary::Div, ..) if operands == [index, width] => row,
-            Op::Binary(Binary::Div, ..)
+            Op::Binary(Div, ..) if operands == [index, width] => row,
+            Op::Binary(Div, ..)
                 if operands[0] == index
                     && let Some(height) = other_factor(ir, operands[1], width) =>
             {
-                ir.binary(Binary::Div, row, height)
+                ir.binary(Div, row, height)
             }
-            Op::Binary(Binary::Rem, ..) if operands == [index, width] => column,
-            Op::Binary(Binary::Mul, ..) if operands == [width, row] => first,
-            Op::Binary(Binary::Sub, ..) if operands == [index, first] => column,
-            Op::Overflows(Binary::Sub, ..) if operands == [index, first] => {
-                ir.constant(false.into())
-            }
+            Op::Binary(Rem, ..) if operands == [index, width] => column,
+            Op::Binary(Mul, ..) if operands == [width, row] => first,
+            Op::Binary(Sub, ..) if operands == [index, first] => column,
+            Op::Overflows(Sub, ..) if operands == [index, first] => ir.value(false),
             _ => return false,
         };
-        ir.set(old, known);
-        true
+        ir.replace(old, known)
     }
 }

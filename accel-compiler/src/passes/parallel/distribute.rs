@@ -6,13 +6,9 @@
 
 use super::profit::long_inner_loops;
 use super::recognise;
-use crate::analysis::dependence::distance;
-use crate::analysis::dependence::distance::Lag;
+use crate::analysis::dependence::distance::{self, Lag};
 use crate::analysis::slice::{Checks, Flat};
-use crate::ir::defined::Cell;
-use crate::ir::{
-    Access, ArrayId, Block, Copier, Nest, Op, Place, Polynomial, Rewrite, Stmt, Value, statements,
-};
+use crate::ir::prelude::*;
 use crate::passes::planner::{self, Planner};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -46,9 +42,8 @@ pub(super) fn into_plain_loops(planner: &mut Planner, nest: &Nest) -> Option<()>
     for part in distribution.nests(planner)? {
         recognise::plan(planner, &part)?;
     }
-    planner
-        .rewrites
-        .push(Rewrite::Distribution { parts: distribution.parts.len(), in_order: Vec::new() });
+    let (parts, in_order) = (distribution.parts.len(), Vec::new());
+    planner.rewrites.push(Rewrite::Distribution { parts, in_order });
     Some(())
 }
 
@@ -69,7 +64,7 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
             is_parallel.remove(at);
         }
     }
-    is_parallel.contains(&true).then_some(())?;
+    require(is_parallel.contains(&true))?;
 
     let (nests, mut in_order) = (distribution.nests(planner)?, Vec::new());
     let parallel = nests.iter().zip(&is_parallel).filter(|(_, is_parallel)| **is_parallel);
@@ -79,21 +74,18 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
             planner.plan(part)?;
             continue;
         }
-        (is_heavy && long_inner_loops(part).next().is_none()).then_some(())?;
+        require(is_heavy && long_inner_loops(part).next().is_none())?;
         let all =
             planner.sizes(part, ["start", "end"], |ir| [ir.size(0), planner::trips(ir, part)]);
         planner.serial(part, all, Place::Host)?;
-        in_order.extend(results.iter().map(|result| match result.0 {
-            Cell::Variable(variable) => nest.variables[variable].name.clone(),
-            Cell::Array(array) => nest.arrays[array].name.clone(),
-        }));
+        in_order.extend(results.iter().map(|result| nest.name(result.0)));
     }
     planner.rewrites.push(Rewrite::Distribution { parts: nests.len(), in_order });
     Some(())
 }
 
 fn work(nest: &Nest) -> usize {
-    let each = statements(&nest.outermost().0.body).into_iter().map(|statement| match *statement {
+    let each = nest.outermost().0.body.walk().map(|statement| match *statement {
         Stmt::For(_) | Stmt::Loop(..) => LEAST_PARALLEL_WORK,
         Stmt::Let(value) if matches!(nest.op(value), Op::Math(function, _) if !function.keeps_bits()) => LEAST_PARALLEL_WORK,
         _ => 1,
@@ -118,11 +110,7 @@ fn field_of(nest: &Nest, access: &Access) -> Output {
         let all: Vec<_> = all.collect::<Option<_>>()?;
         let factors = all.iter().flat_map(Polynomial::terms).filter(|(atoms, _)| !atoms.is_empty());
         let width = 1 << factors.map(|(_, factor)| factor.trailing_zeros()).min()?.min(4);
-        let offset = Polynomial::in_bits(nest, access.index, 4)?
-            .terms()
-            .find(|(atoms, _)| atoms.is_empty())
-            .map_or(0, |term| term.1);
-        Some(offset.rem_euclid(width))
+        Some(Polynomial::in_bits(nest, access.index, 4)?.constant_term().rem_euclid(width))
     };
     (Cell::Array(access.array), field().unwrap_or(0))
 }
@@ -132,42 +120,31 @@ impl Distribution {
     fn new(nest: &Nest) -> Option<Self> {
         let nest = reloaded(nest);
         let body = &nest.outermost().0.body;
-        let (arrays, variables) = (nest.written_in(body), nest.shared_in(body));
-        let stored = arrays
-            .into_iter()
-            .flat_map(|array| nest.accesses_to(array, body))
-            .filter(|(_, writes)| *writes);
-        let fields: Results = stored.map(|(to, _)| field_of(&nest, to)).collect();
-        let results: Vec<_> = fields
-            .into_iter()
-            .chain(variables.into_iter().map(|id| (Cell::Variable(id), 0)))
-            .collect();
-        (2..=MOST_RESULTS).contains(&results.len()).then_some(())?;
+        let stored = body.stores().filter(|to| !nest.is_private(Cell::Array(to.array)));
+        let fields: Results = stored.map(|to| field_of(&nest, to)).collect();
+        let variables = nest.shared_in(body).into_iter().map(|id| (Cell::Variable(id), 0));
+        let results: Vec<_> = fields.into_iter().chain(variables).collect();
+        require((2..=MOST_RESULTS).contains(&results.len()))?;
         let flat = Flat::new(&nest, body);
-        let uses: Vec<_> = (0..flat.all.len())
-            .filter_map(|at| Use::at(&nest, &flat, at))
-            .filter(|found| results.contains(&found.result))
-            .collect();
+        let uses = (0..flat.all.len()).filter_map(|at| Use::at(&nest, &flat, at));
+        let uses: Vec<_> = uses.filter(|found| results.contains(&found.result)).collect();
 
         // Whether the first cannot run after the second.
         let count = results.len();
         let mut leads: Vec<Vec<bool>> =
             (0..count).map(|a| (0..count).map(|b| a == b).collect()).collect();
         for (user, &result) in results.iter().enumerate() {
-            let slice = flat.slice(
-                &|statement| written(&nest, statement) == Some(result),
-                &HashSet::new(),
-                Checks::None,
-            )?;
-            let values: HashSet<_> = slice.values().collect();
+            let is_root = |statement: &Stmt| written(&nest, statement) == Some(result);
+            let slice = flat.slice(&is_root, &HashSet::new(), Checks::None)?;
+            let values: HashSet<_> = slice.block.lets().collect();
             for found in uses.iter().filter(|found| values.contains(&found.value)) {
                 let maker = results.iter().position(|&other| other == found.result)?;
                 leads[maker][user] |= !found.may_precede;
                 leads[user][maker] |= !found.may_follow;
             }
         }
-        for (via, a, b) in
-            (0..count.pow(3)).map(|n| (n / count / count, n / count % count, n % count))
+        for [via, a, b] in
+            (0..count.pow(3)).map(|n| [n / count / count, n / count % count, n % count])
         {
             leads[a][b] |= leads[a][via] && leads[via][b];
         }
@@ -175,10 +152,8 @@ impl Distribution {
         order.sort_by_key(|&own| (0..count).filter(|&other| leads[other][own]).count());
         let mut parts = Vec::new();
         for own in order {
-            let part: Results = (0..count)
-                .filter(|&other| leads[own][other] && leads[other][own])
-                .map(|other| results[other])
-                .collect();
+            let together = (0..count).filter(|&other| leads[own][other] && leads[other][own]);
+            let part: Results = together.map(|other| results[other]).collect();
             parts.extend((!parts.contains(&part)).then_some(part));
         }
         (parts.len() > 1).then_some(Self { nest, uses, parts })
@@ -207,36 +182,27 @@ impl Distribution {
                 _ => written(nest, statement).is_some_and(|result| part.contains(&result)),
             };
             let slice = flat.slice(&is_root, &unknown, Checks::All)?;
-            slice.values().all(|value| !unknown.contains(&value)).then_some(())?;
-            passed.extend(
-                slice.values().filter(|&value| self.maker(value).is_some_and(|maker| maker < at)),
-            );
+            require(slice.block.lets().all(|value| !unknown.contains(&value)))?;
+            passed
+                .extend(slice.block.lets().filter(|&it| self.maker(it).is_some_and(|it| it < at)));
             is_covered.iter_mut().zip(&slice.is_kept).for_each(|(covered, kept)| *covered |= kept);
             bodies.insert(0, slice.block);
         }
-        is_covered.into_iter().all(|covered| covered).then_some(())?;
+        require(is_covered.into_iter().all(|covered| covered))?;
 
         let mut scratch = HashMap::new();
         let [count] = planner.sizes(nest, ["iterations"], |ir| [planner::trips(ir, nest)]);
         for value in passed {
             scratch.insert(value, planner.scratch("passed", nest.ty(value), count));
         }
-        Some(
-            bodies
-                .into_iter()
-                .enumerate()
-                .map(|(at, body)| self.nest_of(planner, at, body, &scratch))
-                .collect(),
-        )
+        let nest_of = |(at, body)| self.nest_of(planner, at, body, &scratch);
+        Some(bodies.into_iter().enumerate().map(nest_of).collect())
     }
 
     /// The part that makes the variable which `value` reads.
     fn maker(&self, value: Value) -> Option<usize> {
-        let found = self
-            .uses
-            .iter()
-            .find(|found| found.value == value && matches!(found.result.0, Cell::Variable(_)))?;
-        Some(self.part_of(found.result))
+        let found = self.uses.iter().find(|found| found.value == value)?;
+        matches!(found.result.0, Cell::Variable(_)).then(|| self.part_of(found.result))
     }
 
     fn nest_of(
@@ -247,22 +213,18 @@ impl Distribution {
         scratch: &HashMap<Value, ArrayId>,
     ) -> Nest {
         let nest = self.nest.with_iteration(body);
-        let mut ir = planner.copier(&nest);
-        ir.edit(&nest.body, &mut |ir, statement| {
+        planner.copier(&nest).edited(&nest, &mut |ir, statement| {
             let &Stmt::Let(value) = statement else { return false };
             let Some(&array) = scratch.get(&value) else { return false };
             let ordinal = ir.ordinal(nest.outermost().0);
-            if self.maker(value) == Some(at) {
-                ir.copy(std::slice::from_ref(statement));
-                let read = ir.get(value);
-                ir.put(array, ordinal, read);
-            } else {
+            if self.maker(value) != Some(at) {
                 let passed = ir.fetch(array, ordinal);
-                ir.set(value, passed);
+                return ir.replace(value, passed);
             }
+            ir.copy(statement.as_block());
+            ir.put(array, ordinal, ir.get(value));
             true
-        });
-        ir.into_nest()
+        })
     }
 }
 
@@ -271,13 +233,9 @@ impl Use {
         let &Stmt::Let(value) = flat.all[at] else { return None };
         let from = match nest.op(value) {
             &Op::Read(variable) => {
-                let may_follow = flat.loop_around(at).is_none();
-                return Some(Self {
-                    value,
-                    result: (Cell::Variable(variable), 0),
-                    may_follow,
-                    may_precede: false,
-                });
+                let (result, may_follow) =
+                    ((Cell::Variable(variable), 0), flat.loop_around(at).is_none());
+                return Some(Self { value, result, may_follow, may_precede: false });
             }
             Op::Load(from) => from,
             _ => return None,
@@ -308,28 +266,21 @@ impl Use {
 
 /// Has what follows a store load the element again, so that another part need not compute it too.
 fn reloaded(nest: &Nest) -> Nest {
-    let (each, mut ir) = (nest.outermost().0, Copier::new(nest));
-    ir.edit(&nest.body, &mut |ir, statement| {
+    let each = nest.outermost().0;
+    Copier::new(nest).edited(nest, &mut |ir, statement| {
         let Stmt::Store(ref to, value) = *statement else { return false };
         let is_computed = !matches!(nest.op(value), Op::Read(_) | Op::Load(_) | Op::Index(_))
             && !nest.is_uniform(value)
             && nest.constant(value).is_none();
-        let is_alone =
-            nest.accesses_to(to.array, &each.body).iter().filter(|(_, writes)| *writes).count()
-                == 1;
+        let is_alone = each.body.stores().filter(|other| other.array == to.array).count() == 1;
         let is_outer = each.body.iter().any(|other| std::ptr::eq(other, statement));
-        if !(is_computed
-            && is_alone
-            && is_outer
-            && distance::lag(nest, each, to.index, to.index) == Lag::Exactly(0))
-        {
+        let is_own = || distance::lag(nest, each, to.index, to.index) == Lag::Exactly(0);
+        if !(is_computed && is_alone && is_outer && is_own()) {
             return false;
         }
-        ir.copy(std::slice::from_ref(statement));
+        ir.copy(statement.as_block());
         let access = ir.copied_access(to);
         let again = ir.afresh(Op::Load(access), nest.ty(value));
-        ir.set(value, again);
-        true
-    });
-    ir.into_nest()
+        ir.replace(value, again)
+    })
 }

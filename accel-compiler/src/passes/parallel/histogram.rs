@@ -2,21 +2,16 @@
 
 use super::recognise;
 use crate::analysis::updates::updates;
-use crate::ir::defined::Cell;
-use crate::ir::{ArrayId, Binary, For, Nest, Operator, ParOp, Place, Rewrite};
+use crate::ir::prelude::*;
 use crate::passes::context::Context;
 use crate::passes::planner::Planner;
 use crate::passes::space::Space;
 
 pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
     let (nest, cx) = (recognise::simplified(planner, nest), planner.cx);
-    let written: Vec<_> = nest.written_in(&nest.body).into_iter().collect();
-    let is_contended = |&array: &ArrayId| {
-        let others: Vec<_> = written.iter().copied().filter(|&other| other != array).collect();
-        Space::outermost(&nest, &others, cx).is_none()
-    };
     planner.reductions(&nest, &[])?;
-    let arrays: Vec<_> = written.iter().copied().filter(is_contended).collect();
+    let mut arrays = Vec::from_iter(nest.written_in(&nest.body));
+    arrays.retain(|&array| Space::for_array(&nest, array, cx).is_none());
     let target =
         |&array: &ArrayId| Some((array, operator_of(&nest, nest.outermost().0, array, cx)?));
     let targets =
@@ -41,8 +36,7 @@ pub(super) fn operator_of(
 ) -> Option<Option<Operator>> {
     // A part of a float product may overflow or vanish where the whole does not.
     let keeps_order = |operator| {
-        nest.arrays[array].element.is_float()
-            && (cx.is_exact() || operator == Operator::Plain(Binary::Mul))
+        nest.arrays[array].element.is_float() && (cx.is_exact() || operator == Operator::Plain(Mul))
     };
     match updates(nest, &each.body, Cell::Array(array)) {
         Ok(found) if found.wiping.is_empty() && !keeps_order(found.operator) => {

@@ -6,20 +6,14 @@
 
 use crate::analysis::dependence::Scope;
 use crate::analysis::ranges::Ranges;
-use crate::analysis::reach::Reach;
-use crate::ir::{For, Loop, Nest, Polynomial, Stmt, Value, jumps_out_of};
+
+use crate::ir::prelude::*;
 use crate::passes::context::Context;
 use crate::passes::obstacles;
 use crate::passes::space::Space;
 
 /// Adds dimensions beyond the loop at which `space` stopped.
-pub fn extend(
-    space: &mut Space,
-    most: usize,
-    cx: &Context,
-    ranges: &mut Ranges,
-    reach: &Reach,
-) -> Option<()> {
+pub fn extend(space: &mut Space, most: usize, cx: &Context, ranges: &mut Ranges) -> Option<()> {
     let nest = ranges.nest;
     let ordered = match space.loops.last() {
         None => nest.outermost().0,
@@ -27,18 +21,15 @@ pub fn extend(
     };
     // A time loop stays on the host, where each step is a launch of bounded length.
     let is_indexed = nest.needed(&ordered.body).contains(&ordered.index);
-    (is_indexed && nest.arg_reductions.is_empty() && stays_in_columns(nest, ordered))
-        .then_some(())?;
+    require(is_indexed && nest.arg_reductions.is_empty() && stays_in_columns(nest, ordered))?;
 
     let mut fixed: Vec<Value> = Vec::new();
     let mut outer = ordered;
     while space.loops.len() < most {
         let inner = inner_loop(nest, outer)?;
-        let unwritten = Loop::unwritten(nest.regions[inner.label].at.clone());
-        let own = cx.as_written(nest, inner).unwrap_or(&unwritten);
+        let own = &cx.own_loop(nest, inner);
         obstacles::of_directives(own).ok()?;
-        let is_uniform = nest.is_uniform(inner.range.start) && nest.is_uniform(inner.range.end);
-        (is_uniform && !nest.is_short(inner.range)).then_some(())?;
+        require(nest.is_fixed(inner.range) && !nest.is_short(inner.range))?;
 
         if space.loops.is_empty() {
             let formulas = std::mem::take(&mut ranges.formulas);
@@ -46,7 +37,7 @@ pub fn extend(
             (ranges.formulas, ranges.first_dimension) = (formulas, inner.index);
         }
         let scope = Scope { across: Some(ordered.label), fixed: &fixed, ..Scope::default() };
-        space.add(inner, own, &scope, ranges, reach).ok()?;
+        space.add(inner, own, &scope, ranges).ok()?;
         (space.in_order, space.refused) = (vec![ordered.label], None);
         fixed.push(inner.index);
         outer = inner;
@@ -56,8 +47,8 @@ pub fn extend(
 
 /// The loop that `outer` ends with, if every thread can run what comes before and nothing jumps.
 fn inner_loop<'n>(nest: &Nest, outer: &'n For) -> Option<&'n For> {
-    let (Stmt::For(inner), before) = outer.body.split_last()? else { return None };
-    (nest.can_repeat(before, None) && jumps_out_of(&inner.body).is_empty()).then_some(inner)
+    let (inner, before) = outer.last_loop()?;
+    (nest.can_repeat(before, None) && !inner.body.jumps()).then_some(inner)
 }
 
 /// Whether the accesses to each written array differ by whole steps of the loop alone. Any other
@@ -65,13 +56,10 @@ fn inner_loop<'n>(nest: &Nest, outer: &'n For) -> Option<&'n For> {
 fn stays_in_columns(nest: &Nest, ordered: &For) -> bool {
     nest.written_in(&ordered.body).into_iter().all(|array| {
         let accesses = nest.accesses_to(array, &ordered.body);
-        let mut indices =
-            accesses.iter().map(|(access, _)| Polynomial::of(nest, access.index, &mut Vec::new()));
+        let mut indices = accesses.iter().map(|(access, _)| nest.polynomial(access.index));
         let first = indices.next().expect("it is written");
         let mut coefficients = first.coefficients(|atom| atom == ordered.index);
-        let step = coefficients.remove(&vec![ordered.index]).unwrap_or(Polynomial::constant(0));
-        indices.all(|index| {
-            (-2..=2).any(|steps| step.times(&Polynomial::constant(steps)) == index.minus(&first))
-        })
+        let step = coefficients.remove(&vec![ordered.index]).unwrap_or_default();
+        indices.all(|index| (-2..=2).any(|steps| step.scaled(steps) == index.minus(&first)))
     })
 }

@@ -10,7 +10,7 @@
 
 use super::{recognise, scan, wrap_around};
 use crate::analysis::reductions;
-use crate::ir::Nest;
+use crate::ir::prelude::*;
 use crate::passes::planner::{Planner, in_slot};
 
 pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {

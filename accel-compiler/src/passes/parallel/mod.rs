@@ -2,7 +2,7 @@
 //!
 //! A nest that is parallel as it stands becomes one `Map` or `Reduce`. Otherwise each module here is one
 //! transformation with its legality test. Some give another nest. The others give a [`Program`] of several
-//! operations, and may hand a part of the loop back to the [`Planner`], which is how they combine.
+//! operations, and may hand a part of the loop back to the planner, which is how they combine. [`strategies`] lists those.
 
 mod anti_dependences;
 mod arg_reductions;
@@ -27,17 +27,19 @@ mod silent_stores;
 mod skew;
 mod split;
 pub mod standby;
+mod strategies;
 mod wrap_around;
 
 use super::context::Context;
-use super::planner::{Strategy, staged};
+use super::planner::staged;
 use crate::diagnostic::Obstacle;
-use crate::ir::capture::{Captures, Output};
-use crate::ir::{Function, Kernel, Loop, Lowered, Nest, State};
+use strategies::STRATEGIES;
+
+use crate::ir::prelude::*;
 
 pub fn run(function: &mut Function) {
     for position in 0..function.loops.len() {
-        if !matches!(function.states[position], State::Open) {
+        if !function.is_open(position) {
             continue;
         }
         let nests = function.nests.iter().filter(|lowered| lowered.origin.position == position);
@@ -74,7 +76,7 @@ fn transformed(nest: &Nest, cx: &Context) -> Option<Kernel> {
     {
         return Some(kernel);
     }
-    (!profit::is_time_loop(nest, cx)).then_some(())?;
+    require(!profit::is_time_loop(nest, cx))?;
     let (simpler, rewrites) = recognise::with_private_scalars(nest);
     if !rewrites.is_empty()
         && let Ok(mut kernel) = recognise::kernel(simpler, cx)
@@ -83,9 +85,9 @@ fn transformed(nest: &Nest, cx: &Context) -> Option<Kernel> {
         return Some(kernel);
     }
     // The runtime takes an arg-min reduction's winner from one launch.
-    (nest.arg_reductions.is_empty() && !profit::has_parallel_inner_loop(nest, cx)).then_some(())?;
+    require(nest.arg_reductions.is_empty() && !profit::has_parallel_inner_loop(nest, cx))?;
     collapse::yields_to_inner_directive(nest, &[nest.outermost().0.label], cx.own, cx.all).ok()?;
-    staged(nest, cx, strategies, |planner, nest| planner.plan(nest))
+    staged(nest, cx, STRATEGIES, |planner, nest| planner.plan(nest))
 }
 
 /// For a nest that is parallel under a check which its launches would fail.
@@ -95,72 +97,27 @@ fn instead_of_check(nest: &Nest, cx: &Context) -> Option<Kernel> {
         kernel.remarks.rewrites.push(rewrite);
         return Some(kernel);
     }
-    (nest.arg_reductions.is_empty() && !is_coded(nest, cx)).then_some(())?;
+    require(nest.arg_reductions.is_empty() && !cx.writes_coded(nest))?;
     let is_shift = profit::is_shift(nest, &anti_dependences::gaps(nest));
     let shifted =
-        is_shift.then(|| staged(nest, cx, strategies, anti_dependences::plan_where_needed));
-    shifted.flatten().or_else(|| staged(nest, cx, strategies, split::at_crossing))
-}
-
-/// The parts of an enum cannot be stored to one by one.
-fn is_coded(nest: &Nest, cx: &Context) -> bool {
-    nest.written_in(&nest.body).into_iter().any(|array| cx.captures.is_coded(array))
-}
-
-/// What to try on a nest, the cheapest at run time first.
-fn strategies(nest: &Nest, cx: &Context) -> &'static [Strategy] {
-    match nest.has_exit() {
-        true => &[search::plan],
-        false if is_coded(nest, cx) => &[recognise::plan, scan::plan, skew::plan],
-        false => &[
-            recognise::plan,
-            peel::plan,
-            recurrence::plan,
-            privatise_arrays::plan,
-            promote::plan,
-            distribute::into_plain_loops,
-            scan::plan,
-            latest::plan,
-            anti_dependences::plan,
-            renaming::plan,
-            skew::plan,
-            histogram::plan,
-            promote::among_other_stores,
-            split::at_crossing,
-            split::at_comparison,
-            distribute::plan,
-        ],
-    }
+        is_shift.then(|| staged(nest, cx, STRATEGIES, anti_dependences::plan_where_needed));
+    shifted.flatten().or_else(|| staged(nest, cx, STRATEGIES, split::at_crossing))
 }
 
 /// Whether the same host code can launch both.
 fn is_launched_like(one: &Kernel, other: &Kernel) -> bool {
+    let [a, b] = [one, other].map(|kernel| &*kernel.captures);
     let interface = |kernel: &Kernel| {
-        let Captures { scalars, arrays, operands, outputs, result, assumptions, .. } =
-            &*kernel.captures;
-        let names: Vec<_> = kernel.nest.inputs.values().map(|input| input.name.clone()).collect();
-        let arrays: Vec<_> =
-            arrays.iter().map(|(id, path)| (path.clone(), kernel.writes(id))).collect();
-        let sizes = |output: &Output| {
-            [output.count]
-                .into_iter()
-                .chain(output.blank.lengths())
-                .map(|size| kernel.nest.expression(size))
-                .collect::<Vec<_>>()
-        };
-        let outputs: Vec<_> =
-            outputs.iter().map(|output| (output.vec.clone(), sizes(output), output.kept)).collect();
-        let seeds: Vec<_> = kernel.seeds().collect();
-        (
-            names,
-            scalars.clone(),
-            arrays,
-            operands.clone(),
-            outputs,
-            result.clone(),
-            assumptions.clone(),
-            seeds,
-        )
+        let (nest, captures) = (&kernel.nest, &kernel.captures);
+        let names = Vec::from_iter(nest.inputs.values().map(|input| input.name.clone()));
+        let arrays = captures.arrays.iter().map(|(id, path)| (path.clone(), kernel.writes(id)));
+        let outputs = captures.outputs.iter().map(|own| {
+            let sizes = own.sizes().into_iter();
+            (own.vec.clone(), Vec::from_iter(sizes.map(|size| nest.expression(size))), own.kept)
+        });
+        (names, Vec::from_iter(arrays), Vec::from_iter(outputs), Vec::from_iter(kernel.seeds()))
     };
-    interface(one) == interface(other)
+    (&a.scalars, &a.operands) == (&b.scalars, &b.operands)
+        && (&a.result, &a.assumptions) == (&b.result, &b.assumptions)
+        && interface(one) == interface(other)
 }

@@ -4,12 +4,11 @@
 //! as the loop would have.
 
 use super::profit;
-use crate::ir::defined::{self, Cell};
-use crate::ir::{ArrayId, Binary, Compare, Nest, Op, Place, Rewrite, Stmt, Value, jumps_out_of};
+use crate::ir::prelude::*;
 use crate::passes::planner::Planner;
 
 pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
-    jumps_out_of(&nest.outermost().0.body).is_empty().then_some(())?;
+    require(!nest.outermost().0.body.jumps())?;
     let mut private = None;
     for array in nest.written_in(&nest.body) {
         private = privatised(planner, private.as_ref().unwrap_or(nest), array).or(private);
@@ -17,19 +16,16 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
     let private = private?;
     let [last, count] = planner.sizes(nest, ["last", "iterations"], |ir| {
         let count = ir.trips(nest.outermost().0.range);
-        let some = ir.with(Binary::Max, count, 1);
-        [ir.with(Binary::Sub, some, 1), count]
+        [ir.binary(Sub, (Max, count, 1), 1), count]
     });
-    let earlier = planner.between(&private, None, last);
-    planner.plan(&earlier)?;
+    planner.plan(&planner.between(&private, None, last))?;
     planner.serial(nest, [last, count], Place::Target)
 }
 
 /// The legality test: each iteration writes all that any touches, and reads nothing before it does.
 fn privatised(planner: &mut Planner, nest: &Nest, array: ArrayId) -> Option<Nest> {
-    let accesses = nest.accesses_to(array, &nest.body);
     let ends =
-        accesses.iter().filter(|(_, writes)| *writes).filter_map(|(to, _)| end_of(nest, to.index));
+        nest.body.stores().filter(|to| to.array == array).filter_map(|to| end_of(nest, to.index));
     let length = ends.max().filter(|length| (1..=profit::LONGEST_PRIVATE).contains(length))?;
 
     let own = planner.private_array(array, length as u32);
@@ -39,23 +35,16 @@ fn privatised(planner: &mut Planner, nest: &Nest, array: ArrayId) -> Option<Nest
         if let Some((access, _)) =
             nest.access(statement).filter(|(access, _)| access.array == array)
         {
-            let (index, length) = (ir.get(access.index), ir.size(length));
-            ir.guard(Compare::Less, index, length);
+            let index = ir.get(access.index);
+            ir.guard(Less, index, length);
         }
         false
     });
     // A load that could be of any element, at the end, asks whether all have been written.
-    let mut probe = Nest::clone(&ir.nest);
-    let access = ir.element(own, nest.outermost().0.index);
-    let any = probe.values.alloc(crate::ir::Definition {
-        op: Op::Load(access),
-        ty: nest.arrays[array].element,
-        varies_in: None,
-    });
-    let body = [ir.current_block().last()?.blocks()[0].clone(), vec![Stmt::Let(any)]].concat();
-    if defined::read_early(&probe, &body).contains(&Cell::Array(own)) {
-        return None;
-    }
+    let any = Op::Load(ir.element(own, nest.outermost().0.index));
+    let probe = ir.apart(|ir| _ = ir.afresh(any, nest.arrays[array].element));
+    let body = [ir.current_block().last()?.blocks()[0].clone(), probe].concat();
+    require(!defined::read_early(&ir.nest, &body).contains(&Cell::Array(own)))?;
     planner.rewrites.push(Rewrite::PrivateArray(nest.arrays[array].name.clone()));
     Some(ir.into_nest())
 }

@@ -1,9 +1,7 @@
 //! Whether a transformation that is legal is also worth making. No answer here can make a result wrong.
 
-use crate::analysis::dependence::{self, Dependence, Scope};
-use crate::analysis::ranges::Ranges;
-use crate::analysis::reach::Reach;
-use crate::ir::{Access, Binary, Compare, For, Kernel, Nest, Op, Polynomial, Value, statements};
+use crate::analysis::dependence;
+use crate::ir::prelude::*;
 use crate::passes::context::Context;
 
 /// Each GPU thread has its own copy of an array that is made private.
@@ -30,37 +28,25 @@ fn inner_loops(nest: &Nest) -> impl Iterator<Item = &For> {
 /// Whether an inner loop fills an array in parallel, which stages around it would only slow down. A helper's
 /// loop counts only if each iteration has it go over the same elements, as the step of a time loop does.
 pub fn has_parallel_inner_loop(nest: &Nest, cx: &Context) -> bool {
-    let (reach, mut ranges) = (Reach::new(nest), Ranges::new(nest));
     let is_parallel = |each: &For| {
-        let written = nest.written_in(&each.body);
-        let stores = written.iter().flat_map(|&array| nest.accesses_to(array, &each.body));
-        let indices: Vec<_> =
-            stores.filter(|(_, writes)| *writes).map(|(to, _)| to.index).collect();
+        let stores = each.body.stores().filter(|to| !nest.is_private(Cell::Array(to.array)));
+        let indices: Vec<_> = stores.map(|to| to.index).collect();
         let is_step =
             || !indices.iter().any(|&index| nest.depends_on(index, nest.outermost().0.index));
         nest.constant_trips(each.range, LONGEST_PRIVATE).is_none()
             && !indices.is_empty()
             && indices.iter().all(|&index| nest.is_arithmetic(index))
             && cx.as_written(nest, each).map_or_else(is_step, |own| own.directives.seq.is_none())
-            && matches!(
-                dependence::test(each, &Scope::default(), &mut ranges, &reach),
-                Dependence::Independent(_)
-            )
+            && dependence::may_be_independent(nest, each)
     };
     inner_loops(nest).any(is_parallel)
 }
 
 /// Whether loads this far ahead are likely to meet the stores. The distance between two rows does not.
 pub fn is_shift(nest: &Nest, gaps: &[Polynomial]) -> bool {
-    let indices = statements(&nest.body).into_iter().filter_map(|statement| nest.access(statement));
-    let products: Vec<_> =
-        indices.map(|(at, _)| Polynomial::of(nest, at.index, &mut Vec::new())).collect();
-    let is_pitch = |atom| {
-        products
-            .iter()
-            .flat_map(Polynomial::terms)
-            .any(|(atoms, _)| atoms.len() > 1 && atoms.contains(&atom))
-    };
+    let indices: Vec<_> = nest.accesses(&nest.body).map(|it| nest.polynomial(it.0.index)).collect();
+    let products = || indices.iter().flat_map(Polynomial::terms).filter(|term| term.0.len() > 1);
+    let is_pitch = |atom| products().any(|(atoms, _)| atoms.contains(&atom));
     gaps.iter().any(|gap| !gap.atoms().any(is_pitch))
 }
 
@@ -68,8 +54,9 @@ pub fn is_shift(nest: &Nest, gaps: &[Polynomial]) -> bool {
 pub fn is_mostly_silent(nest: &Nest, to: &Access, value: Value) -> bool {
     let is_own = |side: Value| matches!(nest.op(side), Op::Load(from) if from.array == to.array && from.index == to.index);
     let chooses = |op: &Op| match *op {
-        Op::Binary(Binary::Min | Binary::Max | Binary::Or, a, b)
-        | Op::Compare(Compare::Less | Compare::LessEqual, a, b) => is_own(a) || is_own(b),
+        Op::Binary(Min | Max | Or, a, b) | Op::Compare(Less | LessEqual, a, b) => {
+            is_own(a) || is_own(b)
+        }
         _ => false,
     };
     nest.constant(value).is_some() || nest.values.values().any(|found| chooses(&found.op))

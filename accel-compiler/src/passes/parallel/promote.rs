@@ -7,11 +7,7 @@
 //! The variable may then be a reduction, a scan or whatever else a variable can be.
 
 use crate::analysis::rounding;
-use crate::ir::defined::Cell;
-use crate::ir::{
-    Access, Array, Compare, Copier, Fault, For, Nest, Place, Rewrite, Scalar, Step, Stmt,
-    statements,
-};
+use crate::ir::prelude::*;
 use crate::passes::elements::{Variables, redirect};
 use crate::passes::planner::{Planner, in_slot};
 use std::collections::{BTreeMap, BTreeSet};
@@ -33,22 +29,17 @@ pub(super) fn among_other_stores(planner: &mut Planner, nest: &Nest) -> Option<(
 
 /// With the loops over a few elements written out, as over the axes of a bounding box.
 fn unrolled(nest: &Nest) -> Nest {
-    let mut ir = Copier::new(nest);
     let picks_elements = |each: &For| {
-        let stores = statements(&each.body)
-            .into_iter()
-            .filter_map(|statement| nest.access(statement).filter(|found| found.1));
-        stores.map(|(to, _)| to.index).any(|index| {
+        each.body.stores().map(|to| to.index).any(|index| {
             nest.values[index].varies_in.is_some()
                 && nest.is_arithmetic(index)
                 && !nest.depends_on(index, nest.outermost().0.index)
         })
     };
-    ir.edit(&nest.body, &mut |ir, statement| {
-        matches!(statement, Stmt::For(each) if each.label != nest.outermost().0.label && picks_elements(each))
-            && ir.unroll(statement, MOST_ELEMENTS as i128)
-    });
-    ir.into_nest()
+    Copier::new(nest).edited(nest, &mut |ir, statement| {
+        let inner = statement.as_for().filter(|each| each.label != nest.outermost().0.label);
+        inner.is_some_and(picks_elements) && ir.unroll(statement, MOST_ELEMENTS as i128)
+    })
 }
 
 /// It is legal under the guards that the elements exist, and that no other access reaches them.
@@ -65,26 +56,22 @@ fn promote(
             stored.filter(|&index| nest.is_uniform(index) && nest.is_speculable(index)).collect();
         let is_free =
             planner.cx.captures.is_dense(array) && !planner.in_order.contains(&Cell::Array(array));
-        if indices.is_empty()
-            || !is_free
-            || !accesses.iter().all(|&(access, writes)| admits(nest, access, writes))
-        {
+        let is_admitted = accesses.iter().all(|&(access, writes)| admits(nest, access, writes));
+        if indices.is_empty() || !is_free || !is_admitted {
             continue;
         }
         let (Array { name, element, .. }, length) =
             (&nest.arrays[array], planner.slot("length", Scalar::Usize));
-        slots.extend(
-            indices.into_iter().map(|index| ((array, index), planner.slot(name, *element))),
-        );
+        slots.extend(indices.into_iter().map(|at| ((array, at), planner.slot(name, *element))));
         planner.rewrites.push(Rewrite::Promotion(name.clone()));
         planner.push(Step::Measure(array, length));
         lengths.insert(array, length);
     }
-    (1..=MOST_ELEMENTS).contains(&slots.len()).then_some(())?;
+    require((1..=MOST_ELEMENTS).contains(&slots.len()))?;
     let once = planner.sizes(nest, ["start", "end"], |ir| {
         for &((array, index), _) in &slots {
             let (index, length) = (ir.copy_value(index), ir.input(lengths[&array]));
-            ir.guard(Compare::Less, index, length);
+            ir.guard(Less, index, length);
         }
         [ir.size(0), ir.size(1)]
     });
@@ -111,21 +98,17 @@ fn promote(
     let (mut ir, variables) = with_variables(planner);
     ir.edit(&nest.body, &mut |ir, statement| {
         let Some((access, _)) = nest.access(statement) else { return false };
-        for &(_, index) in variables
-            .keys()
-            .filter(|&&(array, index)| array == access.array && index != access.index)
+        for &(_, index) in
+            variables.keys().filter(|it| it.0 == access.array && it.1 != access.index)
         {
             let (own, other) = (ir.get(access.index), ir.copy_value(index));
-            let meet = ir.compare(Compare::Equal, own, other);
-            let differ = ir.not(meet);
-            ir.check(differ, Fault::Guard);
+            ir.rule_out((Equal, own, other));
         }
         redirect(ir, statement, &variables)
     });
     let promoted = ir.into_nest();
-    rounding::in_order(&promoted, &promoted.outermost().0.body)
-        .is_subset(&planner.in_order)
-        .then_some(())?;
+    let in_order = rounding::in_order(&promoted, &promoted.outermost().0.body);
+    require(in_order.is_subset(&planner.in_order))?;
     planner.plan(&promoted)?;
     exchange(planner, true)
 }

@@ -3,7 +3,7 @@
 use super::{arg_reductions, collapse, privatise, wrap_around};
 use crate::analysis::reductions;
 use crate::diagnostic::Obstacle;
-use crate::ir::{Kernel, Nest, ParOp, Place, Rewrite};
+use crate::ir::prelude::*;
 use crate::passes::canonical::closed_forms;
 use crate::passes::context::Context;
 use crate::passes::planner::Planner;

@@ -5,10 +5,7 @@
 use super::recognise;
 use crate::analysis::updates::updates;
 use crate::analysis::{cursors, reductions, slice};
-use crate::ir::defined::Cell;
-use crate::ir::{
-    Binary, Compare, Nest, Op, ParOp, Place, Reduction, Rewrite, Segment, Stmt, VarId, statements,
-};
+use crate::ir::prelude::*;
 use crate::passes::planner::Planner;
 use crate::passes::space::Space;
 
@@ -19,18 +16,13 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
     let summary = slice::updates_of(nest, each, &variables).filter(|_| !variables.is_empty())?;
     let running = variables.iter().map(|&variable| {
         let found = updates(nest, &summary, Cell::Variable(variable)).ok()?;
-        let ty = nest.variables[variable].ty;
-        let may_round = !ty.is_float() || !planner.cx.is_exact();
-        (found.wiping.is_empty() && may_round).then_some(Reduction {
-            variable,
-            ty,
-            operator: found.operator,
-            tally: None,
-        })
+        let may_round = !nest.variables[variable].ty.is_float() || !planner.cx.is_exact();
+        (found.wiping.is_empty() && may_round)
+            .then(|| Reduction::new(nest, variable, found.operator))
     });
     let running: Vec<_> = running.collect::<Option<_>>()?;
-    (Segment::bytes(&running) <= Segment::MOST_RUNNING_BYTES && planner.may_reorder(&running))
-        .then_some(())?;
+    require(Segment::bytes(&running) <= Segment::MOST_RUNNING_BYTES)?;
+    require(planner.may_reorder(&running))?;
     planner.reductions(nest, &variables)?;
     let cursors = cursors::find(nest, &variables);
     for cursor in cursors.iter().filter(|cursor| nest.variables[cursor.variable].ty.bits() < 64) {
@@ -40,17 +32,11 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
     compacted.dedup();
     let space = Space::outermost(nest, &compacted, planner.cx)?;
 
-    for found in running
-        .iter()
-        .filter(|found| cursors.iter().all(|cursor| cursor.variable != found.variable))
-    {
-        planner
-            .rewrites
-            .push(Rewrite::Scan(nest.variables[found.variable].name.clone(), found.operator));
-    }
-    planner.rewrites.extend(
-        compacted.iter().map(|&array| Rewrite::Compaction(nest.arrays[array].name.clone())),
-    );
+    let scanned = running.iter().filter(|own| cursors.iter().all(|it| it.variable != own.variable));
+    let scans =
+        scanned.map(|it| Rewrite::Scan(nest.name(Cell::Variable(it.variable)), it.operator));
+    let compactions = compacted.iter().map(|&it| Rewrite::Compaction(nest.name(Cell::Array(it))));
+    planner.rewrites.extend(scans.chain(compactions));
     let stage = space.kernel(planner.pared(nest.clone()), ParOp::Scan(running), planner.cx);
     planner.run(stage, Place::Target);
     Some(())
@@ -60,9 +46,8 @@ fn keep_from_coming_round(planner: &mut Planner, nest: &Nest, cursor: VarId) -> 
     let mut is_bounded = None;
     planner.update(nest, |ir| {
         is_bounded = ir.aside(|ir| cursors::travel(ir, nest, &nest.body, cursor)).map(|travel| {
-            let most = ir.size(i32::MAX.into());
             ir.recompute(travel);
-            ir.guard(Compare::Less, travel, most);
+            ir.guard(Less, travel, Scalar::I32.greatest());
         });
         Vec::new()
     });
@@ -72,14 +57,13 @@ fn keep_from_coming_round(planner: &mut Planner, nest: &Nest, cursor: VarId) -> 
 /// The other float sums that have the terms of a running one, and so must end where it does.
 fn totals_of(nest: &Nest, running: &[VarId]) -> Vec<VarId> {
     let terms = |variable| -> Vec<_> {
-        let term = |statement: &Stmt| match *statement {
-            Stmt::Assign(to, value) if to == variable && nest.ty(value).is_float() => {
-                let Op::Binary(Binary::Add, a, b) = *nest.op(value) else { return None };
+        let term = |value| match *nest.op(value) {
+            Op::Binary(Add, a, b) if nest.ty(a).is_float() => {
                 Some(if nest.reads(a, variable) { b } else { a })
             }
             _ => None,
         };
-        statements(&nest.body).into_iter().filter_map(term).collect()
+        nest.body.values_of(variable).filter_map(term).collect()
     };
     let known: Vec<_> = running.iter().map(|&id| terms(id)).filter(|all| !all.is_empty()).collect();
     let others = nest.shared_in(&nest.body).into_iter().filter(|id| !running.contains(id));

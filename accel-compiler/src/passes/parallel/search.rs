@@ -6,10 +6,7 @@
 
 use super::profit::long_inner_loops;
 use crate::analysis::slice::{self, Checks};
-use crate::ir::{
-    Binary, Block, Compare, For, InputId, Label, Nest, Op, Place, Rewrite, Scalar, Step, Stmt,
-    edit_blocks, jumps_out_of, statements,
-};
+use crate::ir::prelude::*;
 use crate::passes::planner::{Planner, in_slot, span_of};
 
 /// Each is worth about one launch.
@@ -33,81 +30,44 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
     let (end, goes_on) =
         (planner.slot("end", Scalar::Usize), planner.slot("goes_on", Scalar::Bool));
     planner.by_target(|planner, is_gpu| {
+        let window = if is_gpu { FIRST_WINDOW_ON_GPU } else { FIRST_WINDOW_ON_CPU };
         planner.update(nest, |ir| {
-            let (count, window) =
-                (ir.input(count), if is_gpu { FIRST_WINDOW_ON_GPU } else { FIRST_WINDOW_ON_CPU });
-            vec![(end, ir.with(Binary::Min, count, window)), (goes_on, ir.integer(Scalar::Bool, 1))]
+            vec![(end, ir.binary(Min, count, window)), (goes_on, ir.value(true))]
         });
         Some(())
     })?;
     let round = planner.apart(|planner| {
         run_finder(planner, &nest.with_iteration(finder), [start, end], first)?;
         planner.update(nest, |ir| {
-            let [count, first, old_end] = [count, first, end].map(|slot| ir.input(slot));
-            let (none_yet, has_more) = (
-                ir.compare(Compare::Equal, first, count),
-                ir.compare(Compare::Less, old_end, count),
-            );
-            let (size, left) = (
-                ir.with(Binary::Min, old_end, MOST_GROWN_FROM),
-                ir.binary(Binary::Sub, count, old_end),
-            );
-            let size = ir.with(Binary::Mul, size, GROWTH);
-            let size = ir.binary(Binary::Min, size, left);
-            vec![
-                (start, old_end),
-                (end, ir.binary(Binary::Add, old_end, size)),
-                (goes_on, ir.binary(Binary::And, none_yet, has_more)),
-            ]
+            let size = (Min, (Mul, (Min, end, MOST_GROWN_FROM), GROWTH), (Sub, count, end));
+            let has_more = ir.binary(And, (Equal, first, count), (Less, end, count));
+            vec![(start, ir.input(end)), (end, ir.binary(Add, end, size)), (goes_on, has_more)]
         });
         Some(())
     })?;
     planner.push(Step::While(goes_on, round));
 
     if has_effects(&rest) {
-        let earlier = planner.between(&rest, None, first);
-        planner.plan(&earlier)?;
+        planner.plan(&planner.between(&rest, None, first))?;
     }
     if let Some(resume) = nest.resume {
-        planner.update(nest, |ir| {
-            let [count, first] = [count, first].map(|slot| ir.input(slot));
-            let (is_found, number, none) = (
-                ir.compare(Compare::Less, first, count),
-                ir.with(Binary::Add, first, 1),
-                ir.size(0),
-            );
-            vec![(resume, ir.select(is_found, number, none))]
-        });
+        planner
+            .update(nest, |ir| vec![(resume, ir.select((Less, first, count), (Add, first, 1), 0))]);
         return Some(());
     }
-    let [next] = planner.sizes(nest, ["next"], |ir| {
-        let [count, first] = [count, first].map(|slot| ir.input(slot));
-        let is_found = ir.compare(Compare::Less, first, count);
-        let is_found = ir.cast(is_found, Scalar::Usize);
-        [ir.binary(Binary::Add, first, is_found)]
-    });
-    planner.serial(nest, [first, next], Place::Target)
+    planner.alone(nest, first, count).map(drop)
 }
 
 fn has_effects(nest: &Nest) -> bool {
-    let shared = nest.shared_in(&nest.body);
-    let assigns =
-        |statement: &Stmt| matches!(statement, Stmt::Assign(to, _) if shared.contains(to));
-    !nest.written_in(&nest.body).is_empty() || statements(&nest.body).into_iter().any(assigns)
-}
-
-fn is_exit(statement: &Stmt, label: Label) -> bool {
-    matches!(*statement, Stmt::Break(to) if to == label)
+    nest.body.walk().filter_map(Stmt::as_write).any(|(to, _)| !nest.is_private(to))
 }
 
 /// The body, for iterations that are known not to leave. What surely leads to an exit goes too.
 fn without_exits(nest: &Nest, each: &For) -> Block {
     let mut body = each.body.clone();
     edit_blocks(&mut body, &mut |block| {
-        if block.pop_if(|last| is_exit(last, each.label)).is_some() {
-            let stays =
-                |statement: &Stmt| !jumps_out_of(std::slice::from_ref(statement)).is_empty();
-            block.truncate(block.iter().rposition(stays).map_or(0, |last| last + 1));
+        if block.pop_if(|last| *last == Stmt::Break(each.label)).is_some() {
+            block.truncate(block.iter().rposition(Stmt::jumps).map_or(0, |last| last + 1));
         }
     });
     nest.prune(&mut body);
@@ -119,23 +79,20 @@ fn finder(nest: &Nest, rest: &Nest) -> Option<Block> {
     let each = nest.outermost().0;
     // Where no stage runs the earlier iterations, their checks are made here.
     let checks = if has_effects(rest) { Checks::Guards } else { Checks::All };
-    let finder =
-        slice::ahead(nest, &each.body, &|statement| is_exit(statement, each.label), &[], checks)?;
-    let count = |block: &[Stmt]| {
-        statements(block).into_iter().filter(|s| matches!(s, Stmt::Check(..))).count()
-    };
+    let is_exit = |statement: &Stmt| *statement == Stmt::Break(each.label);
+    let finder = slice::ahead(nest, &each.body, &is_exit, &[], checks)?;
+    let count = |block: &[Stmt]| block.checks().count();
     let finder_rest = without_exits(nest, &For { body: finder.clone(), ..each.clone() });
-    (has_effects(rest) || count(&finder_rest) == count(&rest.outermost().0.body)).then_some(())?;
+    require(has_effects(rest) || count(&finder_rest) == count(&rest.outermost().0.body))?;
 
     let changed = &rest.written_in(&rest.body) & &nest.arrays_in(&finder, false);
     let is_own = |array| {
         nest.accesses_to(array, &each.body).iter().all(|(access, _)| access.index == each.index)
     };
     // An iteration beyond the exit would never have run, so it may not end.
-    let ends = statements(&finder).into_iter().all(|statement| match statement {
+    let ends = finder.walk().all(|statement| match statement {
         Stmt::For(inner) => {
-            let parts = nest.parts_of(vec![inner.range.start, inner.range.end]);
-            parts.into_iter().all(|part| !matches!(nest.op(part), Op::Load(_) | Op::Read(_)))
+            nest.is_arithmetic(inner.range.start) && nest.is_arithmetic(inner.range.end)
         }
         _ => !matches!(statement, Stmt::Loop(..)),
     });
@@ -158,13 +115,12 @@ fn run_finder(
     let window = window.map(|slot| ir.input(slot));
     ir.part_of(each, window, |ir, ordinal| {
         ir.edit(&each.body, &mut |ir, statement| {
-            if is_exit(statement, each.label) {
-                let (old, next) = (ir.read(first), Stmt::Continue(ir.label(each.label)));
-                let new = ir.binary(Binary::Min, old, ordinal);
-                ir.assign(first, new);
+            if *statement == Stmt::Break(each.label) {
+                let next = Stmt::Continue(ir.label(each.label));
+                ir.update(first, (Min, first, ordinal));
                 ir.push(next);
             }
-            is_exit(statement, each.label)
+            *statement == Stmt::Break(each.label)
         });
     });
     planner.map(ir.into_nest())

@@ -8,7 +8,8 @@
 //! the loop compares its counter with, and each part knows the outcome of that comparison.
 
 use crate::analysis::dependence::distance;
-use crate::ir::{Binary, Nest, Op, Place, Polynomial, Range, Rewrite, Stmt, statements};
+use crate::ir::prelude::*;
+use crate::passes::canonical::specialise::beside;
 use crate::passes::planner::{Planner, trips};
 use std::collections::BTreeSet;
 
@@ -31,26 +32,13 @@ pub(super) fn at_comparison(planner: &mut Planner, nest: &Nest) -> Option<()> {
         _ => None,
     });
     // A check leaves nothing to choose between.
-    let checks =
-        statements(&each.body).into_iter().filter(|statement| matches!(statement, Stmt::Check(..)));
-    let limits: BTreeSet<_> =
-        checks.flat_map(|check| nest.op(check.uses()[0]).operands()).collect();
-    let points: BTreeSet<_> = points
-        .filter(|point| {
-            nest.is_uniform(*point) && nest.is_speculable(*point) && !limits.contains(point)
-        })
-        .collect();
+    let limits: BTreeSet<_> = each.body.checks().flat_map(|it| nest.op(it.0).operands()).collect();
+    let mut points: BTreeSet<_> = points.filter(|point| !limits.contains(point)).collect();
+    points.retain(|&point| nest.is_uniform(point) && nest.is_speculable(point));
     points.into_iter().take(MOST_POINTS).find_map(|point| {
-        let [before, after] = [false, true].map(|is_after| nest.beside(point, is_after));
-        planner.attempt(|planner| {
-            around(
-                planner,
-                nest,
-                &Polynomial::atom(point),
-                [&before, &after],
-                point != each.range.start,
-            )
-        })
+        let [before, after] = [false, true].map(|is_after| beside(nest, point, is_after));
+        let (at, may_precede) = (Polynomial::atom(point), point != each.range.start);
+        planner.attempt(|planner| around(planner, nest, &at, [&before, &after], may_precede))
     })
 }
 
@@ -62,23 +50,21 @@ fn around(
     may_precede: bool,
 ) -> Option<()> {
     let each = nest.outermost().0;
-    let may_precede =
-        may_precede && *point != Polynomial::of(nest, each.range.start, &mut Vec::new());
+    let may_precede = may_precede && *point != nest.polynomial(each.range.start);
     planner.rewrites.push(if may_precede { Rewrite::Split } else { Rewrite::FirstApart });
     let [zero, first, next, count] =
         planner.sizes(nest, ["zero", "first", "next", "iterations"], |ir| {
             let (count, end) = (trips(ir, nest), ir.polynomial(point, nest.ty(each.index)));
             let [first, next] = [false, true].map(|inclusive| {
                 let passed = ir.trips(Range { end, inclusive, ..each.range });
-                ir.binary(Binary::Min, passed, count)
+                ir.binary(Min, passed, count)
             });
             [ir.size(0), first, next, count]
         });
     if may_precede {
-        let earlier = planner.between(before, Some(zero), first);
-        planner.plan(&earlier)?;
+        // From a constant start, the part would seem always to reach a constant point.
+        planner.plan(&planner.between(before, Some(zero), first))?;
     }
     planner.serial(nest, [first, next], Place::Target)?;
-    let later = planner.between(after, Some(next), count);
-    planner.plan(&later)
+    planner.plan(&planner.between(after, Some(next), count))
 }

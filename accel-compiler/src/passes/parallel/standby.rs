@@ -7,21 +7,16 @@
 //! Each such *standby* kernel costs build time, and leaving one out costs only speed. So this is all profit.
 
 use super::profit::LONGEST_PRIVATE;
-use crate::analysis::dependence::{self, Dependence, Scope};
-use crate::analysis::ranges::Ranges;
-use crate::analysis::reach::Reach;
+use crate::analysis::dependence;
 use crate::diagnostic::{Obstacle, advice};
 use crate::ir::host::Op;
-use crate::ir::{
-    Access, Condition, For, Form, Function, Kernel, Nest, Node, Polynomial, Site, State, Step,
-    Value, capture, statements,
-};
+use crate::ir::prelude::*;
 use std::collections::BTreeSet;
 
 pub fn run(function: &mut Function) {
     for position in 0..function.loops.len() {
         let first = function.kernels.iter().position(|kernel| kernel.origin.position == position);
-        let Some(first) = first.filter(|_| matches!(function.states[position], State::Open)) else {
+        let Some(first) = first.filter(|_| function.is_open(position)) else {
             continue;
         };
         if function.is_standby(position) && function.kernels[first].program.is_some() {
@@ -65,11 +60,8 @@ fn inner_loops(function: &Function, kernel: &Kernel) -> Vec<usize> {
 /// Whether a sensible program could fail it. None overlaps its own stores, or runs over the end of a row.
 fn may_well_fail(condition: &Condition, kernel: &Kernel, inner: &For) -> bool {
     let (nest, pair) = (&kernel.nest, &condition.pair);
-    let polynomial = |value| Polynomial::of(nest, value, &mut Vec::new());
-    let access = |site: &Site| {
-        let mut accesses = statements(&nest.body).into_iter().filter_map(|it| nest.access(it));
-        accesses.find(|(access, _)| access.site == *site).map(|(access, _)| access)
-    };
+    let polynomial = |value| nest.polynomial(value);
+    let access = |site: &Site| nest.accesses(&nest.body).map(|it| it.0).find(|it| it.site == *site);
     let is_plausible = |(write, read): (&Access, &Access)| {
         let path = kernel.captures.arrays.get(write.array);
         let is_in_rows = path.is_some_and(|path| path.steps.contains(&capture::Step::Rows));
@@ -90,12 +82,10 @@ fn may_well_fail(condition: &Condition, kernel: &Kernel, inner: &For) -> bool {
 /// A range that follows data is taken for short.
 fn is_long_and_parallel(nest: &Nest, each: &For) -> bool {
     let (bounds, outer) = ([each.range.start, each.range.end], nest.outermost().0.index);
-    let [start, end] = bounds.map(|bound| Polynomial::of(nest, bound, &mut Vec::new()));
+    let [start, end] = bounds.map(|bound| nest.polynomial(bound));
     let is_long = |length: Polynomial| match length.as_constant() {
         Some(length) => length > LONGEST_PRIVATE,
         None => length.atoms().all(|atom| atom == outer || nest.is_uniform(atom)),
     };
-    let test =
-        || dependence::test(each, &Scope::default(), &mut Ranges::new(nest), &Reach::new(nest));
-    end.minus(&start).is_some_and(is_long) && matches!(test(), Dependence::Independent(_))
+    end.minus(&start).is_some_and(is_long) && dependence::may_be_independent(nest, each)
 }

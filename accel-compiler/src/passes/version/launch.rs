@@ -4,7 +4,7 @@ use crate::analysis::guards::Guards;
 use crate::analysis::ranges::Ranges;
 use crate::analysis::reach::Reach;
 use crate::analysis::{coverage, faults, footprint, magnitudes, width};
-use crate::ir::{Binary, Dimension, Extent, Kernel, Node, Widths};
+use crate::ir::prelude::*;
 use std::collections::BTreeSet;
 
 pub fn version(kernel: &mut Kernel) {
@@ -18,7 +18,7 @@ pub fn version(kernel: &mut Kernel) {
         // A limit may be far beyond any end, as in `chunks(usize::MAX)`.
         if limit != range.end {
             let peak = ranges.add(Node::Peak(ends));
-            end = ranges.add(Node::Binary(Binary::Min, end, peak, nest.ty(limit)));
+            end = ranges.add(Node::Binary(Min, end, peak, nest.ty(limit)));
         }
         Extent { start, end, inclusive: range.inclusive }
     };

@@ -11,7 +11,7 @@ mod stopping;
 
 use super::context::Context;
 use crate::diagnostic::{Obstacle, advice};
-use crate::ir::Kernel;
+use crate::ir::prelude::*;
 
 pub fn run(kernel: &mut Kernel, cx: &Context) -> Result<(), Obstacle> {
     launch::version(kernel);

@@ -7,11 +7,7 @@ use crate::analysis::magnitudes;
 use crate::analysis::reductions;
 use crate::analysis::updates::{CheckedTerm, Updates, updates};
 use crate::diagnostic::Obstacle;
-use crate::ir::defined::Cell;
-use crate::ir::{
-    Binary, Block, Builder, Compare, Fault, Home, Kernel, Nest, Operator, ParOp, Reduction, Stmt,
-    Tally, Value, VarId, edit_blocks, stages_mut,
-};
+use crate::ir::prelude::*;
 use crate::passes::context::Context;
 
 /// The runtime's limit.
@@ -39,7 +35,7 @@ pub fn run(kernel: &mut Kernel, cx: &Context) -> Result<(), Obstacle> {
     let mut at_risk = all.clone();
     at_risk.retain(|found| {
         magnitudes::is_at_risk(nest, &nest.body, found)
-            && !(is_in_place && found.rounding() == Some(Binary::Add))
+            && !(is_in_place && found.rounding() == Some(Add))
     });
     all.extend(magnitudes::bound(nest, &at_risk));
     if all.len() > MOST_REDUCTIONS {
@@ -52,66 +48,30 @@ pub fn run(kernel: &mut Kernel, cx: &Context) -> Result<(), Obstacle> {
 
 /// Leaves it to the loop as written if the term of one of these comparisons is NaN.
 fn guard_against_nan(nest: &mut Nest, wiping: &[(Value, Value)]) {
-    let mut body = std::mem::take(&mut nest.body);
-    let mut ir = Builder::new(std::mem::take(nest));
-    edit_blocks(&mut body, &mut |block| {
-        let guard = |statement: Stmt| {
-            open_apart(&mut ir);
-            if let Stmt::Let(value) = statement
-                && let Some(&(_, term)) = wiping.iter().find(|known| known.0 == value)
-            {
-                let is_number = ir.compare(Compare::Equal, term, term);
-                ir.check(is_number, Fault::Guard);
-            }
-            ir.push(statement);
-            ir.close()
-        };
-        *block = std::mem::take(block).into_iter().flat_map(guard).collect();
+    nest.insert(|ir, statement| {
+        let own = wiping.iter().filter(|known| statement.as_let() == Some(known.0));
+        own.take(1).for_each(|&(_, term)| ir.guard(Equal, term, term));
+        false
     });
-    *nest = ir.finish();
-    nest.body = body;
-    nest.find_variation();
 }
 
 fn tally(nest: &mut Nest, of: VarId, checks: &[CheckedTerm]) -> Reduction {
-    let mut body = std::mem::take(&mut nest.body);
-    let (ty, at) = (nest.variables[of].ty, nest.variables[of].at.clone());
-    let mut ir = Builder::new(std::mem::take(nest));
-    let variable = ir.variable("tally", ty.unsigned(), at);
-    edit_blocks(&mut body, &mut |block| {
-        let replace = |statement: Stmt| match statement {
-            Stmt::Check(condition, Fault::Overflow)
-                if let Some(check) = checks.iter().find(|check| check.condition == condition) =>
-            {
-                add_size(&mut ir, variable, check.term)
-            }
-            other => vec![other],
-        };
-        *block = std::mem::take(block).into_iter().flat_map(replace).collect();
+    let Variable { ty, at, .. } = nest.variables[of].clone();
+    // It is a reduction like any other, whose total the host wants.
+    let tally = Variable { name: "tally".to_owned(), ty: ty.unsigned(), home: Home::Carried, at };
+    let variable = nest.variables.alloc(tally);
+    nest.insert(|ir, statement| {
+        let is_it = |it: &&CheckedTerm| *statement == Stmt::Check(it.condition, Fault::Overflow);
+        let Some(check) = checks.iter().find(is_it) else { return false };
+        let (size, room) = (reductions::size_of(ir, check.term), ir.not(variable));
+        let new = ir.binary(Add, variable, (Min, size, room));
+        ir.assign(variable, new);
+        true
     });
-    *nest = ir.finish();
-    // From here on it is a reduction like any other, whose total the host wants.
-    nest.variables[variable].home = Home::Carried;
+    let mut body = std::mem::take(&mut nest.body);
     nest.prune(&mut body);
     nest.body = body;
-    nest.find_variation();
     let has = |op| ty.is_signed() || checks.iter().any(|check| check.op == op);
-    let tally = Some(Tally { of, rises: has(Binary::Add), falls: has(Binary::Sub) });
+    let tally = Some(Tally { of, rises: has(Add), falls: has(Sub) });
     Reduction { variable, ty: ty.unsigned(), operator: Operator::Saturating, tally }
-}
-
-/// Opens a block that shares no value with an earlier one, since both may end up in one scope.
-fn open_apart(ir: &mut Builder) {
-    *ir = Builder::new(std::mem::take(&mut ir.nest));
-    ir.open();
-}
-
-fn add_size(ir: &mut Builder, tally: VarId, term: Value) -> Block {
-    open_apart(ir);
-    let (size, old) = (reductions::size_of(ir, term), ir.read(tally));
-    let room = ir.not(old);
-    let step = ir.binary(Binary::Min, size, room);
-    let new = ir.binary(Binary::Add, old, step);
-    ir.assign(tally, new);
-    ir.close()
 }

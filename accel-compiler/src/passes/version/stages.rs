@@ -2,15 +2,13 @@
 
 use super::{launch, stopping};
 use crate::analysis::{faults, magnitudes, slice};
-use crate::ir::{ArrayId, Nest, Program, Segment, Step, Task, stages_mut};
+use crate::ir::prelude::*;
 use std::collections::BTreeSet;
 
 /// `nest` is the whole loop.
 pub fn version(program: &mut Program, nest: &Nest) -> Option<()> {
     let is_late = |&array: &ArrayId| {
-        [true, false]
-            .into_iter()
-            .any(|is_gpu| may_fail_after_writing(&program.steps, array, is_gpu))
+        [true, false].iter().any(|&is_gpu| may_fail_after_writing(&program.steps, array, is_gpu))
     };
     let (kept, by_last_stage): (BTreeSet<_>, _) =
         faults::kept_arrays(nest, &nest.body, true).into_iter().partition(is_late);
@@ -45,9 +43,7 @@ fn may_fail_after_writing(steps: &[Step], array: ArrayId, is_gpu: bool) -> bool 
     let mut all = steps.iter().flat_map(|step| step.on(is_gpu));
     let is_repeated =
         |step: &Step| matches!(step, Step::While(..)) && step.on(is_gpu).iter().any(writes);
-    all.clone().any(is_repeated)
-        || all.find(writes).is_some()
-            && all.any(
-                |step| !matches!(step, Step::Compute(nest, _) if !faults::can_fault(&nest.body)),
-            )
+    let may_fail =
+        |step: &Step| !matches!(step, Step::Compute(it, _) if !faults::can_fault(&it.body));
+    all.clone().any(is_repeated) || all.find(writes).is_some() && all.any(may_fail)
 }

@@ -6,7 +6,7 @@
 
 use crate::analysis::faults;
 use crate::analysis::termination::inner_loops;
-use crate::ir::{Kernel, Nest, Rewrite, Variant, runs_to_its_end};
+use crate::ir::prelude::*;
 
 /// For a kernel whose own checks may come later than they are written.
 pub fn note_reordering(kernel: &mut Kernel) {

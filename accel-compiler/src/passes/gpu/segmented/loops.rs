@@ -4,7 +4,6 @@ use super::selection::Selection;
 use crate::analysis::dependence::{self, Dependence, Scope, distance};
 use crate::analysis::guards::Guards;
 use crate::analysis::ranges::Ranges;
-use crate::analysis::reach::Reach;
 use crate::analysis::{magnitudes, rounding, slice};
 use crate::ir::defined::{self, Cell};
 use crate::ir::{
@@ -135,8 +134,7 @@ impl Judge<'_> {
         let ignored: Vec<_> =
             nest.host_arrays().filter(|array| !contended.contains(array)).collect();
         let scope = Scope { ignored: &ignored, ..Scope::default() };
-        let Dependence::Independent(conditions) =
-            dependence::test(each, &scope, &mut self.ranges, &Reach::new(nest))
+        let Dependence::Independent(conditions) = dependence::test(each, &scope, &mut self.ranges)
         else {
             return false;
         };
