@@ -15,6 +15,7 @@
 //! | `residency` | Device mirrors, and the data regions and `Array`s that keep them |
 //! | `device` | The `Device` trait, with wgpu and a mock behind it |
 //! | `observer` | How the layers above it tell `tools` what they do |
+//! | `time_tiling` | Joins the launches of a time loop in one shader |
 //! | `kernel` | Descriptors, proofs and jobs |
 //! | `memory` | The user's data on the host |
 //! | `support` | Settings and small helpers |
@@ -39,6 +40,7 @@ mod observer;
 mod policy;
 mod residency;
 mod support;
+mod time_tiling;
 mod tools;
 
 #[doc(hidden)]

@@ -1,6 +1,6 @@
 //! All the shaders of one kernel.
 
-use super::wgsl::{self, Shader};
+use super::wgsl::{self, Iteration, Shader};
 use crate::ir::{Kernel, Place, Program, Step};
 
 /// A kernel's shaders, or why it has none.
@@ -11,6 +11,8 @@ pub struct Shaders {
     pub stages: Vec<Shaders>,
     /// The fast variant under its other mappings.
     pub alternatives: Vec<Result<Shader, String>>,
+    /// If it is a stencil.
+    pub iteration: Option<Iteration>,
 }
 
 /// Whether naga reads each shader, which takes the macro longer than all else together. The runtime
@@ -33,6 +35,7 @@ impl Shaders {
         let usual = |variant| shader(variant, kernel.usual_mapping(variant));
         let other = |mapping| shader(&kernel.fast, mapping);
         Self {
+            iteration: wgsl::iteration(kernel),
             fast: usual(&kernel.fast),
             checked: kernel.checked.as_ref().map(usual),
             alternatives: kernel.schedule.alternatives.iter().map(other).collect(),
@@ -45,6 +48,7 @@ impl Shaders {
         Self {
             stages: Vec::new(),
             alternatives: Vec::new(),
+            iteration: None,
             fast: kernel
                 .schedule
                 .gpu_veto
@@ -84,5 +88,5 @@ fn of_program(program: &Program, validation: Validation) -> Shaders {
             ..Shader::default()
         }),
     };
-    Shaders { fast, checked: None, stages, alternatives: Vec::new() }
+    Shaders { fast, checked: None, stages, alternatives: Vec::new(), iteration: None }
 }

@@ -53,6 +53,7 @@ mod schedule;
 mod segment;
 mod segmented;
 mod source;
+mod stencil;
 mod thread;
 
 #[cfg(any(test, feature = "__check"))]
@@ -82,6 +83,7 @@ pub use schedule::*;
 pub use segment::*;
 pub use segmented::*;
 pub use source::*;
+pub use stencil::*;
 pub use thread::*;
 
 pub use walk::*;

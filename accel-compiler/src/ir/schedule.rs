@@ -2,7 +2,8 @@
 
 use super::defined::Cell;
 use super::{
-    Block, Fetch, Label, Mapping, Nest, Range, Reduction, Segment, Segmented, Value, VarId, Variant,
+    Block, Fetch, Label, Mapping, Nest, Range, Reduction, Segment, Segmented, Stencil, Value,
+    VarId, Variant,
 };
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,6 +19,7 @@ pub struct Schedule {
     pub segmented: Option<Box<Segmented>>,
     pub contraction: Option<Box<Contraction>>,
     pub unrolled: Option<Box<Unrolled>>,
+    pub stencil: Option<Box<Stencil>>,
     /// Why it must stay off the GPU.
     pub gpu_veto: Option<&'static str>,
     /// How closely the GPU must match rayon in each array and in each reduction.

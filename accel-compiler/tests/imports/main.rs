@@ -39,7 +39,7 @@ const RUNTIME: Layers = Layers {
         &["support"],
         &["memory"],
         &["kernel"],
-        &["observer"],
+        &["observer", "time_tiling"],
         &["device"],
         &["residency"],
         &["policy"],

@@ -16,14 +16,14 @@ pub use pace::{Pace, Turns, is_woken, launches};
 pub use watch::Watch;
 
 pub use crate::__widest as widest;
-pub use crate::device::destroy_device;
 #[cfg(feature = "__test")]
 pub use crate::device::mock;
+pub use crate::device::{destroy_device, with_eager_time_loops};
 pub use crate::exec::cpu::{Meter, Record, Vectors, contract, fold_lanes};
 pub use crate::exec::stages::resume;
 pub use crate::kernel::descriptor::{
     Access, Agreement, ArrayParam, Blocked, Function, Kernel, Metering, Program, Rank, Report,
-    ScalarParam, Shader, Source, Stage, Step, Task, Total, Unit, Variant, no_task,
+    ScalarParam, Shader, Source, Stage, Stencil, Step, Tap, Task, Total, Unit, Variant, no_task,
 };
 pub use crate::kernel::proof::{
     Binary, Interval, Layout, Need, Node, Proof, Relation, Role, Segments, Term, covers, disjoint,

@@ -171,6 +171,8 @@ pub(crate) struct Dispatch<'a> {
     pub budget: u32,
     /// Whether it runs for a spot check, of which the profile knows nothing.
     pub is_sample: bool,
+    /// Whether `await_totals` follows.
+    pub is_awaited: bool,
 }
 
 impl dyn Device {

@@ -18,6 +18,7 @@
 //! | `translate` | a shader that has no MSL or HLSL form panics (needs it too) |
 //! | `FAULT=N` | a [`Fault`] strikes at its Nth chance, from 0, and says so on stderr |
 
+use std::cell::Cell;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -63,6 +64,24 @@ pub(super) struct Switch {
     pub translate: bool,
     fault: Option<(Fault, u64)>,
     chances: AtomicU64,
+}
+
+thread_local!(static IS_EAGER: Cell<bool> = const { Cell::new(false) });
+
+/// For tests: has this thread's time loops tiled and run ahead at once, whether or not that pays.
+pub fn with_eager_time_loops<R>(run: impl FnOnce() -> R) -> R {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            IS_EAGER.set(self.0);
+        }
+    }
+    let _restore = Restore(IS_EAGER.replace(true));
+    run()
+}
+
+pub(super) fn is_eager() -> bool {
+    IS_EAGER.get()
 }
 
 pub(super) fn get() -> &'static Switch {

@@ -1,6 +1,6 @@
 //! The statics in which generated code describes a function and its kernels.
 
-use super::proof::Proof;
+use super::proof::{Node, Proof};
 use super::state::{FunctionState, KernelState};
 use super::stop::Stop;
 use crate::memory::layout::Placement;
@@ -60,6 +60,8 @@ pub struct Kernel {
     pub is_fused: bool,
     /// The iteration space and the conditions on it.
     pub proof: Proof,
+    /// The proved variant as one step of a time loop.
+    pub stencil: Option<&'static Stencil>,
     /// Folds the next task's partial results into those of the tasks before it. Absent if there are none.
     pub combine: Option<Combine>,
     /// Folds the totals into their seeds. False is a fault. Absent if there is nothing to do.
@@ -275,6 +277,36 @@ pub enum Rank {
     Likely(u32),
     /// Once it has been found fastest.
     Possible,
+}
+
+/// An iteration that the runtime can join with those of other launches, in one shader.
+pub struct Stencil {
+    /// With `#` for a prefix, it defines `#Params` and `#iteration(params, offset0, ..)`. The parameters
+    /// are the low and high word of each dimension's start and of each scalar, then each array's offset.
+    ///
+    /// It calls `#loadN(position, trip0, ..)` for load `N`, and `#storeN(value)` to store in array `N`.
+    /// An element below 32 bits passes as the low bits of a `u32`.
+    pub wgsl: &'static str,
+    /// The definitions that it needs, which kernels may have in common.
+    pub library: &'static [&'static str],
+    /// After the scalars, its inputs are three counters and three trips of inner loops, from 0.
+    pub nodes: &'static [Node],
+    /// All that it makes.
+    pub loads: &'static [Tap],
+    /// Likewise. Some may stand for two others.
+    pub stores: &'static [Tap],
+}
+
+/// A load or a store of a stencil.
+pub struct Tap {
+    /// The array's position.
+    pub array: usize,
+    /// The node of the element's index.
+    pub index: u32,
+    /// The node of whether the iteration comes to it.
+    pub reach: u32,
+    /// The number of inner loops around it.
+    pub loops: usize,
 }
 
 /// The steps of one loop.

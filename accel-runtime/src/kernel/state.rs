@@ -5,7 +5,7 @@
 
 use std::any::Any;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
 use super::tally::Tally;
 
@@ -60,6 +60,10 @@ pub struct KernelState {
     pub(crate) floors: [AtomicU32; 2],
     /// How many runs below a floor have been timed all the same.
     pub(crate) samples: AtomicU32,
+    /// The runs on the GPU that shared a dispatch with others.
+    pub(crate) tiled_runs: AtomicU64,
+    /// Those that were made before the host asked for them.
+    pub(crate) early_runs: AtomicU64,
     pub(crate) tools: Slot,
     pub(crate) proved: VariantState,
     pub(crate) checked: VariantState,
@@ -74,6 +78,8 @@ impl KernelState {
             sole_runs: Tally::new(),
             floors: [const { AtomicU32::new(0) }; 2],
             samples: AtomicU32::new(0),
+            tiled_runs: AtomicU64::new(0),
+            early_runs: AtomicU64::new(0),
             tools: Slot::new(),
             proved: VariantState::new(),
             checked: VariantState::new(),

@@ -11,6 +11,7 @@ mod meter;
 mod program;
 mod proof;
 mod scalars;
+mod stencil;
 mod tables;
 mod totals;
 mod work;
@@ -135,7 +136,7 @@ fn describe(kernel: &Kernel, shaders: &Shaders, out: &mut Text) {
         is_work_guessed: {},
         
         crossing: ::core::option::Option::{:?},
-        is_fused: {}, proof: {},
+        is_fused: {}, proof: {}, stencil: {},
         combine: ::core::option::Option::{combine}, finish: ::core::option::Option::{finish},
         proved: __PROVED, checked: __CHECKED, state: __rt::KernelState::new(),
         }}
@@ -145,6 +146,7 @@ fn describe(kernel: &Kernel, shaders: &Shaders, out: &mut Text) {
         kernel.schedule.grid.crossing,
         !kernel.origin.members.is_empty(),
         proof::describe(kernel),
+        stencil::describe(kernel, shaders.iteration.as_ref()),
     ));
 }
 

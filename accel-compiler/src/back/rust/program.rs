@@ -123,6 +123,7 @@ impl Steps<'_> {
     fn run(&mut self, stage: &Kernel, place: Place, targets: Targets, out: &mut Text) {
         let absent = || Err("this stage is for the host".to_owned());
         let none = Shaders {
+            iteration: None,
             fast: absent(),
             checked: stage.checked.as_ref().map(|_| absent()),
             stages: Vec::new(),

@@ -2,7 +2,7 @@
 
 use super::tables::{array_position, list};
 use super::type_name;
-use crate::ir::{Formula, Kernel, Node, Segmented, Sharing, number};
+use crate::ir::{Formula, Formulas, Kernel, Node, Segmented, Sharing, number};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// An expression of the runtime's `Proof`.
@@ -18,17 +18,8 @@ pub fn describe(kernel: &Kernel) -> String {
     {
         pending.extend(conditions.iter().chain(lengths.iter().flatten().flatten()));
     }
-    let mut needed = BTreeSet::new();
-    while let Some(formula) = pending.pop() {
-        if needed.insert(formula) {
-            pending.extend(launch.formulas.nodes[formula].operands());
-        }
-    }
-    // Position 0 has the empty interval.
-    let positions: BTreeMap<_, _> = needed.iter().copied().zip(1..).collect();
+    let (nodes, positions) = table(&launch.formulas, pending);
     let at = |formula: Formula| positions[&formula];
-    let nodes = needed.iter().map(|&formula| node(&launch.formulas.nodes[formula], &at));
-    let nodes = ["Empty".to_owned()].into_iter().chain(nodes);
 
     let extents = launch.extents.iter().map(|d| (at(d.start), at(d.end), d.inclusive));
     let required = launch.required.iter().map(|own| (at(own.formula), own.failure()));
@@ -43,7 +34,7 @@ pub fn describe(kernel: &Kernel) -> String {
         launch.overwritten.iter().map(|&(array, f)| (array_position(nest, array), at(f)));
     format!(
         "__rt::Proof {{ nodes: {}, extents: &{:?}, required: &{:?}, assumed: &{:?}, regular: &{:?}, footprints: &{:?}, overwritten: &{:?}, segments: ::core::option::Option::{} }}",
-        list(nodes.map(|node| format!("__rt::Node::{node}"))),
+        nodes,
         Vec::from_iter(extents),
         Vec::from_iter(required),
         Vec::from_iter(assumed),
@@ -71,6 +62,25 @@ fn segments(form: &Segmented, at: &dyn Fn(Formula) -> u32) -> String {
         form.loops().any(|each| each.scan.is_some()),
         form.words(),
     )
+}
+
+/// The nodes that these formulas need, and the position of each.
+pub(super) fn table(
+    formulas: &Formulas,
+    mut pending: Vec<Formula>,
+) -> (String, BTreeMap<Formula, u32>) {
+    let mut needed = BTreeSet::new();
+    while let Some(formula) = pending.pop() {
+        if needed.insert(formula) {
+            pending.extend(formulas.nodes[formula].operands());
+        }
+    }
+    // Position 0 has the empty interval.
+    let positions: BTreeMap<_, _> = needed.iter().copied().zip(1..).collect();
+    let at = |formula: Formula| positions[&formula];
+    let nodes = needed.iter().map(|&formula| node(&formulas.nodes[formula], &at));
+    let nodes = ["Empty".to_owned()].into_iter().chain(nodes);
+    (list(nodes.map(|node| format!("__rt::Node::{node}"))), positions)
 }
 
 fn node(node: &Node, at: &dyn Fn(Formula) -> u32) -> String {

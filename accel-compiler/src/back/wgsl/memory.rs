@@ -171,6 +171,9 @@ impl Writer<'_> {
     }
 
     pub(super) fn load(&self, value: Value, access: &Access) -> String {
+        if let Some(call) = self.tap_load(value, access) {
+            return call;
+        }
         let array = &self.nest.arrays[access.array];
         let ty = array.element;
         let Some((mut word, shift)) = self.packing(access) else {
@@ -192,6 +195,9 @@ impl Writer<'_> {
     }
 
     pub(super) fn store(&self, access: &Access, value: &str) -> String {
+        if let Some(call) = self.tap_store(access, value) {
+            return call;
+        }
         if self.nest.accumulators.contains_key(&access.array) {
             return self.accumulate_into(access, value);
         }

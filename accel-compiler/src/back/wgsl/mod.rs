@@ -18,15 +18,16 @@ mod scalars;
 mod segment;
 mod segmented;
 mod statements;
+mod stencil;
 mod tiles;
 mod writer;
 
+pub use stencil::Iteration;
 pub use writer::Notes;
 
 use super::Text;
 use crate::analysis::nesting;
 use crate::ir::{Kernel, Mapping, Metering, Scalar, Shape, Variant};
-use driver_faults::Workarounds;
 use writer::Writer;
 
 #[derive(Default)]
@@ -61,6 +62,16 @@ pub fn listing(kernel: &Kernel, notes: &dyn Notes) -> Result<String, String> {
     Ok(shader.standalone())
 }
 
+/// For a kernel that is a stencil.
+pub fn iteration(kernel: &Kernel) -> Option<Iteration> {
+    kernel.schedule.stencil.as_ref()?;
+    let (variant, mut out) = (&kernel.fast, Text::default());
+    let writer = Writer::new(kernel, (&kernel.nest, variant), kernel.usual_mapping(variant), None);
+    writer.stencil_iteration(&mut out);
+    let library = library::definitions(writer.routines.take());
+    (!writer.needs.float_flag.get()).then_some(Iteration { wgsl: out.text, library })
+}
+
 fn write(
     kernel: &Kernel,
     variant: &Variant,
@@ -83,21 +94,7 @@ fn write(
     if nesting::nested_loops(&variant.body) > nesting::MOST_NESTED_LOOPS {
         return Err(format!("its loops nest over {} deep", nesting::MOST_NESTED_LOOPS));
     }
-    let (routines, position, predication, needs) = Default::default();
-    let workarounds = Workarounds::of(nest);
-    let writer = Writer {
-        kernel,
-        variant,
-        mapping,
-        nest,
-        workarounds,
-        notes,
-        needs,
-        routines,
-        position,
-        meter: &variant.thread.meter,
-        predication,
-    };
+    let writer = Writer::new(kernel, (nest, variant), mapping, notes);
     let (mut head, mut tail) = (Text::default(), Text::default());
     match mapping.shape {
         Shape::Contraction { tile, staging } => writer.staged(tile, staging).declare(&mut tail),

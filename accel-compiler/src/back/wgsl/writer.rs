@@ -41,7 +41,30 @@ pub(super) struct Needs {
     pub float_flag: Cell<bool>,
 }
 
-impl Writer<'_> {
+impl<'k> Writer<'k> {
+    pub(super) fn new(
+        kernel: &'k Kernel,
+        (nest, variant): (&'k Nest, &'k Variant),
+        mapping: &'k Mapping,
+        notes: Option<&'k dyn Notes>,
+    ) -> Self {
+        let (routines, position, predication, needs) = Default::default();
+        let workarounds = Workarounds::of(nest);
+        Self {
+            kernel,
+            variant,
+            mapping,
+            nest,
+            workarounds,
+            notes,
+            needs,
+            routines,
+            position,
+            meter: &variant.thread.meter,
+            predication,
+        }
+    }
+
     /// The form that is being printed, under the mapping of that name.
     pub(super) fn segmented(&self) -> Option<&Segmented> {
         self.kernel
@@ -79,6 +102,8 @@ impl Writer<'_> {
 #[derive(Default)]
 pub struct Position {
     pub is_in_round: bool,
+    /// In an iteration that the runtime joins with those of other launches.
+    pub is_in_stencil: bool,
     /// In a batch, where statements go on after a check has failed or the loop has ended.
     pub is_speculative: bool,
     /// The loads that have been made for all of a thread's iterations at once.

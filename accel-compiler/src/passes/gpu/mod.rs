@@ -5,6 +5,7 @@ mod contraction;
 mod grid;
 mod mappings;
 mod segmented;
+mod stencil;
 mod threads;
 mod unroll;
 
@@ -29,6 +30,7 @@ pub fn run(kernel: &mut Kernel, cx: &Context) {
         kernel.schedule.segmented = segmented::find(kernel, cx).map(Box::new);
         let segmented = kernel.schedule.segmented.iter().flat_map(|_| mappings::segmented());
         kernel.schedule.alternatives.extend(segmented);
+        kernel.schedule.stencil = stencil::of(kernel).map(Box::new);
     }
 }
 

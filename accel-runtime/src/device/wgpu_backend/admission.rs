@@ -6,7 +6,7 @@ use super::driver_faults::Workaround;
 use super::gpu::WgpuDevice;
 use super::pipeline::{self, Signature};
 use super::self_test::{self, Subnormals};
-use super::source::{Source, Text};
+use super::source::{Source, Text, on_deep_stack};
 use super::{bindings, flushes};
 use crate::device::interface::Pipeline;
 use crate::device::switch::{self, Fault};
@@ -82,19 +82,6 @@ fn check_limits(
     } else {
         Ok(())
     }
-}
-
-/// naga recurses over nested branches, with about 45 KB a level in a debug build, and the caller's
-/// stack may be small.
-fn on_deep_stack<R: Send>(work: impl Fn() -> R + Sync) -> R {
-    const STACK: usize = 32 << 20;
-    std::thread::scope(|scope| {
-        let builder = std::thread::Builder::new().name("accel".to_owned()).stack_size(STACK);
-        match builder.spawn_scoped(scope, &work) {
-            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            Err(_) => work(),
-        }
-    })
 }
 
 fn params_size(job: &Job, shader: &Shader) -> u64 {

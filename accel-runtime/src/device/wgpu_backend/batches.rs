@@ -36,6 +36,14 @@ pub(super) struct Command {
     pub subject: Option<Subject>,
 }
 
+impl PartialEq for Command {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.pipeline, other.pipeline)
+            && (&self.bind_group, &self.params, self.grid)
+                == (&other.bind_group, &other.params, other.grid)
+    }
+}
+
 /// With the place of its parameters in their buffer, unless they are immediates.
 struct Queued(Command, Option<u32>);
 
@@ -103,7 +111,8 @@ impl Batches {
     /// Notes the work of a launch that nobody waits for, and starts the batch if it is worth it.
     pub fn submit_if_due(&mut self, device: &Connection, work: f32) -> Result<(), Reason> {
         self.work += work;
-        if self.work >= BATCH_WORK || self.dispatches.len() >= BATCH_DISPATCHES {
+        let is_due = self.work >= BATCH_WORK || self.dispatches.len() >= BATCH_DISPATCHES;
+        if is_due && !self.dispatches.is_empty() {
             self.submit(device, |_| {})?;
         }
         Ok(())

@@ -179,21 +179,32 @@ impl Connection {
         self.attempt(|device| device.create_buffer(&wanted)).map_err(|_| Reason::OutOfMemory)
     }
 
-    /// A buffer for shaders in the host's own memory, which stays mapped at the address beside it. Each
-    /// side sees what the other writes. Only Vulkan has one.
+    /// A buffer in memory that the host caches, with the address at which that is always mapped. Each side
+    /// sees what the other writes. Only Vulkan has one.
     #[cfg(any(windows, target_os = "linux", target_os = "android"))]
-    pub fn host_buffer(&self, size: u64) -> Option<(wgpu::Buffer, *mut u8)> {
+    pub fn host_buffer(
+        &self,
+        size: u64,
+        usage: wgpu::BufferUsages,
+    ) -> Option<(wgpu::Buffer, *mut u8)> {
         use wgpu::BufferUses;
         use wgpu::hal::{self, Device, api::Vulkan};
 
+        assert!(
+            (wgpu::BufferUsages::STORAGE
+                | wgpu::BufferUsages::MAP_WRITE
+                | wgpu::BufferUsages::COPY_SRC)
+                .contains(usage)
+        );
         let wanted = hal::BufferDescriptor {
             label: None,
             size,
-            usage: BufferUses::MAP_READ | BufferUses::STORAGE_READ_WRITE,
+            // The first is what chooses the kind of memory.
+            usage: BufferUses::MAP_READ | BufferUses::STORAGE_READ_WRITE | BufferUses::COPY_SRC,
             memory_flags: hal::MemoryFlags::PREFER_COHERENT,
         };
-        // SAFETY: the buffer is new and mappable. It is zeroed, and then either destroyed unused or handed
-        // to the device that made it, under a description that allows no other mapping.
+        // SAFETY: the buffer is new, mappable and fit for `usage`. It is either destroyed unused, or zeroed
+        // and handed to the device that made it. On Vulkan no later unmapping moves or ends its mapping.
         unsafe {
             let vulkan = self.raw.as_hal::<Vulkan>()?;
             let (raw, _) = vulkan.create_buffer(&wanted).ok()?;
@@ -204,7 +215,6 @@ impl Connection {
             };
             drop(vulkan);
             ptr.write_bytes(0, size as usize);
-            let usage = wgpu::BufferUsages::STORAGE;
             let wanted =
                 wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false };
             Some((self.raw.create_buffer_from_hal::<Vulkan>(raw, &wanted), ptr.as_ptr()))
@@ -212,8 +222,19 @@ impl Connection {
     }
 
     #[cfg(not(any(windows, target_os = "linux", target_os = "android")))]
-    pub fn host_buffer(&self, _: u64) -> Option<(wgpu::Buffer, *mut u8)> {
+    pub fn host_buffer(&self, _: u64, _: wgpu::BufferUsages) -> Option<(wgpu::Buffer, *mut u8)> {
         None
+    }
+
+    /// A buffer that the host fills and the device copies from. wgpu would put it on the card, where a
+    /// processor's stores arrive more slowly than the card fetches from the host.
+    pub fn upload_stage(&self, size: u64) -> Result<wgpu::Buffer, Reason> {
+        let usage = wgpu::BufferUsages::MAP_WRITE | wgpu::BufferUsages::COPY_SRC;
+        if self.is_denied(size) {
+            return Err(Reason::OutOfMemory);
+        }
+        self.host_buffer(size, usage)
+            .map_or_else(|| self.allocate(size, usage), |(buffer, _)| Ok(buffer))
     }
 
     /// Whether a test wants this allocation to fail.

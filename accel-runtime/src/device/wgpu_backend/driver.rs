@@ -97,7 +97,10 @@ pub(crate) fn adopted() -> Option<Gpu> {
 /// Submits what has been queued, so that the application's next submission comes after it.
 pub(crate) fn submit() -> Result<(), Reason> {
     let Some(gpu) = if_open() else { return Ok(()) };
-    gpu.with_engine(|engine| engine.queue.submit(&gpu.device, |_| {}).map(drop))
+    gpu.with_engine(|engine| {
+        gpu.settle(engine)?;
+        engine.queue.submit(&gpu.device, |_| {}).map(drop)
+    })
 }
 
 impl Device for WgpuDevice {

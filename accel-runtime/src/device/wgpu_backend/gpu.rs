@@ -1,6 +1,6 @@
 //! An open device, and all that its launches share.
 
-use std::sync::{Mutex, OnceLock};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use super::adapters::Adapter;
@@ -8,9 +8,10 @@ use super::bindings::STATUS_SIZE;
 use super::connection::Connection;
 use super::driver_faults::Workaround;
 use super::float_controls::FloatControls;
-use super::mailbox::Mailbox;
+use super::mailbox::LazyMailbox;
 use super::pipeline::Builder;
 use super::pool::{COPIES, Pool};
+use super::time_loops::{Context, TimeLoops};
 use super::transfer::Engine;
 use crate::device::interface::{INDEX_LIMIT, Properties};
 use crate::device::switch;
@@ -26,8 +27,10 @@ pub(super) struct WgpuDevice {
 
     /// Shared by all launches, which run one after another.
     pub status: wgpu::Buffer,
-    mailbox: OnceLock<Option<Mailbox>>,
+    pub mailbox: LazyMailbox,
     pub engine: Mutex<Engine>,
+    /// Held only with `engine`.
+    pub time_loops: Mutex<TimeLoops>,
     /// Never held while taking `engine`.
     pub pool: Mutex<Pool>,
 }
@@ -56,7 +59,8 @@ impl WgpuDevice {
             float_controls,
 
             status,
-            mailbox: OnceLock::new(),
+            mailbox: LazyMailbox::default(),
+            time_loops: Mutex::default(),
             engine: Mutex::new(engine),
             pool: Mutex::new(Pool::new(info.kind)),
             device,
@@ -87,8 +91,16 @@ impl WgpuDevice {
         }
     }
 
-    pub fn mailbox(&self) -> Option<&Mailbox> {
-        self.mailbox.get_or_init(|| Mailbox::new(&self.builder(), &self.status)).as_ref()
+    pub fn context<'a>(&'static self, engine: &'a mut Engine) -> Context<'a> {
+        let Self { device, pool, status, mailbox, properties: Properties { limits, .. }, .. } =
+            self;
+        let (builder, is_trusted) = (self.builder(), self.is_trusted());
+        Context { device, builder, is_trusted, limits, pool, status, mailbox, engine }
+    }
+
+    /// Comes before any use of the queue but a launch or the wait for it.
+    pub fn settle(&'static self, engine: &mut Engine) -> Result<(), Reason> {
+        lock(&self.time_loops).settle(&mut self.context(engine))
     }
 
     pub fn is_trusted(&self) -> bool {

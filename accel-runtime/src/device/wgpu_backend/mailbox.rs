@@ -3,6 +3,7 @@
 //! A last dispatch writes it to a slot of memory that both sides see, and the host spins on that. Words may
 //! arrive in any order, so each holds half a word of the head and a bit that says that it has come.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Instant;
 
@@ -47,14 +48,25 @@ unsafe impl Send for Mailbox {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Mailbox {}
 
-impl Mailbox {
+/// Made at the first wait.
+#[derive(Default)]
+pub(super) struct LazyMailbox(OnceLock<Option<Mailbox>>);
+
+impl LazyMailbox {
     /// `None` where the status must be downloaded.
-    pub fn new(builder: &Builder<'_>, status: &wgpu::Buffer) -> Option<Self> {
+    pub fn get(&self, builder: &Builder<'_>, status: &wgpu::Buffer) -> Option<&Mailbox> {
+        self.0.get_or_init(|| Mailbox::new(builder, status)).as_ref()
+    }
+}
+
+impl Mailbox {
+    fn new(builder: &Builder<'_>, status: &wgpu::Buffer) -> Option<Self> {
         let device = builder.device;
         if device.needs(Workaround::Receipts) || !builder.takes_immediates(PARAMS_SIZE) {
             return None;
         }
-        let (slots, first) = device.host_buffer(4 * (SLOTS * SLOT_WORDS) as u64)?;
+        let (slots, first) =
+            device.host_buffer(4 * (SLOTS * SLOT_WORDS) as u64, wgpu::BufferUsages::STORAGE)?;
         let signature =
             Signature { params_size: PARAMS_SIZE, is_read_only: vec![false], has_status: true };
         let pipeline =

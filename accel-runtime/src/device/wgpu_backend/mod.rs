@@ -21,6 +21,7 @@ mod queue;
 mod receipts;
 mod self_test;
 mod source;
+mod time_loops;
 mod timestamps;
 mod transfer;
 #[cfg(feature = "__test")]

@@ -31,6 +31,7 @@ pub(super) struct Signature {
     pub has_status: bool,
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Builder<'a> {
     pub device: &'a Connection,
     pub info: &'a DeviceInfo,

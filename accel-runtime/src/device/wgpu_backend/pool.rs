@@ -89,17 +89,29 @@ impl Pool {
     }
 
     pub fn take(&mut self, capacity: u64) -> Option<wgpu::Buffer> {
-        let index = self.idle.iter().rposition(|buffer| buffer.size() == capacity)?;
+        self.take_unless(capacity, |_| false)
+    }
+
+    pub fn take_unless(
+        &mut self,
+        capacity: u64,
+        is_busy: impl Fn(&wgpu::Buffer) -> bool,
+    ) -> Option<wgpu::Buffer> {
+        let index = self.idle.iter().rposition(|it| it.size() == capacity && !is_busy(it))?;
         self.idle_size -= capacity;
         self.idle.remove(index)
+    }
+
+    pub fn put(&mut self, buffer: wgpu::Buffer) {
+        self.idle_size += buffer.size();
+        self.idle.push_back(buffer);
+        self.trim(self.idle_limit);
     }
 
     /// Ends a lease, and says whether it was the last.
     pub fn give_back(&mut self, buffer: wgpu::Buffer) -> bool {
         (self.leases, self.leased_size) = (self.leases - 1, self.leased_size - buffer.size());
-        self.idle_size += buffer.size();
-        self.idle.push_back(buffer);
-        self.trim(self.idle_limit);
+        self.put(buffer);
         self.leases == 0
     }
 
@@ -112,6 +124,18 @@ impl Pool {
             self.bind_groups.retain(|(_, arrays), _| arrays.iter().all(|(b, _)| *b != oldest));
         }
     }
+}
+
+/// That of every buffer in the pool.
+pub(super) fn usage(device: &Connection) -> BufferUsages {
+    let extra = if device.is_unified() {
+        BufferUsages::MAP_READ | BufferUsages::MAP_WRITE
+    } else if device.is_adopted {
+        BufferUsages::VERTEX | BufferUsages::INDEX
+    } else {
+        BufferUsages::empty()
+    };
+    BufferUsages::STORAGE | COPIES | extra
 }
 
 /// Rounds up by at most an eighth, so that arrays of similar sizes share buffers.

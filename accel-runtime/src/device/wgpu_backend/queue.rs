@@ -2,15 +2,14 @@
 
 use std::ops::Range;
 
-use wgpu::BufferUsages;
-
 use super::batches::Command;
 use super::bindings::{Phase, StatusHead};
 use super::driver_faults::Workaround;
 use super::gpu::WgpuDevice;
 use super::mapping::wait;
 use super::pipeline::Compiled;
-use super::pool::{self, COPIES};
+use super::pool;
+use super::time_loops::Launch;
 use super::transfer::Engine;
 use crate::device::interface::{Buffer, Dispatch, Gpu, Queue, Receiver, Sender, binding_size};
 use crate::kernel::reason::Reason;
@@ -38,6 +37,10 @@ impl Drop for Lease {
     fn drop(&mut self) {
         let was_last = lock(&self.gpu.pool).give_back(self.buffer.clone());
         if was_last {
+            // What a time loop remembers would keep the buffers from being freed.
+            if let Ok(mut engine) = self.gpu.engine.try_lock() {
+                _ = self.gpu.device.guard(|| self.gpu.settle(&mut engine));
+            }
             // The process may exit next, and some drivers tear down what running work needs
             // before our own exit handler gets to wait for it.
             self.gpu.try_finish(None);
@@ -56,13 +59,18 @@ pub(crate) fn slice(buffer: &Buffer, bytes: usize) -> wgpu::BufferSlice<'_> {
 
 impl Locked<'_> {
     fn submit(&mut self, then: impl FnOnce(&mut wgpu::CommandEncoder)) -> Result<(), Reason> {
+        self.gpu.settle(self.engine)?;
         self.engine.queue.submit(&self.gpu.device, then).map(drop)
     }
 
     /// As it is after all that has been queued.
     fn status_head(&mut self, reductions: usize) -> Result<StatusHead, Reason> {
-        let (WgpuDevice { device, status, .. }, queue) = (self.gpu, &mut self.engine.queue);
-        if let Some(mailbox) = self.gpu.mailbox() {
+        let gpu @ WgpuDevice { device, status, .. } = self.gpu;
+        if let Some(head) = lock(&gpu.time_loops).status_head(&mut gpu.context(self.engine))? {
+            return Ok(head);
+        }
+        let queue = &mut self.engine.queue;
+        if let Some(mailbox) = gpu.mailbox.get(&gpu.builder(), status) {
             queue.push(device, mailbox.request(0, reductions))?;
             let submitted = queue.submit(device, |_| {})?;
             let mut head = mailbox.spin(device, 0, reductions);
@@ -89,22 +97,15 @@ impl Queue for Locked<'_> {
         let (gpu, size) = (self.gpu, binding_size(bytes));
         let capacity = pool::capacity(size).min(gpu.device.limits.max_buffer_size & !3);
         let room = lock(&gpu.pool).room().checked_sub(capacity).ok_or(Reason::OutOfMemory)?;
-        let extra = if gpu.device.is_unified() {
-            BufferUsages::MAP_READ | BufferUsages::MAP_WRITE
-        } else if gpu.device.is_adopted {
-            BufferUsages::VERTEX | BufferUsages::INDEX
-        } else {
-            BufferUsages::empty()
-        };
         let allocate = || {
             lock(&gpu.pool).trim(room);
-            gpu.device.allocate(capacity, BufferUsages::STORAGE | COPIES | extra)
+            gpu.device.allocate(capacity, pool::usage(&gpu.device))
         };
         let pooled = lock(&gpu.pool).take(capacity);
         let buffer = pooled.map_or_else(allocate, Ok).or_else(|_| {
             // Memory comes back only when the work that used it has finished.
-            lock(&gpu.pool).trim(0);
             self.submit(|_| {})?;
+            lock(&gpu.pool).trim(0);
             self.engine.queue.wait_for_all(&gpu.device, None)?;
             allocate()
         })?;
@@ -113,6 +114,7 @@ impl Queue for Locked<'_> {
     }
 
     fn write(&mut self, to: &Buffer, bytes: Range<usize>, send: &Sender<'_>) -> Result<(), Reason> {
+        self.gpu.settle(self.engine)?;
         self.engine.upload(&self.gpu.device, raw(to), bytes, send)
     }
 
@@ -122,6 +124,7 @@ impl Queue for Locked<'_> {
         bytes: Range<usize>,
         receive: &mut Receiver<'_>,
     ) -> Result<(), Reason> {
+        self.gpu.settle(self.engine)?;
         self.engine.download(&self.gpu.device, raw(from), bytes, receive)
     }
 
@@ -135,6 +138,7 @@ impl Queue for Locked<'_> {
         if scalar.iter().all(|&byte| byte == 0) {
             return self.submit(|encoder| encoder.clear_buffer(buffer, 0, Some(size)));
         }
+        self.gpu.settle(self.engine)?;
         let length = size.next_power_of_two().clamp(SEED as u64, PATTERN);
         let pattern = self.allocate(length as usize)?;
         let pattern = raw(&pattern);
@@ -162,16 +166,22 @@ impl Queue for Locked<'_> {
             dispatch.pipeline.raw.downcast_ref().expect("accel: bug: a pipeline of another device");
         let buffers =
             dispatch.bindings.iter().map(|binding| &*binding.buffer).chain(dispatch.partials);
-        let arrays = buffers.map(|buffer| (raw(buffer).clone(), buffer.size as u64)).collect();
+        let arrays: Vec<_> =
+            buffers.map(|buffer| (raw(buffer).clone(), buffer.size as u64)).collect();
         let bind_group =
-            lock(pool).bind_group(device, pipeline, [&queue.params_buffer, status], arrays);
+            lock(pool).bind_group(device, pipeline, [&queue.params_buffer, status], arrays.clone());
         let is_timed = settings::keeps_timeline() && !dispatch.is_sample;
         let subject = is_timed.then(|| observer::get().launching()).flatten();
-        for Phase { params, grid } in Phase::all(dispatch, device.needs(Workaround::Canary))? {
-            let bind_group = bind_group.clone();
-            queue.push(device, Command { pipeline, bind_group, params, grid, subject })?;
-        }
-        Ok(())
+        let phases = Phase::all(dispatch, device.needs(Workaround::Canary))?.into_iter();
+        let commands = phases.map(|Phase { params, grid }| Command {
+            pipeline,
+            bind_group: bind_group.clone(),
+            params,
+            grid,
+            subject,
+        });
+        let launch = Launch { kernel: dispatch.job.kernel, commands: commands.collect(), arrays };
+        lock(&self.gpu.time_loops).launch(&mut self.gpu.context(self.engine), dispatch, launch)
     }
 
     fn submit_if_due(&mut self, work: f32) -> Result<(), Reason> {
@@ -182,12 +192,14 @@ impl Queue for Locked<'_> {
         let WgpuDevice { device, status, .. } = self.gpu;
         let outcome = self.status_head(reductions)?.outcome(reductions);
         if !matches!(outcome, Ok(Some(_))) {
+            self.gpu.settle(self.engine)?;
             self.engine.queue.write(device, status, 0, &StatusHead::CLEAR.0)?;
         }
         outcome
     }
 
     fn round_trip(&mut self) -> Result<(), Reason> {
-        self.engine.download(&self.gpu.device, &self.gpu.status, 0..4, &mut |_, _| {})
+        self.gpu.settle(self.engine)?;
+        self.engine.round_trip(&self.gpu.device, &self.gpu.status)
     }
 }

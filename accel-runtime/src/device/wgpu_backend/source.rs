@@ -43,11 +43,26 @@ impl Text<'_> {
     /// `functions` come before the shader's own.
     pub fn with(&self, functions: &str) -> String {
         let Self { shader: Shader { wgsl, needs_f64, .. }, is_metered, is_trusted } = self;
-        let extension = if *needs_f64 { "enable wgpu_f64;" } else { "" };
-        format!(
-            "{extension}{functions}{wgsl}const is_metered = {is_metered}; const is_trusted = {is_trusted};"
-        )
+        completed(&[functions, wgsl].concat(), *needs_f64, *is_metered, *is_trusted)
     }
+}
+
+pub(super) fn completed(wgsl: &str, needs_f64: bool, is_metered: bool, is_trusted: bool) -> String {
+    let extension = if needs_f64 { "enable wgpu_f64;" } else { "" };
+    format!("{extension}{wgsl}const is_metered = {is_metered}; const is_trusted = {is_trusted};")
+}
+
+/// naga recurses over nested branches, with about 45 KB a level in a debug build, and the caller's
+/// stack may be small.
+pub(super) fn on_deep_stack<R: Send>(work: impl Fn() -> R + Sync) -> R {
+    const STACK: usize = 32 << 20;
+    std::thread::scope(|scope| {
+        let builder = std::thread::Builder::new().name("accel".to_owned()).stack_size(STACK);
+        match builder.spawn_scoped(scope, &work) {
+            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            Err(_) => work(),
+        }
+    })
 }
 
 fn failed(message: String) -> Reason {

@@ -36,17 +36,19 @@ struct Staging {
 
 impl Staging {
     pub fn new(device: &Connection) -> Result<Self, Reason> {
-        let ring = |usage| Ring { usage, stages: Vec::new() };
-        let mut downloads = ring(BufferUsages::MAP_READ | BufferUsages::COPY_DST);
+        let ring = |allocate| Ring { allocate, stages: Vec::new() };
+        let mut downloads = ring(|device, size| {
+            device.allocate(size, BufferUsages::MAP_READ | BufferUsages::COPY_DST)
+        });
         // Results must be able to come back even when memory has run out since.
         downloads.grow(device, 1)?;
-        let uploads = ring(BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC);
+        let uploads = ring(Connection::upload_stage);
         Ok(Self { uploads, downloads, next_upload: 0 })
     }
 }
 
 struct Ring {
-    usage: BufferUsages,
+    allocate: fn(&Connection, u64) -> Result<wgpu::Buffer, Reason>,
     stages: Vec<Stage>,
 }
 
@@ -54,7 +56,7 @@ impl Ring {
     /// Makes do with fewer stages than wanted if memory is short, but not with none.
     fn grow(&mut self, device: &Connection, wanted: usize) -> Result<&mut [Stage], Reason> {
         while self.stages.len() < wanted.min(RING) {
-            match device.allocate(CHUNK as u64, self.usage) {
+            match (self.allocate)(device, CHUNK as u64) {
                 Ok(buffer) => self.stages.push(Stage::new(buffer)),
                 Err(reason) if self.stages.is_empty() => return Err(reason),
                 Err(_) => break,
@@ -138,6 +140,15 @@ impl Engine {
         }
         UPLOADS.note(bytes.len(), start.elapsed());
         Ok(())
+    }
+
+    /// Waits for all that has been queued, and for a word of `any` to come back.
+    pub(super) fn round_trip(
+        &mut self,
+        device: &Connection,
+        any: &wgpu::Buffer,
+    ) -> Result<(), Reason> {
+        self.download(device, any, 0..4, &mut |_, _| {})
     }
 
     pub(super) fn download(

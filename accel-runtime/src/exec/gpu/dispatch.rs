@@ -75,6 +75,7 @@ pub(super) fn dispatch(
             .map(|sharing| queue.allocate(sharing.partials(segments)))
             .transpose()?;
         let partials = partials.as_ref();
+        let is_awaited = ready.is_awaited(job) || is_timed;
         queue.dispatch(&Dispatch {
             job,
             piece,
@@ -84,8 +85,8 @@ pub(super) fn dispatch(
             partials,
             budget,
             is_sample,
+            is_awaited,
         })?;
-        let is_awaited = ready.is_awaited(job) || is_timed;
         if !is_awaited {
             queue.submit_if_due(job.work)?;
         }

@@ -1,5 +1,7 @@
 //! The profile as JSON and as a table.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use crate::device;
 use crate::kernel::descriptor::{Function, Kernel, Source};
 use crate::observer::Place;
@@ -12,7 +14,7 @@ fn choices(kernel: &Kernel) -> impl Iterator<Item = (&'static str, Timing)> {
     places.into_iter().zip(counters::timings(kernel)).filter(|(_, timing)| timing.count > 0)
 }
 
-/// How often each of the kernel's shaders ran.
+/// How often each of the kernel's shaders ran, and how many of those runs a time loop sped up.
 fn schedules(kernel: &Kernel) -> Vec<(&'static str, u64)> {
     let mut all = Vec::new();
     for (variant, state) in
@@ -23,6 +25,8 @@ fn schedules(kernel: &Kernel) -> Vec<(&'static str, u64)> {
             shaders.map(|(number, shader)| (shader.name, device::runs(variant, state, number))),
         );
     }
+    all.push(("several steps a dispatch", kernel.state.tiled_runs.load(Relaxed)));
+    all.push(("ahead of the host", kernel.state.early_runs.load(Relaxed)));
     all.retain(|&(_, runs)| runs > 0);
     all
 }

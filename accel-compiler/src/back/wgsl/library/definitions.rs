@@ -46,7 +46,7 @@ static INDEX: LazyLock<HashMap<&str, Vec<&str>>> = LazyLock::new(|| {
 });
 
 /// The definitions of `names` and of all that they use, in the order of their names, and the types in them.
-pub(super) fn closure(mut names: Vec<String>) -> (String, BTreeSet<Scalar>) {
+pub(super) fn closure(mut names: Vec<String>) -> (Vec<String>, BTreeSet<Scalar>) {
     let (mut found, mut types) = (BTreeMap::new(), BTreeSet::new());
     while let Some(name) = names.pop() {
         if found.contains_key(&name) {
@@ -57,7 +57,7 @@ pub(super) fn closure(mut names: Vec<String>) -> (String, BTreeSet<Scalar>) {
         types.extend(words_in(&text).filter_map(Scalar::from_name));
         found.insert(name, text);
     }
-    (found.into_values().map(|text| text + "\n\n").collect(), types)
+    (found.into_values().collect(), types)
 }
 
 /// The definition written for `name`, or else an instance of the generic one for its last word.

@@ -111,5 +111,11 @@ impl Routine {
 
 /// The definitions that `routines` need, in an order that does not depend on theirs, and the types in them.
 pub(crate) fn source(routines: impl IntoIterator<Item = Routine>) -> (String, BTreeSet<Scalar>) {
-    definitions::closure(routines.into_iter().map(Routine::name).collect())
+    let (all, types) = definitions::closure(routines.into_iter().map(Routine::name).collect());
+    (all.into_iter().map(|text| text + "\n\n").collect(), types)
+}
+
+/// The same definitions one by one.
+pub(crate) fn definitions(routines: impl IntoIterator<Item = Routine>) -> Vec<String> {
+    definitions::closure(routines.into_iter().map(Routine::name).collect()).0
 }

@@ -1,0 +1,33 @@
+//! A kernel's stencil, as the table that the runtime interprets.
+
+use super::proof;
+use super::tables::{array_position, list};
+use crate::back::wgsl::Iteration;
+use crate::ir::{Kernel, Tap};
+
+/// An expression of the runtime's `Option<&Stencil>`.
+pub fn describe(kernel: &Kernel, iteration: Option<&Iteration>) -> String {
+    let Some((stencil, Iteration { wgsl, library })) =
+        kernel.schedule.stencil.as_ref().zip(iteration)
+    else {
+        return "::core::option::Option::None".to_owned();
+    };
+    let loads: Vec<_> = stencil.loads.iter().map(|(_, tap)| tap).collect();
+    let stores: Vec<_> = stencil.stores.iter().collect();
+    let formulas = loads.iter().chain(&stores).flat_map(|tap| [tap.index, tap.reach]);
+    let (nodes, positions) = proof::table(&stencil.formulas, formulas.collect());
+    let describe = |tap: &Tap| {
+        format!(
+            "__rt::Tap {{ array: {}, index: {}, reach: {}, loops: {} }}",
+            array_position(&kernel.nest, tap.array),
+            positions[&tap.index],
+            positions[&tap.reach],
+            tap.loops.len()
+        )
+    };
+    let [loads, stores] = [loads, stores].map(|taps| list(taps.into_iter().map(describe)));
+    format!(
+        "::core::option::Option::Some(&__rt::Stencil {{ wgsl: {wgsl:?}, library: &{library:?}, \
+        nodes: {nodes}, loads: {loads}, stores: {stores} }})"
+    )
+}

@@ -1,0 +1,149 @@
+//! Chooses how many launches one shader stands for, and what a workgroup takes.
+
+use super::cycle::Cycle;
+use super::dataflow::{Dataflow, Spot};
+use super::geometry::{Geometry, Role};
+
+/// By rank. Beyond these, the margins cost more than the memory traffic that is saved.
+const MOST_LAUNCHES: [usize; 3] = [16, 12, 6];
+/// The rows and columns of threads, and of each thread's cells, by rank.
+const SHAPES: [&[[Spot; 2]]; 3] = [
+    &[[[1, 256], [1, 1]]],
+    &[[[1, 256], [1, 1]]],
+    &[[[8, 64], [4, 1]], [[8, 32], [4, 1]], [[16, 32], [2, 1]], [[16, 16], [1, 1]]],
+];
+/// The words that a workgroup may keep from round to round, and one thread.
+const MOST_WORDS: i64 = 40 << 10;
+const MOST_WORDS_OF_A_THREAD: i64 = 96;
+/// One step of a cell takes about as long as moving this many bytes for each neighbour.
+const BYTES_A_NEIGHBOUR: f32 = 0.4;
+/// A tile's results begin at a multiple of this many columns, so that stores fill whole sectors.
+const ALIGNMENT: i64 = 8;
+/// Enough to keep a large GPU busy to the end.
+const THREADS_WANTED: i64 = 1 << 19;
+const MOST_WORKGROUPS: i64 = 65535;
+
+/// What the adapter and the program allow.
+#[derive(Clone, Copy)]
+pub(crate) struct Capacity {
+    pub threads: u32,
+    pub workgroup_memory: u32,
+    pub launches: usize,
+}
+
+pub(crate) struct Tiling {
+    pub(super) cycle: Cycle,
+    pub(super) geometry: Geometry,
+    pub(super) flow: Dataflow,
+    /// The rows and columns of threads.
+    pub(super) lanes: Spot,
+    /// The rows and columns of a tile's results.
+    pub(super) useful: Spot,
+}
+
+impl Tiling {
+    /// `None` unless the cycle is a time loop over a stencil, and two launches or more fit.
+    pub fn of(cycle: Cycle, capacity: Capacity) -> Option<Self> {
+        let (geometry, period) = (Geometry::of(&cycle)?, cycle.sweeps.len());
+        let most = capacity.launches.min(MOST_LAUNCHES[geometry.rank - 1].max(period));
+        let (flow, lanes) = (Dataflow::new(&cycle, &geometry, 0, [1, 1]), [1, 1]);
+        let mut tiling = Self { cycle, geometry, flow, lanes, useful: [0, 0] };
+        let mut costs = Vec::new();
+        for launches in (2..=most).filter(|launches| launches % period == 0) {
+            for &shape in SHAPES[tiling.geometry.rank - 1] {
+                tiling.reshape(launches, shape);
+                costs.extend(tiling.fits(capacity).then(|| (tiling.cost(), launches, shape)));
+            }
+        }
+        let (_, launches, shape) = costs.into_iter().min_by(|a, b| a.0.total_cmp(&b.0))?;
+        tiling.reshape(launches, shape);
+        Some(tiling)
+    }
+
+    fn reshape(&mut self, launches: usize, [lanes, items]: [Spot; 2]) {
+        self.flow = Dataflow::new(&self.cycle, &self.geometry, launches, items);
+        let [rows, columns] = [0, 1].map(|side| {
+            lanes[side] * items[side] - self.flow.margins(side + 1).iter().sum::<i64>()
+        });
+        (self.lanes, self.useful) = (lanes, [rows, columns / ALIGNMENT * ALIGNMENT]);
+    }
+
+    pub(super) fn threads(&self) -> i64 {
+        self.lanes[0] * self.lanes[1]
+    }
+
+    /// How far the numbers of two threads may differ, of which one reads the other's cell.
+    pub(super) fn padding(&self, version: usize) -> i64 {
+        let spots = self.flow.versions[version].ages.keys();
+        spots.map(|&spot| self.lane_of(spot).abs()).max().unwrap_or(0)
+    }
+
+    /// The number of the thread that has a cell, less that of the one that reads it.
+    pub(super) fn lane_of(&self, spot: Spot) -> i64 {
+        let ([rows, columns], _) = self.flow.owner(spot);
+        rows * self.lanes[1] + columns
+    }
+
+    fn fits(&self, capacity: Capacity) -> bool {
+        let (mut words, mut shared) = (0, 0);
+        for (number, version) in self.flow.versions.iter().enumerate() {
+            let size = self.geometry.fields[version.field].element.size().div_ceil(4) as i64;
+            words +=
+                size * self.flow.lines(number).map(|(_, first, last)| last - first).sum::<i64>();
+            let cells =
+                self.flow.sent(number).len() as i64 * (self.threads() + 2 * self.padding(number));
+            shared += (4 * size * cells + 15) / 16 * 16;
+        }
+        self.useful.iter().all(|&side| side > 0)
+            && self.threads() <= capacity.threads.into()
+            && shared <= capacity.workgroup_memory.into()
+            && words <= MOST_WORDS_OF_A_THREAD.min(MOST_WORDS / self.threads())
+            && self.workgroups() <= MOST_WORKGROUPS
+    }
+
+    /// For one launch, in bytes moved.
+    fn cost(&self) -> f32 {
+        let moved = self.geometry.fields.iter().map(|field| match field.role {
+            Role::Carried => 2 * field.element.size(),
+            Role::Constant => field.element.size(),
+            Role::Remote | Role::Transient => 0,
+        });
+        let neighbours: usize = self.flow.stages.iter().map(|stage| stage.reads.len()).sum();
+        let cell = moved.sum::<usize>() as f32 + BYTES_A_NEIGHBOUR * neighbours as f32;
+        let round = self.threads() * self.flow.items[0] * self.flow.items[1];
+        cell * (self.workgroups() * self.rounds()) as f32 * round as f32
+            / self.flow.stages.len() as f32
+    }
+
+    /// The planes, rows and columns of tiles. With one dimension, a workgroup walks from tile to tile.
+    pub(super) fn tiles(&self) -> [i64; 3] {
+        let count = |axis: usize| (self.geometry.grid.extent(axis) - 1) / self.useful[axis - 1] + 1;
+        match self.geometry.rank {
+            1 => [count(2), 1, 1],
+            _ => [self.geometry.grid.extent(0), count(1), count(2)],
+        }
+    }
+
+    /// The rounds that a workgroup makes beyond one for each of its planes.
+    fn run_up(&self) -> i64 {
+        self.flow.margins(0)[0] + self.flow.lag()
+    }
+
+    /// The planes of a workgroup.
+    pub(super) fn depth(&self) -> i64 {
+        let [planes, rows, columns] = self.tiles();
+        let deepest = planes * rows * columns * self.threads() / THREADS_WANTED;
+        let depth = deepest.max(self.run_up() / 2).clamp(1, planes);
+        // The same number of workgroups, all about as deep.
+        (planes - 1) / ((planes - 1) / depth + 1) + 1
+    }
+
+    pub(super) fn rounds(&self) -> i64 {
+        self.depth() + self.run_up()
+    }
+
+    pub(super) fn workgroups(&self) -> i64 {
+        let [planes, rows, columns] = self.tiles();
+        ((planes - 1) / self.depth() + 1) * rows * columns
+    }
+}

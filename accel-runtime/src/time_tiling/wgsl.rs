@@ -1,0 +1,433 @@
+//! Prints a tiling as a shader.
+//!
+//! **Bindings**: the parameters, and then each field's buffer. After that of a carried field comes the one for
+//! its next state. **Parameters**: a zero, whether transient fields are written, and the scalars that may differ
+//! from step to step.
+//!
+//! `main` hands an iteration its neighbours and takes its results in private variables, which are named by
+//! field and offset. Coordinates are `u32`s that wrap, so one before the grid is far beyond it.
+
+use std::collections::BTreeSet;
+
+use super::affine::{AXES, Affine, Point, Region};
+use super::dataflow::{Spot, Stage};
+use super::geometry::{Field, Reading, Role, field_of};
+use super::tiling::Tiling;
+use crate::memory::value::Type;
+
+pub(crate) struct TiledShader {
+    /// Like a kernel's, it leaves `f64` to be enabled and `is_trusted` to be defined.
+    pub wgsl: String,
+    pub needs_f64: bool,
+    pub workgroup_size: u32,
+    pub workgroups: u32,
+    /// How many launches one dispatch stands for.
+    pub launches: usize,
+    /// For each of the cycle's buffers.
+    pub roles: Vec<Role>,
+    /// For each parameter after the first two: the launch, its scalar, and how far that is shifted right.
+    pub scalars: Vec<(usize, usize, u32)>,
+}
+
+pub(crate) fn shader(tiling: &Tiling) -> TiledShader {
+    let mut printer = Printer { tiling, text: String::new(), scalars: Vec::new() };
+    printer.declarations();
+    (0..tiling.cycle.sweeps.len()).for_each(|step| printer.step(step));
+    printer.main();
+    let Printer { text, scalars, .. } = printer;
+    let words: String = (0..scalars.len()).map(|word| format!("word{word}: u32, ")).collect();
+    let mut kernels = tiling.cycle.sweeps.iter().map(|sweep| &sweep.kernel.proved.gpu);
+    TiledShader {
+        wgsl: format!("struct Params {{ zero: u32, is_last: u32, {words}}}\n{text}"),
+        needs_f64: kernels.any(|shader| shader.is_ok_and(|shader| shader.needs_f64)),
+        workgroup_size: tiling.threads() as u32,
+        workgroups: tiling.workgroups() as u32,
+        launches: tiling.flow.stages.len(),
+        roles: tiling.geometry.fields.iter().map(|field| field.role).collect(),
+        scalars,
+    }
+}
+
+struct Printer<'a> {
+    tiling: &'a Tiling,
+    text: String,
+    scalars: Vec<(usize, usize, u32)>,
+}
+
+/// The low bits of a number.
+fn word(number: impl Into<i128>) -> String {
+    format!("{}u", number.into() as u32)
+}
+
+fn label(numbers: &[i64]) -> String {
+    let part = |&at: &i64| if at < 0 { format!("_m{}", -at) } else { format!("_{at}") };
+    numbers.iter().map(part).collect()
+}
+
+fn register(version: usize, spot: Spot, age: i64) -> String {
+    format!("version{version}{}_age{age}", label(&spot))
+}
+
+fn neighbour(field: usize, at: Point) -> String {
+    format!("field{field}{}", label(&at))
+}
+
+/// At the coordinates in `here`.
+fn affine(Affine { constant, factors }: Affine) -> String {
+    let terms = (0..AXES).filter(|&axis| factors[axis] as u32 != 0);
+    let terms: String = terms.map(|a| format!("here[{a}] * {} + ", word(factors[a]))).collect();
+    terms + &word(constant)
+}
+
+/// Whether `here`, which lies in `known` if that is given, lies in `region`.
+fn is_inside(region: &Region, known: Option<&Region>) -> String {
+    let side = |it: &Region, axis: usize| (it.low[axis], it.high[axis]);
+    let axes = (0..AXES).filter(|&a| known.is_none_or(|known| side(known, a) != side(region, a)));
+    all(axes.map(|a| format!("(here[{a}] - {} < {})", word(region.low[a]), word(region.extent(a)))))
+}
+
+fn all(conditions: impl Iterator<Item = String>) -> String {
+    conditions.reduce(|a, b| format!("{a} & {b}")).unwrap_or_else(|| "true".to_owned())
+}
+
+impl Field {
+    fn is_packed(&self) -> bool {
+        self.element.size() < 4
+    }
+
+    fn ty(&self) -> String {
+        match self.element {
+            _ if self.is_packed() => Type::U32,
+            Type::Usize => Type::U64,
+            Type::Isize => Type::I64,
+            ty => ty,
+        }
+        .to_string()
+    }
+
+    fn position(&self) -> String {
+        affine(Affine { constant: 0, factors: [self.pitches[0], self.pitches[1], 1] })
+    }
+
+    /// The word that holds a packed element, the element's place in it, and its mask.
+    fn packing(&self, buffer: &str) -> (String, String, u32) {
+        let (bits, count) = (8 * self.element.size(), 4 / self.element.size());
+        (
+            format!("{buffer}[position / {count}u]"),
+            format!("(position % {count}u * {bits}u)"),
+            (1 << bits) - 1,
+        )
+    }
+
+    fn load(&self, buffer: &str) -> String {
+        if !self.is_packed() {
+            return format!("{buffer}[position]");
+        }
+        let (word, shift, mask) = self.packing(buffer);
+        let word = if self.role == Role::Transient { format!("atomicLoad(&{word})") } else { word };
+        format!("({word} >> {shift}) & {mask}u")
+    }
+
+    fn store(&self, buffer: &str, value: &str) -> String {
+        if !self.is_packed() {
+            return format!("{buffer}[position] = {value};");
+        }
+        // Other threads own the rest of the word, and neither of these waits for an answer.
+        let (word, shift, mask) = self.packing(buffer);
+        format!(
+            "atomicAnd(&{word}, ~({mask}u << {shift})); atomicOr(&{word}, ({value} & {mask}u) << {shift});"
+        )
+    }
+}
+
+impl Printer<'_> {
+    fn line(&mut self, line: impl AsRef<str>) {
+        self.text.extend([line.as_ref(), "\n"]);
+    }
+
+    fn declarations(&mut self) {
+        let Tiling { cycle, geometry, flow, .. } = self.tiling;
+        self.line("@group(0) @binding(0) var<uniform> params: Params;");
+        self.line("fn opaque_zero() -> u32 { return params.zero; }");
+        self.line("var<private> here: vec3<u32>;");
+        let library = cycle.sweeps.iter().flat_map(|sweep| sweep.stencil.library);
+        library.collect::<BTreeSet<_>>().into_iter().for_each(|definition| self.line(definition));
+        let mut bindings = (1..).map(|binding| format!("@group(0) @binding({binding})"));
+        for (number, field) in geometry.fields.iter().enumerate() {
+            let ty = field.ty();
+            let buffers: &[_] = match field.role {
+                Role::Remote | Role::Constant => &[("buffer", false)],
+                Role::Carried => &[("buffer", false), ("next", true)],
+                Role::Transient => &[("buffer", true)],
+            };
+            for (&(name, is_written), binding) in buffers.iter().zip(&mut bindings) {
+                let access = if is_written { "read_write" } else { "read" };
+                let stored = if is_written && field.is_packed() { "atomic<u32>" } else { &ty };
+                self.line(format!(
+                    "{binding} var<storage, {access}> {name}{number}: array<{stored}>;"
+                ));
+            }
+            let load = field.load(&format!("buffer{number}"));
+            self.line(format!("fn load{number}(position: u32) -> {ty} {{ return {load}; }}"));
+        }
+        let reads = flow.stages.iter().flat_map(|stage| &stage.reads);
+        let reads = reads.map(|&(version, at)| (flow.versions[version].field, at));
+        let own = (0..geometry.fields.len()).map(|field| (field, [0; AXES]));
+        for (field, at) in reads.chain(own).collect::<BTreeSet<_>>() {
+            self.line(format!(
+                "var<private> {}: {};",
+                neighbour(field, at),
+                geometry.fields[field].ty()
+            ));
+        }
+        for (number, version) in flow.versions.iter().enumerate() {
+            let length = self.tiling.threads() + 2 * self.tiling.padding(number);
+            let ty = geometry.fields[version.field].ty();
+            for spot in flow.sent(number) {
+                self.line(format!(
+                    "var<workgroup> sent{number}{}: array<{ty}, {length}>;",
+                    label(&spot)
+                ));
+            }
+        }
+    }
+
+    /// A sweep's iteration, and the functions that it calls.
+    fn step(&mut self, number: usize) {
+        let Tiling { cycle, geometry, .. } = self.tiling;
+        let (sweep, step) = (&cycle.sweeps[number], &geometry.steps[number]);
+        self.line(sweep.stencil.wgsl.replace('#', &format!("step{number}_")));
+        for (load, (tap, readings)) in sweep.stencil.loads.iter().zip(&step.loads).enumerate() {
+            let field = field_of(sweep, tap);
+            let value = match readings {
+                Some(readings) => choice(field, readings, &step.region),
+                None => format!("return load{field}(position);"),
+            };
+            let trips: String = (0..tap.loops).map(|depth| format!(", trip{depth}: u32")).collect();
+            let ty = geometry.fields[field].ty();
+            self.line(format!(
+                "fn step{number}_load{load}(position: u32{trips}) -> {ty} {{ {value} }}"
+            ));
+        }
+        for array in sweep.stencil.stores.iter().map(|tap| tap.array).collect::<BTreeSet<_>>() {
+            let field = sweep.arrays[array].buffer as usize;
+            let (ty, own) = (geometry.fields[field].ty(), neighbour(field, [0; AXES]));
+            self.line(format!("fn step{number}_store{array}(value: {ty}) {{ {own} = value; }}"));
+        }
+    }
+
+    fn main(&mut self) {
+        let tiling @ Tiling { geometry, flow, lanes, useful, .. } = self.tiling;
+        let ([planes, rows, columns], depth) = (tiling.tiles(), tiling.depth());
+        let corner = |axis: usize| word(geometry.grid.low[axis] - flow.margins(axis)[0]);
+        self.line(format!(
+            "@compute @workgroup_size({}) fn main(@builtin(workgroup_id) id: vec3<u32>, \
+            @builtin(local_invocation_index) lane: u32) {{
+            let place = vec2(lane / {}u % {}u * {}u, lane % {1}u * {}u);
+            let first = id.x / {}u * {depth}u;
+            let depth = min({depth}u, {planes}u - first);
+            let row = id.x / {columns}u % {rows}u * {}u + place.x + {};
+            let column = id.x % {columns}u * {}u + place.y + {};",
+            tiling.threads(),
+            lanes[1],
+            lanes[0],
+            flow.items[0],
+            flow.items[1],
+            rows * columns,
+            useful[0],
+            corner(1),
+            useful[1],
+            corner(2),
+        ));
+        let versions = || flow.versions.iter().enumerate();
+        for (number, version) in versions() {
+            for (spot, first, last) in flow.lines(number) {
+                let ty = geometry.fields[version.field].ty();
+                (first..=last).for_each(|age| {
+                    self.line(format!("var {}: {ty};", register(number, spot, age)))
+                });
+            }
+        }
+        self.line(format!(
+            "for (var turn = 0u; turn < depth + {}u; turn += 1u) {{\nlet plane = turn - {}u;",
+            tiling.rounds() - depth,
+            flow.margins(0)[0]
+        ));
+        (0..geometry.fields.len()).for_each(|field| self.load(field));
+        for (number, _) in versions() {
+            for (spot, age, _) in flow.lines(number).filter(|line| !flow.is_own(line.0)) {
+                let (from, at) =
+                    (label(&flow.owner(spot).1), tiling.padding(number) + tiling.lane_of(spot));
+                self.line(format!(
+                    "{} = sent{number}{from}[lane + {at}u];",
+                    register(number, spot, age)
+                ));
+            }
+        }
+        self.line("workgroupBarrier();");
+        flow.stages.iter().enumerate().for_each(|(launch, stage)| self.stage(launch, stage));
+        flow.results.iter().for_each(|&version| self.store(version));
+        for (number, version) in versions() {
+            for (spot, arrival) in
+                flow.sent(number).into_iter().zip(version.arrival.into_iter().cycle())
+            {
+                let (at, value) = (tiling.padding(number), register(number, spot, arrival - 1));
+                self.line(format!("sent{number}{}[lane + {at}u] = {value};", label(&spot)));
+            }
+            for (spot, first, last) in flow.lines(number) {
+                for age in (first..last).rev() {
+                    self.line(format!(
+                        "{} = {};",
+                        register(number, spot, age + 1),
+                        register(number, spot, age)
+                    ));
+                }
+            }
+        }
+        self.line("workgroupBarrier();\n}\n}");
+    }
+
+    /// The coordinates of one of a thread's cells in the plane with this lag, before any wrap.
+    fn coordinates(&self, lag: i64, [row, column]: Spot) -> [String; AXES] {
+        let Tiling { geometry, useful, .. } = self.tiling;
+        let plane = format!("(first + plane - {lag}u)");
+        match geometry.rank {
+            1 => {
+                ["0u".into(), "0u".into(), format!("column + {column}u + {plane} * {}u", useful[1])]
+            }
+            rank => [
+                format!("{plane} + {}", word(geometry.grid.low[0])),
+                if rank == 2 { "0u".into() } else { format!("row + {row}u") },
+                format!("column + {column}u"),
+            ],
+        }
+    }
+
+    fn move_to(&mut self, lag: i64, spot: Spot) {
+        let Tiling { geometry, useful, .. } = self.tiling;
+        let mut coordinates = self.coordinates(lag, spot);
+        for axis in (0..AXES).filter(|&axis| geometry.wraps[axis]) {
+            // Whole turns of the torus, which lift every coordinate above zero.
+            let below = (self.tiling.rounds() - self.tiling.depth() + 1) * (useful[1] + 1)
+                + self.tiling.flow.margins(axis)[0];
+            let (low, extent) = (geometry.grid.low[axis], geometry.grid.extent(axis));
+            let lift = word((below / extent + 1) * extent - low);
+            coordinates[axis] = format!("({} + {lift}) % {extent}u + {low}u", coordinates[axis]);
+        }
+        self.line(format!("here = vec3({});", coordinates.join(", ")));
+    }
+
+    fn load(&mut self, number: usize) {
+        let Tiling { geometry, flow, .. } = self.tiling;
+        let field = &geometry.fields[number];
+        let overwritten = field.written.filter(|_| field.role == Role::Transient);
+        let is_needed =
+            overwritten.map_or("true".into(), |it| format!("!({})", is_inside(&it, None)));
+        // A cell beyond the buffer is in no result.
+        let load = format!("load{number}(min({}, {}u))", field.position(), field.length - 1);
+        for spot in flow.spots().filter(|_| !flow.versions[number].ages.is_empty()) {
+            self.move_to(0, spot);
+            self.line(format!("if {is_needed} {{ {} = {load}; }}", register(number, spot, 0)));
+        }
+    }
+
+    fn stage(&mut self, launch: usize, stage: &Stage) {
+        let Tiling { cycle, geometry, flow, .. } = self.tiling;
+        let (sweep, step) = (&cycle.sweeps[stage.step], &geometry.steps[stage.step]);
+        let halves = |bits: u64| [word(bits), word(bits >> 32)];
+        let mut params: Vec<_> = sweep.space.iter().flat_map(|side| halves(side[0])).collect();
+        for (scalar, (bits, param)) in sweep.scalars.iter().zip(sweep.kernel.scalars).enumerate() {
+            params.extend(bits.map(halves).unwrap_or_else(|| {
+                [0, 32].map(|shift| {
+                    if shift > 0 && param.ty.size() < 8 {
+                        return word(0);
+                    }
+                    self.scalars.push((launch, scalar, shift));
+                    format!("params.word{}", self.scalars.len() - 1)
+                })
+            }));
+        }
+        params.extend(sweep.arrays.iter().map(|array| word(array.offset)));
+        self.line(format!(
+            "let params{launch} = step{}_Params({});",
+            stage.step,
+            params.join(", ")
+        ));
+        let offsets: String = step.offsets.iter().map(|&it| format!(", {}", affine(it))).collect();
+        for spot @ [row, column] in flow.spots() {
+            self.move_to(stage.lag, spot);
+            for &(number, at) in &stage.reads {
+                let version = &flow.versions[number];
+                let from = register(
+                    number,
+                    [row + at[1], column + at[2]],
+                    stage.lag - at[0] - version.lag,
+                );
+                self.line(format!("{} = {from};", neighbour(version.field, at)));
+            }
+            let is_inside = is_inside(&step.region, None);
+            self.line(format!(
+                "if {is_inside} {{ step{}_iteration(params{launch}{offsets}); }}",
+                stage.step
+            ));
+            for &number in &stage.writes {
+                let own = neighbour(flow.versions[number].field, [0; AXES]);
+                self.line(format!("{} = {own};", register(number, spot, 0)));
+            }
+        }
+    }
+
+    fn store(&mut self, number: usize) {
+        let Tiling { geometry, flow, useful, .. } = self.tiling;
+        let version = &flow.versions[number];
+        let (field, mut region) = (&geometry.fields[version.field], geometry.grid);
+        let (buffer, is_wanted) = match field.written.filter(|_| field.role == Role::Transient) {
+            Some(written) => {
+                region = written;
+                ("buffer", "(params.is_last != 0u)")
+            }
+            None => ("next", "true"),
+        };
+        // The field may be narrower than the grid.
+        let [plane, row] = field.pitches.map(|pitch| pitch as i64);
+        region.high = [region.high[0], region.high[1].min(plane / row), region.high[2].min(row)];
+        for spot in flow.spots() {
+            let is_useful = all((0..2).map(|side| {
+                let shift = word(spot[side] - flow.margins(side + 1)[0]);
+                format!("(place[{side}] + {shift} < {}u)", useful[side])
+            }));
+            let store =
+                field.store(&format!("{buffer}{}", version.field), &register(number, spot, 0));
+            self.line(format!(
+                "here = vec3({});
+                {{ let position = {};
+                if {is_wanted} & {is_useful} & (plane - {}u < depth) & {} & (position < {}u) {{ {store} }} }}",
+                self.coordinates(version.lag, spot).join(", "),
+                field.position(),
+                version.lag,
+                is_inside(&region, None),
+                field.length,
+            ));
+        }
+    }
+}
+
+/// The body of a load's function. On each trip, the neighbour of the most cells needs no test of `here`.
+fn choice(field: usize, readings: &[Reading], step: &Region) -> String {
+    let mut text = format!("var value = {};", neighbour(field, [0; AXES]));
+    for same in readings.chunk_by(|a, b| a.trips == b.trips) {
+        let Some(usual) = same.iter().max_by_key(|reading| reading.region.volume()) else {
+            continue;
+        };
+        let unusual = same.iter().filter(|reading| reading.neighbour != usual.neighbour);
+        let cases = unusual.map(|reading| (reading, Some(is_inside(&reading.region, Some(step)))));
+        for (reading, is_there) in [(usual, None)].into_iter().chain(cases) {
+            let trips = reading.trips.iter().enumerate();
+            let trips = trips.map(|(depth, trip)| format!("(trip{depth} == {trip}u)"));
+            let (other, is_chosen) =
+                (neighbour(field, reading.neighbour), all(trips.chain(is_there)));
+            text += &format!(" value = select(value, {other}, {is_chosen});");
+        }
+    }
+    text + " return value;"
+}
