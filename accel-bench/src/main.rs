@@ -6,6 +6,7 @@ mod data;
 mod large;
 mod library;
 mod memory;
+mod ordinary;
 mod overheads;
 mod peer;
 mod plain;
@@ -38,6 +39,8 @@ struct CommandLine {
 enum Mode {
     /// Time scans, compaction, histograms and arg-max against CUB, and transfers against cudaMemcpy
     Library(library::Options),
+    /// Time everyday kernels from five fields against JAX and torch.compile
+    Ordinary(ordinary::Options),
     /// Measure host memory: its peak beyond the arrays, and its growth over many calls
     Memory(memory::Options),
     /// Time iterator and struct spellings of a loop against the indexed one
@@ -83,6 +86,7 @@ fn main() -> ExitCode {
     let outcome = match options.mode {
         None => suite::run(&options.suite),
         Some(Mode::Library(options)) => library::run(&options),
+        Some(Mode::Ordinary(options)) => ordinary::run(&options),
         Some(Mode::Memory(options)) => memory::run(&options),
         Some(Mode::Spellings(options)) => spellings::run(&options),
         Some(Mode::Sweep(options)) => sweep::run(&options),

@@ -95,6 +95,13 @@ impl Activity {
         self.expect_runs(target, (self.gpu_runs + self.cpu_runs).max(1) as usize)
     }
 
+    /// Fails if more crossed the bus than scalars and small tables account for.
+    pub fn expect_resident(&self) -> Result<()> {
+        let moved = self.bytes_to_device + self.bytes_to_host;
+        ensure!(moved <= 64 * self.gpu_runs + 1024, "{moved} bytes crossed the bus");
+        Ok(())
+    }
+
     /// Fails unless this many `f32` elements crossed the bus each way, besides reductions' results and
     /// the samples of spot checks.
     pub fn expect_moved(&self, to_device: usize, to_host: usize) -> Result<()> {
@@ -137,5 +144,11 @@ mod tests {
         activity.expect_moved(200, 0).unwrap();
         assert!(activity.expect_moved(100, 0).is_err());
         assert!(activity.expect_moved(200, 100).is_err());
+    }
+
+    #[test]
+    fn a_resident_run_moves_no_array() {
+        activity(2, 36, 0).expect_resident().unwrap();
+        assert!(activity(2, 4000, 0).expect_resident().is_err());
     }
 }

@@ -1,0 +1,174 @@
+"""The arguments of each peer: the same values as in src/ordinary, in either framework's arrays."""
+
+import itertools
+import math
+
+import numpy as np
+
+KERNELS = {}
+
+SPACING, CUTOFF = 1.125, 2.5
+EAST = [0, 1, 0, -1, 0, 1, -1, -1, 1]
+NORTH = [0, 0, 1, 0, -1, 1, 1, -1, -1]
+WEIGHTS = [4 / 9] + [1 / 9] * 4 + [1 / 36] * 4
+RELAXATION = 1.2
+
+
+class Maker:
+    def __init__(self, device, is_quick):
+        self.device, self.is_quick = device, is_quick
+
+    def pick(self, full, quick):
+        return quick if self.is_quick else full
+
+    def uniform(self, seed, low, high, *shape):
+        return self.device.uniform(seed, float(low), float(high), math.prod(shape)).reshape(shape)
+
+    def noise(self, seed, *shape):
+        return self.uniform(seed, -1, 1, *shape)
+
+    def integers(self, seed, bound, *shape):
+        return self.device.integers(seed, bound, math.prod(shape)).reshape(shape)
+
+    def put(self, values):
+        values = np.asarray(values)
+        return self.device.put(values.astype(np.float32 if values.dtype.kind == "f" else np.int32))
+
+    def graph(self, vertices):
+        """Row offsets, and the source and the target of each edge, sorted by target."""
+        draws = np.array(self.integers(1, 1 << 20, vertices).tolist())
+        degrees = np.sqrt((1 << 26) // (1 + draws)).astype(int)
+        offsets = np.concatenate([[0], degrees.cumsum()])
+        targets = np.arange(vertices, dtype=np.int32).repeat(degrees)
+        return self.put(offsets), self.integers(2, vertices, len(targets)), self.put(targets)
+
+
+def kernel(inputs):
+    KERNELS[inputs.__name__] = inputs
+
+
+@kernel
+def cross_entropy(make):
+    tokens, classes = make.pick((1200, 50_257), (5, 131))
+    return make.uniform(1, -8, 8, tokens, classes), make.integers(2, classes, tokens)
+
+
+@kernel
+def batch_norm(make):
+    batch, channels, pixels = make.pick((100, 96, 56 * 56), (3, 5, 49))
+    x = make.uniform(1, -1, 3, batch, channels, pixels)
+    return x, make.uniform(2, 0.5, 1.5, channels), make.noise(3, channels)
+
+
+@kernel
+def attention(make):
+    shape = make.pick((32 * 12, 197, 64), (3, 11, 8))
+    return [make.uniform(seed, -2, 2, *shape) for seed in (1, 2, 3)]
+
+
+@kernel
+def embedding_bag(make):
+    words, width, bags, per_bag = make.pick((400_000, 96, 65_000, 26), (50, 6, 21, 5))
+    return make.noise(1, words, width), make.integers(2, words, bags, per_bag)
+
+
+@kernel
+def sobel(make):
+    return [make.uniform(1, 0, 1, *make.pick((5304, 7952), (13, 19)))]
+
+
+@kernel
+def resize(make):
+    source, target = make.pick(((1080, 1920), (2880, 5120)), ((6, 9), (17, 23)))
+    return make.uniform(1, 0, 1, *source, 3), target
+
+
+@kernel
+def bilateral(make):
+    return make.uniform(1, 0, 1, *make.pick((4000, 6000), (11, 17))), 2, 1.5, 0.2
+
+
+@kernel
+def block_dct(make):
+    frequency, x = np.ogrid[:8, :8]
+    basis = np.where(frequency == 0, 0.125**0.5, 0.5) * np.cos((2 * x + 1) * frequency * np.pi / 16)
+    return make.uniform(1, 0, 256, *make.pick((4000, 6000), (16, 24))), make.put(basis)
+
+
+@kernel
+def seismic_wave(make):
+    shape, steps = make.pick(((250, 310, 370), 10), ((7, 9, 11), 2))
+    return make.noise(1, *shape), make.noise(1, *shape), make.uniform(2, 0.05, 0.1, *shape), steps
+
+
+@kernel
+def lennard_jones(make):
+    side = make.pick(83, 6)
+    sites = np.indices((side,) * 3).reshape(3, -1).T.copy()
+    positions = make.put(sites * SPACING) + 0.0625 * make.noise(1, side**3, 3)
+    atoms = np.arange(side**3, dtype=np.int32).reshape(side, side, side)
+    shifts = [s for s in itertools.product(range(-2, 3), repeat=3) if 1 <= np.dot(s, s) <= 5]
+    columns = make.put([np.roll(atoms, np.negative(shift), (0, 1, 2)).ravel() for shift in shifts])
+    return positions, columns.T.flatten().reshape(side**3, -1), side * SPACING
+
+
+@kernel
+def lattice_boltzmann(make):
+    width, height, steps = make.pick((3000, 1100, 10), (13, 7, 2))
+    return make.put(WEIGHTS)[:, None, None] * (1 + 0.25 * make.noise(1, 9, height, width)), steps
+
+
+@kernel
+def pendulums(make):
+    count, steps = make.pick((1_500_000, 200), (77, 20))
+    return make.uniform(1, -2, 2, count), make.uniform(2, 0.5, 2, count), 0.01, steps
+
+
+@kernel
+def covariance(make):
+    rows, columns = make.pick((581_012, 54), (61, 7))
+    return [make.noise(1, rows, columns) + make.noise(2, rows, 1) * make.noise(3, columns) + 0.5]
+
+
+@kernel
+def group_means(make):
+    rows, groups = make.pick((25_000_000, 3143), (300, 11))
+    return make.integers(1, groups, rows), make.noise(2, rows), groups
+
+
+@kernel
+def kernel_density(make):
+    count, points = make.pick((500_000, 1001), (211, 21))
+    return make.noise(1, count) + make.noise(2, count), make.put(np.linspace(-2, 2, points)), 0.05
+
+
+@kernel
+def autocorrelation(make):
+    length, lags = make.pick((3_155_760, 168), (401, 13))
+    slow = make.noise(2, length)[make.put(np.arange(length) // 100)]
+    return make.noise(1, length) + slow + 0.5, lags
+
+
+@kernel
+def pagerank(make):
+    vertices, steps = make.pick((875_713, 10), (101, 2))
+    graph = make.graph(vertices)
+    return make.device.adjacency(*graph), make.device.count(graph[1], vertices), steps
+
+
+@kernel
+def breadth_first(make):
+    vertices = make.pick(1_134_890, 301)
+    return make.device.adjacency(*make.graph(vertices)), vertices, 0
+
+
+@kernel
+def neighbour_mean(make):
+    vertices, width = make.pick((169_343, 100), (41, 6))
+    return make.device.adjacency(*make.graph(vertices)), make.noise(3, vertices, width)
+
+
+@kernel
+def floyd_warshall(make):
+    n = make.pick(750, 13)
+    return [make.uniform(1, 1, 101, n, n)]

@@ -1,0 +1,206 @@
+"""The ordinary kernels in JAX."""
+
+import itertools
+import math
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jax.ops import segment_sum
+
+from ordinary_inputs import CUTOFF, EAST, NORTH, RELAXATION, WEIGHTS
+
+
+def jit(*static):
+    return partial(jax.jit, static_argnames=static)
+
+
+@jit()
+def cross_entropy(logits, labels):
+    return jax.nn.logsumexp(logits, axis=1) - jnp.take_along_axis(logits, labels[:, None], 1)[:, 0]
+
+
+@jit()
+def batch_norm(x, gamma, beta):
+    mean = x.mean((0, 2), keepdims=True)
+    variance = (x * x).mean((0, 2), keepdims=True) - mean * mean
+    return (x - mean) * (gamma[:, None] * lax.rsqrt(variance + 1e-5)) + beta[:, None]
+
+
+@jit()
+def attention(q, k, v):
+    return jax.nn.softmax(q @ k.mT / math.sqrt(q.shape[-1])) @ v
+
+
+@jit()
+def embedding_bag(table, ids):
+    return table[ids].sum(1)
+
+
+@jit()
+def sobel(image):
+    # jnp.pad would make the whole three times as slow.
+    height, width = image.shape
+    rows, columns = jnp.indices((height + 2, width + 2), sparse=True)
+    padded = image.at[rows - 1, columns - 1].get(mode="clip", wrap_negative_indices=False)
+    padded = lax.optimization_barrier(padded)
+
+    def at(y, x):
+        return padded[y : y + height, x : x + width]
+
+    gx = at(0, 2) + 2 * at(1, 2) + at(2, 2) - (at(0, 0) + 2 * at(1, 0) + at(2, 0))
+    gy = at(2, 0) + 2 * at(2, 1) + at(2, 2) - (at(0, 0) + 2 * at(0, 1) + at(0, 2))
+    return jnp.sqrt(gx * gx + gy * gy)
+
+
+@jit("shape")
+def resize(source, shape):
+    # jax.image.resize multiplies by dense matrices, which is far more work than four gathers.
+    def straddle(old, new):
+        centre = jnp.maximum((jnp.arange(new) + 0.5) * (old / new) - 0.5, 0)
+        first = centre.astype(int)
+        return first, jnp.minimum(first + 1, old - 1), centre - first
+
+    (y0, y1, wy), (x0, x1, wx) = map(straddle, source.shape, shape)
+
+    def along(y):
+        left, right = source[y[:, None], x0], source[y[:, None], x1]
+        return left + (right - left) * wx[:, None]
+
+    top, bottom = along(y0), along(y1)
+    return top + (bottom - top) * wy[:, None, None]
+
+
+@jit("radius", "sigma_space", "sigma_range")
+def bilateral(image, radius, sigma_space, sigma_range):
+    padded = jnp.pad(image, radius, mode="edge")
+    height, width = image.shape
+    total = weights = 0
+    for y, x in itertools.product(range(2 * radius + 1), repeat=2):
+        value = padded[y : y + height, x : x + width]
+        distance = ((y - radius) ** 2 + (x - radius) ** 2) / sigma_space**2
+        weight = jnp.exp(-0.5 * distance - 0.5 / sigma_range**2 * (value - image) ** 2)
+        total, weights = total + weight * value, weights + weight
+    return total / weights
+
+
+@jit()
+def block_dct(image, basis):
+    blocks = (image - 128).reshape(image.shape[0] // 8, 8, -1, 8)
+    return jnp.einsum("vy,iyjx,ux->ivju", basis, blocks, basis).reshape(image.shape)
+
+
+@jit("steps")
+def seismic_wave(now, before, courant, steps):
+    def inner(field, axis=0, shift=0):
+        starts = [2 + shift * (a == axis) for a in range(3)]
+        return field[tuple(slice(start, start + n - 4) for start, n in zip(starts, field.shape))]
+
+    def step(_, fields):
+        now, before = fields
+        near, far = (sum(inner(now, a, -r) + inner(now, a, r) for a in range(3)) for r in (1, 2))
+        laplacian = -7.5 * inner(now) + 4 / 3 * near - 1 / 12 * far
+        after = 2 * inner(now) - inner(before) + inner(courant) * laplacian
+        return before.at[2:-2, 2:-2, 2:-2].set(after), now
+
+    # Two steps a turn bring each buffer back to its place, so XLA copies neither.
+    return lax.fori_loop(0, steps, step, (now, before), unroll=2)[0]
+
+
+@jit("box_side")
+def lennard_jones(positions, neighbours, box_side):
+    apart = positions[:, None] - positions[neighbours]
+    apart -= box_side * jnp.round(apart / box_side)
+    r2 = (apart * apart).sum(2, keepdims=True)
+    sixth = (1 / r2) ** 3
+    return (jnp.where(r2 < CUTOFF**2, 24 / r2 * sixth * (2 * sixth - 1), 0) * apart).sum(1)
+
+
+@jit("steps")
+def lattice_boltzmann(fluid, steps):
+    def step(_, planes):
+        f = [jnp.roll(plane, shift, (0, 1)) for plane, shift in zip(planes, zip(NORTH, EAST))]
+        density = sum(f)
+        ux, uy = (sum(c * p for c, p in zip(axis, f) if c) / density for axis in (EAST, NORTH))
+        relaxed = []
+        for plane, east, north, weight in zip(f, EAST, NORTH, WEIGHTS):
+            along = east * ux + north * uy
+            shape = 1 + 3 * along + 4.5 * along * along - 1.5 * (ux * ux + uy * uy)
+            relaxed.append(plane + RELAXATION * (weight * density * shape - plane))
+        return relaxed
+
+    return jnp.stack(lax.fori_loop(0, steps, step, list(fluid), unroll=2))
+
+
+@jit("dt", "steps")
+def pendulums(starts, lengths, dt, steps):
+    stiffness = 9.81 / lengths
+
+    def step(_, state):
+        angle, speed = state
+        speed -= dt * (stiffness * jnp.sin(angle) + 0.1 * speed)
+        return angle + dt * speed, speed
+
+    return lax.fori_loop(0, steps, step, (starts, jnp.zeros_like(starts)), unroll=10)[0]
+
+
+@jit()
+def covariance(table):
+    return jnp.cov(table, rowvar=False)
+
+
+@jit("groups")
+def group_means(keys, values, groups):
+    return segment_sum(values, keys, groups) / jnp.maximum(jnp.bincount(keys, length=groups), 1)
+
+
+@jit("bandwidth")
+def kernel_density(samples, grid, bandwidth):
+    z = (grid[:, None] - samples) / bandwidth
+    return jnp.exp(-0.5 * z * z).mean(1) / (bandwidth * math.sqrt(math.tau))
+
+
+@jit("lags")
+def autocorrelation(series, lags):
+    length = 1 << (len(series) + lags).bit_length()
+    spectrum = jnp.fft.rfft(series - series.mean(), length)
+    sums = jnp.fft.irfft(spectrum * spectrum.conj(), length)[:lags]
+    return sums / sums[0]
+
+
+def incoming_sum(graph, values):
+    offsets, sources, targets = graph
+    return segment_sum(values[sources], targets, len(offsets) - 1, indices_are_sorted=True)
+
+
+@jit("steps")
+def pagerank(graph, out_degrees, steps):
+    def step(_, ranks):
+        return 0.15 + 0.85 * incoming_sum(graph, ranks / jnp.maximum(out_degrees, 1))
+
+    return lax.fori_loop(0, steps, step, jnp.ones(len(out_degrees)))
+
+
+@jit("vertices")
+def breadth_first(graph, vertices, root):
+    def step(state):
+        levels, depth, _ = state
+        found = (levels < 0) & (incoming_sum(graph, (levels == depth).astype(int)) > 0)
+        return jnp.where(found, depth + 1, levels), depth + 1, found.any()
+
+    levels = jnp.full(vertices, -1).at[root].set(0)
+    return lax.while_loop(lambda state: state[2], step, (levels, 0, True))[0]
+
+
+@jit()
+def neighbour_mean(graph, features):
+    return incoming_sum(graph, features) / jnp.diff(graph[0])[:, None]
+
+
+@jit()
+def floyd_warshall(lengths):
+    def step(via, distances):
+        return jnp.minimum(distances, distances[:, via, None] + distances[via])
+
+    return lax.fori_loop(0, len(lengths), step, lengths, unroll=10)

@@ -1,0 +1,158 @@
+//! Machine learning.
+
+use accel::Array;
+
+use super::case::{Kernel, case, integers, uniform, zeros};
+
+pub const KERNELS: [Kernel; 4] = [
+    Kernel {
+        name: "cross_entropy",
+        case: |size| {
+            let (tokens, classes) = size.pick((1200, 50_257), (5, 131));
+            let logits = uniform(1, -8.0..8.0, tokens * classes);
+            let labels = integers(2, classes, tokens);
+            case(zeros(tokens), move |losses| cross_entropy(&logits, &labels, losses, classes))
+        },
+    },
+    Kernel {
+        name: "batch_norm",
+        case: |size| {
+            let (batch, channels, pixels) = size.pick((100, 96, 56 * 56), (3, 5, 49));
+            let x = uniform(1, -1.0..3.0, batch * channels * pixels);
+            let (gamma, beta) = (uniform(2, 0.5..1.5, channels), uniform(3, -1.0..1.0, channels));
+            case(zeros(x.len()), move |y| batch_norm(&x, &gamma, &beta, y, batch, pixels))
+        },
+    },
+    Kernel {
+        name: "attention",
+        case: |size| {
+            let (heads, tokens, depth) = size.pick((32 * 12, 197, 64), (3, 11, 8));
+            let [q, k, v] = [1, 2, 3].map(|seed| uniform(seed, -2.0..2.0, heads * tokens * depth));
+            let mut scores = zeros(heads * tokens * tokens);
+            case(zeros(q.len()), move |out| attention(&q, &k, &v, &mut scores, out, tokens, depth))
+        },
+    },
+    Kernel {
+        name: "embedding_bag",
+        case: |size| {
+            let (words, width, bags, per_bag) =
+                size.pick((400_000, 96, 65_000, 26), (50, 6, 21, 5));
+            let table = uniform(1, -1.0..1.0, words * width);
+            let ids = integers(2, words, bags * per_bag);
+            case(zeros(bags * width), move |sums| embedding_bag(&table, &ids, sums, width, per_bag))
+        },
+    },
+];
+
+/// The loss of each token of a language model.
+#[accel::kernels]
+fn cross_entropy(
+    logits: &Array<f32>,
+    labels: &Array<u32>,
+    losses: &mut Array<f32>,
+    classes: usize,
+) {
+    for (token, row) in logits.chunks_exact(classes).enumerate() {
+        let largest = row.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+        let total: f32 = row.iter().map(|logit| (logit - largest).exp()).sum();
+        losses[token] = largest + total.ln() - row[labels[token] as usize];
+    }
+}
+
+/// Normalises each channel by its statistics over the batch. The layout is batch, channel, pixel.
+#[accel::kernels]
+fn batch_norm(
+    x: &Array<f32>,
+    gamma: &Array<f32>,
+    beta: &Array<f32>,
+    y: &mut Array<f32>,
+    batch: usize,
+    pixels: usize,
+) {
+    let channels = gamma.len();
+    let count = (batch * pixels) as f32;
+    for c in 0..channels {
+        let (mut sum, mut squares) = (0.0, 0.0);
+        for n in 0..batch {
+            for p in 0..pixels {
+                let value = x[(n * channels + c) * pixels + p];
+                sum += value;
+                squares += value * value;
+            }
+        }
+        let mean = sum / count;
+        let scale = gamma[c] / (squares / count - mean * mean + 1e-5).sqrt();
+        for n in 0..batch {
+            let start = (n * channels + c) * pixels;
+            for i in start..start + pixels {
+                y[i] = (x[i] - mean) * scale + beta[c];
+            }
+        }
+    }
+}
+
+/// Self-attention, as in a vision transformer. The layout is head, token, depth.
+// In a debug build the attribute takes 10 s or more on this, so the tests go without it.
+#[cfg_attr(not(test), accel::kernels)]
+fn attention(
+    q: &Array<f32>,
+    k: &Array<f32>,
+    v: &Array<f32>,
+    scores: &mut Array<f32>,
+    out: &mut Array<f32>,
+    tokens: usize,
+    depth: usize,
+) {
+    let heads = q.len() / (tokens * depth);
+    let scale = 1.0 / (depth as f32).sqrt();
+    for h in 0..heads {
+        for i in 0..tokens {
+            for j in 0..tokens {
+                let mut dot = 0.0;
+                for d in 0..depth {
+                    dot += q[(h * tokens + i) * depth + d] * k[(h * tokens + j) * depth + d];
+                }
+                scores[(h * tokens + i) * tokens + j] = dot * scale;
+            }
+        }
+    }
+    for row in scores.chunks_mut(tokens) {
+        let largest = row.iter().fold(f32::MIN, |most, &score| most.max(score));
+        let mut total = 0.0;
+        for score in row.iter_mut() {
+            *score = (*score - largest).exp();
+            total += *score;
+        }
+        row.iter_mut().for_each(|score| *score /= total);
+    }
+    for h in 0..heads {
+        for i in 0..tokens {
+            let row = h * tokens + i;
+            for d in 0..depth {
+                out[row * depth + d] = (0..tokens)
+                    .map(|j| scores[row * tokens + j] * v[(h * tokens + j) * depth + d])
+                    .sum();
+            }
+        }
+    }
+}
+
+/// Adds up the rows of `table` that each bag names.
+#[accel::kernels]
+fn embedding_bag(
+    table: &Array<f32>,
+    ids: &Array<u32>,
+    sums: &mut Array<f32>,
+    width: usize,
+    per_bag: usize,
+) {
+    for (sum, bag) in sums.chunks_exact_mut(width).zip(ids.chunks_exact(per_bag)) {
+        sum.fill(0.0);
+        for &id in bag {
+            let row = &table[id as usize * width..][..width];
+            for (total, value) in sum.iter_mut().zip(row) {
+                *total += value;
+            }
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! Physics.
+
+use accel::Array;
+
+use super::case::{Kernel, case, tabulate, uniform, zeros};
+use crate::data::noise;
+
+pub const KERNELS: [Kernel; 4] = [
+    Kernel {
+        name: "seismic_wave",
+        case: |size| {
+            let (shape, steps) = size.pick(([370, 310, 250], 10), ([11, 9, 7], 2));
+            let cells = shape.iter().product();
+            let (mut before, courant) =
+                (uniform(1, -1.0..1.0, cells), uniform(2, 0.05..0.1, cells));
+            case(uniform(1, -1.0..1.0, cells), move |now| {
+                seismic_wave(now, &mut before, &courant, shape, steps)
+            })
+        },
+    },
+    Kernel {
+        name: "lennard_jones",
+        case: |size| {
+            let side = size.pick(83, 6);
+            let (positions, neighbours) = crystal(side);
+            case(vec![[0.0; 3]; positions.len()].into(), move |forces| {
+                lennard_jones(&positions, &neighbours, forces, side as f32 * SPACING)
+            })
+        },
+    },
+    Kernel {
+        name: "lattice_boltzmann",
+        case: |size| {
+            let (width, height, steps) = size.pick((3000, 1100, 10), (13, 7, 2));
+            let cells = width * height;
+            let fluid = tabulate(9 * cells, |i| WEIGHTS[i / cells] * (1.0 + 0.25 * noise(1, i)));
+            let mut next = zeros(9 * cells);
+            case(fluid, move |fluid| lattice_boltzmann(fluid, &mut next, width, height, steps))
+        },
+    },
+    Kernel {
+        name: "pendulums",
+        case: |size| {
+            let (count, steps) = size.pick((1_500_000, 200), (77, 20));
+            let (starts, lengths) = (uniform(1, -2.0..2.0, count), uniform(2, 0.5..2.0, count));
+            case(zeros(count), move |angles| pendulums(&starts, &lengths, angles, 0.01, steps))
+        },
+    },
+];
+
+/// The acoustic wave equation, of fourth order in space. `courant` holds the square of each cell's number.
+#[accel::kernels]
+fn seismic_wave(
+    now: &mut Array<f32>,
+    before: &mut Array<f32>,
+    courant: &Array<f32>,
+    shape: [usize; 3],
+    steps: usize,
+) {
+    let [nx, ny, nz] = shape;
+    let plane = nx * ny;
+    for _ in 0..steps {
+        for z in 2..nz - 2 {
+            for y in 2..ny - 2 {
+                for x in 2..nx - 2 {
+                    let i = z * plane + y * nx + x;
+                    let ring = |r: usize| {
+                        (now[i - r] + now[i + r])
+                            + (now[i - r * nx] + now[i + r * nx])
+                            + (now[i - r * plane] + now[i + r * plane])
+                    };
+                    let laplacian = -7.5 * now[i] + 4.0 / 3.0 * ring(1) - 1.0 / 12.0 * ring(2);
+                    before[i] = 2.0 * now[i] - before[i] + courant[i] * laplacian;
+                }
+            }
+        }
+        std::mem::swap(now, before);
+    }
+}
+
+const SPACING: f32 = 1.125;
+const CUTOFF: f32 = 2.5;
+
+/// A shaken cubic lattice in a periodic box, and the 56 nearest neighbours of each atom.
+fn crystal(side: usize) -> (Array<[f32; 3]>, Array<u32>) {
+    let site = |atom: usize| [atom / (side * side), atom / side % side, atom % side];
+    let positions = tabulate(side.pow(3), |atom| {
+        [0, 1, 2].map(|axis| site(atom)[axis] as f32 * SPACING + 0.0625 * noise(1, atom * 3 + axis))
+    });
+    let shifts: Vec<[isize; 3]> = (0..125)
+        .map(|i| [i / 25 - 2, i / 5 % 5 - 2, i % 5 - 2])
+        .filter(|[a, b, c]| (1..=5).contains(&(a * a + b * b + c * c)))
+        .collect();
+    let neighbours = tabulate(positions.len() * shifts.len(), |i| {
+        let (site, shift) = (site(i / shifts.len()), shifts[i % shifts.len()]);
+        let moved = |axis: usize| (site[axis] + side).wrapping_add_signed(shift[axis]) % side;
+        ((moved(0) * side + moved(1)) * side + moved(2)) as u32
+    });
+    (positions, neighbours)
+}
+
+/// The force on each atom from those in its neighbour list, by their nearest images.
+#[accel::kernels]
+fn lennard_jones(
+    positions: &Array<[f32; 3]>,
+    neighbours: &Array<u32>,
+    forces: &mut Array<[f32; 3]>,
+    box_side: f32,
+) {
+    let per_atom = neighbours.len() / positions.len();
+    for (atom, list) in neighbours.chunks_exact(per_atom).enumerate() {
+        let mut force = [0.0; 3];
+        for &other in list {
+            let mut apart = [0.0; 3];
+            for (axis, gap) in apart.iter_mut().enumerate() {
+                let direct = positions[atom][axis] - positions[other as usize][axis];
+                *gap = direct - box_side * (direct / box_side).round();
+            }
+            let r2: f32 = apart.iter().map(|gap| gap * gap).sum();
+            if r2 < CUTOFF * CUTOFF {
+                let inverse = 1.0 / r2;
+                let sixth = inverse * inverse * inverse;
+                let strength = 24.0 * inverse * sixth * (2.0 * sixth - 1.0);
+                for (total, gap) in force.iter_mut().zip(apart) {
+                    *total += strength * gap;
+                }
+            }
+        }
+        forces[atom] = force;
+    }
+}
+
+const EAST: [i32; 9] = [0, 1, 0, -1, 0, 1, -1, -1, 1];
+const NORTH: [i32; 9] = [0, 0, 1, 0, -1, 1, 1, -1, -1];
+const WEIGHTS: [f32; 9] =
+    [4. / 9., 1. / 9., 1. / 9., 1. / 9., 1. / 9., 1. / 36., 1. / 36., 1. / 36., 1. / 36.];
+const RELAXATION: f32 = 1.2;
+
+/// D2Q9 flow on a torus, with a plane for each direction.
+#[accel::kernels]
+fn lattice_boltzmann(
+    fluid: &mut Array<f32>,
+    next: &mut Array<f32>,
+    width: usize,
+    height: usize,
+    steps: usize,
+) {
+    for _ in 0..steps {
+        for y in 0..height {
+            for x in 0..width {
+                let mut f = [0.0; 9];
+                let (mut density, mut ux, mut uy) = (0.0, 0.0, 0.0);
+                for q in 0..9 {
+                    let column = ((x + width) as i32 - EAST[q]) as usize % width;
+                    let row = ((y + height) as i32 - NORTH[q]) as usize % height;
+                    f[q] = fluid[(q * height + row) * width + column];
+                    density += f[q];
+                    ux += f[q] * EAST[q] as f32;
+                    uy += f[q] * NORTH[q] as f32;
+                }
+                ux /= density;
+                uy /= density;
+                for q in 0..9 {
+                    let along = EAST[q] as f32 * ux + NORTH[q] as f32 * uy;
+                    let shape = 1.0 + 3.0 * along + 4.5 * along * along - 1.5 * (ux * ux + uy * uy);
+                    let equilibrium = WEIGHTS[q] * density * shape;
+                    next[(q * height + y) * width + x] = f[q] + RELAXATION * (equilibrium - f[q]);
+                }
+            }
+        }
+        std::mem::swap(fluid, next);
+    }
+}
+
+/// Lets an ensemble of damped pendulums swing from rest, by the semi-implicit Euler method.
+#[accel::kernels]
+fn pendulums(
+    starts: &Array<f32>,
+    lengths: &Array<f32>,
+    angles: &mut Array<f32>,
+    dt: f32,
+    steps: usize,
+) {
+    for ((end, &start), &length) in angles.iter_mut().zip(starts.iter()).zip(lengths.iter()) {
+        let stiffness = 9.81 / length;
+        let (mut angle, mut speed) = (start, 0.0);
+        for _ in 0..steps {
+            speed -= dt * (stiffness * angle.sin() + 0.1 * speed);
+            angle += dt * speed;
+        }
+        *end = angle;
+    }
+}
