@@ -224,3 +224,49 @@ fn what_only_looks_like_a_histogram() {
         })
     });
 }
+
+#[test]
+fn a_bin_of_tiny_terms_keeps_its_digits_beside_one_of_huge_terms() {
+    #[accel::kernels(strict)]
+    fn both(keys: &[u32], x: &[f64], narrow: &mut [f32], wide: &mut [f64]) {
+        for i in 0..keys.len() {
+            narrow[keys[i] as usize] += x[i] as f32;
+            wide[keys[i] as usize] -= x[i] * x[i] * x[i];
+        }
+    }
+    // Each bin has its own scale, and its terms cancel in part.
+    let keys = noise(N, 2, |r| r % 150);
+    let mut x = noise(N, 1, |r| f64::from(r as i32 % 2000));
+    x.iter_mut().zip(&keys).for_each(|(x, &key)| *x *= 2f64.powi(key as i32 - 80));
+    same_on_all_targets(&["both"], || {
+        let (mut narrow, mut wide) = (vec![0.0; 151], vec![0.0; 151]);
+        both(&keys, &x, &mut narrow, &mut wide);
+        (narrow, wide)
+    });
+}
+
+#[test]
+fn rows_are_added_to_the_bins_of_their_keys() {
+    #[accel::kernels(strict)]
+    fn centroids(keys: &[u32], x: &[f32], d: usize, sums: &mut [f32], counts: &mut [u32]) -> u32 {
+        let mut odd = 0;
+        for (i, &key) in keys.iter().enumerate() {
+            if key == 5 {
+                continue;
+            }
+            counts[key as usize] += 1;
+            for j in 0..d {
+                sums[key as usize * d + j] += x[i * d + j];
+            }
+            odd ^= key;
+        }
+        odd
+    }
+    let (keys, x) = (noise(300, 2, |r| r % 7), noise(300 * 37, 1, |r| (r % 99) as f32));
+    let run = |d: usize| {
+        let (mut sums, mut counts) = (vec![1.0; 7 * d], vec![2; 7]);
+        (centroids(&keys, &x, d, &mut sums, &mut counts), sums, counts)
+    };
+    same_on_all_targets(&["centroids"], || run(37));
+    same_wherever_it_runs(|| run(0));
+}

@@ -251,3 +251,74 @@ fn a_sum_that_overflows_only_out_of_order_is_added_again() {
         assert_eq!(run_on(Target::Gpu, &["totals"], run), as_written(run));
     }
 }
+
+#[test]
+fn ordered_loops_of_any_depth_and_spelling_become_one_segment() {
+    #[accel::kernels(strict)]
+    fn channels(sums: &mut [f32], x: &[f32], skips: &[u32], h: usize) {
+        let c = sums.len();
+        for n in 0..skips.len() {
+            if skips[n] == 4 {
+                continue;
+            }
+            for y in 0..h {
+                for k in 0..c {
+                    sums[k] += x[(n * h + y) * c + k];
+                }
+            }
+        }
+    }
+    #[accel::kernels(strict)]
+    fn chunked(sums: &mut [f32], x: &[f32]) {
+        for row in x.chunks(sums.len()) {
+            sums.iter_mut().zip(row).for_each(|(sum, x)| *sum += x);
+        }
+    }
+    let (x, skips) = (whole(30 * 50 * 19, 1), whole(30, 2));
+    same_everywhere("channels", SEGMENTED, || filled(19, |sums| channels(sums, &x, &skips, 50)));
+    same_everywhere("chunked", SEGMENTED, || filled(19, |sums| chunked(sums, &x)));
+    let short = || filled(19, |sums| chunked(sums, &x[7..]));
+    assert_eq!(observe(Target::Gpu, short).0, as_written(short));
+}
+
+#[test]
+fn sums_along_both_axes_of_one_nest_get_a_stage_each() {
+    #[accel::kernels(strict)]
+    fn gradient(g: &mut [f32], totals: &mut [f32], x: &[f32], w: &[f32], h: usize) -> f32 {
+        let (d, mut loss) = (w.len(), 0.0);
+        for i in 0..h {
+            let error = (0..d).map(|j| x[i * d + j] * w[j]).sum::<f32>() % 5.0 - 2.0;
+            loss += error * error;
+            for j in 0..d {
+                g[j] += error * x[i * d + j];
+                totals[j] += x[i * d + j];
+            }
+        }
+        loss
+    }
+    let (x, w) = (whole(700 * 20, 1), whole(20, 2));
+    same_everywhere("gradient", SEGMENTED, || {
+        let (mut g, mut totals) = (whole(20, 3), whole(20, 4));
+        (gradient(&mut g, &mut totals, &x, &w, 700), g, totals)
+    });
+}
+
+#[test]
+fn elements_that_build_on_their_neighbours_are_scanned() {
+    #[accel::kernels(strict)]
+    fn integral(a: &mut [f32], h: usize, w: usize) {
+        for y in 0..h {
+            for x in 1..w {
+                a[y * w + x] += a[y * w + x - 1];
+            }
+        }
+        for y in 1..h {
+            for x in 0..w {
+                a[y * w + x] += a[(y - 1) * w + x];
+            }
+        }
+    }
+    for (h, w) in [(300, 290), (2, 20_000), (9000, 1)] {
+        same_everywhere("integral", SEGMENTED, || filled(h * w, |a| integral(a, h, w)));
+    }
+}

@@ -256,6 +256,18 @@ impl Nest {
         }
     }
 
+    /// Whether a loop with this end usually reaches its limit, as over chunks. One over a triangle never does.
+    pub fn is_usually_whole(&self, end: Value) -> bool {
+        match *self.op(end) {
+            _ if self.is_uniform(end) => true,
+            Op::Binary(Binary::Min, a, b) => self.is_usually_whole(a) && self.is_usually_whole(b),
+            Op::Binary(Binary::Sub, length, before) => {
+                self.is_uniform(length) && matches!(self.op(before), Op::Binary(Binary::Mul, ..))
+            }
+            _ => false,
+        }
+    }
+
     /// Whether the host can compute the value exactly before a launch.
     pub fn is_uniform(&self, value: Value) -> bool {
         let mut pending = vec![value];

@@ -3,15 +3,10 @@
 //! A GPU has atomics only for 32-bit integers, and runs them in any order. Each encoding for it is
 //! exact in integers, so the result has the same bits on every run.
 
-use super::fixed_point;
+use super::fixed_point::{self, Scale};
 use crate::analysis::updates::{CheckedTerm, Updates};
-use crate::ir::{ArrayId, Binary, Compare, Copier, InputId, Nest, Operator, Scalar, Value};
+use crate::ir::prelude::*;
 use crate::passes::planner::Planner;
-
-pub enum Update {
-    Accumulate(Updates),
-    Overwrite,
-}
 
 enum Encoding {
     /// The terms combined, in their own type on rayon and as unsigned words on the GPU.
@@ -22,8 +17,8 @@ enum Encoding {
     Owner(ArrayId),
     /// The greatest of keys that order the terms. If they are wide, a first pass finds the high word.
     Ordered { operator: Operator, high: Option<ArrayId>, low: ArrayId },
-    /// A float sum in fixed point. A first pass finds the greatest exponent.
-    Fixed { exponent: ArrayId, limbs: [ArrayId; 2] },
+    /// A float sum in fixed point, with its limbs.
+    Fixed(Scale, ArrayId),
 }
 
 pub struct Bins<'a> {
@@ -40,8 +35,8 @@ pub struct Bins<'a> {
     cleared: Vec<(ArrayId, Operator)>,
 }
 
-const SUM: Operator = Operator::Plain(Binary::Add);
-const MAXIMUM: Operator = Operator::Plain(Binary::Max);
+const SUM: Operator = Operator::Plain(Add);
+const MAXIMUM: Operator = Operator::Plain(Max);
 
 impl<'a> Bins<'a> {
     /// An owner's number must fit in a word.
@@ -50,30 +45,25 @@ impl<'a> Bins<'a> {
     /// `rows` is their pitch and whole length on rayon. `None` if the GPU has no encoding.
     pub(super) fn new(
         planner: &mut Planner,
-        nest: &Nest,
-        array: ArrayId,
-        update: &'a Update,
-        length: InputId,
+        Array { name, element: ty, .. }: &Array,
+        (array, length): (ArrayId, InputId),
+        updates: Option<&'a Updates>,
         rows: Option<[InputId; 2]>,
+        scale: Option<Scale>,
     ) -> Option<Self> {
-        let (ty, mut cleared) = (nest.arrays[array].element, Vec::new());
+        let (ty, mut cleared) = (*ty, Vec::new());
+        let cells = rows.map(|rows| rows[1]).or(scale.map(|scale| scale.cells)).unwrap_or(length);
         let mut scratch = |element, operator| {
-            let scratch = planner.scratch(
-                &nest.arrays[array].name,
-                element,
-                rows.map_or(length, |rows| rows[1]),
-            );
+            let scratch = planner.scratch(name, element, cells);
             cleared.push((scratch, operator));
             scratch
         };
-        let (operator, checks) = match update {
-            Update::Accumulate(found) => (Some(found.operator), &*found.checks),
-            Update::Overwrite => (None, &[][..]),
-        };
+        let (operator, checks) =
+            (updates.map(|found| found.operator), updates.map_or(&[][..], |found| &found.checks));
         let is_wide = ty.bits() == 64;
         let encoding = match operator {
             None if rows.is_some() => {
-                let either = Operator::Plain(Binary::Or);
+                let either = Operator::Plain(Or);
                 Encoding::Latest {
                     value: scratch(ty, if ty.is_float() { SUM } else { either }),
                     is_set: scratch(Scalar::Bool, either),
@@ -82,19 +72,14 @@ impl<'a> Bins<'a> {
             None => Encoding::Owner(scratch(Scalar::U32, MAXIMUM)),
             Some(operator) if rows.is_some() => Encoding::Direct(operator, scratch(ty, operator)),
             Some(
-                operator @ (Operator::Plain(Binary::Min | Binary::Max)
-                | Operator::Least
-                | Operator::Greatest),
+                operator @ (Operator::Plain(Min | Max) | Operator::Least | Operator::Greatest),
             ) => Encoding::Ordered {
                 operator,
                 high: is_wide.then(|| scratch(Scalar::U32, MAXIMUM)),
                 low: scratch(Scalar::U32, MAXIMUM),
             },
-            Some(SUM) if ty.is_float() => Encoding::Fixed {
-                exponent: scratch(Scalar::U32, MAXIMUM),
-                limbs: [(); 2].map(|()| scratch(Scalar::U64, SUM)),
-            },
-            Some(Operator::Plain(Binary::Mul)) if is_wide => return None,
+            Some(_) if let Some(scale) = scale => Encoding::Fixed(scale, scratch(Scalar::U64, SUM)),
+            Some(Operator::Plain(Mul)) if is_wide => return None,
             Some(operator) => Encoding::Direct(
                 operator,
                 scratch(if is_wide { Scalar::U64 } else { Scalar::U32 }, operator),
@@ -116,21 +101,22 @@ impl<'a> Bins<'a> {
     pub fn operator(&self) -> Option<Operator> {
         match self.encoding {
             Encoding::Direct(operator, _) | Encoding::Ordered { operator, .. } => Some(operator),
-            Encoding::Fixed { .. } => Some(SUM),
+            Encoding::Fixed(..) => Some(SUM),
             Encoding::Latest { .. } | Encoding::Owner(_) => None,
         }
     }
 
-    pub fn check(&self, condition: Value) -> Option<&CheckedTerm> {
-        self.checks.iter().find(|check| check.condition == condition)
+    /// The length of its scratch arrays on the GPU.
+    pub fn cells(&self) -> InputId {
+        if let Encoding::Fixed(scale, _) = self.encoding { scale.cells } else { self.length }
     }
 
     /// The array of maxima that a first pass fills.
     pub fn first_pass(&self) -> Option<ArrayId> {
         match self.encoding {
-            Encoding::Owner(array) | Encoding::Fixed { exponent: array, .. } => Some(array),
+            Encoding::Owner(array) => Some(array),
             Encoding::Ordered { high, .. } => high,
-            Encoding::Direct(..) | Encoding::Latest { .. } => None,
+            Encoding::Direct(..) | Encoding::Latest { .. } | Encoding::Fixed(..) => None,
         }
     }
 
@@ -167,8 +153,8 @@ impl<'a> Bins<'a> {
     fn cell(&self, ir: &mut Copier, tile: Value, bin: Value) -> Value {
         let Some(pitch) = self.pitch else { return bin };
         let pitch = ir.input(pitch);
-        let row = ir.binary(Binary::Mul, tile, pitch);
-        ir.binary(Binary::Add, row, bin)
+        let row = ir.binary(Mul, tile, pitch);
+        ir.binary(Add, row, bin)
     }
 
     fn combine(
@@ -196,25 +182,17 @@ impl<'a> Bins<'a> {
                 let key = key(ir, operator, term);
                 high_word(ir, key)
             }
-            Encoding::Fixed { .. } => fixed_point::exponent(ir, term),
             _ => return,
         };
         self.first_pass().into_iter().for_each(|array| ir.put(array, bin, word));
     }
 
-    /// The main pass's part. It may give a number whose sum over all updates must fit in 64 bits.
-    pub fn add(
-        &self,
-        ir: &mut Copier,
-        tile: Value,
-        bin: Value,
-        term: Value,
-        ordinal: Value,
-    ) -> Option<Value> {
+    /// The main pass's part.
+    pub fn add(&self, ir: &mut Copier, tile: Value, bin: Value, term: Value, ordinal: Value) {
         let cell = self.cell(ir, tile, bin);
         let if_equal = |ir: &mut Copier, array, word, then: &dyn Fn(&mut Copier)| {
             let greatest = ir.fetch(array, bin);
-            let is_it = ir.compare(Compare::Equal, greatest, word);
+            let is_it = ir.compare(Equal, greatest, word);
             ir.when(is_it, then);
         };
         match self.encoding {
@@ -244,22 +222,14 @@ impl<'a> Bins<'a> {
                     None => offer(ir),
                 }
             }
-            Encoding::Fixed { exponent, limbs } => {
-                let greatest = ir.fetch(exponent, bin);
-                for (array, limb) in limbs.into_iter().zip(fixed_point::limbs(ir, term, greatest)) {
-                    self.combine(ir, array, SUM, bin, limb);
-                }
-                return Some(ir.size(fixed_point::LIMB_RANGE));
-            }
+            Encoding::Fixed(scale, limbs) => scale.add(ir, limbs, bin, term),
         }
-        None
     }
 
-    /// Adds to a bin's sum of sizes, and gives the size back.
-    pub fn tally(&self, ir: &mut Copier, tile: Value, bin: Value, size: Value) -> Value {
+    /// Adds to a bin's sum of sizes.
+    pub fn tally(&self, ir: &mut Copier, tile: Value, bin: Value, size: Value) {
         let cell = self.cell(ir, tile, bin);
         self.sizes.into_iter().for_each(|sizes| self.combine(ir, sizes, SUM, cell, size));
-        size
     }
 
     /// Touches the user's element only if the loop has, since an index may lie between rows.
@@ -279,7 +249,7 @@ impl<'a> Bins<'a> {
             ir.assign(total, zero);
             each_row(ir, &|ir, cell| {
                 let (old, size) = (ir.read(total), ir.fetch(sizes, cell));
-                let new = ir.binary(Binary::Add, old, size);
+                let new = ir.binary(Add, old, size);
                 ir.assign(total, new);
             });
             let total = ir.read(total);
@@ -293,12 +263,12 @@ impl<'a> Bins<'a> {
     fn check_room(&self, ir: &mut Copier, bin: Value, sizes: Value) {
         let (ty, old) = (self.ty, ir.fetch(self.array, bin));
         let [least, greatest] = [ty.least(), ty.greatest()].map(|limit| ir.integer(ty, limit));
-        for (op, high, low) in [(Binary::Add, greatest, old), (Binary::Sub, old, least)] {
+        for (op, high, low) in [(Add, greatest, old), (Sub, old, least)] {
             if ty.is_signed() || self.checks.iter().any(|check| check.op == op) {
-                let room = ir.binary(Binary::Sub, high, low);
+                let room = ir.binary(Sub, high, low);
                 let room = ir.cast(room, ty.unsigned());
                 let room = ir.cast(room, Scalar::U64);
-                ir.guard(Compare::LessEqual, sizes, room);
+                ir.guard(LessEqual, sizes, room);
             }
         }
     }
@@ -308,9 +278,9 @@ impl<'a> Bins<'a> {
             Encoding::Direct(operator, array) => {
                 let (total, identity) = (ir.fetch(array, cell), identity(ir, array, operator));
                 let [a, b] = [total, identity].map(|value| ir.bits(value));
-                let is_same = ir.compare(Compare::Equal, a, b);
+                let is_same = ir.compare(Equal, a, b);
                 let total = if self.ty == Scalar::Bool && ir.ty(total) != Scalar::Bool {
-                    let bit = ir.with(Binary::And, total, 1);
+                    let bit = ir.with(And, total, 1);
                     ir.is_nonzero(bit)
                 } else {
                     ir.cast(total, self.ty)
@@ -323,16 +293,12 @@ impl<'a> Bins<'a> {
                 if let Some(high) = high {
                     let [high, low] =
                         [ir.fetch(high, cell), key].map(|word| ir.cast(word, Scalar::U64));
-                    let high = ir.with(Binary::Shl, high, 32);
-                    key = ir.binary(Binary::Or, high, low);
+                    let high = ir.with(Shl, high, 32);
+                    key = ir.binary(Or, high, low);
                 }
                 (ir.is_nonzero(key), with_key(ir, operator, key, self.ty))
             }
-            Encoding::Fixed { exponent, limbs } => {
-                let (exponent, limbs) =
-                    (ir.fetch(exponent, cell), limbs.map(|limb| ir.fetch(limb, cell)));
-                (ir.is_nonzero(exponent), fixed_point::total(ir, limbs, exponent, self.ty))
-            }
+            Encoding::Fixed(scale, limbs) => scale.total(ir, limbs, bin),
             Encoding::Owner(_) => unreachable!("the owner has stored"),
         };
         ir.when(is_touched, |ir| {
@@ -352,16 +318,16 @@ fn identity(ir: &mut Copier, array: ArrayId, operator: Operator) -> Value {
 
 fn owner(ir: &mut Copier, ordinal: Value) -> Value {
     let ordinal = ir.cast(ordinal, Scalar::U32);
-    ir.with(Binary::Add, ordinal, 1)
+    ir.with(Add, ordinal, 1)
 }
 
 fn high_word(ir: &mut Copier, key: Value) -> Value {
-    let high = ir.with(Binary::Shr, key, 32);
+    let high = ir.with(Shr, key, 32);
     ir.cast(high, Scalar::U32)
 }
 
 fn wants_least(operator: Operator) -> bool {
-    matches!(operator, Operator::Least | Operator::Plain(Binary::Min))
+    matches!(operator, Operator::Least | Operator::Plain(Min))
 }
 
 /// An unsigned number that is greater for a better term, and 0 for one that changes nothing.
@@ -370,17 +336,16 @@ fn key(ir: &mut Copier, operator: Operator, term: Value) -> Value {
     let bits = ir.bits(term);
     let bits = ir.cast(bits, ty.unsigned());
     let sign = 1 << (ty.bits() - 1);
-    let mut key =
-        if ty.is_float() || ty.is_signed() { ir.with(Binary::Xor, bits, sign) } else { bits };
+    let mut key = if ty.is_float() || ty.is_signed() { ir.with(Xor, bits, sign) } else { bits };
     if ty.is_float() {
-        let (is_positive, reversed) = (ir.is(bits, Compare::Less, sign), ir.not(bits));
+        let (is_positive, reversed) = (ir.is(bits, Less, sign), ir.not(bits));
         key = ir.select(is_positive, key, reversed);
     }
     if wants_least(operator) {
         key = ir.not(key);
     }
     if ty.is_float() {
-        let (is_number, zero) = (ir.compare(Compare::Equal, term, term), ir.small(key, 0));
+        let (is_number, zero) = (ir.compare(Equal, term, term), ir.small(key, 0));
         key = ir.select(is_number, key, zero);
     }
     key
@@ -390,10 +355,9 @@ fn key(ir: &mut Copier, operator: Operator, term: Value) -> Value {
 fn with_key(ir: &mut Copier, operator: Operator, key: Value, ty: Scalar) -> Value {
     let (key, sign) = (ir.cast(key, ty.unsigned()), 1 << (ty.bits() - 1));
     let key = if wants_least(operator) { ir.not(key) } else { key };
-    let mut bits =
-        if ty.is_float() || ty.is_signed() { ir.with(Binary::Xor, key, sign) } else { key };
+    let mut bits = if ty.is_float() || ty.is_signed() { ir.with(Xor, key, sign) } else { key };
     if ty.is_float() {
-        let (is_negative, reversed) = (ir.is(key, Compare::Less, sign), ir.not(key));
+        let (is_negative, reversed) = (ir.is(key, Less, sign), ir.not(key));
         bits = ir.select(is_negative, reversed, bits);
     }
     if ty == Scalar::Bool { ir.is_nonzero(bits) } else { ir.with_bits(bits, ty) }

@@ -3,7 +3,9 @@
 mod bins;
 mod fixed_point;
 mod histogram;
+mod linearise;
 mod scan;
+mod terms;
 mod tiles;
 
 use super::context::Context;

@@ -14,24 +14,35 @@ use crate::analysis::guards::Guards;
 use crate::analysis::ranges::Ranges;
 use crate::analysis::width;
 use crate::ir::{
-    Compare, Dimension, Formula, Kernel, Launch, Mapping, Nest, Node, Unrolled, stages_mut,
+    Compare, Dimension, Formula, Hints, Kernel, Launch, Mapping, Nest, Node, Rewrite, Unrolled,
+    stages_mut,
 };
 
 pub fn run(kernel: &mut Kernel, cx: &Context) {
-    let stages = kernel.program.iter_mut().flat_map(|program| stages_mut(&mut program.steps));
-    for inner in stages {
-        usual(inner);
-        threads::plan(inner);
+    // Other stages are of accel's own making, or must work out a value twice with the same roundings.
+    let is_distributed = cx.own.directives.hints == Hints::default()
+        && kernel.remarks.rewrites.iter().all(|done| {
+            matches!(done, Rewrite::Interchange(_) | Rewrite::Blocks { .. } | Rewrite::Induction(_))
+                || matches!(done, Rewrite::Distribution { in_order, .. } if in_order.is_empty())
+        });
+    for stage in kernel.program.iter_mut().flat_map(|program| stages_mut(&mut program.steps)) {
+        schedule(stage, is_distributed.then_some(cx));
     }
+    match kernel.program {
+        Some(_) => usual(kernel),
+        None => schedule(kernel, Some(cx)),
+    }
+}
+
+/// With no context, it gets only the usual mappings.
+fn schedule(kernel: &mut Kernel, cx: Option<&Context>) {
     usual(kernel);
-    if kernel.program.is_none() {
-        tune(kernel, cx);
-        threads::plan(kernel);
-        kernel.schedule.segmented = segmented::find(kernel, cx).map(Box::new);
-        let segmented = kernel.schedule.segmented.iter().flat_map(|_| mappings::segmented());
-        kernel.schedule.alternatives.extend(segmented);
-        kernel.schedule.stencil = stencil::of(kernel).map(Box::new);
-    }
+    cx.iter().for_each(|cx| tune(kernel, cx));
+    threads::plan(kernel);
+    kernel.schedule.segmented = cx.and_then(|cx| segmented::find(kernel, cx)).map(Box::new);
+    let segmented = kernel.schedule.segmented.iter().flat_map(|_| mappings::segmented());
+    kernel.schedule.alternatives.extend(segmented);
+    kernel.schedule.stencil = cx.and_then(|_| stencil::of(kernel)).map(Box::new);
 }
 
 /// After the rayon schedule, whose sums may have another order.

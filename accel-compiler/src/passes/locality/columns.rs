@@ -4,8 +4,8 @@
 //! its statements in the old order, so this is right if the new loop turns out to be parallel.
 
 use crate::ir::{
-    Binary, Compare, Copier, For, Label, Nest, Op, Polynomial, Range, Stmt, Value, defined,
-    jumps_out_of, statements,
+    Compare, Copier, For, Label, Nest, Op, Polynomial, Range, Stmt, Value, defined, jumps_out_of,
+    statements,
 };
 
 fn is_pass(each: &For) -> bool {
@@ -29,18 +29,6 @@ fn passes<'n>(nest: &Nest, block: &'n [Stmt]) -> Option<Vec<&'n For>> {
         }
     }
     Some(found)
-}
-
-/// Whether a pass usually reaches its limit, as it does over chunks. One over a triangle never does.
-fn is_usually_whole(nest: &Nest, end: Value) -> bool {
-    match *nest.op(end) {
-        _ if nest.is_uniform(end) => true,
-        Op::Binary(Binary::Min, a, b) => is_usually_whole(nest, a) && is_usually_whole(nest, b),
-        Op::Binary(Binary::Sub, length, before) => {
-            nest.is_uniform(length) && matches!(nest.op(before), Op::Binary(Binary::Mul, ..))
-        }
-        _ => false,
-    }
 }
 
 /// Whether each column keeps to one element of what it writes. Otherwise the launch might refuse the
@@ -67,7 +55,7 @@ pub fn join(nest: &Nest, row: Label) -> Option<Nest> {
     let range = limited(main).filter(|range| nest.is_uniform(range.start))?;
     let stands_alone = |each: &&For| {
         limited(each) == Some(range)
-            && is_usually_whole(nest, each.range.end)
+            && nest.is_usually_whole(each.range.end)
             && jumps_out_of(&each.body).is_empty()
             && defined::read_early(nest, &each.body).is_empty()
             && nest.shared_in(&each.body).is_empty()

@@ -9,6 +9,7 @@ mod arg_reductions;
 mod collapse;
 pub mod delinearise;
 mod distribute;
+mod expansion;
 mod histogram;
 mod interchange;
 mod latest;
@@ -33,7 +34,7 @@ mod wrap_around;
 use super::context::Context;
 use super::planner::staged;
 use crate::diagnostic::Obstacle;
-use strategies::STRATEGIES;
+use strategies::{AROUND_PARALLEL_LOOPS, STRATEGIES};
 
 use crate::ir::prelude::*;
 
@@ -85,9 +86,16 @@ fn transformed(nest: &Nest, cx: &Context) -> Option<Kernel> {
         return Some(kernel);
     }
     // The runtime takes an arg-min reduction's winner from one launch.
-    require(nest.arg_reductions.is_empty() && !profit::has_parallel_inner_loop(nest, cx))?;
+    require(nest.arg_reductions.is_empty())?;
     collapse::yields_to_inner_directive(nest, &[nest.outermost().0.label], cx.own, cx.all).ok()?;
-    staged(nest, cx, STRATEGIES, |planner, nest| planner.plan(nest))
+    if !profit::has_parallel_inner_loop(nest, cx) {
+        return staged(nest, cx, STRATEGIES, |planner, nest| planner.plan(nest));
+    }
+    let whole = interchange::with_whole_rows(nest);
+    let interchanged = whole.clone().and_then(|whole| recognise::kernel(whole, cx).ok());
+    let nest = whole.as_ref().unwrap_or(nest);
+    interchanged
+        .or_else(|| staged(nest, cx, AROUND_PARALLEL_LOOPS, |planner, nest| planner.plan(nest)))
 }
 
 /// For a nest that is parallel under a check which its launches would fail.

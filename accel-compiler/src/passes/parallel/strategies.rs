@@ -3,8 +3,8 @@
 //! One that hands a part of its loop back to the planner has the whole list tried on that part.
 
 use super::{
-    anti_dependences, distribute, histogram, latest, peel, privatise_arrays, promote, recognise,
-    recurrence, renaming, scan, search, skew, split,
+    anti_dependences, distribute, expansion, histogram, latest, peel, privatise_arrays, promote,
+    recognise, recurrence, renaming, scan, search, skew, split,
 };
 use crate::passes::planner::Strategy::{self, Any, Elements, Exits};
 
@@ -26,4 +26,11 @@ pub const STRATEGIES: &[Strategy] = &[
     Elements(split::at_crossing),           // Split where a store passes `a[k]`.
     Elements(split::at_comparison),         // Split where the counter is compared.
     Elements(distribute::plan),             // Distribute, with some parts left in order.
+];
+
+/// For a loop whose inner loops would otherwise be a launch each. Only a few plain kernels are faster than that.
+pub const AROUND_PARALLEL_LOOPS: &[Strategy] = &[
+    Any(recognise::plan),
+    Elements(expansion::plan), // Give an inner loop a nest of its own.
+    Elements(distribute::into_plain_loops),
 ];

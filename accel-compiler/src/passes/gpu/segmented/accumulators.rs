@@ -1,19 +1,19 @@
 //! Rewrites the accumulators that a loop could not be shared with as they stand.
 
 use super::normal::{Normal, define, read};
+use super::recurrence;
 use crate::analysis::updates::updates;
-use crate::ir::defined::Cell;
-use crate::ir::{
-    Binary, Block, For, Home, Nest, Op, Operator, Range, Stmt, VarId, assigned_in, edit_blocks,
-    jumps_out_of, statements,
-};
+use crate::ir::prelude::*;
 use crate::passes::context::Context;
 use crate::passes::parallel::nested;
 
 pub fn simplify(form: &mut Normal, cx: &Context) {
-    let Normal { nest, segment, nonempty, .. } = form;
+    let Normal { nest, segment, nonempty, widths, seeds, .. } = form;
     for_each_loop(segment, &mut |each| {
-        let starts = start_from_identity(nest, each);
+        let mut starts = recurrence::carry(nest, widths, each);
+        seeds.extend(starts.lets().filter(|&value| matches!(nest.op(value), Op::Load(_))));
+        nonempty.extend((!starts.is_empty()).then_some(each.range));
+        starts.extend(start_from_identity(nest, each));
         merge_subtotals(nest, each, nonempty, cx);
         starts
     });

@@ -13,6 +13,7 @@ mod layout;
 mod loops;
 mod normal;
 mod pieces;
+mod recurrence;
 mod sections;
 mod selection;
 
@@ -51,7 +52,8 @@ pub fn find(kernel: &mut Kernel, cx: &Context) -> Option<Segmented> {
     let mut shared = nest.written_in(&nest.body);
     shared.extend(&scratch);
     shared.retain(|&array| {
-        form.promoted.values().all(|&own| own != array) && cuts.is_exchanged(nest, array)
+        form.promoted.values().all(|&own| own != array)
+            && cuts.is_exchanged(nest, array, &form.seeds)
     });
     // The leader's stores would not reach the other threads in time.
     let is_raced = cuts.0[..cuts.tail()].iter().any(|cut| {
@@ -95,8 +97,8 @@ pub fn find(kernel: &mut Kernel, cx: &Context) -> Option<Segmented> {
     let kept = fetches::kept_rows(nest, &loops, &|array| shared.contains(&array));
     let formulas = judge.ranges.formulas;
 
-    let Normal { mut nest, promoted, .. } = form;
-    let mut variant = Variant { body: nest.body.clone(), ..kernel.fast.clone() };
+    let Normal { mut nest, promoted, widths, .. } = form;
+    let mut variant = Variant { body: nest.body.clone(), widths, ..kernel.fast.clone() };
     variant.thread = threads::of(kernel, &nest, &variant);
     // A byte's neighbours may have been loaded ahead.
     variant.thread.neighbours.clear();

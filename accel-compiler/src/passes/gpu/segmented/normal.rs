@@ -8,10 +8,7 @@
 //! which keeps what is known of its values' widths.
 
 use crate::analysis::guards::{facts, guarded};
-use crate::ir::{
-    Access, ArrayId, Block, Compare, Definition, For, Home, Kernel, Nest, Op, Range, Scalar, Stmt,
-    Value, VarId, Variable, drop_repeats, edit_blocks, jumps_out_of, statements,
-};
+use crate::ir::prelude::*;
 use crate::passes::elements::differ;
 use std::collections::{BTreeMap, HashSet};
 
@@ -25,6 +22,9 @@ pub struct Normal {
     /// The form is right only if these loops have trips.
     pub nonempty: Vec<Range>,
     pub is_interchanged: bool,
+    pub widths: Widths,
+    /// The loads of elements that the segment surely never stores, from arrays that it does.
+    pub seeds: Vec<Value>,
 }
 
 /// An element whose index follows from the dimensions alone.
@@ -100,8 +100,9 @@ impl Normal {
         }
         let (segment, is_interchanged) =
             (within(&ordered, [before, segment].concat()), !ordered.is_empty());
-        let (promoted, nonempty) = Default::default();
-        Some(Self { nest, levels, segment, promoted, nonempty, is_interchanged })
+        let ((promoted, nonempty, seeds), widths) =
+            (Default::default(), kernel.fast.widths.clone());
+        Some(Self { nest, levels, segment, promoted, nonempty, is_interchanged, widths, seeds })
     }
 
     /// Makes the nest's body afresh from the segment, and leaves out of both what is of no use.

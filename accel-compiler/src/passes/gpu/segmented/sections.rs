@@ -4,7 +4,7 @@
 use super::fetches::Row;
 use super::loops::{Judge, Shareable, is_long};
 use super::normal::computing;
-use crate::ir::{ArrayId, Block, Home, Nest, Stmt, Storage, Value, assigned_in};
+use crate::ir::prelude::*;
 use std::collections::BTreeSet;
 
 pub struct Cut {
@@ -104,11 +104,17 @@ impl Cuts {
     }
 
     /// Whether an element of an array that the segment writes may pass from one thread to another.
-    pub fn is_exchanged(&self, nest: &Nest, array: ArrayId) -> bool {
+    pub fn is_exchanged(&self, nest: &Nest, array: ArrayId, seeds: &[Value]) -> bool {
         let (mut loops, mut loads_early, mut is_used_alike) = (Vec::new(), false, false);
+        let is_seed = |value: &Value| {
+            seeds.contains(value) && nest.op(*value).cell() == Some(Cell::Array(array))
+        };
         for (at, cut) in self.users(nest, array) {
             match &cut.piece {
                 Piece::Shared(each) => loops.push(&**each),
+                Piece::Alike(block)
+                    if nest.accesses_to(array, block).len()
+                        == block.lets().filter(is_seed).count() => {}
                 Piece::Alike(block) => {
                     is_used_alike = true;
                     loads_early |=

@@ -1,0 +1,89 @@
+//! Scalar expansion: an inner loop that keeps the outer one in order gets a nest of its own, and what it needs
+//! from the rest of an iteration reaches it through scratch.
+//!
+//! ```text
+//! for i { e = dot(x[i], w) - y[i]; for j { g[j] += e * x[i][j] } }
+//!     =>    for i { s[i] = dot(x[i], w) - y[i] }    for i { for j { g[j] += s[i] * x[i][j] } }
+//! ```
+//!
+//! The second nest can then be interchanged.
+
+use crate::ir::prelude::*;
+use crate::passes::planner::{self, Planner};
+use crate::passes::space::Space;
+use std::collections::BTreeSet;
+
+pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
+    let (outer, prelude) = nest.outermost();
+    let is_contended = |statement: &Stmt| {
+        let mut written = nest.written_in(statement.as_block()).into_iter();
+        statement.as_for().is_some()
+            && written.any(|array| Space::for_array(nest, array, planner.cx).is_none())
+    };
+    let at = outer.body.iter().position(is_contended)?;
+    let (before, [own, after @ ..]) = outer.body.split_at(at) else { return None };
+    let rest = [before, after].concat();
+    require(are_apart(nest, &rest, own.as_block()) && !before.jumps() && !own.jumps())?;
+
+    // Arithmetic is done again, behind the same checks.
+    let made: BTreeSet<_> = before.iter().filter_map(Stmt::as_let).collect();
+    let used = own
+        .walk()
+        .flat_map(|inner| inner.as_let().map_or_else(|| inner.uses(), |it| nest.op(it).operands()));
+    let (repeated, passed): (BTreeSet<_>, BTreeSet<_>) =
+        used.filter(|value| made.contains(value)).partition(|&value| nest.is_arithmetic(value));
+    let variables =
+        &nest.variables_in(own.as_block()) & &(&assigned_in(before) | &assigned_in(prelude));
+    require(
+        rest.has_loop() || !nest.shared_in(&rest).is_empty() || !nest.written_in(&rest).is_empty(),
+    )?;
+
+    let [count] = planner.sizes(nest, ["iterations"], |ir| [planner::trips(ir, nest)]);
+    let types = passed
+        .iter()
+        .map(|&value| nest.ty(value))
+        .chain(variables.iter().map(|&id| nest.variables[id].ty));
+    let scratch: Vec<_> = types.map(|ty| planner.scratch("passed", ty, count)).collect();
+    let first = planner.copier(nest).refilled(nest, outer.label, |ir| {
+        ir.copy(before);
+        let mut values: Vec<_> = passed.iter().map(|&value| ir.get(value)).collect();
+        values.extend(variables.iter().map(|&id| ir.read(id)));
+        let ordinal = ir.ordinal(outer);
+        scratch.iter().zip(values).for_each(|(&array, value)| ir.put(array, ordinal, value));
+        ir.copy(after);
+    });
+    let second = planner.copier(nest).refilled(nest, outer.label, |ir| {
+        let needed = nest.parts_of(repeated.iter().copied().collect());
+        for statement in before {
+            match *statement {
+                Stmt::Check(holds, _) if nest.is_arithmetic(holds) => ir.copy(statement.as_block()),
+                Stmt::Let(value) if needed.contains(&value) || nest.is_arithmetic(value) => {
+                    ir.copy(statement.as_block())
+                }
+                _ => {}
+            }
+        }
+        let ordinal = ir.ordinal(outer);
+        let loaded: Vec<_> = scratch.iter().map(|&array| ir.fetch(array, ordinal)).collect();
+        passed.iter().zip(&loaded).for_each(|(&old, &new)| ir.set(old, new));
+        variables
+            .iter()
+            .zip(&loaded[passed.len()..])
+            .for_each(|(&id, &value)| ir.assign(id, value));
+        ir.copy(own.as_block());
+    });
+    planner.plan(&first).and_then(|()| planner.plan(&second))?;
+    planner.rewrites.push(Rewrite::Distribution { parts: 2, in_order: Vec::new() });
+    Some(())
+}
+
+/// The legality test: neither touches an array that the other writes, and the loop hands nothing back.
+fn are_apart(nest: &Nest, rest: &[Stmt], own: &[Stmt]) -> bool {
+    let leaves_alone = |writer: &[Stmt], other: &[Stmt]| {
+        nest.arrays_in(writer, true).iter().all(|&array| nest.accesses_to(array, other).is_empty())
+    };
+    leaves_alone(rest, own)
+        && leaves_alone(own, rest)
+        && assigned_in(own).is_disjoint(&nest.variables_in(rest))
+        && nest.shared_in(own).is_disjoint(&nest.shared_in(rest))
+}
