@@ -42,7 +42,7 @@ fn both_margins_are_two_loops() {
             }
         }
     }
-    let a = noise(61 * 300, 1, |r| r as f32);
+    let a = noise(61 * 300, 1, |r| (r % 4096) as f32);
     same_on_all_targets(&["margins"], || {
         on_copy(&[1.0; 61], |r| on_copy(&[2.0; 300], |c| margins(&a, r, c)))
     });

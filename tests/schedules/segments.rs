@@ -322,3 +322,21 @@ fn elements_that_build_on_their_neighbours_are_scanned() {
         same_everywhere("integral", SEGMENTED, || filled(h * w, |a| integral(a, h, w)));
     }
 }
+
+#[test]
+fn long_rows_of_a_sparse_matrix_product_get_more_threads() {
+    #[accel::kernels(strict)]
+    fn product(out: &mut [f32], starts: &[u32], columns: &[u32], x: &[f32], w: usize) {
+        for (row, out) in out.chunks_exact_mut(w).enumerate() {
+            let own = &columns[starts[row] as usize..starts[row + 1] as usize];
+            for (j, out) in out.iter_mut().enumerate() {
+                *out = own.iter().map(|&column| x[column as usize * w + j]).sum::<f32>() + 1.0;
+            }
+        }
+    }
+    let starts = uneven_rows();
+    let (columns, x) = (whole(starts[3000] as usize, 1), whole(23 * 11, 2));
+    same_everywhere("product", SEGMENTED, || {
+        filled(3000 * 11, |out| product(out, &starts, &columns, &x, 11))
+    });
+}

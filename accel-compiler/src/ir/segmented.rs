@@ -39,6 +39,12 @@ pub struct Roles {
     pub is_leader: VarId,
     /// The number of the present iteration of a shared loop, from 1.
     pub item: VarId,
+    /// False for an iteration that only fills up a round.
+    pub is_real: VarId,
+    /// Whether such a loop has failed a check.
+    pub has_failed: VarId,
+    /// Whether one round covers the segment, so that its rows stay in registers.
+    pub is_held: VarId,
 }
 
 #[derive(Clone)]
@@ -64,16 +70,28 @@ pub struct SharedLoop {
     /// Each loop's counter and range, outermost first.
     pub axes: Vec<(Value, Range)>,
     /// The loads that are made for all of a round's iterations first. Their blocks may have checks.
-    pub fetches: Vec<(Fetch, Option<KeptRow>)>,
+    pub fetches: Vec<(Fetch, Lifetime)>,
     pub stores: Vec<KeptStore>,
     /// One iteration, which takes the counters, the fetches and a scan's ends as given.
     pub body: Block,
+    /// Whether the body may run past the loop's end, and after a failed check, with no effect. A round then
+    /// needs no branches.
+    pub is_predicated: bool,
     pub accumulators: Vec<Reduction>,
     /// Their positions are `u32`, and their followers start as the loop finds them.
     pub selections: Vec<ArgReduction>,
     /// Set if the loop looks at its accumulators.
     pub scan: Option<RowScan>,
     pub retry: Option<Retry>,
+}
+
+/// How long a loaded element takes a register.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lifetime {
+    /// All segments load it, so it is near and need not be asked for early.
+    Group,
+    Round,
+    Kept(KeptRow),
 }
 
 /// A position in [`Segmented::kept_rows`].
@@ -120,6 +138,8 @@ pub struct Sharing {
     pub is_ragged: bool,
     /// The iterations that a thread takes in one round.
     pub items: u32,
+    /// Whether those are neighbours. Otherwise they lie a width apart.
+    pub is_blocked: bool,
     pub least_width: u32,
     /// The dispatches that a segment in several parts takes, if it may have several. An even one runs
     /// every part up to the end of the next loop with accumulators, and an odd one combines their results.

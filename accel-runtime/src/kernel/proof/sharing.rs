@@ -140,7 +140,7 @@ impl Segments {
                 wanted
                     .max(SUBGROUP)
                     .min(one_round)
-                    .max(SECTOR.min(1 << (length / 2).max(1).ilog2()))
+                    .max(SECTOR.min(1 << (length / 5).max(1).ilog2()))
             }
             Layout::Across => {
                 // Parts add threads more cheaply than short stretches of a row do.

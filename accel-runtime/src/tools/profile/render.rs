@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::device;
-use crate::kernel::descriptor::{Function, Kernel, Source};
+use crate::kernel::descriptor::{Function, Kernel, Source, Step};
 use crate::observer::Place;
 use crate::support::settings;
 use crate::tools::records::counters::{self, Fallback, Timing, fallbacks, runs, totals};
@@ -16,7 +16,7 @@ fn choices(kernel: &Kernel) -> impl Iterator<Item = (&'static str, Timing)> {
 
 /// How often each of the kernel's shaders ran, and how many of those runs a time loop sped up.
 fn schedules(kernel: &Kernel) -> Vec<(&'static str, u64)> {
-    let mut all = Vec::new();
+    let mut all = kernel.program.map_or_else(Vec::new, |program| of_stages(program.steps));
     for (variant, state) in
         [(&kernel.proved, &kernel.state.proved), (&kernel.checked, &kernel.state.checked)]
     {
@@ -29,6 +29,16 @@ fn schedules(kernel: &Kernel) -> Vec<(&'static str, u64)> {
     all.push(("ahead of the host", kernel.state.early_runs.load(Relaxed)));
     all.retain(|&(_, runs)| runs > 0);
     all
+}
+
+fn of_stages(steps: &[Step]) -> Vec<(&'static str, u64)> {
+    let of = |step: &Step| match *step {
+        Step::Run(ref stage) => schedules(stage.kernel),
+        Step::While(_, inner) | Step::ByTarget { gpu: inner, .. } => of_stages(inner),
+        Step::If(_, then, otherwise) => [of_stages(then), of_stages(otherwise)].concat(),
+        _ => Vec::new(),
+    };
+    steps.iter().flat_map(of).collect()
 }
 
 pub(super) fn json(functions: &[&Function]) -> String {

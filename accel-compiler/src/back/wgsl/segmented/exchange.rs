@@ -2,14 +2,21 @@
 
 use super::Segments;
 use crate::back::Text;
-use crate::ir::{Scalar, SharedLoop, VarId, WORKGROUP_SIZE, words};
+use crate::ir::{Layout, Reduction, Scalar, SharedLoop, VarId, WORKGROUP_SIZE, words};
 use std::collections::BTreeSet;
+
+/// Threads no further apart exchange values directly, if they are in one subgroup.
+const NEAR: u32 = 32;
 
 impl Segments<'_> {
     /// The words that a loop's threads exchange at a time.
     fn exchanged_words(self, each: &SharedLoop) -> u32 {
         words(&self.of.nest, &each.results())
-            * each.scan.as_ref().map_or(1, |_| self.of.sharing.items)
+            * if each.scan.is_some() && !self.of.sharing.is_blocked {
+                self.of.sharing.items
+            } else {
+                1
+            }
     }
 
     /// Declares for each number of words a function that gives those of the lane `distance` away.
@@ -28,11 +35,6 @@ impl Segments<'_> {
             out.line(format!(
                 "\nfn exchange{count}(own: {ty}, lane: u32, distance: u32) -> {ty} {{"
             ));
-            if self.writer.mapping.uses_subgroups {
-                let shuffled =
-                    each(&|word| format!("subgroupShuffleXor(own[{word}], distance)"), ", ");
-                out.line(format!("if distance < subgroup_width {{ return array({shuffled}); }}"));
-            }
             out.line(format!(
                 "workgroupBarrier();\n{}\nworkgroupBarrier();\nreturn array({});\n}}",
                 each(
@@ -71,17 +73,63 @@ impl Segments<'_> {
         variables.iter().map(|&id| (self.name(id), self.of.nest.variables[id].ty)).collect()
     }
 
-    /// Opens a loop over the levels of a butterfly, in which the partner's values are `other_NAME`.
-    pub(super) fn open_butterfly(self, names: &[(String, Scalar)], out: &mut Text) {
+    /// Runs `join` at each level of a butterfly, where the partner's values are `other_NAME`. A short `join` is
+    /// written out for the levels within a subgroup.
+    pub(super) fn butterfly(
+        self,
+        names: &[(String, Scalar)],
+        is_short: bool,
+        join: impl Fn(&mut Text),
+        out: &mut Text,
+    ) {
         let words: Vec<_> = names.iter().flat_map(|(name, ty)| self.words_of(name, *ty)).collect();
-        out.line(format!(
-            "for (var distance = stride; distance < stride * width; distance *= 2u) {{
-            let is_upper = (lane & distance) != 0u;
-            let others = exchange{}(array({}), lane, distance);",
-            words.len(),
-            words.join(", ")
-        ));
-        self.unpack(names, |word| format!("others[{word}]"), out);
+        let level = |head: String, others: String, out: &mut Text| {
+            out.line(format!(
+                "{head}\nlet is_upper = (lane & distance) != 0u;\nlet others = {others};"
+            ));
+            self.unpack(names, |word| format!("others[{word}]"), out);
+            join(out);
+            out.line("}");
+        };
+        let each = |from: &str, to: &str| {
+            format!("for (var distance = {from}; distance < {to}; distance *= 2u) {{")
+        };
+        let mut first = "stride".to_owned();
+        if self.writer.mapping.uses_subgroups {
+            let shuffled: Vec<_> =
+                words.iter().map(|word| format!("subgroupShuffleXor({word}, distance)")).collect();
+            let (shuffled, near) = (
+                format!("array({})", shuffled.join(", ")),
+                format!("min(subgroup_width, {NEAR}u)"),
+            );
+            let end = format!("min(stride * width, {near})");
+            match is_short && self.of.sharing.layout == Layout::Along {
+                true => (0..NEAR.ilog2()).for_each(|power| {
+                    level(
+                        format!("if {0}u < {end} {{\nlet distance = {0}u;", 1 << power),
+                        shuffled.clone(),
+                        out,
+                    );
+                }),
+                false => level(each("stride", &end), shuffled, out),
+            }
+            first = format!("max(stride, {near})");
+        }
+        let others =
+            format!("exchange{}(array({}), lane, distance)", words.len(), words.join(", "));
+        level(each(&first, "stride * width"), others, out);
+    }
+
+    /// Combines a value with the partner's, so that both get the same bits.
+    pub(super) fn joined(self, found: &Reduction, own: &str, is_upper: &str) -> String {
+        let other = format!("other_{own}");
+        // Of two zeros, a minimum may keep either.
+        if !found.ty.is_float() || found.rounding().is_some() {
+            return self.writer.combined(found, own, &other);
+        }
+        let [low, high] =
+            [[own, &other], [&other, own]].map(|[a, b]| format!("select({a}, {b}, {is_upper})"));
+        self.writer.combined(found, &low, &high)
     }
 
     /// A loop's results lie from its `first` word on, for each part and then for the whole segment.

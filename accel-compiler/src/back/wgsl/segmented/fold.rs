@@ -38,10 +38,9 @@ impl Rounds<'_> {
         segments.receive(names, first_word, "other", out);
         self.join("false", out);
         out.line(format!("}}\n}}\nif is_whole | (params.stage <= {}u) {{", stage + 1));
-        segments.open_butterfly(names, out);
-        self.join("is_upper", out);
+        segments.butterfly(names, true, |out| self.join("is_upper", out), out);
         out.line(format!(
-            "}}\nif !is_whole & (params.stage == {stage}u) {{\nif is_real & (rank == 0u) {{\n{}}}\nreturn;\n}}",
+            "if !is_whole & (params.stage == {stage}u) {{\nif is_real & (rank == 0u) {{\n{}}}\nreturn;\n}}",
             segments.publish(names, first_word, "part")
         ));
         self.for_accumulators(out, |name, found| {
@@ -64,13 +63,11 @@ impl Rounds<'_> {
         names.iter().for_each(|(name, _)| out.line(format!("{name} = other_{name};")));
     }
 
-    /// Takes in each `other_NAME`, which comes first if `is_earlier`. Both partners then have the same bits.
+    /// Takes in each `other_NAME`, which comes first if `is_earlier`.
     fn join(self, is_earlier: &str, out: &mut Text) {
         let segments = self.segments;
         self.for_accumulators(out, |name, found| {
-            let [low, high] = [format!("{name}, other_{name}"), format!("other_{name}, {name}")]
-                .map(|pair| format!("select({pair}, {is_earlier})"));
-            format!("{name} = {};", segments.writer.combined(found, &low, &high))
+            format!("{name} = {};", segments.joined(found, name, is_earlier))
         });
         for found in &self.each.selections {
             let [key, position] = [found.key, found.position].map(|id| segments.name(id));

@@ -79,7 +79,7 @@ impl Segments<'_> {
         }
         self.run_segment(out);
         if of.sharing.can_widen {
-            widening::declare(out);
+            self.declare_waiting(out);
         }
     }
 
@@ -109,13 +109,21 @@ impl Segments<'_> {
         self.name(self.of.roles.is_live) + &section.guards.iter().map(guard).collect::<String>()
     }
 
+    /// Which of its workgroup's segments a thread takes.
+    fn own_segment(self, width: &str) -> String {
+        match self.of.sharing.layout {
+            Layout::Along => format!("(lane >> firstTrailingBit({width}))"),
+            Layout::Across => {
+                format!("(lane & ({}u >> firstTrailingBit({width})))", WORKGROUP_SIZE - 1)
+            }
+        }
+    }
+
     fn run_segment(self, out: &mut Text) {
         let (of, order) = (self.of, &self.writer.kernel.schedule.grid.order);
-        let (stride, copy) = match of.sharing.layout {
-            Layout::Along => ("1u".to_owned(), "lane / width"),
-            Layout::Across => {
-                (format!("{WORKGROUP_SIZE}u >> firstTrailingBit(width)"), "lane % stride")
-            }
+        let stride = match of.sharing.layout {
+            Layout::Along => "1u".to_owned(),
+            Layout::Across => format!("{WORKGROUP_SIZE}u >> firstTrailingBit(width)"),
         };
         out.line(format!(
             "\nfn run_segment(segment: u32, part: u32, width: u32, lane: u32, may_wait: bool) {{
@@ -137,8 +145,14 @@ impl Segments<'_> {
             });
         }
         self.counters(out);
+        let [has_failed, is_held] =
+            [of.roles.has_failed, of.roles.is_held].map(|role| self.name(role));
+        out.line(format!(
+            "{has_failed} = false;\n{is_held} = is_whole & (params.span <= {}u * width);",
+            of.sharing.items
+        ));
         if !of.scratch.is_empty() {
-            out.line(format!("scratch_copy = {copy};"));
+            out.line(format!("scratch_copy = {};", self.own_segment("width")));
         }
         for (row, &ty) in of.kept_rows.iter().enumerate() {
             out.line(format!("var filled{row} = 0u;"));
@@ -163,10 +177,7 @@ impl Segments<'_> {
 
     /// The body of `run_tile`. A workgroup takes one part of each of a few segments.
     pub fn run(self, out: &mut Text) {
-        let own = match self.of.sharing.layout {
-            Layout::Along => "lane >> firstTrailingBit(params.width)",
-            Layout::Across => "lane & (segments - 1u)",
-        };
+        let own = self.own_segment("params.width");
         out.line(format!(
             "let segments = {WORKGROUP_SIZE}u >> firstTrailingBit(params.width);
             var part = 0u;
@@ -178,14 +189,14 @@ impl Segments<'_> {
             }}
             if tile >= params.tiles {{ return; }}"
         ));
-        let call = format!("run_segment(first + ({own}), part, params.width, lane, true);");
+        let call = format!("run_segment(first + {own}, part, params.width, lane, true);");
         if self.of.sharing.can_widen {
-            widening::run(&call, out)
+            self.run_and_widen(&call, out)
         } else {
             out.line(call)
         }
-        if !self.of.scratch.is_empty() && !self.writer.kernel.reductions().is_empty() {
-            // The workgroup's next tile has the same scratch.
+        if !self.writer.kernel.reductions().is_empty() {
+            // The workgroup's next tile has the same memory.
             out.line("workgroupBarrier();");
         }
     }

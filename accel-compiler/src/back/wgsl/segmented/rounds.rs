@@ -1,10 +1,11 @@
-//! A shared loop. In each round a thread takes a few iterations that lie a segment's width apart, and makes
-//! their loads first.
+//! A shared loop. In each round a thread takes a few iterations, and makes their loads first.
 
 use super::Segments;
 use crate::back::Text;
 use crate::back::wgsl::scalars::register;
-use crate::ir::{Binary, Fetch, KeptRow, Range, Scalar, SharedLoop, Value, number, words};
+use crate::ir::{
+    Binary, Code, Fetch, KeptRow, Lifetime, Range, Scalar, SharedLoop, Value, number, words,
+};
 
 /// A launch with short segments skips a round's iterations in groups of this many.
 const GROUP: u32 = 4;
@@ -142,11 +143,7 @@ impl<'a> Rounds<'a> {
         }
         out.line(format!("var count = select(0u, {count}, {reaches});"));
         if sharing.can_widen && self.is_first {
-            super::widening::wait_if_long(
-                sharing.items,
-                &segments.name(segments.of.roles.is_live),
-                out,
-            );
+            segments.wait_if_long(out);
         }
         let span = if sharing.is_ragged {
             "select((count + params.parts - 1u) / params.parts, count, is_whole)"
@@ -168,19 +165,41 @@ impl<'a> Rounds<'a> {
 
     /// For a loop with no barrier inside.
     pub fn all_rounds(self, out: &mut Text) {
-        let is_live = self.segments.name(self.segments.of.roles.is_live);
+        let (segments, roles) = (self.segments, self.segments.of.roles);
         self.start_places(out);
         out.line(format!(
-            "for (var base = first + rank; (base < last) & {is_live}; base += {}u * width) {{",
+            "for (var base = first + {}; (base < last) & {} & !{}; base += {}u * width) {{",
+            self.lead(),
+            segments.name(roles.is_live),
+            segments.name(roles.has_failed),
             self.items().end
         ));
-        if self.segments.of.sharing.is_ragged {
-            self.segments.writer.charge_trips(self.each.label, self.items().end, out);
+        if segments.of.sharing.is_ragged {
+            segments.writer.charge_trips(self.each.label, self.items().end, out);
         }
+        self.places(out);
         self.load(out);
-        self.in_groups(out, |item, out| self.iterate(item, "", "", out));
+        self.in_groups(out, |items, out| {
+            let late = self.each.fetches.iter().filter(|fetch| fetch.1 == Lifetime::Group);
+            late.for_each(|fetch| Self::fetch(fetch, "let ", items.clone(), out));
+            items.for_each(|item| self.iterate(item, "", "", out));
+        });
         out.line("}");
-        self.note_filled(out);
+        self.after_rounds(out);
+    }
+
+    /// How far a thread's first iteration lies into a round.
+    pub fn lead(self) -> String {
+        if self.segments.of.sharing.is_blocked {
+            format!("rank * {}u", self.items().end)
+        } else {
+            "rank".to_owned()
+        }
+    }
+
+    /// How far an item lies from the thread's first.
+    fn offset(self, item: u32) -> String {
+        format!("{item}u{}", if self.segments.of.sharing.is_blocked { "" } else { " * width" })
     }
 
     pub fn start_places(self, out: &mut Text) {
@@ -192,65 +211,81 @@ impl<'a> Rounds<'a> {
         }
     }
 
-    fn in_groups(self, out: &mut Text, each: impl Fn(u32, &mut Text)) {
+    pub fn in_groups(self, out: &mut Text, each: impl Fn(std::ops::Range<u32>, &mut Text)) {
         for first in self.items().step_by(GROUP as usize) {
             out.line(if first == 0 {
                 "{".to_owned()
             } else {
-                format!("if span > {first}u * width {{")
+                format!("if span > {} {{", self.offset(first))
             });
-            (first..self.items().end.min(first + GROUP)).for_each(|item| each(item, out));
+            each(first..self.items().end.min(first + GROUP), out);
             out.line("}");
         }
     }
 
-    fn loaded(fetch: &(Fetch, Option<KeptRow>), item: u32) -> String {
-        match fetch {
-            (_, Some(KeptRow(row))) => format!("kept{row}_{item}"),
-            (Fetch { load, .. }, None) => format!("loaded{}_{item}", number(*load)),
+    fn loaded((Fetch { load, .. }, lifetime): &(Fetch, Lifetime), item: u32) -> String {
+        match lifetime {
+            Lifetime::Kept(KeptRow(row)) => format!("kept{row}_{item}"),
+            _ => format!("loaded{}_{item}", number(*load)),
         }
     }
 
-    /// Declares the places of the round at `base`, and makes their loads. One past the end repeats the first.
-    pub fn load(self, out: &mut Text) {
-        let (writer, fetches) = (self.segments.writer, &self.each.fetches);
+    fn fetch(
+        fetch: &(Fetch, Lifetime),
+        keyword: &str,
+        items: std::ops::Range<u32>,
+        out: &mut Text,
+    ) {
+        let load = number(fetch.0.load);
+        items.for_each(|item| {
+            out.line(format!("{keyword}{} = fetch{load}(at{item});", Self::loaded(fetch, item)))
+        });
+    }
+
+    /// Declares the places of the round at `base`, and its loads. One past the end repeats a real one.
+    pub fn places(self, out: &mut Text) {
         for item in self.items() {
-            out.line(format!("let has{item} = base + {item}u * width < last;"));
-            let own = if self.each.axes.len() == 1 {
-                format!("base + {item}u * width")
-            } else {
-                "next".to_owned()
-            };
-            out.line(if item == 0 {
-                format!("let at0 = {own};")
-            } else {
-                format!("let at{item} = select(at0, {own}, has{item});")
+            out.line(format!("let has{item} = base + {} < last;", self.offset(item)));
+            out.line(match (self.each.axes.len(), item) {
+                (1, _) => format!("let at{item} = min(base + {}, last - 1u);", self.offset(item)),
+                (_, 0) => "let at0 = next;".to_owned(),
+                _ => format!("let at{item} = select(at0, next, has{item});"),
             });
             if self.each.axes.len() > 1 {
                 out.line(format!("next = advance{}(next, by, trips);", self.number));
             }
         }
-        for fetch @ (Fetch { load, .. }, row) in fetches {
-            let wanted = match row {
-                Some(KeptRow(row)) => format!("has0 & (last > filled{row})"),
-                None => {
-                    let ty = register(writer.kept(*load));
-                    self.items().for_each(|item| {
-                        out.line(format!("var {}: {ty};", Self::loaded(fetch, item)))
-                    });
-                    "has0".to_owned()
-                }
-            };
-            out.line(format!("if {wanted} {{"));
-            self.in_groups(out, |item, out| {
-                out.line(format!(
-                    "{} = fetch{}(at{item});",
-                    Self::loaded(fetch, item),
-                    number(*load)
-                ))
-            });
-            out.line("}");
+        for fetch in self.each.fetches.iter().filter(|fetch| fetch.1 == Lifetime::Round) {
+            let ty = register(self.segments.writer.kept(fetch.0.load));
+            self.items()
+                .for_each(|item| out.line(format!("var {}: {ty};", Self::loaded(fetch, item))));
         }
+    }
+
+    /// For a thread that has an iteration in the round.
+    pub fn load(self, out: &mut Text) {
+        let fetches = || self.each.fetches.iter();
+        self.in_groups(out, |items, out| {
+            fetches()
+                .filter(|fetch| fetch.1 == Lifetime::Round)
+                .for_each(|fetch| Self::fetch(fetch, "", items.clone(), out));
+        });
+        for fetch in fetches() {
+            if let Lifetime::Kept(KeptRow(row)) = fetch.1 {
+                out.line(format!("if last > filled{row} {{"));
+                self.in_groups(out, |items, out| Self::fetch(fetch, "", items, out));
+                out.line("}");
+            }
+        }
+    }
+
+    /// Opens a block that has an effect only for a real iteration.
+    pub fn open_item(self, item: u32, out: &mut Text) {
+        let (segments, roles) = (self.segments, self.segments.of.roles);
+        out.line(match self.each.is_predicated {
+            true => format!("{{\n{} = has{item};", segments.name(roles.is_real)),
+            false => format!("if has{item} & {} {{", segments.name(roles.is_live)),
+        });
     }
 
     /// The arguments that an iteration and its summary share.
@@ -269,9 +304,10 @@ impl<'a> Rounds<'a> {
                 .iter()
                 .map(|store| (segments.name(store.variable), format!("kept{}_{item}", store.row.0)))
         };
-        out.line(format!("if has{item} & {} {{\n{before}", segments.name(roles.is_live)));
+        self.open_item(item, out);
+        out.line(before);
         if !self.each.selections.is_empty() {
-            out.line(format!("{} = base + {item}u * width + 1u;", segments.name(roles.item)));
+            out.line(format!("{} = base + {} + 1u;", segments.name(roles.item), self.offset(item)));
         }
         kept().for_each(|(variable, own)| out.line(format!("{variable} = {own};")));
         out.line(format!("iteration{}({}{more});", self.number, self.arguments(item)));
@@ -279,11 +315,21 @@ impl<'a> Rounds<'a> {
         out.line("}");
     }
 
-    /// A row stays in registers only if the loop takes one round.
-    pub fn note_filled(self, out: &mut Text) {
+    /// Reports a failed check, and notes which rows are in registers.
+    pub fn after_rounds(self, out: &mut Text) {
+        let roles = self.segments.of.roles;
+        let [is_live, has_failed, is_held] =
+            [roles.is_live, roles.has_failed, roles.is_held].map(|role| self.segments.name(role));
+        if self.each.body.assigns(roles.has_failed) {
+            out.line(format!("if {has_failed} {{\nstatus[0] = 1u;\n{is_live} = false;\n}}"));
+        }
+        let loaded = self.each.fetches.iter().filter_map(|fetch| match fetch.1 {
+            Lifetime::Kept(row) => Some(row),
+            _ => None,
+        });
         let stored = self.each.stores.iter().filter(|store| store.is_sure).map(|store| store.row);
-        for KeptRow(row) in self.each.fetches.iter().filter_map(|fetch| fetch.1).chain(stored) {
-            out.line(format!("filled{row} = select(0u, max(filled{row}, last), is_whole & (span <= {}u * width));", self.items().end));
+        for KeptRow(row) in loaded.chain(stored) {
+            out.line(format!("filled{row} = select(0u, max(filled{row}, last), {is_held});"));
         }
     }
 }

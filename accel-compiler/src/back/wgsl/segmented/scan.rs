@@ -43,12 +43,12 @@ impl Rounds<'_> {
         out.line(format!("}}\nif is_applied | (params.stage == {stage}u) {{"));
         self.start_places(out);
         out.line(format!(
-            "for (var round = 0u; round < span; round += {}u * width) {{\nlet base = first + round + rank;",
-            self.items().end
+            "for (var round = 0u; round < span; round += {}u * width) {{\nlet base = first + round + {};",
+            self.items().end, self.lead()
         ));
         self.round(scan, out);
         out.line("}");
-        self.note_filled(out);
+        self.after_rounds(out);
         out.line(format!(
             "}}\nif !is_whole & (params.stage == {stage}u) {{\nif is_real & (rank == 0u) {{\n{}}}\nreturn;\n}}",
             segments.publish(&named("carry_"), first_word, "part")
@@ -94,80 +94,125 @@ impl Rounds<'_> {
 
     fn round(self, scan: &RowScan, out: &mut Text) {
         let (segments, writer) = (self.segments, self.segments.writer);
-        let (is_live, mut totals) = (segments.name(segments.of.roles.is_live), Vec::new());
+        let (is_live, is_blocked) =
+            (segments.name(segments.of.roles.is_live), segments.of.sharing.is_blocked);
+        self.places(out);
+        for item in self.items() {
+            self.for_accumulators(out, |name, found| {
+                format!("var own{item}_{name} = {};", writer.identity(found))
+            });
+        }
+        out.line(format!("if has0 & {is_live} {{"));
         self.load(out);
-        for item in self.items() {
-            self.for_accumulators(out, |name, found| {
-                format!("{name} = {};", writer.identity(found))
-            });
-            out.line(format!(
-                "if has{item} & {is_live} {{ summary{}({}); }}",
-                self.number,
-                self.arguments(item)
-            ));
-            self.for_accumulators(out, |name, found| {
-                let identity = writer.identity(found);
-                format!("var total{item}_{name} = {name};\nvar to{item}_{name} = {name};\nvar before{item}_{name} = {identity};")
-            });
-            totals.extend(
-                self.each.accumulators.iter().map(|found| {
-                    (format!("total{item}_{}", segments.name(found.variable)), found.ty)
-                }),
-            );
-        }
-        segments.open_butterfly(&totals, out);
-        for item in self.items() {
-            self.for_accumulators(out, |name, found| {
-                let [total, to, before] =
-                    ["total", "to", "before"].map(|part| format!("{part}{item}_{name}"));
-                let other = format!("other_{total}");
-                let shifted = |own: &str| {
-                    format!(
-                        "{own} = select({own}, {}, is_upper);\n",
-                        self.with(found, &[&other, own])
-                    )
-                };
-                let [low, high] = [[&total, &other], [&other, &total]]
-                    .map(|[a, b]| format!("select({a}, {b}, is_upper)"));
-                format!(
-                    "{}{}{total} = {};",
-                    shifted(&to),
-                    shifted(&before),
-                    self.with(found, &[&low, &high])
-                )
-            });
-        }
+        self.in_groups(out, |items, out| {
+            for item in items {
+                self.for_accumulators(out, |name, found| {
+                    format!("{name} = {};", writer.identity(found))
+                });
+                self.open_item(item, out);
+                out.line(format!("summary{}({});\n}}", self.number, self.arguments(item)));
+                self.for_accumulators(out, |name, _| format!("own{item}_{name} = {name};"));
+            }
+        });
         out.line("}");
-        for item in self.items() {
-            let running = |found: &Reduction, part: &str| {
-                let name = segments.name(found.variable);
-                self.with(
-                    found,
-                    &[
-                        &format!("origin_{name}"),
-                        &format!("carry_{name}"),
-                        &format!("{part}{item}_{name}"),
-                    ],
-                )
-            };
-            let all = || self.each.accumulators.iter();
-            let starts: String = all()
-                .map(|found| {
-                    format!("{} = {};\n", segments.name(found.variable), running(found, "before"))
-                })
-                .collect();
-            let ends =
-                scan.ends.iter().filter_map(|end| all().find(|found| found.variable == end.1));
-            let ends: String = ends.map(|found| format!(", {}", running(found, "to"))).collect();
-            out.line("if is_applied {");
-            self.iterate(item, &starts, &ends, out);
-            out.line("}");
+        // Neighbouring items are added up in their thread, so that only their total takes part.
+        for item in self.items().skip(1).filter(|_| is_blocked) {
             self.for_accumulators(out, |name, found| {
+                let [earlier, own] = [item - 1, item].map(|at| format!("own{at}_{name}"));
+                format!("{own} = {};", self.with(found, &[&earlier, &own]))
+            });
+        }
+        let stripes =
+            if is_blocked { self.items().end - 1..self.items().end } else { self.items() };
+        self.scan_threads(stripes.clone(), out);
+        for stripe in stripes.clone() {
+            self.for_accumulators(out, |name, found| {
+                let [carry, total] = [format!("carry_{name}"), format!("total{stripe}_{name}")];
                 format!(
-                    "carry_{name} = {};",
-                    self.with(found, &[&format!("carry_{name}"), &format!("total{item}_{name}")])
+                    "let carry{stripe}_{name} = {carry};\n{carry} = {};",
+                    self.with(found, &[&carry, &total])
                 )
             });
         }
+        out.line(format!("if is_applied & has0 & {is_live} {{"));
+        self.in_groups(out, |items, out| {
+            items.for_each(|item| self.apply(scan, item, item.max(stripes.start), out))
+        });
+        out.line("}");
+    }
+
+    /// Finds each stripe's total and what comes before this thread in it, and adds that to its own terms.
+    fn scan_threads(self, stripes: std::ops::Range<u32>, out: &mut Text) {
+        let (segments, mut totals) = (self.segments, Vec::new());
+        for stripe in stripes.clone() {
+            self.for_accumulators(out, |name, found| {
+                let (own, identity) =
+                    (format!("own{stripe}_{name}"), segments.writer.identity(found));
+                format!(
+                    "var total{stripe}_{name} = {own};\nvar before{stripe}_{name} = {identity};"
+                )
+            });
+            let names = segments.typed(&self.each.results()).into_iter();
+            totals.extend(names.map(|(name, ty)| (format!("total{stripe}_{name}"), ty)));
+        }
+        let join = |out: &mut Text| {
+            for stripe in stripes.clone() {
+                self.for_accumulators(out, |name, found| {
+                    let [total, before] =
+                        ["total", "before"].map(|part| format!("{part}{stripe}_{name}"));
+                    let other = format!("other_{total}");
+                    let shifted = |own: &str| {
+                        format!(
+                            "{own} = select({own}, {}, is_upper);\n",
+                            self.with(found, &[&other, own])
+                        )
+                    };
+                    let items = if segments.of.sharing.is_blocked {
+                        self.items()
+                    } else {
+                        stripe..stripe + 1
+                    };
+                    let own: String =
+                        items.map(|item| shifted(&format!("own{item}_{name}"))).collect();
+                    format!(
+                        "{own}{}{total} = {};",
+                        shifted(&before),
+                        segments.joined(found, &total, "is_upper")
+                    )
+                });
+            }
+        };
+        segments.butterfly(&totals, false, join, out);
+    }
+
+    /// Runs an iteration, whose term is part of that stripe's.
+    fn apply(self, scan: &RowScan, item: u32, stripe: u32, out: &mut Text) {
+        let (segments, is_blocked) = (self.segments, self.segments.of.sharing.is_blocked);
+        let running = |found: &Reduction, within: &str| {
+            let name = segments.name(found.variable);
+            self.with(
+                found,
+                &[
+                    &format!("origin_{name}"),
+                    &format!("carry{stripe}_{name}"),
+                    &format!("{within}_{name}"),
+                ],
+            )
+        };
+        let earlier = if is_blocked && item > 0 {
+            format!("own{}", item - 1)
+        } else {
+            format!("before{stripe}")
+        };
+        let all = || self.each.accumulators.iter();
+        let starts: String = all()
+            .map(|found| {
+                format!("{} = {};\n", segments.name(found.variable), running(found, &earlier))
+            })
+            .collect();
+        let ends = scan.ends.iter().filter_map(|end| all().find(|found| found.variable == end.1));
+        let ends: String =
+            ends.map(|found| format!(", {}", running(found, &format!("own{item}")))).collect();
+        self.iterate(item, &starts, &ends, out);
     }
 }

@@ -3,12 +3,10 @@
 
 use super::loops::Shareable;
 use super::normal::private;
+use super::sections::{Cut, Piece};
 use crate::analysis::dependence::distance::Subscript;
 use crate::analysis::faults::can_fault;
-use crate::ir::{
-    Access, ArrayId, Block, Fetch, KeptRow, KeptStore, Nest, Op, Polynomial, Stmt, Value,
-    assigned_in, edit_blocks, jumps_out_of, statements,
-};
+use crate::ir::prelude::*;
 use crate::passes::gpu::threads::is_harmless;
 use std::collections::{BTreeSet, HashSet};
 
@@ -113,14 +111,58 @@ pub fn kept_rows(
     kept
 }
 
+/// The arrays of the kept rows that the first cut fills, and a later one surely stores again. Until then
+/// nothing loads them but into their registers.
+pub fn replaced_rows(nest: &Nest, cuts: &[Cut], kept: &[Row]) -> Vec<ArrayId> {
+    let [Cut { guards, piece: Piece::Shared(first) }, later @ ..] = cuts else { return Vec::new() };
+    let is_replaced = |&array: &ArrayId| {
+        for cut in later {
+            let Piece::Shared(each) = &cut.piece else {
+                if cut.block().jumps() {
+                    return false;
+                }
+                continue;
+            };
+            if each.axes[0].1 != first.axes[0].1 || !only_fetches(nest, each, array) {
+                return false;
+            }
+            if guards.starts_with(&cut.guards) && surely_stores(&each.body, array) {
+                return true;
+            }
+        }
+        false
+    };
+    let arrays = kept.iter().map(|row| row.array);
+    arrays
+        .filter(|&array| surely_stores(&first.body, array) && only_fetches(nest, first, array))
+        .filter(is_replaced)
+        .collect()
+}
+
+/// Whether the loop takes the array's elements from their registers alone.
+fn only_fetches(nest: &Nest, each: &Shareable, array: ArrayId) -> bool {
+    let fetches = of(nest, &each.body);
+    let is_fetched = |load| {
+        let (own, others): (Vec<_>, Vec<_>) = fetches.iter().partition(|fetch| fetch.load == load);
+        !own.is_empty() && others.iter().all(|fetch| !fetch.block.contains(&Stmt::Let(load)))
+    };
+    let mut loads =
+        each.body.lets().filter(|&value| nest.op(value).cell() == Some(Cell::Array(array)));
+    loads.all(|load| each.retry.is_none() && is_fetched(load))
+}
+
+fn surely_stores(body: &[Stmt], array: ArrayId) -> bool {
+    body.iter()
+        .take_while(|own| !own.jumps())
+        .any(|own| matches!(own, Stmt::Store(to, _) if to.array == array))
+}
+
 /// Has each store to a kept row assign a variable too.
 pub fn keep_stores(nest: &mut Nest, body: &mut Block, kept: &[Row]) -> Vec<KeptStore> {
     let written = nest.arrays_in(body, true);
     let rows = kept.iter().enumerate().filter(|(_, row)| written.contains(&row.array));
     let keep = |(at, &Row { array, .. }): (usize, &Row)| {
-        let mut sure =
-            body.iter().take_while(|own| jumps_out_of(std::slice::from_ref(own)).is_empty());
-        let is_sure = sure.any(|own| matches!(own, Stmt::Store(to, _) if to.array == array));
+        let is_sure = surely_stores(body, array);
         let variable = private(nest, "kept", nest.arrays[array].element);
         edit_blocks(body, &mut |block| {
             for statement in std::mem::take(block) {

@@ -1,12 +1,13 @@
 //! Which way a segment's threads lie, and how many iterations each takes at a time.
 
 use super::loops::Shareable;
-use crate::ir::{Kernel, Layout, Nest, SharedLoop, Stmt, Storage, Value, statements, words};
+use crate::ir::prelude::*;
 
 /// A longer body has work enough of its own, and copies of it only slow the driver's compiler.
-const LONGEST_LIGHT_BODY: usize = 96;
+const LONGEST_LIGHT_BODY: usize = 128;
 /// The registers that a round's loads may take.
-const LOADED_WORDS: u32 = 48;
+const LOADED_WORDS: u32 = 32;
+const MOST_ITEMS: u32 = 16;
 /// What a thread may hand to another at a time, through workgroup memory.
 pub const MOST_EXCHANGED_WORDS: u32 = 12;
 
@@ -43,32 +44,22 @@ pub fn of(kernel: &Kernel, nest: &Nest, loops: &[&Shareable]) -> Option<Layout> 
     }
 }
 
-pub fn items(nest: &Nest, loops: &[&SharedLoop], keeps_rows: bool, is_ragged: bool) -> u32 {
+pub fn items(nest: &Nest, loops: &[&SharedLoop], sharing: &Sharing) -> u32 {
     let most = |each: &&SharedLoop| {
-        let all = statements(&each.body);
-        if all.len() > LONGEST_LIGHT_BODY
-            || all.iter().any(|own| matches!(own, Stmt::For(_) | Stmt::Loop(..)))
-        {
+        if each.body.walk().len() > LONGEST_LIGHT_BODY || each.body.has_loop() {
             return 1;
         }
-        let moving = each
+        let moves =
+            |fetch: &Fetch| each.axes.iter().any(|axis| nest.depends_on(fetch.index, axis.0));
+        let early = each
             .fetches
             .iter()
-            .filter(|(fetch, _)| each.axes.iter().any(|axis| nest.depends_on(fetch.index, axis.0)));
-        let loaded: u32 = moving.map(|(fetch, _)| nest.ty(fetch.load).bits().div_ceil(32)).sum();
-        let scanned = each.scan.as_ref().map_or(1, |_| words(nest, &each.results()));
-        (LOADED_WORDS / loaded.max(1)).min(if each.scan.is_some() {
-            MOST_EXCHANGED_WORDS / scanned
-        } else {
-            u32::MAX
-        })
+            .filter(|(fetch, lifetime)| moves(fetch) && *lifetime != Lifetime::Group);
+        let loaded: u32 = early.map(|(fetch, _)| register_bytes(nest.ty(fetch.load)) / 4).sum();
+        let scanned = each.scan.as_ref().map(|_| words(nest, &each.results()));
+        let room = if sharing.is_blocked { LOADED_WORDS / 2 } else { MOST_EXCHANGED_WORDS };
+        (LOADED_WORDS / loaded.max(1)).min(scanned.map_or(MOST_ITEMS, |words| room / words))
     };
-    let usual = if is_ragged {
-        4
-    } else if keeps_rows {
-        16
-    } else {
-        8
-    };
+    let usual = if sharing.is_ragged { MOST_ITEMS / 2 } else { MOST_ITEMS };
     1 << loops.iter().map(most).fold(usual, u32::min).max(1).ilog2()
 }

@@ -13,6 +13,7 @@ mod layout;
 mod loops;
 mod normal;
 mod pieces;
+mod predicates;
 mod recurrence;
 mod sections;
 mod selection;
@@ -74,24 +75,25 @@ pub fn find(kernel: &mut Kernel, cx: &Context) -> Option<Segmented> {
         && scratch.is_empty()
         && (!is_ragged || loops.len() == 1)
         && !cuts.0.iter().any(|cut| matches!(cut.piece, Piece::Shared(_)) && cut.accumulates(nest));
-    let before_loops = cuts.0.iter().take_while(|cut| matches!(cut.piece, Piece::Alike(_)));
+    let mut before_loops = cuts.0.iter().take_while(|cut| matches!(cut.piece, Piece::Alike(_)));
     let mut sharing = Sharing {
         layout,
         need: match coalescing {
             _ if kernel.schedule.contraction.is_some() => Need::VeryFewSegments,
             Some(Layout::Along) => Need::Always,
-            _ if form.is_interchanged => Need::Always,
+            _ if form.is_interchanged || is_ragged => Need::Always,
             _ => Need::FewSegments,
         },
         conditions: std::mem::take(&mut judge.conditions),
         lengths: loops.iter().map(|each| each.lengths.clone()).collect(),
         is_ragged,
         items: 1,
+        is_blocked: layout == Layout::Across
+            && loops.iter().any(|each| each.scan.is_some())
+            && loops.iter().all(|each| each.axes.len() == 1),
         least_width: least_width(nest, &scratch)?,
         stages: can_split.then(|| stages(nest, &cuts)),
-        can_widen: is_ragged
-            && layout == Layout::Along
-            && before_loops.into_iter().all(|cut| !cut.is_led(nest)),
+        can_widen: is_ragged && before_loops.all(|cut| !cut.is_led(nest)),
     };
     (!is_ragged || loops.iter().all(|each| each.is_ragged)).then_some(())?;
     let kept = fetches::kept_rows(nest, &loops, &|array| shared.contains(&array));
@@ -103,6 +105,7 @@ pub fn find(kernel: &mut Kernel, cx: &Context) -> Option<Segmented> {
     // A byte's neighbours may have been loaded ahead.
     variant.thread.neighbours.clear();
     let plan = pieces::Plan {
+        dimensions: &kernel.dimensions,
         kept: &kept,
         scratch: &scratch,
         promoted: &promoted,
@@ -127,7 +130,7 @@ pub fn find(kernel: &mut Kernel, cx: &Context) -> Option<Segmented> {
         .iter()
         .all(|each| words(&found.nest, &each.results()) <= layout::MOST_EXCHANGED_WORDS)
         .then_some(())?;
-    sharing.items = layout::items(&found.nest, &loops, !kept.is_empty(), is_ragged);
+    sharing.items = layout::items(&found.nest, &loops, &sharing);
     (found.sharing, kernel.launch.formulas) = (sharing, formulas);
     Some(found)
 }

@@ -2,17 +2,15 @@
 
 use super::fetches::{self, Row};
 use super::loops::Shareable;
-use super::normal::{define, private, read};
+use super::normal::{define, private};
+use super::predicates::{branch, can_predicate, predicate};
 use super::sections::{Cut, Cuts, Piece};
 use crate::analysis::faults::can_fault;
-use crate::ir::defined::Cell;
-use crate::ir::{
-    ArrayId, Block, Home, KeptRow, Label, Nest, Op, Roles, Scalar, Section, SectionTask,
-    SharedLoop, Stmt, Storage, Value, VarId, breaks_to, edit_blocks, jumps_out_of, statements,
-};
+use crate::ir::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub struct Plan<'a> {
+    pub dimensions: &'a [Dimension],
     pub kept: &'a [Row],
     pub scratch: &'a [ArrayId],
     pub promoted: &'a BTreeMap<VarId, ArrayId>,
@@ -29,11 +27,22 @@ pub struct Pieces {
 
 impl Plan<'_> {
     pub fn finish(&self, nest: &mut Nest, cuts: Cuts) -> Pieces {
-        let [is_live, is_leader] =
-            ["is_live", "is_leader"].map(|name| private(nest, name, Scalar::Bool));
-        let roles = Roles { is_live, is_leader, item: private(nest, "item", Scalar::U32) };
+        let flags = ["is_live", "is_leader", "is_real", "has_failed", "is_held"]
+            .map(|name| private(nest, name, Scalar::Bool));
+        let [is_live, is_leader, is_real, has_failed, is_held] = flags;
+        let roles = Roles {
+            is_live,
+            is_leader,
+            item: private(nest, "item", Scalar::U32),
+            is_real,
+            has_failed,
+            is_held,
+        };
         let (values, mut cells) = crossing(nest, &cuts);
-        cells.extend([is_live, is_leader, roles.item].map(Cell::Variable));
+        cells.extend(flags.into_iter().chain([roles.item]).map(Cell::Variable));
+        let replaced: Vec<_> = (0..cuts.0.len())
+            .map(|at| fetches::replaced_rows(nest, &cuts.0[at..], self.kept))
+            .collect();
         let (tail, mut sections, mut unsettled) = (cuts.tail(), Vec::new(), BTreeSet::new());
         // A leader that has combined the last loop's results knows that the others are done with it.
         let has_readers = cuts.loops().last().is_some_and(|last| !last.ends_in_exchange());
@@ -50,12 +59,9 @@ impl Plan<'_> {
                     let block = self.led(nest, block, at >= tail, is_leader);
                     SectionTask::Alike(marked(nest, block, is_live))
                 }
-                Piece::Shared(each) => {
-                    let each = self.shared(nest, *each, roles);
-                    let stores = each.stores.iter().map(|store| store.variable);
-                    cells.extend(each.results().into_iter().chain(stores).map(Cell::Variable));
-                    SectionTask::Shared(each.into())
-                }
+                Piece::Shared(each) => SectionTask::Shared(
+                    self.shared(nest, *each, &replaced[at], &mut cells, roles).into(),
+                ),
             };
             sections.push(Section { guards, waits, task });
         }
@@ -64,10 +70,7 @@ impl Plan<'_> {
 
     /// Leaves the effects to the leader, or with `is_tail` all of the block.
     fn led(&self, nest: &mut Nest, mut block: Block, is_tail: bool, is_leader: VarId) -> Block {
-        let lead = |nest: &mut Nest, then: Block| {
-            let condition = read(nest, is_leader);
-            vec![Stmt::Let(condition), Stmt::If { condition, then, otherwise: Block::new() }]
-        };
+        let lead = |nest: &mut Nest, then: Block| branch(nest, is_leader, true, then);
         if is_tail {
             return lead(nest, block);
         }
@@ -87,59 +90,87 @@ impl Plan<'_> {
         block
     }
 
-    fn shared(&self, nest: &mut Nest, each: Shareable, roles: Roles) -> SharedLoop {
-        let mut fetches = Vec::new();
-        for fetch in fetches::of(nest, &each.body) {
-            let row = fetches::row_of(nest, &each, fetch.load);
-            let row = self.kept.iter().position(|kept| Some(kept) == row.as_ref()).map(KeptRow);
-            fetches.push((fetch, row));
-        }
-        let Shareable { whole, axes, mut body, accumulators, selection, mut scan, retry, .. } =
-            each;
+    /// The `replaced` arrays need not be stored while their rows are held. Adds to the `cells` that pass on.
+    fn shared(
+        &self,
+        nest: &mut Nest,
+        each: Shareable,
+        replaced: &[ArrayId],
+        cells: &mut BTreeSet<Cell>,
+        roles: Roles,
+    ) -> SharedLoop {
+        let lifetime = |load| {
+            let row = fetches::row_of(nest, &each, load);
+            let is_own =
+                self.dimensions.iter().any(|dimension| nest.depends_on(load, dimension.index));
+            match self.kept.iter().position(|kept| Some(kept) == row.as_ref()) {
+                Some(at) => Lifetime::Kept(KeptRow(at)),
+                None if is_own || self.kept.is_empty() || each.scan.is_some() => Lifetime::Round,
+                None => Lifetime::Group,
+            }
+        };
+        let fetches = fetches::of(nest, &each.body).into_iter();
+        let fetches: Vec<_> = fetches.map(|fetch| (fetch.clone(), lifetime(fetch.load))).collect();
+        let Shareable { whole, axes, mut body, accumulators, selection, scan, retry, .. } = each;
         let stores = fetches::keep_stores(nest, &mut body, self.kept);
-        let selections = selection.map(|found| found.record(nest, &mut body, roles.item));
-        let mut given: Vec<_> = fetches.iter().map(|(fetch, _)| fetch.load).collect();
-        let label = whole.label;
-        if let Some(scan) = &mut scan {
-            scan.summary = iteration(nest, std::mem::take(&mut scan.summary), label, &given, roles);
-            given.extend(scan.ends.iter().map(|end| end.0));
-        }
-        let body = iteration(nest, body, label, &given, roles);
-        SharedLoop {
-            label,
+        let selections =
+            Vec::from_iter(selection.map(|found| found.record(nest, &mut body, roles.item)));
+        edit_blocks(&mut body, &mut |block| {
+            for statement in std::mem::take(block) {
+                let is_replaced =
+                    matches!(&statement, Stmt::Store(to, _) if replaced.contains(&to.array));
+                block.extend(if is_replaced {
+                    branch(nest, roles.is_held, false, vec![statement])
+                } else {
+                    vec![statement]
+                });
+            }
+        });
+        let mut found = SharedLoop {
+            label: whole.label,
             axes,
             fetches,
             stores,
             body,
+            is_predicated: false,
             accumulators,
-            selections: selections.into_iter().collect(),
+            selections,
             scan,
             retry,
-        }
+        };
+        let stored = found.stores.iter().map(|store| store.variable);
+        cells.extend(found.results().into_iter().chain(stored).map(Cell::Variable));
+        finish_body(nest, &mut found, cells, roles);
+        found
     }
 }
 
-/// The body of a loop as a block that its `continue`s leave, without the `Let`s of the given values.
-fn iteration(
-    nest: &mut Nest,
-    mut body: Block,
-    like: Label,
-    given: &[Value],
-    roles: Roles,
-) -> Block {
-    let (label, axes) = (nest.regions.alloc(nest.regions[like].clone()), jumps_out_of(&body));
-    edit_blocks(&mut body, &mut |block| {
-        block.retain(|statement| !matches!(statement, Stmt::Let(value) if given.contains(value)));
-        for statement in block {
-            if matches!(*statement, Stmt::Continue(to) if axes.contains(&(to, false))) {
-                *statement = Stmt::Break(label);
-            }
-        }
+/// Makes the body and the summary blocks that their `continue`s leave, without the `Let`s of the given values.
+fn finish_body(nest: &mut Nest, each: &mut SharedLoop, outer: &BTreeSet<Cell>, roles: Roles) {
+    let is_given = |own: &Stmt| each.fetches.iter().any(|(fetch, _)| *own == Stmt::Let(fetch.load));
+    let ends = each.scan.iter().flat_map(|scan| &scan.ends);
+    drop_where(&mut each.body, |own| {
+        is_given(own) || ends.clone().any(|end| *own == Stmt::Let(end.0))
     });
-    if breaks_to(label, &body) {
-        body = vec![Stmt::Block(label, body)];
+    each.scan.iter_mut().for_each(|scan| drop_where(&mut scan.summary, is_given));
+    each.is_predicated = can_predicate(nest, &each.body);
+    for body in each.scan.iter_mut().map(|scan| &mut scan.summary).chain([&mut each.body]) {
+        let (label, axes) =
+            (nest.regions.alloc(nest.regions[each.label].clone()), jumps_out_of(body));
+        edit_blocks(body, &mut |block| {
+            let continues = block
+                .iter_mut()
+                .filter(|own| own.as_jump().is_some_and(|jump| axes.contains(&jump)));
+            continues.for_each(|own| *own = Stmt::Break(label));
+        });
+        if !axes.is_empty() {
+            *body = vec![Stmt::Block(label, std::mem::take(body))];
+        }
+        match each.is_predicated {
+            true => predicate(nest, body, outer, roles),
+            false => *body = marked(nest, std::mem::take(body), roles.is_live),
+        }
     }
-    marked(nest, body, roles.is_live)
 }
 
 /// The same block, which leaves the variable false unless it runs to its end.
