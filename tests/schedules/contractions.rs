@@ -186,3 +186,60 @@ fn minima_and_maxima_pass_over_nan_from_either_side() {
     let (a, b): (Vec<_>, _) = (whole(1600, 1).into_iter().map(gapped).collect(), whole(1600, 2));
     same_everywhere("spread", STAGED, || filled(1600, |c| spread(c, &a, &b, 40, f32::NAN)));
 }
+
+#[test]
+fn a_triangle_of_results_with_its_mirror_image() {
+    #[accel::kernels(strict)]
+    fn gram(c: &mut [f32], a: &[f32], n: usize, p: usize) {
+        for i in 0..n {
+            for j in i + 1..n {
+                let sum: f32 = (0..p).map(|k| a[i * p + k] * a[j * p + k]).sum();
+                c[i * n + j] = sum;
+                c[j * n + i] = -sum;
+            }
+        }
+    }
+    let a = whole(140 * 19, 1);
+    same_everywhere("gram", STAGED, || filled(140 * 140, |c| gram(c, &a, 140, 19)));
+}
+
+#[test]
+fn a_triangular_factor_is_not_read_beyond_its_diagonal() {
+    #[accel::kernels(strict)]
+    fn lower(c: &mut [f32], a: &[f32], b: &[f32], n: usize) {
+        for i in 0..n {
+            for j in 0..n {
+                c[i * n + j] = (0..=i).map(|k| a[i * n + k] * b[k * n + j]).sum();
+            }
+        }
+    }
+    let (mut a, b) = (whole::<f32>(70 * 70, 1), whole(70 * 70, 2));
+    (0..a.len()).filter(|at| at % 70 > at / 70).for_each(|at| a[at] = f32::NAN);
+    same_everywhere("lower", STAGED, || filled(70 * 70, |c| lower(c, &a, &b, 70)));
+}
+
+#[test]
+fn few_results_of_many_trips_are_made_in_parts() {
+    #[accel::kernels(strict)]
+    fn moments(c: &mut [f32], x: &[f32], mean: &[f32], n: usize) {
+        let d = mean.len();
+        for r in 0..n {
+            for i in 0..d {
+                for j in 0..d {
+                    c[i * d + j] += (x[r * d + i] - mean[i]) * x[r * d + j];
+                }
+            }
+        }
+    }
+    let (mut x, mean) = (whole::<f32>(4099 * 61, 1), whole(61, 2));
+    let run = |x: &[f32]| filled(61 * 61, |c| moments(c, x, &mean, 4099));
+    same_everywhere("moments", "in parts", || run(&x));
+
+    // This sum stays in range as written, but one part of it does not.
+    x.fill(0.0);
+    for (r, sign) in [(0, -1.0), (3000, 1.0), (3001, 1.0), (4098, -1.0)] {
+        (x[r * 61], x[r * 61 + 1]) = (1e19, sign * 3e19);
+    }
+    let all = under_each_shader("moments", "in parts", || run(&x)[1]);
+    assert!(as_written(|| run(&x)[1]).is_finite() && all.iter().all(|sum| sum.is_finite()));
+}

@@ -7,6 +7,9 @@
 )]
 
 mod contractions;
+mod convolutions;
+mod filters;
+mod folds;
 mod fusion;
 mod grids;
 mod rows;

@@ -22,6 +22,7 @@ fn is_number(nest: &Nest, value: Value, given: VarId) -> bool {
             nest.ty(value).is_float()
                 && [a, b].iter().any(|&side| *nest.op(side) == Op::Read(given))
         }
+        Op::Read(variable) => variable == given,
         _ => false,
     }
 }

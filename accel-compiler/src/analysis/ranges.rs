@@ -64,8 +64,33 @@ impl<'n> Ranges<'n> {
                 }
             }
         }
+        if let Some(regrouped) = self.around_a_fact(value, guards) {
+            formula = self.add(Node::Where(formula, Relation::Equal, regrouped));
+        }
         self.known.insert(key, formula);
         formula
+    }
+
+    /// A sum such as `first + y + dy - 1` as that of its other terms and `y + dy - 1`, if a guard bounds that.
+    fn around_a_fact(&mut self, sum: Value, guards: &Guards) -> Option<Formula> {
+        let nest = self.nest;
+        let is_sum = |value| {
+            matches!(nest.op(value), Op::Binary(Add | Sub, ..)) && nest.ty(value).is_integer()
+        };
+        require(is_sum(sum))?;
+        let splits = guards.facts(nest).filter(|fact| is_sum(fact.left)).filter_map(|fact| {
+            let mut rest = terms(nest, sum)?;
+            for term in terms(nest, fact.left)? {
+                rest.remove(rest.iter().position(|&other| other == term)?);
+            }
+            (!rest.is_empty()).then_some((fact.left, rest))
+        });
+        let (known, rest) = splits.min_by_key(|(_, rest)| rest.len())?;
+        let known = self.of(known, guards);
+        Some(rest.into_iter().fold(known, |so_far, (op, term)| {
+            let node = Node::Binary(op, so_far, self.of(term, guards), nest.ty(sum));
+            self.add(node)
+        }))
     }
 
     fn unguarded(&mut self, value: Value, guards: &Guards) -> Formula {
@@ -218,4 +243,20 @@ impl<'n> Ranges<'n> {
         }
         sum.unwrap_or_else(|| self.add(Node::Exact(0)))
     }
+}
+
+/// What a sum adds and subtracts, if that is little enough to be an index.
+fn terms(nest: &Nest, sum: Value) -> Option<Vec<(Binary, Value)>> {
+    const MOST_TERMS: usize = 12;
+    let (mut pending, mut found) = (vec![(Add, sum)], Vec::new());
+    while let Some((sign, value)) = pending.pop() {
+        match *nest.op(value) {
+            Op::Binary(op @ (Add | Sub), a, b) => {
+                pending.extend([(sign, a), (if op == sign { Add } else { Sub }, b)])
+            }
+            _ => found.push((sign, value)),
+        }
+        require(pending.len() + found.len() <= MOST_TERMS)?;
+    }
+    Some(found)
 }

@@ -2,7 +2,8 @@
 //! and items that want the same element share it.
 
 use crate::ir::{
-    Block, Dimension, Fetch, Nest, Op, Polynomial, Stmt, Storage, Value, jumps_out_of, statements,
+    Block, Dimension, Fetch, Nest, Op, Pieces, Polynomial, Stmt, Storage, Value, jumps_out_of,
+    statements,
 };
 use std::collections::{BTreeSet, HashSet};
 
@@ -77,7 +78,8 @@ pub fn sources(
     dimensions: &[Dimension],
     items: &[Vec<u32>],
 ) -> Vec<Vec<(usize, usize)>> {
-    let mut numbering = Numbering { nest, dimensions, forms: Vec::new() };
+    let counters = dimensions.iter().map(|dimension| dimension.index).collect();
+    let mut numbering = Numbering { nest, counters, forms: Vec::new() };
     let mut known = Vec::new();
     let of_item = |(item, shifts): (usize, &Vec<u32>)| {
         let of_fetch = |(position, fetch): (usize, &Fetch)| {
@@ -94,11 +96,41 @@ pub fn sources(
     items.iter().enumerate().map(of_item).collect()
 }
 
+/// For each run of a step, the first run in which a panel surely has the same value. A run is one of the
+/// `items`, and a trip of the innermost loop. They are no neighbours in the `interleaved` dimension.
+pub fn in_block(
+    of: &Pieces,
+    panel: Value,
+    interleaved: Option<usize>,
+    items: &[Vec<u32>],
+    runs: &[(usize, u32)],
+) -> Vec<usize> {
+    let (nest, parts) = (&of.nest, of.nest.parts_of(vec![panel]));
+    // Items whose loop starts elsewhere are never on the same trip.
+    let is_own =
+        of.loops.iter().any(|it| parts.contains(&it.index) && !nest.is_uniform(it.range.start));
+    let apart = interleaved.filter(|&d| parts.contains(&of.counters[d]));
+    let counters = [&of.counters[..], &[of.loops[of.loops.len() - 1].index]].concat();
+    let mut numbering = Numbering { nest, counters, forms: Vec::new() };
+    let (value, bits) = match nest.op(panel) {
+        Op::Load(from) => (from.index, 32),
+        _ => (panel, nest.ty(panel).bits()),
+    };
+    let key = |&(item, trip): &(usize, u32)| {
+        let mut shifts = [&items[item][..], &[trip]].concat();
+        let column = apart.map(|d| std::mem::take(&mut shifts[d]));
+        (is_own.then_some(item), column, numbering.shifted(value, bits, &shifts, 0))
+    };
+    let keys: Vec<_> = runs.iter().map(key).collect();
+    let first = |(run, key)| keys[..run].iter().position(|other| other == key).unwrap_or(run);
+    keys.iter().enumerate().map(first).collect()
+}
+
 /// Gives equal numbers to what is surely equal in two items, such as `min(y + 1, h)` in one row and
 /// `min(y, h)` in the next.
 struct Numbering<'a> {
     nest: &'a Nest,
-    dimensions: &'a [Dimension],
+    counters: Vec<Value>,
     forms: Vec<Form>,
 }
 
@@ -129,7 +161,7 @@ impl Numbering<'_> {
     }
 
     fn atom(&mut self, atom: Value, shifts: &[u32], depth: usize) -> Option<Polynomial<usize>> {
-        if let Some(d) = self.dimensions.iter().position(|dimension| dimension.index == atom) {
+        if let Some(d) = self.counters.iter().position(|&counter| counter == atom) {
             let counter = self.number(Form::Opaque(atom, Vec::new()));
             return counter.plus(&Polynomial::constant(shifts[d].into()));
         }
@@ -164,7 +196,7 @@ impl Numbering<'_> {
 
     fn opaque(&mut self, value: Value, shifts: &[u32]) -> Polynomial<usize> {
         let parts = self.nest.parts_of(vec![value]);
-        let own = self.dimensions.iter().zip(shifts).filter(|(d, _)| parts.contains(&d.index));
+        let own = self.counters.iter().zip(shifts).filter(|(counter, _)| parts.contains(counter));
         self.number(Form::Opaque(value, own.map(|(_, &shift)| shift).collect()))
     }
 

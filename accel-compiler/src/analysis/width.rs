@@ -73,6 +73,13 @@ pub fn conditions(
     demand.conditions
 }
 
+/// What must hold for these values to be right, wherever they are computed.
+pub fn exact(widths: &Widths, values: &[Value], ranges: &mut Ranges) -> Vec<Formula> {
+    let mut demand = Demand { widths, ranges, seen: HashSet::new(), conditions: Vec::new() };
+    values.iter().for_each(|&value| demand.whole(value, &Guards::default()));
+    demand.conditions
+}
+
 struct Demand<'a, 'n> {
     widths: &'a Widths,
     ranges: &'a mut Ranges<'n>,

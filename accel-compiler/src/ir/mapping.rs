@@ -1,5 +1,5 @@
 //! The ways to deal a kernel's iterations out to GPU threads. All of them give the same bits, but for
-//! the order of a sum under a hint or in segments.
+//! the order of a sum under a hint, in segments or in parts, and that of a total over several items at once.
 
 use super::{ArrayId, Block, Scalar, Value};
 use std::fmt;
@@ -26,6 +26,9 @@ pub enum Rank {
     Hinted,
     /// Until it has measured, if the launch has this many workgroups. The first that does is taken.
     Likely(u32),
+    /// Until it has measured, if it promises the shortest time. When its tiles are full and fill the GPU, it
+    /// has this many tenths of the usual mapping's speed.
+    Rated(u32),
     /// Once it has found it fastest.
     Possible,
 }
@@ -49,14 +52,30 @@ pub enum Shape {
         tile: Tile,
         turned: Vec<Fetch>,
     },
-    Contraction {
-        tile: Tile,
-        staging: Staging,
-    },
+    Contraction(Tiling),
+    Jam(Jam),
 }
 
-#[derive(Clone, Copy)]
-pub struct Staging {
+/// The items that a thread runs through their loops together.
+#[derive(Clone)]
+pub struct Jam {
+    /// The indices of each dimension. They are neighbours, but in the `interleaved` one.
+    pub spans: Vec<u32>,
+    /// Here neighbouring threads have neighbouring items, so that their accesses coalesce.
+    pub interleaved: Option<usize>,
+    /// The trips that are written out in one round of the innermost loop.
+    pub unrolled: u32,
+}
+
+/// The part of a contraction's table that a workgroup takes at a time.
+#[derive(Clone)]
+pub struct Tiling {
+    /// Those of the contraction's sides.
+    pub dimensions: [Vec<usize>; 2],
+    /// Across and down, as powers of two.
+    pub sides: [u32; 2],
+    /// Whether several workgroups share its trips, which gives its sums another order.
+    pub has_parts: bool,
     /// What a thread takes, across and down.
     pub items: [u32; 2],
     /// The trips whose panels are staged at a time.
@@ -86,8 +105,8 @@ pub struct Tile {
 impl Mapping {
     pub fn new(shape: Shape, rank: Rank) -> Self {
         let workgroup = match &shape {
-            Shape::Contraction { tile, staging: Staging { items, .. } } => {
-                tile.area() / (items[0] * items[1])
+            Shape::Contraction(Tiling { sides, items, .. }) => {
+                sides[0] * sides[1] / (items[0] * items[1])
             }
             _ => WORKGROUP_SIZE,
         };
@@ -104,20 +123,38 @@ impl Mapping {
     /// The indices of each dimension that one thread takes, or else one workgroup.
     pub fn spans(&self, dimensions: usize) -> Vec<u32> {
         match &self.shape {
-            Shape::Flat { spans, lanes: None, .. } => spans.clone(),
+            Shape::Flat { spans, lanes: None, .. } | Shape::Jam(Jam { spans, .. }) => spans.clone(),
             Shape::Flat { spans, lanes: Some(lanes), .. } => {
                 spans.iter().zip(lanes).map(|(a, b)| a * b).collect()
             }
             Shape::Segments | Shape::Segmented => vec![1; dimensions],
-            Shape::Tile { tile, .. } | Shape::Contraction { tile, .. } => (0..dimensions)
+            Shape::Contraction(Tiling { dimensions: joined, sides, .. }) => {
+                let side_of = |d| joined.iter().position(|side| side.first() == Some(&d));
+                (0..dimensions).map(|d| side_of(d).map_or(1, |side| sides[side])).collect()
+            }
+            Shape::Tile { tile, .. } => (0..dimensions)
                 .map(|d| tile.side_of(d).map_or(1, |side| tile.sides[side]))
                 .collect(),
         }
     }
 
+    /// For each dimension, the one whose span it shares. They are numbered through as one.
+    pub fn joins(&self, dimensions: usize) -> Vec<usize> {
+        let sides =
+            if let Shape::Contraction(tiling) = &self.shape { &tiling.dimensions[..] } else { &[] };
+        (0..dimensions)
+            .map(|d| sides.iter().find(|side| side.contains(&d)).map_or(d, |side| side[0]))
+            .collect()
+    }
+
+    /// Whether it runs in stages, which hand on partial results.
+    pub fn has_parts(&self) -> bool {
+        matches!(self.shape, Shape::Segmented | Shape::Contraction(Tiling { has_parts: true, .. }))
+    }
+
     pub fn needs_regular_launch(&self) -> bool {
         match &self.shape {
-            Shape::Contraction { .. } => true,
+            Shape::Contraction(_) | Shape::Jam(_) => true,
             Shape::Tile { turned, .. } => !turned.is_empty(),
             _ => self.is_unrolled,
         }
@@ -150,10 +187,9 @@ impl fmt::Display for Mapping {
             Some(_) => format!("{} x {}", tile.sides[0], tile.sides[1]),
             None => tile.sides[0].to_string(),
         };
+        let list = |all: &[u32]| all.iter().map(u32::to_string).collect::<Vec<_>>().join(" x ");
         match &self.shape {
             Shape::Flat { spans, lanes, .. } => {
-                let list =
-                    |all: &[u32]| all.iter().map(u32::to_string).collect::<Vec<_>>().join(" x ");
                 let lanes = lanes.as_ref().map(|lanes| format!(", {} threads", list(lanes)));
                 write!(f, "{} a thread{}", list(spans), lanes.unwrap_or_default())
             }
@@ -163,9 +199,27 @@ impl fmt::Display for Mapping {
                 write!(f, "tiles of {}", sides(tile))
             }
             Shape::Tile { tile, .. } => write!(f, "transposed tiles of {}", sides(tile)),
-            Shape::Contraction { tile, staging } => {
-                let how = if staging.unrolled == staging.depth { ", unrolled" } else { "" };
-                write!(f, "staged tiles of {}{how}", sides(tile))
+            Shape::Contraction(Tiling {
+                dimensions: [across, down],
+                sides: [x, y],
+                has_parts,
+                ..
+            }) => {
+                let sides = match (across.first(), down.first()) {
+                    (_, None) => vec![*x],
+                    (Some(across), Some(down)) if across < down => vec![*x, *y],
+                    _ => vec![*y, *x],
+                };
+                write!(
+                    f,
+                    "staged tiles of {}{}",
+                    list(&sides),
+                    if *has_parts { ", in parts" } else { "" }
+                )
+            }
+            Shape::Jam(Jam { spans, interleaved, .. }) => {
+                let how = if interleaved.is_some() { ", interleaved" } else { "" };
+                write!(f, "{} a thread, jammed{how}", list(spans))
             }
         }?;
         if self.workgroup != WORKGROUP_SIZE {

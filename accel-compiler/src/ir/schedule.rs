@@ -2,8 +2,8 @@
 
 use super::defined::Cell;
 use super::{
-    Block, Fetch, Label, Mapping, Nest, Range, Reduction, Segment, Segmented, Stencil, Value,
-    VarId, Variant,
+    Contraction, Label, Mapping, Nest, Pieces, Reduction, Segment, Segmented, Stencil, VarId,
+    Variant,
 };
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,6 +18,8 @@ pub struct Schedule {
     pub segments: Vec<Segment>,
     pub segmented: Option<Box<Segmented>>,
     pub contraction: Option<Box<Contraction>>,
+    /// For unroll-and-jam.
+    pub jammed: Option<Box<Pieces>>,
     pub unrolled: Option<Box<Unrolled>>,
     pub stencil: Option<Box<Stencil>>,
     /// Why it must stay off the GPU.
@@ -87,42 +89,6 @@ pub struct Grid {
     pub crossing: Option<usize>,
 }
 
-/// An iteration, cut into three pieces around the inner loop whose loads its neighbours share.
-#[derive(Clone)]
-pub struct Contraction {
-    /// Has the values of the pieces.
-    pub nest: Nest,
-    pub variant: Variant,
-    /// For each dimension. The pieces take these, and `trip`, as given.
-    pub counters: Vec<Value>,
-    pub across: usize,
-    pub down: Option<usize>,
-    pub trip: Value,
-    /// Not empty, and within `0..2^31`, if the launch is regular.
-    pub trips: Range,
-    /// Computes the ends of `trips`.
-    pub bounds: Block,
-    /// Stores nothing, so it may run for an item that is then dropped. So may `step`.
-    pub begin: Block,
-    /// Takes the panels' loads as given.
-    pub step: Block,
-    pub end: Block,
-    pub panels: Vec<Panel>,
-    /// What `begin` hands to the other pieces, and one step to the next.
-    pub variables: Vec<VarId>,
-    pub values: Vec<Value>,
-}
-
-/// A load of the inner loop that several items share.
-#[derive(Clone)]
-pub struct Panel {
-    pub fetch: Fetch,
-    /// The side of the tile along which it varies, if any: 0 across, 1 down.
-    pub side: Option<usize>,
-    /// Whether neighbours in memory belong to neighbouring trips.
-    pub lies_along_trips: bool,
-}
-
 /// The fast variant with no inner loops, so that a thread's items can share the loads in them. Its
 /// dimensions are the kernel's.
 #[derive(Clone)]
@@ -149,11 +115,4 @@ pub enum Agreement {
     Digits,
     Sum,
     None,
-}
-
-impl Contraction {
-    /// Whether it has panels along both sides.
-    pub fn is_product(&self) -> bool {
-        self.panels.iter().any(|panel| panel.side.is_some())
-    }
 }

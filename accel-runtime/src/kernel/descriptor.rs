@@ -209,7 +209,7 @@ pub struct Task<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Shader {
     /// Its source, whose entry point is `main`. The runtime enables `f64`, and defines the constants
-    /// `is_metered` and `is_trusted`.
+    /// `is_metered`, `is_software` and `is_trusted`.
     pub wgsl: &'static str,
     /// Whether it uses `f64`.
     pub needs_f64: bool,
@@ -227,6 +227,8 @@ pub struct Shader {
     pub workgroup_size: u32,
     /// How many indices of each dimension one unit takes.
     pub spans: &'static [u32],
+    /// For each dimension, the one whose span it shares. They are numbered through as one.
+    pub joins: &'static [usize],
     /// What takes them.
     pub unit: Unit,
     /// When it is chosen.
@@ -242,7 +244,16 @@ pub struct Shader {
 impl Shader {
     /// The buffers that it binds after the kernel's arrays and before the status: one for partial results, or none.
     pub(crate) fn scratch_buffers(&self) -> usize {
-        usize::from(self.unit == Unit::Segment)
+        usize::from(self.unit.is_shared())
+    }
+
+    /// The boxes that it cuts a space into.
+    pub(crate) fn units(&self, extents: &[u64]) -> u64 {
+        let along = |(d, &span): (usize, &u32)| {
+            let joined = extents.iter().zip(self.joins).filter(|(_, first)| **first == d);
+            joined.fold(1u64, |all, (&extent, _)| all.saturating_mul(extent)).div_ceil(span.into())
+        };
+        self.spans.iter().enumerate().map(along).fold(1, u64::saturating_mul)
     }
 }
 
@@ -266,6 +277,15 @@ pub enum Unit {
     Workgroup,
     /// As many threads as the launch's `Sharing` says. Its sums have another order than those of other units.
     Segment,
+    /// As many workgroups as the launch's `Sharing` says, each for a part of its trips. Likewise.
+    Part,
+}
+
+impl Unit {
+    /// Whether it shares out an iteration's inner loops.
+    pub(crate) fn is_shared(self) -> bool {
+        matches!(self, Self::Segment | Self::Part)
+    }
 }
 
 /// When a shader is chosen among those of its variant.
@@ -275,6 +295,9 @@ pub enum Rank {
     Hinted,
     /// Until they have been timed, if the launch has this many workgroups.
     Likely(u32),
+    /// Until they have been timed, if it promises the shortest time. When its boxes are full and fill the
+    /// GPU, it has this many tenths of the usual shader's speed.
+    Rated(u32),
     /// Once it has been found fastest.
     Possible,
 }

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::descriptor::{Access, Function, Kernel, Shader, Unit, Variant};
+use super::descriptor::{Access, Function, Kernel, Rank, Shader, Unit, Variant};
+use super::model::{self, Cut};
 use super::proof::{Launch, Sharing};
 use super::reason::Reason;
 use super::state::VariantState;
@@ -53,9 +54,7 @@ impl Job {
         launch.permit()?;
         let (variant, state) = variant_for(kernel, &launch);
         let work = if work.is_nan() { 0.0 } else { work.clamp(0.0, 1e24) };
-        let iterations = launch.extents().iter().copied().fold(1, u64::saturating_mul);
-        let segments = kernel.proof.segments.zip(launch.segment_length);
-        let sharing = segments.and_then(|(segments, length)| segments.share(iterations, length));
+        let sharing = sharing_for(kernel, variant, &launch);
         Ok(Some(Self {
             sharing,
             function,
@@ -97,7 +96,10 @@ impl Job {
 
     /// How the shader shares each iteration among threads, if it does.
     pub fn sharing(&self, shader: &Shader) -> Option<Sharing> {
-        self.sharing.filter(|_| shader.unit == Unit::Segment)
+        self.sharing.filter(|sharing| match sharing.tiles {
+            Some(position) => std::ptr::eq(shader, &self.variant.alternatives[position]),
+            None => shader.unit == Unit::Segment,
+        })
     }
 
     /// Number 0 is the usual one.
@@ -110,14 +112,14 @@ impl Job {
 
     /// The boxes that the shader cuts the space into.
     pub fn units(&self, shader: &Shader) -> f32 {
-        let sides = self.launch.extents().iter().zip(shader.spans);
-        sides.map(|(extent, &span)| extent.div_ceil(span.into()) as f32).product()
+        shader.units(self.launch.extents()) as f32
     }
 
     pub fn workgroups(&self, shader: &Shader) -> f32 {
         match shader.unit {
             Unit::Thread => self.units(shader) / shader.workgroup_size as f32,
             Unit::Workgroup => self.units(shader),
+            Unit::Part => self.units(shader) * self.sharing.map_or(1.0, |it| it.parts as f32),
             Unit::Segment => self.gpu_threads() / shader.workgroup_size as f32,
         }
     }
@@ -197,6 +199,22 @@ impl Job {
         let finished =
             self.kernel.finish.is_none_or(|finish| finish(&mut scalars, &all.unwrap_or_default()));
         if finished { Outcome::Done(scalars) } else { Outcome::Fault }
+    }
+}
+
+fn sharing_for(kernel: &Kernel, variant: &Variant, launch: &Launch) -> Option<Sharing> {
+    let (of, length) = kernel.proof.segments.zip(launch.segment_length)?;
+    let segments = of.share(launch.extents().iter().copied().fold(1, u64::saturating_mul), length);
+    let shaders = if launch.is_regular { variant.alternatives } else { &[] };
+    if shaders.iter().all(|shader| !matches!(shader.rank, Rank::Rated(_))) {
+        return segments;
+    }
+    match model::fastest_cut(shaders, launch.extents(), length, segments.is_some()) {
+        Cut::None => None,
+        Cut::Segments => segments,
+        Cut::Parts { position, parts } => {
+            Some(Sharing { of, width: 1, parts, span: 0, tiles: Some(position) })
+        }
     }
 }
 

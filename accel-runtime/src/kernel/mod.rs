@@ -2,6 +2,7 @@
 
 pub(crate) mod descriptor;
 pub(crate) mod job;
+pub(crate) mod model;
 pub(crate) mod proof;
 pub(crate) mod reason;
 pub(crate) mod split;

@@ -5,15 +5,18 @@ use std::cell::Cell;
 use std::sync::Mutex;
 
 use crate::device::{self, Gpu, ReadyShader, ShaderState, cache};
-use crate::kernel::descriptor::{Rank, Shader, Unit};
+use crate::kernel::descriptor::{Rank, Shader};
 use crate::kernel::job::Job;
+use crate::kernel::model;
 use crate::kernel::reason::Reason;
 use crate::support::{background, lock};
 
 /// The usual shader and its alternatives.
-const MOST_SHADERS: usize = 6;
+const MOST_SHADERS: usize = 9;
 /// A tile that is emptier than this wastes more than it gains.
 const LEAST_FILL: f32 = 0.55;
+/// How far the model of a shader's time may be off.
+const MODEL_ERROR: f32 = 2.5;
 /// Operations a second on a fast GPU, to tell how long a kernel has run without waiting for it.
 const RATE: f32 = 4e12;
 /// A shorter launch cannot be timed from the host.
@@ -93,17 +96,28 @@ fn preferred(open: Option<Gpu>, job: &Job) -> impl Iterator<Item = usize> {
         .and_then(|gpu| tuning(gpu, job, |tuning| tuning.winner));
     let winner =
         winner.filter(|&winner| winner == 0 || all.clone().any(|(number, _)| number == winner));
+    let mut rated: Vec<_> =
+        all.clone().filter_map(|(number, it)| Some((number, modelled_time(job, it)?))).collect();
+    rated.retain(|&(_, time)| time < model::usual_time(job.launch.extents()));
+    rated.sort_by(|a, b| a.1.total_cmp(&b.1));
     let likely = all.filter(|(_, shader)| match shader.rank {
         Rank::Hinted => true,
         Rank::Likely(least) => fills(job, shader) && job.workgroups(shader) >= least as f32,
-        Rank::Possible => false,
+        Rank::Rated(_) | Rank::Possible => false,
     });
-    segmented
-        .into_iter()
-        .chain(forced)
-        .chain(winner)
-        .chain(likely.map(|(number, _)| number))
-        .chain([0])
+    let likely =
+        rated.into_iter().map(|(number, _)| number).chain(likely.map(|(number, _)| number));
+    segmented.into_iter().chain(forced).chain(winner).chain(likely).chain([0])
+}
+
+fn modelled_time(job: &Job, shader: &Shader) -> Option<f32> {
+    model::time(shader, job.launch.extents(), 1)
+}
+
+fn may_win(job: &Job, shader: &Shader) -> bool {
+    let Some(time) = modelled_time(job, shader) else { return fills(job, shader) };
+    let others = alternatives(job).filter_map(|(_, other)| modelled_time(job, other));
+    time <= MODEL_ERROR * others.fold(model::usual_time(job.launch.extents()), f32::min)
 }
 
 fn tuning<R>(gpu: Gpu, job: &Job, work: impl FnOnce(&mut Tuning) -> R) -> R {
@@ -173,7 +187,7 @@ fn shape(starts: &[u64], extents: &[u64], work: f32) -> u64 {
 /// The alternatives that are right for the job, with their numbers.
 fn alternatives(job: &Job) -> impl Iterator<Item = (usize, &'static Shader)> + Clone {
     let all = (1..MOST_SHADERS).zip(job.variant.alternatives);
-    all.filter(|(_, shader)| shader.unit != Unit::Segment)
+    all.filter(|(_, shader)| !shader.unit.is_shared())
         .filter(|(_, shader)| job.launch.is_regular || !shader.needs_regular_launch)
 }
 
@@ -184,6 +198,8 @@ fn fills(job: &Job, shader: &Shader) -> bool {
 fn is_worth_trials(job: &Job) -> bool {
     job.work >= SHORTEST_TRIAL * RATE
         && job.sharing.is_none()
+        // Those that run several iterations together add up a total in an order of their own.
+        && (job.kernel.reductions == 0 || alternatives(job).all(|(_, it)| !it.needs_regular_launch))
         && alternatives(job).next().is_some_and(|(_, shader)| shader.rank != Rank::Hinted)
         && FORCED.get().is_none()
 }
@@ -199,7 +215,7 @@ pub(crate) fn entrant(gpu: Gpu, job: &Job, likeliest: ReadyShader) -> Option<(Re
 
     let readiness = |number| ShaderState::of(job, number).readiness();
     let others =
-        alternatives(job).filter(|(_, shader)| fills(job, shader)).map(|(number, _)| number);
+        alternatives(job).filter(|(_, shader)| may_win(job, shader)).map(|(number, _)| number);
     let challengers = others
         .chain([0])
         .filter(|&number| number != likeliest.number && !matches!(readiness(number), Some(Err(_))));

@@ -19,14 +19,14 @@ pub fn task(
     let (nest, mut printer) = (&of.nest, Printer::new(kernel, &of.nest));
     printer.numbers = numbers.clone();
     printer.open_task("__blocked", Vectors::Avx512, true, out);
-    let sides = [Some(of.across), of.down];
+    let (sides, inner) = (of.sides.each_ref().map(|side| side.first().copied()), &of.loops[0]);
     let others = || (0..of.counters.len()).filter(|&d| !sides.contains(&Some(d)));
     let counter =
         |d: usize, offset: &str| printer.counter(of.counters[d], &format!("__start{d}"), offset);
     others().for_each(|d| {
         out.line(format!("for __offset in 0..__extent{d} {{\n{}", counter(d, "__offset")))
     });
-    printer.block(&of.bounds, out);
+    printer.block(&inner.bounds, out);
 
     let values = || of.values.iter().map(|&value| printer.operand(value));
     let state = |prefix: &str| {
@@ -35,11 +35,10 @@ pub fn task(
     let state_type = of.variables.iter().map(|&id| nest.variables[id].ty);
     let state_type = state_type.chain(of.values.iter().map(|&value| nest.ty(value)));
     let state_type = record(state_type.map(|ty| ty.to_string()));
-    let panels =
-        |side| of.panels.iter().filter(move |panel| panel.side == side).map(|panel| &panel.fetch);
-    let loads = |side| record(panels(side).map(|fetch| printer.operand(fetch.load)));
+    let panels = |side| of.panels.iter().filter(move |panel| panel.side == side);
+    let loads = |side| record(panels(side).map(|panel| printer.operand(panel.value)));
     let extent = |d: Option<usize>| d.map_or("1".to_owned(), |d| format!("__extent{d}"));
-    let [start, end] = [of.trips.start, of.trips.end].map(|bound| printer.operand(bound));
+    let [start, end] = [inner.range.start, inner.range.end].map(|bound| printer.operand(bound));
     out.line(format!(
         "__rt::contract::<__LANES, {rows}, {state_type}, _, _, _>([{}, {}], {start} as u64..{end} as u64,",
         extent(sides[0]),
@@ -50,7 +49,7 @@ pub fn task(
         for (d, offset) in sides.iter().flatten().zip(["__x", "__y"]) {
             out.line(counter(*d, offset));
         }
-        out.line(printer.counter(of.trip, "0", "__trip"));
+        out.line(printer.counter(inner.index, "0", "__trip"));
         let mut variables = nest.variables_in(block);
         variables.retain(|id| !of.variables.contains(id));
         variables.extend(fresh);
@@ -60,12 +59,16 @@ pub fn task(
     };
     closure(String::new(), &of.variables, &of.begin, state(""));
     for side in [Some(0), Some(1), None] {
-        let block: Vec<_> = panels(side).flat_map(|fetch| fetch.block.clone()).collect();
+        let block: Vec<_> = panels(side).flat_map(|panel| panel.block.clone()).collect();
         closure(String::new(), &[], &block, loads(side));
     }
     let given = [Some(0), Some(1), None].map(loads).join(", ");
     closure(format!(", {}, ({given})", state("mut ")), &[], &of.step, state(""));
-    closure(format!(", {}", state("mut ")), &[], &of.end, String::new());
+    let result =
+        |id: &VarId| of.results.iter().find(|it| it.0 == *id).map(|it| printer.operand(it.1));
+    let results = of.variables.iter().map(|id| result(id).unwrap_or("_".to_owned()));
+    let results = record(results.chain(of.values.iter().map(|_| "_".to_owned())));
+    closure(format!(", {results}"), &of.variables, &of.end, String::new());
     out.line(");");
     others().for_each(|_| out.line("}"));
     out.line(CLOSE_TASK);

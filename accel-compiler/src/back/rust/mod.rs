@@ -175,7 +175,8 @@ fn variant(
             contraction::task(kernel, found, blocking, out);
             format!(
                 "Some(__rt::Blocked {{ task: __blocked, across: {}, down: ::core::option::Option::{:?} }})",
-                found.across, found.down
+                found.sides[0][0],
+                found.sides[1].first()
             )
         }
         _ => "None".to_owned(),
@@ -200,19 +201,21 @@ fn shader_description(kernel: &Kernel, shader: &Shader) -> String {
     } = shader;
     let mapping = mapping.clone().unwrap_or(Mapping::new(Shape::Segments, Rank::Possible));
     let unit = match &mapping.shape {
-        Shape::Flat { lanes: None, .. } => "Thread",
+        Shape::Flat { lanes: None, .. } | Shape::Jam(_) => "Thread",
         Shape::Segmented => "Segment",
+        _ if mapping.has_parts() => "Part",
         _ => "Workgroup",
     };
     format!(
         "__rt::Shader {{ wgsl: {wgsl:?}, name: {:?}, needs_f64: {needs_f64}, needs_int64: {needs_int64}, \
         needs_subgroups: {}, needs_regular_launch: {}, has_loops: {has_loops}, has_status: {has_status}, guards_bits: {guards_bits}, \
-        metering: __rt::Metering::{metering:?}, workgroup_size: {}, spans: &{:?}, unit: __rt::Unit::{unit}, rank: __rt::Rank::{:?} }}",
+        metering: __rt::Metering::{metering:?}, workgroup_size: {}, spans: &{:?}, joins: &{:?}, unit: __rt::Unit::{unit}, rank: __rt::Rank::{:?} }}",
         mapping.to_string(),
         mapping.uses_subgroups,
         mapping.needs_regular_launch(),
         mapping.workgroup,
         mapping.spans(kernel.dimensions.len()),
+        mapping.joins(kernel.dimensions.len()),
         mapping.rank,
     )
 }

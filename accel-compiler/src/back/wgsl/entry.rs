@@ -22,7 +22,8 @@ impl Writer<'_> {
             Shape::Segments => out.line("if tile < params.extent0 { iteration(tile, lane); }"),
             Shape::Segmented => self.segments().into_iter().for_each(|segments| segments.run(out)),
             Shape::Tile { tile, turned } => self.box_tile(*tile, turned, out),
-            &Shape::Contraction { tile, staging } => self.staged(tile, staging).run(out),
+            Shape::Contraction(tiling) => self.staged(tiling).run(out),
+            Shape::Jam(jam) => self.jammed_tile(jam, out),
         }
         out.line("}");
         self.declare_turned(out);

@@ -47,7 +47,7 @@ impl Writer<'_> {
         for name in self.nest.inputs.iter().map(|(input, _)| self.input_name(input)) {
             out.line(format!("{name}: u32, {name}_high: u32,"));
         }
-        if self.segmented().is_some() {
+        if self.mapping.has_parts() {
             out.line("budget: u32, stage: u32, width: u32, parts: u32, span: u32,");
         } else if self.meter.metering != Metering::Never {
             out.line("budget: u32,");
@@ -69,7 +69,7 @@ impl Writer<'_> {
                 self.array_name(array)
             ));
         }
-        if let Some(binding) = self.segmented().and_then(|_| bindings.next()) {
+        if let Some(binding) = self.mapping.has_parts().then(|| bindings.next()).flatten() {
             out.line(format!("{binding} var<storage, read_write> partials: array<u32>;"));
         }
         if let Some(binding) = bindings.next().filter(|_| has_status) {
@@ -119,6 +119,9 @@ impl Writer<'_> {
     /// The device may have a larger array around the user's, or only a part of it.
     pub(super) fn position(&self, access: &Access) -> String {
         let index = self.operand(access.index, Scalar::U32);
+        if self.position.borrow().clamps_indices {
+            return self.clamped(access.array, &index);
+        }
         match self.nest.arrays[access.array].storage {
             Storage::Host if self.position.borrow().is_speculative => {
                 format!(
@@ -133,6 +136,18 @@ impl Writer<'_> {
                 format!("({index} + scratch_copy * {length}u)")
             }
             _ => index,
+        }
+    }
+
+    fn clamped(&self, array: ArrayId, index: &str) -> String {
+        let (name, of) = (self.array_name(array), &self.nest.arrays[array]);
+        match &of.storage {
+            Storage::Private { length } => format!("min({index}, {length}u - 1u)"),
+            Storage::Table(table) => format!("min({index}, {}u - 1u)", table.len()),
+            Storage::Host | Storage::Unused => {
+                let each = (32 / of.element.bits()).max(1);
+                format!("min({index} + params.{name}_offset, arrayLength(&{name}) * {each}u - 1u)")
+            }
         }
     }
 

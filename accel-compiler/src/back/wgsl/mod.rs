@@ -8,10 +8,14 @@ mod driver_faults;
 mod entry;
 mod expressions;
 mod floats;
+mod fold;
+mod jam;
 mod library;
 mod memory;
 mod meter;
 mod packing;
+mod parts;
+mod pieces;
 mod predication;
 mod round;
 mod scalars;
@@ -85,7 +89,10 @@ fn write(
         (Shape::Segmented, _) if let Some(form) = &kernel.schedule.segmented => {
             (&form.nest, &form.variant)
         }
-        (Shape::Contraction { .. }, Some(contraction)) => (&contraction.nest, &contraction.variant),
+        (Shape::Contraction(_), Some(contraction)) => (&contraction.nest, &contraction.variant),
+        (Shape::Jam(_), _) if let Some(form) = &kernel.schedule.jammed => {
+            (&form.nest, &form.variant)
+        }
         _ if let Some(form) = kernel.schedule.unrolled.as_ref().filter(|_| mapping.is_unrolled) => {
             (&form.nest, &form.variant)
         }
@@ -96,8 +103,9 @@ fn write(
     }
     let writer = Writer::new(kernel, (nest, variant), mapping, notes);
     let (mut head, mut tail) = (Text::default(), Text::default());
-    match mapping.shape {
-        Shape::Contraction { tile, staging } => writer.staged(tile, staging).declare(&mut tail),
+    match &mapping.shape {
+        Shape::Contraction(tiling) => writer.staged(tiling).declare(&mut tail),
+        Shape::Jam(_) => writer.declare_pieces(writer.jammed(), &mut tail),
         _ if let Some(segments) = writer.segments() => segments.declare(&mut tail),
         _ => writer.iteration(&mut tail),
     }
@@ -148,7 +156,12 @@ fn validate(shader: &Shader) -> Result<(), String> {
     if shader.wgsl.lines().count() > LONGEST_VALIDATED {
         return Ok(());
     }
-    let wgsl = shader.standalone();
+    // A larger tile only repeats more often what the smallest has.
+    let is_large = |it: &Mapping| matches!(&it.shape, Shape::Contraction(tiling) if tiling.items[0] * tiling.items[1] > 4);
+    if shader.mapping.as_ref().is_some_and(is_large) {
+        return Ok(());
+    }
+    let wgsl = shader.standalone() + "const is_software = false;";
     let module = naga::front::wgsl::parse_str(&wgsl).map_err(|e| e.emit_to_string(&wgsl))?;
     let mut capabilities = Capabilities::SUBGROUP;
     capabilities.set(Capabilities::FLOAT64, shader.needs_f64);

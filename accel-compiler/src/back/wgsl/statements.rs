@@ -23,13 +23,6 @@ fn keyword((_, breaks): Jump) -> &'static str {
 }
 
 impl Writer<'_> {
-    pub(super) fn declare_reductions(&self, out: &mut Text) {
-        for reduction in self.kernel.reductions() {
-            let name = self.variable_name(reduction.variable);
-            out.line(format!("var<private> {name}: {};", register(reduction.ty)));
-        }
-    }
-
     pub(super) fn iteration(&self, out: &mut Text) {
         self.declare_reductions(out);
         self.declare_segments(out);
@@ -37,7 +30,7 @@ impl Writer<'_> {
         parameters.extend(self.kernel.schedule.segments.first().map(|_| "lane: u32".to_owned()));
         let counters: Vec<_> = self.kernel.dimensions.iter().map(|d| d.index).collect();
         for fetch in self.mapping.fetches() {
-            self.declare_fetch(fetch, &counters, None, out);
+            self.declare_fetch(fetch, &counters, out);
             parameters.push(format!(
                 "loaded{}_0: {}",
                 number(fetch.load),
@@ -53,13 +46,32 @@ impl Writer<'_> {
         out.line("}");
     }
 
+    /// Each thread has a copy of each reduction's variable.
+    pub(super) fn declare_reductions(&self, out: &mut Text) {
+        for reduction in self.kernel.reductions() {
+            let name = self.variable_name(reduction.variable);
+            out.line(format!("var<private> {name}: {};", register(reduction.ty)));
+        }
+    }
+
     /// The names of the offsets in each dimension, with a suffix.
     pub(super) fn offsets(&self, suffix: &str) -> Vec<String> {
         (0..self.kernel.dimensions.len()).map(|d| format!("offset{d}{suffix}")).collect()
     }
 
-    /// The statements, after declaring what is private to them and not `declared`.
+    /// The statements of a function, after declaring what is private to them and not `declared`.
     pub(super) fn function_body(&self, body: &[Stmt], declared: &[VarId], out: &mut Text) {
+        self.declare_privates("var", body, declared, out);
+        self.bare_function_body(body, out);
+    }
+
+    pub(super) fn declare_privates(
+        &self,
+        keyword: &str,
+        body: &[Stmt],
+        declared: &[VarId],
+        out: &mut Text,
+    ) {
         let is_local = |cell| self.segmented().is_none_or(|form| !form.cells.contains(&cell));
         for id in self.nest.variables_in(body) {
             let variable = &self.nest.variables[id];
@@ -67,7 +79,11 @@ impl Writer<'_> {
                 && !declared.contains(&id)
                 && is_local(Cell::Variable(id))
             {
-                out.line(format!("var {}: {};", self.variable_name(id), register(variable.ty)));
+                out.line(format!(
+                    "{keyword} {}: {};",
+                    self.variable_name(id),
+                    register(variable.ty)
+                ));
             }
         }
         for id in &self.nest.arrays_in(body, false) | &self.nest.arrays_in(body, true) {
@@ -76,9 +92,12 @@ impl Writer<'_> {
                 && is_local(Cell::Array(id))
             {
                 let (name, ty) = (self.array_name(id), register(array.element));
-                out.line(format!("var {name}: array<{ty}, {length}>;"));
+                out.line(format!("{keyword} {name}: array<{ty}, {length}>;"));
             }
         }
+    }
+
+    pub(super) fn bare_function_body(&self, body: &[Stmt], out: &mut Text) {
         let mut code = Text { depth: out.depth, ..Text::default() };
         self.shallow_body(body, &mut code);
         if self.needs.jump.take() {
@@ -96,16 +115,10 @@ impl Writer<'_> {
         out.line(format!("let {} = {start} + {offset};", self.value_name(counter)));
     }
 
-    /// A function from the offsets, and from the counter of an inner loop, to the loaded value.
-    pub(super) fn declare_fetch(
-        &self,
-        fetch: &Fetch,
-        counters: &[Value],
-        trip: Option<Value>,
-        out: &mut Text,
-    ) {
-        let (load, mut parameters) = (number(fetch.load), self.offsets(": u32"));
-        parameters.extend(trip.map(|trip| self.parameter(trip)));
+    /// A function from the offsets to the loaded value.
+    pub(super) fn declare_fetch(&self, fetch: &Fetch, counters: &[Value], out: &mut Text) {
+        let (load, parameters) = (number(fetch.load), self.offsets(": u32"));
+
         out.line(format!(
             "fn fetch{load}({}) -> {} {{",
             parameters.join(", "),

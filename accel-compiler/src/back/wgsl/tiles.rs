@@ -47,7 +47,7 @@ impl Writer<'_> {
     }
 
     /// Turns `rest`, the number of a box, into its first offsets. `order` starts with the fastest.
-    fn corner(&self, order: &[usize], spans: &[u32], out: &mut Text) {
+    pub(super) fn corner(&self, order: &[usize], spans: &[u32], out: &mut Text) {
         out.line("if rest >= params.threads { return; }");
         for (position, &d) in order.iter().enumerate() {
             let (count, scale) = match spans[d] {
@@ -119,7 +119,7 @@ impl Writer<'_> {
     }
 
     /// Finds the first offsets of a workgroup's tile.
-    pub(super) fn tile_corner(&self, tile: Tile, out: &mut Text) {
+    fn tile_corner(&self, tile: Tile, out: &mut Text) {
         let mut order = self.kernel.schedule.grid.order.clone();
         order.sort_by_key(|&d| tile.side_of(d).unwrap_or(2));
         out.line("var rest = tile;");
@@ -127,7 +127,7 @@ impl Writer<'_> {
     }
 
     /// The offsets of a place in the tile. With `is_clamped`, those of the nearest real iteration.
-    pub(super) fn in_tile(&self, tile: Tile, place: [&str; 2], is_clamped: bool) -> Vec<String> {
+    fn in_tile(&self, tile: Tile, place: [&str; 2], is_clamped: bool) -> Vec<String> {
         let offset = |d: usize| match tile.side_of(d) {
             Some(side) if is_clamped => {
                 format!("min(base{d} + {}, params.extent{d} - 1u)", place[side])
@@ -139,7 +139,7 @@ impl Writer<'_> {
     }
 
     /// Whether a place in the tile is a real iteration.
-    pub(super) fn is_inside(&self, tile: Tile, place: [&str; 2]) -> String {
+    fn is_inside(&self, tile: Tile, place: [&str; 2]) -> String {
         let sides = [Some(tile.across), tile.down].into_iter().flatten().zip(place);
         let sides = sides.map(|(d, place)| format!("base{d} + {place} < params.extent{d}"));
         sides.collect::<Vec<_>>().join(" && ")
@@ -202,7 +202,7 @@ impl Writer<'_> {
     }
 }
 
-pub(super) fn fetched(fetch: &Fetch, arguments: &[String]) -> String {
+fn fetched(fetch: &Fetch, arguments: &[String]) -> String {
     format!("fetch{}({})", number(fetch.load), arguments.join(", "))
 }
 

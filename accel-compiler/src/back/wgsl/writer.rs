@@ -106,6 +106,8 @@ pub struct Position {
     pub is_in_stencil: bool,
     /// In a batch, where statements go on after a check has failed or the loop has ended.
     pub is_speculative: bool,
+    /// Where an index may be anything, because what is loaded may not be wanted.
+    pub clamps_indices: bool,
     /// The loads that have been made for all of a thread's iterations at once.
     pub loaded: BTreeSet<Value>,
     /// Which of those iterations this is.

@@ -57,6 +57,7 @@ fn tuned(kernel: &Kernel) -> CpuCode {
             .schedule
             .contraction
             .as_ref()
+            .filter(|found| found.is_plain())
             .map(|found| blocking(found, kernel.origin.floats)),
     }
 }

@@ -22,7 +22,7 @@ pub fn find(kernel: &Kernel, cx: &Context) -> BTreeMap<Label, SplitSums> {
     let nest = &kernel.nest;
     // A contraction vectorises across its iterations, and must give the same bits where it cannot.
     if kernel.origin.floats == Floats::Exact
-        || kernel.schedule.contraction.is_some()
+        || kernel.schedule.contraction.as_ref().is_some_and(|found| found.is_plain())
         || !nest.arg_reductions.is_empty()
     {
         return BTreeMap::new();

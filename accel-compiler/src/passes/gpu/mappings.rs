@@ -1,10 +1,10 @@
 //! Which mappings a kernel gets, from its access patterns.
 
-use super::contraction;
+use super::{jams, tilings};
 use crate::analysis::reuse;
 use crate::ir::{
-    ArrayId, Contraction, Fetch, Hints, Kernel, Mapping, Nest, Rank, Scalar, Shape, Staging,
-    Storage, Tile, Unrolled, Variant, WORKGROUP_SIZE, register_bytes,
+    ArrayId, Fetch, Hints, Kernel, Mapping, Nest, Rank, Scalar, Shape, Storage, Tile, Unrolled,
+    Variant, WORKGROUP_SIZE, register_bytes,
 };
 
 /// Enough loads in flight to fill the memory bus.
@@ -13,10 +13,8 @@ const ITEMS_OF_A_LIGHT_BODY: u32 = 4;
 const MOST_LOADS_AHEAD: usize = 128;
 /// With more, copies of the body only slow the driver's compiler.
 const MOST_ITEMS: u32 = 64;
-/// Where a thread of a contraction has few items, this many steps share a loop's overhead.
-const UNROLLED_STEPS: u32 = 8;
 /// The runtime's limit.
-const MOST_ALTERNATIVES: usize = 5;
+const MOST_ALTERNATIVES: usize = 7;
 /// In bytes. Every adapter but the weakest has this much for a workgroup.
 const WORKGROUP_MEMORY: u32 = 32 << 10;
 const LARGEST_NEAR_TABLES: u32 = 4 << 10;
@@ -77,13 +75,17 @@ pub fn alternatives(kernel: &Kernel, hints: &Hints) -> Vec<Mapping> {
     }
     let usual = kernel.schedule.usual[0].clone();
     let mut all = match &kernel.schedule.contraction {
-        Some(contraction) => contractions(contraction),
-        // Other shapes would add up in another order.
-        None if !kernel.reductions().is_empty() => {
-            vec![Mapping { uses_subgroups: true, ..usual.clone() }]
-        }
+        Some(contraction) => tilings::all(contraction),
+        // Other shapes would add up in another order, for no gain.
+        None if !kernel.reductions().is_empty() => Vec::new(),
         None => [transposes(kernel), stencils(kernel)].concat(),
     };
+    if let Some(pieces) = &kernel.schedule.jammed {
+        all.extend(jams::all(kernel, pieces));
+    }
+    if !kernel.reductions().is_empty() {
+        all.push(Mapping { uses_subgroups: true, ..usual.clone() });
+    }
     let near_tables = near_tables(kernel);
     if !near_tables.is_empty() && kernel.schedule.contraction.is_none() {
         all.push(Mapping { near_tables, rank: Rank::Possible, ..usual });
@@ -96,51 +98,6 @@ pub fn alternatives(kernel: &Kernel, hints: &Hints) -> Vec<Mapping> {
 pub fn segmented() -> [Mapping; 2] {
     let plain = Mapping::new(Shape::Segmented, Rank::Possible);
     [Mapping { uses_subgroups: true, ..plain.clone() }, plain]
-}
-
-fn contractions(contraction: &Contraction) -> Vec<Mapping> {
-    let tiled = |sides: [u32; 2], items, rank| {
-        Some(Mapping::new(contraction_shape(contraction, sides, items)?, rank))
-    };
-    let all = match (contraction.is_product(), contraction.down) {
-        (true, _) => {
-            let large = contraction::most_items(contraction);
-            let sides = large.map(|items| 16 * items);
-            let written_out = |mut mapping: Mapping| {
-                if let Shape::Contraction { staging, .. } = &mut mapping.shape {
-                    staging.unrolled = staging.depth;
-                }
-                mapping
-            };
-            vec![
-                tiled(
-                    sides,
-                    large,
-                    if large == [8, 8] { Rank::Likely(128) } else { Rank::Possible },
-                )
-                .filter(|_| large != [4, 4]),
-                tiled([64, 64], [4, 4], Rank::Likely(1)),
-                // A driver takes about a second over this one.
-                tiled(sides, large, Rank::Possible).map(written_out),
-            ]
-        }
-        (false, Some(_)) => vec![tiled([32, 32], [2, 2], Rank::Likely(128))],
-        (false, None) => {
-            vec![tiled([128, 1], [1, 1], Rank::Likely(1)), tiled([256, 1], [2, 1], Rank::Possible)]
-        }
-    };
-    all.into_iter().flatten().collect()
-}
-
-/// As deep as workgroup memory allows.
-fn contraction_shape(contraction: &Contraction, sides: [u32; 2], items: [u32; 2]) -> Option<Shape> {
-    let tile = Tile { across: contraction.across, down: contraction.down, sides };
-    let deepest = if contraction.is_product() { 16 } else { 128 };
-    let depth = (WORKGROUP_MEMORY / contraction::bytes_a_trip(contraction, sides))
-        .min(deepest)
-        .checked_ilog2()?;
-    let unrolled = (UNROLLED_STEPS / (items[0] * items[1])).clamp(1, 1 << depth);
-    Some(Shape::Contraction { tile, staging: Staging { items, depth: 1 << depth, unrolled } })
 }
 
 /// The loads that would coalesce if the threads lay along `down`, and do not as they lie.
@@ -257,18 +214,18 @@ fn hinted(kernel: &Kernel, hints: &Hints) -> Mapping {
         let at = (hints.tile.len() + d).checked_sub(last + 1)?;
         Some(hints.tile[at].next_power_of_two())
     };
-    if let Some(contraction) = &kernel.schedule.contraction {
+    if let Some(contraction) = kernel.schedule.contraction.as_ref().filter(|it| it.fold.is_none()) {
         let least = if contraction.is_product() { 4 } else { 1 };
         let wanted = |d: Option<usize>, usual: u32| {
             d.map_or(1, |d| side(d).unwrap_or(usual).clamp(least, 1024))
         };
-        let across = if contraction.down.is_some() { 64 } else { workgroup };
-        let sides = [wanted(Some(contraction.across), across), wanted(contraction.down, 64)];
+        let [across, down] = contraction.sides.each_ref().map(|side| side.first().copied());
+        let sides = [wanted(across, if down.is_some() { 64 } else { workgroup }), wanted(down, 64)];
         let mut items = sides.map(|side| least.min(side));
         while sides[0] / items[0] * sides[1] / items[1] > workgroup {
             items[usize::from(sides[1] / items[1] > sides[0] / items[0])] *= 2;
         }
-        if let Some(shape) = contraction_shape(contraction, sides, items)
+        if let Some(shape) = tilings::shape(contraction, sides, items)
             && items[0] * items[1] <= MOST_ITEMS
         {
             return Mapping::new(shape, Rank::Hinted);

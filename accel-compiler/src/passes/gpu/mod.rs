@@ -3,10 +3,12 @@
 mod agreement;
 mod contraction;
 mod grid;
+mod jams;
 mod mappings;
 mod segmented;
 mod stencil;
 mod threads;
+mod tilings;
 mod unroll;
 
 use super::context::Context;
@@ -14,8 +16,8 @@ use crate::analysis::guards::Guards;
 use crate::analysis::ranges::Ranges;
 use crate::analysis::width;
 use crate::ir::{
-    Compare, Dimension, Formula, Hints, Kernel, Launch, Mapping, Nest, Node, Rewrite, Unrolled,
-    stages_mut,
+    Compare, Contraction, Dimension, For, Formula, Hints, Kernel, Launch, Mapping, Nest, Node,
+    Rewrite, Schedule, Shape, Unrolled, number, stages_mut,
 };
 
 pub fn run(kernel: &mut Kernel, cx: &Context) {
@@ -42,6 +44,9 @@ fn schedule(kernel: &mut Kernel, cx: Option<&Context>) {
     kernel.schedule.segmented = cx.and_then(|cx| segmented::find(kernel, cx)).map(Box::new);
     let segmented = kernel.schedule.segmented.iter().flat_map(|_| mappings::segmented());
     kernel.schedule.alternatives.extend(segmented);
+    let in_parts =
+        cx.filter(|cx| cx.may_reshape(&kernel.nest)).and_then(|_| tilings::in_parts(kernel));
+    kernel.schedule.alternatives.extend(in_parts.into_iter().flatten());
     kernel.schedule.stencil = cx.and_then(|_| stencil::of(kernel)).map(Box::new);
 }
 
@@ -54,9 +59,9 @@ pub fn set_agreements(kernel: &mut Kernel, _: &Context) {
     kernel.schedule.agreements = agreement::of(kernel);
 }
 
-pub fn is_contraction(mut kernel: Kernel) -> bool {
+pub fn as_contraction(mut kernel: Kernel) -> Option<Contraction> {
     kernel.schedule.grid = grid::of(&kernel);
-    contraction::find(&kernel).is_some()
+    contraction::find(&kernel)
 }
 
 /// The mappings that suit any launch and any adapter.
@@ -71,19 +76,31 @@ fn usual(kernel: &mut Kernel) {
 
 fn tune(kernel: &mut Kernel, cx: &Context) {
     kernel.schedule.contraction = contraction::find(kernel).map(Box::new);
-    if kernel.schedule.contraction.as_ref().is_some_and(|found| !found.nest.fusible.is_empty()) {
-        // So that the usual mapping gives the same bits.
-        kernel.nest.fusible = contraction::fusible(kernel);
+    if let Some(found) = &kernel.schedule.contraction {
+        // So that the other mappings give the same bits.
+        let count = kernel.nest.values.len() as u32;
+        kernel.nest.fusible =
+            found.nest.fusible.iter().copied().filter(|&it| number(it) < count).collect();
     }
     kernel.schedule.unrolled = unroll::of(kernel).map(Box::new);
+    let Schedule { contraction, unrolled, .. } = &kernel.schedule;
+    if unrolled.is_none() && contraction.as_deref().is_none_or(tilings::has_windows) {
+        kernel.schedule.jammed = contraction::jammed(kernel).map(Box::new);
+    }
     kernel.schedule.alternatives = mappings::alternatives(kernel, &cx.own.directives.hints);
+    let whole = kernel.nest.loops().filter(|each| contraction::reaches_its_limit(kernel, each));
+    let whole: Vec<_> = whole.map(|each| each.label).collect();
 
     let Kernel { nest, dimensions, launch, schedule, .. } = kernel;
     schedule.unrolled.take_if(|_| !schedule.alternatives.iter().any(|mapping| mapping.is_unrolled));
+    schedule
+        .jammed
+        .take_if(|_| !schedule.alternatives.iter().any(|it| matches!(it.shape, Shape::Jam(_))));
     if schedule.contraction.is_some()
         || schedule.alternatives.iter().any(Mapping::needs_regular_launch)
     {
-        launch.regular = loops_run_in_full(nest, dimensions, launch);
+        launch.regular =
+            loops_run_in_full(nest, dimensions, launch, |each| whole.contains(&each.label));
     }
     if let Some(Unrolled { nest, variant }) = schedule.unrolled.as_deref() {
         let mut ranges = Ranges::resume(nest, dimensions, launch);
@@ -91,17 +108,24 @@ fn tune(kernel: &mut Kernel, cx: &Context) {
         launch.regular.extend(width::conditions(&variant.widths, &nest.body, &labels, &mut ranges));
         launch.formulas = ranges.formulas;
     }
-    if let Some(found) = &schedule.contraction {
-        launch.regular.extend(contraction::conditions(found, &mut launch.formulas));
+    for pieces in
+        schedule.contraction.iter().map(|found| &found.pieces).chain(schedule.jammed.as_deref())
+    {
+        launch.regular.extend(contraction::conditions(pieces, &mut launch.formulas));
     }
     launch.regular.sort();
     launch.regular.dedup();
 }
 
-/// That each ragged loop reaches its limit, as it does over chunks that divide their slice.
-fn loops_run_in_full(nest: &Nest, dimensions: &[Dimension], launch: &mut Launch) -> Vec<Formula> {
+/// That each of the chosen ragged loops reaches its limit, as it does over chunks that divide their slice.
+fn loops_run_in_full(
+    nest: &Nest,
+    dimensions: &[Dimension],
+    launch: &mut Launch,
+    is_chosen: impl Fn(&For) -> bool,
+) -> Vec<Formula> {
     let mut ranges = Ranges::resume(nest, dimensions, launch);
-    let ragged = nest.loops().filter(|each| !nest.is_uniform(each.range.end));
+    let ragged = nest.loops().filter(|each| !nest.is_uniform(each.range.end) && is_chosen(each));
     let conditions = ragged.filter_map(|each| {
         let bounds = [nest.uniform_limit(each.range.end)?, each.range.end];
         let [limit, end] = bounds.map(|bound| ranges.of(bound, &Guards::default()));

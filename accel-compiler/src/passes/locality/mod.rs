@@ -5,18 +5,19 @@
 mod columns;
 mod hoist;
 mod promote;
+mod triangles;
 
 use super::context::Context;
 use super::parallel::{delinearise, recognise};
 use super::{gpu, version};
 use crate::diagnostic::Obstacle;
-use crate::ir::{Kernel, Rewrite};
+use crate::ir::{Contraction, Kernel, Rewrite};
 
 pub fn run(kernel: &mut Kernel, cx: &Context) -> Result<(), Obstacle> {
     if kernel.program.is_some() || !cx.may_reshape(&kernel.nest) {
         return Ok(());
     }
-    for step in [in_rows, in_columns, in_variables, with_shared_loads] {
+    for step in [in_rows, in_columns, in_a_box, in_variables, with_shared_loads] {
         if let Some(mut next) = step(kernel, cx) {
             let earlier = kernel
                 .remarks
@@ -37,8 +38,13 @@ fn adds_faults(new: &Kernel, old: &Kernel, cx: &Context) -> bool {
     can_fault(new) && !can_fault(old)
 }
 
+fn contraction(kernel: &Kernel, cx: &Context) -> Option<Contraction> {
+    version::of(kernel.clone(), cx).and_then(gpu::as_contraction)
+}
+
+/// Whether it is a contraction that rayon runs in blocks too.
 fn is_contraction(kernel: &Kernel, cx: &Context) -> bool {
-    version::of(kernel.clone(), cx).is_some_and(gpu::is_contraction)
+    contraction(kernel, cx).is_some_and(|it| it.is_plain())
 }
 
 fn in_rows(old: &Kernel, cx: &Context) -> Option<Kernel> {
@@ -53,6 +59,14 @@ fn in_columns(old: &Kernel, cx: &Context) -> Option<Kernel> {
     new.remarks.rewrites.push(Rewrite::Columns);
     let column = new.nest.loops().nth(old.dimensions.len())?.label;
     (new.dimension_of(column).is_some() && is_contraction(&new, cx)).then_some(new)
+}
+
+/// Only for a product, and only if no launch is refused for it.
+fn in_a_box(old: &Kernel, cx: &Context) -> Option<Kernel> {
+    let new = recognise::kernel(triangles::enclose(old)?, cx).ok()?;
+    let doubts = |kernel: &Kernel| kernel.launch.required.iter().filter(|it| it.separates).count();
+    let is_product = || contraction(&new, cx).is_some_and(|found| found.is_product());
+    (doubts(&new) <= doubts(old) && is_product()).then_some(new)
 }
 
 /// A contraction does this for itself.

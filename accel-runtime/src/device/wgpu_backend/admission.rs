@@ -22,7 +22,12 @@ pub(super) fn compile(
     is_metered: bool,
 ) -> Result<Pipeline, Reason> {
     on_deep_stack(|| {
-        let text = Text { shader, is_metered, is_trusted: gpu.is_trusted() };
+        let text = Text {
+            shader,
+            is_metered,
+            is_trusted: gpu.is_trusted(),
+            is_software: gpu.device.is_software,
+        };
         let mut source = Source::parse(text.with(""))?;
         pipeline::translate_if_asked(&source);
         check_limits(gpu, job, shader, &source)?;

@@ -23,6 +23,8 @@ use crate::kernel::reason::Reason;
 
 /// The workgroups of a reduction. Being fixed, it makes the order of a sum depend on length alone.
 const MAX_REDUCTION_GROUPS: u32 = 4096;
+/// The threads that combine the parts of one iteration of a contraction.
+const COMBINERS: u32 = 8;
 const MAX_GROUPS_IN_A_ROW: u32 = 65535;
 /// Asks the shader to set the fault flag if the adapter leaves one of its loops early.
 const CANARY: u32 = 2;
@@ -36,7 +38,7 @@ pub(super) const STATUS_SIZE: u64 =
     (STATUS_HEAD + 8 * MAX_REDUCTIONS * MAX_REDUCTION_GROUPS as usize) as u64;
 
 pub(super) fn params_size(kernel: &Kernel, shader: &Shader, dimensions: usize) -> u64 {
-    let fixed = if shader.unit == Unit::Segment { 11 } else { 7 };
+    let fixed = if shader.unit.is_shared() { 11 } else { 7 };
     let words = fixed + 3 * dimensions + kernel.arrays.len() + 2 * kernel.scalars.len();
     4 * words.next_multiple_of(4) as u64
 }
@@ -61,14 +63,14 @@ impl Phase {
         let &Dispatch { job, ref piece, shader, bindings, budget, .. } = dispatch;
         let narrow = |value: u64| (value < INDEX_LIMIT).then_some(value as u32);
         let extents = piece.extents();
-        let sides = extents.iter().zip(shader.spans);
-        let threads = sides.fold(1u64, |units, (extent, &span)| {
-            units.saturating_mul(extent.div_ceil(span.into()))
-        });
-        let threads = narrow(threads).ok_or(Reason::TooManyIterations)?;
+        let threads = narrow(shader.units(extents)).ok_or(Reason::TooManyIterations)?;
         let shared =
             job.sharing(shader).map(|sharing| (sharing, sharing.grid(stage, threads.into())));
         let tiles = match shared {
+            Some((Sharing { parts, tiles: Some(_), .. }, _)) if stage == 0 => threads * parts,
+            Some((Sharing { tiles: Some(_), .. }, _)) => {
+                (extents.iter().product::<u64>() as u32).div_ceil(shader.workgroup_size / COMBINERS)
+            }
             Some((_, (_, workgroups))) => narrow(workgroups).ok_or(Reason::TooManyIterations)?,
             None if shader.unit == Unit::Thread => threads.div_ceil(shader.workgroup_size),
             None => threads,

@@ -37,13 +37,16 @@ pub(super) struct Text<'a> {
     pub shader: &'a Shader,
     pub is_metered: bool,
     pub is_trusted: bool,
+    pub is_software: bool,
 }
 
 impl Text<'_> {
     /// `functions` come before the shader's own.
     pub fn with(&self, functions: &str) -> String {
-        let Self { shader: Shader { wgsl, needs_f64, .. }, is_metered, is_trusted } = self;
-        completed(&[functions, wgsl].concat(), *needs_f64, *is_metered, *is_trusted)
+        let Self { shader: Shader { wgsl, needs_f64, .. }, is_metered, is_trusted, is_software } =
+            self;
+        let wgsl = format!("{functions}{wgsl}const is_software = {is_software};");
+        completed(&wgsl, *needs_f64, *is_metered, *is_trusted)
     }
 }
 

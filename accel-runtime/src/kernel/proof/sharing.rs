@@ -74,6 +74,8 @@ pub(crate) struct Sharing {
     pub parts: u32,
     /// The most iterations in one part.
     pub span: u32,
+    /// If it is a contraction's tiles that are in parts, the position of their shader among the alternatives.
+    pub tiles: Option<usize>,
 }
 
 impl Segments {
@@ -123,6 +125,7 @@ impl Segments {
             width: width as u32,
             parts: length.div_ceil(span) as u32,
             span: span as u32,
+            tiles: None,
         })
     }
 
@@ -155,6 +158,9 @@ impl Segments {
 
 impl Sharing {
     pub fn stages(self) -> u32 {
+        if self.tiles.is_some() {
+            return 2;
+        }
         self.of.stages.filter(|_| self.parts > 1).unwrap_or(1)
     }
 

@@ -1,222 +1,217 @@
-//! A nest in which every iteration folds over the same inner loop, and neighbours load the same
-//! elements there: a matrix product with any operators, a table of distances, all-pairs forces.
+//! A nest whose iterations fold over inner loops, and load the same elements there as their neighbours.
 //!
-//! An iteration is cut into three pieces around that loop, so that a back end can run many side by side
-//! and load each shared element once. Each still makes its trips in order.
+//! In a *contraction* those that do form the rows and columns of a table: a product with any operators, a
+//! convolution, a table of distances, all-pairs forces. Otherwise, as in a filter, a thread can still run
+//! a few iterations at once, which is *unroll-and-jam*.
 
+mod branches;
+mod chain;
+mod fusion;
 mod normal;
+mod pieces;
 mod registers;
+mod sides;
+mod variation;
 
-pub use normal::fusible;
+pub use normal::reaches_its_limit;
 
 use crate::analysis::guards::Guards;
 use crate::analysis::ranges::Ranges;
-use crate::analysis::reach::Reach;
-use crate::analysis::{faults, reuse, width};
-use crate::ir::defined::{self, Cell};
+use crate::analysis::updates::updates;
+use crate::analysis::work::Work;
+use crate::analysis::{rounding, width};
+use crate::ir::defined::Cell;
 use crate::ir::{
-    Block, Compare, Contraction, Floats, For, Formula, Formulas, Kernel, Nest, Node, Op, Panel,
-    Scalar, Stmt, Value, edit_blocks, jumps_out_of, register_bytes, statements,
+    Binary, Compare, Contraction, Floats, Formula, Formulas, InnerLoop, Kernel, Node, Op, Pieces,
+    Reduction, Scalar, Stmt, Value, assigned_in, register_bytes, statements,
 };
-use std::collections::{BTreeSet, HashSet};
+use chain::Chain;
+use normal::Form;
+use std::collections::BTreeSet;
+use variation::{Causes, Variation};
 
 /// A step is copied for each item of a thread.
 const LONGEST_STEP: usize = 240;
-const LONGEST_LIGHT_STEP: usize = 16;
-/// Variables and values that pass from one piece to the next.
-const MOST_STATE: usize = 16;
-const MOST_PANELS: usize = 12;
+const MOST_PANELS: usize = 16;
+/// The registers that an item of a product may update.
+const MOST_WORDS: u32 = 4;
+/// Keeps the shaders' arithmetic on the bounds of inner loops within `i32`.
+const GREATEST_BOUND: i128 = 1 << 30;
+
+fn is_candidate(kernel: &Kernel) -> bool {
+    kernel.schedule.grid.has_loops
+        && kernel.nest.arg_reductions.is_empty()
+        && !kernel.fast.can_fault
+}
+
+fn form(
+    kernel: &Kernel,
+    iteration: &[Stmt],
+    chain: &Chain,
+    fusible: BTreeSet<Value>,
+) -> Option<Form> {
+    let form = normal::form(kernel, iteration, chain, fusible)?;
+    let form = registers::promote(form, &kernel.captures)?;
+    Some(branches::flatten(form, kernel.origin.floats != Floats::Exact))
+}
+
+fn is_feasible(kernel: &Kernel, pieces: &Pieces) -> bool {
+    // With no meter, the host must be able to tell how long the loops run.
+    let is_foreseen =
+        pieces.loops.iter().all(|it| !pieces.is_ragged(it)) || !Work::of(kernel).is_guess;
+    is_foreseen
+        && statements(&pieces.step).len() <= LONGEST_STEP
+        && pieces.panels.len() <= MOST_PANELS
+}
 
 pub fn find(kernel: &Kernel) -> Option<Contraction> {
-    (kernel.schedule.grid.has_loops && kernel.reductions().is_empty() && !kernel.fast.can_fault)
-        .then_some(())?;
-    let nest = normal::form(kernel, kernel.origin.floats != Floats::Exact)?;
-    let nest = registers::promote(&nest, kernel.dimensions.len(), &kernel.captures)?;
-    let (counters, iteration) = normal::iteration(&nest, kernel.dimensions.len());
-    let at = iteration.iter().position(|statement| matches!(statement, Stmt::For(_)))?;
-    let (before, [Stmt::For(inner), after @ ..]) = iteration.split_at(at) else { return None };
-
-    let all = [before, &inner.body].concat();
-    let is_repeatable = |&load: &Value| {
-        nest.parts_of(vec![load]).iter().all(|&part| !matches!(nest.op(part), Op::Read(_)))
-    };
-    let early = reuse::early_loads(&nest, &inner.body).into_iter().filter(is_repeatable);
-    let (moving, fixed): (Vec<_>, Vec<_>) =
-        early.partition(|&load| nest.depends_on(load, inner.index));
-    let (across, down) = sides(kernel, &nest, &counters, &moving)?;
-    let panel = |&load: &Value| {
-        let fetch = reuse::fetch(&nest, load, &all);
-        let is_along = |d: &Option<usize>| d.is_some_and(|d| nest.depends_on(load, counters[d]));
-        let side = [Some(across), down].iter().position(is_along);
-        let lies_along_trips = nest.stride(fetch.index, inner.index).is_some_and(|s| s.abs() <= 4);
-        Panel { fetch, side, lies_along_trips }
-    };
-    let panels: Vec<_> = moving.iter().map(panel).collect();
-
-    let begin = [before, &reuse::lets_of(&nest, fixed.clone(), &inner.body)].concat();
-    let held: HashSet<_> = lets(&begin).filter(|&value| !nest.is_arithmetic(value)).collect();
-    let given = held.iter().chain(&moving).copied().collect();
-    let (step, mut values) = completed(&nest, &without_continue(inner), before, &given);
-    let (end, for_end) = completed(&nest, after, before, &held);
-    values.extend(for_end);
-    values.retain(|value| held.contains(value));
-    let [first, each, last] = [&begin, &step, &end].map(|piece| nest.variables_in(piece));
-    let mut variables = &(&first & &(&each | &last)) | &(&each & &last);
-    let early = defined::read_early(&nest, &step);
-    variables.extend(each.iter().filter(|&&id| early.contains(&Cell::Variable(id))));
-
-    let is_own_load = |value| matches!(nest.op(value), Op::Load(from) if nest.is_arithmetic(from.index) && nest.arrays[from.array].storage == crate::ir::Storage::Host);
-    let is_plain = statements(&step)
-        .into_iter()
-        .all(|s| !matches!(*s, Stmt::Let(value) if is_own_load(value)))
-        && statements(&step).len() <= LONGEST_STEP
-        && (1..=MOST_STATE).contains(&(variables.len() + values.len()))
-        && panels.len() <= MOST_PANELS
-        && moving.iter().all(|&load| nest.ty(load) != Scalar::Bool);
-    is_plain.then_some(())?;
-    let (trip, trips) = (inner.index, inner.range);
-    let bounds = reuse::lets_of(&nest, vec![trips.start, trips.end], before);
-    let widths = width::narrowed(&Ranges::new(&nest), &Reach::new(&nest));
-    let mut found = Contraction {
-        variant: faults::variant(&nest, nest.body.clone(), widths, false),
-        variables: variables.into_iter().collect(),
-        values: values.into_iter().collect(),
-        nest,
-        counters,
-        across,
-        down,
-        trip,
-        trips,
-        bounds,
-        begin,
-        step,
-        end,
-        panels,
-    };
-    // Only a product is bound by its arithmetic, and so gains enough to be worth other bits.
-    if !found.is_product() {
-        found.nest.fusible.clear();
-    }
-    (!found.is_product() || state_words(&found) <= 4).then_some(found)
+    is_candidate(kernel).then_some(())?;
+    let iteration = chain::iteration(kernel);
+    let chains = chain::candidates(&kernel.nest, &iteration);
+    chains.iter().find_map(|chain| contraction(kernel, &iteration, chain))
 }
 
-/// The registers that each item needs for itof.
-fn state_words(of: &Contraction) -> u32 {
-    let assigned = statements(&of.step).into_iter().filter_map(|statement| match statement {
-        Stmt::Assign(to, _) if of.variables.contains(to) => Some(*to),
-        _ => None,
+fn contraction(kernel: &Kernel, iteration: &[Stmt], chain: &Chain) -> Option<Contraction> {
+    let is_exact = kernel.origin.floats == Floats::Exact;
+    let fusible = if is_exact { BTreeSet::new() } else { fusion::fusible(&kernel.nest, chain) };
+    let form = form(kernel, iteration, chain, fusible)?;
+    let (nest, variation) = (&form.nest, Variation::new(&form));
+    let sides = sides::choose(kernel, &form, &variation)?;
+    let causes = [(0, Causes::FOLD), (1, Causes::default())]
+        .map(|(side, own)| sides[side].iter().fold(own, |all, &d| all | Causes::dimension(d)));
+    let side_of = |value| causes.iter().position(|&side| variation.has(value, side));
+    let is_product = variation.sources.iter().any(|&load| side_of(load).is_some());
+    (is_product || !chain.needs_product).then_some(())?;
+
+    let can_share = |value| {
+        let count = causes.iter().filter(|&&side| variation.has(value, side)).count();
+        count <= usize::from(is_product)
+            && variation.has(value, Causes::TRIP)
+            && !variation.has(value, Causes::STATE)
+    };
+    let is_mask = |value| {
+        nest.ty(value) == Scalar::Bool && side_of(value).is_some() && nest.is_arithmetic(value)
+    };
+    let [loads, made] = [false, !is_exact].map(|takes_more| {
+        let is_data = |value| {
+            variation.sources.contains(&value) || takes_more && variation.has(value, Causes::DATA)
+        };
+        pieces::given(&form, &variation, &|value| {
+            can_share(value) && (is_data(value) || is_mask(value))
+        })
     });
-    let assigned: BTreeSet<_> = assigned.collect();
-    assigned.into_iter().map(|id| register_bytes(of.nest.variables[id].ty) / 4).sum()
-}
+    let mut pieces =
+        pieces::cut(&form, if made.shared.len() <= loads.shared.len() { made } else { loads })?;
 
-/// The largest block, across and down, whose state a thread can keep in registers.
-pub fn most_items(of: &Contraction) -> [u32; 2] {
-    match state_words(of) {
-        _ if statements(&of.step).len() > LONGEST_LIGHT_STEP => [4, 4],
-        0 | 1 => [8, 8],
-        2 => [8, 4],
-        _ => [4, 4],
+    let fold = pieces.fold.as_ref().map(|fold| fold.turns.index);
+    let fastest = |side: usize| sides[side].first().map(|&d| pieces.counters[d]).or(fold);
+    let counters = [0, 1].map(fastest);
+    for panel in &mut pieces.panels {
+        panel.side = side_of(panel.value);
+        // A mask lies as its side's data does, whose counters it can then use.
+        let is_like = |load: &&Value| side_of(**load) == panel.side;
+        let mut like = variation.sources.iter().filter(is_like);
+        let source = like.clone().find(|&&load| nest.depends_on(panel.value, load)).or(like.next());
+        let counter = panel.side.and_then(|side| counters[side]);
+        panel.lies_along_trips =
+            source.is_some_and(|&load| sides::lies_along_trips(&form, load, counter));
     }
+    // Only a product is bound by its arithmetic, and so gains enough to be worth other bits.
+    if !is_product {
+        pieces.nest.fusible.clear();
+    }
+    let fits = is_feasible(kernel, &pieces) && (!is_product || state_words(&pieces) <= MOST_WORDS);
+    fits.then(|| Contraction {
+        accumulators: accumulators(&pieces).unwrap_or_default(),
+        pieces,
+        sides,
+    })
 }
 
-/// The workgroup memory that the panels of one trip take, padding included.
-pub fn bytes_a_trip(of: &Contraction, sides: [u32; 2]) -> u32 {
-    let bytes = |panel: &Panel| {
-        register_bytes(of.nest.ty(panel.fetch.load)) * panel.side.map_or(1, |side| sides[side] + 4)
+/// The step's variables, if it only accumulates into them and all items make the same trips.
+fn accumulators(of: &Pieces) -> Option<Vec<Reduction>> {
+    let nest = &of.nest;
+    let is_even = of.fold.is_none() && of.loops.iter().all(|inner| !of.is_ragged(inner));
+    (is_even && rounding::in_order(nest, &of.step).is_empty()).then_some(())?;
+    let accumulator = |variable| {
+        let (found, ty) =
+            (updates(nest, &of.step, Cell::Variable(variable)).ok()?, nest.variables[variable].ty);
+        let own = Reduction { variable, ty, operator: found.operator, tally: None };
+        (found.wiping.is_empty() && own.rounding() != Some(Binary::Mul)).then_some(own)
     };
-    of.panels.iter().map(bytes).sum()
+    assigned_in(&of.step)
+        .into_iter()
+        .filter(|id| of.variables.contains(id))
+        .map(accumulator)
+        .collect()
 }
 
-/// What a launch must show, beyond that each loop of the kernel runs to its limit.
-pub fn conditions(of: &Contraction, formulas: &mut Formulas) -> Vec<Formula> {
-    let (mut ranges, always) = (Ranges::new(&of.nest), Guards::default());
+/// The pieces for unroll-and-jam. Their panels are the loads, and the comparisons of counters.
+pub fn jammed(kernel: &Kernel) -> Option<Pieces> {
+    is_candidate(kernel).then_some(())?;
+    let iteration = chain::iteration(kernel);
+    let chain = chain::usual(&kernel.nest, &iteration)?;
+    let form = form(kernel, &iteration, &chain, kernel.nest.fusible.clone())?;
+    let (nest, variation) = (&form.nest, Variation::new(&form));
+    (!variation.sources.is_empty()).then_some(())?;
+    let is_test = |value| {
+        matches!(*nest.op(value), Op::Compare(_, a, _) if nest.ty(a).is_integer())
+            && variation.has(value, Causes::TRIP)
+            && nest.is_arithmetic(value)
+    };
+    let is_shared = |value| variation.sources.contains(&value) || is_test(value);
+    pieces::cut(&form, pieces::given(&form, &variation, &is_shared))
+        .filter(|it| is_feasible(kernel, it))
+}
+
+/// The registers that each item updates.
+pub fn state_words(of: &Pieces) -> u32 {
+    let updated = assigned_in(&of.step).into_iter().filter(|id| of.variables.contains(id));
+    updated.map(|id| register_bytes(of.nest.variables[id].ty) / 4).sum()
+}
+
+/// What a launch must show, beyond that the kernel's loops reach their limits.
+pub fn conditions(of: &Pieces, formulas: &mut Formulas) -> Vec<Formula> {
+    let mut ranges = Ranges::new(&of.nest);
     ranges.formulas = std::mem::take(formulas);
-    let [start, end] = [of.trips.start, of.trips.end].map(|bound| ranges.of(bound, &always));
-    let own = [
-        Node::Compare(Compare::Less, start, end),
-        Node::Fits(start, Scalar::U32),
-        Node::Fits(end, Scalar::I32),
-    ];
-    let mut all = own.map(|node| ranges.add(node)).to_vec();
+    let (mut all, mut trips) = (Vec::new(), ranges.add(Node::Exact(1)));
+    for inner in &of.loops {
+        let count = count(of, inner, &mut ranges, &mut all);
+        trips = ranges.add(Node::Binary(Binary::Mul, trips, count, Scalar::I64));
+        all.push(ranges.add(Node::Fits(trips, Scalar::I32)));
+    }
+    of.fold.iter().for_each(|fold| _ = count(of, &fold.turns, &mut ranges, &mut all));
     let labels: Vec<_> = of.nest.loops().take(of.counters.len()).map(|each| each.label).collect();
     all.extend(width::conditions(&of.variant.widths, &of.nest.body, &labels, &mut ranges));
     *formulas = ranges.formulas;
     all
 }
 
-/// Two dimensions that no load depends on together, and of which each has loads or neither has.
-fn sides(
-    kernel: &Kernel,
-    nest: &Nest,
-    counters: &[Value],
-    loads: &[Value],
-) -> Option<(usize, Option<usize>)> {
-    (!loads.is_empty()).then_some(())?;
-    let along = |d: usize| -> BTreeSet<Value> {
-        loads.iter().copied().filter(|&load| nest.depends_on(load, counters[d])).collect()
-    };
-    let order = &kernel.schedule.grid.order;
-    if let [only] = order[..] {
-        return along(only).is_empty().then_some((only, None));
-    }
-    let pairs =
-        order.iter().enumerate().flat_map(|(at, &a)| order[at + 1..].iter().map(move |&b| (a, b)));
-    let mut pairs = pairs.filter(|&(a, b)| {
-        along(a).is_disjoint(&along(b)) && along(a).is_empty() == along(b).is_empty()
-    });
-    let (a, b) = pairs.next()?;
-    // The panels coalesce either way, so the results decide.
-    let stores_along = |d: usize| {
-        statements(&nest.body).into_iter().any(|statement| {
-            matches!(statement, Stmt::Store(to, _) if nest.stride(to.index, counters[d]) == Some(1))
-        })
-    };
-    Some(if stores_along(b) && !stores_along(a) { (b, Some(a)) } else { (a, Some(b)) })
-}
-
-fn lets(block: &[Stmt]) -> impl Iterator<Item = Value> {
-    block
-        .iter()
-        .filter_map(|statement| if let Stmt::Let(value) = statement { Some(*value) } else { None })
-}
-
-/// The loop's body as a block that a `continue` leaves.
-fn without_continue(each: &For) -> Block {
-    let mut body = each.body.clone();
-    if jumps_out_of(&body).is_empty() {
-        return body;
-    }
-    edit_blocks(&mut body, &mut |block| {
-        for statement in
-            block.iter_mut().filter(|s| matches!(s, Stmt::Continue(to) if *to == each.label))
+/// The length of a loop, which is as [`InnerLoop`] says if what is added to `conditions` holds.
+fn count(
+    of: &Pieces,
+    inner: &InnerLoop,
+    ranges: &mut Ranges,
+    conditions: &mut Vec<Formula>,
+) -> Formula {
+    let (range, always) = (inner.range, Guards::default());
+    let [start, end] = [range.start, range.end].map(|bound| ranges.of(bound, &always));
+    let [least, zero, past, most] = [-GREATEST_BOUND, 0, range.inclusive.into(), GREATEST_BOUND]
+        .map(|number| ranges.add(Node::Exact(number)));
+    let length = ranges.add(Node::Binary(Binary::Sub, end, start, Scalar::I64));
+    let length = ranges.add(Node::Binary(Binary::Add, length, past, Scalar::I64));
+    let mut rising = vec![(least, start), (start, most), (least, end), (end, most)];
+    rising.extend((!of.is_ragged(inner)).then_some((zero, length)));
+    // The bounds are computed even where no item would come to them.
+    for statement in &inner.bounds {
+        if let Stmt::Let(value) = *statement
+            && let Op::Binary(Binary::Div | Binary::Rem, _, by) = *of.nest.op(value)
         {
-            *statement = Stmt::Break(each.label);
-        }
-    });
-    vec![Stmt::Block(each.label, body)]
-}
-
-/// A piece with the `Let`s that it needs from `before`, and without those of the `given` values. Also
-/// says which of those it uses.
-fn completed(
-    nest: &Nest,
-    piece: &[Stmt],
-    before: &[Stmt],
-    given: &HashSet<Value>,
-) -> (Block, BTreeSet<Value>) {
-    let mut pending: Vec<_> = statements(piece).into_iter().flat_map(Stmt::uses).collect();
-    let (mut needed, mut used) = (HashSet::new(), BTreeSet::new());
-    while let Some(value) = pending.pop() {
-        if given.contains(&value) {
-            used.insert(value);
-        } else if needed.insert(value) {
-            pending.extend(nest.op(value).operands());
+            rising.push((zero, ranges.of(by, &always)));
         }
     }
-    let mut block: Block = lets(before).map(Stmt::Let).chain(piece.iter().cloned()).collect();
-    edit_blocks(&mut block, &mut |block| {
-        block.retain(|statement| !matches!(statement, Stmt::Let(value) if !needed.contains(value)))
-    });
-    (block, used)
+    conditions
+        .extend(rising.into_iter().map(|(a, b)| ranges.add(Node::Compare(Compare::Less, a, b))));
+    conditions.extend(width::exact(&of.variant.widths, &[range.start, range.end], ranges));
+    length
 }

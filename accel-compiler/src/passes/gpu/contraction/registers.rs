@@ -1,7 +1,8 @@
 //! Keeps in variables the elements that an iteration of a contraction works on: `c[i * n + j]`, or those
-//! of a small local array. The user's are loaded at the start and stored at the end.
+//! of a small local array. The user's are loaded before the loops and stored after them.
 
-use super::normal;
+use super::chain::position_of;
+use super::normal::Form;
 use crate::analysis::guards::guarded;
 use crate::ir::capture::Captures;
 use crate::ir::{
@@ -17,60 +18,78 @@ struct Element {
     is_stored: bool,
 }
 
-/// The nest with nothing stored before the end of its inner loop.
-pub fn promote(nest: &Nest, dimensions: usize, captures: &Captures) -> Option<Nest> {
-    let (_, body) = normal::iteration(nest, dimensions);
-    let at = body.iter().position(|statement| matches!(statement, Stmt::For(_)))?;
-    let Stmt::For(inner) = &body[at] else { return None };
-    let touched = &nest.arrays_in(&body[..=at], true) | &nest.arrays_in(&body[..=at], false);
-    let arrays = &touched & &nest.arrays_in(body, true);
-    (!arrays.iter().any(|&array| captures.is_coded(array))).then_some(())?;
-    let all = arrays.into_iter().map(|array| elements(nest, body, inner, array));
-    let all: Vec<_> = all.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect();
+/// The statements around the loop that run whenever it does, and the loop's position among them.
+fn stretch<'n>(block: &'n [Stmt], root: &For) -> Option<(&'n [Stmt], usize)> {
+    let at = position_of(root.label, block)?;
+    if !matches!(&block[at], Stmt::For(each) if each.label == root.label) {
+        return block[at].blocks().into_iter().find_map(|inner| stretch(inner, root));
+    }
+    let jumps = |statement: &Stmt| !jumps_out_of(std::slice::from_ref(statement)).is_empty();
+    let start = block[..at].iter().rposition(jumps).map_or(0, |last| last + 1);
+    let length = block[start..].iter().position(jumps).unwrap_or(block.len() - start);
+    Some((&block[start..start + length], at - start))
+}
 
-    let innermost = nest.loops().nth(dimensions - 1)?.label;
-    let mut ir = Copier::new(nest);
-    let variable = |element: &Element| {
-        let (Access { array, index, .. }, of) =
-            (element.access.clone(), &nest.arrays[element.access.array]);
-        ((array, index), ir.private(&of.name, of.element))
+/// The form with nothing stored in its chain of loops.
+pub fn promote(form: Form, captures: &Captures) -> Option<Form> {
+    let (nest, [.., chain]) = (&form.nest, form.loops());
+    let (whole, at) = stretch(&nest.body, chain[0])?;
+    let is_users = |array: &ArrayId| nest.arrays[*array].storage == Storage::Host;
+    let [loaded, stored] = [false, true].map(|writes| nest.arrays_in(&chain[0].body, writes));
+    let forwarded = &nest.written_in(&whole[..at]) & &nest.arrays_in(&whole[..=at], false);
+    let mut local = &loaded | &stored;
+    local.retain(|&array| matches!(nest.arrays[array].storage, Storage::Private { .. }));
+    let users: Vec<_> = (&stored | &forwarded).into_iter().filter(is_users).collect();
+    if users.is_empty() && local.is_empty() {
+        return Some(form);
+    }
+    (!users.iter().any(|&array| captures.is_coded(array))).then_some(())?;
+
+    let all_in = |block: &[Stmt], arrays: &[ArrayId]| {
+        let all = arrays.iter().map(|&array| elements(nest, block, &chain, array));
+        Some(all.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect::<Vec<_>>())
     };
-    let variables: Variables = all.iter().map(variable).collect();
-    let users =
-        || all.iter().filter(|found| nest.arrays[found.access.array].storage == Storage::Host);
+    let local = all_in(&nest.body, &Vec::from_iter(local))?;
+    // What follows the loops may store to other elements, as to a mirror image.
+    let (stretch, users) =
+        [whole, &whole[..=at]].into_iter().find_map(|it| Some((it, all_in(it, &users)?)))?;
+
+    let mut ir = Copier::new(nest);
+    let mut variable = |Element { access: Access { array, index, .. }, .. }: &Element| {
+        let of = &nest.arrays[*array];
+        ((*array, *index), ir.private(&of.name, of.element))
+    };
+    let everywhere: Variables = local.iter().map(&mut variable).collect();
+    let variables: Variables = users.iter().map(variable).chain(everywhere.clone()).collect();
     let variable_of = |found: &Element| variables[&(found.access.array, found.access.index)];
     ir.edit(&nest.body, &mut |ir, statement| {
-        let Stmt::For(each) = statement else { return false };
-        (each.label == innermost)
-            .then(|| {
-                ir.loop_like(each, each.range, |ir, index| {
-                    ir.set(each.index, index);
-                    for found in users() {
-                        ir.copy_value(found.access.index);
-                        if found.is_loaded {
-                            let access = ir.copied_access(&found.access);
-                            let old = ir.load(access);
-                            ir.assign(variable_of(found), old);
-                        }
-                    }
-                    ir.edit(&each.body, &mut |ir, statement| redirect(ir, statement, &variables));
-                    for found in users().filter(|found| found.is_stored) {
-                        let (access, new) =
-                            (ir.copied_access(&found.access), ir.read(variable_of(found)));
-                        ir.store(access, new);
-                    }
-                })
-            })
-            .is_some()
+        if !std::ptr::eq(statement, &stretch[0]) {
+            return stretch.as_ptr_range().contains(&std::ptr::from_ref(statement))
+                || redirect(ir, statement, &everywhere);
+        }
+        for found in &users {
+            ir.copy_value(found.access.index);
+            if found.is_loaded {
+                let access = ir.copied_access(&found.access);
+                let old = ir.load(access);
+                ir.assign(variable_of(found), old);
+            }
+        }
+        ir.edit(stretch, &mut |ir, statement| redirect(ir, statement, &variables));
+        for found in users.iter().filter(|found| found.is_stored) {
+            let (access, new) = (ir.copied_access(&found.access), ir.read(variable_of(found)));
+            ir.store(access, new);
+        }
+        true
     });
-    Some(ir.into_nest())
+    Some(Form { nest: ir.into_nest(), ..form })
 }
 
 /// The legality test: the elements are the same on every trip and surely distinct, and the kernel's
 /// proofs cover loading and storing them unconditionally.
-fn elements(nest: &Nest, body: &[Stmt], inner: &For, array: ArrayId) -> Option<Vec<Element>> {
+fn elements(nest: &Nest, body: &[Stmt], chain: &[&For], array: ArrayId) -> Option<Vec<Element>> {
     let is_private = nest.arrays[array].storage != Storage::Host;
-    let sure: Vec<_> = inner
+    let sure: Vec<_> = chain[chain.len() - 1]
         .body
         .iter()
         .take_while(|s| jumps_out_of(std::slice::from_ref(s)).is_empty())
@@ -95,8 +114,15 @@ fn elements(nest: &Nest, body: &[Stmt], inner: &For, array: ArrayId) -> Option<V
                     |&operand| matches!(nest.op(operand), Op::Load(from) if from.array == array),
                 )
         };
-        (is_private || !writes || guards.each().all(|(condition, ..)| is_about_data(condition)))
-            .then_some(())?;
+        let is_surely_stored = || {
+            sure.iter()
+                .any(|other| matches!(other, Stmt::Store(..)) && touches(other, access.index))
+        };
+        (is_private
+            || !writes
+            || is_surely_stored()
+            || guards.each().all(|(condition, ..)| is_about_data(condition)))
+        .then_some(())?;
         if let Some(known) = found.iter_mut().find(|known| known.access.index == access.index) {
             known.is_stored |= writes;
             continue;
@@ -105,7 +131,7 @@ fn elements(nest: &Nest, body: &[Stmt], inner: &For, array: ArrayId) -> Option<V
             true => nest.integer(access.index).is_some(),
             false => {
                 nest.is_speculable(access.index)
-                    && !nest.depends_on(access.index, inner.index)
+                    && chain.iter().all(|each| !nest.depends_on(access.index, each.index))
                     && statements(body)
                         .into_iter()
                         .any(|other| touches(other, access.index) && is_sure(other))

@@ -6,7 +6,7 @@ mod meter;
 
 pub use batches::is_harmless;
 
-use crate::ir::{Kernel, Meter, Nest, Stmt, ThreadCode, Variant, statements};
+use crate::ir::{Kernel, Meter, Nest, Pieces, Stmt, ThreadCode, Variant, statements};
 
 pub fn plan(kernel: &mut Kernel) {
     kernel.fast.thread = of(kernel, &kernel.nest, &kernel.fast);
@@ -19,11 +19,20 @@ pub fn plan(kernel: &mut Kernel) {
         kernel.schedule.unrolled = Some(form);
     }
     if let Some(mut form) = kernel.schedule.contraction.take() {
-        // Its threads must keep in step.
-        let meter = Meter::default();
-        form.variant.thread = ThreadCode { meter, ..of(kernel, &form.nest, &form.variant) };
+        form.pieces.variant.thread = of_pieces(kernel, &form);
         kernel.schedule.contraction = Some(form);
     }
+    if let Some(mut form) = kernel.schedule.jammed.take() {
+        form.variant.thread = of_pieces(kernel, &form);
+        kernel.schedule.jammed = Some(form);
+    }
+}
+
+/// Their loops are foreseen, and need no meter. A byte whose index is clamped has no sure neighbours.
+fn of_pieces(kernel: &Kernel, Pieces { nest, variant, speculates, .. }: &Pieces) -> ThreadCode {
+    let ThreadCode { batches, neighbours, .. } = of(kernel, nest, variant);
+    let neighbours = if *speculates { Default::default() } else { neighbours };
+    ThreadCode { batches, neighbours, meter: Meter::default() }
 }
 
 pub fn of(kernel: &Kernel, nest: &Nest, Variant { body, can_fault, .. }: &Variant) -> ThreadCode {

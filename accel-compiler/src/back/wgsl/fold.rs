@@ -1,0 +1,100 @@
+//! A loop around a contraction's own, whose turns lie across the tile.
+//!
+//! The workgroup runs a tile of turns for all its rows, and hands their results over in its memory. Then one
+//! thread for each row goes through them in order, so any fold gives what the loop as written does.
+
+use super::contraction::Staged;
+use super::scalars::{load_shared, register, shared, store_shared};
+use super::writer::Writer;
+use crate::back::Text;
+use crate::ir::{Fold, Stmt};
+
+impl Writer<'_> {
+    /// For a piece after `open`, with which it shares its variables.
+    pub(super) fn body_in_fold(&self, fold: &Fold, body: &[Stmt], out: &mut Text) {
+        for name in fold.values.iter().map(|&value| self.value_name(value)) {
+            out.line(format!("let {name} = kept_{name};"));
+        }
+        self.bare_function_body(body, out);
+    }
+}
+
+impl Staged<'_> {
+    /// Of the results that are handed over at a time, how far apart those of two turns lie. It is odd,
+    /// so that they fall in different banks.
+    fn turn_pitch(&self) -> u32 {
+        self.tiling.sides[1] + 1
+    }
+
+    pub(super) fn declare_fold(&self, fold: &Fold, out: &mut Text) {
+        let (writer, of) = (self.writer, self.of);
+        writer.declare_privates(
+            "var<private>",
+            &[&fold.open[..], &of.end, &fold.close].concat(),
+            &[],
+            out,
+        );
+        for &(variable, _) in &of.results {
+            let (name, ty) =
+                (writer.variable_name(variable), shared(of.nest.variables[variable].ty));
+            let length = self.lanes(0) * self.turn_pitch();
+            out.line(format!("var<workgroup> handed_{name}: array<{ty}, {length}>;"));
+        }
+        let mut kept = String::new();
+        for &value in &fold.values {
+            let name = writer.value_name(value);
+            out.line(format!("var<private> kept_{name}: {};", register(writer.kept(value))));
+            kept += &format!("kept_{name} = {name};\n");
+        }
+        writer.declare_range("turns", of, &fold.turns, out);
+        writer.open_piece("open(place: Place)", of, out);
+        writer.bare_function_body(&fold.open, out);
+        out.line(kept + "}");
+        writer.open_piece("close(place: Place)", of, out);
+        writer.body_in_fold(fold, &fold.close, out);
+        out.line("}");
+    }
+
+    /// `tile` prints the trips of one tile of turns.
+    pub(super) fn run_fold(&self, tile: impl FnOnce(&mut Text), out: &mut Text) {
+        let ([width, height], [lanes, rows], pitch) =
+            (self.tiling.sides, [0, 1].map(|side| self.lanes(side)), self.turn_pitch());
+        out.line(format!(
+            "size.x = u32(turns(batch).y - turns(batch).x);
+            corner.x = 0u;
+            let has_row = lane < {height}u && corner.y + lane < size.y;
+            let own = down(lane);
+            if has_row {{ open(own); }}
+            for (; corner.x < size.x; corner.x += {width}u) {{"
+        ));
+        tile(out);
+        let results = self
+            .of
+            .results
+            .iter()
+            .map(|&(id, _)| (self.writer.variable_name(id), self.of.nest.variables[id].ty));
+        for column in 0..self.tiling.items[0] {
+            out.line("workgroupBarrier();");
+            for (row, (name, ty)) in
+                (0..self.tiling.items[1]).flat_map(|row| results.clone().map(move |it| (row, it)))
+            {
+                let slot =
+                    format!("handed_{name}[thread.x * {pitch}u + thread.y + {}u]", row * rows);
+                out.line(store_shared(&slot, &format!("state{row}_{column}.{name}"), ty));
+            }
+            let first = column * lanes;
+            out.line(format!(
+                "workgroupBarrier();
+                if has_row {{
+                for (var x = 0u; x < {lanes}u && corner.x + {first}u + x < size.x; x += 1u) {{
+                var state: State;"
+            ));
+            for (name, ty) in results.clone() {
+                let slot = format!("handed_{name}[x * {pitch}u + lane]");
+                out.line(format!("state.{name} = {};", load_shared(&slot, ty)));
+            }
+            out.line(format!("end(state, meet(across({first}u + x), own));\n}}\n}}"));
+        }
+        out.line("}\nif has_row { close(own); }");
+    }
+}

@@ -1,0 +1,272 @@
+//! Cuts an item around its chain of loops.
+//!
+//! `begin` is the way to the loops, taken whatever the branches say and with no stores. `end` is the item
+//! as written, but for the loops. So anything may stand around them, and little passes from piece to piece.
+
+use super::branches::needs_its_guards;
+use super::chain::position_of;
+use super::normal::{Form, has_loop, without_continue};
+use super::variation::{Causes, Variation};
+use crate::analysis::ranges::Ranges;
+use crate::analysis::reach::Reach;
+use crate::analysis::termination::inner_loops;
+use crate::analysis::{faults, reuse, width};
+use crate::ir::defined::{self, Cell};
+use crate::ir::{
+    Binary, Block, Definition, Fold, For, InnerLoop, Label, Math, Nest, Op, Panel, Pieces, Stmt,
+    Storage, Value, VarId, assigned_in, edit_blocks, jumps_out_of, statements,
+};
+use std::collections::{BTreeSet, HashSet};
+
+/// Variables and values that pass from one piece to the next.
+const MOST_STATE: usize = 24;
+
+type Values = BTreeSet<Value>;
+
+/// What the step is given: as panels, and by `begin`.
+#[derive(Default)]
+pub struct Given {
+    pub shared: Values,
+    held: Values,
+}
+
+/// Of the values that the step is made from, the last that are `is_shared` or come from before it.
+pub fn given(form: &Form, variation: &Variation, is_shared: &dyn Fn(Value) -> bool) -> Given {
+    let (nest, step) = (&form.nest, &form.loops()[2][form.depth - 1].body);
+    let (own, early) = (lets(&statements(step)), reuse::early_loads(nest, step));
+    let is_held = |value| match own.contains(&value) {
+        true => early.contains(&value) && !variation.has(value, Causes::TRIP),
+        false => !nest.is_arithmetic(value),
+    };
+    let (mut found, mut seen) = (Given::default(), HashSet::new());
+    let uses = statements(step).into_iter().flat_map(Stmt::uses);
+    let mut pending: Vec<_> = uses.map(|value| (value, false)).collect();
+    while let Some(next @ (value, is_absorbed)) = pending.pop() {
+        if !is_absorbed && is_shared(value) {
+            found.shared.insert(value);
+        } else if !is_absorbed && is_held(value) {
+            found.held.insert(value);
+        } else if seen.insert(next) {
+            let operands = nest.op(value).operands().into_iter();
+            pending.extend(operands.map(|operand| (operand, absorbs(nest, value, operand))));
+        }
+    }
+    found
+}
+
+/// Whether a shader may make one operation of the two, from the operand's own operands.
+fn absorbs(nest: &Nest, user: Value, operand: Value) -> bool {
+    nest.ty(operand).is_float()
+        && matches!(
+            (nest.op(user), nest.op(operand)),
+            (Op::Binary(Binary::Add | Binary::Sub, ..), Op::Binary(Binary::Mul, ..))
+                | (Op::Binary(Binary::Div, ..), Op::Math(Math::Sqrt, _))
+        )
+}
+
+pub fn cut(form: &Form, Given { shared, held }: Given) -> Option<Pieces> {
+    let (mut nest, [dimensions, fold, chain]) = (form.nest.clone(), form.loops());
+    let (last, root, step) =
+        (dimensions[dimensions.len() - 1], chain[0], &chain[chain.len() - 1].body);
+    let item = fold.first().unwrap_or(&last);
+
+    let (mut way, mut conditions) = (Block::new(), Vec::new());
+    follow(&item.body, root.label, &mut way, &mut conditions)?;
+    let (stored, mut is_guarded) = (nest.written_in(&way), !conditions.is_empty());
+    is_guarded |= !jumps_out_of(&way).is_empty();
+    let leaves = jumps_out_of(&way);
+    edit_blocks(&mut way, &mut |block| {
+        block.retain(|statement| match *statement {
+            Stmt::Store(ref to, _) => !stored.contains(&to.array),
+            Stmt::Break(to) => !leaves.contains(&(to, true)),
+            Stmt::Continue(to) => !leaves.contains(&(to, false)),
+            _ => true,
+        })
+    });
+    let handed: Vec<_> = held.iter().copied().chain(conditions.iter().map(|it| it.0)).collect();
+    let begin = completed(&nest, &way, &handed, &Values::new());
+    let whole = [&begin[..], &completed(&nest, step, &[], &held)].concat();
+    // `begin` runs before the item's own stores, and before all that a fold does.
+    let unseen = if form.has_fold { nest.written_in(&nest.body) } else { stored };
+    let is_apart = nest.arrays_in(&whole, false).is_disjoint(&unseen)
+        && (!form.has_fold
+            || defined::read_early(&nest, &whole).is_empty()
+                && borrows_no_read(&nest, &begin, &way))
+        && nest.shared_in(&whole).is_empty()
+        && !has_loop(&whole);
+    is_apart.then_some(())?;
+
+    let results = results(&mut nest, root);
+    let mut end = item.body.clone();
+    edit_blocks(&mut end, &mut |block| {
+        if let Some(at) =
+            block.iter().position(|s| matches!(s, Stmt::For(each) if each.label == root.label))
+        {
+            block.splice(
+                at..=at,
+                results.iter().map(|&(variable, value)| Stmt::Assign(variable, value)),
+            );
+        }
+    });
+    let end = without_continue(end, item.label);
+    let fold = match fold.first() {
+        Some(each) => Some(around(&nest, last, each, &end)?),
+        None if has_loop(&end) => return None,
+        None => None,
+    };
+    let known = results.iter().map(|it| it.1).chain(fold.iter().flat_map(|it| it.values.clone()));
+    let end = completed(&nest, &end, &[], &known.collect());
+
+    let sure = step.iter().take_while(|s| jumps_out_of(std::slice::from_ref(s)).is_empty());
+    let mut guarded = lets(&statements(step));
+    lets(&Vec::from_iter(sure)).iter().for_each(|value| _ = guarded.remove(value));
+    let moved = nest.parts_of(shared.iter().copied().collect());
+    let is_early =
+        guarded.iter().any(|value| moved.contains(value) && needs_its_guards(&nest, *value));
+
+    let step = completed(&nest, step, &[], &(&shared | &held));
+    let early = defined::read_early(&nest, &step);
+    let mut variables = nest.variables_in(&step);
+    variables
+        .retain(|&id| early.contains(&Cell::Variable(id)) || results.iter().any(|it| it.0 == id));
+    (!results.is_empty() && variables.len() + held.len() <= MOST_STATE).then_some(())?;
+
+    let panel = |value| {
+        let block = completed(&nest, &[], &[value], &Values::new());
+        Panel { value, block, side: None, lies_along_trips: false }
+    };
+    let widths = width::narrowed(&Ranges::new(&nest), &Reach::new(&nest));
+    let mut pieces = Pieces {
+        variant: faults::variant(&nest, nest.body.clone(), widths, false),
+        counters: dimensions.iter().map(|each| each.index).collect(),
+        loops: chain.iter().map(|each| inner_loop(&nest, each)).collect(),
+        panels: shared.into_iter().map(panel).collect(),
+        variables: variables.into_iter().collect(),
+        values: held.into_iter().collect(),
+        speculates: form.speculates || is_guarded || is_early,
+        nest,
+        begin,
+        conditions,
+        step,
+        end,
+        results,
+        fold,
+    };
+    pieces.speculates |= pieces.loops.iter().any(|inner| pieces.is_ragged(inner));
+    Some(pieces)
+}
+
+/// Gathers the statements on the way to the loop, and what some of its branches must say.
+fn follow(
+    block: &[Stmt],
+    to: Label,
+    way: &mut Block,
+    conditions: &mut Vec<(Value, bool)>,
+) -> Option<()> {
+    let at = position_of(to, block)?;
+    for statement in &block[..at] {
+        if let Stmt::If { condition, then, .. } = statement
+            && let [lead @ .., Stmt::Continue(_)] = &then[..]
+            && jumps_out_of(lead).is_empty()
+        {
+            conditions.push((*condition, false));
+        }
+        way.push(statement.clone());
+    }
+    match &block[at] {
+        Stmt::For(each) if each.label == to => Some(()),
+        Stmt::If { condition, then, otherwise } => {
+            let truth = position_of(to, then).is_some();
+            conditions.push((*condition, truth));
+            follow(if truth { then } else { otherwise }, to, way, conditions)
+        }
+        _ => None,
+    }
+}
+
+/// Whether all that `begin` has taken from before a fold can be computed again.
+fn borrows_no_read(nest: &Nest, begin: &[Stmt], way: &[Stmt]) -> bool {
+    (&lets(&statements(begin)) - &lets(&statements(way))).into_iter().all(|value| {
+        match nest.op(value) {
+            Op::Load(from) => !matches!(nest.arrays[from.array].storage, Storage::Private { .. }),
+            op => !matches!(op, Op::Read(_)),
+        }
+    })
+}
+
+/// A new value for each variable that the loop assigns and something outside it reads.
+fn results(nest: &mut Nest, root: &For) -> Vec<(VarId, Value)> {
+    let outside = &lets(&statements(&nest.body)) - &lets(&statements(&root.body));
+    let mut variables = assigned_in(&root.body);
+    variables.retain(|&id| outside.iter().any(|&value| *nest.op(value) == Op::Read(id)));
+    let result = |id: VarId| {
+        let (op, ty) = (Op::Read(id), nest.variables[id].ty);
+        (id, nest.values.alloc(Definition { op, ty, varies_in: Some(root.label) }))
+    };
+    variables.into_iter().map(result).collect()
+}
+
+/// What the iteration of `last` does around the loop `fold`, of which `turn` is the body.
+fn around(nest: &Nest, last: &For, fold: &For, turn: &[Stmt]) -> Option<Fold> {
+    let at =
+        last.body.iter().position(|s| matches!(s, Stmt::For(each) if each.label == fold.label))?;
+    let (open, close) =
+        (&last.body[..at], without_continue(last.body[at + 1..].to_vec(), last.label));
+    // These run with no meter.
+    let ends_soon =
+        |block| inner_loops(nest, block, &|_| false).iter().all(|each| each.is_foreseen);
+    (jumps_out_of(open).is_empty() && [open, turn, &close].into_iter().all(ends_soon))
+        .then_some(())?;
+
+    let needed = &nest.needed(turn) | &nest.needed(&close);
+    let mut values = lets(&Vec::from_iter(open));
+    values.retain(|value| needed.contains(value) && !nest.is_arithmetic(*value));
+    let handed = Vec::from_iter(values.iter().copied());
+    Some(Fold {
+        turns: inner_loop(nest, fold),
+        open: completed(nest, open, &handed, &Values::new()),
+        close: completed(nest, &close, &[], &values),
+        values: handed,
+    })
+}
+
+fn inner_loop(nest: &Nest, &For { index, range, .. }: &For) -> InnerLoop {
+    InnerLoop {
+        index,
+        range,
+        bounds: completed(nest, &[], &[range.start, range.end], &Values::new()),
+    }
+}
+
+fn lets(all: &[&Stmt]) -> Values {
+    all.iter().filter_map(|s| if let Stmt::Let(value) = s { Some(*value) } else { None }).collect()
+}
+
+/// The values that need a `Let` for these to be made from the `given` ones. Operands come first.
+fn computed(nest: &Nest, mut pending: Vec<Value>, given: &Values) -> Values {
+    let mut needed = Values::new();
+    while let Some(value) = pending.pop() {
+        let is_given = matches!(nest.op(value), Op::Const(_) | Op::Input(_) | Op::Index(_));
+        if !is_given && !given.contains(&value) && needed.insert(value) {
+            pending.extend(nest.op(value).operands());
+        }
+    }
+    needed
+}
+
+/// A piece with just the `Let`s that it needs, after which the `handed` values are in scope.
+fn completed(nest: &Nest, piece: &[Stmt], handed: &[Value], given: &Values) -> Block {
+    let uses: Vec<_> = statements(piece).into_iter().flat_map(Stmt::uses).collect();
+    let needed = computed(nest, [&uses, handed].concat(), given);
+    let mut body = piece.to_vec();
+    edit_blocks(&mut body, &mut |block| {
+        block.retain(|statement| !matches!(statement, Stmt::Let(value) if !needed.contains(value)))
+    });
+    let own = lets(&statements(&body));
+    let before =
+        &computed(nest, uses.into_iter().chain(own.iter().copied()).collect(), given) - &own;
+    let mut block: Block = before.into_iter().map(Stmt::Let).chain(body).collect();
+    let in_scope = given | &lets(&Vec::from_iter(&block));
+    block.extend(computed(nest, handed.to_vec(), &in_scope).into_iter().map(Stmt::Let));
+    block
+}

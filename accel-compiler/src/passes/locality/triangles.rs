@@ -1,0 +1,72 @@
+//! A loop over one row of a triangle goes over the whole row of the box around it, and skips the rest.
+//!
+//! ```text
+//! for i in 0..n { for j in 0..=i { .. } }    =>    for i in 0..n { for j in 0..n { if i < j { continue }; .. } }
+//! ```
+//!
+//! It can then be a side of a contraction, whose tiles outside the triangle make no trips.
+
+use crate::ir::{Compare, Copier, For, Kernel, Nest, Polynomial, Range, Stmt, Value, statements};
+
+/// The greatest or least value of a bound that moves evenly with the counters. It need not be right, since
+/// the new nest checks it.
+fn extreme(kernel: &Kernel, bound: Value, is_greatest: bool) -> Option<Polynomial> {
+    let nest = &kernel.nest;
+    let of = |value| Polynomial::of(nest, value, &mut Vec::new());
+    of(bound).substitute(|atom| {
+        let Some(dimension) = kernel.dimensions.iter().find(|it| it.index == atom) else {
+            return nest.is_uniform(atom).then(|| Polynomial::atom(atom));
+        };
+        let Range { start, end, inclusive } = nest.counted_loop(dimension.label).range;
+        match (nest.stride(bound, atom)? > 0) == is_greatest {
+            true => of(nest.uniform_limit(end)?).minus(&Polynomial::constant((!inclusive).into())),
+            false => Some(of(start)),
+        }
+    })
+}
+
+/// For the first loop inside the dimensions that has loops of its own, if one of its ends moves.
+pub fn enclose(kernel: &Kernel) -> Option<Nest> {
+    let (nest, last) = (&kernel.nest, kernel.dimensions.last()?);
+    let has_loops = |each: &&For| statements(&each.body).iter().any(|s| matches!(s, Stmt::For(_)));
+    let loops = nest.counted_loop(last.label).body.iter();
+    let each = loops
+        .filter_map(|s| if let Stmt::For(each) = s { Some(each) } else { None })
+        .find(has_loops)?;
+    let Range { start, end, inclusive } = each.range;
+    (nest.is_uniform(start) != nest.is_uniform(end)).then_some(())?;
+    let bound = match nest.is_uniform(start) {
+        true => extreme(kernel, end, true)?.plus(&Polynomial::constant(inclusive.into()))?,
+        false => extreme(kernel, start, false)?,
+    };
+
+    let mut ir = Copier::new(nest);
+    ir.edit(&nest.body, &mut |ir, statement| {
+        if !matches!(statement, Stmt::For(other) if other.label == each.label) {
+            return false;
+        }
+        let (own @ Range { start, end, .. }, is_rising) =
+            (ir.range(each.range), nest.is_uniform(start));
+        let bound = ir.polynomial(&bound, nest.ty(each.index));
+        let within = if inclusive { Compare::Less } else { Compare::LessEqual };
+        let whole = if is_rising {
+            ir.guard(within, end, bound);
+            Range { start, end: bound, inclusive: false }
+        } else {
+            ir.guard(Compare::LessEqual, bound, start);
+            Range { start: bound, ..own }
+        };
+        ir.loop_like(each, whole, |ir, index| {
+            ir.set(each.index, index);
+            let is_outside = match is_rising {
+                true => ir.compare(within, end, index),
+                false => ir.compare(Compare::Less, index, start),
+            };
+            let skip = Stmt::Continue(ir.label(each.label));
+            ir.when(is_outside, |ir| ir.push(skip));
+            ir.copy(&each.body);
+        });
+        true
+    });
+    Some(ir.into_nest())
+}

@@ -1,0 +1,67 @@
+//! How long a launch takes under each shader that has a rating, from its sizes alone.
+//!
+//! A time is counted in iterations of the usual shader, on a GPU that is full.
+
+use super::descriptor::{Rank, Shader, Unit};
+
+/// The threads that keep a large GPU busy if each has much to do between its loads, and if not.
+const BUSY_THREADS: f32 = 32768.0;
+const WAITING_THREADS: f32 = 4.0 * BUSY_THREADS;
+/// The workgroups that a contraction is cut into, if it is cut along its trips.
+const WORKGROUPS: u64 = 512;
+const SHORTEST_PART: u64 = 128;
+/// In trips of one iteration: to store a partial result and load it again, and to launch once more.
+const COST_OF_A_PARTIAL: f32 = 8.0;
+const COST_OF_A_STAGE: f32 = 2e7;
+
+fn iterations(extents: &[u64]) -> f32 {
+    extents.iter().map(|&extent| extent as f32).product()
+}
+
+pub(crate) fn usual_time(extents: &[u64]) -> f32 {
+    iterations(extents).max(WAITING_THREADS)
+}
+
+/// With each box in so many parts. An empty place in a box takes as long as a full one.
+pub(crate) fn time(shader: &Shader, extents: &[u64], parts: u64) -> Option<f32> {
+    let Rank::Rated(tenths) = shader.rank else { return None };
+    let units = shader.units(extents) as f32;
+    let places = units * shader.spans.iter().product::<u32>() as f32;
+    let threads = units * parts as f32 * shader.workgroup_size as f32;
+    Some(places * 10.0 / tenths as f32 * (BUSY_THREADS / threads).max(1.0))
+}
+
+/// How a launch's inner loops are run.
+pub(crate) enum Cut {
+    /// In order.
+    None,
+    /// By several threads for each iteration.
+    Segments,
+    /// By the shader at this position, with so many workgroups for each box.
+    Parts { position: usize, parts: u32 },
+}
+
+/// For loops of this length. `may_share` says that segments would be faster than the usual shader.
+pub(crate) fn fastest_cut(
+    shaders: &[Shader],
+    extents: &[u64],
+    length: u64,
+    may_share: bool,
+) -> Cut {
+    let cut = |(position, shader): (usize, &Shader)| {
+        if shader.unit != Unit::Part {
+            return Some((time(shader, extents, 1)?, Cut::None));
+        }
+        let parts = Some((WORKGROUPS / shader.units(extents)).min(length / SHORTEST_PART))
+            .filter(|&parts| parts > 1)?;
+        let overhead = iterations(extents) * parts as f32 * COST_OF_A_PARTIAL + COST_OF_A_STAGE;
+        let time = time(shader, extents, parts)? + overhead / length as f32;
+        Some((time, Cut::Parts { position, parts: parts as u32 }))
+    };
+    let plain = match may_share {
+        true => (iterations(extents) + COST_OF_A_STAGE / length as f32, Cut::Segments),
+        false => (usual_time(extents), Cut::None),
+    };
+    let all = shaders.iter().enumerate().filter_map(cut);
+    all.fold(plain, |best, next| if next.0 < best.0 { next } else { best }).1
+}
