@@ -66,3 +66,21 @@ fn windows_that_the_edges_cut_short() {
     let x = fractions(29 * 11, 1);
     same_everywhere("mean", JAMMED, || filled(x.len(), |out| mean(out, &x, 29, 11, 2)));
 }
+
+#[test]
+fn the_interior_of_a_grid_needs_no_clamps_wraps_or_tests() {
+    #[accel::kernels(strict)]
+    fn edges(out: &mut [f32], x: &[f32], w: usize, h: usize) {
+        for i in 0..w * h {
+            let (y, z) = (i / w, i % w);
+            let wrapped = x[y * w + (z + w - 1) % w] - x[(y + 2) % h * w + z];
+            let clamped = x[y.saturating_sub(1) * w + (z + 3).min(w - 1)];
+            let skipped = if y + 1 < h && z != 0 { x[(y + 1) * w + z - 1] } else { 9.0 };
+            out[y * w + z] = wrapped + 3.0 * clamped + 5.0 * skipped + x[y * w + z];
+        }
+    }
+    for (w, h) in [(131, 19), (5, 4)] {
+        let x = fractions(w * h, 1);
+        same_everywhere("edges", "edges apart", || filled(w * h, |out| edges(out, &x, w, h)));
+    }
+}

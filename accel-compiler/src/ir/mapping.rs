@@ -17,6 +17,8 @@ pub struct Mapping {
     pub near_tables: Vec<ArrayId>,
     /// Whether it runs the kernel's unrolled form.
     pub is_unrolled: bool,
+    /// If blocks in that form's interior run its own body, the loads that they make ahead.
+    pub interior: Option<Vec<Fetch>>,
 }
 
 /// When the runtime takes a mapping.
@@ -117,6 +119,7 @@ impl Mapping {
             uses_subgroups: false,
             near_tables: Vec::new(),
             is_unrolled: false,
+            interior: None,
         }
     }
 
@@ -226,6 +229,7 @@ impl fmt::Display for Mapping {
             write!(f, ", {} threads", self.workgroup)?;
         }
         f.write_str(if self.is_unrolled { ", unrolled" } else { "" })?;
+        f.write_str(if self.interior.is_some() { ", edges apart" } else { "" })?;
         f.write_str(if self.uses_subgroups { ", subgroups" } else { "" })?;
         f.write_str(if self.near_tables.is_empty() { "" } else { ", tables in workgroup memory" })
     }

@@ -2,8 +2,8 @@
 
 use super::defined::Cell;
 use super::{
-    Contraction, Label, Mapping, Nest, Pieces, Reduction, Segment, Segmented, Stencil, VarId,
-    Variant,
+    Block, Contraction, Formula, Label, Mapping, Nest, Pieces, Reduction, Segment, Segmented,
+    Stencil, Value, VarId, Variant,
 };
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -95,6 +95,19 @@ pub struct Grid {
 pub struct Unrolled {
     pub nest: Nest,
     pub variant: Variant,
+    pub interior: Option<Interior>,
+    /// What a regular launch has shown.
+    pub conditions: Vec<Formula>,
+}
+
+/// A box of iterations that are far enough from the edges to need no clamps, wraps or tests.
+#[derive(Clone)]
+pub struct Interior {
+    /// Computes `is_inside` from the counters.
+    pub test: Block,
+    pub is_inside: Value,
+    /// Stands for the variant's there.
+    pub body: Block,
 }
 
 #[derive(Clone)]

@@ -8,7 +8,7 @@ use super::writer::Writer;
 use crate::back::Text;
 use crate::ir::defined::Cell;
 use crate::ir::{
-    Fetch, For, Home, Label, Scalar, Stmt, Storage, Value, VarId, jumps_out_of, number,
+    Fetch, For, Home, Interior, Label, Scalar, Stmt, Storage, Value, VarId, jumps_out_of, number,
 };
 
 /// A label, and whether the jump is a `break`.
@@ -26,10 +26,28 @@ impl Writer<'_> {
     pub(super) fn iteration(&self, out: &mut Text) {
         self.declare_reductions(out);
         self.declare_segments(out);
+        self.declare_iteration("iteration", &self.variant.body, self.mapping.fetches(), out);
+        let form = self.kernel.schedule.unrolled.as_ref().and_then(|form| form.interior.as_ref());
+        if let Some((Interior { test, is_inside, body }, ahead)) =
+            form.zip(self.mapping.interior.as_ref())
+        {
+            self.declare_iteration("inner_iteration", body, ahead, out);
+            out.line(format!("fn is_inside({}) -> bool {{", self.offsets(": u32").join(", ")));
+            self.kernel
+                .dimensions
+                .iter()
+                .enumerate()
+                .for_each(|(d, it)| self.counter(d, it.index, out));
+            self.block(test, None, out);
+            out.line(format!("return {};\n}}", self.whole(*is_inside)));
+        }
+    }
+
+    fn declare_iteration(&self, name: &str, body: &[Stmt], fetches: &[Fetch], out: &mut Text) {
         let mut parameters = self.offsets(": u32");
         parameters.extend(self.kernel.schedule.segments.first().map(|_| "lane: u32".to_owned()));
         let counters: Vec<_> = self.kernel.dimensions.iter().map(|d| d.index).collect();
-        for fetch in self.mapping.fetches() {
+        for fetch in fetches {
             self.declare_fetch(fetch, &counters, out);
             parameters.push(format!(
                 "loaded{}_0: {}",
@@ -37,12 +55,9 @@ impl Writer<'_> {
                 register(self.kept(fetch.load))
             ));
         }
-        self.position
-            .borrow_mut()
-            .loaded
-            .extend(self.mapping.fetches().iter().map(|fetch| fetch.load));
-        out.line(format!("fn iteration({}) {{", parameters.join(", ")));
-        self.function_body(&self.variant.body, &[], out);
+        self.position.borrow_mut().loaded.extend(fetches.iter().map(|fetch| fetch.load));
+        out.line(format!("fn {name}({}) {{", parameters.join(", ")));
+        self.function_body(body, &[], out);
         out.line("}");
     }
 

@@ -78,29 +78,51 @@ impl Writer<'_> {
         let last = offsets(&items[items.len() - 1]).into_iter().enumerate();
         let last = last.filter(|&(d, _)| spans[d] > 1 || spans.len() == 1);
         let fits: Vec<_> = last.map(|(d, offset)| format!("{offset} < params.extent{d}")).collect();
-        let sources = reuse::sources(self.nest, ahead, &self.kernel.dimensions, &items);
-        let name =
-            |(item, fetch): (usize, usize)| format!("loaded{}_{item}", number(ahead[fetch].load));
+        let run = |function: &str, ahead: &[Fetch], out: &mut Text| {
+            let sources = reuse::sources(self.nest, ahead, &self.kernel.dimensions, &items);
+            let name = |(item, fetch): (usize, usize)| {
+                format!("loaded{}_{item}", number(ahead[fetch].load))
+            };
+            for (item, shifts) in items.iter().enumerate() {
+                for (at, fetch) in
+                    ahead.iter().enumerate().filter(|&(at, _)| sources[item][at] == (item, at))
+                {
+                    out.line(format!(
+                        "let {} = {};",
+                        name((item, at)),
+                        fetched(fetch, &offsets(shifts))
+                    ));
+                }
+            }
+            for (shifts, sources) in items.iter().zip(&sources) {
+                let arguments =
+                    offsets(shifts).into_iter().chain(sources.iter().copied().map(name));
+                out.line(format!("{function}({});", arguments.collect::<Vec<_>>().join(", ")));
+            }
+        };
 
         out.line(if fits.is_empty() {
             "{".to_owned()
         } else {
             format!("if {} {{", fits.join(" && "))
         });
-        for (item, shifts) in items.iter().enumerate() {
-            for (at, fetch) in
-                ahead.iter().enumerate().filter(|&(at, _)| sources[item][at] == (item, at))
-            {
-                out.line(format!(
-                    "let {} = {};",
-                    name((item, at)),
-                    fetched(fetch, &offsets(shifts))
-                ));
-            }
+        if let Some(ahead) = &self.mapping.interior {
+            // Threads that run in step must all go the same way, or each would wait for both.
+            let d = self.kernel.schedule.grid.order[0];
+            let [mut first, mut last] =
+                [&items[0], &items[items.len() - 1]].map(|shifts| offsets(shifts));
+            (first[d], last[d]) = ("left".to_owned(), "right".to_owned());
+            out.line(format!(
+                "let left = base{d} - lane % 32u;
+                let right = left + 31u;
+                if (left <= base{d}) & (right < params.extent{d}) & is_inside({}) & is_inside({}) {{",
+                first.join(", "),
+                last.join(", ")
+            ));
+            run("inner_iteration", ahead, out);
+            out.line("return;\n}");
         }
-        for (shifts, sources) in items.iter().zip(&sources) {
-            out.line(call(offsets(shifts), sources.iter().copied().map(name)));
-        }
+        run("iteration", ahead, out);
         if items.len() > 1 {
             out.line("} else {");
             let mut offsets = offsets(&items[0]);

@@ -3,8 +3,8 @@
 use super::{jams, tilings};
 use crate::analysis::reuse;
 use crate::ir::{
-    ArrayId, Fetch, Hints, Kernel, Mapping, Nest, Rank, Scalar, Shape, Storage, Tile, Unrolled,
-    Variant, WORKGROUP_SIZE, register_bytes,
+    ArrayId, Fetch, Hints, Kernel, Mapping, Nest, Rank, Scalar, Shape, Stmt, Storage, Tile,
+    Unrolled, Variant, WORKGROUP_SIZE, register_bytes,
 };
 
 /// Enough loads in flight to fill the memory bus.
@@ -27,33 +27,35 @@ pub fn usual(kernel: &Kernel, variant: &Variant) -> Mapping {
         spans[*order.get(1).unwrap_or(&order[0])] = ITEMS_OF_A_LIGHT_BODY;
     }
     let shape = if kernel.schedule.segments.is_empty() {
-        flat(kernel, (&kernel.nest, variant), spans, None)
+        flat(kernel, (&kernel.nest, &variant.body), spans, None)
     } else {
         Shape::Segments
     };
     Mapping::new(shape, Rank::Likely(0))
 }
 
-fn flat(
-    kernel: &Kernel,
-    (nest, variant): (&Nest, &Variant),
-    spans: Vec<u32>,
-    row: Option<u32>,
-) -> Shape {
+fn flat(kernel: &Kernel, form: (&Nest, &[Stmt]), spans: Vec<u32>, row: Option<u32>) -> Shape {
+    let lanes = row.map(|row| in_order(kernel, [row, WORKGROUP_SIZE / row]));
+    Shape::Flat { ahead: loads_ahead(kernel, form, &spans), spans, lanes }
+}
+
+fn loads_ahead(kernel: &Kernel, (nest, body): (&Nest, &[Stmt]), spans: &[u32]) -> Vec<Fetch> {
     let dimensions = &kernel.dimensions;
     // A thread beyond the end of a ragged loop must load nothing.
     let is_even = dimensions.iter().all(|d| nest.is_uniform(nest.counted_loop(d.label).range.end));
-    let mut ahead = Vec::new();
-    if is_even && spans.iter().any(|&span| span > 1) {
-        ahead = reuse::fetches(nest, &variant.body, dimensions);
+    if !is_even || spans.iter().all(|&span| span == 1) {
+        return Vec::new();
     }
-    if ahead.len() > MOST_LOADS_AHEAD
-        || distinct_loads(kernel, nest, &ahead, &spans) > MOST_LOADS_AHEAD
-    {
-        ahead.clear();
-    }
-    let lanes = row.map(|row| in_order(kernel, [row, WORKGROUP_SIZE / row]));
-    Shape::Flat { spans, lanes, ahead }
+    let ahead = reuse::fetches(nest, body, dimensions);
+    let most = MOST_LOADS_AHEAD * if are_bytes(nest, &ahead) { 2 } else { 1 };
+    let fits =
+        ahead.len() <= MOST_LOADS_AHEAD && distinct_loads(kernel, nest, &ahead, spans) <= most;
+    if fits { ahead } else { Vec::new() }
+}
+
+/// Neighbouring bytes share a register.
+fn are_bytes(nest: &Nest, fetches: &[Fetch]) -> bool {
+    fetches.iter().all(|fetch| nest.ty(fetch.load).bits() == 8)
 }
 
 /// Gives these sides to the fastest dimensions, and 1 to the rest.
@@ -143,12 +145,14 @@ fn transposes(kernel: &Kernel) -> Vec<Mapping> {
 
 /// Where rows share loads: blocks of rows and of planes, and workgroups that keep to cache lines.
 fn stencils(kernel: &Kernel) -> Vec<Mapping> {
-    let form @ (nest, variant) = match kernel.schedule.unrolled.as_deref() {
-        Some(Unrolled { nest, variant }) => (nest, variant),
-        None if kernel.schedule.grid.is_light => (&kernel.nest, &kernel.fast),
+    let unrolled = kernel.schedule.unrolled.as_deref();
+    let form @ (nest, body) = match unrolled {
+        Some(Unrolled { nest, variant, .. }) => (nest, &variant.body[..]),
+        None if kernel.schedule.grid.is_light => (&kernel.nest, &kernel.fast.body[..]),
         None => return Vec::new(),
     };
-    let fetches = reuse::fetches(nest, &variant.body, &kernel.dimensions);
+    let interior = unrolled.and_then(|form| form.interior.as_ref()).map(|it| &it.body[..]);
+    let fetches = reuse::fetches(nest, interior.unwrap_or(body), &kernel.dimensions);
     // A load that stays where it is would be shared by any schedule.
     let moving = |d: &usize| {
         let mut all = fetches.clone();
@@ -169,7 +173,15 @@ fn stencils(kernel: &Kernel) -> Vec<Mapping> {
     };
     let blocks: &[([u32; 3], Option<u32>, Rank)] =
         match (shares(1, [1, 2, 1]), shares(2, [1, 1, 2])) {
+            (false, _) if interior.is_some() && kernel.schedule.grid.is_light => {
+                &[([1, 4, 1], None, Rank::Likely(256))]
+            }
             (false, _) => &[],
+            (true, false) if kernel.schedule.grid.has_loops && are_bytes(nest, &fetches) => &[
+                ([1, 8, 1], None, Rank::Likely(1024)),
+                ([1, 4, 1], None, Rank::Likely(256)),
+                ([1, 2, 1], None, Rank::Likely(256)),
+            ],
             (true, false) if kernel.schedule.unrolled.is_some() => {
                 &[([1, 4, 1], None, Rank::Likely(256)), ([1, 2, 1], None, Rank::Likely(256))]
             }
@@ -181,11 +193,16 @@ fn stencils(kernel: &Kernel) -> Vec<Mapping> {
                 ([1, 4, 1], Some(256), Rank::Possible),
             ],
         };
-    let mappings = blocks.iter().map(|&(sides, row, rank)| Mapping {
-        is_unrolled: kernel.schedule.unrolled.is_some(),
-        ..Mapping::new(flat(kernel, form, in_order(kernel, sides), row), rank)
+    let mappings = blocks.iter().filter_map(|&(sides, row, rank)| {
+        let spans = in_order(kernel, sides);
+        let interior = interior
+            .filter(|_| row.is_none())
+            .map(|body| loads_ahead(kernel, (nest, body), &spans));
+        let plain = Mapping::new(flat(kernel, form, spans, row), rank);
+        let gains = !interior.as_deref().unwrap_or(plain.fetches()).is_empty();
+        gains.then(|| Mapping { is_unrolled: unrolled.is_some(), interior, ..plain })
     });
-    mappings.filter(|mapping| !mapping.fetches().is_empty()).collect()
+    mappings.collect()
 }
 
 /// The tables that are looked up by data, where neighbouring threads want different entries.

@@ -3,6 +3,7 @@
 mod agreement;
 mod contraction;
 mod grid;
+mod interior;
 mod jams;
 mod mappings;
 mod segmented;
@@ -14,10 +15,10 @@ mod unroll;
 use super::context::Context;
 use crate::analysis::guards::Guards;
 use crate::analysis::ranges::Ranges;
-use crate::analysis::width;
+
 use crate::ir::{
     Compare, Contraction, Dimension, For, Formula, Hints, Kernel, Launch, Mapping, Nest, Node,
-    Rewrite, Schedule, Shape, Unrolled, number, stages_mut,
+    Rewrite, Schedule, Shape, number, stages_mut,
 };
 
 pub fn run(kernel: &mut Kernel, cx: &Context) {
@@ -102,12 +103,7 @@ fn tune(kernel: &mut Kernel, cx: &Context) {
         launch.regular =
             loops_run_in_full(nest, dimensions, launch, |each| whole.contains(&each.label));
     }
-    if let Some(Unrolled { nest, variant }) = schedule.unrolled.as_deref() {
-        let mut ranges = Ranges::resume(nest, dimensions, launch);
-        let labels: Vec<_> = dimensions.iter().map(|dimension| dimension.label).collect();
-        launch.regular.extend(width::conditions(&variant.widths, &nest.body, &labels, &mut ranges));
-        launch.formulas = ranges.formulas;
-    }
+    launch.regular.extend(schedule.unrolled.iter().flat_map(|form| &form.conditions));
     for pieces in
         schedule.contraction.iter().map(|found| &found.pieces).chain(schedule.jammed.as_deref())
     {

@@ -13,6 +13,7 @@ mod registers;
 mod sides;
 mod variation;
 
+pub use chain::iteration;
 pub use normal::reaches_its_limit;
 
 use crate::analysis::guards::Guards;

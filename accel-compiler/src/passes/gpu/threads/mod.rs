@@ -15,7 +15,8 @@ pub fn plan(kernel: &mut Kernel) {
         kernel.checked = Some(checked);
     }
     if let Some(mut form) = kernel.schedule.unrolled.take() {
-        form.variant.thread = of(kernel, &form.nest, &form.variant);
+        let both = Variant { body: form.nest.body.clone(), ..Variant::default() };
+        form.variant.thread = of(kernel, &form.nest, &both);
         kernel.schedule.unrolled = Some(form);
     }
     if let Some(mut form) = kernel.schedule.contraction.take() {
