@@ -102,17 +102,14 @@ impl Activity {
         Ok(())
     }
 
-    /// Fails unless this many `f32` elements crossed the bus each way, besides reductions' results and
-    /// the samples of spot checks.
-    pub fn expect_moved(&self, to_device: usize, to_host: usize) -> Result<()> {
+    /// Fails unless this many `f32` elements crossed the bus each way, and each run brought back so many
+    /// totals besides.
+    pub fn expect_moved(&self, to_device: usize, to_host: usize, totals: u64) -> Result<()> {
         let [up, down] = [to_device, to_host].map(|count| (count * size_of::<f32>()) as u64);
-        let results = self.gpu_runs * size_of::<u64>() as u64 + (1 << 20);
+        let down = down + self.gpu_runs * totals * size_of::<u64>() as u64;
         let Self { bytes_to_device, bytes_to_host, .. } = self;
         ensure!(*bytes_to_device == up, "{bytes_to_device} bytes were uploaded, not {up}");
-        ensure!(
-            (down..=down + results).contains(bytes_to_host),
-            "{bytes_to_host} bytes were downloaded, not {down}"
-        );
+        ensure!(*bytes_to_host == down, "{bytes_to_host} bytes were downloaded, not {down}");
         Ok(())
     }
 }
@@ -141,9 +138,10 @@ mod tests {
     #[test]
     fn transfers_must_be_those_expected() {
         let activity = activity(2, 800, 0);
-        activity.expect_moved(200, 0).unwrap();
-        assert!(activity.expect_moved(100, 0).is_err());
-        assert!(activity.expect_moved(200, 100).is_err());
+        activity.expect_moved(200, 0, 1).unwrap();
+        assert!(activity.expect_moved(200, 0, 0).is_err());
+        assert!(activity.expect_moved(100, 0, 1).is_err());
+        assert!(activity.expect_moved(200, 1, 1).is_err());
     }
 
     #[test]

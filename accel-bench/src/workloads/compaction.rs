@@ -50,7 +50,7 @@ fn run(bench: &Bench, peer: &Peer) -> Comparison {
             profile::observe(Target::Gpu, || compact(&x, &mut out, schedule))?;
         expected.check(&out[..kept])?;
         activity.expect_runs(Target::Gpu, schedule.rounds * schedule.repeats)?;
-        activity.expect_moved(2 * n, n)?;
+        activity.expect_moved(2 * n, n, 1)?;
         Ok(schedule.summarise(&laps))
     };
     Comparison {

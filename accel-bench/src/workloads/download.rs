@@ -41,7 +41,7 @@ fn run(bench: &Bench, peer: &Peer) -> Comparison {
             })?;
             expected(seed).check(&values)?;
             activity.expect_runs(Target::Gpu, 1)?;
-            activity.expect_moved(0, n)?;
+            activity.expect_moved(0, n, 0)?;
             laps.push(lap);
         }
         Ok(schedule.summarise(&laps))

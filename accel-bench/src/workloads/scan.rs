@@ -48,7 +48,8 @@ fn run(bench: &Bench, peer: &Peer) -> Comparison {
         let (laps, activity) = profile::observe(Target::Gpu, || scan(&x, &mut y, schedule))?;
         expected.check(&y)?;
         activity.expect_runs(Target::Gpu, schedule.rounds * schedule.repeats)?;
-        activity.expect_moved(n, n)?;
+        // The sum, and the sizes of its terms.
+        activity.expect_moved(n, n, 2)?;
         Ok(schedule.summarise(&laps))
     };
     Comparison {

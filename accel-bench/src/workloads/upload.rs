@@ -53,7 +53,7 @@ fn run(bench: &Bench, peer: &Peer) -> Comparison {
             })?;
             ensure!(found == expected, "the checksum is {found:#x}, not {expected:#x}");
             activity.expect_runs(Target::Gpu, 1)?;
-            activity.expect_moved(n, 0)?;
+            activity.expect_moved(n, 0, 1)?;
         }
         Ok(schedule.summarise(&laps))
     };
