@@ -133,6 +133,31 @@ fn staggered_fields_that_are_updated_in_place_are_tiled() {
 }
 
 #[test]
+fn loops_of_their_own_for_the_edges_are_tiled_with_the_rest() {
+    #[accel::kernels(strict)]
+    fn walled(u: &mut Vec<u32>, v: &mut Vec<u32>, h: usize, w: usize) {
+        for step in 0..STEPS as u32 / 2 {
+            for y in 1..h - 1 {
+                for x in 1..w - 1 {
+                    let i = y * w + x;
+                    v[i] = mix(mix(u[i - w - 1], u[i + 1]), mix(u[i - w], u[i + w]));
+                }
+            }
+            for x in 1..w - 1 {
+                v[x] = v[w + x] ^ step;
+                v[(h - 1) * w + x] = v[(h - 2) * w + x];
+            }
+            for y in 0..h {
+                v[y * w] = v[y * w + w - 2];
+                v[y * w + w - 1] = !v[y * w + 1];
+            }
+            swap(u, v);
+        }
+    }
+    assert_tiled("walled", || pair(45 * 270, |u, v| walled(u, v, 45, 270)));
+}
+
+#[test]
 fn a_volume_is_tiled() {
     #[accel::kernels(strict)]
     fn volume(u: &mut Vec<u32>, v: &mut Vec<u32>, d: usize, h: usize, w: usize) {

@@ -12,17 +12,21 @@ pub const STENCIL_AXES: usize = 3;
 #[derive(Clone, Default)]
 pub struct Stencil {
     pub formulas: Formulas,
-    pub loads: Vec<(Value, Tap)>,
+    pub loads: Vec<Tap>,
     pub stores: Vec<Tap>,
 }
 
 /// A load or a store.
 #[derive(Clone)]
 pub struct Tap {
+    /// The load, or the index of the store.
+    pub key: Value,
     pub array: ArrayId,
     pub index: Formula,
     /// Whether the iteration comes to it.
     pub reach: Formula,
     /// The counter and the start of each inner loop around it, outermost first.
     pub loops: Vec<[Value; 2]>,
+    /// For a load, a bit for each store that may depend on it.
+    pub feeds: u64,
 }

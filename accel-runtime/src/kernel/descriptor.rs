@@ -209,7 +209,7 @@ pub struct Task<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Shader {
     /// Its source, whose entry point is `main`. The runtime enables `f64`, and defines the constants
-    /// `is_metered`, `is_software` and `is_trusted`.
+    /// `is_metered`, `is_software` and `is_trusted`, and the function `deliver(lane)`, which a reduction calls last.
     pub wgsl: &'static str,
     /// Whether it uses `f64`.
     pub needs_f64: bool,
@@ -307,7 +307,7 @@ pub struct Stencil {
     /// With `#` for a prefix, it defines `#Params` and `#iteration(params, offset0, ..)`. The parameters
     /// are the low and high word of each dimension's start and of each scalar, then each array's offset.
     ///
-    /// It calls `#loadN(position, trip0, ..)` for load `N`, and `#storeN(value)` to store in array `N`.
+    /// It calls `#loadN(position, trip0, ..)` for load `N`, and `#storeN(value)` for store `N`.
     /// An element below 32 bits passes as the low bits of a `u32`.
     pub wgsl: &'static str,
     /// The definitions that it needs, which kernels may have in common.
@@ -316,7 +316,7 @@ pub struct Stencil {
     pub nodes: &'static [Node],
     /// All that it makes.
     pub loads: &'static [Tap],
-    /// Likewise. Some may stand for two others.
+    /// Likewise, at most 64. One may stand for two others, and those of one element may share a call.
     pub stores: &'static [Tap],
 }
 
@@ -330,6 +330,8 @@ pub struct Tap {
     pub reach: u32,
     /// The number of inner loops around it.
     pub loops: usize,
+    /// For a load, a bit for each store that may depend on it.
+    pub feeds: u64,
 }
 
 /// The steps of one loop.

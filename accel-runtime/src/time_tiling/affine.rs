@@ -108,6 +108,28 @@ impl Region {
         (0..AXES).all(|a| self.low[a] < other.high[a] && other.low[a] < self.high[a])
     }
 
+    pub fn contains(&self, other: &Self) -> bool {
+        self.hull(*other) == *self
+    }
+
+    pub fn within(self, other: &Self) -> Option<Self> {
+        self.meets(other).then(|| Self {
+            low: from_fn(|axis| self.low[axis].max(other.low[axis])),
+            high: from_fn(|axis| self.high[axis].min(other.high[axis])),
+        })
+    }
+
+    /// The largest part that lies on one side of the other box.
+    pub fn without(self, other: &Self) -> Option<Self> {
+        if !self.meets(other) {
+            return Some(self);
+        }
+        let sides = (0..AXES).flat_map(|a| {
+            [self.with(a, self.low[a], other.low[a]), self.with(a, other.high[a], self.high[a])]
+        });
+        sides.max_by_key(Self::volume).filter(|side| side.volume() > 0)
+    }
+
     pub fn moved(self, by: Point) -> Self {
         let [low, high] = [self.low, self.high].map(|at| from_fn(|axis| at[axis] + by[axis]));
         Self { low, high }

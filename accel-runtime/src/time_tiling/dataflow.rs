@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::affine::{AXES, Point};
 use super::cycle::Cycle;
-use super::geometry::{Geometry, Role};
+use super::geometry::{Geometry, Role, Write};
 
 /// A row and a column, counted from a thread's first cell.
 pub(super) type Spot = [i64; 2];
@@ -24,9 +24,9 @@ pub(super) struct Version {
     pub arrival: Option<i64>,
 }
 
-/// One launch.
+/// One step of one launch.
 pub(super) struct Stage {
-    /// Its place in the cycle.
+    pub launch: usize,
     pub step: usize,
     pub lag: i64,
     /// The version that it reads of each field, and each neighbour.
@@ -35,6 +35,7 @@ pub(super) struct Stage {
 }
 
 pub(super) struct Dataflow {
+    pub launches: usize,
     /// The rows and columns of a thread.
     pub items: Spot,
     /// The first are those that are loaded, one for each field.
@@ -55,14 +56,17 @@ impl Dataflow {
         };
         let fields = geometry.fields.len();
         let versions = (0..fields).map(|field| version(field, 0, [[0; AXES]; 2])).collect();
-        let mut flow = Self { items, versions, stages: Vec::new(), results: Vec::new() };
+        let mut flow = Self { launches, items, versions, stages: Vec::new(), results: Vec::new() };
         let mut current: Vec<_> = (0..fields).collect();
-        for number in (0..cycle.sweeps.len()).cycle().take(launches) {
-            let step = &geometry.steps[number];
-            let loads =
-                step.readings(&cycle.sweeps[number]).map(|(field, it)| (field, it.neighbour));
+        let steps = |launch| {
+            let all = geometry.steps.iter().enumerate();
+            all.filter(move |(_, step)| step.sweep == launch % cycle.sweeps.len())
+                .map(move |it| (launch, it))
+        };
+        for (launch, (number, step)) in (0..launches).flat_map(steps) {
+            let loads = step.readings().map(|(field, it)| (field, it.neighbour));
             // A cell that it does not write stays as it was.
-            let kept = step.stores.iter().map(|&field| (field, [0; AXES]));
+            let kept = step.writes.iter().map(|write| (write.field, [0; AXES]));
             let reads: BTreeSet<_> =
                 loads.chain(kept).map(|(field, at)| (current[field], at)).collect();
             let (mut lag, mut margins) = (0, [[0; AXES]; 2]);
@@ -76,13 +80,13 @@ impl Dataflow {
                 }
             }
             reads.iter().for_each(|&(read, at)| flow.keep(read, at, lag));
-            let writes = step.stores.iter().map(|&field| {
+            let writes = step.writes.iter().map(|&Write { field, .. }| {
                 current[field] = flow.versions.len();
                 flow.versions.push(version(field, lag, margins));
                 current[field]
             });
             let writes = writes.collect();
-            flow.stages.push(Stage { step: number, lag, reads, writes });
+            flow.stages.push(Stage { launch, step: number, lag, reads, writes });
         }
         let is_written =
             |&field: &usize| matches!(geometry.fields[field].role, Role::Carried | Role::Transient);

@@ -8,7 +8,8 @@
 //! |---|---|
 //! | `cycle` | The launches that repeat |
 //! | `affine` | The boxes of a grid in which an index is linear |
-//! | `geometry` | The grid, and which neighbours of which arrays each launch reads |
+//! | `placement` | The cell of each iteration, and the neighbours that it reads |
+//! | `geometry` | The grid, and what becomes of each array on it |
 //! | `dataflow` | The versions of those arrays, and how long a thread keeps each |
 //! | `tiling` | The number of steps, and the tile |
 //! | `wgsl` | The shader |
@@ -17,6 +18,7 @@ mod affine;
 mod cycle;
 mod dataflow;
 mod geometry;
+mod placement;
 mod tiling;
 mod wgsl;
 

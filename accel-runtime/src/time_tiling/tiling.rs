@@ -5,7 +5,9 @@ use super::dataflow::{Dataflow, Spot};
 use super::geometry::{Geometry, Role};
 
 /// By rank. Beyond these, the margins cost more than the memory traffic that is saved.
-const MOST_LAUNCHES: [usize; 3] = [16, 12, 6];
+const MOST_STEPS: [usize; 3] = [16, 12, 6];
+/// With those at edges.
+const MOST_LAUNCHES: usize = 24;
 /// The rows and columns of threads, and of each thread's cells, by rank.
 const SHAPES: [&[[Spot; 2]]; 3] = [
     &[[[1, 256], [1, 1]]],
@@ -39,15 +41,19 @@ pub(crate) struct Tiling {
     pub(super) lanes: Spot,
     /// The rows and columns of a tile's results.
     pub(super) useful: Spot,
+    /// The rounds that are written out, which spares moving each value from register to register.
+    pub(super) unrolled: i64,
 }
 
 impl Tiling {
     /// `None` unless the cycle is a time loop over a stencil, and two launches or more fit.
     pub fn of(cycle: Cycle, capacity: Capacity) -> Option<Self> {
         let (geometry, period) = (Geometry::of(&cycle)?, cycle.sweeps.len());
-        let most = capacity.launches.min(MOST_LAUNCHES[geometry.rank - 1].max(period));
+        let whole = geometry.steps.iter().filter(|step| !geometry.is_at_an_edge(step)).count();
+        let turns = (MOST_STEPS[geometry.rank - 1] / whole.max(1)).max(1);
+        let most = capacity.launches.min(turns * period).min(MOST_LAUNCHES);
         let (flow, lanes) = (Dataflow::new(&cycle, &geometry, 0, [1, 1]), [1, 1]);
-        let mut tiling = Self { cycle, geometry, flow, lanes, useful: [0, 0] };
+        let mut tiling = Self { cycle, geometry, flow, lanes, useful: [0, 0], unrolled: 2 };
         let mut costs = Vec::new();
         for launches in (2..=most).filter(|launches| launches % period == 0) {
             for &shape in SHAPES[tiling.geometry.rank - 1] {
@@ -111,8 +117,7 @@ impl Tiling {
         let neighbours: usize = self.flow.stages.iter().map(|stage| stage.reads.len()).sum();
         let cell = moved.sum::<usize>() as f32 + BYTES_A_NEIGHBOUR * neighbours as f32;
         let round = self.threads() * self.flow.items[0] * self.flow.items[1];
-        cell * (self.workgroups() * self.rounds()) as f32 * round as f32
-            / self.flow.stages.len() as f32
+        cell * (self.workgroups() * self.rounds()) as f32 * round as f32 / self.flow.launches as f32
     }
 
     /// The planes, rows and columns of tiles. With one dimension, a workgroup walks from tile to tile.

@@ -11,7 +11,8 @@ use std::collections::BTreeSet;
 
 use super::affine::{AXES, Affine, Point, Region};
 use super::dataflow::{Spot, Stage};
-use super::geometry::{Field, Reading, Role, field_of};
+use super::geometry::{Field, Role, by_trip};
+use super::placement::{Reading, field_of};
 use super::tiling::Tiling;
 use crate::memory::value::Type;
 
@@ -32,7 +33,7 @@ pub(crate) struct TiledShader {
 pub(crate) fn shader(tiling: &Tiling) -> TiledShader {
     let mut printer = Printer { tiling, text: String::new(), scalars: Vec::new() };
     printer.declarations();
-    (0..tiling.cycle.sweeps.len()).for_each(|step| printer.step(step));
+    (0..tiling.geometry.steps.len()).for_each(|step| printer.step(step));
     printer.main();
     let Printer { text, scalars, .. } = printer;
     let words: String = (0..scalars.len()).map(|word| format!("word{word}: u32, ")).collect();
@@ -42,7 +43,7 @@ pub(crate) fn shader(tiling: &Tiling) -> TiledShader {
         needs_f64: kernels.any(|shader| shader.is_ok_and(|shader| shader.needs_f64)),
         workgroup_size: tiling.threads() as u32,
         workgroups: tiling.workgroups() as u32,
-        launches: tiling.flow.stages.len(),
+        launches: tiling.flow.launches,
         roles: tiling.geometry.fields.iter().map(|field| field.role).collect(),
         scalars,
     }
@@ -149,7 +150,7 @@ impl Printer<'_> {
         let Tiling { cycle, geometry, flow, .. } = self.tiling;
         self.line("@group(0) @binding(0) var<uniform> params: Params;");
         self.line("fn opaque_zero() -> u32 { return params.zero; }");
-        self.line("var<private> here: vec3<u32>;");
+        self.line("var<private> here: vec3<u32>;\nvar<private> is_near_an_edge: bool;");
         let library = cycle.sweeps.iter().flat_map(|sweep| sweep.stencil.library);
         library.collect::<BTreeSet<_>>().into_iter().for_each(|definition| self.line(definition));
         let mut bindings = (1..).map(|binding| format!("@group(0) @binding({binding})"));
@@ -195,10 +196,12 @@ impl Printer<'_> {
     /// A sweep's iteration, and the functions that it calls.
     fn step(&mut self, number: usize) {
         let Tiling { cycle, geometry, .. } = self.tiling;
-        let (sweep, step) = (&cycle.sweeps[number], &geometry.steps[number]);
+        let step = &geometry.steps[number];
+        let sweep = &cycle.sweeps[step.sweep];
         self.line(sweep.stencil.wgsl.replace('#', &format!("step{number}_")));
-        for (load, (tap, readings)) in sweep.stencil.loads.iter().zip(&step.loads).enumerate() {
-            let field = field_of(sweep, tap);
+        for (load, (tap, &(field, ref readings))) in
+            sweep.stencil.loads.iter().zip(&step.loads).enumerate()
+        {
             let value = match readings {
                 Some(readings) => choice(field, readings, &step.region),
                 None => format!("return load{field}(position);"),
@@ -209,10 +212,15 @@ impl Printer<'_> {
                 "fn step{number}_load{load}(position: u32{trips}) -> {ty} {{ {value} }}"
             ));
         }
-        for array in sweep.stencil.stores.iter().map(|tap| tap.array).collect::<BTreeSet<_>>() {
-            let field = sweep.arrays[array].buffer as usize;
+        for (store, tap) in sweep.stencil.stores.iter().enumerate() {
+            let field = field_of(sweep, tap);
             let (ty, own) = (geometry.fields[field].ty(), neighbour(field, [0; AXES]));
-            self.line(format!("fn step{number}_store{array}(value: {ty}) {{ {own} = value; }}"));
+            let body = if step.stores >> store & 1 == 1 {
+                format!("{own} = value;")
+            } else {
+                String::new()
+            };
+            self.line(format!("fn step{number}_store{store}(value: {ty}) {{ {body} }}"));
         }
     }
 
@@ -248,11 +256,23 @@ impl Printer<'_> {
                 });
             }
         }
+        flow.stages.iter().enumerate().for_each(|(number, stage)| self.parameters(number, stage));
+        let run_up = tiling.rounds() - depth;
         self.line(format!(
-            "for (var turn = 0u; turn < depth + {}u; turn += 1u) {{\nlet plane = turn - {}u;",
-            tiling.rounds() - depth,
-            flow.margins(0)[0]
+            "for (var turn = 0u; turn < depth + {run_up}u; turn += {}u) {{",
+            tiling.unrolled
         ));
+        for round in 0..tiling.unrolled {
+            self.line(format!("{{ let plane = turn + {};", word(round - flow.margins(0)[0])));
+            self.round();
+            self.line("}");
+        }
+        self.line("}\n}");
+    }
+
+    fn round(&mut self) {
+        let tiling @ Tiling { geometry, flow, .. } = self.tiling;
+        let versions = || flow.versions.iter().enumerate();
         (0..geometry.fields.len()).for_each(|field| self.load(field));
         for (number, _) in versions() {
             for (spot, age, _) in flow.lines(number).filter(|line| !flow.is_own(line.0)) {
@@ -265,7 +285,7 @@ impl Printer<'_> {
             }
         }
         self.line("workgroupBarrier();");
-        flow.stages.iter().enumerate().for_each(|(launch, stage)| self.stage(launch, stage));
+        self.stages();
         flow.results.iter().for_each(|&version| self.store(version));
         for (number, version) in versions() {
             for (spot, arrival) in
@@ -284,7 +304,7 @@ impl Printer<'_> {
                 }
             }
         }
-        self.line("workgroupBarrier();\n}\n}");
+        self.line("workgroupBarrier();");
     }
 
     /// The coordinates of one of a thread's cells in the plane with this lag, before any wrap.
@@ -303,10 +323,10 @@ impl Printer<'_> {
         }
     }
 
-    fn move_to(&mut self, lag: i64, spot: Spot) {
+    fn move_to(&mut self, lag: i64, spot: Spot, may_wrap: bool) {
         let Tiling { geometry, useful, .. } = self.tiling;
         let mut coordinates = self.coordinates(lag, spot);
-        for axis in (0..AXES).filter(|&axis| geometry.wraps[axis]) {
+        for axis in (0..AXES).filter(|&axis| may_wrap && geometry.wraps[axis]) {
             // Whole turns of the torus, which lift every coordinate above zero.
             let below = (self.tiling.rounds() - self.tiling.depth() + 1) * (useful[1] + 1)
                 + self.tiling.flow.margins(axis)[0];
@@ -320,20 +340,19 @@ impl Printer<'_> {
     fn load(&mut self, number: usize) {
         let Tiling { geometry, flow, .. } = self.tiling;
         let field = &geometry.fields[number];
-        let overwritten = field.written.filter(|_| field.role == Role::Transient);
+        let overwritten = field.written.first().filter(|_| field.role == Role::Transient);
         let is_needed =
-            overwritten.map_or("true".into(), |it| format!("!({})", is_inside(&it, None)));
+            overwritten.map_or("true".into(), |it| format!("!({})", is_inside(it, None)));
         // A cell beyond the buffer is in no result.
         let load = format!("load{number}(min({}, {}u))", field.position(), field.length - 1);
         for spot in flow.spots().filter(|_| !flow.versions[number].ages.is_empty()) {
-            self.move_to(0, spot);
+            self.move_to(0, spot, true);
             self.line(format!("if {is_needed} {{ {} = {load}; }}", register(number, spot, 0)));
         }
     }
 
-    fn stage(&mut self, launch: usize, stage: &Stage) {
-        let Tiling { cycle, geometry, flow, .. } = self.tiling;
-        let (sweep, step) = (&cycle.sweeps[stage.step], &geometry.steps[stage.step]);
+    fn parameters(&mut self, number: usize, stage: &Stage) {
+        let sweep = &self.tiling.cycle.sweeps[self.tiling.geometry.steps[stage.step].sweep];
         let halves = |bits: u64| [word(bits), word(bits >> 32)];
         let mut params: Vec<_> = sweep.space.iter().flat_map(|side| halves(side[0])).collect();
         for (scalar, (bits, param)) in sweep.scalars.iter().zip(sweep.kernel.scalars).enumerate() {
@@ -342,20 +361,56 @@ impl Printer<'_> {
                     if shift > 0 && param.ty.size() < 8 {
                         return word(0);
                     }
-                    self.scalars.push((launch, scalar, shift));
+                    self.scalars.push((stage.launch, scalar, shift));
                     format!("params.word{}", self.scalars.len() - 1)
                 })
             }));
         }
         params.extend(sweep.arrays.iter().map(|array| word(array.offset)));
         self.line(format!(
-            "let params{launch} = step{}_Params({});",
+            "let params{number} = step{}_Params({});",
             stage.step,
             params.join(", ")
         ));
+    }
+
+    /// Most threads need none of the tests for edges, and have a copy of the stages without them.
+    fn stages(&mut self) {
+        let Tiling { geometry, flow, .. } = self.tiling;
+        let all = |printer: &mut Self, is_near_an_edge: bool| {
+            printer.line(format!("is_near_an_edge = {is_near_an_edge};"));
+            for (number, stage) in flow.stages.iter().enumerate() {
+                printer.stage(number, stage, is_near_an_edge);
+            }
+        };
+        let Some(interior) = geometry.interior() else { return all(self, true) };
+        let lags = || flow.stages.iter().map(|stage| stage.lag);
+        let corners = [(lags().max(), [0, 0]), (lags().min(), flow.items.map(|items| items - 1))];
+        for (corner, (lag, spot)) in corners.into_iter().enumerate() {
+            let coordinates = self.coordinates(lag.unwrap_or(0), spot).join(", ");
+            self.line(format!(
+                "here = vec3({coordinates}); let is_clear{corner} = {};",
+                is_inside(&interior, None)
+            ));
+        }
+        self.line("if is_clear0 & is_clear1 {");
+        all(self, false);
+        self.line("} else {");
+        all(self, true);
+        self.line("}");
+    }
+
+    fn stage(&mut self, position: usize, stage: &Stage, is_near_an_edge: bool) {
+        let Tiling { geometry, flow, .. } = self.tiling;
+        let step = &geometry.steps[stage.step];
+        let runs = if is_near_an_edge {
+            is_inside(&step.region, None)
+        } else {
+            (!geometry.is_at_an_edge(step)).to_string()
+        };
         let offsets: String = step.offsets.iter().map(|&it| format!(", {}", affine(it))).collect();
         for spot @ [row, column] in flow.spots() {
-            self.move_to(stage.lag, spot);
+            self.move_to(stage.lag, spot, is_near_an_edge);
             for &(number, at) in &stage.reads {
                 let version = &flow.versions[number];
                 let from = register(
@@ -365,9 +420,8 @@ impl Printer<'_> {
                 );
                 self.line(format!("{} = {from};", neighbour(version.field, at)));
             }
-            let is_inside = is_inside(&step.region, None);
             self.line(format!(
-                "if {is_inside} {{ step{}_iteration(params{launch}{offsets}); }}",
+                "if {runs} {{ step{}_iteration(params{position}{offsets}); }}",
                 stage.step
             ));
             for &number in &stage.writes {
@@ -381,12 +435,13 @@ impl Printer<'_> {
         let Tiling { geometry, flow, useful, .. } = self.tiling;
         let version = &flow.versions[number];
         let (field, mut region) = (&geometry.fields[version.field], geometry.grid);
-        let (buffer, is_wanted) = match field.written.filter(|_| field.role == Role::Transient) {
-            Some(written) => {
-                region = written;
-                ("buffer", "(params.is_last != 0u)")
+        let written: Vec<_> =
+            field.written.iter().map(|it| format!("({})", is_inside(it, None))).collect();
+        let (buffer, is_wanted) = match field.role {
+            Role::Transient => {
+                ("buffer", format!("(params.is_last != 0u) & ({})", written.join(" | ")))
             }
-            None => ("next", "true"),
+            _ => ("next", "true".to_owned()),
         };
         // The field may be narrower than the grid.
         let [plane, row] = field.pitches.map(|pitch| pitch as i64);
@@ -415,12 +470,10 @@ impl Printer<'_> {
 /// The body of a load's function. On each trip, the neighbour of the most cells needs no test of `here`.
 fn choice(field: usize, readings: &[Reading], step: &Region) -> String {
     let mut text = format!("var value = {};", neighbour(field, [0; AXES]));
-    for same in readings.chunk_by(|a, b| a.trips == b.trips) {
-        let Some(usual) = same.iter().max_by_key(|reading| reading.region.volume()) else {
-            continue;
-        };
-        let unusual = same.iter().filter(|reading| reading.neighbour != usual.neighbour);
-        let cases = unusual.map(|reading| (reading, Some(is_inside(&reading.region, Some(step)))));
+    for (usual, unusual) in by_trip(readings) {
+        let test =
+            |it: &Reading| format!("is_near_an_edge & {}", is_inside(&it.region, Some(step)));
+        let cases = unusual.map(|reading| (reading, Some(test(reading))));
         for (reading, is_there) in [(usual, None)].into_iter().chain(cases) {
             let trips = reading.trips.iter().enumerate();
             let trips = trips.map(|(depth, trip)| format!("(trip{depth} == {trip}u)"));

@@ -1,6 +1,6 @@
 //! Finds the thread whose item has the best key, and publishes all its variables.
 
-use super::entry::TOTALS;
+use super::entry::{HAS_PARTIALS, TOTALS};
 use super::scalars::register;
 use super::writer::Writer;
 use crate::back::Text;
@@ -63,7 +63,7 @@ impl Writer<'_> {
         ));
         for (r, member) in self.members(number) {
             out.line(format!(
-                "let slot{r} = select({}u, {}, params.phase == 0u);
+                "let slot{r} = select({}u, {}, {HAS_PARTIALS});
                 let words{r} = {};
                 status[slot{r}] = words{r}.x;
                 status[slot{r} + 1u] = words{r}.y;",

@@ -8,6 +8,8 @@ use crate::ir::{Operator, Reduction, Shape};
 /// Where the status buffer has the totals, and the partial results of the workgroups.
 pub(super) const TOTALS: usize = 2;
 const PARTIALS: usize = 64;
+/// A lone workgroup has the totals at once.
+pub(super) const HAS_PARTIALS: &str = "params.phase == 0u && params.groups > 1u";
 /// What these would compute is dropped, but might underflow and so send the launch to rayon.
 const IDLE_LANES: &str = "if lane >= half { return own; }\n";
 
@@ -79,7 +81,7 @@ impl Writer<'_> {
                 self.variable_name(reduction.variable)
             ));
         }
-        out.line("}");
+        out.line(if reductions.is_empty() { "}" } else { "deliver(lane);\n}" });
     }
 
     fn lone_reductions(&self) -> impl Iterator<Item = (usize, &Reduction)> {
@@ -177,7 +179,7 @@ impl Writer<'_> {
         }
         out.line(format!(
             "if lane == 0u {{
-            let slot = select({}u, {}, params.phase == 0u);
+            let slot = select({}u, {}, {HAS_PARTIALS});
             let words = {};
             status[slot] = words.x;
             status[slot + 1u] = words.y;

@@ -38,6 +38,9 @@ impl Writer<'_> {
 
     pub(super) fn declarations(&self, out: &mut Text, has_status: bool) {
         out.line("struct Params {\nphase: u32, zero: u32, canary: u32, groups: u32, threads: u32, tiles: u32,");
+        if !self.kernel.reductions().is_empty() {
+            out.line("slot: u32,");
+        }
         for d in 0..self.kernel.dimensions.len() {
             out.line(format!("start{d}: u32, start{d}_high: u32, extent{d}: u32,"));
         }

@@ -51,7 +51,9 @@ impl Shader {
     /// With what the runtime adds for its adapter, as on one that needs every precaution.
     fn standalone(&self) -> String {
         let extension = if self.needs_f64 { "enable wgpu_f64;\n" } else { "" };
-        format!("{extension}{}const is_metered = true;\nconst is_trusted = false;\n", self.wgsl)
+        let defined =
+            "const is_metered = true;\nconst is_trusted = false;\nfn deliver(lane: u32) {}";
+        format!("{extension}{}{defined}\n", self.wgsl)
     }
 }
 

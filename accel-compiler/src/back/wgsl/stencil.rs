@@ -35,7 +35,7 @@ impl Writer<'_> {
     /// `None` outside such an iteration, and for the thread's own arrays.
     pub(super) fn tap_load(&self, value: Value, access: &Access) -> Option<String> {
         let mut loads = self.stencil()?.loads.iter().enumerate();
-        let (number, (_, tap)) = loads.find(|(_, load)| load.0 == value)?;
+        let (number, tap) = loads.find(|(_, load)| load.key == value)?;
         let trips = tap.loops.iter().map(|bounds| {
             let [counter, start] = bounds.map(|bound| self.operand(bound, Scalar::U32));
             format!(", {counter} - {start}")
@@ -49,8 +49,8 @@ impl Writer<'_> {
     }
 
     pub(super) fn tap_store(&self, access: &Access, value: &str) -> Option<String> {
-        self.stencil()?;
-        let number = self.nest.host_arrays().position(|array| array == access.array)?;
+        let mut stores = self.stencil()?.stores.iter();
+        let number = stores.position(|tap| (tap.array, tap.key) == (access.array, access.index))?;
         let ty = self.nest.arrays[access.array].element;
         Some(match ty.bits() {
             32.. => format!("#store{number}({value});"),

@@ -37,7 +37,19 @@ pub fn of(kernel: &Kernel) -> Option<Stencil> {
     let reach = stencil.formulas.add(Node::Exact(1));
     let mut walk = Walk { kernel, stencil, reach, values, variables, jumps, loops };
     walk.block(&fast.body)?;
-    (!walk.stencil.stores.is_empty()).then_some(walk.stencil)
+    // Only in straight code do operands show all that a store depends on.
+    let is_straight = statements(&fast.body).into_iter().all(|statement| match statement {
+        Stmt::Store(access, _) => nest.arrays[access.array].storage == Storage::Host,
+        Stmt::For(each) => {
+            kernel.dimension_of(each.label).is_some() && nest.is_uniform(each.range.end)
+        }
+        Stmt::Let(value) if let Op::Load(access) = nest.op(*value) => {
+            nest.is_arithmetic(access.index)
+        }
+        other => matches!(other, Stmt::Let(_)),
+    });
+    walk.stencil.loads.iter_mut().filter(|_| !is_straight).for_each(|load| load.feeds = u64::MAX);
+    (1..=64).contains(&walk.stencil.stores.len()).then_some(walk.stencil)
 }
 
 /// Goes through all arms of the body, with the condition under which each statement runs.
@@ -95,8 +107,10 @@ impl Walk<'_> {
         formula
     }
 
-    fn tap(&mut self, access: &Access) -> Option<Tap> {
+    fn tap(&mut self, key: Value, access: &Access) -> Option<Tap> {
         (self.kernel.nest.arrays[access.array].storage == Storage::Host).then(|| Tap {
+            key,
+            feeds: 0,
             array: access.array,
             index: self.formula(access.index),
             reach: self.reach,
@@ -122,10 +136,10 @@ impl Walk<'_> {
                 Op::Read(variable) => {
                     self.values.extend(self.variables.get(variable).map(|&held| (value, held)));
                 }
-                Op::Load(access) if let Some(tap) = self.tap(access) => {
+                Op::Load(access) if let Some(tap) = self.tap(value, access) => {
                     // A shader tells loads apart by their values.
-                    self.stencil.loads.iter().all(|other| other.0 != value).then_some(())?;
-                    self.stencil.loads.push((value, tap));
+                    self.stencil.loads.iter().all(|other| other.key != value).then_some(())?;
+                    self.stencil.loads.push(tap);
                 }
                 _ => {}
             },
@@ -137,9 +151,16 @@ impl Walk<'_> {
                 }
                 self.variables.insert(variable, new);
             }
-            Stmt::Store(ref access, _) => {
-                if let Some(tap) = self.tap(access) {
+            Stmt::Store(ref access, value) => {
+                if let Some(tap) = self.tap(access.index, access) {
                     tap.loops.is_empty().then_some(())?;
+                    let (bit, parts) = (
+                        1u64.checked_shl(self.stencil.stores.len() as u32)?,
+                        nest.parts_of(vec![value]),
+                    );
+                    let operands =
+                        self.stencil.loads.iter_mut().filter(|it| parts.contains(&it.key));
+                    operands.for_each(|load| load.feeds |= bit);
                     self.stencil.stores.push(tap);
                 }
             }

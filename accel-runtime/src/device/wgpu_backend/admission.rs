@@ -4,6 +4,7 @@
 use super::batches::PARAMS_SIZE;
 use super::driver_faults::Workaround;
 use super::gpu::WgpuDevice;
+use super::mailbox::{Mailbox, delivery};
 use super::pipeline::{self, Signature};
 use super::self_test::{self, Subnormals};
 use super::source::{Source, Text, on_deep_stack};
@@ -22,11 +23,16 @@ pub(super) fn compile(
     is_metered: bool,
 ) -> Result<Pipeline, Reason> {
     on_deep_stack(|| {
-        let text = Text {
+        let mut mailbox = mailbox_for(gpu, job, shader);
+        let delivery = mailbox.map(|_| {
+            delivery(job.kernel.reductions, shader.workgroup_size, arrays(job, shader) + 2)
+        });
+        let mut text = Text {
             shader,
             is_metered,
             is_trusted: gpu.is_trusted(),
             is_software: gpu.device.is_software,
+            delivery,
         };
         let mut source = Source::parse(text.with(""))?;
         pipeline::translate_if_asked(&source);
@@ -34,7 +40,9 @@ pub(super) fn compile(
         let watches_flushes = self_test::run(gpu, &source)? == Subnormals::Flushed;
         let mut shader = *shader;
         if watches_flushes {
-            source = flushes::watched(&text, job.bound().len() + shader.scratch_buffers())?;
+            // The watch reports after a delivery would have been made.
+            (text.delivery, mailbox) = (None, None);
+            source = flushes::watched(&text, arrays(job, &shader))?;
             shader.has_status = true;
             shader.needs_int64 |= shader.needs_f64;
             check_limits(gpu, job, &shader, &source)?;
@@ -50,6 +58,7 @@ pub(super) fn compile(
                 .chain((0..shader.scratch_buffers()).map(|_| false))
                 .collect(),
             has_status: shader.has_status,
+            mailbox: mailbox.map(|mailbox| mailbox.slots.clone()),
         };
         let compiled =
             gpu.builder().compile(job.function.name, source, shader.workgroup_size, signature)?;
@@ -58,13 +67,22 @@ pub(super) fn compile(
     })
 }
 
+/// If the shader has totals, and room to deliver them.
+fn mailbox_for<'a>(gpu: &'a WgpuDevice, job: &Job, shader: &Shader) -> Option<&'a Mailbox> {
+    let has_room =
+        arrays(job, shader) + 2 <= gpu.device.limits.max_storage_buffers_per_shader_stage as usize;
+    let can_deliver = has_room && gpu.builder().takes_immediates(params_size(job, shader));
+    (job.kernel.reductions > 0 && can_deliver)
+        .then(|| gpu.mailbox.get(&gpu.builder(), &gpu.status))?
+}
+
 fn check_limits(
     gpu: &WgpuDevice,
     job: &Job,
     shader: &Shader,
     source: &Source<'_>,
 ) -> Result<(), Reason> {
-    let buffers = job.bound().len() + shader.scratch_buffers() + usize::from(shader.has_status);
+    let buffers = arrays(job, shader) + usize::from(shader.has_status);
     let limits = &gpu.device.limits;
     let threads =
         limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x);
@@ -87,6 +105,11 @@ fn check_limits(
     } else {
         Ok(())
     }
+}
+
+/// The buffers before the status.
+fn arrays(job: &Job, shader: &Shader) -> usize {
+    job.bound().len() + shader.scratch_buffers()
 }
 
 fn params_size(job: &Job, shader: &Shader) -> u64 {

@@ -90,6 +90,11 @@ impl Batches {
         Ok(())
     }
 
+    /// The last command, if it has not been submitted. Only its immediates may be changed.
+    pub fn last(&mut self) -> Option<&mut Command> {
+        self.dispatches.last_mut().map(|queued| &mut queued.0)
+    }
+
     /// Where the buffer of parameters will have these.
     fn place(&mut self, device: &Connection, params: &[u32]) -> Result<u32, Reason> {
         if let Some(&offset) = self.offsets.get(params) {

@@ -5,6 +5,7 @@
 //! `pipeline` turns the parameters into immediates.
 //!
 //! **Parameters**, as `u32` words padded to 16 bytes: phase, zero, canary, groups, threads, tiles;
+//! for a reduction the slot of the `mailbox`, which is zero until that sets it;
 //! for each dimension the start's low and high word and the extent; each array's offset, which
 //! is added to every index, wrapping; each
 //! scalar's low and high word; the budget of a thread; and for a segmented shader the stage, the width, the
@@ -14,7 +15,7 @@
 //!
 //! **Status**, as words: the fault flag at 0, the flag for floats that may not be Rust's at 1, the
 //! total of reduction `r` at `2 + 2r`, low word first, and from 64 on the workgroups' partial results,
-//! which phase 1 folds into the totals.
+//! which phase 1 folds into the totals. A lone workgroup writes the totals itself.
 
 use crate::device::interface::{Dispatch, INDEX_LIMIT};
 use crate::kernel::descriptor::{Kernel, MAX_REDUCTIONS, Shader, Unit};
@@ -33,13 +34,20 @@ const OVER_BUDGET: u32 = 3;
 /// What the flag for floats is set to after a subnormal. `exact` sets it to 1.
 pub(super) const FLUSHED: u32 = 2;
 
+/// Among the parameters.
+pub(super) const SLOT: usize = 6;
+
 pub(super) const STATUS_HEAD: usize = 256;
 pub(super) const STATUS_SIZE: u64 =
     (STATUS_HEAD + 8 * MAX_REDUCTIONS * MAX_REDUCTION_GROUPS as usize) as u64;
 
 pub(super) fn params_size(kernel: &Kernel, shader: &Shader, dimensions: usize) -> u64 {
     let fixed = if shader.unit.is_shared() { 11 } else { 7 };
-    let words = fixed + 3 * dimensions + kernel.arrays.len() + 2 * kernel.scalars.len();
+    let words = fixed
+        + usize::from(kernel.reductions > 0)
+        + 3 * dimensions
+        + kernel.arrays.len()
+        + 2 * kernel.scalars.len();
     4 * words.next_multiple_of(4) as u64
 }
 
@@ -55,7 +63,8 @@ impl Phase {
         let stages = dispatch.job.sharing(dispatch.shader).map_or(1, Sharing::stages);
         let all = (0..stages).map(|stage| Self::of_stage(dispatch, stage, canary));
         let mut all = all.collect::<Result<Vec<_>, _>>()?;
-        all.extend(all.last().filter(|_| dispatch.job.kernel.reductions > 0).map(Self::second));
+        let has_partials = |last: &&Self| dispatch.job.kernel.reductions > 0 && last.grid != [1, 1];
+        all.extend(all.last().filter(has_partials).map(Self::second));
         Ok(all)
     }
 
@@ -81,6 +90,7 @@ impl Phase {
         let words = params_size(job.kernel, shader, extents.len()) as usize / 4;
         let mut params = Vec::with_capacity(words);
         params.extend([0, 0, if canary { CANARY } else { 0 }, groups, threads, tiles]);
+        params.extend((job.kernel.reductions > 0).then_some(0));
         for (&start, &extent) in piece.starts().iter().zip(extents) {
             params.extend(halves(start));
             params.push(narrow(extent).ok_or(Reason::TooManyIterations)?);

@@ -2,9 +2,13 @@
 //! collide cost little.
 
 use std::collections::HashMap;
-use std::hash::{BuildHasherDefault, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, Hash, Hasher};
 
 pub(super) type QuickMap<K, V> = HashMap<K, V, BuildHasherDefault<WordHasher>>;
+
+pub(super) fn hash(value: impl Hash) -> u64 {
+    BuildHasherDefault::<WordHasher>::new().hash_one(value)
+}
 
 #[derive(Default)]
 pub(super) struct WordHasher(u64);

@@ -21,6 +21,8 @@ pub(super) struct Compiled {
     /// Whether its parameters travel in the command buffer, and not in a buffer at binding 0.
     pub has_immediates: bool,
     pub has_status: bool,
+    /// The mailbox's buffer, if it can deliver its totals there.
+    pub mailbox: Option<wgpu::Buffer>,
 }
 
 /// What a shader binds, in order.
@@ -29,6 +31,7 @@ pub(super) struct Signature {
     /// For each array.
     pub is_read_only: Vec<bool>,
     pub has_status: bool,
+    pub mailbox: Option<wgpu::Buffer>,
 }
 
 #[derive(Clone, Copy)]
@@ -51,17 +54,20 @@ impl Builder<'_> {
         label: &str,
         source: Source<'_>,
         workgroup_size: u32,
-        Signature { params_size, is_read_only, has_status }: Signature,
+        Signature { params_size, is_read_only, has_status, mailbox }: Signature,
     ) -> Result<Compiled, Reason> {
         let has_immediates = self.takes_immediates(params_size);
         let source = if has_immediates { source.with_immediates()? } else { source };
-        let storage = is_read_only.into_iter().chain(has_status.then_some(false));
+        let storage = is_read_only
+            .into_iter()
+            .chain(has_status.then_some(false))
+            .chain(mailbox.as_ref().map(|_| false));
         let bindings = [Uniform].into_iter().chain(storage.map(|read_only| Storage { read_only }));
         let bindings: Vec<_> = bindings.skip(has_immediates.into()).collect();
         let immediate_size = if has_immediates { params_size as u32 } else { 0 };
         let (raw, layout) =
             self.build(label, &source, workgroup_size, &bindings, immediate_size)?;
-        Ok(Compiled { raw, layout, params_size, has_immediates, has_status })
+        Ok(Compiled { raw, layout, params_size, has_immediates, has_status, mailbox })
     }
 
     pub fn build(

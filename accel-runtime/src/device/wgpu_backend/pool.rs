@@ -9,7 +9,7 @@ use std::num::NonZero;
 use wgpu::BufferUsages;
 
 use super::connection::Connection;
-use super::hashing::QuickMap;
+use super::hashing::{QuickMap, hash};
 use super::pipeline::Compiled;
 use crate::device::info::DeviceKind;
 use crate::support::settings;
@@ -32,7 +32,8 @@ pub(super) struct Pool {
     idle_limit: u64,
     leases: usize,
     leased_size: u64,
-    bind_groups: QuickMap<Bindings, wgpu::BindGroup>,
+    /// By hash, so that a look-up copies no handles.
+    bind_groups: QuickMap<u64, (Bindings, wgpu::BindGroup)>,
 }
 
 impl Pool {
@@ -62,30 +63,33 @@ impl Pool {
         device: &Connection,
         pipeline: &Compiled,
         [params, status]: [&wgpu::Buffer; 2],
-        arrays: Vec<(wgpu::Buffer, u64)>,
+        arrays: &[(wgpu::Buffer, u64)],
     ) -> wgpu::BindGroup {
+        let key = hash((&pipeline.raw, arrays));
+        if let Some(((raw, bound), known)) = self.bind_groups.get(&key)
+            && (raw, &**bound) == (&pipeline.raw, arrays)
+        {
+            return known.clone();
+        }
         if self.bind_groups.len() >= BIND_GROUPS {
             self.bind_groups.clear();
         }
-        let create = |(_, arrays): &Bindings| {
-            let arrays = arrays.iter().map(|(buffer, size)| (buffer, *size));
-            let status = pipeline.has_status.then(|| (status, status.size()));
-            let buffers = [(params, pipeline.params_size)].into_iter().chain(arrays).chain(status);
-            let entry = |((buffer, size), binding)| {
-                let range = wgpu::BufferBinding { buffer, offset: 0, size: NonZero::new(size) };
-                wgpu::BindGroupEntry { binding, resource: wgpu::BindingResource::Buffer(range) }
-            };
-            device.raw.create_bind_group(&wgpu::BindGroupDescriptor {
-                label: None,
-                layout: &pipeline.layout,
-                entries: &buffers
-                    .skip(pipeline.has_immediates.into())
-                    .zip(0..)
-                    .map(entry)
-                    .collect::<Vec<_>>(),
-            })
+        let own = pipeline.has_status.then_some(status).into_iter().chain(&pipeline.mailbox);
+        let buffers =
+            (!pipeline.has_immediates).then_some((params, pipeline.params_size)).into_iter();
+        let buffers = buffers.chain(arrays.iter().map(|(buffer, size)| (buffer, *size)));
+        let entry = |((buffer, size), binding)| {
+            let range = wgpu::BufferBinding { buffer, offset: 0, size: NonZero::new(size) };
+            wgpu::BindGroupEntry { binding, resource: wgpu::BindingResource::Buffer(range) }
         };
-        self.bind_groups.entry((pipeline.raw.clone(), arrays)).or_insert_with_key(create).clone()
+        let entries = buffers.chain(own.map(|buffer| (buffer, buffer.size()))).zip(0..).map(entry);
+        let new = device.raw.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout: &pipeline.layout,
+            entries: &entries.collect::<Vec<_>>(),
+        });
+        self.bind_groups.insert(key, ((pipeline.raw.clone(), arrays.to_vec()), new.clone()));
+        new
     }
 
     pub fn take(&mut self, capacity: u64) -> Option<wgpu::Buffer> {
@@ -121,7 +125,7 @@ impl Pool {
         {
             self.idle_size -= oldest.size();
             // A bind group would keep it alive.
-            self.bind_groups.retain(|(_, arrays), _| arrays.iter().all(|(b, _)| *b != oldest));
+            self.bind_groups.retain(|_, ((_, arrays), _)| arrays.iter().all(|(b, _)| *b != oldest));
         }
     }
 }

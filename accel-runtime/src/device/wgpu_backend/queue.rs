@@ -71,7 +71,7 @@ impl Locked<'_> {
         }
         let queue = &mut self.engine.queue;
         if let Some(mailbox) = gpu.mailbox.get(&gpu.builder(), status) {
-            queue.push(device, mailbox.request(0, reductions))?;
+            mailbox.request(device, queue, 0, reductions)?;
             let submitted = queue.submit(device, |_| {})?;
             let mut head = mailbox.spin(device, 0, reductions);
             if head.is_none() {
@@ -169,7 +169,7 @@ impl Queue for Locked<'_> {
         let arrays: Vec<_> =
             buffers.map(|buffer| (raw(buffer).clone(), buffer.size as u64)).collect();
         let bind_group =
-            lock(pool).bind_group(device, pipeline, [&queue.params_buffer, status], arrays.clone());
+            lock(pool).bind_group(device, pipeline, [&queue.params_buffer, status], &arrays);
         let is_timed = settings::keeps_timeline() && !dispatch.is_sample;
         let subject = is_timed.then(|| observer::get().launching()).flatten();
         let phases = Phase::all(dispatch, device.needs(Workaround::Canary))?.into_iter();

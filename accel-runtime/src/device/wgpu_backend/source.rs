@@ -38,14 +38,22 @@ pub(super) struct Text<'a> {
     pub is_metered: bool,
     pub is_trusted: bool,
     pub is_software: bool,
+    /// Its `deliver`, if that does anything.
+    pub delivery: Option<String>,
 }
 
 impl Text<'_> {
     /// `functions` come before the shader's own.
     pub fn with(&self, functions: &str) -> String {
-        let Self { shader: Shader { wgsl, needs_f64, .. }, is_metered, is_trusted, is_software } =
-            self;
-        let wgsl = format!("{functions}{wgsl}const is_software = {is_software};");
+        let Self {
+            shader: Shader { wgsl, needs_f64, .. },
+            is_metered,
+            is_trusted,
+            is_software,
+            delivery,
+        } = self;
+        let delivery = delivery.as_deref().unwrap_or("fn deliver(lane: u32) {}");
+        let wgsl = format!("{functions}{delivery}{wgsl}const is_software = {is_software};");
         completed(&wgsl, *needs_f64, *is_metered, *is_trusted)
     }
 }

@@ -4,18 +4,19 @@
 //! is kept if it wins a trial. Until then nothing is held back.
 
 use std::collections::VecDeque;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, OnceLock};
 
 use super::context::{Bound, Context, Launch};
 use super::tiled::{Held, Tiled};
 use crate::device::interface::Dispatch;
 use crate::device::switch;
+use crate::device::wgpu_backend::hashing::hash;
 use crate::kernel::reason::Reason;
 use crate::support::background;
 use crate::time_tiling::{Cycle, Operand, Sweep};
 
 const LONGEST_PERIOD: usize = 8;
+const FEWEST_AFTER_A_COPY: usize = 4;
 const MOST_PROSPECTS: usize = 64;
 /// The seconds that a cycle runs before its shader is compiled.
 const PATIENCE: f32 = 0.04;
@@ -89,8 +90,8 @@ fn sweep_of(dispatch: &Dispatch<'_>, launch: &Launch) -> Option<Sweep> {
         && !dispatch.is_sample
         && piece.extents() == job.launch.extents();
     let operands = launch.arrays.iter().zip(*bindings).map(|((buffer, bytes), binding)| Operand {
-        // Holding the buffer itself would keep its memory from being freed.
-        buffer: BuildHasherDefault::<DefaultHasher>::new().hash_one(buffer),
+        // Its address, scrambled one to one. Holding the buffer would keep its memory from being freed.
+        buffer: hash(buffer),
         bytes: *bytes,
         offset: binding.offset,
     });
@@ -169,8 +170,15 @@ impl Deferral {
             return Ok(());
         };
         let tiled = prospect.tiled.get().copied().flatten();
-        let Some(tiled) = tiled.filter(|tiled| tiled.launches() <= self.held.len()) else {
-            return Ok(());
+        let Some(tiled) = tiled else { return Ok(()) };
+        // A single dispatch needs a copy first, which costs as much as a launch.
+        let (pair, half) = (tiled.launches(), tiled.launches() / 2);
+        let count = match self.held.len() {
+            held if held >= pair => pair,
+            held if held >= half && half >= FEWEST_AFTER_A_COPY && prospect.has_won.is_some() => {
+                half
+            }
+            _ => return Ok(()),
         };
         if self.spares.is_empty() {
             self.spares = tiled.spares(cx, &self.held).unwrap_or_default();
@@ -178,10 +186,11 @@ impl Deferral {
         match prospect.has_won {
             _ if self.spares.is_empty() => prospect.has_won = Some(false),
             None => prospect.has_won = Some(tiled.trial(cx, &self.held, &self.spares)?),
+            Some(_) if count == half => tiled.run_half(cx, &self.held, &self.spares)?,
             Some(_) => tiled.run(cx, &self.held, &self.spares, is_last)?,
         }
         if !self.spares.is_empty() {
-            self.held.drain(..tiled.launches());
+            self.held.drain(..count);
         }
         if prospect.has_won == Some(false) {
             self.queue_held(cx)?;

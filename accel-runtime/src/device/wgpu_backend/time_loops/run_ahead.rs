@@ -218,9 +218,16 @@ impl Window {
         let mut slot = 0;
         for (Step { launch, is_awaited }, count) in self.cycle.iter().cycle().zip(1..=self.launches)
         {
-            slot += usize::from(*is_awaited);
-            let request = is_awaited.then(|| self.mailbox.request(slot, launch.kernel.reductions));
-            cx.push(launch.commands.iter().cloned().chain(request))?;
+            cx.push(launch.commands.iter().cloned())?;
+            if *is_awaited {
+                slot += 1;
+                self.mailbox.request(
+                    cx.device,
+                    &mut cx.engine.queue,
+                    slot,
+                    launch.kernel.reductions,
+                )?;
+            }
             if count % LAUNCHES_A_SUBMISSION == 0 || count == self.launches {
                 cx.submit()?;
             }

@@ -26,6 +26,13 @@ pub(super) struct Held {
     pub scalars: Vec<u64>,
 }
 
+/// To the spare buffers, or back from them.
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    Out,
+    Home { is_last: bool },
+}
+
 pub(super) struct Tiled {
     shader: TiledShader,
     pipeline: Compiled,
@@ -66,8 +73,12 @@ impl Tiled {
             if switch::get().strikes(Fault::Miscompile) {
                 source.miscompile();
             }
-            let signature =
-                Signature { params_size, is_read_only: is_read_only.clone(), has_status: false };
+            let signature = Signature {
+                params_size,
+                is_read_only: is_read_only.clone(),
+                has_status: false,
+                mailbox: None,
+            };
             builder.compile("time steps", source, shader.workgroup_size, signature)
         });
         Some(Self { pipeline: compiled.ok()?, shader, sources: cycle.sources.clone() })
@@ -90,6 +101,20 @@ impl Tiled {
         cx.spares(carried.map(|(buffer, _)| buffer), held.iter().map(|it| &it.launch))
     }
 
+    /// Runs as many of the first launches as one dispatch stands for.
+    pub fn run_half(
+        &'static self,
+        cx: &mut Context<'_>,
+        held: &[Held],
+        spares: &[Bound],
+    ) -> Result<(), Reason> {
+        count(&held[..self.shader.launches]);
+        let carried = self.buffers(held).filter(|&(_, role)| role == Role::Carried);
+        cx.copy(carried.map(|(buffer, _)| buffer).zip(spares))?;
+        let buffers: Vec<_> = self.buffers(held).map(|(buffer, _)| buffer).collect();
+        self.dispatch(cx, held, &buffers, spares, Way::Home { is_last: true })
+    }
+
     /// Runs the first launches. `is_last` unless a whole turn of the cycle is sure to follow.
     pub fn run(
         &'static self,
@@ -98,9 +123,7 @@ impl Tiled {
         spares: &[Bound],
         is_last: bool,
     ) -> Result<(), Reason> {
-        for Held { launch, .. } in &held[..self.launches()] {
-            launch.kernel.state.tiled_runs.fetch_add(1, Relaxed);
-        }
+        count(&held[..self.launches()]);
         let buffers: Vec<_> = self.buffers(held).map(|(buffer, _)| buffer).collect();
         self.run_on(cx, held, &buffers, spares, is_last)
     }
@@ -113,27 +136,36 @@ impl Tiled {
         spares: &[Bound],
         is_last: bool,
     ) -> Result<(), Reason> {
-        for (held, is_second) in held.chunks(self.shader.launches).zip([false, true]) {
-            let (mut arrays, mut spares) = (Vec::new(), spares.iter());
-            for (&home, &role) in buffers.iter().zip(&self.shader.roles) {
-                match (role == Role::Carried).then(|| spares.next()).flatten() {
-                    Some(spare) if is_second => arrays.extend([spare.clone(), home.clone()]),
-                    Some(spare) => arrays.extend([home.clone(), spare.clone()]),
-                    None => arrays.push(home.clone()),
-                }
+        self.dispatch(cx, held, buffers, spares, Way::Out)?;
+        self.dispatch(cx, &held[self.shader.launches..], buffers, spares, Way::Home { is_last })
+    }
+
+    fn dispatch(
+        &'static self,
+        cx: &mut Context<'_>,
+        held: &[Held],
+        buffers: &[&Bound],
+        spares: &[Bound],
+        way: Way,
+    ) -> Result<(), Reason> {
+        let (mut arrays, mut spares) = (Vec::new(), spares.iter());
+        for (&home, &role) in buffers.iter().zip(&self.shader.roles) {
+            match (role == Role::Carried).then(|| spares.next()).flatten() {
+                Some(spare) if way != Way::Out => arrays.extend([spare.clone(), home.clone()]),
+                Some(spare) => arrays.extend([home.clone(), spare.clone()]),
+                None => arrays.push(home.clone()),
             }
-            let word = |&(launch, scalar, shift): &(usize, usize, u32)| {
-                (held[launch].scalars[scalar] >> shift) as u32
-            };
-            let mut params = vec![0, u32::from(is_second && is_last)];
-            params.extend(self.shader.scalars.iter().map(word));
-            params.resize(self.pipeline.params_size as usize / 4, 0);
-            let shared = [&cx.engine.queue.params_buffer, cx.status];
-            let bind_group = lock(cx.pool).bind_group(cx.device, &self.pipeline, shared, arrays);
-            let (grid, subject) = ([self.shader.workgroups, 1], held[0].launch.commands[0].subject);
-            cx.push([Command { pipeline: &self.pipeline, bind_group, params, grid, subject }])?;
         }
-        Ok(())
+        let word = |&(launch, scalar, shift): &(usize, usize, u32)| {
+            (held[launch].scalars[scalar] >> shift) as u32
+        };
+        let mut params = vec![0, u32::from(way == Way::Home { is_last: true })];
+        params.extend(self.shader.scalars.iter().map(word));
+        params.resize(self.pipeline.params_size as usize / 4, 0);
+        let shared = [&cx.engine.queue.params_buffer, cx.status];
+        let bind_group = lock(cx.pool).bind_group(cx.device, &self.pipeline, shared, &arrays);
+        let (grid, subject) = ([self.shader.workgroups, 1], held[0].launch.commands[0].subject);
+        cx.push([Command { pipeline: &self.pipeline, bind_group, params, grid, subject }])
     }
 
     /// Runs the first launches as they are, and the shader on copies of what they write. Says whether that
@@ -171,6 +203,10 @@ impl Tiled {
         cx.give_back(copies);
         Ok(agrees && (switch::is_eager() || best < plain.mul_f32(CLEARLY_BETTER)))
     }
+}
+
+fn count(held: &[Held]) {
+    held.iter().for_each(|it| _ = it.launch.kernel.state.tiled_runs.fetch_add(1, Relaxed));
 }
 
 fn timed(
