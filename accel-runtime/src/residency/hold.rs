@@ -171,6 +171,11 @@ impl Hold {
         self.table.is_some()
     }
 
+    /// Whether it has a mirror.
+    pub fn is_linked(&self) -> bool {
+        self.mirror.is_some()
+    }
+
     pub fn is_resident(&self) -> bool {
         self.mirror.as_ref().is_some_and(|(mirror, _)| lock(mirror).buffer.is_some())
     }

@@ -24,7 +24,10 @@ impl Stretches {
         for own in &self.0[first..last] {
             new = own.start.min(new.start)..own.end.max(new.end);
         }
-        self.0.splice(first..last, [new]);
+        match &mut self.0[first..last] {
+            [only] => *only = new,
+            _ => drop(self.0.splice(first..last, [new])),
+        }
     }
 
     pub fn remove(&mut self, gone: &Range<usize>) {

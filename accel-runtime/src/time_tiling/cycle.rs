@@ -42,6 +42,20 @@ impl Sweep {
         let space = space.map(|(&start, &extent)| [start, extent]).collect();
         Some(Self { kernel: job.kernel, stencil, scalars, space, arrays: arrays.collect() })
     }
+
+    /// Whether [`Self::of`] would give the same, which this finds out with no allocation.
+    pub fn is(&self, job: &Job, arrays: impl Iterator<Item = Operand>) -> bool {
+        let space = job.launch.starts().iter().zip(job.launch.extents());
+        std::ptr::eq(self.kernel, job.kernel)
+            && job.launch.assumptions_hold()
+            && arrays.eq(self.arrays.iter().copied())
+            && space.map(|(&start, &extent)| [start, extent]).eq(self.space.iter().copied())
+            && self
+                .scalars
+                .iter()
+                .zip(&job.scalars)
+                .all(|(own, bits)| own.is_none_or(|it| it == *bits))
+    }
 }
 
 impl PartialEq for Sweep {

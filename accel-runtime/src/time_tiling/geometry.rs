@@ -85,7 +85,7 @@ impl Geometry {
         geometry.assign_roles();
         geometry.close_the_torus()?;
         let is_spread = geometry.readings().any(|(field, reading)| {
-            !geometry.fields[field].written.is_empty() && reading.neighbour != [0; AXES]
+            !geometry.fields[field].written.is_empty() && !reading.is_own()
         });
         let is_carried = geometry.fields.iter().any(|field| field.role == Role::Carried);
         let Region { low, high } = geometry.grid;
@@ -171,6 +171,13 @@ pub(super) fn by_trip(
         let usual = same.iter().max_by_key(|reading| reading.region.volume())?;
         Some((usual, same.iter().filter(|reading| reading.neighbour != usual.neighbour)))
     })
+}
+
+impl Field {
+    /// Few threads load anything of a transient one.
+    pub fn is_prefetched(&self) -> bool {
+        matches!(self.role, Role::Carried | Role::Constant)
+    }
 }
 
 impl Step {
@@ -268,5 +275,13 @@ fn steps(number: usize, plain: &Placed<'_>, fields: &[Field]) -> Option<Vec<Step
         let others = || steps.iter().filter(|&other| !std::ptr::eq(other, step));
         step.writes.iter().all(|write| others().all(|other| !other.uses(write)))
     };
-    steps.iter().all(is_apart).then_some(steps)
+    // A shader hands a step its neighbours before the step may have changed its own cell.
+    let is_clear = |step: &Step| {
+        let written =
+            step.loads.iter().filter(|load| step.writes.iter().any(|it| it.field == load.0));
+        written
+            .flat_map(|load| &load.1)
+            .all(|all| all.iter().all(|it| it.is_own() == all[0].is_own()))
+    };
+    steps.iter().all(|step| is_apart(step) && is_clear(step)).then_some(steps)
 }

@@ -205,6 +205,10 @@ impl<'a> Placed<'a> {
 }
 
 impl Reading {
+    pub fn is_own(&self) -> bool {
+        self.neighbour == [0; AXES]
+    }
+
     /// The cells that are read.
     pub fn target(&self) -> Region {
         self.region.moved(self.neighbour)

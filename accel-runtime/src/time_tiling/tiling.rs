@@ -14,6 +14,8 @@ const SHAPES: [&[[Spot; 2]]; 3] = [
     &[[[1, 256], [1, 1]]],
     &[[[8, 64], [4, 1]], [[8, 32], [4, 1]], [[16, 32], [2, 1]], [[16, 16], [1, 1]]],
 ];
+/// The rounds that are written out, which spares moving most values from register to register.
+pub(super) const UNROLLED: i64 = 2;
 /// The words that a workgroup may keep from round to round, and one thread.
 const MOST_WORDS: i64 = 40 << 10;
 const MOST_WORDS_OF_A_THREAD: i64 = 96;
@@ -41,8 +43,10 @@ pub(crate) struct Tiling {
     pub(super) lanes: Spot,
     /// The rows and columns of a tile's results.
     pub(super) useful: Spot,
-    /// The rounds that are written out, which spares moving each value from register to register.
-    pub(super) unrolled: i64,
+    /// The planes that are loaded at a time, while the last so many are used. A multiple of [`UNROLLED`].
+    pub(super) prefetch: i64,
+    /// The copies of what threads send each other. With two, a round needs only one barrier.
+    pub(super) banks: i64,
 }
 
 impl Tiling {
@@ -53,7 +57,8 @@ impl Tiling {
         let turns = (MOST_STEPS[geometry.rank - 1] / whole.max(1)).max(1);
         let most = capacity.launches.min(turns * period).min(MOST_LAUNCHES);
         let (flow, lanes) = (Dataflow::new(&cycle, &geometry, 0, [1, 1]), [1, 1]);
-        let mut tiling = Self { cycle, geometry, flow, lanes, useful: [0, 0], unrolled: 2 };
+        let mut tiling =
+            Self { cycle, geometry, flow, lanes, useful: [0, 0], prefetch: 4, banks: 2 };
         let mut costs = Vec::new();
         for launches in (2..=most).filter(|launches| launches % period == 0) {
             for &shape in SHAPES[tiling.geometry.rank - 1] {
@@ -78,6 +83,13 @@ impl Tiling {
         self.lanes[0] * self.lanes[1]
     }
 
+    pub(super) fn prefetched(&self) -> impl Iterator<Item = usize> {
+        let fields = self.geometry.fields.iter().zip(&self.flow.versions).enumerate();
+        fields
+            .filter(|(_, (field, loaded))| field.is_prefetched() && !loaded.ages.is_empty())
+            .map(|it| it.0)
+    }
+
     /// How far the numbers of two threads may differ, of which one reads the other's cell.
     pub(super) fn padding(&self, version: usize) -> i64 {
         let spots = self.flow.versions[version].ages.keys();
@@ -98,7 +110,14 @@ impl Tiling {
                 size * self.flow.lines(number).map(|(_, first, last)| last - first).sum::<i64>();
             let cells =
                 self.flow.sent(number).len() as i64 * (self.threads() + 2 * self.padding(number));
-            shared += (4 * size * cells + 15) / 16 * 16;
+            let is_ahead =
+                number == version.field && self.prefetched().any(|field| field == number);
+            let ahead =
+                i64::from(is_ahead) * self.prefetch * self.flow.items[0] * self.flow.items[1];
+            words += size * ahead;
+            // Each array is rounded up to 16 bytes.
+            shared += 4 * size * (self.banks * cells + ahead * self.threads())
+                + 16 * self.flow.sent(number).len() as i64;
         }
         self.useful.iter().all(|&side| side > 0)
             && self.threads() <= capacity.threads.into()

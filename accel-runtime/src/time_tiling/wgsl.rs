@@ -11,9 +11,9 @@ use std::collections::BTreeSet;
 
 use super::affine::{AXES, Affine, Point, Region};
 use super::dataflow::{Spot, Stage};
-use super::geometry::{Field, Role, by_trip};
+use super::geometry::{Field, Role, Step, by_trip};
 use super::placement::{Reading, field_of};
-use super::tiling::Tiling;
+use super::tiling::{Tiling, UNROLLED};
 use crate::memory::value::Type;
 
 pub(crate) struct TiledShader {
@@ -150,7 +150,7 @@ impl Printer<'_> {
         let Tiling { cycle, geometry, flow, .. } = self.tiling;
         self.line("@group(0) @binding(0) var<uniform> params: Params;");
         self.line("fn opaque_zero() -> u32 { return params.zero; }");
-        self.line("var<private> here: vec3<u32>;\nvar<private> is_near_an_edge: bool;");
+        self.line("var<private> here: vec3<u32>;");
         let library = cycle.sweeps.iter().flat_map(|sweep| sweep.stencil.library);
         library.collect::<BTreeSet<_>>().into_iter().for_each(|definition| self.line(definition));
         let mut bindings = (1..).map(|binding| format!("@group(0) @binding({binding})"));
@@ -181,8 +181,18 @@ impl Printer<'_> {
                 geometry.fields[field].ty()
             ));
         }
+        for field in self.tiling.prefetched() {
+            let (ty, length) =
+                (geometry.fields[field].ty(), self.tiling.prefetch * self.tiling.threads());
+            for spot in flow.spots() {
+                self.line(format!(
+                    "var<workgroup> stock{field}{}: array<{ty}, {length}>;",
+                    label(&spot)
+                ));
+            }
+        }
         for (number, version) in flow.versions.iter().enumerate() {
-            let length = self.tiling.threads() + 2 * self.tiling.padding(number);
+            let length = self.tiling.banks * self.bank(number, 1);
             let ty = geometry.fields[version.field].ty();
             for spot in flow.sent(number) {
                 self.line(format!(
@@ -191,6 +201,11 @@ impl Printer<'_> {
                 ));
             }
         }
+    }
+
+    /// Where a round's copy of what is sent of a version begins, if there are two.
+    fn bank(&self, version: usize, round: i64) -> i64 {
+        round * (self.tiling.threads() + 2 * self.tiling.padding(version))
     }
 
     /// A sweep's iteration, and the functions that it calls.
@@ -202,14 +217,25 @@ impl Printer<'_> {
         for (load, (tap, &(field, ref readings))) in
             sweep.stencil.loads.iter().zip(&step.loads).enumerate()
         {
+            let ty = geometry.fields[field].ty();
             let value = match readings {
-                Some(readings) => choice(field, readings, &step.region),
-                None => format!("return load{field}(position);"),
+                None => format!("load{field}(position)"),
+                Some(all) if all.iter().all(Reading::is_own) => neighbour(field, [0; AXES]),
+                Some(all) => {
+                    let (name, sides) = (format!("step{number}_tap{load}"), trip_counts(all));
+                    let count: u32 = sides.iter().product();
+                    self.line(format!("var<private> {name}: array<{ty}, {count}>;"));
+                    // A padded batch of trips goes beyond the last.
+                    let entry =
+                        sides.iter().enumerate().fold("0u".to_owned(), |outer, (depth, side)| {
+                            format!("({outer}) * {side}u + min(trip{depth}, {}u)", side - 1)
+                        });
+                    format!("{name}[{entry}]")
+                }
             };
             let trips: String = (0..tap.loops).map(|depth| format!(", trip{depth}: u32")).collect();
-            let ty = geometry.fields[field].ty();
             self.line(format!(
-                "fn step{number}_load{load}(position: u32{trips}) -> {ty} {{ {value} }}"
+                "fn step{number}_load{load}(position: u32{trips}) -> {ty} {{ return {value}; }}"
             ));
         }
         for (store, tap) in sweep.stencil.stores.iter().enumerate() {
@@ -257,41 +283,69 @@ impl Printer<'_> {
             }
         }
         flow.stages.iter().enumerate().for_each(|(number, stage)| self.parameters(number, stage));
-        let run_up = tiling.rounds() - depth;
+        self.rounds();
+        self.line("}");
+    }
+
+    /// The outer loop puts the planes that have come in stock, and asks for the next. So a thread has many
+    /// loads under way, though it waits for no register in the inner one.
+    fn rounds(&mut self) {
+        let tiling @ Tiling { geometry, flow, prefetch, .. } = self.tiling;
+        let margin = flow.margins(0)[0];
+        let cells =
+            tiling.prefetched().flat_map(|field| flow.spots().map(move |spot| (field, spot)));
+        let cells: Vec<_> =
+            cells.flat_map(|it| (0..*prefetch).map(move |round| (it.0, it.1, round))).collect();
+        let ahead = |(field, spot, round): (usize, Spot, i64)| {
+            format!("ahead{field}{}_{round}", label(&spot))
+        };
+        let ask = |printer: &mut Self| {
+            for &cell @ (field, spot, round) in &cells {
+                printer.move_to(-round, spot, true);
+                printer.line(format!("{} = {};", ahead(cell), printer.load(field)));
+            }
+        };
+        cells.iter().for_each(|&it| {
+            self.line(format!("var {}: {};", ahead(it), geometry.fields[it.0].ty()))
+        });
+        self.line(format!("{{ let plane = {};", word(-margin)));
+        ask(self);
         self.line(format!(
-            "for (var turn = 0u; turn < depth + {run_up}u; turn += {}u) {{",
-            tiling.unrolled
+            "}}
+            let rounds = depth + {}u;
+            for (var batch = 0u; batch < rounds; batch += {prefetch}u) {{",
+            tiling.rounds() - tiling.depth()
         ));
-        for round in 0..tiling.unrolled {
-            self.line(format!("{{ let plane = turn + {};", word(round - flow.margins(0)[0])));
-            self.round();
+        for &cell @ (field, spot, round) in &cells {
+            let at = round * tiling.threads();
+            self.line(format!("stock{field}{}[lane + {at}u] = {};", label(&spot), ahead(cell)));
+        }
+        self.line(format!("{{ let plane = batch + {};", word(prefetch - margin)));
+        ask(self);
+        self.line(format!("}}\nfor (var turn = 0u; turn < min({prefetch}u, rounds - batch); turn += {UNROLLED}u) {{"));
+        for round in 0..UNROLLED {
+            self.line(format!("{{ let plane = batch + turn + {};", word(round - margin)));
+            self.round(round);
             self.line("}");
         }
         self.line("}\n}");
     }
 
-    fn round(&mut self) {
-        let tiling @ Tiling { geometry, flow, .. } = self.tiling;
-        let versions = || flow.versions.iter().enumerate();
-        (0..geometry.fields.len()).for_each(|field| self.load(field));
-        for (number, _) in versions() {
-            for (spot, age, _) in flow.lines(number).filter(|line| !flow.is_own(line.0)) {
-                let (from, at) =
-                    (label(&flow.owner(spot).1), tiling.padding(number) + tiling.lane_of(spot));
-                self.line(format!(
-                    "{} = sent{number}{from}[lane + {at}u];",
-                    register(number, spot, age)
-                ));
-            }
+    fn round(&mut self, round: i64) {
+        let tiling @ Tiling { geometry, flow, banks, .. } = self.tiling;
+        (0..geometry.fields.len()).for_each(|field| self.take(field, round));
+        if *banks == 1 {
+            (0..flow.versions.len()).for_each(|version| self.receive(version, round));
+            self.line("workgroupBarrier();");
         }
-        self.line("workgroupBarrier();");
-        self.stages();
+        self.stages(round);
         flow.results.iter().for_each(|&version| self.store(version));
-        for (number, version) in versions() {
+        for (number, version) in flow.versions.iter().enumerate() {
+            let at = self.bank(number, (round + 1) % banks) + tiling.padding(number);
             for (spot, arrival) in
                 flow.sent(number).into_iter().zip(version.arrival.into_iter().cycle())
             {
-                let (at, value) = (tiling.padding(number), register(number, spot, arrival - 1));
+                let value = register(number, spot, arrival - 1);
                 self.line(format!("sent{number}{}[lane + {at}u] = {value};", label(&spot)));
             }
             for (spot, first, last) in flow.lines(number) {
@@ -307,10 +361,23 @@ impl Printer<'_> {
         self.line("workgroupBarrier();");
     }
 
+    /// The cells of a version that other threads sent in the last round.
+    fn receive(&mut self, version: usize, round: i64) {
+        let tiling @ Tiling { flow, banks, .. } = self.tiling;
+        let start = self.bank(version, round % banks) + tiling.padding(version);
+        for (spot, age, _) in flow.lines(version).filter(|line| !flow.is_own(line.0)) {
+            let (from, at) = (label(&flow.owner(spot).1), start + tiling.lane_of(spot));
+            self.line(format!(
+                "{} = sent{version}{from}[lane + {at}u];",
+                register(version, spot, age)
+            ));
+        }
+    }
+
     /// The coordinates of one of a thread's cells in the plane with this lag, before any wrap.
     fn coordinates(&self, lag: i64, [row, column]: Spot) -> [String; AXES] {
         let Tiling { geometry, useful, .. } = self.tiling;
-        let plane = format!("(first + plane - {lag}u)");
+        let plane = format!("(first + plane - {})", word(lag));
         match geometry.rank {
             1 => {
                 ["0u".into(), "0u".into(), format!("column + {column}u + {plane} * {}u", useful[1])]
@@ -337,17 +404,29 @@ impl Printer<'_> {
         self.line(format!("here = vec3({});", coordinates.join(", ")));
     }
 
-    fn load(&mut self, number: usize) {
-        let Tiling { geometry, flow, .. } = self.tiling;
+    /// At `here`. A cell beyond the buffer is in no result.
+    fn load(&self, number: usize) -> String {
+        let field = &self.tiling.geometry.fields[number];
+        format!("load{number}(min({}, {}u))", field.position(), field.length - 1)
+    }
+
+    /// A field's next plane.
+    fn take(&mut self, number: usize, round: i64) {
+        let tiling @ Tiling { geometry, flow, .. } = self.tiling;
         let field = &geometry.fields[number];
-        let overwritten = field.written.first().filter(|_| field.role == Role::Transient);
-        let is_needed =
-            overwritten.map_or("true".into(), |it| format!("!({})", is_inside(it, None)));
-        // A cell beyond the buffer is in no result.
-        let load = format!("load{number}(min({}, {}u))", field.position(), field.length - 1);
         for spot in flow.spots().filter(|_| !flow.versions[number].ages.is_empty()) {
-            self.move_to(0, spot, true);
-            self.line(format!("if {is_needed} {{ {} = {load}; }}", register(number, spot, 0)));
+            let to = register(number, spot, 0);
+            if let Some(overwritten) = field.written.first().filter(|_| !field.is_prefetched()) {
+                self.move_to(0, spot, true);
+                self.line(format!(
+                    "if !({}) {{ {to} = {}; }}",
+                    is_inside(overwritten, None),
+                    self.load(number)
+                ));
+            } else {
+                let at = format!("lane + (turn + {round}u) * {}u", tiling.threads());
+                self.line(format!("{to} = stock{number}{}[{at}];", label(&spot)));
+            }
         }
     }
 
@@ -375,11 +454,17 @@ impl Printer<'_> {
     }
 
     /// Most threads need none of the tests for edges, and have a copy of the stages without them.
-    fn stages(&mut self) {
-        let Tiling { geometry, flow, .. } = self.tiling;
+    fn stages(&mut self, round: i64) {
+        let Tiling { geometry, flow, banks, .. } = self.tiling;
         let all = |printer: &mut Self, is_near_an_edge: bool| {
-            printer.line(format!("is_near_an_edge = {is_near_an_edge};"));
+            let mut received = BTreeSet::new();
             for (number, stage) in flow.stages.iter().enumerate() {
+                // As late as may be, since each takes a register.
+                for &(version, _) in
+                    stage.reads.iter().filter(|read| *banks > 1 && received.insert(read.0))
+                {
+                    printer.receive(version, round);
+                }
                 printer.stage(number, stage, is_near_an_edge);
             }
         };
@@ -420,6 +505,7 @@ impl Printer<'_> {
                 );
                 self.line(format!("{} = {from};", neighbour(version.field, at)));
             }
+            self.line(taps(stage.step, step, is_near_an_edge));
             self.line(format!(
                 "if {runs} {{ step{}_iteration(params{position}{offsets}); }}",
                 stage.step
@@ -467,20 +553,33 @@ impl Printer<'_> {
     }
 }
 
-/// The body of a load's function. On each trip, the neighbour of the most cells needs no test of `here`.
-fn choice(field: usize, readings: &[Reading], step: &Region) -> String {
-    let mut text = format!("var value = {};", neighbour(field, [0; AXES]));
-    for (usual, unusual) in by_trip(readings) {
-        let test =
-            |it: &Reading| format!("is_near_an_edge & {}", is_inside(&it.region, Some(step)));
-        let cases = unusual.map(|reading| (reading, Some(test(reading))));
-        for (reading, is_there) in [(usual, None)].into_iter().chain(cases) {
-            let trips = reading.trips.iter().enumerate();
-            let trips = trips.map(|(depth, trip)| format!("(trip{depth} == {trip}u)"));
-            let (other, is_chosen) =
-                (neighbour(field, reading.neighbour), all(trips.chain(is_there)));
-            text += &format!(" value = select(value, {other}, {is_chosen});");
+/// For each loop around a load.
+fn trip_counts(readings: &[Reading]) -> Vec<u32> {
+    let most = |depth: usize| readings.iter().map(|it| it.trips[depth] + 1).max().unwrap_or(1);
+    (0..readings[0].trips.len()).map(most).collect()
+}
+
+/// Gives a step's loads their neighbours. Those at edges are chosen by `here`.
+fn taps(number: usize, step: &Step, is_near_an_edge: bool) -> String {
+    let mut text = String::new();
+    for (load, (field, readings)) in step.loads.iter().enumerate() {
+        let Some(readings) = readings.as_ref().filter(|all| !all.iter().all(Reading::is_own))
+        else {
+            continue;
+        };
+        let sides = trip_counts(readings);
+        for (usual, unusual) in by_trip(readings) {
+            let entry =
+                sides.iter().zip(&usual.trips).fold(0, |outer, (side, trip)| outer * side + trip);
+            let value = unusual.filter(|_| is_near_an_edge).fold(
+                neighbour(*field, usual.neighbour),
+                |value, it| {
+                    let is_there = is_inside(&it.region, Some(&step.region));
+                    format!("select({value}, {}, {is_there})", neighbour(*field, it.neighbour))
+                },
+            );
+            text += &format!("step{number}_tap{load}[{entry}] = {value};\n");
         }
     }
-    text + " return value;"
+    text
 }

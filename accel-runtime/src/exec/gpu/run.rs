@@ -86,6 +86,11 @@ fn attempt(
 
 /// Gives the device what the job needs of each array.
 pub(crate) fn stage(gpu: Gpu, job: &Job, holds: &mut [Held<'_>]) -> Result<Vec<Binding>, Reason> {
+    // The usual case in a time loop, which takes each mirror's lock only once.
+    let present = job.bound().map(|array| present(job, array, holds[array].0));
+    if let Some(bindings) = present.collect() {
+        return Ok(bindings);
+    }
     job.bound().try_for_each(|array| check_size(gpu, job, array, holds[array].0))?;
     let wanted = job
         .bound()
@@ -97,6 +102,17 @@ pub(crate) fn stage(gpu: Gpu, job: &Job, holds: &mut [Held<'_>]) -> Result<Vec<B
     // All allocations come first, so that running out of memory wastes no upload.
     job.bound().try_for_each(|array| holds[array].0.mirror(&(0..0)).0.allocate(gpu).map(drop))?;
     job.bound().map(|array| bind(gpu, job, array, holds[array].0)).collect()
+}
+
+/// If the device has all that the job needs of the array.
+fn present(job: &Job, position: usize, array: &mut Hold) -> Option<Binding> {
+    let touched = job.touched(position);
+    let (mirror, range) = array.is_linked().then(|| array.mirror(&touched))?;
+    let buffer = mirror
+        .buffer
+        .as_ref()
+        .filter(|_| job.overwrites(position) || mirror.missing(&range) == 0)?;
+    Some(Binding { buffer: Arc::clone(buffer), offset: (range.start - touched.start) as u32 })
 }
 
 pub(super) fn check_size(gpu: Gpu, job: &Job, position: usize, array: &Hold) -> Result<(), Reason> {

@@ -26,7 +26,7 @@ const SHORTEST_LAUNCH: f32 = 3e-6;
 
 #[derive(Default)]
 pub(super) struct Deferral {
-    /// The last sweeps, if nothing else has come between them.
+    /// The last sweeps before the streak, if nothing else has come between them.
     recent: VecDeque<Sweep>,
     /// The last cycle that was seen. It outlasts a break, since most come back.
     current: Option<Current>,
@@ -41,6 +41,12 @@ struct Current {
     prospect: usize,
     /// The launches since it was last broken off.
     streak: usize,
+}
+
+impl Current {
+    fn sweep(&self, position: usize) -> &Sweep {
+        &self.sweeps[position % self.sweeps.len()]
+    }
 }
 
 /// What is known of one cycle.
@@ -82,20 +88,28 @@ impl Prospect {
     }
 }
 
-fn sweep_of(dispatch: &Dispatch<'_>, launch: &Launch) -> Option<Sweep> {
-    let Dispatch { job, piece, bindings, .. } = dispatch;
-    // Threads that share a sum add it up in another order than the stencil does.
-    let is_plain = dispatch.partials.is_none()
-        && !dispatch.is_awaited
-        && !dispatch.is_sample
-        && piece.extents() == job.launch.extents();
-    let operands = launch.arrays.iter().zip(*bindings).map(|((buffer, bytes), binding)| Operand {
+fn operands<'a>(
+    dispatch: &'a Dispatch<'_>,
+    launch: &'a Launch,
+) -> impl Iterator<Item = Operand> + 'a {
+    launch.arrays.iter().zip(dispatch.bindings).map(|((buffer, bytes), binding)| Operand {
         // Its address, scrambled one to one. Holding the buffer would keep its memory from being freed.
         buffer: hash(buffer),
         bytes: *bytes,
         offset: binding.offset,
-    });
-    is_plain.then(|| Sweep::of(job, operands))?
+    })
+}
+
+fn may_be_held(cx: &Context<'_>, dispatch: &Dispatch<'_>) -> bool {
+    let Dispatch { job, piece, .. } = dispatch;
+    job.kernel.stencil.is_some()
+        && !dispatch.is_awaited
+        && !dispatch.is_sample
+        && piece.extents() == job.launch.extents()
+        // Threads that share a sum add it up in another order than the stencil does.
+        && dispatch.partials.is_none()
+        // A software adapter has no memory traffic to save.
+        && (!cx.device.is_software || switch::is_eager())
 }
 
 impl Deferral {
@@ -105,21 +119,26 @@ impl Deferral {
         dispatch: &Dispatch<'_>,
         launch: Launch,
     ) -> Result<(), Reason> {
-        // A software adapter has no memory traffic to save.
-        let is_wanted = !cx.device.is_software || switch::is_eager();
-        let Some(sweep) = is_wanted.then(|| sweep_of(dispatch, &launch)).flatten() else {
+        if !may_be_held(cx, dispatch) {
             self.settle(cx)?;
             return cx.push(launch.commands);
-        };
-        let goes_on = |it: &Current| it.sweeps[it.streak % it.sweeps.len()] == sweep;
-        if !self.current.as_ref().is_some_and(goes_on) {
-            self.release(cx)?;
         }
-        let is_in_cycle = self.current.as_ref().is_some_and(goes_on);
-        self.recent.drain(..self.recent.len().saturating_sub(2 * LONGEST_PERIOD - 1));
-        self.recent.push_back(sweep);
+        let goes_on =
+            |it: &Current| it.sweep(it.streak).is(dispatch.job, operands(dispatch, &launch));
+        let mut is_in_cycle = self.current.as_ref().is_some_and(goes_on);
+        if !is_in_cycle {
+            if let Some(it) = &self.current {
+                let last = it.streak.saturating_sub(2 * LONGEST_PERIOD)..it.streak;
+                self.recent.extend(last.map(|position| it.sweep(position).clone()));
+            }
+            self.release(cx)?;
+            is_in_cycle = self.current.as_ref().is_some_and(goes_on);
+        }
         let Some(current) = self.current.as_mut().filter(|_| is_in_cycle) else {
-            self.look_for_a_cycle();
+            match Sweep::of(dispatch.job, operands(dispatch, &launch)) {
+                Some(sweep) => self.look_for_a_cycle(sweep),
+                None => self.recent.clear(),
+            }
             return cx.push(launch.commands);
         };
         let (period, prospect) = (current.sweeps.len(), &mut self.prospects[current.prospect]);
@@ -136,7 +155,9 @@ impl Deferral {
         Ok(())
     }
 
-    fn look_for_a_cycle(&mut self) {
+    fn look_for_a_cycle(&mut self, sweep: Sweep) {
+        self.recent.drain(..self.recent.len().saturating_sub(2 * LONGEST_PERIOD - 1));
+        self.recent.push_back(sweep);
         let recent = &*self.recent.make_contiguous();
         let last = |period: usize| &recent[recent.len() - period..];
         let repeats = |&period: &usize| last(2 * period)[..period] == *last(period);
