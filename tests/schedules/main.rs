@@ -15,6 +15,7 @@ mod grids;
 mod rows;
 mod segments;
 mod spellings;
+mod strips;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -151,7 +151,10 @@ impl Checker {
         let subject = self.subject(origin).expect("it has been added");
         let is_new = subject.seen.insert(match forms[0] {
             Form::Nest(lowered) => lowered.nest.to_string(),
-            Form::Kernel(kernel, _) => format!("{} {kernel:#}", kernel.is_versioned()),
+            Form::Kernel(kernel, _) => {
+                let is_transformed = kernel.schedule.cpu.transformed().next().is_some();
+                format!("{} {is_transformed} {kernel:#}", kernel.is_versioned())
+            }
         });
         for &form in forms.iter().filter(|_| is_new) {
             for trial in subject.trials.iter_mut().filter(|trial| form.can_face(trial)) {

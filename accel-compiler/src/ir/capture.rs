@@ -200,6 +200,15 @@ impl Captures {
         !steps.any(|step| matches!(step, Step::Rows | Step::Cells))
     }
 
+    /// Whether its elements lie next to each other in the user's memory, as those of scratch do too.
+    pub fn is_slice(&self, array: ArrayId) -> bool {
+        self.arrays.get(array).is_none_or(|path| {
+            let mut steps =
+                path.steps.iter().rev().skip_while(|step| matches!(step, Step::Elements(_)));
+            steps.next() == Some(&Step::Each) && path.first_coded_step().is_none()
+        })
+    }
+
     /// Whether the array is a part of an enum or the like, whose stores must keep their order: a field
     /// needs its tag first.
     pub fn is_coded(&self, array: ArrayId) -> bool {

@@ -4,6 +4,7 @@
 //! arrays a fault spoils, so all are restored.
 
 use super::interpret::{Memory, Stop, Thread, Variables, combine, garbage, scrambled, whole};
+use super::interpret_task::Tasks;
 use super::{
     ArrayId, Const, Formula, Formulas, Kernel, Label, Nest, Operator, ParOp, Program, Reduction,
     Scalar, Step, Stmt,
@@ -89,6 +90,13 @@ impl Machine {
             true => kernel.is_versioned().then_some(&kernel.fast),
             false => Some(kernel.checked.as_ref().ok_or(Stop::Refused)?),
         };
+        let corners = points[0].iter().zip(&points[points.len() - 1]);
+        let tasks = Tasks {
+            kernel,
+            sides: corners.map(|(first, last)| (first.1, last.1 - first.1 + 1)).collect(),
+            is_regular: launch.regular.iter().all(|&formula| holds(formula)),
+            fold: |found, a, b| combined(found, a, b, |_| true),
+        };
         attempt(memory, variant.map(|variant| &variant.kept), |memory| {
             let mut thread = Thread::new(nest, memory);
             thread.widths =
@@ -98,7 +106,12 @@ impl Machine {
             thread.unordered = unordered.map(|(&label, _)| label).collect();
             let body = variant.map_or(&nest.body, |variant| &variant.body);
             match &kernel.op {
-                ParOp::Map | ParOp::Reduce(_) => reduce(kernel, &mut thread, body, &points)?,
+                ParOp::Map | ParOp::Reduce(_) => {
+                    let is_on_rayon = !self.is_gpu && variant.is_some_and(|it| kernel.is_fast(it));
+                    let totals =
+                        is_on_rayon.then(|| tasks.run(thread.memory)).transpose()?.flatten();
+                    reduce(kernel, &mut thread, body, &points, totals)?
+                }
                 op => replay(nest, op, &mut thread, body, &points)?,
             }
             thread.block(&nest.after)?;
@@ -173,11 +186,15 @@ fn reduce(
     thread: &mut Thread,
     body: &[Stmt],
     points: &[Point],
+    of_tasks: Option<Variables>,
 ) -> Result<(), Stop> {
     let (nest, all) = (&kernel.nest, kernel.reductions());
     let identities = all.iter().map(|found| (found.variable, found.operator.identity(found.ty)));
     let mut partials = vec![Variables::from_iter(identities); points.len()];
-    scatter(thread, body, points, &mut partials)?;
+    match of_tasks {
+        Some(totals) => partials = vec![totals],
+        None => scatter(thread, body, points, &mut partials)?,
+    }
     let totals = partials.into_iter().reduce(|old, new| {
         let wins = |number: usize| {
             let found = &nest.arg_reductions[number];

@@ -33,6 +33,8 @@ mod insert;
 mod interpret;
 #[cfg(any(test, feature = "__check"))]
 mod interpret_kernel;
+#[cfg(any(test, feature = "__check"))]
+mod interpret_task;
 mod kernel;
 mod launch;
 mod mapping;
@@ -55,6 +57,7 @@ mod segment;
 mod segmented;
 mod source;
 mod stencil;
+mod task;
 mod thread;
 
 #[cfg(any(test, feature = "__check"))]
@@ -86,6 +89,7 @@ pub use segment::*;
 pub use segmented::*;
 pub use source::*;
 pub use stencil::*;
+pub use task::*;
 pub use thread::*;
 
 pub use walk::*;

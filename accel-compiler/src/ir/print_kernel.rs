@@ -3,7 +3,8 @@
 use super::defined::Cell;
 use super::print::{ATOM, distinct, headed, indented, input_name, relation, symbol};
 use super::{
-    ArrayId, Condition, Formula, Function, Kernel, Nest, Node, Place, Program, State, Step, number,
+    ArrayId, Condition, Formula, Function, Kernel, Nest, Node, Place, Program, State, Step, Strips,
+    number,
 };
 use std::collections::BTreeSet;
 use std::fmt::{self, Formatter};
@@ -138,7 +139,12 @@ impl Kernel {
         let mappings: Vec<_> = mappings.map(ToString::to_string).collect();
         let order = (schedule.grid.order.len() > 1)
             .then(|| format!("gpu: dimensions {:?}, fastest first\n", schedule.grid.order));
-        let split = schedule.split_sums.values().flat_map(|sums| &sums.accumulators);
+        let (split, cpu) = (schedule.cpu.split_accumulators(), &schedule.cpu);
+        let body = cpu.fast.as_ref().map(|task| &task.body);
+        let shared = body.map(|body| body.shared.len()).filter(|&loops| loops > 0);
+        let strips = cpu.strips.as_ref().map(|Strips { across, sides: [lanes, rows], .. }| {
+            format!("{rows} x {lanes}, along dimension {across}")
+        });
         let agreements = schedule.agreements.iter().map(|(&cell, agreement)| match cell {
             Cell::Array(array) => format!("{} ({agreement:?})", nest.array_name(array)),
             Cell::Variable(id) => format!("{} ({agreement:?})", nest.variables[id].name),
@@ -148,6 +154,12 @@ impl Kernel {
             order.unwrap_or_default(),
             line("gpu:", (!mappings.is_empty()).then(|| mappings.join(" | "))),
             line("cpu: split", split.map(|found| nest.variables[found.variable].name.clone())),
+            line("cpu: inner loops that tasks can share:", shared.map(|loops| loops.to_string())),
+            line(
+                "cpu: rows along dimension",
+                body.and_then(|body| body.lanes).map(|d| d.to_string()),
+            ),
+            line("cpu: strips of", strips),
             line("spot check:", agreements),
         ]
         .concat()

@@ -2,10 +2,10 @@
 
 use super::defined::Cell;
 use super::{
-    Block, Contraction, Formula, Label, Mapping, Nest, Pieces, Reduction, Segment, Segmented,
-    Stencil, Value, VarId, Variant,
+    Block, Contraction, CpuCode, Formula, Mapping, Nest, Pieces, Segment, Segmented, Stencil,
+    Value, Variant,
 };
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 #[derive(Clone, Default)]
 pub struct Schedule {
@@ -26,52 +26,7 @@ pub struct Schedule {
     pub gpu_veto: Option<&'static str>,
     /// How closely the GPU must match rayon in each array and in each reduction.
     pub agreements: BTreeMap<Cell, Agreement>,
-    /// On rayon, the loops of the fast variant whose sums have several accumulators.
-    pub split_sums: BTreeMap<Label, SplitSums>,
     pub cpu: CpuCode,
-}
-
-/// The functions that run a kernel on the host. A variant with none runs the other's.
-#[derive(Clone, Default)]
-pub struct CpuCode {
-    pub fast: Option<TaskCode>,
-    pub checked: Option<TaskCode>,
-    /// For the contraction.
-    pub blocking: Option<Blocking>,
-}
-
-#[derive(Clone)]
-pub struct TaskCode {
-    /// It has a copy for this instruction set, and for each narrower one.
-    pub vectors: Vectors,
-    /// The loops that its meter can stop.
-    pub charges: BTreeMap<Label, Charge>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Vectors {
-    Baseline,
-    Avx2,
-    Avx512,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub struct Charge {
-    /// Of one trip.
-    pub cost: u32,
-    /// Whether the work counts against an allowance, and whether that starts afresh with the loop.
-    pub is_limited: bool,
-    pub renews: bool,
-    /// The trips that are charged for at a time, if not each.
-    pub strip: Option<u32>,
-}
-
-#[derive(Clone)]
-pub struct Blocking {
-    /// Those whose state is in registers at once.
-    pub rows: u32,
-    /// The variables that are known never to hold NaN.
-    pub numbers: BTreeSet<VarId>,
 }
 
 /// What the choice of mappings starts from.
@@ -108,17 +63,6 @@ pub struct Interior {
     pub is_inside: Value,
     /// Stands for the variant's there.
     pub body: Block,
-}
-
-#[derive(Clone)]
-pub struct SplitSums {
-    pub accumulators: Vec<Reduction>,
-    /// If one of these comes out infinite or NaN, the loop runs again in order.
-    pub retried: Vec<VarId>,
-    /// A power of two.
-    pub lanes: u32,
-    /// Fewer iterations are not worth folding the lanes, and keep their order.
-    pub shortest: u32,
 }
 
 /// The runtime's type of this name says what each asks.

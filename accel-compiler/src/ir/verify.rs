@@ -53,6 +53,7 @@ impl Kernel {
         if let Some(program) = &self.program {
             return program.steps.iter().try_for_each(|step| program.verify(step));
         }
+        self.schedule.cpu.transformed().try_for_each(|own| own.nest.verify(&own.nest.body))?;
         let find = |label| nest.loops().find(|each| each.label == label);
         let mut outer = None;
         for dimension in &self.dimensions {

@@ -6,6 +6,7 @@ mod host;
 mod rewrites;
 mod snapshots;
 mod spellings;
+mod tasks;
 mod walk_through;
 
 use crate::check::{Overflow, Source};

@@ -145,13 +145,13 @@ fn below(runner: &mut TestRunner, limit: usize) -> usize {
     (0..limit).new_tree(runner).unwrap().current()
 }
 
-fn expand(runner: &mut TestRunner, text: &str) -> String {
+pub fn expand(runner: &mut TestRunner, grammar: &[(char, &[&str])], text: &str) -> String {
     let mut pieces = text.split('@');
     let first = pieces.next().unwrap_or_default().to_owned();
     pieces.fold(first, |text, piece| {
-        let (_, forms) = GRAMMAR.iter().find(|(name, _)| piece.starts_with(*name)).unwrap();
+        let (_, forms) = grammar.iter().find(|(name, _)| piece.starts_with(*name)).unwrap();
         let form = forms[below(runner, forms.len())];
-        text + &expand(runner, form) + &piece[1..]
+        text + &expand(runner, grammar, form) + &piece[1..]
     })
 }
 
@@ -163,7 +163,7 @@ fn source(runner: &mut TestRunner, start: &str) -> String {
             {}
             (s, t, k, l, f)
         }}",
-        expand(runner, start)
+        expand(runner, GRAMMAR, start)
     )
 }
 

@@ -19,17 +19,19 @@ pub use crate::__widest as widest;
 #[cfg(feature = "__test")]
 pub use crate::device::mock;
 pub use crate::device::{destroy_device, with_eager_time_loops};
-pub use crate::exec::cpu::{Meter, Record, Vectors, contract, fold_lanes};
+pub use crate::exec::cpu::{Aligned, Buffer, Meter, Record, contract, fold_lanes};
 pub use crate::exec::stages::resume;
 pub use crate::kernel::descriptor::{
-    Access, Agreement, ArrayParam, Blocked, Function, Kernel, Metering, Program, Rank, Report,
-    ScalarParam, Shader, Source, Stage, Stencil, Step, Tap, Task, Total, Unit, Variant, no_task,
+    Access, Accumulator, Agreement, ArrayParam, Blocked, Fold, Function, Kernel, Metering, Program,
+    Rank, Report, ScalarParam, Shader, Share, Source, Stage, Stencil, Step, Tap, Task, Total, Unit,
+    Variant, no_task,
 };
 pub use crate::kernel::proof::{
     Binary, Interval, Layout, Need, Node, Proof, Relation, Role, Segments, Term, covers, disjoint,
     evaluate,
 };
 pub use crate::kernel::state::{FunctionState, KernelState};
+pub use crate::kernel::vectors::{Vectors, with_vectors};
 pub use crate::memory::layout::{Column, Cursor, Items, Placement, Tail, filled};
 pub use crate::memory::span::Span;
 pub use crate::memory::value::{Type, Value, copy};

@@ -14,10 +14,11 @@ use super::interface::{
     Sender, binding_size,
 };
 use super::watchdog::Limits;
-use crate::kernel::descriptor::{Shader, Task};
+use crate::kernel::descriptor::{Shader, Share, Task};
 use crate::kernel::job::Job;
 use crate::kernel::reason::Reason;
 use crate::kernel::stop::Stop;
+use crate::kernel::vectors::Vectors;
 use crate::memory::write_only::WriteOnly;
 use crate::support::lock;
 use crate::support::settings::{Target, with_target};
@@ -324,7 +325,9 @@ impl Queue for Locked<'_> {
         let (arrays, placements) =
             (&job.bound().map(first).collect::<Vec<_>>(), &vec![None; bindings.len()]);
         let (scalars, lengths, stop) = (&job.scalars, &job.lengths, &Stop::default());
-        let task = Task { scalars, lengths, arrays, placements, starts, extents, stop };
+        let (share, vectors) = (Share::WHOLE, Vectors::present());
+        let task =
+            Task { scalars, lengths, arrays, placements, starts, extents, share, vectors, stop };
         let mut totals = vec![0; job.kernel.reductions];
         // SAFETY: the caller of `launch` vouched that the code stays inside its footprints, which the buffers
         // hold. The queue is locked, so nothing else uses them.

@@ -3,6 +3,7 @@
 use super::proof::{Node, Proof};
 use super::state::{FunctionState, KernelState};
 use super::stop::Stop;
+use super::vectors::Vectors;
 use crate::memory::layout::Placement;
 use crate::memory::value::{Type, Value};
 
@@ -162,6 +163,10 @@ pub struct Variant {
     pub cpu: TaskCode,
     /// Does the same faster, if the launch is regular.
     pub blocked: Option<Blocked>,
+    /// The dimension along which `cpu` sweeps on each trip of another loop, so that it wants wide boxes.
+    pub lanes: Option<usize>,
+    /// The accumulators of each inner loop of `cpu` that tasks can share.
+    pub shared: &'static [&'static [Accumulator]],
     /// The shader, or why there is none.
     pub gpu: Result<Shader, &'static str>,
     /// Other shaders with the same bindings and results, the likeliest first.
@@ -176,15 +181,68 @@ pub fn no_task(_: &Task<'_>, _: &mut [u64]) -> bool {
     false
 }
 
-/// A contraction's code for rayon, which wants tasks that are long in these dimensions.
+/// Code for rayon that keeps a block of items in registers.
 #[derive(Clone, Copy)]
 pub struct Blocked {
-    /// Never faults.
+    /// Never faults. If it returns false it has done nothing, and would do so for any box of the launch.
     pub task: TaskCode,
-    /// The one that it vectorises.
+    /// The dimension that it vectorises.
     pub across: usize,
     /// The other one that shares loads.
     pub down: Option<usize>,
+    /// The least extent across, for each kind of vectors.
+    pub widths: [u64; 3],
+    /// The sides of its largest block, across and down.
+    pub sides: [u64; 2],
+    /// Whether it packs its operands for the caches, as a contraction does.
+    pub packs: bool,
+}
+
+/// A variable that an inner loop only accumulates into.
+#[derive(Clone, Copy)]
+pub struct Accumulator {
+    /// Its type.
+    pub ty: Type,
+    /// Never a product of floats.
+    pub fold: Fold,
+    /// Whether the loop runs again uncut if it comes out infinite or NaN.
+    pub is_retried: bool,
+}
+
+/// How two partial results combine. `Least` and `Greatest` go by `<` and `>`, and so keep a first NaN.
+#[derive(Clone, Copy)]
+#[expect(missing_docs, reason = "each variant is the operator of that name")]
+pub enum Fold {
+    Add,
+    Mul,
+    And,
+    Or,
+    Xor,
+    Min,
+    Max,
+    Least,
+    Greatest,
+}
+
+/// What a task runs of the inner loops that can be shared.
+#[derive(Clone, Copy, Debug)]
+pub struct Share {
+    /// The loop that it stops after, from 1. It skips those before. With 0 it runs all.
+    pub phase: u64,
+    /// Of that loop's trips.
+    pub part: u64,
+    /// The logarithm of the number of parts.
+    pub log_parts: u64,
+    /// The accumulators of its box, by part, then slot, then item. Part 0 has the totals of earlier loops.
+    pub partials: *mut u64,
+}
+
+// SAFETY: only a task's code follows the pointer. It writes its own part, and reads what earlier phases left.
+unsafe impl Sync for Share {}
+
+impl Share {
+    pub(crate) const WHOLE: Self =
+        Self { phase: 0, part: 0, log_parts: 0, partials: std::ptr::null_mut() };
 }
 
 /// A box of the iteration space, with the kernel's arguments.
@@ -202,7 +260,19 @@ pub struct Task<'a> {
     pub starts: &'a [u64],
     /// The number of indices in each dimension, never zero.
     pub extents: &'a [u64],
+    /// What it runs of the inner loops.
+    pub share: Share,
+    /// The CPU has them.
+    pub(crate) vectors: Vectors,
     pub(crate) stop: &'a Stop,
+}
+
+impl Task<'_> {
+    /// Whether it may run code that was compiled for these.
+    #[inline(always)]
+    pub fn may_use(&self, vectors: Vectors) -> bool {
+        vectors as u8 <= self.vectors as u8
+    }
 }
 
 /// A compute shader. The `device::wgpu_backend::bindings` module describes its bindings.

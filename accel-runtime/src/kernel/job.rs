@@ -2,11 +2,15 @@
 
 use std::ops::Range;
 
-use super::descriptor::{Access, Function, Kernel, Rank, Shader, Unit, Variant};
+use super::descriptor::{Access, Function, Kernel, Rank, Shader, Share, Task, Unit, Variant};
 use super::model::{self, Cut};
 use super::proof::{Launch, Sharing};
 use super::reason::Reason;
+use super::split::Piece;
 use super::state::VariantState;
+use super::stop::Stop;
+use super::vectors::Vectors;
+use crate::memory::layout::Placement;
 
 /// For the backups of all threads together: half of what the runtime may use beyond the user's arrays.
 pub(crate) const BACKUP_LIMIT: usize = 256 << 20;
@@ -126,6 +130,20 @@ impl Job {
 
     pub fn threads(&self, shader: &Shader) -> f32 {
         self.workgroups(shader) * shader.workgroup_size as f32
+    }
+
+    /// All that the items of a box do, on the host.
+    pub fn task<'a>(
+        &'a self,
+        arrays: &'a [*mut u8],
+        placements: &'a [Option<&'a Placement>],
+        piece: &'a Piece,
+        stop: &'a Stop,
+    ) -> Task<'a> {
+        let (scalars, lengths) = (&self.scalars, &self.lengths);
+        let (starts, extents) = (piece.starts(), piece.extents());
+        let (share, vectors) = (Share::WHOLE, Vectors::present());
+        Task { scalars, lengths, arrays, placements, starts, extents, share, vectors, stop }
     }
 
     pub fn iterations(&self) -> f32 {

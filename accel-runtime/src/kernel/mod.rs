@@ -9,3 +9,4 @@ pub(crate) mod split;
 pub(crate) mod state;
 pub(crate) mod stop;
 pub(crate) mod tally;
+pub(crate) mod vectors;

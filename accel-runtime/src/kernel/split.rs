@@ -3,8 +3,6 @@
 use super::descriptor::Blocked;
 use super::proof::MAX_DIMENSIONS;
 
-/// The widest strip of a contraction.
-const STRIP: u64 = 32;
 /// Along the dimension that an access walks, and along the last.
 const TILE: [u64; 2] = [256, 32];
 
@@ -12,7 +10,7 @@ pub(crate) struct Split<'a> {
     starts: &'a [u64],
     extents: &'a [u64],
     parts: [u64; MAX_DIMENSIONS],
-    /// Cuts fall on multiples of these.
+    /// Cuts fall on multiples of these, and none leaves less than one.
     grains: [u64; MAX_DIMENSIONS],
 }
 
@@ -25,16 +23,27 @@ pub(crate) struct Piece {
 
 impl<'a> Split<'a> {
     /// Cuts an inner dimension only once the outer ones are down to single indices.
-    pub fn new(starts: &'a [u64], extents: &'a [u64], mut wanted: u64) -> Self {
-        let mut parts = [1; MAX_DIMENSIONS];
-        for (parts, &extent) in parts.iter_mut().zip(extents) {
-            *parts = extent.min(wanted);
-            wanted = wanted.div_ceil(*parts);
-        }
-        Self { starts, extents, parts, grains: [1; MAX_DIMENSIONS] }
+    pub fn new(starts: &'a [u64], extents: &'a [u64], wanted: u64) -> Self {
+        Self::with_grain(starts, extents, wanted, None)
     }
 
-    /// Keeps a contraction's tasks about square, and whole strips wide.
+    /// Likewise, with a grain for one dimension.
+    pub fn with_grain(
+        starts: &'a [u64],
+        extents: &'a [u64],
+        mut wanted: u64,
+        grain: Option<(usize, u64)>,
+    ) -> Self {
+        let (mut parts, mut grains) = ([1; MAX_DIMENSIONS], [1; MAX_DIMENSIONS]);
+        grain.into_iter().for_each(|(dimension, grain)| grains[dimension] = grain);
+        for ((parts, &extent), grain) in parts.iter_mut().zip(extents).zip(grains) {
+            *parts = (extent / grain).min(wanted).max(1);
+            wanted = wanted.div_ceil(*parts);
+        }
+        Self { starts, extents, parts, grains }
+    }
+
+    /// Keeps the tasks of blocked code about square, and whole blocks wide.
     pub fn in_blocks(
         starts: &'a [u64],
         extents: &'a [u64],
@@ -43,14 +52,16 @@ impl<'a> Split<'a> {
     ) -> Self {
         let (mut parts, mut grains) = ([1; MAX_DIMENSIONS], [1; MAX_DIMENSIONS]);
         let sides = [Some(blocked.across), blocked.down];
-        sides.into_iter().flatten().for_each(|side| grains[side] = STRIP);
+        for (side, grain) in sides.into_iter().flatten().zip(blocked.sides) {
+            grains[side] = grain;
+        }
         while parts.iter().product::<u64>() < wanted {
             // Other dimensions share nothing, so they are cut first.
             let longest = (0..extents.len())
-                .filter(|&d| 2 * parts[d] <= extents[d].div_ceil(grains[d]))
-                .max_by_key(|&d| (grains[d] == 1, extents[d] / parts[d]));
+                .filter(|&d| parts[d] < extents[d] / grains[d])
+                .max_by_key(|&d| (!sides.contains(&Some(d)), extents[d] / parts[d]));
             let Some(longest) = longest else { break };
-            parts[longest] *= 2;
+            parts[longest] = (2 * parts[longest]).min(extents[longest] / grains[longest]);
         }
         Self { starts, extents, parts, grains }
     }
@@ -69,11 +80,13 @@ impl<'a> Split<'a> {
             let part = rest % parts;
             rest /= parts;
             let grain = self.grains[dimension];
-            let (each, longer) = (extent.div_ceil(grain) / parts, extent.div_ceil(grain) % parts);
+            let (each, longer) = (extent / grain / parts, extent / grain % parts);
             let offset = (part * each + part.min(longer)) * grain;
             piece.starts[dimension] = self.starts[dimension].wrapping_add(offset);
-            piece.extents[dimension] =
-                ((each + u64::from(part < longer)) * grain).min(extent - offset);
+            piece.extents[dimension] = match part + 1 == parts {
+                true => extent - offset,
+                false => (each + u64::from(part < longer)) * grain,
+            };
         }
         piece
     }
@@ -86,6 +99,10 @@ impl Piece {
 
     pub fn extents(&self) -> &[u64] {
         &self.extents[..self.dimensions]
+    }
+
+    pub fn items(&self) -> usize {
+        self.extents().iter().product::<u64>() as usize
     }
 
     /// The same iterations, in tiles of this dimension and the last whose cache lines stay loaded.
@@ -130,6 +147,17 @@ mod tests {
                 tiles.iter().flat_map(|tile| points(tile.starts(), tile.extents())).collect();
             visited.sort();
             assert_eq!((tiles.len(), visited), (count, points(&starts, &extents)));
+        }
+    }
+
+    #[test]
+    fn no_task_is_narrower_than_its_grain() {
+        for (extent, wanted) in (1..70).flat_map(|extent| [1, 3, 100].map(|n| (extent, n))) {
+            let (starts, extents) = ([0, 4], [2, extent]);
+            let split = Split::with_grain(&starts, &extents, wanted, Some((1, 16)));
+            let pieces: Vec<_> = (0..split.tasks()).map(|index| split.task(index)).collect();
+            assert!(pieces.iter().all(|piece| piece.extents()[1] >= extent.min(16)));
+            assert_eq!(pieces.iter().map(Piece::items).sum::<usize>(), 2 * extent as usize);
         }
     }
 

@@ -21,8 +21,10 @@ enum Addressing {
 impl Printer<'_> {
     fn addressing(&self, array: ArrayId) -> Addressing {
         let captures = &self.kernel.captures;
-        // Scratch has no path.
-        let Some(path) = captures.arrays.get(array) else { return Addressing::Slice };
+        if captures.is_slice(array) {
+            return Addressing::Slice;
+        }
+        let path = &captures.arrays[array];
         let start = path
             .steps
             .iter()
@@ -40,7 +42,6 @@ impl Printer<'_> {
         match path.steps[start] {
             _ if path.first_coded_step().is_some() => Addressing::Coded,
             Step::Cells => Addressing::View,
-            Step::Each if start + 1 + counts.len() == path.steps.len() => Addressing::Slice,
             _ => Addressing::Strided {
                 counts,
                 pitch: captures
@@ -102,7 +103,12 @@ impl Printer<'_> {
         let (array, mut index) =
             (format!("__a{}", number(access.array)), self.operand(access.index));
         let (counts, pitch) = match self.nest.arrays[access.array].storage {
-            Storage::Private { .. } => return Some(format!("{array}.as_mut_ptr().add({index})")),
+            _ if self.memory(access.array).is_some() => {
+                return Some(format!("{array}.add({index})"));
+            }
+            Storage::Private { .. } => {
+                return Some(format!("{array}.items.as_mut_ptr().add({index})"));
+            }
             Storage::Table(_) | Storage::Unused => {
                 return Some(format!("{array}.as_ptr().add({index})"));
             }

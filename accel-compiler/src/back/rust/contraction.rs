@@ -13,7 +13,7 @@ fn record(fields: impl DoubleEndedIterator<Item = String>) -> String {
 pub fn task(
     kernel: &Kernel,
     of: &Contraction,
-    Blocking { rows, numbers }: &Blocking,
+    Blocking { rows, numbers, .. }: &Blocking,
     out: &mut Text,
 ) {
     let (nest, mut printer) = (&of.nest, Printer::new(kernel, &of.nest));

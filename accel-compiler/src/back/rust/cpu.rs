@@ -3,29 +3,38 @@
 use super::scalars::{binary, constant, from_bits, stem, to_bits};
 use crate::back::Text;
 use crate::ir::{
-    Binary, Charge, Compare, For, Home, Kernel, Label, Nest, Op, Scalar, Stmt, Storage, TaskCode,
-    Unary, Value, VarId, Variant, Vectors, number,
+    ArrayId, Binary, Compare, For, Given, Home, Kernel, Nest, Op, Scalar, Stmt, Storage, TaskBody,
+    TaskCode, TaskMemory, Unary, Value, VarId, Vectors, number,
 };
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 pub struct Printer<'k> {
     pub kernel: &'k Kernel,
     pub nest: &'k Nest,
-    /// Whether the kernel's lanes apply.
-    has_lanes: bool,
+    /// Absent for code that is no task's own loop.
+    pub task: Option<&'k TaskCode>,
     /// The variables that are known never to hold NaN.
     pub numbers: BTreeSet<VarId>,
-    /// The loops that the task's meter can stop.
-    pub charges: BTreeMap<Label, Charge>,
 }
 
 /// Declares a task. Its accesses are in bounds by the IR's checks or by the launch's proofs.
-pub fn task(name: &str, kernel: &Kernel, variant: &Variant, code: &TaskCode, out: &mut Text) {
-    let (nest, has_lanes) = (&kernel.nest, kernel.is_fast(variant));
-    let printer =
-        Printer { has_lanes, charges: code.charges.clone(), ..Printer::new(kernel, nest) };
-    printer.open_task(name, code.vectors, false, out);
-    if !printer.charges.is_empty() {
+pub fn task(name: &str, kernel: &Kernel, code: &TaskCode, out: &mut Text) {
+    let TaskBody { nest, given, .. } = &code.body;
+    let printer = Printer { task: Some(code), ..Printer::new(kernel, nest) };
+    let knows_width = given.iter().any(|&(_, given)| given == Given::Width);
+    printer.open_task(name, code.vectors, knows_width, out);
+    for &(input, given) in given {
+        let value = match given {
+            Given::Start(d) => format!("__start{d}"),
+            Given::Extent(d) => format!("__extent{d}"),
+            Given::Width => "__LANES as u64".to_owned(),
+            Given::Phase => "__of.share.phase".to_owned(),
+            Given::Part => "__of.share.part".to_owned(),
+            Given::LogParts => "__of.share.log_parts".to_owned(),
+        };
+        out.line(format!("let __s{} = {value};", number(input)));
+    }
+    if !code.charges.is_empty() {
         out.line("let mut __meter = __rt::Meter::new(__of);");
     }
     for reduction in kernel.reductions() {
@@ -35,10 +44,10 @@ pub fn task(name: &str, kernel: &Kernel, variant: &Variant, code: &TaskCode, out
             constant(reduction.operator.identity(reduction.ty))
         ));
     }
-    let mut private = nest.variables_in(&variant.body);
+    let mut private = nest.variables_in(&nest.body);
     private.retain(|&id| nest.variables[id].home == Home::Private);
-    printer.declarations(private, &variant.body, out);
-    printer.block(&variant.body, out);
+    printer.declarations(private, &nest.body, out);
+    printer.block(&nest.body, out);
     for (r, reduction) in kernel.reductions().iter().enumerate() {
         out.line(format!(
             "__partial[{r}] = {};",
@@ -62,7 +71,7 @@ pub fn variable(id: VarId) -> String {
 
 impl<'k> Printer<'k> {
     pub fn new(kernel: &'k Kernel, nest: &'k Nest) -> Self {
-        Self { kernel, nest, has_lanes: false, numbers: BTreeSet::new(), charges: BTreeMap::new() }
+        Self { kernel, nest, task: None, numbers: BTreeSet::new() }
     }
 
     /// Starts a task, up to where its arguments have names. If it `knows_width`, `__LANES` is twice the
@@ -70,12 +79,13 @@ impl<'k> Printer<'k> {
     pub fn open_task(&self, name: &str, vectors: Vectors, knows_width: bool, out: &mut Text) {
         // As parameters, slices tell the optimiser that no store changes them, so it can vectorise.
         let mut parameters = "__of: &__rt::Task<'_>, __partial: &mut [u64]".to_owned();
-        let (mut names, count) = ("__of, __partial".to_owned(), self.nest.host_arrays().count());
+        let (mut names, count) =
+            ("__of, __partial".to_owned(), self.kernel.nest.host_arrays().count());
         out.line(format!("unsafe fn {name}({parameters}) -> bool {{\nunsafe {{"));
         out.line(
             unpack("__first", count, "__of.arrays") + &unpack("__length", count, "__of.lengths"),
         );
-        for (position, array) in self.nest.host_arrays().enumerate() {
+        for (position, array) in self.kernel.nest.host_arrays().enumerate() {
             let ((ty, argument), array) = (self.parameter(array, position), number(array));
             out.line(format!("let __a{array}: {ty} = {argument};"));
             parameters += &format!(", __a{array}: {ty}");
@@ -102,8 +112,9 @@ impl<'k> Printer<'k> {
 
     /// `to_bits` follows an item of `slice` to make it a `u64`.
     pub fn inputs(&self, slice: &str, to_bits: &str, out: &mut Text) {
-        out.line(unpack("__s", self.nest.inputs.len(), slice));
-        for (id, input) in self.nest.inputs.iter() {
+        let count = self.nest.inputs.len() - self.task.map_or(0, |task| task.body.given.len());
+        out.line(unpack("__s", count, slice));
+        for (id, input) in self.nest.inputs.iter().take(count) {
             let name = format!("__s{}", number(id));
             out.line(format!("let {name} = {};", from_bits(&format!("{name}{to_bits}"), input.ty)));
         }
@@ -122,19 +133,30 @@ impl<'k> Printer<'k> {
         for id in &nest.arrays_in(body, false) | &nest.arrays_in(body, true) {
             let (name, element) = (number(id), nest.arrays[id].element);
             match &nest.arrays[id].storage {
-                Storage::Host | Storage::Unused => {}
-                Storage::Private { length } => {
-                    out.line(format!(
-                        "let mut __a{name} = [{}; {length}];",
-                        from_bits("0u64", element)
-                    ));
+                _ if self.memory(id) == Some(TaskMemory::Partials) => {
+                    out.line(format!("let __a{name} = __of.share.partials;"))
                 }
+                Storage::Host | Storage::Unused => {}
+                Storage::Private { length } => out.line(match self.memory(id) {
+                    Some(TaskMemory::Heap { is_zeroed }) => format!(
+                        "let __own = __rt::Buffer::new({}, {is_zeroed});\nlet __a{name} = __own.first() as *mut {element};",
+                        length * (element.bits() / 8)
+                    ),
+                    _ => format!(
+                        "let mut __a{name} = __rt::Aligned {{ items: [{}; {length}] }};",
+                        from_bits("0u64", element)
+                    ),
+                }),
                 Storage::Table(table) => {
                     let entries: Vec<_> = table.iter().copied().map(constant).collect();
                     out.line(format!("let __a{name} = const {{ &[{}] }};", entries.join(", ")));
                 }
             }
         }
+    }
+
+    pub fn memory(&self, array: ArrayId) -> Option<TaskMemory> {
+        self.task?.body.memory.get(&array).copied()
     }
 
     pub fn operand(&self, value: Value) -> String {
@@ -203,20 +225,27 @@ impl<'k> Printer<'k> {
             };
             repeated.into_iter().for_each(|label| self.renew_allowance(label, out));
             if let Stmt::For(each) = statement
-                && let Some(lanes) =
-                    self.kernel.schedule.split_sums.get(&each.label).filter(|_| self.has_lanes)
+                && let Some(lanes) = self.task.and_then(|task| task.split_sums.get(&each.label))
             {
                 self.laned_loop(each, lanes, out);
                 continue;
             }
             if let Stmt::For(each) = statement
-                && let Some(strip) = self.charges.get(&each.label).and_then(|charge| charge.strip)
+                && let Some(strip) = self.charge_of(each.label).and_then(|charge| charge.strip)
             {
                 self.loop_in_strips(each, strip, out);
                 continue;
             }
             out.line(self.head(statement));
             repeated.into_iter().for_each(|label| self.charge(label, "1", out));
+            if repeated
+                .zip(self.task)
+                .is_some_and(|(label, task)| task.body.fenced.contains(&label))
+            {
+                out.line(
+                    "::core::sync::atomic::compiler_fence(::core::sync::atomic::Ordering::SeqCst);",
+                );
+            }
             for (position, inner) in statement.blocks().into_iter().enumerate() {
                 out.line(if position == 0 { "" } else { "else {" });
                 self.block(inner, out);

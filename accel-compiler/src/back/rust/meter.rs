@@ -5,16 +5,20 @@ use crate::back::Text;
 use crate::ir::{Charge, For, Label, number};
 
 impl Printer<'_> {
+    pub(super) fn charge_of(&self, label: Label) -> Option<&Charge> {
+        self.task?.charges.get(&label)
+    }
+
     /// For the place before a loop.
     pub(super) fn renew_allowance(&self, label: Label, out: &mut Text) {
-        if self.charges.get(&label).is_some_and(|charge| charge.renews) {
+        if self.charge_of(label).is_some_and(|charge| charge.renews) {
             out.line("__meter.renew();");
         }
     }
 
     /// `trips` is an `i64`.
     pub(super) fn charge(&self, label: Label, trips: &str, out: &mut Text) {
-        if let Some(Charge { cost, is_limited, .. }) = self.charges.get(&label) {
+        if let Some(Charge { cost, is_limited, .. }) = self.charge_of(label) {
             out.line(format!(
                 "if !__meter.spend({trips} * {cost}, {is_limited}) {{ return false; }}"
             ));

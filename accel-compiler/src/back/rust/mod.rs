@@ -4,6 +4,7 @@
 //! keeps it apart from the user's constants and quiets the lints about unused things.
 
 mod addresses;
+mod blocked;
 mod contraction;
 mod cpu;
 mod lanes;
@@ -27,7 +28,7 @@ use crate::analysis::work::Work;
 use crate::diagnostic::Report;
 use crate::ir::defined::Cell;
 use crate::ir::host::Premises;
-use crate::ir::{CpuCode, Kernel, Mapping, Rank, Shape, TaskCode, Variant};
+use crate::ir::{CpuCode, Kernel, Mapping, Rank, Shape, TaskBody, Variant};
 use crate::location::Location;
 use tables::{array_position, list};
 
@@ -78,16 +79,11 @@ fn describe(kernel: &Kernel, shaders: &Shaders, out: &mut Text) {
     out.line("{");
     let (combine, finish) = (totals::combine(kernel, out), totals::finish(kernel, out));
     let CpuCode { fast, checked, .. } = &kernel.schedule.cpu;
-    let mut task = |name, variant: Option<&Variant>, code: &Option<TaskCode>| {
-        cpu::task(name, kernel, variant?, code.as_ref()?, out);
-        Some(name)
-    };
-    let (fast, checked) = (
-        task("__fast", Some(&kernel.fast), fast),
-        task("__checked", kernel.checked.as_ref(), checked),
-    );
-    let [fast, checked] =
-        [fast.or(checked), checked.or(fast)].map(|name| name.unwrap_or("__rt::no_task"));
+    let [fast, checked] = [("__fast", fast), ("__checked", checked)].map(|(name, code)| {
+        cpu::task(name, kernel, code.as_ref()?, out);
+        code.as_ref().map(|code| (name, &code.body))
+    });
+    let (fast, checked) = (fast.or(checked), checked.or(fast));
     variant("__PROVED", kernel, &kernel.fast, (&shaders.fast, &shaders.alternatives), fast, out);
     match kernel.checked.as_ref().zip(shaders.checked.as_ref()) {
         Some((own, shader)) => variant("__CHECKED", kernel, own, (shader, &[]), checked, out),
@@ -155,7 +151,7 @@ fn variant(
     kernel: &Kernel,
     variant: &Variant,
     (shader, alternatives): (&Result<Shader, String>, &[Result<Shader, String>]),
-    task: &str,
+    task: Option<(&str, &TaskBody)>,
     out: &mut Text,
 ) {
     out.line(format!("const {name}: __rt::Variant = {{"));
@@ -170,19 +166,17 @@ fn variant(
     };
     let others =
         alternatives.iter().flatten().map(|shader| shader_description(kernel, shader) + ", ");
-    let blocked = match (&kernel.schedule.contraction, &kernel.schedule.cpu.blocking) {
-        (Some(found), Some(blocking)) if kernel.is_fast(variant) => {
-            contraction::task(kernel, found, blocking, out);
-            format!(
-                "Some(__rt::Blocked {{ task: __blocked, across: {}, down: ::core::option::Option::{:?} }})",
-                found.sides[0][0],
-                found.sides[1].first()
-            )
-        }
-        _ => "None".to_owned(),
-    };
+    let blocked = kernel.is_fast(variant).then(|| blocked::describe(kernel, out)).flatten();
+    let blocked = blocked.map_or("None".to_owned(), |fields| {
+        format!("Some(__rt::Blocked {{ task: __blocked, {fields} }})")
+    });
+    let (task, lanes, shared) = task
+        .map_or(("__rt::no_task", None, &[][..]), |(name, body)| (name, body.lanes, &body.shared));
+    let shared =
+        list(shared.iter().map(|accumulators| list(accumulators.iter().map(blocked::accumulator))));
     out.line(format!(
         "__rt::Variant {{ can_fault: {can_fault}, kept: &{kept:?}, cpu: {task}, blocked: ::core::option::Option::{blocked}, \
+        lanes: ::core::option::Option::{lanes:?}, shared: {shared}, \
         gpu: ::core::result::Result::{gpu}, alternatives: &[{}] }}\n}};",
         others.collect::<String>()
     ));

@@ -3,23 +3,25 @@
 //! Each function, and each copy of one for another instruction set, costs the user build time. So a
 //! kernel gets only those that can be faster than another.
 
+mod items;
+mod jam;
 mod meter;
+mod sharing;
 mod split_sums;
 mod vectors;
 
 use super::context::Context;
+use super::gpu::loops_run_in_full;
 use crate::analysis::numbers::never_nan;
-use crate::ir::{
-    Blocking, Contraction, CpuCode, Floats, Kernel, Place, Step, TaskCode, Variant, Vectors,
-};
+use crate::ir::prelude::*;
+use items::Items;
+use jam::Jammed;
+use std::collections::BTreeMap;
 
 pub fn run(kernel: &mut Kernel, cx: &Context) {
     match &mut kernel.program {
         Some(program) => stages(&mut program.steps, true),
-        None => {
-            kernel.schedule.split_sums = split_sums::find(kernel, cx);
-            kernel.schedule.cpu = tuned(kernel);
-        }
+        None => tune(kernel, cx),
     }
 }
 
@@ -27,7 +29,7 @@ fn stages(steps: &mut [Step], may_be_on_rayon: bool) {
     for step in steps {
         match step {
             Step::Run(stage, place) if may_be_on_rayon || *place == Place::Host => {
-                stage.schedule.cpu = tuned(stage)
+                stage.schedule.cpu = for_stage(stage)
             }
             Step::Run(stage, _) => stage.schedule.cpu = for_spot_checks(stage),
             Step::ByTarget { gpu, cpu } => {
@@ -39,33 +41,118 @@ fn stages(steps: &mut [Step], may_be_on_rayon: bool) {
     }
 }
 
-fn task(kernel: &Kernel, variant: &Variant) -> TaskCode {
-    TaskCode { vectors: Vectors::Baseline, charges: meter::charges(kernel, variant) }
+fn code(body: TaskBody, vectors: Vectors) -> TaskCode {
+    TaskCode { body, vectors, charges: BTreeMap::new(), split_sums: BTreeMap::new() }
 }
 
-fn tuned(kernel: &Kernel) -> CpuCode {
-    let fast =
-        TaskCode { vectors: vectors::widest_that_gains(kernel), ..task(kernel, &kernel.fast) };
-    // Variants may differ only in the integers that the GPU narrows.
-    let checked = kernel.checked.as_ref().map(|variant| (variant, task(kernel, variant)));
-    let checked = checked
-        .filter(|(variant, own)| variant.body != kernel.fast.body || own.charges != fast.charges);
-    CpuCode {
-        fast: Some(fast),
-        checked: checked.map(|(_, own)| own),
-        blocking: kernel
-            .schedule
-            .contraction
-            .as_ref()
-            .filter(|found| found.is_plain())
-            .map(|found| blocking(found, kernel.origin.floats)),
+/// The variant as it stands.
+fn task(kernel: &Kernel, variant: &Variant) -> TaskCode {
+    let nest = Nest { body: variant.body.clone(), ..kernel.nest.clone() };
+    let body = TaskBody { nest, ..TaskBody::default() };
+    TaskCode { charges: meter::charges(kernel, variant), ..code(body, Vectors::Baseline) }
+}
+
+/// With a function for the checked variant, unless they differ only in the integers that the GPU narrows.
+fn both(kernel: &Kernel, mut fast: TaskCode) -> CpuCode {
+    fast.vectors = vectors::widest_that_gains(&fast.body.nest, &fast.split_sums);
+    let checked = kernel.checked.as_ref().map(|variant| task(kernel, variant));
+    let checked =
+        checked.filter(|own| own.body.nest.body != kernel.fast.body || own.charges != fast.charges);
+    CpuCode { fast: Some(fast), checked, ..CpuCode::default() }
+}
+
+/// The fast variant, and its items if it has anything to transform.
+fn plain(kernel: &Kernel) -> (TaskCode, Option<Items>) {
+    let mut fast = task(kernel, &kernel.fast);
+    let chain = items::chain(kernel, &kernel.fast.body).unwrap_or_default();
+    let Some((_, last)) = chain.last() else { return (fast, None) };
+    let (is_interchanged, has_loop) = (chain.len() > kernel.dimensions.len(), last.body.has_loop());
+    fast.body.lanes = (is_interchanged && !has_loop).then_some(kernel.dimensions.len() - 1);
+    let may_gain = fast.charges.is_empty() && (is_interchanged || has_loop);
+    (fast, may_gain.then(|| Items::of(kernel, &[])).flatten())
+}
+
+/// A program rests on the order of its stages' sums, and has many stages to build.
+fn for_stage(stage: &Kernel) -> CpuCode {
+    let (mut fast, items) = plain(stage);
+    if let Some(body) = items.and_then(|items| jam::in_rows(&items, stage)) {
+        fast.body = body;
     }
+    both(stage, fast)
+}
+
+fn tune(kernel: &mut Kernel, cx: &Context) {
+    let (mut fast, items) = plain(kernel);
+    let shared = items.as_ref().and_then(|items| sharing::share(items, cx));
+    let in_rows = shared.as_ref().or(items.as_ref()).and_then(|items| jam::in_rows(items, kernel));
+    if let Some(body) = in_rows.or(shared.filter(|it| !it.is_interchanged).map(|it| it.body)) {
+        fast.body = body;
+    }
+    fast.split_sums = split_sums::find(kernel, &fast.body.nest, cx);
+    let contraction = kernel.schedule.contraction.as_ref().filter(|found| found.is_plain());
+    let blocking = contraction.map(|found| blocking(found, kernel.origin.floats));
+    let mut cpu = CpuCode { blocking, ..both(kernel, fast) };
+    if let Some(fast) =
+        cpu.fast.as_mut().filter(|it| it.charges.is_empty() && cpu.blocking.is_none())
+    {
+        cpu.strips = strips(kernel, items, fast);
+    }
+    kernel.schedule.cpu = cpu;
+}
+
+fn strips(kernel: &mut Kernel, mut items: Option<Items>, fast: &mut TaskCode) -> Option<Strips> {
+    let (nest, chain) = (&kernel.nest, items::chain(kernel, &kernel.fast.body)?);
+    require(items.is_some() || chain.last()?.1.body.has_loop() || jam::may_have_edges(kernel))?;
+    let is_in_order = fast.split_sums.is_empty() && fast.body.lanes.is_none();
+    let jam = |items: &Items| {
+        let in_chains = || Some((jam::in_chains(items, kernel)?, fast.vectors.min(Vectors::Avx2)));
+        let in_registers = jam::in_registers(items, kernel).map(|found| (found, Vectors::Avx512));
+        in_registers.or_else(|| is_in_order.then(in_chains)?)
+    };
+    // The fewer loops are taken to be whole, the more launches are regular.
+    let is_dimension = |each: &&For| kernel.dimension_of(each.label).is_some();
+    let ragged = || nest.loops().filter(|each| !nest.is_uniform(each.range.end));
+    let mut choices = vec![
+        ragged().filter(is_dimension).map(|each| each.label).collect::<Vec<_>>(),
+        ragged()
+            .filter(|it| is_dimension(it) || ends_with_slice(nest, it.range.end))
+            .map(|it| it.label)
+            .collect(),
+    ];
+    choices.dedup();
+    let attempt =
+        |whole: Vec<_>| Some((jam(&items.take().or_else(|| Items::of(kernel, &whole))?)?, whole));
+    let ((Jammed { body, across, down, widths, sides }, vectors), whole) =
+        choices.into_iter().find_map(attempt)?;
+    let Kernel { nest, dimensions, launch, .. } = kernel;
+    let conditions =
+        loops_run_in_full(nest, dimensions, launch, |each| whole.contains(&each.label));
+    launch.regular.extend(conditions);
+    launch.regular.sort();
+    launch.regular.dedup();
+    // It is left with launches too narrow for vectors.
+    fast.vectors = Vectors::Baseline;
+    Some(Strips { task: code(body, vectors), across, down, widths, sides })
+}
+
+/// Whether a loop falls short of its limit only where a slice runs out, as one over chunks does.
+fn ends_with_slice(nest: &Nest, end: Value) -> bool {
+    let is_rest = |side| match *nest.op(side) {
+        Op::Binary(Sub, length, _) if nest.is_uniform(length) => true,
+        _ => nest.is_uniform(side) || ends_with_slice(nest, side),
+    };
+    matches!(*nest.op(end), Op::Binary(Min, a, b) if is_rest(a) && is_rest(b))
+        && nest.uniform_limit(end).is_some()
 }
 
 /// Only the check of a shader's first launch runs it, on a sample.
 fn for_spot_checks(kernel: &Kernel) -> CpuCode {
     let checked = kernel.checked.as_ref().map(|variant| task(kernel, variant));
-    CpuCode { fast: checked.is_none().then(|| task(kernel, &kernel.fast)), checked, blocking: None }
+    CpuCode {
+        fast: checked.is_none().then(|| task(kernel, &kernel.fast)),
+        checked,
+        ..CpuCode::default()
+    }
 }
 
 fn blocking(of: &Contraction, floats: Floats) -> Blocking {
@@ -78,5 +165,5 @@ fn blocking(of: &Contraction, floats: Floats) -> Blocking {
     // Some CPUs break a tie of zeros otherwise than a comparison does.
     let numbers =
         (floats != Floats::Exact).then(|| never_nan(&of.nest, &[&of.begin, &of.step, &of.end]));
-    Blocking { rows, numbers: numbers.unwrap_or_default() }
+    Blocking { rows, narrowest: 12, side: 32, numbers: numbers.unwrap_or_default() }
 }

@@ -7,7 +7,7 @@ use crate::analysis::{magnitudes, reductions, rounding};
 use crate::ir::defined::Cell;
 use crate::ir::{
     Binary, Floats, For, Home, Kernel, Label, Nest, Op, Reduction, SplitSums, Stmt, VarId,
-    jumps_out_of, statements,
+    jumps_out_of, number, statements,
 };
 use crate::passes::context::Context;
 use std::cell::LazyCell;
@@ -17,9 +17,8 @@ const LONGEST_BODY: usize = 80;
 /// The same on every CPU, so that the bits are too.
 const LANES: u32 = 32;
 
-/// The accumulators of each such loop of the fast variant.
-pub fn find(kernel: &Kernel, cx: &Context) -> BTreeMap<Label, SplitSums> {
-    let nest = &kernel.nest;
+/// The accumulators of each such loop of a nest that stands for the fast variant.
+pub fn find(kernel: &Kernel, nest: &Nest, cx: &Context) -> BTreeMap<Label, SplitSums> {
     // A contraction vectorises across its iterations, and must give the same bits where it cannot.
     if kernel.origin.floats == Floats::Exact
         || kernel.schedule.contraction.as_ref().is_some_and(|found| found.is_plain())
@@ -32,20 +31,23 @@ pub fn find(kernel: &Kernel, cx: &Context) -> BTreeMap<Label, SplitSums> {
         let Stmt::For(each) = statement else { return None };
         let is_free = cx.is_free(nest, each);
         let is_counted = kernel.dimension_of(each.label).is_some() || !each.range.inclusive;
-        (is_free && is_counted && !nest.is_short(each.range) && can_vectorise(kernel, each))
+        (is_free && is_counted && !nest.is_short(each.range) && can_vectorise(kernel, nest, each))
             .then_some(())?;
-        let accumulators = accumulators(nest, each, &pinned);
+        let mut accumulators = accumulators(nest, each, &pinned);
+        // The spot check follows only the kernel's own variables.
+        accumulators
+            .retain(|found| (number(found.variable) as usize) < kernel.nest.variables.len());
         let retried = magnitudes::retried(nest, each, &accumulators);
         (!accumulators.is_empty()).then_some((
             each.label,
             SplitSums { accumulators, retried, lanes: LANES, shortest: 4 * LANES },
         ))
     };
-    statements(&kernel.fast.body).into_iter().filter_map(laned).collect()
+    statements(&nest.body).into_iter().filter_map(laned).collect()
 }
 
-fn can_vectorise(kernel: &Kernel, each: &For) -> bool {
-    let (nest, all) = (&kernel.nest, statements(&each.body));
+fn can_vectorise(kernel: &Kernel, nest: &Nest, each: &For) -> bool {
+    let all = statements(&each.body);
     let is_simple = |statement: &&Stmt| match statement {
         Stmt::For(_) | Stmt::Loop(..) | Stmt::Check(..) => false,
         Stmt::Let(value) if let Op::Math(function, _) = nest.op(*value) => function.keeps_bits(),

@@ -3,7 +3,11 @@
 use crate::analysis::reductions;
 use crate::analysis::updates::updates;
 use crate::ir::defined::Cell;
-use crate::ir::{Binary, For, Kernel, Math, Nest, Op, Operator, Stmt, Unary, Vectors, statements};
+use crate::ir::{
+    Binary, For, Label, Math, Nest, Op, Operator, Reduction, SplitSums, Stmt, Unary, VarId,
+    Vectors, statements,
+};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// A loop with no more trips is written out.
 const UNROLLED: i128 = 16;
@@ -12,8 +16,8 @@ const BASELINE_BITS: u32 = 128;
 /// A chain of float operations leaves time for this many others beside each of its links.
 const OPERATIONS_A_LINK: usize = 4;
 
-pub fn widest_that_gains(kernel: &Kernel) -> Vectors {
-    let (nest, all) = (&kernel.nest, statements(&kernel.fast.body));
+pub fn widest_that_gains(nest: &Nest, split_sums: &BTreeMap<Label, SplitSums>) -> Vectors {
+    let all = statements(&nest.body);
     // Calls of the C library take most of the time, and are slower beside wide vectors.
     if operations(nest, &all)
         .any(|op| matches!(op, Op::Math(function, _) if !function.keeps_bits()))
@@ -31,7 +35,8 @@ pub fn widest_that_gains(kernel: &Kernel) -> Vectors {
             && body.iter().all(is_simple)
         {
             inside = position + body.len();
-            widest = widest.max(of_loop(kernel, each, &body));
+            let split = split_sums.get(&each.label).map_or(&[][..], |found| &found.accumulators);
+            widest = widest.max(of_loop(nest, each, &body, split));
         }
     }
     widest
@@ -41,11 +46,8 @@ fn operations<'a>(nest: &'a Nest, body: &'a [&Stmt]) -> impl Iterator<Item = &'a
     body.iter().filter_map(|s| if let Stmt::Let(value) = s { Some(nest.op(*value)) } else { None })
 }
 
-fn of_loop(kernel: &Kernel, each: &For, body: &[&Stmt]) -> Vectors {
-    let nest = &kernel.nest;
-    let split =
-        kernel.schedule.split_sums.get(&each.label).map_or(&[][..], |found| &found.accumulators);
-    // Floats that each trip takes from the one before. Many of them may fill vectors side by side.
+/// Floats that each trip takes from the one before.
+pub fn chains(nest: &Nest, each: &For, split: &[Reduction]) -> BTreeSet<VarId> {
     let mut chains = reductions::carried(nest, each);
     chains.retain(|&variable| {
         let operator =
@@ -54,8 +56,23 @@ fn of_loop(kernel: &Kernel, each: &For, body: &[&Stmt]) -> Vectors {
             && matches!(operator, Err(_) | Ok(Operator::Plain(Binary::Add | Binary::Mul)))
             && split.iter().all(|sum| sum.variable != variable)
     });
+    chains
+}
+
+/// Many chains may fill vectors side by side.
+fn are_few(nest: &Nest, chains: &BTreeSet<VarId>) -> bool {
     let bits: u32 = chains.iter().map(|&variable| nest.variables[variable].ty.bits()).sum();
-    if !(1..=BASELINE_BITS).contains(&bits) {
+    (1..=BASELINE_BITS).contains(&bits)
+}
+
+/// Whether a loop that keeps its order leaves most of the CPU idle.
+pub fn waits_on_floats(nest: &Nest, each: &For) -> bool {
+    are_few(nest, &chains(nest, each, &[]))
+}
+
+fn of_loop(nest: &Nest, each: &For, body: &[&Stmt], split: &[Reduction]) -> Vectors {
+    let chains = chains(nest, each, split);
+    if !are_few(nest, &chains) {
         // Even a stencil whose data is in the second cache takes up to a fifth longer with AVX2.
         return Vectors::Avx512;
     }

@@ -16,6 +16,9 @@ use crate::passes::space::Space;
 const MOST_WORKGROUPS: i128 = 1024;
 /// It depends on nothing else, so that float sums repeat their bits.
 const MOST_ROWS: i128 = 64;
+/// Rows beyond the caches cost more to clear and merge than further threads would gain.
+const FEW_ROWS: i128 = 16;
+const MOST_CELLS: i128 = 1 << 22;
 /// Keeps two rows out of one cache line.
 const ROW_GAP: i128 = 64;
 /// Clearing and merging this many bins costs the GPU about as much as one update.
@@ -82,9 +85,8 @@ fn tiles_for(planner: &mut Planner, nest: &Nest, lengths: &[InputId], is_gpu: bo
         }
         // The rows together are no longer than the loop, or there is only one.
         let widest = widest(ir);
-        let rows = ir.binary(Div, iterations, widest);
-        let rows = ir.with(Min, rows, MOST_ROWS);
-        ir.with(Max, rows, 1)
+        let most = ir.binary(Min, (Max, (Div, MOST_CELLS, widest), FEW_ROWS), MOST_ROWS);
+        ir.binary(Max, (Min, (Div, iterations, widest), most), 1)
     });
     planner.pays_if(nest, |ir| {
         let (widest, iterations) = (widest(ir), ir.input(tiles.iterations));

@@ -64,13 +64,7 @@ impl<'k> Agreements<'k> {
         let reordered: Vec<Reduction> = shared
             .chain(in_segments.copied())
             .chain(
-                kernel
-                    .reductions()
-                    .iter()
-                    .chain(
-                        kernel.schedule.split_sums.values().flat_map(|lanes| &lanes.accumulators),
-                    )
-                    .copied(),
+                kernel.reductions().iter().chain(kernel.schedule.cpu.split_accumulators()).copied(),
             )
             .filter(|found| found.ty.is_float())
             .collect();

@@ -114,7 +114,7 @@ fn tune(kernel: &mut Kernel, cx: &Context) {
 }
 
 /// That each of the chosen ragged loops reaches its limit, as it does over chunks that divide their slice.
-fn loops_run_in_full(
+pub fn loops_run_in_full(
     nest: &Nest,
     dimensions: &[Dimension],
     launch: &mut Launch,

@@ -37,7 +37,7 @@ pub fn run(kernel: &mut Kernel, cx: &Context) -> Result<(), Obstacle> {
     Ok(())
 }
 
-fn operation(nest: &Nest, each: &For, cx: &Context) -> Option<ParOp> {
+pub fn operation(nest: &Nest, each: &For, cx: &Context) -> Option<ParOp> {
     (cx.is_free(nest, each) && runs_to_its_end(each)).then_some(())?;
     let mut contended = nest.arrays_in(&each.body, true);
     contended.retain(|&array| distance::own_element(nest, each, array).is_none());

@@ -3,9 +3,10 @@
 //!
 //! Each user's crate compiles this for each contraction and instruction set, so it keeps to plain loops.
 
-use std::alloc::{self, Layout};
 use std::ops::Range;
 use std::sync::atomic::{Ordering, compiler_fence};
+
+use super::buffer::Buffer;
 
 /// The most items across and down whose state is kept at once.
 const BLOCK_SIDE: u64 = 256;
@@ -43,37 +44,6 @@ impl<T: Copy, Rest: Record> Record for (T, Rest) {
     fn set<const N: usize>(self, strip: &mut Self::Strip<N>, at: usize) {
         strip.0[at] = self.0;
         self.1.set(&mut strip.1, at);
-    }
-}
-
-/// Memory that starts as zeros.
-struct Zeros(*mut u8, Layout);
-
-impl Zeros {
-    /// Of a cache line, so that no vector of a strip straddles two.
-    const ALIGNMENT: usize = 64;
-
-    fn new(bytes: usize) -> Self {
-        let layout =
-            Layout::from_size_align(bytes.max(1), Self::ALIGNMENT).expect("a block is small");
-        // SAFETY: the size is not zero.
-        let first = unsafe { alloc::alloc_zeroed(layout) };
-        if first.is_null() { alloc::handle_alloc_error(layout) } else { Self(first, layout) }
-    }
-
-    /// # Safety
-    /// `T` is made of scalars, and so many fit.
-    #[inline(always)]
-    unsafe fn items<T>(&mut self, count: usize) -> &mut [T] {
-        // SAFETY: as the caller vouches. Zero is a valid scalar, and none needs more alignment.
-        unsafe { std::slice::from_raw_parts_mut(self.0.cast(), count) }
-    }
-}
-
-impl Drop for Zeros {
-    fn drop(&mut self) {
-        // SAFETY: it was allocated so.
-        unsafe { alloc::dealloc(self.0, self.1) }
     }
 }
 
@@ -116,10 +86,10 @@ pub unsafe fn contract<
     let strips = |extent: u64, side: usize| extent.min(BLOCK_SIDE).div_ceil(side as u64) as usize;
     let depth = (trips.end - trips.start).min(DEPTH as u64) as usize;
     let (wide, high) = (strips(width, COLUMNS), strips(height, ROWS));
-    let mut states = Zeros::new(size_of::<[S::Strip<COLUMNS>; ROWS]>() * wide * high);
-    let mut columns = Zeros::new(size_of::<A::Strip<COLUMNS>>() * wide * depth);
-    let mut rows = Zeros::new(size_of::<D::Strip<ROWS>>() * high * depth);
-    let mut shared = Zeros::new(size_of::<C>() * depth);
+    let mut states = Buffer::new(size_of::<[S::Strip<COLUMNS>; ROWS]>() * wide * high, true);
+    let mut columns = Buffer::new(size_of::<A::Strip<COLUMNS>>() * wide * depth, true);
+    let mut rows = Buffer::new(size_of::<D::Strip<ROWS>>() * high * depth, true);
+    let mut shared = Buffer::new(size_of::<C>() * depth, true);
     for &[left, top] in &corners(width, height) {
         let (wide, high) = (strips(width - left, COLUMNS), strips(height - top, ROWS));
         let x = |strip: usize, at: usize| left + (strip * COLUMNS + at) as u64;

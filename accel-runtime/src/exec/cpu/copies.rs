@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::kernel::descriptor::{MAX_REDUCTIONS, Task};
+use crate::kernel::descriptor::MAX_REDUCTIONS;
 use crate::kernel::job::Job;
 use crate::kernel::split::Split;
 use crate::kernel::stop::Stop;
@@ -30,15 +30,13 @@ pub(crate) fn run_on_copies(
     let placements =
         placements.iter().zip(holds).map(|(own, held)| own.as_ref().or(held.0.placement()));
     let (arrays, placements) = (&arrays, &placements.collect::<Vec<_>>());
-    let (scalars, lengths, stop) =
-        (&job.scalars, &job.lengths, &Stop::at(Instant::now() + patience));
+    let stop = &Stop::at(Instant::now() + patience);
     let split = Split::new(job.launch.starts(), job.launch.extents(), SLICES);
     let mut totals = None;
     for piece in (0..split.tasks()).map(|index| split.task(index)) {
-        let (starts, extents) = (piece.starts(), piece.extents());
-        let task = Task { scalars, lengths, arrays, placements, starts, extents, stop };
+        let task = job.task(arrays, placements, &piece, stop);
         let partial = &mut [0; MAX_REDUCTIONS][..job.kernel.reductions];
-        // SAFETY: as in `run_tasks`. Each copy has its array's length and shape, and one thread cannot race.
+        // SAFETY: as in `Tasks::run_piece`. Each copy has its array's length and shape, and one thread cannot race.
         let run = || unsafe { (job.variant.cpu)(&task, partial) };
         (!stop.is_due() && with_target(Target::Seq, run)).then_some(())?;
         job.combine(&mut totals, partial.to_vec());

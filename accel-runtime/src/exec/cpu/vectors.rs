@@ -1,39 +1,8 @@
 //! Runs a task with the widest vectors that this CPU has. No result depends on their width.
 
-/// The kinds of x86-64 CPU that tasks are compiled for.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Vectors {
-    /// What the program itself was compiled for.
-    Baseline,
-    /// With FMA.
-    Avx2,
-    /// With the F, BW, DQ and VL parts.
-    Avx512,
-}
-
-impl Vectors {
-    /// Whether this CPU has it.
-    #[inline(never)]
-    pub fn is_present(self) -> bool {
-        self <= Self::widest()
-    }
-
-    fn widest() -> Self {
-        #[cfg(target_arch = "x86_64")]
-        {
-            use std::arch::is_x86_feature_detected as has;
-            if has!("avx2") && has!("fma") {
-                let has_more =
-                    has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl");
-                return if has_more { Self::Avx512 } else { Self::Avx2 };
-            }
-        }
-        Self::Baseline
-    }
-}
-
-/// Returns what an unsafe function gives that is always inlined, from a copy compiled for this CPU or for the
-/// widest kind that is named. Under `by_width`, its const parameter is the number of `f32`s in two vectors.
+/// Returns what an unsafe function gives that is always inlined, from a copy compiled for the vectors of the
+/// task, which is its first argument, or for the widest kind that is named. Under `by_width`, its const parameter
+/// is the number of `f32`s in two vectors.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __widest {
@@ -56,16 +25,16 @@ macro_rules! __widest {
         }
         __baseline($($name),*)
     }};
-    (@ ($($name:ident: $ty:ty),*) $baseline:expr; $kind:ident $features:literal $run:expr $(; $($rest:tt)*)?) => {{
+    (@ ($task:ident: $of:ty $(, $name:ident: $ty:ty)*) $baseline:expr; $kind:ident $features:literal $run:expr $(; $($rest:tt)*)?) => {{
         #[cfg(target_arch = "x86_64")]
-        if $crate::generated::Vectors::$kind.is_present() {
+        if $task.may_use($crate::generated::Vectors::$kind) {
             #[target_feature(enable = $features)]
-            unsafe fn __wide($($name: $ty),*) -> ::core::primitive::bool {
-                unsafe { $run($($name),*) }
+            unsafe fn __wide($task: $of $(, $name: $ty)*) -> ::core::primitive::bool {
+                unsafe { $run($task $(, $name)*) }
             }
-            return __wide($($name),*);
+            return __wide($task $(, $name)*);
         }
-        $crate::__widest!(@ ($($name: $ty),*) $baseline $(; $($rest)*)?)
+        $crate::__widest!(@ ($task: $of $(, $name: $ty)*) $baseline $(; $($rest)*)?)
     }};
 }
 

@@ -128,7 +128,8 @@ impl Run<'_, '_> {
                     Site::Gpu(gpu) if !self.program.uses_host => {
                         Scratch::on_device(gpu, element, length)
                     }
-                    _ => Scratch::new(element, length),
+                    Site::Gpu(_) => Scratch::new(element, length),
+                    Site::Cpu(_) => Scratch::reused(element, length),
                 };
                 self.scratch.resize_with(self.scratch.len().max(position + 1), || None);
                 self.scratch[position] = Some(scratch?);
