@@ -340,3 +340,19 @@ fn long_rows_of_a_sparse_matrix_product_get_more_threads() {
         filled(3000 * 11, |out| product(out, &starts, &columns, &x, 11))
     });
 }
+
+#[test]
+fn a_table_of_sums_made_in_one_nest_is_two_scans() {
+    #[accel::kernels(strict)]
+    fn table(sums: &mut [f32], a: &[f32], h: usize, w: usize) {
+        for y in 0..h {
+            let mut row = 0.0;
+            for x in 0..w {
+                row += a[y * w + x];
+                sums[(y + 1) * (w + 1) + x + 1] = sums[y * (w + 1) + x + 1] + row;
+            }
+        }
+    }
+    let a = whole(260 * 300, 1);
+    same_everywhere("table", SEGMENTED, || filled(261 * 301, |sums| table(sums, &a, 260, 300)));
+}

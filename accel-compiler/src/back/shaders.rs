@@ -15,8 +15,8 @@ pub struct Shaders {
     pub iteration: Option<Iteration>,
 }
 
-/// Whether naga reads each shader, which takes the macro longer than all else together. The runtime
-/// validates a shader in any case.
+/// Whether naga reads the usual shaders, which takes the macro longer than all else together. The runtime
+/// validates a shader in any case, and does without an alternative that fails.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Validation {
     Now,
@@ -33,7 +33,7 @@ impl Shaders {
             if validation == Validation::Now { shader.and_then(wgsl::validated) } else { shader }
         };
         let usual = |variant| shader(variant, kernel.usual_mapping(variant));
-        let other = |mapping| shader(&kernel.fast, mapping);
+        let other = |mapping| wgsl::shader(kernel, &kernel.fast, mapping);
         Self {
             iteration: wgsl::iteration(kernel),
             fast: usual(&kernel.fast),

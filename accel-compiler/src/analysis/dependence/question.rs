@@ -54,7 +54,9 @@ pub struct Scope<'a> {
 }
 
 pub fn uses_in<'n>(nest: &'n Nest, tested: &For, direction: Direction) -> Vec<Use<'n>> {
-    let inside: HashSet<_> = tested.body.walk().map(std::ptr::from_ref).collect();
+    // The caller may have a copy of the loop.
+    let inside = nest.counted_loop(tested.label).body.walk();
+    let inside: HashSet<_> = inside.map(std::ptr::from_ref).collect();
     let (mut uses, all) = (Vec::<Use>::new(), guarded(nest, &nest.body));
     for ((statement, guards), checks) in all.into_iter().zip(checked(nest, &nest.body)) {
         let Some((access, writes)) = nest.access(statement) else { continue };

@@ -1,4 +1,4 @@
-//! An inner loop that only loads and accumulates, with several trips written out so that their loads are
+//! An inner loop with several trips written out so that their loads are
 //! in flight together.
 //!
 //! A branch would keep them apart. So a failed check only points the rest of its trip's loads at the start

@@ -31,7 +31,14 @@ pub fn usual(kernel: &Kernel, variant: &Variant) -> Mapping {
     } else {
         Shape::Segments
     };
-    Mapping::new(shape, Rank::Likely(0))
+    // Few long iterations then still reach every core of the GPU.
+    let is_long = kernel.schedule.grid.unrolled_length.is_none() && kernel.reductions().is_empty();
+    let workgroup = if is_long && matches!(shape, Shape::Flat { .. }) {
+        WORKGROUP_SIZE / 4
+    } else {
+        WORKGROUP_SIZE
+    };
+    Mapping { workgroup, ..Mapping::new(shape, Rank::Likely(0)) }
 }
 
 fn flat(kernel: &Kernel, form: (&Nest, &[Stmt]), spans: Vec<u32>, row: Option<u32>) -> Shape {
@@ -90,7 +97,7 @@ pub fn alternatives(kernel: &Kernel, hints: &Hints) -> Vec<Mapping> {
     }
     let near_tables = near_tables(kernel);
     if !near_tables.is_empty() && kernel.schedule.contraction.is_none() {
-        all.push(Mapping { near_tables, rank: Rank::Possible, ..usual });
+        all.push(Mapping { near_tables, rank: Rank::Possible, workgroup: WORKGROUP_SIZE, ..usual });
     }
     all.truncate(MOST_ALTERNATIVES);
     all

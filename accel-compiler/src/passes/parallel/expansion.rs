@@ -8,6 +8,7 @@
 //!
 //! The second nest can then be interchanged.
 
+use crate::analysis::{reductions, slice};
 use crate::ir::prelude::*;
 use crate::passes::planner::{self, Planner};
 use crate::passes::space::Space;
@@ -86,4 +87,68 @@ fn are_apart(nest: &Nest, rest: &[Stmt], own: &[Stmt]) -> bool {
         && leaves_alone(own, rest)
         && assigned_in(own).is_disjoint(&nest.variables_in(rest))
         && nest.shared_in(own).is_disjoint(&nest.shared_in(rest))
+}
+
+/// The same for the running values of an inner loop, each of which gets a whole table:
+///
+/// ```text
+/// for y { r = 0; for x { r += a[y][x]; s[y + 1][x] = s[y][x] + r } }
+///     =>    for y { r = 0; for x { r += a[y][x]; t[y][x] = r } }    for y { for x { s[y + 1][x] = s[y][x] + t[y][x] } }
+/// ```
+pub(super) fn running_values(planner: &mut Planner, nest: &Nest) -> Option<()> {
+    let outer = nest.outermost().0;
+    let (inner, before) = outer.last_loop()?;
+    let variables = Vec::from_iter(reductions::carried(nest, inner));
+    let is_new = |statement: &&Stmt| variables.iter().any(|&id| statement.is_assignment_to(id));
+    let news: Vec<_> = inner.body.iter().filter(is_new).flat_map(Stmt::uses).collect();
+    let summary = slice::updates_of(nest, inner, &variables)?;
+    let ahead = [before, &summary].concat();
+    require(
+        !variables.is_empty()
+            && inner.body.walk().filter(is_new).count() == news.len()
+            && news.iter().all(|&new| inner.body.contains(&Stmt::Let(new)))
+            && nest.is_fixed(inner.range)
+            && !outer.body.jumps()
+            && !inner.body.jumps()
+            && nest.shared_in(&ahead).is_empty()
+            && nest.arrays_in(before, true).is_empty()
+            && nest.arrays_in(&ahead, false).is_disjoint(&nest.arrays_in(&nest.body, true)),
+    )?;
+
+    let [cells] = planner.sizes(nest, ["cells"], |ir| {
+        let [rows, width] = [outer.range, inner.range].map(|range| ir.trips(range));
+        [ir.unwrapped(Mul, rows, width)]
+    });
+    let tables: Vec<_> =
+        news.iter().map(|&new| planner.scratch("running", nest.ty(new), cells)).collect();
+    let with_rows = |planner: &Planner, row: &dyn Fn(&mut Copier, Value)| {
+        planner.copier(nest).refilled(nest, outer.label, |ir| {
+            ir.copy(before);
+            let width = ir.trips(inner.range);
+            ir.copy_loop(inner, |ir| {
+                let [y, x] = [outer, inner].map(|each| ir.ordinal(each));
+                let cell = ir.binary(Add, (Mul, y, width), x);
+                row(ir, cell);
+            });
+        })
+    };
+    let first = with_rows(planner, &|ir, cell| {
+        ir.copy(&summary);
+        for (&table, &new) in tables.iter().zip(&news) {
+            let new = ir.get(new);
+            ir.put(table, cell, new);
+        }
+    });
+    let second = with_rows(planner, &|ir, cell| {
+        ir.edit(&inner.body, &mut |ir, statement| {
+            let at = news.iter().position(|&new| *statement == Stmt::Let(new));
+            at.is_some_and(|at| {
+                let loaded = ir.fetch(tables[at], cell);
+                ir.replace(news[at], loaded)
+            })
+        });
+    });
+    planner.plan(&first).and_then(|()| planner.plan(&second))?;
+    planner.rewrites.push(Rewrite::Distribution { parts: 2, in_order: Vec::new() });
+    Some(())
 }

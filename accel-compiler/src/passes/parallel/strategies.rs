@@ -32,5 +32,6 @@ pub const STRATEGIES: &[Strategy] = &[
 pub const AROUND_PARALLEL_LOOPS: &[Strategy] = &[
     Any(recognise::plan),
     Elements(expansion::plan), // Give an inner loop a nest of its own.
+    Elements(expansion::running_values), // Scan the rows before going down the columns.
     Elements(distribute::into_plain_loops),
 ];

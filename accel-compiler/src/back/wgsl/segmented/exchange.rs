@@ -1,6 +1,6 @@
 //! How a segment's threads hand values to each other, and its parts to the next stage.
 
-use super::Segments;
+use super::segments::Segments;
 use crate::back::Text;
 use crate::ir::{Layout, Reduction, Scalar, SharedLoop, VarId, WORKGROUP_SIZE, words};
 use std::collections::BTreeSet;

@@ -1,8 +1,8 @@
 //! A shared loop that accumulates or selects. Its threads' results meet in a butterfly, and its parts' in
 //! the next stage.
 
-use super::BARRIER;
 use super::rounds::Rounds;
+use super::segments::BARRIER;
 use crate::back::Text;
 use crate::back::wgsl::library::Routine;
 use crate::ir::{Reduction, Retry};

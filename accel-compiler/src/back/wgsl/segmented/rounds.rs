@@ -1,6 +1,6 @@
 //! A shared loop. In each round a thread takes a few iterations, and makes their loads first.
 
-use super::Segments;
+use super::segments::Segments;
 use crate::back::Text;
 use crate::back::wgsl::scalars::register;
 use crate::ir::{

@@ -1,7 +1,7 @@
 //! A ragged segment that is too long for its threads waits, and is started again with one of two greater
 //! widths. Its own length alone decides which.
 
-use super::Segments;
+use super::segments::Segments;
 use crate::back::Text;
 use crate::ir::{Layout, WORKGROUP_SIZE};
 
