@@ -23,7 +23,7 @@ pub struct Options {
     /// Loops in each executable
     #[arg(long, default_value_t = 250, value_parser = clap::value_parser!(u16).range(1..))]
     pub batch: u16,
-    /// Only this family, in place of both
+    /// Only this family, in place of `loops` and `residency`
     #[arg(long)]
     pub family: Option<Family>,
     /// Only this setting, in place of each in turn

@@ -42,6 +42,11 @@ fn generated_loops_match_plain_rust() {
 }
 
 #[test]
+fn threads_that_share_a_row_match_plain_rust() {
+    generated(Family::Rows, 16);
+}
+
+#[test]
 fn host_code_sees_no_stale_data() {
     generated(Family::Residency, 100);
 }

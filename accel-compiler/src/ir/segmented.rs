@@ -141,6 +141,8 @@ pub struct Sharing {
     /// Whether those are neighbours. Otherwise they lie a width apart.
     pub is_blocked: bool,
     pub least_width: u32,
+    /// In a shorter segment, the short loops that every thread repeats outweigh the shared ones.
+    pub least_length: u32,
     /// The dispatches that a segment in several parts takes, if it may have several. An even one runs
     /// every part up to the end of the next loop with accumulators, and an odd one combines their results.
     pub stages: Option<u32>,

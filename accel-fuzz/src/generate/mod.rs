@@ -6,6 +6,7 @@ mod forms;
 mod host;
 mod loops;
 mod ordered;
+mod rows;
 mod scope;
 mod statements;
 mod tuned;
@@ -23,6 +24,8 @@ pub enum Family {
     Loops,
     /// Many light loops, among host code and calls
     Residency,
+    /// Loops over rows with several passes inside
+    Rows,
 }
 
 /// Every function has these. `Io` describes them.
@@ -56,7 +59,7 @@ pub fn program(seed: u64, family: Option<Family>, overflow: Overflow) -> Node {
     let family = family.unwrap_or(usual);
     let (depth, nesting) = match family {
         Family::Loops => random.pick(&[(1, 2), (2, 1), (2, 2), (3, 0), (3, 1)]),
-        Family::Residency => (1, 0),
+        Family::Residency | Family::Rows => (1, 0),
     };
     let (is_reckless, is_quiet) = (random.percent(20), random.percent(35));
     let plain = Generator::new(random, overflow);
@@ -125,12 +128,14 @@ impl Generator {
 
     fn arrays(&mut self, family: Family) -> Vec<Array> {
         use Access::{BorrowedVec, Exclusive, OwnedVec, Shared};
-        let class = if family == Family::Loops { Class::Any } else { Class::Number };
+        let class = if family == Family::Residency { Class::Number } else { Class::Any };
         let usual = self.random.pick(class.types());
         let array = |position| {
             let (is_usual, accesses): (_, &[_]) = match (family, position) {
-                (Family::Loops, 0) => (true, &[Exclusive, Exclusive, BorrowedVec]),
-                (Family::Loops, _) => (self.random.percent(30), &[Shared, Shared, Exclusive]),
+                (Family::Loops | Family::Rows, 0) => (true, &[Exclusive, Exclusive, BorrowedVec]),
+                (Family::Loops | Family::Rows, _) => {
+                    (self.random.percent(30), &[Shared, Shared, Exclusive])
+                }
                 (Family::Residency, 0..2) => (true, &[Exclusive, BorrowedVec, OwnedVec, OwnedVec]),
                 (Family::Residency, _) => (self.random.percent(50), &[Shared, BorrowedVec]),
             };
@@ -147,6 +152,10 @@ impl Generator {
         scope.arrays = self.arrays(family);
         let mut body = match family {
             Family::Residency => vec![self.steps(&scope)],
+            Family::Rows => {
+                let out = &scope.arrays[0];
+                vec![Node::Loop("passes", rows::passes(&mut self, out, &scope.without(out)).into())]
+            }
             Family::Loops => {
                 (0..1 + self.random.below(3)).map(|_| self.shown_loop(&scope)).collect()
             }

@@ -1,6 +1,6 @@
 //! Runs a generated program in plain Rust and on each target.
 
-use accel::__private::{with_random_targets, with_shader};
+use accel::__private::{with_random_targets, with_shader, with_shared_segments};
 use accel::Target;
 
 use super::io::Shown;
@@ -32,7 +32,13 @@ impl Program {
         tally.count("runs that panic", ending.unwound);
         for target in [Target::Seq, Target::Cpu, Target::Gpu, Target::Auto] {
             // So that the runs go through a kernel's variants.
-            let annotated = || with_shader(run as usize, || self.run(self.annotated, run));
+            let plainly = || with_shader(run as usize, || self.run(self.annotated, run));
+            let annotated = || match run {
+                0 | 4 => plainly(),
+                _ => {
+                    with_shared_segments(self.seed.wrapping_mul(7).wrapping_add(11 * run), plainly)
+                }
+            };
             let found = match target {
                 Target::Auto => with_random_targets(self.seed ^ run << 32, annotated),
                 _ => accel::with_target(target, annotated),

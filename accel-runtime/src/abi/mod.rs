@@ -28,7 +28,7 @@ pub use crate::kernel::descriptor::{
 };
 pub use crate::kernel::proof::{
     Binary, Interval, Layout, Need, Node, Proof, Relation, Role, Segments, Term, covers, disjoint,
-    evaluate,
+    evaluate, with_shared_segments,
 };
 pub use crate::kernel::state::{FunctionState, KernelState};
 pub use crate::kernel::vectors::{Vectors, with_vectors};

@@ -22,7 +22,7 @@ use std::cell::Cell;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::support::exit;
+use crate::support::{exit, scoped};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Fault {
@@ -70,14 +70,7 @@ thread_local!(static IS_EAGER: Cell<bool> = const { Cell::new(false) });
 
 /// For tests: has this thread's time loops tiled and run ahead at once, whether or not that pays.
 pub fn with_eager_time_loops<R>(run: impl FnOnce() -> R) -> R {
-    struct Restore(bool);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            IS_EAGER.set(self.0);
-        }
-    }
-    let _restore = Restore(IS_EAGER.replace(true));
-    run()
+    scoped::with(&IS_EAGER, true, run)
 }
 
 pub(super) fn is_eager() -> bool {

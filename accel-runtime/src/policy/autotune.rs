@@ -9,7 +9,7 @@ use crate::kernel::descriptor::{Rank, Shader};
 use crate::kernel::job::Job;
 use crate::kernel::model;
 use crate::kernel::reason::Reason;
-use crate::support::{background, lock};
+use crate::support::{background, lock, scoped};
 
 /// The usual shader and its alternatives.
 const MOST_SHADERS: usize = 9;
@@ -34,14 +34,7 @@ thread_local!(static FORCED: Cell<Option<usize>> = const { Cell::new(None) });
 
 /// For tests: has this thread's launches take that shader, counted round, of those that are right for them.
 pub fn with_shader<R>(number: usize, run: impl FnOnce() -> R) -> R {
-    struct Restore(Option<usize>);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            FORCED.set(self.0);
-        }
-    }
-    let _restore = Restore(FORCED.replace(Some(number)));
-    run()
+    scoped::with(&FORCED, Some(number), run)
 }
 
 /// The trials for launches of about one shape.

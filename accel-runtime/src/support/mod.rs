@@ -4,6 +4,7 @@ pub(crate) mod aside;
 pub(crate) mod attention;
 pub(crate) mod background;
 pub(crate) mod exit;
+pub(crate) mod scoped;
 pub(crate) mod settings;
 mod sync;
 

@@ -47,15 +47,24 @@ pub fn describe(kernel: &Kernel) -> String {
 
 fn segments(form: &Segmented, at: &dyn Fn(Formula) -> u32) -> String {
     let Sharing {
-        layout, need, conditions, lengths, is_ragged, items, least_width, stages, ..
+        layout,
+        need,
+        conditions,
+        lengths,
+        is_ragged,
+        items,
+        least_width,
+        least_length,
+        stages,
+        ..
     } = &form.sharing;
     let axes = |all: &Vec<[Formula; 2]>| {
         format!("&{:?}", Vec::from_iter(all.iter().map(|&[start, end]| (at(start), at(end)))))
     };
     format!(
         "Some(&__rt::Segments {{ layout: __rt::Layout::{layout:?}, need: __rt::Need::{need:?}, conditions: &{:?}, \
-         lengths: {}, is_ragged: {is_ragged}, items: {items}, least_width: {least_width}, keeps_rows: {}, scans: {}, \
-         stages: ::core::option::Option::{stages:?}, words: {} }})",
+         lengths: {}, is_ragged: {is_ragged}, items: {items}, least_width: {least_width}, \
+         least_length: {least_length}, keeps_rows: {}, scans: {}, stages: ::core::option::Option::{stages:?}, words: {} }})",
         Vec::from_iter(conditions.iter().map(|&condition| at(condition))),
         list(lengths.iter().map(axes)),
         !form.kept_rows.is_empty(),

@@ -34,7 +34,7 @@ fn crossing(nest: &Nest, all: &[&Stmt], dimensions: &[Dimension]) -> Option<usiz
     })
 }
 
-fn unrolled_length(nest: &Nest, block: &[Stmt], dimensions: &[Dimension]) -> Option<usize> {
+pub fn unrolled_length(nest: &Nest, block: &[Stmt], dimensions: &[Dimension]) -> Option<usize> {
     block.iter().try_fold(0usize, |sum, statement| {
         let trips = match statement {
             Stmt::For(each) if dimensions.iter().all(|d| d.label != each.label) => {

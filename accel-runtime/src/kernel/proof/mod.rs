@@ -13,7 +13,7 @@ pub use covers::covers;
 pub use disjoint::{Role, Term, disjoint};
 pub use interval::Interval;
 pub(crate) use sharing::Sharing;
-pub use sharing::{Layout, Need, Segments};
+pub use sharing::{Layout, Need, Segments, with_shared_segments};
 pub use table::{Binary, Node, Proof, Relation, evaluate};
 
 use std::ops::Range;

@@ -1,6 +1,8 @@
 //! How many threads share each segment of a launch. That decides the order of its sums, so it follows from
 //! the sizes alone.
 
+use std::cell::Cell;
+
 use super::Interval;
 
 const WORKGROUP: u64 = 256;
@@ -18,6 +20,14 @@ const LONG: u64 = 256;
 /// One thread adds up the totals of a scan's parts.
 const MOST_SCANNED_PARTS: u64 = 256;
 
+thread_local!(static SEED: Cell<Option<u64>> = const { Cell::new(None) });
+
+/// For tests: has this thread's launches share their segments however short, with a width and parts
+/// that follow from the seed.
+pub fn with_shared_segments<R>(seed: u64, run: impl FnOnce() -> R) -> R {
+    crate::support::scoped::with(&SEED, Some(seed), run)
+}
+
 /// A kernel's inner loops, which several threads may share.
 pub struct Segments {
     /// What neighbouring threads take.
@@ -34,6 +44,8 @@ pub struct Segments {
     pub items: u32,
     /// What the scratch arrays leave room for.
     pub least_width: u32,
+    /// A shorter segment has more work outside its shared loops than in them.
+    pub least_length: u32,
     /// Whether it gains if one round covers a segment.
     pub keeps_rows: bool,
     /// Whether its threads meet in every round.
@@ -96,6 +108,10 @@ impl Segments {
     /// `None` if a thread for each segment is as good.
     pub(crate) fn share(&'static self, segments: u64, length: u64) -> Option<Sharing> {
         let length = if self.is_ragged { length.div_ceil(segments) } else { length };
+        if let Some(seed) = SEED.get().filter(|_| length > 0) {
+            let parts = self.stages.map_or(1, |_| [1, 1, 2, 5][seed as usize / 9 % 4]);
+            return Some(self.cut(length, (1 << (seed % 9)).max(self.least_width.into()), parts));
+        }
         let is_large = segments.saturating_mul(length) >= LEAST_ITERATIONS;
         let pays = match self.need {
             Need::Always => length >= LONG || is_large && (self.is_ragged || length > SECTOR),
@@ -104,7 +120,8 @@ impl Segments {
             }
             Need::VeryFewSegments => segments <= FULL / 16 && length >= 4 * LONG,
         };
-        (pays && length > 0).then_some(())?;
+        let is_long = length >= self.least_length.into() || segments < FULL / 64;
+        (pays && is_long && length > 0).then_some(())?;
         let width = self.width(segments, length).max(self.least_width.into());
         let (round, workgroups) =
             (width * u64::from(self.items), segments.div_ceil(WORKGROUP / width));
@@ -119,14 +136,19 @@ impl Segments {
         {
             parts = 1;
         }
+        Some(self.cut(length, width, parts))
+    }
+
+    fn cut(&'static self, length: u64, width: u64, parts: u64) -> Sharing {
+        let round = width * u64::from(self.items);
         let span = if parts == 1 { length } else { length.div_ceil(parts).next_multiple_of(round) };
-        Some(Sharing {
+        Sharing {
             of: self,
             width: width as u32,
             parts: length.div_ceil(span) as u32,
             span: span as u32,
             tiles: None,
-        })
+        }
     }
 
     fn width(&self, segments: u64, length: u64) -> u64 {

@@ -15,19 +15,24 @@ fn rs_reduced_exp_FLOAT(x: FLOAT, k: FLOAT) -> FLOAT {
     return rs_exp_near_zero_FLOAT(fma(k, -rs_LN_2_FLOAT.y, head));
 }
 
-// The same. A trusted `exp2` is within 2 ulp near zero.
-fn rs_quick_exp_f32(x: f32, k: f32) -> f32 {
-    if is_trusted {
-        return exp2(fma(x, rs_LOG2_E_f32.y, fma(x, rs_LOG2_E_f32.x, -k)));
+// A trusted `exp2` is within 2 ulp near zero. Where k is cut short, it overflows or vanishes by itself,
+// so that no branch keeps neighbouring calls apart.
+fn rs_exp_f32(x: f32) -> f32 {
+    if !is_trusted {
+        return rs_portable_exp_f32(x);
     }
-    return rs_reduced_exp_f32(x, k);
+    // Adding this rounds to a whole number k, and leaves the exponent field of 2^k in the lowest bits.
+    const ROUNDER = f32((3 << 22) + 127);
+    let sum = min(max(fma(x, rs_LOG2_E_f32.x, ROUNDER), ROUNDER - 126.0), ROUNDER + 127.0);
+    let rest = fma(x, rs_LOG2_E_f32.y, fma(x, rs_LOG2_E_f32.x, ROUNDER - sum));
+    return exp2(rest) * bitcast<f32>(bitcast<u32>(sum) << 23);
 }
 
-fn rs_quick_exp_f64(x: f64, k: f64) -> f64 {
-    return rs_reduced_exp_f64(x, k);
+fn rs_exp_f64(x: f64) -> f64 {
+    return rs_portable_exp_f64(x);
 }
 
-fn rs_exp_FLOAT(x: FLOAT) -> FLOAT {
+fn rs_portable_exp_FLOAT(x: FLOAT) -> FLOAT {
     if abs(x) < 0.68 * BIAS {
         // The result is normal, so k can go straight into its exponent field.
         // Adding this rounds to a whole number, and leaves it in the lowest bits.
@@ -35,7 +40,7 @@ fn rs_exp_FLOAT(x: FLOAT) -> FLOAT {
         let sum = rs_hide_FLOAT(fma(x, rs_LOG2_E_FLOAT.x, ROUNDER));
         let k = sum - ROUNDER;
         let field = bitcast<SINT>(sum) << FRACTION;
-        return bitcast<FLOAT>(bitcast<SINT>(rs_quick_exp_FLOAT(x, k)) + field);
+        return bitcast<FLOAT>(bitcast<SINT>(rs_reduced_exp_FLOAT(x, k)) + field);
     }
     let bounded = min(max(x, -BIAS), BIAS);
     let k = rs_doublings_FLOAT(bounded);

@@ -18,11 +18,11 @@ mod recurrence;
 mod sections;
 mod selection;
 
-use super::threads;
+use super::{grid, threads};
 use crate::analysis::ranges::Ranges;
 use crate::analysis::rounding;
 use crate::ir::{
-    ArrayId, Hints, Kernel, Layout, Need, Nest, Scalar, Segmented, Sharing, Storage, Variant,
+    ArrayId, Code, Hints, Kernel, Layout, Need, Nest, Scalar, Segmented, Sharing, Storage, Variant,
     WORKGROUP_SIZE, register_bytes, words,
 };
 use crate::passes::context::Context;
@@ -92,6 +92,7 @@ pub fn find(kernel: &mut Kernel, cx: &Context) -> Option<Segmented> {
             && loops.iter().any(|each| each.scan.is_some())
             && loops.iter().all(|each| each.axes.len() == 1),
         least_width: least_width(nest, &scratch)?,
+        least_length: least_length(nest, &cuts),
         stages: can_split.then(|| stages(nest, &cuts)),
         can_widen: is_ragged && before_loops.all(|cut| !cut.is_led(nest)),
     };
@@ -164,6 +165,16 @@ fn least_width(nest: &Nest, scratch: &[ArrayId]) -> Option<u32> {
     });
     let segments = (SCRATCH_BYTES / bytes.sum::<Option<u32>>()?.max(1)).checked_ilog2()?;
     Some((WORKGROUP_SIZE >> segments).max(1))
+}
+
+fn least_length(nest: &Nest, cuts: &Cuts) -> u32 {
+    const UNKNOWN_LENGTH: usize = 256;
+    let length = |block| grid::unrolled_length(nest, block, &[]).unwrap_or(UNKNOWN_LENGTH);
+    let alike = cuts.0.iter().filter(|cut| matches!(cut.piece, Piece::Alike(_)));
+    let repeated: usize =
+        alike.filter(|cut| cut.block().has_loop()).map(|cut| length(cut.block())).sum();
+    let shared: usize = cuts.loops().iter().map(|each| length(&each.body)).sum();
+    (8 * repeated / shared.max(1)) as u32
 }
 
 fn stages(nest: &Nest, cuts: &Cuts) -> u32 {
