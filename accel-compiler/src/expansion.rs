@@ -159,7 +159,10 @@ impl Expansion<'_> {
             kernels: &plan.kernels,
             shaders: &shaders,
         };
-        let mut block = (*marked).clone();
+        // Calls that are fused give a kernel to a function with no loop.
+        let is_counted = subject.is_counted || !plan.kernels.is_empty();
+        let (subject, mut block) =
+            (&Subject { is_counted, origin: origin.clone(), ..*subject }, (*marked).clone());
         host::body(&plan, subject.is_counted, &self.runtime(), &mut block);
         let wants_inlining =
             matches!(&plan.host.body.op, Op::VersionedCall(call) if call.is_inlined);
@@ -188,7 +191,7 @@ impl Expansion<'_> {
     ) -> Outcome {
         let name = subject.signature.ident.to_string();
         let mut report = verdicts.report(&name, &subject.origin.at);
-        if subject.loops.is_empty() {
+        if subject.loops.is_empty() && verdicts.loops.is_empty() {
             report.text.clear();
         }
         if subject.is_counted {

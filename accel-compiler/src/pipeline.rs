@@ -16,6 +16,7 @@ pub fn compile(
     let mut function = Function::new(host::lower(typed, &loops), loops.clone());
     let extents = Extents::new(typed);
     let lower = |position| Ok(extents.forecast(typed.lower(&loops, position, floats)?));
-    passes::run(&mut function, &lower, &mut observe);
+    let lower_call = |at| Some(extents.forecast(typed.lower_call(at, floats)?));
+    passes::run(&mut function, &lower, &lower_call, &mut observe);
     function
 }

@@ -2,7 +2,8 @@
 
 use crate::back::shaders::Shaders;
 use crate::diagnostic::{Obstacle, Report};
-use crate::ir::{Condition, Home, Kernel, Loop, Operator, Verdict};
+use crate::ir::host::Work;
+use crate::ir::{Condition, Form, Home, Kernel, Loop, Operator, Verdict};
 use crate::location::Location;
 use std::collections::BTreeSet;
 
@@ -33,7 +34,7 @@ impl Verdicts<'_> {
 
     pub fn unmet_demands(&self, strict: bool) -> Vec<syn::Error> {
         let mut errors = Vec::new();
-        for (position, own) in self.loops.iter().enumerate() {
+        for (position, own) in self.loops.iter().enumerate().filter(|it| it.1.form != Form::Calls) {
             if let Some(span) =
                 own.directives.parallel.filter(|_| !self.is_parallel_on_gpu(position))
             {
@@ -100,18 +101,13 @@ impl Verdicts<'_> {
         match &self.verdicts[position] {
             &Verdict::Kernel(k) => {
                 let mut lines = describe_kernel(&self.kernels[k], self.shaders[k].refusal());
-                let fused = self
-                    .kernels
-                    .iter()
-                    .find(|fused| fused.origin.members.contains(&self.kernels[k].origin.node));
-                lines.extend(fused.map(|fused| {
-                    let all: Vec<_> =
-                        fused.origin.lines.iter().map(|(first, _)| first.to_string()).collect();
-                    format!(
-                        "the loops of lines {} are fused where their ranges are equal",
-                        all.join(", ")
-                    )
-                }));
+                let is_with = |fused: &&Kernel| {
+                    let own = Work::Loop(self.kernels[k].origin.node);
+                    fused.origin.members.contains(&own)
+                        || self.loops[position].form == Form::Calls
+                            && fused.origin.position == position
+                };
+                lines.extend(self.kernels.iter().find(is_with).map(describe_fusion));
                 lines.extend(
                     self.shaders[k]
                         .loss()
@@ -166,6 +162,19 @@ fn explain(headline: &str, obstacle: &Obstacle, own: &Location) -> Vec<String> {
         .extend(obstacle.calls.iter().map(|(helper, at)| format!("in `{helper}`, called at {at}")));
     lines.push(format!("help: {}", obstacle.advice));
     lines
+}
+
+fn describe_fusion(Kernel { origin, .. }: &Kernel) -> String {
+    let start = |(at, _): &(Location, _)| {
+        if at.file == origin.at.file { at.line.to_string() } else { at.to_string() }
+    };
+    let has_calls = origin.members.iter().any(|member| matches!(member, Work::Call(_)));
+    let (what, all) =
+        (if has_calls { "loops and functions" } else { "loops" }, origin.lines.iter().map(start));
+    format!(
+        "the {what} of lines {} are fused where their ranges match",
+        all.collect::<Vec<_>>().join(", ")
+    )
 }
 
 fn describe_kernel(kernel: &Kernel, refusal: Option<&str>) -> Vec<String> {

@@ -69,6 +69,8 @@ fn simulate(cells: &mut Vec<u32>, spare: &mut Vec<u32>, table: &[u32], weights: 
         *weight = *weight * 0.5 + 1.0;
     }
     scramble(spare, digest);
+    // Keeps the call from being fused with the loop.
+    std::hint::black_box(());
     for i in 0..cells.len() {
         cells[i] ^= spare[i];
     }

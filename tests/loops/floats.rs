@@ -75,6 +75,8 @@ fn subnormals_count_wherever_they_turn_up() {
         for [x, _] in pairs.iter_mut() {
             *x = x.abs();
         }
+        // Keeps the call from being fused with the loop.
+        std::hint::black_box(());
         magnify(pairs, wide)
     }
     let run = |x: f32, y: f32, wide: f64| {

@@ -127,6 +127,8 @@ fn a_filled_temporary_never_crosses_the_bus() {
     fn run(value: u32) -> u32 {
         let mut all = vec![value; N + 1];
         bump(&mut all);
+        // Keeps the calls from being fused.
+        std::hint::black_box(());
         checksum(&all)
     }
     for value in [0, 0x0102_0304] {

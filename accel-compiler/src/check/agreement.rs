@@ -6,6 +6,7 @@ use super::arguments::{Arguments, Contents};
 use super::formulas::prove;
 use super::source::{Failure, Source};
 use crate::ir::capture::{Captures, Path, Root, Step as Projection};
+use crate::ir::host::Work;
 use crate::ir::{
     Const, Fault, Floats, Function, Kernel, Lowered, Machine, Memory, Nest, Origin, ParOp, Rewrite,
     Scalar, State, Stmt, Stop,
@@ -88,15 +89,8 @@ impl Checker {
         }
         for kernel in &function.kernels {
             if self.subject(&kernel.origin).is_none() {
-                let members = kernel.origin.members.iter().filter_map(|&node| {
-                    self.subjects
-                        .iter()
-                        .find(|own| own.origin.node == node)?
-                        .members
-                        .first()
-                        .cloned()
-                });
-                self.add(&kernel.origin, members.collect())?;
+                let Some(members) = self.members_of(kernel) else { continue };
+                self.add(&kernel.origin, members)?;
             }
             let on = |kernel, is_gpu| Form::Kernel(kernel, Machine { is_gpu, prove });
             // Only stages and variants tell the targets apart.
@@ -109,6 +103,20 @@ impl Checker {
             }
         }
         Ok(())
+    }
+
+    /// Nothing if one is a call, or gives a value to the host code between them, which is not interpreted.
+    fn members_of(&self, fused: &Kernel) -> Option<Vec<Lowered>> {
+        let member = |&work: &Work| {
+            self.subjects
+                .iter()
+                .find(|it| Work::Loop(it.origin.node) == work)?
+                .members
+                .first()
+                .cloned()
+        };
+        let all: Vec<_> = fused.origin.members.iter().map(member).collect::<Option<_>>()?;
+        all.iter().rev().skip(1).all(|own| own.captures.result.is_none()).then_some(all)
     }
 
     fn subject(&mut self, origin: &Origin) -> Option<&mut Subject> {

@@ -2,7 +2,7 @@
 
 use super::source::{Failure, Source};
 use crate::ir::{
-    Binary, Function, Kernel, Nest, Operator, ParOp, Place, Reduction, State, Step, Stmt,
+    Binary, Form, Function, Kernel, Nest, Operator, ParOp, Place, Reduction, State, Step, Stmt,
 };
 use std::collections::BTreeMap;
 use std::fmt;
@@ -52,7 +52,9 @@ fn of_loops(
     parent: Option<usize>,
     kernel: &dyn Fn(usize) -> Structure,
 ) -> Structure {
-    let children = (0..function.loops.len()).filter(|&at| function.loops[at].parent == parent);
+    let children = (0..function.loops.len()).filter(|&at| {
+        function.loops[at].parent == parent && function.loops[at].form != Form::Calls
+    });
     let each = children.map(|position| match function.states[position] {
         State::Open | State::Launched => kernel(position),
         State::Waiting | State::Refused(_) => {

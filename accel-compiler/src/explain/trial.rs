@@ -101,8 +101,10 @@ impl Subject<'_, '_> {
         }
         let planned = catch_unwind(AssertUnwindSafe(|| {
             let function = Typed::read_with(reader, &origin, signature, written, &block);
-            let plan = pipeline::compile(&function, &loops, options.floats, |_, _| {});
-            let verdicts = plan.verdicts();
+            let mut plan = pipeline::compile(&function, &loops, options.floats, |_, _| {});
+            let mut verdicts = plan.verdicts();
+            plan.loops.retain(|own| own.form != Form::Calls);
+            verdicts.truncate(plan.loops.len());
             (plan.loops, verdicts, plan.kernels)
         }));
         let (loops, verdicts, kernels) = planned.unwrap_or_else(|_| {

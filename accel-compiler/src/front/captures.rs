@@ -1,6 +1,6 @@
 //! What only the typed tree can say of a captured place.
 
-use super::tree::{self, Body, Declared};
+use super::tree::{Body, Declared};
 use super::types::{Head, Ty};
 use crate::ir::capture::{BindingId, Borrows, Local, Path, Pointer, Root, Step};
 use crate::location::snippet;
@@ -43,17 +43,14 @@ impl Path {
 }
 
 impl Body {
-    /// What decides whether loops that capture this variable can be fused. `root` is one of them.
-    pub fn local(&self, id: BindingId, root: &tree::Root) -> Local {
+    /// What decides whether loops that capture this variable can be fused.
+    pub fn local(&self, id: BindingId) -> Local {
         let binding = &self.bindings[id];
         let borrows = match self.lenders(id) {
             _ if binding.is_owned => Borrows::Only(Vec::new()),
             Some(lenders) if self.keeps_its_borrows(id) => Borrows::Only(lenders),
             _ => Borrows::Anything,
         };
-        let uses = root.mentions.iter().find(|(other, _)| *other == id).map(|&(_, uses)| uses);
-        let is_own = binding.is_owned && matches!(binding.declared, Declared::Let(_));
-        let is_parameter = binding.declared == Declared::Parameter;
-        Local { is_parameter, borrows, uses: uses.filter(|_| is_own) }
+        Local { is_parameter: binding.declared == Declared::Parameter, borrows }
     }
 }

@@ -1,6 +1,7 @@
 //! From the annotated function's syntax, and the crate around it, to IR for each of its loops.
 
 mod borrows;
+mod callees;
 mod captures;
 pub mod chains;
 pub mod depth;
@@ -43,6 +44,7 @@ use std::rc::Rc;
 use tree::{Body, Marked};
 
 /// Where an annotated function was written.
+#[derive(Clone)]
 pub struct Origin {
     /// Its file on disk, if it has one.
     pub path: Option<PathBuf>,
@@ -176,7 +178,7 @@ impl<'a> Typed<'a> {
                 node: own.node,
                 members: Vec::new(),
                 at: own.at.clone(),
-                lines: all.map(|each| (each.at.line, each.last_line)).collect(),
+                lines: all.map(|each| (each.at.clone(), each.last_line)).collect(),
                 choice: choice.clone(),
                 floats,
                 gpu_if: own.directives.gpu_if.clone(),

@@ -15,8 +15,6 @@ pub struct BindingId(pub usize);
 pub struct Local {
     pub is_parameter: bool,
     pub borrows: Borrows,
-    /// If it owns its elements and has a `let`: how often the loop names it, and the whole function.
-    pub uses: Option<[usize; 2]>,
 }
 
 /// The variables that one may borrow from.

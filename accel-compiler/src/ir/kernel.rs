@@ -1,6 +1,7 @@
 //! A loop as parallel work: one operation, or a program of several with the host's arithmetic between.
 
 use super::capture::{Captures, Root};
+use super::host::Work;
 use super::places::{CapturedPlace, places_of};
 use super::{
     Array, ArrayId, Choice, Dimension, Floats, Home, Input, InputId, Label, Launch, Mapping, Nest,
@@ -41,11 +42,11 @@ pub struct Origin {
     /// Of its loop, in the function's list.
     pub position: usize,
     pub node: NodeId,
-    /// If it is fused, the loops that it runs instead of their own kernels.
-    pub members: Vec<NodeId>,
+    /// If it is fused, the loops and calls that it runs instead of their own kernels.
+    pub members: Vec<Work>,
     pub at: Location,
-    /// The first and last of its loop, then of those in the named closures that only it calls.
-    pub lines: Vec<(u32, u32)>,
+    /// The start and the last line of its loop, then of those in the named closures that only it calls.
+    pub lines: Vec<(Location, u32)>,
     pub choice: Choice,
     pub floats: Floats,
     /// The condition that stands in for the cost model.

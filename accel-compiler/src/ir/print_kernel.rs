@@ -1,6 +1,7 @@
 //! Kernels and whole functions as text, at any point of the list of passes.
 
 use super::defined::Cell;
+use super::host::Work;
 use super::print::{ATOM, distinct, headed, indented, input_name, relation, symbol};
 use super::{
     ArrayId, Condition, Formula, Function, Kernel, Nest, Node, Place, Program, State, Step, Strips,
@@ -34,7 +35,8 @@ impl Function {
             _ => String::new(),
         };
         for fused in own().filter(|kernel| !kernel.origin.members.is_empty()) {
-            let members = self.loops.iter().filter(|it| fused.origin.members.contains(&it.node));
+            let members =
+                self.loops.iter().filter(|it| fused.origin.members.contains(&Work::Loop(it.node)));
             let heading = format!("lines {}, fused:", list(members.map(|it| it.at.line)));
             text += &headed(&heading, &fused.to_string());
         }

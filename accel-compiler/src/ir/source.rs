@@ -11,6 +11,8 @@ pub enum Form {
     Chain,
     /// A `while` or a `loop`.
     Open,
+    /// Calls of annotated functions, whose loops have been fused. These come last in a function's list.
+    Calls,
 }
 
 #[derive(Clone)]

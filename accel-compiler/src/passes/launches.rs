@@ -50,7 +50,7 @@ pub fn unplaced(nest: Nest, position: usize, kernel: &Kernel, site: Site) -> Lau
         site,
         operands: Vec::new(),
         homes: vec![Default::default(); kernel.places().len()],
-        fused: None,
+
         is_alone: false,
         has_plain_run: false,
     }

@@ -5,10 +5,13 @@ use super::obstacles;
 use crate::diagnostic::Obstacle;
 use crate::ir::capture::Captures;
 use crate::ir::prelude::*;
+use crate::location::Position;
 use std::rc::Rc;
 
 /// Gives a loop's nests, by its position: one for each choice of type arguments.
 pub type Lower<'a> = dyn Fn(usize) -> Result<Vec<Lowered>, Obstacle> + 'a;
+/// Gives the loops of an annotated callee, in the caller's terms.
+pub type LowerCall<'a> = dyn Fn(Position) -> Option<Vec<Lowered>> + 'a;
 pub type Observe<'a> = dyn FnMut(&'static str, &Function) + 'a;
 
 /// A pass with its name. One that gives an obstacle leaves that loop as written.
@@ -20,6 +23,8 @@ pub enum Pass {
     Rewrite(&'static str, fn(&Nest) -> Option<Nest>),
     /// For each kernel of an open loop.
     Kernels(&'static str, fn(&mut Kernel, &Context) -> Result<(), Obstacle>),
+    /// It makes nests of its own, and has these passes make their kernels.
+    Merging(&'static str, fn(&mut Function, &Compiler), &'static [Pass]),
     /// For every kernel.
     Schedules(&'static str, fn(&mut Kernel, &Context)),
     /// Opens the outermost loops and runs these, then opens those inside the refused ones, and so on.
@@ -29,7 +34,31 @@ pub enum Pass {
 
 pub struct Hooks<'a, 'h> {
     pub lower: &'a Lower<'h>,
+    pub lower_call: &'a LowerCall<'h>,
     pub observe: &'a mut Observe<'h>,
+}
+
+pub struct Compiler<'a> {
+    pub lower_call: &'a LowerCall<'a>,
+    passes: &'static [Pass],
+}
+
+impl Compiler<'_> {
+    /// The canonical form and the kernel of a nest that is no loop of the function. Both get its origin.
+    pub fn compile(&self, function: &Function, lowered: Lowered) -> Option<(Lowered, Kernel)> {
+        let (origin, position) = (Rc::clone(&lowered.origin), function.loops.len());
+        let loops = [&function.loops[..], &[Loop::unwritten(origin.at.clone())]].concat();
+        let mut aside = Function::new(function.host.clone(), loops);
+        aside.states[position] = State::Open;
+        aside.nests.push(Lowered {
+            origin: Origin { position, ..Origin::clone(&origin) }.into(),
+            ..lowered
+        });
+        let (lower, observe) = (&|_| Ok(Vec::new()), &mut |_, _: &Function| {});
+        Hooks { lower, lower_call: &|_| None, observe }.run(self.passes, &mut aside);
+        let (lowered, kernel) = (aside.nests.pop()?, aside.kernels.pop()?);
+        Some((Lowered { origin: Rc::clone(&origin), ..lowered }, Kernel { origin, ..kernel }))
+    }
 }
 
 impl Hooks<'_, '_> {
@@ -56,6 +85,10 @@ impl Hooks<'_, '_> {
                 }
                 Pass::Kernels(name, run) => {
                     each_open(function, |it| &mut it.kernels, |it| (&it.origin, &it.captures), run);
+                    name
+                }
+                Pass::Merging(name, run, passes) => {
+                    run(function, &Compiler { lower_call: self.lower_call, passes });
                     name
                 }
                 Pass::Schedules(name, run) => {

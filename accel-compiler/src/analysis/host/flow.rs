@@ -78,9 +78,7 @@ impl<'h> Flow<'h> {
                 let (before, outcomes) = parts.split_at(Phase::Done as usize);
                 let ready = self.in_order(before, own.start);
                 self.join(&[ready], own.act);
-                let is_fused = statement.launch().is_some_and(|launch| launch.fused.is_some());
-                let ends = outcomes.iter().map(|outcome| self.add(outcome, &[own.act]).end);
-                ends.chain(is_fused.then_some(own.start)).collect()
+                outcomes.iter().map(|outcome| self.add(outcome, &[own.act]).end).collect()
             }
             Op::Loop(_) => self.add_loop(parts, own),
             Op::VersionedLoop { .. } => {

@@ -84,7 +84,7 @@ fn after(statement: &Stmt, state: State, numbering: &Numbering) -> State {
                 Op::Fill => Residence::Mirrored,
                 Op::Move(from) => state.of(numbering.of([from])),
                 Op::Clone(from) => state.of(numbering.of(from)),
-                Op::Call(_) | Op::Launch(_) => Residence::Newer,
+                Op::Call(_) | Op::Launch(_) | Op::Fused { .. } => Residence::Newer,
                 _ => Residence::Host,
             };
             state.without(numbering.of(place)).raised(numbering.of(place), residence)

@@ -2,11 +2,11 @@
 
 use super::printer::{Printer, local, region};
 use super::shapes::vec_name;
-use super::spans::{settled, standing_for};
+use super::spans::{settled, standing_for, wrap};
 use super::statements::operand_name;
 use super::{lints, routes};
 use crate::ir::capture::{Output, Path, Root, Shape};
-use crate::ir::host::{Launch, Phase, Site, Stmt};
+use crate::ir::host::{Launch, Op, Phase, Site, Stmt};
 use crate::ir::{Kernel, number};
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
@@ -18,7 +18,10 @@ impl Printer<'_> {
         let (kernel, value) = (&self.plan.kernels[own.kernel], local("value"));
         let (before, operands) = self.split(statement.phase(Phase::Operands));
         let others = self.notices(&statement.phase(Phase::Before).parts);
-        let attempt = self.attempt(own, self.run(own, statement, is_fresh));
+        let is_one_vec = kernel.captures.result == Some(Shape::Output(0))
+            && matches!(&*kernel.captures.outputs, [only] if only.kept.is_none());
+        let attempt =
+            self.attempt(own, self.run(own, statement, (is_fresh && is_one_vec).then_some(0)));
         let (releases, mut original) = self.split(statement.phase(Phase::Declined));
         let attributes = lints::take(&mut original);
         let (is_statement, runtime) = (
@@ -79,16 +82,7 @@ impl Printer<'_> {
                 (own.operands.iter().copied().map(operand_name), settled(&operands));
             launch = quote!({ #before match #operands { (#(mut #names,)*) => #launch } });
         }
-        if let Some(fused) = own.fused.map(|fused| &self.plan.kernels[fused]) {
-            let (outcome, is_last) =
-                (fused_name(fused), fused.origin.members.last() == Some(&kernel.origin.node));
-            let (pattern, result) =
-                if is_last { (quote!(#value), quote!(#value)) } else { (quote!(_), quote!({})) };
-            launch = quote!(match #outcome {
-                ::core::option::Option::Some(#pattern) => #result,
-                ::core::option::Option::None => #launch
-            });
-        }
+
         if is_statement {
             Expr::Verbatim(quote!(#attributes #launch))
         } else {
@@ -103,16 +97,40 @@ impl Printer<'_> {
         statement: &Stmt,
         later: &[Stmt],
     ) -> TokenStream {
-        let is_member =
-            |it: &Stmt| it.launch().is_some_and(|launch| launch.fused == Some(own.kernel));
-        let allowed = lints::allowed_in(later.iter().filter(|it| it.all().any(is_member)));
-        let others = self.notices(&statement.phase(Phase::Before).parts);
-        let (name, watch) = (fused_name(&self.plan.kernels[own.kernel]), self.new_watch(own));
-        let attempt = self.attempt(own, self.run(own, statement, false));
-        quote!(#others #allowed let #name = { #watch #attempt };)
+        let member = |it: &Stmt| match it.op {
+            Op::Fused { kernel, member } if kernel == own.kernel => Some(member),
+            _ => None,
+        };
+        let members = || later.iter().filter(|it| it.all().any(|it| member(it).is_some()));
+        let (kernel, allowed) = (&self.plan.kernels[own.kernel], lints::allowed_in(members()));
+        let put = members().flat_map(Stmt::all).filter(|it| matches!(it.op, Op::Alloc(_)));
+        let fresh =
+            put.filter_map(|it| member(&it.parts[0])).find_map(|it| filled_output(kernel, it));
+        let (others, watch) =
+            (self.notices(&statement.phase(Phase::Before).parts), self.new_watch(own));
+        let attempt = self.attempt(own, self.run(own, statement, fresh));
+        let names: Vec<_> =
+            (0..kernel.origin.members.len()).map(|it| fused_name(own.kernel, it)).collect();
+        let none = names.iter().map(|_| quote!(::core::option::Option::None));
+        quote!(#others #allowed let (#(#names,)*) = match { #watch #attempt } {
+    ::core::option::Option::Some((#(#names,)*)) => (#(::core::option::Option::Some(#names),)*),
+    ::core::option::Option::None => (#(#none,)*),
+};)
     }
 
-    fn run(&self, launch: &Launch, statement: &Stmt, is_fresh: bool) -> TokenStream {
+    /// The value that a fused kernel has left for a member, or else that member's own code.
+    pub(super) fn unless_fused(&self, kernel: usize, member: usize, own: &mut Expr) {
+        let (outcome, value) = (fused_name(kernel, member), local("value"));
+        wrap(own, |own| {
+            quote!(match #outcome {
+                ::core::option::Option::Some(#value) => #value,
+                ::core::option::Option::None => { #own }
+            })
+        });
+    }
+
+    /// The `fresh` output goes straight to `DataRegion::put`.
+    fn run(&self, launch: &Launch, statement: &Stmt, fresh: Option<usize>) -> TokenStream {
         let (kernel, lends) =
             (&self.plan.kernels[launch.kernel], self.notices(&statement.phase(Phase::Done).parts));
         let (runtime, captures) = (self.runtime, &kernel.captures);
@@ -125,16 +143,14 @@ impl Printer<'_> {
         let reason = "there is no room for its elements, or they have another type than accel read";
         let outputs = self.outputs(kernel, &sizes, decline(reason));
 
-        let is_kept = is_fresh
-            && captures.result == Some(Shape::Output(0))
-            && matches!(&*captures.outputs, [only] if only.kept.is_none());
         let (mut given, mut made) = (TokenStream::new(), TokenStream::new());
         let (mut columns, mut bindings, mut has_region) = (Vec::new(), Vec::new(), false);
         for (own, home) in
             kernel.places().iter().zip(&launch.homes).filter(|(own, _)| own.is_borrowed())
         {
             let (is_made, first) = (matches!(own.place.root, Root::Output(_)), columns.len());
-            let (is_fresh, places) = (is_made && is_kept, self.place_names(home));
+            let (is_fresh, places) =
+                (fresh.map(Root::Output).as_ref() == Some(&own.place.root), self.place_names(home));
             for (route, _) in &own.columns {
                 let mut arrays = captures.arrays.values().map(Path::split);
                 let array = arrays.position(|(place, other)| place == own.place && other == route);
@@ -190,6 +206,13 @@ impl Printer<'_> {
     }
 }
 
-fn fused_name(kernel: &Kernel) -> syn::Ident {
-    local(&format!("fused{}", kernel.origin.node.0))
+fn fused_name(kernel: usize, member: usize) -> syn::Ident {
+    local(&format!("fused{kernel}_{member}"))
+}
+
+/// The output that is the value of this member of a fused kernel, unless it is a temporary that stays empty.
+pub(super) fn filled_output(kernel: &Kernel, member: usize) -> Option<usize> {
+    let Some(Shape::Tuple(values)) = &kernel.captures.result else { return None };
+    let Shape::Output(output) = values[member] else { return None };
+    kernel.captures.arrays.values().any(|path| path.root == Root::Output(output)).then_some(output)
 }

@@ -79,6 +79,11 @@ impl<'p> Printer<'p> {
     pub(super) fn expression(&mut self, statement: &Stmt, is_fresh: bool) -> Expr {
         match &statement.op {
             Op::Launch(launch) => self.launch(launch, statement, is_fresh),
+            &Op::Fused { kernel, member } => {
+                let mut own = self.expression(&statement.parts[0], is_fresh);
+                self.unless_fused(kernel, member, &mut own);
+                own
+            }
             &Op::Operand(node, span) => standing_for(span, operand_name(node).into_token_stream()),
             &Op::VersionedLoop { has_kernels, has_calls } => {
                 self.versioned_loop(&statement.parts, has_kernels, has_calls)

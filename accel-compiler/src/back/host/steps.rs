@@ -1,5 +1,6 @@
 //! Tells the data region of calls, swaps, moves and single elements, as they happen.
 
+use super::launch::filled_output;
 use super::printer::{Printer, local, region};
 use super::spans::{first_span, settled, standing_for, wrap};
 use crate::ir::host::{Access, Call, Op, Place, Stmt, Use};
@@ -9,6 +10,14 @@ use syn::Expr;
 impl Printer<'_> {
     /// The value of an `Alloc`, on its way into the place or out of the function.
     pub(super) fn put(&mut self, place: Option<&Place>, value: &Stmt) -> Expr {
+        // A temporary must leave alone the `Vec` that its fused kernel has made for a later member.
+        if let &Op::Fused { kernel, member } = &value.op
+            && filled_output(&self.plan.kernels[kernel], member).is_none()
+        {
+            let mut own = self.put(place, &value.parts[0]);
+            self.unless_fused(kernel, member, &mut own);
+            return own;
+        }
         let (region, runtime, mut vec) = (region(), self.runtime, self.expression(value, true));
         let place =
             place.map_or(quote!(#runtime::DataRegion::RESULT), |place| self.place_name(place));
@@ -43,7 +52,12 @@ impl Printer<'_> {
         }
     }
 
-    fn call(&self, Call { callee, arguments, paused }: &Call, expr: &mut Expr, takes_result: bool) {
+    fn call(
+        &self,
+        Call { callee, arguments, paused, .. }: &Call,
+        expr: &mut Expr,
+        takes_result: bool,
+    ) {
         let (region, runtime) = (region(), self.runtime);
         let written: Vec<_> = match expr {
             Expr::Call(call) => call.args.iter_mut().collect(),

@@ -95,10 +95,9 @@ fn describe(kernel: &Kernel, shaders: &Shaders, out: &mut Text) {
         None => out.line("::core::option::Option::None"),
     }
     out.line(",\nsources: &[");
-    for (first, last) in &kernel.origin.lines {
+    for (Location { file, line }, last) in &kernel.origin.lines {
         out.line(format!(
-            "__rt::Source {{ file: {:?}, first_line: {first}, last_line: {last} }},",
-            kernel.origin.at.file
+            "__rt::Source {{ file: {file:?}, first_line: {line}, last_line: {last} }},"
         ));
     }
     out.line("],\nscalars: &[");

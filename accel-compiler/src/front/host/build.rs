@@ -1,8 +1,8 @@
 //! Cuts syntax into statements: blocks, branches, loops and whatever else is more than opaque.
 
+use super::copies;
 use super::scan::Scanner;
-use super::{copies, neighbours};
-use crate::front::tree::Declared;
+use crate::front::tree::{self, Declared, Pattern};
 use crate::front::uses::Uses;
 use crate::front::{Typed, marks};
 use crate::ir::Loop;
@@ -22,6 +22,7 @@ pub struct Builder<'f> {
     pub uses: &'f Uses,
     pub scanner: Scanner<'f>,
     pub loops: HashMap<NodeId, &'f Loop>,
+    pub lets: Vec<(&'f Pattern, &'f tree::Expr)>,
     /// Whether there is a data region to follow steps.
     pub has_region: bool,
     /// The indexed variables where a launch may come between the index and the access to its item.
@@ -29,8 +30,6 @@ pub struct Builder<'f> {
     /// Whether this place may be reached other than exactly once.
     is_conditional: bool,
     may_have_left: bool,
-    /// The loop that the current statement starts with.
-    first: Option<NodeId>,
 }
 
 /// Where a value goes.
@@ -56,29 +55,27 @@ impl<'f> Builder<'f> {
             uses,
             scanner: Scanner::new(uses, &function.body),
             loops: loops.iter().map(|own| (own.node, own)).collect(),
+            lets: function.body.lets().collect(),
             has_region,
             overtaken: HashSet::new(),
             is_conditional: false,
             may_have_left: false,
-            first: None,
         }
     }
 
     pub fn block(&mut self, statements: Vec<syn::Stmt>, is_result: bool) -> Stmt {
-        let (literals, count, mut parts) =
-            (neighbours::literals(&statements), statements.len(), Vec::new());
-        for (position, (statement, hidden)) in statements.into_iter().zip(literals).enumerate() {
+        let (neighbours, count, mut parts) =
+            (self.neighbours(&statements), statements.len(), Vec::new());
+        for (position, (statement, neighbour)) in statements.into_iter().zip(neighbours).enumerate()
+        {
             let node = if let syn::Stmt::Local(local) = &statement {
                 marks::node(&local.attrs)
             } else {
                 None
             };
-            self.first = neighbours::leading_loop(&statement);
-            let mut part = self.statement(statement, is_result && position + 1 == count);
-            if let (Op::Opaque, Some(hidden)) = (&part.op, hidden) {
-                part.op = Op::Literal(hidden);
-            }
-            parts.push(part);
+
+            let part = self.statement(statement, is_result && position + 1 == count);
+            parts.push(Stmt { neighbour, ..part });
             if node.is_some() {
                 parts.extend(self.scopes(|_, declared| declared == Declared::Let(node)));
             }
@@ -172,7 +169,6 @@ impl<'f> Builder<'f> {
             copying: copying.clone(),
             runs_once: !self.is_conditional && !self.may_have_left,
             has_move: words.iter().any(|word| word == "move"),
-            is_first: self.first == Some(own.node),
         });
         let inner = if is_loop(expr) {
             let repeat = host::Loop { copying, may_end: may_end(expr), is_flat: false };

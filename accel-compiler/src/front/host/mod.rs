@@ -2,6 +2,7 @@
 
 mod build;
 mod copies;
+mod harmless;
 mod neighbours;
 mod scan;
 mod signature;

@@ -49,7 +49,7 @@ impl<'f> Builder<'f> {
         })
     }
 
-    fn step_at(&self, expr: &Expr) -> Option<&'f Step> {
+    pub(super) fn step_at(&self, expr: &Expr) -> Option<&'f Step> {
         let span = match expr {
             Expr::Call(syn::ExprCall { paren_token, .. })
             | Expr::MethodCall(syn::ExprMethodCall { paren_token, .. }) => paren_token.span.open(),

@@ -30,7 +30,7 @@ mod state;
 mod storage;
 mod values;
 
-pub use root::lower;
+pub use root::{lower, lower_parts};
 
 use super::program::Program;
 use super::source::ScopeId;

@@ -9,8 +9,9 @@ use crate::front::tree::{Body, Declared, Expr, Kind, Marked, Root};
 use crate::front::types::Head;
 use crate::ir::capture::{self, BindingId, Captures, Path, Pointer, Shape};
 use crate::ir::defined::{self, Cell};
-use crate::ir::{Builder, Home, Loop, Nest, Scalar, Stmt, Storage, edit_blocks, statements};
+use crate::ir::{Builder, Code, Home, Loop, Nest, Scalar, Stmt, Storage, edit_blocks, statements};
 use crate::location::{Location, NodeId};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 /// If the kernel cannot evaluate the loop's header, the host does.
@@ -20,18 +21,41 @@ pub fn lower(
     root: &Root,
     own: &Loop,
 ) -> Result<(Nest, Captures), Obstacle> {
-    let lowered = attempt(program, body, root, &own.at, &[]).and_then(|lowered| {
+    let lowered = attempt(program, body, root, &own.at, &[], None).and_then(|lowered| {
         can_borrow_at_once(&lowered, body, own)?;
         Ok(lowered)
     });
     match lowered {
-        Err(_) if !own.operands.is_empty() => attempt(program, body, root, &own.at, &own.operands),
+        Err(_) if !own.operands.is_empty() => {
+            attempt(program, body, root, &own.at, &own.operands, None)
+        }
         // That says more of a loop until convergence than whatever is in its body.
         Err(_) if waits(body, &root.expr) => {
             Err(Obstacle::new(cause::UNCOUNTED, advice::COUNT, &own.at))
         }
         _ => lowered,
     }
+}
+
+/// One of the loops that a call runs one after another.
+pub(super) struct Part {
+    own: usize,
+    /// Known once one has been lowered.
+    all: usize,
+}
+
+/// For a call: a nest for each of its loops. The last has its value.
+pub fn lower_parts(
+    program: &Program,
+    body: &Rc<Body>,
+    root: &Root,
+) -> Option<Vec<(Nest, Captures)>> {
+    let (mut part, mut nests) = (Part { own: 0, all: 1 }, Vec::new());
+    while part.own < part.all {
+        nests.push(attempt(program, body, root, &root.expr.at, &[], Some(&mut part)).ok()?);
+        part.own += 1;
+    }
+    Some(nests)
 }
 
 /// Whether it is a `while` or a `loop` that neither compares integers nor steps an iterator on its way out.
@@ -90,6 +114,7 @@ fn attempt(
     root: &Root,
     at: &Location,
     hoistable: &[NodeId],
+    mut part: Option<&mut Part>,
 ) -> Result<(Nest, Captures), Obstacle> {
     // A scalar is an input or a variable from its first use on, so a first pass finds out which.
     let mut assigned = Vec::new();
@@ -130,9 +155,11 @@ fn attempt(
                 (is_uneven, assigned) = (true, lower.assigned);
             }
             lowered => {
-                return lowered.and_then(|()| lower.finish(root)).map_err(|stop| match stop {
-                    Stop::Obstacle(obstacle) => *obstacle,
-                    Stop::Diverged => Obstacle::new("it always panics", advice::PLAIN_LOOP, at),
+                return lowered.and_then(|()| lower.finish(root, part.take())).map_err(|stop| {
+                    match stop {
+                        Stop::Obstacle(obstacle) => *obstacle,
+                        Stop::Diverged => Obstacle::new("it always panics", advice::PLAIN_LOOP, at),
+                    }
                 });
             }
         }
@@ -194,10 +221,11 @@ impl Lower<'_> {
         carried.map(|&(id, _)| id).collect()
     }
 
-    pub(super) fn finish(mut self, root: &Root) -> Flow<(Nest, Captures)> {
+    pub(super) fn finish(mut self, root: &Root, part: Option<&mut Part>) -> Flow<(Nest, Captures)> {
         self.finish_outputs()?;
         self.note_starts(root);
         let mut nest = std::mem::replace(&mut self.ir, Builder::new(Nest::default())).finish();
+        part.map_or(Ok(()), |part| self.isolate(&mut nest, part))?;
         self.check_deferred(&nest)?;
         self.split(&mut nest)?;
         let touched = &nest.arrays_in(&nest.body, true) | &nest.arrays_in(&nest.body, false);
@@ -222,11 +250,38 @@ impl Lower<'_> {
             );
         }
         let paths = self.captures.arrays.values().chain(self.captures.scalars.values());
-        let locals = paths.filter_map(Path::variable).map(|id| (id, self.host.local(id, root)));
+        let locals = paths.filter_map(Path::variable).map(|id| (id, self.host.local(id)));
         self.captures.locals = locals.collect();
         self.captures.operands.sort();
         self.captures.operands.dedup();
         Ok((nest, self.captures))
+    }
+
+    /// Leaves out the other loops, which must pass nothing on but the elements of the user's arrays.
+    fn isolate(&mut self, nest: &mut Nest, part: &mut Part) -> Flow<()> {
+        let loops: Vec<_> = (0..nest.body.len()).filter(|&at| nest.body[at].is_loop()).collect();
+        part.all = loops.len();
+        if loops.len() < 2 {
+            return Ok(());
+        }
+        let cells = |block: &[Stmt]| -> BTreeSet<Cell> {
+            let read = block.lets().filter_map(|value| nest.op(value).cell());
+            let all = read.chain(block.walk().filter_map(Stmt::as_write).map(|it| it.0));
+            all.filter(|&cell| matches!(cell, Cell::Variable(_)) || nest.is_private(cell)).collect()
+        };
+        let is_apart = |&at: &usize| {
+            let (own, [before, after]) = (&nest.body[at], [&nest.body[..at], &nest.body[at + 1..]]);
+            !own.jumps() && cells(own.as_block()).is_disjoint(&(&cells(before) | &cells(after)))
+        };
+        if !loops[..loops.len() - 1].iter().all(is_apart) || !self.captures.outputs.is_empty() {
+            return self.obstacle("it is not one loop of known length", advice::PLAIN_LOOP);
+        }
+        if part.own + 1 < part.all {
+            nest.body.truncate(loops[part.own] + 1);
+            self.captures.result = None;
+        }
+        loops[..part.own].iter().rev().for_each(|&at| drop(nest.body.remove(at)));
+        Ok(())
     }
 
     fn note_starts(&mut self, root: &Root) {

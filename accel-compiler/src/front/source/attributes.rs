@@ -103,13 +103,19 @@ impl Crate<'_> {
     /// Whether `#[accel::kernels]` is on the function, or on an `impl`, trait or module around it.
     /// The attribute never sees what a macro inside it makes, which has a text of its own.
     pub fn is_annotated(&self, id: ItemId) -> bool {
+        self.options(id).is_some()
+    }
+
+    /// The words of the nearest such attribute.
+    pub fn options(&self, id: ItemId) -> Option<Vec<String>> {
         let text = |id| self.with_item(id, |file, _| std::sync::Arc::as_ptr(file));
-        self.way_to(id).take_while(|&step| text(step) == text(id)).any(|step| {
+        self.way_to(id).take_while(|&step| text(step) == text(id)).find_map(|step| {
             let entry = self.entry(step);
-            entry
+            let own = entry
                 .attributes
                 .iter()
-                .any(|tokens| entry.file.path(tokens.start).0.last() == "kernels")
+                .find(|it| entry.file.path(it.start).0.last() == "kernels")?;
+            Some(entry.file.words(own).map(str::to_owned).collect())
         })
     }
 }

@@ -222,6 +222,10 @@ impl<'a> Crate<'a> {
         Some(entry.file.text_of(&found).to_owned())
     }
 
+    pub fn last_line(&self, id: ItemId) -> u32 {
+        self.with_item(id, |file, item| file.last_line(&item.tokens))
+    }
+
     /// Where the item first has this text.
     pub fn find_text(&self, id: ItemId, text: &str) -> Option<Location> {
         let line = self.with_item(id, |file, item| file.line_of(&item.tokens, text))?;

@@ -302,6 +302,10 @@ impl File {
         tokens.clone().find(matches).map(|at| self.tokens[at].line)
     }
 
+    pub fn last_line(&self, tokens: &Tokens) -> u32 {
+        self.tokens[tokens.end - 1].line
+    }
+
     fn outline(&self, tokens: &Tokens) -> Vec<Item> {
         let (mut at, mut items, mut attributes) = (tokens.start, Vec::new(), Vec::new());
         while at < tokens.end {

@@ -179,7 +179,12 @@ impl Walk<'_> {
                 .collect();
             self.step(
                 whole,
-                Op::Call(Call { callee: name_hash(&signature.ident), arguments, paused }),
+                Op::Call(Call {
+                    callee: name_hash(&signature.ident),
+                    at: self.position(whole),
+                    arguments,
+                    paused,
+                }),
                 covers,
             );
         }

@@ -11,6 +11,7 @@
 //!   read, and have no mirror for a write. Transfers see to that.
 //! * The parts of a block run in order. Those of an opaque statement may run in any order, or not at all.
 
+mod neighbour;
 #[cfg(any(test, feature = "__check"))]
 mod print;
 mod roots;
@@ -18,6 +19,7 @@ mod signature;
 mod statement;
 mod syntax;
 
+pub use neighbour::*;
 pub use roots::*;
 pub use signature::*;
 pub use statement::*;

@@ -58,7 +58,7 @@ impl Host {
         match op {
             Op::Opaque => "opaque".into(),
             Op::Item => "item".into(),
-            Op::Literal(_) => "literal".into(),
+
             Op::Detached => "detached".into(),
             Op::Block => "block".into(),
             Op::Cfg(_) => "cfg".into(),
@@ -83,6 +83,7 @@ impl Host {
                 format!("launch kernel {}", launch.kernel)
             }
             Op::Launch(launch) => format!("launch kernel {} with no region", launch.kernel),
+            Op::Fused { kernel, .. } => format!("unless kernel {kernel} has run"),
             Op::VersionedLoop { .. } => "versioned loop".into(),
             Op::VersionedCall(_) => "versioned call".into(),
         }

@@ -1,10 +1,11 @@
 //! Host statements and their operations.
 
+use super::neighbour::{Neighbour, Work};
 use super::roots::{Place, Places, Use};
 use super::syntax::Syntax;
 use crate::ir::Kernel;
 use crate::ir::capture::BindingId;
-use crate::location::NodeId;
+use crate::location::{NodeId, Position};
 use proc_macro2::Span;
 use std::rc::Rc;
 
@@ -20,14 +21,14 @@ pub struct Stmt {
     pub uses: Vec<Use>,
     /// Whether its own tokens may `break` or `continue`.
     pub jumps: bool,
+    pub neighbour: Option<Neighbour>,
 }
 
 #[derive(Clone)]
 pub enum Op {
     Opaque,
     Item,
-    /// A `let` that only names a literal. It hides a name that these earlier loops of its block use.
-    Literal(Vec<NodeId>),
+
     /// A closure, or an `async`, `unsafe` or `const` block. It could run when the data region is gone,
     /// or reach an array without naming it, so nothing in it is followed.
     Detached,
@@ -70,6 +71,11 @@ pub enum Op {
     Operand(NodeId, Span),
     /// Its parts are those of [`Phase`].
     Launch(Launch),
+    /// Its part runs unless a fused kernel has done its work, as the member of this number.
+    Fused {
+        kernel: usize,
+        member: usize,
+    },
     /// Its parts are a loop, the transfers that end all need to follow it, and a plain copy of the loop.
     /// The copies change over between turns.
     VersionedLoop {
@@ -102,6 +108,7 @@ pub struct Copying {
 pub struct Call {
     /// The hash of its name.
     pub callee: u64,
+    pub at: Option<Position>,
     /// Empty for one that is not passed on.
     pub arguments: Vec<Places>,
     /// The arguments that call functions of their own.
@@ -116,8 +123,7 @@ pub struct Nest {
     pub copying: Option<Copying>,
     /// Whether each call runs it exactly once, panics aside.
     pub runs_once: bool,
-    /// Whether it is the first thing that its statement does.
-    pub is_first: bool,
+
     /// Whether it may have a `move` closure.
     pub has_move: bool,
 }
@@ -132,8 +138,7 @@ pub struct Launch {
     pub operands: Vec<NodeId>,
     /// For each captured place, where its mirrors are kept. One with none has them for this launch only.
     pub homes: Vec<Places>,
-    /// The fused kernel that may have done its work already.
-    pub fused: Option<usize>,
+
     /// Whether nothing else in the function launches, and no loop repeats it.
     pub is_alone: bool,
     /// Whether a small run takes a copy of the loop with nothing around it.
@@ -199,7 +204,15 @@ impl Op {
 
 impl Stmt {
     pub fn new(op: Op, parts: Vec<Self>) -> Self {
-        Self { op, parts, syntax: None, semicolon: None, uses: Vec::new(), jumps: false }
+        Self {
+            op,
+            parts,
+            syntax: None,
+            semicolon: None,
+            uses: Vec::new(),
+            jumps: false,
+            neighbour: None,
+        }
     }
 
     pub fn block(parts: Vec<Self>) -> Self {
@@ -226,6 +239,15 @@ impl Stmt {
 
     pub fn launch(&self) -> Option<&Launch> {
         if let Op::Launch(launch) = &self.op { Some(launch) } else { None }
+    }
+
+    /// The loop that it launches, or the call that it is.
+    pub fn work(&self) -> Option<Work> {
+        match &self.op {
+            Op::Launch(launch) => Some(Work::Loop(launch.nest.node)),
+            Op::Call(call) => call.at.map(Work::Call),
+            _ => None,
+        }
     }
 
     pub fn phase(&self, phase: Phase) -> &Self {

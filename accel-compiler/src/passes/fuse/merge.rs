@@ -1,45 +1,233 @@
-//! Merges the nests of neighbouring loops into one, whose iteration runs an iteration of each.
-//!
-//! That is the same as running them in turn if they have the same ranges, which a launch checks, and if
-//! no two of its iterations meet, which the dependence test has to show.
+//! The nest of the members so far, and the two ways in which one more loop can become part of it.
 
-use crate::ir::capture::{self, BindingId, Borrows, Captures, Local, Path, Root, Step};
-use crate::ir::{
-    Compare, Copier, Fault, For, Home, Import, InputId, Lowered, Nest, Op, Stmt, Storage, Variable,
-    edit_blocks, jumps_out_of,
-};
-use std::collections::HashMap;
-use std::rc::Rc;
+use super::import::{self, Imported};
+use super::join::{self, levels};
+use super::{recompute, registers};
+use crate::analysis::dependence::{self, Dependence, Scope};
+use crate::analysis::ranges::Ranges;
+use crate::analysis::reach::Reach;
+use crate::analysis::{faults, reductions};
+use crate::ir::capture::{BindingId, Borrows, Captures, Local, Path, Root, Shape};
+use crate::ir::host::Lead;
+use crate::ir::prelude::*;
+use std::collections::BTreeSet;
 
-pub fn merge(loops: &[&Lowered]) -> Option<(Nest, Captures)> {
-    let (mut nest, mut captures) = (loops[0].nest.clone(), Captures::clone(&loops[0].captures));
-    for next in &loops[1..] {
-        let is_plain = |nest: &Nest, captures: &Captures| {
-            nest.resume.is_none()
-                && nest.arg_reductions.is_empty()
-                && captures.outputs.is_empty()
-                && captures.rebuilt.is_empty()
+/// Whether nothing will look at a variable's arrays again. It is told whether the members surely write all
+/// that they read of them.
+pub type IsDead<'a> = dyn Fn(BindingId, bool) -> bool + 'a;
+
+#[derive(Clone)]
+pub struct Merged {
+    pub nest: Nest,
+    /// Its result is a tuple of the members' values.
+    pub captures: Captures,
+    /// How many of its outer loops are parallel.
+    pub levels: usize,
+    /// The variables that members declare for their new `Vec`s, each with its output.
+    made: Vec<(BindingId, usize)>,
+    gone: Vec<Gone>,
+    /// Whether it needs no guard on the members' ranges.
+    is_exact: bool,
+    /// Whether the last loop shares an array with those before.
+    is_linked: bool,
+}
+
+/// A nest with stores that the kernel does not make. Its launch must still show that they never meet.
+#[derive(Clone)]
+struct Gone {
+    body: Block,
+    levels: usize,
+    /// Whether the kernel lacks its checks too.
+    is_recomputed: bool,
+}
+
+impl Merged {
+    /// With one more loop, of so many `levels`. If that is a member's last, the member `ends`.
+    pub fn then(
+        earlier: Option<&Self>,
+        next: &Lowered,
+        levels: usize,
+        ends: Option<&Lead>,
+        is_dead: &IsDead,
+    ) -> Option<Self> {
+        let (nest, captures) = (&next.nest, &next.captures);
+        let is_plain =
+            |it: &capture::Output| it.vec.is_none() && it.kept.is_none() && it.sizes().len() == 1;
+        require(
+            nest.resume.is_none() && nest.arg_reductions.is_empty() && captures.rebuilt.is_empty(),
+        )?;
+        require(captures.outputs.iter().all(is_plain))?;
+        let Some(earlier) = earlier else {
+            let all =
+                Captures { result: Some(Shape::Tuple(Vec::new())), ..Captures::clone(captures) };
+            let (made, gone) = Default::default();
+            let first = Self {
+                nest: nest.clone(),
+                captures: all,
+                levels,
+                made,
+                gone,
+                is_exact: true,
+                is_linked: true,
+            };
+            return first.with_value(captures.result.clone(), ends);
         };
-        let is_over = captures.result.is_none() && nest.before.is_empty() && nest.after.is_empty();
-        (is_over && is_plain(&nest, &captures) && is_plain(&next.nest, &next.captures))
-            .then_some(())?;
-        nest = append(&nest, &mut captures, next)?;
+        let Imported { nest, captures, body, value } =
+            import::import(&earlier.nest, &earlier.captures, &earlier.made, next)?;
+        let [old, new] = [&nest.body, &body]
+            .map(|block| nest.accesses(block).map(|it| it.0.array).collect::<BTreeSet<_>>());
+        let (made, gone, is_linked) =
+            (earlier.made.clone(), earlier.gone.clone(), !old.is_disjoint(&new));
+        let both = Self { nest, captures, made, gone, is_linked, ..*earlier };
+        // One that shares nothing yet may be making an operand of the next.
+        require(is_linked || both.nest.written_in(&body).into_iter().any(|it| both.is_local(it)))?;
+        let merged = both
+            .joined(&body, levels, is_dead)
+            .or_else(|| both.recomputed(&body, levels, is_dead))?;
+        require(can_borrow_first(&merged.captures))?;
+        merged.with_value(value, ends)
     }
-    (nest.can_repeat(nest.outermost().1, None) && can_borrow_first(&captures)).then_some(())?;
 
-    let loaded = nest.arrays_in(&nest.body, false);
-    let is_dead = |(array, path): (_, &Path)| {
-        let is_local = path.steps == [Step::Each] && is_temporary(loops, path.variable()?);
-        (is_local && !loaded.contains(&array)).then_some(array)
-    };
-    for array in captures.arrays.iter().filter_map(is_dead).collect::<Vec<_>>() {
-        edit_blocks(&mut nest.body, &mut |block| {
-            block.retain(|statement| !matches!(statement, Stmt::Store(to, _) if to.array == array))
-        });
-        nest.arrays[array].storage = Storage::Unused;
-        captures.arrays.remove(array);
+    fn with_value(mut self, value: Option<Shape>, ends: Option<&Lead>) -> Option<Self> {
+        let (Some(lead), Some(Shape::Tuple(all))) = (ends, &mut self.captures.result) else {
+            return Some(self);
+        };
+        let value = value.unwrap_or(Shape::Tuple(Vec::new()));
+        match value {
+            Shape::Output(output) => self
+                .made
+                .extend(lead.declares.iter().filter(|_| lead.names_value).map(|&it| (it, output))),
+            _ => require(
+                !value.all().iter().any(|it| matches!(it, Shape::Item(..) | Shape::Output(_))),
+            )?,
+        }
+        all.push(value);
+        Some(self)
     }
-    Some((nest, captures))
+
+    /// The variable that holds the array.
+    fn owner(&self, array: ArrayId) -> Option<BindingId> {
+        match self.captures.arrays.get(array)?.root {
+            Root::Output(output) => Some(self.made.iter().find(|it| it.1 == output)?.0),
+            Root::Variable(variable) => Some(variable),
+            _ => None,
+        }
+    }
+
+    fn is_local(&self, array: ArrayId) -> bool {
+        let variable = self.captures.arrays[array].variable();
+        variable.is_none_or(|variable| !self.captures.locals[&variable].is_parameter)
+    }
+
+    /// Each iteration runs one of the loop so far, and then one of `body`.
+    fn joined(&self, body: &[Stmt], own: usize, is_dead: &IsDead) -> Option<Self> {
+        let sides = [levels(&self.nest.body, self.levels)?, levels(body, own)?];
+        let ((nest, is_exact), count) = (join::joined(&self.nest, &sides)?, self.levels.max(own));
+        let nest = registers::promoted(&nest, count, &self.captures)?;
+        // The legality test. With no two iterations meeting, the order within each is all that matters.
+        let all = levels(&nest.body, count)?;
+        require(
+            all.iter().all(|it| nest.can_repeat(it.before, None))
+                && reductions::find(&nest, &[]).is_ok(),
+        )?;
+        independence(&all, &mut Ranges::new(&nest))?;
+        let mut new =
+            Self { nest, levels: count, is_exact: self.is_exact && is_exact, ..self.clone() };
+        let (nest, mut dead) = (&new.nest, new.nest.written_in(&new.nest.body));
+        // The columns of one `Vec` go together.
+        let loaded: Vec<_> =
+            nest.arrays_in(&nest.body, false).into_iter().filter_map(|it| new.owner(it)).collect();
+        dead.retain(|&it| {
+            new.owner(it).is_some_and(|it| !loaded.contains(&it) && is_dead(it, new.is_exact))
+        });
+        if !dead.is_empty() {
+            new.gone.push(Gone {
+                body: new.nest.body.clone(),
+                levels: count,
+                is_recomputed: false,
+            });
+            new.forget(&dead);
+        }
+        Some(new)
+    }
+
+    /// Only `body` is left, which works out what it would have loaded.
+    fn recomputed(&self, body: &[Stmt], own: usize, is_dead: &IsDead) -> Option<Self> {
+        let (old, dead) = (&self.nest.body, self.nest.written_in(&self.nest.body));
+        require(
+            self.is_linked
+                && dead.iter().all(|&it| self.owner(it).is_some_and(|it| is_dead(it, false))),
+        )?;
+        let nest = recompute::inlined(&self.nest, &levels(old, self.levels)?, body)?;
+        let mut new = Self { nest, levels: own, is_exact: false, ..self.clone() };
+        new.gone.push(Gone { body: old.clone(), levels: self.levels, is_recomputed: true });
+        new.forget(&dead);
+        Some(new)
+    }
+
+    /// Takes out the stores to these arrays. A new `Vec` stays empty.
+    fn forget(&mut self, arrays: &BTreeSet<ArrayId>) {
+        let mut body = std::mem::take(&mut self.nest.body);
+        drop_where(&mut body, |it| matches!(it, Stmt::Store(to, _) if arrays.contains(&to.array)));
+        self.nest.prune(&mut body);
+        self.nest.body = body;
+        for &array in arrays {
+            self.nest.arrays[array].storage = Storage::Unused;
+            if let Some(Path { root: Root::Output(output), .. }) =
+                self.captures.arrays.remove(array)
+            {
+                let mut ir = Builder::resume(std::mem::take(&mut self.nest));
+                (self.captures.outputs[output].count, self.nest) = (ir.size(0), ir.nest);
+            }
+        }
+    }
+
+    pub fn is_recomputed(&self) -> bool {
+        self.gone.iter().any(|it| it.is_recomputed)
+    }
+
+    /// Only one new `Vec` can stay on the device.
+    pub fn is_worth_a_kernel(&self) -> bool {
+        let filled =
+            self.captures.outputs.iter().filter(|it| self.nest.integer(it.count) != Some(0));
+        self.is_linked && filled.count() <= 1
+    }
+
+    /// Adds to the launch what the dropped stores and iterations rest on.
+    pub fn prove_what_is_gone(&self, kernel: &mut Kernel) -> Option<()> {
+        for Gone { body, levels: count, is_recomputed } in &self.gone {
+            let mut nest = Nest { body: body.clone(), ..self.nest.clone() };
+            for to in body.stores() {
+                if nest.arrays[to.array].storage == Storage::Unused {
+                    nest.arrays[to.array].storage = Storage::Host;
+                }
+            }
+            let launch = &mut kernel.launch;
+            let mut ranges = Ranges::resume(&nest, &kernel.dimensions, launch);
+            launch.required.extend(independence(&levels(&nest.body, *count)?, &mut ranges)?);
+            if *is_recomputed {
+                let mut rest = body.clone();
+                launch.assumed.extend(faults::hoist_checks(
+                    &mut rest,
+                    &mut ranges,
+                    &Reach::new(&nest),
+                ));
+                require(!faults::can_fault(&rest))?;
+            }
+            launch.formulas = ranges.formulas;
+        }
+        Some(())
+    }
+}
+
+/// What a launch must find for these loops to be parallel.
+fn independence(levels: &[join::Level], ranges: &mut Ranges) -> Option<Vec<Condition>> {
+    let each =
+        levels.iter().map(|level| match dependence::test(level.each, &Scope::default(), ranges) {
+            Dependence::Independent(conditions) => Some(conditions),
+            _ => None,
+        });
+    Some(each.collect::<Option<Vec<_>>>()?.concat())
 }
 
 /// Whether all can be borrowed at once, before the first loop has fixed any type or ended any borrow.
@@ -52,163 +240,4 @@ fn can_borrow_first(Captures { arrays, scalars, locals, .. }: &Captures) -> bool
         others.any(|other| !matches!(&local.borrows, Borrows::Only(all) if !all.contains(other)))
     };
     arrays.values().chain(scalars.values()).all(is_plain) && !locals.iter().any(may_borrow)
-}
-
-/// Whether the variable owns its elements, and nothing but its `let` and these loops names it.
-fn is_temporary(loops: &[&Lowered], variable: BindingId) -> bool {
-    let counts = loops.iter().filter_map(|own| own.captures.locals.get(&variable)?.uses);
-    let (here, all) = counts.fold((0, 0), |(sum, _), [here, all]| (sum + here, all));
-    all == here + 1
-}
-
-fn append(first: &Nest, captures: &mut Captures, next: &Lowered) -> Option<Nest> {
-    let mut ir = Copier::new(first);
-    let import = &mut unify(&mut ir, captures, next)?;
-    interleave(&mut ir, import, &first.body, &next.nest.body, true)?;
-    ir.afterwards(|ir| ir.importing(import, |ir| ir.copy(&next.nest.before)));
-    ir.nest.before = std::mem::take(&mut ir.nest.after);
-    ir.afterwards(|ir| ir.importing(import, |ir| ir.copy(&next.nest.after)));
-    Some(ir.into_nest())
-}
-
-/// Gives each input, array and variable of `next` its place in the merged nest.
-fn unify(ir: &mut Copier, captures: &mut Captures, next: &Lowered) -> Option<Import> {
-    let (nest, theirs, mut import) = (&next.nest, &next.captures, Import::default());
-    let mut inputs = HashMap::new();
-    for (id, path) in theirs.scalars.iter() {
-        let is_it = |&(known, other): &(InputId, &Path)| {
-            other == path
-                && path.root != Root::Result
-                && ir.nest.inputs[known].ty == nest.inputs[id].ty
-        };
-        let known = captures.scalars.iter().find(is_it).map(|(known, _)| known);
-        let input = known.unwrap_or_else(|| ir.nest.inputs.alloc(nest.inputs[id].clone()));
-        captures.scalars.insert(input, path.clone());
-        inputs.insert(id, input);
-    }
-    let assigned: Vec<_> =
-        ir.nest.variables.iter().filter_map(|(id, _)| Some((ir.nest.seed(id)?, id))).collect();
-    let variable_of = |input| assigned.iter().find(|(seed, _)| *seed == input).map(|&(_, id)| id);
-    for (id, variable) in nest.variables.iter() {
-        let seed = nest.seed(id).map(|seed| inputs[&seed]);
-        let home = seed.map_or(variable.home, Home::Host);
-        let new = || ir.nest.variables.alloc(Variable { home, ..variable.clone() });
-        import.variables.insert(id, seed.and_then(variable_of).unwrap_or_else(new));
-    }
-    for (id, array) in nest.arrays.iter() {
-        let path = theirs.arrays.get(id);
-        let known =
-            captures.arrays.iter().find(|&(_, other)| Some(other) == path).map(|(known, _)| known);
-        let new = known.unwrap_or_else(|| ir.nest.arrays.alloc(array.clone()));
-        path.into_iter().for_each(|path| _ = captures.arrays.insert(new, path.clone()));
-        import.arrays.insert(id, new);
-    }
-    for (value, definition) in nest.values.iter() {
-        let op = match definition.op {
-            Op::Const(constant) => Op::Const(constant),
-            // An input is what a variable held before the first loop.
-            Op::Input(input) => {
-                Op::Input(Some(inputs[&input]).filter(|&it| variable_of(it).is_none())?)
-            }
-            _ => continue,
-        };
-        import.values.insert(value, ir.op(op, definition.ty));
-    }
-    for (path, pitch) in &theirs.pitches {
-        if captures.pitches.iter().all(|(known, _)| known != path) {
-            captures.pitches.push((path.clone(), *import.values.get(pitch)?));
-        }
-    }
-    captures.result = match &theirs.result {
-        Some(shape) => Some(renumbered(shape, &inputs)?),
-        None => None,
-    };
-    let new =
-        theirs.assumptions.iter().filter(|assumption| !captures.assumptions.contains(assumption));
-    captures.assumptions.extend(new.cloned().collect::<Vec<_>>());
-    captures.locals.extend(theirs.locals.clone());
-    Some(Import { nest: Some(Rc::new(nest.clone())), ..import })
-}
-
-fn renumbered(
-    shape: &capture::Shape,
-    inputs: &HashMap<InputId, InputId>,
-) -> Option<capture::Shape> {
-    use capture::Shape::{Array, Choice, Scalar, Struct, Tuple, Zero};
-    let all =
-        |parts: &[_]| parts.iter().map(|part| renumbered(part, inputs)).collect::<Option<_>>();
-    Some(match shape {
-        Zero => Zero,
-        Scalar(input) => Scalar(inputs[input]),
-        Tuple(parts) => Tuple(all(parts)?),
-        Array(parts) => Array(all(parts)?),
-        Struct(maker, fields) => {
-            let fields =
-                fields.iter().map(|(name, part)| Some((name.clone(), renumbered(part, inputs)?)));
-            Struct(maker.clone(), fields.collect::<Option<_>>()?)
-        }
-        Choice(tag, cases) => {
-            let cases = cases.iter().map(|(tag, case)| Some((*tag, renumbered(case, inputs)?)));
-            Choice(inputs[tag], cases.collect::<Option<_>>()?)
-        }
-        _ => return None,
-    })
-}
-
-/// Runs both blocks. If each ends with a loop, those become one, with checks that their ranges are equal.
-fn interleave(
-    ir: &mut Copier,
-    import: &mut Import,
-    first: &[Stmt],
-    second: &[Stmt],
-    is_outermost: bool,
-) -> Option<()> {
-    let (Some((Stmt::For(a), before_a)), Some((Stmt::For(b), before_b))) =
-        (first.split_last(), second.split_last())
-    else {
-        ir.edit(first, &mut forward);
-        ir.importing(import, |ir| ir.edit(second, &mut forward));
-        return Some(());
-    };
-    let can_join = |nest: &Nest, each: &For, before: &[Stmt]| {
-        let is_harmless = |statement: &Stmt| match *statement {
-            Stmt::Let(value) => nest.is_arithmetic(value),
-            _ => matches!(statement, Stmt::Check(..)),
-        };
-        (is_outermost || before.iter().all(is_harmless))
-            && nest.is_uniform(each.range.start)
-            && nest.is_uniform(each.range.end)
-            && jumps_out_of(&each.body).is_empty()
-    };
-    (can_join(&ir.nest, a, before_a) && can_join(import.nest.as_deref()?, b, before_b))
-        .then_some(())?;
-    ir.copy(before_a);
-    let own = ir.range(a.range);
-    let theirs = ir.importing(import, |ir| {
-        ir.copy(before_b);
-        ir.range(b.range)
-    });
-    (own.inclusive == theirs.inclusive && ir.ty(own.start) == ir.ty(theirs.start)).then_some(())?;
-    for (own, theirs) in [(own.start, theirs.start), (own.end, theirs.end)] {
-        let is_equal = ir.compare(Compare::Equal, own, theirs);
-        (ir.nest.integer(is_equal) != Some(0)).then_some(())?;
-        ir.check(is_equal, Fault::Guard);
-    }
-    let mut joined = None;
-    ir.loop_like(a, own, |ir, index| {
-        ir.set(a.index, index);
-        import.values.insert(b.index, index);
-        joined = interleave(ir, import, &a.body, &b.body, false);
-    });
-    joined
-}
-
-/// A hook that has a load take what was just stored.
-fn forward(ir: &mut Copier, statement: &Stmt) -> bool {
-    let Stmt::Let(old) = *statement else { return false };
-    let Op::Load(from) = ir.source().op(old) else { return false };
-    let from = ir.copied_access(from);
-    let new = ir.load(from);
-    ir.set(old, new);
-    true
 }

@@ -1,101 +1,96 @@
-//! One kernel for neighbouring maps and reductions, so that what they share crosses the memory bus once.
+//! One kernel for neighbouring loops and calls, so that what they share crosses the memory bus once.
 //!
-//! Each loop keeps its own kernel too, for launches of the fused one that are not wholly proved.
+//! ```text
+//! launch a; let k = 2.0; f(x)    =>    let k = 2.0; launch a + f; unless that has run { launch a }; unless .. { f(x) }
+//! ```
+//!
+//! Each member keeps its own code too, for launches of the fused kernel that are not wholly proved. So that
+//! one never faults, and any panic comes from the members, in their order.
 
-use super::context::Context;
-use super::launches::unplaced;
-use super::parallel::recognise;
-use super::version;
-use crate::ir::host::{self, Launch, Op, Site};
-use crate::ir::{Fault, Function, Kernel, Origin, Stmt, has_loops_of_its_own, statements};
-
+mod import;
+mod join;
+mod members;
 mod merge;
-mod neighbours;
+mod recompute;
+mod registers;
+mod run;
 
-use std::rc::Rc;
+use super::launches::unplaced;
+use super::manager::Compiler;
+use crate::ir::host::{self, Op, Site, Stmt, Work};
+use crate::ir::{Form, Function, Kernel, Loop, Origin, State};
+use crate::location::NodeId;
+use members::Fusion;
+use proc_macro2::Span;
+use run::{Mentions, Run};
 
-const MOST_LOOPS: usize = 6;
-/// With the status buffer, all that the weakest adapter can bind.
-const MOST_ARRAYS: usize = 7;
-
-/// Each fused kernel takes as many loops as it can, from the first that is left.
-pub fn run(function: &mut Function) {
-    let mut body = std::mem::replace(&mut function.host.body, host::Stmt::block(Vec::new()));
+/// Each fused kernel takes as many members as it can, from the first that is left.
+pub fn run(function: &mut Function, compiler: &Compiler) {
+    let mut body = std::mem::replace(&mut function.host.body, Stmt::block(Vec::new()));
+    let mentions = Mentions::of(&body);
     body.walk(&mut |block| {
         let mut first = 0;
         while block.is_block() && first < block.parts.len() {
-            first = fuse_from(function, &mut block.parts, first).unwrap_or(first) + 1;
+            let run = Run::from(&block.parts, first);
+            first = match members::fuse(function, compiler, &run, &mentions) {
+                Some(Fusion { kernel, members }) => {
+                    let (end, moved) = run.up_to(members);
+                    install(function, &mut block.parts, kernel, first..end, &moved)
+                }
+                None => first + 1,
+            };
         }
     });
     function.host.body = body;
 }
 
-/// Puts a fused launch before the loops that start at `first`. Gives the new position of the last.
-fn fuse_from(
+/// Puts the launch before the statements that it stands for, and the `moved` ones before that. Gives their new end.
+fn install(
     function: &mut Function,
-    statements: &mut Vec<host::Stmt>,
-    first: usize,
-) -> Option<usize> {
-    let nest = statements[first].launch()?.nest.clone();
-    let (mut members, mut best, mut next) = (Vec::<&Kernel>::new(), None, Some(first));
-    while let Some(position) = next.filter(|_| members.len() < MOST_LOOPS)
-        && let Some(launch) = neighbours::leading(&mut statements[position])
-        && let kernel = &function.kernels[launch.kernel]
-        && function.loops[kernel.origin.position].directives.is_empty()
-        && can_join(kernel)
-        && (members.is_empty() || members.iter().any(|member| share_an_array(member, kernel)))
-    {
-        members.push(kernel);
-        if members.len() > 1 {
-            let Some(fused) = fuse(function, &members) else { break };
-            best = Some((fused, position));
-        }
-        let run: Vec<_> = members.iter().map(|member| member.origin.node).collect();
-        next = neighbours::next(statements, position, &run);
+    block: &mut Vec<Stmt>,
+    mut kernel: Kernel,
+    span: std::ops::Range<usize>,
+    moved: &[usize],
+) -> usize {
+    let position = function.kernels.len();
+    if let Work::Call(_) = kernel.origin.members[0] {
+        kernel.origin = with_a_verdict(function, &kernel.origin).into();
     }
-    let ((fused, last), kernel) = (best?, function.kernels.len());
-    let first = first + neighbours::gather(&mut statements[first..last]);
-    let own = statements[first..=last].iter_mut().filter_map(neighbours::leading);
-    own.for_each(|member: &mut Launch| member.fused = Some(kernel));
-    let launch = Op::Launch(unplaced(nest, kernel, &fused, Site::Region));
-    statements.insert(first, host::Stmt::new(launch, vec![host::Stmt::block(Vec::new()); 4]));
-    function.kernels.push(fused);
-    Some(last + 1)
-}
-
-/// Kernels with inner loops have work enough of their own, and schedules that fusing would spoil.
-fn can_join(
-    Kernel { origin, captures, nest, dimensions, fast, program, remarks, .. }: &Kernel,
-) -> bool {
-    let may_panic = |s: &Stmt| matches!(s, Stmt::Check(_, fault) if *fault != Fault::Reordering);
-    program.is_none()
-        && remarks.rewrites.is_empty()
-        && origin.choice.is_empty()
-        && !nest.needs_cpu(origin.floats)
-        && !has_loops_of_its_own(&fast.body, dimensions)
-        && !fast.can_fault
-        && !statements(&nest.after).into_iter().any(may_panic)
-        && captures.operands.is_empty()
-        && captures.closures.is_empty()
-}
-
-fn share_an_array(a: &Kernel, b: &Kernel) -> bool {
-    a.captures.arrays.values().any(|path| b.captures.arrays.values().any(|other| other == path))
-}
-
-fn fuse(function: &Function, members: &[&Kernel]) -> Option<Kernel> {
-    let nests = members.iter().map(|member| function.nest_of(member.origin.position));
-    let (nest, captures) = merge::merge(&nests.collect::<Option<Vec<_>>>()?)?;
-    let origin = Origin {
-        members: members.iter().map(|member| member.origin.node).collect(),
-        lines: members.iter().flat_map(|member| member.origin.lines.clone()).collect(),
-        ..Origin::clone(&members[0].origin)
+    let (mut early, mut late) = (Vec::new(), Vec::new());
+    for (at, statement) in span.clone().zip(block.drain(span.clone())) {
+        if moved.contains(&at) { &mut early } else { &mut late }.push(statement);
+    }
+    for (member, &work) in kernel.origin.members.iter().enumerate() {
+        let own = late.iter_mut().find_map(|statement| doing(statement, work));
+        own.expect("a member is in its statement")
+            .replace(|own| Stmt::new(Op::Fused { kernel: position, member }, vec![own]));
+    }
+    let nest = host::Nest {
+        node: kernel.origin.node,
+        span: Span::call_site(),
+        copying: None,
+        runs_once: false,
+        has_move: false,
     };
-    let cx = &Context::new(&Rc::new(origin), &Rc::new(captures), &function.loops);
-    let kernel = version::of(recognise::kernel(nest, cx).ok()?, cx)?;
-    // Inner loops were joined on the same terms as the outermost, so each must be parallel too.
-    let levels = kernel.nest.loops().count();
-    let is_as_parallel = members.iter().chain([&&kernel]).all(|own| own.dimensions.len() == levels);
-    let is_small = kernel.nest.host_arrays().count() <= MOST_ARRAYS;
-    (is_as_parallel && is_small && can_join(&kernel)).then_some(Kernel { checked: None, ..kernel })
+    let launch = Op::Launch(unplaced(nest, position, &kernel, Site::Region));
+    early.push(Stmt::new(launch, vec![Stmt::block(Vec::new()); 4]));
+    block.splice(span.start..span.start, early.into_iter().chain(late));
+    function.kernels.push(kernel);
+    span.end + 1
+}
+
+fn doing(statement: &mut Stmt, work: Work) -> Option<&mut Stmt> {
+    if statement.work() == Some(work) {
+        return Some(statement);
+    }
+    statement.parts.iter_mut().find_map(|part| doing(part, work))
+}
+
+/// A kernel that starts with a call belongs to no loop, so it gets an entry of its own among them.
+fn with_a_verdict(function: &mut Function, origin: &Origin) -> Origin {
+    let position = function.loops.len();
+    let node = NodeId(u32::MAX - position as u32);
+    function.loops.push(Loop { node, form: Form::Calls, ..Loop::unwritten(origin.at.clone()) });
+    function.states.push(State::Launched);
+    Origin { position, node, ..origin.clone() }
 }

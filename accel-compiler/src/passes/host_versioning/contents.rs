@@ -33,7 +33,12 @@ pub fn levels(statement: &Stmt) -> usize {
 /// Leaves no word to the data region, and no fused kernel.
 pub fn without_region(mut code: Stmt, kernels: &[Kernel]) -> Stmt {
     let is_fused = |launch: &Launch| !kernels[launch.kernel].origin.members.is_empty();
-    code.walk(&mut |statement| statement.parts.retain(|part| !part.launch().is_some_and(is_fused)));
+    code.walk(&mut |statement| {
+        if let Op::Fused { .. } = statement.op {
+            statement.unwrap();
+        }
+        statement.parts.retain(|part| !part.launch().is_some_and(is_fused));
+    });
     code.strip(|_| false);
     code
 }

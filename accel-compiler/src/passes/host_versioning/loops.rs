@@ -96,7 +96,7 @@ fn resting(mut repeat: Stmt, kernels: &[Kernel]) -> Stmt {
     let mut plain = without_region(Stmt { semicolon: None, ..repeat }, kernels);
     plain.walk(&mut |statement| match &mut statement.op {
         Op::Launch(launch) if launch.site == Site::Region => {
-            (launch.site, launch.fused) = (Site::Resting, None);
+            launch.site = Site::Resting;
             launch.homes.iter_mut().for_each(Places::clear);
             // A refused launch ends the rest, so its standby kernels wait for one turn at most.
             statement.parts.truncate(Phase::Refused as usize);

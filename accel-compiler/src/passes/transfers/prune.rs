@@ -34,7 +34,10 @@ pub fn needless(host: &mut Host) {
                     || match &statement.parts[0].op {
                         Op::Move(from) => is_mirrored(from),
                         Op::Clone(from) => from.iter().any(is_mirrored),
-                        source => matches!(source, Op::Fill | Op::Call(_) | Op::Launch(_)),
+                        source => matches!(
+                            source,
+                            Op::Fill | Op::Call(_) | Op::Launch(_) | Op::Fused { .. }
+                        ),
                     }
             }
             Op::Element => statement
