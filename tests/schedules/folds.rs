@@ -48,3 +48,18 @@ fn a_fold_over_a_triangle_that_stores_and_adds_to_a_total() {
         (earlier(&mut scores, &x, 135, 18), scores)
     });
 }
+
+#[test]
+fn a_function_of_each_distance_is_summed_in_order() {
+    #[accel::kernels(strict)]
+    fn density(out: &mut [f32], points: &[f32], weights: &[f32], d: usize) {
+        for (i, total) in out.iter_mut().enumerate() {
+            for (j, weight) in weights.iter().enumerate() {
+                let gap = |k: usize| (points[i * d + k] - points[j * d + k]).abs();
+                *total += weight / (1.0f32 + (0..d).map(gap).sum::<f32>()).sqrt();
+            }
+        }
+    }
+    let (points, weights) = (fractions(70 * 5, 1), fractions(45, 2));
+    same_everywhere("density", STAGED, || filled(70, |out| density(out, &points, &weights, 5)));
+}

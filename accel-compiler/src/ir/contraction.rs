@@ -50,6 +50,9 @@ pub struct Fold {
     pub turns: InnerLoop,
     pub open: Block,
     pub close: Block,
+    /// Makes the `handed` values from the results, on the thread that made those. `end` takes them instead.
+    pub finish: Block,
+    pub handed: Vec<Value>,
     /// What `open` hands to the others, beside all variables and private arrays.
     pub values: Vec<Value>,
 }

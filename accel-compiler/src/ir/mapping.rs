@@ -80,6 +80,8 @@ pub struct Tiling {
     pub has_parts: bool,
     /// What a thread takes, across and down.
     pub items: [u32; 2],
+    /// Whether a thread ends its rows of items in a loop, which keeps the code short.
+    pub rolls_end: bool,
     /// The trips whose panels are staged at a time.
     pub depth: u32,
     /// The trips that are written out in one round of the innermost loop.

@@ -5,7 +5,7 @@
 //! vectors of items that belong to one thread. Threads beyond the edge repeat the last real item, and
 //! drop it at the end.
 
-use super::pieces::fetched;
+use super::pieces::{Advance, fetched, is_live};
 use super::scalars::{load_shared, shared};
 use super::writer::Writer;
 use crate::back::Text;
@@ -154,6 +154,7 @@ impl Staged<'_> {
                 ));
             }
         }
+        let advance = Advance::of(self.of);
         for (row, column) in self.items() {
             let operand = |panel: &Panel| {
                 let item = panel.side.map_or(0, |side| [column, row][side]);
@@ -164,10 +165,8 @@ impl Staged<'_> {
                 format!(", {}", load_shared(&staged, self.writer.kept(panel.value)))
             };
             let operands: String = self.of.panels.iter().map(operand).collect();
-            let state = format!("state{row}_{column}");
-            out.line(format!(
-                "{state} = advance({state}, meet(column{column}, row{row}), trip{operands});"
-            ));
+            let place = format!("meet(column{column}, row{row})");
+            out.line(advance.call(&format!("state{row}_{column}"), [&place, "trip"], &operands));
         }
         out.line("}");
     }
@@ -178,21 +177,50 @@ impl Staged<'_> {
         for row in 0..self.tiling.items[1] {
             out.line(format!("row{row} = down(thread.y + {}u);", row * self.lanes(1)));
         }
-        if self.of.fold.is_some() {
-            return self.run_fold(|out| self.make_trips(out), out);
+        if let Some(fold) = &self.of.fold {
+            return self.run_fold(fold, |out| self.make_trips(out), out);
         }
         self.make_trips(out);
-        for (row, column) in self.items() {
-            let x = format!("corner.x + thread.x + {}u", column * self.lanes(0));
-            let y = format!("corner.y + thread.y + {}u", row * self.lanes(1));
-            let last = match self.tiling.has_parts {
-                true => format!(
-                    "hand_on(state{row}_{column}, part, (rest * size.y + {y}) * size.x + {x})"
-                ),
-                false => format!("end(state{row}_{column}, meet(column{column}, row{row}))"),
-            };
-            out.line(format!("if {x} < size.x && {y} < size.y {{ {last}; }}"));
+        self.end_items(out);
+    }
+
+    fn end_items(&self, out: &mut Text) {
+        let &Tiling { items: [columns, rows], has_parts, rolls_end, .. } = self.tiling;
+        // The driver cannot tell that these are the first ones again, and so keeps no registers for those.
+        for column in 0..columns {
+            out.line(format!(
+                "let x{column} = thread.x + opaque_zero() + {}u;",
+                column * self.lanes(0)
+            ));
+            out.line(format!("column{column} = across(x{column});"));
         }
+        let end_row = |row: u32, out: &mut Text| {
+            out.line("if corner.y + y >= size.y { return; }\nlet row = down(y);");
+            for column in 0..columns {
+                let state = format!("state{row}_{column}");
+                let last = match has_parts {
+                    true => format!(
+                        "hand_on({state}, part, (rest * size.y + corner.y + y) * size.x + corner.x + x{column})"
+                    ),
+                    false => format!("end({state}, meet(column{column}, row))"),
+                };
+                out.line(format!("if corner.x + x{column} < size.x {{ {last}; }}"));
+            }
+        };
+        let (first, step) = ("thread.y + opaque_zero()", self.lanes(1));
+        if !rolls_end {
+            return (0..rows).for_each(|row| {
+                out.line(format!("{{\nlet y = {first} + {}u;", row * step));
+                end_row(row, out);
+                out.line("}");
+            });
+        }
+        out.line(format!("for (var y = {first}; y < {}u; y += {step}u) {{", rows * step));
+        end_row(0, out);
+        for (row, column) in self.items().skip(columns as usize) {
+            out.line(format!("state{}_{column} = state{row}_{column};", row - 1));
+        }
+        out.line("}");
     }
 
     /// Leaves the number of its table in `rest`.
@@ -239,24 +267,32 @@ impl Staged<'_> {
 
         // The next trips are on their way while these are used.
         let stores = self.stage("var ", "done", out);
+        let swap = format!("workgroupBarrier();\n{stores}workgroupBarrier();");
+        let mut next = Text::default();
+        self.stage("", &format!("done + {depth}u"), &mut next);
+        let trips = |first: &str| -> String {
+            (0..unrolled).map(|at| format!("make_trip(done, {first}{at}u);\n")).collect()
+        };
+        let (next, mut rounds) = (next.text, String::new());
+        let next = if unrolled == depth {
+            // A software adapter would take seconds to compile these, and gain nothing.
+            out.line(format!(
+                "if !is_software {{\nfor (; done + {depth}u <= total; done += {depth}u) {{\n{swap}\n{next}{}}}\n}}",
+                trips("")
+            ));
+            format!("if is_software {{\n{next}}}\n")
+        } else {
+            rounds = format!(
+                "for (; staged + {unrolled}u <= left; staged += {unrolled}u) {{\n{}}}\n",
+                trips("staged + ")
+            );
+            next
+        };
         out.line(format!(
-            "for (; done < total; done += {depth}u) {{\nworkgroupBarrier();\n{stores}workgroupBarrier();"
+            "for (; done < total; done += {depth}u) {{\n{swap}\n{next}let left = min(total - done, {depth}u);
+            var staged = 0u;
+            {rounds}for (; staged < left; staged += 1u) {{\nmake_trip(done, staged);\n}}\n}}"
         ));
-        self.stage("", &format!("done + {depth}u"), out);
-        let trips: String =
-            (0..unrolled).map(|at| format!("make_trip(done, staged + {at}u);\n")).collect();
-        out.line(format!("let left = min(total - done, {depth}u);\nvar staged = 0u;"));
-        // A software adapter would take seconds to compile these, and gain nothing.
-        out.line(match unrolled == depth {
-            true => format!("if !is_software {{\nif left == {depth}u {{\n{trips}continue;\n}}\n}}"),
-            false => {
-                format!("for (; staged + {unrolled}u <= left; staged += {unrolled}u) {{\n{trips}}}")
-            }
-        });
-        if unrolled > 1 || depth == 1 {
-            out.line("for (; staged < left; staged += 1u) {\nmake_trip(done, staged);\n}");
-        }
-        out.line("}");
     }
 
     /// Finds the least ranges that hold the trips of all live items of the tile.
@@ -281,7 +317,10 @@ impl Staged<'_> {
             ));
             for (row, column) in self.items() {
                 let range = format!("range{level}(meet(column{column}, row{row})) * vec2(-1, 1)");
-                out.line(format!("ends{level} = max(ends{level}, select({none}, {range}, state{row}_{column}.is_live));"));
+                out.line(format!(
+                    "ends{level} = max(ends{level}, select({none}, {range}, {}));",
+                    is_live(self.of, &format!("state{row}_{column}"))
+                ));
             }
         }
         if self.is_uneven() {

@@ -7,11 +7,28 @@ use super::contraction::Staged;
 use super::scalars::{load_shared, register, shared, store_shared};
 use super::writer::Writer;
 use crate::back::Text;
-use crate::ir::{Fold, Stmt};
+use crate::ir::{Fold, Pieces, Stmt};
 
 impl Writer<'_> {
+    /// Declares `finish` and `end`. `results` takes them out of the state.
+    pub(super) fn declare_turn(&self, of: &Pieces, fold: &Fold, results: &str, out: &mut Text) {
+        let names: Vec<_> = fold.handed.iter().map(|&value| self.value_name(value)).collect();
+        let fields: Vec<_> = fold.handed.iter().map(|&value| self.parameter(value)).collect();
+        out.line(format!("struct Handed {{ {} }}", fields.join(", ")));
+        self.open_piece("finish(state: State, place: Place) -> Handed", of, out);
+        out.line(results);
+        self.function_body(&fold.finish, &[], out);
+        out.line(format!("return Handed({});\n}}", names.join(", ")));
+
+        self.position.borrow_mut().clamps_indices = false;
+        self.open_piece("end(handed: Handed, place: Place)", of, out);
+        names.iter().for_each(|name| out.line(format!("let {name} = handed.{name};")));
+        self.body_in_fold(fold, &of.end, out);
+        out.line("}");
+    }
+
     /// For a piece after `open`, with which it shares its variables.
-    pub(super) fn body_in_fold(&self, fold: &Fold, body: &[Stmt], out: &mut Text) {
+    fn body_in_fold(&self, fold: &Fold, body: &[Stmt], out: &mut Text) {
         for name in fold.values.iter().map(|&value| self.value_name(value)) {
             out.line(format!("let {name} = kept_{name};"));
         }
@@ -34,9 +51,8 @@ impl Staged<'_> {
             &[],
             out,
         );
-        for &(variable, _) in &of.results {
-            let (name, ty) =
-                (writer.variable_name(variable), shared(of.nest.variables[variable].ty));
+        for &value in &fold.handed {
+            let (name, ty) = (writer.value_name(value), shared(writer.kept(value)));
             let length = self.lanes(0) * self.turn_pitch();
             out.line(format!("var<workgroup> handed_{name}: array<{ty}, {length}>;"));
         }
@@ -56,7 +72,7 @@ impl Staged<'_> {
     }
 
     /// `tile` prints the trips of one tile of turns.
-    pub(super) fn run_fold(&self, tile: impl FnOnce(&mut Text), out: &mut Text) {
+    pub(super) fn run_fold(&self, fold: &Fold, tile: impl FnOnce(&mut Text), out: &mut Text) {
         let ([width, height], [lanes, rows], pitch) =
             (self.tiling.sides, [0, 1].map(|side| self.lanes(side)), self.turn_pitch());
         out.line(format!(
@@ -68,32 +84,34 @@ impl Staged<'_> {
             for (; corner.x < size.x; corner.x += {width}u) {{"
         ));
         tile(out);
-        let results = self
-            .of
-            .results
+        let results = fold
+            .handed
             .iter()
-            .map(|&(id, _)| (self.writer.variable_name(id), self.of.nest.variables[id].ty));
+            .map(|&value| (self.writer.value_name(value), self.writer.kept(value)));
         for column in 0..self.tiling.items[0] {
+            for row in 0..self.tiling.items[1] {
+                out.line(format!("let made{row}_{column} = finish(state{row}_{column}, meet(column{column}, row{row}));"));
+            }
             out.line("workgroupBarrier();");
             for (row, (name, ty)) in
                 (0..self.tiling.items[1]).flat_map(|row| results.clone().map(move |it| (row, it)))
             {
                 let slot =
                     format!("handed_{name}[thread.x * {pitch}u + thread.y + {}u]", row * rows);
-                out.line(store_shared(&slot, &format!("state{row}_{column}.{name}"), ty));
+                out.line(store_shared(&slot, &format!("made{row}_{column}.{name}"), ty));
             }
             let first = column * lanes;
             out.line(format!(
                 "workgroupBarrier();
                 if has_row {{
                 for (var x = 0u; x < {lanes}u && corner.x + {first}u + x < size.x; x += 1u) {{
-                var state: State;"
+                var handed: Handed;"
             ));
             for (name, ty) in results.clone() {
                 let slot = format!("handed_{name}[x * {pitch}u + lane]");
-                out.line(format!("state.{name} = {};", load_shared(&slot, ty)));
+                out.line(format!("handed.{name} = {};", load_shared(&slot, ty)));
             }
-            out.line(format!("end(state, meet(across({first}u + x), own));\n}}\n}}"));
+            out.line(format!("end(handed, meet(across({first}u + x), own));\n}}\n}}"));
         }
         out.line("}\nif has_row { close(own); }");
     }

@@ -1,7 +1,7 @@
 //! A thread that runs a block of items through their loops together, a few trips at a time. What several
 //! of them want, as in a sliding window, it loads once.
 
-use super::pieces::fetched;
+use super::pieces::{Advance, fetched, is_live};
 use super::writer::Writer;
 use crate::analysis::reuse;
 use crate::back::Text;
@@ -86,7 +86,8 @@ impl Writer<'_> {
                 let range = format!("range{level}_{item}");
                 out.line(format!(
                     "let {range} = range{level}(place{item});
-                    count{level} = max(count{level}, select(0, {range}.y - {range}.x, state{item}.is_live));"
+                    count{level} = max(count{level}, select(0, {range}.y - {range}.x, {}));",
+                    is_live(of, &format!("state{item}"))
                 ));
             }
         }
@@ -130,9 +131,12 @@ impl Writer<'_> {
                 operands[run] += &format!(", {name}");
             }
         }
+        let advance = Advance::of(of);
         for (run, ((item, _), operands)) in runs.iter().zip(operands).enumerate() {
-            out.line(format!(
-                "state{item} = advance(state{item}, place{item}, trip{run}{operands});"
+            out.line(advance.call(
+                &format!("state{item}"),
+                [&format!("place{item}"), &format!("trip{run}")],
+                &operands,
             ));
         }
     }

@@ -5,8 +5,8 @@ use super::scalars::{register, wrapped};
 use super::writer::Writer;
 use crate::back::Text;
 use crate::ir::{
-    Access, ArrayId, Const, InputId, Metering, Neighbours, Nest, Polynomial, Scalar, Storage,
-    Value, VarId, number,
+    Access, ArrayId, Binary, Const, InputId, Metering, Neighbours, Nest, Op, Polynomial, Scalar,
+    Storage, Value, VarId, number,
 };
 
 /// The number keeps a name apart from all others and from WGSL's reserved words.
@@ -123,7 +123,7 @@ impl Writer<'_> {
     pub(super) fn position(&self, access: &Access) -> String {
         let index = self.operand(access.index, Scalar::U32);
         if self.position.borrow().clamps_indices {
-            return self.clamped(access.array, &index);
+            return self.clamped(access, &index);
         }
         match self.nest.arrays[access.array].storage {
             Storage::Host if self.position.borrow().is_speculative => {
@@ -132,7 +132,7 @@ impl Writer<'_> {
                     self.array_name(access.array)
                 )
             }
-            Storage::Host => format!("({index} + params.{}_offset)", self.array_name(access.array)),
+            Storage::Host => self.in_buffer(access, &index),
             Storage::Private { length }
                 if self.segmented().is_some_and(|form| form.scratch.contains(&access.array)) =>
             {
@@ -142,14 +142,28 @@ impl Writer<'_> {
         }
     }
 
-    fn clamped(&self, array: ArrayId, index: &str) -> String {
-        let (name, of) = (self.array_name(array), &self.nest.arrays[array]);
+    fn in_buffer(&self, access: &Access, index: &str) -> String {
+        let offset = format!("params.{}_offset", self.array_name(access.array));
+        match *self.nest.op(access.index) {
+            Op::Binary(Binary::Add, fixed, moving) if self.position.borrow().is_in_panel => {
+                let [fixed, moving] = [fixed, moving].map(|term| self.operand(term, Scalar::U32));
+                format!("({fixed} + {offset} + {moving})")
+            }
+            _ => format!("({index} + {offset})"),
+        }
+    }
+
+    fn clamped(&self, access: &Access, index: &str) -> String {
+        let (name, of) = (self.array_name(access.array), &self.nest.arrays[access.array]);
         match &of.storage {
             Storage::Private { length } => format!("min({index}, {length}u - 1u)"),
             Storage::Table(table) => format!("min({index}, {}u - 1u)", table.len()),
             Storage::Host | Storage::Unused => {
                 let each = (32 / of.element.bits()).max(1);
-                format!("min({index} + params.{name}_offset, arrayLength(&{name}) * {each}u - 1u)")
+                format!(
+                    "min({}, arrayLength(&{name}) * {each}u - 1u)",
+                    self.in_buffer(access, index)
+                )
             }
         }
     }

@@ -5,7 +5,7 @@
 
 use super::contraction::Staged;
 use super::library::Routine;
-use super::pieces::fetched;
+use super::pieces::{Advance, fetched, is_live};
 use super::scalars::{load_shared, shared, store_shared};
 use crate::back::Text;
 use crate::ir::{Binary, Reduction};
@@ -104,7 +104,8 @@ impl Staged<'_> {
         if !are_finite.is_empty() {
             // The sum may have left its range in this order only.
             out.line(format!(
-                "if state.is_live && !({}) {{\nstate = begin(place);",
+                "if {} && !({}) {{\nstate = begin(place);",
+                is_live(self.of, "state"),
                 are_finite.join(" && ")
             ));
             (0..self.of.loops.len())
@@ -112,9 +113,13 @@ impl Staged<'_> {
             let fetch = |panel| format!(", {}", fetched(panel, "place", "trip_at(done)"));
             out.line(format!(
                 "for (var done = 0u; done < {}; done += 1u) {{
-                state = advance(state, place, trip_at(done){});\n}}\n}}",
+                {}\n}}\n}}",
                 self.total(),
-                self.of.panels.iter().map(fetch).collect::<String>()
+                Advance::of(self.of).call(
+                    "state",
+                    ["place", "trip_at(done)"],
+                    &self.of.panels.iter().map(fetch).collect::<String>()
+                )
             ));
         }
         out.line("end(state, place);\n}");

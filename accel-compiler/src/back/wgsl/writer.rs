@@ -108,6 +108,8 @@ pub struct Position {
     pub is_speculative: bool,
     /// Where an index may be anything, because what is loaded may not be wanted.
     pub clamps_indices: bool,
+    /// Where the first term of an index is the same on every trip.
+    pub is_in_panel: bool,
     /// The loads that have been made for all of a thread's iterations at once.
     pub loaded: BTreeSet<Value>,
     /// Which of those iterations this is.

@@ -1,23 +1,21 @@
 //! The blocks of items that a thread runs through their loops together.
 
 use super::contraction::state_words;
-use crate::analysis::{reuse, work};
-use crate::ir::{
-    Jam, Kernel, Mapping, Op, Panel, Pieces, Polynomial, Rank, Shape, Stmt, statements,
-};
+use super::tilings::work_of;
+use crate::analysis::reuse;
+use crate::ir::{Jam, Kernel, Mapping, Op, Panel, Pieces, Polynomial, Rank, Shape};
 
-/// In operations. A heavier step takes longer than its loads and its loop do.
-const HEAVIEST_STEP: f64 = 48.0;
+/// In operations. A heavier step needs only a small block, and then none, to hide its loads and its loop.
+const LIGHT_STEP: f64 = 48.0;
+const HEAVIEST_STEP: f64 = 160.0;
 const MOST_WORDS: u32 = 4;
 /// Workgroups that fill a large GPU.
 const PLENTY: Rank = Rank::Likely(384);
 
 pub fn all(kernel: &Kernel, of: &Pieces) -> Vec<Mapping> {
     let order = &kernel.schedule.grid.order;
-    let weight =
-        |s: &Stmt| if let Stmt::Let(value) = s { work::weight(of.nest.op(*value)) } else { 1.0 };
-    let is_light = statements(&of.step).into_iter().map(weight).sum::<f64>() <= HEAVIEST_STEP;
-    if !is_light || state_words(of) > MOST_WORDS || walks_rows(of, order[0]) {
+    let work = work_of(of, &of.step);
+    if work > HEAVIEST_STEP || state_words(of) > MOST_WORDS || walks_rows(of, order[0]) {
         return Vec::new();
     }
     // An odd number of neighbours keeps the threads' loads in different banks of the cache.
@@ -28,6 +26,10 @@ pub fn all(kernel: &Kernel, of: &Pieces) -> Vec<Mapping> {
         Mapping::new(Shape::Jam(Jam { spans, interleaved, unrolled }), rank)
     };
     match (slides(of, order[0]), order.get(1).map(|&d| slides(of, d))) {
+        (_, None) if work > LIGHT_STEP => vec![block([2, 1], true, 1, PLENTY)],
+        _ if work > LIGHT_STEP => {
+            vec![block([1, 4], false, 1, PLENTY), block([1, 2], false, 1, PLENTY)]
+        }
         (true, None) => {
             vec![block([5, 1], false, 8, PLENTY), block([8, 1], true, 4, Rank::Possible)]
         }

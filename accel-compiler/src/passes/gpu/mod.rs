@@ -18,7 +18,7 @@ use crate::analysis::ranges::Ranges;
 
 use crate::ir::{
     Compare, Contraction, Dimension, For, Formula, Hints, Kernel, Launch, Mapping, Nest, Node,
-    Rewrite, Schedule, Shape, number, stages_mut,
+    Rewrite, Shape, number, stages_mut,
 };
 
 pub fn run(kernel: &mut Kernel, cx: &Context) {
@@ -84,8 +84,7 @@ fn tune(kernel: &mut Kernel, cx: &Context) {
             found.nest.fusible.iter().copied().filter(|&it| number(it) < count).collect();
     }
     kernel.schedule.unrolled = unroll::of(kernel).map(Box::new);
-    let Schedule { contraction, unrolled, .. } = &kernel.schedule;
-    if unrolled.is_none() && contraction.as_deref().is_none_or(tilings::has_windows) {
+    if kernel.schedule.contraction.as_deref().is_none_or(tilings::has_windows) {
         kernel.schedule.jammed = contraction::jammed(kernel).map(Box::new);
     }
     kernel.schedule.alternatives = mappings::alternatives(kernel, &cx.own.directives.hints);

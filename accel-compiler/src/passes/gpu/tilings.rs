@@ -3,8 +3,8 @@
 use super::contraction::state_words;
 use crate::analysis::work;
 use crate::ir::{
-    Contraction, InnerLoop, Kernel, Mapping, Panel, Rank, Shape, Stmt, Tiling, register_bytes,
-    statements, words,
+    Contraction, InnerLoop, Kernel, Mapping, Panel, Pieces, Rank, Shape, Stmt, Tiling,
+    register_bytes, statements, words,
 };
 
 /// In bytes. With more, a GPU has room for too few workgroups to hide their barriers.
@@ -16,30 +16,36 @@ const LIGHT_STEP: f64 = 12.0;
 /// The operations that share a loop's overhead. A loop around fewer also keeps a driver from loading
 /// one trip during the last.
 const UNROLLED_WORK: f64 = 6144.0;
+/// More would not fit the cache of instructions, and run only once.
+const UNROLLED_END: f64 = 1024.0;
 /// Where nothing is gained but that overhead, this many steps share it.
 const UNROLLED_STEPS: u32 = 8;
 
 /// Sides, a thread's items, and tenths of the speed of a thread for each iteration.
 type Candidate = ([u32; 2], [u32; 2], u32);
 
-const LARGE: [Candidate; 2] = [([128, 64], [8, 8], 70), ([64, 128], [8, 8], 69)];
-const LARGE_OF_TWO_WORDS: [Candidate; 1] = [([128, 64], [8, 4], 55)];
+const LARGE: [Candidate; 2] = [([64, 128], [8, 8], 70), ([128, 64], [8, 8], 68)];
+const LARGE_OF_TWO_WORDS: [Candidate; 1] = [([128, 64], [8, 4], 56)];
 const SMALL: [Candidate; 4] = [
-    ([64, 64], [4, 4], 45),
-    ([128, 16], [4, 4], 30),
-    ([16, 128], [4, 4], 29),
-    ([32, 32], [2, 2], 22),
+    ([64, 64], [4, 4], 52),
+    ([128, 16], [4, 4], 42),
+    ([16, 128], [4, 4], 35),
+    ([32, 32], [2, 2], 28),
 ];
 /// The sides of those that may also have their trips cut into parts.
-const IN_PARTS: [[u32; 2]; 3] = [[128, 64], [64, 64], [32, 32]];
+const IN_PARTS: [[u32; 2]; 3] = [[64, 128], [64, 64], [32, 32]];
 /// As written, neighbouring threads of a fold load from rows that lie far apart.
-const FOLDS: [Candidate; 3] =
-    [([32, 128], [4, 8], 200), ([64, 32], [4, 4], 140), ([64, 8], [2, 2], 60)];
+const FOLDS: [Candidate; 4] = [
+    ([32, 128], [4, 8], 200),
+    ([64, 32], [4, 4], 160),
+    ([256, 16], [4, 4], 130),
+    ([128, 4], [2, 2], 50),
+];
 
-fn work_of_a_step(of: &Contraction) -> f64 {
+pub fn work_of(of: &Pieces, piece: &[Stmt]) -> f64 {
     let weight =
         |s: &Stmt| if let Stmt::Let(value) = s { work::weight(of.nest.op(*value)) } else { 1.0 };
-    statements(&of.step).into_iter().map(weight).sum()
+    statements(piece).into_iter().map(weight).sum()
 }
 
 /// Whether both ends of a loop move with the item, so that a tile's items may have few trips in common.
@@ -55,15 +61,14 @@ pub fn all(of: &Contraction) -> Vec<Mapping> {
     if !of.is_product() {
         let all = match of.sides[1].is_empty() {
             true => vec![
+                tiled([256, 1], [2, 1], Rank::Likely(4096)),
                 tiled([128, 1], [1, 1], Rank::Likely(1)),
-                tiled([256, 1], [2, 1], Rank::Possible),
-                tiled([512, 1], [4, 1], Rank::Possible),
             ],
             false => vec![tiled([32, 32], [2, 2], Rank::Likely(128))],
         };
         return all.into_iter().flatten().collect();
     }
-    let is_light = work_of_a_step(of) <= LIGHT_STEP;
+    let is_light = work_of(of, &of.step) <= LIGHT_STEP;
     let candidates = match state_words(of) {
         _ if of.fold.is_some() => FOLDS.to_vec(),
         1 if is_light => [&LARGE[..], &SMALL].concat(),
@@ -108,7 +113,7 @@ pub fn shape(of: &Contraction, sides: [u32; 2], items: [u32; 2]) -> Option<Shape
     let depth =
         1 << (memory / of.panels.iter().map(bytes).sum::<u32>()).min(deepest).checked_ilog2()?;
     let unrolled = match of.is_product() {
-        true => (UNROLLED_WORK / work_of_a_step(of)) as u32,
+        true => (UNROLLED_WORK / work_of(of, &of.step)) as u32,
         false => UNROLLED_STEPS,
     };
     let unrolled = 1 << (unrolled / (items[0] * items[1])).clamp(1, depth).ilog2();
@@ -118,6 +123,7 @@ pub fn shape(of: &Contraction, sides: [u32; 2], items: [u32; 2]) -> Option<Shape
             dimensions: of.sides.clone(),
             sides,
             has_parts: false,
+            rolls_end: work_of(of, &of.end) * f64::from(items[0] * items[1]) > UNROLLED_END,
             items,
             depth,
             unrolled,

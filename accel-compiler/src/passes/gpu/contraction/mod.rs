@@ -6,6 +6,7 @@
 
 mod branches;
 mod chain;
+mod finish;
 mod fusion;
 mod normal;
 mod pieces;

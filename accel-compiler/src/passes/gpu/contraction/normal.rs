@@ -314,7 +314,7 @@ impl Step<'_> {
         };
         let is_input =
             nest.arrays[from.array].storage == Storage::Host && !written.contains(&from.array);
-        (is_input && chain.loops.len() > 1).then_some(())?;
+        is_input.then_some(())?;
 
         let mut groups = [0; 3].map(Polynomial::constant);
         for (atoms, factor) in Polynomial::modular(nest, from.index)?.terms() {

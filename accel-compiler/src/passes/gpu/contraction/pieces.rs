@@ -5,6 +5,7 @@
 
 use super::branches::needs_its_guards;
 use super::chain::position_of;
+use super::finish;
 use super::normal::{Form, has_loop, without_continue};
 use super::variation::{Causes, Variation};
 use crate::analysis::ranges::Ranges;
@@ -24,7 +25,6 @@ const MOST_STATE: usize = 24;
 type Values = BTreeSet<Value>;
 
 /// What the step is given: as panels, and by `begin`.
-#[derive(Default)]
 pub struct Given {
     pub shared: Values,
     held: Values,
@@ -38,14 +38,20 @@ pub fn given(form: &Form, variation: &Variation, is_shared: &dyn Fn(Value) -> bo
         true => early.contains(&value) && !variation.has(value, Causes::TRIP),
         false => !nest.is_arithmetic(value),
     };
-    let (mut found, mut seen) = (Given::default(), HashSet::new());
-    let uses = statements(step).into_iter().flat_map(Stmt::uses);
+    let (shared, held) = last_of(nest, step, |value| is_shared(value) || is_held(value))
+        .into_iter()
+        .partition(|&it| is_shared(it));
+    Given { shared, held }
+}
+
+/// Of the values that a block is made from, those that pass the test and are used by one that does not.
+fn last_of(nest: &Nest, block: &[Stmt], test: impl Fn(Value) -> bool) -> Values {
+    let (mut found, mut seen) = (Values::new(), HashSet::new());
+    let uses = statements(block).into_iter().flat_map(Stmt::uses);
     let mut pending: Vec<_> = uses.map(|value| (value, false)).collect();
     while let Some(next @ (value, is_absorbed)) = pending.pop() {
-        if !is_absorbed && is_shared(value) {
-            found.shared.insert(value);
-        } else if !is_absorbed && is_held(value) {
-            found.held.insert(value);
+        if !is_absorbed && test(value) {
+            found.insert(value);
         } else if seen.insert(next) {
             let operands = nest.op(value).operands().into_iter();
             pending.extend(operands.map(|operand| (operand, absorbs(nest, value, operand))));
@@ -83,8 +89,8 @@ pub fn cut(form: &Form, Given { shared, held }: Given) -> Option<Pieces> {
             _ => true,
         })
     });
-    let handed: Vec<_> = held.iter().copied().chain(conditions.iter().map(|it| it.0)).collect();
-    let begin = completed(&nest, &way, &handed, &Values::new());
+    let kept: Vec<_> = held.iter().copied().chain(conditions.iter().map(|it| it.0)).collect();
+    let begin = completed(&nest, &way, &kept, &Values::new());
     let whole = [&begin[..], &completed(&nest, step, &[], &held)].concat();
     // `begin` runs before the item's own stores, and before all that a fold does.
     let unseen = if form.has_fold { nest.written_in(&nest.body) } else { stored };
@@ -97,25 +103,22 @@ pub fn cut(form: &Form, Given { shared, held }: Given) -> Option<Pieces> {
     is_apart.then_some(())?;
 
     let results = results(&mut nest, root);
-    let mut end = item.body.clone();
-    edit_blocks(&mut end, &mut |block| {
-        if let Some(at) =
-            block.iter().position(|s| matches!(s, Stmt::For(each) if each.label == root.label))
-        {
-            block.splice(
-                at..=at,
-                results.iter().map(|&(variable, value)| Stmt::Assign(variable, value)),
-            );
-        }
-    });
-    let end = without_continue(end, item.label);
+    let restored: Block =
+        results.iter().map(|&(variable, value)| Stmt::Assign(variable, value)).collect();
+    let (mut end, mut known) =
+        (replaced(item, root, &restored), results.iter().map(|it| it.1).collect());
+    let mut finish = Block::new();
+    if let Some(handed) = form.has_fold.then(|| handed(&nest, item, root, &results)).flatten() {
+        let made = completed(&nest, &[], &Vec::from_iter(handed.iter().copied()), &Values::new());
+        (finish, end, known) = ([restored, made].concat(), replaced(item, root, &[]), handed);
+    }
     let fold = match fold.first() {
-        Some(each) => Some(around(&nest, last, each, &end)?),
+        Some(each) => Some(around(&nest, last, each, &end, finish, &known)?),
         None if has_loop(&end) => return None,
         None => None,
     };
-    let known = results.iter().map(|it| it.1).chain(fold.iter().flat_map(|it| it.values.clone()));
-    let end = completed(&nest, &end, &[], &known.collect());
+    known.extend(fold.iter().flat_map(|it| &it.values));
+    let end = completed(&nest, &end, &[], &known);
 
     let sure = step.iter().take_while(|s| jumps_out_of(std::slice::from_ref(s)).is_empty());
     let mut guarded = lets(&statements(step));
@@ -154,6 +157,34 @@ pub fn cut(form: &Form, Given { shared, held }: Given) -> Option<Pieces> {
     };
     pieces.speculates |= pieces.loops.iter().any(|inner| pieces.is_ragged(inner));
     Some(pieces)
+}
+
+/// The body of `item`, with these statements in place of the loop `root`.
+fn replaced(item: &For, root: &For, with: &[Stmt]) -> Block {
+    let mut body = item.body.clone();
+    edit_blocks(&mut body, &mut |block| {
+        if let Some(at) =
+            block.iter().position(|s| matches!(s, Stmt::For(each) if each.label == root.label))
+        {
+            block.splice(at..=at, with.iter().cloned());
+        }
+    });
+    without_continue(body, item.label)
+}
+
+/// What a turn needs of its results, if it takes a function to make that and no more room to hand it over.
+fn handed(nest: &Nest, turn: &For, root: &For, results: &[(VarId, Value)]) -> Option<Values> {
+    let at =
+        turn.body.iter().position(|s| matches!(s, Stmt::For(each) if each.label == root.label))?;
+    let (own, rest) =
+        (finish::own_values(nest, &turn.body[at + 1..], results), replaced(turn, root, &[]));
+    let handed = last_of(nest, &rest, |value| own.contains(&value));
+    let is_costly =
+        |value: &Value| matches!(nest.op(*value), Op::Math(..) | Op::Binary(Binary::Div, ..));
+    let left = nest.variables_in(&completed(nest, &rest, &[], &handed));
+    let pays = (1..=results.len()).contains(&handed.len())
+        && nest.parts_of(handed.iter().copied().collect()).iter().any(is_costly);
+    (pays && results.iter().all(|it| !left.contains(&it.0))).then_some(handed)
 }
 
 /// Gathers the statements on the way to the loop, and what some of its branches must say.
@@ -207,7 +238,14 @@ fn results(nest: &mut Nest, root: &For) -> Vec<(VarId, Value)> {
 }
 
 /// What the iteration of `last` does around the loop `fold`, of which `turn` is the body.
-fn around(nest: &Nest, last: &For, fold: &For, turn: &[Stmt]) -> Option<Fold> {
+fn around(
+    nest: &Nest,
+    last: &For,
+    fold: &For,
+    turn: &[Stmt],
+    finish: Block,
+    handed: &Values,
+) -> Option<Fold> {
     let at =
         last.body.iter().position(|s| matches!(s, Stmt::For(each) if each.label == fold.label))?;
     let (open, close) =
@@ -221,12 +259,14 @@ fn around(nest: &Nest, last: &For, fold: &For, turn: &[Stmt]) -> Option<Fold> {
     let needed = &nest.needed(turn) | &nest.needed(&close);
     let mut values = lets(&Vec::from_iter(open));
     values.retain(|value| needed.contains(value) && !nest.is_arithmetic(*value));
-    let handed = Vec::from_iter(values.iter().copied());
+    let kept = Vec::from_iter(values.iter().copied());
     Some(Fold {
         turns: inner_loop(nest, fold),
-        open: completed(nest, open, &handed, &Values::new()),
+        open: completed(nest, open, &kept, &Values::new()),
         close: completed(nest, &close, &[], &values),
-        values: handed,
+        values: kept,
+        finish,
+        handed: handed.iter().copied().collect(),
     })
 }
 
