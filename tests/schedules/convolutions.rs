@@ -68,3 +68,34 @@ fn channels_last_with_a_stride_and_a_sum_for_each_tap() {
         filled(49 * 6, |out| strided(out, &x, &w, [7, 14, 6, 2]))
     });
 }
+
+#[test]
+fn passes_over_a_plane_and_one_flat_counter_are_the_same_product() {
+    #[accel::kernels(strict)]
+    fn by_planes(out: &mut [f32], x: &[f32], w: &[f32], c: usize, m: usize) {
+        for (o, plane) in out.chunks_exact_mut(m * m).enumerate() {
+            plane.fill(0.0);
+            for i in 0..c {
+                for dz in 0..3 {
+                    let weight = w[(o * c + i) * 3 + dz];
+                    for y in 0..m {
+                        for z in 0..m {
+                            plane[y * m + z] += weight * x[(i * m + y) * (m + 2) + z + dz];
+                        }
+                    }
+                }
+            }
+        }
+    }
+    #[accel::kernels(strict)]
+    fn flat(out: &mut [f32], x: &[f32], w: &[f32], c: usize, m: usize) {
+        for (at, sum) in out.iter_mut().enumerate() {
+            let (z, y, o, n) = (at % m, at / m % m, at / (m * m) % c, at / (m * m * c));
+            let tap = |i, dz| w[(o * c + i) * 3 + dz] * x[((n * c + i) * m + y) * (m + 2) + z + dz];
+            *sum = (0..c).map(|i| (0..3).map(|dz| tap(i, dz)).sum::<f32>()).sum();
+        }
+    }
+    let (x, w) = (whole(2 * 6 * 7 * 9, 1), whole(36 * 3, 2));
+    same_everywhere("by_planes", STAGED, || filled(6 * 49, |out| by_planes(out, &x, &w, 6, 7)));
+    same_everywhere("flat", STAGED, || filled(12 * 49, |out| flat(out, &x, &w, 6, 7)));
+}

@@ -17,9 +17,16 @@ fn a_filter_that_starts_with_fewer_taps() {
             out[i] += 1.0;
         }
     }
+    #[accel::kernels(strict)]
+    fn shortened(out: &mut [f32], x: &[f32], taps: &[f32]) {
+        for i in 0..out.len() {
+            out[i] = (0..taps.len().min(i + 1)).map(|t| x[i - t] * taps[t]).sum();
+        }
+    }
     for (length, taps) in [(3, 2), (1301, 19)] {
         let (x, taps) = (fractions(length, 1), fractions(taps, 2));
         same_everywhere("causal", JAMMED, || filled(length, |out| causal(out, &x, &taps)));
+        same_everywhere("shortened", JAMMED, || filled(length, |out| shortened(out, &x, &taps)));
     }
 }
 

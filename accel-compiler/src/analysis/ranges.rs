@@ -159,9 +159,16 @@ impl<'n> Ranges<'n> {
             bound == limit
                 || matches!(*self.nest.op(bound), Op::Binary(o, x, y) if o == op && (x == limit || y == limit))
         };
+        // As `t` does in `0..taps.min(a + 1)`.
+        let ends_after = |range: Range| {
+            let is_next = |end| matches!(*self.nest.op(end), Op::Binary(Add, x, one) if x == a && self.nest.integer(one) == Some(1));
+            let is_least = matches!(*self.nest.op(range.end), Op::Binary(Min, x, y) if is_next(x) || is_next(y));
+            !range.inclusive && (is_next(range.end) || is_least)
+        };
         !self.nest.ty(a).is_signed()
             && (guards.show_at_most(self.nest, b, a)
                 || is_bound(a, b, Max)
+                || self.range_of(b).is_some_and(ends_after)
                 || self.range_of(b).is_some_and(|range| is_bound(range.end, a, Min))
                 || self.range_of(a).is_some_and(|range| is_bound(range.start, b, Max)))
     }

@@ -54,11 +54,12 @@ fn in_rows(old: &Kernel, cx: &Context) -> Option<Kernel> {
 
 /// Only for a contraction. Anything else would walk down columns on rayon.
 fn in_columns(old: &Kernel, cx: &Context) -> Option<Kernel> {
-    let mut new =
-        recognise::kernel(columns::join(&old.nest, old.dimensions.last()?.label)?, cx).ok()?;
+    let (joined, added) = columns::join(&old.nest, old.dimensions.last()?.label)?;
+    let mut new = recognise::kernel(joined, cx).ok()?;
     new.remarks.rewrites.push(Rewrite::Columns);
-    let column = new.nest.loops().nth(old.dimensions.len())?.label;
-    (new.dimension_of(column).is_some() && is_contraction(&new, cx)).then_some(new)
+    let column = new.nest.loops().nth(old.dimensions.len() + added - 1)?.label;
+    let is_tiled = || contraction(&new, cx).is_some_and(|it| it.is_plain() || it.is_product());
+    (new.dimension_of(column).is_some() && is_tiled()).then_some(new)
 }
 
 /// Only for a product, and only if no launch is refused for it.

@@ -30,15 +30,22 @@ fn other_factor(ir: &mut Copier, product: Value, width: Value) -> Option<Value> 
         return (product > 0 && product % by == 0).then(|| ir.integer(ty, product / by));
     }
     let Op::Binary(Mul, a, b) = *ir.nest.op(product) else { return None };
-    require(ir.nest.is_uniform(product) && [a, b].contains(&width))?;
+    require(ir.nest.is_uniform(product))?;
+    let (rest, other) = match [a, b].iter().position(|&factor| factor == width) {
+        Some(at) => (None, [b, a][at]),
+        None => [(a, b), (b, a)]
+            .into_iter()
+            .find_map(|(own, other)| Some((Some(other_factor(ir, own, width)?), other)))?,
+    };
     ir.unwrapped(Mul, a, b);
-    Some(if a == width { b } else { a })
+    Some(rest.map_or(other, |rest| ir.binary(Mul, rest, other)))
 }
 
-/// The nest as planes of rows and then as rows, where all those loops turn out parallel.
+/// The nest as volumes of planes of rows, then as planes and then as rows, where all those loops turn out parallel.
 pub fn kernels<'a>(nest: &Nest, cx: &'a Context) -> impl Iterator<Item = Kernel> + 'a {
     let rows = cx.may_reshape(nest).then(|| split(nest)).flatten();
-    let all = [(rows.as_ref().and_then(split), 3), (rows, 2)];
+    let planes = rows.as_ref().and_then(split);
+    let all = [(planes.as_ref().and_then(split), 4), (planes, 3), (rows, 2)];
     all.into_iter().filter_map(|(nest, levels)| {
         let mut kernel = recognise::kernel(nest?, cx).ok()?;
         kernel.remarks.rewrites.push(Rewrite::Rows);
