@@ -5,7 +5,7 @@ use super::{Flow, Lower, Place, Stop, Val, ignoring_divergence};
 use crate::diagnostic::advice;
 use crate::front::tree::{Arm, Expr, Kind};
 use crate::ir::{
-    Binary, Block, Definition, Op, Stmt, Value, jumps_out_of, make_guards, statements,
+    Binary, Block, Definition, Op, Stmt, Value, drop_where, jumps_out_of, make_guards, statements,
 };
 
 /// An arm longer than this is worth a jump.
@@ -92,14 +92,12 @@ impl Lower<'_> {
         let (a, b) = match (then.val, otherwise.val) {
             (Some(a), Some(b)) => (a, b),
             (None, val) => {
-                self.divert(condition, then.block);
-                self.ir.splice(otherwise.block);
+                self.divert(condition, then.block, otherwise.block);
                 return val.ok_or(Stop::Diverged);
             }
             (Some(val), None) => {
                 let opposite = self.ir.not(condition);
-                self.divert(opposite, otherwise.block);
-                self.ir.splice(then.block);
+                self.divert(opposite, otherwise.block, then.block);
                 return Ok(val);
             }
         };
@@ -120,8 +118,8 @@ impl Lower<'_> {
         self.receive(join)
     }
 
-    /// Runs a block that never comes back, if `condition` holds.
-    fn divert(&mut self, condition: Value, block: Block) {
+    /// Runs a block that never comes back, if `condition` holds, and otherwise the rest.
+    fn divert(&mut self, condition: Value, block: Block, mut rest: Block) {
         match *block {
             [Stmt::Check(_, fault)] => {
                 let opposite = self.ir.not(condition);
@@ -129,6 +127,9 @@ impl Lower<'_> {
             }
             _ => self.ir.push(Stmt::If { condition, then: block, otherwise: Vec::new() }),
         }
+        // The rest was closed before the condition's opposite was computed, and may compute it too.
+        drop_where(&mut rest, |it| it.as_let().is_some_and(|value| self.ir.has(value)));
+        self.ir.splice(rest);
     }
 
     /// Whether the block's values can be computed even where it would not run.
