@@ -17,6 +17,7 @@ mod nests;
 mod privates;
 mod scans;
 mod searches;
+mod spellings;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -139,6 +139,7 @@ pub mod array {
 impl<T> Vec<T> {
     pub fn new() -> Self { intrinsics::allocates() }
     pub fn with_capacity(_: usize) -> Self { intrinsics::allocates() }
+    pub fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self { items.into_iter().collect::<Vec<T>>() }
     pub fn resize(&mut self, _: usize, _: T) { intrinsics::allocates() }
     pub fn into_boxed_slice(self) -> Box<[T]> { intrinsics::allocates() }
     #[intrinsic] pub fn push(&mut self, value: T) {}

@@ -158,9 +158,10 @@ struct AnyLoop(bool);
 
 impl Visit<'_> for AnyLoop {
     fn visit_expr(&mut self, expr: &syn::Expr) {
-        use syn::Expr::{ForLoop, Loop, MethodCall, While};
+        use syn::Expr::{Call, ForLoop, Loop, MethodCall, While};
         self.0 |= matches!(expr, ForLoop(_) | While(_) | Loop(_))
-            || matches!(expr, MethodCall(call) if chains::may_consume(call));
+            || matches!(expr, MethodCall(call) if chains::may_consume(call))
+            || matches!(expr, Call(call) if chains::may_consume_by_path(call));
         visit::visit_expr(self, expr);
     }
 

@@ -33,6 +33,34 @@ pub fn may_consume(call: &syn::ExprMethodCall) -> bool {
     }
 }
 
+/// `Iterator::name(chain, ..)` as `chain.name(..)`, which it equals for the standard trait and iterators.
+pub fn as_method(call: &syn::ExprCall) -> Option<syn::ExprMethodCall> {
+    let Expr::Path(syn::ExprPath { qself: None, path, .. }) = &*call.func else { return None };
+    let mut names = path.segments.iter().rev();
+    let (method, _) = (names.next()?, names.next().filter(|owner| owner.ident == "Iterator")?);
+    let turbofish = match &method.arguments {
+        syn::PathArguments::AngleBracketed(types) => Some(types.clone()),
+        _ => None,
+    };
+    Some(syn::ExprMethodCall {
+        attrs: call.attrs.clone(),
+        receiver: Box::new(call.args.first()?.clone()),
+        dot_token: Default::default(),
+        method: method.ident.clone(),
+        turbofish,
+        paren_token: call.paren_token,
+        args: call.args.iter().skip(1).cloned().collect(),
+    })
+}
+
+/// Whether a call by its path may run a loop.
+pub fn may_consume_by_path(call: &syn::ExprCall) -> bool {
+    let is_collecting =
+        |path: &syn::Path| path.segments.last().is_some_and(|it| it.ident == "from_iter");
+    matches!(&*call.func, Expr::Path(name) if is_collecting(&name.path))
+        || as_method(call).is_some_and(|it| may_consume(&it))
+}
+
 /// Whether the chain is rayon's, whose `fold` gives an iterator.
 pub fn is_parallel(expr: &Expr) -> bool {
     match expr {

@@ -21,6 +21,7 @@ pub fn node_of(expr: &syn::Expr) -> Option<NodeId> {
         syn::Expr::Loop(repeat) => node(&repeat.attrs),
         syn::Expr::Block(block) => node(&block.attrs),
         syn::Expr::MethodCall(call) => node(&call.attrs),
+        syn::Expr::Call(call) => node(&call.attrs),
         syn::Expr::Group(operand) => node(&operand.attrs),
         _ => None,
     }

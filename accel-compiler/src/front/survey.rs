@@ -98,6 +98,16 @@ impl Survey<'_> {
         visit_mut::visit_expr_method_call_mut(self, call);
         self.current = parent;
     }
+
+    fn chain_by_path(&mut self, call: &mut syn::ExprCall) {
+        let (mut operands, ends) = (Vec::new(), [call.func.span(), call.paren_token.span.close()]);
+        for argument in &mut call.args {
+            chains::operands(argument, &mut |operand| operands.push(self.mark_operand(operand)));
+        }
+        let parent = self.enter(&mut call.attrs, Form::Chain, ends, operands);
+        visit_mut::visit_expr_call_mut(self, call);
+        self.current = parent;
+    }
 }
 
 impl VisitMut for Survey<'_> {
@@ -150,6 +160,9 @@ impl VisitMut for Survey<'_> {
                 return sinking::lift_mark(block);
             }
             syn::Expr::MethodCall(call) if chains::may_consume(call) => return self.chain(call),
+            syn::Expr::Call(call) if chains::may_consume_by_path(call) => {
+                return self.chain_by_path(call);
+            }
             _ => {}
         }
         visit_mut::visit_expr_mut(self, expr);

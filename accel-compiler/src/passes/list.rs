@@ -9,6 +9,7 @@ use crate::ir::Function;
 
 /// From a loop to its kernel.
 const LOOP_PASSES: &[Pass] = &[
+    Pass::Nests("flags", canonical::flags::run),
     Pass::Nests("counted loops", canonical::counted_loops::run),
     Pass::Nests("outputs", canonical::outputs::run),
     Pass::Rewrite("branches", canonical::branches::run),

@@ -131,9 +131,24 @@ impl Question<'_> {
             && matches!(self.nest.integer(right), Some(0 | 1));
         require(relation == Relation::Equal || is_odd_one_out)?;
         require(matches!(modulus, 2 | 4 | 8 | 16) && self.varies(left))?;
-        let [sum, rest] = [sum, right].map(|value| Polynomial::in_bits(self.nest, value, 8));
+        let [sum, rest] = [sum, right].map(|value| match modulus {
+            2 => parity(self.nest, value),
+            _ => Polynomial::in_bits(self.nest, value, 8),
+        });
         let gap = sum?.minus(&rest?)?.offset(is_odd_one_out.into())?;
         // The remainder's atom, as neither side sees it, stands for the quotient.
         self.seen_from(side, &gap)?.minus(&Polynomial::term(vec![(left, Some(side + 2))], modulus))
     }
+}
+
+/// Equal to `value` in its lowest bit, where an exclusive or is a sum.
+fn parity(nest: &Nest, value: Value) -> Option<Polynomial> {
+    Polynomial::in_bits(nest, value, 8)?.substitute(|atom| match *nest.op(atom) {
+        // Only a short formula is taken apart, as each level may double the work.
+        _ if nest.parts(atom).nth(16).is_some() => Some(Polynomial::atom(atom)),
+        Op::Binary(Xor, a, b) => parity(nest, a)?.plus(&parity(nest, b)?),
+        Op::Binary(And, a, mask) if nest.integer(mask) == Some(1) => parity(nest, a),
+        Op::Binary(Rem, a, by) if nest.integer(by) == Some(2) => parity(nest, a),
+        _ => Some(Polynomial::atom(atom)),
+    })
 }

@@ -1,4 +1,4 @@
-//! Proofs for the pairs of a butterfly or a sorting network, whose indices are not linear.
+//! Proofs for the pairs of a butterfly or a sorting network and the rows of a packed triangle, whose indices are not linear.
 
 use super::proof::Proof;
 use super::question::{Question, Use};
@@ -8,7 +8,7 @@ use crate::ir::prelude::*;
 
 impl Question<'_> {
     pub(super) fn prove_by_shape(&self, ranges: &mut Ranges) -> Option<Proof> {
-        self.partners().or_else(|| self.blocks(ranges))
+        self.partners().or_else(|| self.blocks(ranges)).or_else(|| self.packed_rows(ranges))
     }
 
     /// `i` and `i ^ mask`, touched only by the lower of the two, or only by the higher.
@@ -64,5 +64,47 @@ impl Question<'_> {
             self.uses.iter().all(|found| (0..c).any(|k| index(c, k).as_ref() == Some(&found.index)))
         };
         (1..=8).any(fits).then(|| self.resting_on(&expanded, ranges))
+    }
+
+    /// Rows that each end before the next begins, as those of `i * (i + 1) / 2 + j` do.
+    ///
+    /// Their lengths are linear in the counter, so no row between two that have elements is empty.
+    fn packed_rows(&self, ranges: &mut Ranges) -> Option<Proof> {
+        require(!self.is_linear() && self.scope.across.is_none())?;
+        let (own, mut expanded, mut starts) = (self.tested.index, self.expanded(), Vec::new());
+        for (found, steps) in self.uses.iter().zip(&mut expanded) {
+            let is_inner =
+                |&atom: &Value| atom != own && self.is_counter(atom) && self.varies(atom);
+            let column = found.index.atoms().find(is_inner)?;
+            let Range { start, end, inclusive } = ranges.range_of(column)?;
+            let [start, end] = [start, end].map(|bound| Polynomial::of(self.nest, bound, steps));
+            let length = end.minus(&start)?.offset(inclusive.into())?;
+            let first = found.index.minus(&Polynomial::atom(column))?.plus(&start)?;
+            let gap = self.growth(&first, steps)?.minus(&length)?;
+            require(
+                gap.as_constant()? >= 0 && self.growth(&length, steps)?.as_constant().is_some(),
+            )?;
+            starts.push(first);
+        }
+        (starts[0] == starts[1]).then(|| self.resting_on(&expanded, ranges))
+    }
+
+    /// What the next iteration adds to a polynomial in the tested counter, and in quotients of such.
+    fn growth(&self, of: &Polynomial, steps: &mut Vec<Value>) -> Option<Polynomial> {
+        let next = of.substitute(|atom| {
+            let (dividend, by) = match *self.nest.op(atom) {
+                _ if atom == self.tested.index => return Polynomial::atom(atom).offset(1),
+                _ if !self.varies(atom) => return Some(Polynomial::atom(atom)),
+                Op::Binary(Div, a, by) => (a, self.nest.integer(by)?),
+                Op::Binary(Shr, a, by) if self.nest.integer(by) == Some(1) => (a, 2),
+                _ => return None,
+            };
+            require(by > 0 && !self.nest.ty(atom).is_signed())?;
+            let growth = self.growth(&Polynomial::of(self.nest, dividend, steps), steps)?;
+            let [whole, rest] = growth.divided(&Polynomial::constant(by))?;
+            require(rest.as_constant() == Some(0))?;
+            whole.plus(&Polynomial::atom(atom))
+        });
+        next?.minus(of)
     }
 }

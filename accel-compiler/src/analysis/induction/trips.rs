@@ -87,7 +87,12 @@ pub fn count(
     moves: &Moves,
     (condition, truth): (Value, bool),
 ) -> Option<Count> {
-    let Op::Compare(op, a, b) = *ir.nest.op(condition) else { return None };
+    let (op, a, b) = match *ir.nest.op(condition) {
+        Op::Compare(op, a, b) => (op, a, b),
+        // As in `while let Some(i) = n.checked_sub(1)`.
+        Op::Overflows(Sub, a, b) if !ir.ty(a).is_signed() => (Less, a, b),
+        _ => return None,
+    };
     // What holds until then. `Equal` stands for "not equal".
     let (stays, low, high) = match (op, truth) {
         (Equal, false) => return None,

@@ -11,6 +11,7 @@ pub fn take(expr: &mut Expr) -> TokenStream {
     let (Expr::ForLoop(syn::ExprForLoop { attrs, .. })
     | Expr::While(syn::ExprWhile { attrs, .. })
     | Expr::Loop(syn::ExprLoop { attrs, .. })
+    | Expr::Call(syn::ExprCall { attrs, .. })
     | Expr::MethodCall(syn::ExprMethodCall { attrs, .. })) = expr
     else {
         return TokenStream::new();

@@ -85,7 +85,7 @@ impl Infer<'_> {
                 )
             }
             E::Call(call) => {
-                let value = self.call(call);
+                let value = self.call_or_chain(call);
                 self.placed(value, call.paren_token.span.open())
             }
             E::MethodCall(call) => {

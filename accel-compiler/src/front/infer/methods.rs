@@ -4,7 +4,8 @@ use super::calls::Call;
 use super::probe::{Candidate, Method};
 use super::{Infer, comparators};
 use crate::diagnostic::advice;
-use crate::front::source::{Gap, Lookup, Receiver};
+use crate::front::source::{Gap, Lookup, Meaning, Namespace, Receiver};
+
 use crate::front::standard::{Numeric, Operand};
 use crate::front::tree::{Builtin, Expr, Kind, Named};
 use crate::front::types::{Class, Head, Ty};
@@ -18,10 +19,37 @@ const ADVANCING: [&str; 9] =
 
 impl Infer<'_> {
     pub(super) fn method_call(&mut self, call: &syn::ExprMethodCall) -> Expr {
+        self.method(call, false)
+    }
+
+    /// A call by a path, which is a loop if it is `Vec::from_iter` or a consumer of `Iterator`'s.
+    pub(super) fn call_or_chain(&mut self, call: &syn::ExprCall) -> Expr {
+        let krate = &self.program.krate;
+        if let Some(method) = chains::as_method(call)
+            && let syn::Expr::Path(name) = &*call.func
+            && self.context.parameter(&name.path).is_none()
+            && let (Meaning::Std(path), _) =
+                krate.resolve(self.context.scope, &name.path, Namespace::Values)
+            && path.starts_with(&["iter", "Iterator"].map(String::from))
+        {
+            return self.method(&method, true);
+        }
+        let expr = self.call(call);
+        if matches!(&*expr.kind, Kind::Call(instance, ..) if krate.models_sequences(instance.item.scope))
+        {
+            self.mark_root(marks::node(&call.attrs), call, &expr);
+        }
+        expr
+    }
+
+    fn method(&mut self, call: &syn::ExprMethodCall, is_iterators: bool) -> Expr {
         let receiver = self.expr(&call.receiver);
         self.settle();
         self.note_position(call.method.span());
-        let known = self.known_call(call, &receiver);
+        let is_other = is_iterators
+            && (!self.shallow(&receiver).is_iterator()
+                || self.has_own_method(&receiver, &call.method.to_string()));
+        let known = if is_other { Lookup::Absent } else { self.known_call(call, &receiver) };
         let is_loop = match &known {
             Lookup::Found(Expr { kind, .. }) => {
                 matches!(&**kind, Kind::Call(instance, ..) if self.program.krate.models_sequences(instance.item.scope))

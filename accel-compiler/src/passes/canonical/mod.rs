@@ -7,6 +7,7 @@ pub mod closed_forms;
 pub mod counted_loops;
 pub mod early_checks;
 pub mod exits;
+pub mod flags;
 mod forward;
 pub mod outputs;
 pub mod specialise;

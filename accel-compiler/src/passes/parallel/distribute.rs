@@ -101,18 +101,41 @@ fn written(nest: &Nest, statement: &Stmt) -> Option<Output> {
     }
 }
 
-/// An array that data indexes as `2 * key` and `2 * key + 1` is two results. A wrap keeps the low bits.
+/// An array that data indexes as `2 * key` and `2 * key + 1` is two results.
 fn field_of(nest: &Nest, access: &Access) -> Output {
     let field = || {
-        let all = nest.accesses_to(access.array, &nest.body).into_iter().map(|(other, _)| {
-            Polynomial::in_bits(nest, other.index, 4).filter(|_| !nest.is_arithmetic(other.index))
-        });
-        let all: Vec<_> = all.collect::<Option<_>>()?;
-        let factors = all.iter().flat_map(Polynomial::terms).filter(|(atoms, _)| !atoms.is_empty());
-        let width = 1 << factors.map(|(_, factor)| factor.trailing_zeros()).min()?.min(4);
-        Some(Polynomial::in_bits(nest, access.index, 4)?.constant_term().rem_euclid(width))
+        Some(
+            Polynomial::in_bits(nest, access.index, 4)?
+                .constant_term()
+                .rem_euclid(width(nest, access.array)?),
+        )
     };
     (Cell::Array(access.array), field().unwrap_or(0))
+}
+
+/// How many fields a key has, if the loop writes several.
+fn width(nest: &Nest, array: ArrayId) -> Option<i128> {
+    let all = nest.accesses_to(array, &nest.body).into_iter().map(|(other, _)| {
+        Polynomial::in_bits(nest, other.index, 4).filter(|_| !nest.is_arithmetic(other.index))
+    });
+    let all: Vec<_> = all.collect::<Option<_>>()?;
+    let factors = || all.iter().flat_map(Polynomial::terms).filter(|(atoms, _)| !atoms.is_empty());
+    require(factors().next().is_some() && nest.body.stores().any(|to| to.array == array))?;
+    let fields = |width| {
+        all.iter().map(|index| index.constant_term().rem_euclid(width)).collect::<BTreeSet<_>>()
+    };
+    let widths = (2..=16).rev().filter(|width| factors().all(|(_, factor)| factor % width == 0));
+    // The narrowest of those that tell most apart.
+    widths.max_by_key(|&width| fields(width).len()).filter(|&width| fields(width).len() > 1)
+}
+
+/// A wrap keeps the low bits of an index, but no other remainder.
+fn check_field(ir: &mut Copier, nest: &Nest, access: &Access) {
+    if let Some(width) = width(nest, access.array).filter(|width| width.count_ones() > 1) {
+        let index = ir.get(access.index);
+        let index = ir.cast(index, Scalar::U32);
+        ir.guard(Equal, (Rem, index, width), field_of(nest, access).1);
+    }
 }
 
 impl Distribution {
@@ -265,9 +288,11 @@ impl Use {
 }
 
 /// Has what follows a store load the element again, so that another part need not compute it too.
+/// Each access also checks that it keeps to its field.
 fn reloaded(nest: &Nest) -> Nest {
     let each = nest.outermost().0;
     Copier::new(nest).edited(nest, &mut |ir, statement| {
+        nest.access(statement).inspect(|(access, _)| check_field(ir, nest, access));
         let Stmt::Store(ref to, value) = *statement else { return false };
         let is_computed = !matches!(nest.op(value), Op::Read(_) | Op::Load(_) | Op::Index(_))
             && !nest.is_uniform(value)
