@@ -204,16 +204,6 @@ impl Builder {
         self.integer(Scalar::Usize, count)
     }
 
-    /// `a op constant`.
-    pub fn with(&mut self, op: Binary, a: Value, constant: i128) -> Value {
-        self.binary(op, a, constant)
-    }
-
-    /// `a op constant`.
-    pub fn is(&mut self, a: Value, op: Compare, constant: i128) -> Value {
-        self.compare(op, a, constant)
-    }
-
     pub fn is_nonzero(&mut self, a: impl Operand) -> Value {
         self.not((Equal, a, 0))
     }

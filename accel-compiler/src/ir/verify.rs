@@ -1,8 +1,8 @@
 //! The rules that the IR keeps between any two passes.
 
 use super::{
-    Access, Binary, For, Function, Home, Kernel, Label, Math, Nest, Op, ParOp, Program, Scalar,
-    State, Step, Stmt, Storage, Unary, Value, assigns, number,
+    Access, Binary, Code, For, Function, Home, Kernel, Label, Math, Nest, Op, ParOp, Program,
+    Scalar, State, Step, Stmt, Storage, Unary, Value, number,
 };
 use std::collections::HashSet;
 
@@ -83,7 +83,7 @@ impl Kernel {
         }
         if let ParOp::Map | ParOp::Reduce(_) = self.op {
             for variable in nest.shared_in(&nest.body) {
-                let is_assigned = nest.body.iter().any(|statement| assigns(statement, variable));
+                let is_assigned = nest.body.iter().any(|statement| statement.assigns(variable));
                 let is_reduced = self.reductions().iter().any(|found| found.variable == variable);
                 let name = &nest.variables[variable].name;
                 ensure!(is_reduced || !is_assigned, "threads race for `{name}`");

@@ -122,10 +122,6 @@ pub fn jumps_out_of(block: &[Stmt]) -> Vec<Jump> {
     jumps
 }
 
-pub fn assigns(statement: &Stmt, variable: VarId) -> bool {
-    statement.assigns(variable)
-}
-
 pub fn assigned_in(block: &[Stmt]) -> BTreeSet<VarId> {
     block.assignments().map(|(to, _)| to).collect()
 }

@@ -280,7 +280,7 @@ impl<'a> Bins<'a> {
                 let [a, b] = [total, identity].map(|value| ir.bits(value));
                 let is_same = ir.compare(Equal, a, b);
                 let total = if self.ty == Scalar::Bool && ir.ty(total) != Scalar::Bool {
-                    let bit = ir.with(And, total, 1);
+                    let bit = ir.binary(And, total, 1);
                     ir.is_nonzero(bit)
                 } else {
                     ir.cast(total, self.ty)
@@ -293,7 +293,7 @@ impl<'a> Bins<'a> {
                 if let Some(high) = high {
                     let [high, low] =
                         [ir.fetch(high, cell), key].map(|word| ir.cast(word, Scalar::U64));
-                    let high = ir.with(Shl, high, 32);
+                    let high = ir.binary(Shl, high, 32);
                     key = ir.binary(Or, high, low);
                 }
                 (ir.is_nonzero(key), with_key(ir, operator, key, self.ty))
@@ -318,11 +318,11 @@ fn identity(ir: &mut Copier, array: ArrayId, operator: Operator) -> Value {
 
 fn owner(ir: &mut Copier, ordinal: Value) -> Value {
     let ordinal = ir.cast(ordinal, Scalar::U32);
-    ir.with(Add, ordinal, 1)
+    ir.binary(Add, ordinal, 1)
 }
 
 fn high_word(ir: &mut Copier, key: Value) -> Value {
-    let high = ir.with(Shr, key, 32);
+    let high = ir.binary(Shr, key, 32);
     ir.cast(high, Scalar::U32)
 }
 
@@ -336,9 +336,9 @@ fn key(ir: &mut Copier, operator: Operator, term: Value) -> Value {
     let bits = ir.bits(term);
     let bits = ir.cast(bits, ty.unsigned());
     let sign = 1 << (ty.bits() - 1);
-    let mut key = if ty.is_float() || ty.is_signed() { ir.with(Xor, bits, sign) } else { bits };
+    let mut key = if ty.is_float() || ty.is_signed() { ir.binary(Xor, bits, sign) } else { bits };
     if ty.is_float() {
-        let (is_positive, reversed) = (ir.is(bits, Less, sign), ir.not(bits));
+        let (is_positive, reversed) = (ir.compare(Less, bits, sign), ir.not(bits));
         key = ir.select(is_positive, key, reversed);
     }
     if wants_least(operator) {
@@ -355,9 +355,9 @@ fn key(ir: &mut Copier, operator: Operator, term: Value) -> Value {
 fn with_key(ir: &mut Copier, operator: Operator, key: Value, ty: Scalar) -> Value {
     let (key, sign) = (ir.cast(key, ty.unsigned()), 1 << (ty.bits() - 1));
     let key = if wants_least(operator) { ir.not(key) } else { key };
-    let mut bits = if ty.is_float() || ty.is_signed() { ir.with(Xor, key, sign) } else { key };
+    let mut bits = if ty.is_float() || ty.is_signed() { ir.binary(Xor, key, sign) } else { key };
     if ty.is_float() {
-        let (is_negative, reversed) = (ir.is(key, Less, sign), ir.not(key));
+        let (is_negative, reversed) = (ir.compare(Less, key, sign), ir.not(key));
         bits = ir.select(is_negative, reversed, bits);
     }
     if ty == Scalar::Bool { ir.is_nonzero(bits) } else { ir.with_bits(bits, ty) }

@@ -91,9 +91,9 @@ fn tiles_for(planner: &mut Planner, nest: &Nest, lengths: &[InputId], is_gpu: bo
     planner.pays_if(nest, |ir| {
         let (widest, iterations) = (widest(ir), ir.input(tiles.iterations));
         let worth = if is_gpu {
-            ir.with(Mul, iterations, BINS_PER_UPDATE)
+            ir.binary(Mul, iterations, BINS_PER_UPDATE)
         } else {
-            ir.with(Div, iterations, 4)
+            ir.binary(Div, iterations, 4)
         };
         ir.compare(LessEqual, widest, worth)
     });
@@ -104,7 +104,7 @@ fn tiles_for(planner: &mut Planner, nest: &Nest, lengths: &[InputId], is_gpu: bo
 fn rows_of(planner: &mut Planner, nest: &Nest, length: InputId, tiles: Tiles) -> [InputId; 2] {
     planner.sizes(nest, ["pitch", "cells"], |ir| {
         let (length, count) = (ir.input(length), ir.input(tiles.count));
-        let pitch = ir.with(Add, length, ROW_GAP);
+        let pitch = ir.binary(Add, length, ROW_GAP);
         [pitch, ir.binary(Mul, pitch, count)]
     })
 }
@@ -221,7 +221,7 @@ impl Scatter<'_> {
             (planner.slot("fits", Scalar::Bool), arrays.iter().map(|&(_, length)| length));
         planner.update(&nest, |ir| {
             let widest = widest(ir, lengths);
-            vec![(fits, ir.is(widest, LessEqual, (Room::Small.words() / words).into()))]
+            vec![(fits, ir.compare(LessEqual, widest, i128::from(Room::Small.words() / words)))]
         });
         let (then, otherwise) = (
             planner.apart(|this| run(this, Room::Small))?,

@@ -131,7 +131,7 @@ impl Scan<'_> {
 
     /// A driver that rewrites floats may have counted otherwise in the first stage.
     fn check_end(&self, ir: &mut Copier, tile: Value, own: &[Reduction]) {
-        let next = ir.with(Binary::Add, tile, 1);
+        let next = ir.binary(Binary::Add, tile, 1);
         for (found, &totals) in
             own.iter().zip(&self.totals).filter(|(found, _)| !found.ty.is_float())
         {
@@ -264,7 +264,7 @@ fn places(ir: &mut Copier, cursor: &Cursor) -> [Value; 2] {
     let shift =
         cursor.shift.as_constant().expect("an array with several cursors has constant shifts");
     let [low, high] = (if cursor.rises { [start, end] } else { [end, start] })
-        .map(|at| ir.with(Binary::Add, at, shift));
+        .map(|at| ir.binary(Binary::Add, at, shift));
     ir.guard(Compare::LessEqual, low, high);
     [low, high]
 }

@@ -30,7 +30,7 @@ impl Planner<'_> {
             let (wanted, round) = (wanted(ir, iterations), ir.size(unit));
             let share = ir.quotient_up(iterations, wanted);
             let rounds = ir.quotient_up(share, round);
-            let rounds = ir.with(Binary::Max, rounds, 1);
+            let rounds = ir.binary(Binary::Max, rounds, 1);
             let length = ir.binary(Binary::Mul, rounds, round);
             [iterations, length, ir.quotient_up(iterations, length)]
         });

@@ -49,8 +49,8 @@ pub fn split(ir: &mut Copier, dimensions: &[&For], iteration: &[Stmt]) -> Option
             let margin =
                 upper.terms().find(|term| term.0.is_empty()).map_or(0, |term| (-term.1).max(0));
             let size = ir.polynomial(&upper.plus(&Polynomial::constant(margin))?, ty);
-            let size = ir.with(Max, size, margin);
-            let upper = ir.with(Sub, size, margin);
+            let size = ir.binary(Max, size, margin);
+            let upper = ir.binary(Sub, size, margin);
             tests.push(ir.compare(Less, counter, upper));
         }
     }

@@ -13,7 +13,7 @@ use crate::analysis::{rounding, slice};
 use crate::diagnostic::Obstacle;
 use crate::ir::defined::{self, Cell};
 use crate::ir::{
-    Binary, For, Home, Kernel, Nest, Op, Operator, ParOp, Reduction, Stmt, VarId, assigns,
+    Binary, Code, For, Home, Kernel, Nest, Op, Operator, ParOp, Reduction, Stmt, VarId,
     runs_to_its_end, statements,
 };
 use crate::passes::context::Context;
@@ -74,7 +74,7 @@ pub fn carried(nest: &Nest, each: &For) -> Vec<VarId> {
         later.any(|statement| matches!(statement, Stmt::Let(value) if *nest.op(*value) == Op::Read(variable)))
     };
     let is_carried = |&variable: &VarId| {
-        each.body.iter().any(|statement| assigns(statement, variable))
+        each.body.iter().any(|statement| statement.assigns(variable))
             && (nest.variables[variable].home != Home::Private
                 || early.contains(&Cell::Variable(variable))
                 || is_read_later(variable))

@@ -288,7 +288,7 @@ impl Step<'_> {
         for (each, range) in self.of.chain.loops.iter().zip(self.ranges).skip(level) {
             (ir.nest.is_uniform(range.start) && ir.nest.is_uniform(range.end)).then_some(())?;
             let trip = match is_last {
-                true => ir.with(Binary::Sub, range.end, (!range.inclusive).into()),
+                true => ir.binary(Binary::Sub, range.end, i128::from(!range.inclusive)),
                 false => range.start,
             };
             let index = ir.get(each.index);

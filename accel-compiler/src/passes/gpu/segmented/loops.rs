@@ -7,8 +7,8 @@ use crate::analysis::ranges::Ranges;
 use crate::analysis::{magnitudes, rounding, slice};
 use crate::ir::defined::{self, Cell};
 use crate::ir::{
-    Binary, Block, Compare, Fault, For, Formula, Home, Kernel, Nest, Node, Op, Polynomial, Range,
-    Reduction, Retry, RowScan, Scalar, Stmt, Storage, Value, VarId, assigns, edit_blocks,
+    Binary, Block, Code, Compare, Fault, For, Formula, Home, Kernel, Nest, Node, Op, Polynomial,
+    Range, Reduction, Retry, RowScan, Scalar, Stmt, Storage, Value, VarId, edit_blocks,
     jumps_out_of, runs_to_its_end, statements,
 };
 use crate::passes::context::Context;
@@ -308,9 +308,8 @@ fn end_of(nest: &Nest, each: &For, variable: VarId) -> Option<Value> {
     let block = blocks.find(|block| block.contains(&Stmt::Assign(variable, new)))?;
     let [first, last] = [Stmt::Let(new), Stmt::Assign(variable, new)]
         .map(|it| block.iter().position(|own| *own == it));
-    let is_in_inner_loop = all
-        .iter()
-        .any(|own| matches!(own, Stmt::Loop(..) | Stmt::For(_)) && assigns(own, variable));
+    let is_in_inner_loop =
+        all.iter().any(|own| matches!(own, Stmt::Loop(..) | Stmt::For(_)) && own.assigns(variable));
     let is_running = |value: Value| nest.reads(value, variable);
     let running = nest.parts_of(vec![new]).into_iter().filter(|&part| is_running(part));
     let adds = running.filter(|&part| matches!(nest.op(part), Op::Binary(..))).count();
