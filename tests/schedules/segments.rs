@@ -356,3 +356,24 @@ fn a_table_of_sums_made_in_one_nest_is_two_scans() {
     let a = whole(260 * 300, 1);
     same_everywhere("table", SEGMENTED, || filled(261 * 301, |sums| table(sums, &a, 260, 300)));
 }
+
+#[test]
+fn gathered_rows_are_added_to_a_row_in_order() {
+    #[accel::kernels(strict)]
+    fn gather(sums: &mut [f32], table: &[f32], starts: &[u32], ids: &[u32], w: usize) {
+        for (bag, sum) in sums.chunks_exact_mut(w).enumerate() {
+            sum.fill(0.5);
+            for &id in &ids[starts[bag] as usize..starts[bag + 1] as usize] {
+                let row = &table[id as usize * w..][..w];
+                sum.iter_mut().zip(row).for_each(|(total, x)| *total = *total * 0.75 + x);
+            }
+        }
+    }
+    let (bags, w) = (700, 50);
+    let starts: Vec<u32> = (0..=bags as u32).map(|bag| bag / 3 * 11 + bag % 3 / 2 * 4).collect();
+    let ids: Vec<u32> = (0..5 * bags as u32).map(|i| i * 31 % 97).collect();
+    let table = fractions(97 * w, 1);
+    same_everywhere("gather", SEGMENTED, || {
+        filled(bags * w, |sums| gather(sums, &table, &starts, &ids, w))
+    });
+}

@@ -13,6 +13,8 @@ pub struct Mapping {
     pub rank: Rank,
     /// Whether the last levels of a reduction's tree pass through subgroups.
     pub uses_subgroups: bool,
+    /// Whether it updates 64-bit accumulators in one atomic operation, which not every adapter has.
+    pub uses_wide_atomics: bool,
     /// The constant tables that a workgroup copies into its own memory.
     pub near_tables: Vec<ArrayId>,
     /// Whether it runs the kernel's unrolled form.
@@ -119,6 +121,7 @@ impl Mapping {
             shape,
             rank,
             uses_subgroups: false,
+            uses_wide_atomics: false,
             near_tables: Vec::new(),
             is_unrolled: false,
             interior: None,
@@ -233,6 +236,7 @@ impl fmt::Display for Mapping {
         f.write_str(if self.is_unrolled { ", unrolled" } else { "" })?;
         f.write_str(if self.interior.is_some() { ", edges apart" } else { "" })?;
         f.write_str(if self.uses_subgroups { ", subgroups" } else { "" })?;
+        f.write_str(if self.uses_wide_atomics { ", 64-bit atomics" } else { "" })?;
         f.write_str(if self.near_tables.is_empty() { "" } else { ", tables in workgroup memory" })
     }
 }

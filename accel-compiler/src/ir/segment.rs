@@ -2,7 +2,7 @@
 //!
 //! The nest still says what is computed, and rayon runs it as it stands.
 
-use super::{ArrayId, InputId, Label, Reduction, Scalar, Stmt, Value, VarId, statements};
+use super::{ArrayId, Code, For, InputId, Label, Reduction, Scalar, Stmt, Value, VarId};
 
 /// Its loop has under 2^31 iterations and no `break`, and stands directly in the kernel's one dimension.
 #[derive(Clone)]
@@ -12,6 +12,8 @@ pub struct Segment {
     /// The running variables that rise so little in a round that its terms fit in 32 bits.
     pub counts: Vec<VarId>,
     pub order: Order,
+    /// Whether a thread takes only a few iterations a round, which are written out although they are long.
+    pub has_short_rounds: bool,
 }
 
 /// How the threads combine the terms, which decides how floats round.
@@ -60,7 +62,7 @@ impl Segment {
     pub const MOST_RUNNING_BYTES: u32 = 48;
 
     pub fn new(label: Label, task: Task) -> Self {
-        Self { label, task, counts: Vec::new(), order: Order::Any }
+        Self { label, task, counts: Vec::new(), order: Order::Any, has_short_rounds: false }
     }
 
     /// Whether each iteration's term goes through workgroup memory.
@@ -90,15 +92,21 @@ impl Segment {
 
     /// Whether the loop's body is worth a copy for each iteration of a round.
     pub fn is_light(body: &[Stmt]) -> bool {
-        let all = statements(body);
-        all.len() <= 64
-            && !all.iter().any(|statement| matches!(statement, Stmt::For(_) | Stmt::Loop(..)))
+        body.walk().len() <= 64 && !body.has_loop()
+    }
+
+    /// A histogram's loop. Its threads would otherwise wait for each load in turn.
+    pub fn of_bins(each: &For, arrays: Vec<(ArrayId, InputId)>, room: Room) -> Self {
+        let is_moderate = each.body.walk().len() <= 256 && !each.body.has_loop();
+        let has_short_rounds = is_moderate && !Self::is_light(&each.body);
+        Self { has_short_rounds, ..Self::new(each.label, Task::Bins(arrays, room)) }
     }
 
     /// How many iterations a thread takes in one round.
     pub fn items_per_thread(&self) -> u32 {
         match &self.task {
             _ if self.shares_terms() => 1 << (64 / Self::bytes(&self.exchanged())).min(8).ilog2(),
+            _ if self.has_short_rounds => 4,
             Task::Bins(_, Room::Small) => 16,
             _ => 8,
         }

@@ -96,7 +96,8 @@ impl Row<'_> {
             }
             4 => {
                 let again = self.map(g);
-                return code!["for _ in 0..stride {{\n", again, "\n}}"];
+                let trips = g.random.pick(&["stride", "y % 3", "off + 6"]);
+                return code!["for _ in 0..{trips} {{\n", again, "\n}}"];
             }
             5 => {
                 let store = self.fill(g, &format!("{name}[x] = $T;"));

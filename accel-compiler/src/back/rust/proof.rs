@@ -2,7 +2,7 @@
 
 use super::tables::{array_position, list};
 use super::type_name;
-use crate::ir::{Formula, Formulas, Kernel, Node, Segmented, Sharing, number};
+use crate::ir::{Code, Formula, Formulas, Kernel, Node, Segmented, Sharing, number};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// An expression of the runtime's `Proof`.
@@ -67,7 +67,7 @@ fn segments(form: &Segmented, at: &dyn Fn(Formula) -> u32) -> String {
          least_length: {least_length}, keeps_rows: {}, scans: {}, stages: ::core::option::Option::{stages:?}, words: {} }})",
         Vec::from_iter(conditions.iter().map(|&condition| at(condition))),
         list(lengths.iter().map(axes)),
-        !form.kept_rows.is_empty(),
+        !form.kept_rows.is_empty() || form.loops().any(|each| each.body.has_loop()),
         form.loops().any(|each| each.scan.is_some()),
         form.words(),
     )

@@ -4,7 +4,7 @@
 //! the updates of a short remainder would queue for a few cache lines.
 //!
 //! Few bins get several copies each, so that neighbouring threads do not queue for one word. An
-//! element of 64 bits is two atomic words, which is right since nothing reads it meanwhile. Every 33rd
+//! element of 64 bits may be two atomic words, which is right since nothing reads it meanwhile. Every 33rd
 //! slot is unused, or the same field of different records would lie in one bank.
 
 use super::writer::Writer;
@@ -30,6 +30,11 @@ impl Writer<'_> {
 
     fn words_of(&self, array: ArrayId) -> u32 {
         self.nest.arrays[array].element.bits() / 32
+    }
+
+    pub(super) fn has_wide_atomics(&self, array: ArrayId) -> bool {
+        let is_accumulator = self.nest.accumulators.contains_key(&array);
+        self.mapping.uses_wide_atomics && is_accumulator && self.words_of(array) == 2
     }
 
     fn room(&self) -> Option<Room> {
@@ -60,7 +65,11 @@ impl Writer<'_> {
             let near = (format!("near{n}"), ["at".to_owned(), format!("at + {}u", self.plane())]);
             let far = (self.array_name(array), ["2u * at", "2u * at + 1u"].map(str::to_owned));
             for (function, (memory, halves)) in [("near", near), ("far", far)] {
-                let update = atomic_update(self.nest.accumulators[&array], ty, &memory, halves);
+                let op = self.nest.accumulators[&array];
+                let update = match function == "far" && self.has_wide_atomics(array) {
+                    true => format!("atomic{op:?}(&{memory}[at], term);"),
+                    false => atomic_update(op, ty, &memory, halves),
+                };
                 out.line(format!("fn combine_{function}{n}(at: u32, term: {ty}) {{\n{update}\n}}"));
             }
         }

@@ -61,6 +61,7 @@ impl Writer<'_> {
             let (element, is_written) =
                 (self.nest.arrays[array].element, self.kernel.writes(array));
             let stored = match (element.bits(), is_written) {
+                _ if self.has_wide_atomics(array) => "atomic<u64>",
                 _ if self.nest.accumulators.contains_key(&array) => "atomic<u32>",
                 (32.., _) => register(element).name(),
                 (_, false) => "u32",

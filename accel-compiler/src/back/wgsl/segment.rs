@@ -69,7 +69,7 @@ impl Writer<'_> {
 
         let step = segment.items_per_thread() * WORKGROUP_SIZE;
         out.line("var base = 0u;");
-        if Segment::is_light(&each.body) {
+        if Segment::is_light(&each.body) || segment.has_short_rounds {
             out.line(format!("for (; base + {step}u <= count; base += {step}u) {{"));
             Round { writer: self, segment, each, is_full: true }.print(out);
             out.line("}");

@@ -209,7 +209,7 @@ impl Scatter<'_> {
             planner.run_segment(
                 nest.clone(),
                 space.clone(),
-                Segment::new(label, Task::Bins(arrays.clone(), room)),
+                Segment::of_bins(nest.counted_loop(label), arrays.clone(), room),
             )
         };
         if arrays.is_empty() {

@@ -3,8 +3,8 @@
 use super::{jams, tilings};
 use crate::analysis::reuse;
 use crate::ir::{
-    ArrayId, Fetch, Hints, Kernel, Mapping, Nest, Rank, Scalar, Shape, Stmt, Storage, Tile,
-    Unrolled, Variant, WORKGROUP_SIZE, register_bytes,
+    ArrayId, Fetch, Hints, Kernel, Mapping, Nest, Rank, Room, Scalar, Shape, Stmt, Storage, Task,
+    Tile, Unrolled, Variant, WORKGROUP_SIZE, register_bytes,
 };
 
 /// Enough loads in flight to fill the memory bus.
@@ -101,6 +101,13 @@ pub fn alternatives(kernel: &Kernel, hints: &Hints) -> Vec<Mapping> {
     }
     all.truncate(MOST_ALTERNATIVES);
     all
+}
+
+/// For a histogram with 64-bit bins, of which a workgroup may keep only some.
+pub fn with_wide_atomics(kernel: &Kernel) -> Option<Mapping> {
+    let Task::Bins(all, Room::Large) = &kernel.schedule.segments.first()?.task else { return None };
+    let is_wide = all.iter().any(|&(array, _)| kernel.nest.arrays[array].element == Scalar::U64);
+    is_wide.then(|| Mapping { uses_wide_atomics: true, ..kernel.schedule.usual[0].clone() })
 }
 
 /// The runtime takes the first that can run, and only where the launch's shape calls for it.

@@ -42,6 +42,7 @@ fn schedule(kernel: &mut Kernel, cx: Option<&Context>) {
     usual(kernel);
     cx.iter().for_each(|cx| tune(kernel, cx));
     threads::plan(kernel);
+    kernel.schedule.alternatives.extend(mappings::with_wide_atomics(kernel));
     kernel.schedule.segmented = cx.and_then(|cx| segmented::find(kernel, cx)).map(Box::new);
     let segmented = kernel.schedule.segmented.iter().flat_map(|_| mappings::segmented());
     kernel.schedule.alternatives.extend(segmented);

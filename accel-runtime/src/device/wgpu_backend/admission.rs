@@ -35,7 +35,11 @@ pub(super) fn compile(
             delivery,
         };
         let mut source = Source::parse(text.with(""))?;
-        pipeline::translate_if_asked(&source);
+        if !source.has_wide_atomics() {
+            pipeline::translate_if_asked(&source);
+        } else if !gpu.device.raw.features().contains(wgpu::Features::SHADER_INT64_ATOMIC_ALL_OPS) {
+            return Err(Reason::Missing(Type::I64));
+        }
         check_limits(gpu, job, shader, &source)?;
         let watches_flushes = self_test::run(gpu, &source)? == Subnormals::Flushed;
         let mut shader = *shader;

@@ -35,6 +35,7 @@ pub(crate) fn wanted_features() -> Features {
         | Features::PIPELINE_CACHE
         | Features::SHADER_F64
         | Features::SHADER_INT64
+        | Features::SHADER_INT64_ATOMIC_ALL_OPS
         | Features::PASSTHROUGH_SHADERS;
     wanted.set(Features::TIMESTAMP_QUERY, settings::keeps_timeline());
     wanted

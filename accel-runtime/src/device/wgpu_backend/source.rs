@@ -131,6 +131,10 @@ impl<'a> Source<'a> {
             .sum()
     }
 
+    pub fn has_wide_atomics(&self) -> bool {
+        self.module.types.iter().any(|(_, ty)| ty.inner == naga::TypeInner::Atomic(Scalar::U64))
+    }
+
     pub fn operations(&self) -> HashSet<Operation> {
         let mut found = HashSet::new();
         for (handle, function) in self.module.functions.iter() {

@@ -19,7 +19,7 @@ pub(super) struct Scratch {
     is_reused: bool,
 }
 
-/// The memory of earlier launches on rayon, oldest first. Faulting in new pages can cost more than the stages.
+/// The memory of earlier launches, oldest first. Clearing or faulting in new pages can cost more than the stages.
 static SPARE: Mutex<Vec<Vec<u64>>> = Mutex::new(Vec::new());
 /// The allocator keeps smaller ones by itself.
 const REUSED_WORDS: RangeInclusive<usize> = 16 << 10..=17 << 20;
@@ -35,7 +35,7 @@ impl Scratch {
         Self { array: Hold::scratch(Scalars { placement, element }), memory, is_reused: false }
     }
 
-    /// For rayon. It may hold what an earlier launch left, if any bits are valid for its type.
+    /// It may hold what an earlier launch left, if any bits are valid for its type.
     pub fn reused(element: Type, length: usize) -> Result<Self, Reason> {
         let words = words(element, length)?;
         if element == Type::Bool || !REUSED_WORDS.contains(&words) {
@@ -59,7 +59,7 @@ impl Scratch {
 
     /// Whatever the device's buffer happens to hold counts as its contents.
     pub fn on_device(gpu: Gpu, element: Type, length: usize) -> Result<Self, Reason> {
-        let mut scratch = Self::new(element, length)?;
+        let mut scratch = Self::reused(element, length)?;
         if scratch.array.size() as u64 > gpu.properties().largest_binding {
             return Err(Reason::NoScratch);
         }

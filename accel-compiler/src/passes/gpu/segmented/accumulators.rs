@@ -1,7 +1,7 @@
 //! Rewrites the accumulators that a loop could not be shared with as they stand.
 
 use super::normal::{Normal, define, read};
-use super::recurrence;
+use super::{passes, recurrence};
 use crate::analysis::updates::updates;
 use crate::ir::prelude::*;
 use crate::passes::context::Context;
@@ -10,6 +10,15 @@ use crate::passes::parallel::nested;
 pub fn simplify(form: &mut Normal, cx: &Context) {
     let Normal { nest, segment, nonempty, widths, seeds, .. } = form;
     for_each_loop(segment, &mut |each| {
+        let is_free = |inner: &For| cx.is_free(nest, inner);
+        if is_free(each)
+            && each.last_loop().is_some_and(|(inner, _)| is_free(inner))
+            && !cx.writes_coded(nest)
+            && let Some(bounds) = passes::interchange(nest, each)
+        {
+            nonempty.push(each.range);
+            return bounds;
+        }
         let mut starts = recurrence::carry(nest, widths, each);
         seeds.extend(starts.lets().filter(|&value| matches!(nest.op(value), Op::Load(_))));
         nonempty.extend((!starts.is_empty()).then_some(each.range));

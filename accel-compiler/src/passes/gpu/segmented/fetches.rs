@@ -3,8 +3,8 @@
 
 use super::loops::Shareable;
 use super::normal::private;
+use super::row::Row;
 use super::sections::{Cut, Piece};
-use crate::analysis::dependence::distance::Subscript;
 use crate::analysis::faults::can_fault;
 use crate::ir::prelude::*;
 use crate::passes::gpu::threads::is_harmless;
@@ -12,32 +12,6 @@ use std::collections::{BTreeSet, HashSet};
 
 const MOST_FETCHES: usize = 16;
 const MOST_KEPT_ROWS: usize = 3;
-
-/// The element that an iteration touches, by its number. Equal ones in two loops belong to one thread.
-#[derive(Clone, PartialEq)]
-pub struct Row {
-    pub array: ArrayId,
-    first: Polynomial,
-    step: Polynomial,
-}
-
-impl Row {
-    pub fn of(nest: &Nest, each: &Shareable, access: &Access) -> Option<Self> {
-        let [(_, range)] = each.axes[..] else { return None };
-        let Subscript { base, mut steps } = Subscript::of(nest, access.index, &[&each.whole])?;
-        let step = steps.pop().filter(|step| step.as_constant() != Some(0))?;
-        let first = base.plus(&step.times(&Polynomial::modular(nest, range.start)?)?)?;
-        Some(Self { array: access.array, first, step })
-    }
-
-    /// Whether the loops touch no other element of the array.
-    pub fn is_alone(&self, nest: &Nest, loops: &[&Shareable]) -> bool {
-        loops.iter().all(|each| {
-            let mut all = nest.accesses_to(self.array, &each.body).into_iter();
-            all.all(|(access, _)| Self::of(nest, each, access).as_ref() == Some(self))
-        })
-    }
-}
 
 /// The loads that no branch guards, each with the checks before it.
 pub fn of(nest: &Nest, body: &[Stmt]) -> Vec<Fetch> {

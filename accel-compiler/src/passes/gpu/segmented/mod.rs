@@ -12,9 +12,11 @@ mod fetches;
 mod layout;
 mod loops;
 mod normal;
+mod passes;
 mod pieces;
 mod predicates;
 mod recurrence;
+mod row;
 mod sections;
 mod selection;
 

@@ -223,7 +223,7 @@ fn within(levels: &[(Block, For)], body: Block) -> Block {
 }
 
 /// Reads and assigns the variable in place of the element. Stores stay, but those in a loop move behind it.
-fn redirect(nest: &mut Nest, block: &mut Block, element: &Access, variable: VarId) {
+pub fn redirect(nest: &mut Nest, block: &mut Block, element: &Access, variable: VarId) {
     let replace = |nest: &mut Nest, statement: &mut Stmt| {
         let is_it = |at: &Access| (at.array, at.index) == (element.array, element.index);
         match *statement {

@@ -1,9 +1,10 @@
 //! Makes each section a block that a thread can run by itself.
 
-use super::fetches::{self, Row};
+use super::fetches;
 use super::loops::Shareable;
 use super::normal::{define, private};
 use super::predicates::{branch, can_predicate, predicate};
+use super::row::Row;
 use super::sections::{Cut, Cuts, Piece};
 use crate::analysis::faults::can_fault;
 use crate::ir::prelude::*;

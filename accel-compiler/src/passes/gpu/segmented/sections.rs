@@ -1,9 +1,9 @@
 //! Cuts a segment into its shared loops and what stands between them, and finds where its threads must
 //! wait for each other.
 
-use super::fetches::Row;
 use super::loops::{Judge, Shareable, is_long};
 use super::normal::computing;
+use super::row::Row;
 use crate::ir::prelude::*;
 use std::collections::BTreeSet;
 
