@@ -20,6 +20,12 @@ fn assert_tiled<R: PartialEq>(function: &str, run: impl Fn() -> R) {
     assert!(share > 0.25, "only {share} of `{function}` was tiled");
 }
 
+/// The host waits for each launch with inner loops on a driver that may cut them short.
+#[track_caller]
+fn assert_loops_tiled(share: f32) {
+    assert!(share > 0.25 || accel::devices()[0].driver.contains("Mesa 22"), "{share}");
+}
+
 /// Both arrays after `run`, which start out different so that no cell passes for the other's.
 fn pair(length: usize, run: impl Fn(&mut Vec<u32>, &mut Vec<u32>)) -> [Vec<u32>; 2] {
     let (mut u, mut v) = (noise(length, 1), noise(length, 2));
@@ -207,8 +213,43 @@ fn bytes_on_a_torus_are_tiled_through_inner_loops() {
         torus(cells, next, 21, 27);
         both
     });
-    // The host waits for each launch with a loop on a driver that may cut loops short.
-    assert!(share > 0.25 || accel::devices()[0].driver.contains("Mesa 22"), "{share}");
+    assert_loops_tiled(share);
+}
+
+#[test]
+fn one_flat_loop_over_rows_is_tiled() {
+    #[accel::kernels(strict)]
+    fn flat(u: &mut Vec<u32>, v: &mut Vec<u32>, w: usize) {
+        for _ in 0..STEPS {
+            for i in w..u.len() - w {
+                v[i] = mix(mix(u[i - 1], u[i + 1]), mix(u[i - w], u[i + w]));
+            }
+            swap(u, v);
+        }
+    }
+    assert_tiled("flat", || pair(22 * 37, |u, v| flat(u, v, 37)));
+}
+
+#[test]
+fn a_table_of_offsets_is_tiled() {
+    #[accel::kernels(strict)]
+    fn listed(u: &mut Vec<u32>, v: &mut Vec<u32>, h: i32, w: i32) {
+        for _ in 0..STEPS {
+            for y in 0..h {
+                for x in 0..w {
+                    let mut sum = 0;
+                    for (dy, dx) in [(0, 1), (1, 0), (-2, 0), (0, -1)] {
+                        if (0..h).contains(&(y + dy)) && (0..w).contains(&(x + dx)) {
+                            sum = mix(sum, u[((y + dy) * w + x + dx) as usize]);
+                        }
+                    }
+                    v[(y * w + x) as usize] = sum;
+                }
+            }
+            swap(u, v);
+        }
+    }
+    assert_loops_tiled(share("listed", TILED, || pair(22 * 37, |u, v| listed(u, v, 22, 37))));
 }
 
 #[test]

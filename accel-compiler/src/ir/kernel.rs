@@ -93,6 +93,12 @@ impl Kernel {
         std::ptr::eq(variant, &self.fast)
     }
 
+    /// With its inner loops written out if they can be, since a driver may leave them as they are.
+    pub fn stencil_form(&self) -> (&Nest, &Variant) {
+        let unrolled = self.schedule.unrolled.as_ref().filter(|_| self.schedule.grid.has_loops);
+        unrolled.map_or((&self.nest, &self.fast), |form| (&form.nest, &form.variant))
+    }
+
     pub fn usual_mapping(&self, variant: &Variant) -> &Mapping {
         &self.schedule.usual[usize::from(!self.is_fast(variant))]
     }

@@ -5,7 +5,7 @@ use super::{ArrayId, Formula, Formulas, Value};
 /// The most dimensions of a stencil, and the most loops inside one of its iterations.
 pub const STENCIL_AXES: usize = 3;
 
-/// Which elements one iteration of the fast variant uses.
+/// Which elements one iteration of the kernel's `stencil_form` uses.
 ///
 /// The formulas have more inputs than the kernel: a counter for each of [`STENCIL_AXES`] dimensions, and
 /// then the trip, from 0, of each inner loop around a tap.

@@ -388,6 +388,8 @@ pub struct Stencil {
     pub loads: &'static [Tap],
     /// Likewise, at most 64. One may stand for two others, and those of one element may share a call.
     pub stores: &'static [Tap],
+    /// Whether it is right only for a regular launch.
+    pub needs_regular_launch: bool,
 }
 
 /// A load or a store of a stencil.

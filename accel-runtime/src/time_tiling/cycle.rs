@@ -26,10 +26,16 @@ pub(crate) struct Operand {
     pub offset: u32,
 }
 
+fn stencil_of(Job { kernel, launch, .. }: &Job) -> Option<&'static Stencil> {
+    kernel
+        .stencil
+        .filter(|it| launch.assumptions_hold() && (launch.is_regular || !it.needs_regular_launch))
+}
+
 impl Sweep {
     /// `None` unless the job is a stencil.
     pub fn of(job: &Job, arrays: impl Iterator<Item = Operand>) -> Option<Self> {
-        let stencil = job.kernel.stencil.filter(|_| job.launch.assumptions_hold())?;
+        let stencil = stencil_of(job)?;
         let mut scalars = vec![None; job.scalars.len()];
         for node in stencil.nodes {
             if let &Node::Input(position, _) = node
@@ -47,7 +53,7 @@ impl Sweep {
     pub fn is(&self, job: &Job, arrays: impl Iterator<Item = Operand>) -> bool {
         let space = job.launch.starts().iter().zip(job.launch.extents());
         std::ptr::eq(self.kernel, job.kernel)
-            && job.launch.assumptions_hold()
+            && stencil_of(job).is_some()
             && arrays.eq(self.arrays.iter().copied())
             && space.map(|(&start, &extent)| [start, extent]).eq(self.space.iter().copied())
             && self

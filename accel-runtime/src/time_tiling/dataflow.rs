@@ -71,9 +71,8 @@ impl Dataflow {
                 loads.chain(kept).map(|(field, at)| (current[field], at)).collect();
             let (mut lag, mut margins) = (0, [[0; AXES]; 2]);
             for &(read, at) in &reads {
-                // A load that is not made ahead gets a round too, in which it is under way.
-                let is_late = read < fields && !geometry.fields[read].is_prefetched();
-                let (from, wait) = (&flow.versions[read], is_late || at[1..] != [0, 0]);
+                // A load gets a round too, in which it is under way.
+                let (from, wait) = (&flow.versions[read], read < fields || at[1..] != [0, 0]);
                 lag = lag.max(from.lag + at[0] + i64::from(wait));
                 for axis in 0..AXES {
                     margins[0][axis] = margins[0][axis].max(from.margins[0][axis] - at[axis]);

@@ -75,8 +75,8 @@ impl Geometry {
     /// `None` unless the cycle is a time loop over a stencil.
     pub fn of(cycle: &Cycle) -> Option<Self> {
         let plain = cycle.sweeps.iter().map(Placed::as_written).collect::<Option<Vec<_>>>()?;
-        let rank = plain.iter().map(|it| it.counters.len()).max()?;
-        let (fields, mut all) = (fields(cycle, &plain, rank)?, Vec::new());
+        let (rank, shown) = layouts(&plain)?;
+        let (fields, mut all) = (fields(cycle, &shown)?, Vec::new());
         for (number, sweep) in plain.iter().enumerate() {
             all.extend(steps(number, sweep, &fields)?);
         }
@@ -173,13 +173,6 @@ pub(super) fn by_trip(
     })
 }
 
-impl Field {
-    /// Few threads load anything of a transient one.
-    pub fn is_prefetched(&self) -> bool {
-        matches!(self.role, Role::Carried | Role::Constant)
-    }
-}
-
 impl Step {
     /// With their fields.
     pub fn readings(&self) -> impl Iterator<Item = (usize, &Reading)> {
@@ -193,15 +186,21 @@ impl Step {
     }
 }
 
-/// One that no sweep of the full rank writes is taken to lie like the first that is.
-fn fields(cycle: &Cycle, plain: &[Placed<'_>], rank: usize) -> Option<Vec<Field>> {
-    let mut shown = Vec::new();
-    for placed in plain.iter().filter(|it| it.counters.len() == rank) {
-        let stores = placed.sweep.stencil.stores.iter();
-        shown.extend(
-            stores.filter_map(|tap| Some((field_of(placed.sweep, tap), placed.pitches(tap)?))),
-        );
+/// The grid's rank, and the pitches that the sweeps of that rank show of their fields.
+fn layouts(plain: &[Placed<'_>]) -> Option<(usize, Vec<(usize, Pitches)>)> {
+    let rank = plain.iter().map(|it| it.counters.len()).max()?;
+    let full = plain.iter().filter(|it| it.counters.len() == rank);
+    let stores = full.flat_map(|it| it.sweep.stencil.stores.iter().map(move |tap| (it, tap)));
+    let flat = stores.clone().filter(|_| rank == 1).find_map(|(it, tap)| it.flat_pitches(tap));
+    if let Some(pitches @ [plane, row]) = flat {
+        return Some((if plane == row { 2 } else { 3 }, vec![(0, pitches)]));
     }
+    let shown = stores.filter_map(|(it, tap)| Some((field_of(it.sweep, tap), it.pitches(tap)?)));
+    Some((rank, shown.collect()))
+}
+
+/// One whose pitches are not shown is taken to lie like the first whose are.
+fn fields(cycle: &Cycle, shown: &[(usize, Pitches)]) -> Option<Vec<Field>> {
     let field = |(number, &(sweep, array)): (usize, &(usize, usize))| {
         let element = cycle.sweeps[sweep].kernel.arrays[array].element;
         let mut uses = cycle.sweeps.iter().flat_map(|it| it.arrays.iter().zip(it.kernel.arrays));

@@ -159,6 +159,23 @@ impl<'a> Placed<'a> {
         }
     }
 
+    /// The pitches that one flat loop over whole planes shows by how far from a store it loads.
+    pub fn flat_pitches(&self, store: &Tap) -> Option<Pitches> {
+        let (own, length) = (self.usual_position(store)?, i128::from(self.region.high[0]));
+        let loads = self.sweep.stencil.loads.iter().filter(|tap| tap.loops == 0);
+        let gaps = loads
+            .filter_map(|tap| Some(self.usual_position(tap)?.plus(-1, own).as_constant()?.abs()));
+        let is_pitch = |gap: &i128| {
+            (i128::from(RADIUS) + 1..length).contains(gap)
+                && own.constant % gap == 0
+                && length % gap == 0
+        };
+        let gaps: Vec<_> = gaps.filter(is_pitch).collect();
+        let row = *gaps.iter().min()?;
+        let planes = gaps.into_iter().filter(|gap| gap / row > RADIUS.into() && gap % row == 0);
+        Some([planes.min().unwrap_or(row), row])
+    }
+
     /// From the sweep as written, the same with each iteration where most of them make this store.
     pub fn on_grid(&self, tap: &Tap, [plane, row]: Pitches) -> Option<Self> {
         let (sweep, position) = (self.sweep, self.usual_position(tap)?);

@@ -11,16 +11,18 @@ const MOST_LAUNCHES: usize = 24;
 /// The rows and columns of threads, and of each thread's cells, by rank.
 const SHAPES: [&[[Spot; 2]]; 3] = [
     &[[[1, 256], [1, 1]]],
-    &[[[1, 256], [1, 1]]],
-    &[[[8, 64], [4, 1]], [[8, 32], [4, 1]], [[16, 32], [2, 1]], [[16, 16], [1, 1]]],
+    &[[[1, 256], [1, 1]], [[1, 128], [1, 2]]],
+    &[[[16, 32], [2, 1]], [[16, 16], [2, 2]], [[16, 16], [1, 1]]],
 ];
 /// The rounds that are written out, which spares moving most values from register to register.
 pub(super) const UNROLLED: i64 = 2;
-/// The words that a workgroup may keep from round to round, and one thread.
-const MOST_WORDS: i64 = 40 << 10;
-const MOST_WORDS_OF_A_THREAD: i64 = 96;
-/// One step of a cell takes about as long as moving this many bytes for each neighbour.
-const BYTES_A_NEIGHBOUR: f32 = 0.4;
+/// The words that a workgroup may keep from round to round.
+const MOST_WORDS: i64 = 24 << 10;
+/// A thread that keeps more leaves room for fewer others.
+const FREE_WORDS: f32 = 32.0;
+/// Moving so many bytes takes as long as using a word of a neighbour, and as passing one to or from another thread.
+const BYTES_A_NEIGHBOUR: f32 = 0.2;
+const BYTES_AN_EXCHANGE: f32 = 0.6;
 /// A tile's results begin at a multiple of this many columns, so that stores fill whole sectors.
 const ALIGNMENT: i64 = 8;
 /// Enough to keep a large GPU busy to the end.
@@ -43,10 +45,6 @@ pub(crate) struct Tiling {
     pub(super) lanes: Spot,
     /// The rows and columns of a tile's results.
     pub(super) useful: Spot,
-    /// The planes that are loaded at a time, while the last so many are used. A multiple of [`UNROLLED`].
-    pub(super) prefetch: i64,
-    /// The copies of what threads send each other. With two, a round needs only one barrier.
-    pub(super) banks: i64,
 }
 
 impl Tiling {
@@ -57,8 +55,7 @@ impl Tiling {
         let turns = (MOST_STEPS[geometry.rank - 1] / whole.max(1)).max(1);
         let most = capacity.launches.min(turns * period).min(MOST_LAUNCHES);
         let (flow, lanes) = (Dataflow::new(&cycle, &geometry, 0, [1, 1]), [1, 1]);
-        let mut tiling =
-            Self { cycle, geometry, flow, lanes, useful: [0, 0], prefetch: 4, banks: 2 };
+        let mut tiling = Self { cycle, geometry, flow, lanes, useful: [0, 0] };
         let mut costs = Vec::new();
         for launches in (2..=most).filter(|launches| launches % period == 0) {
             for &shape in SHAPES[tiling.geometry.rank - 1] {
@@ -83,13 +80,6 @@ impl Tiling {
         self.lanes[0] * self.lanes[1]
     }
 
-    pub(super) fn prefetched(&self) -> impl Iterator<Item = usize> {
-        let fields = self.geometry.fields.iter().zip(&self.flow.versions).enumerate();
-        fields
-            .filter(|(_, (field, loaded))| field.is_prefetched() && !loaded.ages.is_empty())
-            .map(|it| it.0)
-    }
-
     /// How far the numbers of two threads may differ, of which one reads the other's cell.
     pub(super) fn padding(&self, version: usize) -> i64 {
         let spots = self.flow.versions[version].ages.keys();
@@ -102,41 +92,49 @@ impl Tiling {
         rows * self.lanes[1] + columns
     }
 
+    fn words(&self, version: usize) -> i64 {
+        self.geometry.fields[self.flow.versions[version].field].element.size().div_ceil(4) as i64
+    }
+
+    /// The words that a thread keeps from round to round.
+    fn registers(&self) -> i64 {
+        let kept =
+            |version| self.flow.lines(version).map(|(_, first, last)| last - first).sum::<i64>();
+        (0..self.flow.versions.len()).map(|version| self.words(version) * kept(version)).sum()
+    }
+
     fn fits(&self, capacity: Capacity) -> bool {
-        let (mut words, mut shared) = (0, 0);
-        for (number, version) in self.flow.versions.iter().enumerate() {
-            let size = self.geometry.fields[version.field].element.size().div_ceil(4) as i64;
-            words +=
-                size * self.flow.lines(number).map(|(_, first, last)| last - first).sum::<i64>();
-            let cells =
-                self.flow.sent(number).len() as i64 * (self.threads() + 2 * self.padding(number));
-            let is_ahead =
-                number == version.field && self.prefetched().any(|field| field == number);
-            let ahead =
-                i64::from(is_ahead) * self.prefetch * self.flow.items[0] * self.flow.items[1];
-            words += size * ahead;
-            // Each array is rounded up to 16 bytes.
-            shared += 4 * size * (self.banks * cells + ahead * self.threads())
-                + 16 * self.flow.sent(number).len() as i64;
-        }
+        let shared = (0..self.flow.versions.len()).map(|version| {
+            let array = 4 * self.words(version) * (self.threads() + 2 * self.padding(version));
+            self.flow.sent(version).len() as i64 * ((array + 15) / 16 * 16)
+        });
         self.useful.iter().all(|&side| side > 0)
             && self.threads() <= capacity.threads.into()
-            && shared <= capacity.workgroup_memory.into()
-            && words <= MOST_WORDS_OF_A_THREAD.min(MOST_WORDS / self.threads())
+            && shared.sum::<i64>() <= capacity.workgroup_memory.into()
+            && self.registers() <= MOST_WORDS / self.threads()
             && self.workgroups() <= MOST_WORKGROUPS
     }
 
     /// For one launch, in bytes moved.
     fn cost(&self) -> f32 {
-        let moved = self.geometry.fields.iter().map(|field| match field.role {
+        let Self { flow, geometry, .. } = self;
+        let moved = geometry.fields.iter().map(|field| match field.role {
             Role::Carried => 2 * field.element.size(),
             Role::Constant => field.element.size(),
             Role::Remote | Role::Transient => 0,
         });
-        let neighbours: usize = self.flow.stages.iter().map(|stage| stage.reads.len()).sum();
+        let reads = flow.stages.iter().flat_map(|stage| &stage.reads);
+        let neighbours: i64 = reads.map(|&(version, _)| self.words(version)).sum();
+        let exchanges = (0..flow.versions.len()).map(|version| {
+            let received = flow.lines(version).filter(|line| !flow.is_own(line.0)).count();
+            self.words(version) * (received + flow.sent(version).len()) as i64
+        });
         let cell = moved.sum::<usize>() as f32 + BYTES_A_NEIGHBOUR * neighbours as f32;
-        let round = self.threads() * self.flow.items[0] * self.flow.items[1];
-        cell * (self.workgroups() * self.rounds()) as f32 * round as f32 / self.flow.launches as f32
+        let thread =
+            cell * flow.spots().count() as f32 + BYTES_AN_EXCHANGE * exchanges.sum::<i64>() as f32;
+        let crowding = (self.registers() as f32 / FREE_WORDS).max(1.0);
+        thread * crowding * (self.workgroups() * self.rounds() * self.threads()) as f32
+            / flow.launches as f32
     }
 
     /// The planes, rows and columns of tiles. With one dimension, a workgroup walks from tile to tile.

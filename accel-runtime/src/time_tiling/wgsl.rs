@@ -181,18 +181,8 @@ impl Printer<'_> {
                 geometry.fields[field].ty()
             ));
         }
-        for field in self.tiling.prefetched() {
-            let (ty, length) =
-                (geometry.fields[field].ty(), self.tiling.prefetch * self.tiling.threads());
-            for spot in flow.spots() {
-                self.line(format!(
-                    "var<workgroup> stock{field}{}: array<{ty}, {length}>;",
-                    label(&spot)
-                ));
-            }
-        }
         for (number, version) in flow.versions.iter().enumerate() {
-            let length = self.tiling.banks * self.bank(number, 1);
+            let length = self.tiling.threads() + 2 * self.tiling.padding(number);
             let ty = geometry.fields[version.field].ty();
             for spot in flow.sent(number) {
                 self.line(format!(
@@ -201,11 +191,6 @@ impl Printer<'_> {
                 ));
             }
         }
-    }
-
-    /// Where a round's copy of what is sent of a version begins, if there are two.
-    fn bank(&self, version: usize, round: i64) -> i64 {
-        round * (self.tiling.threads() + 2 * self.tiling.padding(version))
     }
 
     /// A sweep's iteration, and the functions that it calls.
@@ -283,94 +268,57 @@ impl Printer<'_> {
             }
         }
         flow.stages.iter().enumerate().for_each(|(number, stage)| self.parameters(number, stage));
-        self.rounds();
-        self.line("}");
-    }
-
-    /// The outer loop puts the planes that have come in stock, and asks for the next. So a thread has many
-    /// loads under way, though it waits for no register in the inner one.
-    fn rounds(&mut self) {
-        let tiling @ Tiling { geometry, flow, prefetch, .. } = self.tiling;
-        let margin = flow.margins(0)[0];
-        let cells =
-            tiling.prefetched().flat_map(|field| flow.spots().map(move |spot| (field, spot)));
-        let cells: Vec<_> =
-            cells.flat_map(|it| (0..*prefetch).map(move |round| (it.0, it.1, round))).collect();
-        let ahead = |(field, spot, round): (usize, Spot, i64)| {
-            format!("ahead{field}{}_{round}", label(&spot))
-        };
-        let ask = |printer: &mut Self| {
-            for &cell @ (field, spot, round) in &cells {
-                printer.move_to(-round, spot, true);
-                printer.line(format!("{} = {};", ahead(cell), printer.load(field)));
-            }
-        };
-        cells.iter().for_each(|&it| {
-            self.line(format!("var {}: {};", ahead(it), geometry.fields[it.0].ty()))
-        });
-        self.line(format!("{{ let plane = {};", word(-margin)));
-        ask(self);
-        self.line(format!(
-            "}}
-            let rounds = depth + {}u;
-            for (var batch = 0u; batch < rounds; batch += {prefetch}u) {{",
-            tiling.rounds() - tiling.depth()
-        ));
-        for &cell @ (field, spot, round) in &cells {
-            let at = round * tiling.threads();
-            self.line(format!("stock{field}{}[lane + {at}u] = {};", label(&spot), ahead(cell)));
-        }
-        self.line(format!("{{ let plane = batch + {};", word(prefetch - margin)));
-        ask(self);
-        self.line(format!("}}\nfor (var turn = 0u; turn < min({prefetch}u, rounds - batch); turn += {UNROLLED}u) {{"));
+        let run_up = tiling.rounds() - depth;
+        self.line(format!("for (var turn = 0u; turn < depth + {run_up}u; turn += {UNROLLED}u) {{"));
         for round in 0..UNROLLED {
-            self.line(format!("{{ let plane = batch + turn + {};", word(round - margin)));
-            self.round(round);
+            self.line(format!("{{ let plane = turn + {};", word(round - flow.margins(0)[0])));
+            self.round();
             self.line("}");
         }
         self.line("}\n}");
     }
 
-    fn round(&mut self, round: i64) {
-        let tiling @ Tiling { geometry, flow, banks, .. } = self.tiling;
-        (0..geometry.fields.len()).for_each(|field| self.take(field, round));
-        if *banks == 1 {
-            (0..flow.versions.len()).for_each(|version| self.receive(version, round));
-            self.line("workgroupBarrier();");
-        }
-        self.stages(round);
+    fn round(&mut self) {
+        let Tiling { geometry, flow, .. } = self.tiling;
+        (0..geometry.fields.len()).for_each(|field| self.load(field));
+        (0..flow.versions.len()).for_each(|version| self.receive(version));
+        self.line("workgroupBarrier();");
+        self.stages();
         flow.results.iter().for_each(|&version| self.store(version));
-        for (number, version) in flow.versions.iter().enumerate() {
-            let at = self.bank(number, (round + 1) % banks) + tiling.padding(number);
-            for (spot, arrival) in
-                flow.sent(number).into_iter().zip(version.arrival.into_iter().cycle())
-            {
-                let value = register(number, spot, arrival - 1);
-                self.line(format!("sent{number}{}[lane + {at}u] = {value};", label(&spot)));
-            }
-            for (spot, first, last) in flow.lines(number) {
-                for age in (first..last).rev() {
-                    self.line(format!(
-                        "{} = {};",
-                        register(number, spot, age + 1),
-                        register(number, spot, age)
-                    ));
-                }
-            }
-        }
+        (0..flow.versions.len()).for_each(|version| self.pass_on(version));
         self.line("workgroupBarrier();");
     }
 
     /// The cells of a version that other threads sent in the last round.
-    fn receive(&mut self, version: usize, round: i64) {
-        let tiling @ Tiling { flow, banks, .. } = self.tiling;
-        let start = self.bank(version, round % banks) + tiling.padding(version);
+    fn receive(&mut self, version: usize) {
+        let tiling @ Tiling { flow, .. } = self.tiling;
         for (spot, age, _) in flow.lines(version).filter(|line| !flow.is_own(line.0)) {
-            let (from, at) = (label(&flow.owner(spot).1), start + tiling.lane_of(spot));
+            let (from, at) =
+                (label(&flow.owner(spot).1), tiling.padding(version) + tiling.lane_of(spot));
             self.line(format!(
                 "{} = sent{version}{from}[lane + {at}u];",
                 register(version, spot, age)
             ));
+        }
+    }
+
+    /// Sends what other threads need of a version in the next round, and makes all of it a round older.
+    fn pass_on(&mut self, version: usize) {
+        let tiling @ Tiling { flow, .. } = self.tiling;
+        if let Some(arrival) = flow.versions[version].arrival {
+            for spot in flow.sent(version) {
+                let (at, value) = (tiling.padding(version), register(version, spot, arrival - 1));
+                self.line(format!("sent{version}{}[lane + {at}u] = {value};", label(&spot)));
+            }
+        }
+        for (spot, first, last) in flow.lines(version) {
+            for age in (first..last).rev() {
+                self.line(format!(
+                    "{} = {};",
+                    register(version, spot, age + 1),
+                    register(version, spot, age)
+                ));
+            }
         }
     }
 
@@ -404,29 +352,17 @@ impl Printer<'_> {
         self.line(format!("here = vec3({});", coordinates.join(", ")));
     }
 
-    /// At `here`. A cell beyond the buffer is in no result.
-    fn load(&self, number: usize) -> String {
-        let field = &self.tiling.geometry.fields[number];
-        format!("load{number}(min({}, {}u))", field.position(), field.length - 1)
-    }
-
-    /// A field's next plane.
-    fn take(&mut self, number: usize, round: i64) {
-        let tiling @ Tiling { geometry, flow, .. } = self.tiling;
+    fn load(&mut self, number: usize) {
+        let Tiling { geometry, flow, .. } = self.tiling;
         let field = &geometry.fields[number];
+        let overwritten = field.written.first().filter(|_| field.role == Role::Transient);
+        let is_needed =
+            overwritten.map_or("true".into(), |it| format!("!({})", is_inside(it, None)));
+        // A cell beyond the buffer is in no result.
+        let load = format!("load{number}(min({}, {}u))", field.position(), field.length - 1);
         for spot in flow.spots().filter(|_| !flow.versions[number].ages.is_empty()) {
-            let to = register(number, spot, 0);
-            if let Some(overwritten) = field.written.first().filter(|_| !field.is_prefetched()) {
-                self.move_to(0, spot, true);
-                self.line(format!(
-                    "if !({}) {{ {to} = {}; }}",
-                    is_inside(overwritten, None),
-                    self.load(number)
-                ));
-            } else {
-                let at = format!("lane + (turn + {round}u) * {}u", tiling.threads());
-                self.line(format!("{to} = stock{number}{}[{at}];", label(&spot)));
-            }
+            self.move_to(0, spot, true);
+            self.line(format!("if {is_needed} {{ {} = {load}; }}", register(number, spot, 0)));
         }
     }
 
@@ -454,17 +390,10 @@ impl Printer<'_> {
     }
 
     /// Most threads need none of the tests for edges, and have a copy of the stages without them.
-    fn stages(&mut self, round: i64) {
-        let Tiling { geometry, flow, banks, .. } = self.tiling;
+    fn stages(&mut self) {
+        let Tiling { geometry, flow, .. } = self.tiling;
         let all = |printer: &mut Self, is_near_an_edge: bool| {
-            let mut received = BTreeSet::new();
             for (number, stage) in flow.stages.iter().enumerate() {
-                // As late as may be, since each takes a register.
-                for &(version, _) in
-                    stage.reads.iter().filter(|read| *banks > 1 && received.insert(read.0))
-                {
-                    printer.receive(version, round);
-                }
                 printer.stage(number, stage, is_near_an_edge);
             }
         };

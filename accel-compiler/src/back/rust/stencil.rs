@@ -28,6 +28,7 @@ pub fn describe(kernel: &Kernel, iteration: Option<&Iteration>) -> String {
     let [loads, stores] = [loads, stores].map(|taps| list(taps.iter().map(describe)));
     format!(
         "::core::option::Option::Some(&__rt::Stencil {{ wgsl: {wgsl:?}, library: &{library:?}, \
-        nodes: {nodes}, loads: {loads}, stores: {stores} }})"
+        nodes: {nodes}, loads: {loads}, stores: {stores}, needs_regular_launch: {} }})",
+        !kernel.is_fast(kernel.stencil_form().1)
     )
 }

@@ -28,7 +28,9 @@ impl Writer<'_> {
 
     pub(super) fn array_name(&self, array: ArrayId) -> String {
         self.note_type(self.nest.arrays[array].element);
-        identifier('a', number(array), &self.nest.arrays[array].name)
+        let is_table = matches!(self.nest.arrays[array].storage, Storage::Table(_));
+        let prefix = if is_table && self.position.borrow().is_in_stencil { "#" } else { "" };
+        prefix.to_owned() + &identifier('a', number(array), &self.nest.arrays[array].name)
     }
 
     pub(super) fn variable_name(&self, variable: VarId) -> String {
@@ -84,7 +86,7 @@ impl Writer<'_> {
     }
 
     /// Floats are kept as bits, since not all of them have a literal.
-    fn tables(&self, out: &mut Text) {
+    pub(super) fn tables(&self, out: &mut Text) {
         for array in self.nest.arrays_in(&self.variant.body, false) {
             if let Storage::Table(table) = &self.nest.arrays[array].storage {
                 let as_bits = |c: &Const| {

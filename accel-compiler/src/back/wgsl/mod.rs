@@ -71,8 +71,11 @@ pub fn listing(kernel: &Kernel, notes: &dyn Notes) -> Result<String, String> {
 /// For a kernel that is a stencil.
 pub fn iteration(kernel: &Kernel) -> Option<Iteration> {
     kernel.schedule.stencil.as_ref()?;
-    let (variant, mut out) = (&kernel.fast, Text::default());
-    let writer = Writer::new(kernel, (&kernel.nest, variant), kernel.usual_mapping(variant), None);
+    let mut out = Text::default();
+    let writer =
+        Writer::new(kernel, kernel.stencil_form(), kernel.usual_mapping(&kernel.fast), None);
+    // Where the meter is on, the host waits for each launch, and so joins none.
+    let writer = Writer { meter: &Default::default(), ..writer };
     writer.stencil_iteration(&mut out);
     let library = library::definitions(writer.routines.take());
     (!writer.needs.float_flag.get()).then_some(Iteration { wgsl: out.text, library })

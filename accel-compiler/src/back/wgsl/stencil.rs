@@ -17,6 +17,7 @@ impl Writer<'_> {
         self.position.borrow_mut().is_in_stencil = true;
         let starts = (0..self.kernel.dimensions.len()).map(|d| format!("start{d}"));
         let inputs = self.nest.inputs.iter().map(|(input, _)| self.input_name(input));
+        self.tables(out);
         out.line("struct #Params {");
         starts.chain(inputs).for_each(|name| out.line(format!("{name}: u32, {name}_high: u32,")));
         for array in self.nest.host_arrays() {

@@ -9,33 +9,36 @@
 //! every way to write an edge is the same to it.
 
 use crate::ir::{
-    Access, ArrayId, Binary, Compare, Floats, For, Formula, InputId, Kernel, Label, Metering, Node,
-    Op, Rank, STENCIL_AXES, Scalar, Stencil, Stmt, Storage, Tap, Unary, Value, VarId, assigned_in,
-    jumps_out_of, statements,
+    Access, ArrayId, Binary, Compare, Const, Floats, For, Formula, InputId, Kernel, Label, Nest,
+    Node, Op, Rank, STENCIL_AXES, Scalar, Stencil, Stmt, Storage, Tap, Unary, Value, VarId,
+    assigned_in, jumps_out_of, statements,
 };
 use std::collections::HashMap;
 
 /// In statements. A longer body is not held up by memory.
-const LONGEST_BODY: usize = 400;
+const LONGEST_BODY: usize = 600;
+/// Enough for the weights or the offsets of a filter.
+const LONGEST_TABLE: usize = 64;
 
 pub fn of(kernel: &Kernel) -> Option<Stencil> {
-    let Kernel { nest, fast, schedule, .. } = kernel;
-    let is_table = |array: ArrayId| matches!(nest.arrays[array].storage, Storage::Table(_));
+    let ((nest, fast), schedule) = (kernel.stencil_form(), &kernel.schedule);
     // Under `fast_math` a driver might round two steps in one shader otherwise than apart.
     let is_plain = kernel.reductions().is_empty()
         && !fast.can_fault
-        && fast.thread.meter.metering == Metering::Never
         && kernel.origin.floats != Floats::Fast
         && nest.accumulators.is_empty()
         && schedule.segments.is_empty()
         && schedule.alternatives.iter().all(|mapping| mapping.rank != Rank::Hinted)
         && kernel.dimensions.len() <= STENCIL_AXES
         && statements(&fast.body).len() <= LONGEST_BODY
-        && !nest.arrays_in(&fast.body, false).into_iter().any(is_table);
+        && nest
+            .arrays_in(&fast.body, false)
+            .into_iter()
+            .all(|array| table(nest, array).len() <= LONGEST_TABLE);
     is_plain.then_some(())?;
     let (mut stencil, values, variables, jumps, loops) = <(Stencil, _, _, _, _)>::default();
     let reach = stencil.formulas.add(Node::Exact(1));
-    let mut walk = Walk { kernel, stencil, reach, values, variables, jumps, loops };
+    let mut walk = Walk { kernel, nest, stencil, reach, values, variables, jumps, loops };
     walk.block(&fast.body)?;
     // Only in straight code do operands show all that a store depends on.
     let is_straight = statements(&fast.body).into_iter().all(|statement| match statement {
@@ -52,9 +55,18 @@ pub fn of(kernel: &Kernel) -> Option<Stencil> {
     (1..=64).contains(&walk.stencil.stores.len()).then_some(walk.stencil)
 }
 
+/// Empty for any other array.
+fn table(nest: &Nest, array: ArrayId) -> &[Const] {
+    match &nest.arrays[array].storage {
+        Storage::Table(entries) => entries,
+        _ => &[],
+    }
+}
+
 /// Goes through all arms of the body, with the condition under which each statement runs.
 struct Walk<'k> {
     kernel: &'k Kernel,
+    nest: &'k Nest,
     stencil: Stencil,
     reach: Formula,
     values: HashMap<Value, Formula>,
@@ -78,7 +90,7 @@ impl Walk<'_> {
 
     /// The input so many places after the kernel's own.
     fn extra_input(&mut self, number: usize, ty: Scalar) -> Formula {
-        let position = self.kernel.nest.inputs.len() + number;
+        let position = self.nest.inputs.len() + number;
         self.add(Node::Input(InputId::from_raw((position as u32).into()), ty))
     }
 
@@ -86,7 +98,7 @@ impl Walk<'_> {
         if let Some(&known) = self.values.get(&value) {
             return known;
         }
-        let (nest, ty) = (&self.kernel.nest, self.kernel.nest.ty(value));
+        let (nest, ty) = (self.nest, self.nest.ty(value));
         let node = match *nest.op(value) {
             _ if ty.is_float() => Node::Any(ty),
             Op::Const(constant) => constant.integer().map_or(Node::Any(ty), Node::Exact),
@@ -100,6 +112,19 @@ impl Walk<'_> {
             }
             Op::Compare(op, a, b) => Node::Compare(op, self.formula(a), self.formula(b)),
             Op::Select(a, b, c) => Node::Select(self.formula(a), self.formula(b), self.formula(c)),
+            Op::Load(ref access) => table(nest, access.array).iter().zip(0..).fold(
+                Node::Any(ty),
+                |other, (entry, at)| {
+                    let [entry, at, other] = [
+                        entry.integer().map_or(Node::Any(ty), Node::Exact),
+                        Node::Exact(at),
+                        other,
+                    ]
+                    .map(|node| self.add(node));
+                    let index = self.formula(access.index);
+                    Node::Select(self.add(Node::Compare(Compare::Equal, index, at)), entry, other)
+                },
+            ),
             _ => Node::Any(ty),
         };
         let formula = self.add(node);
@@ -108,7 +133,7 @@ impl Walk<'_> {
     }
 
     fn tap(&mut self, key: Value, access: &Access) -> Option<Tap> {
-        (self.kernel.nest.arrays[access.array].storage == Storage::Host).then(|| Tap {
+        (self.nest.arrays[access.array].storage == Storage::Host).then(|| Tap {
             key,
             feeds: 0,
             array: access.array,
@@ -130,7 +155,7 @@ impl Walk<'_> {
     }
 
     fn statement(&mut self, statement: &Stmt) -> Option<()> {
-        let nest = &self.kernel.nest;
+        let nest = self.nest;
         match *statement {
             Stmt::Let(value) => match nest.op(value) {
                 Op::Read(variable) => {
@@ -206,11 +231,18 @@ impl Walk<'_> {
     }
 
     fn counted_loop(&mut self, each: &For) -> Option<()> {
-        let (nest, entry) = (&self.kernel.nest, self.reach);
+        let (nest, entry) = (self.nest, self.reach);
         let (ty, dimension) = (nest.ty(each.index), self.kernel.dimension_of(each.label));
         let counter = match dimension {
             Some(d) => self.extra_input(d, ty),
             None if self.loops.len() == STENCIL_AXES => return None,
+            // A tile's margins hold wrong data, on which such a loop might go on for ever.
+            None if ![each.range.start, each.range.end]
+                .iter()
+                .all(|&it| nest.is_arithmetic(it)) =>
+            {
+                return None;
+            }
             None => {
                 let trip = self.extra_input(STENCIL_AXES + self.loops.len(), ty);
                 let start = self.formula(each.range.start);
@@ -239,7 +271,7 @@ impl Walk<'_> {
 
     fn forget_assigned(&mut self, body: &[Stmt]) {
         for variable in assigned_in(body) {
-            let any = self.add(Node::Any(self.kernel.nest.variables[variable].ty));
+            let any = self.add(Node::Any(self.nest.variables[variable].ty));
             self.variables.insert(variable, any);
         }
     }

@@ -58,6 +58,49 @@ fn offered_limits(adapter: &wgpu::Adapter) -> wgpu::Limits {
     limits
 }
 
+/// Opens a Vulkan adapter on a queue that does no graphics, if it has one. Such a queue answers sooner.
+#[cfg(any(windows, target_os = "linux", target_os = "android"))]
+fn with_compute_queue(
+    adapter: &wgpu::Adapter,
+    wanted: &wgpu::DeviceDescriptor<'_>,
+) -> Option<(wgpu::Device, wgpu::Queue)> {
+    use ash::vk::QueueFlags;
+    use wgpu::hal::{api::Vulkan, vulkan::CreateDeviceCallbackArgs};
+
+    let needs_timestamps = wanted.required_features.contains(Features::TIMESTAMP_QUERY);
+    // SAFETY: the family is the adapter's own, and can do all that kernels and transfers need. The device is
+    // opened with the descriptor's features and limits, which the adapter has, and goes straight back to it.
+    unsafe {
+        let vulkan = adapter.as_hal::<Vulkan>()?;
+        let instance = vulkan.shared_instance().raw_instance();
+        let families =
+            instance.get_physical_device_queue_family_properties(vulkan.raw_physical_device());
+        let family = families.iter().position(|it| {
+            it.queue_flags & (QueueFlags::COMPUTE | QueueFlags::GRAPHICS) == QueueFlags::COMPUTE
+                && (it.timestamp_valid_bits == 64 || !needs_timestamps)
+        })?;
+        let choose = move |device: CreateDeviceCallbackArgs<'_, '_, '_>| {
+            device.queue_create_infos[0].queue_family_index = family as u32;
+        };
+        let (features, limits) = (wanted.required_features, &wanted.required_limits);
+        let open = vulkan.open_with_callback(
+            features,
+            limits,
+            &wanted.memory_hints,
+            Some(Box::new(choose)),
+        );
+        adapter.create_device_from_hal(open.ok()?, wanted).ok()
+    }
+}
+
+#[cfg(not(any(windows, target_os = "linux", target_os = "android")))]
+fn with_compute_queue(
+    _: &wgpu::Adapter,
+    _: &wgpu::DeviceDescriptor<'_>,
+) -> Option<(wgpu::Device, wgpu::Queue)> {
+    None
+}
+
 impl Connection {
     pub fn open(adapter: &wgpu::Adapter) -> Result<Self, Reason> {
         let wanted = wanted_features();
@@ -71,15 +114,16 @@ impl Connection {
         if switch.strikes(Fault::NoDevice) {
             return Err(Reason::DeviceFailed("it would not open".into()));
         }
-        let request = adapter.request_device(&wgpu::DeviceDescriptor {
+        let descriptor = wgpu::DeviceDescriptor {
             label: Some("accel"),
             required_features: offered_features(adapter) & wanted,
             required_limits: offered_limits(adapter),
             // The default's blocks alone would take much of the host memory that we allow ourselves.
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
-        });
-        let (raw, queue) = pollster::block_on(request)
+        };
+        let (raw, queue) = with_compute_queue(adapter, &descriptor)
+            .map_or_else(|| pollster::block_on(adapter.request_device(&descriptor)), Ok)
             .map_err(|error| Reason::DeviceFailed(one_line(&error.to_string())))?;
 
         let failure = Arc::new(OnceLock::new());
