@@ -4,9 +4,11 @@
 
 use super::descriptor::{Rank, Shader, Unit};
 
-/// The threads that keep a large GPU busy if each has much to do between its loads, and if not.
-const BUSY_THREADS: f32 = 32768.0;
-const WAITING_THREADS: f32 = 4.0 * BUSY_THREADS;
+/// The threads that keep a large GPU busy. The fewer items each has, the more it waits for its loads.
+const THREADS_OF_LARGE_BLOCKS: f32 = 28672.0;
+const THREADS_OF_SMALL_BLOCKS: f32 = 65536.0;
+const THREADS_OF_ONE_ITEM: f32 = 131072.0;
+const LARGE_BLOCK: u32 = 64;
 /// The workgroups that a contraction is cut into, if it is cut along its trips.
 const WORKGROUPS: u64 = 512;
 const SHORTEST_PART: u64 = 128;
@@ -19,16 +21,17 @@ fn iterations(extents: &[u64]) -> f32 {
 }
 
 pub(crate) fn usual_time(extents: &[u64]) -> f32 {
-    iterations(extents).max(WAITING_THREADS)
+    iterations(extents).max(THREADS_OF_ONE_ITEM)
 }
 
 /// With each box in so many parts. An empty place in a box takes as long as a full one.
 pub(crate) fn time(shader: &Shader, extents: &[u64], parts: u64) -> Option<f32> {
     let Rank::Rated(tenths) = shader.rank else { return None };
-    let units = shader.units(extents) as f32;
-    let places = units * shader.spans.iter().product::<u32>() as f32;
+    let (units, area) = (shader.units(extents) as f32, shader.spans.iter().product::<u32>());
+    let is_large = area >= LARGE_BLOCK * shader.workgroup_size;
+    let busy = if is_large { THREADS_OF_LARGE_BLOCKS } else { THREADS_OF_SMALL_BLOCKS };
     let threads = units * parts as f32 * shader.workgroup_size as f32;
-    Some(places * 10.0 / tenths as f32 * (BUSY_THREADS / threads).max(1.0))
+    Some(units * area as f32 * 10.0 / tenths as f32 * (busy / threads).max(1.0))
 }
 
 /// How a launch's inner loops are run.

@@ -5,8 +5,8 @@ use super::tilings::work_of;
 use crate::analysis::reuse;
 use crate::ir::{Jam, Kernel, Mapping, Op, Panel, Pieces, Polynomial, Rank, Shape};
 
-/// In operations. A heavier step needs only a small block, and then none, to hide its loads and its loop.
-const LIGHT_STEP: f64 = 48.0;
+/// In operations. A heavier step gains nothing from sliding, and then nothing from a block at all.
+const LIGHT_STEP: f64 = 32.0;
 const HEAVIEST_STEP: f64 = 160.0;
 const MOST_WORDS: u32 = 4;
 /// Workgroups that fill a large GPU.
@@ -28,7 +28,7 @@ pub fn all(kernel: &Kernel, of: &Pieces) -> Vec<Mapping> {
     match (slides(of, order[0]), order.get(1).map(|&d| slides(of, d))) {
         (_, None) if work > LIGHT_STEP => vec![block([2, 1], true, 1, PLENTY)],
         _ if work > LIGHT_STEP => {
-            vec![block([1, 4], false, 1, PLENTY), block([1, 2], false, 1, PLENTY)]
+            vec![block([4, 2], true, 1, PLENTY), block([1, 2], false, 1, PLENTY)]
         }
         (true, None) => {
             vec![block([5, 1], false, 8, PLENTY), block([8, 1], true, 4, Rank::Possible)]
