@@ -231,9 +231,20 @@ fn few_results_of_many_trips_are_made_in_parts() {
             }
         }
     }
+    #[accel::kernels(strict)]
+    fn upper(c: &mut [f32], x: &[f32], n: usize, d: usize) {
+        for i in 0..d {
+            for j in i..d {
+                for r in 0..n {
+                    c[i * d + j] += x[r * d + i] * x[r * d + j];
+                }
+            }
+        }
+    }
     let (mut x, mean) = (whole::<f32>(4099 * 61, 1), whole(61, 2));
     let run = |x: &[f32]| filled(61 * 61, |c| moments(c, x, &mean, 4099));
     same_everywhere("moments", "in parts", || run(&x));
+    same_everywhere("upper", "in parts", || filled(61 * 61, |c| upper(c, &x, 4099, 61)));
 
     // This sum stays in range as written, but one part of it does not.
     x.fill(0.0);

@@ -70,7 +70,6 @@ fn can_rehearse(nest: &Nest, lead: &[Stmt], array: ArrayId) -> bool {
 /// For the body of the loop `iteration`.
 pub fn promote(nest: &Nest, iteration: Label, captures: &Captures) -> Option<Nest> {
     let iteration = nest.counted_loop(iteration);
-    jumps_out_of(&iteration.body).is_empty().then_some(())?;
     let mut arrays = nest.written_in(&iteration.body);
     arrays.retain(|array| {
         let updates_it = |s: &Stmt| matches!(s, Stmt::For(each) if !nest.is_short(each.range) && nest.written_in(&each.body).contains(array));
@@ -78,7 +77,9 @@ pub fn promote(nest: &Nest, iteration: Label, captures: &Captures) -> Option<Nes
     });
     let all: Vec<_> =
         arrays.into_iter().filter_map(|array| cells(nest, iteration, array)).flatten().collect();
-    (!all.is_empty()).then_some(())?;
+    // A jump would skip the stores at the end.
+    let first = all.iter().map(|cell| cell.position).min()?;
+    jumps_out_of(&iteration.body[first..]).is_empty().then_some(())?;
 
     let mut ir = Copier::new(nest);
     ir.edit(&nest.body, &mut |ir, statement| {
