@@ -1,6 +1,10 @@
 //! Time loops whose launches are joined, or made ahead of the host, against the loops as written.
 
-#![allow(clippy::needless_range_loop, reason = "indexed loops are the subject")]
+#![allow(
+    clippy::needless_range_loop,
+    clippy::manual_memcpy,
+    reason = "indexed loops are the subject"
+)]
 
 mod run_ahead;
 #[path = "../support/mod.rs"]
