@@ -18,7 +18,9 @@ impl Tasks<'_> {
     /// The totals, unless the launch would run the fast variant as it stands.
     pub fn run(&self, memory: &mut Memory) -> Result<Option<Variables>, Stop> {
         let cpu = &self.kernel.schedule.cpu;
-        if let Some(strips) = cpu.strips.as_ref().filter(|_| self.is_regular) {
+        if let Some(strips) =
+            cpu.strips.as_ref().filter(|it| self.is_regular || !it.needs_regular_launch)
+        {
             let scales = strips.task.body.given.iter().any(|&(_, given)| given == Given::Width);
             let lanes = [4, 2].into_iter().filter(|&lanes| scales || lanes == strips.sides[0]);
             for lanes in lanes.filter(|&lanes| i128::from(lanes) <= self.sides[strips.across].1) {
@@ -30,7 +32,7 @@ impl Tasks<'_> {
             }
         }
         match cpu.fast.as_ref().map(|task| &task.body).filter(|body| !body.given.is_empty()) {
-            Some(body) if self.items() % 3 == 0 || body.shared.is_empty() => {
+            Some(body) if self.items().is_multiple_of(3) || body.shared.is_empty() => {
                 self.task(body, memory, [0; 4]).map(Some)
             }
             Some(body) => self.in_phases(body, memory).map(Some),

@@ -10,7 +10,7 @@ pub struct CpuCode {
     pub checked: Option<TaskCode>,
     /// For the contraction.
     pub blocking: Option<Blocking>,
-    /// Runs in place of `fast` if the launch is regular and wide enough.
+    /// Runs in place of `fast` if the launch is wide enough.
     pub strips: Option<Strips>,
 }
 
@@ -74,6 +74,8 @@ pub struct Strips {
     pub widths: [u32; 3],
     /// Of the largest block, across and down.
     pub sides: [u32; 2],
+    /// Whether it takes some ragged loop to be whole.
+    pub needs_regular_launch: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

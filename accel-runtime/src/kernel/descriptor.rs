@@ -161,7 +161,7 @@ pub struct Variant {
     pub kept: &'static [usize],
     /// Runs one task and writes its partial results. False is a fault.
     pub cpu: TaskCode,
-    /// Does the same faster, if the launch is regular.
+    /// Does the same faster, if the launch is wide enough.
     pub blocked: Option<Blocked>,
     /// The dimension along which `cpu` sweeps on each trip of another loop, so that it wants wide boxes.
     pub lanes: Option<usize>,
@@ -196,6 +196,8 @@ pub struct Blocked {
     pub sides: [u64; 2],
     /// Whether it packs its operands for the caches, as a contraction does.
     pub packs: bool,
+    /// Whether it is right only for a regular launch.
+    pub needs_regular_launch: bool,
 }
 
 /// A variable that an inner loop only accumulates into.

@@ -8,7 +8,7 @@ use crate::ir::{Kernel, Operator, Reduction, Strips};
 pub fn describe(kernel: &Kernel, out: &mut Text) -> Option<String> {
     let cpu = &kernel.schedule.cpu;
     let (across, down, widths, sides) = match (&cpu.strips, &cpu.blocking) {
-        (&Some(Strips { ref task, across, down, widths, sides }), _) => {
+        (&Some(Strips { ref task, across, down, widths, sides, .. }), _) => {
             cpu::task("__blocked", kernel, task, out);
             (across, down, widths, sides)
         }
@@ -24,8 +24,10 @@ pub fn describe(kernel: &Kernel, out: &mut Text) -> Option<String> {
         }
     };
     Some(format!(
-        "across: {across}, down: ::core::option::Option::{down:?}, widths: {widths:?}, sides: {sides:?}, packs: {}",
-        cpu.strips.is_none()
+        "across: {across}, down: ::core::option::Option::{down:?}, widths: {widths:?}, sides: {sides:?}, packs: {}, \
+        needs_regular_launch: {}",
+        cpu.strips.is_none(),
+        cpu.strips.as_ref().is_none_or(|strips| strips.needs_regular_launch)
     ))
 }
 

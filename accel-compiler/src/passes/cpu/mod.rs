@@ -115,7 +115,7 @@ fn strips(kernel: &mut Kernel, mut items: Option<Items>, fast: &mut TaskCode) ->
     let mut choices = vec![
         ragged().filter(is_dimension).map(|each| each.label).collect::<Vec<_>>(),
         ragged()
-            .filter(|it| is_dimension(it) || ends_with_slice(nest, it.range.end))
+            .filter(|it| is_dimension(it) || nest.is_usually_whole(it.range.end))
             .map(|it| it.label)
             .collect(),
     ];
@@ -132,17 +132,14 @@ fn strips(kernel: &mut Kernel, mut items: Option<Items>, fast: &mut TaskCode) ->
     launch.regular.dedup();
     // It is left with launches too narrow for vectors.
     fast.vectors = Vectors::Baseline;
-    Some(Strips { task: code(body, vectors), across, down, widths, sides })
-}
-
-/// Whether a loop falls short of its limit only where a slice runs out, as one over chunks does.
-fn ends_with_slice(nest: &Nest, end: Value) -> bool {
-    let is_rest = |side| match *nest.op(side) {
-        Op::Binary(Sub, length, _) if nest.is_uniform(length) => true,
-        _ => nest.is_uniform(side) || ends_with_slice(nest, side),
-    };
-    matches!(*nest.op(end), Op::Binary(Min, a, b) if is_rest(a) && is_rest(b))
-        && nest.uniform_limit(end).is_some()
+    Some(Strips {
+        task: code(body, vectors),
+        across,
+        down,
+        widths,
+        sides,
+        needs_regular_launch: !whole.is_empty(),
+    })
 }
 
 /// Only the check of a shader's first launch runs it, on a sample.

@@ -98,7 +98,7 @@ impl<'a> Plan<'a> {
 
 fn gains_from_blocks(job: &Job, blocked: &Blocked) -> bool {
     let extents = job.launch.extents();
-    job.launch.is_regular
+    (job.launch.is_regular || !blocked.needs_regular_launch)
         && extents[blocked.across] >= blocked.widths[0]
         && blocked.down.is_none_or(|down| !blocked.packs || extents[down] >= 3)
 }

@@ -91,7 +91,7 @@ impl Tasks<'_> {
         let task = Task { share, vectors: self.plan.vectors, ..task };
         // SAFETY: a `Job` has the checked arguments and proofs that the caller of `launch` vouched for,
         // the holds keep the arrays borrowed, and no two tasks share an iteration. The plan gives blocked
-        // code a regular launch, in boxes as wide as its strips. A share has room for all of its box.
+        // code a launch that it is right for, in boxes as wide as its strips. A share has room for all of its box.
         unsafe {
             self.plan.blocked.is_some_and(|blocked| blocked(&task, partial))
                 || (self.job.variant.cpu)(&task, partial)

@@ -18,6 +18,8 @@ pub struct Edges {
 pub enum Test {
     /// It is greater in the last lane by the lanes between, without wrapping.
     Rises(Value),
+    /// Likewise less.
+    Falls(Value),
     /// It is the same in both.
     Level(Value),
     /// The second is not between the first's values in the two lanes.
@@ -55,22 +57,23 @@ impl Test {
         span: Value,
         ends: &mut dyn FnMut(&mut Copier, Value) -> [Value; 2],
     ) -> Value {
-        let (Self::Rises(value) | Self::Level(value) | Self::Misses(value, _) | Self::Is(value, _)) =
-            self;
+        let (Self::Rises(value)
+        | Self::Falls(value)
+        | Self::Level(value)
+        | Self::Misses(value, _)
+        | Self::Is(value, _)) = self;
         let ([first, last], ty) = (ends(ir, value), ir.ty(value));
         match self {
-            Self::Rises(_) => {
-                let (rise, span) = (ir.binary(Sub, last, first), ir.cast(span, ty));
-                let (rises, is_even) =
-                    (ir.compare(LessEqual, first, last), ir.compare(Equal, rise, span));
-                ir.binary(And, rises, is_even)
+            Self::Rises(_) | Self::Falls(_) => {
+                let (low, high) =
+                    if self == Self::Rises(value) { (first, last) } else { (last, first) };
+                let span = ir.cast(span, ty);
+                ir.binary(And, (LessEqual, low, high), (Equal, (Sub, high, low), span))
             }
             Self::Level(_) => ir.compare(Equal, first, last),
             Self::Misses(_, other) => {
                 let [other, _] = ends(ir, other);
-                let (is_before, is_after) =
-                    (ir.compare(Less, other, first), ir.compare(Less, last, other));
-                ir.binary(Or, is_before, is_after)
+                ir.binary(Or, (Less, other, first), (Less, last, other))
             }
             Self::Is(_, true) => first,
             Self::Is(_, false) => ir.not(first),
@@ -218,6 +221,15 @@ impl Search<'_> {
         self.test_rise(value, tests)
     }
 
+    /// Like [`Self::follows`], for a value that falls.
+    fn descends(&self, value: Value, tests: &mut Tests) -> Option<()> {
+        match *self.nest.op(value) {
+            Op::Binary(Sub, a, b) if !self.moves(a) => self.follows(b, tests),
+            Op::Binary(Add | Sub, a, b) if !self.moves(b) => self.descends(a, tests),
+            _ => None,
+        }
+    }
+
     /// A narrower type could wrap all the way round within a strip.
     fn test_rise(&self, value: Value, tests: &mut Tests) -> Option<()> {
         tests.insert(Test::Rises(value));
@@ -244,7 +256,16 @@ impl Search<'_> {
         // These change in one direction only, or not at all if both sides rise.
         let monotonic = |a, b, tests: &mut Tests| {
             tests.insert(Test::Level(value));
-            self.all_rise(a, b, tests)
+            let is_wide = |&(moving, _): &(Value, Value)| {
+                nest.ty(moving).is_integer() && nest.ty(moving).bits() >= 16
+            };
+            match self.moving(a, b).filter(is_wide) {
+                Some((moving, _)) if self.descends(moving, tests).is_some() => {
+                    tests.insert(Test::Falls(moving));
+                    Some(())
+                }
+                _ => self.all_rise(a, b, tests),
+            }
         };
         let of_its_own = match *nest.op(value) {
             _ if !self.moves(value) => return Some(()),
