@@ -10,7 +10,7 @@
 
 use crate::ir::prelude::*;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// A long run of early returns would nest too deeply for a shader.
 const DEEPEST: usize = 8;
@@ -30,7 +30,10 @@ pub fn run(nest: &Nest) -> Option<Nest> {
     let (ir, aliases) = (Copier::new(nest), HashMap::new());
     let mut branches = Branches { nest, ir, aliases, depth: 0, has_changed: false };
     branches.block(&nest.body, None);
-    branches.has_changed.then(|| branches.ir.into_nest())
+    let mut nest = branches.has_changed.then(|| branches.ir.into_nest())?;
+    // A condition's opposite is made after the arms, which may have made it too.
+    drop_repeats(&mut [&mut nest.body], &mut HashSet::new());
+    Some(nest)
 }
 
 fn does_nothing(block: &[Stmt]) -> bool {
