@@ -92,8 +92,7 @@ fn batch_norm(
 }
 
 /// Self-attention, as in a vision transformer. The layout is head, token, depth.
-// In a debug build the attribute takes 10 s or more on this, so the tests go without it.
-#[cfg_attr(not(test), accel::kernels)]
+#[accel::kernels]
 fn attention(
     q: &Array<f32>,
     k: &Array<f32>,

@@ -7,7 +7,7 @@ use super::case::Case;
 const ROUNDS: usize = 5;
 const ROUND_SECONDS: f64 = 0.015;
 /// Beside a first run this long, the upload and the compiler hardly count, so it is the only run.
-const LONG_FIRST_RUN: f64 = 2.0;
+const LONG_FIRST_RUN: f64 = 10.0;
 
 pub struct Measurement {
     /// For one run.

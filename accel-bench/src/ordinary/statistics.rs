@@ -49,8 +49,7 @@ pub const KERNELS: [Kernel; 4] = [
 ];
 
 /// The sample covariance of the columns of a tall table.
-// In a debug build the attribute takes 10 s or more on this, so the tests go without it.
-#[cfg_attr(not(test), accel::kernels)]
+#[accel::kernels]
 fn covariance(table: &Array<f32>, means: &mut Array<f32>, matrix: &mut Array<f32>) {
     let columns = means.len();
     let rows = table.len() / columns;

@@ -77,6 +77,9 @@ pub struct SharedLoop {
     /// Whether the body may run past the loop's end, and after a failed check, with no effect. A round then
     /// needs no branches.
     pub is_predicated: bool,
+    /// Set if no row stays in registers. A round then has so many iterations for each thread, and
+    /// those that are full get a copy with no tests.
+    pub streamed_items: Option<u32>,
     pub accumulators: Vec<Reduction>,
     /// Their positions are `u32`, and their followers start as the loop finds them.
     pub selections: Vec<ArgReduction>,

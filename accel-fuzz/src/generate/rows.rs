@@ -83,7 +83,7 @@ impl Row<'_> {
         let (ty, name, cell) = (self.out.ty, g.name("own"), self.cell("x"));
         let (first, update) = g.accumulator(ty);
         let step = update.replace('@', &name);
-        let (start, text) = match g.random.below(12) {
+        let (start, text) = match g.random.below(13) {
             0 => return self.map(g),
             1 => return g.fill("if $B { continue; }", ty, &self.scope),
             2 => return g.fill(&format!("{} = $T;", self.cell("length / 2")), ty, &self.scope),
@@ -119,6 +119,7 @@ impl Row<'_> {
             7 => ("for _ in 0..stride + 1 ", step),
             8 => ("", format!("{step}\n{cell} = {name};")),
             9 => ("", format!("{cell} = {name};\n{step}")),
+            10 => ("", format!("if $B {{ {step} break; }}\n{step}")),
             _ => ("", step),
         };
         let body = self.fill(g, &text);

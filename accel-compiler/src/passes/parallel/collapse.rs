@@ -3,6 +3,7 @@
 use super::interchange;
 use crate::analysis::dependence::{Scope, distance};
 use crate::analysis::ranges::Ranges;
+use crate::analysis::work;
 
 use crate::diagnostic::{Obstacle, advice};
 use crate::ir::prelude::*;
@@ -13,7 +14,8 @@ use crate::passes::space::Space;
 
 /// The runtime's limit.
 const MOST_DIMENSIONS: usize = 6;
-const LONGEST_REPEATED: usize = 24;
+/// In operations.
+const MOST_REPEATED: f64 = 24.0;
 
 pub fn space(nest: &Nest, cx: &Context) -> Result<Space, Obstacle> {
     let (mut ranges, mut space) = (Ranges::new(nest), Space::default());
@@ -73,6 +75,13 @@ pub fn stays_in(each: &For, own: &Loop) -> Result<(), Obstacle> {
     Err(Obstacle::new("it can be left early", advice::NO_EXIT, &own.at))
 }
 
+fn cost(nest: &Nest, block: &[Stmt]) -> f64 {
+    block
+        .walk()
+        .map(|own| own.as_let().map_or(1.0, |value| work::weight(nest.op(value)).max(1.0)))
+        .sum()
+}
+
 fn is_rectangular(
     nest: &Nest,
     (outer, before): (Label, &[Stmt]),
@@ -96,10 +105,7 @@ fn is_rectangular(
             "one of its iterations may write what all the others read",
             "read that element before the loop",
         )
-    } else if !is_wanted
-        && nest.is_short(inner.range)
-        && statements(before).len() > LONGEST_REPEATED
-    {
+    } else if !is_wanted && nest.is_short(inner.range) && cost(nest, before) > MOST_REPEATED {
         ("it is too short to be worth repeating the statements before it", "mark it `parallel`")
     } else {
         return Ok(());

@@ -21,6 +21,8 @@ pub(super) struct Rounds<'a> {
     /// Where its results start among those of all loops.
     pub first_word: u32,
     pub is_first: bool,
+    /// Whether every thread has all its iterations in the rounds that are being printed.
+    is_full: bool,
 }
 
 impl<'a> Rounds<'a> {
@@ -36,11 +38,12 @@ impl<'a> Rounds<'a> {
             stage,
             first_word: earlier.iter().sum(),
             is_first: earlier.is_empty(),
+            is_full: false,
         }
     }
 
     pub fn items(self) -> std::ops::Range<u32> {
-        0..self.segments.of.sharing.items
+        0..self.each.streamed_items.unwrap_or(self.segments.of.sharing.items)
     }
 
     /// The type of an iteration's offsets along the axes.
@@ -165,11 +168,20 @@ impl<'a> Rounds<'a> {
 
     /// For a loop with no barrier inside.
     pub fn all_rounds(self, out: &mut Text) {
-        let (segments, roles) = (self.segments, self.segments.of.roles);
         self.start_places(out);
+        out.line(format!("var base = first + {};", self.lead()));
+        if self.each.streamed_items.is_some() {
+            let is_inside = format!("base + {}u * width <= last + rank", self.items().end);
+            Self { is_full: true, ..self }.rounds(&is_inside, out);
+        }
+        self.rounds("base < last", out);
+        self.after_rounds(out);
+    }
+
+    fn rounds(self, condition: &str, out: &mut Text) {
+        let (segments, roles) = (self.segments, self.segments.of.roles);
         out.line(format!(
-            "for (var base = first + {}; (base < last) & {} & !{}; base += {}u * width) {{",
-            self.lead(),
+            "for (; ({condition}) & {} & !{}; base += {}u * width) {{",
             segments.name(roles.is_live),
             segments.name(roles.has_failed),
             self.items().end
@@ -185,7 +197,6 @@ impl<'a> Rounds<'a> {
             items.for_each(|item| self.iterate(item, "", "", out));
         });
         out.line("}");
-        self.after_rounds(out);
     }
 
     /// How far a thread's first iteration lies into a round.
@@ -213,7 +224,7 @@ impl<'a> Rounds<'a> {
 
     pub fn in_groups(self, out: &mut Text, each: impl Fn(std::ops::Range<u32>, &mut Text)) {
         for first in self.items().step_by(GROUP as usize) {
-            out.line(if first == 0 {
+            out.line(if first == 0 || self.is_full {
                 "{".to_owned()
             } else {
                 format!("if span > {} {{", self.offset(first))
@@ -245,9 +256,12 @@ impl<'a> Rounds<'a> {
     /// Declares the places of the round at `base`, and its loads. One past the end repeats a real one.
     pub fn places(self, out: &mut Text) {
         for item in self.items() {
-            out.line(format!("let has{item} = base + {} < last;", self.offset(item)));
+            let number = format!("base + {}", self.offset(item));
+            let has = if self.is_full { "true".to_owned() } else { format!("{number} < last") };
+            out.line(format!("let has{item} = {has};"));
             out.line(match (self.each.axes.len(), item) {
-                (1, _) => format!("let at{item} = min(base + {}, last - 1u);", self.offset(item)),
+                (1, _) if self.is_full => format!("let at{item} = {number};"),
+                (1, _) => format!("let at{item} = min({number}, last - 1u);"),
                 (_, 0) => "let at0 = next;".to_owned(),
                 _ => format!("let at{item} = select(at0, next, has{item});"),
             });

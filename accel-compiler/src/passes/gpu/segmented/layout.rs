@@ -63,3 +63,14 @@ pub fn items(nest: &Nest, loops: &[&SharedLoop], sharing: &Sharing) -> u32 {
     let usual = if sharing.is_ragged { MOST_ITEMS / 2 } else { MOST_ITEMS };
     1 << loops.iter().map(most).fold(usual, u32::min).max(1).ilog2()
 }
+
+/// Gives two copies of a half round to each long loop that is free to choose its rounds.
+pub fn stream(sections: &mut [Section], sharing: &Sharing, keeps_rows: bool) {
+    let may_stream = !keeps_rows && !sharing.is_ragged && !sharing.is_blocked && sharing.items >= 4;
+    for section in sections {
+        if let SectionTask::Shared(each) = &mut section.task {
+            let items = sharing.items.min(MOST_ITEMS / 2);
+            each.streamed_items = (may_stream && each.scan.is_none()).then_some(items);
+        }
+    }
+}

@@ -134,6 +134,7 @@ pub fn find(kernel: &mut Kernel, cx: &Context) -> Option<Segmented> {
         .all(|each| words(&found.nest, &each.results()) <= layout::MOST_EXCHANGED_WORDS)
         .then_some(())?;
     sharing.items = layout::items(&found.nest, &loops, &sharing);
+    layout::stream(&mut found.sections, &sharing, !kept.is_empty());
     (found.sharing, kernel.launch.formulas) = (sharing, formulas);
     Some(found)
 }

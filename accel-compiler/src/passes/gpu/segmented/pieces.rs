@@ -134,6 +134,7 @@ impl Plan<'_> {
             stores,
             body,
             is_predicated: false,
+            streamed_items: None,
             accumulators,
             selections,
             scan,
