@@ -171,6 +171,8 @@ pub(crate) struct Dispatch<'a> {
     pub budget: u32,
     /// Whether it runs for a spot check, of which the profile knows nothing.
     pub is_sample: bool,
+    /// Whether it is timed against other shaders.
+    pub is_trial: bool,
     /// Whether `await_totals` follows.
     pub is_awaited: bool,
 }

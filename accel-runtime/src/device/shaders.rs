@@ -92,6 +92,8 @@ pub(crate) struct ReadyShader {
     pub refinements: u32,
     /// Whether it runs for a spot check, of which the profile knows nothing.
     pub is_sample: bool,
+    /// Whether it is timed against other shaders.
+    pub is_trial: bool,
 }
 
 impl ReadyShader {
@@ -122,7 +124,16 @@ impl ReadyShader {
             return Err(Reason::LongIteration);
         }
         let refinements = state.refinements.load(Relaxed);
-        Ok(Self { number, shader, state, pipeline, is_metered, refinements, is_sample: false })
+        Ok(Self {
+            number,
+            shader,
+            state,
+            pipeline,
+            is_metered,
+            refinements,
+            is_sample: false,
+            is_trial: false,
+        })
     }
 
     /// Whether a run may have to be undone so that rayon can take over.

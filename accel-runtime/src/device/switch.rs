@@ -13,6 +13,8 @@
 //! | `probe` | the self-test runs even if the cache has its outcome |
 //! | `spot-check` | shaders get their spot check even while a fault is injected |
 //! | `unchecked` | they never do, so that a wrong result shows |
+//! | `specialised` | each shader is compiled with its sizes as constants at once, on any Vulkan adapter |
+//! | `general` | none ever is |
 //! | `discrete` | a software adapter passes for hardware, so that `auto` may use it |
 //! | `gl` | OpenGL is the only API (needs the `__test` feature) |
 //! | `translate` | a shader that has no MSL or HLSL form panics (needs it too) |
@@ -58,6 +60,8 @@ pub(super) struct Switch {
     pub loose: bool,
     pub probe: bool,
     spot_check: Option<bool>,
+    pub specialises_at_once: bool,
+    never_specialises: bool,
     pub discrete: bool,
     pub gl: bool,
     #[cfg(feature = "__test")]
@@ -106,6 +110,8 @@ impl Switch {
                 "loose" => self.loose = true,
                 "spot-check" => self.spot_check = Some(true),
                 "unchecked" => self.spot_check = Some(false),
+                "specialised" => self.specialises_at_once = true,
+                "general" => self.never_specialises = true,
                 "discrete" => self.discrete = true,
                 "probe" => self.probe = true,
                 #[cfg(feature = "__test")]
@@ -121,6 +127,10 @@ impl Switch {
     /// They would double the points at which a sweep injects its fault, and would object to loose floats.
     pub fn has_spot_checks(&self) -> bool {
         self.spot_check.unwrap_or(self.fault.is_none() && !self.loose)
+    }
+
+    pub fn specialises(&self, usually: bool) -> bool {
+        (usually || self.specialises_at_once) && !self.never_specialises
     }
 
     /// Whether `fault` has struck or may yet.

@@ -64,6 +64,8 @@ pub struct KernelState {
     pub(crate) tiled_runs: AtomicU64,
     /// Those that were made before the host asked for them.
     pub(crate) early_runs: AtomicU64,
+    /// Those whose shader had its sizes as constants.
+    pub(crate) specialised_runs: AtomicU64,
     pub(crate) tools: Slot,
     pub(crate) proved: VariantState,
     pub(crate) checked: VariantState,
@@ -80,6 +82,7 @@ impl KernelState {
             samples: AtomicU32::new(0),
             tiled_runs: AtomicU64::new(0),
             early_runs: AtomicU64::new(0),
+            specialised_runs: AtomicU64::new(0),
             tools: Slot::new(),
             proved: VariantState::new(),
             checked: VariantState::new(),

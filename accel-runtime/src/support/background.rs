@@ -28,17 +28,19 @@ extern "C" fn join() {
     drop(worker.map(JoinHandle::join));
 }
 
-/// Does nothing if the thread is busy. Failures are remembered, and reported by the launch that meets them.
-pub(crate) fn start(work: impl FnOnce() + Send + 'static) {
+/// Does nothing and gives false if the thread is busy.
+/// Failures are remembered, and reported by the launch that meets them.
+pub(crate) fn start(work: impl FnOnce() + Send + 'static) -> bool {
     static HANDLER: Once = Once::new();
     let mut worker = lock(&WORKER);
     if worker.as_ref().is_some_and(|worker| !worker.is_finished())
         || WAITS_AT_EXIT && PATIENCE.try_with(|_| ()).is_err()
     {
-        return;
+        return false;
     }
     if WAITS_AT_EXIT {
         HANDLER.call_once(|| exit::at_exit(join));
     }
     *worker = std::thread::Builder::new().name("accel".to_owned()).spawn(work).ok();
+    worker.is_some()
 }

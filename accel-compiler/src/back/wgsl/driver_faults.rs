@@ -49,6 +49,9 @@ const FAULTS: &[Workaround] = &[
     Barrier(|x, _| {
         x.of == Arithmetic(Binary::Mul) && x.side != Outcome && x.is_wide() && x.constant.is_none()
     }),
+    // The runtime may make a constant of a size, which the rows above would then have had to hide. And a
+    // driver may round a function of a constant otherwise than its hardware does.
+    Barrier(|x, _| x.may_be_fixed),
 ];
 
 /// An integer on its way into or out of an operation.
@@ -61,6 +64,8 @@ pub(super) struct Operand {
     /// Its own value and the other operand's, where they are constants.
     pub constant: Option<i128>,
     pub other: Option<i128>,
+    /// Whether it follows from sizes and counters, and meets data, a float or a wide integer.
+    pub may_be_fixed: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -73,6 +78,7 @@ pub(super) enum Operation {
     Packing,
     /// The test that ends a predicated loop.
     FlatLoopEnd,
+    ToFloat,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -85,7 +91,7 @@ pub(super) enum Side {
 impl Operand {
     /// With no constant in sight.
     pub fn new(of: Operation, side: Side, ty: Scalar) -> Self {
-        Self { of, side, ty, constant: None, other: None }
+        Self { of, side, ty, constant: None, other: None, may_be_fixed: false }
     }
 
     fn is(&self, op: Binary, side: Side) -> bool {
@@ -136,6 +142,11 @@ impl Workarounds {
         operand.ty.is_integer()
             && FAULTS.iter().any(|row| matches!(row, Barrier(hides) if hides(operand, self)))
     }
+}
+
+/// Whether some row is about a constant operand of it.
+pub(super) fn has_special_constants(of: Operation) -> bool {
+    matches!(of, Arithmetic(Binary::Mul | Binary::Div | Binary::Rem | Binary::And | Binary::Shr))
 }
 
 pub(super) fn hides_constant(constant: Const) -> bool {

@@ -1,6 +1,6 @@
 //! The IR's values as WGSL expressions.
 
-use super::driver_faults::{Operand, Operation, Side};
+use super::driver_faults::{Operand, Operation, Side, has_special_constants};
 use super::library::Routine;
 use super::scalars::{register, wrapped};
 use super::writer::Writer;
@@ -66,6 +66,14 @@ impl Writer<'_> {
             Op::Overflows(op, a, b) => {
                 self.overflows(op, &self.whole(a), &self.whole(b), self.nest.ty(a))
             }
+            Op::Cast(a) if ty.is_float() && self.may_be_fixed(a) => {
+                let kept = self.kept(a);
+                let operand = Operand {
+                    may_be_fixed: true,
+                    ..Operand::new(Operation::ToFloat, Side::Right, kept)
+                };
+                self.cast(&self.shielded(self.operand(a, kept), kept, operand), kept, ty)
+            }
             Op::Cast(a) => same(a),
             Op::Bitcast(a) if ty.is_float() => self.call(Routine::FromBits(ty), &[&self.whole(a)]),
             Op::Bitcast(a) => self.call(Routine::ToBits(self.nest.ty(a)), &[&self.whole(a)]),
@@ -79,6 +87,12 @@ impl Writer<'_> {
                 self.call(Routine::Math(function, ty), &operands)
             }
         }
+    }
+
+    fn may_be_fixed(&self, value: Value) -> bool {
+        self.nest.ty(value).is_integer()
+            && self.nest.constant(value).is_none()
+            && self.nest.is_arithmetic(value)
     }
 
     fn compare(&self, op: Compare, a: Value, b: Value) -> String {
@@ -101,11 +115,15 @@ impl Writer<'_> {
         let is_shift = matches!(of, Operation::Arithmetic(Binary::Shl | Binary::Shr));
         [(Side::Left, a, b, ty), (Side::Right, b, a, if is_shift { Scalar::U32 } else { ty })].map(
             |(side, own, other, own_ty)| {
+                let may_be_fixed = has_special_constants(of)
+                    && self.nest.constant(other).is_none()
+                    && self.may_be_fixed(own)
+                    && (ty.bits() == 64 || !self.nest.is_arithmetic(other));
                 let [constant, other] = [own, other].map(|value| self.nest.integer(value));
                 self.shielded(
                     self.operand(own, own_ty),
                     own_ty,
-                    Operand { of, side, ty, constant, other },
+                    Operand { of, side, ty, constant, other, may_be_fixed },
                 )
             },
         )

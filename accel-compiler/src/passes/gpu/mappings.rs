@@ -34,7 +34,7 @@ pub fn usual(kernel: &Kernel, variant: &Variant) -> Mapping {
     // Few long iterations then still reach every core of the GPU.
     let is_long = kernel.schedule.grid.unrolled_length.is_none() && kernel.reductions().is_empty();
     let workgroup = if is_long && matches!(shape, Shape::Flat { .. }) {
-        WORKGROUP_SIZE / 4
+        WORKGROUP_SIZE / 2
     } else {
         WORKGROUP_SIZE
     };

@@ -14,7 +14,7 @@ use crate::passes::space::Space;
 
 /// The runtime's limit.
 const MOST_DIMENSIONS: usize = 6;
-/// In operations.
+/// In operations. Half as many are too much for a pixel's few channels.
 const MOST_REPEATED: f64 = 24.0;
 
 pub fn space(nest: &Nest, cx: &Context) -> Result<Space, Obstacle> {
@@ -105,7 +105,11 @@ fn is_rectangular(
             "one of its iterations may write what all the others read",
             "read that element before the loop",
         )
-    } else if !is_wanted && nest.is_short(inner.range) && cost(nest, before) > MOST_REPEATED {
+    } else if !is_wanted
+        && nest.is_short(inner.range)
+        && cost(nest, before)
+            > MOST_REPEATED / if nest.constant_trips(inner.range, 4).is_some() { 2.0 } else { 1.0 }
+    {
         ("it is too short to be worth repeating the statements before it", "mark it `parallel`")
     } else {
         return Ok(());

@@ -8,6 +8,7 @@ use super::mailbox::{Mailbox, delivery};
 use super::pipeline::{self, Signature};
 use super::self_test::{self, Subnormals};
 use super::source::{Source, Text, on_deep_stack};
+use super::specialised::Family;
 use super::{bindings, flushes};
 use crate::device::interface::Pipeline;
 use crate::device::switch::{self, Fault};
@@ -64,10 +65,14 @@ pub(super) fn compile(
             has_status: shader.has_status,
             mailbox: mailbox.map(|mailbox| mailbox.slots.clone()),
         };
-        let compiled =
+        let (general, module) =
             gpu.builder().compile(job.function.name, source, shader.workgroup_size, signature)?;
         let has_canary = gpu.device.needs(Workaround::Canary) && shader.has_loops;
-        Ok(Pipeline { raw: Box::new(compiled), has_canary, watches_flushes })
+        Ok(Pipeline {
+            raw: Box::new(Family::new(gpu, general, module, shader.workgroup_size)),
+            has_canary,
+            watches_flushes,
+        })
     })
 }
 

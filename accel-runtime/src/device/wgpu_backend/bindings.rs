@@ -115,6 +115,20 @@ impl Phase {
     }
 }
 
+/// Of a dispatch's parameters, those that a shader may take for constants. The driver must not know zero, a
+/// float, a negative number or the high half of anything: see the compiler's `driver_faults`.
+pub(super) fn sizes(dispatch: &Dispatch<'_>, params: &[u32]) -> Vec<Option<u32>> {
+    let Dispatch { job, piece, bindings, .. } = dispatch;
+    let mut is_size = vec![true, false, true, true, true, true];
+    is_size.extend((job.kernel.reductions > 0).then_some(false));
+    is_size.extend(piece.extents().iter().flat_map(|_| [true, false, true]));
+    is_size.extend(bindings.iter().map(|_| true));
+    is_size.extend(job.kernel.scalars.iter().flat_map(|param| [!param.ty.is_float(), false]));
+    is_size.extend([false, true, true, true, true]);
+    let size = |(&word, is_size): (&u32, bool)| (is_size && word < 1 << 31).then_some(word);
+    params.iter().zip(is_size).map(size).collect()
+}
+
 fn halves(bits: u64) -> [u32; 2] {
     [bits as u32, (bits >> 32) as u32]
 }

@@ -93,7 +93,7 @@ impl Mailbox {
             has_status: true,
             mailbox: None,
         };
-        let pipeline =
+        let (pipeline, _) =
             builder.compile("mailbox", Source::parse(wgsl()).ok()?, THREADS, signature).ok()?;
         let entries = [(0, &slots), (1, status)].map(|(binding, buffer)| wgpu::BindGroupEntry {
             binding,

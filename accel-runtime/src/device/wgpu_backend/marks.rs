@@ -10,9 +10,9 @@ use spirv::{Capability, Decoration, ExecutionMode, GlslStd450Op, Op};
 use super::connection::one_line;
 use super::float_controls::FloatControls;
 use super::source::{Source, UNMARKED};
+use super::spirv::{HEADER_WORDS, emit, instructions};
 use crate::kernel::reason::Reason;
 
-const HEADER_WORDS: usize = 5;
 const EXTENSION: &[u8; 24] = b"SPV_KHR_float_controls\0\0";
 
 pub(super) fn marked_spirv(
@@ -40,20 +40,6 @@ pub(super) fn marked_spirv(
     };
     let words = spv::write_vec(&source.module, &source.info, &options, Some(&entry));
     mark(&words.map_err(|error| Reason::Pipeline(one_line(&error.to_string())))?, controls)
-}
-
-/// Each instruction's opcode and all its words.
-fn instructions(module: &[u32]) -> impl Iterator<Item = (Option<Op>, &[u32])> {
-    let mut rest = &module[HEADER_WORDS..];
-    std::iter::from_fn(move || {
-        let first = *rest.first()?;
-        Some((Op::from_u32(first & 0xffff), rest.split_off(..(first >> 16).max(1) as usize)?))
-    })
-}
-
-fn emit(module: &mut Vec<u32>, op: Op, operands: &[u32]) {
-    module.push((operands.len() as u32 + 1) << 16 | op as u32);
-    module.extend(operands);
 }
 
 fn is_text(words: &[u32], text: &str) -> bool {

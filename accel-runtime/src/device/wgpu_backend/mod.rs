@@ -21,6 +21,8 @@ mod queue;
 mod receipts;
 mod self_test;
 mod source;
+mod specialised;
+mod spirv;
 mod time_loops;
 mod timestamps;
 mod transfer;

@@ -14,6 +14,7 @@ use crate::kernel::reason::Reason;
 /// The bytes that wgpu keeps track of.
 const MOST_IMMEDIATES: u32 = 256;
 
+#[derive(Clone)]
 pub(super) struct Compiled {
     pub raw: wgpu::ComputePipeline,
     pub layout: wgpu::BindGroupLayout,
@@ -49,13 +50,14 @@ impl Builder<'_> {
             && size <= self.device.limits.max_immediate_size.min(MOST_IMMEDIATES).into()
     }
 
+    /// Also gives the marked SPIR-V, if the adapter takes that.
     pub fn compile(
         &self,
         label: &str,
         source: Source<'_>,
         workgroup_size: u32,
         Signature { params_size, is_read_only, has_status, mailbox }: Signature,
-    ) -> Result<Compiled, Reason> {
+    ) -> Result<(Compiled, Option<Vec<u32>>), Reason> {
         let has_immediates = self.takes_immediates(params_size);
         let source = if has_immediates { source.with_immediates()? } else { source };
         let storage = is_read_only
@@ -65,9 +67,23 @@ impl Builder<'_> {
         let bindings = [Uniform].into_iter().chain(storage.map(|read_only| Storage { read_only }));
         let bindings: Vec<_> = bindings.skip(has_immediates.into()).collect();
         let immediate_size = if has_immediates { params_size as u32 } else { 0 };
-        let (raw, layout) =
+        let (raw, layout, module) =
             self.build(label, &source, workgroup_size, &bindings, immediate_size)?;
-        Ok(Compiled { raw, layout, params_size, has_immediates, has_status, mailbox })
+        Ok((Compiled { raw, layout, params_size, has_immediates, has_status, mailbox }, module))
+    }
+
+    /// A pipeline with the layout of one that has immediates, from an edited copy of its module.
+    pub fn relink(
+        &self,
+        like: &Compiled,
+        module: Vec<u32>,
+        workgroup_size: u32,
+    ) -> Option<wgpu::ComputePipeline> {
+        let link = |_: &wgpu::Device| {
+            let module = self.load_spirv(&module, workgroup_size);
+            self.link("specialised", &module, &like.layout, like.params_size as u32, None)
+        };
+        self.device.attempt(link).ok()
     }
 
     pub fn build(
@@ -77,24 +93,25 @@ impl Builder<'_> {
         workgroup_size: u32,
         bindings: &[BufferBindingType],
         immediate_size: u32,
-    ) -> Result<(wgpu::ComputePipeline, wgpu::BindGroupLayout), Reason> {
+    ) -> Result<(wgpu::ComputePipeline, wgpu::BindGroupLayout, Option<Vec<u32>>), Reason> {
         let entries: Vec<_> = bindings.iter().copied().zip(0..).map(layout_entry).collect();
-        let entry_point = if switch::get().strikes(Fault::Pipeline) { "missing" } else { "main" };
         let can_keep = self.device.raw.features().contains(wgpu::Features::PIPELINE_CACHE);
         let is_spoilt = switch::get().injects(Fault::Miscompile);
         let entry =
             Entry::new(self.info, Kind::Pipeline, (&source.wgsl, immediate_size, is_spoilt))
                 .filter(|_| can_keep);
         let attempt = self.device.attempt(|device| {
-            let module = self.load(source, workgroup_size)?;
+            let marked = self
+                .float_controls
+                .map(|controls| marks::marked_spirv(source, controls))
+                .transpose()?;
+            let module = match &marked {
+                Some(words) => self.load_spirv(words, workgroup_size),
+                None => self.load_wgsl(source),
+            };
             let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
                 label: None,
                 entries: &entries,
-            });
-            let pipeline_layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
-                label: None,
-                bind_group_layouts: &[Some(&layout)],
-                immediate_size,
             });
             let stored = entry.as_ref().and_then(Entry::read);
             let descriptor = wgpu::PipelineCacheDescriptor {
@@ -105,47 +122,65 @@ impl Builder<'_> {
             // SAFETY: by its key and checksum, the data is what `get_data` gave on this adapter.
             let cache =
                 entry.as_ref().map(|_| unsafe { device.create_pipeline_cache(&descriptor) });
-            let raw = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-                label: Some(label),
-                layout: Some(&pipeline_layout),
-                module: &module,
-                entry_point: Some(entry_point),
-                compilation_options: wgpu::PipelineCompilationOptions {
-                    zero_initialize_workgroup_memory: false,
-                    ..Default::default()
-                },
-                cache: cache.as_ref(),
-            });
+            let raw = self.link(label, &module, &layout, immediate_size, cache.as_ref());
             if let Some((entry, cache)) = entry.as_ref().zip(cache).filter(|_| stored.is_none()) {
                 cache.get_data().iter().for_each(|data| entry.write(data));
             }
-            Ok((raw, layout))
+            Ok((raw, layout, marked))
         });
         attempt.map_err(Reason::Pipeline)?
     }
 
-    fn load(&self, source: &Source<'_>, workgroup_size: u32) -> Result<wgpu::ShaderModule, Reason> {
+    fn link(
+        &self,
+        label: &str,
+        module: &wgpu::ShaderModule,
+        layout: &wgpu::BindGroupLayout,
+        immediate_size: u32,
+        cache: Option<&wgpu::PipelineCache>,
+    ) -> wgpu::ComputePipeline {
         let device = &self.device.raw;
-        let Some(controls) = self.float_controls else {
-            let source = wgpu::ShaderSource::Wgsl(source.wgsl.clone());
-            let descriptor = wgpu::ShaderModuleDescriptor { label: None, source };
-            let checks = wgpu::ShaderRuntimeChecks::unchecked();
-            // SAFETY: the caller of `launch` vouched that the shader stays inside its arrays, and
-            // its loops end if the user's do. A probe has no loops, and one thread for each pair.
-            return Ok(unsafe { device.create_shader_module_trusted(descriptor, checks) });
-        };
+        let entry_point = if switch::get().strikes(Fault::Pipeline) { "missing" } else { "main" };
+        let pipeline_layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+            label: None,
+            bind_group_layouts: &[Some(layout)],
+            immediate_size,
+        });
+        device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: Some(label),
+            layout: Some(&pipeline_layout),
+            module,
+            entry_point: Some(entry_point),
+            compilation_options: wgpu::PipelineCompilationOptions {
+                zero_initialize_workgroup_memory: false,
+                ..Default::default()
+            },
+            cache,
+        })
+    }
+
+    fn load_wgsl(&self, source: &Source<'_>) -> wgpu::ShaderModule {
+        let source = wgpu::ShaderSource::Wgsl(source.wgsl.clone());
+        let descriptor = wgpu::ShaderModuleDescriptor { label: None, source };
+        let checks = wgpu::ShaderRuntimeChecks::unchecked();
+        // SAFETY: the caller of `launch` vouched that the shader stays inside its arrays, and
+        // its loops end if the user's do. A probe has no loops, and one thread for each pair.
+        unsafe { self.device.raw.create_shader_module_trusted(descriptor, checks) }
+    }
+
+    fn load_spirv(&self, words: &[u32], workgroup_size: u32) -> wgpu::ShaderModule {
         let entry = wgpu::PassthroughShaderEntryPoint {
             name: "main".into(),
             workgroup_size: (workgroup_size, 1, 1),
         };
         let descriptor = wgpu::ShaderModuleDescriptorPassthrough {
             entry_points: vec![entry].into(),
-            spirv: Some(marks::marked_spirv(source, controls)?.into()),
+            spirv: Some(words.into()),
             ..Default::default()
         };
         // SAFETY: as above. naga validated the module, `check_limits` its features, and the marks
-        // ask only for what the driver reports or is known to honour.
-        Ok(unsafe { device.create_shader_module_passthrough(descriptor) })
+        // ask only for what the driver reports or is known to honour. A fixed parameter is one that each dispatch passes.
+        unsafe { self.device.raw.create_shader_module_passthrough(descriptor) }
     }
 }
 

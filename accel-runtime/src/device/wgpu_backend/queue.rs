@@ -7,8 +7,8 @@ use super::bindings::{Phase, StatusHead};
 use super::driver_faults::Workaround;
 use super::gpu::WgpuDevice;
 use super::mapping::wait;
-use super::pipeline::Compiled;
 use super::pool;
+use super::specialised::Family;
 use super::time_loops::Launch;
 use super::transfer::Engine;
 use crate::device::interface::{Buffer, Dispatch, Gpu, Queue, Receiver, Sender, binding_size};
@@ -162,22 +162,22 @@ impl Queue for Locked<'_> {
 
     fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<(), Reason> {
         let (WgpuDevice { device, status, pool, .. }, queue) = (self.gpu, &mut self.engine.queue);
-        let pipeline: &Compiled =
+        let family: &Family =
             dispatch.pipeline.raw.downcast_ref().expect("accel: bug: a pipeline of another device");
         let buffers =
             dispatch.bindings.iter().map(|binding| &*binding.buffer).chain(dispatch.partials);
         let arrays: Vec<_> =
             buffers.map(|buffer| (raw(buffer).clone(), buffer.size as u64)).collect();
         let bind_group =
-            lock(pool).bind_group(device, pipeline, [&queue.params_buffer, status], &arrays);
+            lock(pool).bind_group(device, &family.general, [&queue.params_buffer, status], &arrays);
         let is_timed = settings::keeps_timeline() && !dispatch.is_sample;
         let subject = is_timed.then(|| observer::get().launching()).flatten();
         let phases = Phase::all(dispatch, device.needs(Workaround::Canary))?.into_iter();
-        let commands = phases.map(|Phase { params, grid }| Command {
-            pipeline,
+        let commands = phases.enumerate().map(|(position, phase)| Command {
+            pipeline: family.member(self.gpu, dispatch, position, &phase),
             bind_group: bind_group.clone(),
-            params,
-            grid,
+            params: phase.params,
+            grid: phase.grid,
             subject,
         });
         let launch = Launch { kernel: dispatch.job.kernel, commands: commands.collect(), arrays };

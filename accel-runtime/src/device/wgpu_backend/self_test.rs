@@ -74,7 +74,7 @@ fn run_probe(gpu: &WgpuDevice, probe: &Probe) -> Result<bool, Reason> {
     pipeline::translate_if_asked(&source);
     let storage = |read_only| wgpu::BufferBindingType::Storage { read_only };
     let bindings = [storage(true), storage(false)];
-    let (pipeline, layout) =
+    let (pipeline, layout, _) =
         gpu.builder().build("gpu-test", &source, WORKGROUP_SIZE, &bindings, 0)?;
     // Polling without the lock could run the callback that another thread's transfer awaits.
     let mut answers = gpu.with_engine(|_| ask(&gpu.device, probe, &pipeline, &layout))?;

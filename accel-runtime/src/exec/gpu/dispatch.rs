@@ -67,7 +67,7 @@ pub(super) fn dispatch(
     let (mut totals, mut slowest, mut meanwhile) = (None::<Vec<u64>>, 0f32, Some(meanwhile));
     for index in 0..pieces {
         let start = is_timed.then(Instant::now);
-        let ReadyShader { shader, pipeline, is_sample, .. } = ready;
+        let ReadyShader { shader, pipeline, is_sample, is_trial, .. } = ready;
         let piece = split.task(index);
         let segments = piece.extents().iter().product();
         let partials = job
@@ -85,6 +85,7 @@ pub(super) fn dispatch(
             partials,
             budget,
             is_sample,
+            is_trial,
             is_awaited,
         })?;
         if !is_awaited {
@@ -129,6 +130,7 @@ pub(super) fn trial(
 ) -> Result<Option<Vec<u64>>, Reason> {
     queue.round_trip()?;
     let start = Instant::now();
+    let ready = ReadyShader { is_trial: true, ..ready };
     let totals = dispatch(gpu, queue, job, ready, bindings, |_| Ok(()))?;
     if !ready.is_awaited(job) {
         queue.round_trip()?;

@@ -130,10 +130,12 @@ impl Segments {
             parts = parts.min(MOST_SCANNED_PARTS);
         }
         // More stages cost launches, and a second reading of what a scan or a later loop loads.
-        if self.stages.is_none()
-            || workgroups * WORKGROUP >= FULL / if self.scans { 8 } else { 2 }
-            || parts < 4
-        {
+        let enough = match self.stages {
+            _ if self.scans => FULL / 8,
+            Some(2) if segments.saturating_mul(length) >= 256 * PLENTY => PLENTY,
+            _ => FULL / 2,
+        };
+        if self.stages.is_none() || workgroups * WORKGROUP >= enough || parts < 4 {
             parts = 1;
         }
         Some(self.cut(length, width, parts))

@@ -77,9 +77,9 @@ impl Prospect {
                 slot.get_or_init(|| tiled().map(|tiled| &*Box::leak(Box::new(tiled))));
             };
             if is_eager {
-                compile()
+                compile();
             } else {
-                background::start(compile)
+                background::start(compile);
             }
             // The thread may be busy with something else, and asking it costs a lock.
             self.seconds = 0.9 * PATIENCE;

@@ -81,7 +81,7 @@ impl Tiled {
             };
             builder.compile("time steps", source, shader.workgroup_size, signature)
         });
-        Some(Self { pipeline: compiled.ok()?, shader, sources: cycle.sources.clone() })
+        Some(Self { pipeline: compiled.ok()?.0, shader, sources: cycle.sources.clone() })
     }
 
     /// The launches that one pair of dispatches stands for.
