@@ -126,7 +126,8 @@ fn long_functions_get_kernels_up_to_the_limits_and_verdicts_beyond() {
     let (_turn, toolchain) = toolchain();
     let cases = [
         (Shape::Arms, 100, "kernel, 1-D", 1),
-        (Shape::Loops, 15, "kernel, 1-D", 15),
+        // The first two are fused.
+        (Shape::Loops, 15, "kernel, 1-D", 14),
         (Shape::Arms, 410, "`match` arms nest over 400 deep", 0),
         (Shape::Branches, 1000, "the function's syntax nests over 400 deep", 0),
         (Shape::Helper, 410, "the syntax of `helper` nests over 400 deep", 0),

@@ -8,6 +8,7 @@ mod child;
 mod faults;
 mod flaws;
 mod floor;
+mod specialised;
 mod spot_checks;
 #[path = "../support/mod.rs"]
 mod support;

@@ -377,31 +377,3 @@ fn gathered_rows_are_added_to_a_row_in_order() {
         filled(bags * w, |sums| gather(sums, &table, &starts, &ids, w))
     });
 }
-
-#[test]
-fn a_search_in_batches_ends_at_its_first_find() {
-    #[accel::kernels(strict)]
-    fn find(at: &mut [u32], sums: &mut [u32], ids: &[u32], table: &[u32]) {
-        for i in 0..at.len() {
-            let own = &ids[i..i + ids[i] as usize % 23];
-            at[i] = own.iter().position(|&id| table[id as usize] == 0).map_or(99, |at| at as u32);
-            for &id in &ids[i..] {
-                if id as usize >= table.len() {
-                    break;
-                }
-                sums[i] += table[id as usize];
-            }
-        }
-    }
-    // Each id beyond the table follows one that ends the search.
-    let mut ids: Vec<u32> = (0..400).map(|i| 1 + i * 7 % 40).collect();
-    for at in (13..390).step_by(17) {
-        ids[at..at + 2].copy_from_slice(&[0, 23 << 20]);
-    }
-    let table: Vec<u32> = (0..41).collect();
-    same_everywhere("find", "a thread", || {
-        let (mut at, mut sums) = (vec![0; 300], vec![1; 300]);
-        find(&mut at, &mut sums, &ids, &table);
-        (at, sums)
-    });
-}

@@ -1,7 +1,7 @@
 //! An inner loop with several trips written out so that their loads are in flight together.
 //!
 //! A branch would keep them apart. So a failed check only points the rest of its trip's loads at the start
-//! of their buffers, and the thread gives up at the end of the batch. It takes an exit there too.
+//! of their buffers, and the thread gives up at the end of the batch.
 
 use super::scalars::register;
 use super::writer::Writer;
@@ -60,46 +60,19 @@ impl Writer<'_> {
         if has_checks {
             out.line("var has_failed = false;");
         }
-        let exit = each.body.iter().enumerate().find_map(|(at, statement)| match statement {
-            Stmt::If { condition, then, .. } => Some((at, *condition, then.split_last()?)),
-            _ => None,
-        });
-        let report = if has_checks { "has_failed |= is_real & !is_sound;" } else { "" };
-        if exit.is_some() {
-            self.charge_trips(each.label, trips, out);
-            out.line("var has_left = false;");
-        }
         self.position.borrow_mut().is_speculative = is_speculative;
         for trip in 0..trips {
             out.line(format!("{{\nlet {name} = c{index} + {trip};"));
             if is_speculative {
                 let is_real = left.map_or("true".to_owned(), |left| format!("{left} > {trip}"));
-                out.line(format!("var is_real = {is_real};\nvar is_sound = is_real;"));
+                out.line(format!("let is_real = {is_real};\nvar is_sound = is_real;"));
             }
-            let mut rest = &each.body[..];
-            // The loads do not wait for the earlier trips' tests.
-            if let Some((at, condition, (_, effects))) = exit {
-                out.line("is_real &= !has_left;");
-                self.block(&each.body[..at], Some(each.label), out);
-                let test = self.whole(condition);
-                out.line(format!(
-                    "{report}\n{{\nlet is_real = is_real & {test};\nhas_left |= is_real;"
-                ));
-                self.block(effects, Some(each.label), out);
-                out.line(format!("}}\nis_real &= !{test};\nis_sound &= !{test};"));
-                rest = &each.body[at + 1..];
-            }
-            self.block(rest, Some(each.label), out);
-            out.line(format!("{report}\n}}"));
+            self.block(&each.body, Some(each.label), out);
+            out.line(if has_checks { "has_failed |= is_real & !is_sound;\n}" } else { "}" });
         }
         self.position.borrow_mut().is_speculative = false;
         if has_checks {
             out.line("if has_failed { status[0] = 1u; return; }");
-        }
-        if let Some((_, _, (jump, _))) = exit {
-            out.line("if has_left {");
-            self.block(std::slice::from_ref(jump), Some(each.label), out);
-            out.line("}");
         }
     }
 }

@@ -76,11 +76,11 @@ impl Builder<'_> {
     pub fn relink(
         &self,
         like: &Compiled,
-        module: Vec<u32>,
+        module: &[u32],
         workgroup_size: u32,
     ) -> Option<wgpu::ComputePipeline> {
         let link = |_: &wgpu::Device| {
-            let module = self.load_spirv(&module, workgroup_size);
+            let module = self.load_spirv(module, workgroup_size);
             self.link("specialised", &module, &like.layout, like.params_size as u32, None)
         };
         self.device.attempt(link).ok()

@@ -1,6 +1,7 @@
 //! The `Queue` trait on a device whose engine is locked.
 
 use std::ops::Range;
+use std::time::Instant;
 
 use super::batches::Command;
 use super::bindings::{Phase, StatusHead};
@@ -8,7 +9,7 @@ use super::driver_faults::Workaround;
 use super::gpu::WgpuDevice;
 use super::mapping::wait;
 use super::pool;
-use super::specialised::Family;
+use super::specialised::{Choice, Family};
 use super::time_loops::Launch;
 use super::transfer::Engine;
 use crate::device::interface::{Buffer, Dispatch, Gpu, Queue, Receiver, Sender, binding_size};
@@ -172,16 +173,30 @@ impl Queue for Locked<'_> {
             lock(pool).bind_group(device, &family.general, [&queue.params_buffer, status], &arrays);
         let is_timed = settings::keeps_timeline() && !dispatch.is_sample;
         let subject = is_timed.then(|| observer::get().launching()).flatten();
-        let phases = Phase::all(dispatch, device.needs(Workaround::Canary))?.into_iter();
-        let commands = phases.enumerate().map(|(position, phase)| Command {
-            pipeline: family.member(self.gpu, dispatch, position, &phase),
+        let phases = Phase::all(dispatch, device.needs(Workaround::Canary))?;
+        let Choice { pipelines, trial } =
+            family.choose(self.gpu, dispatch, &phases).unwrap_or_default();
+        let commands = phases.into_iter().enumerate().map(|(at, Phase { params, grid })| Command {
+            pipeline: pipelines.get(at).unwrap_or(&family.general),
             bind_group: bind_group.clone(),
-            params: phase.params,
-            grid: phase.grid,
+            params,
+            grid,
             subject,
         });
         let launch = Launch { kernel: dispatch.job.kernel, commands: commands.collect(), arrays };
-        lock(&self.gpu.time_loops).launch(&mut self.gpu.context(self.engine), dispatch, launch)
+        let Some(trial) = trial else {
+            return lock(&self.gpu.time_loops).launch(
+                &mut self.gpu.context(self.engine),
+                dispatch,
+                launch,
+            );
+        };
+        self.round_trip()?;
+        let start = Instant::now();
+        self.gpu.context(self.engine).push(launch.commands)?;
+        self.round_trip()?;
+        family.note_trial(trial, start.elapsed());
+        Ok(())
     }
 
     fn submit_if_due(&mut self, work: f32) -> Result<(), Reason> {

@@ -1,10 +1,11 @@
 //! Compiles a busy shader again with its sizes as constants.
 //!
 //! The driver can then divide by multiplying, unroll loops and drop the tests of a round's end. Only integers
-//! are fixed, so the bits stay the same.
+//! are fixed, so the bits stay the same. It may also unroll too much, so the copy is timed before it is kept.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
 
 use super::bindings::{self, Phase};
 use super::gpu::WgpuDevice;
@@ -19,17 +20,22 @@ use crate::support::{background, lock};
 const PATIENCE: f32 = 0.03;
 /// A fast GPU's operations a second.
 const RATE: f32 = 4e12;
-/// In operations. A shorter dispatch takes as long as the host needs to queue it.
-const LEAST_WORK: f32 = 1e7;
+/// In operations. A shorter dispatch cannot be timed from the host.
+const LEAST_WORK: f32 = 4e7;
+/// The general shader and the copy take turns.
+const TRIALS: usize = 8;
 /// For one shader.
 const MOST_SHAPES: usize = 64;
-const MOST_COPIES: usize = 16;
+const MOST_COPIES: usize = 8;
+
+/// For each phase, the parameters that may be fixed and have been the same in all dispatches.
+type Steady = Vec<Vec<Option<u32>>>;
 
 /// A pipeline, and the copies that have been made of it.
 pub(super) struct Family {
     pub general: Compiled,
     /// Absent unless it may have copies.
-    module: Option<Arc<[u32]>>,
+    module: Option<Vec<u32>>,
     workgroup_size: u32,
     shapes: Mutex<Shapes>,
 }
@@ -40,13 +46,27 @@ struct Shapes {
     copies: usize,
 }
 
-/// The dispatches with one grid.
+/// The dispatches with the same extents and grids.
+#[derive(Default)]
 struct Shape {
-    /// The parameters that may be fixed, and have been the same in all of them.
-    steady: Vec<Option<u32>>,
+    steady: Steady,
     seconds: f32,
-    /// Set once a copy for these has been asked for.
-    copy: Option<Arc<OnceLock<Option<&'static Compiled>>>>,
+    /// Set once a copy has been asked for. It has a pipeline for each phase.
+    copy: Option<Arc<OnceLock<Option<&'static [Compiled]>>>>,
+    times: Vec<Duration>,
+}
+
+/// What a dispatch is to run.
+#[derive(Default)]
+pub(super) struct Choice {
+    /// One for each phase, or none for the general pipeline.
+    pub pipelines: &'static [Compiled],
+    /// Set if the dispatch is to be timed.
+    pub trial: Option<Trial>,
+}
+
+pub(super) struct Trial {
+    shape: u64,
 }
 
 impl Family {
@@ -58,76 +78,98 @@ impl Family {
     ) -> Self {
         // Other drivers have not been tried.
         let may_copy = general.has_immediates && switch::get().specialises(gpu.is_trusted());
-        let module = module.filter(|_| may_copy).map(Arc::from);
+        let module = module.filter(|_| may_copy);
         Self { general, module, workgroup_size: threads, shapes: Mutex::default() }
     }
 
-    /// The pipeline for the phase at this position among a dispatch's.
-    pub fn member(
+    pub fn choose(
         &'static self,
         gpu: &'static WgpuDevice,
         dispatch: &Dispatch<'_>,
-        position: usize,
-        phase: &Phase,
-    ) -> &'static Compiled {
-        let is_eager = switch::get().specialises_at_once;
-        let is_long = dispatch.job.work >= LEAST_WORK && phase.grid != [1, 1];
-        // A trial compares shaders of which only one could have a copy.
-        let is_wanted = (is_long || is_eager) && !dispatch.is_sample && !dispatch.is_trial;
-        let Some(module) = self.module.as_ref().filter(|_| is_wanted) else { return &self.general };
+        phases: &[Phase],
+    ) -> Option<Choice> {
+        let (job, is_eager) = (dispatch.job, switch::get().specialises_at_once);
+        // The autotuner compares shaders of which only one could have a copy.
+        let is_wanted =
+            (job.work >= LEAST_WORK || is_eager) && !dispatch.is_sample && !dispatch.is_trial;
+        let module = self.module.as_deref().filter(|_| is_wanted)?;
 
         let Shapes { all, copies } = &mut *lock(&self.shapes);
         if all.len() == MOST_SHAPES {
             all.retain(|_, shape| shape.copy.is_some());
         }
-        let key = hash((position, phase.grid, dispatch.piece.extents()));
-        let shape = all.entry(key).or_insert_with(|| Shape {
-            steady: bindings::sizes(dispatch, &phase.params),
-            seconds: 0.0,
-            copy: None,
-        });
-        shape.note(&phase.params, dispatch.job.work / RATE);
+        let key = hash((phases.len(), phases[0].grid, dispatch.piece.extents()));
+        let shape = all.entry(key).or_default();
+        shape.note(dispatch, phases);
         if shape.copy.is_none() && *copies < MOST_COPIES && (is_eager || shape.seconds > PATIENCE) {
             let slot = Arc::new(OnceLock::new());
-            let (own, module, steady) =
-                (Arc::clone(&slot), Arc::clone(module), shape.steady.clone());
-            let compile = move || _ = own.set(self.copy(gpu, &module, &steady));
+            let (own, steady) = (Arc::clone(&slot), shape.steady.clone());
+            let compile = move || _ = own.set(self.copy(gpu, module, &steady));
+            // The thread may be busy with something else, and asking it costs a lock.
+            shape.seconds = 0.9 * PATIENCE;
             if is_eager {
-                compile();
-            } else if !background::start(compile) {
-                shape.seconds = 0.9 * PATIENCE;
-                return &self.general;
+                compile()
+            } else {
+                background::start(compile).then_some(())?
             }
             (shape.copy, *copies) = (Some(slot), *copies + 1);
         }
-        let copy = shape.copy.as_ref().and_then(|slot| *slot.get()?);
-        if copy.is_some() && position == 0 {
-            dispatch.job.kernel.state.specialised_runs.fetch_add(1, Relaxed);
-        }
-        copy.unwrap_or(&self.general)
+
+        let pipelines = (*shape.copy.as_ref()?.get()?)?;
+        let trial = (!is_eager && shape.times.len() < TRIALS).then_some(Trial { shape: key });
+        let is_taken =
+            if trial.is_some() { shape.times.len() % 2 == 1 } else { is_eager || shape.has_won() };
+        job.kernel.state.specialised_runs.fetch_add(is_taken.into(), Relaxed);
+        Some(Choice { pipelines: if is_taken { pipelines } else { &[] }, trial })
     }
 
-    /// It has the same layout, and so takes the same bind groups.
+    pub fn note_trial(&self, Trial { shape }: Trial, time: Duration) {
+        lock(&self.shapes).all.entry(shape).and_modify(|shape| shape.times.push(time));
+    }
+
+    /// Its pipelines have the same layout, and so take the same bind groups.
     fn copy(
         &self,
         gpu: &WgpuDevice,
         module: &[u32],
-        steady: &[Option<u32>],
-    ) -> Option<&'static Compiled> {
-        let module = spirv::with_fixed_parameters(module, steady);
-        let raw = gpu.builder().relink(&self.general, module, self.workgroup_size)?;
-        Some(Box::leak(Box::new(Compiled { raw, ..self.general.clone() })))
+        steady: &Steady,
+    ) -> Option<&'static [Compiled]> {
+        let phase = |values: &Vec<_>| {
+            if values.is_empty() {
+                return Some(self.general.clone());
+            }
+            let module = spirv::with_fixed_parameters(module, values);
+            let raw = gpu.builder().relink(&self.general, &module, self.workgroup_size)?;
+            Some(Compiled { raw, ..self.general.clone() })
+        };
+        Some(steady.iter().map(phase).collect::<Option<Vec<_>>>()?.leak())
     }
 }
 
 impl Shape {
     /// A parameter that differs is never fixed again, and any copy that has it is given up.
-    fn note(&mut self, params: &[u32], seconds: f32) {
-        for (steady, &word) in self.steady.iter_mut().zip(params) {
-            if steady.take_if(|known| *known != word).is_some() {
-                (self.seconds, self.copy) = (0.0, None);
+    fn note(&mut self, dispatch: &Dispatch<'_>, phases: &[Phase]) {
+        if self.steady.len() != phases.len() {
+            // A last workgroup that only combines the others' results would gain nothing.
+            let sizes = |(at, phase): (usize, &Phase)| match at > 0 && phase.grid == [1, 1] {
+                true => Vec::new(),
+                false => bindings::sizes(dispatch, &phase.params),
+            };
+            *self =
+                Self { steady: phases.iter().enumerate().map(sizes).collect(), ..Self::default() };
+        }
+        for (steady, phase) in self.steady.iter_mut().zip(phases) {
+            for (known, &word) in steady.iter_mut().zip(&phase.params) {
+                if known.take_if(|known| *known != word).is_some() {
+                    (self.seconds, self.copy, self.times) = Default::default();
+                }
             }
         }
-        self.seconds += seconds;
+        self.seconds += dispatch.job.work / RATE;
+    }
+
+    fn has_won(&self) -> bool {
+        let [general, copy] = [0, 1].map(|first| self.times.iter().skip(first).step_by(2).min());
+        copy < general
     }
 }

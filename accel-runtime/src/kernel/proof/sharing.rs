@@ -157,7 +157,10 @@ impl Segments {
         let one_round = length.div_ceil(self.items.into()).next_power_of_two().min(WORKGROUP);
         let for_threads = |threads: u64| threads.div_ceil(segments).next_power_of_two();
         match self.layout {
-            Layout::Along if self.is_ragged => one_round,
+            // Most segments should fill their rounds.
+            Layout::Along if self.is_ragged => {
+                (1 << (length * 2 / (3 * u64::from(self.items))).max(1).ilog2()).min(WORKGROUP)
+            }
             Layout::Along => {
                 let wanted = if self.keeps_rows {
                     WORKGROUP

@@ -224,7 +224,8 @@ impl<'a> Rounds<'a> {
 
     pub fn in_groups(self, out: &mut Text, each: impl Fn(std::ops::Range<u32>, &mut Text)) {
         for first in self.items().step_by(GROUP as usize) {
-            out.line(if first == 0 || self.is_full {
+            // A branch would keep a gather's dependent loads from overlapping.
+            out.line(if first == 0 || self.is_full || self.segments.of.sharing.is_ragged {
                 "{".to_owned()
             } else {
                 format!("if span > {} {{", self.offset(first))

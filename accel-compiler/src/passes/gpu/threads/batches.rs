@@ -17,33 +17,16 @@ pub fn is_harmless(nest: &Nest, value: Value) -> bool {
     }
 }
 
-/// Whether it is a test that leaves the loop after some assignments. Later trips can then run with no effect.
-fn is_exit(nest: &Nest, statement: &Stmt) -> bool {
-    let Stmt::If { then, otherwise, .. } = statement else { return false };
-    let [effects @ .., Stmt::Break(_)] = &then[..] else { return false };
-    let is_plain = |own: &Stmt| match *own {
-        Stmt::Let(value) => is_harmless(nest, value) && nest.access(own).is_none(),
-        _ => matches!(own, Stmt::Assign(..)),
-    };
-    otherwise.is_empty() && effects.iter().all(is_plain)
-}
-
-/// For a loop with no branches but one exit.
+/// For a loop with no branches.
 pub fn of(kernel: &Kernel, nest: &Nest, each: &For) -> Option<Batch> {
     // Where data sets the length, neighbouring threads would all wait for each other's last few trips.
     // The guards of `exact` would object to what the padding computes.
-    let is_ragged = [each.range.start, each.range.end].iter().any(|&end| !nest.is_arithmetic(end));
-    let exits = each.body.iter().filter(|own| is_exit(nest, own)).count();
-    let is_padded = (is_ragged || exits > 0) && kernel.origin.floats != Floats::Exact;
-    let follows_data =
-        |value| nest.parts_of(vec![value]).into_iter().any(|it| matches!(nest.op(it), Op::Read(_)));
-    let may_exit =
-        exits == 1 && is_padded && !nest.accesses(&each.body).any(|(at, _)| follows_data(at.index));
+    let is_padded = [each.range.start, each.range.end].iter().any(|&end| !nest.is_arithmetic(end))
+        && kernel.origin.floats != Floats::Exact;
     let may_store = !is_padded && each.body.checks().next().is_none();
     let is_plain = |statement: &Stmt| match *statement {
         Stmt::Store(ref to, _) => may_store && nest.arrays[to.array].storage == Storage::Host,
         Stmt::Let(value) => is_harmless(nest, value),
-        Stmt::If { .. } => may_exit && is_exit(nest, statement),
         _ => matches!(statement, Stmt::Assign(..) | Stmt::Check(..)),
     };
     let can_batch = statements(&each.body).len() <= LONGEST_BODY
@@ -54,6 +37,6 @@ pub fn of(kernel: &Kernel, nest: &Nest, each: &For) -> Option<Batch> {
         && each.body.iter().all(is_plain)
         && !nest.arrays_in(&each.body, false).is_empty();
     // A loop that stores is most likely a recurrence, with few threads and so few loads in flight.
-    let is_long = is_padded && is_ragged || each.body.stores().next().is_some();
+    let is_long = is_padded || each.body.stores().next().is_some();
     can_batch.then_some(Batch { trips: if is_long { 8 } else { 4 }, is_padded })
 }
