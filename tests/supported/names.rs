@@ -26,6 +26,7 @@ answers! {
     std_comes_before_a_polyfill 6;
     an_overridden_ne_within_a_tuple 1;
     a_closure_that_unread_code_calls 44;
+    a_type_that_only_another_loop_takes 44;
     a_type_that_dead_code_fixes 44;
     a_clone_that_is_no_copy 7;
     a_deref_mut_that_counts 4;
@@ -193,6 +194,13 @@ mod cases {
     pub fn a_closure_that_unread_code_calls() -> Vec<u32> {
         let base = || 150;
         black_box(String::from_utf8(Vec::from_iter([base()])).is_ok());
+        (0..99).map(|_| (base() << 1) as u32).collect()
+    }
+
+    pub fn a_type_that_only_another_loop_takes() -> Vec<u32> {
+        let base = || 150;
+        let bytes = (0..base()).collect();
+        black_box(String::from_utf8(bytes).is_ok());
         (0..99).map(|_| (base() << 1) as u32).collect()
     }
 

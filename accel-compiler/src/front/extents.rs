@@ -48,7 +48,7 @@ impl<'f> Extents<'f> {
         }
         let roots = function.body.marked.values().filter_map(|marked| match marked {
             Marked::Root(root) => Some(&root.expr),
-            Marked::Operand(_) => None,
+            Marked::Operand { .. } => None,
         });
         let operands = roots.flat_map(Expr::all).filter_map(|expr| match &*expr.kind {
             Kind::Operand(node, inner, _) => Some((*node, inner)),

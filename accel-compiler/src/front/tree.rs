@@ -92,8 +92,13 @@ impl Body {
 #[expect(clippy::large_enum_variant, reason = "a body has few, and they never move")]
 pub enum Marked {
     Root(Root),
-    /// The variables that an operand of a loop's header names.
-    Operand(Vec<BindingId>),
+    /// An operand of a loop's header.
+    Operand {
+        /// Those that it names.
+        variables: Vec<BindingId>,
+        /// The type variables that a launch which takes it compares with rustc's types.
+        confirmed: BTreeSet<usize>,
+    },
 }
 
 /// A loop, or a call that consumes an iterator.

@@ -112,8 +112,9 @@ impl Infer<'_> {
         if ty.is_iterator() || is_place && ty.scalar().is_none() && !ty.is_variable() {
             return inner;
         }
-        self.operands.push(ty);
-        self.marked.insert(node, Marked::Operand(self.variables_in(&group.expr)));
+        self.operands.push((node, ty));
+        let variables = self.variables_in(&group.expr);
+        self.marked.insert(node, Marked::Operand { variables, confirmed: Default::default() });
         Expr { kind: Kind::Operand(node, inner.clone(), is_place).into(), ..inner }
     }
 

@@ -26,6 +26,11 @@ impl Infer<'_> {
                 root.confirmed = self.variables_of(&self.types_taken_by(root));
             }
         }
+        for (node, ty) in &self.operands {
+            if let Some(Marked::Operand { confirmed, .. }) = marked.get_mut(node) {
+                *confirmed = self.variables_of(std::slice::from_ref(ty));
+            }
+        }
         self.marked = marked;
         guessed
     }
@@ -47,7 +52,7 @@ impl Infer<'_> {
         let named = root.mentions.iter().filter(|(_, [inside, _])| *inside > 0);
         let (mut variables, mut known): (Vec<BindingId>, _) =
             (named.map(|&(id, _)| id).collect(), 0);
-        let mut types = [&self.operands[..], std::slice::from_ref(&root.expr.ty)].concat();
+        let mut types = vec![root.expr.ty.clone()];
         while let Some(&id) = variables.get(known) {
             match self.bindings[id].closure.as_ref().map(|closure| &*closure.kind) {
                 Some(Kind::Closure(closure)) => {

@@ -73,7 +73,7 @@ struct Infer<'p> {
     /// The types that code which we cannot read has seen.
     exposed: Vec<Ty>,
     /// Those of the values that the host evaluates for a kernel.
-    operands: Vec<Ty>,
+    operands: Vec<(NodeId, Ty)>,
     strays: Vec<Expr>,
     receivers: Vec<Expr>,
 }

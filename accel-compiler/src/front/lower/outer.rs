@@ -2,7 +2,7 @@
 
 use super::{Flow, Lower, Place, Stop, Val};
 use crate::diagnostic::{Obstacle, advice};
-use crate::front::tree::Expr;
+use crate::front::tree::{Expr, Marked};
 use crate::front::types::{Head, Ty};
 use crate::ir::capture::{BindingId, Path, Pointer, Root, Step};
 use crate::ir::{Home, Input, InputId, Op, Scalar, Value, VarId, Variable};
@@ -56,6 +56,9 @@ impl Lower<'_> {
         }
         self.rule_out_destructor(&ty)?;
         self.captures.operands.push(node);
+        if let Some(Marked::Operand { confirmed, .. }) = self.host.marked.get(&node) {
+            self.confirmed.extend(confirmed);
+        }
         Ok(Place::Outer(Path::new(Root::Operand(node)), ty))
     }
 

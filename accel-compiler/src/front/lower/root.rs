@@ -95,7 +95,7 @@ fn can_borrow_at_once(
 ) -> Result<(), Obstacle> {
     let written = written_variables(nest, captures);
     let mut named = own.operands.iter().flat_map(|node| match body.marked.get(node) {
-        Some(Marked::Operand(variables)) => &**variables,
+        Some(Marked::Operand { variables, .. }) => &**variables,
         _ => &[],
     });
     match named.find(|&&id| written.iter().any(|&root| body.may_borrow(id, root))) {
