@@ -128,7 +128,7 @@ fn staggered_fields_that_are_updated_in_place_are_tiled() {
             }
             for y in 1..h - 1 {
                 for x in 1..w - 1 {
-                    if e[y * w + x] % 5 > 0 {
+                    if e[y * w + x] % 5 > 1 {
                         e[y * w + x] = mix(m[(y - 1) * (w - 1) + x], m[y * (w - 1) + x - 1]);
                     }
                 }

@@ -9,13 +9,18 @@ use crate::back::Text;
 use crate::ir::{Batch, Binary, For, Stmt, number};
 
 impl Writer<'_> {
-    /// Loads and checks, where a failed check only keeps the later loads in bounds.
-    pub(super) fn speculative_block(&self, block: &[Stmt], out: &mut Text) {
+    /// Loads and checks, where a failed check only keeps the later loads in bounds. All go to the start of
+    /// their buffers unless `is_wanted` holds.
+    pub(super) fn speculative_block(
+        &self,
+        block: &[Stmt],
+        is_wanted: Option<&str>,
+        out: &mut Text,
+    ) {
         let has_checks = block.iter().any(|statement| matches!(statement, Stmt::Check(..)));
-        if has_checks {
-            out.line("var is_sound = true;");
-        }
-        self.position.borrow_mut().is_speculative = has_checks;
+        let start = is_wanted.or(has_checks.then_some("true"));
+        start.iter().for_each(|start| out.line(format!("var is_sound = {start};")));
+        self.position.borrow_mut().is_speculative = start.is_some();
         self.block(block, None, out);
         self.position.borrow_mut().is_speculative = false;
     }

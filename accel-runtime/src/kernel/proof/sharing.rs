@@ -157,9 +157,10 @@ impl Segments {
         let one_round = length.div_ceil(self.items.into()).next_power_of_two().min(WORKGROUP);
         let for_threads = |threads: u64| threads.div_ceil(segments).next_power_of_two();
         match self.layout {
-            // Most segments should fill their rounds.
+            // More threads coalesce better, and fewer fill more of their rounds.
             Layout::Along if self.is_ragged => {
-                (1 << (length * 2 / (3 * u64::from(self.items))).max(1).ilog2()).min(WORKGROUP)
+                let threads = ((length + length / 2).isqrt() / 2).max(length / 16);
+                1 << threads.clamp(1, WORKGROUP).ilog2()
             }
             Layout::Along => {
                 let wanted = if self.keeps_rows {

@@ -68,10 +68,18 @@ impl<'a> Rounds<'a> {
         let (counters, place): (String, _) =
             (each.axes.iter().enumerate().map(counter).collect(), self.place());
         for (Fetch { load, block, .. }, _) in &each.fetches {
-            let head =
-                format!("fetch{}(at: {place}) -> {}", number(*load), register(writer.kept(*load)));
+            let head = format!(
+                "fetch{}(at: {place}, is_wanted: bool) -> {}",
+                number(*load),
+                register(writer.kept(*load))
+            );
             segments.open_function(&head, &counters, out);
-            writer.speculative_block(block, out);
+            // Many short segments would each load a cache line for their padding.
+            writer.speculative_block(
+                block,
+                segments.of.sharing.is_ragged.then_some("is_wanted"),
+                out,
+            );
             out.line(format!("return {};\n}}", writer.value_name(*load)));
         }
         let mut parameters = format!("at: {place}");
@@ -250,7 +258,10 @@ impl<'a> Rounds<'a> {
     ) {
         let load = number(fetch.0.load);
         items.for_each(|item| {
-            out.line(format!("{keyword}{} = fetch{load}(at{item});", Self::loaded(fetch, item)))
+            out.line(format!(
+                "{keyword}{} = fetch{load}(at{item}, has{item});",
+                Self::loaded(fetch, item)
+            ))
         });
     }
 
