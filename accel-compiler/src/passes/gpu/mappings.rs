@@ -31,9 +31,11 @@ pub fn usual(kernel: &Kernel, variant: &Variant) -> Mapping {
     } else {
         Shape::Segments
     };
-    // Few long iterations then still reach every core of the GPU.
+    // Few long iterations then reach more of the GPU's cores. Neighbours that gather should share a cache.
+    let gathers =
+        || kernel.nest.accesses(&variant.body).any(|(at, _)| !kernel.nest.is_arithmetic(at.index));
     let is_long = kernel.schedule.grid.unrolled_length.is_none() && kernel.reductions().is_empty();
-    let workgroup = if is_long && matches!(shape, Shape::Flat { .. }) {
+    let workgroup = if is_long && matches!(shape, Shape::Flat { .. }) && !gathers() {
         WORKGROUP_SIZE / 2
     } else {
         WORKGROUP_SIZE
