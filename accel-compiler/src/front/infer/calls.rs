@@ -198,6 +198,7 @@ impl Infer<'_> {
             }
             Demand::Collects(whole, item) => {
                 let whole = known(&self.table, whole)?;
+                self.exposed.extend((whole.head != Head::Vec).then(|| item.clone()));
                 ((whole.head == Head::Vec).then(|| whole.inner().clone()), item)
             }
             Demand::Extends(whole, item) => {

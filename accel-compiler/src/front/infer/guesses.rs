@@ -2,6 +2,7 @@
 //! cannot read may, so there the default is a guess, which a kernel may use only if it is confirmed.
 
 use super::Infer;
+use crate::front::program::Demand;
 use crate::front::tree::{Kind, Marked, Root};
 use crate::front::types::{Head, Ty};
 use crate::ir::capture::BindingId;
@@ -16,6 +17,14 @@ impl Infer<'_> {
 
     /// The type variables that unread code may have solved. Each root learns which its launch confirms.
     pub(super) fn guesses(&mut self) -> BTreeSet<usize> {
+        // Whatever fixes a collection's type fixes that of its items.
+        for demand in &self.pending {
+            if let Demand::Collects(_, item) | Demand::Extends(_, item) | Demand::Yields(_, item) =
+                demand
+            {
+                self.exposed.push(item.clone());
+            }
+        }
         let guessed = self.variables_of(&self.exposed);
         let mut marked = std::mem::take(&mut self.marked);
         for found in marked.values_mut().filter(|_| !guessed.is_empty()) {
