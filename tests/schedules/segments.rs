@@ -377,3 +377,39 @@ fn gathered_rows_are_added_to_a_row_in_order() {
         filled(bags * w, |sums| gather(sums, &table, &starts, &ids, w))
     });
 }
+
+#[test]
+fn a_rows_running_sum_ends_on_its_total() {
+    #[accel::kernels]
+    fn in_one_nest(a: &[f32], picks: &mut [f32], w: usize) {
+        for (row, pick) in a.chunks_exact(w).zip(picks) {
+            let (total, mut so_far): (f32, _) = (row.iter().sum(), 0.0);
+            for (x, weight) in row.iter().enumerate() {
+                so_far += weight;
+                if so_far >= total {
+                    *pick = x as f32;
+                    break;
+                }
+            }
+        }
+    }
+    #[accel::kernels]
+    fn in_two(a: &[f32], left: &mut [f32], w: usize) {
+        let mut totals = vec![0.0; w];
+        for y in 0..a.len() / w {
+            for x in 0..w {
+                totals[x] += a[y * w + x];
+            }
+        }
+        for x in 0..w {
+            let mut rest = totals[x];
+            for y in 0..a.len() / w {
+                rest -= a[y * w + x];
+                left[y * w + x] = rest;
+            }
+        }
+    }
+    let a: Vec<_> = fractions(300 * 333, 1).iter().map(|x| x.abs() + 0.1).collect();
+    same_everywhere("in_one_nest", "a thread", || filled(300, |picks| in_one_nest(&a, picks, 333)));
+    same_everywhere("in_two", "a thread", || filled(a.len(), |left| in_two(&a, left, 333)));
+}

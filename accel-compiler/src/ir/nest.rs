@@ -36,6 +36,8 @@ pub struct Nest {
     /// Float sums and differences that a GPU may fuse with the product that is their term, and the
     /// `mul_add`s that stand for such sums.
     pub fusible: BTreeSet<Value>,
+    /// Whether its inner float sums keep their order and their roundings, for the sake of another such sum.
+    pub keeps_sums: bool,
     /// Carried variables that add up the sizes of float terms, for a [`Fault::Reordering`] in `after`.
     pub magnitudes: BTreeSet<VarId>,
     /// For a value that a pass has made, the one that was lowered, whose name it has in a listing.

@@ -21,6 +21,11 @@ impl<'a> Context<'a> {
         self.origin.floats == Floats::Exact
     }
 
+    /// Whether the nest's float sums must give the bits of the loop as written.
+    pub fn keeps_sums(&self, nest: &Nest) -> bool {
+        self.is_exact() || nest.keeps_sums
+    }
+
     /// The loop of the annotated function that `each` was made from.
     pub fn as_written(&self, nest: &Nest, each: &For) -> Option<&'a Loop> {
         self.all.iter().find(|other| Some(other.node) == nest.regions[each.label].node)

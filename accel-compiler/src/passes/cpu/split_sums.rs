@@ -6,8 +6,8 @@ use crate::analysis::updates::updates;
 use crate::analysis::{magnitudes, reductions, rounding};
 use crate::ir::defined::Cell;
 use crate::ir::{
-    Binary, Floats, For, Home, Kernel, Label, Nest, Op, Reduction, SplitSums, Stmt, VarId,
-    jumps_out_of, number, statements,
+    Binary, For, Home, Kernel, Label, Nest, Op, Reduction, SplitSums, Stmt, VarId, jumps_out_of,
+    number, statements,
 };
 use crate::passes::context::Context;
 use std::cell::LazyCell;
@@ -20,7 +20,7 @@ const LANES: u32 = 32;
 /// The accumulators of each such loop of a nest that stands for the fast variant.
 pub fn find(kernel: &Kernel, nest: &Nest, cx: &Context) -> BTreeMap<Label, SplitSums> {
     // A contraction vectorises across its iterations, and must give the same bits where it cannot.
-    if kernel.origin.floats == Floats::Exact
+    if cx.keeps_sums(&kernel.nest)
         || kernel.schedule.contraction.as_ref().is_some_and(|found| found.is_plain())
         || !nest.arg_reductions.is_empty()
     {

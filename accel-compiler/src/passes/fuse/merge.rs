@@ -54,7 +54,10 @@ impl Merged {
         let is_plain =
             |it: &capture::Output| it.vec.is_none() && it.kept.is_none() && it.sizes().len() == 1;
         require(
-            nest.resume.is_none() && nest.arg_reductions.is_empty() && captures.rebuilt.is_empty(),
+            !nest.keeps_sums
+                && nest.resume.is_none()
+                && nest.arg_reductions.is_empty()
+                && captures.rebuilt.is_empty(),
         )?;
         require(captures.outputs.iter().all(is_plain))?;
         let Some(earlier) = earlier else {

@@ -36,7 +36,8 @@ pub(super) fn operator_of(
 ) -> Option<Option<Operator>> {
     // A part of a float product may overflow or vanish where the whole does not.
     let keeps_order = |operator| {
-        nest.arrays[array].element.is_float() && (cx.is_exact() || operator == Operator::Plain(Mul))
+        nest.arrays[array].element.is_float()
+            && (cx.keeps_sums(nest) || operator == Operator::Plain(Mul))
     };
     match updates(nest, &each.body, Cell::Array(array)) {
         Ok(found) if found.wiping.is_empty() && !keeps_order(found.operator) => {

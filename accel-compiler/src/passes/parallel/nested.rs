@@ -90,7 +90,9 @@ pub fn reduction(nest: &Nest, block: &[Stmt], variable: VarId, cx: &Context) -> 
         || found.checks.is_empty()
             && found.wiping.is_empty()
             && !(own.ty.is_float() && found.operator == Operator::Plain(Binary::Mul));
-    (is_safe && !(own.ty.is_float() && cx.is_exact())).then_some(Reduction {
+    let is_kept =
+        cx.is_exact() || nest.keeps_sums && found.operator == Operator::Plain(Binary::Add);
+    (is_safe && !(own.ty.is_float() && is_kept)).then_some(Reduction {
         variable,
         ty: own.ty,
         operator: found.operator,

@@ -16,7 +16,7 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
     let summary = slice::updates_of(nest, each, &variables).filter(|_| !variables.is_empty())?;
     let running = variables.iter().map(|&variable| {
         let found = updates(nest, &summary, Cell::Variable(variable)).ok()?;
-        let may_round = !nest.variables[variable].ty.is_float() || !planner.cx.is_exact();
+        let may_round = !nest.variables[variable].ty.is_float() || !planner.cx.keeps_sums(nest);
         (found.wiping.is_empty() && may_round)
             .then(|| Reduction::new(nest, variable, found.operator))
     });

@@ -75,7 +75,11 @@ pub fn find(kernel: &Kernel) -> Option<Contraction> {
 
 fn contraction(kernel: &Kernel, iteration: &[Stmt], chain: &Chain) -> Option<Contraction> {
     let is_exact = kernel.origin.floats == Floats::Exact;
-    let fusible = if is_exact { BTreeSet::new() } else { fusion::fusible(&kernel.nest, chain) };
+    let fusible = if is_exact || kernel.nest.keeps_sums {
+        BTreeSet::new()
+    } else {
+        fusion::fusible(&kernel.nest, chain)
+    };
     let form = form(kernel, iteration, chain, fusible)?;
     let (nest, variation) = (&form.nest, Variation::new(&form));
     let sides = sides::choose(kernel, &form, &variation)?;

@@ -94,7 +94,7 @@ fn merge_subtotals(
     let Range { start, end, .. } = inner.range;
     let can_join =
         nest.is_uniform(start) && nest.uniform_limit(end).is_some() && nest.is_arithmetic(end);
-    (can_join && !nest.is_short(inner.range) && cx.is_free(nest, inner) && !cx.is_exact())
+    (can_join && !nest.is_short(inner.range) && cx.is_free(nest, inner) && !cx.keeps_sums(nest))
         .then_some(())?;
 
     let (carried, mut merges) = (nested::carried(nest, nest.counted_loop(outer.label)), Vec::new());
