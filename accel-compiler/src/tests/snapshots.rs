@@ -57,7 +57,7 @@ const COLUMNS: &str = "fn columns(a: &mut [i32], w: usize, h: usize) {
 }";
 
 const OBSTACLES: &str = "fn noisy(x: f32) -> f32 { println!(\"{x}\"); x }
-fn obstacles(a: &mut [f32], keys: &[usize], n: usize) {
+fn obstacles(a: &mut [f32], keys: &[usize], n: usize, grid: &other::Grid) {
     for i in 1..n { a[i] += a[i - 1]; }
     for i in 0..n { a[keys[i]] = 1.0; }
     for i in 0..n { if a[i] < 0.0 { break; } a[i] = 0.0; }
@@ -66,6 +66,7 @@ fn obstacles(a: &mut [f32], keys: &[usize], n: usize) {
     for i in 0..n { last = 0.5 * last + a[i]; }
     #[accel(seq)]
     for i in 0..n { a[i] = last; }
+    for i in 0..n { for _ in 0..grid.width() { a[i] += 1.0; } }
 }";
 
 fn report(source: &str) -> String {

@@ -9,10 +9,7 @@ use std::rc::Rc;
 impl Lower<'_> {
     pub(super) fn operator(&mut self, expr: &Expr) -> Flow<Value> {
         match &*expr.kind {
-            Kind::Literal(_) if self.is_guessed(&expr.ty) => {
-                let cause = "code that accel cannot read may decide the type of a literal";
-                self.obstacle(cause, "give the literal a suffix")
-            }
+            Kind::Literal(_) if self.is_guessed(&expr.ty) => self.refuse_guess(expr),
             Kind::Literal(digits) => self.literal(digits, self.scalar_type(expr)?),
             Kind::Known(constant) => Ok(self.ir.constant(*constant)),
             Kind::Count(count) => match (self.solved(count).head, self.scalar_type(expr)?) {
@@ -73,6 +70,20 @@ impl Lower<'_> {
             |variable| Rc::ptr_eq(body, &self.host) && self.confirmed.contains(variable);
         !body.guessed.is_empty()
             && matches!(&body.types.shallow(ty).head, Head::Variable(it) if body.guessed.contains(it) && !is_confirmed(it))
+    }
+
+    /// Unread code beside the literal is the better cause: a suffix would only lead on to it.
+    fn refuse_guess(&mut self, literal: &Expr) -> Flow<Value> {
+        let body = Rc::clone(&self.frame.body);
+        let unread = body.value.all().find_map(|expr| match &*expr.kind {
+            Kind::Unsupported(obstacle) if obstacle.at == literal.at => Some(obstacle),
+            _ => None,
+        });
+        if let Some(obstacle) = unread {
+            return self.stop_at(obstacle);
+        }
+        let cause = "code that accel cannot read may decide the type of a literal";
+        self.obstacle(cause, "give the literal a suffix")
     }
 
     fn discriminant(&mut self, value: &Expr, ty: Scalar) -> Flow<Value> {
