@@ -172,3 +172,127 @@ def neighbour_mean(make):
 def floyd_warshall(make):
     n = make.pick(750, 13)
     return [make.uniform(1, 1, 101, n, n)]
+
+
+@kernel
+def adam(make):
+    n = make.pick(25_557_032, 203)
+    return make.noise(1, n), make.noise(2, n), make.uniform(3, -0.5, 0.5, n), make.uniform(4, 0.125, 1, n), 0.1, 1000
+
+
+@kernel
+def max_pool(make):
+    batch, channels, side = make.pick((60, 64, 112), (1, 5, 10))
+    return [make.noise(1, batch, channels, side, side)]
+
+
+@kernel
+def weight_gradient(make):
+    batch, inputs, outputs = make.pick((30_000, 784, 300), (19, 13, 6))
+    return make.uniform(1, 0, 1, batch, inputs), make.noise(2, batch, outputs)
+
+
+@kernel
+def depthwise(make):
+    batch, side, channels = make.pick((64, 56, 144), (2, 7, 5))
+    return make.uniform(1, -2, 2, batch, side, side, channels), make.noise(2, 3, 3, channels), make.uniform(3, 0, 1, channels)
+
+
+@kernel
+def unsharp_mask(make):
+    taps = np.exp(-((np.arange(13) - 6.0) ** 2) / 8) / 5
+    return make.uniform(1, 0, 1, *make.pick((4480, 6720), (14, 21))), make.put(taps), 0.75
+
+
+@kernel
+def backprojection(make):
+    side, views, detectors = make.pick((900, 360, 1280), (12, 9, 20))
+    angles = np.arange(views) * np.pi / views
+    return make.uniform(1, 0, 1, views, detectors), make.put(np.cos(angles)), make.put(np.sin(angles)), side
+
+
+@kernel
+def stereo_match(make):
+    height, width, disparities = make.pick((720, 1280, 48), (9, 23, 6))
+    return make.integers(1, 256, height, width) * 1.0, make.integers(2, 256, height, width) * 1.0, disparities, 2
+
+
+@kernel
+def equalise(make):
+    pixels = make.pick(6336 * 4752, 1900)
+    return make.integers(1, 2048, pixels) + make.integers(2, 2048, pixels), 4096
+
+
+@kernel
+def maxwell(make):
+    nx, ny, steps = make.pick((1500, 2500, 40), (9, 14, 4))
+    ez = make.noise(1, nx, ny)
+    return ez, ez * 0, ez * 0, make.uniform(2, 0.25, 0.5, nx, ny), steps
+
+
+@kernel
+def coulomb_grid(make):
+    atoms, shape = make.pick((2400, (60, 70, 90)), (17, (3, 4, 5)))
+    return *(make.uniform(seed, 0, 30, atoms) for seed in (1, 2, 3)), make.noise(4, atoms), shape, 0.5
+
+
+@kernel
+def implicit_columns(make):
+    columns, levels = make.pick((721 * 480, 60), (23, 12))
+    return make.noise(1, levels, columns), make.uniform(2, 0.5, 2, levels, columns)
+
+
+@kernel
+def advect_tracers(make):
+    count, nx, ny, steps = make.pick((5_000_000, 1440, 720, 4), (97, 12, 8, 2))
+    x, y = make.uniform(3, 0, nx - 4, count) + 1.5, make.uniform(4, 0, ny - 4, count) + 1.5
+    return x, y, make.noise(1, ny, nx), make.noise(2, ny, nx), 0.25, steps
+
+
+@kernel
+def bootstrap(make):
+    n, replicates = make.pick((48_842, 1000), (83, 9))
+    return make.noise(1, n), make.integers(2, n, replicates, n)
+
+
+@kernel
+def logistic_gradient(make):
+    rows, features = make.pick((1_700_000, 28), (101, 6))
+    return make.noise(1, rows, features), make.integers(3, 2, rows) * 1.0, make.uniform(2, -0.5, 0.5, features)
+
+
+@kernel
+def rolling_deviation(make):
+    series, days, window = make.pick((5000, 3780, 21), (4, 37, 5))
+    return make.noise(1, series, days), window
+
+
+@kernel
+def max_drawdown(make):
+    return [make.uniform(1, -0.03125, 0.03125, *make.pick((200_000, 252), (19, 23)))]
+
+
+@kernel
+def components(make):
+    vertices, edges = make.pick((1_965_206, 7_000_000), (120, 100))
+    return make.integers(1, vertices, edges), make.integers(2, vertices, edges), vertices
+
+
+@kernel
+def bellman_ford(make):
+    vertices, rounds = make.pick((600_000, 16), (90, 4))
+    _, sources, targets = make.graph(vertices)
+    return sources, targets, make.uniform(3, 1, 9, len(sources)), vertices, rounds
+
+
+@kernel
+def triangles(make):
+    n = make.pick(2277, 29)
+    upper = (make.integers(1, 5, n, n) == 0) * make.put(np.triu(np.ones((n, n), np.float32), 1))
+    return [upper + upper.T]
+
+
+@kernel
+def link_scores(make):
+    vertices, width, edges = make.pick((235_868, 64, 2_400_000), (31, 7, 110))
+    return make.noise(1, vertices, width), make.integers(2, vertices, edges), make.integers(3, vertices, edges)

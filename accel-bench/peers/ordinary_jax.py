@@ -204,3 +204,162 @@ def floyd_warshall(lengths):
         return jnp.minimum(distances, distances[:, via, None] + distances[via])
 
     return lax.fori_loop(0, len(lengths), step, lengths, unroll=10)
+
+
+@jit("rate", "step")
+def adam_step(weights, gradients, mean, square, rate, step):
+    mean = 0.9 * mean + 0.1 * gradients
+    square = 0.999 * square + 0.001 * gradients * gradients
+    return weights - rate * (mean / (1 - 0.9**step)) / (jnp.sqrt(square / (1 - 0.999**step)) + 1e-8), mean, square
+
+
+def adam(*arguments):
+    return adam_step(*arguments)[0]
+
+
+@jit()
+def max_pool(x):
+    return lax.reduce_window(x, -jnp.inf, lax.max, (1, 1, 3, 3), (1, 1, 2, 2), ((0, 0), (0, 0), (1, 1), (1, 1)))
+
+
+@jit()
+def weight_gradient(x, delta):
+    return delta.T @ x
+
+
+@jit()
+def depthwise(x, filters, bias):
+    # PyTorch's peer calls the library, so this one is left to fusion.
+    padded, side = jnp.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0))), x.shape[1]
+    taps = itertools.product(range(3), repeat=2)
+    return jnp.clip(sum((padded[:, h : h + side, w : w + side] * filters[h, w] for h, w in taps), bias), 0, 6)
+
+
+@jit("amount")
+def unsharp_mask(image, taps, amount):
+    (height, width), radius = image.shape, len(taps) // 2
+    padded = jnp.pad(image, radius, mode="edge")
+    across = lax.optimization_barrier(sum(taps[t] * padded[:, t : t + width] for t in range(len(taps))))
+    return image + amount * (image - sum(taps[t] * across[t : t + height] for t in range(len(taps))))
+
+
+@jit("side")
+def backprojection(sinogram, cosines, sines, side):
+    views, detectors = sinogram.shape
+    place = jnp.arange(side) - side / 2
+    t = place * cosines[:, None, None] + place[:, None] * sines[:, None, None] + detectors / 2
+    part, at = t - jnp.floor(t), jnp.floor(t).astype(int) + detectors * jnp.arange(views)[:, None, None]
+    flat = sinogram.ravel()
+    return ((1 - part) * flat[at] + part * flat[at + 1]).sum(0) * (math.pi / views)
+
+
+@jit("disparities", "radius")
+def stereo_match(left, right, disparities, radius):
+    width, box = left.shape[1], 2 * radius + 1
+    shifted = jnp.stack([right[:, disparities - 1 - d : width - d] for d in range(disparities)])
+    costs = lax.reduce_window(abs(left[:, disparities - 1 :] - shifted), 0.0, lax.add, (1, box, box), (1, 1, 1), "VALID")
+    return jnp.pad(costs.argmin(0), ((radius, radius), (radius + disparities - 1, radius)))
+
+
+@jit("levels")
+def equalise(image, levels):
+    return (jnp.bincount(image, length=levels).cumsum() / image.size)[image]
+
+
+@jit("steps")
+def maxwell(ez, hx, hy, gain, steps):
+    def step(_, fields):
+        ez, hx, hy = fields
+        hx = hx - jnp.pad(0.5 * (ez[:-1, 1:] - ez[:-1, :-1]), (0, 1))
+        hy = hy + jnp.pad(0.5 * (ez[1:, :-1] - ez[:-1, :-1]), (0, 1))
+        curl = hy[1:-1, 1:-1] - hy[:-2, 1:-1] - (hx[1:-1, 1:-1] - hx[1:-1, :-2])
+        return ez + gain * jnp.pad(curl, 1), hx, hy
+
+    return lax.fori_loop(0, steps, step, (ez, hx, hy), unroll=2)[0]
+
+
+@jit("shape", "spacing")
+def coulomb_grid(ax, ay, az, charges, shape, spacing):
+    z, y, x = (axis[..., None] * spacing for axis in jnp.indices(shape, sparse=True))
+    return (charges * lax.rsqrt((x - ax) ** 2 + (y - ay) ** 2 + (z - az) ** 2 + 0.25)).sum(-1)
+
+
+@jit()
+def implicit_columns(heat, mixing):
+    def eliminate(last, level):
+        (upper, value), (heat, mixing) = last, level
+        pivot = 1 + 2 * mixing + mixing * upper
+        return ((-mixing / pivot, (heat + mixing * value) / pivot),) * 2
+
+    def substitute(above, level):
+        return (level[1] - level[0] * above,) * 2
+
+    zero = jnp.zeros_like(heat[0])
+    _, levels = lax.scan(eliminate, (zero, zero), (heat, mixing), unroll=6)
+    return lax.scan(substitute, zero, levels, reverse=True, unroll=6)[1]
+
+
+@jit("dt", "steps")
+def advect_tracers(x0, y0, u, v, dt, steps):
+    def sample(field, x, y):
+        i, j = x.astype(int), y.astype(int)
+        a, b = x - i, y - j
+        return (1 - b) * ((1 - a) * field[j, i] + a * field[j, i + 1]) + b * ((1 - a) * field[j + 1, i] + a * field[j + 1, i + 1])
+
+    x, y = x0, y0
+    for _ in range(steps):
+        x, y = x + dt * sample(u, x, y), y + dt * sample(v, x, y)
+    return jnp.sqrt((x - x0) ** 2 + (y - y0) ** 2)
+
+
+@jit()
+def bootstrap(sample, draws):
+    resamples = sample[draws]
+    mean = resamples.mean(1)
+    return mean / jnp.sqrt(((resamples * resamples).mean(1) - mean * mean) / (len(sample) - 1))
+
+
+@jit()
+def logistic_gradient(x, y, beta):
+    return (jax.nn.sigmoid(x @ beta) - y) @ x / len(y)
+
+
+@jit("window")
+def rolling_deviation(returns, window):
+    shifts = [returns[:, s : returns.shape[1] - window + 1 + s] for s in range(window)]
+    mean = sum(shifts) / window
+    return jnp.sqrt(sum((shift - mean) ** 2 for shift in shifts) / (window - 1))
+
+
+@jit()
+def max_drawdown(returns):
+    levels = returns.cumsum(1)
+    return 1 - jnp.exp(-(jnp.maximum(lax.cummax(levels, 1), 0) - levels).max(1))
+
+
+@jit("vertices")
+def components(a, b, vertices):
+    def step(state):
+        labels = state[0]
+        spread = labels.at[a].min(labels[b]).at[b].min(labels[a])
+        return spread, (spread != labels).any()
+
+    return lax.while_loop(lambda state: state[1], step, (jnp.arange(vertices), True))[0]
+
+
+@jit("vertices", "rounds")
+def bellman_ford(sources, targets, lengths, vertices, rounds):
+    def step(_, distances):
+        return distances.at[targets].min(distances[sources] + lengths, indices_are_sorted=True)
+
+    return lax.fori_loop(0, rounds, step, jnp.full(vertices, 1000.0).at[0].set(0))
+
+
+@jit()
+def triangles(adjacency):
+    return (adjacency @ adjacency * adjacency).sum(1) / 2
+
+
+@jit()
+def link_scores(embeddings, a, b):
+    return jax.nn.sigmoid((embeddings[a] * embeddings[b]).sum(1))

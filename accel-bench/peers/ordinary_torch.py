@@ -205,3 +205,188 @@ def floyd_warshall(lengths):
     for to_via, from_via in zip(distances.split(1, dim=1), distances):
         torch.minimum(distances, torch.add(to_via, from_via, out=through), out=distances)
     return distances
+
+
+@compiled
+def adam(weights, gradients, mean, square, rate, step):
+    mean.lerp_(gradients, 0.1)
+    square.lerp_(gradients * gradients, 0.001)
+    return weights.sub_(rate * (mean / (1 - 0.9**step)) / ((square / (1 - 0.999**step)).sqrt() + 1e-8))
+
+
+@compiled
+def max_pool(x):
+    return F.max_pool2d(x, 3, 2, 1)
+
+
+@compiled
+def weight_gradient(x, delta):
+    return delta.T @ x
+
+
+@compiled
+def depthwise(x, filters, bias):
+    y = F.conv2d(x.permute(0, 3, 1, 2), filters.permute(2, 0, 1)[:, None], bias, padding=1, groups=len(bias))
+    return F.relu6(y).permute(0, 2, 3, 1).contiguous()
+
+
+@compiled
+def unsharp_mask(image, taps, amount):
+    (height, width), radius = image.shape, len(taps) // 2
+    padded = F.pad(image[None], (radius,) * 4, mode="replicate")[0]
+    across = sum([taps[t] * padded[:, t : t + width] for t in range(len(taps))])
+    return image + amount * (image - sum([taps[t] * across[t : t + height] for t in range(len(taps))]))
+
+
+@compiled
+def backprojection(sinogram, cosines, sines, side):
+    views, detectors = sinogram.shape
+    place = torch.arange(side, device=sinogram.device) - side / 2
+    t = place * cosines[:, None, None] + place[:, None] * sines[:, None, None] + detectors / 2
+    part, bins, view = t - t.floor(), t.floor().int(), torch.arange(views, device=t.device)[:, None, None]
+    return ((1 - part) * sinogram[view, bins] + part * sinogram[view, bins + 1]).sum(0) * (math.pi / views)
+
+
+@compiled
+def stereo_match(left, right, disparities, radius):
+    width, box = left.shape[1] - disparities + 1, 2 * radius + 1
+    shifted = right.unfold(1, width, 1).flip(1).transpose(0, 1)
+    costs = F.avg_pool2d((left[:, disparities - 1 :] - shifted).abs(), box, 1, divisor_override=1)
+    return F.pad(costs.argmin(0).int(), (radius + disparities - 1, radius, radius, radius))
+
+
+@compiled
+def look_up(counts, image):
+    return (counts.cumsum(0) / len(image))[image]
+
+
+def equalise(image, levels):
+    return look_up(torch.histc(image if image.is_cuda else image.float(), levels, 0, levels), image)
+
+
+@compiled
+def yee_step(ez, hx, hy, gain):
+    hx = hx - F.pad(0.5 * (ez[:-1, 1:] - ez[:-1, :-1]), (0, 1, 0, 1))
+    hy = hy + F.pad(0.5 * (ez[1:, :-1] - ez[:-1, :-1]), (0, 1, 0, 1))
+    curl = hy[1:-1, 1:-1] - hy[:-2, 1:-1] - (hx[1:-1, 1:-1] - hx[1:-1, :-2])
+    return ez + gain * F.pad(curl, (1, 1, 1, 1)), hx, hy
+
+
+def maxwell(ez, hx, hy, gain, steps):
+    for _ in range(steps):
+        ez, hx, hy = yee_step(ez, hx, hy, gain)
+    return ez
+
+
+@compiled
+def coulomb_grid(ax, ay, az, charges, shape, spacing):
+    z, y, x = [torch.arange(n, device=ax.device) * spacing for n in shape]
+    r2 = (x[:, None] - ax) ** 2 + (y[:, None, None] - ay) ** 2 + (z[:, None, None, None] - az) ** 2
+    return (charges * (r2 + 0.25).rsqrt()).sum(-1)
+
+
+LEVELS_A_CALL = 12
+
+
+@compiled
+def eliminate(upper, value, heat, mixing):
+    levels = []
+    for k in range(len(heat)):
+        pivot = 1 + 2 * mixing[k] + mixing[k] * upper
+        upper, value = -mixing[k] / pivot, (heat[k] + mixing[k] * value) / pivot
+        levels.append((upper, value))
+    return levels
+
+
+@compiled
+def substitute(above, levels):
+    solved = []
+    for upper, value in reversed(levels):
+        above = value - upper * above
+        solved.append(above)
+    return solved
+
+
+def implicit_columns(heat, mixing):
+    zero = torch.zeros_like(heat[0])
+    last, blocks, solved = (zero, zero.clone()), [], [zero]
+    for part in zip(heat.split(LEVELS_A_CALL), mixing.split(LEVELS_A_CALL)):
+        blocks.append(eliminate(*last, *part))
+        last = blocks[-1][-1]
+    for block in reversed(blocks):
+        solved += substitute(solved[-1], block)
+    return torch.stack(solved[:0:-1])
+
+
+@compiled
+def advect_tracers(x0, y0, u, v, dt, steps):
+    def sample(field, x, y):
+        i, j = x.int(), y.int()
+        a, b = x - i, y - j
+        return (1 - b) * ((1 - a) * field[j, i] + a * field[j, i + 1]) + b * ((1 - a) * field[j + 1, i] + a * field[j + 1, i + 1])
+
+    x, y = x0, y0
+    for _ in range(steps):
+        x, y = x + dt * sample(u, x, y), y + dt * sample(v, x, y)
+    return ((x - x0) ** 2 + (y - y0) ** 2).sqrt()
+
+
+@compiled
+def bootstrap(sample, draws):
+    resamples = sample[draws]
+    mean = resamples.mean(1)
+    return mean / (((resamples * resamples).mean(1) - mean * mean) / (len(sample) - 1)).sqrt()
+
+
+@compiled
+def logistic_gradient(x, y, beta):
+    return x.T @ ((x @ beta).sigmoid() - y) / len(y)
+
+
+@compiled
+def rolling_deviation(returns, window):
+    shifts = [returns[:, s : returns.shape[1] - window + 1 + s] for s in range(window)]
+    mean = sum(shifts) / window
+    return (sum([(shift - mean) ** 2 for shift in shifts]) / (window - 1)).sqrt()
+
+
+@compiled
+def max_drawdown(returns):
+    levels = returns.cumsum(1)
+    return 1 - (-(levels.cummax(1).values.clamp(min=0) - levels).amax(1)).exp()
+
+
+@compiled
+def spread(labels, a, b):
+    least = labels.scatter_reduce(0, a, labels[b], "amin").scatter_reduce(0, b, labels[a], "amin")
+    return least, (least != labels).any()
+
+
+def components(a, b, vertices):
+    labels, changed, a, b = torch.arange(vertices, dtype=torch.int32, device=a.device), True, a.long(), b.long()
+    while changed:
+        labels, changed = spread(labels, a, b)
+    return labels
+
+
+@compiled
+def relax(distances, sources, targets, lengths):
+    return distances.scatter_reduce(0, targets, distances[sources] + lengths, "amin")
+
+
+def bellman_ford(sources, targets, lengths, vertices, rounds):
+    distances, targets = lengths.new_full((vertices,), 1000.0), targets.long()
+    distances[:1].zero_()
+    for _ in range(rounds):
+        distances = relax(distances, sources, targets, lengths)
+    return distances
+
+
+@compiled
+def triangles(adjacency):
+    return (adjacency @ adjacency * adjacency).sum(1) / 2
+
+
+@compiled
+def link_scores(embeddings, a, b):
+    return (embeddings[a] * embeddings[b]).sum(1).sigmoid()

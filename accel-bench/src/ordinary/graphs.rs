@@ -2,9 +2,9 @@
 
 use accel::Array;
 
-use super::case::{Kernel, case, integer, integers, uniform, zeros};
+use super::case::{Kernel, case, integer, integers, tabulate, uniform, zeros};
 
-pub const KERNELS: [Kernel; 4] = [
+pub const KERNELS: [Kernel; 8] = [
     Kernel {
         name: "pagerank",
         case: |size| {
@@ -45,6 +45,52 @@ pub const KERNELS: [Kernel; 4] = [
             let n = size.pick(750, 13);
             let (lengths, mut from_via) = (uniform(1, 1.0..101.0, n * n), zeros(n));
             case(zeros(n * n), move |distances| floyd_warshall(&lengths, &mut from_via, distances))
+        },
+    },
+    Kernel {
+        name: "components",
+        case: |size| {
+            let (vertices, edges) = size.pick((1_965_206, 7_000_000), (120, 100));
+            let (from, to) = (integers(1, vertices, edges), integers(2, vertices, edges));
+            let mut next = Array::from(vec![0; vertices]);
+            case(vec![0; vertices].into(), move |labels| components(&from, &to, labels, &mut next))
+        },
+    },
+    Kernel {
+        name: "bellman_ford",
+        case: |size| {
+            let (vertices, rounds) = size.pick((600_000, 16), (90, 4));
+            let mut offsets = vec![0];
+            for v in 0..vertices {
+                offsets.push(offsets[v] + ((1 << 26) / (1 + integer(1, 1 << 20, v))).isqrt());
+            }
+            let edges = offsets[vertices] as usize;
+            let (offsets, sources, lengths) =
+                (Array::from(offsets), integers(2, vertices, edges), uniform(3, 1.0..9.0, edges));
+            let mut next = zeros(vertices);
+            case(zeros(vertices), move |distances| {
+                bellman_ford(&offsets, &sources, &lengths, distances, &mut next, rounds)
+            })
+        },
+    },
+    Kernel {
+        name: "triangles",
+        case: |size| {
+            let n = size.pick(2277, 29);
+            let adjacency = tabulate(n * n, |k| {
+                let (i, j) = (k / n, k % n);
+                f32::from(i != j && integer(1, 5, i.min(j) * n + i.max(j)) == 0)
+            });
+            case(zeros(n), move |counts| triangles(&adjacency, counts))
+        },
+    },
+    Kernel {
+        name: "link_scores",
+        case: |size| {
+            let (vertices, width, edges) = size.pick((235_868, 64, 2_400_000), (31, 7, 110));
+            let embeddings = uniform(1, -1.0..1.0, vertices * width);
+            let pairs = tabulate(edges, |e| [integer(2, vertices, e), integer(3, vertices, e)]);
+            case(zeros(edges), move |scores| link_scores(&embeddings, &pairs, scores, width))
         },
     },
 ];
@@ -142,5 +188,85 @@ fn floyd_warshall(lengths: &Array<f32>, from_via: &mut Array<f32>, distances: &m
                 *distance = distance.min(to_via + onward);
             }
         }
+    }
+}
+
+/// Spreads the least label along an edge list until nothing changes.
+#[accel::kernels]
+fn components(from: &Array<u32>, to: &Array<u32>, labels: &mut Array<i32>, next: &mut Array<i32>) {
+    for (v, label) in labels.iter_mut().enumerate() {
+        *label = v as i32;
+    }
+    loop {
+        next.copy_from_slice(labels);
+        for (&a, &b) in from.iter().zip(to.iter()) {
+            let (a, b) = (a as usize, b as usize);
+            next[a] = next[a].min(labels[b]);
+            next[b] = next[b].min(labels[a]);
+        }
+        let changed = next.iter().zip(labels.iter()).filter(|(new, old)| new != old).count();
+        std::mem::swap(labels, next);
+        if changed == 0 {
+            break;
+        }
+    }
+}
+
+/// The shortest paths from vertex 0 that have at most `rounds` edges, up to a horizon of 1000.
+#[accel::kernels]
+fn bellman_ford(
+    offsets: &Array<u32>,
+    sources: &Array<u32>,
+    lengths: &Array<f32>,
+    distances: &mut Array<f32>,
+    next: &mut Array<f32>,
+    rounds: usize,
+) {
+    for v in 0..distances.len() {
+        distances[v] = if v == 0 { 0.0 } else { 1000.0 };
+    }
+    for _ in 0..rounds {
+        for (v, span) in offsets.windows(2).enumerate() {
+            next[v] = (span[0] as usize..span[1] as usize)
+                .map(|e| distances[sources[e] as usize] + lengths[e])
+                .fold(distances[v], f32::min);
+        }
+        std::mem::swap(distances, next);
+    }
+}
+
+/// The triangles at each vertex of a dense graph.
+#[accel::kernels]
+fn triangles(adjacency: &Array<f32>, counts: &mut Array<f32>) {
+    let n = counts.len();
+    for i in 0..n {
+        let mut closed = 0.0;
+        for j in 0..n {
+            let mut paths = 0.0;
+            for k in 0..n {
+                paths += adjacency[i * n + k] * adjacency[k * n + j];
+            }
+            closed += paths * adjacency[i * n + j];
+        }
+        counts[i] = closed / 2.0;
+    }
+}
+
+/// Link prediction: the logistic of the product of two vertices' embeddings.
+#[accel::kernels]
+fn link_scores(
+    embeddings: &Array<f32>,
+    pairs: &Array<[u32; 2]>,
+    scores: &mut Array<f32>,
+    width: usize,
+) {
+    for (score, &[a, b]) in scores.iter_mut().zip(pairs.iter()) {
+        let (a, b) = (a as usize * width, b as usize * width);
+        let product: f32 = embeddings[a..a + width]
+            .iter()
+            .zip(&embeddings[b..b + width])
+            .map(|(x, y)| x * y)
+            .sum();
+        *score = 1.0 / (1.0 + (-product).exp());
     }
 }

@@ -4,9 +4,9 @@ use std::f32::consts::PI;
 
 use accel::Array;
 
-use super::case::{Kernel, case, tabulate, uniform, zeros};
+use super::case::{Kernel, case, integer, tabulate, uniform, zeros};
 
-pub const KERNELS: [Kernel; 4] = [
+pub const KERNELS: [Kernel; 8] = [
     Kernel {
         name: "sobel",
         case: |size| {
@@ -42,6 +42,52 @@ pub const KERNELS: [Kernel; 4] = [
                 norm * ((2.0 * x + 1.0) * frequency * PI / 16.0).cos()
             });
             case(zeros(image.len()), move |out| block_dct(&image, &basis, out, width, height))
+        },
+    },
+    Kernel {
+        name: "unsharp_mask",
+        case: |size| {
+            let (height, width) = size.pick((4480, 6720), (14, 21));
+            let image = uniform(1, 0.0..1.0, height * width);
+            let taps = tabulate(13, |i| (-(i as f32 - 6.0).powi(2) / 8.0).exp() / 5.0);
+            let mut across = zeros(image.len());
+            case(zeros(image.len()), move |out| {
+                unsharp_mask(&image, &taps, &mut across, out, width, 0.75)
+            })
+        },
+    },
+    Kernel {
+        name: "backprojection",
+        case: |size| {
+            let (side, views, detectors) = size.pick((900, 360, 1280), (12, 9, 20));
+            let sinogram = uniform(1, 0.0..1.0, views * detectors);
+            let cosines =
+                tabulate(views, |v| (v as f64 * std::f64::consts::PI / views as f64).cos() as f32);
+            let sines =
+                tabulate(views, |v| (v as f64 * std::f64::consts::PI / views as f64).sin() as f32);
+            case(zeros(side * side), move |image| {
+                backprojection(&sinogram, &cosines, &sines, image, side)
+            })
+        },
+    },
+    Kernel {
+        name: "stereo_match",
+        case: |size| {
+            let (height, width, disparities) = size.pick((720, 1280, 48), (9, 23, 6));
+            let [left, right] =
+                [1, 2].map(|seed| tabulate(height * width, |i| integer(seed, 256, i) as f32));
+            case(vec![0; height * width].into(), move |out| {
+                stereo_match(&left, &right, out, width, height, disparities, 2)
+            })
+        },
+    },
+    Kernel {
+        name: "equalise",
+        case: |size| {
+            let pixels = size.pick(6336 * 4752, 1900);
+            let image = tabulate(pixels, |i| integer(1, 2048, i) + integer(2, 2048, i));
+            let (mut counts, mut table) = (Array::from(vec![0; 4096]), zeros(4096));
+            case(zeros(pixels), move |out| equalise(&image, &mut counts, &mut table, out))
         },
     },
 ];
@@ -150,4 +196,117 @@ fn block_dct(
             }
         }
     }
+}
+
+/// A separable Gaussian blur with repeated edges, and the image's distance from it added back.
+#[accel::kernels]
+fn unsharp_mask(
+    image: &Array<f32>,
+    taps: &Array<f32>,
+    across: &mut Array<f32>,
+    out: &mut Array<f32>,
+    width: usize,
+    amount: f32,
+) {
+    let (height, radius) = (image.len() / width, taps.len() / 2);
+    for (row, blurred) in image.chunks(width).zip(across.chunks_mut(width)) {
+        for (x, pixel) in blurred.iter_mut().enumerate() {
+            *pixel = taps
+                .iter()
+                .enumerate()
+                .map(|(t, tap)| tap * row[(x + t).saturating_sub(radius).min(width - 1)])
+                .sum();
+        }
+    }
+    for y in 0..height {
+        for x in 0..width {
+            let mut blurred = 0.0;
+            for (t, tap) in taps.iter().enumerate() {
+                let row = (y + t).saturating_sub(radius).min(height - 1);
+                blurred += tap * across[row * width + x];
+            }
+            let sharp = image[y * width + x];
+            out[y * width + x] = sharp + amount * (sharp - blurred);
+        }
+    }
+}
+
+/// Parallel-beam tomography: smears each view back over the image.
+#[accel::kernels]
+fn backprojection(
+    sinogram: &Array<f32>,
+    cosines: &Array<f32>,
+    sines: &Array<f32>,
+    image: &mut Array<f32>,
+    side: usize,
+) {
+    let views = cosines.len();
+    let detectors = sinogram.len() / views;
+    let (centre, middle) = (side as f32 / 2.0, detectors as f32 / 2.0);
+    for y in 0..side {
+        for x in 0..side {
+            let mut sum = 0.0;
+            for view in 0..views {
+                let t = (x as f32 - centre) * cosines[view]
+                    + (y as f32 - centre) * sines[view]
+                    + middle;
+                let (bin, part) = (t.floor() as usize, t - t.floor());
+                let at = view * detectors + bin;
+                sum += (1.0 - part) * sinogram[at] + part * sinogram[at + 1];
+            }
+            image[y * side + x] = sum * PI / views as f32;
+        }
+    }
+}
+
+/// The disparity whose window has the least sum of absolute differences.
+#[accel::kernels]
+fn stereo_match(
+    left: &Array<f32>,
+    right: &Array<f32>,
+    out: &mut Array<i32>,
+    width: usize,
+    height: usize,
+    disparities: usize,
+    radius: usize,
+) {
+    for y in radius..height - radius {
+        for x in radius + disparities - 1..width - radius {
+            let (mut least, mut best) = (f32::MAX, 0);
+            for d in 0..disparities {
+                let mut cost = 0.0;
+                for row in y - radius..=y + radius {
+                    for column in x - radius..=x + radius {
+                        cost +=
+                            (left[row * width + column] - right[row * width + column - d]).abs();
+                    }
+                }
+                if cost < least {
+                    least = cost;
+                    best = d;
+                }
+            }
+            out[y * width + x] = best as i32;
+        }
+    }
+}
+
+/// Histogram equalisation of a 12-bit image.
+#[accel::kernels]
+fn equalise(
+    image: &Array<u32>,
+    counts: &mut Array<u32>,
+    table: &mut Array<f32>,
+    out: &mut Array<f32>,
+) {
+    counts.fill(0);
+    for &level in image.iter() {
+        counts[level as usize] += 1;
+    }
+    let mut below = 0;
+    for level in 0..counts.len() {
+        below += counts[level];
+        table[level] = below as f32 / image.len() as f32;
+    }
+    out.iter_mut().zip(image.iter()).for_each(|(pixel, &level)| *pixel = table[level as usize]);
 }

@@ -4,7 +4,7 @@ use accel::Array;
 
 use super::case::{Kernel, case, integers, uniform, zeros};
 
-pub const KERNELS: [Kernel; 4] = [
+pub const KERNELS: [Kernel; 8] = [
     Kernel {
         name: "cross_entropy",
         case: |size| {
@@ -40,6 +40,49 @@ pub const KERNELS: [Kernel; 4] = [
             let table = uniform(1, -1.0..1.0, words * width);
             let ids = integers(2, words, bags * per_bag);
             case(zeros(bags * width), move |sums| embedding_bag(&table, &ids, sums, width, per_bag))
+        },
+    },
+    Kernel {
+        name: "adam",
+        case: |size| {
+            let n = size.pick(25_557_032, 203);
+            let gradients = uniform(2, -1.0..1.0, n);
+            let mut adam = Adam {
+                mean: uniform(3, -0.5..0.5, n),
+                square: uniform(4, 0.125..1.0, n),
+                rate: 0.1,
+                step: 1000,
+            };
+            case(uniform(1, -1.0..1.0, n), move |weights| adam.update(weights, &gradients))
+        },
+    },
+    Kernel {
+        name: "max_pool",
+        case: |size| {
+            let (planes, side) = size.pick((60 * 64, 112), (5, 10));
+            let x = uniform(1, -1.0..1.0, planes * side * side);
+            case(zeros(x.len() / 4), move |y| max_pool(&x, y, side, 3, 2, 1))
+        },
+    },
+    Kernel {
+        name: "weight_gradient",
+        case: |size| {
+            let (batch, inputs, outputs) = size.pick((30_000, 784, 300), (19, 13, 6));
+            let (x, delta) =
+                (uniform(1, 0.0..1.0, batch * inputs), uniform(2, -1.0..1.0, batch * outputs));
+            case(zeros(outputs * inputs), move |gradient| {
+                weight_gradient(&x, &delta, gradient, batch)
+            })
+        },
+    },
+    Kernel {
+        name: "depthwise",
+        case: |size| {
+            let (batch, side, channels) = size.pick((64, 56, 144), (2, 7, 5));
+            let x = uniform(1, -2.0..2.0, batch * side * side * channels);
+            let (filters, bias) =
+                (uniform(2, -1.0..1.0, 9 * channels), uniform(3, 0.0..1.0, channels));
+            case(zeros(x.len()), move |y| depthwise(&x, &filters, &bias, y, batch, side))
         },
     },
 ];
@@ -151,6 +194,99 @@ fn embedding_bag(
             let row = &table[id as usize * width..][..width];
             for (total, value) in sum.iter_mut().zip(row) {
                 *total += value;
+            }
+        }
+    }
+}
+
+struct Adam {
+    mean: Array<f32>,
+    square: Array<f32>,
+    rate: f32,
+    step: i32,
+}
+
+impl Adam {
+    #[accel::kernels]
+    fn update(&mut self, weights: &mut Array<f32>, gradients: &Array<f32>) {
+        let (beta1, beta2) = (0.9f32, 0.999f32);
+        let (bias1, bias2) = (1.0 - beta1.powi(self.step), 1.0 - beta2.powi(self.step));
+        for (i, (w, &g)) in weights.iter_mut().zip(gradients.iter()).enumerate() {
+            self.mean[i] = beta1 * self.mean[i] + (1.0 - beta1) * g;
+            self.square[i] = beta2 * self.square[i] + (1.0 - beta2) * g * g;
+            *w -= self.rate * (self.mean[i] / bias1) / ((self.square[i] / bias2).sqrt() + 1e-8);
+        }
+    }
+}
+
+#[accel::kernels]
+fn max_pool(
+    x: &Array<f32>,
+    y: &mut Array<f32>,
+    side: usize,
+    window: usize,
+    stride: usize,
+    pad: usize,
+) {
+    let pooled = (side + 2 * pad - window) / stride + 1;
+    for (plane, out) in x.chunks_exact(side * side).zip(y.chunks_exact_mut(pooled * pooled)) {
+        for i in 0..pooled {
+            for j in 0..pooled {
+                let mut best = f32::NEG_INFINITY;
+                for r in (i * stride).saturating_sub(pad)..(i * stride + window - pad).min(side) {
+                    for c in (j * stride).saturating_sub(pad)..(j * stride + window - pad).min(side)
+                    {
+                        best = best.max(plane[r * side + c]);
+                    }
+                }
+                out[i * pooled + j] = best;
+            }
+        }
+    }
+}
+
+/// A dense layer's gradient, sample by sample.
+#[accel::kernels]
+fn weight_gradient(x: &Array<f32>, delta: &Array<f32>, gradient: &mut Array<f32>, batch: usize) {
+    let (inputs, outputs) = (x.len() / batch, delta.len() / batch);
+    gradient.fill(0.0);
+    for n in 0..batch {
+        for o in 0..outputs {
+            let d = delta[n * outputs + o];
+            for i in 0..inputs {
+                gradient[o * inputs + i] += d * x[n * inputs + i];
+            }
+        }
+    }
+}
+
+/// MobileNet's 3 by 3 filter for each channel, with zero padding and ReLU6. Channels come last.
+#[accel::kernels]
+fn depthwise(
+    x: &Array<f32>,
+    filters: &Array<f32>,
+    bias: &Array<f32>,
+    y: &mut Array<f32>,
+    batch: usize,
+    side: usize,
+) {
+    let channels = bias.len();
+    for n in 0..batch {
+        for h in 0..side {
+            for w in 0..side {
+                for c in 0..channels {
+                    let mut sum = bias[c];
+                    for kh in 0..3 {
+                        for kw in 0..3 {
+                            let (row, column) = (h + kh, w + kw);
+                            if row >= 1 && row <= side && column >= 1 && column <= side {
+                                sum += x[((n * side + row - 1) * side + column - 1) * channels + c]
+                                    * filters[(kh * 3 + kw) * channels + c];
+                            }
+                        }
+                    }
+                    y[((n * side + h) * side + w) * channels + c] = sum.clamp(0.0, 6.0);
+                }
             }
         }
     }

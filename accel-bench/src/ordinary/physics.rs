@@ -5,7 +5,7 @@ use accel::Array;
 use super::case::{Kernel, case, tabulate, uniform, zeros};
 use crate::data::noise;
 
-pub const KERNELS: [Kernel; 4] = [
+pub const KERNELS: [Kernel; 8] = [
     Kernel {
         name: "seismic_wave",
         case: |size| {
@@ -44,6 +44,60 @@ pub const KERNELS: [Kernel; 4] = [
             let (count, steps) = size.pick((1_500_000, 200), (77, 20));
             let (starts, lengths) = (uniform(1, -2.0..2.0, count), uniform(2, 0.5..2.0, count));
             case(zeros(count), move |angles| pendulums(&starts, &lengths, angles, 0.01, steps))
+        },
+    },
+    Kernel {
+        name: "maxwell",
+        case: |size| {
+            let (nx, ny, steps) = size.pick((1500, 2500, 40), (9, 14, 4));
+            let (mut hx, mut hy) = (zeros(nx * ny), zeros(nx * ny));
+            let gain = uniform(2, 0.25..0.5, nx * ny);
+            case(uniform(1, -1.0..1.0, nx * ny), move |ez| {
+                maxwell(ez, &mut hx, &mut hy, &gain, nx, ny, steps)
+            })
+        },
+    },
+    Kernel {
+        name: "coulomb_grid",
+        case: |size| {
+            let (atoms, shape) = size.pick((2400, (60, 70, 90)), (17, (3, 4, 5)));
+            let atoms = tabulate(atoms, |a| {
+                [
+                    15.0 * (noise(1, a) + 1.0),
+                    15.0 * (noise(2, a) + 1.0),
+                    15.0 * (noise(3, a) + 1.0),
+                    noise(4, a),
+                ]
+            });
+            case(zeros(shape.0 * shape.1 * shape.2), move |potential| {
+                coulomb_grid(&atoms, potential, shape, 0.5)
+            })
+        },
+    },
+    Kernel {
+        name: "implicit_columns",
+        case: |size| {
+            let (columns, levels) = size.pick((721 * 480, 60), (23, 12));
+            let (heat, mixing) =
+                (uniform(1, -1.0..1.0, columns * levels), uniform(2, 0.5..2.0, columns * levels));
+            let mut upper = zeros(heat.len());
+            case(zeros(heat.len()), move |out| {
+                implicit_columns(&heat, &mixing, &mut upper, out, levels)
+            })
+        },
+    },
+    Kernel {
+        name: "advect_tracers",
+        case: |size| {
+            let (count, nx, ny, steps) = size.pick((5_000_000, 1440, 720, 4), (97, 12, 8, 2));
+            let (u, v) = (uniform(1, -1.0..1.0, nx * ny), uniform(2, -1.0..1.0, nx * ny));
+            let starts = tabulate(count, |p| {
+                [
+                    (noise(3, p) + 1.0) * (nx as f32 / 2.0 - 2.0) + 1.5,
+                    (noise(4, p) + 1.0) * (ny as f32 / 2.0 - 2.0) + 1.5,
+                ]
+            });
+            case(zeros(count), move |drift| advect_tracers(&starts, &u, &v, drift, nx, 0.25, steps))
         },
     },
 ];
@@ -189,5 +243,113 @@ fn pendulums(
             angle += dt * speed;
         }
         *end = angle;
+    }
+}
+
+/// Yee's scheme for a transverse magnetic wave.
+#[accel::kernels]
+fn maxwell(
+    ez: &mut Array<f32>,
+    hx: &mut Array<f32>,
+    hy: &mut Array<f32>,
+    gain: &Array<f32>,
+    nx: usize,
+    ny: usize,
+    steps: usize,
+) {
+    for _ in 0..steps {
+        for i in 0..nx - 1 {
+            for j in 0..ny - 1 {
+                hx[i * ny + j] -= 0.5 * (ez[i * ny + j + 1] - ez[i * ny + j]);
+                hy[i * ny + j] += 0.5 * (ez[(i + 1) * ny + j] - ez[i * ny + j]);
+            }
+        }
+        for i in 1..nx - 1 {
+            for j in 1..ny - 1 {
+                let k = i * ny + j;
+                ez[k] += gain[k] * (hy[k] - hy[k - ny] - (hx[k] - hx[k - 1]));
+            }
+        }
+    }
+}
+
+/// The softened potential of point charges, on a lattice around a molecule.
+#[accel::kernels]
+fn coulomb_grid(
+    atoms: &Array<[f32; 4]>,
+    potential: &mut Array<f32>,
+    shape: (usize, usize, usize),
+    spacing: f32,
+) {
+    let (_, ny, nx) = shape;
+    for (cell, value) in potential.iter_mut().enumerate() {
+        let x = (cell % nx) as f32 * spacing;
+        let y = (cell / nx % ny) as f32 * spacing;
+        let z = (cell / (nx * ny)) as f32 * spacing;
+        *value = atoms
+            .iter()
+            .map(|&[ax, ay, az, charge]| {
+                charge / ((x - ax).powi(2) + (y - ay).powi(2) + (z - az).powi(2) + 0.25).sqrt()
+            })
+            .sum();
+    }
+}
+
+/// An implicit step of vertical mixing in each column of an atmosphere, by Thomas's algorithm. The layout is level, column.
+#[accel::kernels]
+fn implicit_columns(
+    heat: &Array<f32>,
+    mixing: &Array<f32>,
+    upper: &mut Array<f32>,
+    out: &mut Array<f32>,
+    levels: usize,
+) {
+    let columns = heat.len() / levels;
+    for c in 0..columns {
+        let (mut last_upper, mut last) = (0.0, 0.0);
+        for k in 0..levels {
+            let i = k * columns + c;
+            let pivot = 1.0 + 2.0 * mixing[i] + mixing[i] * last_upper;
+            last_upper = -mixing[i] / pivot;
+            last = (heat[i] + mixing[i] * last) / pivot;
+            upper[i] = last_upper;
+            out[i] = last;
+        }
+        for k in (0..levels - 1).rev() {
+            let i = k * columns + c;
+            last = out[i] - upper[i] * last;
+            out[i] = last;
+        }
+    }
+}
+
+fn sample(field: &[f32], nx: usize, x: f32, y: f32) -> f32 {
+    let (i, j) = (x as usize, y as usize);
+    let (a, b) = (x - i as f32, y - j as f32);
+    let k = j * nx + i;
+    (1.0 - b) * ((1.0 - a) * field[k] + a * field[k + 1])
+        + b * ((1.0 - a) * field[k + nx] + a * field[k + nx + 1])
+}
+
+/// How far a steady flow carries each tracer.
+#[accel::kernels]
+fn advect_tracers(
+    starts: &Array<[f32; 2]>,
+    u: &Array<f32>,
+    v: &Array<f32>,
+    drift: &mut Array<f32>,
+    nx: usize,
+    dt: f32,
+    steps: usize,
+) {
+    for p in 0..starts.len() {
+        let [x0, y0] = starts[p];
+        let (mut x, mut y) = (x0, y0);
+        for _ in 0..steps {
+            let (east, north) = (sample(u, nx, x, y), sample(v, nx, x, y));
+            x += dt * east;
+            y += dt * north;
+        }
+        drift[p] = ((x - x0) * (x - x0) + (y - y0) * (y - y0)).sqrt();
     }
 }

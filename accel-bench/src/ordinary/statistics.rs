@@ -4,10 +4,10 @@ use std::f32::consts::TAU;
 
 use accel::Array;
 
-use super::case::{Kernel, case, integers, tabulate, uniform, zeros};
+use super::case::{Kernel, case, integer, integers, tabulate, uniform, zeros};
 use crate::data::noise;
 
-pub const KERNELS: [Kernel; 4] = [
+pub const KERNELS: [Kernel; 8] = [
     Kernel {
         name: "covariance",
         case: |size| {
@@ -44,6 +44,44 @@ pub const KERNELS: [Kernel; 4] = [
             let (length, lags) = size.pick((3_155_760, 168), (401, 13));
             let series = tabulate(length, |t| noise(1, t) + noise(2, t / 100) + 0.5);
             case(zeros(lags), move |by_lag| autocorrelation(&series, by_lag))
+        },
+    },
+    Kernel {
+        name: "bootstrap",
+        case: |size| {
+            let (n, replicates) = size.pick((48_842, 1000), (83, 9));
+            let (sample, draws) = (uniform(1, -1.0..1.0, n), integers(2, n, n * replicates));
+            case(zeros(replicates), move |t| bootstrap(&sample, &draws, t))
+        },
+    },
+    Kernel {
+        name: "logistic_gradient",
+        case: |size| {
+            let (rows, features) = size.pick((1_700_000, 28), (101, 6));
+            let (x, beta) =
+                (uniform(1, -1.0..1.0, rows * features), uniform(2, -0.5..0.5, features));
+            let (y, mut residuals) = (tabulate(rows, |i| integer(3, 2, i) as f32), zeros(rows));
+            case(zeros(features), move |gradient| {
+                logistic_gradient(&x, &y, &beta, &mut residuals, gradient)
+            })
+        },
+    },
+    Kernel {
+        name: "rolling_deviation",
+        case: |size| {
+            let (series, days, window) = size.pick((5000, 3780, 21), (4, 37, 5));
+            let returns = uniform(1, -1.0..1.0, series * days);
+            case(zeros(series * (days - window + 1)), move |out| {
+                rolling_deviation(&returns, out, days, window)
+            })
+        },
+    },
+    Kernel {
+        name: "max_drawdown",
+        case: |size| {
+            let (paths, days) = size.pick((200_000, 252), (19, 23));
+            let returns = uniform(1, -0.03125..0.03125, paths * days);
+            case(zeros(paths), move |worst| max_drawdown(&returns, worst, days))
         },
     },
 ];
@@ -117,5 +155,69 @@ fn autocorrelation(series: &Array<f32>, by_lag: &mut Array<f32>) {
             sum += (series[t] - mean) * (series[t - lag] - mean);
         }
         by_lag[lag] = sum / squares;
+    }
+}
+
+/// The t statistic of each resample.
+#[accel::kernels]
+fn bootstrap(sample: &Array<f32>, draws: &Array<u32>, t: &mut Array<f32>) {
+    let n = sample.len() as f32;
+    for (statistic, resample) in t.iter_mut().zip(draws.chunks(sample.len())) {
+        let (sum, squares) = resample
+            .iter()
+            .map(|&i| sample[i as usize])
+            .fold((0.0, 0.0), |(sum, squares), x| (sum + x, squares + x * x));
+        let mean = sum / n;
+        *statistic = mean / ((squares / n - mean * mean) / (n - 1.0)).sqrt();
+    }
+}
+
+#[accel::kernels]
+fn logistic_gradient(
+    x: &Array<f32>,
+    y: &Array<f32>,
+    beta: &Array<f32>,
+    residuals: &mut Array<f32>,
+    gradient: &mut Array<f32>,
+) {
+    let (n, p) = (y.len(), beta.len());
+    for i in 0..n {
+        let score: f32 = x[i * p..(i + 1) * p].iter().zip(beta.iter()).map(|(a, b)| a * b).sum();
+        residuals[i] = 1.0 / (1.0 + (-score).exp()) - y[i];
+    }
+    for j in 0..p {
+        let mut sum = 0.0;
+        for i in 0..n {
+            sum += residuals[i] * x[i * p + j];
+        }
+        gradient[j] = sum / n as f32;
+    }
+}
+
+/// The standard deviation in each window of each series.
+#[accel::kernels]
+fn rolling_deviation(returns: &Array<f32>, out: &mut Array<f32>, days: usize, window: usize) {
+    for (series, deviations) in
+        returns.chunks_exact(days).zip(out.chunks_exact_mut(days - window + 1))
+    {
+        for (recent, deviation) in series.windows(window).zip(deviations) {
+            let mean = recent.iter().sum::<f32>() / window as f32;
+            let squares: f32 = recent.iter().map(|r| (r - mean).powi(2)).sum();
+            *deviation = (squares / (window - 1) as f32).sqrt();
+        }
+    }
+}
+
+/// The deepest fall from a peak on each path of log returns.
+#[accel::kernels]
+fn max_drawdown(returns: &Array<f32>, worst: &mut Array<f32>, days: usize) {
+    for path in 0..worst.len() {
+        let (mut level, mut peak, mut deepest) = (0.0f32, 0.0f32, 0.0f32);
+        for r in &returns[path * days..(path + 1) * days] {
+            level += r;
+            peak = peak.max(level);
+            deepest = deepest.max(peak - level);
+        }
+        worst[path] = 1.0 - (-deepest).exp();
     }
 }
