@@ -47,6 +47,23 @@ fn rounding_is_the_same_under_every_shader_and_as_written_on_rayon() {
 }
 
 #[test]
+fn a_sum_under_seq_rounds_each_product() {
+    #[accel::kernels(strict)]
+    fn kept(c: &mut [f32], a: &[f32], n: usize) {
+        for i in 0..n {
+            for j in 0..n {
+                #[accel(seq)]
+                for k in 0..n {
+                    c[i * n + j] += a[i * n + k] * a[k * n + j];
+                }
+            }
+        }
+    }
+    let a = fractions(35 * 35, 1);
+    same_everywhere("kept", STAGED, || filled(a.len(), |c| kept(c, &a, 35)));
+}
+
+#[test]
 fn a_sum_in_the_result_with_its_loop_in_the_middle() {
     #[accel::kernels(strict)]
     fn middle(c: &mut [f64], a: &[f64], b: &[f64], m: usize, n: usize, p: usize) {

@@ -63,7 +63,7 @@ pub fn set_agreements(kernel: &mut Kernel, _: &Context) {
 
 pub fn as_contraction(mut kernel: Kernel) -> Option<Contraction> {
     kernel.schedule.grid = grid::of(&kernel);
-    contraction::find(&kernel)
+    contraction::find(&kernel, &|_| true)
 }
 
 /// The mappings that suit any launch and any adapter.
@@ -77,7 +77,7 @@ fn usual(kernel: &mut Kernel) {
 }
 
 fn tune(kernel: &mut Kernel, cx: &Context) {
-    kernel.schedule.contraction = contraction::find(kernel).map(Box::new);
+    kernel.schedule.contraction = contraction::find(kernel, &|each| cx.is_free(&kernel.nest, each)).map(Box::new);
     if let Some(found) = &kernel.schedule.contraction {
         // So that the other mappings give the same bits.
         let count = kernel.nest.values.len() as u32;

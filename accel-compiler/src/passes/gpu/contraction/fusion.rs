@@ -4,11 +4,15 @@ use super::chain::Chain;
 use crate::analysis::rounding;
 use crate::analysis::updates::updates;
 use crate::ir::defined::Cell;
-use crate::ir::{Binary, Math, Nest, Op, Operator, Stmt, Value, statements};
+use crate::ir::{Binary, Code, Floats, For, Kernel, Math, Op, Operator, Stmt, Value, statements};
 use std::collections::BTreeSet;
 
-pub fn fusible(nest: &Nest, Chain { fold, loops, .. }: &Chain) -> BTreeSet<Value> {
+pub fn fusible(Kernel { nest, origin, .. }: &Kernel, Chain { fold, loops, .. }: &Chain, is_free: &dyn Fn(&For) -> bool) -> BTreeSet<Value> {
     let (step, mut found) = (&loops[loops.len() - 1].body, BTreeSet::new());
+    let mut all = loops[0].body.walk().filter_map(Stmt::as_for).chain([loops[0]]);
+    if origin.floats == Floats::Exact || nest.keeps_sums || !all.all(is_free) {
+        return found;
+    }
     // Another last digit could give an arg-min another winner.
     let compares = |statement: &Stmt| matches!(statement, Stmt::Let(value) if matches!(*nest.op(*value), Op::Compare(_, a, _) if nest.ty(a).is_float()));
     if fold.is_some_and(|fold| statements(&fold.body).into_iter().any(compares)) {

@@ -24,7 +24,7 @@ use crate::analysis::work::Work;
 use crate::analysis::{rounding, width};
 use crate::ir::defined::Cell;
 use crate::ir::{
-    Binary, Compare, Contraction, Floats, Formula, Formulas, InnerLoop, Kernel, Node, Op, Pieces,
+    Binary, Compare, Contraction, Floats, For, Formula, Formulas, InnerLoop, Kernel, Node, Op, Pieces,
     Reduction, Scalar, Stmt, Value, assigned_in, register_bytes, statements,
 };
 use chain::Chain;
@@ -66,20 +66,17 @@ fn is_feasible(kernel: &Kernel, pieces: &Pieces) -> bool {
         && pieces.panels.len() <= MOST_PANELS
 }
 
-pub fn find(kernel: &Kernel) -> Option<Contraction> {
+/// `is_free` says whether no directive keeps a loop as it is written.
+pub fn find(kernel: &Kernel, is_free: &dyn Fn(&For) -> bool) -> Option<Contraction> {
     is_candidate(kernel).then_some(())?;
     let iteration = chain::iteration(kernel);
     let chains = chain::candidates(&kernel.nest, &iteration);
-    chains.iter().find_map(|chain| contraction(kernel, &iteration, chain))
+    chains.iter().find_map(|chain| {
+        contraction(kernel, &iteration, chain, fusion::fusible(kernel, chain, is_free))
+    })
 }
 
-fn contraction(kernel: &Kernel, iteration: &[Stmt], chain: &Chain) -> Option<Contraction> {
-    let is_exact = kernel.origin.floats == Floats::Exact;
-    let fusible = if is_exact || kernel.nest.keeps_sums {
-        BTreeSet::new()
-    } else {
-        fusion::fusible(&kernel.nest, chain)
-    };
+fn contraction(kernel: &Kernel, iteration: &[Stmt], chain: &Chain, fusible: BTreeSet<Value>) -> Option<Contraction> {
     let form = form(kernel, iteration, chain, fusible)?;
     let (nest, variation) = (&form.nest, Variation::new(&form));
     let sides = sides::choose(kernel, &form, &variation)?;
@@ -98,7 +95,7 @@ fn contraction(kernel: &Kernel, iteration: &[Stmt], chain: &Chain) -> Option<Con
     let is_mask = |value| {
         nest.ty(value) == Scalar::Bool && side_of(value).is_some() && nest.is_arithmetic(value)
     };
-    let [loads, made] = [false, !is_exact].map(|takes_more| {
+    let [loads, made] = [false, kernel.origin.floats != Floats::Exact].map(|takes_more| {
         let is_data = |value| {
             variation.sources.contains(&value) || takes_more && variation.has(value, Causes::DATA)
         };
