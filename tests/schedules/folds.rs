@@ -1,8 +1,12 @@
 //! Products of which one side is a loop that each iteration folds over.
 
+use accel::Target;
+
+use crate::support::{as_written, observe};
 use crate::{filled, fractions, same_everywhere, whole};
 
 const STAGED: &str = "staged tiles";
+const IN_PARTS: &str = "in parts";
 
 #[test]
 fn the_first_of_the_nearest_centres_wins() {
@@ -62,4 +66,65 @@ fn a_function_of_each_distance_is_summed_in_order() {
     }
     let (points, weights) = (fractions(70 * 5, 1), fractions(45, 2));
     same_everywhere("density", STAGED, || filled(70, |out| density(out, &points, &weights, 5)));
+}
+
+#[test]
+fn few_rows_share_a_long_sum_among_workgroups() {
+    #[accel::kernels(strict)]
+    fn weighted(out: &mut [f32], a: &[f32], b: &[f32], weights: &[f32], d: usize) {
+        for i in 0..out.len() {
+            let mut total = out[i];
+            for j in 0..weights.len() {
+                total += weights[j] * (0..d).map(|k| a[i * d + k] * b[j * d + k]).sum::<f32>();
+            }
+            out[i] = total / 2.0;
+        }
+    }
+    let (mut a, mut b) = (whole::<f32>(35 * 30, 1), whole::<f32>(3001 * 30, 2));
+    let mut weights: Vec<f32> = (0..3001).map(|j| (j % 3) as f32 - 1.0).collect();
+    let check = |a: &[f32], b: &[f32], weights: &[f32]| {
+        let run = || filled(35, |out| weighted(out, a, b, weights, 30));
+        let (sums, profile) = observe(Target::Gpu, run);
+        assert!(
+            profile.of("weighted").schedules.keys().any(|name| name.contains(IN_PARTS)),
+            "{profile:#?}"
+        );
+        assert_eq!(sums, as_written(run));
+    };
+    check(&a, &b, &weights);
+
+    // The first row's sum stays in range as written, but one part of it does not.
+    a.iter_mut().step_by(30).for_each(|first| *first = 0.0);
+    a[0] = 1e19;
+    weights.fill(0.0);
+    for (j, sign) in [(0, -1.0), (1500, 1.0), (1501, 1.0), (3000, -1.0)] {
+        (b[j * 30], weights[j]) = (3e19, sign);
+    }
+    check(&a, &b, &weights);
+}
+
+#[test]
+fn few_points_share_many_centres_and_keep_the_winner_of_a_tie() {
+    #[accel::kernels(strict)]
+    fn last_nearest(labels: &mut [u32], points: &[f32], centres: &[f32], d: usize) -> u32 {
+        let mut pairs = 0u32;
+        for (label, point) in labels.iter_mut().zip(points.chunks_exact(d)) {
+            let (mut least, mut at, mut near) = (*label as f32 * 200.0, u32::MAX, 0u32);
+            for (c, centre) in centres.chunks_exact(d).enumerate() {
+                let distance: f32 = point.iter().zip(centre).map(|(p, c)| (p - c) * (p - c)).sum();
+                near = near.wrapping_add(u32::from(distance < 2000.0));
+                if distance <= least {
+                    (least, at) = (distance, c as u32);
+                }
+            }
+            (*label, pairs) = (at, pairs.wrapping_add(near));
+        }
+        pairs
+    }
+    let (points, mut centres) = (whole::<f32>(35 * 30, 100_000), whole(1001 * 30, 2).repeat(3));
+    centres[3] = f32::NAN;
+    same_everywhere("last_nearest", IN_PARTS, || {
+        let mut labels = whole(35, 3);
+        (last_nearest(&mut labels, &points, &centres, 30), labels)
+    });
 }

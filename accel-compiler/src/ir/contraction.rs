@@ -1,7 +1,7 @@
 //! An iteration that is cut into pieces around its inner loops, so that one thread can run several side
 //! by side and load once what they share. Each still makes its trips in order.
 
-use super::{Block, Nest, Range, Reduction, Value, VarId, Variant};
+use super::{Block, Formula, Nest, Range, Reduction, Value, VarId, Variant};
 use std::ops::Deref;
 
 /// An *item* is one run of `begin`, of a `step` for each trip, and of `end`.
@@ -55,6 +55,20 @@ pub struct Fold {
     pub handed: Vec<Value>,
     /// What `open` hands to the others, beside all variables and private arrays.
     pub values: Vec<Value>,
+    /// Its counter in the kernel's own nest.
+    pub original: Value,
+    pub parts: Option<FoldParts>,
+}
+
+/// For a fold whose turns several workgroups may share.
+#[derive(Clone)]
+pub struct FoldParts {
+    /// Stands for that of the pieces.
+    pub end: Block,
+    /// If the fold keeps an arg-min, `end` sets this on a turn that it takes.
+    pub is_taken: Option<VarId>,
+    /// The turns, and the trips of each.
+    pub lengths: [Formula; 2],
 }
 
 /// A value of the step that several items share: a load, what is made from loads, or a condition.
@@ -76,7 +90,7 @@ pub struct Contraction {
     /// The dimensions that are numbered through as one, across and down, each with its fastest first.
     /// With a fold, its turns lie across. The other dimensions make a batch.
     pub sides: [Vec<usize>; 2],
-    /// All that the step updates, if its trips may be cut into parts.
+    /// What the parts combine, if its trips or the turns of its fold may be cut into parts.
     pub accumulators: Vec<Reduction>,
 }
 
@@ -89,6 +103,10 @@ impl Deref for Contraction {
 }
 
 impl Pieces {
+    pub fn fold_parts(&self) -> Option<&FoldParts> {
+        self.fold.as_ref()?.parts.as_ref()
+    }
+
     /// Whether its range differs from one item to the next.
     pub fn is_ragged(&self, inner: &InnerLoop) -> bool {
         !(self.nest.is_uniform(inner.range.start) && self.nest.is_uniform(inner.range.end))

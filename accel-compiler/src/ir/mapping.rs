@@ -78,7 +78,7 @@ pub struct Tiling {
     pub dimensions: [Vec<usize>; 2],
     /// Across and down, as powers of two.
     pub sides: [u32; 2],
-    /// Whether several workgroups share its trips, which gives its sums another order.
+    /// Whether several workgroups share its trips, or the turns of its fold, which gives its sums another order.
     pub has_parts: bool,
     /// What a thread takes, across and down.
     pub items: [u32; 2],

@@ -351,12 +351,14 @@ pub enum Unit {
     Segment,
     /// As many workgroups as the launch's `Sharing` says, each for a part of its trips. Likewise.
     Part,
+    /// The same for a part of the turns of its fold, of which it takes so many at a time.
+    Turns(u32),
 }
 
 impl Unit {
     /// Whether it shares out an iteration's inner loops.
     pub(crate) fn is_shared(self) -> bool {
-        matches!(self, Self::Segment | Self::Part)
+        matches!(self, Self::Segment | Self::Part | Self::Turns(_))
     }
 }
 

@@ -123,7 +123,9 @@ impl Job {
         match shader.unit {
             Unit::Thread => self.units(shader) / shader.workgroup_size as f32,
             Unit::Workgroup => self.units(shader),
-            Unit::Part => self.units(shader) * self.sharing.map_or(1.0, |it| it.parts as f32),
+            Unit::Part | Unit::Turns(_) => {
+                self.units(shader) * self.sharing.map_or(1.0, |it| it.parts as f32)
+            }
             Unit::Segment => self.gpu_threads() / shader.workgroup_size as f32,
         }
     }
@@ -227,7 +229,7 @@ fn sharing_for(kernel: &Kernel, variant: &Variant, launch: &Launch) -> Option<Sh
     if shaders.iter().all(|shader| !matches!(shader.rank, Rank::Rated(_))) {
         return segments;
     }
-    match model::fastest_cut(shaders, launch.extents(), length, segments.is_some()) {
+    match model::fastest_cut(shaders, launch, length, segments.is_some()) {
         Cut::None => None,
         Cut::Segments => segments,
         Cut::Parts { position, parts } => {

@@ -196,6 +196,9 @@ fn shader_description(kernel: &Kernel, shader: &Shader) -> String {
     let unit = match &mapping.shape {
         Shape::Flat { lanes: None, .. } | Shape::Jam(_) => "Thread",
         Shape::Segmented => "Segment",
+        Shape::Contraction(tiling) if tiling.has_parts && tiling.dimensions[0].is_empty() => {
+            &format!("Turns({})", tiling.sides[0])
+        }
         _ if mapping.has_parts() => "Part",
         _ => "Workgroup",
     };

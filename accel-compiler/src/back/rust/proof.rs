@@ -18,6 +18,8 @@ pub fn describe(kernel: &Kernel) -> String {
     {
         pending.extend(conditions.iter().chain(lengths.iter().flatten().flatten()));
     }
+    let parts = kernel.schedule.contraction.as_ref().and_then(|of| of.fold_parts());
+    pending.extend(parts.iter().flat_map(|parts| parts.lengths));
     let (nodes, positions) = table(&launch.formulas, pending);
     let at = |formula: Formula| positions[&formula];
 
@@ -33,7 +35,7 @@ pub fn describe(kernel: &Kernel) -> String {
     let overwritten =
         launch.overwritten.iter().map(|&(array, f)| (array_position(nest, array), at(f)));
     format!(
-        "__rt::Proof {{ nodes: {}, extents: &{:?}, required: &{:?}, assumed: &{:?}, regular: &{:?}, footprints: &{:?}, overwritten: &{:?}, segments: ::core::option::Option::{} }}",
+        "__rt::Proof {{ nodes: {}, extents: &{:?}, required: &{:?}, assumed: &{:?}, regular: &{:?}, footprints: &{:?}, overwritten: &{:?}, segments: ::core::option::Option::{}, fold: ::core::option::Option::{:?} }}",
         nodes,
         Vec::from_iter(extents),
         Vec::from_iter(required),
@@ -42,6 +44,7 @@ pub fn describe(kernel: &Kernel) -> String {
         Vec::from_iter(footprints),
         Vec::from_iter(overwritten),
         kernel.schedule.segmented.as_ref().map_or("None".to_owned(), |form| segments(form, &at)),
+        parts.map(|parts| parts.lengths.map(at)),
     )
 }
 

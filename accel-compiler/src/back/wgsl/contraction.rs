@@ -55,6 +55,10 @@ impl Staged<'_> {
         (0..rows).flat_map(move |row| (0..columns).map(move |at| (row, column(row, at))))
     }
 
+    fn shares_trips(&self) -> bool {
+        self.tiling.has_parts && self.of.fold.is_none()
+    }
+
     /// Whether the items of a tile may have different trips to make.
     fn is_uneven(&self) -> bool {
         !self.of.conditions.is_empty() || self.of.loops.iter().any(|inner| self.of.is_ragged(inner))
@@ -87,8 +91,10 @@ impl Staged<'_> {
         self.items().for_each(|(row, column)| private(format!("state{row}_{column}"), "State"));
         self.declare_places(out);
         self.declare_trip(out);
-        if self.tiling.has_parts {
-            self.declare_parts(out);
+        match (self.tiling.has_parts, &of.fold) {
+            (true, Some(_)) => self.declare_fold_parts(out),
+            (true, None) => self.declare_parts(out),
+            (false, _) => {}
         }
     }
 
@@ -232,11 +238,11 @@ impl Staged<'_> {
             let extents: String = side.iter().map(|d| format!(" * params.extent{d}")).collect();
             out.line(format!("size.{axis} = 1u{extents};"));
         }
+        if self.shares_trips() {
+            out.line("if params.stage == 1u {\ncombine(tile, lane);\nreturn;\n}");
+        }
         if self.tiling.has_parts {
-            out.line(
-                "if params.stage == 1u {\ncombine(tile, lane);\nreturn;\n}
-                let part = tile / params.threads;\nrest %= params.threads;",
-            );
+            out.line("let part = tile / params.threads;\nrest %= params.threads;");
         }
         for ((_, axis), length) in sides {
             out.line(format!(
@@ -260,7 +266,7 @@ impl Staged<'_> {
         }
         self.find_trips(out);
 
-        match self.tiling.has_parts {
+        match self.shares_trips() {
             true => self.begin_part(out),
             false => out.line(format!("var done = 0u;\nlet total = {};", self.total())),
         }

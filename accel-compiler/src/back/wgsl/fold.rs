@@ -2,6 +2,7 @@
 //!
 //! The workgroup runs a tile of turns for all its rows, and hands their results over in its memory. Then one
 //! thread for each row goes through them in order, so any fold gives what the loop as written does.
+//! `parts` has what is added where several workgroups share the turns.
 
 use super::contraction::Staged;
 use super::scalars::{load_shared, register, shared, store_shared};
@@ -10,6 +11,10 @@ use crate::back::Text;
 use crate::ir::{Fold, Pieces, Stmt};
 
 impl Writer<'_> {
+    fn turn<'a>(&self, of: &'a Pieces) -> &'a [Stmt] {
+        of.fold_parts().filter(|_| self.mapping.has_parts()).map_or(&of.end, |parts| &parts.end)
+    }
+
     /// Declares `finish` and `end`. `results` takes them out of the state.
     pub(super) fn declare_turn(&self, of: &Pieces, fold: &Fold, results: &str, out: &mut Text) {
         let names: Vec<_> = fold.handed.iter().map(|&value| self.value_name(value)).collect();
@@ -23,7 +28,7 @@ impl Writer<'_> {
         self.position.borrow_mut().clamps_indices = false;
         self.open_piece("end(handed: Handed, place: Place)", of, out);
         names.iter().for_each(|name| out.line(format!("let {name} = handed.{name};")));
-        self.body_in_fold(fold, &of.end, out);
+        self.body_in_fold(fold, self.turn(of), out);
         out.line("}");
     }
 
@@ -47,7 +52,7 @@ impl Staged<'_> {
         let (writer, of) = (self.writer, self.of);
         writer.declare_privates(
             "var<private>",
-            &[&fold.open[..], &of.end, &fold.close].concat(),
+            &[&fold.open[..], writer.turn(of), &fold.close].concat(),
             &[],
             out,
         );
@@ -80,9 +85,12 @@ impl Staged<'_> {
             corner.x = 0u;
             let has_row = lane < {height}u && corner.y + lane < size.y;
             let own = down(lane);
-            if has_row {{ open(own); }}
-            for (; corner.x < size.x; corner.x += {width}u) {{"
+            if has_row {{ open(own); }}"
         ));
+        let parts = fold.parts.as_ref().filter(|_| self.tiling.has_parts);
+        parts.iter().for_each(|parts| self.begin_fold_part(parts, out));
+        let (stop, folds) = if parts.is_some() { ("stop", "folds") } else { ("size.x", "has_row") };
+        out.line(format!("for (; corner.x < {stop}; corner.x += {width}u) {{"));
         tile(out);
         let results = fold
             .handed
@@ -103,7 +111,7 @@ impl Staged<'_> {
             let first = column * lanes;
             out.line(format!(
                 "workgroupBarrier();
-                if has_row {{
+                if {folds} {{
                 for (var x = 0u; x < {lanes}u && corner.x + {first}u + x < size.x; x += 1u) {{
                 var handed: Handed;"
             ));
@@ -111,8 +119,18 @@ impl Staged<'_> {
                 let slot = format!("handed_{name}[x * {pitch}u + lane]");
                 out.line(format!("handed.{name} = {};", load_shared(&slot, ty)));
             }
-            out.line(format!("end(handed, meet(across({first}u + x), own));\n}}\n}}"));
+            out.line(format!("end(handed, meet(across({first}u + x), own));"));
+            if let Some(is_taken) = parts.and_then(|parts| parts.is_taken) {
+                out.line(format!(
+                    "if {0} {{\nwinner = corner.x + {first}u + x + 1u;\nwon = handed;\n{0} = false;\n}}",
+                    self.writer.variable_name(is_taken)
+                ));
+            }
+            out.line("}\n}");
         }
-        out.line("}\nif has_row { close(own); }");
+        out.line(match parts {
+            Some(_) => "}\nif has_row {\nif params.stage == 0u { hand_on(part, item); } else { close(own); }\n}",
+            None => "}\nif has_row { close(own); }",
+        });
     }
 }

@@ -2,59 +2,105 @@
 //!
 //! In stage 0 each makes a part of a tile's trips, from the operators' identities. In stage 1 a few threads
 //! combine each item's partial results, and one of them runs its `end`.
+//!
+//! With a fold it is the turns that they share. Stage 1 has a workgroup for each tile, with a thread for
+//! each row, which combines the parts in order and runs `close`.
 
 use super::contraction::Staged;
 use super::library::Routine;
 use super::pieces::{Advance, fetched, is_live};
 use super::scalars::{load_shared, shared, store_shared};
 use crate::back::Text;
-use crate::ir::{Binary, Reduction};
+use crate::ir::{Binary, Fold, FoldParts, Reduction, Scalar};
 
 /// The threads for an item in stage 1, as the runtime has it.
 const COMBINERS: u32 = 8;
 
+/// What a part hands on, by name, with the position of its first word among an item's.
+struct Partial {
+    name: String,
+    ty: Scalar,
+    word: u32,
+}
+
 impl Staged<'_> {
-    /// Each accumulator with its name, and with the position of its first word among an item's.
-    fn accumulators(&self) -> impl Iterator<Item = (&Reduction, String, u32)> {
-        self.of.accumulators.iter().scan(0, |words, found| {
-            let first = std::mem::replace(words, *words + found.ty.bits().div_ceil(32));
-            Some((found, self.writer.variable_name(found.variable), first))
-        })
+    /// The accumulators. For an arg-min, the number of the last turn that was taken and its results follow.
+    fn partials(&self) -> Vec<Partial> {
+        let (writer, of) = (self.writer, self.of);
+        let mut all: Vec<_> =
+            of.accumulators.iter().map(|it| (writer.variable_name(it.variable), it.ty)).collect();
+        if let Some(Fold { handed, parts: Some(FoldParts { is_taken: Some(_), .. }), .. }) =
+            &of.fold
+        {
+            all.push(("winner".into(), Scalar::U32));
+            all.extend(
+                handed
+                    .iter()
+                    .map(|&it| (format!("won.{}", writer.value_name(it)), writer.kept(it))),
+            );
+        }
+        let placed = all.into_iter().scan(0, |words, (name, ty)| {
+            let word = std::mem::replace(words, *words + ty.bits().div_ceil(32));
+            Some(Partial { name, ty, word })
+        });
+        placed.collect()
+    }
+
+    fn accumulators(&self) -> impl Iterator<Item = (&Reduction, Partial)> {
+        self.of.accumulators.iter().zip(self.partials())
     }
 
     fn identity(&self, found: &Reduction) -> String {
         self.writer.constant(found.operator.identity(found.ty))
     }
 
-    pub(super) fn declare_parts(&self, out: &mut Text) {
-        let (writer, threads) = (self.writer, self.writer.mapping.workgroup);
+    /// As `part` has handed it on for `item`.
+    fn loaded(&self, &Partial { ty, word, .. }: &Partial) -> String {
+        let [low, high] =
+            [word, word + 1].map(|word| format!("partials[slot(part, {word}u, item)]"));
+        self.writer.unpacked(&low, &high, ty)
+    }
+
+    /// Whether the float sums, if there are any, are in range. One may have left it in this order only.
+    fn are_finite(&self, prefix: &str) -> Option<String> {
+        let sums = self.accumulators().filter(|(found, _)| found.rounding() == Some(Binary::Add));
+        let tests = sums.map(|(_, Partial { name, ty, .. })| {
+            self.writer.call(Routine::IsFinite(ty), &[&format!("{prefix}{name}")])
+        });
+        tests.reduce(|a, b| format!("{a} && {b}"))
+    }
+
+    fn declare_hand_on(&self, out: &mut Text) {
+        let (state, prefix) =
+            if self.of.fold.is_some() { ("", "") } else { ("state: State, ", "state.") };
         let extents: Vec<_> =
             (0..self.of.counters.len()).map(|d| format!("params.extent{d}")).collect();
-        let words: u32 = self.accumulators().map(|(found, ..)| found.ty.bits().div_ceil(32)).sum();
+        let words: u32 = self.partials().iter().map(|it| it.ty.bits().div_ceil(32)).sum();
         out.line(format!(
             "\nfn items() -> u32 {{\nreturn {};\n}}
             fn slot(part: u32, word: u32, item: u32) -> u32 {{\nreturn (part * {words}u + word) * items() + item;\n}}
-            fn hand_on(state: State, part: u32, item: u32) {{",
+            fn hand_on({state}part: u32, item: u32) {{",
             extents.join(" * ")
         ));
-        for (found, name, word) in self.accumulators() {
-            out.line(format!(
-                "let words_{name} = {};",
-                writer.packed(&format!("state.{name}"), found.ty)
-            ));
-            for half in 0..found.ty.bits().div_ceil(32) {
+        for Partial { name, ty, word } in self.partials() {
+            let packed = self.writer.packed(&format!("{prefix}{name}"), ty);
+            let words = format!("words_{}", name.replace('.', "_"));
+            out.line(format!("let {words} = {packed};"));
+            for half in 0..ty.bits().div_ceil(32) {
                 out.line(format!(
-                    "partials[slot(part, {}u, item)] = words_{name}[{half}];",
+                    "partials[slot(part, {}u, item)] = {words}[{half}];",
                     word + half
                 ));
             }
         }
         out.line("}");
-        for (found, name, _) in self.accumulators() {
-            out.line(format!(
-                "var<workgroup> combined_{name}: array<{}, {threads}>;",
-                shared(found.ty)
-            ));
+    }
+
+    pub(super) fn declare_parts(&self, out: &mut Text) {
+        self.declare_hand_on(out);
+        let threads = self.writer.mapping.workgroup;
+        for Partial { name, ty, .. } in self.partials() {
+            out.line(format!("var<workgroup> combined_{name}: array<{}, {threads}>;", shared(ty)));
         }
         self.declare_combine(out);
     }
@@ -64,22 +110,21 @@ impl Staged<'_> {
         out.line(format!(
             "\nfn combine(tile: u32, lane: u32) {{\nlet item = tile * {each}u + lane % {each}u;"
         ));
-        for (found, name, _) in self.accumulators() {
+        for (found, Partial { name, .. }) in self.accumulators() {
             out.line(format!("var {name} = {};", self.identity(found)));
         }
         out.line(format!(
             "for (var part = lane / {each}u; part < params.parts && item < items(); part += {COMBINERS}u) {{"
         ));
-        for (found, name, word) in self.accumulators() {
-            let [low, high] =
-                [word, word + 1].map(|word| format!("partials[slot(part, {word}u, item)]"));
+        for (found, own) in self.accumulators() {
             out.line(format!(
-                "{name} = {};",
-                writer.combined(found, &name, &writer.unpacked(&low, &high, found.ty))
+                "{} = {};",
+                own.name,
+                writer.combined(found, &own.name, &self.loaded(&own))
             ));
         }
         out.line("}");
-        for (found, name, _) in self.accumulators() {
+        for (found, Partial { name, .. }) in self.accumulators() {
             out.line(store_shared(&format!("combined_{name}[lane]"), &name, found.ty));
         }
         out.line(format!(
@@ -89,24 +134,18 @@ impl Staged<'_> {
             let place = meet(across(item % size.x), down(item / size.x % size.y));
             var state = begin(place);"
         ));
-        let mut are_finite = Vec::new();
-        for (found, name, _) in self.accumulators() {
+        for (found, Partial { name, .. }) in self.accumulators() {
             let own = format!("state.{name}");
             for combiner in 0..COMBINERS {
                 let other =
                     load_shared(&format!("combined_{name}[lane + {}u]", combiner * each), found.ty);
                 out.line(format!("{own} = {};", writer.combined(found, &own, &other)));
             }
-            if found.rounding() == Some(Binary::Add) {
-                are_finite.push(writer.call(Routine::IsFinite(found.ty), &[&own]));
-            }
         }
-        if !are_finite.is_empty() {
-            // The sum may have left its range in this order only.
+        if let Some(are_finite) = self.are_finite("state.") {
             out.line(format!(
-                "if {} && !({}) {{\nstate = begin(place);",
+                "if {} && !({are_finite}) {{\nstate = begin(place);",
                 is_live(self.of, "state"),
-                are_finite.join(" && ")
             ));
             (0..self.of.loops.len())
                 .for_each(|level| out.line(format!("trips{level} = range{level}(batch);")));
@@ -128,7 +167,7 @@ impl Staged<'_> {
     /// Defines `done` and `total` as the first trip of the workgroup's part, and the one after its last.
     pub(super) fn begin_part(&self, out: &mut Text) {
         for (row, column) in self.items() {
-            for (found, name, _) in self.accumulators() {
+            for (found, Partial { name, .. }) in self.accumulators() {
                 out.line(format!("state{row}_{column}.{name} = {};", self.identity(found)));
             }
         }
@@ -139,6 +178,70 @@ impl Staged<'_> {
             var done = min(part * span, trips);
             let total = min(done + span, trips);",
             self.total()
+        ));
+    }
+
+    /// Declares `take_part`, which folds in what one part has handed on.
+    pub(super) fn declare_fold_parts(&self, out: &mut Text) {
+        let all = self.partials();
+        let of_winner = &all[self.of.accumulators.len()..];
+        if !of_winner.is_empty() {
+            out.line("var<private> winner: u32;\nvar<private> won: Handed;");
+        }
+        if self.are_finite("").is_some() {
+            out.line("var<workgroup> retries: atomic<u32>;");
+        }
+        self.declare_hand_on(out);
+        out.line("\nfn take_part(part: u32, item: u32, own: Place) {");
+        for (found, own) in self.accumulators() {
+            let next = self.writer.combined(found, &own.name, &self.loaded(&own));
+            out.line(format!("let next_{} = {next};", own.name));
+        }
+        of_winner.iter().for_each(|it| out.line(format!("{} = {};", it.name, self.loaded(it))));
+        if !of_winner.is_empty() {
+            out.line("if winner != 0u { end(won, meet(across(winner - 1u), own)); }");
+        }
+        // That turn's terms are among those of its part.
+        self.accumulators().for_each(|(_, it)| out.line(format!("{0} = next_{0};", it.name)));
+        out.line("}");
+    }
+
+    /// Has the workgroup run the turns from `corner.x` to `stop`, for the rows whose thread `folds`.
+    pub(super) fn begin_fold_part(&self, parts: &FoldParts, out: &mut Text) {
+        let width = self.tiling.sides[0];
+        out.line(format!(
+            "let item = rest * size.y + corner.y + lane;
+            var stop = 0u;
+            var folds = has_row;
+            if params.stage == 0u {{
+            let span = ((size.x + {}u) / {width}u + params.parts - 1u) / params.parts * {width}u;
+            corner.x = min(part * span, size.x);
+            stop = min(corner.x + span, size.x);",
+            width - 1
+        ));
+        for (found, Partial { name, .. }) in self.accumulators() {
+            out.line(format!("{name} = {};", self.identity(found)));
+        }
+        if let Some(is_taken) = parts.is_taken {
+            out.line(format!("winner = 0u;\n{} = false;", self.writer.variable_name(is_taken)));
+        }
+        out.line(
+            "} else if has_row {
+            for (var other = 0u; other < params.parts; other += 1u) { take_part(other, item, own); }
+            }",
+        );
+        let Some(are_finite) = self.are_finite("") else { return };
+        // Rows whose sums are out of range start again, and the workgroup runs all turns for them.
+        out.line(format!(
+            "workgroupBarrier();
+            if lane == 0u {{ atomicStore(&retries, 0u); }}
+            workgroupBarrier();
+            if params.stage == 1u {{
+            folds = has_row && !({are_finite});
+            if folds {{\nopen(own);\natomicStore(&retries, 1u);\n}}
+            }}
+            workgroupBarrier();
+            if atomicLoad(&retries) != 0u {{ stop = size.x; }}"
         ));
     }
 }

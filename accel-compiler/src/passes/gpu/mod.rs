@@ -46,9 +46,10 @@ fn schedule(kernel: &mut Kernel, cx: Option<&Context>) {
     kernel.schedule.segmented = cx.and_then(|cx| segmented::find(kernel, cx)).map(Box::new);
     let segmented = kernel.schedule.segmented.iter().flat_map(|_| mappings::segmented());
     kernel.schedule.alternatives.extend(segmented);
-    let in_parts =
-        cx.filter(|cx| cx.may_reshape(&kernel.nest)).and_then(|_| tilings::in_parts(kernel));
-    kernel.schedule.alternatives.extend(in_parts.into_iter().flatten());
+    if let Some(cx) = cx.filter(|cx| cx.may_reshape(&kernel.nest)) {
+        contraction::turns::cut(kernel, cx);
+        kernel.schedule.alternatives.extend(tilings::in_parts(kernel).into_iter().flatten());
+    }
     kernel.schedule.stencil = cx.and_then(|_| stencil::of(kernel)).map(Box::new);
 }
 
@@ -77,7 +78,8 @@ fn usual(kernel: &mut Kernel) {
 }
 
 fn tune(kernel: &mut Kernel, cx: &Context) {
-    kernel.schedule.contraction = contraction::find(kernel, &|each| cx.is_free(&kernel.nest, each)).map(Box::new);
+    kernel.schedule.contraction =
+        contraction::find(kernel, &|each| cx.is_free(&kernel.nest, each)).map(Box::new);
     if let Some(found) = &kernel.schedule.contraction {
         // So that the other mappings give the same bits.
         let count = kernel.nest.values.len() as u32;

@@ -41,6 +41,7 @@ const FOLDS: [Candidate; 4] = [
     ([256, 16], [4, 4], 130),
     ([128, 4], [2, 2], 50),
 ];
+const FOLDS_IN_PARTS: [[u32; 2]; 3] = [[32, 128], [64, 32], [128, 4]];
 
 pub fn work_of(of: &Pieces, piece: &[Stmt]) -> f64 {
     let weight =
@@ -82,23 +83,31 @@ pub fn all(of: &Contraction) -> Vec<Mapping> {
         .collect()
 }
 
-/// Those whose trips several workgroups share. The kernel's segments have the proof that they may.
+/// Those whose trips or turns several workgroups share.
 pub fn in_parts(kernel: &Kernel) -> Option<Vec<Mapping>> {
-    let (of, segmented) =
-        kernel.schedule.contraction.as_ref().zip(kernel.schedule.segmented.as_ref())?;
-    let variables: Vec<_> = of.accumulators.iter().map(|found| found.variable).collect();
-    let [shared] = segmented.loops().collect::<Vec<_>>()[..] else { return None };
-    let is_free = of.is_product()
-        && kernel.reductions().is_empty()
-        && shared.scan.is_none()
-        && shared.accumulators.len() == variables.len()
-        && (1..=segmented.words()).contains(&words(&of.nest, &variables));
+    let of = kernel.schedule.contraction.as_ref()?;
+    let chosen = match of.fold {
+        Some(_) => of.fold_parts().map(|_| FOLDS_IN_PARTS),
+        None => may_share_trips(kernel, of).then_some(IN_PARTS),
+    }?;
     let cut = |mapping: &Mapping| {
         let Shape::Contraction(tiling) = &mapping.shape else { return None };
         let shape = Shape::Contraction(Tiling { has_parts: true, ..tiling.clone() });
-        IN_PARTS.contains(&tiling.sides).then(|| Mapping::new(shape, mapping.rank))
+        chosen.contains(&tiling.sides).then(|| Mapping::new(shape, mapping.rank))
     };
-    is_free.then(|| kernel.schedule.alternatives.iter().filter_map(cut).collect())
+    Some(kernel.schedule.alternatives.iter().filter_map(cut).collect())
+}
+
+/// The kernel's segments have the proof.
+fn may_share_trips(kernel: &Kernel, of: &Contraction) -> bool {
+    let Some(segmented) = &kernel.schedule.segmented else { return false };
+    let [shared] = segmented.loops().collect::<Vec<_>>()[..] else { return false };
+    let variables: Vec<_> = of.accumulators.iter().map(|found| found.variable).collect();
+    of.is_product()
+        && kernel.reductions().is_empty()
+        && shared.scan.is_none()
+        && shared.accumulators.len() == variables.len()
+        && (1..=segmented.words()).contains(&words(&of.nest, &variables))
 }
 
 /// As deep as workgroup memory allows.

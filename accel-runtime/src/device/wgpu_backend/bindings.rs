@@ -77,6 +77,7 @@ impl Phase {
             job.sharing(shader).map(|sharing| (sharing, sharing.grid(stage, threads.into())));
         let tiles = match shared {
             Some((Sharing { parts, tiles: Some(_), .. }, _)) if stage == 0 => threads * parts,
+            Some(_) if matches!(shader.unit, Unit::Turns(_)) => threads,
             Some((Sharing { tiles: Some(_), .. }, _)) => {
                 (extents.iter().product::<u64>() as u32).div_ceil(shader.workgroup_size / COMBINERS)
             }

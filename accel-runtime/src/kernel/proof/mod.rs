@@ -12,8 +12,8 @@ mod table;
 pub use covers::covers;
 pub use disjoint::{Role, Term, disjoint};
 pub use interval::Interval;
-pub(crate) use sharing::Sharing;
 pub use sharing::{Layout, Need, Segments, with_shared_segments};
+pub(crate) use sharing::{Sharing, test_seed};
 pub use table::{Binary, Node, Proof, Relation, evaluate};
 
 use std::ops::Range;
@@ -34,6 +34,8 @@ pub(crate) struct Launch {
     pub(crate) is_regular: bool,
     /// Of the longest inner loop, if several threads may share those.
     pub(crate) segment_length: Option<u64>,
+    /// The turns of a fold that workgroups may share, and the trips of each.
+    pub(crate) fold: Option<[u64; 2]>,
     /// The bits of the first index, and the length, of the part of the outermost loop that counts.
     block: Option<(u64, u64)>,
     footprints: Vec<Footprint>,
@@ -59,6 +61,7 @@ impl Launch {
             assumptions_hold: true,
             is_regular: true,
             segment_length: None,
+            fold: None,
             block,
             footprints: Vec::new(),
         }

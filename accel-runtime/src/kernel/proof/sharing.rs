@@ -28,6 +28,10 @@ pub fn with_shared_segments<R>(seed: u64, run: impl FnOnce() -> R) -> R {
     crate::support::scoped::with(&SEED, Some(seed), run)
 }
 
+pub(crate) fn test_seed() -> Option<u64> {
+    SEED.get()
+}
+
 /// A kernel's inner loops, which several threads may share.
 pub struct Segments {
     /// What neighbouring threads take.

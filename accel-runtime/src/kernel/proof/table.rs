@@ -25,6 +25,8 @@ pub struct Proof {
     pub overwritten: &'static [(usize, Formula)],
     /// The inner loops that the proved variant can share among threads.
     pub segments: Option<&'static Segments>,
+    /// If workgroups can share the fold around a contraction, its turns and the trips of each.
+    pub fold: Option<[Formula; 2]>,
 }
 
 /// One step of interval arithmetic. A type is that of the operation.
@@ -123,6 +125,8 @@ impl Proof {
             .segments
             .filter(|_| launch.assumptions_hold)
             .and_then(|segments| segments.length(of));
+        let most = |length| of(length).bounds().map_or(0, |(_, most)| most.max(0) as u64);
+        launch.fold = self.fold.map(|lengths| lengths.map(most));
         for &(touched, written) in self.footprints {
             launch.touches(of(touched), of(written));
         }

@@ -7,7 +7,11 @@ use crate::ir::defined::Cell;
 use crate::ir::{Binary, Code, Floats, For, Kernel, Math, Op, Operator, Stmt, Value, statements};
 use std::collections::BTreeSet;
 
-pub fn fusible(Kernel { nest, origin, .. }: &Kernel, Chain { fold, loops, .. }: &Chain, is_free: &dyn Fn(&For) -> bool) -> BTreeSet<Value> {
+pub fn fusible(
+    Kernel { nest, origin, .. }: &Kernel,
+    Chain { fold, loops, .. }: &Chain,
+    is_free: &dyn Fn(&For) -> bool,
+) -> BTreeSet<Value> {
     let (step, mut found) = (&loops[loops.len() - 1].body, BTreeSet::new());
     let mut all = loops[0].body.walk().filter_map(Stmt::as_for).chain([loops[0]]);
     if origin.floats == Floats::Exact || nest.keeps_sums || !all.all(is_free) {

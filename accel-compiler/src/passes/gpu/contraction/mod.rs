@@ -12,6 +12,7 @@ mod normal;
 mod pieces;
 mod registers;
 mod sides;
+pub mod turns;
 mod variation;
 
 pub use chain::iteration;
@@ -24,8 +25,8 @@ use crate::analysis::work::Work;
 use crate::analysis::{rounding, width};
 use crate::ir::defined::Cell;
 use crate::ir::{
-    Binary, Compare, Contraction, Floats, For, Formula, Formulas, InnerLoop, Kernel, Node, Op, Pieces,
-    Reduction, Scalar, Stmt, Value, assigned_in, register_bytes, statements,
+    Binary, Compare, Contraction, Floats, For, Formula, Formulas, InnerLoop, Kernel, Node, Op,
+    Pieces, Reduction, Scalar, Stmt, Value, assigned_in, register_bytes, statements,
 };
 use chain::Chain;
 use normal::Form;
@@ -76,7 +77,12 @@ pub fn find(kernel: &Kernel, is_free: &dyn Fn(&For) -> bool) -> Option<Contracti
     })
 }
 
-fn contraction(kernel: &Kernel, iteration: &[Stmt], chain: &Chain, fusible: BTreeSet<Value>) -> Option<Contraction> {
+fn contraction(
+    kernel: &Kernel,
+    iteration: &[Stmt],
+    chain: &Chain,
+    fusible: BTreeSet<Value>,
+) -> Option<Contraction> {
     let form = form(kernel, iteration, chain, fusible)?;
     let (nest, variation) = (&form.nest, Variation::new(&form));
     let sides = sides::choose(kernel, &form, &variation)?;
@@ -106,6 +112,9 @@ fn contraction(kernel: &Kernel, iteration: &[Stmt], chain: &Chain, fusible: BTre
     let mut pieces =
         pieces::cut(&form, if made.shared.len() <= loads.shared.len() { made } else { loads })?;
 
+    if let Some((fold, original)) = pieces.fold.as_mut().zip(chain.fold) {
+        fold.original = original.index;
+    }
     let fold = pieces.fold.as_ref().map(|fold| fold.turns.index);
     let fastest = |side: usize| sides[side].first().map(|&d| pieces.counters[d]).or(fold);
     let counters = [0, 1].map(fastest);
@@ -177,17 +186,32 @@ pub fn state_words(of: &Pieces) -> u32 {
 pub fn conditions(of: &Pieces, formulas: &mut Formulas) -> Vec<Formula> {
     let mut ranges = Ranges::new(&of.nest);
     ranges.formulas = std::mem::take(formulas);
-    let (mut all, mut trips) = (Vec::new(), ranges.add(Node::Exact(1)));
-    for inner in &of.loops {
-        let count = count(of, inner, &mut ranges, &mut all);
-        trips = ranges.add(Node::Binary(Binary::Mul, trips, count, Scalar::I64));
-        all.push(ranges.add(Node::Fits(trips, Scalar::I32)));
-    }
+    let mut all = Vec::new();
+    trips(of, &mut ranges, &mut all);
     of.fold.iter().for_each(|fold| _ = count(of, &fold.turns, &mut ranges, &mut all));
     let labels: Vec<_> = of.nest.loops().take(of.counters.len()).map(|each| each.label).collect();
     all.extend(width::conditions(&of.variant.widths, &of.nest.body, &labels, &mut ranges));
     *formulas = ranges.formulas;
     all
+}
+
+/// The turns of a fold, and the trips of each.
+fn lengths(of: &Pieces, formulas: &mut Formulas) -> Option<[Formula; 2]> {
+    let (turns, mut ranges) = (&of.fold.as_ref()?.turns, Ranges::new(&of.nest));
+    ranges.formulas = std::mem::take(formulas);
+    let shown = &mut Vec::new();
+    let both = [count(of, turns, &mut ranges, shown), trips(of, &mut ranges, shown)];
+    *formulas = ranges.formulas;
+    Some(both)
+}
+
+fn trips(of: &Pieces, ranges: &mut Ranges, conditions: &mut Vec<Formula>) -> Formula {
+    of.loops.iter().fold(ranges.add(Node::Exact(1)), |outer, inner| {
+        let count = count(of, inner, ranges, conditions);
+        let trips = ranges.add(Node::Binary(Binary::Mul, outer, count, Scalar::I64));
+        conditions.push(ranges.add(Node::Fits(trips, Scalar::I32)));
+        trips
+    })
 }
 
 /// The length of a loop, which is as [`InnerLoop`] says if what is added to `conditions` holds.

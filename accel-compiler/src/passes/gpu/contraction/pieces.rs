@@ -267,6 +267,8 @@ fn around(
         values: kept,
         finish,
         handed: handed.iter().copied().collect(),
+        original: fold.index,
+        parts: None,
     })
 }
 
