@@ -61,6 +61,14 @@ pub enum SectionTask {
     /// Every thread runs these.
     Alike(Block),
     Shared(Box<SharedLoop>),
+    /// All threads of a workgroup run the sections up to its `End` for each counter, live or not.
+    Repeat {
+        counter: Value,
+        range: Range,
+        /// Computes the range from the inputs.
+        bounds: Block,
+    },
+    End,
 }
 
 /// Nested loops, whose iterations are numbered through and dealt out in turn.
@@ -86,6 +94,8 @@ pub struct SharedLoop {
     /// Set if the loop looks at its accumulators.
     pub scan: Option<RowScan>,
     pub retry: Option<Retry>,
+    /// A minimum of ordinals, which a thread's later rounds cannot lower.
+    pub stops_at: Option<VarId>,
 }
 
 /// How long a loaded element takes a register.
@@ -175,7 +185,7 @@ impl Segmented {
     pub fn loops(&self) -> impl Iterator<Item = &SharedLoop> {
         self.sections.iter().filter_map(|section| match &section.task {
             SectionTask::Shared(each) => Some(&**each),
-            SectionTask::Alike(_) => None,
+            _ => None,
         })
     }
 

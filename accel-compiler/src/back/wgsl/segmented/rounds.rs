@@ -188,8 +188,11 @@ impl<'a> Rounds<'a> {
 
     fn rounds(self, condition: &str, out: &mut Text) {
         let (segments, roles) = (self.segments, self.segments.of.roles);
+        let goes_on = self.each.stops_at.map_or(String::new(), |first| {
+            format!(" & ({} == {}u)", segments.name(first), u32::MAX)
+        });
         out.line(format!(
-            "for (; ({condition}) & {} & !{}; base += {}u * width) {{",
+            "for (; ({condition}){goes_on} & {} & !{}; base += {}u * width) {{",
             segments.name(roles.is_live),
             segments.name(roles.has_failed),
             self.items().end

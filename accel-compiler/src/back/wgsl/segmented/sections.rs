@@ -4,7 +4,9 @@ use super::rounds::Rounds;
 use super::segments::{BARRIER, Segments};
 use crate::back::Text;
 use crate::back::wgsl::scalars::register;
-use crate::ir::{Cell, Layout, Section, SectionTask, Storage, Value, WORKGROUP_SIZE};
+use crate::ir::{
+    Cell, Layout, Range, Scalar, Section, SectionTask, Stmt, Storage, Value, WORKGROUP_SIZE,
+};
 
 impl Segments<'_> {
     pub fn declare(self, out: &mut Text) {
@@ -43,12 +45,38 @@ impl Segments<'_> {
                     self.function(&format!("alike{number}()"), "", block, out)
                 }
                 SectionTask::Shared(each) => Rounds::new(self, each, number).declare(out),
+                SectionTask::Repeat { counter, range, bounds } => {
+                    self.declare_repeat(number, *counter, *range, bounds, out)
+                }
+                SectionTask::End => {}
             }
         }
         self.run_segment(out);
         if of.sharing.can_widen {
             self.declare_waiting(out);
         }
+    }
+
+    /// Also sets the counter. The launch has shown that the range is short and has trips.
+    fn declare_repeat(
+        self,
+        number: usize,
+        counter: Value,
+        range: Range,
+        bounds: &[Stmt],
+        out: &mut Text,
+    ) {
+        let (writer, ty) = (self.writer, self.writer.kept(counter));
+        out.line(format!("\nfn has_trip{number}(trip: u32) -> bool {{"));
+        writer.block(bounds, None, out);
+        let [start, end] = [range.start, range.end].map(|bound| writer.operand(bound, ty));
+        let trips = writer.cast(&format!("({end} - {start})"), register(ty), Scalar::U32);
+        out.line(format!(
+            "{} = {start} + {};\nreturn trip < {trips} + {}u;\n}}",
+            writer.value_name(counter),
+            writer.cast("trip", Scalar::U32, register(ty)),
+            u32::from(range.inclusive)
+        ));
     }
 
     /// Whether this thread's segment comes to the section.
@@ -110,6 +138,10 @@ impl Segments<'_> {
                 SectionTask::Shared(each) => {
                     Rounds::new(self, each, number).run(&self.reaches(section), out)
                 }
+                SectionTask::Repeat { .. } => out.line(format!(
+                    "for (var trip{number} = 0u; has_trip{number}(trip{number}); trip{number} += 1u) {{"
+                )),
+                SectionTask::End => out.line("}"),
             }
         }
         out.line("}");

@@ -1,15 +1,17 @@
 //! Rewrites the accumulators that a loop could not be shared with as they stand.
 
-use super::normal::{Normal, define, read};
+use super::edit::{define, read};
+use super::normal::Normal;
 use super::{passes, recurrence};
 use crate::analysis::updates::updates;
 use crate::ir::prelude::*;
 use crate::passes::context::Context;
 use crate::passes::parallel::nested;
+use std::collections::BTreeMap;
 
 pub fn simplify(form: &mut Normal, cx: &Context) {
-    let Normal { nest, segment, nonempty, widths, seeds, .. } = form;
-    for_each_loop(segment, &mut |each| {
+    let Normal { nest, segment, nonempty, widths, seeds, repeats, .. } = form;
+    for_each_loop(segment, repeats, &mut |each| {
         let is_free = |inner: &For| cx.is_free(nest, inner);
         if is_free(each)
             && each.last_loop().is_some_and(|(inner, _)| is_free(inner))
@@ -20,7 +22,9 @@ pub fn simplify(form: &mut Normal, cx: &Context) {
             return bounds;
         }
         let mut starts = recurrence::carry(nest, widths, each);
-        seeds.extend(starts.lets().filter(|&value| matches!(nest.op(value), Op::Load(_))));
+        // An earlier trip of a repeat may have stored what it starts from.
+        let loads = starts.lets().filter(|&value| matches!(nest.op(value), Op::Load(_)));
+        seeds.extend(loads.filter(|_| repeats.is_empty()));
         nonempty.extend((!starts.is_empty()).then_some(each.range));
         starts.extend(start_from_identity(nest, each));
         merge_subtotals(nest, each, nonempty, cx);
@@ -29,13 +33,20 @@ pub fn simplify(form: &mut Normal, cx: &Context) {
     form.assemble();
 }
 
-/// For the loops that stand in no other. `edit` gives the statements to put before one.
-fn for_each_loop(block: &mut Block, edit: &mut impl FnMut(&mut For) -> Block) {
+/// For the loops that stand in none but repeats. `edit` gives the statements to put before one.
+fn for_each_loop(
+    block: &mut Block,
+    repeats: &BTreeMap<Label, u32>,
+    edit: &mut impl FnMut(&mut For) -> Block,
+) {
     for mut statement in std::mem::take(block) {
         match &mut statement {
+            Stmt::For(each) if repeats.contains_key(&each.label) => {
+                for_each_loop(&mut each.body, repeats, edit)
+            }
             Stmt::For(each) => block.extend(edit(each)),
             Stmt::If { then, otherwise, .. } => {
-                [then, otherwise].into_iter().for_each(|arm| for_each_loop(arm, edit));
+                [then, otherwise].into_iter().for_each(|arm| for_each_loop(arm, repeats, edit));
             }
             _ => {}
         }

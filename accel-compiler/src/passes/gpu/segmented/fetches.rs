@@ -1,8 +1,8 @@
 //! The loads that a thread makes for all of a round's iterations at once, and the rows that it keeps for
 //! a later loop.
 
+use super::edit::private;
 use super::loops::Shareable;
-use super::normal::private;
 use super::row::Row;
 use super::sections::{Cut, Piece};
 use crate::analysis::faults::can_fault;
@@ -64,7 +64,8 @@ pub fn kept_rows(
     is_exchanged: &dyn Fn(ArrayId) -> bool,
 ) -> Vec<Row> {
     let (mut touched, mut kept) = (Vec::new(), Vec::new());
-    for each in loops.iter().filter(|each| !each.is_ragged) {
+    let again = loops.iter().filter(|each| each.repeat.is_some());
+    for each in loops.iter().chain(again).filter(|each| !each.is_ragged) {
         let loaded =
             of(nest, &each.body).into_iter().filter_map(|fetch| row_of(nest, each, fetch.load));
         let loaded: Vec<_> = loaded.collect();
@@ -92,7 +93,7 @@ pub fn replaced_rows(nest: &Nest, cuts: &[Cut], kept: &[Row]) -> Vec<ArrayId> {
     let is_replaced = |&array: &ArrayId| {
         for cut in later {
             let Piece::Shared(each) = &cut.piece else {
-                if cut.block().jumps() {
+                if cut.block().jumps() || !matches!(cut.piece, Piece::Alike(_)) {
                     return false;
                 }
                 continue;

@@ -1,14 +1,16 @@
 //! Whether a loop can be shared, and how many of the loops inside it are shared along with it.
 
+use super::normal::Normal;
+use super::searches::Finder;
 use super::selection::Selection;
 use crate::analysis::dependence::{self, Dependence, Scope, distance};
 use crate::analysis::guards::Guards;
 use crate::analysis::ranges::Ranges;
-use crate::analysis::{magnitudes, rounding, slice};
+use crate::analysis::{magnitudes, rounding, slice, width};
 use crate::ir::defined::{self, Cell};
 use crate::ir::{
-    Binary, Block, Code, Compare, Fault, For, Formula, Home, Kernel, Nest, Node, Op, Polynomial,
-    Range, Reduction, Retry, RowScan, Scalar, Stmt, Storage, Value, VarId, edit_blocks,
+    Binary, Block, Code, Compare, Fault, For, Formula, Home, Kernel, Label, Nest, Node, Op,
+    Polynomial, Range, Reduction, Retry, RowScan, Scalar, Stmt, Storage, Value, VarId, edit_blocks,
     jumps_out_of, runs_to_its_end, statements,
 };
 use crate::passes::context::Context;
@@ -31,6 +33,9 @@ pub struct Shareable {
     pub retry: Option<Retry>,
     pub lengths: Vec<[Formula; 2]>,
     pub is_ragged: bool,
+    pub finder: Option<Finder>,
+    /// The outermost repeat around it.
+    pub repeat: Option<Label>,
 }
 
 impl Shareable {
@@ -49,6 +54,7 @@ pub struct Judge<'a> {
     pub cx: &'a Context<'a>,
     pub ranges: Ranges<'a>,
     pub conditions: Vec<Formula>,
+    pub form: &'a Normal,
 }
 
 /// Whether the statement is, or has, a loop that is worth sharing.
@@ -76,6 +82,25 @@ impl Judge<'_> {
         );
     }
 
+    /// Every thread counts its trips, also where the segment has ended or failed a check.
+    pub fn repeat(&mut self, range: Range, most: u32) -> Option<()> {
+        let nest = self.ranges.nest;
+        let is_safe = |bound| nest.is_uniform(bound) && nest.is_speculable(bound);
+        (is_safe(range.start) && is_safe(range.end)).then_some(())?;
+        let [start, end] =
+            [range.start, range.end].map(|it| self.ranges.of(it, &Guards::default()));
+        let trips = self.ranges.add(Node::Binary(Binary::Sub, end, start, Scalar::I64));
+        let most = self.ranges.add(Node::Exact(most.into()));
+        self.conditions.push(self.ranges.add(Node::Compare(Compare::LessEqual, trips, most)));
+        self.conditions.extend(width::exact(
+            &self.form.widths,
+            &[range.start, range.end],
+            &mut self.ranges,
+        ));
+        self.require_trips(range);
+        Some(())
+    }
+
     pub fn share(&mut self, whole: &For) -> Option<Shareable> {
         let nest = self.ranges.nest;
         self.is_parallel(whole).then_some(())?;
@@ -93,6 +118,14 @@ impl Judge<'_> {
             retry: None,
             lengths: vec![length],
             is_ragged,
+            finder: self.form.finders.iter().copied().find(|it| it.label == whole.label),
+            repeat: self
+                .form
+                .repeats
+                .keys()
+                .copied()
+                .filter(|&it| nest.is_within(Some(whole.label), it))
+                .reduce(|a, b| if nest.is_within(Some(a), b) { b } else { a }),
         };
         let (carried, mut innermost) = (nested::carried(nest, whole), whole);
         while let Some((Stmt::For(inner), before)) = innermost.body.split_last()

@@ -8,6 +8,8 @@
 //! loops. That fills the GPU where the rows are few, and coalesces the accesses along a row.
 
 mod accumulators;
+mod control;
+mod edit;
 mod fetches;
 mod layout;
 mod loops;
@@ -17,6 +19,7 @@ mod pieces;
 mod predicates;
 mod recurrence;
 mod row;
+mod searches;
 mod sections;
 mod selection;
 
@@ -38,15 +41,24 @@ const SCRATCH_BYTES: u32 = 16 << 10;
 
 pub fn find(kernel: &mut Kernel, cx: &Context) -> Option<Segmented> {
     (kernel.schedule.grid.has_loops && cx.own.directives.hints == Hints::default()).then_some(())?;
-    let mut form = Normal::of(kernel)?;
+    let form = Normal::of(kernel)?;
     form.segment.iter().any(|statement| is_long(&form.nest, statement)).then_some(())?;
+    let other = control::may_help(&form.nest, &form.segment).then(|| form.clone());
+    of_form(kernel, form, cx).or_else(|| {
+        let mut form = other?;
+        control::simplify(&mut form, cx)?;
+        of_form(kernel, form, cx)
+    })
+}
+
+fn of_form(kernel: &mut Kernel, mut form: Normal, cx: &Context) -> Option<Segmented> {
     accumulators::simplify(&mut form, cx);
     let whole = [form.head(), form.segment.clone()].concat();
 
     let nest = &form.nest;
     let ranges = Ranges::resume(nest, &kernel.dimensions, &mut kernel.launch.clone());
     let (mut judge, mut cuts) =
-        (Judge { kernel, cx, ranges, conditions: Vec::new() }, Cuts(Vec::new()));
+        (Judge { kernel, cx, ranges, conditions: Vec::new(), form: &form }, Cuts(Vec::new()));
     cuts.add(&mut judge, &whole, &[])?;
     form.nonempty.iter().for_each(|&range| judge.require_trips(range));
     let (loops, scratch) = (cuts.loops(), cuts.scratch(nest));
@@ -75,6 +87,7 @@ pub fn find(kernel: &mut Kernel, cx: &Context) -> Option<Segmented> {
     let layout = coalescing.unwrap_or(Layout::Along);
     let can_split = shared.is_empty()
         && scratch.is_empty()
+        && form.repeats.is_empty()
         && (!is_ragged || loops.len() == 1)
         && !cuts.0.iter().any(|cut| matches!(cut.piece, Piece::Shared(_)) && cut.accumulates(nest));
     let mut before_loops = cuts.0.iter().take_while(|cut| matches!(cut.piece, Piece::Alike(_)));
@@ -82,6 +95,10 @@ pub fn find(kernel: &mut Kernel, cx: &Context) -> Option<Segmented> {
         layout,
         need: match coalescing {
             _ if kernel.schedule.contraction.is_some() => Need::VeryFewSegments,
+            // These pay for barriers, or for a second pass.
+            _ if !form.repeats.is_empty() || form.finders.iter().any(|it| it.has_rest) => {
+                Need::FewSegments
+            }
             Some(Layout::Along) => Need::Always,
             _ if form.is_interchanged || is_ragged => Need::Always,
             _ => Need::FewSegments,
@@ -96,7 +113,9 @@ pub fn find(kernel: &mut Kernel, cx: &Context) -> Option<Segmented> {
         least_width: least_width(nest, &scratch)?,
         least_length: least_length(nest, &cuts),
         stages: can_split.then(|| stages(nest, &cuts)),
-        can_widen: is_ragged && before_loops.all(|cut| !cut.is_led(nest)),
+        can_widen: is_ragged
+            && form.repeats.is_empty()
+            && before_loops.all(|cut| !cut.is_led(nest)),
     };
     (!is_ragged || loops.iter().all(|each| each.is_ragged)).then_some(())?;
     let kept = fetches::kept_rows(nest, &loops, &|array| shared.contains(&array));

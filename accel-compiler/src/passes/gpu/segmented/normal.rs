@@ -4,14 +4,16 @@
 //! for i { map j { y[j] += a[i * w + j] } }    =>    map j { v = y[j]; for i { v += a[i * w + j] } y[j] = v }
 //! ```
 //!
-//! Each thread of the kernel runs just this already, so no new proof is needed. The nest is edited in place,
-//! which keeps what is known of its values' widths.
+//! Each thread of the kernel runs just this already, so no new proof is needed.
 
+use super::edit::{computing, define, private, read};
+use super::searches::Finder;
 use crate::analysis::guards::{facts, guarded};
 use crate::ir::prelude::*;
 use crate::passes::elements::differ;
 use std::collections::{BTreeMap, HashSet};
 
+#[derive(Clone)]
 pub struct Normal {
     /// Its body is the result of [`Self::assemble`].
     pub nest: Nest,
@@ -25,6 +27,9 @@ pub struct Normal {
     pub widths: Widths,
     /// The loads of elements that the segment surely never stores, from arrays that it does.
     pub seeds: Vec<Value>,
+    /// The loops that all threads run in step, each with the most trips that it may have.
+    pub repeats: BTreeMap<Label, u32>,
+    pub finders: Vec<Finder>,
 }
 
 /// An element whose index follows from the dimensions alone.
@@ -32,27 +37,6 @@ struct Element {
     access: Access,
     /// Whether its old value may be seen.
     is_loaded: bool,
-}
-
-pub fn define(nest: &mut Nest, op: Op, ty: Scalar) -> Value {
-    nest.values.alloc(Definition { op, ty, varies_in: None })
-}
-
-pub fn read(nest: &mut Nest, variable: VarId) -> Value {
-    define(nest, Op::Read(variable), nest.variables[variable].ty)
-}
-
-pub fn private(nest: &mut Nest, name: &str, ty: Scalar) -> VarId {
-    let at = nest.regions[nest.outermost_label()].at.clone();
-    nest.variables.alloc(Variable { name: name.to_owned(), ty, home: Home::Private, at })
-}
-
-/// The statements that compute arithmetic values from counters and inputs.
-pub fn computing(nest: &Nest, values: Vec<Value>) -> Block {
-    let mut parts: Vec<_> = nest.parts_of(values).into_iter().collect();
-    parts.retain(|&part| !nest.op(part).operands().is_empty());
-    parts.sort();
-    parts.into_iter().map(Stmt::Let).collect()
 }
 
 impl Normal {
@@ -100,9 +84,20 @@ impl Normal {
         }
         let (segment, is_interchanged) =
             (within(&ordered, [before, segment].concat()), !ordered.is_empty());
-        let ((promoted, nonempty, seeds), widths) =
+        let ((promoted, nonempty, seeds, repeats, finders), widths) =
             (Default::default(), kernel.fast.widths.clone());
-        Some(Self { nest, levels, segment, promoted, nonempty, is_interchanged, widths, seeds })
+        Some(Self {
+            nest,
+            levels,
+            segment,
+            promoted,
+            nonempty,
+            is_interchanged,
+            widths,
+            seeds,
+            repeats,
+            finders,
+        })
     }
 
     /// Makes the nest's body afresh from the segment, and leaves out of both what is of no use.

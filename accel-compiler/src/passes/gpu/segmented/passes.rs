@@ -5,7 +5,8 @@
 //!     =>    for j { if k has trips { v = y[j]; for k { u = id[k]; v += x[u * w + j] } y[j] = v } }
 //! ```
 
-use super::normal::{computing, define, private, redirect};
+use super::edit::{computing, define, private};
+use super::normal::redirect;
 use crate::analysis::dependence::distance;
 use crate::ir::prelude::*;
 use crate::passes::parallel::nested;

@@ -1,9 +1,9 @@
 //! Makes each section a block that a thread can run by itself.
 
+use super::edit::{branch, computing, private, set};
 use super::fetches;
 use super::loops::Shareable;
-use super::normal::{define, private};
-use super::predicates::{branch, can_predicate, predicate};
+use super::predicates::{can_predicate, predicate};
 use super::row::Row;
 use super::sections::{Cut, Cuts, Piece};
 use crate::analysis::faults::can_fault;
@@ -39,7 +39,7 @@ impl Plan<'_> {
             has_failed,
             is_held,
         };
-        let (values, mut cells) = crossing(nest, &cuts);
+        let (mut values, mut cells) = crossing(nest, &cuts);
         cells.extend(flags.into_iter().chain([roles.item]).map(Cell::Variable));
         let replaced: Vec<_> = (0..cuts.0.len())
             .map(|at| fetches::replaced_rows(nest, &cuts.0[at..], self.kept))
@@ -48,7 +48,8 @@ impl Plan<'_> {
         // A leader that has combined the last loop's results knows that the others are done with it.
         let has_readers = cuts.loops().last().is_some_and(|last| !last.ends_in_exchange());
         for (at, Cut { guards, piece }) in cuts.0.into_iter().enumerate() {
-            let mut waits = self.exchanges && at > 0;
+            let mut waits =
+                self.exchanges && at > 0 && matches!(piece, Piece::Alike(_) | Piece::Shared(_));
             let task = match piece {
                 Piece::Alike(block) => {
                     // Every thread must have loaded a promoted element before the leader stores it.
@@ -63,6 +64,13 @@ impl Plan<'_> {
                 Piece::Shared(each) => SectionTask::Shared(
                     self.shared(nest, *each, &replaced[at], &mut cells, roles).into(),
                 ),
+                Piece::Repeat(each) => {
+                    values.insert(each.index);
+                    cells.extend(defined::read_early(nest, &each.body));
+                    let bounds = computing(nest, vec![each.range.start, each.range.end]);
+                    SectionTask::Repeat { counter: each.index, range: each.range, bounds }
+                }
+                Piece::End => SectionTask::End,
             };
             sections.push(Section { guards, waits, task });
         }
@@ -112,7 +120,10 @@ impl Plan<'_> {
         };
         let fetches = fetches::of(nest, &each.body).into_iter();
         let fetches: Vec<_> = fetches.map(|fetch| (fetch.clone(), lifetime(fetch.load))).collect();
-        let Shareable { whole, axes, mut body, accumulators, selection, scan, retry, .. } = each;
+        let Shareable {
+            whole, axes, mut body, accumulators, selection, scan, retry, finder, ..
+        } = each;
+        finder.iter().for_each(|finder| finder.stop_at_checks(nest, &mut body));
         let stores = fetches::keep_stores(nest, &mut body, self.kept);
         let selections =
             Vec::from_iter(selection.map(|found| found.record(nest, &mut body, roles.item)));
@@ -139,6 +150,7 @@ impl Plan<'_> {
             selections,
             scan,
             retry,
+            stops_at: finder.map(|finder| finder.first),
         };
         let stored = found.stores.iter().map(|store| store.variable);
         cells.extend(found.results().into_iter().chain(stored).map(Cell::Variable));
@@ -180,9 +192,7 @@ fn marked(nest: &mut Nest, block: Block, is_live: VarId) -> Block {
     if !can_fault(&block) && jumps_out_of(&block).is_empty() {
         return block;
     }
-    let [no, yes] = [false, true]
-        .map(|truth| Stmt::Assign(is_live, define(nest, Op::Const(truth.into()), Scalar::Bool)));
-    [vec![no], block, vec![yes]].concat()
+    [vec![set(nest, is_live, false)], block, vec![set(nest, is_live, true)]].concat()
 }
 
 /// The values, variables and local arrays that a thread keeps from one section to the next.

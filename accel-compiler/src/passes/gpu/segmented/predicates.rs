@@ -6,7 +6,7 @@
 //!
 //! A driver makes selections of those branches, and can then interleave a round's iterations.
 
-use super::normal::{define, read};
+use super::edit::{branch, define, read};
 use crate::ir::prelude::*;
 use crate::passes::gpu::threads::is_harmless;
 use std::collections::BTreeSet;
@@ -45,11 +45,4 @@ pub fn predicate(nest: &mut Nest, body: &mut Block, outer: &BTreeSet<Cell>, role
             }
         }
     });
-}
-
-/// Runs the block where the flag has this truth.
-pub fn branch(nest: &mut Nest, flag: VarId, truth: bool, block: Block) -> Block {
-    let (then, otherwise) = if truth { (block, Block::new()) } else { (Block::new(), block) };
-    let condition = read(nest, flag);
-    vec![Stmt::Let(condition), Stmt::If { condition, then, otherwise }]
 }

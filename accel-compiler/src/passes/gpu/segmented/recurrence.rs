@@ -4,7 +4,7 @@
 //! for x in 1..w { a[x] += a[x - 1] }    =>    v = a[0]; for x in 1..w { v += a[x]; a[x] = v }
 //! ```
 
-use super::normal::{computing, define, private};
+use super::edit::{computing, define, like, private};
 use crate::analysis::dependence::distance::Subscript;
 use crate::ir::prelude::*;
 
@@ -61,9 +61,5 @@ fn at_start(nest: &mut Nest, widths: &mut Widths, each: &For, value: Value) -> V
         return value;
     }
     let op = nest.op(value).clone().map(|operand| at_start(nest, widths, each, operand));
-    let new = define(nest, op, nest.ty(value));
-    if widths.narrow.contains(&value) {
-        widths.narrow.insert(new);
-    }
-    new
+    like(nest, widths, value, op)
 }

@@ -1,8 +1,8 @@
 //! Cuts a segment into its shared loops and what stands between them, and finds where its threads must
 //! wait for each other.
 
+use super::edit::computing;
 use super::loops::{Judge, Shareable, is_long};
-use super::normal::computing;
 use super::row::Row;
 use crate::ir::prelude::*;
 use std::collections::BTreeSet;
@@ -15,6 +15,9 @@ pub struct Cut {
 pub enum Piece {
     Alike(Block),
     Shared(Box<Shareable>),
+    /// The cuts up to its `End` are the body of this loop.
+    Repeat(For),
+    End,
 }
 
 pub struct Cuts(pub Vec<Cut>);
@@ -31,6 +34,13 @@ impl Cuts {
             match statement {
                 _ if !is_long(nest, statement) => {
                     self.add_alike(nest, vec![statement.clone()], guards)
+                }
+                Stmt::For(each) if let Some(&most) = judge.form.repeats.get(&each.label) => {
+                    judge.repeat(each.range, most)?;
+                    self.0
+                        .push(Cut { guards: guards.to_vec(), piece: Piece::Repeat(each.clone()) });
+                    self.add(judge, &each.body, guards)?;
+                    self.0.push(Cut { guards: guards.to_vec(), piece: Piece::End });
                 }
                 Stmt::For(each) => {
                     let shared = judge.share(each)?;
@@ -72,14 +82,14 @@ impl Cuts {
     pub fn loops(&self) -> Vec<&Shareable> {
         let all = self.0.iter().filter_map(|cut| match &cut.piece {
             Piece::Shared(each) => Some(&**each),
-            Piece::Alike(_) => None,
+            _ => None,
         });
         all.collect()
     }
 
     /// The position after the last loop. Only the leader runs what follows.
     pub fn tail(&self) -> usize {
-        self.0.iter().rposition(|cut| matches!(cut.piece, Piece::Shared(_))).map_or(0, |at| at + 1)
+        self.0.iter().rposition(|cut| !matches!(cut.piece, Piece::Alike(_))).map_or(0, |at| at + 1)
     }
 
     /// The local arrays that a loop fills for another section.
@@ -111,7 +121,11 @@ impl Cuts {
         };
         for (at, cut) in self.users(nest, array) {
             match &cut.piece {
-                Piece::Shared(each) => loops.push(&**each),
+                // One in a repeat follows itself.
+                Piece::Shared(each) => {
+                    loops.extend(each.repeat.map(|_| &**each).into_iter().chain([&**each]))
+                }
+                Piece::Repeat(_) | Piece::End => {}
                 Piece::Alike(block)
                     if nest.accesses_to(array, block).len()
                         == block.lets().filter(is_seed).count() => {}
@@ -136,10 +150,11 @@ impl Cuts {
 }
 
 impl Cut {
-    pub fn block(&self) -> &Block {
+    pub fn block(&self) -> &[Stmt] {
         match &self.piece {
             Piece::Alike(block) => block,
             Piece::Shared(each) => &each.body,
+            Piece::Repeat(_) | Piece::End => &[],
         }
     }
 

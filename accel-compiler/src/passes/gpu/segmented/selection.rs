@@ -3,7 +3,7 @@
 //! Each thread runs the loop as it stands on its own items, from the same start. It also notes the key
 //! and the position of the last item that it took, by which the threads' results are then compared.
 
-use super::normal::{private, read};
+use super::edit::{private, read};
 use crate::ir::{
     ArgReduction, Binary, Block, Compare, Fault, For, Label, Nest, Op, Scalar, Stmt, Unary, Value,
     VarId, edit_blocks, jumps_out_of, statements,
