@@ -13,12 +13,14 @@ struct Row<'a> {
     /// What the earlier passes have left.
     scope: Scope,
     scratch: Option<String>,
+    /// The loops and blocks around the present pass.
+    depth: u32,
 }
 
 pub fn passes(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
     let (inputs, is_column) = (scope.and(out).arrays, g.random.percent(30));
     let scope = Scope::default().with("y", Ty::Usize);
-    let mut row = Row { out, inputs, is_column, scope, scratch: None };
+    let mut row = Row { out, inputs, is_column, scope, scratch: None, depth: 0 };
     let mut body: Vec<_> = (0..1 + g.random.below(4)).map(|_| row.pass(g)).collect();
     let (total, (first, update)) = (g.name("total"), g.accumulator(out.ty));
     body.push(match g.random.below(4) {
@@ -29,7 +31,7 @@ pub fn passes(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
     let length = g.random.pick(&["w", "w", "n / w", "n.min(700)"]);
     block(vec![code![
         "let length = {length};\nlet rows = (n / length).min(37);\nlet mut {total} = {first};\n",
-        "for y in 0..rows ",
+        "'rows: for y in 0..rows ",
         block(body),
         "\nio.show(&[{total}]);"
     ]])
@@ -79,13 +81,65 @@ impl Row<'_> {
         Self::each(g, store)
     }
 
+    /// A pass that ends at an element, in most rows well before the last.
+    fn search(&mut self, g: &mut Generator, name: &str, first: &str, step: &str) -> Node {
+        let (at, label) = (g.name("at"), g.name("'found"));
+        let store = format!("{} = $T;", self.cell("x"));
+        let mut text = String::new();
+        for _ in 0..1 + g.random.below(2) {
+            let test = g.random.pick(&[
+                "$B",
+                "($U as usize).wrapping_add(x) % 41 == 0",
+                "$B && x % 29 == 17",
+            ]);
+            let exit =
+                g.random.pick(&[format!("break {label}"), "break".into(), "continue 'rows".into()]);
+            let [hit, stays] = [(); 2].map(|()| g.random.pick(&[step, &store, "", ""]));
+            text += &format!("if {test} {{ {at} = x; {hit} {exit}; }}\n{stays}\n");
+        }
+        let body = self.fill(g, &text);
+        let pass = Self::each(g, body);
+        self.scope = self.scope.with(name, self.out.ty).with(&at, Ty::Usize);
+        code![
+            "let (mut {name}, mut {at}) = ({first}, 0usize);\n{label}: {{\n",
+            pass,
+            "\n{at} += 1;\n}}"
+        ]
+    }
+
+    /// Passes in a loop that must keep its order, or in a block that may be left.
+    fn enclosed(&mut self, g: &mut Generator) -> Node {
+        let (ty, name, label, trip) =
+            (self.out.ty, g.name("own"), g.name("'around"), g.name("trip"));
+        let (first, update) = g.accumulator(ty);
+        let (outside, scratch) = (self.scope.with(&name, ty), self.scratch.clone());
+        let trips = g.random.pick(&["", "0..3usize", "0..stride + 1", "off..=off + 1"]);
+        self.scope =
+            if trips.is_empty() { outside.clone() } else { outside.with(&trip, Ty::Usize) };
+        self.depth += 1;
+        let mut body = Vec::new();
+        for _ in 0..1 + g.random.below(2) {
+            body.push(self.pass(g));
+            let jump = if trips.is_empty() || g.random.percent(50) { "break" } else { "continue" };
+            let exit = if g.random.percent(40) {
+                format!("if $B {{ {jump} {label}; }}")
+            } else {
+                String::new()
+            };
+            body.push(g.fill(&format!("{}\n{exit}", update.replace('@', &name)), ty, &self.scope));
+        }
+        (self.scope, self.scratch, self.depth) = (outside, scratch, self.depth - 1);
+        let head = if trips.is_empty() { String::new() } else { format!("for {trip} in {trips} ") };
+        code!["let mut {name} = {first};\n{label}: {head}", block(body)]
+    }
+
     fn pass(&mut self, g: &mut Generator) -> Node {
         let (ty, name, cell) = (self.out.ty, g.name("own"), self.cell("x"));
         let (first, update) = g.accumulator(ty);
         let step = update.replace('@', &name);
-        let (start, text) = match g.random.below(13) {
+        let (start, text) = match g.random.below(24) {
             0 => return self.map(g),
-            1 => return g.fill("if $B { continue; }", ty, &self.scope),
+            1 => return g.fill("if $B { continue 'rows; }", ty, &self.scope),
             2 => return g.fill(&format!("{} = $T;", self.cell("length / 2")), ty, &self.scope),
             3 => {
                 let (previous, head) = (self.cell("x - 1"), self.cell("0"));
@@ -120,6 +174,28 @@ impl Row<'_> {
             8 => ("", format!("{step}\n{cell} = {name};")),
             9 => ("", format!("{cell} = {name};\n{step}")),
             10 => ("", format!("if $B {{ {step} break; }}\n{step}")),
+            11..=14 => return self.search(g, &name, &first, &step),
+            15..=17 if self.depth < 2 => return self.enclosed(g),
+            18 => {
+                let before = g.name("before");
+                let text = format!("{{ let e = $T; if e != {before} {{ {step} }} {before} = e; }}");
+                let body = self.fill(g, &text);
+                let pass = Self::each(g, body);
+                self.scope = self.scope.with(&name, ty).with(&before, ty);
+                return code!["let (mut {name}, mut {before}) = ({first}, {first});\n", pass];
+            }
+            19 => ("", format!("if $B {{ {name} = $T; }}")),
+            20 if matches!(ty, Ty::F32 | Ty::F64) => {
+                ("", format!("let e = $T + 0.0; {name} = if {name} > e {{ {name} }} else {{ e }};"))
+            }
+            21 => {
+                let step = update.replace('@', &format!("{name}[d]"));
+                let body = self.fill(g, &format!("for d in 0..3 {{ {step} }}"));
+                let pass = Self::each(g, body);
+                self.scope =
+                    self.scope.with(&format!("{name}[2]"), ty).with(&format!("{name}[0]"), ty);
+                return code!["let mut {name} = [{first}; 3];\n", pass];
+            }
             _ => ("", step),
         };
         let body = self.fill(g, &text);

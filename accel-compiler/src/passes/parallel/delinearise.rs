@@ -55,12 +55,36 @@ pub fn kernels<'a>(nest: &Nest, cx: &'a Context) -> impl Iterator<Item = Kernel>
     })
 }
 
-/// The iterations keep their order, and the last row may be short.
+/// A loop that updates the elements at `i / w`, or those at `i % w`, reduces rows or columns.
+pub fn along_an_axis(nest: &Nest, cx: &Context) -> Option<Kernel> {
+    let each = nest.outermost().0;
+    let mut stores = each.body.stores().filter(|to| !nest.is_private(Cell::Array(to.array)));
+    let index = stores.next()?.index;
+    let Op::Binary(op @ (Div | Rem), dividend, width) = *nest.op(index) else { return None };
+    let is_own = |array| nest.accesses_to(array, &each.body).iter().all(|it| it.0.index == index);
+    require(
+        dividend == each.index
+            && nest.is_uniform(width)
+            && nest.written_in(&each.body).into_iter().all(is_own)
+            && !each.body.has_loop()
+            && runs_to_its_end(each)
+            && cx.may_reshape(nest),
+    )?;
+    let mut kernel = recognise::kernel(in_rows(nest, width, op == Rem)?, cx).ok()?;
+    kernel.remarks.rewrites.push(Rewrite::Rows);
+    Some(kernel)
+}
+
 fn split(nest: &Nest) -> Option<Nest> {
+    in_rows(nest, width(nest, nest.outermost().0)?, false)
+}
+
+/// The iterations keep their order, and the last row may be short. With `is_boxed` a test cuts it short, and
+/// not its range, so that the columns can be spread.
+fn in_rows(nest: &Nest, width: Value, is_boxed: bool) -> Option<Nest> {
     let (each, prelude) = nest.outermost();
     let Range { start, end, inclusive } = each.range;
     require(nest.integer(start) == Some(0) && !inclusive && nest.ty(each.index).bits() >= 32)?;
-    let width = width(nest, each)?;
     let mut ir = Copier::new(nest);
     ir.copy(prelude);
     ir.recompute(width);
@@ -70,12 +94,18 @@ fn split(nest: &Nest) -> Option<Nest> {
     let rows = ir.binary(Add, (Div, length, divisor), (Min, (Rem, length, divisor), 1));
     ir.loop_like(each, Range { end: rows, ..each.range }, |ir, row| {
         let first = ir.binary(Mul, row, width);
-        let columns = ir.binary(Min, width, (Sub, length, first));
+        let columns = match is_boxed {
+            true => ir.binary(Min, width, length),
+            false => ir.binary(Min, width, (Sub, length, first)),
+        };
         ir.loop_like(each, Range { end: columns, ..each.range }, |ir, column| {
             let index = ir.binary(Add, first, column);
             ir.set(each.index, index);
             let place = Place { length, width, index, first, row, column };
-            ir.edit(&each.body, &mut |ir, statement| place.simplify(ir, statement));
+            let body = |ir: &mut Copier| {
+                ir.edit(&each.body, &mut |ir, statement| place.simplify(ir, statement))
+            };
+            if is_boxed { ir.when((Less, index, length), body) } else { body(ir) }
         });
     });
     Some(ir.into_nest())

@@ -77,6 +77,9 @@ fn transformed(nest: &Nest, cx: &Context) -> Option<Kernel> {
     {
         return Some(kernel);
     }
+    if let Some(kernel) = delinearise::along_an_axis(nest, cx) {
+        return Some(kernel);
+    }
     require(!profit::is_time_loop(nest, cx))?;
     let (simpler, rewrites) = recognise::with_private_scalars(nest);
     if !rewrites.is_empty()

@@ -83,12 +83,23 @@ pub fn carried(nest: &Nest, each: &For) -> Vec<VarId> {
 }
 
 pub fn reduction(nest: &Nest, block: &[Stmt], variable: VarId, cx: &Context) -> Option<Reduction> {
+    reduction_of_numbers(nest, block, variable, cx, false)
+}
+
+/// With `has_no_nans`, also a minimum or a maximum that a NaN would start afresh.
+pub fn reduction_of_numbers(
+    nest: &Nest,
+    block: &[Stmt],
+    variable: VarId,
+    cx: &Context,
+    has_no_nans: bool,
+) -> Option<Reduction> {
     let (found, own) =
         (updates(nest, block, Cell::Variable(variable)).ok()?, &nest.variables[variable]);
     // Only the kernel's own reductions are guarded against overflow and NaN.
     let is_safe = own.home != Home::Private
         || found.checks.is_empty()
-            && found.wiping.is_empty()
+            && (has_no_nans || found.wiping.is_empty())
             && !(own.ty.is_float() && found.operator == Operator::Plain(Binary::Mul));
     let is_kept =
         cx.is_exact() || nest.keeps_sums && found.operator == Operator::Plain(Binary::Add);

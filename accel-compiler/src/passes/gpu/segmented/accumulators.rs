@@ -2,7 +2,7 @@
 
 use super::edit::{define, read};
 use super::normal::Normal;
-use super::{passes, recurrence};
+use super::{carried, passes, recurrence};
 use crate::analysis::updates::updates;
 use crate::ir::prelude::*;
 use crate::passes::context::Context;
@@ -10,7 +10,7 @@ use crate::passes::parallel::nested;
 use std::collections::BTreeMap;
 
 pub fn simplify(form: &mut Normal, cx: &Context) {
-    let Normal { nest, segment, nonempty, widths, seeds, repeats, .. } = form;
+    let Normal { nest, segment, nonempty, widths, seeds, repeats, nans, .. } = form;
     for_each_loop(segment, repeats, &mut |each| {
         let is_free = |inner: &For| cx.is_free(nest, inner);
         if is_free(each)
@@ -28,6 +28,14 @@ pub fn simplify(form: &mut Normal, cx: &Context) {
         nonempty.extend((!starts.is_empty()).then_some(each.range));
         starts.extend(start_from_identity(nest, each));
         merge_subtotals(nest, each, nonempty, cx);
+        starts.extend(carried::reload(nest, widths, each));
+        if let Some(sum) = carried::note_nans(nest, each) {
+            starts.push(Stmt::Assign(
+                sum,
+                define(nest, Op::Const(Const::small(Scalar::F32, 0)), Scalar::F32),
+            ));
+            nans.insert(each.label, sum);
+        }
         starts
     });
     form.assemble();

@@ -7,7 +7,7 @@
 use super::edit::{branch, private, set};
 use super::loops::is_long;
 use super::normal::Normal;
-use super::searches;
+use super::{carried, searches};
 use crate::ir::prelude::*;
 use crate::passes::context::Context;
 use crate::passes::parallel::nested;
@@ -16,20 +16,13 @@ use crate::passes::parallel::nested;
 const MOST_REPEATS: u32 = 1 << 16;
 const MOST_REPEATS_WITH_EXIT: u32 = 1 << 8;
 
-/// Whether that may let threads share a loop of the segment that they cannot as it stands.
-pub fn may_help(nest: &Nest, segment: &[Stmt]) -> bool {
-    segment.walk().any(|statement| match statement {
-        Stmt::For(each) => !runs_to_its_end(each) || holds_long_loop(nest, &each.body),
-        Stmt::Block(_, body) => holds_long_loop(nest, body),
-        _ => false,
-    })
-}
-
 fn holds_long_loop(nest: &Nest, block: &[Stmt]) -> bool {
     block.iter().any(|statement| is_long(nest, statement))
 }
 
 pub fn simplify(form: &mut Normal, cx: &Context) -> Option<()> {
+    carried::scalarise(&mut form.nest, &mut form.widths, &mut form.segment);
+    form.assemble();
     let segment = std::mem::take(&mut form.segment);
     form.segment = plain(form, segment, cx)?;
     form.assemble();

@@ -1,4 +1,6 @@
 //! New values and statements for a nest that is edited in place, which keeps what is known of its widths.
+//!
+//! Analyses take values in order, so each must be newer than its operands, and a counter than its range.
 
 use crate::ir::prelude::*;
 use std::collections::HashMap;

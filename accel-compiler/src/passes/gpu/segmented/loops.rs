@@ -28,7 +28,7 @@ pub struct Shareable {
     /// What one iteration of the innermost axis runs, with what stands between the axes.
     pub body: Block,
     pub accumulators: Vec<Reduction>,
-    pub selection: Option<Selection>,
+    pub selections: Vec<Selection>,
     pub scan: Option<RowScan>,
     pub retry: Option<Retry>,
     pub lengths: Vec<[Formula; 2]>,
@@ -40,7 +40,7 @@ pub struct Shareable {
 
 impl Shareable {
     pub fn combines(&self) -> bool {
-        !self.accumulators.is_empty() || self.selection.is_some()
+        !self.accumulators.is_empty() || !self.selections.is_empty()
     }
 
     pub fn ends_in_exchange(&self) -> bool {
@@ -113,7 +113,7 @@ impl Judge<'_> {
             axes: vec![(whole.index, whole.range)],
             body: Block::new(),
             accumulators: Vec::new(),
-            selection: None,
+            selections: Vec::new(),
             scan: None,
             retry: None,
             lengths: vec![length],
@@ -241,44 +241,39 @@ impl Judge<'_> {
         let nest = self.ranges.nest;
         (!nest.is_arithmetic(each.range.start) || !nest.is_arithmetic(each.range.end))
             .then_some(())?;
-        let mut sure =
-            each.body.iter().take_while(|own| jumps_out_of(std::slice::from_ref(own)).is_empty());
-        let length = sure.find_map(|statement| match *statement {
+        let sure = &each.body[..each.body.iter().take_while(|own| !own.jumps()).count()];
+        let steps = |index| nest.stride(index, each.index) == Some(1);
+        let length = sure.iter().find_map(|statement| match *statement {
             Stmt::Check(holds, Fault::Bounds)
-                if let Op::Compare(Compare::Less, index, length) = *nest.op(holds)
-                    && nest.stride(index, each.index) == Some(1)
-                    && nest.is_uniform(length) =>
+                if let Op::Compare(Compare::Less, index, length) = *nest.op(holds) =>
             {
-                Some(length)
+                (steps(index) && nest.is_uniform(length)).then_some(length)
             }
             _ => None,
         });
         // Over a slice, the one check comes before the loop.
-        let length = length.or_else(|| self.sliced(each))?;
+        let mut accesses = sure.iter().filter_map(|own| nest.access(own));
+        let walks = accesses
+            .any(|(at, _)| nest.arrays[at.array].storage == Storage::Host && steps(at.index));
+        let length = length.or_else(|| self.sliced(each).filter(|_| walks))?;
         Some([self.ranges.add(Node::Exact(0)), self.ranges.of(length, &Guards::default())])
     }
 
-    /// The length that a check outside the loop has shown its last index to lie within.
+    /// The length that a check outside the loop holds the data in its range against.
     fn sliced(&self, each: &For) -> Option<Value> {
         let nest = self.ranges.nest;
-        let parts = nest.parts_of(vec![each.range.end]);
-        let mut outside = statements(&nest.body)
-            .into_iter()
+        let mut data = nest.parts_of(vec![each.range.end]);
+        data.retain(|&part| nest.op(part).cell().is_some());
+        let mut outside = nest
+            .body
+            .walk()
             .take_while(|own| !matches!(own, Stmt::For(it) if it.label == each.label));
-        let walks = each.body.iter().filter_map(|own| nest.access(own)).any(|(at, _)| {
-            nest.arrays[at.array].storage == Storage::Host
-                && nest.stride(at.index, each.index) == Some(1)
-        });
         outside.find_map(|statement| match *statement {
             Stmt::Check(holds, Fault::Bounds)
-                if let Op::Compare(Compare::LessEqual, end, length) = *nest.op(holds)
-                    && walks
-                    && jumps_out_of(&each.body).is_empty()
-                    && parts.contains(&end)
-                    && !nest.is_arithmetic(end)
-                    && nest.is_uniform(length) =>
+                if let Op::Compare(Compare::LessEqual, end, length) = *nest.op(holds) =>
             {
-                Some(length)
+                (nest.is_uniform(length) && nest.parts(end).any(|part| data.contains(&part)))
+                    .then_some(length)
             }
             _ => None,
         })
@@ -287,10 +282,11 @@ impl Judge<'_> {
     /// Finds what the loop does with the variables that it carries.
     fn classify(&self, found: &mut Shareable, carried: &[VarId]) -> Option<()> {
         let (nest, whole) = (self.ranges.nest, &found.whole);
-        let mut others = Vec::new();
+        let (mut others, nans) = (Vec::new(), self.form.nans.get(&whole.label));
         for &variable in carried {
             let is_own = nest.variables[variable].home == Home::Private;
-            match nested::reduction(nest, &whole.body, variable, self.cx) {
+            match nested::reduction_of_numbers(nest, &whole.body, variable, self.cx, nans.is_some())
+            {
                 Some(accumulator) => found.accumulators.extend(is_own.then_some(accumulator)),
                 None if is_own => others.push(variable),
                 None => return None,
@@ -298,8 +294,10 @@ impl Judge<'_> {
         }
         if others.is_empty() {
             found.retry = retry(nest, whole, &found.accumulators);
-            return Some(());
+            let is_retried = |sum| found.retry.as_ref().is_some_and(|it| it.sums.contains(sum));
+            return nans.is_none_or(is_retried).then_some(());
         }
+        nans.is_none().then_some(())?;
         let unversioned = self
             .kernel
             .nest
@@ -311,8 +309,8 @@ impl Judge<'_> {
         let checks: Vec<_> = passed
             .filter_map(|own| if let Stmt::Check(holds, _) = *own { Some(holds) } else { None })
             .collect();
-        found.selection = Selection::of(nest, whole, &others, &checks);
-        if found.selection.is_none() {
+        found.selections = Selection::all(nest, whole, &others, &checks).unwrap_or_default();
+        if found.selections.is_empty() {
             others.extend(found.accumulators.iter().map(|accumulator| accumulator.variable));
             (!found.is_ragged && rounding::in_order(nest, &whole.body).is_empty()).then_some(())?;
             let joined = For { body: found.body.clone(), ..*whole };

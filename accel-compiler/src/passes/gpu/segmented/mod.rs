@@ -8,6 +8,7 @@
 //! loops. That fills the GPU where the rows are few, and coalesces the accesses along a row.
 
 mod accumulators;
+mod carried;
 mod control;
 mod edit;
 mod fetches;
@@ -41,11 +42,9 @@ const SCRATCH_BYTES: u32 = 16 << 10;
 
 pub fn find(kernel: &mut Kernel, cx: &Context) -> Option<Segmented> {
     (kernel.schedule.grid.has_loops && cx.own.directives.hints == Hints::default()).then_some(())?;
-    let form = Normal::of(kernel)?;
+    let mut form = Normal::of(kernel)?;
     form.segment.iter().any(|statement| is_long(&form.nest, statement)).then_some(())?;
-    let other = control::may_help(&form.nest, &form.segment).then(|| form.clone());
-    of_form(kernel, form, cx).or_else(|| {
-        let mut form = other?;
+    of_form(kernel, form.clone(), cx).or_else(|| {
         control::simplify(&mut form, cx)?;
         of_form(kernel, form, cx)
     })
@@ -61,6 +60,7 @@ fn of_form(kernel: &mut Kernel, mut form: Normal, cx: &Context) -> Option<Segmen
         (Judge { kernel, cx, ranges, conditions: Vec::new(), form: &form }, Cuts(Vec::new()));
     cuts.add(&mut judge, &whole, &[])?;
     form.nonempty.iter().for_each(|&range| judge.require_trips(range));
+    cuts.spread_raggedness()?;
     let (loops, scratch) = (cuts.loops(), cuts.scratch(nest));
     ((1..=MOST_LOOPS).contains(&loops.len()) && may_reorder(nest, &loops)).then_some(())?;
 
@@ -117,7 +117,6 @@ fn of_form(kernel: &mut Kernel, mut form: Normal, cx: &Context) -> Option<Segmen
             && form.repeats.is_empty()
             && before_loops.all(|cut| !cut.is_led(nest)),
     };
-    (!is_ragged || loops.iter().all(|each| each.is_ragged)).then_some(())?;
     let kept = fetches::kept_rows(nest, &loops, &|array| shared.contains(&array));
     let formulas = judge.ranges.formulas;
 

@@ -30,6 +30,8 @@ pub struct Normal {
     /// The loops that all threads run in step, each with the most trips that it may have.
     pub repeats: BTreeMap<Label, u32>,
     pub finders: Vec<Finder>,
+    /// For a loop that must run again in order if it meets a NaN, the sum that tells.
+    pub nans: BTreeMap<Label, VarId>,
 }
 
 /// An element whose index follows from the dimensions alone.
@@ -84,7 +86,7 @@ impl Normal {
         }
         let (segment, is_interchanged) =
             (within(&ordered, [before, segment].concat()), !ordered.is_empty());
-        let ((promoted, nonempty, seeds, repeats, finders), widths) =
+        let ((promoted, nonempty, seeds, repeats, finders, nans), widths) =
             (Default::default(), kernel.fast.widths.clone());
         Some(Self {
             nest,
@@ -97,6 +99,7 @@ impl Normal {
             seeds,
             repeats,
             finders,
+            nans,
         })
     }
 

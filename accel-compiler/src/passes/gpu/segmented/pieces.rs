@@ -121,12 +121,12 @@ impl Plan<'_> {
         let fetches = fetches::of(nest, &each.body).into_iter();
         let fetches: Vec<_> = fetches.map(|fetch| (fetch.clone(), lifetime(fetch.load))).collect();
         let Shareable {
-            whole, axes, mut body, accumulators, selection, scan, retry, finder, ..
+            whole, axes, mut body, accumulators, selections, scan, retry, finder, ..
         } = each;
         finder.iter().for_each(|finder| finder.stop_at_checks(nest, &mut body));
         let stores = fetches::keep_stores(nest, &mut body, self.kept);
         let selections =
-            Vec::from_iter(selection.map(|found| found.record(nest, &mut body, roles.item)));
+            selections.iter().map(|found| found.record(nest, &mut body, roles.item)).collect();
         edit_blocks(&mut body, &mut |block| {
             for statement in std::mem::take(block) {
                 let is_replaced =

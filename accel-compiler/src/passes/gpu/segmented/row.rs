@@ -18,8 +18,9 @@ impl Row {
         let Subscript { base, mut steps } = Subscript::of(nest, access.index, &[&each.whole])?;
         let step = steps.pop().filter(|step| step.as_constant() != Some(0))?;
         let first = base.plus(&step.times(&Polynomial::modular(nest, range.start)?)?)?;
-        let is_steady =
-            |atom: Value| each.repeat.is_none_or(|it| !nest.is_within(nest.values[atom].varies_in, it));
+        let is_steady = |atom: Value| {
+            each.repeat.is_none_or(|it| !nest.is_within(nest.values[atom].varies_in, it))
+        };
         require(first.atoms().chain(step.atoms()).all(is_steady))?;
         Some(Self { array: access.array, first, step })
     }

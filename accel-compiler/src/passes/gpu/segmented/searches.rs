@@ -86,8 +86,9 @@ pub fn split(nest: &mut Nest, widths: &mut Widths, each: &For) -> Option<(Finder
     if let Some(body) = rest {
         let stop = like(nest, widths, each.index, Op::Select(is_found, at, end));
         let end = like(nest, widths, each.index, Op::Binary(Min, end, stop));
-        let before = For { range: Range::until(start, end), body, ..*each };
-        block.extend([Stmt::Let(stop), Stmt::Let(end), Stmt::For(before)]);
+        let before = [Stmt::For(For { range: Range::until(start, end), body, ..*each })];
+        block.extend([stop, end].map(Stmt::Let));
+        block.extend(duplicate(nest, widths, &before, &locals, HashMap::new()));
     }
     let mut last = vec![Stmt::Block(each.label, each.body.clone())];
     edit_blocks(&mut last, &mut |inner| {

@@ -79,6 +79,18 @@ impl Cuts {
         }
     }
 
+    /// One ragged loop has all run as ragged ones do, which a scan cannot.
+    pub fn spread_raggedness(&mut self) -> Option<()> {
+        let is_ragged = self.loops().iter().any(|each| each.is_ragged);
+        for cut in self.0.iter_mut().filter(|_| is_ragged) {
+            if let Piece::Shared(each) = &mut cut.piece {
+                require(each.scan.is_none())?;
+                each.is_ragged = true;
+            }
+        }
+        Some(())
+    }
+
     pub fn loops(&self) -> Vec<&Shareable> {
         let all = self.0.iter().filter_map(|cut| match &cut.piece {
             Piece::Shared(each) => Some(&**each),

@@ -5,11 +5,90 @@
 
 use super::edit::{private, read};
 use crate::ir::{
-    ArgReduction, Binary, Block, Compare, Fault, For, Label, Nest, Op, Scalar, Stmt, Unary, Value,
-    VarId, edit_blocks, jumps_out_of, statements,
+    ArgReduction, Binary, Block, Code, Compare, Fault, For, Label, Nest, Op, Scalar, Stmt, Unary,
+    Value, VarId, edit_blocks, jumps_out_of, statements,
 };
+use std::collections::BTreeMap;
 
-pub struct Selection {
+pub enum Selection {
+    Best(Best),
+    /// A variable that iterations assign and never look at. It ends as the last of them left it.
+    Latest(VarId),
+}
+
+impl Selection {
+    /// `checks` are those that each iteration passes, hoisted or not.
+    pub fn all(
+        nest: &Nest,
+        each: &For,
+        variables: &[VarId],
+        checks: &[Value],
+    ) -> Option<Vec<Self>> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for &variable in variables {
+            let found = each.body.walk().find_map(|own| {
+                site(nest, own, variables)
+                    .filter(|it| it.1.iter().any(|member| member.0 == variable))
+            });
+            groups.entry(found.map(|it| it.0)).or_default().push(variable);
+        }
+        let mut all = Vec::new();
+        for group in groups.values() {
+            match Best::of(nest, each, group, checks) {
+                Some(best) => all.push(Self::Best(best)),
+                None if group.iter().all(|&id| is_unseen(nest, each, id)) => {
+                    all.extend(group.iter().copied().map(Self::Latest))
+                }
+                None => return None,
+            }
+        }
+        Some(all)
+    }
+
+    /// Has the body note what it takes. `item` is the number of the iteration.
+    pub fn record(&self, nest: &mut Nest, body: &mut Block, item: VarId) -> ArgReduction {
+        let variable = match self {
+            Self::Best(best) => return best.record(nest, body, item),
+            &Self::Latest(variable) => variable,
+        };
+        let [key, position] = ["key", "position"].map(|name| private(nest, name, Scalar::U32));
+        edit_blocks(body, &mut |block| {
+            let Some(at) = block.iter().position(|own| own.is_assignment_to(variable)) else {
+                return;
+            };
+            let number = read(nest, item);
+            let then =
+                vec![Stmt::Let(number), Stmt::Assign(key, number), Stmt::Assign(position, number)];
+            match site(nest, &block[at], &[variable]) {
+                Some((condition, _)) => {
+                    block.insert(at, Stmt::If { condition, then, otherwise: Block::new() })
+                }
+                None => drop(block.splice(at..at, then)),
+            }
+        });
+        ArgReduction {
+            key,
+            position,
+            followers: vec![variable],
+            wants_greatest: true,
+            wants_last: true,
+        }
+    }
+}
+
+/// Whether the loop assigns the variable in one place, and uses an earlier value at most to keep it there.
+fn is_unseen(nest: &Nest, each: &For, variable: VarId) -> bool {
+    let is_blind = |statement: &Stmt| {
+        let uses = match site(nest, statement, &[variable]) {
+            Some((condition, members)) => vec![condition, members[0].1],
+            None => statement.uses(),
+        };
+        uses.into_iter().all(|value| !nest.reads(value, variable))
+    };
+    each.body.values_of(variable).count() == 1 && each.body.walk().all(is_blind)
+}
+
+pub struct Best {
     /// The outermost of the shared loops.
     shared: Label,
     /// Each variable with the value that it takes.
@@ -47,9 +126,9 @@ fn site(
     }
 }
 
-impl Selection {
-    /// The legality test. `checks` are those that each iteration passes, hoisted or not.
-    pub fn of(nest: &Nest, each: &For, variables: &[VarId], checks: &[Value]) -> Option<Self> {
+impl Best {
+    /// The legality test.
+    fn of(nest: &Nest, each: &For, variables: &[VarId], checks: &[Value]) -> Option<Self> {
         let all = statements(&each.body);
         let blocks = all.iter().flat_map(|statement| statement.blocks()).chain([&each.body]);
         let block = blocks
@@ -155,8 +234,7 @@ impl Selection {
         self.shared != label && nest.is_within(Some(self.shared), label)
     }
 
-    /// Has the body note what it takes. `item` is the number of the iteration.
-    pub fn record(&self, nest: &mut Nest, body: &mut Block, item: VarId) -> ArgReduction {
+    fn record(&self, nest: &mut Nest, body: &mut Block, item: VarId) -> ArgReduction {
         let followers: Vec<_> = self.members.iter().map(|member| member.0).collect();
         let (key, position) =
             (private(nest, "key", nest.ty(self.key)), private(nest, "position", Scalar::U32));
