@@ -7,6 +7,7 @@
 )]
 
 mod contractions;
+mod control;
 mod convolutions;
 mod filters;
 mod folds;

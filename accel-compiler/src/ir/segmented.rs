@@ -6,8 +6,8 @@
 
 use super::defined::Cell;
 use super::{
-    ArgReduction, ArrayId, Block, Fetch, Formula, Label, Nest, Range, Reduction, Scalar, Value,
-    VarId, Variant,
+    ArgReduction, ArrayId, Binary, Block, Fetch, Formula, Label, Nest, Range, Reduction, Scalar,
+    Value, VarId, Variant,
 };
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -27,7 +27,16 @@ pub struct Segmented {
     pub scratch: Vec<ArrayId>,
     /// The type of each row that stays in registers from one loop to the next.
     pub kept_rows: Vec<Scalar>,
+    pub atomics: Atomics,
     pub sharing: Sharing,
+}
+
+/// Bins that several threads update at once.
+#[derive(Clone, Default)]
+pub struct Atomics {
+    pub arrays: BTreeSet<ArrayId>,
+    /// A store of one of these combines it with the element.
+    pub terms: BTreeMap<Value, Binary>,
 }
 
 /// The variables through which the sections and the code around them speak.

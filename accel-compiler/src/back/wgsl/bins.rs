@@ -154,7 +154,12 @@ impl Writer<'_> {
 }
 
 /// Statements that combine `term` into element `at` of `memory`.
-fn atomic_update(op: Binary, ty: Scalar, memory: &str, [low, high]: [String; 2]) -> String {
+pub(super) fn atomic_update(
+    op: Binary,
+    ty: Scalar,
+    memory: &str,
+    [low, high]: [String; 2],
+) -> String {
     let [word, low, high] = ["at", &low, &high].map(|at| format!("&{memory}[{at}]"));
     match (op, ty) {
         (Binary::Add, Scalar::U64) => format!(

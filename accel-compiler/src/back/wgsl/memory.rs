@@ -65,6 +65,7 @@ impl Writer<'_> {
             let stored = match (element.bits(), is_written) {
                 _ if self.has_wide_atomics(array) => "atomic<u64>",
                 _ if self.nest.accumulators.contains_key(&array) => "atomic<u32>",
+                _ if self.atomic_words(array).is_some() => "atomic<u32>",
                 (32.., _) => register(element).name(),
                 (_, false) => "u32",
                 (_, true) => "atomic<u32>",
@@ -206,7 +207,7 @@ impl Writer<'_> {
     }
 
     pub(super) fn load(&self, value: Value, access: &Access) -> String {
-        if let Some(call) = self.tap_load(value, access) {
+        if let Some(call) = self.tap_load(value, access).or_else(|| self.atomic_load(access)) {
             return call;
         }
         let array = &self.nest.arrays[access.array];

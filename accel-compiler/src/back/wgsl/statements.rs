@@ -223,6 +223,9 @@ impl Writer<'_> {
             Stmt::Assign(variable, value) => {
                 out.line(format!("{} = {};", self.variable_name(variable), self.whole(value)));
             }
+            Stmt::Store(ref access, value) if let Some(text) = self.atomic_store(access, value) => {
+                out.line(text)
+            }
             Stmt::Store(ref access, value) => out.line(self.store(access, &self.whole(value))),
             Stmt::Check(condition, _) => {
                 out.line(format!("if !{} {{ status[0] = 1u; return; }}", self.whole(condition)));

@@ -74,8 +74,8 @@ impl Rounds<'_> {
             let [better, later] = [found.wants_greatest, found.wants_last]
                 .map(|is_more| if is_more { '>' } else { '<' });
             out.line(format!(
-                "let wins = (other_{key} {better} {key}) | ((other_{key} == {key}) & (other_{position} {later} {position}));
-                if (other_{position} != 0u) & (({position} == 0u) | wins) {{"
+                "let wins_{key} = (other_{key} {better} {key}) | ((other_{key} == {key}) & (other_{position} {later} {position}));
+                if (other_{position} != 0u) & (({position} == 0u) | wins_{key}) {{"
             ));
             for &id in [found.key, found.position].iter().chain(&found.followers) {
                 out.line(format!("{0} = other_{0};", segments.name(id)));

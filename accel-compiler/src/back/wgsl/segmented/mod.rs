@@ -2,6 +2,7 @@
 //!
 //! No thread may miss a barrier, so one whose segment has ended or failed a check only stops calling its sections.
 
+mod atomics;
 mod exchange;
 mod fold;
 mod rounds;

@@ -29,7 +29,10 @@ impl Segments<'_> {
                         true => ("workgroup", WORKGROUP_SIZE / of.sharing.least_width),
                         false => ("private", 1),
                     };
-                    let (name, ty) = (writer.array_name(id), register(of.nest.arrays[id].element));
+                    let (name, words) = (writer.array_name(id), writer.atomic_words(id));
+                    let ty = words
+                        .map_or(register(of.nest.arrays[id].element).name(), |_| "atomic<u32>");
+                    let length = length * words.unwrap_or(1);
                     out.line(format!("var<{space}> {name}: array<{ty}, {}>;", copies * length));
                 }
                 Cell::Array(_) => {}

@@ -1,8 +1,9 @@
 //! Rewrites the accumulators that a loop could not be shared with as they stand.
 
 use super::edit::{define, read};
+use super::loops::is_long;
 use super::normal::Normal;
-use super::{carried, passes, recurrence};
+use super::{atomics, carried, passes, recurrence};
 use crate::analysis::updates::updates;
 use crate::ir::prelude::*;
 use crate::passes::context::Context;
@@ -10,7 +11,7 @@ use crate::passes::parallel::nested;
 use std::collections::BTreeMap;
 
 pub fn simplify(form: &mut Normal, cx: &Context) {
-    let Normal { nest, segment, nonempty, widths, seeds, repeats, nans, .. } = form;
+    let Normal { nest, segment, nonempty, widths, seeds, repeats, nans, atomics, .. } = form;
     for_each_loop(segment, repeats, &mut |each| {
         let is_free = |inner: &For| cx.is_free(nest, inner);
         if is_free(each)
@@ -28,6 +29,9 @@ pub fn simplify(form: &mut Normal, cx: &Context) {
         nonempty.extend((!starts.is_empty()).then_some(each.range));
         starts.extend(start_from_identity(nest, each));
         merge_subtotals(nest, each, nonempty, cx);
+        if is_long(nest, &Stmt::For(each.clone())) {
+            atomics::combine(nest, each, atomics);
+        }
         starts.extend(carried::reload(nest, widths, each));
         if let Some(sum) = carried::note_nans(nest, each) {
             starts.push(Stmt::Assign(

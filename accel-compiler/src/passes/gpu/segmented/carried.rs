@@ -59,8 +59,9 @@ pub fn reload(nest: &mut Nest, widths: &mut Widths, each: &mut For) -> Block {
     let mut starts = Block::new();
     for variable in nested::carried(nest, nest.counted_loop(each.label)) {
         let Some((at, source)) = source(nest, each, variable) else { continue };
-        let start = read(nest, variable);
-        starts.push(Stmt::Let(start));
+        let saved = private(nest, "start", nest.variables[variable].ty);
+        let [old, start] = [variable, saved].map(|id| read(nest, id));
+        starts.extend([Stmt::Let(old), Stmt::Assign(saved, old), Stmt::Let(start)]);
         let is_later = define(nest, Op::Compare(Less, each.range.start, each.index), Scalar::Bool);
         let back = like(nest, widths, each.index, Op::Cast(is_later));
         let counter = like(nest, widths, each.index, Op::Binary(Sub, each.index, back));

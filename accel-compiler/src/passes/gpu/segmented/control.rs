@@ -25,6 +25,7 @@ pub fn simplify(form: &mut Normal, cx: &Context) -> Option<()> {
     form.assemble();
     let segment = std::mem::take(&mut form.segment);
     form.segment = plain(form, segment, cx)?;
+    form.is_last_resort = true;
     form.assemble();
     Some(())
 }
@@ -52,9 +53,12 @@ fn plain(form: &mut Normal, block: Block, cx: &Context) -> Option<Block> {
                 let repeat = vec![Stmt::For(For { body, ..each })];
                 new.extend(without(&mut form.nest, Stmt::Break(each.label), repeat)?);
             }
-            Stmt::For(each) if !runs_to_its_end(&each) => {
-                require(cx.is_free(nest, &each))?;
-                let (finder, parts) = searches::split(nest, &mut form.widths, &each)?;
+            Stmt::For(each)
+                if !runs_to_its_end(&each)
+                    && cx.is_free(nest, &each)
+                    && let Some((finder, parts)) =
+                        searches::split(nest, &mut form.widths, &each) =>
+            {
                 form.finders.push(finder);
                 new.extend(parts);
             }

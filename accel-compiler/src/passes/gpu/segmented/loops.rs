@@ -104,7 +104,7 @@ impl Judge<'_> {
     pub fn share(&mut self, whole: &For) -> Option<Shareable> {
         let nest = self.ranges.nest;
         self.is_parallel(whole).then_some(())?;
-        let (length, is_ragged) = match self.bounds(whole.range) {
+        let (length, is_ragged) = match self.bounds(whole.range).or_else(|| self.cut_short(whole)) {
             Some(length) => (length, false),
             None => (self.walked(whole)?, true),
         };
@@ -155,7 +155,11 @@ impl Judge<'_> {
                 && !early.contains(&Cell::Array(array))
                 && nest.accesses_to(array, &each.body).len()
                     == nest.accesses_to(array, &nest.body).len();
-            !is_local && distance::own_element(nest, each, array).is_none()
+            let mut stored =
+                each.body.walk().filter_map(Stmt::as_write).filter(|it| it.0 == Cell::Array(array));
+            let is_combined = stored.all(|(_, value)| self.form.atomics.terms.contains_key(&value))
+                && !nest.arrays_in(&each.body, false).contains(&array);
+            !is_local && !is_combined && distance::own_element(nest, each, array).is_none()
         });
         let is_plain = self.cx.is_free(nest, each)
             && runs_to_its_end(each)
@@ -235,6 +239,32 @@ impl Judge<'_> {
         Some([self.ranges.add(Node::Binary(Binary::Sub, first, one, Scalar::I64)), last])
     }
 
+    /// The same for a row that data cuts short, as in `row[..used]`.
+    fn cut_short(&mut self, each: &For) -> Option<[Formula; 2]> {
+        let (nest, Range { start, end, inclusive }) = (self.ranges.nest, each.range);
+        let holds_it =
+            |own: &Stmt| own.walk().any(|it| it.as_for().is_some_and(|it| it.label == each.label));
+        let (mut block, mut passed) = (&nest.body, Vec::new());
+        while let Some(at) = block.iter().position(holds_it) {
+            passed.extend(&block[..at]);
+            let Some(inner) = block[at].blocks().into_iter().find(|it| it.iter().any(holds_it))
+            else {
+                break;
+            };
+            block = inner;
+        }
+        let limit = passed.into_iter().find_map(|statement| match *statement {
+            Stmt::Check(holds, Fault::Bounds)
+                if let Op::Compare(Compare::LessEqual, used, limit) = *nest.op(holds) =>
+            {
+                (used == end && nest.is_uniform(limit)).then_some(limit)
+            }
+            _ => None,
+        })?;
+        nest.is_uniform(start).then_some(())?;
+        self.bounds(Range { start, end: limit, inclusive })
+    }
+
     /// The length of an array that a loop whose range is data walks through, which bounds all such loops of a
     /// launch together if they do not overlap. A longer loop fails that check, which ends it.
     fn walked(&mut self, each: &For) -> Option<[Formula; 2]> {
@@ -293,7 +323,7 @@ impl Judge<'_> {
             }
         }
         if others.is_empty() {
-            found.retry = retry(nest, whole, &found.accumulators);
+            found.retry = retry(nest, whole, &found.accumulators, &[]);
             let is_retried = |sum| found.retry.as_ref().is_some_and(|it| it.sums.contains(sum));
             return nans.is_none_or(is_retried).then_some(());
         }
@@ -310,7 +340,9 @@ impl Judge<'_> {
             .filter_map(|own| if let Stmt::Check(holds, _) = *own { Some(holds) } else { None })
             .collect();
         found.selections = Selection::all(nest, whole, &others, &checks).unwrap_or_default();
-        if found.selections.is_empty() {
+        if !found.selections.is_empty() {
+            found.retry = retry(nest, whole, &found.accumulators, &others);
+        } else {
             others.extend(found.accumulators.iter().map(|accumulator| accumulator.variable));
             (!found.is_ragged && rounding::in_order(nest, &whole.body).is_empty()).then_some(())?;
             let joined = For { body: found.body.clone(), ..*whole };
@@ -357,14 +389,17 @@ fn end_of(nest: &Nest, each: &For, variable: VarId) -> Option<Value> {
         .then_some(new)
 }
 
-fn retry(nest: &Nest, each: &For, accumulators: &[Reduction]) -> Option<Retry> {
+/// The `selected` variables are right already, and no sum depends on them.
+fn retry(nest: &Nest, each: &For, accumulators: &[Reduction], selected: &[VarId]) -> Option<Retry> {
     let mut block = vec![Stmt::For(each.clone())];
     edit_blocks(&mut block, &mut |inner| {
         inner.retain(|statement| match *statement {
             Stmt::Store(ref to, _) => {
                 !nest.accesses_to(to.array, &each.body).iter().all(|(_, writes)| *writes)
             }
-            Stmt::Assign(to, _) => nest.variables[to].home == Home::Private,
+            Stmt::Assign(to, _) => {
+                nest.variables[to].home == Home::Private && !selected.contains(&to)
+            }
             _ => true,
         });
     });

@@ -8,6 +8,7 @@
 //! loops. That fills the GPU where the rows are few, and coalesces the accesses along a row.
 
 mod accumulators;
+mod atomics;
 mod carried;
 mod control;
 mod edit;
@@ -63,6 +64,9 @@ fn of_form(kernel: &mut Kernel, mut form: Normal, cx: &Context) -> Option<Segmen
     cuts.spread_raggedness()?;
     let (loops, scratch) = (cuts.loops(), cuts.scratch(nest));
     ((1..=MOST_LOOPS).contains(&loops.len()) && may_reorder(nest, &loops)).then_some(())?;
+    let is_common =
+        |&id: &ArrayId| nest.arrays[id].storage == Storage::Host || scratch.contains(&id);
+    form.atomics.arrays.iter().all(is_common).then_some(())?;
 
     let mut shared = nest.written_in(&nest.body);
     shared.extend(&scratch);
@@ -87,10 +91,10 @@ fn of_form(kernel: &mut Kernel, mut form: Normal, cx: &Context) -> Option<Segmen
     let layout = coalescing.unwrap_or(Layout::Along);
     let can_split = shared.is_empty()
         && scratch.is_empty()
-        && form.repeats.is_empty()
+        && !cuts.0.iter().any(|cut| matches!(cut.piece, Piece::Repeat(_) | Piece::Alone(_)))
         && (!is_ragged || loops.len() == 1)
         && !cuts.0.iter().any(|cut| matches!(cut.piece, Piece::Shared(_)) && cut.accumulates(nest));
-    let mut before_loops = cuts.0.iter().take_while(|cut| matches!(cut.piece, Piece::Alike(_)));
+    let mut before_loops = cuts.0.iter().take_while(|cut| !matches!(cut.piece, Piece::Shared(_)));
     let mut sharing = Sharing {
         layout,
         need: match coalescing {
@@ -120,7 +124,7 @@ fn of_form(kernel: &mut Kernel, mut form: Normal, cx: &Context) -> Option<Segmen
     let kept = fetches::kept_rows(nest, &loops, &|array| shared.contains(&array));
     let formulas = judge.ranges.formulas;
 
-    let Normal { mut nest, promoted, widths, .. } = form;
+    let Normal { mut nest, promoted, widths, atomics, .. } = form;
     let mut variant = Variant { body: nest.body.clone(), widths, ..kernel.fast.clone() };
     variant.thread = threads::of(kernel, &nest, &variant);
     // A byte's neighbours may have been loaded ahead.
@@ -144,6 +148,7 @@ fn of_form(kernel: &mut Kernel, mut form: Normal, cx: &Context) -> Option<Segmen
         cells,
         scratch,
         kept_rows,
+        atomics,
         sharing: sharing.clone(),
     };
     let loops: Vec<_> = found.loops().collect();
@@ -191,7 +196,7 @@ fn least_width(nest: &Nest, scratch: &[ArrayId]) -> Option<u32> {
 fn least_length(nest: &Nest, cuts: &Cuts) -> u32 {
     const UNKNOWN_LENGTH: usize = 256;
     let length = |block| grid::unrolled_length(nest, block, &[]).unwrap_or(UNKNOWN_LENGTH);
-    let alike = cuts.0.iter().filter(|cut| matches!(cut.piece, Piece::Alike(_)));
+    let alike = cuts.0.iter().filter(|cut| !matches!(cut.piece, Piece::Shared(_)));
     let repeated: usize =
         alike.filter(|cut| cut.block().has_loop()).map(|cut| length(cut.block())).sum();
     let shared: usize = cuts.loops().iter().map(|each| length(&each.body)).sum();

@@ -30,6 +30,9 @@ pub struct Normal {
     /// The loops that all threads run in step, each with the most trips that it may have.
     pub repeats: BTreeMap<Label, u32>,
     pub finders: Vec<Finder>,
+    pub atomics: Atomics,
+    /// Whether a loop of moderate length that cannot be shared may run in order.
+    pub is_last_resort: bool,
     /// For a loop that must run again in order if it meets a NaN, the sum that tells.
     pub nans: BTreeMap<Label, VarId>,
 }
@@ -86,7 +89,7 @@ impl Normal {
         }
         let (segment, is_interchanged) =
             (within(&ordered, [before, segment].concat()), !ordered.is_empty());
-        let ((promoted, nonempty, seeds, repeats, finders, nans), widths) =
+        let ((promoted, nonempty, seeds, repeats, finders, nans, atomics), widths) =
             (Default::default(), kernel.fast.widths.clone());
         Some(Self {
             nest,
@@ -100,6 +103,8 @@ impl Normal {
             repeats,
             finders,
             nans,
+            atomics,
+            is_last_resort: false,
         })
     }
 

@@ -49,16 +49,17 @@ impl Plan<'_> {
         let has_readers = cuts.loops().last().is_some_and(|last| !last.ends_in_exchange());
         for (at, Cut { guards, piece }) in cuts.0.into_iter().enumerate() {
             let mut waits =
-                self.exchanges && at > 0 && matches!(piece, Piece::Alike(_) | Piece::Shared(_));
+                self.exchanges && at > 0 && !matches!(piece, Piece::Repeat(_) | Piece::End);
+            let is_alone = at >= tail || matches!(piece, Piece::Alone(_));
             let task = match piece {
-                Piece::Alike(block) => {
+                Piece::Alike(block) | Piece::Alone(block) => {
                     // Every thread must have loaded a promoted element before the leader stores it.
                     let loaded = nest.arrays_in(&block, false);
                     let replaces = !nest.written_in(&block).is_disjoint(&unsettled);
                     waits |= replaces && (at < tail || has_readers);
                     unsettled.retain(|_| !waits);
                     unsettled.extend(self.promoted.values().filter(|array| loaded.contains(array)));
-                    let block = self.led(nest, block, at >= tail, is_leader);
+                    let block = self.led(nest, block, is_alone, is_leader);
                     SectionTask::Alike(marked(nest, block, is_live))
                 }
                 Piece::Shared(each) => SectionTask::Shared(
@@ -77,10 +78,10 @@ impl Plan<'_> {
         Pieces { sections, roles, values, cells }
     }
 
-    /// Leaves the effects to the leader, or with `is_tail` all of the block.
-    fn led(&self, nest: &mut Nest, mut block: Block, is_tail: bool, is_leader: VarId) -> Block {
+    /// Leaves the effects to the leader, or with `is_alone` all of the block.
+    fn led(&self, nest: &mut Nest, mut block: Block, is_alone: bool, is_leader: VarId) -> Block {
         let lead = |nest: &mut Nest, then: Block| branch(nest, is_leader, true, then);
-        if is_tail {
+        if is_alone {
             return lead(nest, block);
         }
         edit_blocks(&mut block, &mut |inner| {

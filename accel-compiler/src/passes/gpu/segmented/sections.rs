@@ -5,7 +5,11 @@ use super::edit::computing;
 use super::loops::{Judge, Shareable, is_long};
 use super::row::Row;
 use crate::ir::prelude::*;
+use crate::passes::parallel::nested;
 use std::collections::BTreeSet;
+
+/// As over the bins of a histogram.
+const LONGEST_IN_ORDER: i128 = 1024;
 
 pub struct Cut {
     pub guards: Vec<(Value, bool)>,
@@ -14,6 +18,8 @@ pub struct Cut {
 
 pub enum Piece {
     Alike(Block),
+    /// The leader runs it for all.
+    Alone(Block),
     Shared(Box<Shareable>),
     /// The cuts up to its `End` are the body of this loop.
     Repeat(For),
@@ -43,7 +49,21 @@ impl Cuts {
                     self.0.push(Cut { guards: guards.to_vec(), piece: Piece::End });
                 }
                 Stmt::For(each) => {
-                    let shared = judge.share(each)?;
+                    let known = judge.conditions.len();
+                    let Some(shared) = judge.share(each) else {
+                        judge.conditions.truncate(known);
+                        require(
+                            judge.form.is_last_resort
+                                && !each.body.iter().any(|it| is_long(nest, it)),
+                        )?;
+                        nest.constant_trips(each.range, LONGEST_IN_ORDER)?;
+                        let piece = if is_apart(nest, each) { Piece::Alone } else { Piece::Alike };
+                        self.0.push(Cut {
+                            guards: guards.to_vec(),
+                            piece: piece(vec![statement.clone()]),
+                        });
+                        continue;
+                    };
                     let inner =
                         shared.axes[1..].iter().flat_map(|(_, range)| [range.start, range.end]);
                     self.add_alike(nest, computing(nest, inner.collect()), guards);
@@ -106,8 +126,12 @@ impl Cuts {
 
     /// The local arrays that a loop fills for another section.
     pub fn scratch(&self, nest: &Nest) -> Vec<ArrayId> {
-        let filled: BTreeSet<_> =
-            self.loops().iter().flat_map(|each| nest.arrays_in(&each.body, true)).collect();
+        let filled: BTreeSet<_> = self
+            .0
+            .iter()
+            .filter(|cut| !matches!(cut.piece, Piece::Alike(_)))
+            .flat_map(|cut| nest.arrays_in(cut.block(), true))
+            .collect();
         let is_scratch = |&array: &ArrayId| {
             nest.arrays[array].storage != Storage::Host && self.users(nest, array).count() > 1
         };
@@ -141,7 +165,7 @@ impl Cuts {
                 Piece::Alike(block)
                     if nest.accesses_to(array, block).len()
                         == block.lets().filter(is_seed).count() => {}
-                Piece::Alike(block) => {
+                Piece::Alike(block) | Piece::Alone(block) => {
                     is_used_alike = true;
                     loads_early |=
                         at < self.tail() && nest.arrays_in(block, false).contains(&array);
@@ -161,10 +185,21 @@ impl Cuts {
     }
 }
 
+/// Whether the loop leaves nothing behind but in arrays.
+fn is_apart(nest: &Nest, each: &For) -> bool {
+    runs_to_its_end(each)
+        && nested::carried(nest, each).iter().all(|&id| {
+            let uses = |block: &[Stmt]| {
+                block.lets().filter(|&it| nest.variable_read(it) == Some(id)).count()
+            };
+            uses(&each.body) == uses(&nest.body) && nest.is_private(Cell::Variable(id))
+        })
+}
+
 impl Cut {
     pub fn block(&self) -> &[Stmt] {
         match &self.piece {
-            Piece::Alike(block) => block,
+            Piece::Alike(block) | Piece::Alone(block) => block,
             Piece::Shared(each) => &each.body,
             Piece::Repeat(_) | Piece::End => &[],
         }
@@ -177,6 +212,6 @@ impl Cut {
 
     /// Whether it has effects that the leader makes for all.
     pub fn is_led(&self, nest: &Nest) -> bool {
-        matches!(&self.piece, Piece::Alike(block) if self.accumulates(nest) || !nest.written_in(block).is_empty())
+        matches!(&self.piece, Piece::Alike(block) | Piece::Alone(block) if self.accumulates(nest) || !nest.written_in(block).is_empty())
     }
 }
