@@ -35,6 +35,11 @@ fn is_promising(nest: &Nest, reach: &Reach, condition: Value, truth: bool, fault
         }
         // Of `a == MIN && b == -1` it is enough to rule out one.
         Op::Binary(And | Or, a, b) => part(a, truth) || part(b, truth),
+        Op::Compare(Less, index, length)
+            if fault == Fault::Bounds && is_label(nest, index, length) =>
+        {
+            false
+        }
         Op::Compare(_, a, b) if nest.ty(a).is_integer() => {
             let allowed = if fault == Fault::Bounds { SHORT } else { 0 };
             [a, b].iter().all(|&it| reach.of(it) <= allowed || nest.constant(it).is_some())
@@ -42,6 +47,15 @@ fn is_promising(nest: &Nest, reach: &Reach, condition: Value, truth: bool, fault
         Op::Overflows(op, a, b) => reach.binary(nest, op, a, b) < nest.ty(a).bits() - 1,
         _ => false,
     }
+}
+
+/// Whether the index is an element as loaded, and the array is unlikely to have room for every value of its type.
+fn is_label(nest: &Nest, index: Value, length: Value) -> bool {
+    let Op::Cast(data) = *nest.op(index) else { return false };
+    let room = nest.integer(length).unwrap_or(1 << u8::BITS);
+    matches!(nest.op(data), Op::Load(from) if nest.arrays[from.array].storage == Storage::Host)
+        && nest.ty(data).is_integer()
+        && nest.ty(data).greatest() >= room
 }
 
 pub fn can_fault(body: &[Stmt]) -> bool {
