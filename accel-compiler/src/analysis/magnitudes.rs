@@ -10,7 +10,6 @@
 //! Terms that are infinite or NaN, and factors that are zero, count for nothing: among others that stay in
 //! range, they have the same effect wherever they come.
 
-use super::reductions;
 use crate::ir::prelude::*;
 use std::collections::{HashMap, HashSet};
 
@@ -196,12 +195,11 @@ fn is_never_negative(nest: &Nest, value: Value, known: &HashSet<Value>) -> bool 
     }
 }
 
-/// The private sums that may overflow in one order only, if the loop can run a second time from the
-/// accumulators' old values.
+/// The private sums that may overflow in one order only, if the loop can run a second time from the old
+/// values of the variables that it carries.
 pub fn retried(nest: &Nest, each: &For, accumulators: &[Reduction]) -> Vec<VarId> {
-    let is_accumulator = |variable| accumulators.iter().any(|found| found.variable == variable);
-    let can_repeat = reductions::carried(nest, each).into_iter().all(is_accumulator)
-        && nest.arrays_in(&each.body, true).is_disjoint(&nest.arrays_in(&each.body, false));
+    let can_repeat =
+        nest.arrays_in(&each.body, true).is_disjoint(&nest.arrays_in(&each.body, false));
     let own =
         accumulators.iter().filter(|it| can_repeat && nest.is_private(Cell::Variable(it.variable)));
     own.filter(|found| is_at_risk(nest, &each.body, found)).map(|it| it.variable).collect()

@@ -112,6 +112,8 @@ pub struct SplitSums {
     pub accumulators: Vec<Reduction>,
     /// If one of these comes out infinite or NaN, the loop runs again in order.
     pub retried: Vec<VarId>,
+    /// The other variables that it carries, which then start again too.
+    pub restored: Vec<VarId>,
     /// A power of two.
     pub lanes: u32,
     /// Fewer iterations are not worth folding the lanes, and keep their order.

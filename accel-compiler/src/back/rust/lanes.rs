@@ -8,7 +8,7 @@ use crate::ir::{For, Reduction, SplitSums, number};
 
 impl Printer<'_> {
     pub(super) fn laned_loop(&self, each: &For, split: &SplitSums, out: &mut Text) {
-        let SplitSums { accumulators: sums, retried, lanes, shortest } = split;
+        let SplitSums { accumulators: sums, retried, restored, lanes, shortest } = split;
         let ((start, count), label) = (self.start_and_count(each), number(each.label));
         let for_all = |out: &mut Text, code: &dyn Fn(String, &Reduction) -> String| {
             sums.iter().for_each(|sum| out.line(code(variable(sum.variable), sum)));
@@ -22,6 +22,8 @@ impl Printer<'_> {
                 constant(sum.operator.identity(sum.ty))
             )
         });
+        let restored: Vec<_> = restored.iter().map(|&id| variable(id)).collect();
+        restored.iter().for_each(|name| out.line(format!("let {name}_start = {name};")));
         out.line(format!("while __count - __done >= {lanes} {{\nfor __lane in 0..{lanes}usize {{"));
         for_all(out, &|name, _| format!("let mut {name} = {name}_lanes[__lane];"));
         // A loop of one trip, so that `continue` has something to leave.
@@ -42,7 +44,10 @@ impl Printer<'_> {
         });
         let is_finite = retried.iter().map(|&id| format!("{}_total.is_finite()", variable(id)));
         let is_finite = is_finite.reduce(|all, next| format!("{all} && {next}"));
-        is_finite.iter().for_each(|test| out.line(format!("if !({test}) {{ __done = 0; }} else")));
+        let undo: String = restored.iter().map(|name| format!(" {name} = {name}_start;")).collect();
+        is_finite
+            .iter()
+            .for_each(|test| out.line(format!("if !({test}) {{ __done = 0;{undo} }} else")));
         out.line("{");
         for_all(out, &|name, _| format!("{name} = {name}_total;"));
         out.line("}");

@@ -38,9 +38,12 @@ pub fn find(kernel: &Kernel, nest: &Nest, cx: &Context) -> BTreeMap<Label, Split
         accumulators
             .retain(|found| (number(found.variable) as usize) < kernel.nest.variables.len());
         let retried = magnitudes::retried(nest, each, &accumulators);
+        let mut restored = Vec::from_iter(reductions::carried(nest, each));
+        restored
+            .retain(|&id| !retried.is_empty() && accumulators.iter().all(|sum| sum.variable != id));
         (!accumulators.is_empty()).then_some((
             each.label,
-            SplitSums { accumulators, retried, lanes: LANES, shortest: 4 * LANES },
+            SplitSums { accumulators, retried, restored, lanes: LANES, shortest: 4 * LANES },
         ))
     };
     statements(&nest.body).into_iter().filter_map(laned).collect()
