@@ -17,7 +17,7 @@
 //! | `general` | none ever is |
 //! | `discrete` | a software adapter passes for hardware, so that `auto` may use it |
 //! | `gl` | OpenGL is the only API (needs the `__test` feature) |
-//! | `translate` | a shader that has no MSL or HLSL form panics (needs it too) |
+//! | `translate` | a shader that is invalid, or has no MSL or HLSL form, panics (needs it too) |
 //! | `FAULT=N` | a [`Fault`] strikes at its Nth chance, from 0, and says so on stderr |
 
 use std::cell::Cell;

@@ -77,6 +77,9 @@ pub(super) fn on_deep_stack<R: Send>(work: impl Fn() -> R + Sync) -> R {
 }
 
 fn failed(message: String) -> Reason {
+    // Another shader would take its place, and no test would notice.
+    #[cfg(feature = "__test")]
+    assert!(!crate::device::switch::get().translate, "accel: a shader is invalid: {message}");
     Reason::Pipeline(one_line(&message))
 }
 
