@@ -159,6 +159,59 @@ fn a_nan_starts_a_maximum_with_else_afresh() {
 }
 
 #[test]
+fn threads_count_into_the_bins_of_their_row() {
+    #[accel::kernels(strict)]
+    fn count(bins: &mut [i32], x: &[u8], w: usize) {
+        for y in 0..bins.len() / 256 {
+            for j in 0..w {
+                let bin = y * 256 + x[y * w + j] as usize;
+                bins[bin] = bins[bin].wrapping_sub(j as i32);
+            }
+        }
+    }
+    #[accel::kernels(strict)]
+    fn rank(ranks: &mut [u32], x: &[u8], w: usize) {
+        for (ranks, row) in ranks.chunks_exact_mut(w).zip(x.chunks_exact(w)) {
+            let mut counts = [u64::from(u32::MAX) - 9; 32];
+            for &x in row {
+                counts[x as usize] = counts[x as usize].wrapping_add(1);
+            }
+            for bin in 1..32 {
+                counts[bin] = counts[bin].wrapping_add(counts[bin - 1]);
+            }
+            for (rank, &x) in ranks.iter_mut().zip(row) {
+                *rank = (counts[x as usize] % 1_000_003) as u32;
+            }
+        }
+    }
+    for (h, w) in ROWS {
+        let x = whole(h * w, 1);
+        same_everywhere("count", SEGMENTED, || filled(h * 256, |bins| count(bins, &x, w)));
+        same_everywhere("rank", SEGMENTED, || filled(h * w, |ranks| rank(ranks, &x, w)));
+    }
+}
+
+#[test]
+fn a_sum_beside_other_variables_overflows_only_if_it_does_in_order() {
+    #[accel::kernels(strict)]
+    fn summarise(out: &mut [f32], x: &[f32], w: usize) {
+        for y in 0..out.len() {
+            let (mut sum, mut most, mut at, mut zeros) = (0.0, 0.0, 0, 0u32);
+            for j in 0..w {
+                sum += x[y * w + j];
+                zeros = zeros.wrapping_add(u32::from(x[y * w + j] == 0.0));
+                if x[y * w + j] > most {
+                    (most, at) = (x[y * w + j], j);
+                }
+            }
+            out[y] = sum + at as f32 + zeros as f32;
+        }
+    }
+    let x = [0.0, 0.0, f32::MAX, -f32::MAX].repeat(1024);
+    same_everywhere("summarise", SEGMENTED, || filled(2, |out| summarise(out, &x, 2048)));
+}
+
+#[test]
 fn a_flat_loop_adds_up_rows_and_columns() {
     #[accel::kernels(strict)]
     fn by_column(sums: &mut [f32], x: &[f32], w: usize) {

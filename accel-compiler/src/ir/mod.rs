@@ -69,6 +69,7 @@ pub use build::Builder;
 pub use constant::Const;
 pub use contraction::*;
 pub use copy::{Copier, Import};
+pub use fold::evaluate;
 pub use formula::*;
 pub use function::*;
 #[cfg(any(test, feature = "__check"))]

@@ -81,6 +81,19 @@ impl Row<'_> {
         Self::each(g, store)
     }
 
+    /// A pass that updates bins which data picks, and perhaps one that goes through them in order.
+    fn counts(&mut self, g: &mut Generator, name: &str, first: &str, update: &str) -> Node {
+        let step = update.replace('@', &format!("{name}[bin]"));
+        let key = format!("{}[{}]", self.out.name, self.index("x"));
+        let body = self.fill(g, &format!("let bin = {key} as usize % {SCRATCH}; {step}"));
+        let in_order = g
+            .random
+            .pick(&["", "for b in 1..@.len() { @[b] ^= @[b - 1] >> 1; }"])
+            .replace('@', name);
+        self.scratch = Some(name.to_owned());
+        code!["let mut {name} = [{first}; {SCRATCH}];\n", Self::each(g, body), "\n{in_order}"]
+    }
+
     /// A pass that ends at an element, in most rows well before the last.
     fn search(&mut self, g: &mut Generator, name: &str, first: &str, step: &str) -> Node {
         let (at, label) = (g.name("at"), g.name("'found"));
@@ -137,7 +150,7 @@ impl Row<'_> {
         let (ty, name, cell) = (self.out.ty, g.name("own"), self.cell("x"));
         let (first, update) = g.accumulator(ty);
         let step = update.replace('@', &name);
-        let (start, text) = match g.random.below(24) {
+        let (start, text) = match g.random.below(25) {
             0 => return self.map(g),
             1 => return g.fill("if $B { continue 'rows; }", ty, &self.scope),
             2 => return g.fill(&format!("{} = $T;", self.cell("length / 2")), ty, &self.scope),
@@ -195,6 +208,9 @@ impl Row<'_> {
                 self.scope =
                     self.scope.with(&format!("{name}[2]"), ty).with(&format!("{name}[0]"), ty);
                 return code!["let mut {name} = [{first}; 3];\n", pass];
+            }
+            22 | 23 if !matches!(ty, Ty::Bool | Ty::F32 | Ty::F64) => {
+                return self.counts(g, &name, &first, update);
             }
             _ => ("", step),
         };

@@ -87,14 +87,17 @@ impl Renaming<'_> {
     }
 
     fn block(&mut self, block: &mut Block) {
-        for statement in block {
+        for statement in &mut *block {
             match statement {
                 Stmt::Let(value) => {
                     let op = match *self.nest.op(*value) {
                         Op::Read(old) => Op::Read(*self.variables.get(&old).unwrap_or(&old)),
                         ref op => op.clone().map(|operand| self.get(operand)),
                     };
-                    self.renew(value, op);
+                    let operands: Option<Vec<_>> =
+                        op.operands().into_iter().map(|it| self.nest.constant(it)).collect();
+                    let known = operands.and_then(|all| evaluate(&op, self.nest.ty(*value), &all));
+                    self.renew(value, known.map_or(op, Op::Const));
                 }
                 Stmt::Assign(to, value) => {
                     (*to, *value) = (*self.variables.get(to).unwrap_or(to), self.get(*value))
@@ -120,5 +123,6 @@ impl Renaming<'_> {
                 self.values = outside;
             }
         }
+        block.retain(|own| own.as_let().is_none_or(|value| self.nest.constant(value).is_none()));
     }
 }
