@@ -135,12 +135,32 @@ impl<'n> Ranges<'n> {
         if op == Sub && self.cannot_borrow(a, b, guards) {
             return Node::Where(self.add(plain), Relation::LessEqual, left);
         }
+        if let Some(tighter) = (op == Add).then(|| self.quotient_up(a, b, guards)).flatten() {
+            return tighter;
+        }
         match self.block_of(b).filter(|&(first, _)| op == Add && first == a) {
             Some((_, limit)) => {
                 Node::Where(self.add(plain), Relation::Less, self.of(limit, guards))
             }
             None => plain,
         }
+    }
+
+    /// `x / n + min(x % n, 1)`, as of a `step_by`, in a form whose terms both rise with `x`.
+    fn quotient_up(&mut self, quotient: Value, rest: Value, guards: &Guards) -> Option<Node> {
+        let (nest, ty) = (self.nest, self.nest.ty(quotient));
+        let (&Op::Binary(Div, x, n), &Op::Binary(Min, rest, most)) =
+            (nest.op(quotient), nest.op(rest))
+        else {
+            return None;
+        };
+        let is_it = *nest.op(rest) == Op::Binary(Rem, x, n) && nest.integer(most) == Some(1);
+        require(is_it && !ty.is_signed() && !nest.is_uniform(x))?;
+        let [x, n, one] = [x, n, most].map(|value| self.of(value, guards));
+        let mut apply = |op, a, b| self.add(Node::Binary(op, a, b, ty));
+        let (raised, any) = (apply(Max, x, one), apply(Min, x, one));
+        let before = apply(Sub, raised, one);
+        Some(Node::Binary(Add, apply(Div, before, n), any, ty))
     }
 
     /// A first index and a limit, if the counter's range stops short so that `first + counter < limit`.
