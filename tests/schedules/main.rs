@@ -13,6 +13,7 @@ mod filters;
 mod folds;
 mod fusion;
 mod grids;
+mod products;
 mod rows;
 mod segments;
 mod spellings;

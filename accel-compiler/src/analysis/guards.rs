@@ -81,6 +81,18 @@ pub fn facts(nest: &Nest, condition: Value, truth: bool) -> Vec<Fact> {
     vec![Fact { left, relation, right }, Fact { left: right, relation: reverse, right: left }]
 }
 
+/// Whether a condition tells nothing about counters or inputs, so that no proof about indices rests on it.
+pub fn is_about_data(nest: &Nest, condition: Value) -> bool {
+    fn is_data(nest: &Nest, value: Value) -> bool {
+        match *nest.op(value) {
+            Op::Cast(of) => is_data(nest, of),
+            ref op => matches!(op, Op::Load(_) | Op::Const(_)),
+        }
+    }
+    let mut all = [true, false].into_iter().flat_map(|truth| facts(nest, condition, truth));
+    !nest.is_arithmetic(condition) && all.all(|fact| is_data(nest, fact.left))
+}
+
 /// Every statement of `block` at any depth, in the order written, with its guards.
 pub fn guarded<'b>(nest: &Nest, block: &'b [Stmt]) -> Vec<(&'b Stmt, Guards)> {
     let known = |statement: &Stmt, arm: Option<usize>| match (statement, arm) {

@@ -57,6 +57,8 @@ pub struct Fold {
     pub values: Vec<Value>,
     /// Its counter in the kernel's own nest.
     pub original: Value,
+    /// If a turn can fail a check, true until one has.
+    pub is_sound: Option<VarId>,
     pub parts: Option<FoldParts>,
 }
 
@@ -120,7 +122,7 @@ impl Contraction {
     }
 
     /// Whether all items make all trips of one loop with natural bounds, load only what they would
-    /// as written, and add to no total.
+    /// as written, make no check and add to no total.
     pub fn is_plain(&self) -> bool {
         let [InnerLoop { range, .. }] = self.loops[..] else { return false };
         let is_natural =
@@ -128,6 +130,7 @@ impl Contraction {
         is_natural
             && !range.inclusive
             && !self.speculates
+            && !self.variant.can_fault
             && self.fold.is_none()
             && self.nest.shared_in(&self.nest.body).is_empty()
             && (self.counters.len() == 1 || !self.sides[1].is_empty())

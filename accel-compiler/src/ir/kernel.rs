@@ -120,6 +120,11 @@ impl Kernel {
         matches!(&*self.dimensions, [only] if only.label == self.nest.outermost().0.label)
     }
 
+    /// Whether the loop as written skips whole rows of its work, as for the zeros of a sparse factor.
+    pub fn skips_rows(&self) -> bool {
+        self.remarks.rewrites.contains(&Rewrite::Skip)
+    }
+
     pub fn dimension_of(&self, label: Label) -> Option<usize> {
         self.dimensions.iter().position(|dimension| dimension.label == label)
     }

@@ -17,6 +17,8 @@ pub struct Launch {
     pub assumed: Vec<Formula>,
     /// With these the launch is *regular*: no loop is ragged, and tiles may load ahead.
     pub regular: Vec<Formula>,
+    /// Without these a contraction's windows are too short for its tiles' ratings to hold.
+    pub wide: Vec<Formula>,
     pub written: BTreeSet<ArrayId>,
     pub footprints: Vec<Footprint>,
     /// Where the formula holds, all of the array's footprint is written and none read.

@@ -16,6 +16,7 @@ pub enum Rewrite {
         inner: Option<NodeId>,
     },
     Columns,
+    Skip,
     Induction(String),
     Extreme(String),
     LastValue(String),
@@ -50,6 +51,7 @@ impl fmt::Display for Rewrite {
             }
             Self::Rows => f.write_str("the counter is split into a row and a column"),
             Self::Columns => f.write_str("the passes over a row are joined, column by column"),
+            Self::Skip => f.write_str("the test that skips an inner loop moves into it"),
             Self::Induction(name) => write!(f, "`{name}` is computed from the counters"),
             Self::Extreme(name) => write!(f, "`{name}` is that of the iteration with the best key"),
             Self::LastValue(name) => {

@@ -225,7 +225,7 @@ impl Job {
 fn sharing_for(kernel: &Kernel, variant: &Variant, launch: &Launch) -> Option<Sharing> {
     let (of, length) = kernel.proof.segments.zip(launch.segment_length)?;
     let segments = of.share(launch.extents().iter().copied().fold(1, u64::saturating_mul), length);
-    let shaders = if launch.is_regular { variant.alternatives } else { &[] };
+    let shaders = if launch.is_regular && launch.is_rated { variant.alternatives } else { &[] };
     if shaders.iter().all(|shader| !matches!(shader.rank, Rank::Rated(_))) {
         return segments;
     }

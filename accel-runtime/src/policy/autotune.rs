@@ -104,7 +104,7 @@ fn preferred(open: Option<Gpu>, job: &Job) -> impl Iterator<Item = usize> {
 }
 
 fn modelled_time(job: &Job, shader: &Shader) -> Option<f32> {
-    model::time(shader, job.launch.extents(), 1)
+    model::time(shader, job.launch.extents(), 1).filter(|_| job.launch.is_rated)
 }
 
 fn may_win(job: &Job, shader: &Shader) -> bool {

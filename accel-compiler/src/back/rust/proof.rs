@@ -10,7 +10,7 @@ pub fn describe(kernel: &Kernel) -> String {
     let (launch, nest) = (&kernel.launch, &kernel.nest);
     let mut pending: Vec<_> = launch.extents.iter().flat_map(|d| [d.start, d.end]).collect();
     pending.extend(launch.required.iter().map(|condition| condition.formula));
-    pending.extend(launch.assumed.iter().chain(&launch.regular));
+    pending.extend(launch.assumed.iter().chain(&launch.regular).chain(&launch.wide));
     pending.extend(launch.overwritten.iter().map(|(_, formula)| formula));
     pending.extend(launch.footprints.iter().flat_map(|f| f.written.into_iter().chain([f.touched])));
     for Sharing { conditions, lengths, .. } in
@@ -25,8 +25,8 @@ pub fn describe(kernel: &Kernel) -> String {
 
     let extents = launch.extents.iter().map(|d| (at(d.start), at(d.end), d.inclusive));
     let required = launch.required.iter().map(|own| (at(own.formula), own.failure()));
-    let [assumed, regular] =
-        [&launch.assumed, &launch.regular].map(|all| all.iter().map(|&f| at(f)));
+    let [assumed, regular, wide] =
+        [&launch.assumed, &launch.regular, &launch.wide].map(|all| all.iter().map(|&f| at(f)));
     // The runtime goes by position, and an array whose loads were folded away has no footprint.
     let footprints = nest.host_arrays().map(|array| {
         let found = launch.footprints.iter().find(|found| found.array == array);
@@ -35,12 +35,13 @@ pub fn describe(kernel: &Kernel) -> String {
     let overwritten =
         launch.overwritten.iter().map(|&(array, f)| (array_position(nest, array), at(f)));
     format!(
-        "__rt::Proof {{ nodes: {}, extents: &{:?}, required: &{:?}, assumed: &{:?}, regular: &{:?}, footprints: &{:?}, overwritten: &{:?}, segments: ::core::option::Option::{}, fold: ::core::option::Option::{:?} }}",
+        "__rt::Proof {{ nodes: {}, extents: &{:?}, required: &{:?}, assumed: &{:?}, regular: &{:?}, wide: &{:?}, footprints: &{:?}, overwritten: &{:?}, segments: ::core::option::Option::{}, fold: ::core::option::Option::{:?} }}",
         nodes,
         Vec::from_iter(extents),
         Vec::from_iter(required),
         Vec::from_iter(assumed),
         Vec::from_iter(regular),
+        Vec::from_iter(wide),
         Vec::from_iter(footprints),
         Vec::from_iter(overwritten),
         kernel.schedule.segmented.as_ref().map_or("None".to_owned(), |form| segments(form, &at)),

@@ -8,6 +8,7 @@ mod jam;
 mod meter;
 mod sharing;
 mod split_sums;
+mod triangles;
 mod vectors;
 
 use super::context::Context;
@@ -83,12 +84,22 @@ fn for_stage(stage: &Kernel) -> CpuCode {
 
 fn tune(kernel: &mut Kernel, cx: &Context) {
     let (mut fast, items) = plain(kernel);
+    let is_tiled = kernel.schedule.contraction.is_some() && fast.charges.is_empty();
+    if let Some(body) = is_tiled.then(|| triangles::clip(kernel)).flatten() {
+        kernel.schedule.cpu = both(kernel, TaskCode { body, ..fast });
+        return;
+    }
     let shared = items.as_ref().and_then(|items| sharing::share(items, cx));
     let in_rows = shared.as_ref().or(items.as_ref()).and_then(|items| jam::in_rows(items, kernel));
     if let Some(body) = in_rows.or(shared.filter(|it| !it.is_interchanged).map(|it| it.body)) {
         fast.body = body;
     }
     fast.split_sums = split_sums::find(kernel, &fast.body.nest, cx);
+    if kernel.skips_rows() {
+        // Narrower strips would make the test again and again, and be slower than the loop as written.
+        kernel.schedule.cpu = both(kernel, fast);
+        return;
+    }
     let contraction = kernel.schedule.contraction.as_ref().filter(|found| found.is_plain());
     let blocking = contraction.map(|found| blocking(found, kernel.origin.floats));
     let mut cpu = CpuCode { blocking, ..both(kernel, fast) };

@@ -111,6 +111,9 @@ fn tune(kernel: &mut Kernel, cx: &Context) {
     {
         launch.regular.extend(contraction::conditions(pieces, &mut launch.formulas));
     }
+    if let Some(found) = &schedule.contraction {
+        launch.wide = contraction::wide_windows(found, &mut launch.formulas);
+    }
     launch.regular.sort();
     launch.regular.dedup();
 }

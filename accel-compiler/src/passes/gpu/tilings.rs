@@ -76,10 +76,9 @@ pub fn all(of: &Contraction) -> Vec<Mapping> {
         2 if is_light => [&LARGE_OF_TWO_WORDS[..], &SMALL].concat(),
         _ => SMALL.to_vec(),
     };
-    let rank = |speed| if has_windows(of) { Rank::Possible } else { Rank::Rated(speed) };
     candidates
         .into_iter()
-        .filter_map(|(sides, items, speed)| tiled(sides, items, rank(speed)))
+        .filter_map(|(sides, items, speed)| tiled(sides, items, Rank::Rated(speed)))
         .collect()
 }
 

@@ -5,6 +5,9 @@
 mod columns;
 mod hoist;
 mod promote;
+mod siblings;
+mod skips;
+mod starts;
 mod triangles;
 
 use super::context::Context;
@@ -17,7 +20,7 @@ pub fn run(kernel: &mut Kernel, cx: &Context) -> Result<(), Obstacle> {
     if kernel.program.is_some() || !cx.may_reshape(&kernel.nest) {
         return Ok(());
     }
-    for step in [in_rows, in_columns, in_a_box, in_variables, with_shared_loads] {
+    for step in [in_rows, in_columns, as_a_product, in_variables, with_shared_loads] {
         if let Some(mut next) = step(kernel, cx) {
             let earlier = kernel
                 .remarks
@@ -62,12 +65,40 @@ fn in_columns(old: &Kernel, cx: &Context) -> Option<Kernel> {
     (new.dimension_of(column).is_some() && is_tiled()).then_some(new)
 }
 
-/// Only for a product, and only if no launch is refused for it.
-fn in_a_box(old: &Kernel, cx: &Context) -> Option<Kernel> {
-    let new = recognise::kernel(triangles::enclose(old)?, cx).ok()?;
+/// Makes one rewrite after another until it is a product. None is kept otherwise, or if a launch may be
+/// refused for it.
+fn as_a_product(old: &Kernel, cx: &Context) -> Option<Kernel> {
     let doubts = |kernel: &Kernel| kernel.launch.required.iter().filter(|it| it.separates).count();
-    let is_product = || contraction(&new, cx).is_some_and(|found| found.is_product());
-    (doubts(&new) <= doubts(old) && is_product()).then_some(new)
+    let is_product = |kernel: &Kernel| contraction(kernel, cx).is_some_and(|it| it.is_product());
+    let (mut last, mut rewrites) = (None::<Kernel>, Vec::new());
+    for step in [Step::Start, Step::Siblings, Step::Skip, Step::Triangle] {
+        let kernel = last.as_ref().unwrap_or(old);
+        let nest = match step {
+            Step::Start => starts::restore(&kernel.nest),
+            Step::Siblings => siblings::join(&kernel.nest),
+            Step::Skip => skips::sink(&kernel.nest),
+            Step::Triangle => triangles::enclose(kernel),
+        };
+        // Only a triangle gains where it is one already, since its loop becomes a side.
+        let nest = nest.filter(|_| step == Step::Triangle || last.is_some() || !is_product(old));
+        let Some(new) = nest.and_then(|nest| recognise::kernel(nest, cx).ok()) else { continue };
+        let mut new = in_columns(&new, cx).unwrap_or(new);
+        rewrites.extend((step == Step::Skip).then_some(Rewrite::Skip));
+        if doubts(&new) <= doubts(old) && is_product(&new) {
+            new.remarks.rewrites.extend(rewrites);
+            return Some(new);
+        }
+        last = Some(new);
+    }
+    None
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Step {
+    Start,
+    Siblings,
+    Skip,
+    Triangle,
 }
 
 /// A contraction does this for itself.
@@ -77,6 +108,8 @@ fn in_variables(old: &Kernel, cx: &Context) -> Option<Kernel> {
     (new.dimensions.len() == old.dimensions.len() && !adds_faults(&new, old, cx)).then_some(new)
 }
 
+/// Not past a skip, which rayon is to go on taking.
 fn with_shared_loads(old: &Kernel, cx: &Context) -> Option<Kernel> {
+    (!old.skips_rows()).then_some(())?;
     recognise::kernel(hoist::load_ahead(old)?, cx).ok().filter(|new| is_contraction(new, cx))
 }

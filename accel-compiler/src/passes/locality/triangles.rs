@@ -6,7 +6,7 @@
 //!
 //! It can then be a side of a contraction, whose tiles outside the triangle make no trips.
 
-use crate::ir::{Compare, Copier, For, Kernel, Nest, Polynomial, Range, Stmt, Value, statements};
+use crate::ir::{Code, Compare, Copier, For, Kernel, Nest, Polynomial, Range, Stmt, Value};
 
 /// The greatest or least value of a bound that moves evenly with the counters. It need not be right, since
 /// the new nest checks it.
@@ -25,16 +25,20 @@ fn extreme(kernel: &Kernel, bound: Value, is_greatest: bool) -> Option<Polynomia
     })
 }
 
-/// For the first loop inside the dimensions that has loops of its own, if one of its ends moves.
+/// For the first loop inside the dimensions that has loops of its own, if one of its ends moves. Or else for
+/// the innermost loop, if it updates elements on each trip of a loop that keeps its order.
 pub fn enclose(kernel: &Kernel) -> Option<Nest> {
     let (nest, last) = (&kernel.nest, kernel.dimensions.last()?);
-    let has_loops = |each: &&For| statements(&each.body).iter().any(|s| matches!(s, Stmt::For(_)));
-    let loops = nest.counted_loop(last.label).body.iter();
-    let each = loops
-        .filter_map(|s| if let Stmt::For(each) = s { Some(each) } else { None })
-        .find(has_loops)?;
+    let mut inside = nest.counted_loop(last.label).body.iter().filter_map(Stmt::as_for);
+    let around = inside.find(|each| each.body.walk().any(|it| it.as_for().is_some()));
+    let levels = || std::iter::successors(Some(nest.outermost().0), |it| Some(it.last_loop()?.0));
+    let is_repeated = levels().count() > kernel.dimensions.len() + 1;
+    let updating =
+        levels().last().filter(|it| is_repeated && !nest.updated_in(&it.body).is_empty());
+    let has_one_moving_end =
+        |each: &&For| nest.is_uniform(each.range.start) != nest.is_uniform(each.range.end);
+    let each = around.into_iter().chain(updating).find(has_one_moving_end)?;
     let Range { start, end, inclusive } = each.range;
-    (nest.is_uniform(start) != nest.is_uniform(end)).then_some(())?;
     let bound = match nest.is_uniform(start) {
         true => extreme(kernel, end, true)?.plus(&Polynomial::constant(inclusive.into()))?,
         false => extreme(kernel, start, false)?,
@@ -62,9 +66,15 @@ pub fn enclose(kernel: &Kernel) -> Option<Nest> {
                 true => ir.compare(within, end, index),
                 false => ir.compare(Compare::Less, index, start),
             };
-            let skip = Stmt::Continue(ir.label(each.label));
-            ir.when(is_outside, |ir| ir.push(skip));
-            ir.copy(&each.body);
+            // As `canonical::branches` has them.
+            if each.body.has_loop() {
+                let skip = Stmt::Continue(ir.label(each.label));
+                ir.when(is_outside, |ir| ir.push(skip));
+                ir.copy(&each.body);
+            } else {
+                let is_inside = ir.not(is_outside);
+                ir.when(is_inside, |ir| ir.copy(&each.body));
+            }
         });
         true
     });

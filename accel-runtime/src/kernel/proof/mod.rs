@@ -32,6 +32,8 @@ pub(crate) struct Launch {
     refusal: Option<Reason>,
     assumptions_hold: bool,
     pub(crate) is_regular: bool,
+    /// Whether the ratings of its shaders hold.
+    pub(crate) is_rated: bool,
     /// Of the longest inner loop, if several threads may share those.
     pub(crate) segment_length: Option<u64>,
     /// The turns of a fold that workgroups may share, and the trips of each.
@@ -60,6 +62,7 @@ impl Launch {
             refusal: None,
             assumptions_hold: true,
             is_regular: true,
+            is_rated: true,
             segment_length: None,
             fold: None,
             block,

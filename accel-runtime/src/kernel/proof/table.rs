@@ -19,6 +19,8 @@ pub struct Proof {
     pub assumed: &'static [Formula],
     /// Unless these surely hold, no code runs that needs a regular launch.
     pub regular: &'static [Formula],
+    /// Unless these surely hold, a contraction's windows are too short for its shaders' ratings.
+    pub wide: &'static [Formula],
     /// For each array, the indices that are used and those that are written.
     pub footprints: &'static [(Formula, Formula)],
     /// Arrays whose old contents are not needed if the formula is true.
@@ -121,6 +123,7 @@ impl Proof {
         }
         launch.assumptions_hold = self.assumed.iter().all(|&condition| of(condition).holds());
         launch.is_regular = self.regular.iter().all(|&condition| of(condition).holds());
+        launch.is_rated = self.wide.iter().all(|&condition| of(condition).holds());
         launch.segment_length = self
             .segments
             .filter(|_| launch.assumptions_hold)

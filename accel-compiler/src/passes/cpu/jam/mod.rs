@@ -67,7 +67,8 @@ pub fn in_rows(items: &Items, kernel: &Kernel) -> Option<TaskBody> {
             .is_interchanged
             .then(|| Cut::new(items, items.rank - 1, None, Purpose::Rows, &is_outer))
     };
-    let cut = cuts.find(|cut| items.is_interchanged || cut.streams(kernel)).or_else(as_written)?;
+    let was_in_rows = items.is_interchanged || kernel.skips_rows();
+    let cut = cuts.find(|cut| was_in_rows || cut.streams(kernel)).or_else(as_written)?;
     let shape = Shape { lanes: Lanes::Row(BITS_OF_A_ROW / cut.element_bits().max(32)), down: None };
     let is_swept = cut.hot().iter().all(|piece| !piece.statements.has_loop());
     require(cut.fits(shape))?;

@@ -22,7 +22,7 @@ pub fn flatten(form: Form, may_select: bool) -> Form {
         return form;
     }
     let (mut ir, mut branches) =
-        (Copier::new(nest), Branches { nest, may_select, speculates: false });
+        (Copier::new(nest), Branches { nest, may_select, speculates: form.speculates });
     ir.edit(&nest.body, &mut |ir, statement| {
         let is_step = matches!(statement, Stmt::For(each) if each.label == step.label);
         if is_step {

@@ -1,6 +1,6 @@
 //! Which inner loops of an iteration stay loops. All others are short, and are written out.
 
-use crate::ir::{Block, For, Kernel, Label, Nest, Stmt, edit_blocks, statements};
+use crate::ir::{Block, Code, For, Kernel, Label, Nest, Stmt, edit_blocks, statements};
 
 /// As over the axes of a point in space, and in a small space of features.
 const SHORT: i128 = 4;
@@ -100,5 +100,13 @@ pub fn candidates<'b>(nest: &Nest, iteration: &'b [Stmt]) -> Vec<Chain<'b>> {
         folds.push(Chain { fold: Some(loops[0]), loops: loops[1..].to_vec(), needs_product: true });
         others.push(Chain { fold: None, loops, needs_product: true });
     }
+    // A loop that comes first may only prepare the item, as with the norm of its row.
+    let later = outermost_loops(iteration).into_iter().skip(1).find(|each| each.body.has_loop());
+    let later = later.map(|each| [vec![each], descent(nest, &each.body, SHORT, false)].concat());
+    others.extend(later.filter(|loops| loops.len() > 1).map(|loops| Chain {
+        fold: Some(loops[0]),
+        loops: loops[1..].to_vec(),
+        needs_product: true,
+    }));
     [perfect, folds, others].concat()
 }

@@ -25,12 +25,12 @@ use crate::analysis::work::Work;
 use crate::analysis::{rounding, width};
 use crate::ir::defined::Cell;
 use crate::ir::{
-    Binary, Compare, Contraction, Floats, For, Formula, Formulas, InnerLoop, Kernel, Node, Op,
-    Pieces, Reduction, Scalar, Stmt, Value, assigned_in, register_bytes, statements,
+    Binary, Compare, Contraction, Copier, Floats, For, Formula, Formulas, InnerLoop, Kernel, Node,
+    Op, Pieces, Range, Reduction, Scalar, Stmt, Value, assigned_in, register_bytes, statements,
 };
 use chain::Chain;
 use normal::Form;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use variation::{Causes, Variation};
 
 /// A step is copied for each item of a thread.
@@ -40,11 +40,13 @@ const MOST_PANELS: usize = 16;
 const MOST_WORDS: u32 = 4;
 /// Keeps the shaders' arithmetic on the bounds of inner loops within `i32`.
 const GREATEST_BOUND: i128 = 1 << 30;
+/// A tile makes as many more trips than its items as it has rows, which may be this many.
+const SHORTEST_WINDOW: i128 = 128;
 
 fn is_candidate(kernel: &Kernel) -> bool {
     kernel.schedule.grid.has_loops
         && kernel.nest.arg_reductions.is_empty()
-        && !kernel.fast.can_fault
+        && !kernel.fast.runs_ahead
 }
 
 fn form(
@@ -56,6 +58,11 @@ fn form(
     let form = normal::form(kernel, iteration, chain, fusible)?;
     let form = registers::promote(form, &kernel.captures)?;
     Some(branches::flatten(form, kernel.origin.floats != Floats::Exact))
+}
+
+/// Only a product gains enough to be worth checks, or flags for its stores.
+fn is_simple(kernel: &Kernel, form: &Form) -> bool {
+    !kernel.fast.can_fault && form.unsure.is_empty()
 }
 
 fn is_feasible(kernel: &Kernel, pieces: &Pieces) -> bool {
@@ -90,7 +97,7 @@ fn contraction(
         .map(|(side, own)| sides[side].iter().fold(own, |all, &d| all | Causes::dimension(d)));
     let side_of = |value| causes.iter().position(|&side| variation.has(value, side));
     let is_product = variation.sources.iter().any(|&load| side_of(load).is_some());
-    (is_product || !chain.needs_product).then_some(())?;
+    (is_product || !chain.needs_product && is_simple(kernel, &form)).then_some(())?;
 
     let can_share = |value| {
         let count = causes.iter().filter(|&&side| variation.has(value, side)).count();
@@ -165,7 +172,7 @@ pub fn jammed(kernel: &Kernel) -> Option<Pieces> {
     let chain = chain::usual(&kernel.nest, &iteration)?;
     let form = form(kernel, &iteration, &chain, kernel.nest.fusible.clone())?;
     let (nest, variation) = (&form.nest, Variation::new(&form));
-    (!variation.sources.is_empty()).then_some(())?;
+    (!variation.sources.is_empty() && is_simple(kernel, &form)).then_some(())?;
     let is_test = |value| {
         matches!(*nest.op(value), Op::Compare(_, a, _) if nest.ty(a).is_integer())
             && variation.has(value, Causes::TRIP)
@@ -191,6 +198,29 @@ pub fn conditions(of: &Pieces, formulas: &mut Formulas) -> Vec<Formula> {
     of.fold.iter().for_each(|fold| _ = count(of, &fold.turns, &mut ranges, &mut all));
     let labels: Vec<_> = of.nest.loops().take(of.counters.len()).map(|each| each.label).collect();
     all.extend(width::conditions(&of.variant.widths, &of.nest.body, &labels, &mut ranges));
+    *formulas = ranges.formulas;
+    all
+}
+
+/// That each window is long enough for tiles, as the item in the middle has it.
+pub fn wide_windows(of: &Pieces, formulas: &mut Formulas) -> Vec<Formula> {
+    let (mut ir, mut middle) = (Copier::new(&of.nest), HashMap::new());
+    for For { index, range, .. } in of.nest.loops().take(of.counters.len()) {
+        middle.insert(*index, ir.binary(Binary::Div, (Binary::Add, range.start, range.end), 2));
+    }
+    let slides = |range: &Range| {
+        let moves =
+            |&by: &Value| [range.start, range.end].iter().all(|&it| of.nest.depends_on(it, by));
+        of.counters.iter().any(moves)
+    };
+    let windows = of.loops.iter().map(|inner| inner.range).filter(slides);
+    let tests = windows.map(|range| {
+        let [start, end] = [range.start, range.end].map(|it| ir.substitute(it, &mut middle));
+        ir.compare(Compare::LessEqual, (Binary::Add, start, SHORTEST_WINDOW), end)
+    });
+    let (tests, mut ranges) = (Vec::from_iter(tests), Ranges::new(&ir.nest));
+    ranges.formulas = std::mem::take(formulas);
+    let all = tests.into_iter().map(|test| ranges.of(test, &Guards::default())).collect();
     *formulas = ranges.formulas;
     all
 }

@@ -11,30 +11,34 @@
 
 use super::chain::{Chain, LONGEST_UNROLLED, position_of};
 use crate::ir::{
-    ArrayId, Binary, Block, Compare, Copier, For, Kernel, Label, Nest, Op, Polynomial, Range,
-    Scalar, Stmt, Storage, Value, edit_blocks, jumps_out_of, runs_to_its_end, statements,
+    ArrayId, Binary, Block, Code, Compare, Copier, For, Kernel, Label, Nest, Op, Polynomial, Range,
+    Scalar, Stmt, Storage, Value, VarId, edit_blocks, jumps_out_of, runs_to_its_end, statements,
 };
 use std::collections::BTreeSet;
 
 /// In statements, with the short loops written out.
 const LONGEST_NEST: usize = 1200;
 
-/// A nest in this form. Its first loops are the dimensions, the fold if it has one, and the chain.
+/// A nest in this form. Its first loops are the dimensions, the fold if it has one, and the chain. Only
+/// before a fold may others stand among them.
 pub struct Form {
     pub nest: Nest,
     pub dimensions: usize,
+    pub before_fold: usize,
     pub has_fold: bool,
     pub depth: usize,
     /// Whether it loads or divides where the kernel would not.
     pub speculates: bool,
+    /// Variables for elements that may not exist unless a trip touches them. Only the trips read them.
+    pub unsure: BTreeSet<VarId>,
 }
 
 impl Form {
     /// The dimensions, the fold and the chain.
     pub fn loops(&self) -> [Vec<&For>; 3] {
         let mut all = self.nest.loops();
-        [self.dimensions, self.has_fold.into(), self.depth]
-            .map(|count| all.by_ref().take(count).collect())
+        [(0, self.dimensions), (self.before_fold, self.has_fold.into()), (0, self.depth)]
+            .map(|(others, count)| all.by_ref().skip(others).take(count).collect())
     }
 }
 
@@ -105,29 +109,49 @@ pub fn form(
             && kept.iter().all(|other| !parts.contains(&other.index))
     };
     let is_plain = kept.iter().all(is_counted)
+        && chain.loops[0].body.checks().next().is_none()
         && dimensions.iter().chain(&chain.fold).all(|each| reaches_its_limit(kernel, each))
         && unrolled_length(nest, iteration, &kept) <= LONGEST_NEST;
     is_plain.then_some(())?;
 
     let mut ir = Copier::new(nest);
     ir.nest.fusible = fusible;
-    let mut copy =
-        Normaliser { kernel, chain, written: nest.arrays_in(&nest.body, true), last: None };
+    let (written, fixed_test) = (nest.arrays_in(&nest.body, true), fixed_test(nest, chain));
+    let mut copy = Normaliser { kernel, chain, written, fixed_test, last: None };
     copy.dimensions(&mut ir, &dimensions, iteration);
+    let fold = chain.fold.map(|fold| ir.label(fold.label));
+    let nest = ir.into_nest();
+    let before_fold = nest.loops().skip(dimensions.len()).position(|it| Some(it.label) == fold);
     let form = Form {
-        nest: ir.into_nest(),
+        nest,
+        before_fold: before_fold.unwrap_or(0),
         dimensions: dimensions.len(),
         has_fold: chain.fold.is_some(),
         depth: chain.loops.len(),
         speculates: false,
+        unsure: BTreeSet::new(),
     };
     (form.loops()[2].last()?.label == copy.last?).then_some(form)
+}
+
+/// A test of the dimensions under which a chain that stores does all that it does. It moves out of the
+/// chain, whose elements can then be kept in variables.
+fn fixed_test(nest: &Nest, Chain { loops, .. }: &Chain) -> Option<Value> {
+    let writes = |block: &[Stmt]| block.walk().filter_map(Stmt::as_write).count();
+    let Stmt::If { condition, ref then, ref otherwise } = *loops.last()?.body.last()? else {
+        return None;
+    };
+    let is_fixed = nest.is_speculable(condition)
+        && loops.iter().all(|each| !nest.depends_on(condition, each.index));
+    let has_all = otherwise.is_empty() && writes(then) == writes(&loops[0].body);
+    (is_fixed && has_all && !nest.written_in(then).is_empty()).then_some(condition)
 }
 
 struct Normaliser<'a> {
     kernel: &'a Kernel,
     chain: &'a Chain<'a>,
     written: BTreeSet<ArrayId>,
+    fixed_test: Option<Value>,
     /// The copy of the chain's innermost loop, once all has gone into it.
     last: Option<Label>,
 }
@@ -160,7 +184,11 @@ impl Normaliser<'_> {
         } else if self.chain.loops[0].label == each.label {
             let ranges: Vec<_> =
                 self.chain.loops.iter().map(|it| self.copied_range(ir, it)).collect();
-            self.open(ir, &ranges, 0);
+            let test = self.fixed_test.map(|test| ir.copy_value(test));
+            match test {
+                Some(test) => ir.when(test, |ir| self.open(ir, &ranges, 0)),
+                None => self.open(ir, &ranges, 0),
+            }
         } else {
             return ir.unroll(statement, LONGEST_UNROLLED);
         }
@@ -300,8 +328,12 @@ impl Step<'_> {
     }
 
     fn copy(&self, ir: &mut Copier, block: &[Stmt]) {
-        ir.edit(block, &mut |ir, statement| {
-            self.regroup(ir, statement).is_some() || ir.unroll(statement, LONGEST_UNROLLED)
+        ir.edit(block, &mut |ir, statement| match statement {
+            Stmt::If { condition, then, .. } if self.of.fixed_test == Some(*condition) => {
+                self.copy(ir, then);
+                true
+            }
+            _ => self.regroup(ir, statement).is_some() || ir.unroll(statement, LONGEST_UNROLLED),
         });
     }
 

@@ -12,11 +12,7 @@ use crate::analysis::ranges::Ranges;
 use crate::analysis::reach::Reach;
 use crate::analysis::termination::inner_loops;
 use crate::analysis::{faults, reuse, width};
-use crate::ir::defined::{self, Cell};
-use crate::ir::{
-    Binary, Block, Definition, Fold, For, InnerLoop, Label, Math, Nest, Op, Panel, Pieces, Stmt,
-    Storage, Value, VarId, assigned_in, edit_blocks, jumps_out_of, statements,
-};
+use crate::ir::prelude::*;
 use std::collections::{BTreeSet, HashSet};
 
 /// Variables and values that pass from one piece to the next.
@@ -79,13 +75,14 @@ pub fn cut(form: &Form, Given { shared, held }: Given) -> Option<Pieces> {
     let (mut way, mut conditions) = (Block::new(), Vec::new());
     follow(&item.body, root.label, &mut way, &mut conditions)?;
     let (stored, mut is_guarded) = (nest.written_in(&way), !conditions.is_empty());
-    is_guarded |= !jumps_out_of(&way).is_empty();
+    is_guarded |= way.jumps() || faults::can_fault(&way);
     let leaves = jumps_out_of(&way);
     edit_blocks(&mut way, &mut |block| {
         block.retain(|statement| match *statement {
             Stmt::Store(ref to, _) => !stored.contains(&to.array),
             Stmt::Break(to) => !leaves.contains(&(to, true)),
             Stmt::Continue(to) => !leaves.contains(&(to, false)),
+            Stmt::Check(..) => false,
             _ => true,
         })
     });
@@ -107,18 +104,25 @@ pub fn cut(form: &Form, Given { shared, held }: Given) -> Option<Pieces> {
         results.iter().map(|&(variable, value)| Stmt::Assign(variable, value)).collect();
     let (mut end, mut known) =
         (replaced(item, root, &restored), results.iter().map(|it| it.1).collect());
+    // Their first values may come from beyond an array, and `end` clamps no index.
+    drop_where(&mut end, |it| {
+        form.unsure.iter().any(|&id| it.is_assignment_to(id)) && !restored.contains(it)
+    });
     let mut finish = Block::new();
     if let Some(handed) = form.has_fold.then(|| handed(&nest, item, root, &results)).flatten() {
         let made = completed(&nest, &[], &Vec::from_iter(handed.iter().copied()), &Values::new());
         (finish, end, known) = ([restored, made].concat(), replaced(item, root, &[]), handed);
     }
-    let fold = match fold.first() {
+    let mut fold = match fold.first() {
         Some(each) => Some(around(&nest, last, each, &end, finish, &known)?),
         None if has_loop(&end) => return None,
         None => None,
     };
     known.extend(fold.iter().flat_map(|it| &it.values));
-    let end = completed(&nest, &end, &[], &known);
+    let mut end = completed(&nest, &end, &[], &known);
+    if let Some(fold) = fold.as_mut().filter(|_| faults::can_fault(&end)) {
+        stop_after_a_fault(&mut nest, fold, &mut end);
+    }
 
     let sure = step.iter().take_while(|s| jumps_out_of(std::slice::from_ref(s)).is_empty());
     let mut guarded = lets(&statements(step));
@@ -251,9 +255,12 @@ fn around(
     let (open, close) =
         (&last.body[..at], without_continue(last.body[at + 1..].to_vec(), last.label));
     // These run with no meter.
-    let ends_soon =
-        |block| inner_loops(nest, block, &|_| false).iter().all(|each| each.is_foreseen);
-    (jumps_out_of(open).is_empty() && [open, turn, &close].into_iter().all(ends_soon))
+    let can_fault = faults::can_fault(&nest.body);
+    let ends_soon = |block| {
+        let all = inner_loops(nest, block, &|_| false);
+        all.iter().all(|each| each.is_foreseen && (each.is_bounded || !can_fault))
+    };
+    (!open.jumps() && !faults::can_fault(open) && [open, turn, &close].into_iter().all(ends_soon))
         .then_some(())?;
 
     let needed = &nest.needed(turn) | &nest.needed(&close);
@@ -268,8 +275,30 @@ fn around(
         finish,
         handed: handed.iter().copied().collect(),
         original: fold.index,
+        is_sound: None,
         parts: None,
     })
+}
+
+/// A failed check leaves only its own piece, so a flag keeps the row's later pieces from running.
+fn stop_after_a_fault(nest: &mut Nest, fold: &mut Fold, end: &mut Block) {
+    let at = nest.regions[nest.outermost_label()].at.clone();
+    let own = Variable { name: "is_sound".into(), ty: Scalar::Bool, home: Home::Private, at };
+    let is_sound = *fold.is_sound.insert(nest.variables.alloc(own));
+    let [set, clear] = [true, false].map(|truth| {
+        nest.block_of(|ir| {
+            let truth = ir.value(truth);
+            ir.assign(is_sound, truth);
+        })
+    });
+    fold.open.extend(set.clone());
+    let turn = [clear, std::mem::take(end), set].concat();
+    for (then, piece) in [(turn, end), (std::mem::take(&mut fold.close), &mut fold.close)] {
+        *piece = nest.block_of(|ir| {
+            let condition = ir.read(is_sound);
+            ir.push(Stmt::If { condition, then, otherwise: Block::new() });
+        });
+    }
 }
 
 fn inner_loop(nest: &Nest, &For { index, range, .. }: &For) -> InnerLoop {

@@ -1,21 +1,25 @@
 //! Keeps in variables the elements that an iteration of a contraction works on: `c[i * n + j]`, or those
 //! of a small local array. The user's are loaded before the loops and stored after them.
+//!
+//! Where a test of the counters stands before each access, the launch's proofs may rest on it. The load is
+//! then speculative, and a flag says whether any trip has stored.
 
 use super::chain::position_of;
 use super::normal::Form;
-use crate::analysis::guards::guarded;
+use crate::analysis::guards::{Guards, guarded, is_about_data};
 use crate::ir::capture::Captures;
-use crate::ir::{
-    Access, ArrayId, Copier, For, Nest, Op, Stmt, Storage, Value, jumps_out_of, statements,
-};
+use crate::ir::{Access, ArrayId, Cell, Code, Copier, For, Nest, Op, Scalar, Stmt, Storage, Value};
 use crate::passes::elements::Variables;
 use crate::passes::elements::{differ, redirect};
+use std::collections::BTreeSet;
 
 struct Element {
     access: Access,
     /// Whether its old value may be seen.
     is_loaded: bool,
     is_stored: bool,
+    /// Whether the proofs cover it only on the trips that touch it.
+    is_unsure: bool,
 }
 
 /// The statements around the loop that run whenever it does, and the loop's position among them.
@@ -24,7 +28,7 @@ fn stretch<'n>(block: &'n [Stmt], root: &For) -> Option<(&'n [Stmt], usize)> {
     if !matches!(&block[at], Stmt::For(each) if each.label == root.label) {
         return block[at].blocks().into_iter().find_map(|inner| stretch(inner, root));
     }
-    let jumps = |statement: &Stmt| !jumps_out_of(std::slice::from_ref(statement)).is_empty();
+    let jumps = |statement: &Stmt| statement.jumps() || statement.checks().next().is_some();
     let start = block[..at].iter().rposition(jumps).map_or(0, |last| last + 1);
     let length = block[start..].iter().position(jumps).unwrap_or(block.len() - start);
     Some((&block[start..start + length], at - start))
@@ -62,6 +66,12 @@ pub fn promote(form: Form, captures: &Captures) -> Option<Form> {
     let everywhere: Variables = local.iter().map(&mut variable).collect();
     let variables: Variables = users.iter().map(variable).chain(everywhere.clone()).collect();
     let variable_of = |found: &Element| variables[&(found.access.array, found.access.index)];
+    let unsure = || users.iter().filter(|found| found.is_unsure);
+    let flag = |found: &Element| {
+        ((found.access.array, found.access.index), ir.private("is_stored", Scalar::Bool))
+    };
+    let flags: Variables = unsure().filter(|found| found.is_stored).map(flag).collect();
+    let flag_of = |at: &Access| flags.get(&(at.array, at.index)).copied();
     ir.edit(&nest.body, &mut |ir, statement| {
         if !std::ptr::eq(statement, &stretch[0]) {
             return stretch.as_ptr_range().contains(&std::ptr::from_ref(statement))
@@ -75,74 +85,77 @@ pub fn promote(form: Form, captures: &Captures) -> Option<Form> {
                 ir.assign(variable_of(found), old);
             }
         }
-        ir.edit(stretch, &mut |ir, statement| redirect(ir, statement, &variables));
+        flags.values().for_each(|&flag| ir.update(flag, false));
+        ir.edit(stretch, &mut |ir, statement| {
+            if let Stmt::Store(to, _) = statement {
+                flag_of(to).into_iter().for_each(|flag| ir.update(flag, true));
+            }
+            redirect(ir, statement, &variables)
+        });
         for found in users.iter().filter(|found| found.is_stored) {
-            let (access, new) = (ir.copied_access(&found.access), ir.read(variable_of(found)));
-            ir.store(access, new);
+            let store = |ir: &mut Copier| {
+                let (access, new) = (ir.copied_access(&found.access), ir.read(variable_of(found)));
+                ir.store(access, new);
+            };
+            match flag_of(&found.access) {
+                Some(flag) => ir.when(flag, store),
+                None => store(ir),
+            }
         }
         true
     });
-    Some(Form { nest: ir.into_nest(), ..form })
+    let unsure: BTreeSet<_> = unsure().map(variable_of).collect();
+    Some(Form { nest: ir.into_nest(), speculates: !unsure.is_empty(), unsure, ..form })
 }
 
-/// The legality test: the elements are the same on every trip and surely distinct, and the kernel's
-/// proofs cover loading and storing them unconditionally.
+/// The legality test: the elements are the same on every trip and surely distinct. Either the kernel's proofs
+/// cover loading and storing them unconditionally, or only the trips touch the array.
 fn elements(nest: &Nest, body: &[Stmt], chain: &[&For], array: ArrayId) -> Option<Vec<Element>> {
-    let is_private = nest.arrays[array].storage != Storage::Host;
-    let sure: Vec<_> = chain[chain.len() - 1]
-        .body
-        .iter()
-        .take_while(|s| jumps_out_of(std::slice::from_ref(s)).is_empty())
-        .chain(body)
-        .collect();
+    let (is_private, step) = (nest.is_private(Cell::Array(array)), &chain[chain.len() - 1].body);
+    let sure: Vec<_> = step.iter().take_while(|it| !it.jumps()).chain(body).collect();
     let is_sure = |statement: &Stmt| sure.iter().any(|&other| std::ptr::eq(other, statement));
-    let touches = |statement: &Stmt, index: Value| {
-        nest.access(statement)
-            .is_some_and(|(access, _)| (access.array, access.index) == (array, index))
+    let is_in_step = |statement: &Stmt| step.walk().any(|other| std::ptr::eq(other, statement));
+    let all = guarded(nest, body).into_iter().filter_map(|(statement, guards)| {
+        let (access, writes) = nest.access(statement).filter(|(at, _)| at.array == array)?;
+        Some((statement, guards, access, writes))
+    });
+    let all: Vec<_> = all.collect();
+    let is_free = |guards: &Guards| guards.each().all(|it| is_about_data(nest, it.0));
+    // A comparison with the element tells the dependence test nothing about the counters.
+    let compares_it = |condition| {
+        let is_own = |side: &Value| nest.op(*side).cell() == Some(Cell::Array(array));
+        matches!(nest.op(condition), Op::Compare(..))
+            && nest.op(condition).operands().iter().any(is_own)
     };
+
     let mut found: Vec<Element> = Vec::new();
-    for (statement, guards) in guarded(nest, body) {
-        let Some((access, writes)) = nest.access(statement).filter(|(at, _)| at.array == array)
-        else {
-            continue;
-        };
-        // A comparison with loaded data tells the dependence test nothing about the counters.
-        let is_about_data = |condition| {
-            let operands = nest.op(condition).operands();
-            matches!(nest.op(condition), Op::Compare(..))
-                && operands.iter().any(
-                    |&operand| matches!(nest.op(operand), Op::Load(from) if from.array == array),
-                )
-        };
-        let is_surely_stored = || {
-            sure.iter()
-                .any(|other| matches!(other, Stmt::Store(..)) && touches(other, access.index))
-        };
-        (is_private
-            || !writes
-            || is_surely_stored()
-            || guards.each().all(|(condition, ..)| is_about_data(condition)))
-        .then_some(())?;
-        if let Some(known) = found.iter_mut().find(|known| known.access.index == access.index) {
-            known.is_stored |= writes;
+    for &(first, _, access, writes) in &all {
+        if found.iter().any(|known| known.access.index == access.index) {
             continue;
         }
-        let is_safe = match is_private {
+        let own = || all.iter().filter(|it| it.2.index == access.index);
+        let stores = || own().filter(|it| it.3);
+        let may_load =
+            own().any(|(it, guards, ..)| is_sure(it) || is_in_step(it) && is_free(guards));
+        let is_harmless = |condition| is_about_data(nest, condition) || compares_it(condition);
+        let may_store = stores().any(|it| is_sure(it.0))
+            || stores().all(|it| it.1.each().all(|guard| is_harmless(guard.0)));
+        let is_unsure = !is_private && !(may_load && may_store);
+        let is_fixed = match is_private {
             true => nest.integer(access.index).is_some(),
             false => {
                 nest.is_speculable(access.index)
                     && chain.iter().all(|each| !nest.depends_on(access.index, each.index))
-                    && statements(body)
-                        .into_iter()
-                        .any(|other| touches(other, access.index) && is_sure(other))
             }
         };
-        (is_safe && found.iter().all(|other| differ(nest, other.access.index, access.index)))
+        let is_apart = found.iter().all(|other| differ(nest, other.access.index, access.index));
+        (is_fixed && is_apart && (!is_unsure || all.iter().all(|it| is_in_step(it.0))))
             .then_some(())?;
         found.push(Element {
             access: access.clone(),
-            is_loaded: !(writes && is_sure(statement)),
-            is_stored: writes,
+            is_loaded: !(writes && is_sure(first)),
+            is_stored: stores().next().is_some(),
+            is_unsure,
         });
     }
     Some(found)

@@ -42,6 +42,7 @@ pub fn cut(kernel: &mut Kernel, cx: &Context) -> Option<()> {
     }
     let followers = shared.selections.iter().flat_map(|found| found.followers.iter().copied());
     require(others == followers.collect())?;
+    accumulators.extend(fold.is_sound.map(|it| Reduction::new(nest, it, Operator::Plain(And))));
 
     let handed = fold.handed.iter().map(|&value| nest.ty(value).bits().div_ceil(32));
     let winner = if others.is_empty() { 0 } else { 1 + handed.sum::<u32>() };
