@@ -7,7 +7,7 @@ use super::ordered::{
     split, wavefront,
 };
 use super::tuned::{
-    contraction, flattened, in_place, neighbours, pixels, planes, sparse_rows, transposed,
+    contraction, flattened, folded, in_place, neighbours, pixels, planes, sparse_rows, transposed,
 };
 use super::{Access, Array, Generator, Scope};
 use crate::Overflow;
@@ -25,7 +25,7 @@ const KINDS: &[(&str, Kind, usize)] = kinds![
     reduction 6, iterator 4, chunks 2, chain 4, collect 2, records 2,
     histogram 1, scatter 1, running_sum 1, conditional_push 1, search 1, arg_max 1, last_value 1, induction 1, scratch 1, cursor 1, early_exit 1, split 1, columns 1, wavefront 1,
     previous 1, counting 2, latch 2, shift 1, closure 1,
-    contraction 6, flattened 4, in_place 4, transposed 1, planes 1, neighbours 3, pixels 2, sparse_rows 2,
+    contraction 6, folded 2, flattened 4, in_place 4, transposed 1, planes 1, neighbours 3, pixels 2, sparse_rows 2,
 ];
 
 impl Generator {

@@ -16,9 +16,22 @@ fn loading(g: &mut Generator, out: &Array, scope: &Scope, indices: &[&str]) -> S
 /// The sides fit in the arrays, and are short enough for a software adapter.
 const SIDES: &str = "let (rows, columns) = ((n / w).min(w).min(70), w.min(45));\n";
 
-/// Rust does not say whether a negative zero is less than zero.
-fn without_negative_zeros(out: &Array) -> String {
+/// The same, but mostly with one operand that is made from all those loads, so that a term needs each.
+fn factors(g: &mut Generator, out: &Array, scope: &Scope, indices: &[&str]) -> Scope {
+    if scope.arrays.is_empty() || g.random.percent(40) {
+        return loading(g, out, scope, indices);
+    }
+    let load = |index| format!("{}[{index}] as u32", g.random.pick(&scope.arrays).name);
+    let all: Vec<_> = indices.iter().map(load).collect();
+    Scope::default().with(&format!("({})", all.join(" ^ ")), Ty::U32)
+}
+
+/// A float sum is exact only from a whole number, and Rust does not say whether a negative zero is less than zero.
+fn settled(out: &Array, update: &str) -> String {
     match out.ty {
+        Ty::F32 | Ty::F64 if update.contains("@ +=") => {
+            format!("for e in {}.iter_mut() {{ *e = *e as i8 as {}; }}\n", out.name, out.ty)
+        }
         Ty::F32 | Ty::F64 => format!("for e in {}.iter_mut() {{ *e += 0.0; }}\n", out.name),
         _ => String::new(),
     }
@@ -29,16 +42,53 @@ pub fn contraction(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
         g.random.pick(&["y * w + k", "k * w + y"]),
         g.random.pick(&["k * w + x", "k * w + x", "k"]),
     ];
-    let (inner, (first, update)) = (loading(g, out, scope, &indices), g.accumulator(out.ty));
+    let (inner, (first, update)) = (factors(g, out, scope, &indices), g.accumulator(out.ty));
     let (cell, ty) = (format!("{}[y * w + x]", out.name), out.ty);
     let mut step = |total: &str| code![g.fill(&update.replace('@', total), ty, &inner), "\n"];
-    let [in_variable, in_cell] = [step("total"), step(&cell)];
+    let [in_variable, in_other, in_cell] = [step("total"), step("other"), step(&cell)];
+    let own = loading(g, out, scope, &indices[..1]);
+    let fill = format!("for x in 0..columns {{ {cell} = {first}; }}\n");
+    let first_pass = g.random.pick(&["", &fill]);
     let from = g.random.pick(&["0", "off"]);
     let last = match g.random.pick(&["", "", "x", "0", "columns - 1 - x"]) {
         "" => String::new(),
         x => format!("for x in 0..columns {{ {cell} = {}[y * w + ({x})]; }}\n", out.name),
     };
-    let nest = match g.random.below(6) {
+    let skip = g.fill("if $B { continue; }\n", ty, &own);
+    let band = g.random.pick(&["0..y", "y..rows", "y.saturating_sub(off)..rows.min(y + 3)"]);
+    let triangle = g.random.pick(&["0..=y", "0..y", "y..rows", "y + 1..rows"]);
+    let nest = match g.random.below(11) {
+        6 => code![
+            "for y in 0..rows {{\n{first_pass}for k in 0..rows {{\n",
+            skip,
+            "for x in 0..columns {{\n",
+            in_cell,
+            "}} }} }}"
+        ],
+        7 => code![
+            "for k in 0..rows {{ for y in 0..rows {{\n",
+            skip,
+            "for x in 0..columns {{\n",
+            in_cell,
+            "}} }} }}"
+        ],
+        8 => code![
+            "for y in 0..rows {{ for k in {band} {{ for x in 0..columns {{\n",
+            in_cell,
+            "}} }} }}"
+        ],
+        9 => code![
+            "for k in 0..rows {{ for y in 0..rows {{ for x in {triangle} {{\n",
+            in_cell,
+            "}} }} }}"
+        ],
+        10 => code![
+            "for y in 0..rows {{ for x in 0..columns {{\nlet mut total = {first};\n({band}).for_each(|k| {{\n",
+            in_variable,
+            "}});\nlet mut other = {first};\n({band}).for_each(|k| {{\n",
+            in_other,
+            "}});\n{cell} = if total < other {{ total }} else {{ other }};\n}} }}"
+        ],
         0 => code![
             "for y in 0..rows {{ for x in 0..columns {{\nlet mut total = {first};\nfor k in 0..rows {{\n",
             in_variable,
@@ -56,8 +106,7 @@ pub fn contraction(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
             "}}\n{cell} = total;\n}}"
         ],
         3 | 4 => code![
-            "for y in 0..rows {{\nfor x in 0..columns {{ {cell} = {first}; }}\n",
-            "for k in {from}..rows {{ for x in 0..columns {{\n",
+            "for y in 0..rows {{\n{fill}for k in {from}..rows {{ for x in 0..columns {{\n",
             in_cell,
             "}} }}\n{last}}}"
         ],
@@ -67,8 +116,34 @@ pub fn contraction(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
             "}} }} }}"
         ],
     };
-    let settled = without_negative_zeros(out);
+    let settled = settled(out, update);
     block(vec![code!["{SIDES}{settled}", nest]])
+}
+
+/// A product whose results are folded along each row.
+pub fn folded(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
+    let indices = ["y * w + k", g.random.pick(&["k * w + x", "x % rows * w + k"])];
+    let (inner, name, ty) = (factors(g, out, scope, &indices), &out.name, out.ty);
+    let ((first, update), (start, fold)) = (g.accumulator(ty), g.accumulator(ty));
+    let step = g.fill(&update.replace('@', "total"), ty, &inner);
+    let result = Scope::default().with("total", ty);
+    let fold = g.fill(&fold.replace('@', "all"), ty, &result);
+    let turn = match g.random.pick(&["", "", "<", "<=", ">", ">="]) {
+        "" => fold,
+        beats if g.random.percent(50) => {
+            code!["if total {beats} best {{ (best, at) = (total, x); }}"]
+        }
+        beats => code![fold, "\nif total {beats} best {{ (best, at) = (total, x); }}"],
+    };
+    let place = g.random.pick(&["y", "y * w + at", "y * w + at % rows"]);
+    block(vec![code![
+        "{SIDES}for y in 0..rows {{\nlet (mut all, mut best, mut at) = ({start}, {first}, 0);\n",
+        "for x in 0..w.min(300) {{\nlet mut total = {first};\nfor k in 0..rows {{\n",
+        step,
+        "\n}}\n",
+        turn,
+        "\n}}\n{name}[{place}] = if at % 2 == 0 {{ all }} else {{ best }};\n}}"
+    ]])
 }
 
 /// Neighbouring elements of one array, which may be bytes of one word.
