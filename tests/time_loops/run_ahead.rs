@@ -2,7 +2,7 @@
 
 use std::mem::swap;
 
-use accel::__private::with_eager_time_loops;
+use accel::__private::{Joining, with_eager_time_loops};
 use accel::Target;
 
 use crate::support::{as_written, observe};
@@ -87,7 +87,7 @@ fn a_panic_comes_in_its_turn_and_not_at_all_after_the_end() {
                 std::panic::catch_unwind(climb).err().map(|it| it.downcast::<String>().unwrap());
             (panic, heights, sums)
         };
-        let (found, profile) = observe(Target::Gpu, || with_eager_time_loops(run));
+        let (found, profile) = observe(Target::Gpu, || with_eager_time_loops(Joining::AnyWay, run));
         assert_eq!(found.0.is_some(), turns > 40);
         assert_eq!(found, as_written(run));
         let counts = profile.of("climb");

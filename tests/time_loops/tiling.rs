@@ -3,16 +3,11 @@
 
 use std::mem::swap;
 
-use crate::{noise, share};
+use crate::{mix, noise, pair, share};
 
-const TILED: &str = "several steps a dispatch";
+pub const TILED: &str = "several steps a dispatch";
 /// The first turns show the cycle, the next are a trial, and some are left over.
 const STEPS: usize = 107;
-
-/// Any operand in another's place changes it.
-fn mix(a: u32, b: u32) -> u32 {
-    a.wrapping_mul(31).wrapping_add(b) ^ (b >> 3)
-}
 
 #[track_caller]
 fn assert_tiled<R: PartialEq>(function: &str, run: impl Fn() -> R) {
@@ -24,13 +19,6 @@ fn assert_tiled<R: PartialEq>(function: &str, run: impl Fn() -> R) {
 #[track_caller]
 fn assert_loops_tiled(share: f32) {
     assert!(share > 0.25 || accel::devices()[0].driver.contains("Mesa 22"), "{share}");
-}
-
-/// Both arrays after `run`, which start out different so that no cell passes for the other's.
-fn pair(length: usize, run: impl Fn(&mut Vec<u32>, &mut Vec<u32>)) -> [Vec<u32>; 2] {
-    let (mut u, mut v) = (noise(length, 1), noise(length, 2));
-    run(&mut u, &mut v);
-    [u, v]
 }
 
 #[test]

@@ -23,4 +23,4 @@ pub(crate) use selection::{
 };
 pub use selection::{destroy_device, devices, select_device};
 pub(crate) use shaders::{ReadyShader, ShaderState, runs};
-pub use switch::with_eager_time_loops;
+pub use switch::{Joining, with_eager_time_loops};

@@ -70,15 +70,28 @@ pub(super) struct Switch {
     chances: AtomicU64,
 }
 
-thread_local!(static IS_EAGER: Cell<bool> = const { Cell::new(false) });
+/// The ways in which a test lets launches be joined.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Joining {
+    /// Also where one workgroup would do.
+    InTiles,
+    /// In one workgroup if they fit.
+    AnyWay,
+}
 
-/// For tests: has this thread's time loops tiled and run ahead at once, whether or not that pays.
-pub fn with_eager_time_loops<R>(run: impl FnOnce() -> R) -> R {
-    scoped::with(&IS_EAGER, true, run)
+thread_local!(static EAGER: Cell<Option<Joining>> = const { Cell::new(None) });
+
+/// For tests: has this thread's time loops joined and run ahead at once, whether or not that pays.
+pub fn with_eager_time_loops<R>(joining: Joining, run: impl FnOnce() -> R) -> R {
+    scoped::with(&EAGER, Some(joining), run)
 }
 
 pub(super) fn is_eager() -> bool {
-    IS_EAGER.get()
+    EAGER.get().is_some()
+}
+
+pub(super) fn wants_tiles() -> bool {
+    EAGER.get() == Some(Joining::InTiles)
 }
 
 pub(super) fn get() -> &'static Switch {

@@ -15,6 +15,8 @@ const STRETCH: f32 = 4.0;
 const WATCHED_THREAD: f32 = (1 << 27) as f32;
 /// With no watchdog, this only bounds the wait for a panic that an endless iteration holds up.
 const UNWATCHED_THREAD: f32 = (1 << 30) as f32;
+/// The threads of one workgroup take turns on one core, so each may be this many times slower.
+const CROWDING: f32 = 64.0;
 
 pub(crate) struct Limits {
     pub has_watchdog: bool,
@@ -38,6 +40,11 @@ impl Limits {
     /// Whether a thread that is known to do this much may run.
     pub fn allows_thread(&self, work: f32) -> bool {
         !self.has_watchdog || work <= self.thread
+    }
+
+    /// What each thread may do of a workgroup that runs alone.
+    pub fn lone_workgroup(&self) -> f32 {
+        self.thread / CROWDING
     }
 
     /// The fewest pieces for work that is known, however few threads each then has.

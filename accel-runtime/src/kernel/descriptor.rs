@@ -381,7 +381,7 @@ pub struct Stencil {
     /// With `#` for a prefix, it defines `#Params` and `#iteration(params, offset0, ..)`. The parameters
     /// are the low and high word of each dimension's start and of each scalar, then each array's offset.
     ///
-    /// It calls `#loadN(position, trip0, ..)` for load `N`, and `#storeN(value)` for store `N`.
+    /// It calls `#loadN(position, trip0, ..)` for load `N`, and `#storeN(position, value)` for store `N`.
     /// An element below 32 bits passes as the low bits of a `u32`.
     pub wgsl: &'static str,
     /// The definitions that it needs, which kernels may have in common.

@@ -60,8 +60,9 @@ pub struct KernelState {
     pub(crate) floors: [AtomicU32; 2],
     /// How many runs below a floor have been timed all the same.
     pub(crate) samples: AtomicU32,
-    /// The runs on the GPU that shared a dispatch with others.
+    /// The runs on the GPU that shared a dispatch with others: of tiles, and of one workgroup.
     pub(crate) tiled_runs: AtomicU64,
+    pub(crate) workgroup_runs: AtomicU64,
     /// Those that were made before the host asked for them.
     pub(crate) early_runs: AtomicU64,
     /// Those whose shader had its sizes as constants.
@@ -81,6 +82,7 @@ impl KernelState {
             floors: [const { AtomicU32::new(0) }; 2],
             samples: AtomicU32::new(0),
             tiled_runs: AtomicU64::new(0),
+            workgroup_runs: AtomicU64::new(0),
             early_runs: AtomicU64::new(0),
             specialised_runs: AtomicU64::new(0),
             tools: Slot::new(),

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::affine::{AXES, Point};
 use super::cycle::Cycle;
-use super::geometry::{Geometry, Role, Write};
+use super::geometry::{Geometry, Write};
 
 /// A row and a column, counted from a thread's first cell.
 pub(super) type Spot = [i64; 2];
@@ -88,8 +88,7 @@ impl Dataflow {
             let writes = writes.collect();
             flow.stages.push(Stage { launch, step: number, lag, reads, writes });
         }
-        let is_written =
-            |&field: &usize| matches!(geometry.fields[field].role, Role::Carried | Role::Transient);
+        let is_written = |&field: &usize| geometry.fields[field].role.is_written();
         flow.results = (0..fields).filter(is_written).map(|field| current[field]).collect();
         for number in 0..flow.versions.len() {
             // What is sent to other threads is kept until the round before they need it.

@@ -9,6 +9,7 @@ use std::array::from_fn;
 use super::affine::{AXES, Affine, Point, Region};
 use super::cycle::{Cycle, Sweep};
 use super::placement::{Pitches, Placed, RADIUS, Reading, field_of};
+use super::shader::Role;
 use crate::memory::value::Type;
 
 /// So that a shader's sums of coordinates do not wrap.
@@ -36,20 +37,6 @@ pub(super) struct Field {
     pub written: Vec<Region>,
 }
 
-/// What a tiled shader does with a buffer.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Role {
-    /// Leaves it to the iterations to read.
-    Remote,
-    /// Reads it once for all steps.
-    Constant,
-    /// Reads it, and writes its next state to another buffer.
-    Carried,
-    /// Each turn of the cycle overwrites some cells before it reads them, and changes no others. So
-    /// only those others are read, and the rest are written only if no turn follows.
-    Transient,
-}
-
 pub(super) struct Step {
     /// Its place in the cycle.
     pub sweep: usize,
@@ -74,6 +61,9 @@ pub(super) struct Write {
 impl Geometry {
     /// `None` unless the cycle is a time loop over a stencil.
     pub fn of(cycle: &Cycle) -> Option<Self> {
+        let has_cells =
+            |it: &Sweep| !it.is_loose && it.stencil.stores.iter().all(|it| it.loops == 0);
+        cycle.sweeps.iter().all(has_cells).then_some(())?;
         let plain = cycle.sweeps.iter().map(Placed::as_written).collect::<Option<Vec<_>>>()?;
         let (rank, shown) = layouts(&plain)?;
         let (fields, mut all) = (fields(cycle, &shown)?, Vec::new());
@@ -201,19 +191,12 @@ fn layouts(plain: &[Placed<'_>]) -> Option<(usize, Vec<(usize, Pitches)>)> {
 
 /// One whose pitches are not shown is taken to lie like the first whose are.
 fn fields(cycle: &Cycle, shown: &[(usize, Pitches)]) -> Option<Vec<Field>> {
-    let field = |(number, &(sweep, array)): (usize, &(usize, usize))| {
-        let element = cycle.sweeps[sweep].kernel.arrays[array].element;
-        let mut uses = cycle.sweeps.iter().flat_map(|it| it.arrays.iter().zip(it.kernel.arrays));
-        let bytes = cycle.sweeps[sweep].arrays[array].bytes;
-        uses.all(|(it, param)| {
-            it.buffer != number as u64 || (param.element, it.bytes) == (element, bytes)
-        })
-        .then_some(())?;
+    let field = |number: usize| {
+        let (element, length) = cycle.elements(number)?;
         let (_, pitches) = *shown.iter().find(|it| it.0 == number).or(shown.first())?;
-        let length = bytes / element.size() as u64;
         Some(Field { element, length, pitches, role: Role::Constant, written: Vec::new() })
     };
-    cycle.sources.iter().enumerate().map(field).collect()
+    (0..cycle.sources.len()).map(field).collect()
 }
 
 /// Those of one sweep, whose order does not matter.

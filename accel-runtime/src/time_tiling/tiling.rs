@@ -2,7 +2,8 @@
 
 use super::cycle::Cycle;
 use super::dataflow::{Dataflow, Spot};
-use super::geometry::{Geometry, Role};
+use super::geometry::Geometry;
+use super::shader::{Capacity, Role};
 
 /// By rank. Beyond these, the margins cost more than the memory traffic that is saved.
 const MOST_STEPS: [usize; 3] = [16, 12, 6];
@@ -29,15 +30,7 @@ const ALIGNMENT: i64 = 8;
 const THREADS_WANTED: i64 = 1 << 19;
 const MOST_WORKGROUPS: i64 = 65535;
 
-/// What the adapter and the program allow.
-#[derive(Clone, Copy)]
-pub(crate) struct Capacity {
-    pub threads: u32,
-    pub workgroup_memory: u32,
-    pub launches: usize,
-}
-
-pub(crate) struct Tiling {
+pub(super) struct Tiling {
     pub(super) cycle: Cycle,
     pub(super) geometry: Geometry,
     pub(super) flow: Dataflow,
@@ -121,7 +114,7 @@ impl Tiling {
         let moved = geometry.fields.iter().map(|field| match field.role {
             Role::Carried => 2 * field.element.size(),
             Role::Constant => field.element.size(),
-            Role::Remote | Role::Transient => 0,
+            Role::Remote | Role::Transient | Role::Resident => 0,
         });
         let reads = flow.stages.iter().flat_map(|stage| &stage.reads);
         let neighbours: i64 = reads.map(|&(version, _)| self.words(version)).sum();

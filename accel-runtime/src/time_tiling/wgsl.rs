@@ -1,63 +1,43 @@
 //! Prints a tiling as a shader.
 //!
-//! **Bindings**: the parameters, and then each field's buffer. After that of a carried field comes the one for
-//! its next state. **Parameters**: a zero, whether transient fields are written, and the scalars that may differ
-//! from step to step.
-//!
 //! `main` hands an iteration its neighbours and takes its results in private variables, which are named by
 //! field and offset. Coordinates are `u32`s that wrap, so one before the grid is far beyond it.
 
 use std::collections::BTreeSet;
 
 use super::affine::{AXES, Affine, Point, Region};
+use super::cycle::Cycle;
 use super::dataflow::{Spot, Stage};
-use super::geometry::{Field, Role, Step, by_trip};
+use super::geometry::{Field, Step, by_trip};
 use super::placement::{Reading, field_of};
+use super::shader::{Capacity, Elements, JoinedShader, Method, Role, Word, word};
 use super::tiling::{Tiling, UNROLLED};
-use crate::memory::value::Type;
 
-pub(crate) struct TiledShader {
-    /// Like a kernel's, it leaves `f64` to be enabled and `is_trusted` to be defined.
-    pub wgsl: String,
-    pub needs_f64: bool,
-    pub workgroup_size: u32,
-    pub workgroups: u32,
-    /// How many launches one dispatch stands for.
-    pub launches: usize,
-    /// For each of the cycle's buffers.
-    pub roles: Vec<Role>,
-    /// For each parameter after the first two: the launch, its scalar, and how far that is shifted right.
-    pub scalars: Vec<(usize, usize, u32)>,
-}
-
-pub(crate) fn shader(tiling: &Tiling) -> TiledShader {
-    let mut printer = Printer { tiling, text: String::new(), scalars: Vec::new() };
+/// `None` unless the cycle is a time loop over a stencil, and two launches or more fit.
+pub(crate) fn tiled(cycle: &Cycle, capacity: Capacity) -> Option<JoinedShader> {
+    let tiling = &Tiling::of(cycle.clone(), capacity)?;
+    let mut printer = Printer { tiling, text: String::new(), words: Vec::new() };
     printer.declarations();
     (0..tiling.geometry.steps.len()).for_each(|step| printer.step(step));
     printer.main();
-    let Printer { text, scalars, .. } = printer;
-    let words: String = (0..scalars.len()).map(|word| format!("word{word}: u32, ")).collect();
-    let mut kernels = tiling.cycle.sweeps.iter().map(|sweep| &sweep.kernel.proved.gpu);
-    TiledShader {
-        wgsl: format!("struct Params {{ zero: u32, is_last: u32, {words}}}\n{text}"),
-        needs_f64: kernels.any(|shader| shader.is_ok_and(|shader| shader.needs_f64)),
+    let Printer { text, words, .. } = printer;
+    let fields: String = (0..words.len()).map(|word| format!("word{word}: u32, ")).collect();
+    Some(JoinedShader {
+        wgsl: format!("struct Params {{ zero: u32, is_last: u32, {fields}}}\n{text}"),
+        method: Method::Tiles,
         workgroup_size: tiling.threads() as u32,
         workgroups: tiling.workgroups() as u32,
         launches: tiling.flow.launches,
         roles: tiling.geometry.fields.iter().map(|field| field.role).collect(),
-        scalars,
-    }
+        params_size: 4 * (2 + words.len() as u64).next_multiple_of(4),
+        words,
+    })
 }
 
 struct Printer<'a> {
     tiling: &'a Tiling,
     text: String,
-    scalars: Vec<(usize, usize, u32)>,
-}
-
-/// The low bits of a number.
-fn word(number: impl Into<i128>) -> String {
-    format!("{}u", number.into() as u32)
+    words: Vec<Word>,
 }
 
 fn label(numbers: &[i64]) -> String {
@@ -92,52 +72,12 @@ fn all(conditions: impl Iterator<Item = String>) -> String {
 }
 
 impl Field {
-    fn is_packed(&self) -> bool {
-        self.element.size() < 4
-    }
-
     fn ty(&self) -> String {
-        match self.element {
-            _ if self.is_packed() => Type::U32,
-            Type::Usize => Type::U64,
-            Type::Isize => Type::I64,
-            ty => ty,
-        }
-        .to_string()
+        Elements(self.element).ty()
     }
 
     fn position(&self) -> String {
         affine(Affine { constant: 0, factors: [self.pitches[0], self.pitches[1], 1] })
-    }
-
-    /// The word that holds a packed element, the element's place in it, and its mask.
-    fn packing(&self, buffer: &str) -> (String, String, u32) {
-        let (bits, count) = (8 * self.element.size(), 4 / self.element.size());
-        (
-            format!("{buffer}[position / {count}u]"),
-            format!("(position % {count}u * {bits}u)"),
-            (1 << bits) - 1,
-        )
-    }
-
-    fn load(&self, buffer: &str) -> String {
-        if !self.is_packed() {
-            return format!("{buffer}[position]");
-        }
-        let (word, shift, mask) = self.packing(buffer);
-        let word = if self.role == Role::Transient { format!("atomicLoad(&{word})") } else { word };
-        format!("({word} >> {shift}) & {mask}u")
-    }
-
-    fn store(&self, buffer: &str, value: &str) -> String {
-        if !self.is_packed() {
-            return format!("{buffer}[position] = {value};");
-        }
-        // Other threads own the rest of the word, and neither of these waits for an answer.
-        let (word, shift, mask) = self.packing(buffer);
-        format!(
-            "atomicAnd(&{word}, ~({mask}u << {shift})); atomicOr(&{word}, ({value} & {mask}u) << {shift});"
-        )
     }
 }
 
@@ -148,27 +88,24 @@ impl Printer<'_> {
 
     fn declarations(&mut self) {
         let Tiling { cycle, geometry, flow, .. } = self.tiling;
-        self.line("@group(0) @binding(0) var<uniform> params: Params;");
-        self.line("fn opaque_zero() -> u32 { return params.zero; }");
+        self.line(cycle.preamble());
         self.line("var<private> here: vec3<u32>;");
-        let library = cycle.sweeps.iter().flat_map(|sweep| sweep.stencil.library);
-        library.collect::<BTreeSet<_>>().into_iter().for_each(|definition| self.line(definition));
         let mut bindings = (1..).map(|binding| format!("@group(0) @binding({binding})"));
         for (number, field) in geometry.fields.iter().enumerate() {
-            let ty = field.ty();
+            let (ty, elements) = (field.ty(), Elements(field.element));
             let buffers: &[_] = match field.role {
                 Role::Remote | Role::Constant => &[("buffer", false)],
                 Role::Carried => &[("buffer", false), ("next", true)],
-                Role::Transient => &[("buffer", true)],
+                Role::Transient | Role::Resident => &[("buffer", true)],
             };
             for (&(name, is_written), binding) in buffers.iter().zip(&mut bindings) {
                 let access = if is_written { "read_write" } else { "read" };
-                let stored = if is_written && field.is_packed() { "atomic<u32>" } else { &ty };
+                let stored = elements.stored(is_written);
                 self.line(format!(
                     "{binding} var<storage, {access}> {name}{number}: array<{stored}>;"
                 ));
             }
-            let load = field.load(&format!("buffer{number}"));
+            let load = elements.load(&format!("buffer{number}"), field.role == Role::Transient);
             self.line(format!("fn load{number}(position: u32) -> {ty} {{ return {load}; }}"));
         }
         let reads = flow.stages.iter().flat_map(|stage| &stage.reads);
@@ -231,7 +168,9 @@ impl Printer<'_> {
             } else {
                 String::new()
             };
-            self.line(format!("fn step{number}_store{store}(value: {ty}) {{ {body} }}"));
+            self.line(format!(
+                "fn step{number}_store{store}(position: u32, value: {ty}) {{ {body} }}"
+            ));
         }
     }
 
@@ -368,25 +307,11 @@ impl Printer<'_> {
 
     fn parameters(&mut self, number: usize, stage: &Stage) {
         let sweep = &self.tiling.cycle.sweeps[self.tiling.geometry.steps[stage.step].sweep];
-        let halves = |bits: u64| [word(bits), word(bits >> 32)];
-        let mut params: Vec<_> = sweep.space.iter().flat_map(|side| halves(side[0])).collect();
-        for (scalar, (bits, param)) in sweep.scalars.iter().zip(sweep.kernel.scalars).enumerate() {
-            params.extend(bits.map(halves).unwrap_or_else(|| {
-                [0, 32].map(|shift| {
-                    if shift > 0 && param.ty.size() < 8 {
-                        return word(0);
-                    }
-                    self.scalars.push((stage.launch, scalar, shift));
-                    format!("params.word{}", self.scalars.len() - 1)
-                })
-            }));
-        }
-        params.extend(sweep.arrays.iter().map(|array| word(array.offset)));
-        self.line(format!(
-            "let params{number} = step{}_Params({});",
-            stage.step,
-            params.join(", ")
-        ));
+        let params = sweep.params(&mut |argument, shift| {
+            self.words.push((stage.launch, argument, shift));
+            format!("params.word{}", self.words.len() - 1)
+        });
+        self.line(format!("let params{number} = step{}_Params({params});", stage.step));
     }
 
     /// Most threads need none of the tests for edges, and have a copy of the stages without them.
@@ -466,8 +391,8 @@ impl Printer<'_> {
                 let shift = word(spot[side] - flow.margins(side + 1)[0]);
                 format!("(place[{side}] + {shift} < {}u)", useful[side])
             }));
-            let store =
-                field.store(&format!("{buffer}{}", version.field), &register(number, spot, 0));
+            let store = Elements(field.element)
+                .store(&format!("{buffer}{}", version.field), &register(number, spot, 0));
             self.line(format!(
                 "here = vec3({});
                 {{ let position = {};

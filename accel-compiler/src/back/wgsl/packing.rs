@@ -30,7 +30,8 @@ impl Writer<'_> {
         let (array, mut run) =
             (&nest.arrays[first.array], Run { first, values: vec![*value], length: 1 });
         let is_packed = array.storage == Storage::Host && array.element.bits() < 32;
-        (is_packed && !nest.accumulators.contains_key(&first.array)).then_some(())?;
+        let is_direct = !self.position.borrow().is_in_stencil;
+        (is_packed && is_direct && !nest.accumulators.contains_key(&first.array)).then_some(())?;
         let start = place(nest, first)?;
         let gap = |to: &Access| place(nest, to)?.minus(&start)?.as_constant();
         for (at, statement) in block.iter().enumerate().skip(1) {

@@ -53,12 +53,10 @@ impl Writer<'_> {
         let mut stores = self.stencil()?.stores.iter();
         let number = stores.position(|tap| (tap.array, tap.key) == (access.array, access.index))?;
         let ty = self.nest.arrays[access.array].element;
-        Some(match ty.bits() {
-            32.. => format!("#store{number}({value});"),
-            _ => {
-                let bits = wrapped(&self.cast(value, ty, Scalar::U32), ty.unsigned());
-                format!("#store{number}({bits});")
-            }
-        })
+        let bits = match ty.bits() {
+            32.. => value.to_owned(),
+            _ => wrapped(&self.cast(value, ty, Scalar::U32), ty.unsigned()),
+        };
+        Some(format!("#store{number}({}, {bits});", self.position(access)))
     }
 }

@@ -178,7 +178,6 @@ impl Walk<'_> {
             }
             Stmt::Store(ref access, value) => {
                 if let Some(tap) = self.tap(access.index, access) {
-                    tap.loops.is_empty().then_some(())?;
                     let (bit, parts) = (
                         1u64.checked_shl(self.stencil.stores.len() as u32)?,
                         nest.parts_of(vec![value]),

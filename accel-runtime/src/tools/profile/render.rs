@@ -26,6 +26,7 @@ fn schedules(kernel: &Kernel) -> Vec<(&'static str, u64)> {
         );
     }
     all.push(("several steps a dispatch", kernel.state.tiled_runs.load(Relaxed)));
+    all.push(("many steps in one workgroup", kernel.state.workgroup_runs.load(Relaxed)));
     all.push(("ahead of the host", kernel.state.early_runs.load(Relaxed)));
     all.push(("compiled for its sizes", kernel.state.specialised_runs.load(Relaxed)));
     all.retain(|&(_, runs)| runs > 0);

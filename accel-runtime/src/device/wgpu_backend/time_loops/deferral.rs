@@ -1,28 +1,31 @@
-//! Holds back launches of stencils that come round in a cycle, until there are enough for a tiled shader.
+//! Holds back launches of stencils that come round in a cycle, until there are enough for a shader that joins them.
 //!
-//! That shader is compiled in the background once the cycle has run for about as long as compiling takes, and
-//! is kept if it wins a trial. Until then nothing is held back.
+//! Such shaders are compiled in the background once the cycle has run for about as long as compiling takes, and
+//! the one that does best in a trial is kept. Until then nothing is held back.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use super::context::{Bound, Context, Launch};
-use super::tiled::{Held, Tiled};
+use super::joined::{Held, Joined};
 use crate::device::interface::Dispatch;
 use crate::device::switch;
+use crate::device::wgpu_backend::driver_faults::Workaround;
 use crate::device::wgpu_backend::hashing::hash;
 use crate::kernel::reason::Reason;
 use crate::support::background;
-use crate::time_tiling::{Cycle, Operand, Sweep};
+use crate::time_tiling::{self, Capacity, Cycle, Operand, Sweep};
 
 const LONGEST_PERIOD: usize = 8;
-const FEWEST_AFTER_A_COPY: usize = 4;
 const MOST_PROSPECTS: usize = 64;
 /// The seconds that a cycle runs before its shader is compiled.
 const PATIENCE: f32 = 0.04;
 /// A fast GPU's operations a second, and the seconds of its shortest launch.
 const RATE: f32 = 4e12;
 const SHORTEST_LAUNCH: f32 = 3e-6;
+/// The trips after which an adapter that needs a canary leaves its loops.
+const CUT_SHORT: u32 = 65535;
 
 #[derive(Default)]
 pub(super) struct Deferral {
@@ -54,27 +57,43 @@ struct Prospect {
     cycle: Arc<Cycle>,
     seconds: f32,
     longest_streak: usize,
-    /// Set once it has been compiled, or has turned out not to be a time loop.
-    tiled: Arc<OnceLock<Option<&'static Tiled>>>,
-    has_won: Option<bool>,
+    /// Set once they have been compiled.
+    shaders: Arc<OnceLock<&'static [Joined]>>,
+    /// For each of those that has been tried, its time for a launch if it won.
+    trials: [Option<Option<Duration>>; 2],
+}
+
+fn capacity(cx: &Context<'_>, launches: usize) -> Capacity {
+    let limits = &cx.device.limits;
+    Capacity {
+        threads: limits
+            .max_compute_invocations_per_workgroup
+            .min(limits.max_compute_workgroup_size_x),
+        workgroup_memory: limits.max_compute_workgroup_storage_size,
+        launches,
+        thread_work: cx.limits.lone_workgroup(),
+        thread_trips: if cx.device.needs(Workaround::Canary) { CUT_SHORT } else { u32::MAX },
+    }
 }
 
 impl Prospect {
-    /// The shader, if it can be used by now.
-    fn note(&mut self, cx: &Context<'_>, streak: usize, work: f32) -> Option<&'static Tiled> {
+    fn note(&mut self, cx: &Context<'_>, streak: usize, work: f32) {
         self.seconds += SHORTEST_LAUNCH.max(work / RATE);
         self.longest_streak = self.longest_streak.max(streak);
         let is_eager = switch::is_eager();
-        if self.tiled.get().is_none() && (is_eager || self.seconds > PATIENCE) {
-            let (cycle, slot) = (Arc::clone(&self.cycle), Arc::clone(&self.tiled));
-            // A pair of dispatches must fit in a streak, and each in a watchdog's patience.
+        if self.shaders.get().is_none() && (is_eager || self.seconds > PATIENCE) {
+            let (cycle, slot) = (Arc::clone(&self.cycle), Arc::clone(&self.shaders));
+            // A pair of dispatches of tiles must fit in a streak, and each in a watchdog's patience.
             let is_open_ended = is_eager || streak == self.longest_streak;
             let wanted = if is_open_ended { usize::MAX } else { self.longest_streak / 2 };
-            let launches = wanted.min((cx.limits.piece / work) as usize);
+            let capacity = capacity(cx, wanted.min((cx.limits.piece / work) as usize));
             let Context { builder, is_trusted, .. } = *cx;
+            let first = usize::from(switch::wants_tiles());
             let compile = move || {
-                let tiled = || Tiled::compile(builder, is_trusted, &cycle, launches);
-                slot.get_or_init(|| tiled().map(|tiled| &*Box::leak(Box::new(tiled))));
+                let methods = [time_tiling::in_one_workgroup, time_tiling::tiled];
+                let shaders = methods[first..].iter().filter_map(|it| it(&cycle, capacity));
+                let all = shaders.filter_map(|it| Joined::compile(builder, is_trusted, &cycle, it));
+                slot.get_or_init(|| Vec::from_iter(all).leak());
             };
             if is_eager {
                 compile();
@@ -84,7 +103,17 @@ impl Prospect {
             // The thread may be busy with something else, and asking it costs a lock.
             self.seconds = 0.9 * PATIENCE;
         }
-        self.tiled.get().copied().flatten().filter(|_| self.has_won != Some(false))
+    }
+
+    /// The shader for so many launches, with its position and how many it takes: one that is yet to be tried, or
+    /// else the fastest.
+    fn choose(&self, held: usize) -> Option<(&'static Joined, usize, usize)> {
+        let all = self.shaders.get()?.iter().zip(self.trials).enumerate();
+        let able =
+            all.filter(|(_, (_, trial))| *trial != Some(None)).filter_map(|(at, (it, trial))| {
+                Some((trial, (it, at, it.takes(held, trial.is_some())?)))
+            });
+        able.min_by_key(|it| it.0).map(|it| it.1)
     }
 }
 
@@ -136,7 +165,7 @@ impl Deferral {
         }
         let Some(current) = self.current.as_mut().filter(|_| is_in_cycle) else {
             match Sweep::of(dispatch.job, operands(dispatch, &launch)) {
-                Some(sweep) => self.look_for_a_cycle(sweep),
+                Some(sweep) => self.look_for_a_cycle(cx, sweep),
                 None => self.recent.clear(),
             }
             return cx.push(launch.commands);
@@ -144,76 +173,80 @@ impl Deferral {
         let (period, prospect) = (current.sweeps.len(), &mut self.prospects[current.prospect]);
         let can_hold = !self.held.is_empty() || current.streak % period == 0;
         current.streak += 1;
-        let Some(tiled) = prospect.note(cx, current.streak, dispatch.job.work).filter(|_| can_hold)
-        else {
+        prospect.note(cx, current.streak, dispatch.job.work);
+        let Some((_, _, wanted)) = prospect.choose(usize::MAX).filter(|_| can_hold) else {
             return cx.push(launch.commands);
         };
-        self.held.push(Held { launch, scalars: dispatch.job.scalars.clone() });
-        if self.held.len() == tiled.launches() + period {
-            self.run_tiled(cx, false)?;
+        let offsets = dispatch.bindings.iter().map(|binding| binding.offset);
+        self.held.push(Held { launch, arguments: time_tiling::arguments(dispatch.job, offsets) });
+        if self.held.len() >= wanted + period {
+            self.run_joined(cx, false)?;
         }
         Ok(())
     }
 
-    fn look_for_a_cycle(&mut self, sweep: Sweep) {
-        self.recent.drain(..self.recent.len().saturating_sub(2 * LONGEST_PERIOD - 1));
-        self.recent.push_back(sweep);
+    /// The shortest that has come round twice. Failing that, one for a single workgroup, whose arguments are free.
+    fn cycle(&mut self, cx: &Context<'_>) -> Option<Vec<Sweep>> {
         let recent = &*self.recent.make_contiguous();
         let last = |period: usize| &recent[recent.len() - period..];
         let repeats = |&period: &usize| last(2 * period)[..period] == *last(period);
-        let Some(sweeps) = (1..=recent.len() / 2).find(repeats).map(last) else { return };
-        let cycle = Cycle::of(sweeps);
+        if let Some(period) = (1..=recent.len() / 2).find(repeats) {
+            return Some(last(period).to_vec());
+        }
+        // Each launch of a large problem comes by here, so that is ruled out with no allocation.
+        let capacity = capacity(cx, 0);
+        let may_fit = |it: &Sweep| it.written_bytes() <= capacity.workgroup_memory.into();
+        (recent.len() == 2 * LONGEST_PERIOD && recent.iter().all(may_fit)).then_some(())?;
+        let recurs =
+            |&period: &usize| recent.iter().zip(&recent[period..]).all(|(a, b)| a.is_like(b));
+        let sweeps =
+            Vec::from_iter(last((1..=LONGEST_PERIOD).find(recurs)?).iter().map(Sweep::loosened));
+        time_tiling::fits_a_workgroup(&Cycle::of(&sweeps), capacity).then_some(sweeps)
+    }
+
+    fn look_for_a_cycle(&mut self, cx: &Context<'_>, sweep: Sweep) {
+        self.recent.drain(..self.recent.len().saturating_sub(2 * LONGEST_PERIOD - 1));
+        self.recent.push_back(sweep);
+        let Some(sweeps) = self.cycle(cx) else { return };
+        let cycle = Cycle::of(&sweeps);
         self.current = None;
         if self.prospects.len() == MOST_PROSPECTS {
-            self.prospects.retain(|prospect| prospect.has_won.is_some());
+            self.prospects.retain(|prospect| prospect.trials.iter().any(Option::is_some));
         }
         let prospect = self.prospects.iter().take_while(|known| *known.cycle != cycle).count();
         if prospect == MOST_PROSPECTS {
             return;
         }
         if prospect == self.prospects.len() {
-            let (seconds, longest_streak, tiled, has_won) = Default::default();
+            let (seconds, longest_streak, shaders, trials) = Default::default();
             self.prospects.push(Prospect {
                 cycle: Arc::new(cycle),
                 seconds,
                 longest_streak,
-                tiled,
-                has_won,
+                shaders,
+                trials,
             });
         }
-        self.current = Some(Current { sweeps: sweeps.to_vec(), prospect, streak: 0 });
+        self.current = Some(Current { sweeps, prospect, streak: 0 });
     }
 
-    /// Queues as many of the held launches as the shader stands for, if there are so many.
-    fn run_tiled(&mut self, cx: &mut Context<'_>, is_last: bool) -> Result<(), Reason> {
-        let Some(prospect) = self.current.as_ref().map(|it| &mut self.prospects[it.prospect])
-        else {
-            return Ok(());
-        };
-        let tiled = prospect.tiled.get().copied().flatten();
-        let Some(tiled) = tiled else { return Ok(()) };
-        // A single dispatch needs a copy first, which costs as much as a launch.
-        let (pair, half) = (tiled.launches(), tiled.launches() / 2);
-        let count = match self.held.len() {
-            held if held >= pair => pair,
-            held if held >= half && half >= FEWEST_AFTER_A_COPY && prospect.has_won.is_some() => {
-                half
+    /// Queues as many of the held launches as a shader takes. Unless they are the last, it leaves a whole turn.
+    fn run_joined(&mut self, cx: &mut Context<'_>, is_last: bool) -> Result<(), Reason> {
+        let Some(current) = &self.current else { return Ok(()) };
+        let prospect = &mut self.prospects[current.prospect];
+        let ready = self.held.len() - if is_last { 0 } else { current.sweeps.len() };
+        let Some((shader, at, count)) = prospect.choose(ready) else { return Ok(()) };
+        let (held, trial) = (&self.held[..count], &mut prospect.trials[at]);
+        if shader.find_spares(cx, held, &mut self.spares) {
+            match trial {
+                None => *trial = Some(shader.trial(cx, held, &self.spares)?),
+                Some(_) => shader.run(cx, held, &self.spares, is_last)?,
             }
-            _ => return Ok(()),
-        };
-        if self.spares.is_empty() {
-            self.spares = tiled.spares(cx, &self.held).unwrap_or_default();
-        }
-        match prospect.has_won {
-            _ if self.spares.is_empty() => prospect.has_won = Some(false),
-            None => prospect.has_won = Some(tiled.trial(cx, &self.held, &self.spares)?),
-            Some(_) if count == half => tiled.run_half(cx, &self.held, &self.spares)?,
-            Some(_) => tiled.run(cx, &self.held, &self.spares, is_last)?,
-        }
-        if !self.spares.is_empty() {
             self.held.drain(..count);
+        } else {
+            *trial = Some(None);
         }
-        if prospect.has_won == Some(false) {
+        if prospect.choose(usize::MAX).is_none() {
             self.queue_held(cx)?;
         }
         Ok(())
@@ -227,7 +260,7 @@ impl Deferral {
     /// Breaks off the cycle.
     fn release(&mut self, cx: &mut Context<'_>) -> Result<(), Reason> {
         if !self.held.is_empty() {
-            self.run_tiled(cx, true)?;
+            self.run_joined(cx, true)?;
             self.queue_held(cx)?;
         }
         self.current.iter_mut().for_each(|current| current.streak = 0);

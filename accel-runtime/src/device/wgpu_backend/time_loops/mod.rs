@@ -7,8 +7,8 @@
 
 mod context;
 mod deferral;
+mod joined;
 mod run_ahead;
-mod tiled;
 
 pub(super) use context::{Context, Launch};
 use deferral::Deferral;
