@@ -105,6 +105,17 @@ fn quoted(text: &str) -> String {
     format!("\"{}\"", text.chars().map(escape).collect::<String>())
 }
 
+/// A file is named again only after another.
+fn all_lines(kernel: &Kernel) -> String {
+    let mut last = None;
+    let each = kernel.sources.iter().map(|&Source { file, first_line, last_line }| {
+        let file =
+            if last.replace(file) == Some(file) { String::new() } else { format!("{file}:") };
+        format!("{file}{first_line}-{last_line}")
+    });
+    each.collect::<Vec<_>>().join(", ")
+}
+
 pub(super) fn table(functions: &[&Function]) -> String {
     let lines =
         |Source { file, first_line, last_line }| format!("  {file}:{first_line}-{last_line}");
@@ -127,6 +138,9 @@ pub(super) fn table(functions: &[&Function]) -> String {
         for kernel in function.kernels {
             let [gpu, cpu, seq] = runs(function, kernel).map(|count| count.to_string());
             table += &row(&lines(kernel.sources[0]), ["", "", "", &gpu, &cpu, &seq]);
+            if kernel.is_fused {
+                table += &format!("    fused from {}\n", all_lines(kernel));
+            }
             for (name, runs) in schedules(kernel) {
                 table += &format!("    {runs} on gpu as {name}\n");
             }
