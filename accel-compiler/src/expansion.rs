@@ -5,8 +5,9 @@ use crate::back::{host, rust, tokens};
 use crate::diagnostic::Obstacle;
 use crate::front::directives::Options;
 use crate::front::host::{entry_of_unread, has_region};
+use crate::front::rewording::normalise;
 use crate::front::survey::{self, survey};
-use crate::front::{Invocation, Origin, Typed, depth, join_iterators, marks};
+use crate::front::{Invocation, Origin, Reader, Typed, depth, marks};
 use crate::ir::host::{Op, Premises};
 use crate::ir::{Form, Loop, Verdict};
 use crate::location::Location;
@@ -14,6 +15,7 @@ use crate::pipeline;
 use crate::verdicts::Verdicts;
 use proc_macro2::TokenStream;
 use quote::quote;
+use std::cell::OnceCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use syn::visit_mut::VisitMut;
 
@@ -59,8 +61,10 @@ impl Expansion<'_> {
         let at = Location { file: span.file().into(), line: span.start().line as u32 };
         let (written, mut errors) = (block.clone(), Vec::new());
         let origin = Origin { path: span.local_file(), at: at.clone() };
+        let reader = OnceCell::new();
         if let Some(invocation) = self.invocation.filter(|_| signature.constness.is_none()) {
-            join_iterators(block, |it| Typed::read(invocation, &origin, signature, &written, it));
+            let reader = || reader.get_or_init(|| Reader::new(invocation));
+            normalise(block, |it| Typed::read(reader(), &origin, signature, &written, it));
         }
         let hidden = depth::hidden(block);
         let loops = match &hidden {
@@ -90,7 +94,7 @@ impl Expansion<'_> {
                 loops: &loops,
                 is_too_deep: hidden.is_some(),
             };
-            let outcome = self.outcome(&subject, invocation);
+            let outcome = self.outcome(&subject, invocation, &reader);
             if self.options.report {
                 eprint!("{}", outcome.report);
             }
@@ -105,7 +109,12 @@ impl Expansion<'_> {
         host::prepend(block, errors.into_iter().map(syn::Error::into_compile_error).collect());
     }
 
-    fn outcome(&self, subject: &Subject, invocation: &Invocation) -> Outcome {
+    fn outcome<'i>(
+        &self,
+        subject: &Subject,
+        invocation: &'i Invocation,
+        reader: &OnceCell<Reader<'i>>,
+    ) -> Outcome {
         if subject.signature.constness.is_some() {
             return self.as_written(subject, "it is in a `const fn`", "remove `const`");
         }
@@ -122,7 +131,7 @@ impl Expansion<'_> {
             return self.as_written(subject, &cause, "split the function");
         }
         // A bug of ours must not stop a program that rustc accepts.
-        catch_unwind(AssertUnwindSafe(|| self.offload(subject, invocation))).unwrap_or_else(
+        catch_unwind(AssertUnwindSafe(|| self.offload(subject, invocation, reader))).unwrap_or_else(
             |panic| {
                 let message = panic.downcast_ref::<String>().map(String::as_str);
                 let message = message.or(panic.downcast_ref::<&str>().copied()).unwrap_or_default();
@@ -135,9 +144,15 @@ impl Expansion<'_> {
         )
     }
 
-    fn offload(&self, subject: &Subject, invocation: &Invocation) -> Outcome {
+    fn offload<'i>(
+        &self,
+        subject: &Subject,
+        invocation: &'i Invocation,
+        reader: &OnceCell<Reader<'i>>,
+    ) -> Outcome {
         let Subject { signature, origin, written, marked, loops, .. } = subject;
-        let mut function = Typed::read(invocation, origin, signature, written, marked);
+        let reader = reader.get_or_init(|| Reader::new(invocation));
+        let mut function = Typed::read(reader, origin, signature, written, marked);
         function.tracks_caller = subject.tracks_caller;
         let plan = pipeline::compile(&function, loops, self.options.floats, |_, _| {});
         // Whoever asks for verdicts, or builds with checks, is told of a bad shader at once.

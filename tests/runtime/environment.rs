@@ -109,6 +109,21 @@ axpy                                     2        0 B        0 B
 }
 
 #[test]
+fn the_table_lists_the_lines_of_a_fused_kernel() {
+    const LINE: u32 = line!();
+    #[accel::kernels]
+    fn both(all: &mut [u32]) -> u32 {
+        all.fill(1);
+        all.iter().fold(0, |all, it| all ^ it)
+    }
+    let run = || _ = with_target(Target::Cpu, || both(&mut [0; 9]));
+    if let Some(stderr) = isolated(&[("ACCEL_PROFILE", "1")], run) {
+        let [first, second] = [LINE + 3, LINE + 4];
+        assert_contains(&stderr, &format!("environment.rs:{first}-{first}, {second}-{second}\n"));
+    }
+}
+
+#[test]
 fn the_json_file_is_written_at_exit() {
     let path = scratch_file();
     if isolated(&[("ACCEL_PROFILE", &path), ("ACCEL_TARGET", "gpu")], call_twice).is_some() {

@@ -424,3 +424,80 @@ fn calls_keep_their_arrays_on_the_device() {
     let counts = counts("advance", run);
     assert_eq!((counts.runs.gpu, counts.bytes_to_device), (5, 3 * 1024));
 }
+
+#[accel::kernels]
+fn slopes(x: &[f32]) -> Vec<f32> {
+    let mut out = vec![7.0; x.len()];
+    for i in 1..x.len() - 1 {
+        out[i] = x[i + 1] - x[i - 1];
+    }
+    out
+}
+
+#[accel::kernels]
+fn negated(mut all: Vec<f32>) -> Vec<f32> {
+    all.iter_mut().for_each(|value| *value = -*value);
+    all
+}
+
+#[accel::kernels]
+fn pairs(x: &[f32], n: usize) -> Vec<f32> {
+    let mut out = vec![9.0; n];
+    for i in 0..x.len() {
+        (out[2 * i], out[2 * i + 1]) = (x[i], 1.0);
+    }
+    out
+}
+
+#[accel::kernels]
+fn distance(a: &[f32], b: &[f32]) -> f32 {
+    let mut gaps = Vec::with_capacity(a.len());
+    for i in 0..a.len() {
+        gaps.push(a[i] - b[i]);
+    }
+    dot(&gaps, &doubled(&gaps))
+}
+
+#[test]
+fn callees_make_their_vecs_in_any_way_and_pass_them_straight_on() {
+    #[accel::kernels]
+    fn nested(x: &[f32], n: usize) -> (f32, Vec<f32>) {
+        let mut sum = 1.0;
+        sum += distance(&slopes(&negated(doubled(x))), x);
+        let rises = negated(slopes(&doubled(x)));
+        let spread = pairs(&rises, n);
+        (sum, spread)
+    }
+    let all = ["nested", "doubled", "negated", "slopes", "pairs", "distance", "dot"];
+    let run = |n| nested(&whole(300, 1), n);
+    assert_eq!(launches(&all, || run(600)), 2);
+    // The last element keeps its first value, which the fused kernel has left out.
+    assert_eq!(launches(&all, || run(601)), 5);
+    let panic = observe(Target::Gpu, || std::panic::catch_unwind(|| run(599))).0.unwrap_err();
+    assert!(panic.downcast_ref::<String>().unwrap().contains("the index is 599"));
+}
+
+#[test]
+fn a_nested_call_keeps_its_turn_and_its_options() {
+    #[accel::kernels(exact)]
+    fn in_order(all: &[f32]) -> f32 {
+        all.iter().sum()
+    }
+    #[accel::kernels]
+    fn wrapper(all: &[f32]) -> f32 {
+        in_order(all)
+    }
+    #[accel::kernels]
+    fn turns(x: &mut [f32]) -> (f32, f32) {
+        let changed = dot(
+            &{
+                x[0] = 50.0;
+                [1.0; 300]
+            },
+            &doubled(x),
+        );
+        let sum = wrapper(&doubled(x));
+        (changed, sum)
+    }
+    assert_eq!(launches(&["turns"], || turns(&mut whole(300, 1))), 0);
+}

@@ -46,7 +46,10 @@ impl<T> [T] {
         use std::cmp::Ordering::{Greater, Less};
         match self.binary_search_by(|value| if is_before(value) { Less } else { Greater }) { Ok(at) => at, Err(at) => at }
     }
-    pub fn to_vec(&self) -> Vec<T> { intrinsics::allocates() }
+    pub fn to_vec(&self) -> Vec<T> {
+        intrinsics::between_loops();
+        self.iter().cloned().collect::<Vec<T>>()
+    }
     pub fn reverse(&mut self) {
         for i in 0..self.len() / 2 {
             self.swap(i, self.len() - 1 - i);
@@ -137,8 +140,13 @@ pub mod array {
 }
 
 impl<T> Vec<T> {
-    pub fn new() -> Self { intrinsics::allocates() }
-    pub fn with_capacity(_: usize) -> Self { intrinsics::allocates() }
+    pub fn new() -> Self { Self::with_capacity(0) }
+    pub fn with_capacity(capacity: usize) -> Self {
+        intrinsics::between_loops();
+        // More might overflow.
+        intrinsics::guard(capacity <= 0xffff_ffff);
+        intrinsics::new_vec::<Self>()
+    }
     pub fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self { items.into_iter().collect::<Vec<T>>() }
     pub fn resize(&mut self, _: usize, _: T) { intrinsics::allocates() }
     pub fn into_boxed_slice(self) -> Box<[T]> { intrinsics::allocates() }

@@ -287,6 +287,7 @@ pub mod intrinsics {
     use std::iter::Iter;
 
     #[intrinsic] pub fn allocates<T>() -> T {}
+    #[intrinsic] pub fn between_loops() {}
     #[intrinsic] pub fn new_vec<V>() -> V {}
     #[intrinsic] pub fn push<V, T>(vec: &V, item: T) {}
     #[intrinsic] pub fn host_only<T>() -> T {}

@@ -2,8 +2,9 @@
 
 use crate::analysis::host::verify;
 use crate::explain::functions;
+use crate::front::rewording::normalise;
 use crate::front::survey::survey;
-use crate::front::{Invocation, Origin, Reader, Typed, join_iterators};
+use crate::front::{Invocation, Origin, Reader, Typed};
 use crate::ir::Function;
 use crate::location::Location;
 use crate::pipeline;
@@ -106,9 +107,8 @@ impl Source<'_> {
         let origin = Origin { path: invocation.root.clone(), at };
         let compile = |(position, function): (usize, &functions::Function)| {
             let (written, mut marked) = (function.block, function.block.clone());
-            let read =
-                |body: &_| Typed::read_with(&reader, &origin, function.signature, written, body);
-            join_iterators(&mut marked, read);
+            let read = |body: &_| Typed::read(&reader, &origin, function.signature, written, body);
+            normalise(&mut marked, read);
             let loops = survey(&mut marked, &origin.at, &mut Vec::new());
             let typed = read(&marked);
             let floats = function.options.floats;

@@ -4,8 +4,9 @@ use super::changes::{Change, Editor};
 use super::findings::{Detail, Finding, Obstacle, Status};
 use super::{functions, intensity, listing};
 use crate::back::shaders::Shaders;
+use crate::front::rewording::normalise;
 use crate::front::survey::{self, survey};
-use crate::front::{Origin, Reader, Typed, join_iterators};
+use crate::front::{Origin, Reader, Typed};
 use crate::ir::{Floats, Form, Kernel, Loop, Verdict};
 use crate::location::{Location, Position};
 use crate::verdicts::Verdicts;
@@ -83,9 +84,7 @@ impl Subject<'_, '_> {
         let at = Location { file: self.file.to_string_lossy().into(), line };
         let (mut block, mut editor) = ((*written).clone(), Editor::new(changes));
         let origin = Origin { path: Some(self.file.to_owned()), at: at.clone() };
-        join_iterators(&mut block, |it| {
-            Typed::read_with(self.reader, &origin, signature, written, it)
-        });
+        normalise(&mut block, |it| Typed::read(self.reader, &origin, signature, written, it));
         editor.visit_block_mut(&mut block);
         let mut loops = survey(&mut block, &at, &mut Vec::new());
         for own in &mut loops {
@@ -100,7 +99,7 @@ impl Subject<'_, '_> {
             options.floats = Floats::Standard;
         }
         let planned = catch_unwind(AssertUnwindSafe(|| {
-            let function = Typed::read_with(reader, &origin, signature, written, &block);
+            let function = Typed::read(reader, &origin, signature, written, &block);
             let mut plan = pipeline::compile(&function, &loops, options.floats, |_, _| {});
             let mut verdicts = plan.verdicts();
             plan.loops.retain(|own| own.form != Form::Calls);

@@ -1,12 +1,17 @@
 //! The loops of an annotated callee, lowered where it is called, so that they can be fused with their neighbours.
 
 use super::tree::{Expr, Instance, Kind, Root};
-use super::types::Head;
+use super::types::{Head, Ty};
 use super::{Typed, lower};
 use crate::ir::{Floats, Lowered, Origin};
 use crate::location::{Location, NodeId, Position};
 use std::collections::BTreeSet;
 use std::rc::Rc;
+
+/// Whether it is a `Vec` of scalars.
+pub(super) fn is_numbers(ty: &Ty) -> bool {
+    ty.head == Head::Vec && ty.inner().scalar().is_some()
+}
 
 impl Typed<'_> {
     /// The call whose arguments open here.
@@ -28,17 +33,20 @@ impl Typed<'_> {
         let callee =
             self.program.implementation(Instance { item: *item, arguments: generics }, named.scope);
         let (callee, krate) = (callee.ok()?.item, &self.program.krate);
-        let options = krate.options(callee)?;
-        let has = |word: &str| options.iter().any(|own| own == word);
-        let agrees = [has("exact"), has("fast_math")]
-            == [Floats::Exact, Floats::Fast].map(|it| it == floats);
-        // A call that is skipped drops nothing, and no directive is read from another function's source.
-        let is_lent =
-            |it: &Expr| matches!(types.solved(&it.ty).head, Head::Ref { .. } | Head::Scalar(_));
-        if !agrees || !arguments.iter().all(is_lent) || krate.find_text(callee, "accel(").is_some()
-        {
-            return None;
-        }
+        // A call that is skipped drops nothing, which goes unseen only for numbers.
+        let is_fit = |it: &Expr| match types.solved(&it.ty) {
+            Ty { head: Head::Ref { .. } | Head::Scalar(_), .. } => true,
+            ty => is_numbers(&ty) && matches!(*it.kind, Kind::Local(_)),
+        };
+        // No directive is read from another function's source.
+        let agrees = |callee| {
+            let options = krate.options(callee)?;
+            let has = |word: &str| options.iter().any(|own| own == word);
+            let is_alike = [has("exact"), has("fast_math")]
+                == [Floats::Exact, Floats::Fast].map(|it| it == floats);
+            Some(is_alike && krate.find_text(callee, "accel(").is_none())
+        };
+        (agrees(callee)? && arguments.iter().all(is_fit)).then_some(())?;
         let variable = |it: &Expr| if let Kind::Local(id) = *it.kind { Some(id) } else { None };
         let root = Root {
             expr: call.clone(),
@@ -51,23 +59,29 @@ impl Typed<'_> {
             is_in_move_closure: false,
             confirmed: BTreeSet::new(),
         };
-        let mut start = krate.location(callee);
-        if start.file.ends_with(&*call.at.file) {
-            start = Location { line: start.line, ..call.at.clone() };
-        }
+        let (parts, mut inner) = lower::lower_parts(&self.program, &self.body, &root)?;
+        inner.retain(|it| it.has_loops && it.item != callee && krate.is_annotated(it.item));
+        inner.iter().all(|it| agrees(it.item) == Some(true)).then_some(())?;
+        let lines = |item| {
+            let start = krate.location(item);
+            let is_here = start.file.ends_with(&*call.at.file);
+            let start =
+                if is_here { Location { line: start.line, ..call.at.clone() } } else { start };
+            (start, krate.last_line(item))
+        };
         let origin = Rc::new(Origin {
             position: 0,
             node: NodeId(0),
             members: Vec::new(),
             at: call.at.clone(),
-            lines: vec![(start, krate.last_line(callee))],
+            lines: [callee].into_iter().chain(inner.iter().map(|it| it.item)).map(lines).collect(),
             choice: Vec::new(),
             floats,
             gpu_if: None,
         });
-        let parts = lower::lower_parts(&self.program, &self.body, &root)?.into_iter();
         Some(
             parts
+                .into_iter()
                 .map(|(nest, captures)| Lowered {
                     origin: Rc::clone(&origin),
                     captures: captures.into(),

@@ -8,6 +8,7 @@ pub mod depth;
 pub mod directives;
 pub mod extents;
 pub mod groups;
+mod hoisting;
 pub mod host;
 mod infer;
 mod instances;
@@ -19,6 +20,7 @@ pub mod marks;
 mod parts;
 mod plain_chains;
 mod program;
+pub mod rewording;
 mod sinking;
 mod source;
 pub mod standard;
@@ -83,33 +85,9 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Moves the iterators that `block` names into the loops that consume them, so that a launch can borrow what
-/// they would have. `read` is asked for the types only if some must pass other statements.
-pub fn join_iterators<'a>(block: &mut syn::Block, read: impl FnOnce(&syn::Block) -> Typed<'a>) {
-    syn::visit_mut::VisitMut::visit_block_mut(&mut chains::Joiner, block);
-    let names = || {
-        let function = read(block);
-        plain_chains::names(&function.program, function.unchosen.as_ref().unwrap_or(&function.body))
-    };
-    // The reading that follows reports a panic.
-    let read = || std::panic::catch_unwind(std::panic::AssertUnwindSafe(names)).ok();
-    let names = sinking::names_an_iterator(block).then(read).flatten();
-    sinking::sink(block, names.unwrap_or_default());
-}
-
 impl<'a> Typed<'a> {
     /// `marked` is the body after [`survey::survey`], and `written` the body before it.
     pub fn read(
-        invocation: &'a Invocation,
-        origin: &Origin,
-        signature: &syn::Signature,
-        written: &syn::Block,
-        marked: &syn::Block,
-    ) -> Self {
-        Self::read_with(&Reader::new(invocation), origin, signature, written, marked)
-    }
-
-    pub fn read_with(
         Reader(program): &Reader<'a>,
         origin: &Origin,
         signature: &syn::Signature,

@@ -109,3 +109,44 @@ pub(super) fn round_trip(g: &mut Generator, out: &Array, scope: &Scope) -> Node 
     let call = code!["{vec} = {name}(std::mem::take(&mut {vec}), {COMMON_ARGUMENTS});"];
     block(vec![g.light_kernel(out, scope), call, touch_or_kernel(g, out, scope)])
 }
+
+/// The bodies of functions that make a `Vec` from the slice `x`. `F(..)` makes an element, and `#` is a cast for it.
+const STAGES: &[&str] = &[
+    "x.iter().map(|&e| F(e#)).collect()",
+    "x.windows(2).map(|e| F(e[1]#)).collect()",
+    "let mut o = vec![F(w#); x.len()];\nfor i in 0..x.len() { o[i] = F(x[x.len() - 1 - i]#); }\no",
+    "let mut o = vec![F(2); n];\nfor i in 1..n - 1 { o[i] = F(x[i - 1]# % 9 + x[i + 1]# % 7); }\no",
+    "let mut o = vec![F(3); x.len()];\nfor i in off..n { if x[i]# % 2 == 0 { o[i] = F(o[i]#); } }\no",
+    "let h = n / w;\nlet mut o = vec![F(4); n];\nfor y in 1..h { for k in 0..w - 1 { o[y * w + k] = F(x[y * w + k - w]#); } }\no",
+    "let mut o = vec![F(5); n];\nfor (r, s) in o.chunks_exact_mut(2).zip(x) { r[0] = F(*s#); r[1] = *s; }\no",
+    "let mut o = vec![F(6); n];\nfor y in 0..n / w { for k in 0..w { o[k * (n / w) + y] = x[y * w + k]; } }\no",
+    "let mut o = Vec::with_capacity(n);\nfor i in 0..n { o.push(F(x[i]#)); }\no",
+    "let mut o = x.to_vec();\nfor e in &mut o[off.min(1)..] { *e = F(*e#); }\no",
+    "let mut o = x.to_vec();\nfor i in 1..x.len() { o[i] = F(x[i - 1]#); }\no",
+    "let t: Vec<_> = x.iter().map(|&e| F(e#)).collect();\n(0..n).map(|i| F(t[(i + off) % n]#)).collect()",
+    "let mut t = x.to_vec();\nlet first = t[0];\nfor e in &mut t { *e = F(*e#); }\nt.iter().map(|&e| F(e# % 9 + first# % 5)).collect()",
+];
+
+/// Calls that pass `Vec`s on to each other, by name or directly.
+pub(super) fn pipeline(g: &mut Generator, out: &Array, _: &Scope) -> Node {
+    let (Array { name, ty, .. }, mut lines) = (out, Vec::new());
+    let mut value = name.clone();
+    for _ in 0..2 + g.random.below(2) {
+        let (stage, salt) = (g.name("stage"), g.random.below(9));
+        let body =
+            g.random.pick(STAGES).replace("F(", &format!("{stage}_of(")).replace('#', " as i64");
+        g.items.push(code![
+            "fn {stage}_of(e: i64) -> {ty} {{ ((e % 41 * 3 + {salt}) % 101) as {ty} }}\n",
+            "{ATTRIBUTE}\nfn {stage}(x: &[{ty}], n: usize, w: usize, off: usize) -> Vec<{ty}> {{\n{body}\n}}"
+        ]);
+        value = format!("{stage}(&{value}, n, w, off)");
+        if g.random.percent(40) {
+            let named = g.name("made");
+            lines.push(code!["let {named} = {value};"]);
+            value = named;
+        }
+    }
+    let last = g.name("made");
+    lines.push(code!["let {last} = {value};\nio.show(&{last});"]);
+    block(lines)
+}

@@ -2,7 +2,7 @@
 //!
 //! To add a step, write a function and list it in `STEPS`. Each gets an array that it may write.
 
-use super::calls::{call, fields, method, round_trip};
+use super::calls::{call, fields, method, pipeline, round_trip};
 use super::{Access, Array, Generator, Scope};
 use crate::tree::{Node, block, code};
 use crate::ty::Ty;
@@ -28,6 +28,8 @@ const STEPS: &[Step] = &[
     round_trip,
     buffer_pair,
     abandon,
+    pipeline,
+    long_time_loop,
 ];
 
 impl Generator {
@@ -159,6 +161,14 @@ fn time_loop(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
     }
     body.extend([g.steps(&scope), exchange(g, out, &scope)]);
     code![head, Node::Lines(body), "}}"]
+}
+
+/// With turns enough for its launches to be joined.
+fn long_time_loop(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
+    let (t, other) = (g.name("t"), g.random.pick(&scope.writable()));
+    let scope = scope.with(&t, Ty::Usize);
+    let body = block(vec![g.light_kernel(out, &scope), g.light_kernel(&other, &scope)]);
+    code!["for {t} in 0..if n < 70 {{ 48usize }} else {{ 1 }} ", body]
 }
 
 fn branch(g: &mut Generator, out: &Array, scope: &Scope) -> Node {

@@ -1,6 +1,8 @@
 //! Runs a generated program in plain Rust and on each target.
 
-use accel::__private::{with_random_targets, with_shader, with_shared_segments};
+use accel::__private::{
+    Joining, with_eager_time_loops, with_random_targets, with_shader, with_shared_segments,
+};
 use accel::Target;
 
 use super::io::Shown;
@@ -34,7 +36,8 @@ impl Program {
             // So that the runs go through a kernel's variants.
             let plainly = || with_shader(run as usize, || self.run(self.annotated, run));
             let annotated = || match run {
-                0 | 4 => plainly(),
+                0 => with_eager_time_loops(Joining::AnyWay, plainly),
+                4 => plainly(),
                 _ => {
                     with_shared_segments(self.seed.wrapping_mul(7).wrapping_add(11 * run), plainly)
                 }

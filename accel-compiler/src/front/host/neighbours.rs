@@ -2,9 +2,10 @@
 
 use super::build::{Builder, root};
 use super::harmless::{self, Judge};
-use crate::front::marks;
+use crate::front::callees::is_numbers;
 use crate::front::tree::{self, Declared, Marked, Pattern};
 use crate::front::types::Head;
+use crate::front::{hoisting, marks};
 use crate::ir::capture::BindingId;
 use crate::ir::host::{Lead, Neighbour, Op, Work};
 use crate::location::Position;
@@ -29,7 +30,8 @@ impl<'f> Builder<'f> {
             return vec![None; statements.len()];
         }
         let (mut judge, mut run) = (Judge::new(self.function), Vec::new());
-        let neighbour = |(statement, work): (&Stmt, Option<(Work, bool)>)| {
+        let neighbour = |(at, work): (usize, Option<(Work, bool)>)| {
+            let statement = &statements[at];
             let declaration = self.typed_let(statement);
             let declares = declaration.map(|it| it.0.bindings()).unwrap_or_default();
             let found = match (work, declaration) {
@@ -49,14 +51,28 @@ impl<'f> Builder<'f> {
                         .rev()
                         .take_while(|it| self.may_pass(it, &declares, &reads))
                         .count();
-                    Some(Neighbour::Movable { over, reads })
+                    Some(Neighbour::Movable { over, reads, declares })
                 }
-                _ => None,
+                _ => self.frees(statements, at).then_some(Neighbour::Frees),
             };
             declaration.into_iter().for_each(|(_, value)| judge.note(value));
             found
         };
-        statements.iter().zip(works).map(neighbour).collect()
+        works.into_iter().enumerate().map(neighbour).collect()
+    }
+
+    /// Whether that statement empties a variable of this block, which no later one names.
+    fn frees(&self, statements: &[Stmt], at: usize) -> bool {
+        let Some(name) = hoisting::freed(&statements[at]) else { return false };
+        let mut namesakes = self.function.body.bindings.iter().filter(|it| it.1.name == *name);
+        let (Some((id, _)), None) = (namesakes.next(), namesakes.next()) else { return false };
+        let mut lets = statements[..at].iter().filter_map(|it| self.typed_let(it));
+        let mut later =
+            statements[at + 1..].iter().flat_map(|it| marks::words(it.to_token_stream()));
+        let body = &self.function.body;
+        is_numbers(&body.types.solved(&body.bindings[id].ty))
+            && lets.any(|it| it.0.bindings() == [id])
+            && !later.any(|word| *name == word)
     }
 
     /// What the statement does first, and whether that is all of it.
@@ -81,13 +97,20 @@ impl<'f> Builder<'f> {
     }
 
     fn starting(&self, expr: &Expr) -> Option<Work> {
-        use syn::BinOp::{Add, Div, Mul, Sub};
+        use syn::BinOp::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Sub, SubAssign};
         self.work(expr).or_else(|| match expr {
             Expr::Binary(both) if matches!(both.op, Add(_) | Sub(_) | Mul(_) | Div(_)) => {
                 self.starting(&both.left)
             }
+            Expr::Binary(both)
+                if matches!(both.op, AddAssign(_) | SubAssign(_) | MulAssign(_) | DivAssign(_))
+                    && root(&both.left).is_some() =>
+            {
+                self.starting(&both.right)
+            }
             Expr::Assign(assign) if root(&assign.left).is_some() => self.starting(&assign.right),
             Expr::MethodCall(syn::ExprMethodCall { receiver: inner, .. })
+            | Expr::Return(syn::ExprReturn { expr: Some(inner), .. })
             | Expr::Paren(syn::ExprParen { expr: inner, .. })
             | Expr::Cast(syn::ExprCast { expr: inner, .. }) => self.starting(inner),
             _ => None,

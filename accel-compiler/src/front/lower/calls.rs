@@ -1,12 +1,12 @@
 //! Helpers and constants of the crate, inlined, and the functions of `std`.
 
-use super::{Flow, Frame, Lower, Place, Stop, Val};
+use super::{Callee, Flow, Frame, Lower, Place, Stop, Val};
 use crate::diagnostic::{Obstacle, advice};
 use crate::front::source::Truth;
 use crate::front::tree::{Builtin, Expr, Instance, Named, Pattern};
 use crate::front::types::{Head, Table, Ty};
-use crate::ir::Op;
 use crate::ir::capture::{Assumption, Path, Root};
+use crate::ir::{Op, Stmt};
 use crate::location::snippet;
 use std::rc::Rc;
 
@@ -107,8 +107,14 @@ impl Lower<'_> {
             return self.obstacle(format!("`{name}` is recursive"), "write it as a loop");
         }
         let frame = Frame { instance: Some(instance.clone()), ..Frame::new(Rc::clone(&body)) };
+        let start =
+            (self.is_between_loops() && !body.is_model).then(|| self.ir.current_block().len());
         let mut result =
             self.in_frame(frame, &body.parameters, arguments, &body.value, body.has_return);
+        if let Some((start, callees)) = start.zip(self.callees.as_mut()) {
+            let has_loops = self.ir.current_block().iter().skip(start).any(Stmt::is_loop);
+            callees.push(Callee { item: instance.item, has_loops });
+        }
         if let Err(Stop::Obstacle(obstacle)) = &mut result
             && !body.is_model
         {

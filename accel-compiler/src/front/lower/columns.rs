@@ -113,6 +113,11 @@ impl Lower<'_> {
             (Head::Array, Some(&Head::Count(count))) => self.read_array(place, Some(count.into())),
             (Head::Array, _) => self.read_array(place, None),
             _ if let Err(stop) = self.rule_out_destructor(ty) => Err(stop),
+            // The call owns it from here on, and may change it or give it back.
+            (Head::Vec, _) if self.is_between_loops() && ty.inner().scalar().is_some() => {
+                let items = Iter::Copied(Iter::Elements(self.run(place)?).into());
+                self.collect(&items.into(), ty.inner()).map(Val::Output)
+            }
             (Head::Vec, _) => {
                 self.copied.push(path.clone());
                 Ok(Val::Moved(place.clone().into()))

@@ -23,7 +23,8 @@ impl Lower<'_> {
         };
         let (first, second) = (constant(0), constant(1));
         Ok(Some(match (name, arguments) {
-            ("allocates", _) => {
+            ("between_loops", _) if self.is_between_loops() => Val::unit(),
+            ("allocates" | "between_loops", _) => {
                 return self.obstacle("it allocates in an iteration", advice::NO_HEAP);
             }
             ("host_only", _) => {
@@ -47,6 +48,11 @@ impl Lower<'_> {
                 Val::Ref(Place::Run(Run { length, ..first }).into())
             }
             ("push", [Val::Ref(vec), item]) => self.push(vec, item).map(|()| Val::unit())?,
+            ("collect", [Val::Iter(items)])
+                if result.head == Head::Vec && self.is_between_loops() =>
+            {
+                self.collect(items, result.inner()).map(Val::Output)?
+            }
             ("collect", [Val::Iter(items)]) if result.head == Head::Vec => {
                 self.outputs.loose += 1;
                 Val::Collected(Collected {
@@ -59,7 +65,7 @@ impl Lower<'_> {
                 if self.ir.innermost_loop().is_some() {
                     return self.obstacle("it allocates in an iteration", advice::NO_HEAP);
                 }
-                self.outputs.loose += 1;
+                self.outputs.loose += isize::from(self.callees.is_none());
                 Val::Output(self.new_output(result.inner()))
             }
             ("collect" | "new_vec", _) if result.is_variable() => {

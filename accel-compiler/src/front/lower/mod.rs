@@ -33,7 +33,7 @@ mod values;
 pub use root::{lower, lower_parts};
 
 use super::program::Program;
-use super::source::ScopeId;
+use super::source::{ItemId, ScopeId};
 use super::tree::{Body, Expr, Instance};
 use super::types::Ty;
 use crate::diagnostic::{Obstacle, advice};
@@ -92,6 +92,8 @@ struct Lower<'p> {
     cursors: Cursors,
     outputs: Outputs,
     arg_reductions: Vec<ArgReduction>,
+    /// Set for a call that may be fused: the functions that have been inlined outside its loops.
+    callees: Option<Vec<Callee>>,
     /// The outermost loop, if the host can start it at any iteration, and whether it has to.
     resumable: Option<Label>,
     is_resumed: bool,
@@ -102,6 +104,12 @@ struct Lower<'p> {
     /// The longest chain that ends at each value so far.
     chains: Vec<usize>,
     at: Location,
+}
+
+#[derive(Clone, Copy)]
+pub struct Callee {
+    pub item: ItemId,
+    pub has_loops: bool,
 }
 
 /// The variables and loops of one call.
@@ -154,6 +162,7 @@ impl<'p> Lower<'p> {
             cursors: Default::default(),
             outputs: Default::default(),
             arg_reductions: Vec::new(),
+            callees: None,
             resumable: None,
             is_resumed: false,
             reads: 0,

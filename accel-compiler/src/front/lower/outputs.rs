@@ -2,13 +2,14 @@
 //!
 //! Otherwise each output has a cursor, and the counts here are the most that can be added.
 
-use super::state::{Counts, Level};
-use super::values::{Collected, Consumer, Layout, Run};
+use super::state::{Counts, Level, Outputs};
+use super::values::{Collected, Consumer, Iter, Layout, Run};
 use super::{Flow, Lower, Place, Val, ignoring_divergence};
 use crate::diagnostic::{advice, cause};
 use crate::front::types::Ty;
 use crate::ir::capture::{Output, Path, Root, Step};
 use crate::ir::{Binary, Range, Scalar, Value};
+use std::rc::Rc;
 
 impl Lower<'_> {
     pub(super) fn uneven_output<T>(&self) -> Flow<T> {
@@ -116,7 +117,7 @@ impl Lower<'_> {
     }
 
     pub(super) fn append(&mut self, output: usize, val: &Val) -> Flow<()> {
-        if !val.was_collected_at(self.ir.effects) {
+        if !val.was_collected_at(self.ir.effects) || self.outputs.sealed.contains(&output) {
             return self.obstacle("it allocates in an iteration", advice::NO_HEAP);
         }
         // A `Vec` of values may be extended by references to them.
@@ -135,10 +136,7 @@ impl Lower<'_> {
             None => (self.position_in(output), self.count_of(&self.outputs.added.clone(), output)),
         };
         let one = self.size(1);
-        let layout = Layout::Host(
-            Path::new(Root::Output(output)).then(Step::Each),
-            self.outputs.all[output].1.clone(),
-        );
+        let layout = self.output_layout(output);
         let element = self.element(&Run { layout, offset: position, length: one }, added, None);
         self.add_elements(output, one);
         self.write(&element, val)
@@ -162,10 +160,32 @@ impl Lower<'_> {
     }
 
     /// Runs the iterator into a new output.
-    pub(super) fn collect(&mut self, collected: &Collected, element: &Ty) -> Flow<usize> {
+    pub(super) fn collect(&mut self, items: &Rc<Iter>, element: &Ty) -> Flow<usize> {
         let output = self.new_output(element);
-        self.outputs.loose -= 1;
-        self.consume(&collected.items, Consumer::Output(output)).map(|()| output)
+        self.consume(items, Consumer::Output(output)).map(|()| output)
+    }
+
+    /// In a call that may be fused. A `Vec` that is made there is an output at once, and later loops may use it.
+    pub(super) fn is_between_loops(&self) -> bool {
+        self.callees.is_some() && self.ir.innermost_loop().is_none()
+    }
+
+    /// The elements of such a `Vec`, which has all of them by now.
+    pub(super) fn output_run(&mut self, output: usize) -> Flow<Run> {
+        let Outputs { levels, added, .. } = &self.outputs;
+        let counts = Vec::from_iter(levels.iter().map(|it| &it.added_before).chain([added]));
+        if self.callees.is_none() || counts[1..].iter().any(|within| within.contains_key(&output)) {
+            return self.obstacle("it allocates in an iteration", advice::NO_HEAP);
+        }
+        let before = counts[0].clone();
+        self.outputs.sealed.insert(output);
+        let (offset, length) = (self.size(0), self.count_of(&before, output));
+        Ok(Run { layout: self.output_layout(output), offset, length })
+    }
+
+    fn output_layout(&self, output: usize) -> Layout {
+        let path = Path::new(Root::Output(output)).then(Step::Each);
+        Layout::Host(path, self.outputs.all[output].1.clone())
     }
 
     pub(super) fn new_output(&mut self, element: &Ty) -> usize {

@@ -126,6 +126,7 @@ impl Lower<'_> {
             Place::Outer(path, ty) => self.outer_run(path, ty),
             Place::Value(Val::Array(elements)) => self.lay_out(elements),
             Place::Value(Val::Moved(vec)) => self.run(vec),
+            &Place::Value(Val::Output(output)) => self.output_run(output),
             Place::Value(Val::Collected(_)) => {
                 self.obstacle("it allocates in an iteration", advice::NO_HEAP)
             }

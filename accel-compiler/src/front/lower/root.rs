@@ -2,7 +2,7 @@
 
 use super::state::Cursors;
 use super::values::Place;
-use super::{Flow, Frame, Lower, Stop, exits};
+use super::{Callee, Flow, Frame, Lower, Stop, exits};
 use crate::diagnostic::{Obstacle, advice, cause};
 use crate::front::program::Program;
 use crate::front::tree::{Body, Declared, Expr, Kind, Marked, Root};
@@ -42,20 +42,23 @@ pub(super) struct Part {
     own: usize,
     /// Known once one has been lowered.
     all: usize,
+    callees: Vec<Callee>,
 }
 
-/// For a call: a nest for each of its loops. The last has its value.
+type Nests = Vec<(Nest, Captures)>;
+
+/// For a call: a nest for each of its loops. The last has its value, and all have the same outputs.
 pub fn lower_parts(
     program: &Program,
     body: &Rc<Body>,
     root: &Root,
-) -> Option<Vec<(Nest, Captures)>> {
-    let (mut part, mut nests) = (Part { own: 0, all: 1 }, Vec::new());
+) -> Option<(Nests, Vec<Callee>)> {
+    let (mut part, mut nests) = (Part { own: 0, all: 1, callees: Vec::new() }, Vec::new());
     while part.own < part.all {
         nests.push(attempt(program, body, root, &root.expr.at, &[], Some(&mut part)).ok()?);
         part.own += 1;
     }
-    Some(nests)
+    Some((nests, part.callees))
 }
 
 /// Whether it is a `while` or a `loop` that neither compares integers nor steps an iterator on its way out.
@@ -132,6 +135,7 @@ fn attempt(
         let mut lower = Lower::new(program, body, Some(root.scope), at.clone());
         lower.confirmed.clone_from(&root.confirmed);
         lower.outputs.is_uneven = is_uneven;
+        lower.callees = part.as_ref().map(|_| Vec::new());
         lower.choices.assigned.clone_from(&choices);
         lower.cursors = cursors.clone();
         let known = assigned.len();
@@ -151,7 +155,7 @@ fn attempt(
             Err(_) if lower.choices.assigned.len() > choices.len() => {
                 (choices, assigned) = (lower.choices.assigned, lower.assigned);
             }
-            Err(_) if !is_uneven && !lower.outputs.is_empty() => {
+            Err(_) if !is_uneven && !lower.outputs.is_empty() && part.is_none() => {
                 (is_uneven, assigned) = (true, lower.assigned);
             }
             lowered => {
@@ -257,10 +261,10 @@ impl Lower<'_> {
         Ok((nest, self.captures))
     }
 
-    /// Leaves out the other loops, which must pass nothing on but the elements of the user's arrays.
+    /// Leaves out the other loops, which must pass nothing on but the elements of arrays.
     fn isolate(&mut self, nest: &mut Nest, part: &mut Part) -> Flow<()> {
         let loops: Vec<_> = (0..nest.body.len()).filter(|&at| nest.body[at].is_loop()).collect();
-        part.all = loops.len();
+        (part.all, part.callees) = (loops.len(), self.callees.take().unwrap_or_default());
         if loops.len() < 2 {
             return Ok(());
         }
@@ -273,7 +277,13 @@ impl Lower<'_> {
             let (own, [before, after]) = (&nest.body[at], [&nest.body[..at], &nest.body[at + 1..]]);
             !own.jumps() && cells(own.as_block()).is_disjoint(&(&cells(before) | &cells(after)))
         };
-        if !loops[..loops.len() - 1].iter().all(is_apart) || !self.captures.outputs.is_empty() {
+        // What stands between the loops is repeated before each later one.
+        let (written, between) =
+            (nest.written_in(&nest.body), nest.body.iter().filter(|it| !it.is_loop()));
+        let mut accesses = between.flat_map(|it| nest.accesses(it.as_block()));
+        let is_steady = accesses.all(|it| !written.contains(&it.0.array));
+        drop(accesses);
+        if !loops[..loops.len() - 1].iter().all(is_apart) || !is_steady {
             return self.obstacle("it is not one loop of known length", advice::PLAIN_LOOP);
         }
         if part.own + 1 < part.all {

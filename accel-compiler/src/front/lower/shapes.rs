@@ -205,11 +205,12 @@ impl Lower<'_> {
             }
             (Val::Record(parts), Head::Option | Head::Enum(_)) => self.export_choice(parts, ty),
             (&Val::Output(output), Head::Vec) => {
-                self.outputs.loose -= 1;
+                self.outputs.loose -= isize::from(self.callees.is_none());
                 Ok(Shape::Output(output))
             }
             (Val::Collected(collected), Head::Vec) => {
-                self.collect(collected, ty.inner()).map(Shape::Output)
+                self.outputs.loose -= 1;
+                self.collect(&collected.items, ty.inner()).map(Shape::Output)
             }
             (Val::Ref(place), Head::Ref { mutable: false })
                 if let Place::Element { layout: Layout::Host(path, _), index, .. } = &**place

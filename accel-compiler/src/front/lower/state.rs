@@ -6,7 +6,7 @@ use crate::front::types::{Head, Ty};
 use crate::ir::capture::Path;
 use crate::ir::{InputId, Label, Range, Site, Value, VarId};
 use crate::location::Location;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Variables that carry a value from several exits to one place.
 pub struct Join {
@@ -82,6 +82,8 @@ pub struct Outputs {
     pub(super) collections_met: usize,
     /// Those made by `collect` that have not been put anywhere.
     pub loose: isize,
+    /// Those that have been looked at, and so may grow no more.
+    pub(super) sealed: BTreeSet<usize>,
     pub is_uneven: bool,
     /// Whether a loop with no count adds to one.
     pub is_uncounted: bool,
@@ -109,6 +111,7 @@ impl Outputs {
 
     pub fn start_again(&mut self) {
         (self.added, self.loops_met, self.collections_met) = (Counts::new(), 0, 0);
+        self.sealed.clear();
     }
 }
 

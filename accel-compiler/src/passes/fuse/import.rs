@@ -5,23 +5,30 @@ use crate::ir::prelude::*;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
+/// A nest, with other bodies that it has had.
+pub struct Source<'a> {
+    pub nest: &'a Nest,
+    pub captures: &'a Captures,
+    pub others: Vec<&'a Block>,
+}
+
 pub struct Imported {
     /// With its old body, and what the host does for both.
     pub nest: Nest,
     pub captures: Captures,
     pub body: Block,
+    pub others: Vec<Block>,
     pub value: Option<Shape>,
 }
 
-/// `made` has the variables that stand for outputs of `first`.
+/// `made` has the variables that stand for outputs of `first`. So many of those are not the next nest's too.
 pub fn import(
     first: &Nest,
     captures: &Captures,
-    made: &[(BindingId, usize)],
-    next: &Lowered,
+    (made, outputs): (&[(BindingId, usize)], usize),
+    next: &Source,
 ) -> Option<Imported> {
-    let (mut ir, mut captures, theirs) = (Copier::new(first), captures.clone(), &next.captures);
-    let outputs = captures.outputs.len();
+    let (mut ir, mut captures, theirs) = (Copier::new(first), captures.clone(), next.captures);
     let moved = |path: &Path| {
         let root = match path.root {
             Root::Output(own) => Root::Output(outputs + own),
@@ -33,7 +40,7 @@ pub fn import(
         Path { root, steps: path.steps.clone() }
     };
     let (inputs, lengths) = scalars(&mut ir, &mut captures, next, &moved)?;
-    let mut import = places(&mut ir, &mut captures, next, &inputs, &moved)?;
+    let mut import = places(&mut ir, &mut captures, next, &inputs, &moved, outputs)?;
     for (value, definition) in next.nest.values.iter() {
         let new = match definition.op {
             Op::Const(constant) => ir.constant(constant),
@@ -51,8 +58,7 @@ pub fn import(
     }
     let mut counts = Vec::from_iter(lengths.into_values());
     counts.sort();
-    let Nest { sizes, before, body, after, .. } = &next.nest;
-    let [sizes, before, body, after] = [sizes, before, body, after].map(|block| {
+    let mut copy = |block: &Block| {
         ir.on_the_host(|ir| {
             counts
                 .iter()
@@ -60,13 +66,16 @@ pub fn import(
                 .for_each(|&count| _ = ir.materialise(count));
             ir.importing(&mut import, |ir| ir.copy(block));
         })
-    });
+    };
+    let others = next.others.iter().map(|block| copy(block)).collect();
+    let Nest { sizes, before, body, after, .. } = next.nest;
+    let [sizes, before, body, after] = [sizes, before, body, after].map(copy);
     let mut nest = std::mem::take(&mut ir.nest);
     // The host finishes the first loop's variables only after both have run.
-    let [own, others] =
+    let [own, later] =
         [&first.after[..], &[&before[..], &body, &after].concat()].map(|it| nest.variables_in(it));
     require(
-        own.is_disjoint(&others)
+        own.is_disjoint(&later)
             && nest.variables_in(&before).is_disjoint(&nest.variables_in(&first.body)),
     )?;
     nest.sizes.extend(sizes);
@@ -78,7 +87,7 @@ pub fn import(
             captures.pitches.push((moved(path), *import.values.get(pitch)?));
         }
     }
-    for output in &theirs.outputs {
+    for output in &theirs.outputs[captures.outputs.len() - outputs..] {
         captures
             .outputs
             .push(Output { count: *import.values.get(&output.count)?, ..output.clone() });
@@ -88,7 +97,7 @@ pub fn import(
     captures.locals.extend(theirs.locals.clone());
     let mut value = theirs.result.clone();
     value.iter_mut().for_each(|shape| renumber(shape, &inputs, outputs));
-    Some(Imported { nest, captures, body, value })
+    Some(Imported { nest, captures, body, others, value })
 }
 
 type Inputs = HashMap<InputId, InputId>;
@@ -97,7 +106,7 @@ type Inputs = HashMap<InputId, InputId>;
 fn scalars(
     ir: &mut Copier,
     captures: &mut Captures,
-    next: &Lowered,
+    next: &Source,
     moved: &dyn Fn(&Path) -> Path,
 ) -> Option<(Inputs, HashMap<InputId, Value>)> {
     let (mut inputs, mut lengths) = (Inputs::new(), HashMap::new());
@@ -127,9 +136,10 @@ fn scalars(
 fn places(
     ir: &mut Copier,
     captures: &mut Captures,
-    next: &Lowered,
+    next: &Source,
     inputs: &Inputs,
     moved: &dyn Fn(&Path) -> Path,
+    outputs: usize,
 ) -> Option<Import> {
     let mut import = Import { nest: Some(Rc::new(next.nest.clone())), ..Import::default() };
     for (id, variable) in next.nest.variables.iter() {
@@ -149,9 +159,9 @@ fn places(
         let new = known.unwrap_or_else(|| ir.nest.arrays.alloc(array.clone()));
         // A column that the loop which made the `Vec` does not write is none of the launch's.
         let is_missing = known.is_none()
-            && path.as_ref().is_some_and(
-                |it| matches!(it.root, Root::Output(own) if own < captures.outputs.len()),
-            );
+            && path
+                .as_ref()
+                .is_some_and(|it| matches!(it.root, Root::Output(own) if own < outputs));
         require(!is_missing)?;
         path.into_iter().for_each(|path| _ = captures.arrays.insert(new, path));
         import.arrays.insert(id, new);

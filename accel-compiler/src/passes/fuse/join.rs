@@ -110,8 +110,12 @@ impl Join<'_> {
         }
         if ir.nest.is_uniform(a) && ir.nest.is_uniform(b) {
             let is_equal = ir.compare(Equal, a, b);
+            if let Some(known) = ir.nest.integer(is_equal) {
+                return require(known == 1);
+            }
             self.is_exact = false;
-            return ir.nest.constant(is_equal).is_none().then(|| ir.check(is_equal, Fault::Guard));
+            ir.check(is_equal, Fault::Guard);
+            return Some(());
         }
         let [a, b] = [a, b].map(|value| ir.nest.op(value).clone());
         require(!a.is_unknown() && a.head() == b.head())?;

@@ -2,7 +2,7 @@
 
 use super::merge::Merged;
 use super::run::{Entry, Mentions, Run};
-use crate::ir::capture::{BindingId, Path};
+use crate::ir::capture::{BindingId, Captures, Path, Root, Shape};
 use crate::ir::host::Work;
 use crate::ir::prelude::*;
 use crate::passes::gpu;
@@ -35,26 +35,43 @@ pub fn fuse(
             |variable| run.has_to_itself(number + 1, variable, mentions, &function.host.roots);
         let is_steady = || parts.iter().chain(&own).all(|part| is_steady(&part.0, &is_own));
         // What the members leave in an older one may be read in a later turn, if they then run apart.
-        let is_dead = |variable, is_exact: bool| {
-            is_own(variable) && (run.is_fresh(variable) || is_exact || is_steady())
-        };
-        let mut loops = own.iter().enumerate();
-        let merged = loops.try_fold(
-            candidates.last().map(|it| it.0.clone()),
-            |merged, (at, (lowered, kernel))| {
-                let ends = (at + 1 == own.len()).then_some(entry.lead);
-                let is_dead = |variable, is_exact| ends.is_some() && is_dead(variable, is_exact);
-                Merged::then(merged.as_ref(), lowered, levels(kernel), ends, &is_dead).map(Some)
-            },
-        );
+        let is_dead = |root: &Root, is_exact: bool| matches!(*root, Root::Variable(it) if is_own(it) && (run.is_fresh(it) || is_exact || is_steady()));
+        let merged = as_one(&own).and_then(|own| match candidates.last() {
+            Some((earlier, _)) => earlier.then(&own, &is_dead)?.ended(entry.lead),
+            None => own.ended(entry.lead),
+        });
         parts.extend(own);
-        let Some(merged) = merged.flatten().filter(|_| may_share(&parts)) else { break };
+        let Some(merged) = merged.filter(|_| may_share(&parts)) else { break };
         candidates.push((merged, parts.len()));
     }
     candidates.into_iter().enumerate().skip(1).rev().find_map(|(last, (merged, count))| {
         let kernel = kernel(function, compiler, merged, &run.entries[..=last], &parts[..count])?;
         Some(Fusion { kernel, members: last + 1 })
     })
+}
+
+/// The loops of one member. Each waits for the first that shares an array with it, as `vec![0.0; n]` does for the
+/// loop that overwrites it.
+fn as_one(parts: &[Part]) -> Option<Merged> {
+    let (mut waiting, value) = (Vec::<Merged>::new(), &parts.last()?.0.captures.result);
+    for (at, (lowered, kernel)) in parts.iter().enumerate() {
+        let mut merged = Merged::of(lowered, levels(kernel))?;
+        let later = || parts[at + 1..].iter().flat_map(|it| it.0.captures.arrays.values());
+        let is_dead = |root: &Root, _| {
+            matches!(*root, Root::Output(it) if *value != Some(Shape::Output(it)))
+                && later().all(|path| path.root != *root)
+        };
+        let is_linked = |it: &mut Merged| {
+            let mut paths = it.captures.arrays.values();
+            at + 1 == parts.len()
+                || paths.any(|path| lowered.captures.arrays.values().any(|it| it == path))
+        };
+        for earlier in Vec::from_iter(waiting.extract_if(.., is_linked)).iter().rev() {
+            merged = earlier.and(&merged, &is_dead)?;
+        }
+        waiting.push(merged);
+    }
+    waiting.pop()?.without_temporaries()
 }
 
 fn parts_of(function: &Function, compiler: &Compiler, entry: &Entry) -> Option<Vec<Part>> {
@@ -134,18 +151,23 @@ fn kernel(
         || captures.scalars.values().chain(captures.arrays.values()).filter_map(Path::variable);
     let mut assigned =
         nest.variables.iter().filter_map(|(id, _)| captures.scalars[nest.seed(id)?].variable());
-    require(
-        paths().all(|variable| entries.iter().all(|it| !it.lead.declares.contains(&variable))),
-    )?;
+    require(paths().all(|variable| {
+        entries
+            .iter()
+            .all(|it| !it.lead.declares.contains(&variable) && !it.declared.contains(&variable))
+    }))?;
     require(assigned.all(|variable| entries.iter().all(|it| !it.reads.contains(&variable))))?;
     require(merged.is_worth_a_kernel() && nest.host_arrays().count() <= MOST_ARRAYS)?;
-    let mut lines: Vec<_> = parts.iter().flat_map(|part| part.0.origin.lines.clone()).collect();
-    lines.dedup();
+    let mut lines = Vec::new();
+    for own in parts.iter().flat_map(|part| &part.0.origin.lines) {
+        lines.extend((!lines.contains(own)).then(|| own.clone()));
+    }
+    let result = Some(Shape::Tuple(merged.values.clone()));
     let members = entries.iter().map(|entry| entry.lead.work).collect();
     let origin = Rc::new(Origin { members, lines, ..Origin::clone(&parts[0].0.origin) });
     let lowered = Lowered {
         origin,
-        captures: captures.clone().into(),
+        captures: Captures { result, ..captures.clone() }.into(),
         nest: nest.clone(),
         rewrites: Vec::new(),
     };

@@ -14,10 +14,11 @@ mod merge;
 mod recompute;
 mod registers;
 mod run;
+mod widen;
 
 use super::launches::unplaced;
 use super::manager::Compiler;
-use crate::ir::host::{self, Op, Site, Stmt, Work};
+use crate::ir::host::{self, Neighbour, Op, Site, Stmt, Work};
 use crate::ir::{Form, Function, Kernel, Loop, Origin, State};
 use crate::location::NodeId;
 use members::Fusion;
@@ -44,7 +45,8 @@ pub fn run(function: &mut Function, compiler: &Compiler) {
     function.host.body = body;
 }
 
-/// Puts the launch before the statements that it stands for, and the `moved` ones before that. Gives their new end.
+/// Puts the launch before the statements that it stands for, and the `moved` ones before that. Those that free
+/// a temporary go last, or with the block. Gives their new end.
 fn install(
     function: &mut Function,
     block: &mut Vec<Stmt>,
@@ -56,10 +58,14 @@ fn install(
     if let Work::Call(_) = kernel.origin.members[0] {
         kernel.origin = with_a_verdict(function, &kernel.origin).into();
     }
+    let is_last = block[span.end..].iter().all(|it| matches!(it.op, Op::Item | Op::Cfg(_)));
     let (mut early, mut late) = (Vec::new(), Vec::new());
     for (at, statement) in span.clone().zip(block.drain(span.clone())) {
         if moved.contains(&at) { &mut early } else { &mut late }.push(statement);
     }
+    let frees: Vec<_> =
+        late.extract_if(.., |it| matches!(it.neighbour, Some(Neighbour::Frees))).collect();
+    late.extend(frees.into_iter().filter(|_| !is_last));
     for (member, &work) in kernel.origin.members.iter().enumerate() {
         let own = late.iter_mut().find_map(|statement| doing(statement, work));
         own.expect("a member is in its statement")
@@ -74,9 +80,10 @@ fn install(
     };
     let launch = Op::Launch(unplaced(nest, position, &kernel, Site::Region));
     early.push(Stmt::new(launch, vec![Stmt::block(Vec::new()); 4]));
+    let end = span.start + early.len() + late.len();
     block.splice(span.start..span.start, early.into_iter().chain(late));
     function.kernels.push(kernel);
-    span.end + 1
+    end
 }
 
 fn doing(statement: &mut Stmt, work: Work) -> Option<&mut Stmt> {

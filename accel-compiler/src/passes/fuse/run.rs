@@ -5,7 +5,9 @@ use crate::ir::host::{Access, Lead, Neighbour, Op, Roots, Site, Stmt};
 
 const MOST_MEMBERS: usize = 8;
 
-/// Leads that follow each other, with nothing between them but `let`s that can go above the first.
+/// Leads that follow each other, with nothing between them but `let`s that can go above the first, or stay.
+///
+/// No step of the data region may stay among them: it would take the `Vec` that the launch has made for a later one.
 pub struct Run<'b> {
     block: &'b [Stmt],
     pub entries: Vec<Entry<'b>>,
@@ -20,6 +22,8 @@ pub struct Entry<'b> {
     moved: Vec<usize>,
     /// What those read, and the rest of that lead's statement. No member may assign it.
     pub reads: Vec<BindingId>,
+    /// What the `let`s that stay have declared by then.
+    pub declared: Vec<BindingId>,
 }
 
 /// The tokens that reach the arrays of some variable, each with whether it only takes a length or makes an alias.
@@ -27,7 +31,8 @@ pub struct Mentions(Vec<(BindingId, bool)>);
 
 impl Mentions {
     pub fn of(statement: &Stmt) -> Self {
-        let uses = statement.all().flat_map(|it| &it.uses).filter(|own| !own.places.is_empty());
+        let looking = statement.all().filter(|it| !matches!(it.neighbour, Some(Neighbour::Frees)));
+        let uses = looking.flat_map(|it| &it.uses).filter(|own| !own.places.is_empty());
         Self(uses.map(|own| (own.variable, own.access == Access::None)).collect())
     }
 
@@ -39,6 +44,7 @@ impl Mentions {
 impl<'b> Run<'b> {
     pub fn from(block: &'b [Stmt], first: usize) -> Self {
         let (mut entries, mut moved, mut reads) = (Vec::new(), Vec::new(), Vec::new());
+        let mut declared = None::<Vec<BindingId>>;
         for (position, statement) in block.iter().enumerate().skip(first) {
             match &statement.neighbour {
                 Some(Neighbour::Leads(lead)) if entries.len() < MOST_MEMBERS => {
@@ -54,19 +60,26 @@ impl<'b> Run<'b> {
                         work,
                         moved: std::mem::take(&mut moved),
                         reads,
+                        declared: declared.clone().unwrap_or_default(),
                     });
                     let Some(rest) = &lead.rest else { break };
                     reads = rest.clone();
                 }
-                Some(Neighbour::Movable { over, reads: own })
-                    if (1..=*over).contains(&entries.len()) =>
-                {
-                    moved.push(position);
+                Some(Neighbour::Movable { over, reads: own, declares }) if !entries.is_empty() => {
+                    // None overtakes another.
+                    if declared.is_none() && entries.len() <= *over {
+                        moved.push(position);
+                    } else if statement.all().any(|it| it.op.is_step()) {
+                        break;
+                    } else {
+                        declared.get_or_insert_default().extend(declares);
+                    }
                     reads.extend(own);
                 }
                 None if matches!(statement.op, Op::Scope(_)) && !entries.is_empty() => {
                     moved.extend((moved.last() == Some(&(position - 1))).then_some(position))
                 }
+                Some(Neighbour::Frees) if !entries.is_empty() => {}
                 _ => break,
             }
         }
