@@ -41,7 +41,7 @@ pub fn find(function: &Typed) -> Vec<Calls> {
             Statement::Let { value, .. } => value.as_ref(),
             Statement::Expr(expr) => Some(expr),
         });
-        values.chain(tail)
+        values.chain(tail.as_ref().filter(|tail| ends_with_its_block(function, tail)))
     });
     let calls = statements.map(|expr| {
         let mut finder = Finder { function, calls: Vec::new() };
@@ -49,6 +49,24 @@ pub fn find(function: &Typed) -> Vec<Calls> {
         finder.calls
     });
     calls.filter(|calls| !calls.is_empty()).collect()
+}
+
+/// Before the 2024 edition, the temporaries of a tail outlive the block's variables. So neither its value nor
+/// one of them may borrow a `Vec` that becomes such a variable.
+fn ends_with_its_block(function: &Typed, tail: &Expr) -> bool {
+    fn is_owned(ty: &Ty) -> bool {
+        use Head::*;
+        matches!(ty.head, Scalar(_) | Tuple | Array | Count(_) | Vec | Box | Option)
+            && ty.arguments.iter().all(is_owned)
+    }
+    let owns = |expr: &Expr| is_owned(&function.body.types.solved(&expr.ty));
+    let lingers = |expr: &Expr| match &*expr.kind {
+        Kind::Borrow(it) | Kind::Field(it, _) => {
+            matches!(*it.kind, Kind::Call(..) | Kind::Invoke(..)) && !owns(it)
+        }
+        other => matches!(other, Kind::Unsupported(_)),
+    };
+    matches!(*tail.kind, Kind::For(_)) || owns(tail) && !tail.all().any(|it| lingers(&it))
 }
 
 impl Finder<'_> {

@@ -1,6 +1,6 @@
 //! Host code through its passes. Every function here is also verified after each.
 
-use super::{Overflow, plan};
+use super::{Overflow, Source, plan};
 use crate::analysis::host::verify;
 use crate::ir::Function;
 use crate::ir::host::Op;
@@ -108,4 +108,22 @@ fn an_inner_loop_gets_a_standby_kernel_only_where_a_refusal_is_plausible() {
             "{statement}"
         );
     }
+}
+
+/// Naming it would break a program of the 2021 edition, where that temporary outlives the block.
+#[test]
+fn a_vec_that_a_tail_may_still_borrow_stays_a_temporary() {
+    let is_named = |tail: &str| {
+        let text = format!(
+            "#[accel::kernels] fn doubled(x: &[f32]) -> Vec<f32> {{ x.iter().map(|x| x + x).collect() }}
+            #[accel::kernels] fn f(x: &[f32]) {{ let it = {{ {tail} }}; }}"
+        );
+        let mut listing = String::new();
+        let source = Source { text: &text, overflow: Overflow::Wraps };
+        assert!(source.print(|_, ir| listing += ir).is_ok());
+        listing.contains("_doubled_1")
+    };
+    assert!(is_named("doubled(x).iter().sum::<f32>()"));
+    assert!(!is_named("doubled(x).iter()"));
+    assert!(!is_named("doubled(x).drain(..).next()"));
 }
