@@ -2,7 +2,7 @@
 
 use accel::Target;
 
-use crate::support::{as_written, observe};
+use crate::support::{as_written, observe, on_gpu};
 use crate::{filled, fractions, same_everywhere, whole};
 
 const STAGED: &str = "staged tiles";
@@ -127,4 +127,27 @@ fn few_points_share_many_centres_and_keep_the_winner_of_a_tie() {
         let mut labels = whole(35, 3);
         (last_nearest(&mut labels, &points, &centres, 30), labels)
     });
+}
+
+#[test]
+fn a_fold_with_two_winners_keeps_both() {
+    #[accel::kernels(strict)]
+    fn extremes(out: &mut [u32], a: &[f32], b: &[f32], d: usize) {
+        for (both, x) in out.iter_mut().zip(a.chunks_exact(d)) {
+            let (mut least, mut most, mut low, mut high) = (f32::MAX, f32::MIN, 0, 0);
+            for (j, y) in b.chunks_exact(d).enumerate() {
+                let dot: f32 = x.iter().zip(y).map(|(x, y)| x * y).sum();
+                if dot < least {
+                    (least, low) = (dot, j as u32);
+                }
+                if dot > most {
+                    (most, high) = (dot, j as u32);
+                }
+            }
+            *both = low << 16 | high;
+        }
+    }
+    let (a, b) = (whole(35 * 30, 1), whole(3001 * 30, 2));
+    let run = || filled(35, |out| extremes(out, &a, &b, 30));
+    assert_eq!(on_gpu("extremes", run), as_written(run));
 }

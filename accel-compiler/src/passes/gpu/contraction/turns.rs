@@ -26,6 +26,7 @@ pub fn cut(kernel: &mut Kernel, cx: &Context) -> Option<()> {
     };
     require(
         shared.scan.is_none()
+            && shared.selections.len() <= 1
             && nest.written_in(&fold.open).is_empty()
             && [&fold.open, &each.body].iter().all(|block| nest.shared_in(block).is_empty())
             && nest.arrays_in(&each.body, true).into_iter().all(is_only_stored),
@@ -41,7 +42,8 @@ pub fn cut(kernel: &mut Kernel, cx: &Context) -> Option<()> {
         }
     }
     let followers = shared.selections.iter().flat_map(|found| found.followers.iter().copied());
-    require(others == followers.collect())?;
+    // The segments may have accumulators of their own, on which their proof rests.
+    require(others == followers.collect() && accumulators.len() == shared.accumulators.len())?;
     accumulators.extend(fold.is_sound.map(|it| Reduction::new(nest, it, Operator::Plain(And))));
 
     let handed = fold.handed.iter().map(|&value| nest.ty(value).bits().div_ceil(32));
