@@ -162,9 +162,9 @@ fn a_nan_starts_a_maximum_with_else_afresh() {
 fn threads_count_into_the_bins_of_their_row() {
     #[accel::kernels(strict)]
     fn count(bins: &mut [i32], x: &[u8], w: usize) {
-        for y in 0..bins.len() / 256 {
+        for (y, bins) in bins.chunks_mut(23).enumerate() {
             for j in 0..w {
-                let bin = y * 256 + x[y * w + j] as usize;
+                let bin = x[y * w + j] as usize;
                 bins[bin] = bins[bin].wrapping_sub(j as i32);
             }
         }
@@ -186,9 +186,15 @@ fn threads_count_into_the_bins_of_their_row() {
     }
     for (h, w) in ROWS {
         let x = whole(h * w, 1);
-        same_everywhere("count", SEGMENTED, || filled(h * 256, |bins| count(bins, &x, w)));
+        same_everywhere("count", SEGMENTED, || filled(h * 23, |bins| count(bins, &x, w)));
         same_everywhere("rank", SEGMENTED, || filled(h * w, |ranks| rank(ranks, &x, w)));
     }
+
+    let mut x = whole(3 * 300, 1);
+    x[400] = 23;
+    let run = || std::panic::catch_unwind(|| filled(3 * 23, |bins| count(bins, &x, 300)));
+    let message = *observe(Target::Gpu, run).0.unwrap_err().downcast::<String>().unwrap();
+    assert_eq!(message, "index out of bounds: the len is 23 but the index is 23");
 }
 
 #[test]

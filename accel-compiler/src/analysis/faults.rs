@@ -52,7 +52,8 @@ fn is_promising(nest: &Nest, reach: &Reach, condition: Value, truth: bool, fault
 /// Whether the index is an element as loaded, and the array is unlikely to have room for every value of its type.
 fn is_label(nest: &Nest, index: Value, length: Value) -> bool {
     let Op::Cast(data) = *nest.op(index) else { return false };
-    let room = nest.integer(length).unwrap_or(1 << u8::BITS);
+    let room =
+        nest.uniform_limit(length).and_then(|most| nest.integer(most)).unwrap_or(1 << u8::BITS);
     matches!(nest.op(data), Op::Load(from) if nest.arrays[from.array].storage == Storage::Host)
         && nest.ty(data).is_integer()
         && nest.ty(data).greatest() >= room

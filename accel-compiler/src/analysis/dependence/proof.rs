@@ -2,7 +2,7 @@
 
 use super::facts::Atom;
 use super::linear::System;
-use super::question::Question;
+use super::question::{Question, Side};
 use crate::analysis::guards::{Fact, Guards};
 use crate::analysis::ranges::Ranges;
 use crate::ir::prelude::*;
@@ -80,7 +80,12 @@ impl Question<'_> {
                 // A counter that only one side has may belong to a loop that never runs.
                 let sides = [(first, zero), (zero, second)].into_iter().enumerate();
                 for (side, (first, second)) in sides.filter(|it| parts[it.0].contains_key(atoms)) {
-                    let range = range(&self.uses[side].guards);
+                    let mut range =
+                        ranges.polynomial(&product, &self.uses[side].guards, &mut unwrapped);
+                    for length in self.lengths(side, atoms) {
+                        let length = ranges.of(length, &always);
+                        range = ranges.add(Node::Where(range, Relation::Less, length));
+                    }
                     terms.push(Term { first, second, range, role: Role::Free });
                 }
             }
@@ -102,6 +107,24 @@ impl Question<'_> {
             ranges.add(Node::Disjoint(first, second, terms))
         });
         Some(Proof { unwrapped, separated: separated.collect() })
+    }
+
+    /// What data that picks an element of a row has been checked against.
+    fn lengths(&self, side: Side, atoms: &[Value]) -> Vec<Value> {
+        let nest = self.nest;
+        let is_data = |index: Value| match *nest.op(index) {
+            Op::Cast(data) => {
+                atoms == [data]
+                    && nest.ty(index).contains(nest.ty(data))
+                    && !nest.is_arithmetic(data)
+            }
+            _ => false,
+        };
+        let facts = self.uses[side].checks.facts(nest);
+        facts
+            .filter(|it| it.relation == Relation::Less && is_data(it.left))
+            .map(|it| it.right)
+            .collect()
     }
 
     /// The value of the tested counter for which a guard leaves out the write, as for a pivot's row.

@@ -38,6 +38,12 @@ impl Cuts {
         let nest = judge.ranges.nest;
         for statement in block {
             match statement {
+                Stmt::For(each) if !is_long(nest, statement) && goes_through_bins(judge, each) => {
+                    self.0.push(Cut {
+                        guards: guards.to_vec(),
+                        piece: Piece::Alone(vec![statement.clone()]),
+                    })
+                }
                 _ if !is_long(nest, statement) => {
                     self.add_alike(nest, vec![statement.clone()], guards)
                 }
@@ -183,6 +189,13 @@ impl Cuts {
             }
         }
     }
+}
+
+/// Whether it both loads and stores bins, which threads that all ran it would race for.
+fn goes_through_bins(judge: &Judge, each: &For) -> bool {
+    let nest = judge.ranges.nest;
+    let updated = &nest.arrays_in(&each.body, true) & &nest.arrays_in(&each.body, false);
+    !updated.is_disjoint(&judge.form.atomics.arrays) && is_apart(nest, each)
 }
 
 /// Whether the loop leaves nothing behind but in arrays.
