@@ -58,7 +58,7 @@ pub fn clip(kernel: &Kernel) -> Option<TaskBody> {
 fn copy(
     ir: &mut Copier,
     block: &[Stmt],
-    own: &dyn Fn(&mut Copier, &For) -> Option<(Range, Block)>,
+    own: &impl Fn(&mut Copier, &For) -> Option<(Range, Block)>,
 ) {
     ir.edit(block, &mut |ir, statement| {
         let found = statement.as_for().and_then(|each| Some((each, own(ir, each)?)));

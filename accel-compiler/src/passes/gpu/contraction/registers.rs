@@ -140,7 +140,7 @@ fn elements(nest: &Nest, body: &[Stmt], chain: &[&For], array: ArrayId) -> Optio
         let is_harmless = |condition| is_about_data(nest, condition) || compares_it(condition);
         let may_store = stores().any(|it| is_sure(it.0))
             || stores().all(|it| it.1.each().all(|guard| is_harmless(guard.0)));
-        let is_unsure = !is_private && !(may_load && may_store);
+        let is_unsure = !(is_private || may_load && may_store);
         let is_fixed = match is_private {
             true => nest.integer(access.index).is_some(),
             false => {
