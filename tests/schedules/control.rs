@@ -91,7 +91,7 @@ fn passes_are_repeated_until_each_row_settles() {
 #[test]
 fn a_helper_returns_between_its_passes_over_a_row_that_data_cuts_short() {
     fn spread(row: &[f32], used: usize) -> f32 {
-        if used % 5 == 0 {
+        if used % 5 == 4 {
             return -1.0;
         }
         let most = row[..used].iter().filter(|&&x| x != 22.0).fold(0.0, |a, &b| f32::max(a, b));

@@ -66,7 +66,7 @@ fn ends_with_its_block(function: &Typed, tail: &Expr) -> bool {
         }
         other => matches!(other, Kind::Unsupported(_)),
     };
-    matches!(*tail.kind, Kind::For(_)) || owns(tail) && !tail.all().any(|it| lingers(&it))
+    matches!(*tail.kind, Kind::For(_)) || owns(tail) && !tail.all().any(lingers)
 }
 
 impl Finder<'_> {

@@ -1,7 +1,7 @@
 //! Rewrites the accumulators that a loop could not be shared with as they stand.
 
 use super::edit::{define, read};
-use super::loops::is_long;
+use super::length::is_long;
 use super::normal::Normal;
 use super::{atomics, carried, passes, recurrence};
 use crate::analysis::updates::updates;

@@ -5,7 +5,7 @@
 //! ```
 
 use super::edit::{branch, private, set};
-use super::loops::is_long;
+use super::length::is_long;
 use super::normal::Normal;
 use super::{carried, searches};
 use crate::ir::prelude::*;

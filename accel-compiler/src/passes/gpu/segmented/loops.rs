@@ -1,5 +1,6 @@
 //! Whether a loop can be shared, and how many of the loops inside it are shared along with it.
 
+use super::length::is_long;
 use super::normal::Normal;
 use super::searches::Finder;
 use super::selection::Selection;
@@ -17,8 +18,6 @@ use crate::passes::context::Context;
 use crate::passes::parallel::nested;
 
 const MOST_AXES: usize = 4;
-/// A thread runs a loop of no more trips by itself.
-const LONGEST_UNSHARED: i128 = 16;
 
 /// What the legality test finds.
 pub struct Shareable {
@@ -55,17 +54,6 @@ pub struct Judge<'a> {
     pub ranges: Ranges<'a>,
     pub conditions: Vec<Formula>,
     pub form: &'a Normal,
-}
-
-/// Whether the statement is, or has, a loop that is worth sharing.
-pub fn is_long(nest: &Nest, statement: &Stmt) -> bool {
-    statements(std::slice::from_ref(statement)).into_iter().any(|inner| match inner {
-        Stmt::For(each) => {
-            let end = nest.uniform_limit(each.range.end).unwrap_or(each.range.end);
-            nest.constant_trips(Range { end, ..each.range }, LONGEST_UNSHARED).is_none()
-        }
-        _ => false,
-    })
 }
 
 impl Judge<'_> {

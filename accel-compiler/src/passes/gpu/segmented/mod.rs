@@ -14,6 +14,7 @@ mod control;
 mod edit;
 mod fetches;
 mod layout;
+mod length;
 mod loops;
 mod normal;
 mod passes;
@@ -33,7 +34,8 @@ use crate::ir::{
     WORKGROUP_SIZE, register_bytes, words,
 };
 use crate::passes::context::Context;
-use loops::{Judge, Shareable, is_long};
+use length::is_long;
+use loops::{Judge, Shareable};
 use normal::Normal;
 use sections::{Cuts, Piece};
 

@@ -10,7 +10,7 @@
 //! The last part is the whole iteration as written, so it also makes any check that ended the search.
 
 use super::edit::{define, duplicate, like, private, read};
-use super::loops::is_long;
+use super::length::is_long;
 use crate::analysis::slice::{self, Checks};
 use crate::ir::prelude::*;
 use crate::passes::parallel::nested;

@@ -2,7 +2,8 @@
 //! wait for each other.
 
 use super::edit::computing;
-use super::loops::{Judge, Shareable, is_long};
+use super::length::is_long;
+use super::loops::{Judge, Shareable};
 use super::row::Row;
 use crate::ir::prelude::*;
 use crate::passes::parallel::nested;
