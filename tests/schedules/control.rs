@@ -218,6 +218,31 @@ fn a_sum_beside_other_variables_overflows_only_if_it_does_in_order() {
 }
 
 #[test]
+fn slices_whose_ends_move_together_keep_their_schedule() {
+    #[accel::kernels(strict)]
+    fn triangles(sums: &mut [f32], a: &[f32], n: usize) {
+        for i in 0..sums.len() {
+            let upper: f32 = a[i * n + i..i * n + n].iter().sum();
+            sums[i] = upper - a[i * n..i * n + i].iter().sum::<f32>();
+        }
+    }
+    #[accel::kernels(strict)]
+    fn bands(sums: &mut [f32], a: &[f32], n: usize, reach: usize) {
+        for i in 0..sums.len() {
+            let (low, high) = (i.saturating_sub(reach), (i + reach + 1).min(n));
+            sums[i] = a[i * n + low..i * n + high].iter().sum();
+        }
+    }
+    let a = whole(310 * 300, 1);
+    same_everywhere("triangles", SEGMENTED, || filled(300, |sums| triangles(sums, &a, 300)));
+    same_everywhere("bands", SEGMENTED, || filled(300, |sums| bands(sums, &a, 300, 140)));
+
+    let run = || std::panic::catch_unwind(|| filled(310, |sums| bands(sums, &a, 300, 2)));
+    let message = *observe(Target::Gpu, run).0.unwrap_err().downcast::<String>().unwrap();
+    assert_eq!(message, "slice index starts at 91201 but ends at 91200");
+}
+
+#[test]
 fn a_flat_loop_adds_up_rows_and_columns() {
     #[accel::kernels(strict)]
     fn by_column(sums: &mut [f32], x: &[f32], w: usize) {

@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 const NESTS: u64 = 1500;
 const SPELLINGS: u64 = 250;
 const BLOCKS: u64 = 80;
+const SLICES: u64 = 150;
 const LAUNCHES: u64 = 3;
 /// An odd number, so that each meets every kind of arguments.
 const OVERFLOWS: [Overflow; 3] = [Overflow::Wraps, Overflow::Panics, Overflow::Wraps];
@@ -60,6 +61,9 @@ const GRAMMAR: &[(char, &[&str])] = &[
         "let e = a[i * w + k] - a[k * w + j]; if e @R a[i * w + j] { a[i * w + j] = e; b[i * w + j] = 1; }",
         "if i != k { a[i * w + j] = a[i * w + j].max(a[k * w + j] + a[@D * w + j]); }",
     ]),
+    // Ends of slices that move together.
+    ('<', &["i", "i.saturating_sub(k)", "i.max(k) - k", "i.min(m)", "i.wrapping_sub(k)", "i * w", "i * w + i.min(k)", "if i < k { 0 } else { i - 1 }"]),
+    ('>', &["i + 1", "(i + k + 1).min(n)", "i.max(m)", "i + w", "i.wrapping_add(k)", "i * w + m", "i * w + i", "if i < l { i + k } else { n }"]),
     // Loops that count by hand, and scalars with closed forms.
     ('W', &[
         "let mut i = @Z; while @T { @M @J }", "let mut i = @Z; while @T { @J @M }",
@@ -214,4 +218,13 @@ fn the_canonical_passes_keep_what_a_loop_does() {
 fn blocks_are_joined_only_where_that_keeps_what_they_do() {
     let answers = answers_by_pass("@b", BLOCKS);
     assert!(answers["blocks"] >= BLOCKS / 4, "{answers:?}");
+}
+
+#[test]
+fn a_launch_proves_of_a_slice_only_what_holds_in_each_iteration() {
+    let answers = answers_by_pass(
+        "for i in 0..n { let row = &x[@<..@>]; b[i] = row.iter().fold(row.len() as i32, |s, e| s ^ e); }",
+        SLICES,
+    );
+    assert!(answers["version"] > SLICES / 2, "{answers:?}");
 }

@@ -1,5 +1,7 @@
 //! The interval of each integer value, as a formula over the launch's arguments.
 
+mod differences;
+
 use super::guards::{Guards, facts};
 use crate::ir::prelude::*;
 use std::collections::{HashMap, HashSet};
@@ -115,6 +117,10 @@ impl<'n> Ranges<'n> {
                 Node::Overflows(op, self.of(a, guards), self.of(b, guards), nest.ty(a))
             }
             Op::Binary(op, a, b) => self.binary(op, a, b, guards),
+            Op::Compare(LessEqual, a, b) if let Some(excess) = self.excess(b, a, guards) => {
+                let plain = Node::Compare(LessEqual, self.of(a, guards), self.of(b, guards));
+                Node::Binary(Or, self.add(plain), excess.holds, Scalar::Bool)
+            }
             Op::Compare(op, a, b) if !is_float(a) => {
                 Node::Compare(op, self.of(a, guards), self.of(b, guards))
             }
@@ -134,6 +140,11 @@ impl<'n> Ranges<'n> {
         let plain = Node::Binary(op, left, right, self.nest.ty(a));
         if op == Sub && self.cannot_borrow(a, b, guards) {
             return Node::Where(self.add(plain), Relation::LessEqual, left);
+        }
+        if let Some(excess) = (op == Sub).then(|| self.excess(a, b, guards)).flatten() {
+            let plain = self.add(plain);
+            let tighter = self.add(Node::Where(plain, Relation::Equal, excess.interval));
+            return Node::Select(excess.holds, tighter, plain);
         }
         if let Some(tighter) = (op == Add).then(|| self.quotient_up(a, b, guards)).flatten() {
             return tighter;
