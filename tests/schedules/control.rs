@@ -256,8 +256,18 @@ fn a_flat_loop_adds_up_rows_and_columns() {
             sums[i / w] += x[i];
         }
     }
+    #[accel::kernels(strict)]
+    fn by_difference(sums: &mut [f32], x: &[f32], w: usize) {
+        for i in 0..x.len() {
+            let row = i / w;
+            sums[2 + (i - row * w)] += x[i];
+        }
+    }
     for (h, w) in [(9000, 5), (300, 301)] {
         let x = whole(h * w - 2, 1);
+        same_everywhere("by_difference", SEGMENTED, || {
+            filled(w + 2, |sums| by_difference(sums, &x, w))
+        });
         same_everywhere("by_column", SEGMENTED, || filled(w, |sums| by_column(sums, &x, w)));
         same_everywhere("by_row", SEGMENTED, || filled(w, |sums| by_row(sums, &x, h)));
     }

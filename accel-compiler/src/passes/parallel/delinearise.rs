@@ -60,12 +60,10 @@ pub fn along_an_axis(nest: &Nest, cx: &Context) -> Option<Kernel> {
     let each = nest.outermost().0;
     let mut stores = each.body.stores().filter(|to| !nest.is_private(Cell::Array(to.array)));
     let index = stores.next()?.index;
-    let Op::Binary(op @ (Div | Rem), dividend, width) = *nest.op(index) else { return None };
+    let (op, width) = axis(nest, index, each.index)?;
     let is_own = |array| nest.accesses_to(array, &each.body).iter().all(|it| it.0.index == index);
     require(
-        dividend == each.index
-            && nest.is_uniform(width)
-            && nest.written_in(&each.body).into_iter().all(is_own)
+        nest.written_in(&each.body).into_iter().all(is_own)
             && !each.body.has_loop()
             && runs_to_its_end(each)
             && cx.may_reshape(nest),
@@ -73,6 +71,24 @@ pub fn along_an_axis(nest: &Nest, cx: &Context) -> Option<Kernel> {
     let mut kernel = recognise::kernel(in_rows(nest, width, op == Rem)?, cx).ok()?;
     kernel.remarks.rewrites.push(Rewrite::Rows);
     Some(kernel)
+}
+
+/// `Div` or `Rem` with the width, if the index is an offset plus the counter's row, or plus its column.
+fn axis(nest: &Nest, index: Value, counter: Value) -> Option<(Binary, Value)> {
+    let sum = nest.polynomial(index);
+    let is_offset = |rest: Option<Polynomial>| {
+        rest.is_some_and(|it| it.atoms().all(|atom| nest.is_uniform(atom)))
+    };
+    sum.atoms().find_map(|atom| {
+        let Op::Binary(op @ (Div | Rem), dividend, width) = *nest.op(atom) else { return None };
+        require(dividend == counter && nest.is_uniform(width))?;
+        let own = Polynomial::atom(atom);
+        if is_offset(sum.minus(&own)) {
+            return Some((op, width));
+        }
+        let column = Polynomial::atom(counter).minus(&own.times(&nest.polynomial(width))?)?;
+        (op == Div && is_offset(sum.minus(&column))).then_some((Rem, width))
+    })
 }
 
 fn split(nest: &Nest) -> Option<Nest> {

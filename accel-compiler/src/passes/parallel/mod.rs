@@ -103,6 +103,9 @@ fn transformed(nest: &Nest, cx: &Context) -> Option<Kernel> {
 
 /// For a nest that is parallel under a check which its launches would fail.
 fn instead_of_check(nest: &Nest, cx: &Context) -> Option<Kernel> {
+    if let Some(kernel) = delinearise::along_an_axis(nest, cx) {
+        return Some(kernel);
+    }
     if let Some((spared, rewrite)) = silent_stores::speculate(nest) {
         let mut kernel = recognise::kernel(spared, cx).ok()?;
         kernel.remarks.rewrites.push(rewrite);
