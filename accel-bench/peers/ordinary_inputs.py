@@ -296,3 +296,140 @@ def triangles(make):
 def link_scores(make):
     vertices, width, edges = make.pick((235_868, 64, 2_400_000), (31, 7, 110))
     return make.noise(1, vertices, width), make.integers(2, vertices, edges), make.integers(3, vertices, edges)
+
+
+@kernel
+def rotary(make):
+    batch, tokens, heads, depth = make.pick((6, 2000, 32, 128), (2, 7, 3, 10))
+    angles = np.arange(tokens)[:, None] * 1e4 ** (-np.arange(depth // 2) / (depth // 2))
+    return make.noise(1, batch, tokens, heads, depth), make.put(np.cos(angles)), make.put(np.sin(angles))
+
+
+@kernel
+def lstm(make):
+    steps, batch, inputs, hidden = make.pick((35, 200, 128, 256), (4, 3, 5, 6))
+    weights = make.uniform(2, -0.125, 0.125, 4 * hidden, inputs), make.uniform(3, -0.125, 0.125, 4 * hidden, hidden)
+    return make.noise(1, steps, batch, inputs), *weights, make.uniform(4, -0.5, 0.5, 4 * hidden)
+
+
+@kernel
+def route_experts(make):
+    tokens, experts, k = make.pick((200_000, 128, 8), (23, 14, 3))
+    return make.uniform(1, -8, 8, tokens, experts), k
+
+
+@kernel
+def fake_quantise(make):
+    count, group = make.pick((11_008 * 4096, 128), (13 * 16, 16))
+    return make.noise(1, count // group, group), 127.0
+
+
+@kernel
+def median_filter(make):
+    return [make.uniform(1, 0, 1, *make.pick((4000, 6000), (12, 17)))]
+
+
+@kernel
+def demosaic(make):
+    return [make.uniform(1, 0, 1, *make.pick((4024, 6048), (10, 14)))]
+
+
+@kernel
+def distance_field(make):
+    height, width, reach = make.pick((3000, 4000, 12), (29, 37, 7))
+    return make.put(np.arange(150) == 0)[make.integers(1, 150, height, width)], reach
+
+
+@kernel
+def oriented_gradients(make):
+    height, width, cell, bins = make.pick((3024, 4032, 8, 9), (12, 20, 4, 9))
+    return make.uniform(1, 0, 1, height, width), cell, bins
+
+
+@kernel
+def ising(make):
+    side, sweeps = make.pick((3000, 8), (14, 3))
+    chances = make.put(np.exp(-0.44 * (4 * np.arange(5) - 8)))
+    return 2 * make.integers(1, 2, side, side) - 1, make.uniform(2, 0, 1, sweeps, side, side), chances
+
+
+@kernel
+def conjugate_gradient(make):
+    shape, iterations = make.pick(((130, 150, 160), 20), ((6, 7, 9), 5))
+    return make.noise(1, *shape), iterations
+
+
+@kernel
+def elastic_forces(make):
+    side = make.pick(75, 4)
+    sites = np.indices((side,) * 3, float).reshape(3, -1).T.copy()
+    corners = np.arange(side**3).reshape(side, side, side)[:-1, :-1, :-1]
+    steps = [np.cumsum([0, *strides]) for strides in itertools.permutations([side * side, side, 1])]
+    elements = make.put((corners.reshape(-1, 1, 1) + steps).reshape(-1, 4))
+    return make.put(sites) + 0.125 * make.noise(1, side**3, 3), elements, 0.0625 * make.noise(2, side**3, 3), 1.5, 0.75
+
+
+@kernel
+def pair_distribution(make):
+    atoms, bins = make.pick((8000, 250), (90, 12))
+    return [make.uniform(seed, 0, 20, atoms) for seed in (1, 2, 3)], bins, 20.0
+
+
+@kernel
+def welch_tests(make):
+    genes, samples = make.pick((20_531, 2500), (13, 41))
+    gaps = make.put([math.nan] + [0] * 19)[make.integers(2, 20, genes, samples)]
+    return make.noise(1, genes, samples) + gaps, make.integers(3, 2, samples)
+
+
+@kernel
+def kendall_tau(make):
+    variables, n = make.pick((120, 2000), (7, 33))
+    return make.noise(1, variables, n) + make.noise(2, n) * make.noise(3, variables, 1), make.noise(2, n)
+
+
+@kernel
+def hidden_markov(make):
+    def stochastic(seed, *shape):
+        weights = make.noise(seed, *shape) ** 2 + 0.01
+        return weights / weights.sum(1)[:, None]
+
+    sequences, length, states, symbols = make.pick((50_000, 96, 12, 40), (11, 16, 3, 5))
+    return stochastic(1, states, states), stochastic(2, states, symbols), make.integers(3, symbols, sequences, length)
+
+
+@kernel
+def cox_likelihood(make):
+    subjects, covariates = make.pick((3_000_000, 20), (157, 5))
+    return make.noise(1, subjects, covariates), make.uniform(2, -0.5, 0.5, covariates), make.integers(3, 2, subjects)
+
+
+@kernel
+def random_walks(make):
+    vertices, length = make.pick((513_969, 40), (53, 16))
+    offsets, sources, _ = make.graph(vertices)
+    return offsets, sources, make.integers(3, 1 << 24, vertices, length)
+
+
+@kernel
+def k_core(make):
+    vertices, edges = make.pick((1_100_000, 4_600_000), (140, 590))
+    return make.integers(1, vertices, edges), make.integers(2, vertices, edges), vertices, 5
+
+
+@kernel
+def shared_neighbours(make):
+    vertices, k = make.pick((400_000, 20), (47, 5))
+    ring = np.argsort(make.integers(1, 1 << 24, vertices).tolist(), kind="stable")
+    ahead = make.put(2 * np.arange(k)) + make.integers(2, 2, vertices, k)
+    return [make.put(ring)[(make.put(ring.argsort())[:, None] + vertices + ahead - k) % vertices]]
+
+
+@kernel
+def modularity(make):
+    count, members, edges = make.pick((5000, 600, 20_000_000), (7, 12, 400))
+    vertices = count * members
+    a, anywhere = make.integers(1, vertices, edges), make.integers(3, vertices, edges)
+    within = make.integers(4, members, edges) * count + a % count
+    b = within + (make.integers(2, 4, edges) == 0) * (anywhere - within)
+    return a, b, make.uniform(5, 0.5, 1.5, edges), make.put(np.arange(vertices) % count), count

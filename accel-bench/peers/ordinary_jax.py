@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from functools import partial
+from functools import partial, reduce
 
 import jax
 import jax.numpy as jnp
@@ -363,3 +363,205 @@ def triangles(adjacency):
 @jit()
 def link_scores(embeddings, a, b):
     return jax.nn.sigmoid((embeddings[a] * embeddings[b]).sum(1))
+
+
+@jit()
+def rotary(x, cosines, sines):
+    (a, b), cos, sin = jnp.split(x, 2, -1), cosines[:, None], sines[:, None]
+    return jnp.concatenate([a * cos - b * sin, a * sin + b * cos], -1)
+
+
+@jit()
+def lstm(x, input_weights, hidden_weights, bias):
+    def step(carry, projected):
+        state, cell = carry
+        i, f, g, o = jnp.split(projected + state @ hidden_weights.T, 4, 1)
+        cell = jax.nn.sigmoid(f) * cell + jax.nn.sigmoid(i) * jnp.tanh(g)
+        return (jax.nn.sigmoid(o) * jnp.tanh(cell), cell), None
+
+    zero = jnp.zeros((x.shape[1], hidden_weights.shape[1]))
+    return lax.scan(step, (zero, zero), x @ input_weights.T + bias, unroll=5)[0][0]
+
+
+@jit("k")
+def gates_and_experts(logits, k):
+    best, chosen = lax.top_k(logits, k)
+    return jax.nn.softmax(best), chosen
+
+
+def route_experts(logits, k):
+    return gates_and_experts(logits, k)[0]
+
+
+@jit("top_code")
+def fake_quantise(weights, top_code):
+    scale = jnp.maximum(abs(weights).max(1, keepdims=True), 1e-8) / top_code
+    return jnp.clip(jnp.round(weights / scale), -top_code, top_code) * scale
+
+
+@jit()
+def median_filter(image):
+    # jnp.median would sort nine copies of the image, whereas minima and maxima fuse.
+    def ordered(a, b, c):
+        low, high = jnp.minimum(a, b), jnp.maximum(a, b)
+        return jnp.minimum(low, c), jnp.clip(c, low, high), jnp.maximum(high, c)
+
+    (height, width), padded = image.shape, jnp.pad(image, 1, mode="edge")
+    rows = [ordered(*(padded[y : y + height, x : x + width] for x in range(3))) for y in range(3)]
+    lows, middles, highs = zip(*rows)
+    return ordered(ordered(*lows)[2], ordered(*middles)[1], ordered(*highs)[0])[1]
+
+
+@jit()
+def demosaic(raw):
+    p = jnp.pad(raw, 1, mode="reflect")
+    horizontal, vertical = 0.5 * (p[1:-1, :-2] + p[1:-1, 2:]), 0.5 * (p[:-2, 1:-1] + p[2:, 1:-1])
+    cross, diagonal = 0.5 * (horizontal + vertical), 0.25 * (p[:-2, :-2] + p[:-2, 2:] + p[2:, :-2] + p[2:, 2:])
+    even_y, even_x = (axis % 2 == 0 for axis in jnp.indices(raw.shape, sparse=True))
+    red = jnp.where(even_y, jnp.where(even_x, raw, horizontal), jnp.where(even_x, vertical, diagonal))
+    blue = jnp.where(even_y, jnp.where(even_x, diagonal, vertical), jnp.where(even_x, horizontal, raw))
+    return jnp.stack([red, jnp.where(even_y == even_x, cross, raw), blue], -1)
+
+
+@jit("reach")
+def distance_field(mask, reach):
+    # A window in both directions suits an array library better than scans down the columns do.
+    (height, width), far, shifts = mask.shape, float(reach**2), range(2 * reach + 1)
+    squares = jnp.pad(jnp.where(mask != 0, 0, far), reach, constant_values=far)
+    vertical = reduce(jnp.minimum, (squares[s : s + height] + (s - reach) ** 2 for s in shifts))
+    vertical = lax.optimization_barrier(vertical)
+    return jnp.sqrt(reduce(jnp.minimum, (vertical[:, s : s + width] + (s - reach) ** 2 for s in shifts)))
+
+
+@jit("cell", "bins")
+def oriented_gradients(image, cell, bins):
+    p = jnp.pad(image, 1, mode="reflect")
+    gx, gy = p[1:-1, 2:] - p[1:-1, :-2], p[2:, 1:-1] - p[:-2, 1:-1]
+    place = (jnp.arctan2(gy, gx) / math.pi + 1) * bins % bins
+    apart = abs(place[..., None] - jnp.arange(bins))
+    votes = jnp.hypot(gx, gy)[..., None] * jnp.maximum(1 - jnp.minimum(apart, bins - apart), 0)
+    histograms = votes.reshape(len(image) // cell, cell, -1, cell, bins).sum((1, 3))
+    return histograms * lax.rsqrt((histograms * histograms).sum(-1, keepdims=True) + 1e-6)
+
+
+@jit()
+def ising(spins, draws, chances):
+    colours = sum(jnp.indices(spins.shape, sparse=True)) % 2
+
+    def sweep(spins, draws):
+        for colour in range(2):
+            field = sum(jnp.roll(spins, shift, axis) for shift in (-1, 1) for axis in (0, 1))
+            flips = (colours == colour) & (draws < chances[(spins * field + 4) // 2])
+            spins = jnp.where(flips, -spins, spins)
+        return spins, None
+
+    return lax.scan(sweep, spins, draws)[0]
+
+
+@jit("iterations")
+def conjugate_gradient(charge, iterations):
+    def step(_, state):
+        x, r, p, rr = state
+        q, c = jnp.pad(p, 1), slice(1, -1)
+        ap = 6.25 * p - (q[c, c, :-2] + q[c, c, 2:] + q[c, :-2, c] + q[c, 2:, c] + q[:-2, c, c] + q[2:, c, c])
+        alpha = rr / (p * ap).sum()
+        x, r = x + alpha * p, r - alpha * ap
+        next_rr = (r * r).sum()
+        return x, r, r + next_rr / rr * p, next_rr
+
+    return lax.fori_loop(0, iterations, step, (jnp.zeros_like(charge), charge, charge, (charge * charge).sum()))[0]
+
+
+@jit("lame", "mu")
+def elastic_forces(nodes, elements, displacements, lame, mu):
+    # Products of 3 by 3 matrices are spelt as sums, which fuse.
+    a, b, c = (nodes[elements[:, corner]] - nodes[elements[:, 0]] for corner in (1, 2, 3))
+    normals = jnp.stack([jnp.cross(c - a, b - a), jnp.cross(b, c), jnp.cross(c, a), jnp.cross(a, b)], 1)
+    determinant = (a * normals[:, 1]).sum(1)[:, None, None]
+    gradient = (displacements[elements][..., None] * normals[:, :, None]).sum(1) / determinant
+    dilation = (gradient * jnp.eye(3)).sum((1, 2), keepdims=True)
+    stress = mu * (gradient + gradient.mT) + lame * dilation * jnp.eye(3)
+    forces = (stress[:, None] * normals[:, :, None]).sum(3) * jnp.sign(determinant) / -6
+    return jnp.zeros_like(nodes).at[elements].add(forces)
+
+
+@jit("bins", "box_side")
+def pair_distribution(coordinates, bins, box_side):
+    n, dr, k = len(coordinates[0]), 0.5 * box_side / bins, jnp.arange(bins)
+    gaps = (axis[:, None] - axis for axis in coordinates)
+    r = jnp.sqrt(sum((gap - box_side * jnp.round(gap / box_side)) ** 2 for gap in gaps))
+    places = jnp.where(jnp.arange(n)[:, None] < jnp.arange(n), (r / dr).astype(int), bins)
+    counts = jnp.zeros(bins, int).at[places].add(1, mode="drop")
+    return counts / (n * (n - 1) / 2 / box_side**3 * 4 / 3 * math.pi * dr**3 * (3 * k * (k + 1) + 1))
+
+
+@jit()
+def welch_tests(levels, groups):
+    def describe(group):
+        counted = (groups == group) & ~jnp.isnan(levels)
+        values = jnp.where(counted, levels, 0)
+        n, total = counted.sum(1), values.sum(1)
+        return total / n, ((values * values).sum(1) - total * total / n) / (n - 1) / n
+
+    (mean0, error0), (mean1, error1) = describe(0), describe(1)
+    return (mean1 - mean0) / jnp.sqrt(error0 + error1)
+
+
+@jit()
+def kendall_tau(table, y):
+    signs = jnp.sign((table[:, :, None] - table[:, None]) * (y[:, None] - y))
+    return signs.sum((1, 2)) / (len(y) * (len(y) - 1))
+
+
+@jit()
+def hidden_markov(transitions, emissions, observed):
+    def step(carry, symbols):
+        alpha, total = carry
+        joint = alpha @ transitions * emissions.T[symbols]
+        evidence = joint.sum(1)
+        return (joint / evidence[:, None], total + jnp.log(evidence)), None
+
+    sequences, states = len(observed), len(transitions)
+    start = jnp.ones((sequences, states)) / states, jnp.zeros(sequences)
+    return lax.scan(step, start, observed.T, unroll=8)[0][1]
+
+
+@jit()
+def cox_likelihood(x, beta, events):
+    scores = x @ beta
+    return jnp.where(events == 1, scores - jnp.log(jnp.exp(scores).cumsum()), 0)
+
+
+@jit()
+def random_walks(offsets, sources, draws):
+    def step(at, draw):
+        return (sources[offsets[at] + draw % (offsets[at + 1] - offsets[at])],) * 2
+
+    return lax.scan(step, jnp.arange(len(draws)), draws.T, unroll=8)[1].T
+
+
+@jit("vertices", "k")
+def k_core(a, b, vertices, k):
+    zero = jnp.zeros(vertices, int)
+
+    def peel(state):
+        alive = state[0]
+        kept = (alive[a] & alive[b]).astype(int)
+        degrees = zero.at[a].add(kept).at[b].add(kept)
+        return degrees >= k, degrees, (alive & (degrees < k)).any()
+
+    return lax.while_loop(lambda state: state[2], peel, (jnp.ones(vertices, bool), zero, True))[1]
+
+
+@jit()
+def shared_neighbours(nearest):
+    shared = (nearest[:, None, :, None] == nearest[nearest][:, :, None]).sum((2, 3))
+    return shared / (2 * nearest.shape[1] - shared)
+
+
+@jit("count")
+def modularity(a, b, weights, communities, count):
+    a, b = communities[a], communities[b]
+    volumes = segment_sum(weights, a, count) + segment_sum(weights, b, count)
+    inside, total = segment_sum(jnp.where(a == b, 2 * weights, 0), a, count), volumes.sum()
+    return inside / total - (volumes / total) ** 2

@@ -4,6 +4,7 @@ A time loop stays in Python around its compiled step. So do sparse products and 
 torch.compile generates no code.
 """
 
+import functools
 import itertools
 import math
 
@@ -390,3 +391,245 @@ def triangles(adjacency):
 @compiled
 def link_scores(embeddings, a, b):
     return (embeddings[a] * embeddings[b]).sum(1).sigmoid()
+
+
+@compiled
+def rotary(x, cosines, sines):
+    (a, b), cos, sin = x.chunk(2, -1), cosines[:, None], sines[:, None]
+    return torch.cat([a * cos - b * sin, a * sin + b * cos], -1)
+
+
+@functools.cache
+def lstm_layer(input_weights, hidden_weights, bias):
+    layer = torch.nn.LSTM(input_weights.shape[1], hidden_weights.shape[1], device=bias.device)
+    layer.load_state_dict(
+        {"weight_ih_l0": input_weights, "weight_hh_l0": hidden_weights, "bias_ih_l0": bias, "bias_hh_l0": 0 * bias}
+    )
+    return layer.eval()
+
+
+@torch.no_grad()
+def lstm(x, *parameters):
+    # cuDNN runs the whole sequence, and torch.compile does not trace the module.
+    return lstm_layer(*parameters)(x)[1][0]
+
+
+@compiled
+def gates_and_experts(logits, k):
+    best, chosen = logits.topk(k)
+    return best.softmax(1), chosen
+
+
+def route_experts(logits, k):
+    return gates_and_experts(logits, k)[0]
+
+
+@compiled
+def fake_quantise(weights, top_code):
+    scale = weights.abs().amax(1, keepdim=True).clamp(min=1e-8) / top_code
+    return (weights / scale).round().clamp(-top_code, top_code) * scale
+
+
+@compiled
+def median_filter(image):
+    # torch.median would select among nine copies of the image, whereas minima and maxima fuse.
+    def ordered(a, b, c):
+        low, high = a.minimum(b), a.maximum(b)
+        return low.minimum(c), c.clamp(low, high), high.maximum(c)
+
+    (height, width), padded = image.shape, pad_with_edges(image, 1)
+    rows = [ordered(*[padded[y : y + height, x : x + width] for x in range(3)]) for y in range(3)]
+    lows, middles, highs = zip(*rows)
+    return ordered(ordered(*lows)[2], ordered(*middles)[1], ordered(*highs)[0])[1]
+
+
+def pad_with_mirror(image):
+    return F.pad(image[None], (1,) * 4, mode="reflect")[0]
+
+
+@compiled
+def demosaic(raw):
+    p = pad_with_mirror(raw)
+    horizontal, vertical = 0.5 * (p[1:-1, :-2] + p[1:-1, 2:]), 0.5 * (p[:-2, 1:-1] + p[2:, 1:-1])
+    cross, diagonal = 0.5 * (horizontal + vertical), 0.25 * (p[:-2, :-2] + p[:-2, 2:] + p[2:, :-2] + p[2:, 2:])
+    even_y = torch.arange(raw.shape[0], device=raw.device)[:, None] % 2 == 0
+    even_x = torch.arange(raw.shape[1], device=raw.device) % 2 == 0
+    red = torch.where(even_y, torch.where(even_x, raw, horizontal), torch.where(even_x, vertical, diagonal))
+    blue = torch.where(even_y, torch.where(even_x, diagonal, vertical), torch.where(even_x, horizontal, raw))
+    return torch.stack([red, torch.where(even_y == even_x, cross, raw), blue], -1)
+
+
+@compiled
+def distance_field(mask, reach):
+    # A window in both directions suits an array library better than scans down the columns do.
+    (height, width), far, shifts = mask.shape, float(reach**2), range(2 * reach + 1)
+    squares = F.pad(torch.where(mask != 0, 0.0, far), (reach,) * 4, value=far)
+    vertical = functools.reduce(torch.minimum, [squares[s : s + height] + (s - reach) ** 2 for s in shifts])
+    return functools.reduce(torch.minimum, [vertical[:, s : s + width] + (s - reach) ** 2 for s in shifts]).sqrt()
+
+
+@compiled
+def oriented_gradients(image, cell, bins):
+    p = pad_with_mirror(image)
+    gx, gy = p[1:-1, 2:] - p[1:-1, :-2], p[2:, 1:-1] - p[:-2, 1:-1]
+    place = (gy.atan2(gx) / math.pi + 1) * bins % bins
+    apart = (place[..., None] - torch.arange(bins, device=image.device)).abs()
+    votes = gx.hypot(gy)[..., None] * (1 - apart.minimum(bins - apart)).clamp(min=0)
+    histograms = votes.reshape(len(image) // cell, cell, -1, cell, bins).sum((1, 3))
+    return histograms * ((histograms * histograms).sum(-1, keepdim=True) + 1e-6).rsqrt()
+
+
+@compiled
+def metropolis_sweep(spins, draws, chances):
+    sites = torch.arange(len(spins), device=spins.device)
+    for colour in range(2):
+        field = spins.roll(1, 0) + spins.roll(-1, 0) + spins.roll(1, 1) + spins.roll(-1, 1)
+        flips = ((sites[:, None] + sites) % 2 == colour) & (draws < chances[(spins * field + 4) // 2])
+        spins = torch.where(flips, -spins, spins)
+    return spins
+
+
+def ising(spins, draws, chances):
+    for sweep in draws:
+        spins = metropolis_sweep(spins, sweep, chances)
+    return spins
+
+
+@compiled
+def descend(x, r, p, rr):
+    q, c = F.pad(p, (1,) * 6), slice(1, -1)
+    ap = 6.25 * p - (q[c, c, :-2] + q[c, c, 2:] + q[c, :-2, c] + q[c, 2:, c] + q[:-2, c, c] + q[2:, c, c])
+    alpha = rr / (p * ap).sum()
+    x, r = x + alpha * p, r - alpha * ap
+    next_rr = (r * r).sum()
+    return x, r, r + next_rr / rr * p, next_rr
+
+
+def conjugate_gradient(charge, iterations):
+    state = torch.zeros_like(charge), charge, charge.clone(), (charge * charge).sum()
+    for _ in range(iterations):
+        state = descend(*state)
+    return state[0]
+
+
+@compiled
+def elastic_forces(nodes, elements, displacements, lame, mu):
+    # Products of 3 by 3 matrices are spelt as sums, which fuse.
+    cross, identity = torch.linalg.cross, torch.eye(3, device=nodes.device)
+    a, b, c = [nodes[elements[:, corner]] - nodes[elements[:, 0]] for corner in (1, 2, 3)]
+    normals = torch.stack([cross(c - a, b - a), cross(b, c), cross(c, a), cross(a, b)], 1)
+    determinant = (a * normals[:, 1]).sum(1)[:, None, None]
+    gradient = (displacements[elements][..., None] * normals[:, :, None]).sum(1) / determinant
+    dilation = (gradient[:, 0, 0] + gradient[:, 1, 1] + gradient[:, 2, 2])[:, None, None]
+    stress = mu * (gradient + gradient.mT) + lame * dilation * identity
+    forces = (stress[:, None] * normals[:, :, None]).sum(3) * determinant.sign() / -6
+    return torch.zeros_like(nodes).index_add(0, elements.flatten(), forces.reshape(-1, 3))
+
+
+@compiled
+def pair_distances(coordinates, box_side):
+    """The distance of each pair once, and one beyond any bin elsewhere."""
+    gaps = [axis[:, None] - axis for axis in coordinates]
+    r = sum([(gap - box_side * (gap / box_side).round()) ** 2 for gap in gaps]).sqrt()
+    atoms = torch.arange(len(r), device=r.device)
+    return torch.where(atoms[:, None] < atoms, r, box_side)
+
+
+@compiled
+def over_ideal_gas(counts, n, box_side):
+    dr, k = 0.5 * box_side / len(counts), torch.arange(len(counts), device=counts.device)
+    return counts / (n * (n - 1) / 2 / box_side**3 * 4 / 3 * math.pi * dr**3 * (3 * k * (k + 1) + 1))
+
+
+def pair_distribution(coordinates, bins, box_side):
+    counts = torch.histc(pair_distances(coordinates, box_side), bins, 0, box_side / 2)
+    return over_ideal_gas(counts, len(coordinates[0]), box_side)
+
+
+@compiled
+def welch_tests(levels, groups):
+    def describe(group):
+        counted = (groups == group) & ~levels.isnan()
+        values = torch.where(counted, levels, 0)
+        n, total = counted.sum(1), values.sum(1)
+        return total / n, ((values * values).sum(1) - total * total / n) / (n - 1) / n
+
+    (mean0, error0), (mean1, error1) = describe(0), describe(1)
+    return (mean1 - mean0) / (error0 + error1).sqrt()
+
+
+@compiled
+def kendall_tau(table, y):
+    signs = ((table[:, :, None] - table[:, None]) * (y[:, None] - y)).sign()
+    return signs.sum((1, 2)) / (len(y) * (len(y) - 1))
+
+
+STEPS_A_CALL = 8
+
+
+@compiled
+def observe(alpha, total, transitions, emissions, observed):
+    for symbols in observed.unbind(1):
+        joint = alpha @ transitions * emissions.T[symbols]
+        evidence = joint.sum(1)
+        alpha, total = joint / evidence[:, None], total + evidence.log()
+    return alpha, total
+
+
+def hidden_markov(transitions, emissions, observed):
+    sequences, states = len(observed), len(transitions)
+    alpha, total = transitions.new_full((sequences, states), 1 / states), transitions.new_zeros(sequences)
+    for part in observed.split(STEPS_A_CALL, 1):
+        alpha, total = observe(alpha, total, transitions, emissions, part)
+    return total
+
+
+@compiled
+def cox_likelihood(x, beta, events):
+    scores = x @ beta
+    return torch.where(events == 1, scores - scores.exp().cumsum(0).log(), 0)
+
+
+@compiled
+def wander(at, offsets, sources, draws):
+    visited = []
+    for draw in draws.unbind(1):
+        at = sources[offsets[at] + draw % (offsets[at + 1] - offsets[at])]
+        visited.append(at)
+    return at, torch.stack(visited, 1)
+
+
+def random_walks(offsets, sources, draws):
+    at, legs = torch.arange(len(draws), dtype=torch.int32, device=draws.device), []
+    for part in draws.split(STEPS_A_CALL, 1):
+        at, leg = wander(at, offsets, sources, part)
+        legs.append(leg)
+    return torch.cat(legs, 1)
+
+
+@compiled
+def peel(alive, a, b, k):
+    kept = (alive[a] & alive[b]).int()
+    degrees = kept.new_zeros(len(alive)).index_add(0, a, kept).index_add(0, b, kept)
+    return degrees >= k, degrees, (alive & (degrees < k)).any()
+
+
+def k_core(a, b, vertices, k):
+    alive, has_shrunk = torch.ones(vertices, dtype=torch.bool, device=a.device), True
+    while has_shrunk:
+        alive, degrees, has_shrunk = peel(alive, a, b, k)
+    return degrees
+
+
+@compiled
+def shared_neighbours(nearest):
+    shared = (nearest[:, None, :, None] == nearest[nearest][:, :, None]).sum((2, 3), dtype=torch.int32)
+    return shared / (2 * nearest.shape[1] - shared)
+
+
+@compiled
+def modularity(a, b, weights, communities, count):
+    a, b = communities[a], communities[b]
+    volumes = weights.new_zeros(count).index_add(0, a, weights).index_add(0, b, weights)
+    inside, total = weights.new_zeros(count).index_add(0, a, torch.where(a == b, 2 * weights, 0)), volumes.sum()
+    return inside / total - (volumes / total) ** 2

@@ -4,7 +4,7 @@ use accel::Array;
 
 use super::case::{Kernel, case, integer, integers, tabulate, uniform, zeros};
 
-pub const KERNELS: [Kernel; 8] = [
+pub const KERNELS: [Kernel; 12] = [
     Kernel {
         name: "pagerank",
         case: |size| {
@@ -91,6 +91,51 @@ pub const KERNELS: [Kernel; 8] = [
             let embeddings = uniform(1, -1.0..1.0, vertices * width);
             let pairs = tabulate(edges, |e| [integer(2, vertices, e), integer(3, vertices, e)]);
             case(zeros(edges), move |scores| link_scores(&embeddings, &pairs, scores, width))
+        },
+    },
+    Kernel {
+        name: "random_walks",
+        case: |size| {
+            let (vertices, length) = size.pick((513_969, 40), (53, 16));
+            let (graph, draws) = (Graph::random(vertices), integers(3, 1 << 24, vertices * length));
+            case(vec![0; draws.len()].into(), move |walks| {
+                random_walks(&graph, &draws, walks, length)
+            })
+        },
+    },
+    Kernel {
+        name: "k_core",
+        case: |size| {
+            let (vertices, edges) = size.pick((1_100_000, 4_600_000), (140, 590));
+            let edges = tabulate(edges, |e| [integer(1, vertices, e), integer(2, vertices, e)]);
+            let mut alive = Array::from(vec![0; vertices]);
+            case(vec![0; vertices].into(), move |degrees| k_core(&edges, &mut alive, degrees, 5))
+        },
+    },
+    Kernel {
+        name: "shared_neighbours",
+        case: |size| {
+            let (vertices, k) = size.pick((400_000, 20), (47, 5));
+            let nearest = nearest_on_a_ring(vertices, k);
+            case(zeros(nearest.len()), move |weights| shared_neighbours(&nearest, weights, k))
+        },
+    },
+    Kernel {
+        name: "modularity",
+        case: |size| {
+            let (count, members, edges) = size.pick((5000, 600, 20_000_000), (7, 12, 400));
+            let vertices = count * members;
+            let communities = tabulate(vertices, |v| (v % count) as u32);
+            let from = integers(1, vertices, edges);
+            // Three edges in four are made to stay within their community.
+            let to = tabulate(edges, |e| match integer(2, 4, e) {
+                0 => integer(3, vertices, e),
+                _ => integer(4, members, e) * count as u32 + integer(1, vertices, e) % count as u32,
+            });
+            let (weights, mut volumes) = (uniform(5, 0.5..1.5, edges), zeros(count));
+            case(zeros(count), move |shares| {
+                modularity(&from, &to, &weights, &communities, &mut volumes, shares)
+            })
         },
     },
 ];
@@ -268,5 +313,93 @@ fn link_scores(
             .map(|(x, y)| x * y)
             .sum();
         *score = 1.0 / (1.0 + (-product).exp());
+    }
+}
+
+/// DeepWalk's corpus: the vertices that a walk from each vertex visits, with a random draw for each step.
+#[accel::kernels]
+fn random_walks(graph: &Graph, draws: &Array<u32>, walks: &mut Array<i32>, length: usize) {
+    for (start, walk) in walks.chunks_exact_mut(length).enumerate() {
+        let mut at = start;
+        for (step, visited) in walk.iter_mut().enumerate() {
+            let (first, end) = (graph.offsets[at], graph.offsets[at + 1]);
+            let edge = first + draws[start * length + step] % (end - first);
+            at = graph.sources[edge as usize] as usize;
+            *visited = at as i32;
+        }
+    }
+}
+
+/// Peels off vertices with fewer than `k` edges until none is left, and gives the degrees within the core.
+#[accel::kernels]
+fn k_core(edges: &Array<[u32; 2]>, alive: &mut Array<u32>, degrees: &mut Array<i32>, k: i32) {
+    alive.fill(1);
+    let mut has_shrunk = true;
+    while has_shrunk {
+        degrees.fill(0);
+        for &[a, b] in edges.iter() {
+            if alive[a as usize] == 1 && alive[b as usize] == 1 {
+                degrees[a as usize] += 1;
+                degrees[b as usize] += 1;
+            }
+        }
+        has_shrunk = false;
+        for v in 0..alive.len() {
+            if alive[v] == 1 && degrees[v] < k {
+                alive[v] = 0;
+                has_shrunk = true;
+            }
+        }
+    }
+}
+
+/// `k` distinct neighbours for each vertex, from the `2 * k` around it on a shuffled ring.
+fn nearest_on_a_ring(vertices: usize, k: usize) -> Array<u32> {
+    let mut ring: Vec<usize> = (0..vertices).collect();
+    ring.sort_by_key(|&v| integer(1, 1 << 24, v));
+    let mut places = vec![0; vertices];
+    ring.iter().enumerate().for_each(|(place, &v)| places[v] = place);
+    tabulate(vertices * k, |i| {
+        let ahead = 2 * (i % k) + integer(2, 2, i) as usize;
+        ring[(places[i / k] + vertices + ahead - k) % vertices] as u32
+    })
+}
+
+/// Weights each edge of a nearest-neighbour graph by the Jaccard index of its ends' neighbours.
+#[accel::kernels]
+fn shared_neighbours(nearest: &Array<u32>, weights: &mut Array<f32>, k: usize) {
+    for (mine, row) in nearest.chunks_exact(k).zip(weights.chunks_exact_mut(k)) {
+        for (&other, weight) in mine.iter().zip(row) {
+            let theirs = &nearest[other as usize * k..][..k];
+            let shared = mine.iter().filter(|v| theirs.contains(v)).count();
+            *weight = shared as f32 / (2 * k - shared) as f32;
+        }
+    }
+}
+
+/// Each community's share of the modularity of a weighted, undirected graph.
+#[accel::kernels]
+fn modularity(
+    from: &Array<u32>,
+    to: &Array<u32>,
+    weights: &Array<f32>,
+    communities: &Array<u32>,
+    volumes: &mut Array<f32>,
+    shares: &mut Array<f32>,
+) {
+    volumes.fill(0.0);
+    shares.fill(0.0);
+    for e in 0..weights.len() {
+        let a = communities[from[e] as usize] as usize;
+        let b = communities[to[e] as usize] as usize;
+        volumes[a] += weights[e];
+        volumes[b] += weights[e];
+        if a == b {
+            shares[a] += 2.0 * weights[e];
+        }
+    }
+    let total: f32 = volumes.iter().sum();
+    for (share, volume) in shares.iter_mut().zip(volumes.iter()) {
+        *share = *share / total - (volume / total).powi(2);
     }
 }

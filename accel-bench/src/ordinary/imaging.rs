@@ -6,7 +6,7 @@ use accel::Array;
 
 use super::case::{Kernel, case, integer, tabulate, uniform, zeros};
 
-pub const KERNELS: [Kernel; 8] = [
+pub const KERNELS: [Kernel; 12] = [
     Kernel {
         name: "sobel",
         case: |size| {
@@ -88,6 +88,43 @@ pub const KERNELS: [Kernel; 8] = [
             let image = tabulate(pixels, |i| integer(1, 2048, i) + integer(2, 2048, i));
             let (mut counts, mut table) = (Array::from(vec![0; 4096]), zeros(4096));
             case(zeros(pixels), move |out| equalise(&image, &mut counts, &mut table, out))
+        },
+    },
+    Kernel {
+        name: "median_filter",
+        case: |size| {
+            let (height, width) = size.pick((4000, 6000), (12, 17));
+            let image = uniform(1, 0.0..1.0, height * width);
+            case(zeros(image.len()), move |out| median_filter(&image, out, width, height))
+        },
+    },
+    Kernel {
+        name: "demosaic",
+        case: |size| {
+            let (height, width) = size.pick((4024, 6048), (10, 14));
+            let raw = uniform(1, 0.0..1.0, height * width);
+            case(vec![[0.0; 3]; raw.len()].into(), move |rgb| demosaic(&raw, rgb, width))
+        },
+    },
+    Kernel {
+        name: "distance_field",
+        case: |size| {
+            let (height, width, reach) = size.pick((3000, 4000, 12), (29, 37, 7));
+            let mask = tabulate(height * width, |i| u32::from(integer(1, 150, i) == 0));
+            let mut vertical = zeros(mask.len());
+            case(zeros(mask.len()), move |out| {
+                distance_field(&mask, &mut vertical, out, width, reach)
+            })
+        },
+    },
+    Kernel {
+        name: "oriented_gradients",
+        case: |size| {
+            let (height, width, cell, bins) = size.pick((3024, 4032, 8, 9), (12, 20, 4, 9));
+            let image = uniform(1, 0.0..1.0, height * width);
+            case(zeros(image.len() / (cell * cell) * bins), move |histograms| {
+                oriented_gradients(&image, histograms, width, cell, bins)
+            })
         },
     },
 ];
@@ -309,4 +346,116 @@ fn equalise(
         table[level] = below as f32 / image.len() as f32;
     }
     out.iter_mut().zip(image.iter()).for_each(|(pixel, &level)| *pixel = table[level as usize]);
+}
+
+/// The median of each 3 by 3 window, with the edge pixels repeated outwards.
+#[accel::kernels]
+fn median_filter(image: &Array<f32>, out: &mut Array<f32>, width: usize, height: usize) {
+    for y in 0..height {
+        for x in 0..width {
+            let mut window = [0.0f32; 9];
+            for dy in 0..3 {
+                for dx in 0..3 {
+                    let row = (y + dy).clamp(1, height) - 1;
+                    let column = (x + dx).clamp(1, width) - 1;
+                    window[dy * 3 + dx] = image[row * width + column];
+                }
+            }
+            window.sort_unstable_by(f32::total_cmp);
+            out[y * width + x] = window[4];
+        }
+    }
+}
+
+/// The indices on either side of `i`, mirrored at the ends.
+fn beside(i: usize, length: usize) -> (usize, usize) {
+    (if i == 0 { 1 } else { i - 1 }, if i + 1 == length { i - 1 } else { i + 1 })
+}
+
+/// Bilinear interpolation of an RGGB Bayer mosaic.
+#[accel::kernels]
+fn demosaic(raw: &Array<f32>, rgb: &mut Array<[f32; 3]>, width: usize) {
+    let height = raw.len() / width;
+    for (y, line) in rgb.chunks_exact_mut(width).enumerate() {
+        let (up, down) = beside(y, height);
+        let above = &raw[up * width..(up + 1) * width];
+        let here = &raw[y * width..(y + 1) * width];
+        let below = &raw[down * width..(down + 1) * width];
+        for (x, pixel) in line.iter_mut().enumerate() {
+            let (left, right) = beside(x, width);
+            let horizontal = 0.5 * (here[left] + here[right]);
+            let vertical = 0.5 * (above[x] + below[x]);
+            let cross = 0.5 * (horizontal + vertical);
+            let diagonal = 0.25 * (above[left] + above[right] + below[left] + below[right]);
+            *pixel = match (y % 2, x % 2) {
+                (0, 0) => [here[x], cross, diagonal],
+                (0, _) => [horizontal, here[x], vertical],
+                (_, 0) => [vertical, here[x], horizontal],
+                _ => [diagonal, cross, here[x]],
+            };
+        }
+    }
+}
+
+/// The Euclidean distance to the nearest set pixel, up to `reach`.
+#[accel::kernels]
+fn distance_field(
+    mask: &Array<u32>,
+    vertical: &mut Array<f32>,
+    out: &mut Array<f32>,
+    width: usize,
+    reach: usize,
+) {
+    let height = mask.len() / width;
+    let far = reach as f32;
+    for x in 0..width {
+        let mut run = far;
+        for y in 0..height {
+            run = if mask[y * width + x] != 0 { 0.0 } else { far.min(run + 1.0) };
+            vertical[y * width + x] = run;
+        }
+        for y in (0..height - 1).rev() {
+            run = vertical[y * width + x].min(run + 1.0);
+            vertical[y * width + x] = run;
+        }
+    }
+    for (gaps, distances) in vertical.chunks(width).zip(out.chunks_mut(width)) {
+        for (x, distance) in distances.iter_mut().enumerate() {
+            *distance = (x.saturating_sub(reach)..width.min(x + reach + 1))
+                .map(|other| (x.abs_diff(other) as f32).powi(2) + gaps[other].powi(2))
+                .fold(f32::INFINITY, f32::min)
+                .sqrt();
+        }
+    }
+}
+
+/// HOG features: a unit histogram of unsigned gradient directions for each cell. A pixel shares its vote between two bins.
+#[accel::kernels]
+fn oriented_gradients(
+    image: &Array<f32>,
+    histograms: &mut Array<f32>,
+    width: usize,
+    cell: usize,
+    bins: usize,
+) {
+    let height = image.len() / width;
+    histograms.fill(0.0);
+    for y in 0..height {
+        let (up, down) = beside(y, height);
+        for x in 0..width {
+            let (left, right) = beside(x, width);
+            let gx = image[y * width + right] - image[y * width + left];
+            let gy = image[down * width + x] - image[up * width + x];
+            let magnitude = gx.hypot(gy);
+            let place = (gy.atan2(gx) / PI + 1.0) * bins as f32;
+            let (bin, part) = (place as usize, place.fract());
+            let first = (y / cell * (width / cell) + x / cell) * bins;
+            histograms[first + bin % bins] += magnitude * (1.0 - part);
+            histograms[first + (bin + 1) % bins] += magnitude * part;
+        }
+    }
+    for histogram in histograms.chunks_exact_mut(bins) {
+        let norm = (histogram.iter().map(|v| v * v).sum::<f32>() + 1e-6).sqrt();
+        histogram.iter_mut().for_each(|v| *v /= norm);
+    }
 }

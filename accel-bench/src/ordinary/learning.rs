@@ -2,9 +2,9 @@
 
 use accel::Array;
 
-use super::case::{Kernel, case, integers, uniform, zeros};
+use super::case::{Kernel, case, integers, tabulate, uniform, zeros};
 
-pub const KERNELS: [Kernel; 8] = [
+pub const KERNELS: [Kernel; 12] = [
     Kernel {
         name: "cross_entropy",
         case: |size| {
@@ -83,6 +83,56 @@ pub const KERNELS: [Kernel; 8] = [
             let (filters, bias) =
                 (uniform(2, -1.0..1.0, 9 * channels), uniform(3, 0.0..1.0, channels));
             case(zeros(x.len()), move |y| depthwise(&x, &filters, &bias, y, batch, side))
+        },
+    },
+    Kernel {
+        name: "rotary",
+        case: |size| {
+            let (batch, tokens, heads, depth) = size.pick((6, 2000, 32, 128), (2, 7, 3, 10));
+            let x = uniform(1, -1.0..1.0, batch * tokens * heads * depth);
+            let half = depth / 2;
+            let angle =
+                |i: usize| (i / half) as f64 * 1e4f64.powf(-((i % half) as f64) / half as f64);
+            let cosines = tabulate(tokens * half, |i| angle(i).cos() as f32);
+            let sines = tabulate(tokens * half, |i| angle(i).sin() as f32);
+            case(zeros(x.len()), move |y| rotary(&x, &cosines, &sines, y, heads, depth))
+        },
+    },
+    Kernel {
+        name: "lstm",
+        case: |size| {
+            let (steps, batch, inputs, hidden) = size.pick((35, 200, 128, 256), (4, 3, 5, 6));
+            let x = uniform(1, -1.0..1.0, steps * batch * inputs);
+            let layer = Lstm {
+                input_weights: uniform(2, -0.125..0.125, 4 * hidden * inputs),
+                hidden_weights: uniform(3, -0.125..0.125, 4 * hidden * hidden),
+                bias: uniform(4, -0.5..0.5, 4 * hidden),
+                inputs,
+                hidden,
+            };
+            let (mut gates, mut cells) = (zeros(batch * 4 * hidden), zeros(batch * hidden));
+            case(zeros(batch * hidden), move |states| {
+                layer.forward(&x, &mut gates, &mut cells, states)
+            })
+        },
+    },
+    Kernel {
+        name: "route_experts",
+        case: |size| {
+            let (tokens, experts, k) = size.pick((200_000, 128, 8), (23, 14, 3));
+            let logits = uniform(1, -8.0..8.0, tokens * experts);
+            let mut chosen = Array::from(vec![0; tokens * k]);
+            case(zeros(tokens * k), move |gates| {
+                route_experts(&logits, &mut chosen, gates, experts, k)
+            })
+        },
+    },
+    Kernel {
+        name: "fake_quantise",
+        case: |size| {
+            let (count, group) = size.pick((11_008 * 4096, 128), (13 * 16, 16));
+            let weights = uniform(1, -1.0..1.0, count);
+            case(zeros(count), move |out| fake_quantise(&weights, out, group, 127.0))
         },
     },
 ];
@@ -288,6 +338,127 @@ fn depthwise(
                     y[((n * side + h) * side + w) * channels + c] = sum.clamp(0.0, 6.0);
                 }
             }
+        }
+    }
+}
+
+/// Rotary position embedding, which pairs the two halves of a head. The layout is batch, token, head, depth.
+#[accel::kernels]
+fn rotary(
+    x: &Array<f32>,
+    cosines: &Array<f32>,
+    sines: &Array<f32>,
+    y: &mut Array<f32>,
+    heads: usize,
+    depth: usize,
+) {
+    let half = depth / 2;
+    let tokens = cosines.len() / half;
+    for (row, (head, out)) in x.chunks_exact(depth).zip(y.chunks_exact_mut(depth)).enumerate() {
+        let position = row / heads % tokens;
+        for i in 0..half {
+            let (cos, sin) = (cosines[position * half + i], sines[position * half + i]);
+            out[i] = head[i] * cos - head[i + half] * sin;
+            out[i + half] = head[i] * sin + head[i + half] * cos;
+        }
+    }
+}
+
+fn dot(a: &[f32], b: &[f32]) -> f32 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+fn sigmoid(x: f32) -> f32 {
+    1.0 / (1.0 + (-x).exp())
+}
+
+/// The weights have a row for each unit of the input, forget, candidate and output gates, in that order.
+struct Lstm {
+    input_weights: Array<f32>,
+    hidden_weights: Array<f32>,
+    bias: Array<f32>,
+    inputs: usize,
+    hidden: usize,
+}
+
+impl Lstm {
+    /// Leaves each sequence's last hidden state in `states`. The layout of `x` is step, sequence, input.
+    #[accel::kernels]
+    fn forward(
+        &self,
+        x: &Array<f32>,
+        gates: &mut Array<f32>,
+        cells: &mut Array<f32>,
+        states: &mut Array<f32>,
+    ) {
+        let (inputs, hidden) = (self.inputs, self.hidden);
+        let batch = states.len() / hidden;
+        let steps = x.len() / (batch * inputs);
+        cells.fill(0.0);
+        states.fill(0.0);
+        for t in 0..steps {
+            for b in 0..batch {
+                let input = &x[(t * batch + b) * inputs..][..inputs];
+                let state = &states[b * hidden..][..hidden];
+                for g in 0..4 * hidden {
+                    gates[b * 4 * hidden + g] = self.bias[g]
+                        + dot(&self.input_weights[g * inputs..][..inputs], input)
+                        + dot(&self.hidden_weights[g * hidden..][..hidden], state);
+                }
+            }
+            for (b, gate) in gates.chunks_exact(4 * hidden).enumerate() {
+                for j in 0..hidden {
+                    let unit = b * hidden + j;
+                    cells[unit] = sigmoid(gate[hidden + j]) * cells[unit]
+                        + sigmoid(gate[j]) * gate[2 * hidden + j].tanh();
+                    states[unit] = sigmoid(gate[3 * hidden + j]) * cells[unit].tanh();
+                }
+            }
+        }
+    }
+}
+
+/// The `k` best experts for each token, best first, and their shares of it.
+#[accel::kernels]
+fn route_experts(
+    logits: &Array<f32>,
+    chosen: &mut Array<u32>,
+    gates: &mut Array<f32>,
+    experts: usize,
+    k: usize,
+) {
+    for ((row, ids), best) in
+        logits.chunks(experts).zip(chosen.chunks_mut(k)).zip(gates.chunks_mut(k))
+    {
+        best.fill(f32::NEG_INFINITY);
+        for (expert, &logit) in row.iter().enumerate() {
+            if logit <= best[k - 1] {
+                continue;
+            }
+            let mut slot = k - 1;
+            while slot > 0 && best[slot - 1] < logit {
+                best[slot] = best[slot - 1];
+                ids[slot] = ids[slot - 1];
+                slot -= 1;
+            }
+            best[slot] = logit;
+            ids[slot] = expert as u32;
+        }
+        let largest = best[0];
+        let total: f32 = best.iter().map(|logit| (logit - largest).exp()).sum();
+        for gate in best {
+            *gate = (*gate - largest).exp() / total;
+        }
+    }
+}
+
+/// Rounds each group of weights to multiples of its own scale, as quantisation-aware training does.
+#[accel::kernels]
+fn fake_quantise(weights: &Array<f32>, out: &mut Array<f32>, group: usize, top_code: f32) {
+    for (block, rounded) in weights.chunks(group).zip(out.chunks_mut(group)) {
+        let scale = block.iter().map(|w| w.abs()).fold(1e-8, f32::max) / top_code;
+        for (q, w) in rounded.iter_mut().zip(block) {
+            *q = (w / scale).round().clamp(-top_code, top_code) * scale;
         }
     }
 }

@@ -1,11 +1,13 @@
 //! Physics.
 
+use std::f32::consts::PI;
+
 use accel::Array;
 
-use super::case::{Kernel, case, tabulate, uniform, zeros};
+use super::case::{Kernel, case, integer, tabulate, uniform, zeros};
 use crate::data::noise;
 
-pub const KERNELS: [Kernel; 8] = [
+pub const KERNELS: [Kernel; 12] = [
     Kernel {
         name: "seismic_wave",
         case: |size| {
@@ -98,6 +100,50 @@ pub const KERNELS: [Kernel; 8] = [
                 ]
             });
             case(zeros(count), move |drift| advect_tracers(&starts, &u, &v, drift, nx, 0.25, steps))
+        },
+    },
+    Kernel {
+        name: "ising",
+        case: |size| {
+            let (side, sweeps) = size.pick((3000, 8), (14, 3));
+            let draws = uniform(2, 0.0..1.0, sweeps * side * side);
+            let chances =
+                tabulate(5, |aligned| (-0.44 * (4.0 * aligned as f64 - 8.0)).exp() as f32);
+            let spins = tabulate(side * side, |i| 2 * integer(1, 2, i) as i32 - 1);
+            case(spins, move |spins| ising(spins, &draws, &chances, side))
+        },
+    },
+    Kernel {
+        name: "conjugate_gradient",
+        case: |size| {
+            let (shape, iterations) = size.pick(([160, 150, 130], 20), ([9, 7, 6], 5));
+            let cells = shape.iter().product();
+            let charge = uniform(1, -1.0..1.0, cells);
+            let [mut r, mut p, mut ap] = [cells; 3].map(zeros);
+            case(zeros(cells), move |x| {
+                conjugate_gradient(&charge, x, &mut r, &mut p, &mut ap, shape, iterations)
+            })
+        },
+    },
+    Kernel {
+        name: "elastic_forces",
+        case: |size| {
+            let (nodes, elements) = tetrahedra(size.pick(75, 4));
+            let displacements =
+                tabulate(nodes.len(), |n| [0, 1, 2].map(|axis| 0.0625 * noise(2, n * 3 + axis)));
+            case(vec![[0.0; 3]; nodes.len()].into(), move |forces| {
+                elastic_forces(&nodes, &elements, &displacements, forces, 1.5, 0.75)
+            })
+        },
+    },
+    Kernel {
+        name: "pair_distribution",
+        case: |size| {
+            let (atoms, bins) = size.pick((8000, 250), (90, 12));
+            let positions =
+                tabulate(atoms, |a| [1, 2, 3].map(|seed| 10.0 * (noise(seed, a) + 1.0)));
+            let mut counts = Array::from(vec![0; bins]);
+            case(zeros(bins), move |g| pair_distribution(&positions, &mut counts, g, 20.0))
         },
     },
 ];
@@ -351,5 +397,190 @@ fn advect_tracers(
             y += dt * north;
         }
         drift[p] = ((x - x0) * (x - x0) + (y - y0) * (y - y0)).sqrt();
+    }
+}
+
+/// Metropolis sweeps of a periodic lattice, one colour of the chessboard at a time.
+///
+/// `draws` has a random number for each site and sweep. `chances` is indexed by the count of aligned neighbours.
+#[accel::kernels]
+fn ising(spins: &mut Array<i32>, draws: &Array<f32>, chances: &Array<f32>, n: usize) {
+    for sweep in 0..draws.len() / (n * n) {
+        for colour in 0..2 {
+            for i in 0..n {
+                for j in ((i + colour) % 2..n).step_by(2) {
+                    let field = spins[(i + 1) % n * n + j]
+                        + spins[(i + n - 1) % n * n + j]
+                        + spins[i * n + (j + 1) % n]
+                        + spins[i * n + (j + n - 1) % n];
+                    let aligned = (spins[i * n + j] * field + 4) / 2;
+                    if draws[(sweep * n + i) * n + j] < chances[aligned as usize] {
+                        spins[i * n + j] *= -1;
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Solves the screened Poisson equation in a grounded box, with no stored matrix.
+#[accel::kernels]
+fn conjugate_gradient(
+    charge: &Array<f32>,
+    x: &mut Array<f32>,
+    r: &mut Array<f32>,
+    p: &mut Array<f32>,
+    ap: &mut Array<f32>,
+    shape: [usize; 3],
+    iterations: usize,
+) {
+    let [nx, ny, nz] = shape;
+    x.fill(0.0);
+    r.copy_from_slice(charge);
+    p.copy_from_slice(charge);
+    let mut rr: f32 = r.iter().map(|v| v * v).sum();
+    for _ in 0..iterations {
+        for k in 0..nz {
+            for j in 0..ny {
+                for i in 0..nx {
+                    let c = (k * ny + j) * nx + i;
+                    let mut sum = 6.25 * p[c];
+                    if i > 0 {
+                        sum -= p[c - 1];
+                    }
+                    if i + 1 < nx {
+                        sum -= p[c + 1];
+                    }
+                    if j > 0 {
+                        sum -= p[c - nx];
+                    }
+                    if j + 1 < ny {
+                        sum -= p[c + nx];
+                    }
+                    if k > 0 {
+                        sum -= p[c - nx * ny];
+                    }
+                    if k + 1 < nz {
+                        sum -= p[c + nx * ny];
+                    }
+                    ap[c] = sum;
+                }
+            }
+        }
+        let alpha = rr / p.iter().zip(ap.iter()).map(|(a, b)| a * b).sum::<f32>();
+        let mut next_rr = 0.0;
+        for c in 0..x.len() {
+            x[c] += alpha * p[c];
+            r[c] -= alpha * ap[c];
+            next_rr += r[c] * r[c];
+        }
+        let beta = next_rr / rr;
+        for (direction, residual) in p.iter_mut().zip(r.iter()) {
+            *direction = residual + beta * *direction;
+        }
+        rr = next_rr;
+    }
+}
+
+/// The nodes of a shaken cubic grid, and six tetrahedra for each of its cubes.
+fn tetrahedra(side: usize) -> (Array<[f32; 3]>, Array<[u32; 4]>) {
+    let (strides, cubes) = ([side * side, side, 1], side - 1);
+    let nodes = tabulate(side.pow(3), |n| {
+        [0, 1, 2].map(|axis| (n / strides[axis] % side) as f32 + 0.125 * noise(1, n * 3 + axis))
+    });
+    let elements = tabulate(6 * cubes.pow(3), |e| {
+        let cube = e / 6;
+        let corner = (cube / (cubes * cubes) * side + cube / cubes % cubes) * side + cube % cubes;
+        let (a, b) = [(0, 1), (0, 2), (1, 0), (1, 2), (2, 0), (2, 1)][e % 6];
+        [0, strides[a], strides[a] + strides[b], strides.iter().sum()]
+            .map(|step| (corner + step) as u32)
+    });
+    (nodes, elements)
+}
+
+fn minus(a: [f32; 3], b: [f32; 3]) -> [f32; 3] {
+    [a[0] - b[0], a[1] - b[1], a[2] - b[2]]
+}
+
+fn dot(a: [f32; 3], b: [f32; 3]) -> f32 {
+    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+}
+
+fn cross(a: [f32; 3], b: [f32; 3]) -> [f32; 3] {
+    [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
+}
+
+/// Assembles the nodal forces of linear elastic tetrahedra. `lambda` and `mu` are Lamé's parameters.
+#[accel::kernels]
+fn elastic_forces(
+    nodes: &Array<[f32; 3]>,
+    elements: &Array<[u32; 4]>,
+    displacements: &Array<[f32; 3]>,
+    forces: &mut Array<[f32; 3]>,
+    lambda: f32,
+    mu: f32,
+) {
+    forces.fill([0.0; 3]);
+    for element in elements.iter() {
+        let origin = nodes[element[0] as usize];
+        let a = minus(nodes[element[1] as usize], origin);
+        let b = minus(nodes[element[2] as usize], origin);
+        let c = minus(nodes[element[3] as usize], origin);
+        // The gradients of the shape functions, times the determinant.
+        let normals = [cross(minus(c, a), minus(b, a)), cross(b, c), cross(c, a), cross(a, b)];
+        let determinant = dot(a, normals[1]);
+
+        let mut gradient = [[0.0f32; 3]; 3];
+        for (&node, normal) in element.iter().zip(&normals) {
+            for i in 0..3 {
+                for j in 0..3 {
+                    gradient[i][j] += displacements[node as usize][i] * normal[j] / determinant;
+                }
+            }
+        }
+        let dilation = gradient[0][0] + gradient[1][1] + gradient[2][2];
+        let mut stress = [[0.0f32; 3]; 3];
+        for i in 0..3 {
+            for j in 0..3 {
+                stress[i][j] = mu * (gradient[i][j] + gradient[j][i]);
+            }
+            stress[i][i] += lambda * dilation;
+        }
+        for (&node, &normal) in element.iter().zip(&normals) {
+            for i in 0..3 {
+                forces[node as usize][i] -= dot(stress[i], normal) * determinant.signum() / 6.0;
+            }
+        }
+    }
+}
+
+/// The radial distribution function of atoms in a periodic box, out to half its side.
+#[accel::kernels]
+fn pair_distribution(
+    positions: &Array<[f32; 3]>,
+    counts: &mut Array<u32>,
+    g: &mut Array<f32>,
+    box_side: f32,
+) {
+    let (n, bins) = (positions.len(), counts.len());
+    let dr = 0.5 * box_side / bins as f32;
+    counts.fill(0);
+    for i in 0..n {
+        for j in i + 1..n {
+            let mut r2 = 0.0;
+            for gap in minus(positions[i], positions[j]) {
+                r2 += (gap - box_side * (gap / box_side).round()).powi(2);
+            }
+            let bin = (r2.sqrt() / dr) as usize;
+            if bin < bins {
+                counts[bin] += 1;
+            }
+        }
+    }
+    let pair_density = (n * (n - 1) / 2) as f32 / box_side.powi(3);
+    for (bin, value) in g.iter_mut().enumerate() {
+        let k = bin as f32;
+        let shell = 4.0 / 3.0 * PI * (3.0 * k * (k + 1.0) + 1.0) * dr.powi(3);
+        *value = counts[bin] as f32 / (pair_density * shell);
     }
 }

@@ -7,7 +7,7 @@ use accel::Array;
 use super::case::{Kernel, case, integer, integers, tabulate, uniform, zeros};
 use crate::data::noise;
 
-pub const KERNELS: [Kernel; 8] = [
+pub const KERNELS: [Kernel; 12] = [
     Kernel {
         name: "covariance",
         case: |size| {
@@ -82,6 +82,53 @@ pub const KERNELS: [Kernel; 8] = [
             let (paths, days) = size.pick((200_000, 252), (19, 23));
             let returns = uniform(1, -0.03125..0.03125, paths * days);
             case(zeros(paths), move |worst| max_drawdown(&returns, worst, days))
+        },
+    },
+    Kernel {
+        name: "welch_tests",
+        case: |size| {
+            let (genes, samples) = size.pick((20_531, 2500), (13, 41));
+            let levels = tabulate(genes * samples, |i| {
+                if integer(2, 20, i) == 0 { f32::NAN } else { noise(1, i) }
+            });
+            let groups = integers(3, 2, samples);
+            case(zeros(genes), move |t| welch_tests(&levels, &groups, t))
+        },
+    },
+    Kernel {
+        name: "kendall_tau",
+        case: |size| {
+            let (variables, n) = size.pick((120, 2000), (7, 33));
+            let table =
+                tabulate(variables * n, |i| noise(1, i) + noise(2, i % n) * noise(3, i / n));
+            let response = uniform(2, -1.0..1.0, n);
+            case(zeros(variables), move |taus| kendall_tau(&table, &response, taus))
+        },
+    },
+    Kernel {
+        name: "hidden_markov",
+        case: |size| {
+            let (sequences, length, states, symbols) =
+                size.pick((50_000, 96, 12, 40), (11, 16, 3, 5));
+            let (transitions, emissions) =
+                (stochastic(1, states, states), stochastic(2, states, symbols));
+            let observed = integers(3, symbols, sequences * length);
+            let (mut alpha, mut next) = (zeros(sequences * states), zeros(sequences * states));
+            case(zeros(sequences), move |out| {
+                hidden_markov(&transitions, &emissions, &observed, &mut alpha, &mut next, out)
+            })
+        },
+    },
+    Kernel {
+        name: "cox_likelihood",
+        case: |size| {
+            let (subjects, covariates) = size.pick((3_000_000, 20), (157, 5));
+            let (x, beta) =
+                (uniform(1, -1.0..1.0, subjects * covariates), uniform(2, -0.5..0.5, covariates));
+            let (events, mut scores) = (integers(3, 2, subjects), zeros(subjects));
+            case(zeros(subjects), move |terms| {
+                cox_likelihood(&x, &beta, &events, &mut scores, terms)
+            })
         },
     },
 ];
@@ -219,5 +266,108 @@ fn max_drawdown(returns: &Array<f32>, worst: &mut Array<f32>, days: usize) {
             deepest = deepest.max(peak - level);
         }
         worst[path] = 1.0 - (-deepest).exp();
+    }
+}
+
+/// The count, the mean and the sample variance of one group's values. NaN marks a missing value.
+fn describe(values: &[f32], groups: &[u32], group: u32) -> (f32, f32, f32) {
+    let (mut n, mut sum, mut squares) = (0.0, 0.0, 0.0);
+    for (&value, &label) in values.iter().zip(groups) {
+        if label == group && !value.is_nan() {
+            n += 1.0;
+            sum += value;
+            squares += value * value;
+        }
+    }
+    (n, sum / n, (squares - sum * sum / n) / (n - 1.0))
+}
+
+/// Welch's t statistic of each gene, between the samples of group 1 and those of group 0.
+#[accel::kernels]
+fn welch_tests(levels: &Array<f32>, groups: &Array<u32>, t: &mut Array<f32>) {
+    for (gene, row) in levels.chunks_exact(groups.len()).enumerate() {
+        let (n0, mean0, variance0) = describe(row, groups, 0);
+        let (n1, mean1, variance1) = describe(row, groups, 1);
+        t[gene] = (mean1 - mean0) / (variance0 / n0 + variance1 / n1).sqrt();
+    }
+}
+
+/// Kendall's tau-a between each row of `table` and the response.
+#[accel::kernels]
+fn kendall_tau(table: &Array<f32>, y: &Array<f32>, taus: &mut Array<f32>) {
+    let n = y.len();
+    for (tau, x) in taus.iter_mut().zip(table.chunks(n)) {
+        let (mut concordant, mut discordant) = (0, 0);
+        for i in 1..n {
+            for j in 0..i {
+                let product = (x[i] - x[j]) * (y[i] - y[j]);
+                if product > 0.0 {
+                    concordant += 1;
+                } else if product < 0.0 {
+                    discordant += 1;
+                }
+            }
+        }
+        *tau = (concordant - discordant) as f32 / (n * (n - 1) / 2) as f32;
+    }
+}
+
+/// A random matrix whose rows sum to 1.
+fn stochastic(seed: u32, rows: usize, columns: usize) -> Array<f32> {
+    let weight = |i: usize| noise(seed, i).powi(2) + 0.01;
+    tabulate(rows * columns, |i| {
+        let first = i - i % columns;
+        weight(i) / (first..first + columns).map(weight).sum::<f32>()
+    })
+}
+
+/// The log-likelihood of each sequence by the scaled forward algorithm, from a uniform state before its first symbol.
+#[accel::kernels]
+fn hidden_markov(
+    transitions: &Array<f32>,
+    emissions: &Array<f32>,
+    observed: &Array<u32>,
+    alpha: &mut Array<f32>,
+    next: &mut Array<f32>,
+    out: &mut Array<f32>,
+) {
+    let (length, states) = (observed.len() / out.len(), alpha.len() / out.len());
+    let symbols = emissions.len() / states;
+    for (s, sequence) in observed.chunks_exact(length).enumerate() {
+        let alpha = &mut alpha[s * states..(s + 1) * states];
+        let next = &mut next[s * states..(s + 1) * states];
+        alpha.fill(1.0 / states as f32);
+        let mut log_likelihood = 0.0;
+        for &symbol in sequence {
+            for j in 0..states {
+                let prior: f32 = (0..states).map(|i| alpha[i] * transitions[i * states + j]).sum();
+                next[j] = prior * emissions[j * symbols + symbol as usize];
+            }
+            let evidence: f32 = next.iter().sum();
+            for (belief, joint) in alpha.iter_mut().zip(next.iter()) {
+                *belief = joint / evidence;
+            }
+            log_likelihood += evidence.ln();
+        }
+        out[s] = log_likelihood;
+    }
+}
+
+/// Each subject's term of Cox's partial log-likelihood. The longest survivors come first, and no times tie.
+#[accel::kernels]
+fn cox_likelihood(
+    x: &Array<f32>,
+    beta: &Array<f32>,
+    events: &Array<u32>,
+    scores: &mut Array<f32>,
+    terms: &mut Array<f32>,
+) {
+    for (score, subject) in scores.iter_mut().zip(x.chunks_exact(beta.len())) {
+        *score = subject.iter().zip(beta.iter()).fold(0.0, |sum, (value, b)| sum + value * b);
+    }
+    let mut at_risk = 0.0;
+    for (i, &score) in scores.iter().enumerate() {
+        at_risk += score.exp();
+        terms[i] = if events[i] == 1 { score - at_risk.ln() } else { 0.0 };
     }
 }
