@@ -15,6 +15,7 @@ mod histograms;
 mod in_place;
 mod nests;
 mod privates;
+mod rounds;
 mod scans;
 mod searches;
 mod spellings;

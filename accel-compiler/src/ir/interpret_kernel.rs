@@ -58,6 +58,10 @@ impl Machine {
                         .arrays
                         .insert(array, vec![garbage(program.arrays[array].element); length]);
                 }
+                Step::Swap(a, b) => {
+                    let first = std::mem::take(&mut memory.arrays[a]);
+                    memory.arrays[a] = std::mem::replace(&mut memory.arrays[b], first);
+                }
                 Step::Run(ref stage, _) => self.launch(stage, memory, stage.is_one_loop())?,
                 Step::While(condition, ref steps) => {
                     while memory.scalars[condition].bits == 1 {

@@ -62,6 +62,8 @@ pub struct Remarks {
     pub vouched: Option<Span>,
     /// The loop that would have been the next dimension, and why it is not.
     pub refused: Option<(NodeId, Obstacle)>,
+    /// Whether it is the stage that runs the user's own iterations on a guess.
+    pub is_round: bool,
 }
 
 impl Kernel {
@@ -149,6 +151,8 @@ pub enum Step {
     Measure(ArrayId, InputId),
     /// Makes a scratch array of this length, with unspecified contents.
     Allocate(ArrayId, InputId),
+    /// Two scratch arrays of one type change places.
+    Swap(ArrayId, ArrayId),
     Run(Box<Kernel>, Place),
     While(InputId, Vec<Step>),
     If {

@@ -185,6 +185,7 @@ impl Program {
             Step::Allocate(id, length) => {
                 format!("allocate {}: [{}; {}]\n", array(id), self.arrays[id].element, slot(length))
             }
+            Step::Swap(a, b) => format!("swap {}, {}\n", array(a), array(b)),
             Step::Run(ref stage, Place::Target) => headed("stage:", &kernel(stage)),
             Step::Run(ref stage, Place::Host) => headed("stage, on the host:", &kernel(stage)),
             Step::While(condition, ref steps) => {

@@ -28,6 +28,7 @@ pub enum Rewrite {
     Promotion(String),
     AntiDependence(String),
     SilentStores(String),
+    Speculation(String),
     Search,
     Recurrence(String),
     Scan(String, Operator),
@@ -74,6 +75,9 @@ impl fmt::Display for Rewrite {
             }
             Self::SilentStores(name) => {
                 write!(f, "checks that the pivots of `{name}` do not change")
+            }
+            Self::Speculation(name) => {
+                write!(f, "runs in rounds until two agree on `{name}`, or else as written")
             }
             Self::Search => f.write_str("a search finds the first iteration that leaves it"),
             Self::Recurrence(name) => {

@@ -117,6 +117,7 @@ impl Program {
             Step::Measure(_, slot) | Step::Allocate(_, slot) => {
                 self.scalars[slot].ty == Scalar::Usize
             }
+            Step::Swap(a, b) => self.arrays[a].element == self.arrays[b].element,
             Step::While(slot, _) | Step::If { condition: slot, .. } | Step::Pays(slot) => {
                 self.scalars[slot].ty == Scalar::Bool
             }

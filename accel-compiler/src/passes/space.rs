@@ -89,7 +89,7 @@ impl Space {
             schedule: Schedule::default(),
 
             program: None,
-            remarks: Remarks { rewrites: rewrites.collect(), vouched, refused },
+            remarks: Remarks { rewrites: rewrites.collect(), vouched, refused, is_round: false },
             nest,
         }
     }

@@ -12,6 +12,7 @@ const NESTS: u64 = 1500;
 const SPELLINGS: u64 = 250;
 const BLOCKS: u64 = 80;
 const SLICES: u64 = 150;
+const GRAPHS: u64 = 150;
 const LAUNCHES: u64 = 3;
 /// An odd number, so that each meets every kind of arguments.
 const OVERFLOWS: [Overflow; 3] = [Overflow::Wraps, Overflow::Panics, Overflow::Wraps];
@@ -61,6 +62,21 @@ const GRAMMAR: &[(char, &[&str])] = &[
         "let e = a[i * w + k] - a[k * w + j]; if e @R a[i * w + j] { a[i * w + j] = e; b[i * w + j] = 1; }",
         "if i != k { a[i * w + j] = a[i * w + j].max(a[k * w + j] + a[@D * w + j]); }",
     ]),
+    // Updates in place, at or from indices that data gives.
+    ('g', &["for i in 0..n { @h }", "for i in k..n { @h @h }", "for i in (1..=n).rev() { @h }", "for i in 1..n { @h @S }"]),
+    ('h', &[
+        "if a[@x] @R t { a[@o] = @v; @u }", "if a[i] @R 3 { continue; } a[i] = @v; b[i] = a[@x];",
+        "for j in 0..m { if a[x[i + j] as usize] @R 3 { a[i] = @v; @u @j } }",
+        "let mut e = x[i]; while a[e as usize] @R e { e = a[e as usize]; } a[i] = e;",
+        "if a[@x] @R 3 { a[@x] = @v; @u }", "let e = @x; if a[e] @R 3 { a[e] = @v; b[e] = i as i32; @u } s += a[@x];",
+        "for j in 0..m { let e = x[i + j] as usize / @D; if a[e] @R 3 { a[e] = @v; @u @j } }",
+        "for j in x[i]..x[i + 1] { let e = x[j as usize] as usize; s += a[e]; a[e] = 7; @j } b[i] = a[@x];",
+    ]),
+    ('x', &["x[i] as usize", "x[i + 1] as usize"]),
+    ('o', &["i", "i", "i + 1", "n - i", "i as u8 as usize"]),
+    ('v', &["t", "7", "0", "i as i32", "a[@x] + 1"]),
+    ('u', &["", "s += 1;", "f = true;", "l = i;", "b[l] = i as i32; l += 1;", "b[@x] += 1;", "b[@x] = 1;"]),
+    ('j', &["", "", "break;", "if @C { continue; } s += a[i];"]),
     // Ends of slices that move together.
     ('<', &["i", "i.saturating_sub(k)", "i.max(k) - k", "i.min(m)", "i.wrapping_sub(k)", "i * w", "i * w + i.min(k)", "if i < k { 0 } else { i - 1 }"]),
     ('>', &["i + 1", "(i + k + 1).min(n)", "i.max(m)", "i + w", "i.wrapping_add(k)", "i * w + m", "i * w + i", "if i < l { i + k } else { n }"]),
@@ -177,11 +193,12 @@ fn source(runner: &mut TestRunner, start: &str) -> String {
     )
 }
 
-#[test]
-fn a_rewritten_loop_gives_the_answer_in_order_or_gives_up_cleanly() {
-    let (runner, mut answers) = (&mut TestRunner::deterministic(), BTreeMap::<_, usize>::new());
-    for (seed, overflow) in (0..NESTS).zip(OVERFLOWS.into_iter().cycle()) {
-        let text = &source(runner, "@L");
+/// For each kind of rewrite, how many runs with it gave an answer.
+fn answers_by_rewrite(start: &str, count: u64) -> BTreeMap<String, u64> {
+    let count = std::env::var("ACCEL_FUZZ_CASES").map_or(count, |text| text.parse().unwrap());
+    let (runner, mut answers) = (&mut TestRunner::deterministic(), BTreeMap::new());
+    for (seed, overflow) in (0..count).zip(OVERFLOWS.into_iter().cycle()) {
+        let text = &source(runner, start);
         let coverage = interpret(Source { text, overflow }, seed, LAUNCHES);
         for rewrite in coverage.unwrap_or_else(|failure| panic!("{failure}\nin {text}")).rewrites {
             let kind: String =
@@ -189,7 +206,19 @@ fn a_rewritten_loop_gives_the_answer_in_order_or_gives_up_cleanly() {
             *answers.entry(kind).or_default() += 1;
         }
     }
-    assert!(answers.len() == 20 && answers.values().all(|&count| count >= 20), "{answers:?}");
+    answers
+}
+
+#[test]
+fn a_rewritten_loop_gives_the_answer_in_order_or_gives_up_cleanly() {
+    let answers = answers_by_rewrite("@L", NESTS);
+    assert!(answers.len() == 21 && answers.values().all(|&count| count >= 20), "{answers:?}");
+}
+
+#[test]
+fn rounds_agree_only_on_the_answer_in_order() {
+    let answers = answers_by_rewrite("@g", GRAPHS);
+    assert!(answers["Speculation"] >= GRAPHS / 2, "{answers:?}");
 }
 
 /// For each pass, how many runs after it gave an answer.

@@ -9,7 +9,7 @@ use crate::kernel::job::{Job, Outcome};
 use crate::kernel::reason::Reason;
 use crate::memory::executor::Threads;
 use crate::observer::{self, Place};
-use crate::policy::{self, Destination, Hints, Lap, Way};
+use crate::policy::{self, Destination, Hints, Lap, Way, setbacks};
 use crate::residency::Held;
 
 /// Where a launch ended up, and why not somewhere better.
@@ -39,6 +39,9 @@ pub(crate) fn on_best(
     hints: Hints,
     lap: &mut Option<Lap>,
 ) -> Run {
+    if setbacks::rests(job) {
+        return Run::as_written(Reason::RoundsFailed);
+    }
     let choice = policy::choose(job, holds, hints);
     let (run, seconds, start) = match choice.destination {
         Destination::AsWritten(reason) => {
@@ -69,6 +72,9 @@ pub(crate) fn on_best(
             (run, seconds, start)
         }
     };
+    if run.results.is_some() || run.reason == Some(Reason::Fault) {
+        setbacks::note(job, run.results.is_none());
+    }
     if run.results.is_some() {
         choice.lap.note(choice.predicted, seconds);
         if seconds.is_some() {

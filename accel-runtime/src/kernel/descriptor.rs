@@ -416,6 +416,8 @@ pub struct Program {
     pub scalars: usize,
     /// Whether some stage runs on the host whatever the target.
     pub uses_host: bool,
+    /// Whether it gives up on data with which its iterations affect each other too much.
+    pub speculates: bool,
     /// In order.
     pub steps: &'static [Step],
 }
@@ -430,6 +432,8 @@ pub enum Step {
     /// Makes a scratch array, which stages write before they read it.
     #[expect(missing_docs, reason = "the variant says it")]
     Allocate { array: usize, element: Type, length: usize },
+    /// Two scratch arrays change places.
+    Swap(usize, usize),
     /// Runs a kernel.
     Run(Stage),
     /// Repeats the steps for as long as the scalar is true.

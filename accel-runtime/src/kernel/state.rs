@@ -67,6 +67,7 @@ pub struct KernelState {
     pub(crate) early_runs: AtomicU64,
     /// Those whose shader had its sizes as constants.
     pub(crate) specialised_runs: AtomicU64,
+    pub(crate) setbacks: Slot,
     pub(crate) tools: Slot,
     pub(crate) proved: VariantState,
     pub(crate) checked: VariantState,
@@ -85,6 +86,7 @@ impl KernelState {
             workgroup_runs: AtomicU64::new(0),
             early_runs: AtomicU64::new(0),
             specialised_runs: AtomicU64::new(0),
+            setbacks: Slot::new(),
             tools: Slot::new(),
             proved: VariantState::new(),
             checked: VariantState::new(),

@@ -7,6 +7,7 @@ pub(crate) mod floor;
 mod history;
 mod region;
 mod savings;
+pub(crate) mod setbacks;
 mod transfers;
 mod trials;
 

@@ -32,8 +32,10 @@ pub fn describe(
     out: &mut Text,
 ) {
     let uses_host = program.on_gpu().any(|step| matches!(step, Step::Run(_, Place::Host)));
+    let speculates =
+        program.on_gpu().any(|step| matches!(step, Step::Run(stage, _) if stage.remarks.is_round));
     out.line(format!(
-        "::core::option::Option::Some(&__rt::Program {{\nscalars: {}, uses_host: {uses_host}, steps:",
+        "::core::option::Option::Some(&__rt::Program {{\nscalars: {}, uses_host: {uses_host}, speculates: {speculates}, steps:",
         program.scalars.len()
     ));
     Steps { kernel, program, shaders: shaders.iter(), describe_stage }.list(
@@ -76,6 +78,9 @@ impl Steps<'_> {
                 type_name(self.program.arrays[array].element),
                 number(length)
             )),
+            &Step::Swap(a, b) => {
+                out.line(format!("Swap({}, {})", self.position(a), self.position(b)));
+            }
             Step::Run(stage, place) => self.run(stage, *place, targets, out),
             Step::While(slot, steps) => {
                 out.line(format!("While({},", number(*slot)));

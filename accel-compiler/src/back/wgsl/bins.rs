@@ -101,6 +101,10 @@ impl Writer<'_> {
 
     pub(super) fn accumulate_into(&self, access: &Access, term: &str) -> String {
         let (n, bin) = (number(access.array), self.operand(access.index, Scalar::U32));
+        if self.room().is_none() {
+            let (op, name) = (self.nest.accumulators[&access.array], self.array_name(access.array));
+            return format!("atomic{op:?}(&{name}[{}], {term});", self.position(access));
+        }
         if self.room() == Some(Room::Small) {
             return format!(
                 "combine_near{n}((({bin} + {bin} / 32u) << spread{n}) | copy{n}, {term});"

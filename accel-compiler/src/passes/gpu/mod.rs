@@ -29,7 +29,8 @@ pub fn run(kernel: &mut Kernel, cx: &Context) {
                 || matches!(done, Rewrite::Distribution { in_order, .. } if in_order.is_empty())
         });
     for stage in kernel.program.iter_mut().flat_map(|program| stages_mut(&mut program.steps)) {
-        schedule(stage, is_distributed.then_some(cx));
+        let is_round = stage.remarks.is_round && cx.own.directives.hints == Hints::default();
+        schedule(stage, (is_distributed || is_round).then_some(cx));
     }
     match kernel.program {
         Some(_) => usual(kernel),

@@ -26,6 +26,7 @@ mod scan;
 mod search;
 mod silent_stores;
 mod skew;
+mod speculation;
 mod split;
 pub mod standby;
 mod strategies;
@@ -92,7 +93,9 @@ fn transformed(nest: &Nest, cx: &Context) -> Option<Kernel> {
     require(nest.arg_reductions.is_empty())?;
     collapse::yields_to_inner_directive(nest, &[nest.outermost().0.label], cx.own, cx.all).ok()?;
     if !profit::has_parallel_inner_loop(nest, cx) {
-        return staged(nest, cx, STRATEGIES, |planner, nest| planner.plan(nest));
+        // Rounds come last, and only for a whole loop, since no other rewrite needs luck with the data.
+        return staged(nest, cx, STRATEGIES, |planner, nest| planner.plan(nest))
+            .or_else(|| staged(nest, cx, STRATEGIES, speculation::plan));
     }
     let whole = interchange::with_whole_rows(nest);
     let interchanged = whole.clone().and_then(|whole| recognise::kernel(whole, cx).ok());

@@ -134,6 +134,7 @@ impl Run<'_, '_> {
                 self.scratch.resize_with(self.scratch.len().max(position + 1), || None);
                 self.scratch[position] = Some(scratch?);
             }
+            Step::Swap(a, b) => self.scratch.swap(a - self.holds.len(), b - self.holds.len()),
             Step::Run(ref stage) => self.stage(stage)?,
             Step::While(slot, steps) => {
                 while self.scalars[slot] != 0 {

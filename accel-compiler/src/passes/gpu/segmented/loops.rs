@@ -138,6 +138,7 @@ impl Judge<'_> {
         let nest = self.ranges.nest;
         let (mut contended, early) =
             (nest.arrays_in(&each.body, true), defined::read_early(nest, &each.body));
+        contended.retain(|array| !nest.accumulators.contains_key(array));
         contended.retain(|&array| {
             let is_local = nest.arrays[array].storage != Storage::Host
                 && !early.contains(&Cell::Array(array))

@@ -1,0 +1,192 @@
+//! Runs a loop in rounds, if only its data can show how little its iterations affect each other.
+//!
+//! ```text
+//! for v { if a[n[v]] == d { a[v] <- d + 1 } }
+//!     =>    repeat { guess = next; map v { next[v] <- .. (n[v] < v ? guess : a)[n[v]] .. } } until next == guess
+//!           map v { a[v] <- next[v] }
+//! ```
+//!
+//! A *guess* says what the loop stores, and when. In a round each load sees what the guess has stored before it, and the
+//! stores make the next guess. The first guess is that nothing is stored. If a round gives back its guess, then by
+//! induction every load has seen what it would in order. Only then is an array of the user's written.
+
+mod claimed;
+mod clock;
+mod owned;
+mod prospects;
+mod replay;
+mod scratch;
+
+use super::recognise;
+use crate::analysis::slice::{Checks, Flat};
+use crate::ir::prelude::*;
+use crate::passes::planner::{self, Planner, in_slot};
+use crate::passes::space::Space;
+use claimed::Claimed;
+use clock::Scale;
+use owned::Owned;
+use prospects::Tracked;
+use replay::Replay;
+use scratch::sweep;
+
+/// A round costs the GPU about as much as this many iterations cost one core.
+const ITERATIONS_A_ROUND: i128 = 4096;
+const MOST_ROUNDS_ON_GPU: [i128; 2] = [8, 64];
+const MOST_ROUNDS_ON_CPU: i128 = 4;
+
+/// The scratch arrays and the slots that the stages share.
+struct Rounds {
+    owned: Vec<Owned>,
+    claimed: Vec<Claimed>,
+    scale: Option<Scale>,
+    iterations: InputId,
+    /// False in the first round.
+    has_guess: InputId,
+    /// Whether the last round has differed from its guess.
+    differs: InputId,
+}
+
+pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
+    let is_plain = nest.resume.is_none() && !nest.has_exit() && nest.has_uniform_range();
+    require(is_plain && !planner.cx.writes_coded(nest))?;
+    let tracked = prospects::tracked(nest, planner.cx)?;
+    planner.rewrites.push(Rewrite::Speculation(nest.arrays[tracked.chief].name.clone()));
+    if tracked.claimed.is_empty() {
+        return in_rounds(planner, nest, &tracked);
+    }
+    let gpu = planner.apart(|planner| in_rounds(planner, nest, &tracked))?;
+    let cpu = vec![Step::Refuse("only the GPU finds the first writer of each element")];
+    planner.push(Step::ByTarget { gpu, cpu });
+    Some(())
+}
+
+fn in_rounds(planner: &mut Planner, nest: &Nest, tracked: &Tracked) -> Option<()> {
+    let rounds = Rounds::new(planner, nest, tracked)?;
+    let is_all = nest.written_in(&nest.body).into_iter().all(|array| tracked.has(array));
+    if !is_all || planner.attempt(|planner| rounds.repeat(planner, nest)).is_none() {
+        let (mut nest, part) = (nest.clone(), tracked_part(nest, tracked)?);
+        // The rest works the same values out again, and must decide as the rounds did.
+        nest.keeps_sums |= has_float_sum(&nest, &part);
+        rounds.repeat(planner, &nest.with_iteration(part))?;
+        planner.plan(&Replay::of(&rounds, planner.copier(&nest), &nest, false))?;
+    }
+    rounds.commit(planner, nest)
+}
+
+/// What leads to the tracked stores, if that needs none of the loop's other effects.
+fn tracked_part(nest: &Nest, tracked: &Tracked) -> Option<Block> {
+    let (body, written) = (&nest.outermost().0.body, nest.written_in(&nest.body));
+    let is_unknown = |&value: &Value| match nest.op(value).cell() {
+        Some(Cell::Array(array)) => written.contains(&array) && !tracked.has(array),
+        variable => variable.is_some_and(|it| !nest.is_private(it)),
+    };
+    let is_root = |it: &Stmt| matches!(it, Stmt::Store(to, _) if tracked.has(to.array));
+    let unknown = body.lets().filter(is_unknown).collect();
+    let part = Flat::new(nest, body).slice(&is_root, &unknown, Checks::All)?.block;
+    let is_right = part.lets().all(|value| !unknown.contains(&value));
+    is_right.then_some(part)
+}
+
+fn has_float_sum(nest: &Nest, block: &[Stmt]) -> bool {
+    let mut bodies = block.walk().filter_map(Stmt::as_loop).map(|it| it.1);
+    bodies.any(|body| body.walk().filter_map(Stmt::as_write).any(|it| nest.ty(it.1).is_float()))
+}
+
+impl Rounds {
+    fn new(planner: &mut Planner, nest: &Nest, tracked: &Tracked) -> Option<Self> {
+        let [iterations] = planner.sizes(nest, ["iterations"], |ir| [planner::trips(ir, nest)]);
+        let scale = match &tracked.claimed[..] {
+            [] => None,
+            arrays => Some(Scale::new(planner, nest, arrays, iterations)?),
+        };
+        let claimed = tracked.claimed.iter().flat_map(|&array| Some((array, scale?)));
+        let claimed = claimed.map(|(array, scale)| Claimed::new(planner, nest, array, scale));
+        let claimed = claimed.collect();
+        let owned = tracked.owned.iter().map(|&it| Owned::new(planner, nest, it, iterations));
+        let owned = owned.collect();
+        let [has_guess, differs] =
+            ["has_guess", "differs"].map(|it| planner.slot(it, Scalar::Bool));
+        Some(Self { owned, claimed, scale, iterations, has_guess, differs })
+    }
+
+    /// Runs rounds until one is confirmed, and gives up after too many.
+    fn repeat(&self, planner: &mut Planner, nest: &Nest) -> Option<()> {
+        let [done, most] = planner.sizes(nest, ["rounds", "most"], |ir| {
+            let [least, most] = MOST_ROUNDS_ON_GPU;
+            let share = (Div, self.iterations, ITERATIONS_A_ROUND);
+            [ir.size(0), ir.binary(Min, (Max, share, least), most)]
+        });
+        let cpu = planner.apart(|planner| {
+            planner.update(nest, |ir| vec![(most, ir.size(MOST_ROUNDS_ON_CPU))]);
+            Some(())
+        })?;
+        planner.push(Step::ByTarget { gpu: Vec::new(), cpu });
+        // Only the last round's reductions count, so each starts from the loop's own seeds.
+        let seeds = nest.shared_in(&nest.body).into_iter().map(|variable| {
+            let Variable { name, ty, .. } = &nest.variables[variable];
+            Some((nest.seed(variable)?, planner.slot(name, *ty)))
+        });
+        let seeds: Vec<_> = seeds.collect::<Option<_>>()?;
+        planner.update(nest, |ir| {
+            let start = (self.differs, ir.value(true));
+            seeds.iter().map(|&(seed, saved)| (saved, ir.input(seed))).chain([start]).collect()
+        });
+        let round = planner.apart(|planner| {
+            planner.update(nest, |ir| {
+                ir.guard(Less, done, most);
+                let own = [
+                    (self.has_guess, ir.is_nonzero(done)),
+                    (self.differs, ir.value(false)),
+                    (done, ir.binary(Add, done, 1)),
+                ];
+                seeds.iter().map(|&(seed, saved)| (seed, ir.input(saved))).chain(own).collect()
+            });
+            self.round(planner, nest)
+        })?;
+        planner.push(Step::While(self.differs, round));
+        Some(())
+    }
+
+    fn round(&self, planner: &mut Planner, nest: &Nest) -> Option<()> {
+        let pairs = self.owned.iter().filter_map(Owned::pair);
+        for pair in pairs.chain(self.claimed.iter().flat_map(Claimed::pairs)) {
+            planner.push(Step::Swap(pair.guess, pair.next));
+        }
+        let lengths: Vec<_> = self.claimed.iter().map(|own| own.length).collect();
+        sweep(planner, nest, &lengths, |ir, number, at| self.claimed[number].clear(ir, at))?;
+
+        let round = Replay::of(self, planner.copier(nest), nest, true);
+        let round = recognise::simplified(planner, &round);
+        let mut stage = planner.stage(round, Space::default())?;
+        stage.remarks.is_round = true;
+        planner.run(stage, Place::Target);
+        if self.claimed.is_empty() {
+            return Some(());
+        }
+
+        let condition = planner.slot("may_agree", Scalar::Bool);
+        planner.update(nest, |ir| {
+            let agrees = ir.not(self.differs);
+            vec![(condition, ir.binary(And, self.has_guess, agrees))]
+        });
+        let then = planner.apart(|planner| {
+            let mut flag = None;
+            sweep(planner, nest, &lengths, |ir, number, at| {
+                let differs = *flag.get_or_insert_with(|| in_slot(ir, self.differs));
+                self.claimed[number].compare(ir, at, differs);
+            })
+        })?;
+        planner.push(Step::If { condition, then, otherwise: Vec::new() });
+        Some(())
+    }
+
+    /// It is one stage and the last, so that no array needs a copy in case of a fault.
+    fn commit(&self, planner: &mut Planner, nest: &Nest) -> Option<()> {
+        let owned = self.owned.iter().map(|_| self.iterations);
+        let counts: Vec<_> = owned.chain(self.claimed.iter().map(|own| own.length)).collect();
+        sweep(planner, nest, &counts, |ir, number, at| match self.owned.get(number) {
+            Some(own) => own.commit(ir, at),
+            None => self.claimed[number - self.owned.len()].commit(ir, at),
+        })
+    }
+}

@@ -1,0 +1,160 @@
+//! An array of which each iteration stores to one element of its own, such as `a[v]`.
+//!
+//! The guess is each such element's last value. Its place tells whether its owner comes before a load.
+
+use super::scratch::{Pair, from_word, to_word, word_for};
+use crate::ir::prelude::*;
+use crate::passes::planner::Planner;
+
+/// The index of all stores to an array, which moves by one element an iteration.
+#[derive(Clone, Copy)]
+pub struct Own {
+    pub array: ArrayId,
+    pub index: Value,
+    rises: bool,
+}
+
+pub struct Owned {
+    pub own: Own,
+    /// The least index that has an owner.
+    least: InputId,
+    next: ArrayId,
+    /// Absent if only their owners load the elements.
+    guess: Option<ArrayId>,
+}
+
+/// An iteration's own element.
+pub struct Element<'a> {
+    pub of: &'a Owned,
+    /// Its index, and the first iteration's.
+    at: Value,
+    first: Value,
+    old: Value,
+    pub current: VarId,
+}
+
+impl Own {
+    pub fn of(nest: &Nest, array: ArrayId) -> Option<Self> {
+        let each = nest.outermost().0;
+        let mut indices = each.body.stores().filter(|to| to.array == array).map(|to| to.index);
+        let index = indices.next().filter(|&first| indices.all(|other| other == first))?;
+        let is_inner = |part| part != each.index && nest.op(part).is_unknown();
+        require(nest.is_speculable(index) && !nest.parts(index).any(is_inner))?;
+        let stride = nest.stride(index, each.index).filter(|stride| stride.abs() == 1)?;
+        (nest.ty(index) == Scalar::Usize).then_some(Self { array, index, rises: stride == 1 })
+    }
+
+    pub fn is_loaded_by_others(self, nest: &Nest) -> bool {
+        nest.accesses_to(self.array, &nest.body).iter().any(|(at, _)| at.index != self.index)
+    }
+
+    /// The first iteration's index. It leaves the loop's counter to be set again.
+    pub fn first(self, ir: &mut Copier, each: &For) -> Value {
+        let start = ir.get(each.range.start);
+        ir.recompute(start);
+        ir.set(each.index, start);
+        ir.copy_value(self.index)
+    }
+}
+
+impl Owned {
+    pub fn new(planner: &mut Planner, nest: &Nest, own: Own, iterations: InputId) -> Self {
+        let length = planner.slot("length", Scalar::Usize);
+        planner.push(Step::Measure(own.array, length));
+        // Every iteration loads its element, also one that would not have touched it.
+        let [least] = planner.sizes(nest, ["least"], |ir| {
+            let first = own.first(ir, nest.outermost().0);
+            let least = match own.rises {
+                true => first,
+                false => ir.binary(Sub, (Add, first, 1), iterations),
+            };
+            ir.guard(LessEqual, least, length);
+            ir.guard(LessEqual, iterations, (Sub, length, least));
+            [least]
+        });
+        let Array { name, element, .. } = &nest.arrays[own.array];
+        if !own.is_loaded_by_others(nest) {
+            let next = planner.scratch(&format!("next_{name}"), word_for(*element), length);
+            return Self { own, least, next, guess: None };
+        }
+        let Pair { guess, next } = Pair::new(planner, name, word_for(*element), length);
+        Self { own, least, next, guess: Some(guess) }
+    }
+
+    pub fn pair(&self) -> Option<Pair> {
+        Some(Pair { guess: self.guess?, next: self.next })
+    }
+
+    pub fn begin(&self, ir: &mut Copier, each: &For, first: Value) -> Element<'_> {
+        let (at, ordinal) = (ir.copy_value(self.own.index), ir.ordinal(each));
+        // The stride holds only where nothing wraps.
+        let expected = ir.binary(if self.own.rises { Add } else { Sub }, first, ordinal);
+        if at != expected {
+            ir.guard(Equal, at, expected);
+        }
+        let old = ir.fetch(self.own.array, at);
+        let current = ir.private("own", ir.ty(old));
+        ir.assign(current, old);
+        Element { of: self, at, first, old, current }
+    }
+
+    pub fn commit(&self, ir: &mut Copier, number: Value) {
+        let (array, at) = (self.own.array, ir.binary(Add, self.least, number));
+        let (old, word) = (ir.fetch(array, at), ir.fetch(self.next, at));
+        let old_word = to_word(ir, old);
+        let has_changed = ir.not((Equal, old_word, word));
+        ir.when(has_changed, |ir| {
+            let new = from_word(ir, word, ir.ty(old));
+            ir.put(array, at, new);
+        });
+    }
+}
+
+impl Element<'_> {
+    /// What a load of the old nest sees.
+    pub fn load(
+        &self,
+        ir: &mut Copier,
+        from: &Access,
+        has_guess: InputId,
+        may_follow_store: bool,
+    ) -> Value {
+        let Some(guess) = self.of.guess.filter(|_| from.index != self.of.own.index) else {
+            return ir.read(self.current);
+        };
+        let (from, ty) = (ir.copied_access(from), ir.ty(self.old));
+        let (at, seen) = (from.index, ir.private("seen", ty));
+        let is_earlier = match self.of.own.rises {
+            true => ir.binary(And, (LessEqual, self.first, at), (Less, at, self.at)),
+            false => ir.binary(And, (Less, self.at, at), (LessEqual, at, self.first)),
+        };
+        let condition = ir.binary(And, has_guess, is_earlier);
+        let then = ir.apart(|ir| {
+            let word = ir.fetch(guess, at);
+            let value = from_word(ir, word, ty);
+            ir.assign(seen, value);
+        });
+        let otherwise = ir.apart(|ir| {
+            let value = ir.load(from);
+            ir.assign(seen, value);
+        });
+        ir.push(Stmt::If { condition, then, otherwise });
+        match may_follow_store {
+            true => ir.select((Equal, at, self.at), self.current, seen),
+            false => ir.read(seen),
+        }
+    }
+
+    /// Ends an iteration of a round.
+    pub fn end(&self, ir: &mut Copier, has_guess: InputId, differs: VarId) {
+        let last = ir.read(self.current);
+        let word = to_word(ir, last);
+        if let Some(guess) = self.of.guess {
+            let (old, guessed) = (to_word(ir, self.old), ir.fetch(guess, self.at));
+            let expected = ir.select(has_guess, guessed, old);
+            let is_other = ir.not((Equal, expected, word));
+            ir.update(differs, (Or, differs, is_other));
+        }
+        ir.put(self.of.next, self.at, word);
+    }
+}
