@@ -270,3 +270,28 @@ fn rows_are_added_to_the_bins_of_their_keys() {
     same_on_all_targets(&["centroids"], || run(37));
     same_wherever_it_runs(|| run(0));
 }
+
+#[test]
+fn the_pairs_of_a_triangle_are_spread_over_threads() {
+    #[accel::kernels(strict)]
+    fn gaps(points: &[[u32; 2]], above: &mut [u32], latest: &mut [u32]) {
+        for i in 0..points.len() {
+            for j in i + 1..points.len() {
+                let mut gap = 0;
+                for part in [0, 1].map(|axis| points[i][axis].abs_diff(points[j][axis])) {
+                    gap += part as usize;
+                }
+                above[gap] += 1;
+            }
+        }
+        for i in 3..points.len() {
+            for j in 2..=i {
+                latest[(points[i][0] + points[j][1]) as usize] = (i * 1000 + j) as u32;
+            }
+        }
+    }
+    let points = noise(131, 9, |v| [v % 30, (v >> 8) % 30]);
+    same_on_all_targets(&["gaps"], || {
+        on_copy(&[0; 60], |above| on_copy(&[0; 60], |latest| gaps(&points, above, latest)))
+    });
+}

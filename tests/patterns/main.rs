@@ -7,6 +7,7 @@
     reason = "the loops are the subject"
 )]
 
+mod colours;
 mod elements;
 mod extremes;
 mod flags;
@@ -14,8 +15,10 @@ mod floats;
 mod histograms;
 mod in_place;
 mod nests;
+mod owners;
 mod privates;
 mod rounds;
+mod rows;
 mod scans;
 mod searches;
 mod spellings;

@@ -65,6 +65,7 @@ pub fn facts(nest: &Nest, condition: Value, truth: bool) -> Vec<Fact> {
         (&Op::Overflows(Sub, a, b), false) if !nest.ty(a).is_signed() => {
             (a, (GreaterEqual, LessEqual), b)
         }
+        (&Op::Overflows(Sub, a, b), true) if !nest.ty(a).is_signed() => (a, (Less, Greater), b),
         (&Op::Compare(op, a, b), _) if nest.ty(a).is_integer() => {
             let relations = match (op, truth) {
                 (Compare::Less, true) => (Less, Greater),
@@ -105,10 +106,10 @@ pub fn guarded<'b>(nest: &Nest, block: &'b [Stmt]) -> Vec<(&'b Stmt, Guards)> {
     block.walk().zip(gather(nest, block, Guards::default(), &known)).collect()
 }
 
-/// For each statement that [`guarded`] gives, the bounds checks that have passed when it runs.
+/// For each statement that [`guarded`] gives, the bounds checks and the guards that have passed when it runs.
 pub fn checked(nest: &Nest, block: &[Stmt]) -> Vec<Guards> {
     gather(nest, block, Guards::default(), &|statement, _| match *statement {
-        Stmt::Check(condition, Fault::Bounds) => Some((condition, true)),
+        Stmt::Check(condition, Fault::Bounds | Fault::Guard) => Some((condition, true)),
         _ => None,
     })
 }

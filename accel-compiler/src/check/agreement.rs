@@ -8,8 +8,8 @@ use super::source::{Failure, Source};
 use crate::ir::capture::{Captures, Path, Root, Step as Projection};
 use crate::ir::host::Work;
 use crate::ir::{
-    Const, Fault, Floats, Function, Kernel, Lowered, Machine, Memory, Nest, Origin, ParOp, Rewrite,
-    Scalar, State, Stmt, Stop,
+    Const, Definition, Fault, Floats, Function, Kernel, Lowered, Machine, Memory, Nest, Op, Origin,
+    ParOp, Rewrite, Scalar, State, Stmt, Stop, edit_blocks,
 };
 use std::collections::{BTreeMap, HashSet};
 
@@ -192,10 +192,28 @@ fn unrolled(kernel: &Kernel) -> Option<Kernel> {
     Some(kernel)
 }
 
-/// The kernel in the form that its segments are cut from.
+/// The kernel in the form that its segments are cut from, with its atomic updates written out.
 fn segmented(kernel: &Kernel) -> Option<Kernel> {
     let form = kernel.schedule.segmented.as_deref()?;
-    let (nest, fast) = (form.nest.clone(), form.variant.clone());
+    let (mut nest, mut fast) = (form.nest.clone(), form.variant.clone());
+    edit_blocks(&mut fast.body, &mut |block| {
+        for mut statement in std::mem::take(block) {
+            if let Stmt::Store(to, term) = &mut statement
+                && let Some(&op) = form.atomics.terms.get(term)
+            {
+                let like =
+                    Definition { ty: nest.arrays[to.array].element, ..nest.values[*term].clone() };
+                let mut define = |op| {
+                    let value = nest.values.alloc(Definition { op, ..like.clone() });
+                    block.push(Stmt::Let(value));
+                    value
+                };
+                let (old, own) = (define(Op::Load(to.clone())), define(Op::Cast(*term)));
+                *term = define(Op::Binary(op, old, own));
+            }
+            block.push(statement);
+        }
+    });
     let mut kernel =
         Kernel { nest, fast, checked: None, nested: BTreeMap::new(), ..kernel.clone() };
     kernel.launch.assumed.extend(&form.sharing.conditions);

@@ -150,13 +150,18 @@ impl Polynomial {
     /// Equal to `value` as long as none of the operations added to `expanded` wraps.
     pub fn of(nest: &Nest, value: Value, expanded: &mut Vec<Value>) -> Self {
         let mut steps = Vec::new();
-        let found = Self::expand(nest, value, &mut steps);
+        let found = Self::expand(nest, value, 0, &mut steps);
         found.inspect(|_| expanded.extend(steps)).unwrap_or(Self::atom(value))
     }
 
     /// Equal to `value` modulo 2^64, whatever wraps.
     pub fn modular(nest: &Nest, value: Value) -> Option<Self> {
         Self::in_bits(nest, value, 64)
+    }
+
+    /// The same, where all arithmetic in fewer bits is left whole.
+    pub fn wrapping(nest: &Nest, value: Value) -> Self {
+        Self::expand(nest, value, 64, &mut Vec::new()).unwrap_or(Self::atom(value))
     }
 
     /// Equal to `value` in this many low bits, whatever wraps.
@@ -168,14 +173,15 @@ impl Polynomial {
         involved.all(|value| nest.ty(value).bits() >= bits).then_some(found)
     }
 
-    fn expand(nest: &Nest, value: Value, steps: &mut Vec<Value>) -> Option<Self> {
+    fn expand(nest: &Nest, value: Value, least_bits: u32, steps: &mut Vec<Value>) -> Option<Self> {
         (steps.len() < MOST_STEPS).then_some(())?;
         let mut operand = |operand| {
             steps.push(value);
-            Self::expand(nest, operand, steps)
+            Self::expand(nest, operand, least_bits, steps)
         };
         match *nest.op(value) {
             Op::Const(constant) => constant.integer().map(Self::constant),
+            _ if least_bits > 0 && nest.ty(value).bits() < least_bits => Some(Self::atom(value)),
             Op::Binary(Binary::Add, a, b) => operand(a)?.add(&operand(b)?, 1),
             Op::Binary(Binary::Sub, a, b) => operand(a)?.add(&operand(b)?, -1),
             Op::Binary(Binary::Mul, a, b) => operand(a)?.times(&operand(b)?),

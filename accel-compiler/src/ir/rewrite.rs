@@ -35,6 +35,8 @@ pub enum Rewrite {
     Compaction(String),
     Histogram(String, Operator),
     LastWriter(String),
+    Confinement(String),
+    Owners(String),
     Skewing,
     /// With what the part that keeps its order computes, if there is one.
     Distribution {
@@ -90,6 +92,12 @@ impl fmt::Display for Rewrite {
             }
             Self::LastWriter(name) => {
                 write!(f, "scatters into `{name}`, where the last writer wins")
+            }
+            Self::Confinement(name) => {
+                write!(f, "checks that each iteration stays in its own row of `{name}`")
+            }
+            Self::Owners(name) => {
+                write!(f, "each part of `{name}` has one thread, which makes its updates in order")
             }
             Self::Skewing => f.write_str("runs as a wavefront, one diagonal after another"),
             Self::Distribution { parts, in_order } if in_order.is_empty() => {

@@ -13,6 +13,7 @@ const SPELLINGS: u64 = 250;
 const BLOCKS: u64 = 80;
 const SLICES: u64 = 150;
 const GRAPHS: u64 = 150;
+const SCATTERS: u64 = 240;
 const LAUNCHES: u64 = 3;
 /// An odd number, so that each meets every kind of arguments.
 const OVERFLOWS: [Overflow; 3] = [Overflow::Wraps, Overflow::Panics, Overflow::Wraps];
@@ -77,6 +78,39 @@ const GRAMMAR: &[(char, &[&str])] = &[
     ('v', &["t", "7", "0", "i as i32", "a[@x] + 1"]),
     ('u', &["", "s += 1;", "f = true;", "l = i;", "b[l] = i as i32; l += 1;", "b[@x] += 1;", "b[@x] = 1;"]),
     ('j', &["", "", "break;", "if @C { continue; } s += a[i];"]),
+    // Rows that data indexes, sweeps by colour, scatters to blocks, and triangles of updates.
+    ('d', &[
+        "for i in 0..n { let row = &mut a[@f]; @1 @1 }", "for (i, row) in a.chunks_mut(w).enumerate() { @1 @1 }",
+        "for i in 0..n { let e = @2; a[i * @p + e] = a[@3 * @p + @2] / 2 + 1; }",
+        "for i in 0..n { for j in 0..m { a[i * @p + @2 + @Z] += x[j]; } }",
+        "for i in 0..m { for j in (@k..m).step_by(2) { a[i * @q + j] = a[@l * @q + @n] / 2 + 1; } }",
+        "for i in 0..m { for j in 0..w { if @4 { a[i * w + j] = a[@l * w + @n] / 2 + 1; } } }",
+        "for i in 0..m { for j in 0..m { if @4 { for e in [@l * m + j, @s] { t ^= a[e]; } a[i * m + j] = 1; } } }",
+        "for i in @Z..m { let e = x[i]; if @C { @t } for j in @5 { let at = @6; a[at] = a[at] / 2 + e + x[j]; } }",
+        "for i in @Z..m { for j in @5 { a[@6] += x[j]; s += x[i]; } }",
+        "for i in @Z..n { @y for j in @z { a[(x[i] + x[j]) as usize] @7 x[j]; } }",
+    ]),
+    ('f', &["i * w..(i + 1) * w", "i * w..i * w + m", "i * 3..i * 3 + 3", "i * 3..i * 3 + 4", "(n - 1 - i) * w..(n - i) * w", "i * w.."]),
+    ('1', &[
+        "row[@2] += 1;", "row.swap(0, @2);", "row.fill(x[i]);", "for j in 0..m { row[x[j] as usize] += x[i]; }",
+        "let mut e = 0; while e < m && row[e] > 1 { row[e] -= 1; e += x[i] as usize; }", "b[i] = row[@2];",
+        "for j in 1..m { let mut e = j; while e > 0 && row[e - 1] > row[e] { row.swap(e - 1, e); e -= 1; } }",
+    ]),
+    ('2', &["x[i] as usize", "x[i] as usize / 2", "x[i] as usize % w", "(x[i] as usize).min(m)", "(x[i] as usize).wrapping_sub(1)"]),
+    ('3', &["i", "i", "i", "(i + 1)"]),
+    ('p', &["w", "w", "w", "4", "(w + 1)"]),
+    ('k', &["(i + k) % 2", "i & 1", "1 + i % 2", "k", "i % 3", "if i % 2 == 0 { 1 } else { 0 }"]),
+    ('q', &["m", "m", "m", "m", "w"]),
+    ('l', &["i", "i", "((i + 1) % m)", "((i + m - 1) % m)", "((i + 2) % m)", "(i + 1).min(m - 1)", "i.saturating_sub(1)", "(if i == 0 { m - 1 } else { i - 1 })"]),
+    ('n', &["j", "j", "j", "(j + 1) % m", "(j + 1) % w", "(j.wrapping_sub(1) & (w - 1))", "(if j + 1 < w { j + 1 } else { 0 })", "j.max(1) - 1"]),
+    ('4', &["(i + j) % 2 == k % 2", "(i ^ j) & 1 == 0", "(i + j) % 2 != 0", "(i + j) % 3 == 1", "(i + 2 * j) % 4 == 1", "i % 2 == 0"]),
+    ('s', &["i * m + @n", "if j == 0 { i * m + j + m - 1 } else { i * m + j - 1 }", "if i + 1 == m { j } else { i * m + j + m }"]),
+    ('t', &["continue;", "", "", "b[i] = 1;"]),
+    ('5', &["0..w", "0..w", "1..=w", "k..w", "0..i"]),
+    ('6', &["i / 2 * w + j / 2", "i / k * w + j / l", "(i >> 1) * k + j", "i * w + (j - 1) / 2", "i / 2 + j / 2", "i / 3", "(i / 2 * 3 + j / 3) * k + x[j] as usize"]),
+    ('7', &["+=", "+=", "^=", "="]),
+    ('y', &["", "", "b[i] += 1;", "if @C { continue; }"]),
+    ('z', &["i + 1..n", "0..i", "k..=i", "i..=m", "0..n - i", "m - i..m", "2 * i..w"]),
     // Ends of slices that move together.
     ('<', &["i", "i.saturating_sub(k)", "i.max(k) - k", "i.min(m)", "i.wrapping_sub(k)", "i * w", "i * w + i.min(k)", "if i < k { 0 } else { i - 1 }"]),
     ('>', &["i + 1", "(i + k + 1).min(n)", "i.max(m)", "i + w", "i.wrapping_add(k)", "i * w + m", "i * w + i", "if i < l { i + k } else { n }"]),
@@ -212,7 +246,7 @@ fn answers_by_rewrite(start: &str, count: u64) -> BTreeMap<String, u64> {
 #[test]
 fn a_rewritten_loop_gives_the_answer_in_order_or_gives_up_cleanly() {
     let answers = answers_by_rewrite("@L", NESTS);
-    assert!(answers.len() == 21 && answers.values().all(|&count| count >= 20), "{answers:?}");
+    assert!(answers.len() == 22 && answers.values().all(|&count| count >= 20), "{answers:?}");
 }
 
 #[test]
@@ -247,6 +281,14 @@ fn the_canonical_passes_keep_what_a_loop_does() {
 fn blocks_are_joined_only_where_that_keeps_what_they_do() {
     let answers = answers_by_pass("@b", BLOCKS);
     assert!(answers["blocks"] >= BLOCKS / 4, "{answers:?}");
+}
+
+#[test]
+fn rows_colours_and_blocks_are_spread_only_where_they_are_apart() {
+    let answers = answers_by_pass("@d", SCATTERS);
+    for pass in ["steps", "few owners", "expand"] {
+        assert!(answers[pass] >= SCATTERS / 40, "{answers:?}");
+    }
 }
 
 #[test]

@@ -37,7 +37,18 @@ impl Question<'_> {
         expanded: &mut [Vec<Value>; 2],
         ranges: &Ranges,
     ) -> Option<()> {
-        let mut pending: Vec<_> = self.distance()?.atoms().collect();
+        self.add_facts_about(BTreeSet::new(), system, expanded, ranges)
+    }
+
+    /// The same, for these atoms too.
+    pub(super) fn add_facts_about(
+        &self,
+        atoms: BTreeSet<Atom>,
+        system: &mut System<Atom>,
+        expanded: &mut [Vec<Value>; 2],
+        ranges: &Ranges,
+    ) -> Option<()> {
+        let mut pending: Vec<_> = self.distance()?.atoms().chain(atoms).collect();
         for (side, found) in self.uses.iter().enumerate() {
             pending.extend(self.seen_from(side, &found.index)?.atoms());
         }
@@ -90,7 +101,7 @@ impl Question<'_> {
     }
 
     /// A value's polynomial, if it rests on no operation but those.
-    fn exactly(&self, value: Value, unwrapped: &[Value]) -> Option<Polynomial> {
+    pub(super) fn exactly(&self, value: Value, unwrapped: &[Value]) -> Option<Polynomial> {
         let mut steps = Vec::new();
         let found = Polynomial::of(self.nest, value, &mut steps);
         steps.iter().all(|step| unwrapped.contains(step)).then_some(found)
@@ -142,7 +153,7 @@ impl Question<'_> {
 }
 
 /// Equal to `value` in its lowest bit, where an exclusive or is a sum.
-fn parity(nest: &Nest, value: Value) -> Option<Polynomial> {
+pub fn parity(nest: &Nest, value: Value) -> Option<Polynomial> {
     Polynomial::in_bits(nest, value, 8)?.substitute(|atom| match *nest.op(atom) {
         // Only a short formula is taken apart, as each level may double the work.
         _ if nest.parts(atom).nth(16).is_some() => Some(Polynomial::atom(atom)),

@@ -21,6 +21,12 @@ impl<A: Copy + Ord> System<A> {
         Self { zero: Vec::new(), nonnegative: Vec::new() }
     }
 
+    pub fn and(mut self, other: &Self) -> Self {
+        self.zero.extend_from_slice(&other.zero);
+        self.nonnegative.extend_from_slice(&other.nonnegative);
+        self
+    }
+
     /// Whether `excess` is surely negative.
     pub fn rules_out(&self, excess: Polynomial<A>) -> bool {
         self.is_unsolvable_with(Some(&excess))

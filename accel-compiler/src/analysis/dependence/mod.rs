@@ -1,16 +1,20 @@
 //! Whether two iterations of a loop can touch one element, with one of them writing it.
 
+mod cases;
+mod colours;
 mod conflict;
 pub mod distance;
 mod facts;
 mod linear;
 mod proof;
 mod question;
+mod rows;
 mod shapes;
 mod subscripts;
 
+pub use cases::colours_of;
 pub use question::{Direction, Scope};
-use question::{Question, uses_in};
+use question::{Question, Use, uses_in};
 use std::cell::LazyCell;
 
 use super::ranges::Ranges;
@@ -53,15 +57,26 @@ pub fn test(tested: &For, scope: &Scope, ranges: &mut Ranges) -> Dependence {
             return Dependence::Untested;
         }
         let now = question.prove_now(ranges).or_else(|| question.prove_by_shape(ranges));
+        let now = now.or_else(|| question.prove_by_own_row(ranges));
         let conflicts = LazyCell::new(|| question.is_linear() && question.always_conflicts());
-        let proof = match now.or_else(|| question.prove_by_subscripts(ranges, &|| *conflicts)) {
+        let is_bounded = || question.is_linear() || question.is_nearly_linear(&reach);
+        let now = now.or_else(|| question.prove_by_subscripts(ranges, &|| *conflicts));
+        // It is slow, and once a pair is unknown only a sure conflict is worth finding.
+        let now = now.or_else(|| {
+            require(unknown.is_none() || question.is_linear())?;
+            let proof = question.prove_by_colours(ranges)?;
+            if is_bounded() { question.or_at_launch(proof, ranges) } else { Some(proof) }
+        });
+        let proof = match now {
             Some(proof) => Some(proof),
             None if *conflicts => return Dependence::Carried(pair),
             None if scope.direction == Direction::Flow => None,
-            None if question.is_linear() || question.is_nearly_linear(&reach) => {
-                question.prove_at_launch(ranges)
+            None if question.is_linear() => question.prove_at_launch(ranges),
+            None => {
+                let follows = |found: &Use| question.follows(found, &reach);
+                let by_rows = question.prove_by_rows(ranges, &follows);
+                by_rows.or_else(|| is_bounded().then(|| question.prove_at_launch(ranges))?)
             }
-            None => None,
         };
         let Some(Proof { unwrapped, separated }) = proof else {
             unknown.get_or_insert(pair);

@@ -109,6 +109,21 @@ impl Question<'_> {
         Some(Proof { unwrapped, separated: separated.collect() })
     }
 
+    /// Lets the launch fall back on intervals where a guess at the pitch is wrong.
+    pub(super) fn or_at_launch(&self, mut proof: Proof, ranges: &mut Ranges) -> Option<Proof> {
+        if !proof.separated.is_empty()
+            && let Some(other) = self.prove_at_launch(ranges)
+        {
+            let mut join = |op, a, b| ranges.add(Node::Binary(op, a, b, Scalar::Bool));
+            // An empty part of the guess means that an access is never made. One of the others' means no such thing.
+            let guessed = proof.separated.into_iter().reduce(|a, b| join(And, a, b))?;
+            proof.separated =
+                other.separated.into_iter().map(|case| join(Or, guessed, case)).collect();
+            proof.unwrapped.extend(other.unwrapped);
+        }
+        Some(proof)
+    }
+
     /// What data that picks an element of a row has been checked against.
     fn lengths(&self, side: Side, atoms: &[Value]) -> Vec<Value> {
         let nest = self.nest;
@@ -120,6 +135,7 @@ impl Question<'_> {
             }
             _ => false,
         };
+        let is_data = |index| atoms == [index] && !self.is_counter(index) || is_data(index);
         let facts = self.uses[side].checks.facts(nest);
         facts
             .filter(|it| it.relation == Relation::Less && is_data(it.left))

@@ -1,14 +1,17 @@
 //! A pair of accesses in a loop, as every test of dependence sees it.
 
+use super::rows::{Row, rows_of};
 use crate::analysis::guards::{Guards, checked, guarded};
 use crate::analysis::reach::{Reach, SHORT};
 use crate::ir::prelude::*;
+use std::cell::OnceCell;
 use std::collections::HashSet;
 
 /// Further accesses to one element, as in the arms of a `match`, are tested as one.
 const MOST_ALIKE: usize = 8;
 
 /// An access with its index taken apart.
+#[derive(Clone)]
 pub struct Use<'n> {
     pub access: &'n Access,
     pub writes: bool,
@@ -18,6 +21,18 @@ pub struct Use<'n> {
     pub index: Polynomial,
     /// The operations that must not wrap for `index` to be right.
     pub expanded: Vec<Value>,
+    rows: OnceCell<Vec<Row>>,
+}
+
+impl Use<'_> {
+    pub fn rows(&self, nest: &Nest) -> &[Row] {
+        self.rows.get_or_init(|| rows_of(nest, self))
+    }
+
+    /// With another form of its index, which is right whatever wraps.
+    pub fn indexed_by(&self, index: Polynomial) -> Self {
+        Self { index, expanded: Vec::new(), ..self.clone() }
+    }
 }
 
 /// Two uses in different iterations of a loop, and in the same one of each loop around it.
@@ -77,7 +92,7 @@ pub fn uses_in<'n>(nest: &'n Nest, tested: &For, direction: Direction) -> Vec<Us
         }
         let mut expanded = Vec::new();
         let index = Polynomial::of(nest, access.index, &mut expanded);
-        uses.push(Use { access, writes, guards, checks, index, expanded });
+        uses.push(Use { access, writes, guards, checks, index, expanded, rows: OnceCell::new() });
     }
     uses
 }
@@ -95,7 +110,11 @@ impl Question<'_> {
     }
 
     pub fn is_linear(&self) -> bool {
-        self.uses.iter().flat_map(|found| found.index.terms()).all(|(atoms, _)| {
+        self.uses.iter().all(|found| self.is_linear_in_counters(&found.index))
+    }
+
+    pub fn is_linear_in_counters(&self, index: &Polynomial) -> bool {
+        index.terms().all(|(atoms, _)| {
             let varying: Vec<_> = atoms.iter().filter(|&&atom| self.varies(atom)).collect();
             varying.len() <= 1 && varying.into_iter().all(|&atom| self.is_counter(atom))
         })
@@ -103,13 +122,13 @@ impl Question<'_> {
 
     /// Whether both indices follow the counter, give or take something that is bounded.
     pub fn is_nearly_linear(&self, reach: &Reach) -> bool {
-        let follows = |found: &&Use| {
-            let is_capped = |atom| found.guards.show_at_most(self.nest, atom, self.tested.index);
-            let is_bounded =
-                |atom| !self.varies(atom) || reach.of(atom) <= SHORT || is_capped(atom);
-            found.index.atoms().any(|atom| atom == self.tested.index)
-                && found.index.atoms().all(is_bounded)
-        };
-        self.uses.iter().all(follows) && !self.always_conflicts()
+        self.uses.iter().all(|found| self.follows(found, reach)) && !self.always_conflicts()
+    }
+
+    pub fn follows(&self, found: &Use, reach: &Reach) -> bool {
+        let is_capped = |atom| found.guards.show_at_most(self.nest, atom, self.tested.index);
+        let is_bounded = |atom| !self.varies(atom) || reach.of(atom) <= SHORT || is_capped(atom);
+        found.index.atoms().any(|atom| atom == self.tested.index)
+            && found.index.atoms().all(is_bounded)
     }
 }

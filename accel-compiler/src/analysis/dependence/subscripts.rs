@@ -6,14 +6,15 @@
 use super::facts::Atom;
 use super::linear::System;
 use super::proof::Proof;
-use super::question::Question;
+use super::question::{Question, Side};
+use crate::analysis::guards::Fact;
 use crate::analysis::ranges::Ranges;
 use crate::ir::prelude::*;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 /// A smaller constant is a stride, which a counter of unknown range will go beyond.
-const LEAST_GUESSED_PITCH: i128 = 16;
+pub const LEAST_GUESSED_PITCH: i128 = 16;
 
 impl Question<'_> {
     /// `conflicts` says whether the pair meets if its counters have no limit.
@@ -22,8 +23,10 @@ impl Question<'_> {
         ranges: &mut Ranges,
         conflicts: &dyn Fn() -> bool,
     ) -> Option<Proof> {
-        let (indices, pitches) = (self.uses.map(|found| found.index.clone()), self.pitches());
-        require(self.is_linear() && !pitches.is_empty())?;
+        require(self.is_linear())?;
+        let indices = self.uses.map(|found| found.index.clone());
+        let pitches = self.pitches(&indices);
+        require(!pitches.is_empty())?;
         let (mut system, mut expanded) = (System::new(), self.expanded());
         self.add_facts(&mut system, &mut expanded, ranges)?;
 
@@ -77,32 +80,16 @@ impl Question<'_> {
 
         let mut proof = self.resting_on(&expanded, ranges);
         for (columns, pitch) in assumed {
-            for (column, found) in columns.iter().zip(self.uses) {
-                let [zero, column, pitch] = [&Polynomial::constant(0), column, &pitch]
-                    .map(|part| ranges.polynomial(part, &found.guards, &mut proof.unwrapped));
-                let inside = [(LessEqual, zero, column), (Less, column, pitch)];
-                proof
-                    .separated
-                    .extend(inside.map(|(op, a, b)| ranges.add(Node::Compare(op, a, b))));
+            for (side, column) in columns.iter().enumerate() {
+                self.assume_column(side, column, &pitch, ranges, &mut proof);
             }
         }
-        // A guess at the pitch may be wrong where the intervals would do.
-        if !proof.separated.is_empty()
-            && let Some(other) = self.prove_at_launch(ranges)
-        {
-            let mut join = |op, a, b| ranges.add(Node::Binary(op, a, b, Scalar::Bool));
-            // An empty part of the guess means that an access is never made. One of the others' means no such thing.
-            let guessed = proof.separated.into_iter().reduce(|a, b| join(And, a, b))?;
-            proof.separated =
-                other.separated.into_iter().map(|case| join(Or, guessed, case)).collect();
-            proof.unwrapped.extend(other.unwrapped);
-        }
-        Some(proof)
+        self.or_at_launch(proof, ranges)
     }
 
     /// What multiplies a part of either index, the finest first.
-    fn pitches(&self) -> Vec<Polynomial> {
-        let terms = || self.uses.iter().flat_map(|found| found.index.terms());
+    pub(super) fn pitches(&self, indices: &[Polynomial; 2]) -> Vec<Polynomial> {
+        let terms = || indices.iter().flat_map(Polynomial::terms);
         let factors = terms().filter(|term| !term.0.is_empty()).map(|term| term.1.abs());
         let factors: BTreeSet<_> = factors.filter(|&factor| factor > 1).collect();
         let products: Vec<_> = terms().map(|term| term.0).filter(|atoms| atoms.len() > 1).collect();
@@ -117,7 +104,7 @@ impl Question<'_> {
     }
 
     /// Whether the system keeps this part within `0..pitch`.
-    fn is_column(
+    pub(super) fn is_column(
         &self,
         system: &System<Atom>,
         side: usize,
@@ -133,5 +120,33 @@ impl Question<'_> {
         let products = below.terms().map(|(atoms, _)| atoms).filter(is_natural);
         system.nonnegative.extend(products.map(|atoms| Polynomial::term(atoms.to_vec(), 1)));
         Some(system.rules_out(below) && system.rules_out(beyond?))
+    }
+
+    /// Has the launch show that this part of an index lies within `0..pitch`.
+    pub(super) fn assume_column(
+        &self,
+        side: Side,
+        column: &Polynomial,
+        pitch: &Polynomial,
+        ranges: &mut Ranges,
+        proof: &mut Proof,
+    ) {
+        let guards = &self.uses[side].guards;
+        let column = self.around_a_bound(side, column).unwrap_or_else(|| column.clone());
+        let [zero, column, pitch] = [&Polynomial::constant(0), &column, pitch]
+            .map(|part| ranges.polynomial(part, guards, &mut proof.unwrapped));
+        let inside = [(LessEqual, zero, column), (Less, column, pitch)];
+        proof.separated.extend(inside.map(|(op, a, b)| ranges.add(Node::Compare(op, a, b))));
+    }
+
+    /// The column as a constant and a sum that a branch bounds, whose terms' intervals would say less.
+    fn around_a_bound(&self, side: Side, column: &Polynomial) -> Option<Polynomial> {
+        let found = self.uses[side];
+        let is_bound = |it: &Fact| matches!(it.relation, Relation::Less | Relation::LessEqual);
+        require(column.atoms().count() > 1)?;
+        found.guards.facts(self.nest).filter(is_bound).find_map(|Fact { left: sum, .. }| {
+            let gap = column.minus(&self.exactly(sum, &found.expanded)?)?.as_constant()?;
+            Polynomial::atom(sum).offset(gap)
+        })
     }
 }

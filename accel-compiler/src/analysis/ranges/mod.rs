@@ -139,7 +139,13 @@ impl<'n> Ranges<'n> {
         let (left, right) = (self.of(a, guards), self.of(b, guards));
         let plain = Node::Binary(op, left, right, self.nest.ty(a));
         if op == Sub && self.cannot_borrow(a, b, guards) {
-            return Node::Where(self.add(plain), Relation::LessEqual, left);
+            let within = Node::Where(self.add(plain), Relation::LessEqual, left);
+            // As where a counter has gone down from `a`.
+            let stops_short = self.range_of(b).is_some_and(|it| it.end == a && !it.inclusive);
+            return match stops_short {
+                true => Node::Where(self.add(within), Relation::Greater, self.add(Node::Exact(0))),
+                false => within,
+            };
         }
         if let Some(excess) = (op == Sub).then(|| self.excess(a, b, guards)).flatten() {
             let plain = self.add(plain);

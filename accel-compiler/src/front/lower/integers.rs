@@ -143,9 +143,7 @@ impl Lower<'_> {
             _ => self.wrapped(operation, a, b)?,
         };
         Ok(match mode {
-            Mode::Plain if is_division => {
-                self.forbid(overflows, Fault::Division).map(|()| Val::Scalar(value))?
-            }
+            Mode::Plain if is_division => Val::Scalar(value),
             Mode::Plain => self.overflow_if(overflows).map(|()| Val::Scalar(value))?,
             Mode::Wrapping => Val::Scalar(value),
             Mode::Overflowing => Val::scalars(value, overflows),
@@ -182,6 +180,10 @@ impl Lower<'_> {
             fails = self.ir.binary(Binary::Or, fails, by_zero);
         } else {
             self.forbid(by_zero, Fault::Division)?;
+        }
+        if mode == Mode::Plain {
+            self.forbid(fails, Fault::Division)?;
+            fails = self.ir.constant(false.into());
         }
         // `MIN / 1` is what `MIN / -1` wraps to.
         let one = self.ir.small(a, 1);

@@ -11,3 +11,4 @@ pub mod flags;
 mod forward;
 pub mod outputs;
 pub mod specialise;
+pub mod steps;

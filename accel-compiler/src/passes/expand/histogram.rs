@@ -5,8 +5,9 @@
 //! that integer atomics can update it in any order.
 
 use super::bins::Bins;
+use super::linearise::Joined;
 use super::terms::{Event, Terms};
-use super::tiles::Tiles;
+use super::tiles::{self, Tiles};
 use super::{fixed_point, linearise};
 use crate::ir::prelude::*;
 use crate::passes::planner::{self, Planner, in_slot};
@@ -14,6 +15,8 @@ use crate::passes::space::Space;
 
 /// Enough to fill a large GPU once. Each adds its workgroup's bins to the shared ones.
 const MOST_WORKGROUPS: i128 = 1024;
+/// Where each iteration has a long loop, a tile may be one subgroup's, so that few iterations reach every core.
+const LONG_UNIT: i128 = planner::span_of(32);
 /// It depends on nothing else, so that float sums repeat their bits.
 const MOST_ROWS: i128 = 64;
 /// Rows beyond the caches cost more to clear and merge than further threads would gain.
@@ -37,11 +40,10 @@ pub fn expand(
         length
     };
     let lengths: Vec<_> = arrays.iter().map(measure).collect();
-    let plan_for = |planner: &mut Planner, is_gpu: bool| {
+    let plan_with = |planner: &mut Planner, joined: Option<&Nest>, is_gpu: bool| {
         let (cx, mut scales) = (planner.cx, Vec::new());
-        let joined = is_gpu.then(|| linearise::joined(&stage.nest, &arrays, cx));
         let own = Terms::new(&stage.nest, targets, cx)?;
-        let terms = joined.as_ref().and_then(|nest| Terms::new(nest, targets, cx));
+        let terms = joined.and_then(|nest| Terms::new(nest, targets, cx));
         let (terms, nest) = (terms.as_ref().unwrap_or(&own), &stage.nest);
         let tiles = tiles_for(planner, terms.nest, &lengths, is_gpu);
         let sums = targets.iter().zip(&lengths).filter(|&(&(array, operator), _)| {
@@ -67,6 +69,22 @@ pub fn expand(
         });
         Scatter { terms, bins: bins.collect::<Option<_>>()?, tiles, is_gpu }.plan(planner, &space)
     };
+    let plan_for = |planner: &mut Planner, is_gpu: bool| {
+        let joined = is_gpu.then(|| linearise::joined(&stage.nest, &arrays, planner.cx));
+        let Some(Joined { nest, is_boxed: true }) = &joined else {
+            return plan_with(planner, joined.as_ref().map(|it| &it.nest), is_gpu);
+        };
+        // A triangle whose box is too large has rows enough to fill the GPU.
+        let fits = planner.slot("fits", Scalar::Bool);
+        planner.update(nest, |ir| {
+            let count = ir.trips(nest.outermost().0.range);
+            vec![(fits, ir.compare(LessEqual, count, linearise::MOST_ITERATIONS))]
+        });
+        let then = planner.apart(|planner| plan_with(planner, Some(nest), is_gpu))?;
+        let otherwise = planner.apart(|planner| plan_with(planner, None, is_gpu))?;
+        planner.push(Step::If { condition: fits, then, otherwise });
+        Some(())
+    };
     planner.by_target(|planner, is_gpu| {
         let planned = planner.attempt(|planner| plan_for(planner, is_gpu));
         planned.or_else(|| {
@@ -79,7 +97,9 @@ pub fn expand(
 
 fn tiles_for(planner: &mut Planner, nest: &Nest, lengths: &[InputId], is_gpu: bool) -> Tiles {
     let widest = |ir: &mut Copier| widest(ir, lengths.iter().copied());
-    let tiles = planner.tiles(nest, |ir, iterations| {
+    let is_long = linearise::has_long_loop(nest, &nest.outermost().0.body);
+    let unit = if is_long { LONG_UNIT } else { tiles::unit(nest) };
+    let tiles = planner.tiles_of(nest, unit, |ir, iterations| {
         if is_gpu {
             return ir.size(MOST_WORKGROUPS);
         }

@@ -9,6 +9,10 @@ use crate::passes::space::Space;
 const LIGHT_UNIT: i128 = span_of(4096);
 const HEAVY_UNIT: i128 = span_of(512);
 
+pub fn unit(nest: &Nest) -> i128 {
+    if Segment::is_light(&nest.outermost().0.body) { LIGHT_UNIT } else { HEAVY_UNIT }
+}
+
 #[derive(Clone, Copy)]
 pub struct Tiles {
     pub iterations: InputId,
@@ -23,10 +27,18 @@ impl Planner<'_> {
         nest: &Nest,
         wanted: impl FnOnce(&mut Copier, Value) -> Value,
     ) -> Tiles {
+        self.tiles_of(nest, unit(nest), wanted)
+    }
+
+    /// The same, in multiples of this unit.
+    pub(super) fn tiles_of(
+        &mut self,
+        nest: &Nest,
+        unit: i128,
+        wanted: impl FnOnce(&mut Copier, Value) -> Value,
+    ) -> Tiles {
         let [iterations, length, count] = self.sizes(nest, ["iterations", "tile", "tiles"], |ir| {
             let iterations = trips(ir, nest);
-            let unit =
-                if Segment::is_light(&nest.outermost().0.body) { LIGHT_UNIT } else { HEAVY_UNIT };
             let (wanted, round) = (wanted(ir, iterations), ir.size(unit));
             let share = ir.quotient_up(iterations, wanted);
             let rounds = ir.quotient_up(share, round);

@@ -30,7 +30,8 @@ pub fn run(kernel: &mut Kernel, cx: &Context) {
         });
     for stage in kernel.program.iter_mut().flat_map(|program| stages_mut(&mut program.steps)) {
         let is_round = stage.remarks.is_round && cx.own.directives.hints == Hints::default();
-        schedule(stage, (is_distributed || is_round).then_some(cx));
+        let is_whole = stage.remarks.rewrites.iter().any(|it| matches!(it, Rewrite::Owners(_)));
+        schedule(stage, (is_distributed || is_round || is_whole).then_some(cx));
     }
     match kernel.program {
         Some(_) => usual(kernel),

@@ -91,7 +91,7 @@ fn axis(nest: &Nest, index: Value, counter: Value) -> Option<(Binary, Value)> {
     })
 }
 
-fn split(nest: &Nest) -> Option<Nest> {
+pub(super) fn split(nest: &Nest) -> Option<Nest> {
     in_rows(nest, width(nest, nest.outermost().0)?, false)
 }
 

@@ -9,14 +9,20 @@ use crate::passes::space::Space;
 
 pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
     let (nest, cx) = (recognise::simplified(planner, nest), planner.cx);
-    planner.reductions(&nest, &[])?;
     let mut arrays = Vec::from_iter(nest.written_in(&nest.body));
     arrays.retain(|&array| Space::for_array(&nest, array, cx).is_none());
+    of_arrays(planner, nest, &arrays)
+}
+
+/// The other arrays that it writes must be free of conflicts.
+pub(super) fn of_arrays(planner: &mut Planner, nest: Nest, arrays: &[ArrayId]) -> Option<()> {
+    let cx = planner.cx;
+    planner.reductions(&nest, &[])?;
     let target =
         |&array: &ArrayId| Some((array, operator_of(&nest, nest.outermost().0, array, cx)?));
     let targets =
         arrays.iter().map(target).collect::<Option<Vec<_>>>().filter(|all| !all.is_empty())?;
-    let space = Space::outermost(&nest, &arrays, cx)?;
+    let space = Space::outermost(&nest, arrays, cx)?;
     planner.rewrites.extend(targets.iter().map(|&(array, operator)| {
         let name = nest.arrays[array].name.clone();
         operator.map_or(Rewrite::LastWriter(name.clone()), |operator| {

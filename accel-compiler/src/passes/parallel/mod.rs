@@ -7,13 +7,17 @@
 mod anti_dependences;
 mod arg_reductions;
 mod collapse;
+mod colours;
+mod confine;
 pub mod delinearise;
 mod distribute;
 mod expansion;
+pub mod few_owners;
 mod histogram;
 mod interchange;
 mod latest;
 pub mod nested;
+mod owners;
 mod peel;
 mod privatise;
 mod privatise_arrays;
@@ -35,6 +39,7 @@ mod wrap_around;
 use super::context::Context;
 use super::planner::staged;
 use crate::diagnostic::Obstacle;
+use confine::Guess;
 use strategies::{AROUND_PARALLEL_LOOPS, STRATEGIES};
 
 use crate::ir::prelude::*;
@@ -59,13 +64,14 @@ pub fn run(function: &mut Function) {
 
 fn parallelise(lowered: &Lowered, all: &[Loop]) -> Result<Kernel, Obstacle> {
     let (nest, cx) = (&lowered.nest, &Context::new(&lowered.origin, &lowered.captures, all));
-    let mut kernel = match recognise::kernel(nest.clone(), cx) {
+    let as_it_stands = || match recognise::kernel(nest.clone(), cx) {
         Ok(kernel) if profit::may_be_refused(&kernel) => {
-            instead_of_check(nest, cx).unwrap_or(kernel)
+            Ok(instead_of_check(nest, cx).unwrap_or(kernel))
         }
-        Ok(kernel) => kernel,
-        Err(obstacle) => transformed(nest, cx).ok_or(obstacle)?,
+        Ok(kernel) => Ok(kernel),
+        Err(obstacle) => transformed(nest, cx).ok_or(obstacle),
     };
+    let mut kernel = owners::kernel(nest, cx).map_or_else(as_it_stands, Ok)?;
     kernel.remarks.rewrites.splice(..0, lowered.rewrites.iter().cloned());
     Ok(kernel)
 }
@@ -83,12 +89,18 @@ fn transformed(nest: &Nest, cx: &Context) -> Option<Kernel> {
     }
     require(!profit::is_time_loop(nest, cx))?;
     let (simpler, rewrites) = recognise::with_private_scalars(nest);
-    if !rewrites.is_empty()
-        && let Ok(mut kernel) = recognise::kernel(simpler, cx)
-    {
-        kernel.remarks.rewrites.splice(..0, rewrites);
-        return Some(kernel);
-    }
+    let simplified = |mut kernel: Kernel| {
+        kernel.remarks.rewrites.splice(..0, rewrites.iter().cloned());
+        kernel
+    };
+    let plain = (!rewrites.is_empty()).then(|| recognise::kernel(simpler.clone(), cx).ok());
+    let plain = plain.flatten().or_else(|| colours::kernel(&simpler, cx));
+    let confined = |guess| confine::kernel(&simpler, cx, guess);
+    let plain = plain.or_else(|| confined(Guess::Likely)).map(simplified);
+    plain.or_else(|| in_stages(nest, cx)).or_else(|| confined(Guess::Displaced).map(simplified))
+}
+
+fn in_stages(nest: &Nest, cx: &Context) -> Option<Kernel> {
     // The runtime takes an arg-min reduction's winner from one launch.
     require(nest.arg_reductions.is_empty())?;
     collapse::yields_to_inner_directive(nest, &[nest.outermost().0.label], cx.own, cx.all).ok()?;

@@ -42,6 +42,7 @@ fn inner_loops(function: &Function, kernel: &Kernel) -> Vec<usize> {
     if !(has_checks || may_not_pay)
         || own.form == Form::Chain
         || nest.resume.is_some()
+        || kernel.remarks.rewrites.iter().any(|it| matches!(it, Rewrite::Owners(_)))
         || !function.host.body.all().any(|statement| may_copy(&statement.op))
     {
         return Vec::new();
@@ -74,7 +75,11 @@ fn may_well_fail(condition: &Condition, kernel: &Kernel, inner: &For) -> bool {
             && write.minus(&read).is_none_or(|gap| gap.as_constant().is_none());
         is_far || !is_in_rows && (width.is_empty() || !width.is_subset(&pitch))
     };
+    // Sides that the colours do not divide would stop the inner loop too.
+    let is_of_sides =
+        matches!(kernel.launch.formulas.nodes[condition.formula], Node::Compare(Equal, ..));
     condition.separates
+        && !is_of_sides
         && !pair.other_writes
         && access(&pair.write).zip(access(&pair.other)).is_some_and(is_plausible)
 }

@@ -10,8 +10,9 @@ use crate::ir::prelude::*;
 
 /// For a kernel whose own checks may come later than they are written.
 pub fn note_reordering(kernel: &mut Kernel) {
-    let reorders =
-        |rewrite: &Rewrite| matches!(rewrite, Rewrite::Interchange(_) | Rewrite::Columns);
+    let reorders = |rewrite: &Rewrite| {
+        matches!(rewrite, Rewrite::Interchange(_) | Rewrite::Columns | Rewrite::Owners(_))
+    };
     let has_tally = kernel.reductions().iter().any(|reduction| reduction.tally.is_some());
     if has_tally || kernel.remarks.rewrites.iter().any(reorders) {
         run_ahead(kernel, |variant| variant.can_fault);

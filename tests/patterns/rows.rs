@@ -1,0 +1,92 @@
+//! Rows that are indexed by anything at all, and that only a check keeps apart.
+
+use crate::support::same_on_all_targets;
+use crate::{falls_back, noise, on_copy, same_wherever_it_runs};
+
+#[test]
+fn a_slice_confines_a_search_for_a_slot() {
+    #[accel::kernels(strict)]
+    fn best(scores: &[u32], top: &mut [u32], ids: &mut [u32], width: usize, k: usize) {
+        for ((row, top), ids) in scores.chunks(width).zip(top.chunks_mut(k)).zip(ids.chunks_mut(k))
+        {
+            for (id, &score) in row.iter().enumerate() {
+                let mut slot = k - 1;
+                if score <= top[slot] {
+                    continue;
+                }
+                while slot > 0 && top[slot - 1] < score {
+                    (top[slot], ids[slot]) = (top[slot - 1], ids[slot - 1]);
+                    slot -= 1;
+                }
+                (top[slot], ids[slot]) = (score, id as u32);
+            }
+        }
+    }
+    let scores = noise(301 * 20, 1, |v| v % 99);
+    same_on_all_targets(&["best"], || {
+        on_copy(&[0; 301 * 3], |top| on_copy(&[0; 301 * 3], |ids| best(&scores, top, ids, 20, 3)))
+    });
+
+    #[accel::kernels(strict)]
+    fn heaps(a: &mut [u32], rows: usize, pitch: usize, k: usize) {
+        for i in 0..rows {
+            let row = &mut a[i * pitch..][..k];
+            for last in 1..k {
+                let mut at = last;
+                while at > 0 && row[(at - 1) / 2] < row[at] {
+                    row.swap(at, (at - 1) / 2);
+                    at = (at - 1) / 2;
+                }
+            }
+        }
+    }
+    same_on_all_targets(&["heaps"], || on_copy(&scores, |a| heaps(a, 301, 20, 17)));
+    falls_back("heaps", || on_copy(&scores, |a| heaps(a, 300, 20, 21))).unwrap();
+}
+
+#[test]
+fn a_flat_index_is_checked_to_stay_in_its_row() {
+    #[accel::kernels(strict)]
+    fn chase(a: &mut [u32], rows: u32, k: u32) {
+        for i in 0..rows {
+            let mut at = 0;
+            for step in 0..5 {
+                let next = a[(i * k + at) as usize];
+                a[(i * k + at) as usize] = step;
+                at = next;
+            }
+        }
+    }
+    let mut links = noise(300 * 9, 2, |v| v % 9);
+    same_on_all_targets(&["chase"], || on_copy(&links, |a| chase(a, 300, 9)));
+    links[100 * 9] = 9;
+    falls_back("chase", || on_copy(&links, |a| chase(a, 300, 9))).unwrap();
+    links[299 * 9] = 9;
+    falls_back("chase", || on_copy(&links, |a| chase(a, 300, 9))).unwrap_err();
+
+    #[accel::kernels]
+    fn from_above(table: &mut [Vec<u32>], keys: &[usize]) {
+        for i in 1..table.len() {
+            table[i][keys[i]] += table[i - 1][keys[i - 1]];
+        }
+    }
+    let keys = noise(300, 3, |v| v as usize % 4);
+    same_wherever_it_runs(|| on_copy(&vec![vec![1; 4]; 300], |table| from_above(table, &keys)));
+}
+
+#[test]
+fn few_long_rows_of_bins_are_a_histogram() {
+    #[accel::kernels(strict)]
+    fn weigh(keys: &[u32], sums: &mut [f32], width: usize) {
+        for (row, sums) in keys.chunks_exact(width).zip(sums.chunks_exact_mut(7)) {
+            for &key in row {
+                sums[key as usize] += key as f32;
+            }
+        }
+    }
+    let keys = noise(40_000, 4, |v| v % 7);
+    for width in [20, 20_000] {
+        let sums = vec![1.0; keys.len() / width * 7];
+        same_on_all_targets(&["weigh"], || on_copy(&sums, |sums| weigh(&keys, sums, width)));
+    }
+}
