@@ -6,7 +6,7 @@ use accel::Target;
 
 const N: usize = 20_011;
 /// With and without copies, and on both sides of what a workgroup keeps.
-const SIZES: [u32; 5] = [1, 3, 300, 7169, 40_000];
+const SIZES: [u32; 5] = [1, 3, 300, 7169, 120_000];
 
 #[accel::kernels(strict)]
 fn count(keys: &[u32], bins: &mut [u16]) {

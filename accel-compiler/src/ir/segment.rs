@@ -45,12 +45,14 @@ pub enum Room {
     /// Only where all the bins fit.
     Small,
     Large,
+    /// For so many bins that only the first, which skewed keys crowd, are worth keeping.
+    Token,
 }
 
 impl Room {
     pub fn words(self) -> u32 {
         match self {
-            Self::Small => 2048,
+            Self::Small | Self::Token => 2048,
             // Of 32 KiB, this leaves some for the reductions.
             Self::Large => 7168,
         }

@@ -4,15 +4,18 @@
 //! for every 32 bits in that range, counted from the top. Most terms fit in one limb, and so take one
 //! atomic addition. The limbs of one weight lie together, as a *plane*.
 
+use super::linearise;
 use super::terms::{Event, Terms};
 use crate::analysis::magnitudes;
 use crate::ir::prelude::*;
 use crate::passes::parallel::recognise;
-use crate::passes::planner::{Planner, in_slot};
+use crate::passes::planner::{self, Planner, in_slot};
 
 /// Of the number of terms, so that no limb overflows.
 const COUNT_BITS: i128 = 31;
 const DIGIT_BITS: i128 = 32;
+/// With more arrays, the first pass has no reduction to spare.
+const MOST_SURVEYED: usize = 14;
 
 /// The range of one array's terms.
 #[derive(Clone, Copy)]
@@ -58,23 +61,27 @@ pub fn scales(
     arrays: &[(ArrayId, InputId)],
 ) -> Option<Vec<Scale>> {
     let (nest, count) = (&terms.bare(), planner.slot("terms", Scalar::Usize));
+    let [seen, unseen] = ["marks", "is_sparse"].map(|name| planner.slot(name, Scalar::Bool));
     let new = |&(array, bins): &(ArrayId, InputId)| {
         let [greatest, least, planes] =
             ["greatest", "least", "planes"].map(|name| planner.slot(name, Scalar::U32));
-        let (marks, cells) =
-            (planner.slot("marks", Scalar::Bool), planner.slot("cells", Scalar::Usize));
+        // An index may lie between two rows, where there is no bin to look at.
+        let marks = if terms.cx.captures.is_dense(array) { seen } else { unseen };
+        let cells = planner.slot("cells", Scalar::Usize);
         Scale { ty: nest.arrays[array].element, bins, greatest, least, planes, marks, cells }
     };
     let all: Vec<_> = arrays.iter().map(new).collect();
+    let dense: Vec<_> =
+        arrays.iter().copied().filter(|it| terms.cx.captures.is_dense(it.0)).collect();
     planner.update(nest, |ir| {
-        let mut starts = vec![(count, ir.size(0))];
-        for (scale, &(array, _)) in all.iter().zip(arrays) {
+        let mut starts =
+            vec![(count, ir.size(0)), (seen, ir.value(false)), (unseen, ir.value(true))];
+        for scale in &all {
             let [low, high] =
                 [1, special(scale.ty)].map(|exponent| ir.integer(Scalar::U32, exponent));
-            // An index may lie between two rows, where there is no bin to look at.
-            let is_unknown = ir.constant((!terms.cx.captures.is_dense(array)).into());
-            starts.extend([(scale.greatest, low), (scale.least, high), (scale.marks, is_unknown)]);
+            starts.extend([(scale.greatest, low), (scale.least, high)]);
         }
+        dense.iter().for_each(|&(_, bins)| ir.guard(Less, 0, bins));
         starts
     });
 
@@ -98,26 +105,62 @@ pub fn scales(
             ir.update(counter, (Add, counter, 1));
         }
     })?;
+    let marks = Marks { slot: seen, arrays: &dense };
+    let looks = !dense.is_empty()
+        && arrays.len() <= MOST_SURVEYED
+        && !linearise::has_long_loop(&survey, &survey.outermost().0.body);
+    let survey = if looks { marks.alongside(planner, &survey) } else { survey };
     let stage = recognise::kernel(planner.pared(survey), terms.cx).ok()?;
     planner.run(stage, Place::Target);
-
-    for (scale, &(array, _)) in
-        all.iter().zip(arrays).filter(|(_, own)| terms.cx.captures.is_dense(own.0))
-    {
-        let mut ir = planner.copier(nest);
-        let (marks, bins) = (in_slot(&mut ir, scale.marks), [ir.size(0), ir.input(scale.bins)]);
-        ir.each(bins, |ir, bin| {
-            let old = ir.fetch(array, bin);
-            let bits = ir.bits(old);
-            ir.update(marks, (Or, marks, (Equal, bits, sign(scale.ty))));
-        });
-        planner.map(ir.into_nest())?;
+    if !dense.is_empty() {
+        marks.rest(planner, nest, looks)?;
     }
     planner.update(nest, |ir| {
         ir.guard(Less, count, 1 << COUNT_BITS);
         all.iter().flat_map(|scale| scale.sizes(ir)).collect()
     });
     Some(all)
+}
+
+/// Finds whether a bin of these arrays, which have these lengths, holds `-0.0`.
+struct Marks<'a> {
+    slot: InputId,
+    arrays: &'a [(ArrayId, InputId)],
+}
+
+impl Marks<'_> {
+    /// Has each iteration of the first pass look at one bin, which spares the host a wait.
+    fn alongside(&self, planner: &Planner, survey: &Nest) -> Nest {
+        let (mut ir, each) = (planner.copier(survey), survey.outermost().0);
+        let marks = in_slot(&mut ir, self.slot);
+        ir.refilled(survey, each.label, |ir| {
+            let ordinal = ir.ordinal(each);
+            self.look(ir, marks, ordinal);
+            ir.copy(&each.body);
+        })
+    }
+
+    /// A stage for the bins that the first pass has not come to, if there are any.
+    fn rest(&self, planner: &mut Planner, nest: &Nest, has_looked: bool) -> Option<()> {
+        let [first, end] = planner.sizes(nest, ["seen", "bins"], |ir| {
+            let seen = if has_looked { planner::trips(ir, nest) } else { ir.size(0) };
+            [seen, self.arrays.iter().fold(seen, |most, &(_, bins)| ir.binary(Max, most, bins))]
+        });
+        let mut ir = planner.copier(nest);
+        let (marks, bins) = (in_slot(&mut ir, self.slot), [ir.input(first), ir.input(end)]);
+        ir.each(bins, |ir, bin| self.look(ir, marks, bin));
+        planner.map(ir.into_nest())
+    }
+
+    /// Beyond an array's end it looks at the last bin, since a branch would hold up the loads.
+    fn look(&self, ir: &mut Copier, marks: VarId, bin: Value) {
+        for &(array, bins) in self.arrays {
+            let bin = ir.binary(Min, bin, (Sub, bins, 1));
+            let old = ir.fetch(array, bin);
+            let (bits, sign) = (ir.bits(old), sign(ir.ty(old)));
+            ir.update(marks, (Or, marks, (Equal, bits, sign)));
+        }
+    }
 }
 
 impl Scale {

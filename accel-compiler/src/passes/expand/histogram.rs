@@ -17,6 +17,8 @@ use crate::passes::space::Space;
 const MOST_WORKGROUPS: i128 = 1024;
 /// Where each iteration has a long loop, a tile may be one subgroup's, so that few iterations reach every core.
 const LONG_UNIT: i128 = planner::span_of(32);
+/// With more bins than so many workgroups keep, their memory is better left to the cache.
+const MOST_WINDOWS: i128 = planner::span_of(16);
 /// It depends on nothing else, so that float sums repeat their bits.
 const MOST_ROWS: i128 = 64;
 /// Rows beyond the caches cost more to clear and merge than further threads would gain.
@@ -139,8 +141,8 @@ struct Scatter<'a> {
 impl Scatter<'_> {
     fn plan(&self, planner: &mut Planner, space: &Space) -> Option<()> {
         let bare = &self.terms.bare();
-        for bins in self.bins.iter().filter(|_| self.is_gpu) {
-            over(planner, bare, bins.cells(), |ir, cell| bins.clear(ir, cell))?;
+        if self.is_gpu {
+            self.clear(planner, bare)?;
         }
         if self.bins.iter().any(|bins| bins.first_pass().is_some()) {
             self.first_pass(planner, bare)?;
@@ -150,6 +152,20 @@ impl Scatter<'_> {
         let mut merged = self.bins.iter().filter(|bins| bins.needs_merging());
         merged.try_for_each(|bins| {
             over(planner, bare, bins.length, |ir, bin| bins.merge(ir, bin, rows))
+        })
+    }
+
+    /// One stage for all the arrays.
+    fn clear(&self, planner: &mut Planner, bare: &Nest) -> Option<()> {
+        if let [only] = &self.bins[..] {
+            return over(planner, bare, only.cells(), |ir, cell| only.clear(ir, cell));
+        }
+        let [most] =
+            planner.sizes(bare, ["cells"], |ir| [widest(ir, self.bins.iter().map(Bins::cells))]);
+        over(planner, bare, most, |ir, cell| {
+            for bins in &self.bins {
+                ir.when((Less, cell, bins.cells()), |ir| bins.clear(ir, cell));
+            }
         })
     }
 
@@ -237,17 +253,18 @@ impl Scatter<'_> {
         }
         let words: u32 =
             arrays.iter().map(|&(array, _)| nest.arrays[array].element.bits() / 32).sum();
-        let (fits, lengths) =
-            (planner.slot("fits", Scalar::Bool), arrays.iter().map(|&(_, length)| length));
+        let [fits, is_kept] = ["fits", "is_kept"].map(|name| planner.slot(name, Scalar::Bool));
         planner.update(&nest, |ir| {
-            let widest = widest(ir, lengths);
-            vec![(fits, ir.compare(LessEqual, widest, i128::from(Room::Small.words() / words)))]
+            let widest = widest(ir, arrays.iter().map(|&(_, length)| length));
+            let [small, large] =
+                [Room::Small, Room::Large].map(|it| i128::from(it.words() / words));
+            let limits = [(fits, small), (is_kept, large * MOST_WINDOWS)];
+            limits.map(|(slot, most)| (slot, ir.compare(LessEqual, widest, most))).into()
         });
-        let (then, otherwise) = (
-            planner.apart(|this| run(this, Room::Small))?,
-            planner.apart(|this| run(this, Room::Large))?,
-        );
-        planner.push(Step::If { condition: fits, then, otherwise });
+        let [small, large, token] =
+            [Room::Small, Room::Large, Room::Token].map(|it| planner.apart(|this| run(this, it)));
+        let otherwise = vec![Step::If { condition: is_kept, then: large?, otherwise: token? }];
+        planner.push(Step::If { condition: fits, then: small?, otherwise });
         Some(())
     }
 }

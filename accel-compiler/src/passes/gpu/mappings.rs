@@ -107,7 +107,9 @@ pub fn alternatives(kernel: &Kernel, hints: &Hints) -> Vec<Mapping> {
 
 /// For a histogram with 64-bit bins, of which a workgroup may keep only some.
 pub fn with_wide_atomics(kernel: &Kernel) -> Option<Mapping> {
-    let Task::Bins(all, Room::Large) = &kernel.schedule.segments.first()?.task else { return None };
+    let Task::Bins(all, Room::Large | Room::Token) = &kernel.schedule.segments.first()?.task else {
+        return None;
+    };
     let is_wide = all.iter().any(|&(array, _)| kernel.nest.arrays[array].element == Scalar::U64);
     is_wide.then(|| Mapping { uses_wide_atomics: true, ..kernel.schedule.usual[0].clone() })
 }
