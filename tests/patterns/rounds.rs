@@ -1,7 +1,7 @@
 //! Graphs that are updated in place, where only the data shows how little the iterations affect each other.
 
 use crate::support::{as_written, observe, on_gpu, same_on_all_targets};
-use crate::{falls_back, noise, on_copy};
+use crate::{falls_back, noise, on_copy, same_wherever_it_runs};
 use accel::Target;
 use std::fmt::Debug;
 
@@ -146,4 +146,50 @@ fn a_mark_that_spreads_along_the_edges_runs_as_written() {
     falls_back("spread", || on_copy(&start, |marks| spread(&path, marks))).unwrap();
     path.reverse();
     same_on_the_gpu("spread", || on_copy(&start, |marks| spread(&path, marks)));
+}
+
+#[test]
+fn a_mark_is_made_once_or_twice_alike() {
+    #[accel::kernels(strict)]
+    fn widen(offsets: &[usize], targets: &[u32], level: &mut [i32], [from, to]: [i32; 2]) -> bool {
+        let mut has_grown = false;
+        for v in 0..level.len() {
+            if level[v] == from {
+                for &u in &targets[offsets[v]..offsets[v + 1]] {
+                    if level[u as usize] < 0 {
+                        level[u as usize] = to;
+                        has_grown = true;
+                    }
+                }
+            }
+        }
+        has_grown
+    }
+    let (offsets, targets) = graph();
+    same_on_the_gpu("widen", || {
+        search(|level, depth| widen(&offsets, &targets, level, [depth, depth + 1]).into())
+    });
+    // Each vertex that is marked goes on at once, if its turn is still to come.
+    same_wherever_it_runs(|| {
+        on_copy(&only_the_root(), |all| widen(&offsets, &targets, all, [0; 2]))
+    });
+}
+
+#[test]
+fn one_level_is_added_to_the_next() {
+    #[accel::kernels(strict)]
+    fn add_up(up: &[u32], level: &[u32], size: &mut [u64], depth: u32) {
+        for v in (0..up.len()).rev() {
+            if level[v] == depth {
+                size[up[v] as usize] += size[v];
+            }
+        }
+    }
+    let up = Vec::from_iter((0..VERTICES as u32).map(|v| v / 2));
+    let level = Vec::from_iter((0..VERTICES).map(|v| v.max(1).ilog2()));
+    same_on_the_gpu("add_up", || {
+        on_copy(&[1; VERTICES], |size| (1..11).rev().for_each(|d| add_up(&up, &level, size, d)))
+    });
+    let all_at_once = || on_copy(&[1; VERTICES], |size| add_up(&up, &[0; VERTICES], size, 0));
+    falls_back("add_up", all_at_once).unwrap();
 }

@@ -98,7 +98,7 @@ impl<'a> Flat<'a> {
     }
 
     /// The values that depend on the unknown ones, and for each statement whether its running does.
-    fn taint(&self, unknown: &HashSet<Value>) -> (HashSet<Value>, Vec<bool>) {
+    pub fn taint(&self, unknown: &HashSet<Value>) -> (HashSet<Value>, Vec<bool>) {
         let mut marks = Marks { values: unknown.clone(), ..Marks::default() };
         let mut is_governed = vec![false; self.all.len()];
         loop {

@@ -2,8 +2,12 @@
 //!
 //! The guess is when each element is first stored, and with what. So a round is confirmed only if all stores to one
 //! element have the same value. Each word of the next guess is an atomic maximum, which any order gives alike.
+//!
+//! Of a *sum*, as in `a[up[v]] += a[v]`, only the times are guessed. They must show that `a[v]` is loaded before any update of it.
 
 use super::clock::{Moment, Scale};
+use super::conditions::is_invariant;
+use super::marks::{self, Gate};
 use super::scratch::{Pair, from_word, to_word, word_for};
 use crate::ir::prelude::*;
 use crate::passes::planner::Planner;
@@ -25,9 +29,11 @@ pub struct Claimed {
 }
 
 enum Stored {
-    Invariant(Value),
+    Mark(Value, Option<Vec<Gate>>),
     /// From the low word up, and complemented. Of rival values the least is often the first writer's.
     Words(Vec<Pair>),
+    /// With a copy of the old values, for the stages that make the updates.
+    Sum(ArrayId),
 }
 
 /// The value of all stores to the array, if it is the same throughout the loop.
@@ -35,12 +41,22 @@ pub fn invariant(nest: &Nest, array: ArrayId) -> Option<Value> {
     let writes = nest.body.walk().filter_map(Stmt::as_write);
     let mut values = writes.filter(|it| it.0 == Cell::Array(array)).map(|it| it.1);
     let value = values.next().filter(|&first| values.all(|other| other == first))?;
-    let is_fixed = !nest.parts(value).any(|part| nest.op(part).is_unknown());
-    (is_fixed && nest.is_speculable(value)).then_some(value)
+    is_invariant(nest, value).then_some(value)
+}
+
+/// Whether a load is of an element that the loop stores to by the same index.
+pub fn is_update(nest: &Nest, from: &Access) -> bool {
+    nest.body.stores().any(|to| (to.array, to.index) == (from.array, from.index))
 }
 
 impl Claimed {
-    pub fn new(planner: &mut Planner, nest: &Nest, array: ArrayId, scale: Scale) -> Self {
+    pub fn new(
+        planner: &mut Planner,
+        nest: &Nest,
+        array: ArrayId,
+        scale: Scale,
+        is_sum: bool,
+    ) -> Self {
         let length = planner.slot("length", Scalar::Usize);
         planner.push(Step::Measure(array, length));
         planner.pays_if(nest, |ir| {
@@ -52,7 +68,8 @@ impl Claimed {
         let is_loaded = nest.arrays_in(&nest.body, false).contains(&array);
         let (times, steps) = (pair("times"), (scale.is_nested && is_loaded).then(|| pair("steps")));
         let stored = match invariant(nest, array) {
-            Some(value) => Stored::Invariant(value),
+            _ if is_sum => Stored::Sum(planner.scratch("old", *element, length)),
+            Some(value) => Stored::Mark(value, marks::gates(nest, array)),
             None => {
                 Stored::Words((0..word_for(*element).bits() / 32).map(|_| pair(name)).collect())
             }
@@ -65,6 +82,15 @@ impl Claimed {
         [self.times].into_iter().chain(self.steps).chain(words.iter().copied()).collect()
     }
 
+    pub fn saved(&self) -> Option<ArrayId> {
+        if let Stored::Sum(saved) = self.stored { Some(saved) } else { None }
+    }
+
+    pub fn save(&self, ir: &mut Copier, at: Value) {
+        let old = ir.fetch(self.array, at);
+        self.saved().into_iter().for_each(|saved| ir.put(saved, at, old));
+    }
+
     pub fn clear(&self, ir: &mut Copier, at: Value) {
         let never = ir.integer(Scalar::U32, 0);
         self.pairs().into_iter().for_each(|pair| ir.put(pair.next, at, never));
@@ -73,7 +99,8 @@ impl Claimed {
     /// What the element is stored with, by one side of the pairs.
     fn value(&self, ir: &mut Copier, at: Value, side: fn(Pair) -> ArrayId) -> Value {
         let (ty, words) = match &self.stored {
-            &Stored::Invariant(value) => return ir.copy_value(value),
+            &Stored::Mark(value, _) => return ir.copy_value(value),
+            Stored::Sum(_) => unreachable!("no value of a sum is guessed"),
             Stored::Words(words) => (ir.nest.arrays[self.array].element, words),
         };
         let mut whole = ir.integer(word_for(ty), 0);
@@ -92,12 +119,15 @@ impl Claimed {
         let (at, old) = (from.index, ir.load(from));
         let (seen, mut may_change) = (ir.private("seen", ir.ty(old)), ir.input(has_guess));
         ir.assign(seen, old);
-        if let Stored::Invariant(value) = self.stored {
+        if let Stored::Mark(value, _) = self.stored {
             let [new, old] = [ir.copy_value(value), old].map(|value| to_word(ir, value));
             let is_other = ir.not((Equal, new, old));
             may_change = ir.binary(And, may_change, is_other);
         }
         let see_store = |ir: &mut Copier| {
+            if self.saved().is_some() {
+                return ir.rule_out(true);
+            }
             let value = self.value(ir, at, |pair| pair.guess);
             ir.assign(seen, value);
         };
@@ -130,6 +160,11 @@ impl Claimed {
                 let first = ir.fetch(self.times.guess, at);
                 ir.when((Equal, now.time, first), |ir| ir.put(steps.next, at, step));
             });
+        }
+        if let Stored::Mark(_, Some(gates)) = &self.stored {
+            let old = if gates.is_empty() { value } else { ir.fetch(self.array, at) };
+            let may_matter = marks::may_matter(ir, gates, old, value);
+            is_unforeseen = ir.binary(And, is_unforeseen, may_matter);
         }
         if let Stored::Words(words) = &self.stored {
             let (whole, mut is_other) = (to_word(ir, value), ir.value(false));

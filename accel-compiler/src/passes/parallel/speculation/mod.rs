@@ -9,13 +9,18 @@
 //! A *guess* says what the loop stores, and when. In a round each load sees what the guess has stored before it, and the
 //! stores make the next guess. The first guess is that nothing is stored. If a round gives back its guess, then by
 //! induction every load has seen what it would in order. Only then is an array of the user's written.
+//!
+//! [`views`] and [`marks`] find where a first round is right although it has stored something.
 
 mod claimed;
 mod clock;
+mod conditions;
+mod marks;
 mod owned;
 mod prospects;
 mod replay;
 mod scratch;
+mod views;
 
 use super::recognise;
 use crate::analysis::slice::{Checks, Flat};
@@ -49,6 +54,7 @@ struct Rounds {
 pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
     let is_plain = nest.resume.is_none() && !nest.has_exit() && nest.has_uniform_range();
     require(is_plain && !planner.cx.writes_coded(nest))?;
+    let nest = &marks::with_known_values(nest);
     let tracked = prospects::tracked(nest, planner.cx)?;
     planner.rewrites.push(Rewrite::Speculation(nest.arrays[tracked.chief].name.clone()));
     if tracked.claimed.is_empty() {
@@ -62,34 +68,60 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
 
 fn in_rounds(planner: &mut Planner, nest: &Nest, tracked: &Tracked) -> Option<()> {
     let rounds = Rounds::new(planner, nest, tracked)?;
-    let is_all = nest.written_in(&nest.body).into_iter().all(|array| tracked.has(array));
+    let is_all = nest.written_in(&nest.body).into_iter().all(|array| tracked.holds(array));
     if !is_all || planner.attempt(|planner| rounds.repeat(planner, nest)).is_none() {
-        let (mut nest, part) = (nest.clone(), tracked_part(nest, tracked)?);
+        let mut part = tracked_part(nest, tracked)?;
         // The rest works the same values out again, and must decide as the rounds did.
-        nest.keeps_sums |= has_float_sum(&nest, &part);
-        rounds.repeat(planner, &nest.with_iteration(part))?;
-        planner.plan(&Replay::of(&rounds, planner.copier(&nest), &nest, false))?;
+        part.keeps_sums |= has_float_sum(&part, tracked);
+        rounds.repeat(planner, &part)?;
+        let summed = rounds.claimed.iter().filter(|own| tracked.summed.contains(&own.array));
+        let (summed, lengths): (Vec<_>, Vec<_>) = summed.map(|own| (own, own.length)).unzip();
+        sweep(planner, nest, &lengths, |ir, number, at| summed[number].save(ir, at))?;
+        let rest = Replay::of(&rounds, planner.copier(nest), nest, false);
+        planner.plan(&Nest { keeps_sums: part.keeps_sums, ..rest })?;
     }
-    rounds.commit(planner, nest)
+    rounds.commit(planner, nest, tracked)
 }
 
 /// What leads to the tracked stores, if that needs none of the loop's other effects.
-fn tracked_part(nest: &Nest, tracked: &Tracked) -> Option<Block> {
-    let (body, written) = (&nest.outermost().0.body, nest.written_in(&nest.body));
-    let is_unknown = |&value: &Value| match nest.op(value).cell() {
-        Some(Cell::Array(array)) => written.contains(&array) && !tracked.has(array),
-        variable => variable.is_some_and(|it| !nest.is_private(it)),
+fn tracked_part(whole: &Nest, tracked: &Tracked) -> Option<Nest> {
+    // Of a sum, the rounds need only where it goes, and where else its array is loaded.
+    let (mut nest, mut body) = (whole.clone(), whole.outermost().0.body.clone());
+    edit_blocks(&mut body, &mut |block| {
+        for statement in block {
+            if let Stmt::Store(to, value) = statement
+                && tracked.summed.contains(&to.array)
+            {
+                let ty = nest.ty(*value);
+                let zero = Definition { op: Op::Const(Const::small(ty, 0)), ty, varies_in: None };
+                *value = nest.values.alloc(zero);
+            }
+        }
+    });
+    let written = nest.written_in(&body);
+    let is_unknown = |&value: &Value| match nest.op(value) {
+        Op::Load(from) if tracked.summed.contains(&from.array) => claimed::is_update(&nest, from),
+        Op::Load(from) => written.contains(&from.array) && !tracked.holds(from.array),
+        op => op.cell().is_some_and(|variable| !nest.is_private(variable)),
     };
-    let is_root = |it: &Stmt| matches!(it, Stmt::Store(to, _) if tracked.has(to.array));
+    let is_root = |statement: &Stmt| match nest.access(statement) {
+        Some((at, writes)) if tracked.summed.contains(&at.array) => {
+            writes || !claimed::is_update(&nest, at)
+        }
+        access => access.is_some_and(|(at, writes)| writes && tracked.holds(at.array)),
+    };
     let unknown = body.lets().filter(is_unknown).collect();
-    let part = Flat::new(nest, body).slice(&is_root, &unknown, Checks::All)?.block;
+    let part = Flat::new(&nest, &body).slice(&is_root, &unknown, Checks::All)?.block;
     let is_right = part.lets().all(|value| !unknown.contains(&value));
-    is_right.then_some(part)
+    is_right.then(|| nest.with_iteration(part))
 }
 
-fn has_float_sum(nest: &Nest, block: &[Stmt]) -> bool {
-    let mut bodies = block.walk().filter_map(Stmt::as_loop).map(|it| it.1);
-    bodies.any(|body| body.walk().filter_map(Stmt::as_write).any(|it| nest.ty(it.1).is_float()))
+fn has_float_sum(nest: &Nest, tracked: &Tracked) -> bool {
+    let may_be_sum = |(to, value)| {
+        nest.ty(value).is_float() && !tracked.claimed.iter().any(|&it| to == Cell::Array(it))
+    };
+    let mut bodies = nest.outermost().0.body.walk().filter_map(Stmt::as_loop).map(|it| it.1);
+    bodies.any(|body| body.walk().filter_map(Stmt::as_write).any(may_be_sum))
 }
 
 impl Rounds {
@@ -99,10 +131,14 @@ impl Rounds {
             [] => None,
             arrays => Some(Scale::new(planner, nest, arrays, iterations)?),
         };
-        let claimed = tracked.claimed.iter().flat_map(|&array| Some((array, scale?)));
-        let claimed = claimed.map(|(array, scale)| Claimed::new(planner, nest, array, scale));
+        let claimed = tracked.claimed.iter().filter_map(|&array| {
+            Some(Claimed::new(planner, nest, array, scale?, tracked.summed.contains(&array)))
+        });
         let claimed = claimed.collect();
-        let owned = tracked.owned.iter().map(|&it| Owned::new(planner, nest, it, iterations));
+        let owned = tracked.owned.iter().map(|&own| {
+            let views = views::of(planner, nest, own, &tracked.owned);
+            Owned::new(planner, nest, own, views, iterations)
+        });
         let owned = owned.collect();
         let [has_guess, differs] =
             ["has_guess", "differs"].map(|it| planner.slot(it, Scalar::Bool));
@@ -181,12 +217,13 @@ impl Rounds {
     }
 
     /// It is one stage and the last, so that no array needs a copy in case of a fault.
-    fn commit(&self, planner: &mut Planner, nest: &Nest) -> Option<()> {
+    fn commit(&self, planner: &mut Planner, nest: &Nest, tracked: &Tracked) -> Option<()> {
+        let claimed = Vec::from_iter(self.claimed.iter().filter(|own| tracked.holds(own.array)));
         let owned = self.owned.iter().map(|_| self.iterations);
-        let counts: Vec<_> = owned.chain(self.claimed.iter().map(|own| own.length)).collect();
+        let counts: Vec<_> = owned.chain(claimed.iter().map(|own| own.length)).collect();
         sweep(planner, nest, &counts, |ir, number, at| match self.owned.get(number) {
             Some(own) => own.commit(ir, at),
-            None => self.claimed[number - self.owned.len()].commit(ir, at),
+            None => claimed[number - self.owned.len()].commit(ir, at),
         })
     }
 }

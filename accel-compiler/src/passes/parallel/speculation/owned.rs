@@ -3,8 +3,10 @@
 //! The guess is each such element's last value. Its place tells whether its owner comes before a load.
 
 use super::scratch::{Pair, from_word, to_word, word_for};
+use super::views::View;
 use crate::ir::prelude::*;
 use crate::passes::planner::Planner;
+use std::collections::HashMap;
 
 /// The index of all stores to an array, which moves by one element an iteration.
 #[derive(Clone, Copy)]
@@ -21,6 +23,7 @@ pub struct Owned {
     next: ArrayId,
     /// Absent if only their owners load the elements.
     guess: Option<ArrayId>,
+    views: Vec<View>,
 }
 
 /// An iteration's own element.
@@ -58,7 +61,13 @@ impl Own {
 }
 
 impl Owned {
-    pub fn new(planner: &mut Planner, nest: &Nest, own: Own, iterations: InputId) -> Self {
+    pub fn new(
+        planner: &mut Planner,
+        nest: &Nest,
+        own: Own,
+        views: Vec<View>,
+        iterations: InputId,
+    ) -> Self {
         let length = planner.slot("length", Scalar::Usize);
         planner.push(Step::Measure(own.array, length));
         // Every iteration loads its element, also one that would not have touched it.
@@ -73,12 +82,12 @@ impl Owned {
             [least]
         });
         let Array { name, element, .. } = &nest.arrays[own.array];
-        if !own.is_loaded_by_others(nest) {
+        if views.is_empty() {
             let next = planner.scratch(&format!("next_{name}"), word_for(*element), length);
-            return Self { own, least, next, guess: None };
+            return Self { own, least, next, guess: None, views };
         }
         let Pair { guess, next } = Pair::new(planner, name, word_for(*element), length);
-        Self { own, least, next, guess: Some(guess) }
+        Self { own, least, next, guess: Some(guess), views }
     }
 
     pub fn pair(&self) -> Option<Pair> {
@@ -145,16 +154,27 @@ impl Element<'_> {
         }
     }
 
-    /// Ends an iteration of a round.
-    pub fn end(&self, ir: &mut Copier, has_guess: InputId, differs: VarId) {
-        let last = ir.read(self.current);
+    /// What later iterations have taken it to be.
+    fn guessed(&self, ir: &mut Copier, has_guess: InputId) -> Option<(ArrayId, Value)> {
+        let (guess, guessed) = (self.of.guess?, ir.private("guessed", ir.ty(self.old)));
+        ir.assign(guessed, self.old);
+        ir.when(has_guess, |ir| {
+            let word = ir.fetch(guess, self.at);
+            let value = from_word(ir, word, ir.ty(self.old));
+            ir.assign(guessed, value);
+        });
+        Some((self.of.own.array, ir.read(guessed)))
+    }
+}
+
+/// Ends an iteration of a round.
+pub fn end(ir: &mut Copier, elements: &[Element], has_guess: InputId, differs: VarId) {
+    let guessed: HashMap<_, _> =
+        elements.iter().filter_map(|it| it.guessed(ir, has_guess)).collect();
+    for &Element { of, at, current, .. } in elements {
+        let last = ir.read(current);
+        of.views.iter().for_each(|view| view.notice(ir, [at, last], &guessed, differs));
         let word = to_word(ir, last);
-        if let Some(guess) = self.of.guess {
-            let (old, guessed) = (to_word(ir, self.old), ir.fetch(guess, self.at));
-            let expected = ir.select(has_guess, guessed, old);
-            let is_other = ir.not((Equal, expected, word));
-            ir.update(differs, (Or, differs, is_other));
-        }
-        ir.put(self.of.next, self.at, word);
+        ir.put(of.next, at, word);
     }
 }

@@ -1,9 +1,9 @@
-//! The loop with its loads answered by the guess, and with no store to a tracked array.
+//! The loop with its loads answered by the guess, and with no store to an array that the guess holds.
 
 use super::Rounds;
-use super::claimed::Claimed;
+use super::claimed::{self, Claimed};
 use super::clock::Clock;
-use super::owned::Element;
+use super::owned::{self, Element};
 use crate::analysis::slice::Flat;
 use crate::analysis::termination::inner_loops;
 use crate::ir::prelude::*;
@@ -61,7 +61,7 @@ impl<'a> Replay<'a> {
             };
             let body = ir.apart(|ir| replay.block(ir, &each.body));
             ir.enclose(end, body);
-            replay.elements.iter().for_each(|it| it.end(ir, rounds.has_guess, differs));
+            owned::end(ir, &replay.elements, rounds.has_guess, differs);
         });
         ir.into_nest()
     }
@@ -114,7 +114,11 @@ impl<'a> Replay<'a> {
             return Some(element.load(ir, from, has_guess, self.affected.contains(&load)));
         }
         let (claimed, now) = (self.claimed(from)?, self.clock.as_ref()?.now(ir));
-        Some(claimed.load(ir, from, now, has_guess))
+        match claimed.saved() {
+            Some(_) if claimed::is_update(self.nest, from) => None,
+            Some(saved) if self.differs.is_none() => Some(ir.fetch(saved, ir.get(from.index))),
+            _ => Some(claimed.load(ir, from, now, has_guess)),
+        }
     }
 
     fn store(&mut self, ir: &mut Copier, to: &Access, value: Value) -> Option<()> {
@@ -128,6 +132,6 @@ impl<'a> Replay<'a> {
             claimed.store(ir, [ir.get(to.index), value], now, self.rounds.has_guess, differs);
         }
         clock.pass_store();
-        Some(())
+        require(self.differs.is_some() || claimed.saved().is_none())
     }
 }
