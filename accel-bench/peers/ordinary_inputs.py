@@ -12,6 +12,8 @@ EAST = [0, 1, 0, -1, 0, 1, -1, -1, 1]
 NORTH = [0, 0, 1, 0, -1, 1, 1, -1, -1]
 WEIGHTS = [4 / 9] + [1 / 9] * 4 + [1 / 36] * 4
 RELAXATION = 1.2
+GRAVITY = 9.81
+UNDECIDED, CHOSEN, EXCLUDED = 0, 1, -1
 
 
 class Maker:
@@ -433,3 +435,147 @@ def modularity(make):
     within = make.integers(4, members, edges) * count + a % count
     b = within + (make.integers(2, 4, edges) == 0) * (anywhere - within)
     return a, b, make.uniform(5, 0.5, 1.5, edges), make.put(np.arange(vertices) % count), count
+
+
+@kernel
+def swiglu(make):
+    tokens, hidden = make.pick((4000, 11_008), (7, 22))
+    return [make.uniform(1, -4, 4, tokens, 2 * hidden)]
+
+
+@kernel
+def embedding_gradient(make):
+    words, width, tokens, octaves = make.pick((50_257, 768, 60_000, 14), (37, 6, 90, 3))
+    return make.integers(1, words, tokens) >> make.integers(2, octaves, tokens), make.noise(3, tokens, width), words
+
+
+@kernel
+def selective_scan(make):
+    batch, length, channels, order = make.pick((16, 256, 1536, 16), (2, 16, 5, 3))
+    x, delta = make.noise(1, batch, length, channels), make.uniform(2, 0, 0.25, batch, length, channels)
+    b, c = (make.noise(seed, batch, length, order) for seed in (4, 5))
+    return x, delta, make.uniform(3, -4.5, -0.5, channels, order), b, c
+
+
+@kernel
+def match_anchors(make):
+    def rectangles(seed, *shape):
+        left, top = (make.integers(seed + k, 512, *shape) * 1.0 for k in (0, 1))
+        width, height = (32 + make.integers(seed + k, 256, *shape) for k in (2, 3))
+        return left, top, left + width, top + height
+
+    images, count, per_image = make.pick((16, 120_087, 60), (3, 41, 7))
+    return rectangles(1, count), rectangles(5, images, per_image)
+
+
+@kernel
+def undistort(make):
+    height, width = make.pick((3648, 5472), (14, 19))
+    stripes = abs((make.put(np.arange(width)) + 2 * make.put(np.arange(height))[:, None]) % 256 - 128) / 128
+    photo = stripes[..., None] + make.integers(1, 256, height, width, 3) / 4096
+    return photo, 0.75 * width, (0.5 * width, 0.5 * height), (-0.25, 0.08), (0.002, -0.001)
+
+
+@kernel
+def harris_corners(make):
+    return make.uniform(1, 0, 1, *make.pick((3456, 4608), (13, 18))), 2, 0.04
+
+
+@kernel
+def rgb_to_yuv420(make):
+    return [make.uniform(1, 0, 1, *make.pick((4320, 7680), (10, 14)), 3)]
+
+
+@kernel
+def top_hat(make):
+    return make.uniform(1, 0, 1, *make.pick((4104, 4104), (15, 22))), 3
+
+
+@kernel
+def shallow_water(make):
+    nx, ny, steps = make.pick((2400, 1500, 10), (13, 9, 4))
+    return [1 + 0.25 * make.noise(1, ny, nx), 0.5 * make.noise(2, ny, nx), 0.5 * make.noise(3, ny, nx)], steps
+
+
+@kernel
+def boris_push(make):
+    count, nx, ny = make.pick((12_000_000, 512, 256), (87, 8, 4))
+    x, y = make.uniform(3, 0, nx, count), make.uniform(4, 0, ny, count)
+    return make.noise(1, ny, nx, 3), make.noise(2, ny, nx, 3), x, y, make.noise(5, count, 3), 0.25
+
+
+@kernel
+def sph_density(make):
+    side, support = make.pick(85, 10), 2.5
+    cells = math.ceil(side / support)
+    sites = np.indices((side,) * 3, np.float32).reshape(3, -1).T
+    positions = sites + 0.5 + 0.25 * np.array(make.noise(1, side**3, 3).tolist(), np.float32)
+    homes = np.ravel_multi_index((positions / support).astype(int).T, (cells,) * 3)
+    order = homes.argsort(kind="stable")
+    starts = homes[order].searchsorted(np.arange(cells**3 + 1))
+    # The peers need a bound on the particles in three consecutive cells.
+    longest = int((starts[3:] - starts[:-3]).max())
+    coordinates = [make.put(axis) for axis in positions[order].T]
+    return coordinates, make.uniform(2, 0.5, 1.5, side**3), make.put(starts), cells, support, longest
+
+
+@kernel
+def neutron_transport(make):
+    neutrons, bins = make.pick((3_000_000, 200), (500, 12))
+    return 1 + make.integers(1, 1 << 24, neutrons), bins, 8.0, 0.25
+
+
+@kernel
+def gaussian_mixture(make):
+    rows, dimensions, components = make.pick((900_000, 13, 10), (97, 4, 3))
+    means, variances = make.noise(3, components, dimensions), make.uniform(4, 2, 4, components, dimensions)
+    return make.uniform(1, -2, 2, rows, dimensions), make.uniform(2, 0.5, 1.5, components), means, variances
+
+
+@kernel
+def holt_winters(make):
+    series, months, period = make.pick((400_000, 120, 12), (9, 20, 4))
+    return make.uniform(1, 0, 2, series, months), period, (0.3, 0.05, 0.2)
+
+
+@kernel
+def quantile_bins(make):
+    features, rows, bins = make.pick((28, 1_500_000, 256), (5, 67, 16))
+    cuts = (make.put(np.arange(1, bins)) + 0.25 * make.noise(2, features, bins - 1)) * (2 / bins) - 1
+    return make.noise(1, features, rows), cuts
+
+
+@kernel
+def chi_squared(make):
+    shape = make.pick((25_000, 5008), (17, 83))
+    return make.integers(1, 2, *shape) + make.integers(2, 2, *shape), make.integers(3, 2, shape[1])
+
+
+@kernel
+def graph_attention(make):
+    vertices, heads, width = make.pick((132_534, 4, 16), (37, 2, 5))
+    _, sources, targets = make.graph(vertices)
+    return sources, targets, make.noise(3, vertices, heads, width), make.noise(4, 2, heads, width)
+
+
+@kernel
+def independent_set(make):
+    vertices, edges = make.pick((1_400_000, 5_500_000), (130, 480))
+    return make.integers(1, vertices, edges), make.integers(2, vertices, edges), make.integers(3, 1 << 24, vertices)
+
+
+@kernel
+def betweenness(make):
+    vertices = make.pick(685_230, 401)
+    graph = make.graph(vertices)
+    sources, targets = (np.array(ends.tolist()) for ends in graph[1:])
+    order = sources.argsort(kind="stable")
+    reverse = map(make.put, (sources[order].searchsorted(np.arange(vertices + 1)), targets[order], sources[order]))
+    return make.device.adjacency(*graph), make.device.adjacency(*reverse), vertices, 0
+
+
+@kernel
+def normalise_adjacency(make):
+    vertices, edges = make.pick((2_449_029, 24_000_000), (43, 260))
+    a, b = make.integers(1, vertices, edges), make.integers(2, vertices, edges)
+    return a, b, make.uniform(3, 0.5, 1.5, edges), vertices

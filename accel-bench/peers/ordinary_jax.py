@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import lax
 from jax.ops import segment_sum
 
-from ordinary_inputs import CUTOFF, EAST, NORTH, RELAXATION, WEIGHTS
+from ordinary_inputs import CHOSEN, CUTOFF, EAST, EXCLUDED, GRAVITY, NORTH, RELAXATION, UNDECIDED, WEIGHTS
 
 
 def jit(*static):
@@ -565,3 +565,260 @@ def modularity(a, b, weights, communities, count):
     volumes = segment_sum(weights, a, count) + segment_sum(weights, b, count)
     inside, total = segment_sum(jnp.where(a == b, 2 * weights, 0), a, count), volumes.sum()
     return inside / total - (volumes / total) ** 2
+
+
+@jit()
+def swiglu(projected):
+    gates, values = jnp.split(projected, 2, 1)
+    return jax.nn.silu(gates) * values
+
+
+@jit("words")
+def embedding_gradient(ids, upstream, words):
+    return segment_sum(upstream, ids, words)
+
+
+@jit()
+def selective_scan(x, delta, a, b, c):
+    def step(state, token):
+        x, dt, b, c = token
+        state = jnp.exp(dt[..., None] * a) * state + (dt * x)[..., None] * b[:, None]
+        return state, (state * c[:, None]).sum(2)
+
+    tokens = [array.swapaxes(0, 1) for array in (x, delta, b, c)]
+    return lax.scan(step, jnp.zeros((len(x), *a.shape)), tokens, unroll=8)[1].swapaxes(0, 1)
+
+
+@jit()
+def overlaps_and_matches(anchors, objects):
+    (l0, t0, r0, b0), (l1, t1, r1, b1) = (side[:, None] for side in anchors), (side[:, None] for side in objects)
+    width, height = jnp.minimum(r0, r1) - jnp.maximum(l0, l1), jnp.minimum(b0, b1) - jnp.maximum(t0, t1)
+    shared = jnp.maximum(width, 0) * jnp.maximum(height, 0)
+    overlaps = shared / ((r0 - l0) * (b0 - t0) + (r1 - l1) * (b1 - t1) - shared)
+    most = overlaps.max(2)
+    return most, jnp.where(most >= 0.5, overlaps.argmax(2), -1)
+
+
+def match_anchors(anchors, objects):
+    return overlaps_and_matches(anchors, objects)[0]
+
+
+@jit("focal", "centre", "radial", "tangential")
+def undistort(photo, focal, centre, radial, tangential):
+    (k1, k2), (p1, p2), (rows, columns) = radial, tangential, jnp.indices(photo.shape[:2], sparse=True)
+    x, y = (columns - centre[0]) / focal, (rows - centre[1]) / focal
+    r2 = x * x + y * y
+    gain = 1 + r2 * (k1 + r2 * k2)
+    u = (x * gain + 2 * p1 * x * y + p2 * (r2 + 2 * x * x)) * focal + centre[0]
+    v = (y * gain + 2 * p2 * x * y + p1 * (r2 + 2 * y * y)) * focal + centre[1]
+    return jax.vmap(lambda plane: jax.scipy.ndimage.map_coordinates(plane, [v, u], 1, "nearest"), 2, 2)(photo)
+
+
+@jit("radius", "k")
+def harris_corners(image, radius, k):
+    def window_sum(values):
+        height, width = (n - 2 * radius for n in values.shape)
+        across = sum(values[:, s : s + width] for s in range(2 * radius + 1))
+        return sum(across[s : s + height] for s in range(2 * radius + 1))
+
+    ix, iy = 0.5 * (image[1:-1, 2:] - image[1:-1, :-2]), 0.5 * (image[2:, 1:-1] - image[:-2, 1:-1])
+    xx, xy, yy = window_sum(ix * ix), window_sum(ix * iy), window_sum(iy * iy)
+    return jnp.pad(xx * yy - xy * xy - k * (xx + yy) ** 2, radius + 1)
+
+
+@jit()
+def rgb_to_yuv420(rgb):
+    def luminance(pixels):
+        return 0.2126 * pixels[..., 0] + 0.7152 * pixels[..., 1] + 0.0722 * pixels[..., 2]
+
+    small = rgb.reshape(len(rgb) // 2, 2, -1, 2, 3).mean((1, 3))
+    grey = luminance(small)
+    planes = luminance(rgb), 0.5 + (small[..., 2] - grey) / 1.8556, 0.5 + (small[..., 0] - grey) / 1.5748
+    return jnp.concatenate([plane.ravel() for plane in planes])
+
+
+@jit("radius")
+def top_hat(image, radius):
+    (height, width), square = image.shape, itertools.product(range(2 * radius + 1), repeat=2)
+    disc = [(y, x) for y, x in square if (y - radius) ** 2 + (x - radius) ** 2 <= radius**2]
+
+    def over_disc(choose, values, outside):
+        padded = jnp.pad(values, radius, constant_values=outside)
+        return reduce(choose, (padded[y : y + height, x : x + width] for y, x in disc))
+
+    eroded = lax.optimization_barrier(over_disc(jnp.minimum, image, jnp.inf))
+    return image - over_disc(jnp.maximum, eroded, -jnp.inf)
+
+
+@jit("steps")
+def shallow_water(water, steps):
+    def wave_speed(cells, axis):
+        return abs(cells[axis] / cells[0]) + jnp.sqrt(GRAVITY * cells[0])
+
+    def flux(cells, axis):
+        fluxes = [plane * (cells[axis] / cells[0]) for plane in cells]
+        fluxes[axis] += 0.5 * GRAVITY * cells[0] ** 2
+        return fluxes
+
+    def rusanov(left, right, axis):
+        speed = jnp.maximum(wave_speed(left, axis), wave_speed(right, axis))
+        return [0.5 * (a + b - speed * (q - p)) for a, b, p, q in zip(flux(left, axis), flux(right, axis), left, right)]
+
+    def outflow(cells, axis):
+        before, after = ([jnp.roll(plane, shift, -axis) for plane in cells] for shift in (1, -1))
+        return [a - b for a, b in zip(rusanov(cells, after, axis), rusanov(before, cells, axis))]
+
+    def step(_, cells):
+        dt = 0.4 / jnp.maximum(wave_speed(cells, 1), wave_speed(cells, 2)).max()
+        return [plane - dt * (x + y) for plane, x, y in zip(cells, outflow(cells, 1), outflow(cells, 2))]
+
+    return jnp.stack(lax.fori_loop(0, steps, step, water, unroll=2), -1)
+
+
+@jit("dt")
+def velocities_and_positions(electric, magnetic, x, y, velocities, dt):
+    (ny, nx, _), i, j = electric.shape, x.astype(int), y.astype(int)
+    e = b = 0
+    for (dj, wy), (di, wx) in itertools.product(enumerate([1 - (y - j), y - j]), enumerate([1 - (x - i), x - i])):
+        node, weight = ((j + dj) % ny, (i + di) % nx), (wx * wy)[:, None]
+        e, b = e + weight * electric[node], b + weight * magnetic[node]
+    t, kicked = 0.5 * dt * b, velocities + 0.5 * dt * e
+    turn = jnp.cross(kicked + jnp.cross(kicked, t), t)
+    velocities = kicked + 2 / (1 + (t * t).sum(1, keepdims=True)) * turn + 0.5 * dt * e
+    return velocities, (x + dt * velocities[:, 0]) % nx, (y + dt * velocities[:, 1]) % ny
+
+
+def boris_push(*arguments):
+    return velocities_and_positions(*arguments)[0]
+
+
+@jit("cells", "support", "longest")
+def sph_density(coordinates, masses, starts, cells, support, longest):
+    # The particles of three cells along the last axis are consecutive, so nine padded runs cover the 27 cells.
+    (cx, cy, cz), total = ((axis / support).astype(int) for axis in coordinates), 0
+    for i, j in itertools.product((cx - 1, cx, cx + 1), (cy - 1, cy, cy + 1)):
+        is_inside = (i >= 0) & (i < cells) & (j >= 0) & (j < cells)
+        row = jnp.where(is_inside, (i * cells + j) * cells, 0)
+        first, end = starts[row + jnp.maximum(cz - 1, 0)], starts[row + jnp.minimum(cz + 2, cells)]
+        others = first[:, None] + jnp.arange(longest)
+        q = jnp.sqrt(sum((axis[:, None] - axis[others]) ** 2 for axis in coordinates)) / support
+        is_near = is_inside[:, None] & (others < end[:, None]) & (q < 1)
+        total += jnp.where(is_near, masses[others] * (1 - q) ** 4 * (1 + 4 * q), 0).sum(1)
+    return 21 / (2 * math.pi * support**3) * total
+
+
+@jit("bins", "thickness", "capture")
+def neutron_transport(seeds, bins, thickness, capture):
+    def draw(bits):
+        bits ^= bits << 13
+        bits ^= bits >> 17
+        bits ^= bits << 5
+        return bits, ((bits >> 8) + 1) * 2.0**-24
+
+    def collide(_, state):
+        bits, depth, cosine, is_moving = state
+        bits, flight = draw(bits)
+        bits, fate = draw(bits)
+        bits, turn = draw(bits)
+        depth = jnp.where(is_moving, depth - cosine * jnp.log(flight), depth)
+        return bits, depth, 2 * turn - 1, is_moving & (depth >= 0) & (depth < thickness) & (fate >= capture)
+
+    # Several collisions a turn fuse, and the host waits for fewer tests.
+    start = seeds.astype(jnp.uint32), jnp.zeros(len(seeds)), jnp.ones(len(seeds)), jnp.ones(len(seeds), bool)
+    depth = lax.while_loop(lambda state: state[3].any(), partial(lax.fori_loop, 0, 4, collide, unroll=True), start)[1]
+    places = jnp.where(depth >= 0, (depth / thickness * bins).astype(int), bins)
+    return jnp.zeros(bins, int).at[places].add(1, mode="drop")
+
+
+@jit()
+def refit_mixture(x, weights, means, variances):
+    distances = ((x[:, None] - means) ** 2 / variances).sum(2)
+    shares = jax.nn.softmax(jnp.log(weights) - 0.5 * jnp.log(variances).sum(1) - 0.5 * distances)
+    totals = shares.sum(0)
+    means = shares.T @ x / totals[:, None]
+    return means, shares.T @ (x * x) / totals[:, None] - means * means, totals / len(x)
+
+
+def gaussian_mixture(*arguments):
+    return refit_mixture(*arguments)[0]
+
+
+@jit("period", "rates")
+def holt_winters(sales, period, rates):
+    (alpha, beta, gamma), cycles = rates, sales.T.reshape(-1, period, len(sales))
+
+    def step(state, cycle):
+        (level, trend, seasons), updated = state, []
+        for y, season in zip(cycle, seasons):
+            error = y - (level + trend + season)
+            level, trend = level + trend + alpha * error, trend + beta * error
+            updated.append(season + gamma * error)
+        return (level, trend, updated), None
+
+    level = cycles[0].mean(0)
+    level, trend, seasons = lax.scan(step, (level, jnp.zeros_like(level), list(cycles[0] - level)), cycles[1:])[0]
+    return jnp.stack([season + level + ahead * trend for ahead, season in enumerate(seasons, 1)], 1)
+
+
+@jit()
+def quantile_bins(table, cuts):
+    return jax.vmap(partial(jnp.searchsorted, side="right", method="scan_unrolled"))(cuts, table)
+
+
+@jit()
+def chi_squared(genotypes, status):
+    cells = status * 3 + genotypes
+    table = jnp.stack([(cells == cell).sum(1) for cell in range(6)], 1).reshape(-1, 2, 3).astype(float)
+    expected = table.sum(2, keepdims=True) * table.sum(1, keepdims=True) / len(status)
+    return jnp.where(expected > 0, (table - expected) ** 2 / expected, 0).sum((1, 2))
+
+
+@jit()
+def graph_attention(sources, targets, features, attention):
+    by_target = {"segment_ids": targets, "num_segments": len(features), "indices_are_sorted": True}
+    as_source, as_target = ((features * vectors).sum(2) for vectors in attention)
+    logits = jax.nn.leaky_relu(as_source[sources] + as_target[targets], 0.2)
+    weights = jnp.exp(logits - jax.ops.segment_max(logits, **by_target)[targets])[..., None]
+    return segment_sum(weights * features[sources], **by_target) / segment_sum(weights, **by_target)
+
+
+@jit()
+def independent_set(a, b, priorities):
+    vertices = len(priorities)
+    losers = jnp.where((priorities[a] < priorities[b]) | ((priorities[a] == priorities[b]) & (a < b)), a, b)
+
+    def mark(places, is_marked):
+        return jnp.zeros(vertices, int).at[jnp.where(is_marked, places, vertices)].max(1, mode="drop") > 0
+
+    def step(states):
+        is_open = states == UNDECIDED
+        joins = is_open & ~mark(losers, (a != b) & is_open[a] & is_open[b])
+        is_covered = mark(jnp.where(joins[a], b, a), joins[a] | joins[b])
+        return jnp.where(joins, CHOSEN, jnp.where(is_open & is_covered, EXCLUDED, states))
+
+    return lax.while_loop(lambda states: (states == UNDECIDED).any(), step, jnp.full(vertices, UNDECIDED, jnp.int32))
+
+
+@jit("vertices")
+def betweenness(graph, reverse, vertices, root):
+    def forward(state):
+        levels, paths, depth, _ = state
+        counts = incoming_sum(graph, jnp.where(levels == depth, paths, 0))
+        found = (levels < 0) & (counts > 0)
+        return jnp.where(found, depth + 1, levels), jnp.where(found, counts, paths), depth + 1, found.any()
+
+    start = jnp.full(vertices, -1).at[root].set(0), jnp.ones(vertices), 0, True
+    levels, paths, past_last, _ = lax.while_loop(lambda state: state[3], forward, start)
+
+    def backward(step, dependencies):
+        level = past_last - step
+        sums = incoming_sum(reverse, jnp.where(levels == level + 1, (1 + dependencies) / paths, 0))
+        return jnp.where(levels == level, paths * sums, dependencies)
+
+    return lax.fori_loop(2, past_last, backward, jnp.zeros(vertices))
+
+
+@jit("vertices")
+def normalise_adjacency(a, b, weights, vertices):
+    scales = lax.rsqrt(1 + segment_sum(weights, b, vertices))
+    return scales[a] * weights * scales[b]

@@ -11,7 +11,7 @@ import math
 import torch
 import torch.nn.functional as F
 
-from ordinary_inputs import CUTOFF, EAST, NORTH, RELAXATION, WEIGHTS
+from ordinary_inputs import CHOSEN, CUTOFF, EAST, EXCLUDED, GRAVITY, NORTH, RELAXATION, UNDECIDED, WEIGHTS
 
 compiled = torch.compile(dynamic=False, fullgraph=True)
 
@@ -633,3 +633,296 @@ def modularity(a, b, weights, communities, count):
     volumes = weights.new_zeros(count).index_add(0, a, weights).index_add(0, b, weights)
     inside, total = weights.new_zeros(count).index_add(0, a, torch.where(a == b, 2 * weights, 0)), volumes.sum()
     return inside / total - (volumes / total) ** 2
+
+
+@compiled
+def swiglu(projected):
+    gates, values = projected.chunk(2, 1)
+    return F.silu(gates) * values
+
+
+@compiled
+def embedding_gradient(ids, upstream, words):
+    return upstream.new_zeros(words, upstream.shape[1]).index_add(0, ids, upstream)
+
+
+@compiled
+def scan_tokens(state, a, x, delta, b, c):
+    outputs = []
+    for t in range(x.shape[1]):
+        dt = delta[:, t, :, None]
+        state = (dt * a).exp() * state + dt * x[:, t, :, None] * b[:, t, None]
+        outputs.append((state * c[:, t, None]).sum(2))
+    return state, torch.stack(outputs, 1)
+
+
+def selective_scan(x, delta, a, b, c):
+    state, outputs = x.new_zeros(len(x), *a.shape), []
+    for part in zip(*[array.split(STEPS_A_CALL, 1) for array in (x, delta, b, c)]):
+        state, y = scan_tokens(state, a, *part)
+        outputs.append(y)
+    return torch.cat(outputs, 1)
+
+
+@compiled
+def overlaps_and_matches(anchors, objects):
+    (l0, t0, r0, b0), (l1, t1, r1, b1) = [side[:, None] for side in anchors], [side[:, None] for side in objects]
+    shared = (r0.minimum(r1) - l0.maximum(l1)).clamp(min=0) * (b0.minimum(b1) - t0.maximum(t1)).clamp(min=0)
+    most, best = (shared / ((r0 - l0) * (b0 - t0) + (r1 - l1) * (b1 - t1) - shared)).max(2)
+    return most, torch.where(most >= 0.5, best.int(), -1)
+
+
+def match_anchors(anchors, objects):
+    return overlaps_and_matches(anchors, objects)[0]
+
+
+@compiled
+def undistort(photo, focal, centre, radial, tangential):
+    (k1, k2), (p1, p2), (height, width, _) = radial, tangential, photo.shape
+    x = (torch.arange(width, device=photo.device) - centre[0]) / focal
+    y = (torch.arange(height, device=photo.device)[:, None] - centre[1]) / focal
+    r2 = x * x + y * y
+    gain = 1 + r2 * (k1 + r2 * k2)
+    u = (x * gain + 2 * p1 * x * y + p2 * (r2 + 2 * x * x)) * focal + centre[0]
+    v = (y * gain + 2 * p2 * x * y + p1 * (r2 + 2 * y * y)) * focal + centre[1]
+    grid = torch.stack([2 * u / (width - 1) - 1, 2 * v / (height - 1) - 1], -1)
+    planes = F.grid_sample(photo.permute(2, 0, 1)[None], grid[None], padding_mode="border", align_corners=True)
+    return planes[0].permute(1, 2, 0).contiguous()
+
+
+@compiled
+def harris_corners(image, radius, k):
+    def window_sum(values):
+        return F.avg_pool2d(values[None], 2 * radius + 1, 1, divisor_override=1)[0]
+
+    ix, iy = 0.5 * (image[1:-1, 2:] - image[1:-1, :-2]), 0.5 * (image[2:, 1:-1] - image[:-2, 1:-1])
+    xx, xy, yy = window_sum(ix * ix), window_sum(ix * iy), window_sum(iy * iy)
+    return F.pad(xx * yy - xy * xy - k * (xx + yy) ** 2, (radius + 1,) * 4)
+
+
+@compiled
+def rgb_to_yuv420(rgb):
+    def luminance(pixels):
+        return 0.2126 * pixels[..., 0] + 0.7152 * pixels[..., 1] + 0.0722 * pixels[..., 2]
+
+    small = rgb.view(len(rgb) // 2, 2, -1, 2, 3).mean((1, 3))
+    grey = luminance(small)
+    planes = luminance(rgb), 0.5 + (small[..., 2] - grey) / 1.8556, 0.5 + (small[..., 0] - grey) / 1.5748
+    return torch.cat([plane.flatten() for plane in planes])
+
+
+@compiled
+def top_hat(image, radius):
+    (height, width), shifts = image.shape, range(2 * radius + 1)
+    disc = [(y, x) for y in shifts for x in shifts if (y - radius) ** 2 + (x - radius) ** 2 <= radius**2]
+
+    def over_disc(choose, values, outside):
+        padded = F.pad(values, (radius,) * 4, value=outside)
+        return functools.reduce(choose, [padded[y : y + height, x : x + width] for y, x in disc])
+
+    return image - over_disc(torch.maximum, over_disc(torch.minimum, image, math.inf), -math.inf)
+
+
+@compiled
+def water_step(cells):
+    def wave_speed(cells, axis):
+        return (cells[axis] / cells[0]).abs() + (GRAVITY * cells[0]).sqrt()
+
+    def flux(cells, axis):
+        fluxes = [plane * (cells[axis] / cells[0]) for plane in cells]
+        fluxes[axis] = fluxes[axis] + 0.5 * GRAVITY * cells[0] ** 2
+        return fluxes
+
+    def rusanov(left, right, axis):
+        speed = wave_speed(left, axis).maximum(wave_speed(right, axis))
+        return [0.5 * (a + b - speed * (q - p)) for a, b, p, q in zip(flux(left, axis), flux(right, axis), left, right)]
+
+    def outflow(axis):
+        before, after = [[plane.roll(shift, -axis) for plane in cells] for shift in (1, -1)]
+        return [a - b for a, b in zip(rusanov(cells, after, axis), rusanov(before, cells, axis))]
+
+    dt = 0.4 / wave_speed(cells, 1).maximum(wave_speed(cells, 2)).max()
+    return [plane - dt * (x + y) for plane, x, y in zip(cells, outflow(1), outflow(2))]
+
+
+def shallow_water(water, steps):
+    for _ in range(steps):
+        water = water_step(water)
+    return torch.stack(water, -1)
+
+
+@compiled
+def velocities_and_positions(electric, magnetic, x, y, velocities, dt):
+    (ny, nx, _), i, j, cross = electric.shape, x.int(), y.int(), torch.linalg.cross
+    e = b = 0
+    for dj, wy in enumerate([1 - (y - j), y - j]):
+        for di, wx in enumerate([1 - (x - i), x - i]):
+            node, weight = ((j + dj) % ny, (i + di) % nx), (wx * wy)[:, None]
+            e, b = e + weight * electric[node], b + weight * magnetic[node]
+    t, kicked = 0.5 * dt * b, velocities + 0.5 * dt * e
+    turn = cross(kicked + cross(kicked, t), t)
+    velocities = kicked + 2 / (1 + (t * t).sum(1, keepdim=True)) * turn + 0.5 * dt * e
+    return velocities, (x + dt * velocities[:, 0]) % nx, (y + dt * velocities[:, 1]) % ny
+
+
+def boris_push(*arguments):
+    return velocities_and_positions(*arguments)[0]
+
+
+@compiled
+def sph_density(coordinates, masses, starts, cells, support, longest):
+    # The particles of three cells along the last axis are consecutive, so nine padded runs cover the 27 cells.
+    cx, cy, cz = [(axis[:, None] / support).int() for axis in coordinates]
+    runs = torch.arange(9, device=masses.device)
+    i, j = cx + runs // 3 - 1, cy + runs % 3 - 1
+    is_inside = (i >= 0) & (i < cells) & (j >= 0) & (j < cells)
+    row = torch.where(is_inside, (i * cells + j) * cells, 0)
+    first, end = starts[row + (cz - 1).clamp(min=0)], starts[row + (cz + 2).clamp(max=cells)]
+    others = first[..., None] + torch.arange(longest, device=masses.device)
+    is_listed, others = others < torch.where(is_inside, end, 0)[..., None], others.clamp(max=len(masses) - 1)
+    q = sum([(axis[:, None, None] - axis[others]) ** 2 for axis in coordinates]).sqrt() / support
+    terms = torch.where(is_listed & (q < 1), masses[others] * (1 - q) ** 4 * (1 + 4 * q), 0)
+    return 21 / (2 * math.pi * support**3) * terms.sum((1, 2))
+
+
+COLLISIONS_A_CALL = 2
+
+
+@compiled
+def collide(bits, depth, cosine, is_moving, thickness, capture):
+    def draw(bits):
+        # The masks undo the sign extension of `int32`.
+        bits = bits ^ (bits << 13)
+        bits = bits ^ ((bits >> 17) & 0x7FFF)
+        bits = bits ^ (bits << 5)
+        return bits, (((bits >> 8) & 0xFFFFFF) + 1) * 2.0**-24
+
+    for _ in range(COLLISIONS_A_CALL):
+        bits, flight = draw(bits)
+        bits, fate = draw(bits)
+        bits, turn = draw(bits)
+        depth, cosine = torch.where(is_moving, depth - cosine * flight.log(), depth), 2 * turn - 1
+        is_moving = is_moving & (depth >= 0) & (depth < thickness) & (fate >= capture)
+    return (bits, depth, cosine, is_moving), is_moving.any()
+
+
+def neutron_transport(seeds, bins, thickness, capture):
+    depth = torch.zeros(len(seeds), device=seeds.device)
+    state, is_any_moving = (seeds, depth, torch.ones_like(depth), torch.ones_like(depth, dtype=torch.bool)), True
+    while is_any_moving:
+        state, is_any_moving = collide(*state, thickness, capture)
+    return torch.histc(state[1], bins, 0, thickness)
+
+
+@compiled
+def refit_mixture(x, weights, means, variances):
+    distances = ((x[:, None] - means) ** 2 / variances).sum(2)
+    shares = (weights.log() - 0.5 * variances.log().sum(1) - 0.5 * distances).softmax(1)
+    totals = shares.sum(0)
+    means = shares.T @ x / totals[:, None]
+    return means, shares.T @ (x * x) / totals[:, None] - means * means, totals / len(x)
+
+
+def gaussian_mixture(*arguments):
+    return refit_mixture(*arguments)[0]
+
+
+@compiled
+def smooth_cycle(level, trend, seasons, cycle, rates):
+    (alpha, beta, gamma), errors = rates, []
+    for y, season in zip(cycle.unbind(1), seasons.unbind(1)):
+        errors.append(y - (level + trend + season))
+        level, trend = level + trend + alpha * errors[-1], trend + beta * errors[-1]
+    return level, trend, seasons + gamma * torch.stack(errors, 1)
+
+
+def holt_winters(sales, period, rates):
+    first, *cycles = sales.split(period, 1)
+    level = first.mean(1)
+    trend, seasons = torch.zeros_like(level), first - level[:, None]
+    for cycle in cycles:
+        level, trend, seasons = smooth_cycle(level, trend, seasons, cycle, rates)
+    return (seasons + level[:, None]).addcmul_(trend[:, None], torch.arange(1.0, period + 1, device=sales.device))
+
+
+@compiled
+def quantile_bins(table, cuts):
+    return torch.searchsorted(cuts, table, right=True, out_int32=True)
+
+
+@compiled
+def chi_squared(genotypes, status):
+    cells = status * 3 + genotypes
+    table = torch.stack([(cells == cell).sum(1, dtype=torch.int32) for cell in range(6)], 1).view(-1, 2, 3).float()
+    expected = table.sum(2, keepdim=True) * table.sum(1, keepdim=True) / len(status)
+    return torch.where(expected > 0, (table - expected) ** 2 / expected, 0).sum((1, 2))
+
+
+@compiled
+def graph_attention(sources, targets, features, attention):
+    as_source, as_target = (features * attention[0]).sum(2), (features * attention[1]).sum(2)
+    logits = F.leaky_relu(as_source[sources] + as_target[targets], 0.2)
+    places = targets.long()[:, None].expand_as(logits)
+    largest = torch.full_like(as_target, -math.inf).scatter_reduce(0, places, logits, "amax")
+    weights = (logits - largest[targets]).exp()
+    totals = torch.zeros_like(as_target).index_add(0, targets, weights)
+    return torch.zeros_like(features).index_add(0, targets, weights[..., None] * features[sources]) / totals[..., None]
+
+
+@compiled
+def outranked_ends(a, b, priorities):
+    return torch.where((priorities[a] < priorities[b]) | ((priorities[a] == priorities[b]) & (a < b)), a, b)
+
+
+@compiled
+def luby_round(states, a, b, losers):
+    def mark(places, is_marked):
+        return torch.zeros_like(states).index_add(0, places, is_marked.int()) > 0
+
+    is_open = states == UNDECIDED
+    joins = is_open & ~mark(losers, (a != b) & is_open[a] & is_open[b])
+    is_covered = mark(torch.where(joins[a], b, a), joins[a] | joins[b])
+    states = torch.where(joins, CHOSEN, torch.where(is_open & is_covered, EXCLUDED, states))
+    return states, (states == UNDECIDED).any()
+
+
+def independent_set(a, b, priorities):
+    states, losers, is_any_open = torch.full_like(priorities, UNDECIDED), outranked_ends(a, b, priorities), True
+    while is_any_open:
+        states, is_any_open = luby_round(states, a, b, losers)
+    return states
+
+
+@compiled
+def count_paths(paths, counts):
+    frontier = torch.where(paths == 0, counts, 0)
+    return paths + frontier, frontier, (frontier > 0).any()
+
+
+@compiled
+def credit_level(dependencies, frontier, sums):
+    dependencies = dependencies + frontier * sums
+    return dependencies, torch.where(frontier > 0, (1 + dependencies) / frontier, 0)
+
+
+def betweenness(graph, reverse, vertices, root):
+    # A level's frontier holds its vertices' counts of shortest paths, and zero elsewhere.
+    paths = torch.zeros(vertices, device=graph.device)
+    paths[root] = 1
+    frontier, frontiers = paths, []
+    while True:
+        paths, frontier, has_grown = count_paths(paths, graph @ frontier)
+        if not has_grown:
+            break
+        frontiers.append(frontier)
+    dependencies, shares = torch.zeros_like(paths), None
+    for frontier in reversed(frontiers):
+        sums = torch.zeros_like(paths) if shares is None else reverse @ shares
+        dependencies, shares = credit_level(dependencies, frontier, sums)
+    return dependencies
+
+
+@compiled
+def normalise_adjacency(a, b, weights, vertices):
+    scales = weights.new_ones(vertices).index_add(0, b, weights).rsqrt()
+    return scales[a] * weights * scales[b]

@@ -4,7 +4,7 @@ use accel::Array;
 
 use super::case::{Kernel, case, integer, integers, tabulate, uniform, zeros};
 
-pub const KERNELS: [Kernel; 12] = [
+pub const KERNELS: [Kernel; 16] = [
     Kernel {
         name: "pagerank",
         case: |size| {
@@ -138,6 +138,54 @@ pub const KERNELS: [Kernel; 12] = [
             })
         },
     },
+    Kernel {
+        name: "graph_attention",
+        case: |size| {
+            let (vertices, heads, width) = size.pick((132_534, 4, 16), (37, 2, 5));
+            let (graph, features) =
+                (Graph::random(vertices), uniform(3, -1.0..1.0, vertices * heads * width));
+            let attention = uniform(4, -1.0..1.0, 2 * heads * width);
+            let mut scores = Array::from(vec![[0.0; 2]; vertices * heads]);
+            case(zeros(features.len()), move |out| {
+                graph_attention(&graph, &features, &attention, &mut scores, out, width)
+            })
+        },
+    },
+    Kernel {
+        name: "independent_set",
+        case: |size| {
+            let (vertices, edges) = size.pick((1_400_000, 5_500_000), (130, 480));
+            let (from, to) = (integers(1, vertices, edges), integers(2, vertices, edges));
+            let (priorities, mut beaten) =
+                (integers(3, 1 << 24, vertices), Array::from(vec![0; vertices]));
+            case(vec![0; vertices].into(), move |states| {
+                independent_set(&from, &to, &priorities, &mut beaten, states)
+            })
+        },
+    },
+    Kernel {
+        name: "betweenness",
+        case: |size| {
+            let vertices = size.pick(685_230, 401);
+            let graph = Graph::random(vertices);
+            let (reverse, mut levels, mut paths) =
+                (graph.reversed(), Array::from(vec![0; vertices]), zeros(vertices));
+            case(zeros(vertices), move |dependencies| {
+                betweenness(&graph, &reverse, 0, &mut levels, &mut paths, dependencies)
+            })
+        },
+    },
+    Kernel {
+        name: "normalise_adjacency",
+        case: |size| {
+            let (vertices, edges) = size.pick((2_449_029, 24_000_000), (43, 260));
+            let (from, to) = (integers(1, vertices, edges), integers(2, vertices, edges));
+            let (weights, mut scales) = (uniform(3, 0.5..1.5, edges), zeros(vertices));
+            case(zeros(edges), move |out| {
+                normalise_adjacency(&from, &to, &weights, &mut scales, out)
+            })
+        },
+    },
 ];
 
 /// The edges into vertex `v` come from `sources[offsets[v]..offsets[v + 1]]`.
@@ -154,6 +202,23 @@ impl Graph {
             offsets.push(offsets[v] + ((1 << 26) / (1 + integer(1, 1 << 20, v))).isqrt());
         }
         Self { sources: integers(2, vertices, offsets[vertices] as usize), offsets: offsets.into() }
+    }
+
+    fn sources_of(&self, v: usize) -> &[u32] {
+        &self.sources[self.offsets[v] as usize..self.offsets[v + 1] as usize]
+    }
+
+    /// The same edges, each pointing the other way.
+    fn reversed(&self) -> Self {
+        let mut lists = vec![Vec::new(); self.offsets.len() - 1];
+        for v in 0..lists.len() {
+            self.sources_of(v).iter().for_each(|&u| lists[u as usize].push(v as u32));
+        }
+        let mut offsets = vec![0];
+        for (v, list) in lists.iter().enumerate() {
+            offsets.push(offsets[v] + list.len() as u32);
+        }
+        Self { offsets: offsets.into(), sources: lists.concat().into() }
     }
 }
 
@@ -401,5 +466,156 @@ fn modularity(
     let total: f32 = volumes.iter().sum();
     for (share, volume) in shares.iter_mut().zip(volumes.iter()) {
         *share = *share / total - (volume / total).powi(2);
+    }
+}
+
+fn leaky_relu(x: f32) -> f32 {
+    if x > 0.0 { x } else { 0.2 * x }
+}
+
+/// The aggregation of a graph attention layer. The layout is vertex, head, feature.
+///
+/// `attention` has each head's vector for sources, then each head's vector for targets.
+#[accel::kernels]
+fn graph_attention(
+    graph: &Graph,
+    features: &Array<f32>,
+    attention: &Array<f32>,
+    scores: &mut Array<[f32; 2]>,
+    out: &mut Array<f32>,
+    width: usize,
+) {
+    let heads = attention.len() / (2 * width);
+    for (i, row) in features.chunks_exact(width).enumerate() {
+        let (mut as_source, mut as_target) = (0.0, 0.0);
+        for (f, value) in row.iter().enumerate() {
+            as_source += value * attention[i % heads * width + f];
+            as_target += value * attention[(heads + i % heads) * width + f];
+        }
+        scores[i] = [as_source, as_target];
+    }
+    for (v, rows) in out.chunks_exact_mut(heads * width).enumerate() {
+        let sources = graph.sources_of(v);
+        for (h, row) in rows.chunks_exact_mut(width).enumerate() {
+            let logit =
+                |u: u32| leaky_relu(scores[u as usize * heads + h][0] + scores[v * heads + h][1]);
+            let largest = sources.iter().map(|&u| logit(u)).fold(f32::NEG_INFINITY, f32::max);
+            let mut total = 0.0;
+            row.fill(0.0);
+            for &u in sources {
+                let weight = (logit(u) - largest).exp();
+                total += weight;
+                for f in 0..width {
+                    row[f] += weight * features[(u as usize * heads + h) * width + f];
+                }
+            }
+            row.iter_mut().for_each(|value| *value /= total);
+        }
+    }
+}
+
+const UNDECIDED: i32 = 0;
+const CHOSEN: i32 = 1;
+const EXCLUDED: i32 = -1;
+
+/// A maximal independent set by Luby's rounds, in which a vertex joins if it outranks its undecided neighbours.
+#[accel::kernels]
+fn independent_set(
+    from: &Array<u32>,
+    to: &Array<u32>,
+    priorities: &Array<u32>,
+    beaten: &mut Array<u32>,
+    states: &mut Array<i32>,
+) {
+    states.fill(UNDECIDED);
+    while states.contains(&UNDECIDED) {
+        beaten.fill(0);
+        for e in 0..from.len() {
+            let (a, b) = (from[e] as usize, to[e] as usize);
+            if a != b && states[a] == UNDECIDED && states[b] == UNDECIDED {
+                let loser = if (priorities[a], a) < (priorities[b], b) { a } else { b };
+                beaten[loser] = 1;
+            }
+        }
+        for (state, &lost) in states.iter_mut().zip(beaten.iter()) {
+            if *state == UNDECIDED && lost == 0 {
+                *state = CHOSEN;
+            }
+        }
+        for e in 0..from.len() {
+            let (a, b) = (from[e] as usize, to[e] as usize);
+            match (states[a], states[b]) {
+                (CHOSEN, UNDECIDED) => states[b] = EXCLUDED,
+                (UNDECIDED, CHOSEN) => states[a] = EXCLUDED,
+                _ => {}
+            }
+        }
+    }
+}
+
+/// One root's term of each vertex's betweenness centrality, by Brandes's two sweeps over the levels.
+#[accel::kernels]
+fn betweenness(
+    graph: &Graph,
+    reverse: &Graph,
+    root: usize,
+    levels: &mut Array<i32>,
+    paths: &mut Array<f32>,
+    dependencies: &mut Array<f32>,
+) {
+    let n = levels.len();
+    levels.fill(UNSEEN);
+    dependencies.fill(0.0);
+    (levels[root], paths[root]) = (0, 1.0);
+    let mut depth = 0;
+    loop {
+        let mut has_grown = false;
+        for v in 0..n {
+            if levels[v] != UNSEEN {
+                continue;
+            }
+            let parents = graph.sources_of(v).iter().filter(|&&u| levels[u as usize] == depth);
+            let count: f32 = parents.map(|&u| paths[u as usize]).sum();
+            if count > 0.0 {
+                levels[v] = depth + 1;
+                paths[v] = count;
+                has_grown = true;
+            }
+        }
+        if !has_grown {
+            break;
+        }
+        depth += 1;
+    }
+    for level in (1..depth).rev() {
+        for v in (0..n).filter(|&v| levels[v] == level) {
+            let mut sum = 0.0;
+            for &child in reverse.sources_of(v) {
+                let child = child as usize;
+                if levels[child] == level + 1 {
+                    sum += (1.0 + dependencies[child]) / paths[child];
+                }
+            }
+            dependencies[v] = paths[v] * sum;
+        }
+    }
+}
+
+/// A graph convolution's edge weights: each is divided by the roots of its ends' degrees, which count a self-loop.
+#[accel::kernels]
+fn normalise_adjacency(
+    from: &Array<u32>,
+    to: &Array<u32>,
+    weights: &Array<f32>,
+    scales: &mut Array<f32>,
+    out: &mut Array<f32>,
+) {
+    scales.fill(1.0);
+    for (&v, weight) in to.iter().zip(weights.iter()) {
+        scales[v as usize] += weight;
+    }
+    scales.iter_mut().for_each(|degree| *degree = degree.sqrt().recip());
+    for (e, normalised) in out.iter_mut().enumerate() {
+        *normalised = scales[from[e] as usize] * weights[e] * scales[to[e] as usize];
     }
 }

@@ -6,7 +6,7 @@ use accel::Array;
 
 use super::case::{Kernel, case, integer, tabulate, uniform, zeros};
 
-pub const KERNELS: [Kernel; 12] = [
+pub const KERNELS: [Kernel; 16] = [
     Kernel {
         name: "sobel",
         case: |size| {
@@ -124,6 +124,58 @@ pub const KERNELS: [Kernel; 12] = [
             let image = uniform(1, 0.0..1.0, height * width);
             case(zeros(image.len() / (cell * cell) * bins), move |histograms| {
                 oriented_gradients(&image, histograms, width, cell, bins)
+            })
+        },
+    },
+    Kernel {
+        name: "undistort",
+        case: |size| {
+            let (height, width) = size.pick((3648, 5472), (14, 19));
+            // Mostly smooth, so that the rounding of a coordinate hardly changes a sample.
+            let photo = tabulate(height * width, |i| {
+                let stripe = ((i % width + 2 * (i / width)) % 256).abs_diff(128) as f32 / 128.0;
+                [0, 1, 2].map(|c| stripe + integer(1, 256, i * 3 + c) as f32 / 4096.0)
+            });
+            let lens = Lens {
+                focal: 0.75 * width as f32,
+                centre: (0.5 * width as f32, 0.5 * height as f32),
+                radial: [-0.25, 0.08],
+                tangential: [0.002, -0.001],
+            };
+            case(vec![[0.0; 3]; photo.len()].into(), move |out| {
+                undistort(&photo, out, width, &lens)
+            })
+        },
+    },
+    Kernel {
+        name: "harris_corners",
+        case: |size| {
+            let (height, width) = size.pick((3456, 4608), (13, 18));
+            let image = uniform(1, 0.0..1.0, height * width);
+            let (mut ix, mut iy) = (zeros(image.len()), zeros(image.len()));
+            case(zeros(image.len()), move |response| {
+                harris_corners(&image, &mut ix, &mut iy, response, width, 2, 0.04)
+            })
+        },
+    },
+    Kernel {
+        name: "rgb_to_yuv420",
+        case: |size| {
+            let (height, width) = size.pick((4320, 7680), (10, 14));
+            let rgb = uniform(1, 0.0..1.0, height * width * 3);
+            case(zeros(height * width * 3 / 2), move |frame| {
+                rgb_to_yuv420(&rgb, frame, width, height)
+            })
+        },
+    },
+    Kernel {
+        name: "top_hat",
+        case: |size| {
+            let (height, width) = size.pick((4104, 4104), (15, 22));
+            let image = uniform(1, 0.0..1.0, height * width);
+            let mut eroded = zeros(image.len());
+            case(zeros(image.len()), move |out| {
+                top_hat(&image, &mut eroded, out, width as i32, height as i32, 3)
             })
         },
     },
@@ -457,5 +509,148 @@ fn oriented_gradients(
     for histogram in histograms.chunks_exact_mut(bins) {
         let norm = (histogram.iter().map(|v| v * v).sum::<f32>() + 1e-6).sqrt();
         histogram.iter_mut().for_each(|v| *v /= norm);
+    }
+}
+
+/// The Brown-Conrady model. `focal` and `centre` are in pixels.
+struct Lens {
+    focal: f32,
+    centre: (f32, f32),
+    radial: [f32; 2],
+    tangential: [f32; 2],
+}
+
+impl Lens {
+    /// Where the lens puts a pixel of the ideal image.
+    fn distort(&self, column: f32, row: f32) -> (f32, f32) {
+        let ([k1, k2], [p1, p2]) = (self.radial, self.tangential);
+        let (x, y) = ((column - self.centre.0) / self.focal, (row - self.centre.1) / self.focal);
+        let r2 = x * x + y * y;
+        let gain = 1.0 + r2 * (k1 + r2 * k2);
+        let u = x * gain + 2.0 * p1 * x * y + p2 * (r2 + 2.0 * x * x);
+        let v = y * gain + 2.0 * p2 * x * y + p1 * (r2 + 2.0 * y * y);
+        (u * self.focal + self.centre.0, v * self.focal + self.centre.1)
+    }
+}
+
+/// Removes a lens's distortion by bilinear sampling, with the edge pixels repeated outwards.
+#[accel::kernels]
+fn undistort(photo: &Array<[f32; 3]>, out: &mut Array<[f32; 3]>, width: usize, lens: &Lens) {
+    let height = photo.len() / width;
+    for row in 0..height {
+        for column in 0..width {
+            let (u, v) = lens.distort(column as f32, row as f32);
+            let (u, v) = (u.clamp(0.0, (width - 1) as f32), v.clamp(0.0, (height - 1) as f32));
+            let (x0, y0) = (u as usize, v as usize);
+            let (x1, y1) = ((x0 + 1).min(width - 1), (y0 + 1).min(height - 1));
+            for c in 0..3 {
+                let top = lerp(photo[y0 * width + x0][c], photo[y0 * width + x1][c], u.fract());
+                let bottom = lerp(photo[y1 * width + x0][c], photo[y1 * width + x1][c], u.fract());
+                out[row * width + column][c] = lerp(top, bottom, v.fract());
+            }
+        }
+    }
+}
+
+/// Harris's corner response, from the structure tensor of a square window. The margin is left alone.
+#[accel::kernels]
+fn harris_corners(
+    image: &Array<f32>,
+    ix: &mut Array<f32>,
+    iy: &mut Array<f32>,
+    response: &mut Array<f32>,
+    width: usize,
+    radius: usize,
+    k: f32,
+) {
+    let height = image.len() / width;
+    for y in 1..height - 1 {
+        for x in 1..width - 1 {
+            let i = y * width + x;
+            ix[i] = 0.5 * (image[i + 1] - image[i - 1]);
+            iy[i] = 0.5 * (image[i + width] - image[i - width]);
+        }
+    }
+    let margin = radius + 1;
+    for y in margin..height - margin {
+        for x in margin..width - margin {
+            let (mut xx, mut xy, mut yy) = (0.0, 0.0, 0.0);
+            for row in y - radius..=y + radius {
+                let span = row * width + x - radius..row * width + x + radius + 1;
+                for (gx, gy) in ix[span.clone()].iter().zip(&iy[span]) {
+                    xx += gx * gx;
+                    xy += gx * gy;
+                    yy += gy * gy;
+                }
+            }
+            response[y * width + x] = xx * yy - xy * xy - k * (xx + yy) * (xx + yy);
+        }
+    }
+}
+
+fn luminance(r: f32, g: f32, b: f32) -> f32 {
+    0.2126 * r + 0.7152 * g + 0.0722 * b
+}
+
+/// Interleaved RGB to a planar BT.709 video frame: luma, then the two chroma planes at half the resolution.
+#[accel::kernels]
+fn rgb_to_yuv420(rgb: &Array<f32>, frame: &mut Array<f32>, width: usize, height: usize) {
+    let (luma, chroma) = frame.split_at_mut(width * height);
+    let (cb, cr) = chroma.split_at_mut(width * height / 4);
+    for (value, pixel) in luma.iter_mut().zip(rgb.chunks_exact(3)) {
+        *value = luminance(pixel[0], pixel[1], pixel[2]);
+    }
+    for y in 0..height / 2 {
+        for x in 0..width / 2 {
+            let top = (2 * y * width + 2 * x) * 3;
+            let bottom = top + width * 3;
+            let mean = |c: usize| {
+                0.25 * (rgb[top + c] + rgb[top + 3 + c] + rgb[bottom + c] + rgb[bottom + 3 + c])
+            };
+            let (r, g, b) = (mean(0), mean(1), mean(2));
+            let grey = luminance(r, g, b);
+            cb[y * (width / 2) + x] = 0.5 + (b - grey) / 1.8556;
+            cr[y * (width / 2) + x] = 0.5 + (r - grey) / 1.5748;
+        }
+    }
+}
+
+/// Subtracts a micrograph's background, which is its morphological opening by a disc.
+#[accel::kernels]
+fn top_hat(
+    image: &Array<f32>,
+    eroded: &mut Array<f32>,
+    out: &mut Array<f32>,
+    width: i32,
+    height: i32,
+    radius: i32,
+) {
+    let index = |x: i32, y: i32| (y * width + x) as usize;
+    let is_inside = |x: i32, y: i32| (0..width).contains(&x) && (0..height).contains(&y);
+    for y in 0..height {
+        for x in 0..width {
+            let mut darkest = f32::INFINITY;
+            for dy in -radius..=radius {
+                for dx in -radius..=radius {
+                    if dx * dx + dy * dy <= radius * radius && is_inside(x + dx, y + dy) {
+                        darkest = darkest.min(image[index(x + dx, y + dy)]);
+                    }
+                }
+            }
+            eroded[index(x, y)] = darkest;
+        }
+    }
+    for y in 0..height {
+        for x in 0..width {
+            let mut background = f32::NEG_INFINITY;
+            for dy in -radius..=radius {
+                for dx in -radius..=radius {
+                    if dx * dx + dy * dy <= radius * radius && is_inside(x + dx, y + dy) {
+                        background = background.max(eroded[index(x + dx, y + dy)]);
+                    }
+                }
+            }
+            out[index(x, y)] = image[index(x, y)] - background;
+        }
     }
 }

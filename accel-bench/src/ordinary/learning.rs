@@ -2,9 +2,9 @@
 
 use accel::Array;
 
-use super::case::{Kernel, case, integers, tabulate, uniform, zeros};
+use super::case::{Kernel, case, integer, integers, tabulate, uniform, zeros};
 
-pub const KERNELS: [Kernel; 12] = [
+pub const KERNELS: [Kernel; 16] = [
     Kernel {
         name: "cross_entropy",
         case: |size| {
@@ -133,6 +133,51 @@ pub const KERNELS: [Kernel; 12] = [
             let (count, group) = size.pick((11_008 * 4096, 128), (13 * 16, 16));
             let weights = uniform(1, -1.0..1.0, count);
             case(zeros(count), move |out| fake_quantise(&weights, out, group, 127.0))
+        },
+    },
+    Kernel {
+        name: "swiglu",
+        case: |size| {
+            let (tokens, hidden) = size.pick((4000, 11_008), (7, 22));
+            let projected = uniform(1, -4.0..4.0, tokens * 2 * hidden);
+            case(zeros(tokens * hidden), move |out| swiglu(&projected, out, hidden))
+        },
+    },
+    Kernel {
+        name: "embedding_gradient",
+        case: |size| {
+            let (words, width, tokens, octaves) =
+                size.pick((50_257, 768, 60_000, 14), (37, 6, 90, 3));
+            // As in text, a word's frequency falls with its rank.
+            let ids = tabulate(tokens, |t| integer(1, words, t) >> integer(2, octaves, t));
+            let upstream = uniform(3, -1.0..1.0, tokens * width);
+            case(zeros(words * width), move |gradient| {
+                embedding_gradient(&ids, &upstream, gradient, width)
+            })
+        },
+    },
+    Kernel {
+        name: "selective_scan",
+        case: |size| {
+            let (batch, length, channels, order) = size.pick((16, 256, 1536, 16), (2, 16, 5, 3));
+            let x = uniform(1, -1.0..1.0, batch * length * channels);
+            let (delta, a) =
+                (uniform(2, 0.0..0.25, x.len()), uniform(3, -4.5..-0.5, channels * order));
+            let [b, c] = [4, 5].map(|seed| uniform(seed, -1.0..1.0, batch * length * order));
+            let model = StateSpace { delta, a, b, c, length, order };
+            let mut states = zeros(batch * channels * order);
+            case(zeros(x.len()), move |y| model.scan(&x, &mut states, y))
+        },
+    },
+    Kernel {
+        name: "match_anchors",
+        case: |size| {
+            let (images, count, per_image) = size.pick((16, 120_087, 60), (3, 41, 7));
+            let (anchors, objects) = (rectangles(1, count), rectangles(5, images * per_image));
+            let mut matches = Array::from(vec![0; images * count]);
+            case(zeros(images * count), move |overlaps| {
+                match_anchors(&anchors, &objects, &mut matches, overlaps, per_image)
+            })
         },
     },
 ];
@@ -459,6 +504,124 @@ fn fake_quantise(weights: &Array<f32>, out: &mut Array<f32>, group: usize, top_c
         let scale = block.iter().map(|w| w.abs()).fold(1e-8, f32::max) / top_code;
         for (q, w) in rounded.iter_mut().zip(block) {
             *q = (w / scale).round().clamp(-top_code, top_code) * scale;
+        }
+    }
+}
+
+/// The gated activation of a transformer's feed-forward block. A token's row holds its gates, then its values.
+#[accel::kernels]
+fn swiglu(projected: &Array<f32>, out: &mut Array<f32>, hidden: usize) {
+    for (row, activations) in projected.chunks_exact(2 * hidden).zip(out.chunks_exact_mut(hidden)) {
+        let (gates, values) = row.split_at(hidden);
+        for ((activation, &gate), &value) in activations.iter_mut().zip(gates).zip(values) {
+            *activation = gate * sigmoid(gate) * value;
+        }
+    }
+}
+
+/// The backward pass of an embedding table: each token adds to the row of its word.
+#[accel::kernels]
+fn embedding_gradient(
+    ids: &Array<u32>,
+    upstream: &Array<f32>,
+    gradient: &mut Array<f32>,
+    width: usize,
+) {
+    gradient.fill(0.0);
+    for (token, &id) in ids.iter().enumerate() {
+        let row = id as usize * width;
+        for d in 0..width {
+            gradient[row + d] += upstream[token * width + d];
+        }
+    }
+}
+
+/// `a` has `order` decay rates for each channel. `b` and `c` have `order` weights for each token.
+struct StateSpace {
+    delta: Array<f32>,
+    a: Array<f32>,
+    b: Array<f32>,
+    c: Array<f32>,
+    length: usize,
+    order: usize,
+}
+
+impl StateSpace {
+    /// Mamba's selective scan. The layout of `x`, `y` and `delta` is sequence, step, channel.
+    #[accel::kernels]
+    fn scan(&self, x: &Array<f32>, states: &mut Array<f32>, y: &mut Array<f32>) {
+        let (length, order) = (self.length, self.order);
+        let channels = self.a.len() / order;
+        states.fill(0.0);
+        for (sequence, state) in states.chunks_exact_mut(channels * order).enumerate() {
+            for t in 0..length {
+                let token = sequence * length + t;
+                for d in 0..channels {
+                    let (input, dt) = (x[token * channels + d], self.delta[token * channels + d]);
+                    let mut output = 0.0;
+                    for n in 0..order {
+                        let h = &mut state[d * order + n];
+                        *h = (dt * self.a[d * order + n]).exp() * *h
+                            + dt * input * self.b[token * order + n];
+                        output += *h * self.c[token * order + n];
+                    }
+                    y[token * channels + d] = output;
+                }
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Rectangle {
+    left: f32,
+    top: f32,
+    right: f32,
+    bottom: f32,
+}
+
+impl Rectangle {
+    fn area(&self) -> f32 {
+        (self.right - self.left) * (self.bottom - self.top)
+    }
+
+    fn intersection_over_union(&self, other: &Self) -> f32 {
+        let width = (self.right.min(other.right) - self.left.max(other.left)).max(0.0);
+        let height = (self.bottom.min(other.bottom) - self.top.max(other.top)).max(0.0);
+        let shared = width * height;
+        shared / (self.area() + other.area() - shared)
+    }
+}
+
+/// Random boxes in an image of 800 by 800. They use four seeds, from `seed` on.
+fn rectangles(seed: u32, count: usize) -> Array<Rectangle> {
+    tabulate(count, |i| {
+        let [left, top] = [0, 1].map(|k| integer(seed + k, 512, i) as f32);
+        let [width, height] = [2, 3].map(|k| (32 + integer(seed + k, 256, i)) as f32);
+        Rectangle { left, top, right: left + width, bottom: top + height }
+    })
+}
+
+/// A detector's training targets: the object of each image that an anchor overlaps most, or -1 for background.
+#[accel::kernels]
+fn match_anchors(
+    anchors: &Array<Rectangle>,
+    objects: &Array<Rectangle>,
+    matches: &mut Array<i32>,
+    overlaps: &mut Array<f32>,
+    per_image: usize,
+) {
+    for (image, truths) in objects.chunks(per_image).enumerate() {
+        for (a, anchor) in anchors.iter().enumerate() {
+            let (mut best, mut most) = (0, 0.0);
+            for (object, truth) in truths.iter().enumerate() {
+                let overlap = anchor.intersection_over_union(truth);
+                if overlap > most {
+                    (best, most) = (object as i32, overlap);
+                }
+            }
+            matches[image * anchors.len() + a] = if most >= 0.5 { best } else { -1 };
+            overlaps[image * anchors.len() + a] = most;
         }
     }
 }

@@ -7,7 +7,7 @@ use accel::Array;
 use super::case::{Kernel, case, integer, tabulate, uniform, zeros};
 use crate::data::noise;
 
-pub const KERNELS: [Kernel; 12] = [
+pub const KERNELS: [Kernel; 16] = [
     Kernel {
         name: "seismic_wave",
         case: |size| {
@@ -144,6 +144,54 @@ pub const KERNELS: [Kernel; 12] = [
                 tabulate(atoms, |a| [1, 2, 3].map(|seed| 10.0 * (noise(seed, a) + 1.0)));
             let mut counts = Array::from(vec![0; bins]);
             case(zeros(bins), move |g| pair_distribution(&positions, &mut counts, g, 20.0))
+        },
+    },
+    Kernel {
+        name: "shallow_water",
+        case: |size| {
+            let (nx, ny, steps) = size.pick((2400, 1500, 10), (13, 9, 4));
+            let water = tabulate(nx * ny, |i| {
+                [1.0 + 0.25 * noise(1, i), 0.5 * noise(2, i), 0.5 * noise(3, i)]
+            });
+            let mut next = Array::from(vec![[0.0; 3]; nx * ny]);
+            case(water, move |water| shallow_water(water, &mut next, nx, ny, steps))
+        },
+    },
+    Kernel {
+        name: "boris_push",
+        case: |size| {
+            let (count, nx, ny) = size.pick((12_000_000, 512, 256), (87, 8, 4));
+            let vectors = |seed, length| {
+                tabulate(length, |i| [0, 1, 2].map(|axis| noise(seed, i * 3 + axis)))
+            };
+            let (electric, magnetic) = (vectors(1, nx * ny), vectors(2, nx * ny));
+            let mut positions = tabulate(count, |p| {
+                [(noise(3, p) + 1.0) * (nx as f32 / 2.0), (noise(4, p) + 1.0) * (ny as f32 / 2.0)]
+            });
+            case(vectors(5, count), move |velocities| {
+                boris_push(&electric, &magnetic, &mut positions, velocities, (nx, ny), 0.25)
+            })
+        },
+    },
+    Kernel {
+        name: "sph_density",
+        case: |size| {
+            let side = size.pick(85, 10);
+            let (positions, starts, cells) = binned_fluid(side, 2.5);
+            let masses = uniform(2, 0.5..1.5, positions.len());
+            case(zeros(positions.len()), move |densities| {
+                sph_density(&positions, &masses, &starts, densities, cells, 2.5)
+            })
+        },
+    },
+    Kernel {
+        name: "neutron_transport",
+        case: |size| {
+            let (neutrons, bins) = size.pick((3_000_000, 200), (500, 12));
+            let seeds = tabulate(neutrons, |n| 1 + integer(1, 1 << 24, n));
+            case(vec![0; bins].into(), move |absorbed| {
+                neutron_transport(&seeds, absorbed, 8.0, 0.25)
+            })
         },
     },
 ];
@@ -582,5 +630,172 @@ fn pair_distribution(
         let k = bin as f32;
         let shell = 4.0 / 3.0 * PI * (3.0 * k * (k + 1.0) + 1.0) * dr.powi(3);
         *value = counts[bin] as f32 / (pair_density * shell);
+    }
+}
+
+const GRAVITY: f32 = 9.81;
+
+fn wave_speed(cell: [f32; 3], axis: usize) -> f32 {
+    (cell[axis] / cell[0]).abs() + (GRAVITY * cell[0]).sqrt()
+}
+
+fn flux(cell: [f32; 3], axis: usize) -> [f32; 3] {
+    let velocity = cell[axis] / cell[0];
+    let mut flux = cell.map(|conserved| conserved * velocity);
+    flux[axis] += 0.5 * GRAVITY * cell[0] * cell[0];
+    flux
+}
+
+/// The flux through the face between two cells. `axis` is 1 for x and 2 for y.
+fn rusanov(left: [f32; 3], right: [f32; 3], axis: usize) -> [f32; 3] {
+    let speed = wave_speed(left, axis).max(wave_speed(right, axis));
+    let (a, b) = (flux(left, axis), flux(right, axis));
+    std::array::from_fn(|k| 0.5 * (a[k] + b[k] - speed * (right[k] - left[k])))
+}
+
+/// Finite volumes on a torus, with each time step set by the fastest wave. A cell holds its depth and two momenta.
+#[accel::kernels]
+fn shallow_water(
+    water: &mut Array<[f32; 3]>,
+    next: &mut Array<[f32; 3]>,
+    nx: usize,
+    ny: usize,
+    steps: usize,
+) {
+    for _ in 0..steps {
+        let fastest = water
+            .iter()
+            .map(|&cell| wave_speed(cell, 1).max(wave_speed(cell, 2)))
+            .fold(0.0, f32::max);
+        let dt = 0.4 / fastest;
+        for j in 0..ny {
+            for i in 0..nx {
+                let here = water[j * nx + i];
+                let west = rusanov(water[j * nx + (i + nx - 1) % nx], here, 1);
+                let east = rusanov(here, water[j * nx + (i + 1) % nx], 1);
+                let south = rusanov(water[(j + ny - 1) % ny * nx + i], here, 2);
+                let north = rusanov(here, water[(j + 1) % ny * nx + i], 2);
+                for k in 0..3 {
+                    next[j * nx + i][k] = here[k] - dt * (east[k] - west[k] + north[k] - south[k]);
+                }
+            }
+        }
+        std::mem::swap(water, next);
+    }
+}
+
+fn add_scaled(a: [f32; 3], scale: f32, b: [f32; 3]) -> [f32; 3] {
+    [a[0] + scale * b[0], a[1] + scale * b[1], a[2] + scale * b[2]]
+}
+
+/// The push of a particle-in-cell code on a periodic grid, for a charge-to-mass ratio of 1.
+#[accel::kernels]
+fn boris_push(
+    electric: &Array<[f32; 3]>,
+    magnetic: &Array<[f32; 3]>,
+    positions: &mut Array<[f32; 2]>,
+    velocities: &mut Array<[f32; 3]>,
+    grid: (usize, usize),
+    dt: f32,
+) {
+    let (nx, ny) = grid;
+    for (position, velocity) in positions.iter_mut().zip(velocities.iter_mut()) {
+        let [x, y] = *position;
+        let (mut e, mut b) = ([0.0; 3], [0.0; 3]);
+        for (dj, wy) in [(0, 1.0 - y.fract()), (1, y.fract())] {
+            for (di, wx) in [(0, 1.0 - x.fract()), (1, x.fract())] {
+                let node = (y as usize + dj) % ny * nx + (x as usize + di) % nx;
+                e = add_scaled(e, wx * wy, electric[node]);
+                b = add_scaled(b, wx * wy, magnetic[node]);
+            }
+        }
+        let t = b.map(|component| 0.5 * dt * component);
+        let kicked = add_scaled(*velocity, 0.5 * dt, e);
+        let halfway = add_scaled(kicked, 1.0, cross(kicked, t));
+        let rotated = add_scaled(kicked, 2.0 / (1.0 + dot(t, t)), cross(halfway, t));
+        *velocity = add_scaled(rotated, 0.5 * dt, e);
+        position[0] = (x + dt * velocity[0]).rem_euclid(nx as f32);
+        position[1] = (y + dt * velocity[1]).rem_euclid(ny as f32);
+    }
+}
+
+/// A shaken cube of particles sorted by cell, where each cell's particles start, and the cells along an edge.
+fn binned_fluid(side: usize, cell_side: f32) -> (Array<[f32; 3]>, Array<u32>, usize) {
+    let (strides, cells) = ([side * side, side, 1], (side as f32 / cell_side).ceil() as usize);
+    let cell = |p: &[f32; 3]| p.iter().fold(0, |cell, x| cell * cells + (x / cell_side) as usize);
+    let mut positions: Vec<[f32; 3]> = (0..side.pow(3))
+        .map(|n| {
+            [0, 1, 2]
+                .map(|axis| (n / strides[axis] % side) as f32 + 0.5 + 0.25 * noise(1, n * 3 + axis))
+        })
+        .collect();
+    positions.sort_by_key(cell);
+    let starts = tabulate(cells.pow(3) + 1, |c| positions.partition_point(|p| cell(p) < c) as u32);
+    (positions.into(), starts, cells)
+}
+
+/// The density at each particle of a fluid, by Wendland's kernel over the 27 cells around it.
+#[accel::kernels]
+fn sph_density(
+    positions: &Array<[f32; 3]>,
+    masses: &Array<f32>,
+    starts: &Array<u32>,
+    densities: &mut Array<f32>,
+    cells: usize,
+    support: f32,
+) {
+    let norm = 21.0 / (2.0 * PI * support.powi(3));
+    for (density, &here) in densities.iter_mut().zip(positions.iter()) {
+        let [cx, cy, cz] = here.map(|x| (x / support) as usize);
+        let mut sum = 0.0;
+        for i in cx.saturating_sub(1)..(cx + 2).min(cells) {
+            for j in cy.saturating_sub(1)..(cy + 2).min(cells) {
+                for k in cz.saturating_sub(1)..(cz + 2).min(cells) {
+                    let cell = (i * cells + j) * cells + k;
+                    for other in starts[cell] as usize..starts[cell + 1] as usize {
+                        let apart = minus(here, positions[other]);
+                        let q = dot(apart, apart).sqrt() / support;
+                        if q < 1.0 {
+                            sum += masses[other] * (1.0 - q).powi(4) * (1.0 + 4.0 * q);
+                        }
+                    }
+                }
+            }
+        }
+        *density = norm * sum;
+    }
+}
+
+struct Xorshift(u32);
+
+impl Xorshift {
+    /// A random number above 0, and at most 1.
+    fn draw(&mut self) -> f32 {
+        self.0 ^= self.0 << 13;
+        self.0 ^= self.0 >> 17;
+        self.0 ^= self.0 << 5;
+        ((self.0 >> 8) + 1) as f32 / 16_777_216.0
+    }
+}
+
+/// Follows each neutron of a beam through a shield, and tallies the depths of absorption. Lengths are in mean free paths.
+#[accel::kernels]
+fn neutron_transport(seeds: &Array<u32>, absorbed: &mut Array<i32>, thickness: f32, capture: f32) {
+    let bins = absorbed.len();
+    absorbed.fill(0);
+    for &seed in seeds.iter() {
+        let mut random = Xorshift(seed);
+        let (mut depth, mut cosine) = (0.0, 1.0);
+        loop {
+            depth -= cosine * random.draw().ln();
+            if depth < 0.0 || depth >= thickness {
+                break;
+            }
+            if random.draw() < capture {
+                absorbed[((depth / thickness * bins as f32) as usize).min(bins - 1)] += 1;
+                break;
+            }
+            cosine = 2.0 * random.draw() - 1.0;
+        }
     }
 }

@@ -7,7 +7,7 @@ use accel::Array;
 use super::case::{Kernel, case, integer, integers, tabulate, uniform, zeros};
 use crate::data::noise;
 
-pub const KERNELS: [Kernel; 12] = [
+pub const KERNELS: [Kernel; 16] = [
     Kernel {
         name: "covariance",
         case: |size| {
@@ -129,6 +129,55 @@ pub const KERNELS: [Kernel; 12] = [
             case(zeros(subjects), move |terms| {
                 cox_likelihood(&x, &beta, &events, &mut scores, terms)
             })
+        },
+    },
+    Kernel {
+        name: "gaussian_mixture",
+        case: |size| {
+            let (rows, dimensions, components) = size.pick((900_000, 13, 10), (97, 4, 3));
+            let x = uniform(1, -2.0..2.0, rows * dimensions);
+            let mixture = Mixture {
+                weights: uniform(2, 0.5..1.5, components),
+                means: uniform(3, -1.0..1.0, components * dimensions),
+                variances: uniform(4, 2.0..4.0, components * dimensions),
+            };
+            let (mut shares, mut weights) = (zeros(rows * components), zeros(components));
+            let mut variances = zeros(components * dimensions);
+            case(zeros(components * dimensions), move |means| {
+                gaussian_mixture(&x, &mixture, &mut shares, &mut weights, &mut variances, means)
+            })
+        },
+    },
+    Kernel {
+        name: "holt_winters",
+        case: |size| {
+            let (series, months, period) = size.pick((400_000, 120, 12), (9, 20, 4));
+            let sales = uniform(1, 0.0..2.0, series * months);
+            case(zeros(series * period), move |forecasts| {
+                holt_winters(&sales, forecasts, period, [0.3, 0.05, 0.2])
+            })
+        },
+    },
+    Kernel {
+        name: "quantile_bins",
+        case: |size| {
+            let (features, rows, bins) = size.pick((28, 1_500_000, 256), (5, 67, 16));
+            let table = uniform(1, -1.0..1.0, features * rows);
+            let cuts = tabulate(features * (bins - 1), |i| {
+                ((i % (bins - 1) + 1) as f32 + 0.25 * noise(2, i)) * (2.0 / bins as f32) - 1.0
+            });
+            case(vec![0; table.len()].into(), move |codes| {
+                quantile_bins(&table, &cuts, codes, rows, bins)
+            })
+        },
+    },
+    Kernel {
+        name: "chi_squared",
+        case: |size| {
+            let (variants, subjects) = size.pick((25_000, 5008), (17, 83));
+            let genotypes = tabulate(variants * subjects, |i| integer(1, 2, i) + integer(2, 2, i));
+            let status = integers(3, 2, subjects);
+            case(zeros(variants), move |statistics| chi_squared(&genotypes, &status, statistics))
         },
     },
 ];
@@ -369,5 +418,123 @@ fn cox_likelihood(
     for (i, &score) in scores.iter().enumerate() {
         at_risk += score.exp();
         terms[i] = if events[i] == 1 { score - at_risk.ln() } else { 0.0 };
+    }
+}
+
+/// Gaussians with diagonal covariances. The weights need not sum to 1.
+struct Mixture {
+    weights: Array<f32>,
+    means: Array<f32>,
+    variances: Array<f32>,
+}
+
+/// One step of expectation-maximisation from `old`. `shares` gets each row's responsibilities.
+#[accel::kernels]
+fn gaussian_mixture(
+    x: &Array<f32>,
+    old: &Mixture,
+    shares: &mut Array<f32>,
+    weights: &mut Array<f32>,
+    variances: &mut Array<f32>,
+    means: &mut Array<f32>,
+) {
+    let k = weights.len();
+    let p = means.len() / k;
+    let n = x.len() / p;
+    // Until the last loop, `weights` holds the part of each log-density that all rows share.
+    for (c, spread) in old.variances.chunks_exact(p).enumerate() {
+        weights[c] = old.weights[c].ln() - 0.5 * spread.iter().map(|v| v.ln()).sum::<f32>();
+    }
+    for (point, row) in x.chunks_exact(p).zip(shares.chunks_exact_mut(k)) {
+        for (c, share) in row.iter_mut().enumerate() {
+            let distance: f32 = (0..p)
+                .map(|j| (point[j] - old.means[c * p + j]).powi(2) / old.variances[c * p + j])
+                .sum();
+            *share = weights[c] - 0.5 * distance;
+        }
+        let top = row.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+        let evidence = top + row.iter().map(|log| (log - top).exp()).sum::<f32>().ln();
+        row.iter_mut().for_each(|share| *share = (*share - evidence).exp());
+    }
+    weights.fill(0.0);
+    means.fill(0.0);
+    variances.fill(0.0);
+    for i in 0..n {
+        for c in 0..k {
+            let share = shares[i * k + c];
+            weights[c] += share;
+            for j in 0..p {
+                means[c * p + j] += share * x[i * p + j];
+                variances[c * p + j] += share * x[i * p + j] * x[i * p + j];
+            }
+        }
+    }
+    for c in 0..k {
+        for j in c * p..(c + 1) * p {
+            means[j] /= weights[c];
+            variances[j] = variances[j] / weights[c] - means[j] * means[j];
+        }
+        weights[c] /= n as f32;
+    }
+}
+
+/// Additive seasonal smoothing of each series, and its forecast for the next period. A series has whole periods.
+#[accel::kernels]
+fn holt_winters(sales: &Array<f32>, forecasts: &mut Array<f32>, period: usize, rates: [f32; 3]) {
+    let [alpha, beta, gamma] = rates;
+    let length = sales.len() / (forecasts.len() / period);
+    for (series, seasons) in sales.chunks(length).zip(forecasts.chunks_mut(period)) {
+        let mut level = series[..period].iter().sum::<f32>() / period as f32;
+        let mut trend = 0.0;
+        for (season, y) in seasons.iter_mut().zip(series) {
+            *season = y - level;
+        }
+        for (t, y) in series.iter().enumerate().skip(period) {
+            let error = y - (level + trend + seasons[t % period]);
+            level += trend + alpha * error;
+            trend += beta * error;
+            seasons[t % period] += gamma * error;
+        }
+        for (ahead, season) in seasons.iter_mut().enumerate() {
+            *season += level + (ahead + 1) as f32 * trend;
+        }
+    }
+}
+
+/// Codes each value by its bin among its feature's sorted cuts, as gradient boosting does first. The layout is feature, row.
+#[accel::kernels]
+fn quantile_bins(
+    table: &Array<f32>,
+    cuts: &Array<f32>,
+    codes: &mut Array<i32>,
+    rows: usize,
+    bins: usize,
+) {
+    for (feature, edges) in cuts.chunks_exact(bins - 1).enumerate() {
+        for i in feature * rows..(feature + 1) * rows {
+            codes[i] = edges.partition_point(|&edge| edge <= table[i]) as i32;
+        }
+    }
+}
+
+/// Pearson's test of association between each variant's three genotypes and being a case or a control.
+#[accel::kernels]
+fn chi_squared(genotypes: &Array<u32>, status: &Array<u32>, statistics: &mut Array<f32>) {
+    let n = status.len();
+    for (statistic, variant) in statistics.iter_mut().zip(genotypes.chunks_exact(n)) {
+        let mut table = [[0u32; 3]; 2];
+        for (&genotype, &group) in variant.iter().zip(status.iter()) {
+            table[group as usize][genotype as usize] += 1;
+        }
+        *statistic = 0.0;
+        for row in &table {
+            let in_group: u32 = row.iter().sum();
+            for (g, &observed) in row.iter().enumerate() {
+                let expected = in_group as f32 * (table[0][g] + table[1][g]) as f32 / n as f32;
+                if expected > 0.0 {
+                    *statistic += (observed as f32 - expected).powi(2) / expected;
+                }
+            }
+        }
     }
 }
