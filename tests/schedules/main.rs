@@ -13,6 +13,7 @@ mod filters;
 mod folds;
 mod fusion;
 mod grids;
+mod passes;
 mod products;
 mod rows;
 mod segments;
@@ -20,6 +21,7 @@ mod spellings;
 mod strips;
 #[path = "../support/mod.rs"]
 mod support;
+mod threads;
 
 use std::fmt::Debug;
 

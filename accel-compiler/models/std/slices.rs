@@ -112,20 +112,30 @@ impl<T, const N: usize> [T; N] {
     pub fn map<U>(self, f: impl FnMut(T) -> U) -> [U; N] { array::from_fn(|i| f(self[i])) }
 }
 
-// Only for short arrays of numbers, where every algorithm gives the same, and insertion is fast.
+// Only for short arrays of numbers, where every algorithm gives the same.
 impl<T: num::Number, const N: usize> [T; N] {
     pub fn sort(&mut self) { self.sort_by(|a, b| Ord::cmp(a, b)) }
     pub fn sort_unstable(&mut self) { self.sort() }
     pub fn sort_unstable_by(&mut self, compare: impl FnMut(&T, &T) -> std::cmp::Ordering) { self.sort_by(compare) }
     pub fn sort_by(&mut self, compare: impl FnMut(&T, &T) -> std::cmp::Ordering) {
         if N > 128 || !intrinsics::is_stateless(compare) { return intrinsics::host_only(); }
-        for next in 1..N {
-            let (value, mut at) = (self[next], next);
-            while at > 0 && compare(&value, &self[at - 1]).is_lt() {
-                self[at] = self[at - 1];
-                at -= 1;
+        if N <= 32 {
+            // With constant indices and no branches, the array stays in registers.
+            intrinsics::each_exchange(N, |low: usize, high: usize| {
+                let (a, b) = (self[low], self[high]);
+                let swaps = compare(&b, &a).is_lt();
+                self[low] = if swaps { b } else { a };
+                self[high] = if swaps { a } else { b };
+            });
+        } else {
+            for next in 1..N {
+                let (value, mut at) = (self[next], next);
+                while at > 0 && compare(&value, &self[at - 1]).is_lt() {
+                    self[at] = self[at - 1];
+                    at -= 1;
+                }
+                self[at] = value;
             }
-            self[at] = value;
         }
         // The order is the only one if ties are identical.
         for next in 1..N {

@@ -300,6 +300,7 @@ pub mod intrinsics {
     #[intrinsic] pub fn item_at<T>(items: Iter<T>, position: usize) -> T {}
     #[intrinsic] pub fn is_inert<T>(items: Iter<T>) -> bool {}
     #[intrinsic] pub fn is_identical<T>(a: T, b: T) -> bool {}
+    #[intrinsic] pub fn each_exchange(length: usize, exchange: impl FnMut(usize, usize)) {}
     #[intrinsic] pub fn is_stateless<F>(closure: F) -> bool {}
     #[intrinsic] pub fn bounds<T>(range: Iter<T>) -> (Option<T>, Option<T>, bool) {}
     #[intrinsic] pub fn group<T, G>(scalars: &[T]) -> &mut [G] {}

@@ -1,7 +1,7 @@
 //! Which checks move to the launch, and what a fault in the rest needs in order to be replayed.
 
 use super::guards::guarded;
-use super::ranges::Ranges;
+use super::ranges::{Ranges, compares_arguments};
 use super::reach::{Reach, SHORT};
 use crate::ir::prelude::*;
 use std::collections::{BTreeSet, HashSet};
@@ -10,13 +10,20 @@ use std::collections::{BTreeSet, HashSet};
 pub fn hoist_checks(body: &mut Block, ranges: &mut Ranges, reach: &Reach) -> Vec<Formula> {
     let nest = ranges.nest;
     let hoisted = |statement: &Stmt| match *statement {
-        Stmt::Check(condition, fault) if is_promising(nest, reach, condition, true, fault) => {
+        Stmt::Check(condition, fault)
+            if is_promising(nest, reach, condition, true, fault)
+                || compares_arguments(nest, condition) =>
+        {
             Some(condition)
         }
         _ => None,
     };
     let assumptions = guarded(nest, body).into_iter().filter_map(|(statement, guards)| {
-        let holds = ranges.of(hoisted(statement)?, &guards);
+        let condition = hoisted(statement)?;
+        let holds = match compares_arguments(nest, condition) {
+            true => ranges.of_floats(condition),
+            false => ranges.of(condition, &guards),
+        };
         Some(ranges.when(holds, &guards))
     });
     let assumptions = assumptions.collect();
@@ -40,13 +47,36 @@ fn is_promising(nest: &Nest, reach: &Reach, condition: Value, truth: bool, fault
         {
             false
         }
-        Op::Compare(_, a, b) if nest.ty(a).is_integer() => {
+        Op::Compare(op, a, b) if nest.ty(a).is_integer() => {
             let allowed = if fault == Fault::Bounds { SHORT } else { 0 };
             [a, b].iter().all(|&it| reach.of(it) <= allowed || nest.constant(it).is_some())
+                && !data_can_refute(nest, op, [a, b], truth)
         }
         Op::Overflows(op, a, b) => reach.binary(nest, op, a, b) < nest.ty(a).bits() - 1,
         _ => false,
     }
+}
+
+/// Whether data chooses a constant with which the comparison lacks this truth, as of an `Ordering`.
+fn data_can_refute(nest: &Nest, op: Compare, sides: [Value; 2], truth: bool) -> bool {
+    fn choices(nest: &Nest, value: Value, depth: u32) -> Vec<i128> {
+        match *nest.op(value) {
+            Op::Select(test, a, b) if depth > 0 && !nest.is_arithmetic(test) => {
+                [a, b].into_iter().flat_map(|arm| choices(nest, arm, depth - 1)).collect()
+            }
+            Op::Cast(test) if nest.ty(test) == Scalar::Bool && !nest.is_arithmetic(test) => {
+                vec![0, 1]
+            }
+            _ => nest.integer(value).into_iter().collect(),
+        }
+    }
+    let [left, right] = sides.map(|side| choices(nest, side, 4));
+    let holds = |a, b| match op {
+        Less => a < b,
+        LessEqual => a <= b,
+        Equal => a == b,
+    };
+    left.iter().any(|a| right.iter().any(|b| holds(a, b) != truth))
 }
 
 /// Whether the index is an element as loaded, and the array is unlikely to have room for every value of its type.

@@ -26,7 +26,10 @@ fn translated(node: &Node, memory: &Memory) -> rt::Node {
     match *node {
         Node::Exact(value) => rt::Node::Exact(value),
         Node::Any(ty) => rt::Node::Any(of(ty)),
-        Node::Input(input, _) => rt::Node::Exact(memory.scalars[input].integer().unwrap_or(0)),
+        Node::Input(input, _) => {
+            let scalar = memory.scalars[input];
+            rt::Node::Exact(scalar.integer().unwrap_or(scalar.bits.into()))
+        }
         Node::Hull(a, b) => rt::Node::Hull(number(a), number(b)),
         Node::Block(all) => rt::Node::Block(number(all)),
         Node::Peak(a) => rt::Node::Peak(number(a)),
@@ -37,6 +40,8 @@ fn translated(node: &Node, memory: &Memory) -> rt::Node {
         Node::Negated(a, ty) => rt::Node::Negated(number(a), of(ty)),
         Node::Inverted(a, ty) => rt::Node::Inverted(number(a), of(ty)),
         Node::Cast(a, ty) => rt::Node::Cast(number(a), of(ty)),
+        Node::Converted(a, from, to) => rt::Node::Converted(number(a), of(from), of(to)),
+        Node::Rank(a, ty) => rt::Node::Rank(number(a), of(ty)),
         Node::Fits(a, ty) => rt::Node::Fits(number(a), of(ty)),
         Node::Compare(Compare::Less, a, b) => rt::Node::Less(number(a), number(b)),
         Node::Compare(Compare::LessEqual, a, b) => rt::Node::LessEqual(number(a), number(b)),

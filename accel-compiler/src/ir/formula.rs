@@ -26,6 +26,10 @@ pub enum Node {
     Inverted(Formula, Scalar),
     Cast(Formula, Scalar),
     Fits(Formula, Scalar),
+    /// The bits of a float, from a number of the first type. `Binary` takes and gives such bits too.
+    Converted(Formula, Scalar, Scalar),
+    /// An integer that compares as the float with these bits does.
+    Rank(Formula, Scalar),
     Compare(Compare, Formula, Formula),
     Select(Formula, Formula, Formula),
     /// The first, where it stands in this relation to the second.
@@ -97,6 +101,8 @@ impl Node {
             | Self::Negated(a, _)
             | Self::Inverted(a, _)
             | Self::Cast(a, _)
+            | Self::Converted(a, ..)
+            | Self::Rank(a, _)
             | Self::Fits(a, _) => {
                 vec![a]
             }

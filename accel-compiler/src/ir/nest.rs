@@ -40,6 +40,8 @@ pub struct Nest {
     pub keeps_sums: bool,
     /// Carried variables that add up the sizes of float terms, for a [`Fault::Reordering`] in `after`.
     pub magnitudes: BTreeSet<VarId>,
+    /// The variables that hold a branch's value. Where an arm leaves one unset, its value is not used.
+    pub branch_values: BTreeSet<VarId>,
     /// For a value that a pass has made, the one that was lowered, whose name it has in a listing.
     pub originals: ArenaMap<Value, Value>,
 }

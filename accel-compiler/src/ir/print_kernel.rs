@@ -106,7 +106,9 @@ impl Kernel {
             Node::Exact(value) => value.to_string(),
             Node::Any(ty) => format!("any {ty}"),
             Node::Input(input, _) => input_name(&self.nest.inputs, input),
-            Node::Block(a) | Node::Where(a, ..) | Node::When(a, _) => self.formula(a, least, depth),
+            Node::Block(a) | Node::Where(a, ..) | Node::When(a, _) | Node::Rank(a, _) => {
+                self.formula(a, least, depth)
+            }
             Node::Binary(op, a, b, _) => match symbol(op) {
                 (symbol, Some(precedence)) => infix(a, symbol, b, precedence),
                 (name, None) => call(name, &[a, b]),
@@ -125,7 +127,7 @@ impl Kernel {
             }
             Node::Negated(a, _) => format!("-{}", operand(a, ATOM)),
             Node::Inverted(a, _) => format!("!{}", operand(a, ATOM)),
-            Node::Cast(a, ty) => call(ty.name(), &[a]),
+            Node::Cast(a, ty) | Node::Converted(a, _, ty) => call(ty.name(), &[a]),
             Node::Fits(_, ty) => format!("sizes fit {ty}"),
             Node::Hull(a, b) => call("hull", &[a, b]),
             Node::Peak(a) => call("peak", &[a]),

@@ -158,6 +158,7 @@ pub struct Sharing {
     pub lengths: Vec<Vec<[Formula; 2]>>,
     /// Whether data sets the lengths. Those above are then of all segments together.
     pub is_ragged: bool,
+    pub gathers_rows: bool,
     /// The iterations that a thread takes in one round.
     pub items: u32,
     /// Whether those are neighbours. Otherwise they lie a width apart.

@@ -1,6 +1,6 @@
 //! How one GPU thread runs its own loops and loads.
 
-use super::{Label, Value};
+use super::{Fetch, Label, Value};
 use std::collections::{BTreeMap, HashMap};
 
 #[derive(Clone, Default)]
@@ -12,11 +12,31 @@ pub struct ThreadCode {
 }
 
 /// Trips that are written out, so that their loads are in flight together.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Batch {
-    pub trips: u32,
+    /// The longest first. Each takes what the one before has left.
+    pub trips: Vec<u32>,
+    /// The loads that come before all of a batch's stores.
+    pub ahead: Vec<EarlyLoad>,
     /// Whether the last batch is filled up with trips that assign nothing.
     pub is_padded: bool,
+}
+
+#[derive(Clone)]
+pub struct EarlyLoad {
+    pub fetch: Fetch,
+    pub source: Source,
+}
+
+/// What a load in a batch finds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Source {
+    /// What was there before the batch.
+    Memory,
+    /// Likewise, unless its index is the same on every trip.
+    MemoryIfItMoves,
+    /// After the first trip, this value as the trip before stored it.
+    LastTrip(Value),
 }
 
 /// Where a byte lies among neighbours that are loaded whenever it is, and so are in bounds.

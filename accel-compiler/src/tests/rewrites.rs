@@ -14,6 +14,7 @@ const BLOCKS: u64 = 80;
 const SLICES: u64 = 150;
 const GRAPHS: u64 = 150;
 const SCATTERS: u64 = 240;
+const PASSES: u64 = 80;
 const LAUNCHES: u64 = 3;
 /// An odd number, so that each meets every kind of arguments.
 const OVERFLOWS: [Overflow; 3] = [Overflow::Wraps, Overflow::Panics, Overflow::Wraps];
@@ -89,9 +90,9 @@ const GRAMMAR: &[(char, &[&str])] = &[
     // Rows that data indexes, sweeps by colour, scatters to blocks, and triangles of updates.
     ('d', &[
         "for i in 0..n { let row = &mut a[@f]; @1 @1 }", "for (i, row) in a.chunks_mut(w).enumerate() { @1 @1 }",
-        "for i in 0..n { let e = @2; a[i * @p + e] = a[@3 * @p + @2] / 2 + 1; }",
-        "for i in 0..n { for j in 0..m { a[i * @p + @2 + @Z] += x[j]; } }",
-        "for i in 0..m { for j in (@k..m).step_by(2) { a[i * @q + j] = a[@l * @q + @n] / 2 + 1; } }",
+        "for i in 0..n { let e = @2; a[i * @+ + e] = a[@3 * @+ + @2] / 2 + 1; }",
+        "for i in 0..n { for j in 0..m { a[i * @+ + @2 + @Z] += x[j]; } }",
+        "for i in 0..m { for j in (@k..m).step_by(2) { a[i * @* + j] = a[@l * @* + @n] / 2 + 1; } }",
         "for i in 0..m { for j in 0..w { if @4 { a[i * w + j] = a[@l * w + @n] / 2 + 1; } } }",
         "for i in 0..m { for j in 0..m { if @4 { for e in [@l * m + j, @s] { t ^= a[e]; } a[i * m + j] = 1; } } }",
         "for i in @Z..m { let e = x[i]; if @C { @t } for j in @5 { let at = @6; a[at] = a[at] / 2 + e + x[j]; } }",
@@ -106,9 +107,9 @@ const GRAMMAR: &[(char, &[&str])] = &[
     ]),
     ('2', &["x[i] as usize", "x[i] as usize / 2", "x[i] as usize % w", "(x[i] as usize).min(m)", "(x[i] as usize).wrapping_sub(1)"]),
     ('3', &["i", "i", "i", "(i + 1)"]),
-    ('p', &["w", "w", "w", "4", "(w + 1)"]),
+    ('+', &["w", "w", "w", "4", "(w + 1)"]),
     ('k', &["(i + k) % 2", "i & 1", "1 + i % 2", "k", "i % 3", "if i % 2 == 0 { 1 } else { 0 }"]),
-    ('q', &["m", "m", "m", "m", "w"]),
+    ('*', &["m", "m", "m", "m", "w"]),
     ('l', &["i", "i", "((i + 1) % m)", "((i + m - 1) % m)", "((i + 2) % m)", "(i + 1).min(m - 1)", "i.saturating_sub(1)", "(if i == 0 { m - 1 } else { i - 1 })"]),
     ('n', &["j", "j", "j", "(j + 1) % m", "(j + 1) % w", "(j.wrapping_sub(1) & (w - 1))", "(if j + 1 < w { j + 1 } else { 0 })", "j.max(1) - 1"]),
     ('4', &["(i + j) % 2 == k % 2", "(i ^ j) & 1 == 0", "(i + j) % 2 != 0", "(i + j) % 3 == 1", "(i + 2 * j) % 4 == 1", "i % 2 == 0"]),
@@ -119,9 +120,21 @@ const GRAMMAR: &[(char, &[&str])] = &[
     ('7', &["+=", "+=", "^=", "="]),
     ('y', &["", "", "b[i] += 1;", "if @C { continue; }"]),
     ('z', &["i + 1..n", "0..i", "k..=i", "i..=m", "0..n - i", "m - i..m", "2 * i..w"]),
+    // Long loops that follow each other in an iteration, and updates of several ranks.
+    ('(', &["for i in 0..n { let mut e = s; @) @) }", "for i in 0..n { let mut e = a[i * w]; @) @) @) }", "for y in 0..n { for i in 0..m { @^ } }"]),
+    (')', &[
+        "for j in 0..m { let mut v = 0; for c in 0..l { v += x[i + c] * x[j + c]; } @A[i * w + j] = v + e; }",
+        "for j in 0..m { let mut v = 0; for c in 0..k { v ^= a[i * w + c] + x[j + c]; } b[i * w + j] = v; e = e.max(v); }",
+        "for j in 0..m { e += @A[i * w + j]; } b[i * w] = e;", "for j in 0..m { if j + @D @R k { @A[i * w + j] -= e + x[j + k - l]; } }",
+    ]),
+    ('^', &[
+        "b[i] += x[y + i]; for j in 0..l { a[i * w + j] += x[y + i] * x[y + j]; }",
+        "b[i] += 9 / x[y]; for j in 0..l { a[i * w + j] += @A[i] + x[y + j]; }",
+        "for j in 0..l { a[i * w + j] += x[y + i] * x[y + j]; b[i] ^= x[j + k]; }",
+    ]),
     // Ends of slices that move together.
     ('<', &["i", "i.saturating_sub(k)", "i.max(k) - k", "i.min(m)", "i.wrapping_sub(k)", "i * w", "i * w + i.min(k)", "if i < k { 0 } else { i - 1 }"]),
-    ('>', &["i + 1", "(i + k + 1).min(n)", "i.max(m)", "i + w", "i.wrapping_add(k)", "i * w + m", "i * w + i", "if i < l { i + k } else { n }"]),
+    ('>', &["i + 1", "(i + k + 1).min(n)", "i.max(m)", "i + w", "i.wrapping_add(k)", "i * w + m", "i * w + i", "if i < l { i + k } else { n }", "if i + k < n { i + w } else { n }", "if i.wrapping_sub(k) < m { i + 1 } else { i }"]),
     // Loops that count by hand, and scalars with closed forms.
     ('W', &[
         "let mut i = @Z; while @T { @M @J }", "let mut i = @Z; while @T { @J @M }",
@@ -261,6 +274,12 @@ fn a_rewritten_loop_gives_the_answer_in_order_or_gives_up_cleanly() {
 fn rounds_agree_only_on_the_answer_in_order() {
     let answers = answers_by_rewrite("@g", GRAPHS);
     assert!(answers["Speculation"] >= GRAPHS / 2, "{answers:?}");
+}
+
+#[test]
+fn a_nest_is_split_only_where_that_keeps_what_it_does() {
+    let answers = answers_by_rewrite("@(", PASSES);
+    assert!(answers["Distribution"] >= PASSES / 8, "{answers:?}");
 }
 
 /// For each pass, how many runs after it gave an answer.

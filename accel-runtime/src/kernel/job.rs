@@ -233,7 +233,8 @@ fn sharing_for(kernel: &Kernel, variant: &Variant, launch: &Launch) -> Option<Sh
         Cut::None => None,
         Cut::Segments => segments,
         Cut::Parts { position, parts } => {
-            Some(Sharing { of, width: 1, parts, span: 0, tiles: Some(position) })
+            let width = model::combiners(launch.extents(), parts);
+            Some(Sharing { of, width, parts, span: 0, tiles: Some(position) })
         }
     }
 }

@@ -11,10 +11,11 @@ const THREADS_OF_SMALL_BLOCKS: f32 = 65536.0;
 const THREADS_OF_ONE_ITEM: f32 = 131072.0;
 const LARGE_BLOCK: u32 = 64;
 /// The workgroups that a contraction is cut into, if it is cut along its trips or turns.
-const WORKGROUPS: u64 = 512;
+const WORKGROUPS: u64 = 780;
 const SHORTEST_PART: u64 = 128;
 /// One thread combines those of a row.
 const MOST_PARTS_OF_A_FOLD: u64 = 256;
+const MOST_COMBINERS: u32 = 16;
 /// In trips of one iteration: to store a partial result and load it again, and to launch once more.
 const COST_OF_A_PARTIAL: f32 = 8.0;
 const COST_OF_A_STAGE: f32 = 2e7;
@@ -35,6 +36,13 @@ pub(crate) fn time(shader: &Shader, extents: &[u64], parts: u64) -> Option<f32> 
     let busy = if is_large { THREADS_OF_LARGE_BLOCKS } else { THREADS_OF_SMALL_BLOCKS };
     let threads = units * parts as f32 * shader.workgroup_size as f32;
     Some(units * area as f32 * 10.0 / tenths as f32 * (busy / threads).max(1.0))
+}
+
+/// The threads that combine the parts of one item. Each holds as many registers as a tile's does, so that
+/// few run at once.
+pub(crate) fn combiners(extents: &[u64], parts: u32) -> u32 {
+    let room = (THREADS_OF_SMALL_BLOCKS / iterations(extents)) as u32;
+    1 << room.min(parts / 4).clamp(1, MOST_COMBINERS).ilog2()
 }
 
 /// How a launch's inner loops are run.

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use std::sync::Mutex;
 
 use crate::device::{self, Gpu, ReadyShader, ShaderState, cache};
-use crate::kernel::descriptor::{Rank, Shader};
+use crate::kernel::descriptor::{Rank, Shader, Unit};
 use crate::kernel::job::Job;
 use crate::kernel::model;
 use crate::kernel::reason::Reason;
@@ -95,6 +95,8 @@ fn preferred(open: Option<Gpu>, job: &Job) -> impl Iterator<Item = usize> {
     rated.sort_by(|a, b| a.1.total_cmp(&b.1));
     let likely = all.filter(|(_, shader)| match shader.rank {
         Rank::Hinted => true,
+        // A tile's items have few trips in common where their windows are short.
+        Rank::Likely(_) if shader.unit == Unit::Workgroup && !job.launch.is_rated => false,
         Rank::Likely(least) => fills(job, shader) && job.workgroups(shader) >= least as f32,
         Rank::Rated(_) | Rank::Possible => false,
     });

@@ -30,6 +30,13 @@ impl Ranges<'_> {
         Some(Difference { interval, holds: self.both(holds, is_natural) })
     }
 
+    /// `end - start`, which may be negative.
+    pub fn span(&mut self, start: Value, end: Value) -> Option<Difference> {
+        let (nest, mut steps) = (self.nest, Vec::new());
+        let [start, end] = [start, end].map(|side| Polynomial::of(nest, side, &mut steps));
+        self.enclose(&end.minus(&start)?, &steps, &Guards::default(), MOST_CLAMPS)
+    }
+
     /// `steps` are the operations that must not wrap for the polynomial to be right.
     fn enclose(
         &mut self,

@@ -1,8 +1,11 @@
 //! The interval of each integer value, as a formula over the launch's arguments.
 
 mod differences;
+mod floats;
 
-use super::guards::{Guards, facts};
+pub use floats::compares_arguments;
+
+use super::guards::{Fact, Guards, facts};
 use crate::ir::prelude::*;
 use std::collections::{HashMap, HashSet};
 
@@ -63,6 +66,8 @@ impl<'n> Ranges<'n> {
                 if fact.left == value && self.nest.constant(value).is_none() {
                     let bound = self.of(fact.right, &before);
                     formula = self.add(Node::Where(formula, fact.relation, bound));
+                } else if let Some(shifted) = self.through_offset(value, formula, fact, &before) {
+                    formula = self.add(Node::Where(formula, Relation::Equal, shifted));
                 }
             }
         }
@@ -71,6 +76,27 @@ impl<'n> Ranges<'n> {
         }
         self.known.insert(key, formula);
         formula
+    }
+
+    /// What a fact such as `x + 1 < n` says of `x`, which is `known` so far. It is right even if the sum wraps.
+    fn through_offset(
+        &mut self,
+        x: Value,
+        known: Formula,
+        fact: Fact,
+        guards: &Guards,
+    ) -> Option<Formula> {
+        let (nest, ty) = (self.nest, self.nest.ty(x));
+        let (op, offset) = match *nest.op(fact.left) {
+            Op::Binary(op @ (Add | Sub), a, b) if a == x => (op, b),
+            Op::Binary(Add, a, b) if b == x => (Add, a),
+            _ => return None,
+        };
+        require(nest.values[x].varies_in.is_some() && nest.is_uniform(offset))?;
+        let [offset, bound] = [offset, fact.right].map(|value| self.of(value, guards));
+        let sum = self.add(Node::Binary(op, known, offset, ty));
+        let sum = self.add(Node::Where(sum, fact.relation, bound));
+        Some(self.add(Node::Binary(if op == Add { Sub } else { Add }, sum, offset, ty)))
     }
 
     /// A sum such as `first + y + dy - 1` as that of its other terms and `y + dy - 1`, if a guard bounds that.

@@ -161,10 +161,14 @@ fn variant(
     let kept: Vec<_> = kept.iter().map(|&array| array_position(&kernel.nest, array)).collect();
     let gpu = match shader {
         Err(reason) => format!("Err({reason:?})"),
-        Ok(shader) => format!("Ok({})", shader_description(kernel, shader)),
+        Ok(shader) => {
+            format!("Ok({})", shader_description(kernel, shader, !kernel.is_fast(variant)))
+        }
     };
-    let others =
-        alternatives.iter().flatten().map(|shader| shader_description(kernel, shader) + ", ");
+    let others = alternatives
+        .iter()
+        .flatten()
+        .map(|shader| shader_description(kernel, shader, false) + ", ");
     let blocked = kernel.is_fast(variant).then(|| blocked::describe(kernel, out)).flatten();
     let blocked = blocked.map_or("None".to_owned(), |fields| {
         format!("Some(__rt::Blocked {{ task: __blocked, {fields} }})")
@@ -181,7 +185,7 @@ fn variant(
     ));
 }
 
-fn shader_description(kernel: &Kernel, shader: &Shader) -> String {
+fn shader_description(kernel: &Kernel, shader: &Shader, is_checked: bool) -> String {
     let Shader {
         wgsl,
         needs_f64,
@@ -206,7 +210,7 @@ fn shader_description(kernel: &Kernel, shader: &Shader) -> String {
         "__rt::Shader {{ wgsl: {wgsl:?}, name: {:?}, needs_f64: {needs_f64}, needs_int64: {needs_int64}, \
         needs_subgroups: {}, needs_regular_launch: {}, has_loops: {has_loops}, has_status: {has_status}, guards_bits: {guards_bits}, \
         metering: __rt::Metering::{metering:?}, workgroup_size: {}, spans: &{:?}, joins: &{:?}, unit: __rt::Unit::{unit}, rank: __rt::Rank::{:?} }}",
-        mapping.to_string(),
+        format!("{mapping}{}", if is_checked { ", every check" } else { "" }),
         mapping.uses_subgroups,
         mapping.needs_regular_launch(),
         mapping.workgroup,

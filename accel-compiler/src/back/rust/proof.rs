@@ -56,6 +56,7 @@ fn segments(form: &Segmented, at: &dyn Fn(Formula) -> u32) -> String {
         conditions,
         lengths,
         is_ragged,
+        gathers_rows,
         items,
         least_width,
         least_length,
@@ -67,7 +68,7 @@ fn segments(form: &Segmented, at: &dyn Fn(Formula) -> u32) -> String {
     };
     format!(
         "Some(&__rt::Segments {{ layout: __rt::Layout::{layout:?}, need: __rt::Need::{need:?}, conditions: &{:?}, \
-         lengths: {}, is_ragged: {is_ragged}, items: {items}, least_width: {least_width}, \
+         lengths: {}, is_ragged: {is_ragged}, gathers_rows: {gathers_rows}, items: {items}, least_width: {least_width}, \
          least_length: {least_length}, keeps_rows: {}, scans: {}, stages: ::core::option::Option::{stages:?}, words: {} }})",
         Vec::from_iter(conditions.iter().map(|&condition| at(condition))),
         list(lengths.iter().map(axes)),
@@ -113,6 +114,10 @@ fn node(node: &Node, at: &dyn Fn(Formula) -> u32) -> String {
         Node::Negated(a, ty) => format!("Negated({}, {})", at(a), type_name(ty)),
         Node::Inverted(a, ty) => format!("Inverted({}, {})", at(a), type_name(ty)),
         Node::Cast(a, ty) => format!("Cast({}, {})", at(a), type_name(ty)),
+        Node::Converted(a, from, to) => {
+            format!("Converted({}, {}, {})", at(a), type_name(from), type_name(to))
+        }
+        Node::Rank(a, ty) => format!("Rank({}, {})", at(a), type_name(ty)),
         Node::Fits(a, ty) => format!("Fits({}, {})", at(a), type_name(ty)),
         Node::Compare(op, a, b) => format!("{op:?}({}, {})", at(a), at(b)),
         Node::Select(condition, a, b) => format!("Select({}, {}, {})", at(condition), at(a), at(b)),

@@ -1,6 +1,6 @@
 //! A contraction with few items and many trips, which several workgroups share.
 //!
-//! In stage 0 each makes a part of a tile's trips, from the operators' identities. In stage 1 a few threads
+//! In stage 0 each makes a part of a tile's trips, from the operators' identities. In stage 1 `width` threads
 //! combine each item's partial results, and one of them runs its `end`.
 //!
 //! With a fold it is the turns that they share. Stage 1 has a workgroup for each tile, with a thread for
@@ -13,8 +13,8 @@ use super::scalars::{load_shared, shared, store_shared};
 use crate::back::Text;
 use crate::ir::{Binary, Fold, FoldParts, Reduction, Scalar};
 
-/// The threads for an item in stage 1, as the runtime has it.
-const COMBINERS: u32 = 8;
+/// Those whose loads a thread makes together.
+const PARTS_IN_FLIGHT: usize = 4;
 
 /// What a part hands on, by name, with the position of its first word among an item's.
 struct Partial {
@@ -106,42 +106,50 @@ impl Staged<'_> {
     }
 
     fn declare_combine(&self, out: &mut Text) {
-        let (writer, each) = (self.writer, self.writer.mapping.workgroup / COMBINERS);
+        let (writer, threads) = (self.writer, self.writer.mapping.workgroup);
         out.line(format!(
-            "\nfn combine(tile: u32, lane: u32) {{\nlet item = tile * {each}u + lane % {each}u;"
+            "\nfn combine(tile: u32, lane: u32) {{
+            let each = {threads}u / params.width;
+            let item = tile * each + lane % each;"
         ));
         for (found, Partial { name, .. }) in self.accumulators() {
             out.line(format!("var {name} = {};", self.identity(found)));
         }
+        let take_part: String = self
+            .accumulators()
+            .map(|(found, own)| {
+                format!(
+                    "{} = {};\n",
+                    own.name,
+                    writer.combined(found, &own.name, &self.loaded(&own))
+                )
+            })
+            .chain(["part += params.width;\n".to_owned()])
+            .collect();
         out.line(format!(
-            "for (var part = lane / {each}u; part < params.parts && item < items(); part += {COMBINERS}u) {{"
+            "var part = select(params.parts, lane / each, item < items());
+            while part + {}u * params.width < params.parts {{\n{}}}
+            while part < params.parts {{\n{take_part}}}",
+            PARTS_IN_FLIGHT - 1,
+            take_part.repeat(PARTS_IN_FLIGHT)
         ));
-        for (found, own) in self.accumulators() {
-            out.line(format!(
-                "{} = {};",
-                own.name,
-                writer.combined(found, &own.name, &self.loaded(&own))
-            ));
-        }
-        out.line("}");
         for (found, Partial { name, .. }) in self.accumulators() {
             out.line(store_shared(&format!("combined_{name}[lane]"), &name, found.ty));
         }
-        out.line(format!(
+        out.line(
             "workgroupBarrier();
-            if lane >= {each}u || item >= items() {{ return; }}
+            if lane >= each || item >= items() {{ return; }}
             find_batch(item / size.x / size.y);
             let place = meet(across(item % size.x), down(item / size.x % size.y));
-            var state = begin(place);"
-        ));
+            var state = begin(place);
+            for (var other = lane; other < each * params.width; other += each) {",
+        );
         for (found, Partial { name, .. }) in self.accumulators() {
             let own = format!("state.{name}");
-            for combiner in 0..COMBINERS {
-                let other =
-                    load_shared(&format!("combined_{name}[lane + {}u]", combiner * each), found.ty);
-                out.line(format!("{own} = {};", writer.combined(found, &own, &other)));
-            }
+            let other = load_shared(&format!("combined_{name}[other]"), found.ty);
+            out.line(format!("{own} = {};", writer.combined(found, &own, &other)));
         }
+        out.line("}");
         if let Some(are_finite) = self.are_finite("state.") {
             out.line(format!(
                 "if {} && !({are_finite}) {{\nstate = begin(place);",

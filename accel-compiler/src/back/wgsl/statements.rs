@@ -291,7 +291,7 @@ impl Writer<'_> {
             out.line(format!(
                 "continuing {{\nc{index} += 1;\nbreak if {name} == {end};\n}}\n}}\n}}"
             ));
-        } else if let Some(&batch) = self.variant.thread.batches.get(&each.label) {
+        } else if let Some(batch) = self.variant.thread.batches.get(&each.label) {
             self.batched_loop(each, batch, [&start, &end], out);
         } else {
             out.line(format!("for (var c{index} = {start}; c{index} < {end}; c{index} += 1) {{\nlet {name} = c{index};"));

@@ -115,6 +115,9 @@ impl Lower<'_> {
         then.extend(self.send(&mut join, &a)?);
         otherwise.extend(self.send(&mut join, &b)?);
         self.ir.push(Stmt::If { condition, then, otherwise });
+        let variables = join.reads.iter().filter_map(|&read| self.ir.nest.variable_read(read));
+        let variables: Vec<_> = variables.collect();
+        self.ir.nest.branch_values.extend(variables);
         self.receive(join)
     }
 

@@ -9,6 +9,20 @@ use crate::ir::{Binary, Compare, Fault, Relation};
 /// `from_fn` is unrolled.
 const LONGEST_MADE_ARRAY: u64 = 256;
 
+/// The pairs of positions that Batcher's odd-even merge sort puts in order, one after another.
+fn sorting_network(length: usize) -> Vec<[usize; 2]> {
+    let (runs, mut pairs) = ((0..).map(|power| 1 << power).take_while(|&run| run < length), vec![]);
+    for run in runs {
+        for gap in std::iter::successors(Some(run), |gap| (*gap > 1).then_some(gap / 2)) {
+            let is_paired = |low: &usize| {
+                (low & gap == 0) == (gap == run) && low / (2 * run) == (low + gap) / (2 * run)
+            };
+            pairs.extend((0..length - gap).filter(is_paired).map(|low| [low, low + gap]));
+        }
+    }
+    pairs
+}
+
 impl Lower<'_> {
     /// `None` if the function's body is to be used instead.
     pub(super) fn intrinsic(
@@ -39,6 +53,13 @@ impl Lower<'_> {
                 option[1].clone()
             }
             ("from_fn", [make]) => self.made_array(make, result)?,
+            ("each_exchange", [_, exchange]) => {
+                for pair in sorting_network(first) {
+                    let pair = pair.map(|position| Val::Scalar(self.size(position)));
+                    self.invoke(exchange, pair.into())?;
+                }
+                Val::unit()
+            }
             ("group", [Val::Ref(scalars)]) => self.group(scalars, result.inner().inner())?,
             ("as_flattened", [Val::Ref(arrays)]) => {
                 let (arrays, first) = (self.run(arrays)?, self.size(0));
@@ -165,5 +186,23 @@ impl Lower<'_> {
             }
         }
         Ok(Val::Scalar(all))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    /// A network that sorts all rows of zeros and ones sorts anything.
+    #[test]
+    fn networks_sort() {
+        for length in 0..=32 {
+            let (network, all) = (super::sorting_network(length), (1u64 << length) - 1);
+            let rows = (0..=all.min(4095)).map(|row| row.wrapping_mul(0x9e37_79b9_7f4a_7c15) & all);
+            for row in rows {
+                let sorted = network.iter().fold(row, |row, &[low, high]| {
+                    if row >> low & 1 > row >> high & 1 { row ^ 1 << low ^ 1 << high } else { row }
+                });
+                assert_eq!(sorted, all ^ all >> row.count_ones(), "{row:b} of {length}");
+            }
+        }
     }
 }

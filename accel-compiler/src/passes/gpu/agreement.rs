@@ -5,8 +5,8 @@
 
 use crate::ir::defined::{self, Cell};
 use crate::ir::{
-    Agreement, ArrayId, Binary, Const, Floats, Home, Kernel, Math, Nest, Op, Operator, Reduction,
-    Stmt, Storage, Unary, Value, VarId, edit_blocks, statements,
+    Agreement, ArrayId, Binary, Code, Const, Floats, Home, Kernel, Math, Nest, Op, Operator,
+    Reduction, Stmt, Storage, Unary, Value, VarId, edit_blocks, number, statements,
 };
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -57,9 +57,13 @@ impl<'k> Agreements<'k> {
         let segmented = kernel.schedule.segmented.as_deref();
         let in_segments =
             segmented.iter().flat_map(|form| form.loops()).flat_map(|each| &each.accumulators);
-        let holder = |variable| match segmented.and_then(|form| form.promoted.get(&variable)) {
-            Some(&array) => Holder::Array(array),
-            None => Holder::Variable(variable),
+        let holders = |variable| match segmented.and_then(|form| form.promoted.get(&variable)) {
+            Some(&array) => vec![Holder::Array(array)],
+            None if (number(variable) as usize) < nest.variables.len() => {
+                vec![Holder::Variable(variable)]
+            }
+            // The segmented form made it, and does not say from what.
+            None => private_floats(nest),
         };
         let reordered: Vec<Reduction> = shared
             .chain(in_segments.copied())
@@ -83,10 +87,17 @@ impl<'k> Agreements<'k> {
                 }
                 Cell::Array(id) => Some(Holder::Array(id)),
             });
+        let mut drifts = HashMap::<_, Drift>::new();
+        for found in &reordered {
+            for holder in holders(found.variable) {
+                let known = drifts.entry(holder).or_default();
+                *known = drift(found).max(*known);
+            }
+        }
         let mut own = Self {
             kernel,
             unset: unset.collect(),
-            drifts: reordered.iter().map(|r| (holder(r.variable), drift(r))).collect(),
+            drifts,
             is_steered: false,
             is_plain_sum: reordered.iter().all(is_sum) && only_adds_products(nest),
         };
@@ -202,6 +213,16 @@ impl<'k> Agreements<'k> {
             _ => inherited,
         }
     }
+}
+
+fn private_floats(nest: &Nest) -> Vec<Holder> {
+    let written = nest.body.walk().filter_map(Stmt::as_write);
+    let own = written.filter(|&(cell, value)| nest.is_private(cell) && nest.ty(value).is_float());
+    let holder = |(cell, _)| match cell {
+        Cell::Variable(id) => Holder::Variable(id),
+        Cell::Array(id) => Holder::Array(id),
+    };
+    own.map(holder).collect()
 }
 
 /// Whether floats of one type are only added and multiplied, and none is negative unless an argument is.

@@ -1,7 +1,7 @@
 //! The blocks of items that a thread runs through their loops together.
 
 use super::contraction::state_words;
-use super::tilings::work_of;
+use super::tilings::{has_strided_windows, work_of};
 use crate::analysis::reuse;
 use crate::ir::{Jam, Kernel, Mapping, Op, Panel, Pieces, Polynomial, Rank, Shape};
 
@@ -23,6 +23,7 @@ pub fn all(kernel: &Kernel, of: &Pieces) -> Vec<Mapping> {
         let mut spans = vec![1; order.len()];
         order.iter().zip(sides).for_each(|(&d, side)| spans[d] = side);
         let interleaved = is_interleaved.then_some(order[0]);
+        let rank = if has_strided_windows(of) { Rank::Possible } else { rank };
         Mapping::new(Shape::Jam(Jam { spans, interleaved, unrolled }), rank)
     };
     match (slides(of, order[0]), order.get(1).map(|&d| slides(of, d))) {

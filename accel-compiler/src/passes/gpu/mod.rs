@@ -26,6 +26,7 @@ pub fn run(kernel: &mut Kernel, cx: &Context) {
     let is_distributed = cx.own.directives.hints == Hints::default()
         && kernel.remarks.rewrites.iter().all(|done| {
             matches!(done, Rewrite::Interchange(_) | Rewrite::Blocks { .. } | Rewrite::Induction(_))
+                || matches!(done, Rewrite::Columns | Rewrite::Skip)
                 || matches!(done, Rewrite::Distribution { in_order, .. } if in_order.is_empty())
         });
     for stage in kernel.program.iter_mut().flat_map(|program| stages_mut(&mut program.steps)) {

@@ -3,7 +3,7 @@
 use super::contraction::state_words;
 use crate::analysis::work;
 use crate::ir::{
-    Contraction, InnerLoop, Kernel, Mapping, Panel, Pieces, Rank, Shape, Stmt, Tiling,
+    Binary, Contraction, Kernel, Mapping, Op, Panel, Pieces, Range, Rank, Shape, Stmt, Tiling,
     register_bytes, statements, words,
 };
 
@@ -51,14 +51,28 @@ pub fn work_of(of: &Pieces, piece: &[Stmt]) -> f64 {
 
 /// Whether both ends of a loop move with the item, so that a tile's items may have few trips in common.
 pub fn has_windows(of: &Contraction) -> bool {
-    let moves = |&InnerLoop { range, .. }: &InnerLoop| {
-        !of.nest.is_uniform(range.start) && !of.nest.is_uniform(range.end)
+    windows(of).next().is_some()
+}
+
+fn windows(of: &Pieces) -> impl Iterator<Item = Range> {
+    let all = of.loops.iter().map(|inner| inner.range);
+    all.filter(|range| !of.nest.is_uniform(range.start) && !of.nest.is_uniform(range.end))
+}
+
+/// Whether one moves by several trips from item to item, as in pooling. Then they may have none in common.
+pub fn has_strided_windows(of: &Pieces) -> bool {
+    let scales = |part| {
+        matches!(of.nest.op(part), Op::Binary(Binary::Mul | Binary::Shl, ..))
+            && !of.nest.is_uniform(part)
     };
-    of.loops.iter().any(moves)
+    windows(of).any(|range| of.nest.parts(range.start).any(scales))
 }
 
 pub fn all(of: &Contraction) -> Vec<Mapping> {
     let tiled = |sides, items, rank| Some(Mapping::new(shape(of, sides, items)?, rank));
+    if has_strided_windows(of) {
+        return Vec::new();
+    }
     if !of.is_product() {
         let all = match of.sides[1].is_empty() {
             true => vec![

@@ -3,7 +3,9 @@
 //! Each new nest is tested for dependences afresh, and is taken only if it gains what it was made for.
 
 mod columns;
+mod fission;
 mod hoist;
+mod products;
 mod promote;
 mod siblings;
 mod skips;
@@ -12,16 +14,32 @@ mod triangles;
 
 use super::context::Context;
 use super::parallel::{delinearise, recognise};
+use super::planner::staged;
 use super::{gpu, version};
 use crate::diagnostic::Obstacle;
-use crate::ir::{Contraction, Kernel, Rewrite};
+use crate::ir::{Contraction, Kernel, Nest, Rewrite};
+use starts::Moving;
+
+/// Gives the kernel that is to take its place, if it applies.
+type Reshaping = fn(&Kernel, &Context) -> Option<Kernel>;
+
+const IN_ONE_KERNEL: &[Reshaping] =
+    &[in_rows, in_columns, as_a_product, in_windows, in_variables, with_shared_loads];
 
 pub fn run(kernel: &mut Kernel, cx: &Context) -> Result<(), Obstacle> {
-    if kernel.program.is_some() || !cx.may_reshape(&kernel.nest) {
-        return Ok(());
+    if cx.may_reshape(&kernel.nest) {
+        reshape(kernel, cx, &[by_rank]);
+        reshape(kernel, cx, IN_ONE_KERNEL);
+        reshape(kernel, cx, &[in_products]);
     }
-    for step in [in_rows, in_columns, as_a_product, in_variables, with_shared_loads] {
-        if let Some(mut next) = step(kernel, cx) {
+    Ok(())
+}
+
+fn reshape(kernel: &mut Kernel, cx: &Context, steps: &[Reshaping]) {
+    for step in steps {
+        if kernel.program.is_none()
+            && let Some(mut next) = step(kernel, cx)
+        {
             let earlier = kernel
                 .remarks
                 .rewrites
@@ -31,7 +49,6 @@ pub fn run(kernel: &mut Kernel, cx: &Context) -> Result<(), Obstacle> {
             *kernel = next;
         }
     }
-    Ok(())
 }
 
 /// Whether `new` has checks to make in each iteration, which `old` leaves to the launch.
@@ -43,6 +60,10 @@ fn adds_faults(new: &Kernel, old: &Kernel, cx: &Context) -> bool {
 
 fn contraction(kernel: &Kernel, cx: &Context) -> Option<Contraction> {
     version::of(kernel.clone(), cx).and_then(gpu::as_contraction)
+}
+
+fn is_product(kernel: &Kernel, cx: &Context) -> bool {
+    contraction(kernel, cx).is_some_and(|it| it.is_product())
 }
 
 /// Whether it is a contraction that rayon runs in blocks too.
@@ -68,23 +89,22 @@ fn in_columns(old: &Kernel, cx: &Context) -> Option<Kernel> {
 /// Makes one rewrite after another until it is a product. None is kept otherwise, or if a launch may be
 /// refused for it.
 fn as_a_product(old: &Kernel, cx: &Context) -> Option<Kernel> {
-    let doubts = |kernel: &Kernel| kernel.launch.required.iter().filter(|it| it.separates).count();
-    let is_product = |kernel: &Kernel| contraction(kernel, cx).is_some_and(|it| it.is_product());
     let (mut last, mut rewrites) = (None::<Kernel>, Vec::new());
     for step in [Step::Start, Step::Siblings, Step::Skip, Step::Triangle] {
         let kernel = last.as_ref().unwrap_or(old);
         let nest = match step {
-            Step::Start => starts::restore(&kernel.nest),
+            Step::Start => starts::restore(&kernel.nest, Moving::Start),
             Step::Siblings => siblings::join(&kernel.nest),
             Step::Skip => skips::sink(&kernel.nest),
             Step::Triangle => triangles::enclose(kernel),
         };
         // Only a triangle gains where it is one already, since its loop becomes a side.
-        let nest = nest.filter(|_| step == Step::Triangle || last.is_some() || !is_product(old));
+        let nest =
+            nest.filter(|_| step == Step::Triangle || last.is_some() || !is_product(old, cx));
         let Some(new) = nest.and_then(|nest| recognise::kernel(nest, cx).ok()) else { continue };
         let mut new = in_columns(&new, cx).unwrap_or(new);
         rewrites.extend((step == Step::Skip).then_some(Rewrite::Skip));
-        if doubts(&new) <= doubts(old) && is_product(&new) {
+        if doubts(&new) <= doubts(old) && is_product(&new, cx) {
             new.remarks.rewrites.extend(rewrites);
             return Some(new);
         }
@@ -101,11 +121,44 @@ enum Step {
     Triangle,
 }
 
+/// The launch can then prove a window's checks, and neighbours share its loads.
+fn in_windows(old: &Kernel, cx: &Context) -> Option<Kernel> {
+    let once = |nest: &Nest| starts::restore(nest, Moving::BothEnds);
+    let new = recognise::kernel(std::iter::successors(once(&old.nest), once).last()?, cx).ok()?;
+    let is_as_parallel =
+        new.dimensions.len() == old.dimensions.len() && doubts(&new) <= doubts(old);
+    (is_as_parallel && !adds_faults(&new, old, cx)).then_some(new)
+}
+
+/// The reasons for which a launch may be refused.
+fn doubts(kernel: &Kernel) -> usize {
+    kernel.launch.required.iter().filter(|it| it.separates).count()
+}
+
+/// Whether a launch must show that no iteration reads another's element, which it may well do.
+fn may_cross(kernel: &Kernel) -> bool {
+    let mut pairs = kernel.launch.required.iter().filter(|it| it.separates).map(|it| &it.pair);
+    pairs.any(|pair| !pair.other_writes && pair.write.text != pair.other.text)
+}
+
 /// A contraction does this for itself.
 fn in_variables(old: &Kernel, cx: &Context) -> Option<Kernel> {
     let promoted = promote::promote(&old.nest, old.dimensions.last()?.label, &cx.captures)?;
     let new = (!is_contraction(old, cx)).then(|| recognise::kernel(promoted, cx))?.ok()?;
     (new.dimensions.len() == old.dimensions.len() && !adds_faults(&new, old, cx)).then_some(new)
+}
+
+fn by_rank(old: &Kernel, cx: &Context) -> Option<Kernel> {
+    (fission::may_split(old) && !cx.writes_coded(&old.nest)).then_some(())?;
+    staged(&old.nest, cx, &[], fission::plan)
+}
+
+fn in_products(old: &Kernel, cx: &Context) -> Option<Kernel> {
+    (products::may_split(old) && !cx.writes_coded(&old.nest)).then_some(())?;
+    let mut new = staged(&old.nest, cx, &[], products::plan)?;
+    (new.launch.formulas, new.launch.required) =
+        (old.launch.formulas.clone(), old.launch.required.clone());
+    Some(new)
 }
 
 /// Not past a skip, which rayon is to go on taking.

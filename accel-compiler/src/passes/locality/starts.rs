@@ -8,17 +8,33 @@
 
 use crate::ir::prelude::*;
 
+/// Which loops are meant.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Moving {
+    Start,
+    /// As of a window that an edge cuts short.
+    BothEnds,
+}
+
 /// The start and the end that its length was made from.
-fn ends(nest: &Nest, each: &For) -> Option<[Value; 2]> {
+fn ends(nest: &Nest, each: &For, moving: Moving) -> Option<[Value; 2]> {
     let Range { start: zero, end: length, inclusive } = each.range;
     let Op::Binary(Sub, end, start) = *nest.op(length) else { return None };
     let moves = nest.is_arithmetic(length) && !nest.is_uniform(start);
     let is_plain = nest.integer(zero) == Some(0) && !inclusive && nest.ty(start) == Scalar::Usize;
-    (moves && is_plain && !each.body.has_loop()).then_some([start, end])
+    let is_meant = match moving {
+        Moving::Start => !each.body.has_loop(),
+        Moving::BothEnds => {
+            let is_clamp = |part| matches!(nest.op(part), Op::Binary(Min, ..));
+            nest.parts(end).any(|part| is_clamp(part) && !nest.is_uniform(part))
+        }
+    };
+    (moves && is_plain && is_meant).then_some([start, end])
 }
 
-pub fn restore(nest: &Nest) -> Option<Nest> {
-    let (each, [start, end]) = nest.loops().find_map(|each| Some((each, ends(nest, each)?)))?;
+pub fn restore(nest: &Nest, moving: Moving) -> Option<Nest> {
+    let (each, [start, end]) =
+        nest.loops().find_map(|each| Some((each, ends(nest, each, moving)?)))?;
     let steps = Polynomial::modular(nest, start)?;
     // A range that may be empty has had its end raised to its start.
     let written = match *nest.op(end) {

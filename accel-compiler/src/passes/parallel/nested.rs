@@ -77,6 +77,7 @@ pub fn carried(nest: &Nest, each: &For) -> Vec<VarId> {
         each.body.iter().any(|statement| statement.assigns(variable))
             && (nest.variables[variable].home != Home::Private
                 || early.contains(&Cell::Variable(variable))
+                    && !nest.branch_values.contains(&variable)
                 || is_read_later(variable))
     };
     nest.variables_in(&each.body).into_iter().filter(is_carried).collect()

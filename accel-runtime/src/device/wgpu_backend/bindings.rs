@@ -24,8 +24,6 @@ use crate::kernel::reason::Reason;
 
 /// The workgroups of a reduction. Being fixed, it makes the order of a sum depend on length alone.
 const MAX_REDUCTION_GROUPS: u32 = 4096;
-/// The threads that combine the parts of one iteration of a contraction.
-const COMBINERS: u32 = 8;
 const MAX_GROUPS_IN_A_ROW: u32 = 65535;
 /// Asks the shader to set the fault flag if the adapter leaves one of its loops early.
 const CANARY: u32 = 2;
@@ -78,8 +76,8 @@ impl Phase {
         let tiles = match shared {
             Some((Sharing { parts, tiles: Some(_), .. }, _)) if stage == 0 => threads * parts,
             Some(_) if matches!(shader.unit, Unit::Turns(_)) => threads,
-            Some((Sharing { tiles: Some(_), .. }, _)) => {
-                (extents.iter().product::<u64>() as u32).div_ceil(shader.workgroup_size / COMBINERS)
+            Some((Sharing { tiles: Some(_), width, .. }, _)) => {
+                (extents.iter().product::<u64>() as u32).div_ceil(shader.workgroup_size / width)
             }
             Some((_, (_, workgroups))) => narrow(workgroups).ok_or(Reason::TooManyIterations)?,
             None if shader.unit == Unit::Thread => threads.div_ceil(shader.workgroup_size),

@@ -5,6 +5,7 @@
 mod arithmetic;
 mod covers;
 mod disjoint;
+mod floats;
 mod interval;
 mod sharing;
 mod table;

@@ -44,6 +44,8 @@ pub struct Segments {
     pub lengths: &'static [&'static [(u32, u32)]],
     /// Whether data sets the lengths. Those above are then of all segments together.
     pub is_ragged: bool,
+    /// Whether data picks the rows that they go along.
+    pub gathers_rows: bool,
     /// The iterations that a thread takes in one round.
     pub items: u32,
     /// What the scratch arrays leave room for.
@@ -84,7 +86,7 @@ pub enum Need {
 #[derive(Clone, Copy)]
 pub(crate) struct Sharing {
     pub of: &'static Segments,
-    /// A segment's threads in one workgroup, a power of two.
+    /// A segment's threads in one workgroup, a power of two. Under tiles, those that combine an item's parts.
     pub width: u32,
     /// A segment's workgroups.
     pub parts: u32,
@@ -172,10 +174,12 @@ impl Segments {
                 } else {
                     for_threads(if self.scans { FULL / 2 } else { PLENTY })
                 };
-                wanted
-                    .max(SUBGROUP)
-                    .min(one_round)
-                    .max(SECTOR.min(1 << (length / 5).max(1).ilog2()))
+                // A request for part of a cache line costs as much as one for all of it.
+                let fewest = match self.gathers_rows {
+                    true => SUBGROUP.min(length / 2),
+                    false => SECTOR.min(length / 5),
+                };
+                wanted.max(SUBGROUP).min(one_round).max(1 << fewest.max(1).ilog2())
             }
             Layout::Across => {
                 // Parts add threads more cheaply than short stretches of a row do.
@@ -200,6 +204,7 @@ impl Sharing {
     pub fn grid(self, stage: u32, segments: u64) -> (u32, u64) {
         let (width, parts) = match stage % 2 {
             0 => (self.width, self.parts),
+            _ if self.tiles.is_some() => (self.width, 1),
             _ => (self.parts.next_power_of_two().min(WORKGROUP as u32), 1),
         };
         (width, segments.div_ceil(WORKGROUP / u64::from(width)) * u64::from(parts))

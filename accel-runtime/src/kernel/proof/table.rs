@@ -1,6 +1,6 @@
 //! A kernel's launch formulas as a table, and its interpreter.
 
-use super::{Interval, Launch, Role, Segments, Term, covers, disjoint};
+use super::{Interval, Launch, Role, Segments, Term, covers, disjoint, floats};
 use crate::memory::value::Type;
 
 /// The position of a node.
@@ -48,7 +48,7 @@ pub enum Node {
     Block(Formula),
     /// The greatest value alone, or 1 if that is more.
     Peak(Formula),
-    /// It wraps.
+    /// It wraps. Floats are given by their bits.
     Binary(Binary, Formula, Formula, Type),
     /// Whether it would.
     Overflows(Binary, Formula, Formula, Type),
@@ -60,6 +60,10 @@ pub enum Node {
     Cast(Formula, Type),
     /// Whether the type has the value.
     Fits(Formula, Type),
+    /// The bits of a float of the second type, from a number of the first.
+    Converted(Formula, Type, Type),
+    /// An integer that compares as the float with these bits does.
+    Rank(Formula, Type),
     /// `<`.
     Less(Formula, Formula),
     /// `<=`.
@@ -161,6 +165,9 @@ impl Node {
             Self::Hull(a, b) => of(a).hull(of(b)),
             Self::Block(all) => block.map_or(of(all), |block| in_block(of(all), block)),
             Self::Peak(a) => of(a).peak(),
+            Self::Binary(op, a, b, ty) if ty.is_float() => floats::binary(op, of(a), of(b), ty),
+            Self::Converted(a, from, to) => floats::converted(of(a), from, to),
+            Self::Rank(a, ty) => floats::rank(of(a), ty),
             Self::Binary(op, a, b, ty) => op.apply(of(a), of(b), ty),
             Self::Overflows(Binary::Add, a, b, ty) => of(a).plus_overflows(of(b), ty),
             Self::Overflows(Binary::Sub, a, b, ty) => of(a).minus_overflows(of(b), ty),

@@ -3,7 +3,7 @@
 use super::edit::{define, read};
 use super::length::is_long;
 use super::normal::Normal;
-use super::{atomics, carried, passes, recurrence};
+use super::{atomics, carried, masks, passes, recurrence};
 use crate::analysis::updates::updates;
 use crate::ir::prelude::*;
 use crate::passes::context::Context;
@@ -22,6 +22,7 @@ pub fn simplify(form: &mut Normal, cx: &Context) {
             nonempty.push(each.range);
             return bounds;
         }
+        masks::load_first(nest, each);
         let mut starts = recurrence::carry(nest, widths, each);
         // An earlier trip of a repeat may have stored what it starts from.
         let loads = starts.lets().filter(|&value| matches!(nest.op(value), Op::Load(_)));

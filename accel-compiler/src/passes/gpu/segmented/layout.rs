@@ -30,7 +30,17 @@ pub fn of(kernel: &Kernel, nest: &Nest, loops: &[&Shareable]) -> Option<Layout> 
                         + if start == 0 { 0 } else { start * step? },
                 )
             };
-            if moves && nest.arrays[access.array].storage == Storage::Host {
+            let is_host = nest.arrays[access.array].storage == Storage::Host;
+            // A segment's threads would load it as one, where neighbouring segments each go their own way.
+            let is_own = pitch(fastest).is_none_or(|pitch| pitch.abs() > 4)
+                || !nest.is_arithmetic(access.index);
+            let is_walked = each
+                .body
+                .walk()
+                .filter_map(Stmt::as_for)
+                .any(|inner| nest.depends_on(access.index, inner.index));
+            along += i32::from(is_host && !moves && is_own && is_walked);
+            if is_host && moves {
                 across += i32::from(is_near(pitch(fastest)));
                 along += i32::from(
                     is_near(step) && !is_near(pitch(fastest)) && pitch(fastest) != Some(0),
@@ -42,6 +52,16 @@ pub fn of(kernel: &Kernel, nest: &Nest, loops: &[&Shareable]) -> Option<Layout> 
         (0, 0) => None,
         _ => Some(if along >= across { Layout::Along } else { Layout::Across }),
     }
+}
+
+/// Whether a loop goes along a row that data has picked, so that neighbouring segments lie far apart.
+pub fn gathers_rows(nest: &Nest, loops: &[&Shareable]) -> bool {
+    loops.iter().filter(|each| !each.is_ragged).any(|each| {
+        let (counter, _) = each.axes[each.axes.len() - 1];
+        nest.accesses(&each.body).any(|(at, _)| {
+            nest.stride(at.index, counter) == Some(1) && !nest.is_arithmetic(at.index)
+        })
+    })
 }
 
 pub fn items(nest: &Nest, loops: &[&SharedLoop], sharing: &Sharing) -> u32 {

@@ -219,6 +219,12 @@ impl Judge<'_> {
             {
                 (self.ranges.of(start, &always), self.ranges.of(end, &always))
             }
+            // A window that edges cut short.
+            _ if [start, end].iter().all(|&bound| nest.is_arithmetic(bound)) => {
+                let span = self.ranges.span(start, end)?;
+                self.conditions.push(span.holds);
+                (self.ranges.add(Node::Exact(0)), span.interval)
+            }
             _ => return None,
         };
         if !inclusive {

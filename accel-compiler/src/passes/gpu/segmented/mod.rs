@@ -16,6 +16,7 @@ mod fetches;
 mod layout;
 mod length;
 mod loops;
+mod masks;
 mod normal;
 mod passes;
 mod pieces;
@@ -112,6 +113,7 @@ fn of_form(kernel: &mut Kernel, mut form: Normal, cx: &Context) -> Option<Segmen
         conditions: std::mem::take(&mut judge.conditions),
         lengths: loops.iter().map(|each| each.lengths.clone()).collect(),
         is_ragged,
+        gathers_rows: layout::gathers_rows(nest, &loops),
         items: 1,
         is_blocked: layout == Layout::Across
             && loops.iter().any(|each| each.scan.is_some())
