@@ -81,8 +81,9 @@ fn usual(kernel: &mut Kernel) {
 }
 
 fn tune(kernel: &mut Kernel, cx: &Context) {
+    let found = contraction::find(kernel, &|each| cx.is_free(&kernel.nest, each));
     kernel.schedule.contraction =
-        contraction::find(kernel, &|each| cx.is_free(&kernel.nest, each)).map(Box::new);
+        found.filter(|of| !tilings::has_strided_windows(of)).map(Box::new);
     if let Some(found) = &kernel.schedule.contraction {
         // So that the other mappings give the same bits.
         let count = kernel.nest.values.len() as u32;

@@ -70,9 +70,6 @@ pub fn has_strided_windows(of: &Pieces) -> bool {
 
 pub fn all(of: &Contraction) -> Vec<Mapping> {
     let tiled = |sides, items, rank| Some(Mapping::new(shape(of, sides, items)?, rank));
-    if has_strided_windows(of) {
-        return Vec::new();
-    }
     if !of.is_product() {
         let all = match of.sides[1].is_empty() {
             true => vec![

@@ -17,7 +17,7 @@ pub fn simplify(form: &mut Normal, cx: &Context) {
         if is_free(each)
             && each.last_loop().is_some_and(|(inner, _)| is_free(inner))
             && !cx.writes_coded(nest)
-            && let Some(bounds) = passes::interchange(nest, each)
+            && let Some(bounds) = passes::interchange(nest, widths, each)
         {
             nonempty.push(each.range);
             return bounds;

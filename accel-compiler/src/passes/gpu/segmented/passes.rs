@@ -4,16 +4,33 @@
 //! for k { u = id[k]; for j { y[j] += x[u * w + j] } }
 //!     =>    for j { if k has trips { v = y[j]; for k { u = id[k]; v += x[u * w + j] } y[j] = v } }
 //! ```
+//!
+//! Totals that the passes keep beside the row, as of their weights, get a loop of their own.
 
-use super::edit::{computing, define, private};
+use super::edit::{computing, define, duplicate, private};
 use super::normal::redirect;
 use crate::analysis::dependence::distance;
 use crate::ir::prelude::*;
 use crate::passes::parallel::nested;
+use std::collections::HashMap;
 
 /// Gives the statements to put before the new loop, which is right if it has trips.
-pub fn interchange(nest: &mut Nest, outer: &mut For) -> Option<Block> {
-    let elements = elements(nest, outer)?;
+pub fn interchange(nest: &mut Nest, widths: &mut Widths, outer: &mut For) -> Option<Block> {
+    let (mut rest, totals) = (outer.clone(), nested::carried(nest, outer));
+    let (inner, before) = outer.last_loop()?;
+    drop_where(&mut rest.body, |it| totals.iter().any(|&total| it.is_assignment_to(total)));
+    let is_total = |value| nest.variable_read(value).is_some_and(|it| totals.contains(&it));
+    require(
+        !nest.needed(&rest.body).into_iter().any(is_total)
+            && totals.iter().all(|&total| !inner.body.assigns(total)),
+    )?;
+    let elements = elements(nest, &rest)?;
+    let alone = [Stmt::For(For { body: before.to_vec(), ..*outer })];
+    let mut first = match totals.is_empty() {
+        true => Block::new(),
+        false => duplicate(nest, widths, &alone, &[], HashMap::new()),
+    };
+    *outer = rest;
     let Some(Stmt::For(inner)) = outer.body.pop() else { unreachable!("it ends with a loop") };
     let ordered = For { body: [&outer.body[..], &inner.body].concat(), ..*outer };
     let parent = nest.regions[ordered.label].parent.replace(inner.label);
@@ -37,7 +54,8 @@ pub fn interchange(nest: &mut Nest, outer: &mut For) -> Option<Block> {
     let condition = define(nest, Op::Compare(Less, start, end), Scalar::Bool);
     let body = vec![Stmt::Let(condition), Stmt::If { condition, then, otherwise: Block::new() }];
     *outer = For { body, ..inner };
-    Some(computing(nest, vec![inner.range.start, inner.range.end]))
+    first.extend(computing(nest, vec![inner.range.start, inner.range.end]));
+    Some(first)
 }
 
 /// The legality test: each trip of the inner loop writes only its own elements, which are the same in
