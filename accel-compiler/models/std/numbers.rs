@@ -154,7 +154,7 @@ macro_rules! mixed_signs {
         impl $U {
             pub fn cast_signed(self) -> $S { self as $S }
             pub fn wrapping_add_signed(self, other: $S) -> $U { self.wrapping_add(other as $U) }
-            pub fn overflowing_add_signed(self, other: $S) -> ($U, bool) { let (sum, carry) = self.overflowing_add(other as $U); (sum, carry ^ (other < 0)) }
+            pub fn overflowing_add_signed(self, other: $S) -> ($U, bool) { let sum = self.wrapping_add(other as $U); (sum, (sum < self) ^ (other < 0)) }
             pub fn checked_add_signed(self, other: $S) -> Option<$U> { let (sum, fails) = self.overflowing_add_signed(other); (!fails).then_some(sum) }
             pub fn saturating_add_signed(self, other: $S) -> $U { self.checked_add_signed(other).unwrap_or(if other < 0 { 0 } else { $U::MAX }) }
         }

@@ -98,6 +98,38 @@ impl Demand<'_, '_> {
         self.low_half(value, guards);
     }
 
+    /// As a neighbour's index, which is compared with a length after it has wrapped.
+    fn may_be_below_zero(&self, value: Value) -> bool {
+        let nest = self.ranges.nest;
+        let lowers = |part| match *nest.op(part) {
+            Op::Binary(Sub, ..) => true,
+            Op::Cast(a) => nest.ty(a).is_signed(),
+            _ => false,
+        };
+        nest.ty(value) == Scalar::Usize
+            && self.widths.narrow.contains(&value)
+            && nest.values[value].varies_in.is_some()
+            && (lowers(value)
+                || matches!(*nest.op(value), Op::Binary(Add, a, b) if lowers(a) || lowers(b)))
+    }
+
+    /// The low half of a number just below zero compares with a small one as the whole does.
+    fn wrapped(&mut self, value: Value, other: Value, guards: &Guards) {
+        let sum = Polynomial::wrapping(self.ranges.nest, value);
+        let (ranges, mut all) = (&mut *self.ranges, Vec::new());
+        let sides = [ranges.polynomial(&sum, guards, &mut all), ranges.of(other, guards)];
+        all.extend(sides.map(|side| ranges.add(Node::Fits(side, Scalar::I32))));
+        let is_small =
+            all.into_iter().reduce(|a, b| ranges.add(Node::Binary(And, a, b, Scalar::Bool)));
+        let fits = Node::Fits(ranges.of(value, guards), Scalar::U32);
+        let fits = ranges.add(fits);
+        let either =
+            is_small.map_or(fits, |it| ranges.add(Node::Binary(Or, fits, it, Scalar::Bool)));
+        self.conditions.push(ranges.when(either, guards));
+        self.low_half(value, guards);
+        self.whole(other, guards);
+    }
+
     fn low_half(&mut self, value: Value, guards: &Guards) {
         if !self.seen.insert((value, guards.clone())) {
             return;
@@ -115,6 +147,9 @@ impl Demand<'_, '_> {
             }
             Op::Binary(op @ (And | Or), a, b) if ty == Scalar::Bool => {
                 vec![(a, guards.clone()), (b, self.ranges.arm(guards, a, op == And))]
+            }
+            Op::Compare(_, a, b) | Op::Compare(_, b, a) if self.may_be_below_zero(a) => {
+                return self.wrapped(a, b, guards);
             }
             ref op => op.operands().into_iter().map(|operand| (operand, guards.clone())).collect(),
         };

@@ -132,6 +132,13 @@ const GRAMMAR: &[(char, &[&str])] = &[
         "b[i] += 9 / x[y]; for j in 0..l { a[i * w + j] += @A[i] + x[y + j]; }",
         "for j in 0..l { a[i * w + j] += x[y + i] * x[y + j]; b[i] ^= x[j + k]; }",
     ]),
+    // Indices whose terms move together.
+    ('{', &[
+        "for j in @<..@> { b[i] += x[@}]; }", "for j in @<..=@> { b[i] += x[@}]; }", "for j in 0..m { if j <= i { b[i] += x[@}]; } }",
+        "for d in [-2, 0, 1] { let j = i.wrapping_add_signed(d); if j @R n { b[i] += x[j.min(k)]; } }",
+        "let j = i.wrapping_sub(k); b[i] = i32::from(j @R m) + x[(i as i32 - s).unsigned_abs() as usize] + x[(i as i32 - t).abs() as usize];",
+    ]),
+    ('}', &["i - j", "i * w + i - j", "j + k - i", "i.abs_diff(j)", "(j + k - i) * w + j", "n - 1 - j + i", "i.min(m) + j"]),
     // Ends of slices that move together.
     ('<', &["i", "i.saturating_sub(k)", "i.max(k) - k", "i.min(m)", "i.wrapping_sub(k)", "i * w", "i * w + i.min(k)", "if i < k { 0 } else { i - 1 }"]),
     ('>', &["i + 1", "(i + k + 1).min(n)", "i.max(m)", "i + w", "i.wrapping_add(k)", "i * w + m", "i * w + i", "if i < l { i + k } else { n }", "if i + k < n { i + w } else { n }", "if i.wrapping_sub(k) < m { i + 1 } else { i }"]),
@@ -325,4 +332,6 @@ fn a_launch_proves_of_a_slice_only_what_holds_in_each_iteration() {
         SLICES,
     );
     assert!(answers["version"] > SLICES / 2, "{answers:?}");
+    let answers = answers_by_pass("for i in 0..n { @{ }", SLICES);
+    assert!(answers["version"] > SLICES / 4, "{answers:?}");
 }

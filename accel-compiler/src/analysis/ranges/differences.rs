@@ -6,8 +6,8 @@ use super::Ranges;
 use crate::analysis::guards::Guards;
 use crate::ir::prelude::*;
 
-/// Each clamp that is taken apart doubles the formula.
-const MOST_CLAMPS: u32 = 3;
+/// Each clamp or counter that is taken apart doubles the formula.
+const MOST_CLAMPS: u32 = 4;
 
 /// An interval, which is right where the condition holds.
 pub struct Difference {
@@ -23,8 +23,17 @@ impl Ranges<'_> {
         require(nest.ty(a) == Scalar::Usize && nest.parts(b).any(is_shared))?;
         let mut steps = Vec::new();
         let [a, b] = [a, b].map(|side| Polynomial::of(nest, side, &mut steps));
-        let Difference { interval, holds } =
-            self.enclose(&a.minus(&b)?, &steps, guards, MOST_CLAMPS)?;
+        self.natural(&a.minus(&b)?, &steps, guards)
+    }
+
+    /// The same for any polynomial.
+    pub(super) fn natural(
+        &mut self,
+        sum: &Polynomial,
+        steps: &[Value],
+        guards: &Guards,
+    ) -> Option<Difference> {
+        let Difference { interval, holds } = self.enclose(sum, steps, guards, MOST_CLAMPS)?;
         let zero = self.add(Node::Exact(0));
         let is_natural = self.add(Node::Compare(LessEqual, zero, interval));
         Some(Difference { interval, holds: self.both(holds, is_natural) })
@@ -46,7 +55,8 @@ impl Ranges<'_> {
         clamps: u32,
     ) -> Option<Difference> {
         let (nest, mut conditions) = (self.nest, self.unwrapped(steps, guards));
-        let clamp = sum.terms().find_map(|(atoms, factor)| match *atoms {
+        // The newest first, since it may be made from the others.
+        let clamp = sum.terms().rev().find_map(|(atoms, factor)| match *atoms {
             [atom] if clamps > 0 && !nest.is_uniform(atom) && nest.is_arithmetic(atom) => {
                 matches!(nest.op(atom), Op::Binary(Min | Max, ..) | Op::Select(..))
                     .then_some((atom, factor))
@@ -54,7 +64,13 @@ impl Ranges<'_> {
             _ => None,
         });
         let interval = match clamp {
-            None => self.polynomial(sum, guards, &mut conditions),
+            None => {
+                let plain = self.polynomial(sum, guards, &mut conditions);
+                self.between_ends(sum, guards, clamps).map_or(plain, |found| {
+                    let tighter = self.add(Node::Where(plain, Relation::Equal, found.interval));
+                    self.add(Node::Select(found.holds, tighter, plain))
+                })
+            }
             Some((atom, factor)) => {
                 let rest = sum.minus(&Polynomial::term(vec![atom], factor))?;
                 let found = self.by_cases(atom, factor, &rest, guards, clamps - 1)?;
@@ -98,6 +114,35 @@ impl Ranges<'_> {
             }
             _ => None,
         }
+    }
+
+    /// For a sum with a counter whose range follows its other terms. It lies between what that counter's
+    /// first value and its last give.
+    fn between_ends(
+        &mut self,
+        sum: &Polynomial,
+        guards: &Guards,
+        clamps: u32,
+    ) -> Option<Difference> {
+        let (nest, clamps) = (self.nest, clamps.checked_sub(1)?);
+        let (range, factor, rest) = sum.terms().rev().find_map(|(atoms, factor)| {
+            let (&[counter], range) = (atoms, self.range_of(*atoms.first()?)?) else { return None };
+            let rest = sum.minus(&Polynomial::term(vec![counter], factor))?;
+            let [others, bounds] = [rest.atoms().collect(), vec![range.start, range.end]]
+                .map(|all| nest.parts_of(all));
+            let is_tied = !others.contains(&counter)
+                && bounds.iter().all(|&part| nest.op(part).cell().is_none())
+                && bounds.intersection(&others).any(|&part| nest.op(part).is_unknown());
+            is_tied.then_some((range, factor, rest))
+        })?;
+        let mut at = |bound, offset| {
+            let mut steps = Vec::new();
+            let counter = Polynomial::of(nest, bound, &mut steps).offset(offset)?;
+            self.enclose(&counter.scaled(factor)?.plus(&rest)?, &steps, guards, clamps)
+        };
+        let (first, last) = (at(range.start, 0)?, at(range.end, i128::from(range.inclusive) - 1)?);
+        let interval = self.add(Node::Hull(first.interval, last.interval));
+        Some(Difference { interval, holds: self.both(first.holds, last.holds) })
     }
 
     fn both(&mut self, a: Formula, b: Formula) -> Formula {

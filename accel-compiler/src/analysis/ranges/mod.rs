@@ -2,6 +2,7 @@
 
 mod differences;
 mod floats;
+mod sums;
 
 pub use floats::compares_arguments;
 
@@ -61,6 +62,7 @@ impl<'n> Ranges<'n> {
             return known;
         }
         let mut formula = self.unguarded(value, guards);
+        formula = self.correlated(value, formula, guards).unwrap_or(formula);
         for (condition, truth, before) in guards.each() {
             for fact in facts(self.nest, condition, truth) {
                 if fact.left == value && self.nest.constant(value).is_none() {
@@ -177,6 +179,15 @@ impl<'n> Ranges<'n> {
             let plain = self.add(plain);
             let tighter = self.add(Node::Where(plain, Relation::Equal, excess.interval));
             return Node::Select(excess.holds, tighter, plain);
+        }
+        if op == Max && *self.nest.op(b) == Op::Unary(Unary::Neg, a) {
+            let (plain, zero) = (self.add(plain), self.add(Node::Exact(0)));
+            let wraps = self.add(Node::Overflows(Sub, zero, left, self.nest.ty(a)));
+            return Node::Select(
+                wraps,
+                plain,
+                self.add(Node::Where(plain, Relation::GreaterEqual, zero)),
+            );
         }
         if let Some(tighter) = (op == Add).then(|| self.quotient_up(a, b, guards)).flatten() {
             return tighter;

@@ -3,8 +3,8 @@
 use super::contraction::state_words;
 use crate::analysis::work;
 use crate::ir::{
-    Binary, Contraction, Kernel, Mapping, Op, Panel, Pieces, Range, Rank, Shape, Stmt, Tiling,
-    register_bytes, statements, words,
+    Binary, Code, Contraction, Kernel, Mapping, Math, Op, Panel, Pieces, Range, Rank, Shape, Stmt,
+    Tiling, register_bytes, statements, words,
 };
 
 /// In bytes. With more, a GPU has room for too few workgroups to hide their barriers.
@@ -120,6 +120,13 @@ fn may_share_trips(kernel: &Kernel, of: &Contraction) -> bool {
         && (1..=segmented.words()).contains(&words(&of.nest, &variables))
 }
 
+fn calls_routines(of: &Pieces) -> bool {
+    of.step.lets().any(|value| match of.nest.op(value) {
+        Op::Math(Math::MulAdd, _) => false,
+        op => of.nest.ty(value).is_float() && work::weight(op) > 1.0,
+    })
+}
+
 /// As deep as workgroup memory allows.
 pub fn shape(of: &Contraction, sides: [u32; 2], items: [u32; 2]) -> Option<Shape> {
     let bytes = |panel: &Panel| {
@@ -132,6 +139,8 @@ pub fn shape(of: &Contraction, sides: [u32; 2], items: [u32; 2]) -> Option<Shape
     let depth =
         1 << (memory / of.panels.iter().map(bytes).sum::<u32>()).min(deepest).checked_ilog2()?;
     let unrolled = match of.is_product() {
+        // Each copy of a routine brings its rare paths, which take a driver seconds to compile.
+        true if calls_routines(of) => 1,
         true => (UNROLLED_WORK / work_of(of, &of.step)) as u32,
         false => UNROLLED_STEPS,
     };

@@ -25,8 +25,9 @@ fn ends(nest: &Nest, each: &For, moving: Moving) -> Option<[Value; 2]> {
     let is_meant = match moving {
         Moving::Start => !each.body.has_loop(),
         Moving::BothEnds => {
-            let is_clamp = |part| matches!(nest.op(part), Op::Binary(Min, ..));
-            nest.parts(end).any(|part| is_clamp(part) && !nest.is_uniform(part))
+            let is_clamp = |part| matches!(nest.op(part), Op::Binary(Min, ..) | Op::Select(..));
+            !nest.is_uniform(end)
+                && nest.parts(length).any(|part| is_clamp(part) && !nest.is_uniform(part))
         }
     };
     (moves && is_plain && is_meant).then_some([start, end])

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::adapters::Adapter;
 use super::bindings::STATUS_SIZE;
 use super::connection::Connection;
+use super::copier::Copier;
 use super::driver_faults::Workaround;
 use super::float_controls::FloatControls;
 use super::mailbox::LazyMailbox;
@@ -28,6 +29,7 @@ pub(super) struct WgpuDevice {
     /// Shared by all launches, which run one after another.
     pub status: wgpu::Buffer,
     pub mailbox: LazyMailbox,
+    pub copier: Copier,
     pub engine: Mutex<Engine>,
     /// Held only with `engine`.
     pub time_loops: Mutex<TimeLoops>,
@@ -60,6 +62,7 @@ impl WgpuDevice {
 
             status,
             mailbox: LazyMailbox::default(),
+            copier: Copier::default(),
             time_loops: Mutex::default(),
             engine: Mutex::new(engine),
             pool: Mutex::new(Pool::new(info.kind)),
@@ -92,10 +95,17 @@ impl WgpuDevice {
     }
 
     pub fn context<'a>(&'static self, engine: &'a mut Engine) -> Context<'a> {
-        let Self { device, pool, status, mailbox, properties: Properties { limits, .. }, .. } =
-            self;
+        let Self {
+            device,
+            pool,
+            status,
+            mailbox,
+            copier,
+            properties: Properties { limits, .. },
+            ..
+        } = self;
         let (builder, is_trusted) = (self.builder(), self.is_trusted());
-        Context { device, builder, is_trusted, limits, pool, status, mailbox, engine }
+        Context { device, builder, is_trusted, limits, pool, status, mailbox, copier, engine }
     }
 
     /// Comes before any use of the queue but a launch or the wait for it.

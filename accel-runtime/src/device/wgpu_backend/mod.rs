@@ -5,6 +5,7 @@ mod admission;
 mod batches;
 mod bindings;
 mod connection;
+mod copier;
 mod driver;
 mod driver_faults;
 mod float_controls;

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use super::batches::Command;
 use super::bindings::{Phase, StatusHead};
+use super::copier::Transfer;
 use super::driver_faults::Workaround;
 use super::gpu::WgpuDevice;
 use super::mapping::wait;
@@ -130,8 +131,10 @@ impl Queue for Locked<'_> {
     }
 
     fn copy(&mut self, from: &Buffer, bytes: Range<usize>, to: &Buffer) -> Result<(), Reason> {
-        let (start, size) = (bytes.start as u64, bytes.len() as u64);
-        self.submit(|encoder| encoder.copy_buffer_to_buffer(raw(from), start, raw(to), 0, size))
+        let (offset, size) = (bytes.start as u64, bytes.len() as u64);
+        self.gpu.settle(self.engine)?;
+        let transfer = Transfer { from: raw(from), offset, to: raw(to), size };
+        self.gpu.context(self.engine).transfer([transfer].into_iter())
     }
 
     fn fill(&mut self, buffer: &Buffer, scalar: &[u8]) -> Result<(), Reason> {

@@ -176,7 +176,7 @@ impl Segments {
                 };
                 // A request for part of a cache line costs as much as one for all of it.
                 let fewest = match self.gathers_rows {
-                    true => SUBGROUP.min(length / 2),
+                    true => (2 * SECTOR).min(length / 2),
                     false => SECTOR.min(length / 5),
                 };
                 wanted.max(SUBGROUP).min(one_round).max(1 << fewest.max(1).ilog2())

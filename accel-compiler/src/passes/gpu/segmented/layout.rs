@@ -30,17 +30,7 @@ pub fn of(kernel: &Kernel, nest: &Nest, loops: &[&Shareable]) -> Option<Layout> 
                         + if start == 0 { 0 } else { start * step? },
                 )
             };
-            let is_host = nest.arrays[access.array].storage == Storage::Host;
-            // A segment's threads would load it as one, where neighbouring segments each go their own way.
-            let is_own = pitch(fastest).is_none_or(|pitch| pitch.abs() > 4)
-                || !nest.is_arithmetic(access.index);
-            let is_walked = each
-                .body
-                .walk()
-                .filter_map(Stmt::as_for)
-                .any(|inner| nest.depends_on(access.index, inner.index));
-            along += i32::from(is_host && !moves && is_own && is_walked);
-            if is_host && moves {
+            if moves && nest.arrays[access.array].storage == Storage::Host {
                 across += i32::from(is_near(pitch(fastest)));
                 along += i32::from(
                     is_near(step) && !is_near(pitch(fastest)) && pitch(fastest) != Some(0),

@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use crate::device::watchdog::Limits;
 use crate::device::wgpu_backend::batches::Command;
 use crate::device::wgpu_backend::connection::Connection;
+use crate::device::wgpu_backend::copier::{Copier, Transfer};
 use crate::device::wgpu_backend::mailbox::LazyMailbox;
 use crate::device::wgpu_backend::pipeline::Builder;
 use crate::device::wgpu_backend::pool::{self, Pool};
@@ -31,6 +32,7 @@ pub(in crate::device::wgpu_backend) struct Context<'a> {
     pub pool: &'static Mutex<Pool>,
     pub status: &'static wgpu::Buffer,
     pub mailbox: &'static LazyMailbox,
+    pub copier: &'static Copier,
     pub engine: &'a mut Engine,
 }
 
@@ -48,10 +50,30 @@ impl Context<'_> {
         &mut self,
         pairs: impl Iterator<Item = (&'b Bound, &'b Bound)>,
     ) -> Result<(), Reason> {
+        self.transfer(pairs.map(|((from, size), (to, _))| Transfer {
+            from,
+            offset: 0,
+            to,
+            size: *size,
+        }))
+    }
+
+    /// They do not overlap, and come after all that is queued.
+    pub fn transfer<'b>(&mut self, all: impl Iterator<Item = Transfer<'b>>) -> Result<(), Reason> {
+        let mut short = Vec::new();
+        for transfer in all {
+            match self.copier.command(&self.builder, (self.pool, &self.engine.queue), &transfer) {
+                Some(command) => self.push([command])?,
+                None => short.push(transfer),
+            }
+        }
+        if short.is_empty() {
+            return Ok(());
+        }
         let copy = |encoder: &mut wgpu::CommandEncoder| {
-            pairs.for_each(|((from, size), (to, _))| {
-                encoder.copy_buffer_to_buffer(from, 0, to, 0, *size)
-            });
+            for Transfer { from, offset, to, size } in short {
+                encoder.copy_buffer_to_buffer(from, offset, to, 0, size);
+            }
         };
         self.engine.queue.submit(self.device, copy).map(drop)
     }
