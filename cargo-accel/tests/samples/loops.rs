@@ -51,7 +51,7 @@ fn chatty(a: &mut [f32]) {
 
 fn chase(a: &mut [f32], to: &[usize]) {
     for i in 0..to.len() {
-        a[to[i]] = a[to[i]].sin() * a[i];
+        a[to[i]] = a[to[i]].sin();
     }
 }
 

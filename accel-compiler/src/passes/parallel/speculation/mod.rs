@@ -16,10 +16,12 @@ mod claimed;
 mod clock;
 mod conditions;
 mod marks;
+mod own;
 mod owned;
 mod prospects;
 mod replay;
 mod scratch;
+mod state;
 mod views;
 
 use super::recognise;
@@ -33,23 +35,12 @@ use owned::Owned;
 use prospects::Tracked;
 use replay::Replay;
 use scratch::sweep;
+use state::Rounds;
 
 /// A round costs the GPU about as much as this many iterations cost one core.
 const ITERATIONS_A_ROUND: i128 = 4096;
 const MOST_ROUNDS_ON_GPU: [i128; 2] = [8, 64];
 const MOST_ROUNDS_ON_CPU: i128 = 4;
-
-/// The scratch arrays and the slots that the stages share.
-struct Rounds {
-    owned: Vec<Owned>,
-    claimed: Vec<Claimed>,
-    scale: Option<Scale>,
-    iterations: InputId,
-    /// False in the first round.
-    has_guess: InputId,
-    /// Whether the last round has differed from its guess.
-    differs: InputId,
-}
 
 pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
     let is_plain = nest.resume.is_none() && !nest.has_exit() && nest.has_uniform_range();

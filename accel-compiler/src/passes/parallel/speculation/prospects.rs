@@ -2,7 +2,7 @@
 
 use super::claimed::{invariant, is_update};
 use super::conditions::is_invariant;
-use super::owned::Own;
+use super::own::Own;
 use crate::ir::prelude::*;
 use crate::passes::context::Context;
 use crate::passes::parallel::profit::long_inner_loops;

@@ -1,9 +1,9 @@
 //! The loop with its loads answered by the guess, and with no store to an array that the guess holds.
 
-use super::Rounds;
 use super::claimed::{self, Claimed};
 use super::clock::Clock;
 use super::owned::{self, Element};
+use super::state::Rounds;
 use crate::analysis::slice::Flat;
 use crate::analysis::termination::inner_loops;
 use crate::ir::prelude::*;

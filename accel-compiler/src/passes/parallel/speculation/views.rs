@@ -8,7 +8,7 @@
 //! confirmed by its first round: on that round's guess, every branch would go the same way again.
 
 use super::conditions::{Conditions, Path, paths};
-use super::owned::Own;
+use super::own::Own;
 use super::scratch::to_word;
 use crate::ir::prelude::*;
 use crate::passes::planner::Planner;
