@@ -90,3 +90,45 @@ fn few_long_rows_of_bins_are_a_histogram() {
         same_on_all_targets(&["weigh"], || on_copy(&sums, |sums| weigh(&keys, sums, width)));
     }
 }
+
+#[test]
+fn rows_between_offsets_are_apart_if_those_ascend() {
+    #[accel::kernels(strict)]
+    fn centre(offsets: &[u32], values: &mut [u32], ranks: &mut [u32]) {
+        for ends in offsets.windows(2) {
+            let (start, end) = (ends[0] as usize, ends[1] as usize);
+            let least = (start..end).map(|at| values[at]).fold(u32::MAX, u32::min);
+            for at in start..end {
+                values[at] -= least;
+                ranks[2 * at + 1] = (at - start) as u32;
+            }
+        }
+    }
+    let mut offsets = noise(400, 5, |v| v % 9000);
+    offsets.sort_unstable();
+    let values = noise(9000, 6, |v| v);
+    let run =
+        |at: &[u32]| on_copy(&values, |v| on_copy(&[9; 18_000], |ranks| centre(at, v, ranks)));
+    same_on_all_targets(&["centre"], || run(&offsets));
+    offsets.swap(100, 300);
+    falls_back("centre", || run(&offsets)).unwrap();
+
+    #[accel::kernels(strict)]
+    fn gather(starts: &[usize], keys: &[u32], out: &mut [u32]) {
+        for (&start, row) in starts.iter().zip(keys.chunks(8)) {
+            let mut next = start;
+            for &key in row {
+                if key % 2 == 0 {
+                    out[next] = out[next] / 2 + key / 2;
+                    next += 1;
+                }
+            }
+        }
+    }
+    let run = |pitch: usize| {
+        let starts: Vec<_> = (0..1000).map(|row| row * pitch).collect();
+        on_copy(&values, |out| gather(&starts, &values, out))
+    };
+    same_on_all_targets(&["gather"], || run(8));
+    falls_back("gather", || run(5)).unwrap();
+}

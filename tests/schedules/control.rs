@@ -186,7 +186,9 @@ fn threads_count_into_the_bins_of_their_row() {
     }
     for (h, w) in ROWS {
         let x = whole(h * w, 1);
-        same_everywhere("count", SEGMENTED, || filled(h * 23, |bins| count(bins, &x, w)));
+        // A few very long rows would be a histogram.
+        let short = w.min(5001);
+        same_everywhere("count", SEGMENTED, || filled(h * 23, |bins| count(bins, &x, short)));
         same_everywhere("rank", SEGMENTED, || filled(h * w, |ranks| rank(ranks, &x, w)));
     }
 

@@ -97,8 +97,15 @@ const GRAMMAR: &[(char, &[&str])] = &[
         "for i in 0..m { for j in 0..m { if @4 { for e in [@l * m + j, @s] { t ^= a[e]; } a[i * m + j] = 1; } } }",
         "for i in @Z..m { let e = x[i]; if @C { @t } for j in @5 { let at = @6; a[at] = a[at] / 2 + e + x[j]; } }",
         "for i in @Z..m { for j in @5 { a[@6] += x[j]; s += x[i]; } }",
+        "for i in @Z..@9 { let (p, q) = (x[i] as usize, x[i + 1] as usize); @8 }",
         "for i in @Z..n { @y for j in @z { a[(x[i] + x[j]) as usize] @7 x[j]; } }",
     ]),
+    ('8', &[
+        "for j in p..q { a[j + @Z] = a[j] / 2 + x[i]; }", "let row = &mut a[p..q]; @1", "for j in p..=q { a[j] += 1; }",
+        "for j in p + 1..q { a[j] += a[j - @D]; } b[i] = 1;", "let mut e = p; for j in 0..m { if x[j] > 3 { a[e] -= a[e] / 2 + 1; e += 1; } }",
+        "for j in (p..q).rev() { for e in 0..m { a[j * w + e] = x[i]; } }", "for j in p..q { b[x[j] as usize] += x[i]; }",
+    ]),
+    ('9', &["2", "3", "n"]),
     ('f', &["i * w..(i + 1) * w", "i * w..i * w + m", "i * 3..i * 3 + 3", "i * 3..i * 3 + 4", "(n - 1 - i) * w..(n - i) * w", "i * w.."]),
     ('1', &[
         "row[@2] += 1;", "row.swap(0, @2);", "row.fill(x[i]);", "for j in 0..m { row[x[j] as usize] += x[i]; }",

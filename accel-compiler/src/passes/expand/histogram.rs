@@ -5,7 +5,6 @@
 //! that integer atomics can update it in any order.
 
 use super::bins::Bins;
-use super::linearise::Joined;
 use super::terms::{Event, Terms};
 use super::tiles::{self, Tiles};
 use super::{fixed_point, linearise};
@@ -42,10 +41,11 @@ pub fn expand(
         length
     };
     let lengths: Vec<_> = arrays.iter().map(measure).collect();
-    let plan_with = |planner: &mut Planner, joined: Option<&Nest>, is_gpu: bool| {
+    let plan_for = |planner: &mut Planner, is_gpu: bool| {
         let (cx, mut scales) = (planner.cx, Vec::new());
+        let joined = is_gpu.then(|| linearise::joined(&stage.nest, targets, cx));
         let own = Terms::new(&stage.nest, targets, cx)?;
-        let terms = joined.and_then(|nest| Terms::new(nest, targets, cx));
+        let terms = joined.as_ref().and_then(|nest| Terms::new(nest, targets, cx));
         let (terms, nest) = (terms.as_ref().unwrap_or(&own), &stage.nest);
         let tiles = tiles_for(planner, terms.nest, &lengths, is_gpu);
         let sums = targets.iter().zip(&lengths).filter(|&(&(array, operator), _)| {
@@ -70,22 +70,6 @@ pub fn expand(
             )
         });
         Scatter { terms, bins: bins.collect::<Option<_>>()?, tiles, is_gpu }.plan(planner, &space)
-    };
-    let plan_for = |planner: &mut Planner, is_gpu: bool| {
-        let joined = is_gpu.then(|| linearise::joined(&stage.nest, &arrays, planner.cx));
-        let Some(Joined { nest, is_boxed: true }) = &joined else {
-            return plan_with(planner, joined.as_ref().map(|it| &it.nest), is_gpu);
-        };
-        // A triangle whose box is too large has rows enough to fill the GPU.
-        let fits = planner.slot("fits", Scalar::Bool);
-        planner.update(nest, |ir| {
-            let count = ir.trips(nest.outermost().0.range);
-            vec![(fits, ir.compare(LessEqual, count, linearise::MOST_ITERATIONS))]
-        });
-        let then = planner.apart(|planner| plan_with(planner, Some(nest), is_gpu))?;
-        let otherwise = planner.apart(|planner| plan_with(planner, None, is_gpu))?;
-        planner.push(Step::If { condition: fits, then, otherwise });
-        Some(())
     };
     planner.by_target(|planner, is_gpu| {
         let planned = planner.attempt(|planner| plan_for(planner, is_gpu));

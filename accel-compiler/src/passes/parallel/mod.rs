@@ -23,6 +23,7 @@ mod privatise;
 mod privatise_arrays;
 mod profit;
 mod promote;
+mod ragged;
 pub mod recognise;
 mod recurrence;
 mod renaming;
@@ -97,7 +98,10 @@ fn transformed(nest: &Nest, cx: &Context) -> Option<Kernel> {
     let plain = plain.flatten().or_else(|| colours::kernel(&simpler, cx));
     let confined = |guess| confine::kernel(&simpler, cx, guess);
     let plain = plain.or_else(|| confined(Guess::Likely)).map(simplified);
-    plain.or_else(|| in_stages(nest, cx)).or_else(|| confined(Guess::Displaced).map(simplified))
+    let likely = plain.or_else(|| ragged::by_offsets(nest, cx)).or_else(|| in_stages(nest, cx));
+    let lucky =
+        || confined(Guess::Displaced).map(simplified).or_else(|| ragged::by_starts(nest, cx));
+    likely.or_else(lucky)
 }
 
 fn in_stages(nest: &Nest, cx: &Context) -> Option<Kernel> {
