@@ -132,3 +132,19 @@ fn rows_between_offsets_are_apart_if_those_ascend() {
     same_on_all_targets(&["gather"], || run(8));
     falls_back("gather", || run(5)).unwrap();
 }
+
+#[test]
+fn a_large_array_is_restored_on_the_device_after_a_stray() {
+    #[accel::kernels(strict)]
+    fn halve(a: &mut [u32], slots: &[usize], k: usize) {
+        for (at, own) in a.iter_mut().enumerate() {
+            *own = at as u32;
+        }
+        for (i, &slot) in slots.iter().enumerate() {
+            a[i * k + slot] = a[i * k + slot] / 2 + 1;
+        }
+    }
+    let mut slots = vec![2; 33_333];
+    slots[7] = 5;
+    falls_back("halve", || on_copy(&vec![0; 99_999], |a| halve(a, &slots, 3))).unwrap();
+}
