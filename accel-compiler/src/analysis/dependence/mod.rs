@@ -2,6 +2,7 @@
 
 mod cases;
 mod colours;
+mod confinement;
 mod conflict;
 pub mod distance;
 mod facts;

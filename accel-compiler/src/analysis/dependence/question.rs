@@ -1,6 +1,6 @@
 //! A pair of accesses in a loop, as every test of dependence sees it.
 
-use super::rows::{Row, rows_of};
+use super::confinement::{Row, rows_of};
 use crate::analysis::guards::{Guards, checked, guarded};
 use crate::analysis::reach::{Reach, SHORT};
 use crate::ir::prelude::*;
@@ -26,7 +26,8 @@ pub struct Use<'n> {
 
 impl Use<'_> {
     pub fn rows(&self, nest: &Nest) -> &[Row] {
-        self.rows.get_or_init(|| rows_of(nest, self))
+        let facts = self.checks.facts(nest).chain(self.guards.facts(nest));
+        self.rows.get_or_init(|| rows_of(nest, self.access.index, facts))
     }
 
     /// With another form of its index, which is right whatever wraps.

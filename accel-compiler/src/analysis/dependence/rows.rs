@@ -2,50 +2,14 @@
 //!
 //! After `slot < k`, `a[i * k + slot]` is `i * k` and a number below `k`, however `slot` was worked out.
 
+use super::confinement::Row;
 use super::linear::System;
 use super::proof::Proof;
 use super::question::{Question, Use};
 use super::subscripts::LEAST_GUESSED_PITCH;
-use crate::analysis::guards::{Fact, Guards};
+use crate::analysis::guards::Guards;
 use crate::analysis::ranges::Ranges;
 use crate::ir::prelude::*;
-
-/// An index as `start + offset` modulo 2^64, where `0 <= offset < limit`.
-#[derive(Clone)]
-pub struct Row {
-    start: Polynomial,
-    offset: Value,
-    /// It is uniform.
-    limit: Value,
-}
-
-/// The rows that the use's checks and branches keep it in.
-pub fn rows_of(nest: &Nest, found: &Use) -> Vec<Row> {
-    let index = found.access.index;
-    let parts: Vec<_> = nest.parts(index).collect();
-    let is_offset = |left| match *nest.op(left) {
-        _ if left == index || nest.ty(left).is_signed() => false,
-        Op::Binary(Sub, whole, _) if whole == index => true,
-        _ => parts.contains(&left) || nest.integer(left) == Some(0),
-    };
-    let facts = found.checks.facts(nest).chain(found.guards.facts(nest));
-    let facts = facts.filter(|fact| fact.relation == Relation::Less && is_offset(fact.left));
-    facts.flat_map(|Fact { left, right, .. }| below(nest, index, left, right)).collect()
-}
-
-/// A row for each uniform value that `end` is the least of.
-fn below(nest: &Nest, index: Value, offset: Value, end: Value) -> Vec<Row> {
-    match *nest.op(end) {
-        _ if nest.is_uniform(end) => {
-            let [index, own] = [index, offset].map(|value| Polynomial::wrapping(nest, value));
-            Vec::from_iter(index.minus(&own).map(|start| Row { start, offset, limit: end }))
-        }
-        Op::Binary(Min, a, b) => {
-            [a, b].into_iter().flat_map(|end| below(nest, index, offset, end)).collect()
-        }
-        _ => Vec::new(),
-    }
-}
 
 impl Question<'_> {
     /// Both uses stay in one row, which ends before that of the next iteration begins.
