@@ -3,6 +3,7 @@
 #![allow(clippy::needless_range_loop, reason = "the loops are the subject")]
 
 mod blocks;
+mod chains;
 mod child;
 mod environment;
 mod faults;

@@ -75,6 +75,14 @@ impl Machine {
                 Step::ByTarget { ref gpu, ref cpu } => {
                     self.steps(program, if self.is_gpu { gpu } else { cpu }, memory)?;
                 }
+                // The GPU may go either way.
+                Step::UnlessChained(tiles, _)
+                    if self.is_gpu && memory.scalars[tiles.iterations].bits % 2 == 1 =>
+                {
+                    memory.scalars.insert(tiles.length, memory.scalars[tiles.iterations]);
+                    memory.scalars.insert(tiles.count, Const::small(Scalar::Usize, 1));
+                }
+                Step::UnlessChained(_, ref steps) => self.steps(program, steps, memory)?,
                 Step::Pays(_) | Step::MayEndEarly => {}
                 Step::Refuse(_) => return Err(Stop::Refused),
             }

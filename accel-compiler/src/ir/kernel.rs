@@ -164,12 +164,23 @@ pub enum Step {
         gpu: Vec<Step>,
         cpu: Vec<Step>,
     },
+    /// Steps that only find where the tiles of the next one, a scan, start. Where the GPU can chain that
+    /// stage's workgroups they are skipped, and all its iterations make one tile.
+    UnlessChained(Tiles, Vec<Step>),
     /// Unless this is true, `auto` leaves the target.
     Pays(InputId),
     /// The loop may end long before the work that `auto` reckons with is done.
     MayEndEarly,
     /// The target cannot run the loop.
     Refuse(&'static str),
+}
+
+/// The slots that say how a loop is cut into runs of iterations.
+#[derive(Clone, Copy)]
+pub struct Tiles {
+    pub iterations: InputId,
+    pub length: InputId,
+    pub count: InputId,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -182,7 +193,7 @@ pub enum Place {
 impl Step {
     pub fn blocks(&self) -> Vec<&[Self]> {
         match self {
-            Self::While(_, steps) => vec![steps],
+            Self::While(_, steps) | Self::UnlessChained(_, steps) => vec![steps],
             Self::If { then: a, otherwise: b, .. } | Self::ByTarget { gpu: a, cpu: b } => {
                 vec![a, b]
             }
@@ -192,7 +203,7 @@ impl Step {
 
     pub fn blocks_mut(&mut self) -> Vec<&mut Vec<Self>> {
         match self {
-            Self::While(_, steps) => vec![steps],
+            Self::While(_, steps) | Self::UnlessChained(_, steps) => vec![steps],
             Self::If { then: a, otherwise: b, .. } | Self::ByTarget { gpu: a, cpu: b } => {
                 vec![a, b]
             }

@@ -48,6 +48,8 @@ pub enum Shape {
     },
     /// A workgroup takes one index, and shares the loops inside.
     Segments,
+    /// Many workgroups share a scan's only tile, a run of rounds each.
+    Chain(Chain),
     /// Runs the kernel's [`Segmented`](super::Segmented) form, whose sums have another order.
     Segmented,
     /// The `turned` loads are made with the threads lying down the tile, and change hands in workgroup
@@ -58,6 +60,17 @@ pub enum Shape {
     },
     Contraction(Tiling),
     Jam(Jam),
+}
+
+/// Each workgroup is a *link*, which finds its start in the records that earlier ones post.
+#[derive(Clone, Copy)]
+pub struct Chain {
+    /// The iterations in a link, which are whole rounds.
+    pub length: u32,
+    /// The [`stretch`](super::Segment::stretch) of the rounds that fold a link.
+    pub stretch: u32,
+    /// The 64-bit words from one record to the next. It needs one for each 32 bits of the running variables.
+    pub words: u32,
 }
 
 /// The items that a thread runs through their loops together.
@@ -135,7 +148,7 @@ impl Mapping {
             Shape::Flat { spans, lanes: Some(lanes), .. } => {
                 spans.iter().zip(lanes).map(|(a, b)| a * b).collect()
             }
-            Shape::Segments | Shape::Segmented => vec![1; dimensions],
+            Shape::Segments | Shape::Chain(_) | Shape::Segmented => vec![1; dimensions],
             Shape::Contraction(Tiling { dimensions: joined, sides, .. }) => {
                 let side_of = |d| joined.iter().position(|side| side.first() == Some(&d));
                 (0..dimensions).map(|d| side_of(d).map_or(1, |side| sides[side])).collect()
@@ -157,7 +170,10 @@ impl Mapping {
 
     /// Whether it runs in stages, which hand on partial results.
     pub fn has_parts(&self) -> bool {
-        matches!(self.shape, Shape::Segmented | Shape::Contraction(Tiling { has_parts: true, .. }))
+        matches!(
+            self.shape,
+            Shape::Chain(_) | Shape::Segmented | Shape::Contraction(Tiling { has_parts: true, .. })
+        )
     }
 
     pub fn needs_regular_launch(&self) -> bool {
@@ -202,6 +218,7 @@ impl fmt::Display for Mapping {
                 write!(f, "{} a thread{}", list(spans), lanes.unwrap_or_default())
             }
             Shape::Segments => write!(f, "a workgroup a tile"),
+            Shape::Chain(_) => write!(f, "a chain of workgroups"),
             Shape::Segmented => write!(f, "segmented"),
             Shape::Tile { tile, turned } if turned.is_empty() => {
                 write!(f, "tiles of {}", sides(tile))

@@ -200,6 +200,7 @@ impl Program {
             Step::ByTarget { ref gpu, ref cpu } => {
                 headed("on the GPU:", &inner(gpu)) + &headed("on rayon:", &inner(cpu))
             }
+            Step::UnlessChained(_, ref steps) => headed("unless chained:", &inner(steps)),
             Step::Pays(condition) => format!("pays if {}\n", slot(condition)),
             Step::MayEndEarly => "may end early\n".to_owned(),
             Step::Refuse(reason) => format!("refuse: {reason}\n"),

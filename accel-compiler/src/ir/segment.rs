@@ -14,6 +14,10 @@ pub struct Segment {
     pub order: Order,
     /// Whether a thread takes only a few iterations a round, which are written out although they are long.
     pub has_short_rounds: bool,
+    /// Whether it is a scan that may be launched as one tile, for a chain of workgroups.
+    pub may_chain: bool,
+    /// How many times the usual iterations a thread takes in one round.
+    pub stretch: u32,
 }
 
 /// How the threads combine the terms, which decides how floats round.
@@ -64,7 +68,15 @@ impl Segment {
     pub const MOST_RUNNING_BYTES: u32 = 48;
 
     pub fn new(label: Label, task: Task) -> Self {
-        Self { label, task, counts: Vec::new(), order: Order::Any, has_short_rounds: false }
+        Self {
+            label,
+            task,
+            counts: Vec::new(),
+            order: Order::Any,
+            has_short_rounds: false,
+            may_chain: false,
+            stretch: 1,
+        }
     }
 
     /// Whether each iteration's term goes through workgroup memory.
@@ -106,11 +118,12 @@ impl Segment {
 
     /// How many iterations a thread takes in one round.
     pub fn items_per_thread(&self) -> u32 {
-        match &self.task {
+        let usual = match &self.task {
             _ if self.shares_terms() => 1 << (64 / Self::bytes(&self.exchanged())).min(8).ilog2(),
             _ if self.has_short_rounds => 4,
             Task::Bins(_, Room::Small) => 16,
             _ => 8,
-        }
+        };
+        self.stretch * usual
     }
 }

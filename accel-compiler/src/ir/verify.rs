@@ -2,7 +2,7 @@
 
 use super::{
     Access, Binary, Code, For, Function, Home, Kernel, Label, Math, Nest, Op, ParOp, Program,
-    Scalar, State, Step, Stmt, Storage, Unary, Value, number,
+    Scalar, State, Step, Stmt, Storage, Tiles, Unary, Value, number,
 };
 use std::collections::HashSet;
 
@@ -120,6 +120,9 @@ impl Program {
             Step::Swap(a, b) => self.arrays[a].element == self.arrays[b].element,
             Step::While(slot, _) | Step::If { condition: slot, .. } | Step::Pays(slot) => {
                 self.scalars[slot].ty == Scalar::Bool
+            }
+            Step::UnlessChained(Tiles { iterations, length, count }, _) => {
+                [iterations, length, count].iter().all(|&it| self.scalars[it].ty == Scalar::Usize)
             }
             Step::ByTarget { .. } | Step::MayEndEarly | Step::Refuse(_) => true,
         };

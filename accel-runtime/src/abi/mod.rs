@@ -23,8 +23,8 @@ pub use crate::exec::cpu::{Aligned, Buffer, Meter, Record, contract, fold_lanes}
 pub use crate::exec::stages::resume;
 pub use crate::kernel::descriptor::{
     Access, Accumulator, Agreement, ArrayParam, Blocked, Fold, Function, Kernel, Metering, Program,
-    Rank, Report, ScalarParam, Shader, Share, Source, Stage, Stencil, Step, Tap, Task, Total, Unit,
-    Variant, no_task,
+    Rank, Report, ScalarParam, Shader, Share, Source, Stage, Stencil, Step, Tap, Task, Tiles,
+    Total, Unit, Variant, no_task,
 };
 pub use crate::kernel::proof::{
     Binary, Interval, Layout, Need, Node, Proof, Relation, Role, Segments, Term, covers, disjoint,

@@ -90,6 +90,8 @@ pub(crate) struct Properties {
     pub largest_binding: u64,
     /// Whether its compiler can be told to leave float operations as they are.
     pub keeps_float_bits: bool,
+    /// Whether a workgroup may wait for one that has started.
+    pub can_chain: bool,
     /// Whether a shader is compared with rayon's code before its first launch.
     pub has_spot_checks: bool,
     /// Whether what is learnt of it is kept on disk.

@@ -148,6 +148,7 @@ impl Mock {
             limits: Limits::new(kind, false),
             largest_binding: setup.largest_binding,
             keeps_float_bits: true,
+            can_chain: false,
             has_spot_checks: setup.has_spot_checks,
             has_cache: false,
         };

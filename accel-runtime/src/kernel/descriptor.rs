@@ -353,12 +353,16 @@ pub enum Unit {
     Part,
     /// The same for a part of the turns of its fold, of which it takes so many at a time.
     Turns(u32),
+    /// A chain of workgroups, each for so many trips of a scan, which wait for each other's records of so many
+    /// 64-bit words.
+    #[expect(missing_docs, reason = "the variant says it")]
+    Link { trips: u32, words: u32 },
 }
 
 impl Unit {
     /// Whether it shares out an iteration's inner loops.
     pub(crate) fn is_shared(self) -> bool {
-        matches!(self, Self::Segment | Self::Part | Self::Turns(_))
+        matches!(self, Self::Segment | Self::Part | Self::Turns(_) | Self::Link { .. })
     }
 }
 
@@ -443,12 +447,25 @@ pub enum Step {
     /// Takes one list of steps.
     #[expect(missing_docs, reason = "the variant says it")]
     ByTarget { gpu: &'static [Step], cpu: &'static [Step] },
+    /// Steps that find where the tiles of the next one, a scan, start. A chain of workgroups needs none of them.
+    UnlessChained(Tiles, &'static [Step]),
     /// Unless the scalar is true, `auto` leaves the target.
     Pays(usize),
     /// The loop may end long before its estimated work is done.
     MayEndEarly,
     /// The target cannot run the loop.
     Refuse(&'static str),
+}
+
+/// The positions of the scalars that say how a loop is cut into runs of iterations.
+#[derive(Clone, Copy)]
+pub struct Tiles {
+    /// Of the whole loop.
+    pub iterations: usize,
+    /// Of each tile but the last.
+    pub length: usize,
+    /// Of the tiles.
+    pub count: usize,
 }
 
 /// One kernel of a program. Its scalars are the first of the program's.

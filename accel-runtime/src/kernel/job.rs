@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::chain::Chain;
 use super::descriptor::{Access, Function, Kernel, Rank, Shader, Share, Task, Unit, Variant};
 use super::model::{self, Cut};
 use super::proof::{Launch, Sharing};
@@ -26,6 +27,8 @@ pub(crate) struct Job {
     pub launch: Launch,
     /// Set if several GPU threads are to share each iteration. Its parts keep it, and so their order.
     pub sharing: Option<Sharing>,
+    /// Set if it is a scan that runs in one pass.
+    pub chain: Option<Chain>,
     pub scalars: Vec<u64>,
     pub lengths: Vec<usize>,
     /// The estimated number of scalar operations, finite.
@@ -61,6 +64,7 @@ impl Job {
         let sharing = sharing_for(kernel, variant, &launch);
         Ok(Some(Self {
             sharing,
+            chain: None,
             function,
             kernel,
             variant,
@@ -91,6 +95,23 @@ impl Job {
         part.launch.narrow(sides);
         part.work = self.work * part.iterations() / self.iterations();
         Some(part)
+    }
+
+    /// For a chain, its first links, the last of them short. Any other job as it is.
+    pub fn first_links(&self, links: u64) -> Option<Self> {
+        let Some(chain) = self.chain else { return Some(self.clone()) };
+        let (mut scalars, all) = (self.scalars.clone(), chain.iterations(&self.scalars));
+        let iterations = all.min(links * chain.trips - chain.trips / 3);
+        chain.cover(&mut scalars, iterations);
+        let work = self.work * iterations as f32 / all as f32;
+        let part = Self::new(self.function, self.kernel, work, scalars, self.lengths.clone());
+        Some(Self { chain: self.chain, ..part.ok()?? })
+    }
+
+    /// The bytes in which the shader's workgroups hand on their results, for so many iterations.
+    pub fn partials(&self, shader: &Shader, iterations: u64) -> Option<usize> {
+        let of_chain = self.chain.map(|chain| chain.bytes(&self.scalars));
+        of_chain.or_else(|| Some(self.sharing(shader)?.partials(iterations)))
     }
 
     pub fn gpu_threads(&self) -> f32 {
@@ -126,6 +147,7 @@ impl Job {
             Unit::Part | Unit::Turns(_) => {
                 self.units(shader) * self.sharing.map_or(1.0, |it| it.parts as f32)
             }
+            Unit::Link { .. } => self.chain.map_or(1, |it| it.links(&self.scalars)) as f32,
             Unit::Segment => self.gpu_threads() / shader.workgroup_size as f32,
         }
     }

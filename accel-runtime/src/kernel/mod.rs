@@ -1,5 +1,6 @@
 //! A kernel and one launch of it, as the data that every layer above reads.
 
+pub(crate) mod chain;
 pub(crate) mod descriptor;
 pub(crate) mod job;
 pub(crate) mod model;

@@ -193,6 +193,7 @@ fn fills(job: &Job, shader: &Shader) -> bool {
 fn is_worth_trials(job: &Job) -> bool {
     job.work >= SHORTEST_TRIAL * RATE
         && job.sharing.is_none()
+        && job.chain.is_none()
         // Those that run several iterations together add up a total in an order of their own.
         && (job.kernel.reductions == 0 || alternatives(job).all(|(_, it)| !it.needs_regular_launch))
         && alternatives(job).next().is_some_and(|(_, shader)| shader.rank != Rank::Hinted)

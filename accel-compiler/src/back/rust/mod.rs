@@ -28,7 +28,7 @@ use crate::analysis::work::Work;
 use crate::diagnostic::Report;
 use crate::ir::defined::Cell;
 use crate::ir::host::Premises;
-use crate::ir::{CpuCode, Kernel, Mapping, Rank, Shape, TaskBody, Variant};
+use crate::ir::{Chain, CpuCode, Kernel, Mapping, Rank, Shape, TaskBody, Variant};
 use crate::location::Location;
 use tables::{array_position, list};
 
@@ -202,6 +202,9 @@ fn shader_description(kernel: &Kernel, shader: &Shader, is_checked: bool) -> Str
         Shape::Segmented => "Segment",
         Shape::Contraction(tiling) if tiling.has_parts && tiling.dimensions[0].is_empty() => {
             &format!("Turns({})", tiling.sides[0])
+        }
+        Shape::Chain(Chain { length, words, .. }) => {
+            &format!("Link {{ trips: {length}, words: {words} }}")
         }
         _ if mapping.has_parts() => "Part",
         _ => "Workgroup",

@@ -101,6 +101,15 @@ impl Steps<'_> {
                 self.list(if targets == Targets::Gpu { &[] } else { cpu }, Targets::Cpu, out);
                 out.line(", }");
             }
+            Step::UnlessChained(tiles, steps) => {
+                let [iterations, length, count] =
+                    [tiles.iterations, tiles.length, tiles.count].map(number);
+                out.line(format!(
+                    "UnlessChained(__rt::Tiles {{ iterations: {iterations}, length: {length}, count: {count} }},"
+                ));
+                self.list(steps, targets, out);
+                out.line(")");
+            }
             Step::Pays(slot) => out.line(format!("Pays({})", number(*slot))),
             Step::MayEndEarly => out.line("MayEndEarly"),
             Step::Refuse(reason) => out.line(format!("Refuse({reason:?})")),

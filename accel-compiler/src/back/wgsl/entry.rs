@@ -22,6 +22,7 @@ impl Writer<'_> {
                 self.flat_tile(spans, lanes.as_deref(), ahead, out)
             }
             Shape::Segments => out.line("if tile < params.extent0 { iteration(tile, lane); }"),
+            Shape::Chain(_) => self.chain().into_iter().for_each(|chain| chain.run(out)),
             Shape::Segmented => self.segments().into_iter().for_each(|segments| segments.run(out)),
             Shape::Tile { tile, turned } => self.box_tile(*tile, turned, out),
             Shape::Contraction(tiling) => self.staged(tiling).run(out),

@@ -77,7 +77,8 @@ impl Writer<'_> {
             ));
         }
         if let Some(binding) = self.mapping.has_parts().then(|| bindings.next()).flatten() {
-            out.line(format!("{binding} var<storage, read_write> partials: array<u32>;"));
+            let word = if self.chain().is_some() { "atomic<u64>" } else { "u32" };
+            out.line(format!("{binding} var<storage, read_write> partials: array<{word}>;"));
         }
         if let Some(binding) = bindings.next().filter(|_| has_status) {
             out.line(format!("{binding} var<storage, read_write> status: array<u32>;"));

@@ -3,6 +3,7 @@
 mod arg_reduction;
 mod batches;
 mod bins;
+mod chain;
 mod contraction;
 mod driver_faults;
 mod entry;

@@ -13,6 +13,7 @@ use std::collections::BTreeSet;
 impl Writer<'_> {
     pub(super) fn declare_segments(&self, out: &mut Text) {
         self.declare_bins(out);
+        self.chain().into_iter().for_each(|chain| chain.declare(out));
         let mut declared = BTreeSet::new();
         self.kernel
             .schedule
@@ -52,7 +53,11 @@ impl Writer<'_> {
             ty,
             Scalar::U32,
         );
-        out.line(format!("{{\nlet count = {count};"));
+        let chain = self.chain();
+        match &chain {
+            Some(chain) => chain.open_link(&count, each, out),
+            None => out.line(format!("{{\nlet count = {count};")),
+        }
         let variables = &segment.exchanged();
         // A count's carry is that of one round, and is added to its `earlier` after each.
         let kept = |name: &str, found: &Reduction| match segment.counts.contains(&found.variable) {
@@ -68,7 +73,7 @@ impl Writer<'_> {
         self.open_bins(out);
 
         let step = segment.items_per_thread() * WORKGROUP_SIZE;
-        out.line("var base = 0u;");
+        out.line(if chain.is_some() { "var base = link * link_length;" } else { "var base = 0u;" });
         if Segment::is_light(&each.body) || segment.has_short_rounds {
             out.line(format!("for (; base + {step}u <= count; base += {step}u) {{"));
             Round { writer: self, segment, each, is_full: true }.print(out);
@@ -87,6 +92,7 @@ impl Writer<'_> {
         }
         self.for_all(variables, out, |name, found| format!("{name} = {};", kept(name, found)));
         self.close_bins(out);
+        chain.iter().for_each(|chain| chain.close_link(out));
         // The threads' totals must have been read before another loop leaves its own there.
         let is_last =
             self.kernel.schedule.segments.last().is_some_and(|last| last.label == segment.label);

@@ -6,8 +6,7 @@
 
 use super::bins::Bins;
 use super::terms::{Event, Terms};
-use super::tiles::{self, Tiles};
-use super::{fixed_point, linearise};
+use super::{fixed_point, linearise, tiles};
 use crate::ir::prelude::*;
 use crate::passes::planner::{self, Planner, in_slot};
 use crate::passes::space::Space;

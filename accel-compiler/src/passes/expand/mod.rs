@@ -4,6 +4,7 @@ mod bins;
 mod fixed_point;
 mod histogram;
 mod linearise;
+mod partition;
 mod scan;
 mod terms;
 mod tiles;

@@ -8,13 +8,16 @@
 //! might fall there. It starts from zero instead, and the start is added wherever the loop looks at it.
 //! The first stage adds in the same order, and the second strictly in turn, so that each tile ends on the
 //! very bits that the next starts from. Products are treated alike.
+//!
+//! With one tile the third stage needs no other. A GPU whose workgroups may wait for each other can run it so,
+//! as a [`Chain`](crate::ir::Chain), and reads the input only once.
 
-use super::tiles::Tiles;
+use super::partition;
 use crate::analysis::cursors::{self, Cursor};
 use crate::analysis::{magnitudes, slice};
 use crate::ir::{
-    ArrayId, Binary, Block, Compare, Copier, Fault, Kernel, Nest, Op, Order, Reduction, Segment,
-    Stmt, Task, Value, VarId, statements,
+    ArrayId, Binary, Block, Compare, Copier, Kernel, Nest, Op, Operator, Order, Reduction, Segment,
+    Step, Stmt, Task, Tiles, Value, VarId, statements,
 };
 use crate::passes::planner::Planner;
 use crate::passes::serial::privatise;
@@ -33,6 +36,7 @@ struct Scan<'n> {
     tiles: Tiles,
     /// Whether float arithmetic decides the terms.
     rests_on_floats: bool,
+    may_chain: bool,
 }
 
 pub fn expand(planner: &mut Planner, stage: &Kernel, running: &[Reduction]) -> Option<()> {
@@ -47,10 +51,31 @@ pub fn expand(planner: &mut Planner, stage: &Kernel, running: &[Reduction]) -> O
         nest.ty(value).is_float() && matches!(nest.op(value), Op::Binary(..) | Op::Math(..))
     };
     let rests_on_floats = nest.needed(&summary).into_iter().any(is_rounded);
-    let scan = Scan { nest, running: running.to_vec(), totals, tiles, rests_on_floats };
-    scan.reduce_tiles(planner, summary)?;
-    scan.scan_totals(planner, &cursors)?;
-    scan.apply(planner, Space::of(stage), &cursors)
+    let may_chain = may_chain(nest, running, &planner.reductions(nest, &variables)?);
+    let scan = Scan { nest, running: running.to_vec(), totals, tiles, rests_on_floats, may_chain };
+    let find_starts = |planner: &mut Planner| {
+        scan.reduce_tiles(planner, summary)?;
+        scan.scan_totals(planner, &cursors)
+    };
+    if !may_chain {
+        find_starts(planner)?;
+        return scan.apply(planner, Space::of(stage), &cursors);
+    }
+    partition::check_afterwards(planner, &scan.bare(Vec::new()), &cursors, |planner| {
+        let steps = planner.apart(find_starts)?;
+        planner.push(Step::UnlessChained(tiles, steps));
+        scan.apply(planner, Space::of(stage), &cursors)
+    })
+}
+
+/// A chain deals its links out as workgroups come free, so no other reduction may depend on its order. A
+/// running float sum would gain nothing: its fold must keep the scan's order, and costs as much as a read.
+fn may_chain(nest: &Nest, running: &[Reduction], others: &[Reduction]) -> bool {
+    let has_order =
+        |found: &Reduction| found.ty.is_float() || matches!(found.operator, Operator::Arg(_));
+    Segment::is_light(&nest.outermost().0.body)
+        && !others.iter().any(has_order)
+        && running.iter().all(|found| found.rounding().is_none())
 }
 
 impl Scan<'_> {
@@ -122,7 +147,10 @@ impl Scan<'_> {
                     ir.assign(found.variable, end);
                 }
             }));
-            check_apart(ir, cursors);
+            partition::check_apart(ir, cursors, |ir, variable| {
+                let own = ir.variables[&variable];
+                [start_of(ir, variable), ir.read(own)]
+            });
         });
         let order = if self.rounds() { Order::Sequential } else { Order::Any };
         let segment = Segment { order, ..Segment::new(label?, Task::Scan(own)) };
@@ -147,6 +175,10 @@ impl Scan<'_> {
         self.tiles.each(&mut ir, nest, |ir, tile, ordinals| {
             for ((found, own), &totals) in self.running.iter().zip(&own).zip(&self.totals) {
                 let mut start = ir.fetch(totals, tile);
+                if self.may_chain {
+                    let first = start_of(ir, found.variable);
+                    start = ir.select((Compare::Equal, tile, 0), first, start);
+                }
                 if found.rounding().is_some() {
                     relative.push(Relative::new(nest, *found, own.variable, start));
                     start = ir.constant(found.operator.identity(found.ty));
@@ -169,7 +201,8 @@ impl Scan<'_> {
                 self.running.iter().for_each(|found| hand_back(ir, found.variable))
             });
         });
-        let mut segment = Segment::new(label?, Task::Scan(own));
+        let mut segment =
+            Segment { may_chain: self.may_chain, ..Segment::new(label?, Task::Scan(own)) };
         if self.rounds() {
             segment.order =
                 Order::Nested(relative.iter().map(|sum| (sum.start, sum.own)).collect());
@@ -239,32 +272,4 @@ impl Relative {
         let whole = self.of.operator.apply(ir, self.start, relative);
         ir.assign(self.own, whole);
     }
-}
-
-/// Where the private stand-ins hold the cursors' last values, checks that no two shared a place.
-fn check_apart(ir: &mut Copier, cursors: &[Cursor]) {
-    for (at, first) in cursors.iter().enumerate() {
-        for second in cursors[..at].iter().filter(|other| other.array == first.array) {
-            let [[a, b], [c, d]] = [first, second].map(|cursor| places(ir, cursor));
-            let apart = [(b, a), (d, c), (b, c), (d, a)]
-                .map(|(end, start)| ir.compare(Compare::LessEqual, end, start));
-            let any = apart
-                .into_iter()
-                .reduce(|a, b| ir.binary(Binary::Or, a, b))
-                .expect("there are four");
-            ir.check(any, Fault::Guard);
-        }
-    }
-}
-
-/// The range that a cursor has stored in.
-fn places(ir: &mut Copier, cursor: &Cursor) -> [Value; 2] {
-    let own = ir.variables[&cursor.variable];
-    let (start, end) = (start_of(ir, cursor.variable), ir.read(own));
-    let shift =
-        cursor.shift.as_constant().expect("an array with several cursors has constant shifts");
-    let [low, high] = (if cursor.rises { [start, end] } else { [end, start] })
-        .map(|at| ir.binary(Binary::Add, at, shift));
-    ir.guard(Compare::LessEqual, low, high);
-    [low, high]
 }

@@ -1,6 +1,6 @@
 //! Cuts a loop into runs of iterations, each for a task on rayon or for a workgroup on the GPU.
 
-use crate::ir::{Binary, Copier, InputId, Nest, Place, Segment, Value};
+use crate::ir::{Binary, Copier, Nest, Place, Segment, Tiles, Value};
 use crate::passes::planner::{Planner, span_of};
 use crate::passes::planner::{span, trips};
 use crate::passes::space::Space;
@@ -11,13 +11,6 @@ const HEAVY_UNIT: i128 = span_of(512);
 
 pub fn unit(nest: &Nest) -> i128 {
     if Segment::is_light(&nest.outermost().0.body) { LIGHT_UNIT } else { HEAVY_UNIT }
-}
-
-#[derive(Clone, Copy)]
-pub struct Tiles {
-    pub iterations: InputId,
-    pub length: InputId,
-    pub count: InputId,
 }
 
 impl Planner<'_> {

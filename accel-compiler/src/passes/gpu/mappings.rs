@@ -3,8 +3,8 @@
 use super::{jams, tilings};
 use crate::analysis::reuse;
 use crate::ir::{
-    ArrayId, Fetch, Hints, Kernel, Mapping, Nest, Rank, Room, Scalar, Shape, Stmt, Storage, Task,
-    Tile, Unrolled, Variant, WORKGROUP_SIZE, register_bytes,
+    ArrayId, Chain, Fetch, Hints, Kernel, Mapping, Nest, Rank, Room, Scalar, Segment, Shape, Stmt,
+    Storage, Task, Tile, Unrolled, Variant, WORKGROUP_SIZE, register_bytes, statements,
 };
 
 /// Enough loads in flight to fill the memory bus.
@@ -112,6 +112,28 @@ pub fn with_wide_atomics(kernel: &Kernel) -> Option<Mapping> {
     };
     let is_wide = all.iter().any(|&(array, _)| kernel.nest.arrays[array].element == Scalar::U64);
     is_wide.then(|| Mapping { uses_wide_atomics: true, ..kernel.schedule.usual[0].clone() })
+}
+
+/// For a scan in one pass.
+pub fn chain(kernel: &Kernel) -> Option<Mapping> {
+    /// The links of all the workgroups that run at once must stay in the cache.
+    const LENGTH: u32 = 8192;
+    /// Each record has a cache line of its own, since many workgroups poll it.
+    const WORDS: u32 = 16;
+    const { assert!(Segment::MOST_RUNNING_BYTES / 4 <= WORDS) };
+
+    kernel.schedule.segments.first().filter(|segment| segment.may_chain)?;
+    let (nest, summary) = (&kernel.nest, &kernel.fast.summary);
+    // Only the fold waits for memory, so it has as many loads in flight as its registers allow.
+    let loads = reuse::early_loads(nest, summary).into_iter();
+    let bytes: u32 = loads.map(|load| register_bytes(nest.ty(load))).sum();
+    let stretch = match (bytes, statements(summary).len()) {
+        (..=4, ..=16) => 4,
+        (..=8, ..=32) => 2,
+        _ => 1,
+    };
+    let chain = Chain { length: LENGTH, stretch, words: WORDS };
+    Some(Mapping::new(Shape::Chain(chain), Rank::Possible))
 }
 
 /// The runtime takes the first that can run, and only where the launch's shape calls for it.

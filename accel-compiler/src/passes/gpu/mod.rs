@@ -46,6 +46,7 @@ fn schedule(kernel: &mut Kernel, cx: Option<&Context>) {
     cx.iter().for_each(|cx| tune(kernel, cx));
     threads::plan(kernel);
     kernel.schedule.alternatives.extend(mappings::with_wide_atomics(kernel));
+    kernel.schedule.alternatives.extend(mappings::chain(kernel));
     kernel.schedule.segmented = cx.and_then(|cx| segmented::find(kernel, cx)).map(Box::new);
     let segmented = kernel.schedule.segmented.iter().flat_map(|_| mappings::segmented());
     kernel.schedule.alternatives.extend(segmented);

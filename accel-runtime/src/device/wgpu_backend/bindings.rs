@@ -9,7 +9,7 @@
 //! for each dimension the start's low and high word and the extent; each array's offset, which
 //! is added to every index, wrapping; each
 //! scalar's low and high word; the budget of a thread; and for a segmented shader the stage, the width, the
-//! parts and the span.
+//! parts and the span. A chain has those four too, with its links for parts.
 //!
 //! A thread that exceeds its budget sets the second flag to 3.
 //!
@@ -24,6 +24,8 @@ use crate::kernel::reason::Reason;
 
 /// The workgroups of a reduction. Being fixed, it makes the order of a sum depend on length alone.
 const MAX_REDUCTION_GROUPS: u32 = 4096;
+/// Enough to fill a large GPU once. Each takes links until there are none left.
+const MAX_CHAIN_GROUPS: u32 = 1024;
 const MAX_GROUPS_IN_A_ROW: u32 = 65535;
 /// Asks the shader to set the fault flag if the adapter leaves one of its loops early.
 const CANARY: u32 = 2;
@@ -59,6 +61,8 @@ impl Phase {
     /// Those of a launch, in order.
     pub fn all(dispatch: &Dispatch<'_>, canary: bool) -> Result<Vec<Self>, Reason> {
         let stages = dispatch.job.sharing(dispatch.shader).map_or(1, Sharing::stages);
+        // A chain's first stage clears its records.
+        let stages = if dispatch.job.chain.is_some() { 2 } else { stages };
         let all = (0..stages).map(|stage| Self::of_stage(dispatch, stage, canary));
         let mut all = all.collect::<Result<Vec<_>, _>>()?;
         let has_partials = |last: &&Self| dispatch.job.kernel.reductions > 0 && last.grid != [1, 1];
@@ -73,7 +77,12 @@ impl Phase {
         let threads = narrow(shader.units(extents)).ok_or(Reason::TooManyIterations)?;
         let shared =
             job.sharing(shader).map(|sharing| (sharing, sharing.grid(stage, threads.into())));
+        let links = job.chain.map(|chain| chain.links(&job.scalars));
         let tiles = match shared {
+            _ if let Some(links) = links => match stage {
+                0 => links.div_ceil(shader.workgroup_size),
+                _ => links.min(MAX_CHAIN_GROUPS),
+            },
             Some((Sharing { parts, tiles: Some(_), .. }, _)) if stage == 0 => threads * parts,
             Some(_) if matches!(shader.unit, Unit::Turns(_)) => threads,
             Some((Sharing { tiles: Some(_), width, .. }, _)) => {
@@ -100,6 +109,7 @@ impl Phase {
         if let Some((Sharing { parts, span, .. }, (width, _))) = shared {
             params.extend([stage, width, parts, span]);
         }
+        params.extend(links.into_iter().flat_map(|links| [stage, 0, links]));
         params.resize(words, 0);
 
         let rows = groups.div_ceil(MAX_GROUPS_IN_A_ROW);

@@ -19,6 +19,8 @@ pub(super) enum Workaround {
     DemandSubnormals,
     /// Launches are cut to fit a watchdog.
     ShortSubmissions,
+    /// No workgroup waits for another, so a scan takes three stages.
+    NoChains,
 }
 
 /// Whether a driver has the fault, and what avoids it.
@@ -26,10 +28,7 @@ type Row = (fn(&Identity<'_>) -> bool, Workaround);
 
 const FAULTS: &[Row] = &[
     // Mesa's software driver silently left loops after 65535 trips until version 26.
-    (
-        |it| it.name.contains("llvmpipe") && it.mesa_version().is_none_or(|major| major < 26),
-        Workaround::Canary,
-    ),
+    (|it| it.name.contains("llvmpipe") && !it.is_lavapipe_since(26), Workaround::Canary),
     // Metal may abandon a command buffer, and wgpu does not say so.
     (
         |it| it.backend == Backend::Metal || switch::get().injects(Fault::Dropped),
@@ -43,6 +42,11 @@ const FAULTS: &[Row] = &[
     (
         |it| !(it.is_software || it.is_nvidias() && it.is_headless_linux),
         Workaround::ShortSubmissions,
+    ),
+    // No API promises that a workgroup goes on while another spins, and on Apple's GPUs it may not.
+    (
+        |it| it.backend != Backend::Vulkan || !(it.is_nvidias() || it.is_lavapipe_since(26)),
+        Workaround::NoChains,
     ),
 ];
 
@@ -61,6 +65,10 @@ impl Identity<'_> {
     /// Mesa's driver for the same cards has another name.
     fn is_nvidias(&self) -> bool {
         self.driver == "NVIDIA"
+    }
+
+    fn is_lavapipe_since(&self, major: u32) -> bool {
+        self.name.contains("llvmpipe") && self.mesa_version() >= Some(major)
     }
 
     fn mesa_version(&self) -> Option<u32> {
@@ -109,18 +117,18 @@ mod tests {
             ..lavapipe
         };
         for (identity, expected) in [
-            (lavapipe, &[Canary, DistrustMarks][..]),
-            (Identity { version: "", ..lavapipe }, &[Canary, DistrustMarks]),
+            (lavapipe, &[Canary, DistrustMarks, NoChains][..]),
+            (Identity { version: "", ..lavapipe }, &[Canary, DistrustMarks, NoChains]),
             (Identity { version: "Mesa 26.2.0-devel", ..lavapipe }, &[DistrustMarks]),
             (nvidia, &[DemandSubnormals]),
             (
                 Identity { is_headless_linux: false, ..nvidia },
                 &[DemandSubnormals, ShortSubmissions],
             ),
-            (Identity { driver: "NVK", ..nvidia }, &[DistrustMarks, ShortSubmissions]),
+            (Identity { driver: "NVK", ..nvidia }, &[DistrustMarks, ShortSubmissions, NoChains]),
             (
                 Identity { driver: "", backend: Backend::Metal, ..nvidia },
-                &[Receipts, DistrustMarks, ShortSubmissions],
+                &[Receipts, DistrustMarks, ShortSubmissions, NoChains],
             ),
         ] {
             assert_eq!(

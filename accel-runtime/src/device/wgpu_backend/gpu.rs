@@ -55,6 +55,7 @@ impl WgpuDevice {
                 limits: Limits::new(info.kind, device.needs(Workaround::ShortSubmissions)),
                 largest_binding: largest_buffer.min(INDEX_LIMIT - 4),
                 keeps_float_bits: float_controls.is_some(),
+                can_chain: !device.needs(Workaround::NoChains),
                 has_spot_checks: switch::get().has_spot_checks(),
                 has_cache: true,
             },

@@ -70,10 +70,8 @@ pub(super) fn dispatch(
         let ReadyShader { shader, pipeline, is_sample, is_trial, .. } = ready;
         let piece = split.task(index);
         let segments = piece.extents().iter().product();
-        let partials = job
-            .sharing(shader)
-            .map(|sharing| queue.allocate(sharing.partials(segments)))
-            .transpose()?;
+        let partials =
+            job.partials(shader, segments).map(|bytes| queue.allocate(bytes)).transpose()?;
         let partials = partials.as_ref();
         let is_awaited = ready.is_awaited(job) || is_timed;
         queue.dispatch(&Dispatch {

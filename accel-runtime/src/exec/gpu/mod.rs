@@ -5,5 +5,5 @@ mod run;
 mod spot_check;
 mod stream;
 
-pub(super) use run::{run, stage, warm_up};
+pub(super) use run::{admit, run, stage, warm_up};
 pub(super) use stream::{Streamed, stream};

@@ -34,9 +34,19 @@ pub(crate) fn run(
 
 /// Does all that comes before the job's dispatch, so that the rest can be timed. Gives its shader.
 pub(crate) fn warm_up(gpu: Gpu, job: &Job, holds: &mut [Held<'_>]) -> Result<ReadyShader, Reason> {
-    let (ready, bindings) = (policy::likeliest_shader(gpu, job)?, stage(gpu, job, holds)?);
-    spot_check(gpu, job, ready, holds, |array| bindings.get(array))?;
-    Ok(ready)
+    let ready = policy::likeliest_shader(gpu, job)?;
+    admit(gpu, job, ready, holds).map(|()| ready)
+}
+
+/// Gives the device the job's arrays, and the shader its spot check.
+pub(crate) fn admit(
+    gpu: Gpu,
+    job: &Job,
+    ready: ReadyShader,
+    holds: &mut [Held<'_>],
+) -> Result<(), Reason> {
+    let bindings = stage(gpu, job, holds)?;
+    spot_check(gpu, job, ready, holds, |array| bindings.get(array))
 }
 
 fn attempt(

@@ -3,6 +3,7 @@
 //! A program's steps share the launch's scalars and arrays, and add slots and scratch arrays after
 //! them. Each stage is an ordinary job. All run on one target, and a failure anywhere undoes all.
 
+mod chain;
 mod scratch;
 mod undo;
 
@@ -13,7 +14,7 @@ use undo::Undo;
 
 use super::{arguments, cpu, gpu};
 use crate::device::Gpu;
-use crate::kernel::descriptor::{Program, Stage, Step};
+use crate::kernel::descriptor::{Function, Program, Stage, Step, Tiles};
 use crate::kernel::job::{Job, Outcome};
 use crate::kernel::reason::Reason;
 use crate::memory::executor::Threads;
@@ -111,8 +112,18 @@ fn run_program(
 }
 
 impl Run<'_, '_> {
-    fn steps(&mut self, steps: &'static [Step]) -> Result<(), Stop> {
-        steps.iter().try_for_each(|step| self.step(step))
+    fn steps(&mut self, mut steps: &'static [Step]) -> Result<(), Stop> {
+        loop {
+            steps = match steps {
+                [] => return Ok(()),
+                [Step::UnlessChained(tiles, _), Step::Run(last), rest @ ..]
+                    if self.chain(*tiles, last)? =>
+                {
+                    rest
+                }
+                [step, rest @ ..] => self.step(step).map(|()| rest)?,
+            };
+        }
     }
 
     fn step(&mut self, step: &'static Step) -> Result<(), Stop> {
@@ -145,6 +156,7 @@ impl Run<'_, '_> {
                 self.steps(if self.scalars[slot] != 0 { then } else { otherwise })?
             }
             Step::ByTarget { gpu, cpu } => self.steps(if is_gpu { gpu } else { cpu })?,
+            Step::UnlessChained(_, steps) => self.steps(steps)?,
             Step::Pays(slot) => self.pays(self.scalars[slot] != 0)?,
             Step::MayEndEarly => {
                 let is_there = is_gpu
@@ -164,6 +176,36 @@ impl Run<'_, '_> {
     }
 
     fn stage(&mut self, stage: &Stage) -> Result<(), Stop> {
+        self.keep_undo()?;
+        let holds = &mut holds_of(stage, self.holds, &mut self.scratch);
+        let Some(job) = job_of(stage, self.job.function, &self.scalars, holds)? else {
+            return stage.is_one_loop.then_some(()).ok_or(Reason::LittleWork.into());
+        };
+        let site = if stage.is_on_host { Site::Cpu(Threads::One) } else { self.site };
+        let outcome = run(&job, holds, site)?;
+        self.take_results(outcome)
+    }
+
+    /// Runs a scan's last stage with no others, if the GPU can. False if it has done nothing.
+    fn chain(&mut self, tiles: Tiles, stage: &Stage) -> Result<bool, Stop> {
+        let Site::Gpu(gpu) = self.site else { return Ok(false) };
+        let Some((number, chain)) = chain::offered(gpu, stage, tiles, &self.scalars) else {
+            return Ok(false);
+        };
+        self.keep_undo()?;
+        let (mut scalars, iterations) = (self.scalars.clone(), chain.iterations(&self.scalars));
+        chain.cover(&mut scalars, iterations);
+        let holds = &mut holds_of(stage, self.holds, &mut self.scratch);
+        let Ok(Some(job)) = job_of(stage, self.job.function, &scalars, holds) else {
+            return Ok(false);
+        };
+        let job = Job { chain: Some(chain), ..job };
+        let Some(ready) = chain::ready(gpu, &job, number, holds) else { return Ok(false) };
+        let outcome = gpu::run(gpu, &job, ready, holds)?;
+        self.take_results(outcome).map(|()| true)
+    }
+
+    fn keep_undo(&mut self) -> Result<(), Reason> {
         if self.undo.is_none() {
             self.undo = Some(match self.site {
                 Site::Gpu(gpu) if !self.program.uses_host => {
@@ -172,31 +214,39 @@ impl Run<'_, '_> {
                 _ => Undo::on_host(self.job, self.holds)?,
             });
         }
-        let scalars = stage.kernel.scalars.iter().zip(&self.scalars).map(|(param, &bits)| {
-            let mut value = Value::zero(param.ty);
-            value.set_bits(bits);
-            value
-        });
-        let scalars: Vec<_> = scalars.collect();
-        let given = self.holds.iter_mut().map(|held| Some(&mut *held.0));
-        let all = given
-            .chain(self.scratch.iter_mut().map(|scratch| scratch.as_mut().map(Scratch::array)));
-        let own = all.enumerate().filter(|(position, _)| stage.arrays.contains(position));
-        let holds = &mut own.filter_map(|(_, array)| array.map(Held)).collect::<Vec<_>>();
+        Ok(())
+    }
 
-        let Some(job) = arguments::prepare(
-            self.job.function,
-            stage.kernel,
-            (stage.work)(&scalars),
-            &scalars,
-            holds,
-        )?
-        else {
-            return stage.is_one_loop.then_some(()).ok_or(Reason::LittleWork.into());
-        };
-        let site = if stage.is_on_host { Site::Cpu(Threads::One) } else { self.site };
-        let Outcome::Done(results) = run(&job, holds, site)? else { return Err(Stop::Fault) };
+    fn take_results(&mut self, outcome: Outcome) -> Result<(), Stop> {
+        let Outcome::Done(results) = outcome else { return Err(Stop::Fault) };
         self.scalars[..results.len()].copy_from_slice(&results);
         Ok(())
     }
+}
+
+fn holds_of<'a>(
+    stage: &Stage,
+    given: &'a mut [Held<'_>],
+    scratch: &'a mut [Option<Scratch>],
+) -> Vec<Held<'a>> {
+    let given = given.iter_mut().map(|held| Some(&mut *held.0));
+    let all = given.chain(scratch.iter_mut().map(|scratch| scratch.as_mut().map(Scratch::array)));
+    let own = all.enumerate().filter(|(position, _)| stage.arrays.contains(position));
+    own.filter_map(|(_, array)| array.map(Held)).collect()
+}
+
+/// `None` if the stage has no iterations.
+fn job_of(
+    stage: &Stage,
+    function: &'static Function,
+    scalars: &[u64],
+    holds: &[Held<'_>],
+) -> Result<Option<Job>, Reason> {
+    let scalars = stage.kernel.scalars.iter().zip(scalars).map(|(param, &bits)| {
+        let mut value = Value::zero(param.ty);
+        value.set_bits(bits);
+        value
+    });
+    let scalars: Vec<_> = scalars.collect();
+    arguments::prepare(function, stage.kernel, (stage.work)(&scalars), &scalars, holds)
 }

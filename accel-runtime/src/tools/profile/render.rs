@@ -36,7 +36,9 @@ fn schedules(kernel: &Kernel) -> Vec<(&'static str, u64)> {
 fn of_stages(steps: &[Step]) -> Vec<(&'static str, u64)> {
     let of = |step: &Step| match *step {
         Step::Run(ref stage) => schedules(stage.kernel),
-        Step::While(_, inner) | Step::ByTarget { gpu: inner, .. } => of_stages(inner),
+        Step::While(_, inner)
+        | Step::UnlessChained(_, inner)
+        | Step::ByTarget { gpu: inner, .. } => of_stages(inner),
         Step::If(_, then, otherwise) => [of_stages(then), of_stages(otherwise)].concat(),
         _ => Vec::new(),
     };

@@ -17,6 +17,8 @@ use crate::residency::Held;
 /// Operations that a core does in some milliseconds, and the most for a single iteration.
 const WORK: f32 = 2e7;
 const MOST_WORK: f32 = 1e9;
+/// Of a chain, whose only iteration is the whole loop.
+const LINKS: u64 = 8;
 /// For loops whose length depends on data.
 const PATIENCE: Duration = Duration::from_millis(500);
 /// Of the arrays that are copied. What is written is held three times.
@@ -49,6 +51,7 @@ impl<'a, 'h> Sample<'a, 'h> {
         holds: &'a mut [Held<'h>],
         bound: Vec<Option<&'a Binding>>,
     ) -> Option<Self> {
+        let job = &job.first_links(LINKS)?;
         let each = job.work / job.iterations();
         (each <= MOST_WORK).then_some(())?;
         let mut extents = job.launch.extents().to_vec();
