@@ -13,6 +13,8 @@ NORTH = [0, 0, 1, 0, -1, 1, 1, -1, -1]
 WEIGHTS = [4 / 9] + [1 / 9] * 4 + [1 / 36] * 4
 RELAXATION = 1.2
 GRAVITY = 9.81
+SPRINGS = [(down, across) for down in (-1, 0, 1) for across in (-1, 0, 1) if down or across]
+FEED, KILL = 0.055, 0.062
 UNDECIDED, CHOSEN, EXCLUDED = 0, 1, -1
 
 
@@ -579,3 +581,141 @@ def normalise_adjacency(make):
     vertices, edges = make.pick((2_449_029, 24_000_000), (43, 260))
     a, b = make.integers(1, vertices, edges), make.integers(2, vertices, edges)
     return a, b, make.uniform(3, 0.5, 1.5, edges), vertices
+
+
+@kernel
+def layer_norm_backward(make):
+    tokens, width = make.pick((50_000, 768), (9, 14))
+    return make.uniform(1, -1, 3, tokens, width), make.uniform(3, 0.5, 1.5, width), make.noise(2, tokens, width)
+
+
+@kernel
+def clipped_sgd(make):
+    n, limit = make.pick((44_549_160, 2000.0), (9001, 30.0))
+    return make.noise(1, n), make.noise(2, n), make.uniform(3, -0.5, 0.5, n), 0.1, limit
+
+
+@kernel
+def advantages(make):
+    steps, environments = make.pick((128, 32_768), (48, 11))
+    dones = make.put(np.arange(50) == 0)[make.integers(3, 50, steps, environments)]
+    return make.noise(1, steps, environments), make.uniform(2, -2, 2, steps + 1, environments), dones, 0.99, 0.95
+
+
+@kernel
+def squeeze_excite(make):
+    batch, channels, pixels, reduced = make.pick((200, 240, 28 * 28, 60), (3, 10, 25, 4))
+    weights = make.uniform(2, -0.25, 0.25, reduced, channels), make.uniform(3, -0.25, 0.25, channels, reduced)
+    return make.uniform(1, -1, 3, batch, channels, pixels), *weights
+
+
+@kernel
+def ssim(make):
+    shape = make.pick((8, 1080, 1920), (3, 12, 17))
+    reference = make.uniform(1, 0, 1, *shape)
+    return reference, 0.5 * reference + make.integers(2, 256, *shape) / 512, 7
+
+
+@kernel
+def colour_grade(make):
+    pixels, side = make.pick((4096 * 2160, 33), (203, 5))
+    return make.integers(1, 1024, pixels, 3) / 1023, make.integers(2, 1024, side, side, side, 3) / 1023
+
+
+@kernel
+def canny(make):
+    return make.integers(1, 256, *make.pick((4000, 6000), (15, 21))), 300, 600
+
+
+@kernel
+def optical_flow(make):
+    height, width, iterations = make.pick((1080, 1920, 40), (11, 16, 4))
+    return make.uniform(1, 0, 1, height, width), make.uniform(2, 0, 1, height, width), 0.25, iterations
+
+
+@kernel
+def stable_fluid(make):
+    nx, ny, iterations = make.pick((2560, 1440, 30), (15, 10, 4))
+    return make.noise(1, ny, nx), make.noise(2, ny, nx), 0.5, iterations
+
+
+@kernel
+def structure_factor(make):
+    atoms, side = make.pick((32_000, 25), (70, 4))
+    waves = (np.indices((side,) * 3, np.float32).reshape(3, -1) + 1) * np.float32(np.pi / 8)
+    return [8 * make.noise(seed, atoms) for seed in (1, 2, 3)], [make.put(axis) for axis in waves]
+
+
+@kernel
+def cloth(make):
+    rows, columns, steps = make.pick((900, 1200, 12), (7, 10, 4))
+    (y, x), shakes = np.indices((rows, columns), float), 0.25 * make.noise(1, rows, columns, 3)
+    return [make.put(rest) + shakes[..., axis] for axis, rest in enumerate((x, y, 0 * x))], 30.0, 0.03125, steps
+
+
+@kernel
+def gray_scott(make):
+    n, steps = make.pick((2000, 32), (13, 4))
+    return make.uniform(1, 0.5, 1, n, n), make.uniform(2, 0, 0.5, n, n), steps
+
+
+@kernel
+def column_summary(make):
+    rows, columns = make.pick((515_345, 90), (73, 6))
+    return [make.noise(1, rows, columns) ** 2 + make.noise(2, rows, columns) * make.noise(3, columns)]
+
+
+@kernel
+def kalman_filter(make):
+    series, length = make.pick((145_063, 200), (9, 16))
+    gaps = make.put([math.nan] + [0] * 19)[make.integers(2, 20, series, length)]
+    return make.noise(1, series, length) + make.noise(3, series, 1) + gaps, (0.05, 0.001), 0.3
+
+
+@kernel
+def mahalanobis(make):
+    rows, p = make.pick((2_000_000, 30), (59, 5))
+    precision = make.noise(3, p, 1) * make.noise(3, p) + make.put(np.eye(p))
+    return make.uniform(1, -2, 2, rows, p), make.uniform(2, -0.5, 0.5, p), precision
+
+
+@kernel
+def silhouette(make):
+    n, p, clusters = make.pick((10_992, 16, 10), (61, 4, 3))
+    labels = make.integers(1, clusters, n)
+    return make.noise(2, n, p) + 2 * make.noise(3, clusters, p)[labels], labels, clusters
+
+
+@kernel
+def hits(make):
+    vertices, edges, steps = make.pick((916_428, 5_105_039, 10), (67, 380, 3))
+    targets = make.integers(2, vertices, edges) >> make.integers(3, 6, edges)
+    return make.integers(1, vertices, edges), targets, vertices, steps
+
+
+@kernel
+def edges_to_csr(make):
+    vertices, edges = make.pick((1_632_803, 15_000_000), (39, 250))
+    return make.integers(1, vertices, edges), make.integers(2, vertices, edges), vertices
+
+
+@kernel
+def label_propagation(make):
+    vertices, reach, rounds = make.pick((334_863, 20, 6), (83, 6, 2))
+    ring = np.argsort(make.integers(1, 1 << 24, vertices).tolist(), kind="stable")
+    places, gaps = np.divmod(np.flatnonzero(np.array(make.integers(2, 3, vertices * reach).tolist()) == 0), reach)
+    ends = np.stack([ring[places], ring[(places + gaps + 1) % vertices]], 1)
+    order = ends.ravel().argsort(kind="stable")
+    targets, sources = ends.ravel()[order], ends[:, ::-1].ravel()[order]
+    slots = np.arange(len(targets)) - targets.searchsorted(targets)
+    # The peers take a row for each vertex, padded with -1.
+    neighbours = np.full((vertices, slots.max() + 1), -1)
+    neighbours[targets, slots] = sources
+    return make.put(neighbours), rounds
+
+
+@kernel
+def weisfeiler_lehman(make):
+    vertices, rounds = make.pick((1_000_000, 4), (71, 2))
+    _, sources, targets = make.graph(vertices)
+    return sources, targets, make.integers(3, 20, vertices), rounds

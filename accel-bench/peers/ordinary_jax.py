@@ -9,7 +9,20 @@ import jax.numpy as jnp
 from jax import lax
 from jax.ops import segment_sum
 
-from ordinary_inputs import CHOSEN, CUTOFF, EAST, EXCLUDED, GRAVITY, NORTH, RELAXATION, UNDECIDED, WEIGHTS
+from ordinary_inputs import (
+    CHOSEN,
+    CUTOFF,
+    EAST,
+    EXCLUDED,
+    FEED,
+    GRAVITY,
+    KILL,
+    NORTH,
+    RELAXATION,
+    SPRINGS,
+    UNDECIDED,
+    WEIGHTS,
+)
 
 
 def jit(*static):
@@ -822,3 +835,266 @@ def betweenness(graph, reverse, vertices, root):
 def normalise_adjacency(a, b, weights, vertices):
     scales = lax.rsqrt(1 + segment_sum(weights, b, vertices))
     return scales[a] * weights * scales[b]
+
+
+@jit()
+def layer_norm_gradients(x, gamma, upstream):
+    def layer_norm(x, gamma, beta):
+        return (x - x.mean(1, keepdims=True)) * lax.rsqrt(x.var(1, keepdims=True) + 1e-5) * gamma + beta
+
+    return jax.vjp(layer_norm, x, gamma, jnp.zeros_like(gamma))[1](upstream)
+
+
+def layer_norm_backward(*arguments):
+    return layer_norm_gradients(*arguments)[0]
+
+
+@jit("rate", "limit")
+def sgd_step(weights, gradients, velocity, rate, limit):
+    scale = jnp.minimum(limit / (jnp.linalg.norm(gradients) + 1e-6), 1)
+    velocity = 0.9 * velocity + scale * gradients + 1e-4 * weights
+    return weights - rate * velocity, velocity
+
+
+def clipped_sgd(*arguments):
+    return sgd_step(*arguments)[0]
+
+
+@jit("gamma", "decay")
+def advantages(rewards, values, dones, gamma, decay):
+    def step(later, now):
+        delta, discount = now
+        return (delta + discount * decay * later,) * 2
+
+    discounts = jnp.where(dones == 1, 0, gamma)
+    deltas = rewards + discounts * values[1:] - values[:-1]
+    estimates = lax.scan(step, jnp.zeros_like(deltas[0]), (deltas, discounts), reverse=True, unroll=16)[1]
+    return (estimates - estimates.mean()) / (estimates.std() + 1e-8)
+
+
+@jit()
+def squeeze_excite(x, reducing, expanding):
+    return x * jax.nn.sigmoid(jax.nn.relu(x.mean(2) @ reducing.T) @ expanding.T)[..., None]
+
+
+@jit("window")
+def ssim(a, b, window):
+    def local_mean(values):
+        height, width = (n - window + 1 for n in values.shape[1:])
+        across = sum(values[:, :, s : s + width] for s in range(window))
+        return sum(across[:, s : s + height] for s in range(window)) / window**2
+
+    mean_a, mean_b = local_mean(a), local_mean(b)
+    squares, product = mean_a * mean_a + mean_b * mean_b, mean_a * mean_b
+    variances, covariance = local_mean(a * a + b * b) - squares, local_mean(a * b) - product
+    c1, c2 = 0.01**2, 0.03**2
+    return ((2 * product + c1) * (2 * covariance + c2) / ((squares + c1) * (variances + c2))).mean((1, 2))
+
+
+@jit()
+def colour_grade(frame, table):
+    def mix(a, b, weight):
+        return a + (b - a) * weight[:, None]
+
+    places = jnp.clip(frame, 0, 1) * (len(table) - 1)
+    cells = jnp.minimum(places.astype(int), len(table) - 2)
+    (r, g, b), (wr, wg, wb) = cells.T, (places - cells).T
+
+    def plane(b):
+        return mix(*(mix(table[b, row, r], table[b, row, r + 1], wr) for row in (g, g + 1)), wg)
+
+    return mix(plane(b), plane(b + 1), wb)
+
+
+def shifted(field, y, x):
+    """The interior of `field`, moved by up to one cell."""
+    return field[1 + y : field.shape[0] - 1 + y, 1 + x : field.shape[1] - 1 + x]
+
+
+@jit("low", "high")
+def canny(image, low, high):
+    gx = sum(weight * (shifted(image, s, 1) - shifted(image, s, -1)) for s, weight in ((-1, 1), (0, 2), (1, 1)))
+    gy = sum(weight * (shifted(image, 1, s) - shifted(image, -1, s)) for s, weight in ((-1, 1), (0, 2), (1, 1)))
+    strength = abs(gx) + abs(gy)
+    padded = jnp.pad(strength, 1)
+
+    def peaks(y, x):
+        return (strength > shifted(padded, -y, -x)) & (strength >= shifted(padded, y, x))
+
+    is_ridge = jnp.where(gx * gy > 0, peaks(1, 1), peaks(1, -1))
+    is_ridge = jnp.where(128 * abs(gx) <= 53 * abs(gy), peaks(1, 0), is_ridge)
+    is_ridge = jnp.where(128 * abs(gy) <= 53 * abs(gx), peaks(0, 1), is_ridge)
+    return jnp.pad(jnp.where(is_ridge & (strength >= low), 1 + (strength >= high), 0), 1)
+
+
+def sum_around(field):
+    return shifted(field, 0, -1) + shifted(field, 0, 1) + shifted(field, -1, 0) + shifted(field, 1, 0)
+
+
+def central_differences(field):
+    return 0.5 * (shifted(field, 0, 1) - shifted(field, 0, -1)), 0.5 * (shifted(field, 1, 0) - shifted(field, -1, 0))
+
+
+@jit("smoothness", "iterations")
+def horn_schunck(first, second, smoothness, iterations):
+    (ix, iy), it = central_differences(jnp.pad(first, 1, mode="reflect")), second - first
+
+    def step(_, flow):
+        u, v = (0.25 * sum_around(jnp.pad(field, 1, mode="reflect")) for field in flow)
+        error = (ix * u + iy * v + it) / (smoothness + ix * ix + iy * iy)
+        return u - ix * error, v - iy * error
+
+    return lax.fori_loop(0, iterations, step, (jnp.zeros_like(first),) * 2, unroll=2)
+
+
+def optical_flow(*arguments):
+    return horn_schunck(*arguments)[0]
+
+
+@jit("dt", "iterations")
+def fluid_step(u0, v0, dt, iterations):
+    (ny, nx), (j, i) = u0.shape, jnp.indices(u0.shape, sparse=True)
+    origins = [shifted(jnp.clip(j - dt * v0, 0.5, ny - 1.5), 0, 0), shifted(jnp.clip(i - dt * u0, 0.5, nx - 1.5), 0, 0)]
+    u, v = (jnp.pad(jax.scipy.ndimage.map_coordinates(field, origins, 1, "nearest"), 1) for field in (u0, v0))
+    divergence = central_differences(u)[0] + central_differences(v)[1]
+
+    def relax(_, pressure):
+        return jnp.pad(0.25 * (sum_around(pressure) - divergence), 1)
+
+    px, py = central_differences(lax.fori_loop(0, iterations, relax, jnp.zeros_like(u), unroll=2))
+    return u - jnp.pad(px, 1), v - jnp.pad(py, 1)
+
+
+def stable_fluid(*arguments):
+    return fluid_step(*arguments)[0]
+
+
+@jit()
+def structure_factor(coordinates, waves):
+    # A matrix product would store every phase, whereas this sum fuses.
+    phases = sum(k[:, None] * r for k, r in zip(waves, coordinates))
+    return (jnp.cos(phases).sum(1) ** 2 + jnp.sin(phases).sum(1) ** 2) / phases.shape[1]
+
+
+@jit("stiffness", "dt", "steps")
+def cloth_state(positions, stiffness, dt, steps):
+    (rows, columns), (row, column) = positions[0].shape, jnp.indices(positions[0].shape, sparse=True)
+
+    def step(_, state):
+        positions, velocities = state
+        padded = [jnp.pad(axis, 1) for axis in positions]
+        forces = [weight - 0.5 * speed for weight, speed in zip((0, 0, -GRAVITY), velocities)]
+        for down, across in SPRINGS:
+            apart = [shifted(others, down, across) - axis for others, axis in zip(padded, positions)]
+            tension = stiffness * (1 - math.hypot(down, across) * lax.rsqrt(sum(gap * gap for gap in apart)))
+            exists = (row + down < rows) & (column + across >= 0) & (column + across < columns)
+            forces = [force + jnp.where(exists, tension, 0) * gap for force, gap in zip(forces, apart)]
+        velocities = [jnp.where(row > 0, speed + dt * force, 0) for speed, force in zip(velocities, forces)]
+        return [axis + dt * speed for axis, speed in zip(positions, velocities)], velocities
+
+    positions, velocities = lax.fori_loop(0, steps, step, (positions, [jnp.zeros((rows, columns))] * 3), unroll=2)
+    return jnp.stack(velocities, -1), positions
+
+
+def cloth(*arguments):
+    return cloth_state(*arguments)[0]
+
+
+@jit("steps")
+def react(u, v, steps):
+    def laplacian(field):
+        p = jnp.pad(field, 1, mode="wrap")
+        return 0.2 * sum_around(p) + 0.05 * sum(shifted(p, y, x) for y in (-1, 1) for x in (-1, 1)) - field
+
+    def step(_, species):
+        u, v = species
+        reaction = u * v * v
+        return u + 0.8 * laplacian(u) - reaction + FEED * (1 - u), v + 0.4 * laplacian(v) + reaction - (FEED + KILL) * v
+
+    return lax.fori_loop(0, steps, step, (u, v), unroll=2)
+
+
+def gray_scott(*arguments):
+    return react(*arguments)[1]
+
+
+@jit()
+def column_summary(table):
+    mean = table.mean(0)
+    m2, m3, m4 = (((table - mean) ** power).mean(0) for power in (2, 3, 4))
+    return jnp.stack([table.min(0), table.max(0), mean, jnp.sqrt(m2), m3 / m2**1.5, m4 / m2**2 - 3], 1)
+
+
+@jit("drift", "error")
+def kalman_filter(observed, drift, error):
+    def step(state, y):
+        level, slope, p00, p01, p11 = state
+        level, p00, p01, p11 = level + slope, p00 + 2 * p01 + p11 + drift[0], p01 + p11, p11 + drift[1]
+        innovation, weight = jnp.where(jnp.isnan(y), 0, y - level), jnp.where(jnp.isnan(y), 0, 1 / (p00 + error))
+        k0, k1 = weight * p00, weight * p01
+        level += k0 * innovation
+        return (level, slope + k1 * innovation, (1 - k0) * p00, (1 - k0) * p01, p11 - k1 * p01), level
+
+    zero, one = jnp.zeros(len(observed)), jnp.ones(len(observed))
+    return lax.scan(step, (zero, zero, one, zero, one), observed.T, unroll=8)[1].T
+
+
+@jit()
+def mahalanobis(x, centre, precision):
+    centred = x - centre
+    return jnp.sqrt((centred @ precision * centred).sum(1))
+
+
+@jit("clusters")
+def silhouette(x, labels, clusters):
+    squares, members = (x * x).sum(1), jax.nn.one_hot(labels, clusters)
+    distances = jnp.sqrt(jnp.maximum(squares[:, None] + squares - 2 * x @ x.T, 0))
+    sums, sizes = jnp.where(jnp.eye(len(x), dtype=bool), 0, distances) @ members, members.sum(0)
+    within = (sums * members).sum(1) / (sizes[labels] - 1)
+    nearest = jnp.where(members == 1, jnp.inf, sums / sizes).min(1)
+    return (nearest - within) / jnp.maximum(nearest, within)
+
+
+@jit("vertices", "steps")
+def hits(a, b, vertices, steps):
+    def passed_on(scores, senders, receivers):
+        sums = segment_sum(scores[senders], receivers, vertices)
+        return sums / sums.max()
+
+    return lax.fori_loop(0, steps, lambda _, hubs: passed_on(passed_on(hubs, a, b), b, a), jnp.ones(vertices))
+
+
+@jit("vertices")
+def targets_and_offsets(a, b, vertices):
+    return lax.sort_key_val(a, b)[1], jnp.bincount(a + 1, length=vertices + 1).cumsum()
+
+
+def edges_to_csr(*arguments):
+    return targets_and_offsets(*arguments)[0]
+
+
+@jit("rounds")
+def label_propagation(neighbours, rounds):
+    vertices, is_listed = len(neighbours), neighbours >= 0
+
+    def step(_, labels):
+        heard = jnp.where(is_listed, labels[neighbours], -1)
+        votes = jnp.where(is_listed, (heard[:, :, None] == heard[:, None]).sum(2), 0)
+        best = jnp.where(votes == votes.max(1, keepdims=True), heard, vertices).min(1)
+        return jnp.where(best < 0, labels, best)
+
+    return lax.fori_loop(0, rounds, step, jnp.arange(vertices))
+
+
+@jit("rounds")
+def weisfeiler_lehman(sources, targets, kinds, rounds):
+    def scramble(bits):
+        for _ in range(2):
+            bits = (bits ^ (bits >> 16)) * 0x045D9F3B
+        return bits ^ (bits >> 16)
+
+    def step(_, colours):
+        heard = segment_sum(scramble(colours)[sources], targets, len(kinds), indices_are_sorted=True)
+        return scramble(31 * colours + heard)
+
+    return lax.fori_loop(0, rounds, step, (kinds + 1).astype(jnp.uint32)).view(jnp.int32)

@@ -11,7 +11,20 @@ import math
 import torch
 import torch.nn.functional as F
 
-from ordinary_inputs import CHOSEN, CUTOFF, EAST, EXCLUDED, GRAVITY, NORTH, RELAXATION, UNDECIDED, WEIGHTS
+from ordinary_inputs import (
+    CHOSEN,
+    CUTOFF,
+    EAST,
+    EXCLUDED,
+    FEED,
+    GRAVITY,
+    KILL,
+    NORTH,
+    RELAXATION,
+    SPRINGS,
+    UNDECIDED,
+    WEIGHTS,
+)
 
 compiled = torch.compile(dynamic=False, fullgraph=True)
 
@@ -452,11 +465,12 @@ def demosaic(raw):
     p = pad_with_mirror(raw)
     horizontal, vertical = 0.5 * (p[1:-1, :-2] + p[1:-1, 2:]), 0.5 * (p[:-2, 1:-1] + p[2:, 1:-1])
     cross, diagonal = 0.5 * (horizontal + vertical), 0.25 * (p[:-2, :-2] + p[:-2, 2:] + p[2:, :-2] + p[2:, 2:])
-    even_y = torch.arange(raw.shape[0], device=raw.device)[:, None] % 2 == 0
-    even_x = torch.arange(raw.shape[1], device=raw.device) % 2 == 0
+    y, x = torch.arange(raw.shape[0], device=raw.device)[:, None], torch.arange(raw.shape[1], device=raw.device)
+    even_y, even_x = y % 2 == 0, x % 2 == 0
     red = torch.where(even_y, torch.where(even_x, raw, horizontal), torch.where(even_x, vertical, diagonal))
     blue = torch.where(even_y, torch.where(even_x, diagonal, vertical), torch.where(even_x, horizontal, raw))
-    return torch.stack([red, torch.where(even_y == even_x, cross, raw), blue], -1)
+    # Inductor cannot compare two Boolean index expressions.
+    return torch.stack([red, torch.where((y + x) % 2 == 0, cross, raw), blue], -1)
 
 
 @compiled
@@ -926,3 +940,305 @@ def betweenness(graph, reverse, vertices, root):
 def normalise_adjacency(a, b, weights, vertices):
     scales = weights.new_ones(vertices).index_add(0, b, weights).rsqrt()
     return scales[a] * weights * scales[b]
+
+
+@compiled
+def layer_norm_gradients(x, gamma, upstream):
+    variance, mean = torch.var_mean(x, 1, correction=0, keepdim=True)
+    rstd, beta = (variance + 1e-5).rsqrt(), torch.zeros_like(gamma)
+    return torch.ops.aten.native_layer_norm_backward(upstream, x, gamma.shape, mean, rstd, gamma, beta, [True] * 3)
+
+
+def layer_norm_backward(*arguments):
+    return layer_norm_gradients(*arguments)[0]
+
+
+@compiled
+def clipped_sgd(weights, gradients, velocity, rate, limit):
+    scale = (limit / (gradients.norm() + 1e-6)).clamp(max=1)
+    velocity.mul_(0.9).add_(scale * gradients + 1e-4 * weights)
+    return weights.sub_(rate * velocity)
+
+
+@compiled
+def look_back(later, rewards, values, next_values, dones, gamma, decay):
+    discounts = torch.where(dones == 1, 0, gamma)
+    deltas, estimates = rewards + discounts * next_values - values, []
+    for t in reversed(range(len(deltas))):
+        later = deltas[t] + discounts[t] * decay * later
+        estimates.append(later)
+    return later, torch.stack(estimates[::-1])
+
+
+@compiled
+def standardise(parts):
+    values = torch.cat(parts)
+    return (values - values.mean()) / (values.std(correction=0) + 1e-8)
+
+
+def advantages(rewards, values, dones, gamma, decay):
+    later, parts = torch.zeros_like(rewards[0]), []
+    blocks = list(zip(*[array.split(2 * STEPS_A_CALL) for array in (rewards, values[:-1], values[1:], dones)]))
+    for block in reversed(blocks):
+        later, estimates = look_back(later, *block, gamma, decay)
+        parts.append(estimates)
+    return standardise(parts[::-1])
+
+
+@compiled
+def squeeze_excite(x, reducing, expanding):
+    return x * F.linear(F.linear(x.mean(2), reducing).relu(), expanding).sigmoid()[..., None]
+
+
+@compiled
+def ssim(a, b, window):
+    def local_mean(values):
+        return F.avg_pool2d(F.avg_pool2d(values, (1, window), 1), (window, 1), 1)
+
+    mean_a, mean_b = local_mean(a), local_mean(b)
+    squares, product = mean_a * mean_a + mean_b * mean_b, mean_a * mean_b
+    variances, covariance = local_mean(a * a + b * b) - squares, local_mean(a * b) - product
+    c1, c2 = 0.01**2, 0.03**2
+    return ((2 * product + c1) * (2 * covariance + c2) / ((squares + c1) * (variances + c2))).mean((1, 2))
+
+
+@compiled
+def colour_grade(frame, table):
+    grid = (2 * frame - 1).view(1, 1, 1, -1, 3)
+    planes = F.grid_sample(table.permute(3, 0, 1, 2)[None], grid, padding_mode="border", align_corners=True)
+    return planes.reshape(3, -1).T.contiguous()
+
+
+def shifted(field, y, x):
+    """The interior of `field`, moved by up to one cell."""
+    return field[1 + y : field.shape[0] - 1 + y, 1 + x : field.shape[1] - 1 + x]
+
+
+def pad_with_zeros(field):
+    return F.pad(field, (1,) * 4)
+
+
+@compiled
+def canny(image, low, high):
+    gx = sum([weight * (shifted(image, s, 1) - shifted(image, s, -1)) for s, weight in ((-1, 1), (0, 2), (1, 1))])
+    gy = sum([weight * (shifted(image, 1, s) - shifted(image, -1, s)) for s, weight in ((-1, 1), (0, 2), (1, 1))])
+    strength = gx.abs() + gy.abs()
+    padded = pad_with_zeros(strength)
+
+    def peaks(y, x):
+        return (strength > shifted(padded, -y, -x)) & (strength >= shifted(padded, y, x))
+
+    is_ridge = torch.where(gx * gy > 0, peaks(1, 1), peaks(1, -1))
+    is_ridge = torch.where(128 * gx.abs() <= 53 * gy.abs(), peaks(1, 0), is_ridge)
+    is_ridge = torch.where(128 * gy.abs() <= 53 * gx.abs(), peaks(0, 1), is_ridge)
+    return pad_with_zeros(torch.where(is_ridge & (strength >= low), 1 + (strength >= high).int(), 0))
+
+
+def sum_around(field):
+    return shifted(field, 0, -1) + shifted(field, 0, 1) + shifted(field, -1, 0) + shifted(field, 1, 0)
+
+
+def central_differences(field):
+    return 0.5 * (shifted(field, 0, 1) - shifted(field, 0, -1)), 0.5 * (shifted(field, 1, 0) - shifted(field, -1, 0))
+
+
+@compiled
+def brightness_gradients(first, second):
+    return *central_differences(pad_with_mirror(first)), second - first
+
+
+@compiled
+def refine_flow(u, v, ix, iy, it, smoothness):
+    u, v = 0.25 * sum_around(pad_with_mirror(u)), 0.25 * sum_around(pad_with_mirror(v))
+    error = (ix * u + iy * v + it) / (smoothness + ix * ix + iy * iy)
+    return u - ix * error, v - iy * error
+
+
+def optical_flow(first, second, smoothness, iterations):
+    u, v, gradients = torch.zeros_like(first), torch.zeros_like(first), brightness_gradients(first, second)
+    for _ in range(iterations):
+        u, v = refine_flow(u, v, *gradients, smoothness)
+    return u
+
+
+@compiled
+def advect_velocity(u0, v0, dt):
+    # The normalised coordinates of grid_sample would round differently.
+    ny, nx = u0.shape
+    x = (torch.arange(1, nx - 1, device=u0.device) - dt * shifted(u0, 0, 0)).clamp(0.5, nx - 1.5)
+    y = (torch.arange(1, ny - 1, device=u0.device)[:, None] - dt * shifted(v0, 0, 0)).clamp(0.5, ny - 1.5)
+    i, j = x.int(), y.int()
+
+    def sample(field):
+        return field[j, i].lerp(field[j, i + 1], x - i).lerp(field[j + 1, i].lerp(field[j + 1, i + 1], x - i), y - j)
+
+    u, v = pad_with_zeros(sample(u0)), pad_with_zeros(sample(v0))
+    return u, v, central_differences(u)[0] + central_differences(v)[1]
+
+
+@compiled
+def relax_pressure(pressure, divergence):
+    return pad_with_zeros(0.25 * (sum_around(pressure) - divergence))
+
+
+@compiled
+def project(u, v, pressure):
+    px, py = central_differences(pressure)
+    return u - pad_with_zeros(px), v - pad_with_zeros(py)
+
+
+def stable_fluid(u0, v0, dt, iterations):
+    (u, v, divergence), pressure = advect_velocity(u0, v0, dt), torch.zeros_like(u0)
+    for _ in range(iterations):
+        pressure = relax_pressure(pressure, divergence)
+    return project(u, v, pressure)[0]
+
+
+@compiled
+def structure_factor(coordinates, waves):
+    # A matrix product would store every phase, whereas this sum fuses.
+    phases = sum([k[:, None] * r for k, r in zip(waves, coordinates)])
+    return (phases.cos().sum(1) ** 2 + phases.sin().sum(1) ** 2) / phases.shape[1]
+
+
+@compiled
+def cloth_step(positions, velocities, stiffness, dt):
+    (rows, columns), device = positions[0].shape, positions[0].device
+    row, column = torch.arange(rows, device=device)[:, None], torch.arange(columns, device=device)
+    padded = [pad_with_zeros(axis) for axis in positions]
+    forces = [weight - 0.5 * speed for weight, speed in zip((0, 0, -GRAVITY), velocities)]
+    for down, across in SPRINGS:
+        apart = [shifted(others, down, across) - axis for others, axis in zip(padded, positions)]
+        tension = stiffness * (1 - math.hypot(down, across) * sum([gap * gap for gap in apart]).rsqrt())
+        exists = (row + down < rows) & (column + across >= 0) & (column + across < columns)
+        forces = [force + torch.where(exists, tension, 0) * gap for force, gap in zip(forces, apart)]
+    velocities = [torch.where(row > 0, speed + dt * force, 0) for speed, force in zip(velocities, forces)]
+    return [axis + dt * speed for axis, speed in zip(positions, velocities)], velocities
+
+
+def cloth(positions, stiffness, dt, steps):
+    velocities = [torch.zeros_like(axis) for axis in positions]
+    for _ in range(steps):
+        positions, velocities = cloth_step(positions, velocities, stiffness, dt)
+    return torch.stack(velocities, -1)
+
+
+@compiled
+def react(u, v):
+    def laplacian(field):
+        sides = field.roll(1, 0) + field.roll(-1, 0) + field.roll(1, 1) + field.roll(-1, 1)
+        return 0.2 * sides + 0.05 * sum([field.roll((y, x), (0, 1)) for y in (-1, 1) for x in (-1, 1)]) - field
+
+    reaction = u * v * v
+    return u + 0.8 * laplacian(u) - reaction + FEED * (1 - u), v + 0.4 * laplacian(v) + reaction - (FEED + KILL) * v
+
+
+def gray_scott(u, v, steps):
+    for _ in range(steps):
+        u, v = react(u, v)
+    return v
+
+
+@compiled
+def column_summary(table):
+    mean = table.mean(0)
+    m2, m3, m4 = [((table - mean) ** power).mean(0) for power in (2, 3, 4)]
+    return torch.stack([table.amin(0), table.amax(0), mean, m2.sqrt(), m3 / m2**1.5, m4 / m2**2 - 3], 1)
+
+
+@compiled
+def filter_steps(state, observed, drift, error):
+    (level, slope, p00, p01, p11), levels = state, []
+    for y in observed.unbind(1):
+        level, p00, p01, p11 = level + slope, p00 + 2 * p01 + p11 + drift[0], p01 + p11, p11 + drift[1]
+        innovation, weight = torch.where(y.isnan(), 0, y - level), torch.where(y.isnan(), 0, 1 / (p00 + error))
+        k0, k1 = weight * p00, weight * p01
+        level, slope = level + k0 * innovation, slope + k1 * innovation
+        p00, p01, p11 = (1 - k0) * p00, (1 - k0) * p01, p11 - k1 * p01
+        levels.append(level)
+    return [level, slope, p00, p01, p11], torch.stack(levels, 1)
+
+
+def kalman_filter(observed, drift, error):
+    state, parts = [observed.new_full((len(observed),), start) for start in (0, 0, 1, 0, 1)], []
+    for part in observed.split(STEPS_A_CALL, 1):
+        state, levels = filter_steps(state, part, drift, error)
+        parts.append(levels)
+    return torch.cat(parts, 1)
+
+
+@compiled
+def mahalanobis(x, centre, precision):
+    centred = x - centre
+    return (centred @ precision * centred).sum(1).sqrt()
+
+
+@compiled
+def silhouette(x, labels, clusters):
+    squares, members = (x * x).sum(1), F.one_hot(labels.long(), clusters).float()
+    points = torch.arange(len(x), device=x.device)
+    distances = (squares[:, None] + squares - 2 * x @ x.T).clamp(min=0).sqrt()
+    sums, sizes = torch.where(points[:, None] == points, 0, distances) @ members, members.sum(0)
+    within = (sums * members).sum(1) / (sizes[labels] - 1)
+    nearest = torch.where(members == 1, math.inf, sums / sizes).amin(1)
+    return (nearest - within) / nearest.maximum(within)
+
+
+@compiled
+def hits_step(hubs, a, b):
+    def passed_on(scores, senders, receivers):
+        sums = torch.zeros_like(scores).index_add(0, receivers, scores[senders])
+        return sums / sums.max()
+
+    return passed_on(passed_on(hubs, a, b), b, a)
+
+
+def hits(a, b, vertices, steps):
+    hubs = torch.ones(vertices, device=a.device)
+    for _ in range(steps):
+        hubs = hits_step(hubs, a, b)
+    return hubs
+
+
+@compiled
+def targets_and_offsets(a, b, vertices):
+    counts = a.new_zeros(vertices + 1).index_add(0, a + 1, torch.ones_like(a))
+    return b[a.argsort(stable=True)], counts.cumsum(0, dtype=torch.int32)
+
+
+def edges_to_csr(*arguments):
+    return targets_and_offsets(*arguments)[0]
+
+
+@compiled
+def vote(labels, neighbours):
+    is_listed = neighbours >= 0
+    heard = torch.where(is_listed, labels[neighbours], -1)
+    votes = torch.where(is_listed, (heard[:, :, None] == heard[:, None]).sum(2, dtype=torch.int32), 0)
+    best = torch.where(votes == votes.amax(1, keepdim=True), heard, len(labels)).amin(1)
+    return torch.where(best < 0, labels, best)
+
+
+def label_propagation(neighbours, rounds):
+    labels = torch.arange(len(neighbours), dtype=torch.int32, device=neighbours.device)
+    for _ in range(rounds):
+        labels = vote(labels, neighbours)
+    return labels
+
+
+@compiled
+def refine_colours(colours, sources, targets):
+    def scramble(bits):
+        # The masks undo the sign extension of `int32`.
+        for _ in range(2):
+            bits = (bits ^ ((bits >> 16) & 0xFFFF)) * 0x045D9F3B
+        return bits ^ ((bits >> 16) & 0xFFFF)
+
+    return scramble((31 * colours).index_add(0, targets, scramble(colours)[sources]))
+
+
+def weisfeiler_lehman(sources, targets, kinds, rounds):
+    colours = kinds + 1
+    for _ in range(rounds):
+        colours = refine_colours(colours, sources, targets)
+    return colours

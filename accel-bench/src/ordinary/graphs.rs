@@ -4,7 +4,7 @@ use accel::Array;
 
 use super::case::{Kernel, case, integer, integers, tabulate, uniform, zeros};
 
-pub const KERNELS: [Kernel; 16] = [
+pub const KERNELS: [Kernel; 20] = [
     Kernel {
         name: "pagerank",
         case: |size| {
@@ -186,6 +186,52 @@ pub const KERNELS: [Kernel; 16] = [
             })
         },
     },
+    Kernel {
+        name: "hits",
+        case: |size| {
+            let (vertices, edges, steps) = size.pick((916_428, 5_105_039, 10), (67, 380, 3));
+            // Some pages draw far more links than others.
+            let links = tabulate(edges, |e| {
+                [integer(1, vertices, e), integer(2, vertices, e) >> integer(3, 6, e)]
+            });
+            let mut authorities = zeros(vertices);
+            case(zeros(vertices), move |hubs| hits(&links, &mut authorities, hubs, steps))
+        },
+    },
+    Kernel {
+        name: "edges_to_csr",
+        case: |size| {
+            let (vertices, edges) = size.pick((1_632_803, 15_000_000), (39, 250));
+            let (from, to) = (integers(1, vertices, edges), integers(2, vertices, edges));
+            let (mut offsets, mut cursors) =
+                (Array::from(vec![0; vertices + 1]), Array::from(vec![0; vertices]));
+            case(vec![0; edges].into(), move |targets| {
+                edges_to_csr(&from, &to, &mut offsets, &mut cursors, targets)
+            })
+        },
+    },
+    Kernel {
+        name: "label_propagation",
+        case: |size| {
+            let (vertices, reach, rounds) = size.pick((334_863, 20, 6), (83, 6, 2));
+            let (graph, mut next) =
+                (Graph::clustered(vertices, reach), Array::from(vec![0; vertices]));
+            case(vec![0; vertices].into(), move |labels| {
+                label_propagation(&graph, labels, &mut next, rounds)
+            })
+        },
+    },
+    Kernel {
+        name: "weisfeiler_lehman",
+        case: |size| {
+            let (vertices, rounds) = size.pick((1_000_000, 4), (71, 2));
+            let (graph, kinds) = (Graph::random(vertices), integers(3, 20, vertices));
+            let mut next = Array::from(vec![0; vertices]);
+            case(vec![0; vertices].into(), move |colours| {
+                weisfeiler_lehman(&graph, &kinds, colours, &mut next, rounds)
+            })
+        },
+    },
 ];
 
 /// The edges into vertex `v` come from `sources[offsets[v]..offsets[v + 1]]`.
@@ -204,6 +250,28 @@ impl Graph {
         Self { sources: integers(2, vertices, offsets[vertices] as usize), offsets: offsets.into() }
     }
 
+    /// An undirected graph that joins a third of the pairs within `reach` of each other on a shuffled ring.
+    fn clustered(vertices: usize, reach: usize) -> Self {
+        let mut ring: Vec<usize> = (0..vertices).collect();
+        ring.sort_by_key(|&v| integer(1, 1 << 24, v));
+        let mut lists = vec![Vec::new(); vertices];
+        for pair in (0..vertices * reach).filter(|&pair| integer(2, 3, pair) == 0) {
+            let place = pair / reach;
+            let (a, b) = (ring[place], ring[(place + pair % reach + 1) % vertices]);
+            lists[a].push(b as u32);
+            lists[b].push(a as u32);
+        }
+        Self::from_lists(&lists)
+    }
+
+    fn from_lists(lists: &[Vec<u32>]) -> Self {
+        let mut offsets = vec![0];
+        for (v, list) in lists.iter().enumerate() {
+            offsets.push(offsets[v] + list.len() as u32);
+        }
+        Self { offsets: offsets.into(), sources: lists.concat().into() }
+    }
+
     fn sources_of(&self, v: usize) -> &[u32] {
         &self.sources[self.offsets[v] as usize..self.offsets[v + 1] as usize]
     }
@@ -214,11 +282,7 @@ impl Graph {
         for v in 0..lists.len() {
             self.sources_of(v).iter().for_each(|&u| lists[u as usize].push(v as u32));
         }
-        let mut offsets = vec![0];
-        for (v, list) in lists.iter().enumerate() {
-            offsets.push(offsets[v] + list.len() as u32);
-        }
-        Self { offsets: offsets.into(), sources: lists.concat().into() }
+        Self::from_lists(&lists)
     }
 }
 
@@ -617,5 +681,109 @@ fn normalise_adjacency(
     scales.iter_mut().for_each(|degree| *degree = degree.sqrt().recip());
     for (e, normalised) in out.iter_mut().enumerate() {
         *normalised = scales[from[e] as usize] * weights[e] * scales[to[e] as usize];
+    }
+}
+
+/// Kleinberg's hub and authority scores, each scaled to a maximum of 1.
+#[accel::kernels]
+fn hits(
+    links: &Array<[u32; 2]>,
+    authorities: &mut Array<f32>,
+    hubs: &mut Array<f32>,
+    steps: usize,
+) {
+    hubs.fill(1.0);
+    for _ in 0..steps {
+        authorities.fill(0.0);
+        for &[from, to] in links.iter() {
+            authorities[to as usize] += hubs[from as usize];
+        }
+        let top = authorities.iter().copied().fold(0.0, f32::max);
+        authorities.iter_mut().for_each(|a| *a /= top);
+
+        hubs.fill(0.0);
+        for &[from, to] in links.iter() {
+            hubs[from as usize] += authorities[to as usize];
+        }
+        let top = hubs.iter().copied().fold(0.0, f32::max);
+        hubs.iter_mut().for_each(|h| *h /= top);
+    }
+}
+
+/// Groups an edge list by source with a counting sort, which keeps the order of each vertex's edges.
+#[accel::kernels]
+fn edges_to_csr(
+    from: &Array<u32>,
+    to: &Array<u32>,
+    offsets: &mut Array<u32>,
+    cursors: &mut Array<u32>,
+    targets: &mut Array<i32>,
+) {
+    let vertices = cursors.len();
+    offsets.fill(0);
+    for &u in from.iter() {
+        offsets[u as usize + 1] += 1;
+    }
+    for v in 0..vertices {
+        offsets[v + 1] += offsets[v];
+    }
+    cursors.copy_from_slice(&offsets[..vertices]);
+    for (&u, &v) in from.iter().zip(to.iter()) {
+        targets[cursors[u as usize] as usize] = v as i32;
+        cursors[u as usize] += 1;
+    }
+}
+
+/// Finds communities: in each round, a vertex takes the commonest label among its neighbours, and the least in a tie.
+#[accel::kernels]
+fn label_propagation(graph: &Graph, labels: &mut Array<i32>, next: &mut Array<i32>, rounds: usize) {
+    for v in 0..labels.len() {
+        labels[v] = v as i32;
+    }
+    for _ in 0..rounds {
+        for (v, chosen) in next.iter_mut().enumerate() {
+            let neighbours = graph.sources_of(v);
+            let (mut best, mut most) = (labels[v], 0);
+            for &u in neighbours {
+                let label = labels[u as usize];
+                let votes = neighbours.iter().filter(|&&w| labels[w as usize] == label).count();
+                if votes > most || (votes == most && label < best) {
+                    best = label;
+                    most = votes;
+                }
+            }
+            *chosen = best;
+        }
+        std::mem::swap(labels, next);
+    }
+}
+
+fn scramble(mut bits: u32) -> u32 {
+    bits = (bits ^ (bits >> 16)).wrapping_mul(0x045d_9f3b);
+    bits = (bits ^ (bits >> 16)).wrapping_mul(0x045d_9f3b);
+    bits ^ (bits >> 16)
+}
+
+/// Colour refinement: each round hashes a vertex's colour with the multiset of its sources' colours.
+#[accel::kernels]
+fn weisfeiler_lehman(
+    graph: &Graph,
+    kinds: &Array<u32>,
+    colours: &mut Array<i32>,
+    next: &mut Array<i32>,
+    rounds: usize,
+) {
+    for (colour, &kind) in colours.iter_mut().zip(kinds.iter()) {
+        *colour = kind as i32 + 1;
+    }
+    for _ in 0..rounds {
+        for v in 0..colours.len() {
+            let mut signature = (colours[v] as u32).wrapping_mul(31);
+            for &u in graph.sources_of(v) {
+                signature = signature.wrapping_add(scramble(colours[u as usize] as u32));
+            }
+            next[v] = scramble(signature) as i32;
+        }
+        std::mem::swap(colours, next);
     }
 }

@@ -6,7 +6,7 @@ use accel::Array;
 
 use super::case::{Kernel, case, integer, tabulate, uniform, zeros};
 
-pub const KERNELS: [Kernel; 16] = [
+pub const KERNELS: [Kernel; 20] = [
     Kernel {
         name: "sobel",
         case: |size| {
@@ -177,6 +177,59 @@ pub const KERNELS: [Kernel; 16] = [
             case(zeros(image.len()), move |out| {
                 top_hat(&image, &mut eroded, out, width as i32, height as i32, 3)
             })
+        },
+    },
+    Kernel {
+        name: "ssim",
+        case: |size| {
+            let (frames, height, width) = size.pick((8, 1080, 1920), (3, 12, 17));
+            let reference = uniform(1, 0.0..1.0, frames * height * width);
+            let decoded = tabulate(reference.len(), |i| {
+                0.5 * reference[i] + integer(2, 256, i) as f32 / 512.0
+            });
+            case(zeros(frames), move |scores| ssim(&reference, &decoded, scores, width, height, 7))
+        },
+    },
+    Kernel {
+        name: "colour_grade",
+        case: |size| {
+            let (pixels, side) = size.pick((4096 * 2160, 33usize), (203, 5));
+            let colours = |seed, length| {
+                tabulate(length, |i| {
+                    [0, 1, 2].map(|c| integer(seed, 1024, i * 3 + c) as f32 / 1023.0)
+                })
+            };
+            let (frame, table) = (colours(1, pixels), colours(2, side.pow(3)));
+            case(vec![[0.0; 3]; pixels].into(), move |out| colour_grade(&frame, &table, out, side))
+        },
+    },
+    Kernel {
+        name: "canny",
+        case: |size| {
+            let (height, width) = size.pick((4000, 6000), (15, 21));
+            let image = tabulate(height * width, |i| integer(1, 256, i) as i32);
+            let [mut strengths, mut sectors] =
+                [0; 2].map(|zero| Array::from(vec![zero; image.len()]));
+            case(vec![0; image.len()].into(), move |edges| {
+                canny(&image, &mut strengths, &mut sectors, edges, width, 300, 600)
+            })
+        },
+    },
+    Kernel {
+        name: "optical_flow",
+        case: |size| {
+            let (height, width, iterations) = size.pick((1080, 1920, 40), (11, 16, 4));
+            let [first, second] = [1, 2].map(|seed| uniform(seed, 0.0..1.0, height * width));
+            let mut solver = HornSchunck {
+                gradients: vec![[0.0; 3]; first.len()].into(),
+                next_u: zeros(first.len()),
+                next_v: zeros(first.len()),
+                width,
+                smoothness: 0.25,
+                iterations,
+            };
+            let mut v = zeros(first.len());
+            case(zeros(first.len()), move |u| solver.flow(&first, &second, u, &mut v))
         },
     },
 ];
@@ -653,4 +706,193 @@ fn top_hat(
             out[index(x, y)] = image[index(x, y)] - background;
         }
     }
+}
+
+/// The mean structural similarity of each pair of frames, over all square windows that fit.
+#[accel::kernels]
+fn ssim(
+    reference: &Array<f32>,
+    decoded: &Array<f32>,
+    scores: &mut Array<f32>,
+    width: usize,
+    height: usize,
+    window: usize,
+) {
+    const C1: f32 = 0.01 * 0.01;
+    const C2: f32 = 0.03 * 0.03;
+    let (rows, columns) = (height - window + 1, width - window + 1);
+    let area = (window * window) as f32;
+    for (frame, score) in scores.iter_mut().enumerate() {
+        let mut total = 0.0;
+        for y in 0..rows {
+            let mut row_total = 0.0;
+            for x in 0..columns {
+                let (mut sa, mut sb, mut saa, mut sbb, mut sab) = (0.0, 0.0, 0.0, 0.0, 0.0);
+                for dy in 0..window {
+                    for dx in 0..window {
+                        let i = (frame * height + y + dy) * width + x + dx;
+                        let (a, b) = (reference[i], decoded[i]);
+                        sa += a;
+                        sb += b;
+                        saa += a * a;
+                        sbb += b * b;
+                        sab += a * b;
+                    }
+                }
+                let (mean_a, mean_b) = (sa / area, sb / area);
+                let squares = mean_a * mean_a + mean_b * mean_b;
+                let variances = (saa + sbb) / area - squares;
+                let covariance = sab / area - mean_a * mean_b;
+                row_total += (2.0 * mean_a * mean_b + C1) * (2.0 * covariance + C2)
+                    / ((squares + C1) * (variances + C2));
+            }
+            total += row_total;
+        }
+        *score = total / (rows * columns) as f32;
+    }
+}
+
+fn mix(a: [f32; 3], b: [f32; 3], weight: f32) -> [f32; 3] {
+    [lerp(a[0], b[0], weight), lerp(a[1], b[1], weight), lerp(a[2], b[2], weight)]
+}
+
+/// Maps each pixel through a cubic look-up table, by trilinear interpolation. Red varies fastest in the table.
+#[accel::kernels]
+fn colour_grade(
+    frame: &Array<[f32; 3]>,
+    table: &Array<[f32; 3]>,
+    out: &mut Array<[f32; 3]>,
+    side: usize,
+) {
+    let locate = |level: f32| {
+        let place = level.clamp(0.0, 1.0) * (side - 1) as f32;
+        let cell = (place as usize).min(side - 2);
+        (cell, place - cell as f32)
+    };
+    for (graded, pixel) in out.iter_mut().zip(frame.iter()) {
+        let ((r, wr), (g, wg), (b, wb)) = (locate(pixel[0]), locate(pixel[1]), locate(pixel[2]));
+        let along_red = |g: usize, b: usize| {
+            let i = (b * side + g) * side + r;
+            mix(table[i], table[i + 1], wr)
+        };
+        let near = mix(along_red(g, b), along_red(g + 1, b), wg);
+        let far = mix(along_red(g, b + 1), along_red(g + 1, b + 1), wg);
+        *graded = mix(near, far, wb);
+    }
+}
+
+/// Canny's detector up to hysteresis: 2 for a strong edge, 1 for a weak one and 0 elsewhere. The border is left alone.
+#[accel::kernels]
+fn canny(
+    image: &Array<i32>,
+    strengths: &mut Array<i32>,
+    sectors: &mut Array<i32>,
+    edges: &mut Array<i32>,
+    width: usize,
+    low: i32,
+    high: i32,
+) {
+    let height = image.len() / width;
+    for y in 1..height - 1 {
+        for x in 1..width - 1 {
+            let i = y * width + x;
+            let (up, down) = (i - width, i + width);
+            let gx =
+                image[up + 1] - image[up - 1] + 2 * (image[i + 1] - image[i - 1]) + image[down + 1]
+                    - image[down - 1];
+            let gy =
+                image[down - 1] - image[up - 1] + 2 * (image[down] - image[up]) + image[down + 1]
+                    - image[up + 1];
+            strengths[i] = gx.abs() + gy.abs();
+            // 53 / 128 is the tangent of 22.5 degrees.
+            sectors[i] = if 128 * gy.abs() <= 53 * gx.abs() {
+                0
+            } else if 128 * gx.abs() <= 53 * gy.abs() {
+                1
+            } else if gx * gy > 0 {
+                2
+            } else {
+                3
+            };
+        }
+    }
+    for y in 1..height - 1 {
+        for x in 1..width - 1 {
+            let i = y * width + x;
+            let step = match sectors[i] {
+                0 => 1,
+                1 => width,
+                2 => width + 1,
+                _ => width - 1,
+            };
+            let strength = strengths[i];
+            let is_ridge = strength > strengths[i - step] && strength >= strengths[i + step];
+            edges[i] = if !is_ridge || strength < low {
+                0
+            } else if strength < high {
+                1
+            } else {
+                2
+            };
+        }
+    }
+}
+
+/// `gradients` holds each pixel's derivatives along x, y and time.
+struct HornSchunck {
+    gradients: Array<[f32; 3]>,
+    next_u: Array<f32>,
+    next_v: Array<f32>,
+    width: usize,
+    smoothness: f32,
+    iterations: usize,
+}
+
+impl HornSchunck {
+    /// The dense optical flow between two frames by Jacobi's method, with mirrored edges.
+    #[accel::kernels]
+    fn flow(
+        &mut self,
+        first: &Array<f32>,
+        second: &Array<f32>,
+        u: &mut Array<f32>,
+        v: &mut Array<f32>,
+    ) {
+        let (width, height) = (self.width, first.len() / self.width);
+        for y in 0..height {
+            let (up, down) = beside(y, height);
+            for x in 0..width {
+                let (left, right) = beside(x, width);
+                self.gradients[y * width + x] = [
+                    0.5 * (first[y * width + right] - first[y * width + left]),
+                    0.5 * (first[down * width + x] - first[up * width + x]),
+                    second[y * width + x] - first[y * width + x],
+                ];
+            }
+        }
+        u.fill(0.0);
+        v.fill(0.0);
+        for _ in 0..self.iterations {
+            for y in 0..height {
+                for x in 0..width {
+                    let i = y * width + x;
+                    let [ix, iy, it] = self.gradients[i];
+                    let mean_u = mean_around(u, x, y, width, height);
+                    let mean_v = mean_around(v, x, y, width, height);
+                    let error =
+                        (ix * mean_u + iy * mean_v + it) / (self.smoothness + ix * ix + iy * iy);
+                    self.next_u[i] = mean_u - ix * error;
+                    self.next_v[i] = mean_v - iy * error;
+                }
+            }
+            std::mem::swap(u, &mut self.next_u);
+            std::mem::swap(v, &mut self.next_v);
+        }
+    }
+}
+
+fn mean_around(field: &[f32], x: usize, y: usize, width: usize, height: usize) -> f32 {
+    let ((left, right), (up, down)) = (beside(x, width), beside(y, height));
+    let across = field[y * width + left] + field[y * width + right];
+    0.25 * (across + field[up * width + x] + field[down * width + x])
 }

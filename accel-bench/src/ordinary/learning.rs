@@ -4,7 +4,7 @@ use accel::Array;
 
 use super::case::{Kernel, case, integer, integers, tabulate, uniform, zeros};
 
-pub const KERNELS: [Kernel; 16] = [
+pub const KERNELS: [Kernel; 20] = [
     Kernel {
         name: "cross_entropy",
         case: |size| {
@@ -177,6 +177,56 @@ pub const KERNELS: [Kernel; 16] = [
             let mut matches = Array::from(vec![0; images * count]);
             case(zeros(images * count), move |overlaps| {
                 match_anchors(&anchors, &objects, &mut matches, overlaps, per_image)
+            })
+        },
+    },
+    Kernel {
+        name: "layer_norm_backward",
+        case: |size| {
+            let (tokens, width) = size.pick((50_000, 768), (9, 14));
+            let (x, upstream) =
+                (uniform(1, -1.0..3.0, tokens * width), uniform(2, -1.0..1.0, tokens * width));
+            let gamma = uniform(3, 0.5..1.5, width);
+            let (mut dgamma, mut dbeta) = (zeros(width), zeros(width));
+            case(zeros(x.len()), move |dx| {
+                layer_norm_backward(&x, &gamma, &upstream, &mut dgamma, &mut dbeta, dx)
+            })
+        },
+    },
+    Kernel {
+        name: "clipped_sgd",
+        case: |size| {
+            let n = size.pick(44_549_160, 9001);
+            let (gradients, mut velocity) = (uniform(2, -1.0..1.0, n), uniform(3, -0.5..0.5, n));
+            let limit = size.pick(2000.0, 30.0);
+            case(uniform(1, -1.0..1.0, n), move |weights| {
+                clipped_sgd(weights, &gradients, &mut velocity, 0.1, limit)
+            })
+        },
+    },
+    Kernel {
+        name: "advantages",
+        case: |size| {
+            let (steps, environments) = size.pick((128, 32_768), (48, 11));
+            let rewards = uniform(1, -1.0..1.0, steps * environments);
+            let values = uniform(2, -2.0..2.0, (steps + 1) * environments);
+            let dones = tabulate(rewards.len(), |i| u32::from(integer(3, 50, i) == 0));
+            case(zeros(rewards.len()), move |out| {
+                advantages(&rewards, &values, &dones, out, environments, 0.99, 0.95)
+            })
+        },
+    },
+    Kernel {
+        name: "squeeze_excite",
+        case: |size| {
+            let (batch, channels, pixels, reduced) =
+                size.pick((200, 240, 28 * 28, 60), (3, 10, 25, 4));
+            let x = uniform(1, -1.0..3.0, batch * channels * pixels);
+            let [reduce, expand] =
+                [2, 3].map(|seed| uniform(seed, -0.25..0.25, reduced * channels));
+            let (mut pooled, mut hidden) = (zeros(batch * channels), zeros(batch * reduced));
+            case(zeros(x.len()), move |y| {
+                squeeze_excite(&x, &reduce, &expand, &mut pooled, &mut hidden, y, channels)
             })
         },
     },
@@ -622,6 +672,122 @@ fn match_anchors(
             }
             matches[image * anchors.len() + a] = if most >= 0.5 { best } else { -1 };
             overlaps[image * anchors.len() + a] = most;
+        }
+    }
+}
+
+/// The gradients of layer normalisation. Each row's statistics are recomputed.
+#[accel::kernels]
+fn layer_norm_backward(
+    x: &Array<f32>,
+    gamma: &Array<f32>,
+    upstream: &Array<f32>,
+    dgamma: &mut Array<f32>,
+    dbeta: &mut Array<f32>,
+    dx: &mut Array<f32>,
+) {
+    let width = gamma.len();
+    let n = width as f32;
+    dgamma.fill(0.0);
+    dbeta.fill(0.0);
+    for (token, out) in dx.chunks_exact_mut(width).enumerate() {
+        let row = &x[token * width..(token + 1) * width];
+        let dy = &upstream[token * width..(token + 1) * width];
+        let mean = row.iter().sum::<f32>() / n;
+        let variance = row.iter().map(|v| (v - mean) * (v - mean)).sum::<f32>() / n;
+        let rstd = 1.0 / (variance + 1e-5).sqrt();
+        let (mut sum, mut projection) = (0.0, 0.0);
+        for i in 0..width {
+            sum += dy[i] * gamma[i];
+            projection += dy[i] * gamma[i] * (row[i] - mean) * rstd;
+        }
+        for i in 0..width {
+            let normalised = (row[i] - mean) * rstd;
+            dbeta[i] += dy[i];
+            dgamma[i] += dy[i] * normalised;
+            out[i] = rstd * (dy[i] * gamma[i] - sum / n - normalised * projection / n);
+        }
+    }
+}
+
+/// A step with momentum and weight decay, after clipping the gradient's norm to `limit`.
+#[accel::kernels]
+fn clipped_sgd(
+    weights: &mut Array<f32>,
+    gradients: &Array<f32>,
+    velocity: &mut Array<f32>,
+    rate: f32,
+    limit: f32,
+) {
+    // A single running sum would round the later terms away.
+    let squares: f32 = gradients.chunks(4096).map(|block| dot(block, block)).sum();
+    let scale = (limit / (squares.sqrt() + 1e-6)).min(1.0);
+    for ((w, v), g) in weights.iter_mut().zip(velocity.iter_mut()).zip(gradients.iter()) {
+        *v = 0.9 * *v + scale * g + 1e-4 * *w;
+        *w -= rate * *v;
+    }
+}
+
+/// Generalised advantage estimates, standardised as in PPO. The layout is step, environment, and `values` has one more step.
+#[accel::kernels]
+fn advantages(
+    rewards: &Array<f32>,
+    values: &Array<f32>,
+    dones: &Array<u32>,
+    out: &mut Array<f32>,
+    environments: usize,
+    gamma: f32,
+    lambda: f32,
+) {
+    let steps = rewards.len() / environments;
+    for t in (0..steps).rev() {
+        for e in 0..environments {
+            let i = t * environments + e;
+            let discount = if dones[i] == 1 { 0.0 } else { gamma };
+            let delta = rewards[i] + discount * values[i + environments] - values[i];
+            let later = if t + 1 < steps { out[i + environments] } else { 0.0 };
+            out[i] = delta + discount * lambda * later;
+        }
+    }
+    let n = out.len() as f32;
+    let mean = out.iter().sum::<f32>() / n;
+    let mut squares = 0.0;
+    for step in out.chunks(environments) {
+        squares += step.iter().map(|a| (a - mean).powi(2)).sum::<f32>();
+    }
+    let deviation = (squares / n).sqrt();
+    for advantage in out.iter_mut() {
+        *advantage = (*advantage - mean) / (deviation + 1e-8);
+    }
+}
+
+/// Scales each channel by a gate, which two small layers compute from its image's channel means. The layout is batch, channel, pixel.
+#[accel::kernels]
+fn squeeze_excite(
+    x: &Array<f32>,
+    reduce: &Array<f32>,
+    expand: &Array<f32>,
+    pooled: &mut Array<f32>,
+    hidden: &mut Array<f32>,
+    y: &mut Array<f32>,
+    channels: usize,
+) {
+    let (pixels, reduced) = (x.len() / pooled.len(), reduce.len() / channels);
+    for (mean, plane) in pooled.iter_mut().zip(x.chunks(pixels)) {
+        *mean = plane.iter().sum::<f32>() / pixels as f32;
+    }
+    for (means, units) in pooled.chunks(channels).zip(hidden.chunks_mut(reduced)) {
+        for (unit, weights) in units.iter_mut().zip(reduce.chunks(channels)) {
+            *unit = dot(weights, means).max(0.0);
+        }
+    }
+    for (n, units) in hidden.chunks(reduced).enumerate() {
+        for c in 0..channels {
+            let gate = sigmoid(dot(&expand[c * reduced..][..reduced], units));
+            let start = (n * channels + c) * pixels;
+            for i in start..start + pixels {
+                y[i] = gate * x[i];
+            }
         }
     }
 }

@@ -7,7 +7,7 @@ use accel::Array;
 use super::case::{Kernel, case, integer, tabulate, uniform, zeros};
 use crate::data::noise;
 
-pub const KERNELS: [Kernel; 16] = [
+pub const KERNELS: [Kernel; 20] = [
     Kernel {
         name: "seismic_wave",
         case: |size| {
@@ -191,6 +191,52 @@ pub const KERNELS: [Kernel; 16] = [
             let seeds = tabulate(neutrons, |n| 1 + integer(1, 1 << 24, n));
             case(vec![0; bins].into(), move |absorbed| {
                 neutron_transport(&seeds, absorbed, 8.0, 0.25)
+            })
+        },
+    },
+    Kernel {
+        name: "stable_fluid",
+        case: |size| {
+            let (nx, ny, iterations) = size.pick((2560, 1440, 30), (15, 10, 4));
+            let [u0, v0] = [1, 2].map(|seed| uniform(seed, -1.0..1.0, nx * ny));
+            let [divergence, pressure, next] = [nx * ny; 3].map(zeros);
+            let mut solver = FluidSolver { divergence, pressure, next, nx, ny, iterations };
+            let mut v = zeros(nx * ny);
+            case(zeros(nx * ny), move |u| solver.step(&u0, &v0, u, &mut v, 0.5))
+        },
+    },
+    Kernel {
+        name: "structure_factor",
+        case: |size| {
+            let (atoms, side) = size.pick((32_000, 25usize), (70, 4));
+            let positions = tabulate(atoms, |a| [1, 2, 3].map(|seed| 8.0 * noise(seed, a)));
+            let waves = tabulate(side.pow(3), |k| {
+                [k / (side * side), k / side % side, k % side].map(|n| (n + 1) as f32 * (PI / 8.0))
+            });
+            case(zeros(waves.len()), move |s| structure_factor(&positions, &waves, s))
+        },
+    },
+    Kernel {
+        name: "cloth",
+        case: |size| {
+            let (rows, columns, steps) = size.pick((900, 1200, 12), (7, 10, 4));
+            let mut positions = tabulate(rows * columns, |p| {
+                let rest = [(p % columns) as f32, (p / columns) as f32, 0.0];
+                [0, 1, 2].map(|axis| rest[axis] + 0.25 * noise(1, p * 3 + axis))
+            });
+            case(vec![[0.0; 3]; rows * columns].into(), move |velocities| {
+                cloth(&mut positions, velocities, columns, 30.0, 0.03125, steps)
+            })
+        },
+    },
+    Kernel {
+        name: "gray_scott",
+        case: |size| {
+            let (n, steps) = size.pick((2000, 32), (13, 4));
+            let mut u = uniform(1, 0.5..1.0, n * n);
+            let (mut next_u, mut next_v) = (zeros(n * n), zeros(n * n));
+            case(uniform(2, 0.0..0.5, n * n), move |v| {
+                gray_scott(&mut u, v, &mut next_u, &mut next_v, n, steps)
             })
         },
     },
@@ -797,5 +843,152 @@ fn neutron_transport(seeds: &Array<u32>, absorbed: &mut Array<i32>, thickness: f
             }
             cosine = 2.0 * random.draw() - 1.0;
         }
+    }
+}
+
+struct FluidSolver {
+    divergence: Array<f32>,
+    pressure: Array<f32>,
+    next: Array<f32>,
+    nx: usize,
+    ny: usize,
+    iterations: usize,
+}
+
+impl FluidSolver {
+    /// Stam's step of an incompressible flow: semi-Lagrangian advection, then a pressure projection. The walls stay at zero.
+    #[accel::kernels]
+    fn step(
+        &mut self,
+        u0: &Array<f32>,
+        v0: &Array<f32>,
+        u: &mut Array<f32>,
+        v: &mut Array<f32>,
+        dt: f32,
+    ) {
+        let (nx, ny) = (self.nx, self.ny);
+        for j in 1..ny - 1 {
+            for i in 1..nx - 1 {
+                let c = j * nx + i;
+                let x = (i as f32 - dt * u0[c]).clamp(0.5, nx as f32 - 1.5);
+                let y = (j as f32 - dt * v0[c]).clamp(0.5, ny as f32 - 1.5);
+                u[c] = sample(u0, nx, x, y);
+                v[c] = sample(v0, nx, x, y);
+            }
+        }
+        for j in 1..ny - 1 {
+            for c in j * nx + 1..(j + 1) * nx - 1 {
+                self.divergence[c] = 0.5 * (u[c + 1] - u[c - 1] + v[c + nx] - v[c - nx]);
+            }
+        }
+        self.pressure.fill(0.0);
+        for _ in 0..self.iterations {
+            let p = &self.pressure;
+            for j in 1..ny - 1 {
+                for i in 1..nx - 1 {
+                    let c = j * nx + i;
+                    self.next[c] =
+                        0.25 * (p[c - 1] + p[c + 1] + p[c - nx] + p[c + nx] - self.divergence[c]);
+                }
+            }
+            std::mem::swap(&mut self.pressure, &mut self.next);
+        }
+        for j in 1..ny - 1 {
+            for i in 1..nx - 1 {
+                let c = j * nx + i;
+                u[c] -= 0.5 * (self.pressure[c + 1] - self.pressure[c - 1]);
+                v[c] -= 0.5 * (self.pressure[c + nx] - self.pressure[c - nx]);
+            }
+        }
+    }
+}
+
+/// The static structure factor of identical atoms, at each wave vector.
+#[accel::kernels]
+fn structure_factor(positions: &Array<[f32; 3]>, waves: &Array<[f32; 3]>, s: &mut Array<f32>) {
+    for (intensity, &k) in s.iter_mut().zip(waves.iter()) {
+        let (mut re, mut im) = (0.0, 0.0);
+        for &r in positions.iter() {
+            let (sin, cos) = dot(k, r).sin_cos();
+            re += cos;
+            im += sin;
+        }
+        *intensity = (re * re + im * im) / positions.len() as f32;
+    }
+}
+
+/// The row and column offsets of a particle's structural and shear springs.
+const SPRINGS: [(i32, i32); 8] =
+    [(-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1)];
+
+/// A damped sheet of unit masses and springs, pinned along its first row, by the semi-implicit Euler method.
+#[accel::kernels]
+fn cloth(
+    positions: &mut Array<[f32; 3]>,
+    velocities: &mut Array<[f32; 3]>,
+    columns: usize,
+    stiffness: f32,
+    dt: f32,
+    steps: usize,
+) {
+    let rows = positions.len() / columns;
+    for _ in 0..steps {
+        for row in 1..rows {
+            for column in 0..columns {
+                let p = row * columns + column;
+                let mut force = add_scaled([0.0, 0.0, -GRAVITY], -0.5, velocities[p]);
+                for (down, across) in SPRINGS {
+                    let (r, c) = (row as i32 + down, column as i32 + across);
+                    if r >= rows as i32 || c < 0 || c >= columns as i32 {
+                        continue;
+                    }
+                    let apart = minus(positions[r as usize * columns + c as usize], positions[p]);
+                    let rest = ((down * down + across * across) as f32).sqrt();
+                    let length = dot(apart, apart).sqrt();
+                    force = add_scaled(force, stiffness * (1.0 - rest / length), apart);
+                }
+                velocities[p] = add_scaled(velocities[p], dt, force);
+            }
+        }
+        for (position, &velocity) in positions.iter_mut().zip(velocities.iter()) {
+            *position = add_scaled(*position, dt, velocity);
+        }
+    }
+}
+
+const FEED: f32 = 0.055;
+const KILL: f32 = 0.062;
+
+/// The nine-point Laplacian of a periodic square.
+fn laplacian(field: &[f32], n: usize, i: usize, j: usize) -> f32 {
+    let (above, here, below) = ((i + n - 1) % n * n, i * n, (i + 1) % n * n);
+    let (left, right) = ((j + n - 1) % n, (j + 1) % n);
+    let sides = field[above + j] + field[below + j] + field[here + left] + field[here + right];
+    let corners =
+        field[above + left] + field[above + right] + field[below + left] + field[below + right];
+    0.2 * sides + 0.05 * corners - field[here + j]
+}
+
+/// The reaction and diffusion of two species on a torus.
+#[accel::kernels]
+fn gray_scott(
+    u: &mut Array<f32>,
+    v: &mut Array<f32>,
+    next_u: &mut Array<f32>,
+    next_v: &mut Array<f32>,
+    n: usize,
+    steps: usize,
+) {
+    for _ in 0..steps {
+        for (i, (row_u, row_v)) in next_u.chunks_mut(n).zip(next_v.chunks_mut(n)).enumerate() {
+            for j in 0..n {
+                let (a, b) = (u[i * n + j], v[i * n + j]);
+                let reaction = a * b * b;
+                row_u[j] = a + 0.8 * laplacian(u, n, i, j) - reaction + FEED * (1.0 - a);
+                row_v[j] = b + 0.4 * laplacian(v, n, i, j) + reaction - (FEED + KILL) * b;
+            }
+        }
+        std::mem::swap(u, next_u);
+        std::mem::swap(v, next_v);
     }
 }

@@ -7,7 +7,7 @@ use accel::Array;
 use super::case::{Kernel, case, integer, integers, tabulate, uniform, zeros};
 use crate::data::noise;
 
-pub const KERNELS: [Kernel; 16] = [
+pub const KERNELS: [Kernel; 20] = [
     Kernel {
         name: "covariance",
         case: |size| {
@@ -178,6 +178,50 @@ pub const KERNELS: [Kernel; 16] = [
             let genotypes = tabulate(variants * subjects, |i| integer(1, 2, i) + integer(2, 2, i));
             let status = integers(3, 2, subjects);
             case(zeros(variants), move |statistics| chi_squared(&genotypes, &status, statistics))
+        },
+    },
+    Kernel {
+        name: "column_summary",
+        case: |size| {
+            let (rows, columns) = size.pick((515_345, 90), (73, 6));
+            let table = tabulate(rows * columns, |i| {
+                noise(1, i).powi(2) + noise(2, i) * noise(3, i % columns)
+            });
+            case(zeros(columns * 6), move |summary| column_summary(&table, summary, columns))
+        },
+    },
+    Kernel {
+        name: "kalman_filter",
+        case: |size| {
+            let (series, length) = size.pick((145_063, 200), (9, 16));
+            let observed = tabulate(series * length, |i| {
+                if integer(2, 20, i) == 0 { f32::NAN } else { noise(1, i) + noise(3, i / length) }
+            });
+            case(zeros(observed.len()), move |levels| {
+                kalman_filter(&observed, levels, length, (0.05, 0.001), 0.3)
+            })
+        },
+    },
+    Kernel {
+        name: "mahalanobis",
+        case: |size| {
+            let (rows, p) = size.pick((2_000_000, 30), (59, 5));
+            let (x, centre) = (uniform(1, -2.0..2.0, rows * p), uniform(2, -0.5..0.5, p));
+            let precision =
+                tabulate(p * p, |i| noise(3, i / p) * noise(3, i % p) + f32::from(i / p == i % p));
+            case(zeros(rows), move |distances| mahalanobis(&x, &centre, &precision, distances))
+        },
+    },
+    Kernel {
+        name: "silhouette",
+        case: |size| {
+            let (n, p, clusters) = size.pick((10_992, 16, 10), (61, 4, 3));
+            let labels = integers(1, clusters, n);
+            let x = tabulate(n * p, |i| {
+                noise(2, i) + 2.0 * noise(3, labels[i / p] as usize * p + i % p)
+            });
+            let (mut sizes, mut sums) = (Array::from(vec![0; clusters]), zeros(n * clusters));
+            case(zeros(n), move |widths| silhouette(&x, &labels, &mut sizes, &mut sums, widths))
         },
     },
 ];
@@ -536,5 +580,120 @@ fn chi_squared(genotypes: &Array<u32>, status: &Array<u32>, statistics: &mut Arr
                 }
             }
         }
+    }
+}
+
+/// Each column's minimum, maximum, mean, standard deviation, skewness and excess kurtosis.
+#[accel::kernels]
+fn column_summary(table: &Array<f32>, summary: &mut Array<f32>, columns: usize) {
+    let n = (table.len() / columns) as f32;
+    for (j, out) in summary.chunks_exact_mut(6).enumerate() {
+        let (mut least, mut most, mut sum) = (f32::INFINITY, f32::NEG_INFINITY, 0.0);
+        for row in table.chunks_exact(columns) {
+            least = least.min(row[j]);
+            most = most.max(row[j]);
+            sum += row[j];
+        }
+        let mean = sum / n;
+        let (mut m2, mut m3, mut m4) = (0.0, 0.0, 0.0);
+        for row in table.chunks_exact(columns) {
+            let d = row[j] - mean;
+            m2 += d * d;
+            m3 += d * d * d;
+            m4 += d * d * d * d;
+        }
+        let variance = m2 / n;
+        out[0] = least;
+        out[1] = most;
+        out[2] = mean;
+        out[3] = variance.sqrt();
+        out[4] = m3 / n / variance.powf(1.5);
+        out[5] = m4 / n / (variance * variance) - 3.0;
+    }
+}
+
+/// The filtered level of each series under a local linear trend. NaN marks a missing value.
+///
+/// `drift` has the variances of the level's and the slope's disturbances, and `error` that of an observation.
+#[accel::kernels]
+fn kalman_filter(
+    observed: &Array<f32>,
+    levels: &mut Array<f32>,
+    length: usize,
+    drift: (f32, f32),
+    error: f32,
+) {
+    for (series, filtered) in observed.chunks(length).zip(levels.chunks_mut(length)) {
+        let (mut level, mut slope) = (0.0, 0.0);
+        let (mut p00, mut p01, mut p11) = (1.0, 0.0, 1.0);
+        for (&y, estimate) in series.iter().zip(filtered) {
+            level += slope;
+            p00 += 2.0 * p01 + p11 + drift.0;
+            p01 += p11;
+            p11 += drift.1;
+            if !y.is_nan() {
+                let innovation = y - level;
+                let (k0, k1) = (p00 / (p00 + error), p01 / (p00 + error));
+                level += k0 * innovation;
+                slope += k1 * innovation;
+                p11 -= k1 * p01;
+                p01 *= 1.0 - k0;
+                p00 *= 1.0 - k0;
+            }
+            *estimate = level;
+        }
+    }
+}
+
+/// Each row's distance from `centre`, given the inverse of the covariance matrix.
+#[accel::kernels]
+fn mahalanobis(
+    x: &Array<f32>,
+    centre: &Array<f32>,
+    precision: &Array<f32>,
+    distances: &mut Array<f32>,
+) {
+    let p = centre.len();
+    for (i, row) in x.chunks_exact(p).enumerate() {
+        let mut form = 0.0;
+        for a in 0..p {
+            let weighted: f32 = (0..p).map(|b| precision[a * p + b] * (row[b] - centre[b])).sum();
+            form += (row[a] - centre[a]) * weighted;
+        }
+        distances[i] = form.sqrt();
+    }
+}
+
+fn euclidean(a: &[f32], b: &[f32]) -> f32 {
+    a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum::<f32>().sqrt()
+}
+
+/// The silhouette width of each point. Every cluster has at least two.
+#[accel::kernels]
+fn silhouette(
+    x: &Array<f32>,
+    labels: &Array<u32>,
+    sizes: &mut Array<u32>,
+    sums: &mut Array<f32>,
+    widths: &mut Array<f32>,
+) {
+    let (p, clusters) = (x.len() / labels.len(), sizes.len());
+    sizes.fill(0);
+    for &label in labels.iter() {
+        sizes[label as usize] += 1;
+    }
+    for (i, by_cluster) in sums.chunks_exact_mut(clusters).enumerate() {
+        let point = &x[i * p..(i + 1) * p];
+        by_cluster.fill(0.0);
+        for (other, &label) in x.chunks_exact(p).zip(labels.iter()) {
+            by_cluster[label as usize] += euclidean(point, other);
+        }
+        let own = labels[i] as usize;
+        let within = by_cluster[own] / (sizes[own] - 1) as f32;
+        let nearest = (0..clusters)
+            .filter(|&c| c != own)
+            .map(|c| by_cluster[c] / sizes[c] as f32)
+            .fold(f32::INFINITY, f32::min);
+        widths[i] = (nearest - within) / nearest.max(within);
     }
 }
