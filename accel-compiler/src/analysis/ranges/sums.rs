@@ -33,10 +33,10 @@ impl Ranges<'_> {
         let is_tied = |&(_, a): &(Binary, Value)| {
             own.iter().any(|&(_, b)| a != b && nest.parts(a).any(|part| follows(part, b)))
         };
-        let part = match own[..] {
+        let (part, holds) = match own[..] {
             [(Add, a), (Sub, b)] | [(Sub, b), (Add, a)] if self.cannot_borrow(a, b, guards) => {
                 let node = self.binary(Sub, a, b, guards);
-                (self.add(node), self.add(Node::Exact(1)))
+                (self.add(node), None)
             }
             _ if own.iter().any(is_tied) => {
                 let (mut steps, mut all) = (Vec::new(), Polynomial::default());
@@ -45,15 +45,15 @@ impl Ranges<'_> {
                     all = if op == Add { all.plus(&term) } else { all.minus(&term) }?;
                 }
                 let found = self.natural(&all, &steps, guards)?;
-                (found.interval, found.holds)
+                (found.interval, Some(found.holds))
             }
             _ => return None,
         };
-        let whole = products.into_iter().fold(part.0, |so_far, (op, term)| {
+        let whole = products.into_iter().fold(part, |so_far, (op, term)| {
             let node = Node::Binary(op, so_far, self.of(term, guards), ty);
             self.add(node)
         });
         let tighter = self.add(Node::Where(plain, Relation::Equal, whole));
-        Some(self.add(Node::Select(part.1, tighter, plain)))
+        Some(holds.map_or(tighter, |holds| self.add(Node::Select(holds, tighter, plain))))
     }
 }

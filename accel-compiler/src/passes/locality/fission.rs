@@ -7,6 +7,7 @@
 //!
 //! The second can then spread its inner loop too, and is often a contraction.
 
+use super::shapes;
 use crate::ir::prelude::*;
 use crate::passes::parallel::recognise;
 use crate::passes::planner::Planner;
@@ -75,8 +76,8 @@ pub fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
     let dimensions = recognise::kernel(nest.clone(), cx).ok()?.dimensions.len();
     let stage = |own| {
         let mut stage = recognise::kernel(planner.pared(part(nest, own)?), cx).ok()?;
-        super::reshape(&mut stage, cx, super::IN_ONE_KERNEL);
-        (!super::may_cross(&stage)).then_some(stage)
+        shapes::reshape(&mut stage, cx, shapes::IN_ONE_KERNEL);
+        (!shapes::may_cross(&stage)).then_some(stage)
     };
     let stages: Vec<_> = groups(nest).values().map(stage).collect::<Option<_>>()?;
     require(stages.iter().any(|stage| stage.dimensions.len() > dimensions))?;

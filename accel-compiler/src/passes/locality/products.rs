@@ -9,6 +9,7 @@
 //! Each is then a contraction. It is legal because the iterations are independent. A variable reaches the
 //! next nest through scratch.
 
+use super::shapes;
 use crate::ir::prelude::*;
 use crate::passes::parallel::recognise;
 use crate::passes::planner::Planner;
@@ -61,7 +62,7 @@ pub fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
     let whole = recognise::kernel(nest.clone(), planner.cx).ok()?;
     let depth = whole.dimensions.len();
     // A search among products may follow other loops, and keep its tiles.
-    let least_depth = depth + usize::from(super::is_product(&whole, planner.cx));
+    let least_depth = depth + usize::from(shapes::is_product(&whole, planner.cx));
     let (mut rest, mut parts, mut has_product) = (Some(nest.clone()), 0, false);
     while let Some(nest) = rest.take() {
         let loops = outer_loops(&nest, depth)?;
@@ -74,10 +75,10 @@ pub fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
             None => nest,
         };
         let mut stage = recognise::kernel(planner.pared(first), planner.cx).ok()?;
-        super::reshape(&mut stage, planner.cx, super::IN_ONE_KERNEL);
-        require(!super::may_cross(&stage))?;
+        shapes::reshape(&mut stage, planner.cx, shapes::IN_ONE_KERNEL);
+        require(!shapes::may_cross(&stage))?;
         has_product |=
-            stage.dimensions.len() >= least_depth && super::is_product(&stage, planner.cx);
+            stage.dimensions.len() >= least_depth && shapes::is_product(&stage, planner.cx);
         planner.run(stage, Place::Target);
         parts += 1;
     }

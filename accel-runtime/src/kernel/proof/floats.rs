@@ -1,6 +1,6 @@
 //! Floats that follow from a launch's arguments. One that is known is the interval of its bits alone.
 
-use super::{Binary, Interval};
+use super::Interval;
 use crate::memory::value::Type;
 
 fn number(bits: Interval, ty: Type) -> Option<f64> {
@@ -16,16 +16,9 @@ fn rounded(number: Option<f64>, ty: Type) -> Interval {
     }
 }
 
-/// These operations of `f32` come out the same by way of `f64`.
-pub(super) fn binary(op: Binary, a: Interval, b: Interval, ty: Type) -> Interval {
-    let result = number(a, ty).zip(number(b, ty)).and_then(|(a, b)| match op {
-        Binary::Add => Some(a + b),
-        Binary::Sub => Some(a - b),
-        Binary::Mul => Some(a * b),
-        Binary::Div => Some(a / b),
-        _ => None,
-    });
-    rounded(result, ty)
+/// For `+`, `-`, `*` and `/`, which in `f32` come out the same by way of `f64`.
+pub(super) fn binary(op: fn(f64, f64) -> f64, a: Interval, b: Interval, ty: Type) -> Interval {
+    rounded(number(a, ty).zip(number(b, ty)).map(|(a, b)| op(a, b)), ty)
 }
 
 pub(super) fn converted(a: Interval, from: Type, to: Type) -> Interval {
@@ -52,7 +45,7 @@ mod tests {
             [f32::NEG_INFINITY, -2.5, -0.0, 0.0, 1e-45, 0.1, f32::MAX, f32::INFINITY, f32::NAN];
         let bits = |x: f32| Interval::exact(x.to_bits().into());
         for (a, b, c) in all.iter().flat_map(|&a| all.map(|b| all.map(|c| (a, b, c)))).flatten() {
-            let sum = rank(binary(Binary::Add, bits(a), bits(b), Type::F32), Type::F32);
+            let sum = rank(binary(|a, b| a + b, bits(a), bits(b), Type::F32), Type::F32);
             let limit = rank(bits(c), Type::F32);
             assert_eq!(sum.less_equal(limit).holds(), a + b <= c, "{a} + {b} <= {c}");
             assert_eq!(limit.less(sum).holds(), c < a + b, "{c} < {a} + {b}");

@@ -165,7 +165,6 @@ impl Node {
             Self::Hull(a, b) => of(a).hull(of(b)),
             Self::Block(all) => block.map_or(of(all), |block| in_block(of(all), block)),
             Self::Peak(a) => of(a).peak(),
-            Self::Binary(op, a, b, ty) if ty.is_float() => floats::binary(op, of(a), of(b), ty),
             Self::Converted(a, from, to) => floats::converted(of(a), from, to),
             Self::Rank(a, ty) => floats::rank(of(a), ty),
             Self::Binary(op, a, b, ty) => op.apply(of(a), of(b), ty),
@@ -209,6 +208,10 @@ fn in_block(all: Interval, (start, length): (u64, u64)) -> Interval {
 impl Binary {
     fn apply(self, a: Interval, b: Interval, ty: Type) -> Interval {
         match self {
+            Self::Add if ty.is_float() => floats::binary(|a, b| a + b, a, b, ty),
+            Self::Sub if ty.is_float() => floats::binary(|a, b| a - b, a, b, ty),
+            Self::Mul if ty.is_float() => floats::binary(|a, b| a * b, a, b, ty),
+            Self::Div if ty.is_float() => floats::binary(|a, b| a / b, a, b, ty),
             Self::Add => a.plus(b, ty),
             Self::Sub => a.minus(b, ty),
             Self::Mul => a.times(b, ty),
