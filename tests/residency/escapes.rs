@@ -125,3 +125,88 @@ fn a_shared_slice_keeps_its_address() {
         (address == values.as_ptr().addr(), third)
     });
 }
+
+#[test]
+fn unsafe_code_that_follows_no_pointer_keeps_its_arrays() {
+    struct Row<const WIDTH: usize>([u32; WIDTH]);
+    impl<const WIDTH: usize> std::ops::Index<usize> for Row<WIDTH> {
+        type Output = u32;
+        fn index(&self, at: usize) -> &u32 {
+            // SAFETY: the test's indices are in range.
+            unsafe { self.0.get_unchecked(at) }
+        }
+    }
+    #[accel::kernels]
+    #[expect(unsafe_op_in_unsafe_fn, reason = "as before the 2024 edition")]
+    unsafe fn turn<const WIDTH: usize>(row: &mut Row<WIDTH>, other: &mut [u32]) {
+        let start = std::time::Instant::now();
+        for i in 0..WIDTH {
+            *other.get_unchecked_mut(i) = row[i] ^ row[WIDTH - 1 - i] >> 1;
+        }
+        assert!(start.elapsed().as_secs() < 1 << 40);
+        // SAFETY: `other` is as long as the row.
+        unsafe {
+            for i in 0..WIDTH {
+                row.0[i] = *other.get_unchecked(i / 2) + 1;
+            }
+        }
+    }
+    #[accel::kernels]
+    fn run(row: &mut Row<N>) -> u32 {
+        let mut other = vec![0; N];
+        for _ in 0..4 {
+            // SAFETY: they are as long.
+            unsafe { turn(row, &mut other) };
+        }
+        // SAFETY: it is not empty.
+        unsafe { *row.0.get_unchecked(0) }
+    }
+    let row = || Box::new(Row(ramp(1).try_into().unwrap()));
+    assert_eq!(moved(&["turn"], || run(&mut row())), [SIZE, SIZE]);
+}
+
+#[test]
+fn unsafe_code_may_follow_a_pointer_that_the_caller_took() {
+    struct Cursor(*const u32);
+    #[accel::kernels]
+    #[expect(unsafe_op_in_unsafe_fn, reason = "as before the 2024 edition")]
+    unsafe fn in_the_body(values: &mut Vec<u32>, cursor: &Cursor) -> u32 {
+        bump(values);
+        cursor.0.read()
+    }
+    #[accel::kernels]
+    fn in_a_block(values: &mut Vec<u32>, first: *const u32) -> u32 {
+        bump(values);
+        // SAFETY: it points into `values`.
+        unsafe { *first }
+    }
+    #[accel::kernels]
+    fn through_a_pointer(values: &mut Vec<u32>, get: unsafe fn(usize) -> u32, at: usize) -> u32 {
+        bump(values);
+        // SAFETY: it is the address of the first value.
+        unsafe { get(at) }
+    }
+    unsafe fn load(at: usize) -> u32 {
+        // SAFETY: as above.
+        unsafe { *std::ptr::with_exposed_provenance(at) }
+    }
+    #[accel::kernels]
+    fn in_a_callee(values: &mut Vec<u32>, at: usize) -> u32 {
+        bump(values);
+        // SAFETY: as above.
+        unsafe { load(at) }
+    }
+    same("bump", || {
+        let values = &mut ramp(1);
+        let first = values.as_ptr();
+        // SAFETY: as above.
+        let body = unsafe { in_the_body(values, &Cursor(first)) };
+        let at = first.expose_provenance();
+        [
+            body,
+            in_a_block(values, first),
+            through_a_pointer(values, load, at),
+            in_a_callee(values, at),
+        ]
+    });
+}

@@ -72,6 +72,25 @@ pub struct Body {
     pub guessed: BTreeSet<usize>,
     /// The names that mean a plain macro of `std` all through the annotated function.
     pub std_macros: BTreeSet<String>,
+    pub unsafe_code: Vec<UnsafeCode>,
+}
+
+/// An `unsafe` block, or the body of an `unsafe fn`.
+pub struct UnsafeCode {
+    pub keyword: Position,
+    /// In the order of their evaluation, without those of the blocks inside.
+    pub operations: Vec<Unchecked>,
+}
+
+/// What could be the reason for an `unsafe`.
+pub enum Unchecked {
+    Call(Instance),
+    /// Code that we cannot read, and that reaches only what it is given.
+    Confined {
+        operands: Vec<Ty>,
+        result: Ty,
+    },
+    Unread,
 }
 
 impl Body {

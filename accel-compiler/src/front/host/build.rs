@@ -188,6 +188,9 @@ impl<'f> Builder<'f> {
     fn unmarked(&mut self, expr: &mut Expr, role: Role) -> Option<Stmt> {
         let is_result = role == Role::Result;
         let (op, parts) = match expr {
+            Expr::Unsafe(own) if self.uses.ordinary.contains(&own.unsafe_token.span.into()) => {
+                (Op::Opaque, vec![self.body(&mut own.block, is_result)])
+            }
             Expr::Closure(_) | Expr::Async(_) | Expr::Unsafe(_) | Expr::Const(_) => {
                 let outer = replace(&mut self.has_region, false);
                 let detached =

@@ -46,7 +46,7 @@ impl<'a> Scanner<'a> {
         let is_unknown_macro = self.body.is_unknown_macro(&name, after);
         into.jumps |= is_unknown_macro || name == "break" || name == "continue";
         // A macro of the user's can name anything, and unsafe code can follow a pointer.
-        if is_unknown_macro || name == "unsafe" {
+        if is_unknown_macro || name == "unsafe" && !self.uses.ordinary.contains(&position) {
             let all = self.uses.roots.all.keys();
             return into.uses.extend(all.map(|&id| self.unread(id, Access::Write)));
         }

@@ -4,9 +4,9 @@ use super::Infer;
 use super::paths::Resolved;
 use crate::diagnostic::advice;
 use crate::front::program::{Context, Demand, Selection, fresh, with_named_parameters};
-use crate::front::source::ItemKind;
+use crate::front::source::{ItemKind, Meaning, Namespace};
 use crate::front::standard::Standard;
-use crate::front::tree::{Builtin, Expr, Instance, Kind, Named};
+use crate::front::tree::{Builtin, Expr, Instance, Kind, Named, Unchecked};
 use crate::front::types::{Class, Head, Table, Ty};
 use crate::location::snippet;
 
@@ -66,8 +66,12 @@ impl Infer<'_> {
                     None
                 };
                 if known.is_none() {
-                    self.exposed.extend(arguments.iter().map(|argument| argument.ty.clone()));
+                    let types: Vec<_> = arguments.iter().map(|it| it.ty.clone()).collect();
+                    self.exposed.extend(types.clone());
                     self.strays.extend(arguments);
+                    if self.in_unsafe.is_some() && self.keeps_to_its_arguments(&path.path) {
+                        return self.confined(types, |infer| infer.unreadable(path));
+                    }
                 }
                 known
             }
@@ -75,8 +79,16 @@ impl Infer<'_> {
         known.unwrap_or_else(|| self.unreadable(path))
     }
 
+    /// `std` remembers no addresses, and only `ptr` makes them from numbers.
+    fn keeps_to_its_arguments(&self, function: &syn::Path) -> bool {
+        let meaning = self.program.krate.resolve(self.context.scope, function, Namespace::Values);
+        self.context.parameter(function).is_none()
+            && matches!(meaning.0, Meaning::Std(names) if names.iter().all(|name| name != "ptr"))
+    }
+
     pub(super) fn allocates(&mut self, what: &impl quote::ToTokens) -> Expr {
-        self.unsupported(format!("`{}` allocates", snippet(what)), advice::NO_HEAP)
+        let cause = format!("`{}` allocates", snippet(what));
+        self.confined(Vec::new(), |infer| infer.unsupported(cause, advice::NO_HEAP))
     }
 
     /// The context of an item, with the arguments that the instance has so far.
@@ -99,7 +111,7 @@ impl Infer<'_> {
         let signature = match signature {
             Ok(signature) => signature,
             Err(cause) => {
-                call.arguments.into_iter().for_each(|argument| self.stray(argument));
+                call.arguments.into_iter().for_each(|argument| drop(self.stray(argument)));
                 return self.unsupported(cause, advice::PLAIN_HELPER);
             }
         };
@@ -129,10 +141,11 @@ impl Infer<'_> {
         let result = program.result_ty(&signature.output, &context, &mut self.table);
         let result = if signature.asyncness.is_some() { self.fresh() } else { result };
         self.at = at;
-        self.node(
-            Kind::Call(Instance { item, arguments: context.arguments() }, call.named, arguments),
-            result,
-        )
+        let instance = Instance { item, arguments: context.arguments() };
+        if matches!(signature.safety, syn::Safety::Unsafe(_)) {
+            self.note_unchecked(|| Unchecked::Call(instance.clone()));
+        }
+        self.node(Kind::Call(instance, call.named, arguments), result)
     }
 
     /// Closures come last, since the other arguments tell what they take.

@@ -2,7 +2,7 @@
 
 use super::Infer;
 use crate::diagnostic::advice;
-use crate::front::tree::{Closure, Declared, Expr, Kind};
+use crate::front::tree::{Closure, Declared, Expr, Kind, Unchecked};
 use crate::front::types::{Head, Ty};
 use crate::location::snippet;
 use quote::{format_ident, quote};
@@ -103,9 +103,13 @@ impl Infer<'_> {
                 .map(|(argument, ty)| self.coerced(argument, ty))
                 .collect();
             self.note_position(call.paren_token.span.open());
+            // Anything but a closure may be a pointer to an `unsafe fn`.
+            if !matches!(*callee.kind, Kind::Local(id) if self.bindings[id].closure.is_some()) {
+                self.note_unchecked(|| Unchecked::Unread);
+            }
             return self.node(Kind::Invoke(callee, arguments), ty.arguments[count].clone());
         }
-        call.args.iter().for_each(|argument| self.stray(argument));
+        call.args.iter().for_each(|argument| drop(self.stray(argument)));
         self.note_position(call.paren_token.span.open());
         self.unsupported(
             format!("accel cannot see what `{}` does", snippet(&call.func)),

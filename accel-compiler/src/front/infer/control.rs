@@ -32,7 +32,7 @@ impl Infer<'_> {
                 self.node(Kind::Labelled(target, body), ty)
             }
             E::Unsafe(block) => {
-                let outer = std::mem::replace(&mut self.in_unsafe, true);
+                let outer = self.enter_unsafe(&block.unsafe_token);
                 let body = self.block(&block.block);
                 self.in_unsafe = outer;
                 body

@@ -119,13 +119,15 @@ impl Infer<'_> {
     }
 
     pub(super) fn unknown(&mut self, syntax: &syn::Expr) -> Expr {
-        match syntax {
-            syn::Expr::Try(attempt) => self.stray(&attempt.expr),
-            _ => syn::visit::visit_expr(&mut Parts(self), syntax),
+        if let syn::Expr::Try(attempt) = syntax {
+            let operand = self.stray(&attempt.expr);
+            self.note_position(syntax.span());
+            let cause = "`?` can leave the loop early";
+            return self.confined(vec![operand], |it| it.unsupported(cause, advice::NO_EXIT));
         }
+        syn::visit::visit_expr(&mut Parts(self), syntax);
         self.note_position(syntax.span());
         match syntax {
-            syn::Expr::Try(_) => self.unsupported("`?` can leave the loop early", advice::NO_EXIT),
             syn::Expr::Await(_) => self.unsupported("`.await` suspends the loop", advice::MOVE_OUT),
             _ => self.not_supported(syntax),
         }

@@ -3,7 +3,7 @@
 use super::Infer;
 use crate::diagnostic::advice;
 use crate::front::source::unmarked;
-use crate::front::tree::{Expr, Kind};
+use crate::front::tree::{Expr, Kind, Unchecked};
 use crate::front::types::{Head, Ty};
 use crate::front::{marks, standard};
 use crate::ir::Scalar;
@@ -65,13 +65,20 @@ impl Infer<'_> {
             {
                 self.expose(call);
             }
-            if name.contains("print") || name.starts_with("write") || name == "dbg" {
-                self.unsupported(
-                    format!("`{name}!` writes its output in order"),
-                    advice::NO_PRINTING,
-                )
+            let (cause, advice) =
+                if name.contains("print") || name.starts_with("write") || name == "dbg" {
+                    (format!("`{name}!` writes its output in order"), advice::NO_PRINTING)
+                } else {
+                    (format!("accel cannot see what `{name}!` does"), advice::MOVE_OUT)
+                };
+            // The first argument of `write!` has not been read.
+            if self.is_plain_macro(call)
+                && marks::printed(call).is_some()
+                && !name.starts_with("write")
+            {
+                self.confined(Vec::new(), |infer| infer.unsupported(cause, advice))
             } else {
-                self.unsupported(format!("accel cannot see what `{name}!` does"), advice::MOVE_OUT)
+                self.unsupported(cause, advice)
             }
         })
     }
@@ -110,7 +117,8 @@ impl Infer<'_> {
             }
             _ => {}
         }
-        if let Some(printed) = marks::printed(call).filter(|_| !self.words.is_empty()) {
+        let is_wanted = !self.words.is_empty() || self.in_unsafe.is_some();
+        if let Some(printed) = marks::printed(call).filter(|_| is_wanted) {
             // The first of `write!` is written to.
             for argument in printed.iter().skip(usize::from(name.starts_with("write"))) {
                 let value = self.expr(argument);
@@ -140,6 +148,7 @@ impl Infer<'_> {
     /// and prints it then.
     fn message(&mut self, call: &syn::Macro, start: usize) {
         let Ok(arguments) = call.parse_body_with(Arguments::parse_terminated) else {
+            self.note_unchecked(|| Unchecked::Unread);
             return self.expose(call);
         };
         let (known, has_return) = (self.positions.len(), self.has_return);

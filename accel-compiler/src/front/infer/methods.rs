@@ -72,12 +72,29 @@ impl Infer<'_> {
         receiver: Expr,
         gap: Option<Gap>,
     ) -> Expr {
-        call.args.iter().for_each(|argument| self.stray(argument));
+        let mut operands: Vec<_> = call.args.iter().map(|argument| self.stray(argument)).collect();
         self.note_position(call.method.span());
         let place = self.autoderef(receiver);
         self.receivers.push(place.clone());
-        let mut expr = if self.table.class(&place.ty) == Some(Class::Any) {
-            self.of_unusable_type(&call.receiver, &place)
+        operands.push(place.ty.clone());
+        let mut expr = self.confined(operands, |infer| infer.unknown_method(call, &place, gap));
+        // Later loops may need the type.
+        if call.method == "collect"
+            && let Some(ty) = self.turbofish(call).pop()
+        {
+            expr.ty = ty;
+        }
+        expr
+    }
+
+    fn unknown_method(
+        &mut self,
+        call: &syn::ExprMethodCall,
+        place: &Expr,
+        gap: Option<Gap>,
+    ) -> Expr {
+        if self.table.class(&place.ty) == Some(Class::Any) {
+            self.of_unusable_type(&call.receiver, place)
         } else if let Some(gap) =
             gap.filter(|_| !matches!(self.shallow(&place).head, Head::Opaque(_)))
         {
@@ -89,14 +106,7 @@ impl Infer<'_> {
                 format!("`.{}()` on `{owner}` is not supported", call.method),
                 advice::MOVE_OUT,
             )
-        };
-        // Later loops may need the type.
-        if call.method == "collect"
-            && let Some(ty) = self.turbofish(call).pop()
-        {
-            expr.ty = ty;
         }
-        expr
     }
 
     fn turbofish(&mut self, call: &syn::ExprMethodCall) -> Vec<Ty> {

@@ -19,11 +19,13 @@ mod paths;
 mod patterns;
 mod places;
 mod probe;
+mod unchecked;
 
 use super::program::{Context, Demand, Program, with_named_parameters};
 use super::source::{ItemId, ItemKind, Site};
 use super::tree::{
     Binding, Bindings, Body, Declared, Expr, Instance, Kind, Marked, Pattern, Root, Target,
+    Unchecked, UnsafeCode,
 };
 use super::types::{Class, Head, Table, Ty};
 use super::{liveness, marks};
@@ -54,7 +56,9 @@ struct Infer<'p> {
     at: Location,
     /// Only the annotated function's tokens have spans; a helper is all at its first line.
     has_spans: bool,
-    in_unsafe: bool,
+    unsafe_code: Vec<UnsafeCode>,
+    /// The innermost of those around this place.
+    in_unsafe: Option<usize>,
     in_move_closure: bool,
     /// What bounds say of types that are not known yet.
     pending: Vec<Demand>,
@@ -195,7 +199,8 @@ impl<'p> Infer<'p> {
             marked: BTreeMap::new(),
             at,
             has_spans: false,
-            in_unsafe: false,
+            unsafe_code: Vec::new(),
+            in_unsafe: None,
             in_move_closure: false,
             pending: Vec::new(),
             bound_traits: OnceCell::new(),
@@ -233,6 +238,7 @@ impl<'p> Infer<'p> {
             is_model,
             guessed,
             std_macros: Default::default(),
+            unsafe_code: self.unsafe_code,
         }
     }
 
@@ -271,7 +277,9 @@ impl<'p> Infer<'p> {
     }
 
     fn function(mut self, signature: &syn::Signature, block: &syn::Block) -> Body {
-        self.in_unsafe = matches!(signature.safety, syn::Safety::Unsafe(_));
+        if let syn::Safety::Unsafe(keyword) = &signature.safety {
+            self.enter_unsafe(keyword);
+        }
         let context = self.context.clone();
         let (types, result) = (
             self.parameter_types(signature, &context),
@@ -337,11 +345,13 @@ impl<'p> Infer<'p> {
         expr
     }
 
-    /// Infers an argument of something that we cannot read.
-    fn stray(&mut self, syntax: &syn::Expr) {
+    /// Infers an argument of something that we cannot read, and gives its type.
+    fn stray(&mut self, syntax: &syn::Expr) -> Ty {
         let value = self.expr(syntax);
-        self.exposed.push(value.ty.clone());
+        let ty = value.ty.clone();
+        self.exposed.push(ty.clone());
         self.strays.push(value);
+        ty
     }
 
     fn node(&self, kind: Kind, ty: Ty) -> Expr {
@@ -351,6 +361,7 @@ impl<'p> Infer<'p> {
     fn unsupported(&mut self, cause: impl Into<String>, advice: &'static str) -> Expr {
         let ty = self.fresh();
         self.exposed.push(ty.clone());
+        self.note_unchecked(|| Unchecked::Unread);
         self.node(Kind::Unsupported(Obstacle::new(cause, advice, &self.at)), ty)
     }
 

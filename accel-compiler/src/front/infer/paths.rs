@@ -6,7 +6,7 @@ use crate::diagnostic::advice;
 use crate::front::program::{Omitted, path_prefix};
 use crate::front::source::{ItemKind, Lookup, Meaning, Namespace, Truth};
 use crate::front::standard::{self, Standard};
-use crate::front::tree::{Builtin, Declared, Expr, Instance, Kind, Named};
+use crate::front::tree::{Builtin, Declared, Expr, Instance, Kind, Named, Unchecked};
 use crate::front::types::{Head, Ty};
 use crate::location::snippet;
 use syn::ext::IdentExt;
@@ -253,7 +253,8 @@ impl Infer<'_> {
             },
             Resolved::Unknown if self.has_spans => {
                 // Here it could be a `static mut`, which only `unsafe` code may name.
-                let is_nameable = !self.in_unsafe && self.stands_alone(path);
+                let is_nameable = self.in_unsafe.is_none() && self.stands_alone(path);
+                self.note_unchecked(|| Unchecked::Unread);
                 named.path = named.path.filter(|_| is_nameable);
                 let ty = self.fresh();
                 self.node(Kind::Constant(None, named), ty)

@@ -28,11 +28,9 @@ const SHAPES: [&str; 10] = [
     "dimensions",
 ];
 
-/// A future can be forgotten, and unsafe code can reach an array without naming it.
+/// A future can be forgotten.
 pub fn has_region(signature: &syn::Signature) -> bool {
-    signature.constness.is_none()
-        && signature.asyncness.is_none()
-        && !matches!(signature.safety, syn::Safety::Unsafe(_))
+    signature.constness.is_none() && signature.asyncness.is_none()
 }
 
 /// How a caller and its callee recognise each other.

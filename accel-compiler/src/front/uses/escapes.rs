@@ -1,11 +1,12 @@
 //! Whether code could reach an array without naming its variable: through a raw pointer or a static.
 
-use super::kinds;
+use super::{kinds, unchecked};
 use crate::front::Typed;
 use crate::front::tree::{Body, Expr, Instance, Kind};
-use crate::front::types::Ty;
+use crate::front::types::{Head, Ty};
 use crate::ir::capture::BindingId;
-use proc_macro2::{TokenStream, TokenTree};
+use crate::location::Position;
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::ToTokens;
 use std::collections::{BTreeSet, HashSet};
 
@@ -28,8 +29,10 @@ const POINTER_WORDS: [&str; 14] = [
 ];
 
 /// Whether the function, or a helper that it trades arrays with, may hold the address of one.
-pub fn takes_addresses(function: &Typed) -> bool {
-    handles_pointers(function.marked.to_token_stream(), false)
+pub fn takes_addresses(function: &Typed, ordinary: &BTreeSet<Position>) -> bool {
+    let is_ordinary = |keyword: Span| ordinary.contains(&keyword.into());
+    matches!(function.signature.safety, syn::Safety::Unsafe(keyword) if !is_ordinary(keyword.span))
+        || handles_pointers(function.marked.to_token_stream(), false, &is_ordinary)
         || Search { function, seen: HashSet::new() }.in_body(&function.body)
 }
 
@@ -73,7 +76,10 @@ impl Search<'_> {
         body.expressions().any(|expr| {
             let Kind::Call(instance, _, arguments) = &*expr.kind else { return false };
             let has_arrays = |part: &Expr| self.may_lead_to_arrays(&body.types.solved(&part.ty));
-            arguments.iter().chain([expr]).any(has_arrays)
+            // No other pointer may be used while a `Box` is, so its maker has kept none.
+            let result = body.types.solved(&expr.ty);
+            let is_unique = result.head == Head::Box && !self.may_lead_to_arrays(result.inner());
+            (arguments.iter().any(has_arrays) || !is_unique && has_arrays(expr))
                 && helper(self.function, body, instance).is_some_and(|found| self.in_helper(found))
         })
     }
@@ -88,13 +94,21 @@ impl Search<'_> {
             return false;
         }
         let syntax = program.krate.parse::<syn::ImplItemFn>(instance.item);
-        syntax.is_ok_and(|syntax| handles_pointers(syntax.to_token_stream(), false))
-            || program.body(&instance).is_ok_and(|body| self.in_body(&body))
+        let body = program.body(&instance).ok();
+        let is_ordinary =
+            body.as_ref().is_some_and(|it| unchecked::is_all_ordinary(self.function, it));
+        syntax.is_ok_and(|it| handles_pointers(it.to_token_stream(), false, &|_| is_ordinary))
+            || body.is_some_and(|body| self.in_body(&body))
     }
 }
 
-/// In `unsafe` code a reference may be coerced to a pointer, or made from one or from a `static mut`.
-fn handles_pointers(tokens: TokenStream, is_unsafe: bool) -> bool {
+/// In `unsafe` code that is not ordinary, a reference may be coerced to a pointer, or made from one or
+/// from a `static mut`.
+fn handles_pointers(
+    tokens: TokenStream,
+    is_unsafe: bool,
+    is_ordinary: &dyn Fn(Span) -> bool,
+) -> bool {
     let tokens: Vec<_> = tokens.into_iter().collect();
     let is_word = |at: usize, word: &str| matches!(tokens.get(at), Some(TokenTree::Ident(name)) if name == word);
     let is_mark = |at: usize, mark: char| matches!(tokens.get(at), Some(TokenTree::Punct(punct)) if punct.as_char() == mark);
@@ -105,13 +119,13 @@ fn handles_pointers(tokens: TokenStream, is_unsafe: bool) -> bool {
             // A variable is often called `ptr`.
             TokenTree::Ident(name) if name == "ptr" => is_mark(at + 1, ':') && is_mark(at + 2, ':'),
             TokenTree::Ident(name) => {
-                is_unsafe_ahead |= name == "unsafe";
+                is_unsafe_ahead |= name == "unsafe" && !is_ordinary(name.span());
                 POINTER_WORDS.iter().any(|word| name == word)
             }
             TokenTree::Group(group) => {
                 let is_block = group.delimiter() == proc_macro2::Delimiter::Brace;
                 let is_opened = is_block && std::mem::take(&mut is_unsafe_ahead);
-                handles_pointers(group.stream(), is_unsafe || is_opened)
+                handles_pointers(group.stream(), is_unsafe || is_opened, is_ordinary)
             }
             _ if is_mark(at, '*') => is_qualifier(at + 1),
             _ if is_mark(at, '&') => is_unsafe || is_word(at + 1, "raw") && is_qualifier(at + 2),

@@ -75,3 +75,17 @@ pub fn has_inner_reference(function: &Typed, ty: &Ty) -> bool {
     ty.head == (Head::Ref { mutable: true })
         && any_inline(function, ty.inner(), 0, &|part| matches!(part.head, Head::Ref { .. }))
 }
+
+/// Whether it is surely numbers, and references and containers that lead to numbers.
+pub fn is_data(function: &Typed, ty: &Ty) -> bool {
+    fn within(function: &Typed, ty: &Ty, depth: usize) -> bool {
+        let inner = |ty: &Ty| within(function, ty, depth + 1);
+        match ty.head {
+            _ if depth > DEEPEST || function.program.is_exhausted() => false,
+            Head::Scalar(_) => true,
+            _ if ty.is_sequence() || ty.is_pointer() || ty.is_iterator() => inner(ty.inner()),
+            _ => function.program.parts(ty).is_some_and(|parts| parts.iter().all(inner)),
+        }
+    }
+    within(function, ty, 0)
+}

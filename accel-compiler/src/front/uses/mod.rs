@@ -8,6 +8,7 @@ mod escapes;
 mod kinds;
 mod references;
 mod table;
+mod unchecked;
 mod walk;
 
 use super::tree::{Binding, Body, Declared, Pattern};
@@ -27,7 +28,8 @@ pub fn find(function: &Typed) -> Uses {
     let (body, mut counts) = (&*function.body, HashMap::<Position, usize>::new());
     let names = marks::identifiers(quote::ToTokens::to_token_stream(&function.marked));
     names.iter().for_each(|name| *counts.entry(name.span().into()).or_default() += 1);
-    let mut walk = walk::Walk::new(function, roots(function));
+    let ordinary = unchecked::ordinary(function);
+    let mut walk = walk::Walk::new(function, roots(function, &ordinary));
     loop {
         let before = (walk.uses.roots.aliases.clone(), walk.spoiled.len());
         walk.round();
@@ -46,7 +48,7 @@ pub fn find(function: &Typed) -> Uses {
             break;
         }
     }
-    let mut uses = walk.uses;
+    let mut uses = Uses { ordinary, ..walk.uses };
     for own in uses.tokens.values_mut() {
         own.items.take_if(|_| walk.pinned.contains(&(own.variable, own.places.clone())));
     }
@@ -59,8 +61,8 @@ pub fn find(function: &Typed) -> Uses {
 }
 
 /// The parameters and the owned locals, and the references that surely lead into those.
-fn roots(function: &Typed) -> BTreeMap<BindingId, AllocationRoot> {
-    if escapes::takes_addresses(function) {
+fn roots(function: &Typed, ordinary: &BTreeSet<Position>) -> BTreeMap<BindingId, AllocationRoot> {
+    if escapes::takes_addresses(function, ordinary) {
         return BTreeMap::new();
     }
     let (body, derived): (&Body, _) = (&function.body, escapes::derived_references(function));

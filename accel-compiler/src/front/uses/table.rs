@@ -12,6 +12,8 @@ pub struct Uses {
     pub steps: HashMap<Position, Step>,
     /// The variables that are shared references.
     pub shared: BTreeSet<BindingId>,
+    /// Each `unsafe` whose code reaches arrays only by naming them.
+    pub ordinary: BTreeSet<Position>,
 }
 
 /// A call or an assignment that the data region can follow, so that the uses it covers move nothing.

@@ -29,8 +29,8 @@ pub enum Op {
     Opaque,
     Item,
 
-    /// A closure, or an `async`, `unsafe` or `const` block. It could run when the data region is gone,
-    /// or reach an array without naming it, so nothing in it is followed.
+    /// A closure, an `async` or `const` block, or an `unsafe` one that may follow a pointer. It could run
+    /// when the data region is gone, or reach an array without naming it, so nothing in it is followed.
     Detached,
 
     Block,
