@@ -113,6 +113,9 @@ impl Join<'_> {
             if let Some(known) = ir.nest.integer(is_equal) {
                 return require(known == 1);
             }
+            // A guard that never holds, such as `h == h - 1`, would make any join look legal.
+            let gap = ir.nest.polynomial(a).minus(&ir.nest.polynomial(b));
+            require(gap.and_then(|gap| gap.as_constant()).is_none_or(|gap| gap == 0))?;
             self.is_exact = false;
             ir.check(is_equal, Fault::Guard);
             return Some(());
