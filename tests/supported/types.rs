@@ -1,6 +1,6 @@
 //! The user's structs, enums, traits and macros.
 
-use crate::support::observe;
+use crate::support::{observe, same_on_all_targets};
 use std::ops::{Add, AddAssign, Deref, Index, IndexMut, Mul, Neg};
 
 crate::same_everywhere! {
@@ -464,5 +464,48 @@ fn characters_and_bytes() {
     let text: Vec<u8> = (0..=255).collect();
     crate::support::same_on_all_targets(&["characters", "words"], || {
         (characters(&text, 'Q'), words("", &text, text.as_chunks().0))
+    });
+}
+
+#[test]
+fn rows_inside_structs_are_reached_across_their_padding() {
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    #[repr(align(32))]
+    struct Row<const N: usize>([f64; N]);
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    struct Sheet {
+        mark: u8,
+        cells: [[(u32, f32); 3]; 5],
+    }
+    #[accel::kernels(strict)]
+    fn spread<const N: usize>(to: &mut [Row<N>], from: &[Row<N>], sheets: &[Sheet], reach: usize) {
+        for y in 1..to.len() - 1 {
+            for x in 1..N - 1 {
+                let near =
+                    from[y].0[x - 1] + from[y + 1].0[x] + from[0].0[3] + from[y].0[x + reach];
+                to[y].0[x] = near + f64::from(sheets[y - 1].cells[x % 5][2].1);
+            }
+        }
+    }
+    #[accel::kernels(strict)]
+    fn stack(sheets: &mut [Sheet], rows: &[Row<13>]) {
+        for (at, sheet) in sheets.iter_mut().enumerate() {
+            for k in 0..15 {
+                sheet.cells[k / 3][k % 3].0 +=
+                    rows[at].0[sheet.mark as usize].to_bits() as u32 >> 9;
+            }
+        }
+    }
+    let row = |y: usize| Row::<13>(std::array::from_fn(|x| (y * 100 + x) as f64 / 7.0));
+    let sheet = |y: usize| Sheet {
+        mark: (y % 13) as u8,
+        cells: std::array::from_fn(|a| std::array::from_fn(|b| (1, (y * 31 + a * 3 + b) as f32))),
+    };
+    same_on_all_targets(&["spread", "stack"], || {
+        let (from, mut sheets): (Vec<_>, Vec<_>) = (0..40).map(|y| (row(y), sheet(y))).unzip();
+        let mut to = vec![Row([0.0; 13]); 40];
+        spread(&mut to, &from, &sheets, 1);
+        stack(&mut sheets, &to);
+        (to, sheets)
     });
 }

@@ -81,6 +81,13 @@ pub enum Count {
     Parameter(Rc<str>),
 }
 
+/// A [`Count`] as a kernel has it.
+#[derive(Clone, Copy)]
+pub enum Length {
+    Known(u32),
+    Input(InputId),
+}
+
 /// A variant of an enum or of `Option`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Case {
@@ -205,6 +212,42 @@ impl Captures {
                 path.steps.iter().rev().skip_while(|step| matches!(step, Step::Elements(_)));
             steps.next() == Some(&Step::Each) && path.first_coded_step().is_none()
         })
+    }
+
+    /// The steps from the last sequence whose length is not part of its type.
+    fn within_items(&self, array: ArrayId) -> &[Step] {
+        let steps = self.arrays.get(array).map_or(&[][..], |path| &path.steps);
+        let is_start = |step: &Step| matches!(step, Step::Each | Step::Cells | Step::Rows);
+        &steps[steps.iter().rposition(is_start).unwrap_or_default()..]
+    }
+
+    /// The lengths of the arrays inside each item, outermost first.
+    pub fn inner_lengths(&self, array: ArrayId) -> Vec<Length> {
+        let length = |step: &Step| match step {
+            Step::Elements(Count::Known(count)) => Some(Length::Known(*count)),
+            Step::Elements(Count::Parameter(name)) => {
+                let is_it = |root: &Root| matches!(root, Root::Constant(constant) if constant.path.is_ident(&**name));
+                self.scalars
+                    .iter()
+                    .find(|(_, path)| is_it(&path.root))
+                    .map(|it| Length::Input(it.0))
+            }
+            _ => None,
+        };
+        self.within_items(array).iter().filter_map(length).collect()
+    }
+
+    /// Whether it has several axes in one block of memory, with a struct between two of them or below the last.
+    pub fn has_spaced_rows(&self, array: ArrayId) -> bool {
+        self.is_dense(array)
+            && !self.is_slice(array)
+            && !self.is_coded(array)
+            && !self.inner_lengths(array).is_empty()
+    }
+
+    /// Whether neighbours along its last axis are neighbours in memory.
+    pub fn ends_in_elements(&self, array: ArrayId) -> bool {
+        matches!(self.within_items(array).last(), Some(Step::Elements(_)))
     }
 
     /// Whether the array is a part of an enum or the like, whose stores must keep their order: a field

@@ -1,5 +1,6 @@
 //! Runs a launch as one box of the code that rayon's transformations have made, with strips of a few lanes.
 
+use super::capture::Length;
 use super::interpret::{Memory, Stop, Thread, Variables, garbage, scrambled};
 use super::{Const, Given, Kernel, Reduction, Scalar, TaskBody, TaskMemory};
 
@@ -58,6 +59,15 @@ impl Tasks<'_> {
                 Given::Phase => phase.into(),
                 Given::Part => part.into(),
                 Given::LogParts => log_parts.into(),
+                Given::Stride(array, axis) => {
+                    let count = |length: &Length| match *length {
+                        Length::Known(count) => count.into(),
+                        Length::Input(input) => {
+                            memory.scalars[input].integer().expect("a length is an integer")
+                        }
+                    };
+                    self.kernel.captures.inner_lengths(array)[axis..].iter().map(count).product()
+                }
             };
             memory.scalars.insert(input, Const::wrapping(Scalar::U64, value));
         }

@@ -31,7 +31,7 @@ pub struct TaskBody {
     pub nest: Nest,
     /// The inputs after the kernel's own. Each is a `u64`.
     pub given: Vec<(InputId, Given)>,
-    /// The arrays that are neither the kernel's nor on the stack.
+    /// The arrays that are neither indexed as the kernel's nor on the stack.
     pub memory: BTreeMap<ArrayId, TaskMemory>,
     /// The dimension along which it sweeps on each trip of another loop.
     pub lanes: Option<usize>,
@@ -52,6 +52,8 @@ pub enum Given {
     Phase,
     Part,
     LogParts,
+    /// The elements between neighbours along this axis of a [`TaskMemory::Strided`] array.
+    Stride(ArrayId, usize),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -60,6 +62,8 @@ pub enum TaskMemory {
     Heap { is_zeroed: bool },
     /// The `u64`s through which the tasks that share a loop pass their accumulators.
     Partials,
+    /// A column of the user's, whose index counts elements of memory from its first.
+    Strided,
 }
 
 /// Code that runs a strip of items side by side, each in the order as written.

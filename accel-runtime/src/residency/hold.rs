@@ -39,7 +39,8 @@ impl Hold {
     /// Its borrow outlives the result.
     pub unsafe fn new(home: Option<(&DataRegion, &[Place])>, column: Column<'_>, key: u64) -> Self {
         let (placement, Column { element, borrow, .. }) = (column.placement(), column);
-        let (length, is_lost) = (placement.length(), placement.is_lost());
+        let is_askew = element.is_some_and(|element| placement.is_askew(element.size()));
+        let (length, is_lost) = (placement.length(), placement.is_lost() || is_askew);
         let host = element.filter(|_| !is_lost).map(|element| Scalars { placement, element });
         let mut array = Self {
             host,

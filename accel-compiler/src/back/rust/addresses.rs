@@ -2,8 +2,8 @@
 
 use super::cpu::Printer;
 use super::scalars::binary;
-use crate::ir::capture::{Count, Root, Step};
-use crate::ir::{Access, ArrayId, Binary, Op, Storage, Value, number};
+use crate::ir::capture::{Length, Step};
+use crate::ir::{Access, ArrayId, Binary, Op, Storage, TaskMemory, Value, number};
 
 enum Addressing {
     Slice,
@@ -18,7 +18,18 @@ enum Addressing {
     },
 }
 
+fn placement(position: usize) -> String {
+    format!("__of.placements[{position}].unwrap_unchecked()")
+}
+
 impl Printer<'_> {
+    /// In elements, as a `u64`.
+    pub fn stride(&self, array: ArrayId, axis: usize) -> String {
+        let position = self.kernel.nest.host_arrays().position(|it| it == array);
+        let element = self.nest.arrays[array].element;
+        format!("{}.stride::<{element}>({axis})", placement(position.expect("it is a column")))
+    }
+
     fn addressing(&self, array: ArrayId) -> Addressing {
         let captures = &self.kernel.captures;
         if captures.is_slice(array) {
@@ -30,13 +41,9 @@ impl Printer<'_> {
             .iter()
             .rposition(|step| matches!(step, Step::Each | Step::Cells | Step::Rows))
             .expect("a column is in a sequence");
-        let counts = path.steps[start..].iter().filter_map(|step| match step {
-            Step::Elements(Count::Known(count)) => Some(format!("{count}usize")),
-            Step::Elements(Count::Parameter(name)) => {
-                let is_it = |root: &Root| matches!(root, Root::Constant(constant) if constant.path.is_ident(&**name));
-                captures.scalars.iter().find(|(_, path)| is_it(&path.root)).map(|(input, _)| format!("__s{}", number(input)))
-            }
-            _ => None,
+        let counts = captures.inner_lengths(array).into_iter().map(|length| match length {
+            Length::Known(count) => format!("{count}usize"),
+            Length::Input(input) => format!("__s{}", number(input)),
         });
         let (counts, rows): (Vec<_>, _) = (counts.collect(), path.first(start + 1));
         match path.steps[start] {
@@ -58,6 +65,9 @@ impl Printer<'_> {
         let element = self.nest.arrays[array].element;
         let pointer = format!("__first{position} as *mut {element}");
         let axes = match self.addressing(array) {
+            _ if self.memory(array) == Some(TaskMemory::Strided) => {
+                return (format!("*mut {element}"), placement(position) + ".first().cast()");
+            }
             Addressing::Slice if self.kernel.writes(array) => {
                 return (format!("*mut {element}"), pointer);
             }
@@ -72,7 +82,7 @@ impl Printer<'_> {
         };
         (
             format!("__rt::Cursor<'_, {element}, {axes}>"),
-            format!("__rt::Cursor::new(__of.placements[{position}].unwrap_unchecked())"),
+            format!("__rt::Cursor::new({})", placement(position)),
         )
     }
 

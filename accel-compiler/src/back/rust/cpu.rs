@@ -31,6 +31,7 @@ pub fn task(name: &str, kernel: &Kernel, code: &TaskCode, out: &mut Text) {
             Given::Phase => "__of.share.phase".to_owned(),
             Given::Part => "__of.share.part".to_owned(),
             Given::LogParts => "__of.share.log_parts".to_owned(),
+            Given::Stride(array, axis) => printer.stride(array, axis),
         };
         out.line(format!("let __s{} = {value};", number(input)));
     }

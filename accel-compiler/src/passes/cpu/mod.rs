@@ -8,6 +8,7 @@ mod jam;
 mod meter;
 mod sharing;
 mod split_sums;
+mod strides;
 mod triangles;
 mod vectors;
 
@@ -22,7 +23,7 @@ use std::collections::BTreeMap;
 pub fn run(kernel: &mut Kernel, cx: &Context) {
     match &mut kernel.program {
         Some(program) => stages(&mut program.steps, true),
-        None => tune(kernel, cx),
+        None => by_strides(kernel, |kernel| tune(kernel, cx)),
     }
 }
 
@@ -30,7 +31,7 @@ fn stages(steps: &mut [Step], may_be_on_rayon: bool) {
     for step in steps {
         match step {
             Step::Run(stage, place) if may_be_on_rayon || *place == Place::Host => {
-                stage.schedule.cpu = for_stage(stage)
+                by_strides(stage, |stage| stage.schedule.cpu = for_stage(stage))
             }
             Step::Run(stage, _) => stage.schedule.cpu = for_spot_checks(stage),
             Step::ByTarget { gpu, cpu } => {
@@ -40,6 +41,17 @@ fn stages(steps: &mut [Step], may_be_on_rayon: bool) {
             _ => step.blocks_mut().into_iter().for_each(|inner| stages(inner, may_be_on_rayon)),
         }
     }
+}
+
+/// Has `schedule` work on the kernel with strides in its indices, if it needs any.
+fn by_strides(kernel: &mut Kernel, schedule: impl FnOnce(&mut Kernel)) {
+    let Some((mut strided, strides)) = strides::rewritten(kernel) else { return schedule(kernel) };
+    schedule(&mut strided);
+    let mut cpu = strided.schedule.cpu;
+    let strips = cpu.strips.iter_mut().map(|it| &mut it.task);
+    cpu.fast.iter_mut().chain(strips).for_each(|task| strides.tell(&mut task.body));
+    cpu.checked = kernel.checked.as_ref().map(|variant| task(kernel, variant));
+    (kernel.launch, kernel.schedule.cpu) = (strided.launch, cpu);
 }
 
 fn code(body: TaskBody, vectors: Vectors) -> TaskCode {

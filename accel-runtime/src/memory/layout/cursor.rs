@@ -18,13 +18,12 @@ impl<'a, T, const AXES: usize> Cursor<'a, T, AXES> {
     /// A kernel that only goes by index passes no axes.
     #[inline]
     pub fn new(placement: &'a Placement) -> Self {
-        let first = placement.rows.first().map_or(std::ptr::null_mut(), |row| row.first);
         Self {
             placement,
             rows: &placement.rows,
             offset: placement.offset,
             strides: std::array::from_fn(|axis| placement.axes[axis].stride),
-            first: first.wrapping_add(placement.offset).cast(),
+            first: placement.first().cast(),
             is_contiguous: placement.contiguous(size_of::<T>()).is_some(),
         }
     }

@@ -98,6 +98,24 @@ impl Placement {
         Self { rows: self.rows.iter().enumerate().map(row).collect(), axes, ..packed }
     }
 
+    /// The first item of the first row.
+    #[inline]
+    pub fn first(&self) -> *mut u8 {
+        self.rows.first().map_or(std::ptr::null_mut(), |row| row.first).wrapping_add(self.offset)
+    }
+
+    /// The `T`s from one item to the next along an axis that goes upwards.
+    #[inline]
+    pub fn stride<T>(&self, axis: usize) -> u64 {
+        (self.axes[axis].stride as usize / size_of::<T>()) as u64
+    }
+
+    /// Whether a stride is no whole number of scalars, as a struct's may be where `f64` is aligned to 4 bytes.
+    pub(crate) fn is_askew(&self, size: usize) -> bool {
+        let is_askew = |axis: &Axis| !axis.stride.unsigned_abs().is_multiple_of(size);
+        self.axes.len() > 1 && !self.is_indexed && self.axes.iter().any(is_askew)
+    }
+
     /// Whether each access by a kernel on rayon costs a call or a division.
     pub(crate) fn is_slow(&self, size: usize) -> bool {
         self.is_indexed && self.contiguous(size).is_none()
