@@ -22,7 +22,7 @@ macro_rules! search {
                     if *seed % 7 == 0 {
                         break;
                     }
-                    *seed += 1;
+                    *seed = seed.wrapping_add(1);
                 }
             }
         }
@@ -30,9 +30,9 @@ macro_rules! search {
 }
 
 #[test]
-fn heavy_work_opens_the_gpu_at_once_and_little_work_never_asks() {
+fn heavy_work_goes_to_a_quick_gpu_at_once_and_little_work_never_asks() {
     search!(heavy);
-    Mock::with(Setup::default(), |mock| {
+    Mock::with(Setup { starts_at_once: true, ..Setup::default() }, |mock| {
         with_target(Target::Auto, || heavy(&mut [1; 4], 10));
         assert_eq!(mock.events(), []);
         let mut seeds = vec![1; MANY];
@@ -40,6 +40,43 @@ fn heavy_work_opens_the_gpu_at_once_and_little_work_never_asks() {
         assert_runs(&profile, "heavy", [1, 0, 0], "");
         assert_eq!(mock.events()[..2], [Open, Compile]);
         assert_eq!(seeds, [7; MANY]);
+    });
+}
+
+#[test]
+fn a_launch_that_begins_on_the_cpu_runs_each_iteration_once_and_keeps_its_totals() {
+    #[accel::kernels(strict)]
+    fn tally(seeds: &[u32], found: &mut [u32], limit: u32) -> u32 {
+        let mut total = 0u32;
+        for (found, &seed) in found.iter_mut().zip(seeds) {
+            let mut own = seed;
+            for _ in 0..limit {
+                if own % 7 == 0 {
+                    break;
+                }
+                own = own.wrapping_add(1);
+            }
+            (*found, total) = (own, total.wrapping_add(own));
+        }
+        total
+    }
+    Mock::with(Setup { starts_at_once: true, ..Setup::default() }, |mock| {
+        let (seeds, mut found) = (ramp(MANY), vec![0; MANY]);
+        let (total, _) = observe(Target::Auto, || tally(&seeds, &mut found, HEAVY));
+        let expected: Vec<_> = seeds.iter().map(|seed| seed.next_multiple_of(7)).collect();
+        assert_eq!((total, &found), (expected.iter().sum(), &expected));
+        assert!(traffic(mock).contains(&Dispatch((MANY - MANY / 32) as u64)));
+    });
+}
+
+#[test]
+fn work_that_only_seems_heavy_leaves_the_gpu_closed() {
+    search!(feigned);
+    Mock::with(Setup::default(), |mock| {
+        let mut seeds = vec![1; MANY];
+        let ((), profile) = observe(Target::Auto, || feigned(&mut seeds, HEAVY));
+        assert_runs(&profile, "feigned", [0, 1, 0], "not yet paid");
+        assert_eq!((mock.events(), seeds), (vec![], vec![7; MANY]));
     });
 }
 

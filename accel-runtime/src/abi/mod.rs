@@ -36,7 +36,7 @@ pub use crate::memory::layout::{Column, Cursor, Items, Placement, Tail, filled};
 pub use crate::memory::span::Span;
 pub use crate::memory::value::{Type, Value, copy};
 pub use crate::policy::floor::{LEAST_GUESS, LEAST_WORK};
-pub use crate::policy::with_shader;
+pub use crate::policy::{Course, with_shader};
 pub use crate::residency::{Call, Concern, DataRegion, Touch, after, pause};
 pub use crate::support::aside::aside;
 pub use crate::support::attention::{is_offered, is_unwatched};

@@ -50,6 +50,21 @@ pub(crate) trait Driver: Sync {
 
     /// What `open` gave, if it has been called.
     fn opened(&'static self) -> Option<Result<Gpu, Reason>>;
+
+    fn start_up(&self) -> StartUp {
+        StartUp::USUAL
+    }
+}
+
+/// The seconds that it takes to open a device, and to compile a shader.
+#[derive(Clone, Copy)]
+pub(crate) struct StartUp {
+    pub open: f32,
+    pub compile: f32,
+}
+
+impl StartUp {
+    pub const USUAL: Self = Self { open: 0.4, compile: 0.03 };
 }
 
 pub(crate) enum NoAdapter {

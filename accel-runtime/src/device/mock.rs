@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use super::info::{DeviceInfo, DeviceKind};
 use super::interface::{
     Buffer, Device, Dispatch, Driver, Gpu, NoAdapter, Pipeline, Properties, Queue, Receiver,
-    Sender, binding_size,
+    Sender, StartUp, binding_size,
 };
 use super::watchdog::Limits;
 use crate::kernel::descriptor::{Shader, Share, Task};
@@ -62,6 +62,8 @@ pub struct Setup {
     pub largest_binding: u64,
     /// Whether each shader is compared with rayon's code before its first launch.
     pub has_spot_checks: bool,
+    /// Whether it says that opening it and compiling for it take no time.
+    pub starts_at_once: bool,
     /// What goes wrong.
     pub flaw: Option<Flaw>,
 }
@@ -74,6 +76,7 @@ impl Default for Setup {
             memory: u64::MAX,
             largest_binding: 1 << 30,
             has_spot_checks: false,
+            starts_at_once: false,
             flaw: None,
         }
     }
@@ -187,6 +190,10 @@ impl Driver for Mock {
 
     fn opened(&'static self) -> Option<Result<Gpu, Reason>> {
         self.is_open.load(Relaxed).then_some(Ok(self))
+    }
+
+    fn start_up(&self) -> StartUp {
+        if self.setup.starts_at_once { StartUp { open: 0.0, compile: 0.0 } } else { StartUp::USUAL }
     }
 }
 

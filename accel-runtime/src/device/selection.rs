@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::info::{DeviceInfo, DeviceKind};
-use super::interface::{Driver, Gpu, NoAdapter};
+use super::interface::{Driver, Gpu, NoAdapter, StartUp};
 use crate::kernel::reason::Reason;
 use crate::support::settings::{self, Target};
 
@@ -71,6 +71,12 @@ pub(crate) fn hardware_if_known() -> Option<Result<Gpu, Reason>> {
         !driver.is_loaded() || driver.chosen().is_ok_and(is_hardware) && driver.opened().is_none()
     };
     (!driver().is_ok_and(is_slow)).then(hardware)
+}
+
+/// Opening takes no time once `hardware` is known.
+pub(crate) fn start_up() -> StartUp {
+    let own = driver().map_or(StartUp::USUAL, Driver::start_up);
+    if hardware_if_known().is_some() { StartUp { open: 0.0, ..own } } else { own }
 }
 
 /// `hardware`, for another thread to call. It leaves all failures to the launch that meets them.

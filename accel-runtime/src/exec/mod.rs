@@ -3,6 +3,7 @@
 mod arguments;
 pub(crate) mod cpu;
 mod gpu;
+mod head_start;
 pub(crate) mod stages;
 mod targets;
 

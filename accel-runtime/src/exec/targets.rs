@@ -3,13 +3,14 @@
 use std::time::Instant;
 
 use super::gpu::{self, Streamed};
+use super::head_start::{self, Reached};
 use super::stages::{self, Site};
-use crate::device::Gpu;
+use crate::device::{self, Gpu};
 use crate::kernel::job::{Job, Outcome};
 use crate::kernel::reason::Reason;
 use crate::memory::executor::Threads;
 use crate::observer::{self, Place};
-use crate::policy::{self, Destination, Hints, Lap, Way, setbacks};
+use crate::policy::{self, Destination, HeadStart, Hints, Lap, Way, setbacks};
 use crate::residency::Held;
 
 /// Where a launch ended up, and why not somewhere better.
@@ -60,6 +61,11 @@ pub(crate) fn on_best(
             let run = on_cpu(job, holds, threads, Some(reason));
             (run, Some(start.elapsed().as_secs_f32()), start)
         }
+        Destination::HeadStart(predicted) => {
+            let start = Instant::now();
+            let (run, seconds) = with_head_start(job, holds, predicted);
+            (run, seconds, start)
+        }
         Destination::Gpu(gpu) => {
             let start = Instant::now();
             let (run, seconds) = match choice.is_timed.then(|| run_timed(gpu, job, holds)) {
@@ -83,6 +89,22 @@ pub(crate) fn on_best(
         }
     }
     run
+}
+
+/// Also gives the seconds that the CPU would take for all of it.
+fn with_head_start(job: &Job, holds: &mut [Held<'_>], predicted: HeadStart) -> (Run, Option<f32>) {
+    let (reached, seconds) = match head_start::run(job, holds, predicted) {
+        Ok(found) => found,
+        Err(reason) => return (Run::as_written(reason), None),
+    };
+    let run = match reached {
+        Reached::End(outcome) => Run::of(outcome, Place::Cpu, Some(policy::why_not_started())),
+        Reached::Relay(rest) => match device::hardware() {
+            Ok(gpu) => on_gpu(gpu, &rest, holds),
+            Err(reason) => on_cpu(&rest, holds, Threads::All, Some(reason)),
+        },
+    };
+    (run, Some(seconds))
 }
 
 pub(crate) fn on_gpu(gpu: Gpu, job: &Job, holds: &mut [Held<'_>]) -> Run {

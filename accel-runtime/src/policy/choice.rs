@@ -4,21 +4,22 @@
 //! the launches still to come. The last call of the same region tells, and otherwise it is the
 //! ski-rental problem: an array notes the time lost by staying, until that equals the price of moving.
 
-use super::autotune;
+use super::course::{self, Costs};
 use super::estimates::{Estimates, Lap, Outlook, Way};
 use super::history::{CLOSE_RATIO, Leaning};
 use super::region::RegionCost;
-use super::savings::Savings;
-use super::transfers::{Stake, decide};
+use super::start_up::HeadStart;
+use super::transfers::{Stake, decide, detour};
+use super::{autotune, start_up};
 use crate::device::{self, Gpu};
 use crate::kernel::job::Job;
 use crate::kernel::reason::Reason;
 use crate::residency::Held;
-use crate::support::{background, lock};
+use crate::support::{cores, lock};
 
-// Seconds.
-const COMPILE_SHADER: f32 = 0.03;
-const OPEN_DEVICE: f32 = 0.4;
+/// The parts of a launch that has a head start on the CPU.
+pub(crate) const BLOCKS: u64 = 32;
+/// Bytes a second.
 const HOST_COPY_RATE: f32 = 2e10;
 
 /// What the user and the compiler say of a launch.
@@ -43,6 +44,8 @@ pub(crate) enum Destination {
     AsWritten(Reason),
     Cpu(Way, Reason),
     Gpu(Gpu),
+    /// Rayon, until the device is open.
+    HeadStart(HeadStart),
 }
 
 pub(crate) fn choose(job: &Job, holds: &mut [Held<'_>], hints: Hints) -> Choice {
@@ -56,13 +59,20 @@ pub(crate) fn choose(job: &Job, holds: &mut [Held<'_>], hints: Hints) -> Choice 
     let is_written_faster = backup.is_infinite()
         || as_written * 1.1 < on_cpu && way == Way::OneThread && outlook.is_settled(way);
     let on_host = if is_written_faster { as_written } else { on_cpu };
+    course::note(Costs { on_host: on_host.into(), ..Costs::default() });
     let gpu = match hints.gpu_if {
-        Some(true) => device::hardware().map(|gpu| (gpu, 0.0)),
-        Some(false) => Err(Reason::Unwanted),
+        Some(true) => device::hardware().map(|gpu| Offload::Now(gpu, 0.0)),
+        Some(false) => {
+            note_host_only(job, on_host);
+            Err(Reason::Unwanted)
+        }
         None => consider_gpu(job, holds, on_host, &outlook),
     };
     let (destination, predicted) = match gpu {
-        Ok((gpu, uploads)) => (Destination::Gpu(gpu), uploads + outlook.seconds(Way::Gpu)),
+        Ok(Offload::Now(gpu, uploads)) => {
+            (Destination::Gpu(gpu), uploads + outlook.seconds(Way::Gpu))
+        }
+        Ok(Offload::AfterHeadStart(own)) => (Destination::HeadStart(own), on_cpu),
         Err(_) if backup.is_infinite() => {
             (Destination::AsWritten(Reason::BackupTooLarge), as_written)
         }
@@ -78,8 +88,14 @@ pub(crate) fn choose(job: &Job, holds: &mut [Held<'_>], hints: Hints) -> Choice 
         Destination::AsWritten(_) => Way::AsWritten,
         Destination::Cpu(way, _) => way,
         Destination::Gpu(_) => Way::Gpu,
+        Destination::HeadStart(_) => Way::AllThreads,
     };
-    Choice { destination, predicted, is_timed: outlook.wants_timing(), lap: outlook.lap(job, way) }
+    Choice {
+        destination,
+        predicted,
+        is_timed: outlook.wants_timing(),
+        lap: outlook.lap(job, way, on_host),
+    }
 }
 
 /// A loop as written brings its arrays back, and ends their saving towards a move to the GPU.
@@ -92,25 +108,42 @@ fn forgoes_nothing(job: &Job, holds: &[Held<'_>], hints: Hints, outlook: &Outloo
         && holds.iter().all(|held| is_last_use(held) || !gpu_may_gain && !held.0.is_tracked())
 }
 
-/// With the seconds of the uploads.
+enum Offload {
+    /// With the seconds of the uploads.
+    Now(Gpu, f32),
+    AfterHeadStart(HeadStart),
+}
+
 fn consider_gpu(
     job: &Job,
     holds: &mut [Held<'_>],
     on_host: f32,
     outlook: &Outlook,
-) -> Result<(Gpu, f32), Reason> {
-    static FOR_OPENING: Savings = Savings::new();
-    job.variant.gpu.map_err(Reason::Compiler)?;
-    let open = device::hardware_if_known().transpose()?;
-    let is_ready = autotune::is_ready(open, job)?;
+) -> Result<Offload, Reason> {
+    let open = job.shader(0).and_then(|_| device::hardware_if_known().transpose());
+    let readiness = open.and_then(|open| autotune::is_ready(open, job));
+    let is_ready = readiness.inspect_err(|_| note_host_only(job, on_host))?;
     let on_gpu = outlook.seconds(Way::Gpu);
     let mut stakes: Vec<Stake> =
         job.bound().map(|array| Stake::of(job, array, holds[array].0)).collect();
     let region = holds.iter().find_map(|held| held.0.region()).cloned();
     let transfers: f32 = stakes.iter().map(|stake| stake.in_region).sum();
-    let leaning = region.as_ref().and_then(|table| {
-        lock(table).account.forecast::<RegionCost>().note_launch(job, on_host, on_gpu + transfers)
+    let (leaning, of_host_code) = region.as_ref().map_or((None, 0.0), |table| {
+        let account = &mut lock(table).account;
+        let leaning =
+            account.forecast::<RegionCost>().note_launch(job, on_host, on_gpu + transfers);
+        (leaning, account.take_news())
     });
+    course::note(Costs {
+        on_host: 0.0,
+        on_gpu: on_gpu.min(on_host + detour(job)).into(),
+        transfers: (transfers + of_host_code).into(),
+    });
+    if !is_ready {
+        course::note_unready(job);
+    }
+    let moving: f32 = stakes.iter().map(|stake| stake.to_gpu.round_trip).sum();
+    let is_foreseen = is_ready && leaning.is_none() && course::prospect() > 2.0 * moving;
     let on_gpu = match leaning {
         Some(Leaning::Host) if !holds.iter().any(|held| held.0.is_resident()) => {
             return Err(if on_gpu < on_host {
@@ -126,24 +159,15 @@ fn consider_gpu(
         Some(Leaning::Gpu) if on_gpu < CLOSE_RATIO * on_host => on_gpu.min(0.9 * on_host),
         _ => on_gpu,
     };
-    let is_favoured = leaning == Some(Leaning::Gpu);
+    let (is_favoured, mut needs_head_start) =
+        (leaning == Some(Leaning::Gpu) || is_foreseen && region.is_some(), false);
     let decision = decide(on_host, on_gpu, &mut stakes, is_favoured, |gain| {
-        if is_ready {
-            return Ok(());
+        needs_head_start = !is_ready && is_worth_a_head_start(job, gain);
+        match is_ready {
+            true => Ok(()),
+            false if needs_head_start => Err(Reason::Preparing),
+            false => start_up::offer(job, gain, outlook.is_measured()),
         }
-        let mut rest = gain;
-        if !((open.is_some() || FOR_OPENING.save(&mut rest, OPEN_DEVICE))
-            && Estimates::of(job).savings.save(&mut rest, COMPILE_SHADER))
-        {
-            return Err(Reason::StartUpUnpaid);
-        }
-        // One launch that gains more than it waits does not leave that to the background.
-        let wait = COMPILE_SHADER + if open.is_some() { 0.0 } else { OPEN_DEVICE };
-        if gain > 2.0 * wait {
-            return Ok(());
-        }
-        prepare(job);
-        Err(Reason::Preparing)
     });
     job.bound()
         .zip(&stakes)
@@ -155,16 +179,24 @@ fn consider_gpu(
             is_starting || decision.is_ok() && outlook.wants_timing(),
         );
     }
-    decision
-        .and_then(|()| device::hardware())
-        .map(|gpu| (gpu, stakes.iter().map(|stake| stake.to_gpu.now).sum()))
+    if needs_head_start {
+        return Ok(Offload::AfterHeadStart(HeadStart { on_host, on_gpu, transfers: moving }));
+    }
+    let uploads = stakes.iter().map(|stake| stake.to_gpu.now).sum();
+    decision.and_then(|()| device::hardware()).map(|gpu| Offload::Now(gpu, uploads))
 }
 
-/// Starts on what the job needs, while the CPU goes on working, unless something else is being prepared.
-fn prepare(job: &Job) {
-    let (job, open) = (job.clone(), device::hardware_later());
-    background::start(move || {
-        let Some(gpu) = open() else { return };
-        drop(autotune::likeliest_shader(gpu, &job));
-    });
+/// A launch that has no shader stays on the host, wherever the others run.
+fn note_host_only(job: &Job, on_host: f32) {
+    course::note(Costs { on_host: 0.0, on_gpu: on_host.into(), transfers: detour(job).into() });
+}
+
+/// A block must fill the cores, and need no undoing when a later one fails.
+fn is_worth_a_head_start(job: &Job, gain: f32) -> bool {
+    device::hardware_if_known().is_none()
+        && gain > start_up::seconds(1)
+        && job.kernel.program.is_none()
+        && job.kept().next().is_none()
+        && job.launch.extents()[0] >= BLOCKS
+        && job.iterations() >= (BLOCKS as usize * 4 * cores()) as f32
 }

@@ -1,7 +1,8 @@
 //! How long a kernel takes each way: a prior, times what runs of about that size have shown.
 
-use std::sync::{LazyLock, Mutex};
+use std::sync::Mutex;
 
+use super::course::{self, Costs};
 use super::floor::{self, SHORT_CALL};
 use super::history::History;
 use super::savings::Savings;
@@ -9,7 +10,7 @@ use super::trials::Trial;
 use crate::device::{self, DeviceKind};
 use crate::kernel::descriptor::Kernel;
 use crate::kernel::job::Job;
-use crate::support::lock;
+use crate::support::{cores, lock};
 
 // Operations a second, for a middling desktop.
 const CORE_RATE: f32 = 4e9;
@@ -24,6 +25,8 @@ const AWAITED_LAUNCH: f32 = 50e-6;
 /// What a launch takes on the host beyond its tasks.
 const LAUNCH: f32 = 1.5e-6;
 
+/// Of a core with vectors and blocking, over `CORE_RATE`.
+const MOST_SPEED_UP: f32 = 16.0;
 /// A way that has not been timed yet is taken to be this much faster, so that it gets a try.
 const HOPE: f32 = 0.6;
 /// The operations from which a run says something about larger ones.
@@ -59,6 +62,7 @@ pub(super) struct Estimates {
 pub(super) struct Outlook {
     seconds: [f32; 4],
     own: Class,
+    is_measured: bool,
 }
 
 /// A run that has been chosen, and is still to be timed.
@@ -70,6 +74,8 @@ pub(crate) struct Lap {
     prior: f32,
     /// The seconds of the best kernel on the host, if those are known.
     rival: Option<f32>,
+    /// What the loops around it have been told that it takes on the host.
+    on_host: f32,
 }
 
 pub(super) fn size_of_job(job: &Job) -> i32 {
@@ -80,14 +86,19 @@ fn size_of_work(work: f32) -> i32 {
     (2.0 * work.max(1.0).log2()) as i32
 }
 
+/// The most of the estimated work that a kernel can do if the host takes this share of its prior. Vectors make
+/// up for some, and the rest must be loops that end early.
+pub(super) fn real_work(on_host: f32) -> f32 {
+    (MOST_SPEED_UP * on_host).min(1.0)
+}
+
 /// A fixed part, and one that grows with the work.
 fn prior(job: &Job, way: Way) -> (f32, f32) {
-    // Asking rayon would start its pool.
-    static CORES: LazyLock<f32> =
-        LazyLock::new(|| std::thread::available_parallelism().map_or(1.0, |n| n.get() as f32));
     match way {
         Way::OneThread | Way::AsWritten => (0.0, job.work / CORE_RATE),
-        Way::AllThreads => (WAKE_THREADS, job.work / CORE_RATE / CORES.min(job.iterations())),
+        Way::AllThreads => {
+            (WAKE_THREADS, job.work / CORE_RATE / (cores() as f32).min(job.iterations()))
+        }
         Way::Gpu => {
             let is_discrete =
                 device::if_open().is_none_or(|gpu| gpu.info().kind == DeviceKind::Discrete);
@@ -138,17 +149,15 @@ impl Estimates {
             let (fixed, growing) = prior(job, way);
             match nearest(way).filter(|class| class.size.abs_diff(size) <= 2) {
                 Some(class) => (fixed + growing) * class.ways[way as usize].figure,
-                None => {
-                    fixed
-                        + growing
-                            * on_host
-                                .filter(|_| way != Way::Gpu || job.kernel.is_work_guessed)
-                                .unwrap_or(1.0)
+                None if way == Way::Gpu && !job.kernel.is_work_guessed => {
+                    fixed + growing * on_host.map_or(1.0, real_work)
                 }
+                None => fixed + growing * on_host.unwrap_or(1.0),
             }
         });
         Outlook {
             seconds,
+            is_measured: on_host.is_some(),
             own: classes.iter().find(|class| class.size == size).copied().unwrap_or_default(),
         }
     }
@@ -162,6 +171,9 @@ impl Lap {
     /// `measured` is absent for a run on the GPU that was not waited for.
     pub fn note(&self, predicted: f32, measured: Option<f32>) {
         let Self { kernel, way, work, prior, .. } = *self;
+        if let Some(seconds) = measured.filter(|_| way != Way::Gpu) {
+            course::note(Costs { on_host: (seconds - self.on_host).into(), ..Costs::default() });
+        }
         self.estimates.with_class(size_of_work(work), |class| {
             let others =
                 class.ways.iter_mut().enumerate().filter(|(other, _)| *other != way as usize);
@@ -186,11 +198,11 @@ impl Lap {
 }
 
 impl Outlook {
-    pub fn lap(&self, job: &Job, way: Way) -> Lap {
+    pub fn lap(&self, job: &Job, way: Way, on_host: f32) -> Lap {
         let ((fixed, growing), best) = (prior(job, way), self.best_on_host());
         let rival = self.is_settled(best).then(|| self.seconds(best));
         let (estimates, prior) = (Estimates::of(job), (fixed + growing).max(1e-9));
-        Lap { kernel: job.kernel, estimates, way, work: job.work, prior, rival }
+        Lap { kernel: job.kernel, estimates, way, work: job.work, prior, rival, on_host }
     }
 
     /// Whether a short loop should run as written. Its kernel may be vectorised, but has a launch to pay for.
@@ -207,6 +219,11 @@ impl Outlook {
 
     pub fn seconds(&self, way: Way) -> f32 {
         self.seconds[way as usize]
+    }
+
+    /// Whether the host's times rest on a run of this kernel.
+    pub fn is_measured(&self) -> bool {
+        self.is_measured
     }
 
     pub fn is_settled(&self, way: Way) -> bool {

@@ -11,7 +11,7 @@ pub(super) struct Price {
     /// Before the launch.
     pub now: f32,
     /// That, and bringing what is written back afterwards.
-    round_trip: f32,
+    pub round_trip: f32,
 }
 
 /// One array's part in a decision.
@@ -51,6 +51,15 @@ impl Stake {
         mirror.usage.would_be_newer = mirror.usage.would_be_newer.max(written.len() * size);
         Self { to_gpu, to_host, regret: mirror.usage.regret, in_region }
     }
+}
+
+/// The seconds of bringing a job's arrays to the host for it alone, and what it writes back again.
+pub(super) fn detour(job: &Job) -> f32 {
+    let one = |array: usize| {
+        let touched = job.touched(array).len() * job.kernel.arrays[array].element.size();
+        DOWNLOADS.seconds(touched) + UPLOADS.seconds(job.written_bytes(array).len())
+    };
+    job.bound().map(one).sum()
 }
 
 /// `Ok` means the GPU. `start_up` is offered what the GPU would gain, and says if that is enough.

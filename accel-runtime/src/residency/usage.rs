@@ -32,6 +32,8 @@ pub(crate) trait Forecast: Any + Send {
 #[derive(Default)]
 pub(crate) struct Account {
     host_transfers: f32,
+    /// What they were at the last `take_news`.
+    told: f32,
     forecast: Option<Box<dyn Forecast>>,
 }
 
@@ -40,6 +42,11 @@ impl Account {
         let forecast: &mut dyn Any =
             &mut **self.forecast.get_or_insert_with(|| Box::new(T::default()));
         forecast.downcast_mut().expect("accel: bug: a region has two kinds of forecast")
+    }
+
+    /// The seconds of the transfers that host code would have caused since the last call.
+    pub fn take_news(&mut self) -> f32 {
+        self.host_transfers - std::mem::replace(&mut self.told, self.host_transfers)
     }
 
     pub(super) fn note_read(&mut self, usage: &mut Usage) {

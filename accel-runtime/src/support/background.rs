@@ -1,11 +1,13 @@
 //! Opens the device and compiles shaders on a thread of their own, while the CPU goes on working.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, Once};
 use std::thread::JoinHandle;
 
 use super::{exit, lock};
 
 static WORKER: Mutex<Option<JoinHandle<()>>> = Mutex::new(None);
+static IS_AWAITED: AtomicBool = AtomicBool::new(false);
 
 /// Windows runs the destructors of thread-locals under its loader lock, which the worker needs in order
 /// to load a driver and to end. It also stops other threads before it unloads a driver.
@@ -25,7 +27,18 @@ thread_local!(static PATIENCE: Patience = const { Patience });
 
 extern "C" fn join() {
     let worker = lock(&WORKER).take();
+    IS_AWAITED.store(true, Relaxed);
     drop(worker.map(JoinHandle::join));
+    IS_AWAITED.store(false, Relaxed);
+}
+
+/// Whether a thread that is ending waits for the work, which should then stop soon.
+pub(crate) fn is_awaited() -> bool {
+    IS_AWAITED.load(Relaxed)
+}
+
+pub(crate) fn is_busy() -> bool {
+    lock(&WORKER).as_ref().is_some_and(|worker| !worker.is_finished())
 }
 
 /// Does nothing and gives false if the thread is busy.

@@ -9,3 +9,10 @@ pub(crate) mod settings;
 mod sync;
 
 pub(crate) use sync::lock;
+
+/// Asking rayon would start its pool.
+pub(crate) fn cores() -> usize {
+    static CORES: std::sync::LazyLock<usize> =
+        std::sync::LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    *CORES
+}

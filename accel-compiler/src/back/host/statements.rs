@@ -3,7 +3,7 @@
 use super::printer::{Printer, local, prepend, verbatim};
 use super::region::{count_call, prologue};
 use super::spans::{Settler, settled, standing_for};
-use crate::ir::host::{Op, Stmt, Syntax, is_hole};
+use crate::ir::host::{Loop, Op, Stmt, Syntax, is_hole};
 use crate::location::NodeId;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
@@ -97,15 +97,53 @@ impl<'p> Printer<'p> {
                 };
                 Expr::Block(syn::ExprBlock { attrs: Vec::new(), label: None, block })
             }
-            op => {
-                let is_loop = usize::from(matches!(op, Op::Loop(_)));
-                self.loops += is_loop;
+            Op::Loop(own) => match self.repeat(own, statement) {
+                (Some(start), expr) => {
+                    let stmts = vec![verbatim(start), syn::Stmt::Expr(expr, None)];
+                    let block = syn::Block { brace_token: Default::default(), stmts };
+                    Expr::Block(syn::ExprBlock { attrs: Vec::new(), label: None, block })
+                }
+                (None, expr) => expr,
+            },
+            _ => {
                 let mut expr = self.filled(statement);
-                self.loops -= is_loop;
                 self.step(statement, &mut expr, is_fresh);
                 expr
             }
         }
+    }
+
+    /// A loop, and what must be declared before it.
+    pub(super) fn repeat(&mut self, own: &Loop, statement: &Stmt) -> (Option<TokenStream>, Expr) {
+        self.loops += 1;
+        let mut expr = self.filled(statement);
+        self.loops -= 1;
+        (own.is_followed.then(|| self.follow(own, &mut expr)), expr)
+    }
+
+    /// Has the loop tell the runtime of its turns, and gives the declaration that this needs.
+    fn follow(&self, own: &Loop, repeat: &mut Expr) -> TokenStream {
+        let (runtime, course) = (self.runtime, self.course());
+        let body = match repeat {
+            Expr::ForLoop(each) => {
+                if own.is_counted {
+                    let range = settled(&each.expr);
+                    *each.expr = Expr::Verbatim(quote!(#course.over(#range)));
+                }
+                &mut each.body
+            }
+            Expr::While(syn::ExprWhile { body, .. }) | Expr::Loop(syn::ExprLoop { body, .. }) => {
+                body
+            }
+            _ => unreachable!("it is a loop"),
+        };
+        prepend(body, quote!(#course.turn();));
+        quote!(let mut #course = #runtime::Course::new();)
+    }
+
+    /// Of a loop at this depth.
+    pub(super) fn course(&self) -> syn::Ident {
+        local(&format!("course{}", self.loops))
     }
 
     fn filled(&mut self, statement: &Stmt) -> Expr {

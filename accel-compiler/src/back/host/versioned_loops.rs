@@ -29,8 +29,10 @@ impl Printer<'_> {
         has_kernels: bool,
         has_calls: bool,
     ) -> Expr {
-        let (mut watched, plain) =
-            (self.expression(&parts[0], false), self.expression(&parts[2], false));
+        let Op::Loop(own) = &parts[0].op else { unreachable!("it has a loop") };
+        let ((declaration, mut watched), plain) =
+            (self.repeat(own, &parts[0]), self.expression(&parts[2], false));
+        let course = self.course();
         let (runtime, region, attributes) = (self.runtime, region(), lints::take(&mut watched));
         self.loops += 1;
         let [items, turns, launches, is_woken] =
@@ -63,10 +65,9 @@ impl Printer<'_> {
             wake = quote!(if #is_woken #callees { #runtime::cold_path(); continue #again; });
         }
         // Otherwise whatever follows the loop would get a lint as unreachable.
-        let ends = matches!(&parts[0].op, Op::Loop(own) if own.may_end);
         let copy = |code: &Expr, test: TokenStream, end: TokenStream| {
             let (label, turn) = turn(code, &items, end);
-            if ends {
+            if own.may_end {
                 quote!(break #again (#label loop { #test #turn }))
             } else {
                 quote!(#label loop { #test #turn })
@@ -74,12 +75,14 @@ impl Printer<'_> {
         };
         let first = copy(&watched, quote!(if #may_rest { break #on_watch; }), quote!());
         let second = copy(&plain, wake, end);
-        let mut both = quote!(#again: loop { #on_watch: { #first } #bring_back #rest #second });
+        let resume = (own.is_followed && own.is_counted).then(|| quote!(#course.resume(&#items);));
+        let mut both =
+            quote!(#again: loop { #resume #on_watch: { #first } #bring_back #rest #second });
         if let Expr::ForLoop(each) = &watched {
             let source = settled(without_brackets(&each.expr));
             both = quote!(match ::core::iter::IntoIterator::into_iter(#source) { mut #items => #both };);
         }
-        Expr::Verbatim(quote!(#attributes { #start #both }))
+        Expr::Verbatim(quote!(#attributes { #declaration #start #both }))
     }
 
     /// After a launch has been tried.

@@ -1,6 +1,7 @@
 //! Cuts syntax into statements: blocks, branches, loops and whatever else is more than opaque.
 
 use super::copies;
+use super::exits::{self, is_loop};
 use super::scan::Scanner;
 use crate::front::tree::{self, Declared, Pattern};
 use crate::front::uses::Uses;
@@ -13,9 +14,8 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use std::collections::{HashMap, HashSet};
 use std::mem::{replace, take};
-use syn::visit::{self, Visit};
+use syn::Expr;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Expr, Lifetime};
 
 pub struct Builder<'f> {
     pub function: &'f Typed<'f>,
@@ -171,7 +171,13 @@ impl<'f> Builder<'f> {
             has_move: words.iter().any(|word| word == "move"),
         });
         let inner = if is_loop(expr) {
-            let repeat = host::Loop { copying, may_end: may_end(expr), is_flat: false };
+            let repeat = host::Loop {
+                copying,
+                may_end: exits::may_end(expr),
+                is_flat: false,
+                is_counted: exits::is_counted(expr),
+                is_followed: false,
+            };
             self.conditionally(|this| this.repeat(repeat, replace(expr, hole())))
         } else {
             self.unmarked(expr, role)
@@ -346,38 +352,8 @@ pub fn root(place: &Expr) -> Option<&syn::Ident> {
     }
 }
 
-fn is_loop(expr: &Expr) -> bool {
-    matches!(expr, Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_))
-}
-
 fn first_span(tokens: TokenStream) -> Span {
     tokens.into_iter().next().map_or(Span::call_site(), |first| first.span())
-}
-
-fn may_end(repeat: &Expr) -> bool {
-    struct Search<'l> {
-        label: Option<&'l Lifetime>,
-        depth: usize,
-        is_found: bool,
-    }
-    impl Visit<'_> for Search<'_> {
-        fn visit_expr(&mut self, expr: &Expr) {
-            match expr {
-                Expr::Break(syn::ExprBreak { label: None, .. }) => self.is_found |= self.depth == 0,
-                Expr::Break(jump) => self.is_found |= jump.label.as_ref() == self.label,
-                Expr::ForLoop(each) => self.visit_expr(&each.expr),
-                _ => {}
-            }
-            self.depth += usize::from(is_loop(expr));
-            visit::visit_expr(self, expr);
-            self.depth -= usize::from(is_loop(expr));
-        }
-    }
-    let Expr::Loop(repeat) = repeat else { return true };
-    let label = repeat.label.as_ref().map(|label| &label.name);
-    let mut search = Search { label, depth: 0, is_found: false };
-    search.visit_block(&repeat.body);
-    search.is_found
 }
 
 /// Removes the `len` calls from a directive's condition, which is not inferred.

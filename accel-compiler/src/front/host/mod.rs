@@ -2,6 +2,7 @@
 
 mod build;
 mod copies;
+mod exits;
 mod harmless;
 mod neighbours;
 mod scan;

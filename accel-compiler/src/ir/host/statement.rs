@@ -93,6 +93,10 @@ pub struct Loop {
     pub may_end: bool,
     /// Whether it launches nothing, so that its transfers stand before it.
     pub is_flat: bool,
+    /// Whether it goes through all of a range, unless it fails.
+    pub is_counted: bool,
+    /// Whether it tells the runtime of its turns, so that `auto` can weigh those that are left.
+    pub is_followed: bool,
 }
 
 /// The terms on which code may stand twice in the function.

@@ -11,7 +11,7 @@ mod contents;
 mod loops;
 
 use crate::ir::Function;
-use crate::ir::host::{Op, Site};
+use crate::ir::host::{Op, Site, Stmt};
 
 /// In words. A longer loop does not notice the code around it.
 const LONGEST_PLAIN_RUN: usize = 64;
@@ -24,12 +24,26 @@ pub fn run(function: &mut Function) {
     let Function { host, kernels, .. } = function;
     if let Op::Region(_) = host.body.op {
         loops::version(&mut host.body, kernels);
+        follow_loops(&mut host.body);
     }
     if let Some(mut versioned) = small_call {
         host.body.replace(|region| {
             versioned.parts.insert(0, region);
             versioned
         });
+    }
+}
+
+/// Plain copies are left alone, and so are the loops that run where a launch has declined.
+fn follow_loops(statement: &mut Stmt) {
+    let watched = match &mut statement.op {
+        Op::VersionedLoop { .. } => &mut statement.parts[..1],
+        Op::Launch(_) => &mut [],
+        _ => &mut statement.parts[..],
+    };
+    watched.iter_mut().for_each(follow_loops);
+    if let Op::Loop(own) = &mut statement.op {
+        own.is_followed = !own.is_flat;
     }
 }
 

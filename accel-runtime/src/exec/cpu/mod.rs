@@ -33,6 +33,27 @@ use crate::support::settings::{Target, with_target};
 
 /// Runs a kernel that has no stages. On `Err` nothing has been touched.
 pub(crate) fn run(job: &Job, holds: &mut [Held<'_>], threads: Threads) -> Result<Outcome, Reason> {
+    run_then(job, holds, threads, |totals| job.finish(&totals))
+}
+
+/// Runs one of several blocks of a kernel that keeps no arrays. `None` after a fault.
+pub(crate) fn totals(
+    block: &Job,
+    holds: &mut [Held<'_>],
+    threads: Threads,
+) -> Result<Option<Vec<u64>>, Reason> {
+    Ok(match run_then(block, holds, threads, Outcome::Done)? {
+        Outcome::Done(totals) => Some(totals),
+        Outcome::Fault => None,
+    })
+}
+
+fn run_then(
+    job: &Job,
+    holds: &mut [Held<'_>],
+    threads: Threads,
+    finish: impl FnOnce(Vec<u64>) -> Outcome,
+) -> Result<Outcome, Reason> {
     let backup_size = job.backup_size()?;
     for array in job.bound() {
         let is_coded = holds[array].0.placement().is_some_and(Placement::is_coded);
@@ -56,7 +77,7 @@ pub(crate) fn run(job: &Job, holds: &mut [Held<'_>], threads: Threads) -> Result
         placements: placements.collect(),
     };
     let totals = if tasks.plan.parts > 1 { phases::run(&tasks) } else { tasks.run(&[], 1) };
-    let outcome = totals.map_or(Outcome::Fault, |totals| job.finish(&totals));
+    let outcome = totals.map_or(Outcome::Fault, finish);
     if matches!(outcome, Outcome::Fault) {
         backup.restore(holds);
     }

@@ -7,8 +7,6 @@ mod chain;
 mod scratch;
 mod undo;
 
-use std::sync::LazyLock;
-
 use scratch::Scratch;
 use undo::Undo;
 
@@ -21,6 +19,7 @@ use crate::memory::executor::Threads;
 use crate::memory::value::Value;
 use crate::policy;
 use crate::residency::Held;
+use crate::support::cores;
 use crate::support::settings::{self, Target};
 
 /// Stages go over the data about twice, and so need this many cores to gain.
@@ -90,14 +89,11 @@ fn run_program(
     holds: &mut [Held<'_>],
     site: Site,
 ) -> Result<Outcome, Reason> {
-    // Asking rayon would start its pool.
-    static CORES: LazyLock<usize> =
-        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
     let mut scalars = job.scalars.clone();
     scalars.resize(program.scalars, 0);
     let mut run = Run { job, program, site, scalars, holds, scratch: Vec::new(), undo: None };
     let has_threads =
-        !matches!(site, Site::Cpu(threads) if threads == Threads::One || *CORES < FEWEST_CORES);
+        !matches!(site, Site::Cpu(threads) if threads == Threads::One || cores() < FEWEST_CORES);
     let Err(stop) = run.pays(has_threads).and_then(|()| run.steps(program.steps)) else {
         run.scalars.truncate(job.scalars.len());
         return Ok(Outcome::Done(run.scalars));
