@@ -58,7 +58,7 @@ macro_rules! float_tests {
                 // Adding zero hides which zero `min` and `max` chose.
                 let kernels = kernels!(|x, y, z: $float| -> $float {
                     x + y, x - y, x * y, x / y, x / 3.0, x % y, x.sqrt(), x.mul_add(y, z),
-                    x.min(y) + 0.0, x.max(y) + 0.0, x.powi(7),
+                    x.min(y) + 0.0, x.max(y) + 0.0, x.powi(7), 1.0 / x, 1.0 / x.sqrt(), y / x.sqrt(),
                 });
                 assert_within(EXACT, &kernels, &operands());
             }

@@ -4,7 +4,7 @@ use super::driver_faults::{Operand, Operation, Side, has_special_constants};
 use super::library::Routine;
 use super::scalars::{register, wrapped};
 use super::writer::Writer;
-use crate::ir::{Binary, Compare, Const, Op, Scalar, Unary, Value};
+use crate::ir::{Binary, Compare, Const, Math, Op, Scalar, Unary, Value};
 
 impl Writer<'_> {
     /// The type that a value is kept in, which for a narrow one is not its own.
@@ -36,6 +36,20 @@ impl Writer<'_> {
         self.operand(value, self.nest.ty(value))
     }
 
+    /// A division of `f32` that needs fewer steps than the usual one.
+    fn short_division(&self, a: Value, b: Value) -> Option<String> {
+        let is_one = self.nest.constant(a) == Some(Const::small(Scalar::F32, 1));
+        let (routine, first) = match self.nest.op(b) {
+            _ if self.nest.ty(b) != Scalar::F32 => return None,
+            Op::Math(Math::Sqrt, _) if is_one => (Routine::ReciprocalOfRoot, 1),
+            Op::Math(Math::Sqrt, _) => (Routine::DivideByRoot, 0),
+            _ if is_one && self.nest.constant(b).is_none() => (Routine::Reciprocal, 1),
+            _ => return None,
+        };
+        let [a, b] = self.operands(Operation::Arithmetic(Binary::Div), [a, b], Scalar::F32);
+        Some(self.call(routine, &[&*a, &*b][first..]))
+    }
+
     pub(super) fn definition(&self, value: Value) -> String {
         let ty = self.kept(value);
         let same = |operand| self.operand(operand, ty);
@@ -45,13 +59,9 @@ impl Writer<'_> {
             Op::Load(ref access) => self.load(value, access),
             Op::Unary(op, a) => self.unary(op, a, ty),
             Op::Binary(op, a, b) if let Some(masked) = self.masked(op, [a, b], ty) => masked,
-            Op::Binary(Binary::Div, a, b)
-                if self.nest.constant(a) == Some(Const::small(Scalar::F32, 1))
-                    && self.nest.constant(b).is_none() =>
-            {
-                self.call(Routine::Reciprocal, &[&same(b)])
+            Op::Binary(Binary::Div, a, b) if let Some(quotient) = self.short_division(a, b) => {
+                quotient
             }
-
             Op::Binary(Binary::Sub, a, b) if self.nest.integer(a) == Some(0) => self.negated(b, ty),
             Op::Binary(op, a, b) => {
                 let [a, b] = self.operands(Operation::Arithmetic(op), [a, b], ty);

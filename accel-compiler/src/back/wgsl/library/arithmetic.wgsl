@@ -70,28 +70,45 @@ fn rs_residual_threshold() -> f32 {
     return select(rs_infinity_f32(), 0x1p-76f, rs_fma_is_fused_f32());
 }
 
-fn rs_divide_f32(a: f32, b: f32) -> f32 {
-    let slope = 1.0 / b;
+// `is_tame` says that neither `b` nor its reciprocal is below the threshold.
+fn rs_quotient(a: f32, b: f32, slope: f32, is_tame: bool) -> f32 {
     let estimate = a * slope;
     let residual = fma(-b, estimate, a);
     let under = fma(residual, slope * (1.0 - rs_SLOPE_MARGIN), estimate);
     let over = fma(residual, slope * (1.0 + rs_SLOPE_MARGIN), estimate);
-    let is_clear = min(min(abs(a), abs(estimate)), min(abs(b), abs(slope))) > rs_residual_threshold();
-    if (under == over) & is_clear {
+    if (under == over) & is_tame & (min(abs(a), abs(estimate)) > rs_residual_threshold()) {
         return under;
     }
     return rs_divide_significands(a, b);
 }
 
-fn rs_reciprocal_f32(b: f32) -> f32 {
-    let estimate = 1.0 / b;
+fn rs_divide_f32(a: f32, b: f32) -> f32 {
+    let slope = 1.0 / b;
+    return rs_quotient(a, b, slope, min(abs(b), abs(slope)) > rs_residual_threshold());
+}
+
+// A square root that is finite and not zero lies between 2^-75 and 2^64.
+fn rs_divide_by_root_f32(a: f32, root: f32) -> f32 {
+    return rs_quotient(a, root, 1.0 / root, true);
+}
+
+fn rs_inverse(b: f32, estimate: f32, is_tame: bool) -> f32 {
     let residual = fma(-b, estimate, 1.0);
     let under = fma(residual, estimate * (1.0 - rs_SLOPE_MARGIN), estimate);
     let over = fma(residual, estimate * (1.0 + rs_SLOPE_MARGIN), estimate);
-    if (under == over) & (min(abs(b), abs(estimate)) > rs_residual_threshold()) {
+    if (under == over) & is_tame {
         return under;
     }
     return rs_divide_significands(1.0, b);
+}
+
+fn rs_reciprocal_f32(b: f32) -> f32 {
+    let estimate = 1.0 / b;
+    return rs_inverse(b, estimate, min(abs(b), abs(estimate)) > rs_residual_threshold());
+}
+
+fn rs_reciprocal_of_root_f32(root: f32) -> f32 {
+    return rs_inverse(root, 1.0 / root, rs_fma_is_fused_f32());
 }
 
 fn rs_divide_significands(a: f32, b: f32) -> f32 {

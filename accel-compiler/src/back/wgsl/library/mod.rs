@@ -31,6 +31,9 @@ pub(crate) enum Routine {
     Divide(Scalar),
     /// `1.0 / x` of `f32`.
     Reciprocal,
+    /// Those two of `f32`, where the divisor is a square root.
+    DivideByRoot,
+    ReciprocalOfRoot,
     /// `a * b + c` of floats, with one rounding or two.
     Fused(Scalar),
     /// `mul_add` of factors that have just been loaded.
@@ -42,7 +45,10 @@ pub(crate) enum Routine {
     /// `max` of floats.
     Max(Scalar),
     /// `as`, where at least one side is a float.
-    Cast { from: Scalar, to: Scalar },
+    Cast {
+        from: Scalar,
+        to: Scalar,
+    },
     /// The same integer, hidden from the driver's optimiser.
     Barrier(Scalar),
     /// From `i32` to `i64`.
@@ -84,6 +90,8 @@ impl Routine {
             Self::Math(function, ty) => (function.name(), ty),
             Self::Divide(ty) => ("divide", ty),
             Self::Reciprocal => ("reciprocal", Scalar::F32),
+            Self::DivideByRoot => ("divide_by_root", Scalar::F32),
+            Self::ReciprocalOfRoot => ("reciprocal_of_root", Scalar::F32),
             Self::Fused(ty) => ("fused", ty),
             Self::MulAddLoaded(ty) => ("mul_add_loaded", ty),
             Self::Remainder(ty) => ("remainder", ty),

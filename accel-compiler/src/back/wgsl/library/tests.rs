@@ -17,6 +17,9 @@ fn routines_on(types: &[Scalar]) -> Vec<Routine> {
         } else {
             routines.push(R::MulOverflows(ty));
         }
+        if ty == Scalar::F32 {
+            routines.extend([R::Reciprocal, R::DivideByRoot, R::ReciprocalOfRoot]);
+        }
         if ty == ty.unsigned() {
             let on_bits = [R::CountOnes, R::LeadingZeros, R::TrailingZeros, R::ReverseBits];
             routines.extend(on_bits.map(|routine| routine(ty)));
