@@ -4,6 +4,8 @@ use std::iter::Iter;
 pub struct Array<T> { pub __items: Vec<T> }
 impl<T> Array<T> {
     pub fn len(&self) -> usize { self.__items.len() }
+    pub fn as_slice(&self) -> &[T] { self.__items.as_slice() }
+    pub fn as_mut_slice(&mut self) -> &mut [T] { self.__items.as_mut_slice() }
     pub fn is_empty(&self) -> bool { self.__items.len() == 0 }
 }
 impl<T> std::ops::Deref for Array<T> { type Target = [T]; fn deref(&self) -> &[T] { self.__items.as_slice() } }

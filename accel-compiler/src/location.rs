@@ -21,6 +21,13 @@ impl fmt::Display for Location {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Position(usize, usize);
 
+impl Position {
+    /// Tells apart the tokens of a helper, which have no spans.
+    pub fn numbered(number: usize) -> Self {
+        Self(usize::MAX, number)
+    }
+}
+
 impl From<proc_macro2::Span> for Position {
     fn from(span: proc_macro2::Span) -> Self {
         Self(span.start().line, span.start().column)

@@ -14,12 +14,14 @@ mod calls;
 mod elements;
 mod escapes;
 mod hazards;
+mod items;
 mod lines;
 mod parity;
 mod refusals;
 mod resting;
 #[path = "../support/mod.rs"]
 mod support;
+mod views;
 
 use accel::Target;
 use std::fmt::Debug;

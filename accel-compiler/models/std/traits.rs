@@ -211,6 +211,22 @@ pub mod convert {
         fn from(value: T) -> T { value }
     }
 
+    pub trait AsRef<T> {
+        fn as_ref(&self) -> &T;
+    }
+    pub trait AsMut<T> {
+        fn as_mut(&mut self) -> &mut T;
+    }
+    // A `Vec` also gives itself, which leads to the same items.
+    impl<T> AsRef<[T]> for Vec<T> { fn as_ref(&self) -> &[T] { self } }
+    impl<T> AsMut<[T]> for Vec<T> { fn as_mut(&mut self) -> &mut [T] { self } }
+    impl<T> AsRef<[T]> for [T] { fn as_ref(&self) -> &[T] { self } }
+    impl<T> AsMut<[T]> for [T] { fn as_mut(&mut self) -> &mut [T] { self } }
+    impl<T, const N: usize> AsRef<[T]> for [T; N] { fn as_ref(&self) -> &[T] { self } }
+    impl<T, const N: usize> AsMut<[T]> for [T; N] { fn as_mut(&mut self) -> &mut [T] { self } }
+    impl<T> AsRef<T> for Box<T> { fn as_ref(&self) -> &T { &**self } }
+    impl<T> AsMut<T> for Box<T> { fn as_mut(&mut self) -> &mut T { &mut **self } }
+
     pub trait Into<T> {
         fn into(self) -> T where T: From<Self> { From::from(self) }
     }

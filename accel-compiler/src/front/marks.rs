@@ -152,6 +152,12 @@ pub fn counted_words(tokens: TokenStream) -> HashMap<String, usize> {
     counts
 }
 
+/// The words in a literal that would name variables, were it a format string.
+pub fn format_arguments(literal: &str) -> impl Iterator<Item = &str> {
+    let arguments = literal.split('{').skip(1).filter_map(|rest| rest.split('}').next());
+    arguments.flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'))
+}
+
 /// The names in the `use` declarations of a block, at any depth.
 pub fn imported_in(block: &syn::Block) -> Vec<syn::Ident> {
     struct Imports(Vec<syn::Ident>);

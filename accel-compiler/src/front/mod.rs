@@ -64,7 +64,7 @@ pub struct Typed<'a> {
     pub tracks_caller: bool,
     /// The body for the first choice of its type parameters.
     pub body: Rc<Body>,
-    /// Each choice of scalars for its type parameters, with its body. There is at least one.
+    /// Each choice of scalars for its type parameters, with its body. Only a helper has none.
     pub instances: Vec<(Choice, Rc<Body>)>,
     /// If there was a choice, the body with none made, for loops that do not depend on it.
     pub unchosen: Option<Rc<Body>>,
@@ -118,6 +118,21 @@ impl<'a> Typed<'a> {
         let (body, signature, marked) =
             (Rc::clone(&instances[0].1), signature.clone(), marked.clone());
         Self { program, scope, signature, marked, tracks_caller: false, body, instances, unchosen }
+    }
+
+    /// A function that it calls. Its tokens have no spans and no marks.
+    fn helper(&self, instance: &tree::Instance) -> Option<Self> {
+        let syntax = self.program.krate.parse::<syn::ImplItemFn>(instance.item).ok()?;
+        Some(Self {
+            program: Rc::clone(&self.program),
+            scope: instance.item.scope,
+            signature: syntax.sig.clone(),
+            marked: syntax.block.clone(),
+            tracks_caller: false,
+            body: self.program.body(instance).ok()?,
+            instances: Vec::new(),
+            unchosen: None,
+        })
     }
 
     /// Whether rustc makes no code of it.

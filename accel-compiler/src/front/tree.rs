@@ -58,7 +58,7 @@ pub struct Body {
     pub value: Expr,
     pub types: Table,
     pub has_return: bool,
-    /// Where the annotated function's variables, calls and assignments stand.
+    /// Where the annotated function's variables, calls and assignments stand. A helper's are numbered.
     pub positions: Vec<(Rc<Kind>, Position)>,
     /// Values that something which we cannot read is given.
     pub strays: Vec<Expr>,
@@ -72,6 +72,10 @@ pub struct Body {
     pub guessed: BTreeSet<usize>,
     /// The names that mean a plain macro of `std` all through the annotated function.
     pub std_macros: BTreeSet<String>,
+    /// The names in its calls of other macros that can reach only the variables which they are given.
+    pub hygienic_macros: BTreeSet<Position>,
+    /// The type variables that were taken for `usize` only because they index, and so may be ranges.
+    pub assumed_indices: BTreeSet<usize>,
     pub unsafe_code: Vec<UnsafeCode>,
 }
 

@@ -35,7 +35,7 @@ fn transfers(body: &str) -> Vec<String> {
     let launch = "for i in 0..a.len() { a[i] += 1; }";
     let body = body.replace("WRITE", launch).replace("READ", "let _s: u32 = a.iter().sum();");
     let source = format!(
-        "fn see(a: &[u32]) {{ println!(); }} fn change(a: &mut [u32]) {{ println!(); }}
+        "fn see(a: &[u32]) {{ println!(\"{{a:?}}\"); }} fn change(a: &mut [u32]) {{ a.sort(); }}
          fn f(mut a: Vec<u32>, c: bool) {{ {body} }}"
     );
     let (function, mut found) = (plan(&source, Overflow::Wraps), Vec::new());

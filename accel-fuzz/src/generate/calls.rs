@@ -52,6 +52,49 @@ pub(super) fn method(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
     code![declaration, "for _ in 0..2 ", body, "\nio.show(&{variable}.u);\nio.show(&{variable}.v);"]
 }
 
+/// Structs in a `Vec`, which are used all at once, and one by one: by index, in a `for`, or through an accessor.
+pub(super) fn items(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
+    let [record, all, one, at] = ["Item", "items", "item", "at"].map(|name| g.name(name));
+    let Array { name, ty, .. } = out;
+    let advance = g.function("advance", "&mut self", fields_of("self", *ty, Access::Field).into());
+    g.items.push(code![
+        "struct {record} {{ u: Vec<{ty}>, v: Vec<{ty}>, k: {ty} }}\n",
+        "impl std::ops::Index<usize> for {record} {{ type Output = {ty}; fn index(&self, i: usize) -> &{ty} {{ &self.u[i] }} }}\n",
+        "impl std::ops::IndexMut<usize> for {record} {{ fn index_mut(&mut self, i: usize) -> &mut {ty} {{ &mut self.u[i] }} }}\n",
+        "impl {record} {{\nfn u_mut(&mut self) -> &mut [{ty}] {{ self.k = self.v[0]; self.u.as_mut_slice() }}\n",
+        advance,
+        "\n}}"
+    ]);
+    let mut lines = Vec::new();
+    for _ in 0..3 + g.random.below(3) {
+        let [u, v] = fields_of(&one, *ty, Access::Field);
+        let (fields, index) = (scope.and(&u).and(&v), g.random.below(3));
+        let whole = |text: Node| Node::Loop("items", Box::new(text));
+        lines.push(match g.random.below(8) {
+            0 => whole(code!["for j in 0..3 {{ for i in 0..n {{ {all}[j].u[i] = if i % 3 == 0 {{ {all}[j].k }} else {{ {all}[j].v[i] }}; }} }}"]),
+            1 => whole(code!["for j in 0..3 {{ {all}[j].k = {all}[j].u[n / 2]; }}"]),
+            2 => code!["for {one} in &mut {all} {{\nio.show(&[{one}.k]);\n", g.steps(&fields), "\n}}"],
+            3 => code!["{{\nlet {one} = &mut {all}[{index}];\n{one}.k = {one}[0];\n", g.steps(&fields), "\n}}"],
+            4 => code!["for {at} in 0..2 {{ {all}[{at}].advance({COMMON_ARGUMENTS}); }}"],
+            5 => {
+                let own = Array::new(&one, *ty, Access::Exclusive);
+                code!["{{\nlet {one} = {all}[{index}].u_mut();\n", g.steps(&scope.and(&own)), "\n}}"]
+            }
+            6 => code!["{all}[{index}][n / 2] = {all}[1].k;\n{all}[2].v[0] = {all}[0][n - 1];"],
+            _ => {
+                let own = Array::new(format!("{all}[{index}].v"), *ty, Access::Field);
+                g.light_kernel(&own, &scope.and(&own))
+            }
+        });
+    }
+    code![
+        "let mut {all}: Vec<{record}> = Vec::new();\n",
+        "for _ in 0..3 {{ {all}.push({record} {{ u: {name}[..n].to_vec(), v: vec![1{ty}; n], k: 2{ty} }}); }}\n",
+        Node::Lines(lines),
+        "\nfor {one} in &{all} {{ io.show(&{one}.u); io.show(&{one}.v); io.show(&[{one}.k]); }}"
+    ]
+}
+
 /// Calls another function, between two kernels.
 pub(super) fn call(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
     use Access::{BorrowedVec, Exclusive, Shared};

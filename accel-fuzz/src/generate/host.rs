@@ -2,7 +2,7 @@
 //!
 //! To add a step, write a function and list it in `STEPS`. Each gets an array that it may write.
 
-use super::calls::{call, fields, method, pipeline, round_trip};
+use super::calls::{call, fields, items, method, pipeline, round_trip};
 use super::{Access, Array, Generator, Scope};
 use crate::tree::{Node, block, code};
 use crate::ty::Ty;
@@ -24,6 +24,8 @@ const STEPS: &[Step] = &[
     call,
     call,
     method,
+    items,
+    items,
     closure,
     round_trip,
     buffer_pair,
@@ -110,6 +112,7 @@ pub(super) fn touch(g: &mut Generator, out: &Array, scope: &Scope) -> Node {
         "@.copy_within(..n / 2, n / 3);",
         "{ let new = $T; @[n / 2..].fill(new); }",
         "@.sort_by_key(|&e| e as i64);",
+        "{ let new = $T; unsafe { *@.get_unchecked_mut(n / 2) = new; } }",
         "<[$t]>::reverse(&mut @[..n]);",
         "unsafe { *@[..n].as_mut_ptr() = 7 as $t; }",
     ]);

@@ -3,11 +3,15 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::interface::{Buffer, Queue, Receiver, Sender};
+use super::interface::{Buffer, Gpu, Queue, Receiver, Sender};
 use crate::kernel::reason::Reason;
 use crate::memory::write_only::WriteOnly;
 
 impl Buffer {
+    pub fn gpu(&self) -> Gpu {
+        self.gpu
+    }
+
     /// Waits for the queued launches. Offsets count from the start of the buffer.
     pub fn download(&self, bytes: Range<usize>, receive: &mut Receiver<'_>) -> Result<(), Reason> {
         self.gpu.with_queue(|queue| queue.read(self, bytes, receive))
@@ -54,9 +58,14 @@ impl Buffer {
         }
         self.gpu.with_queue(|queue| {
             let copy = queue.allocate(bytes.len())?;
-            queue.copy(self, bytes.start..bytes.end.next_multiple_of(4), &copy)?;
+            queue.copy(self, bytes.start..bytes.end.next_multiple_of(4), &copy, 0)?;
             Ok(copy)
         })
+    }
+
+    /// Copies whole words to an offset in another buffer.
+    pub fn copy_to(&self, bytes: Range<usize>, to: &Self, at: usize) -> Result<(), Reason> {
+        self.gpu.with_queue(|queue| queue.copy(self, bytes, to, at))
     }
 
     pub fn whole_copy(&self) -> Result<Arc<Self>, Reason> {

@@ -129,8 +129,14 @@ pub(crate) trait Queue {
         receive: &mut Receiver<'_>,
     ) -> Result<(), Reason>;
 
-    /// Copies whole words to the start of another buffer.
-    fn copy(&mut self, from: &Buffer, bytes: Range<usize>, to: &Buffer) -> Result<(), Reason>;
+    /// Copies whole words to an offset in another buffer.
+    fn copy(
+        &mut self,
+        from: &Buffer,
+        bytes: Range<usize>,
+        to: &Buffer,
+        at: usize,
+    ) -> Result<(), Reason>;
 
     /// Repeats a scalar's bytes all through the buffer.
     fn fill(&mut self, buffer: &Buffer, scalar: &[u8]) -> Result<(), Reason>;

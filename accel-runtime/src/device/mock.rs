@@ -297,10 +297,16 @@ impl Queue for Locked<'_> {
         Ok(())
     }
 
-    fn copy(&mut self, from: &Buffer, bytes: Range<usize>, to: &Buffer) -> Result<(), Reason> {
+    fn copy(
+        &mut self,
+        from: &Buffer,
+        bytes: Range<usize>,
+        to: &Buffer,
+        at: usize,
+    ) -> Result<(), Reason> {
         self.mock.record(Event::Copy(bytes.len()));
         with_bytes(from, |from| {
-            with_bytes(to, |to| to[..bytes.len()].copy_from_slice(&from[bytes]))
+            with_bytes(to, |to| to[at..][..bytes.len()].copy_from_slice(&from[bytes]))
         });
         Ok(())
     }

@@ -258,6 +258,18 @@ impl<T> Array<T> {
         self.__items.len()
     }
 
+    /// All the items, up to date.
+    #[inline]
+    pub fn as_slice(&self) -> &[T] {
+        self
+    }
+
+    /// All the items, for the host to change.
+    #[inline]
+    pub fn as_mut_slice(&mut self) -> &mut [T] {
+        self
+    }
+
     /// Whether it has no items.
     #[inline]
     pub fn is_empty(&self) -> bool {
@@ -343,6 +355,18 @@ impl<'a, T> IntoIterator for &'a mut Array<T> {
 
     fn into_iter(self) -> Self::IntoIter {
         self.iter_mut()
+    }
+}
+
+impl<T> AsRef<[T]> for Array<T> {
+    fn as_ref(&self) -> &[T] {
+        self
+    }
+}
+
+impl<T> AsMut<[T]> for Array<T> {
+    fn as_mut(&mut self) -> &mut [T] {
+        self
     }
 }
 

@@ -138,22 +138,18 @@ impl DataRegion {
         }
     }
 
-    /// Takes a shared slice parameter, and gives the slice that the function must use in its place.
+    /// Takes a shared parameter, and gives the reference that the function must use in its place.
     ///
     /// The optimiser takes what it reads through the parameter to be constant, and a write-back may
     /// still change it. It knows nothing of the pointer that this gives, but for the same address.
     #[inline]
-    pub fn reborrow<'a, T>(&self, slice: &'a [T]) -> &'a [T] {
-        #[cold]
-        #[inline(never)]
-        fn unrelated(address: usize) -> *const () {
-            std::ptr::with_exposed_provenance(std::hint::black_box(address))
-        }
+    pub fn reborrow<'a, T: ?Sized>(&self, parameter: &'a T) -> &'a T {
         if !self.is_active() {
-            return slice;
+            return parameter;
         }
-        let first = unrelated(slice.as_ptr().expose_provenance());
-        // SAFETY: it has the slice's address, length and lifetime, and its provenance is exposed.
-        unsafe { std::slice::from_raw_parts(first.cast(), slice.len()) }
+        let pointer = std::ptr::from_ref(parameter);
+        pointer.expose_provenance();
+        // SAFETY: it is the parameter.
+        unsafe { &*std::hint::black_box(pointer) }
     }
 }

@@ -73,6 +73,25 @@ impl DataRegion {
         }
     }
 
+    /// As `touch`, for a number that host code has a reference to, and has not yet used.
+    #[inline(always)]
+    pub fn touch_number<T>(&self, concern: &Concern, number: *const T, touch: Touch) {
+        fn tell(
+            region: &DataRegion,
+            concern: &Concern,
+            addresses: std::ops::Range<usize>,
+            touch: Touch,
+        ) {
+            if !region.table().touch_number(&region.roots(concern.places), &addresses, touch) {
+                region.settle(concern);
+            }
+        }
+        if self.has_news(concern.bit) {
+            let start = number.expose_provenance();
+            aside(move || tell(self, concern, start..start + size_of::<T>(), touch));
+        }
+    }
+
     /// Whether even a small loop over these places should ask before it runs as written.
     #[inline(always)]
     pub fn tracks(&self, concern: &Concern) -> bool {

@@ -146,7 +146,7 @@ impl DataRegion {
     /// Before the value in this place is dropped unread.
     pub(super) fn discard(&self, place: Place) {
         let (roots, mut table) = (self.roots(&[place]), self.table());
-        if let [only] = &*roots {
+        if let Some(only) = only(&roots) {
             table.entries.retain(|entry| !entry.roots.iter().all(|own| own.is_under(only)));
         }
         table.release(|entry| entry.belongs_to(&roots));
@@ -160,7 +160,7 @@ impl DataRegion {
 
     fn swap_roots(&self, a: Place, b: Place) {
         let (a, b, mut table) = (self.roots(&[a]), self.roots(&[b]), self.table());
-        let ([a], [b]) = (&*a, &*b) else {
+        let Some((a, b)) = only(&a).zip(only(&b)) else {
             return table.release(|entry| entry.belongs_to(&a) || entry.belongs_to(&b));
         };
         let is_above = |own: &AllocationRoot| {
@@ -228,6 +228,11 @@ impl DataRegion {
             table.account.conclude();
         }
     }
+}
+
+/// The root, if these stand for just one value.
+fn only(roots: &[AllocationRoot]) -> Option<&AllocationRoot> {
+    roots.first().filter(|first| roots.len() == 1 && first.level() == 0)
 }
 
 impl Drop for DataRegion {

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::mirror::unless_unwinding;
-use super::present_table::{AllocationRoot, PLAIN_KEY};
+use super::present_table::{AllocationRoot, Entry, PLAIN_KEY};
 use super::{DataRegion, Mirror, Place, SharedTable, array};
 use crate::device;
 use crate::memory::layout::{Column, Placement, Scalars};
@@ -55,6 +55,7 @@ impl Hold {
         let Some(host) = array.host.as_ref().filter(|_| length > 0) else { return array };
         let (is_written, may_add) = (borrow == Borrow::Unique, device::may_be_used());
         array.table = array::table_of(host.placement.span, is_written)
+            .filter(|own| home.is_none_or(|home| takes_over(own, home, host, is_written)))
             .map(|table| (table, Vec::new()))
             .or_else(|| {
                 let (region, places) = home.filter(|(region, _)| may_add || region.is_active())?;
@@ -208,6 +209,28 @@ impl Hold {
             mirror.invalidate(&range);
         }
     }
+}
+
+/// A data region has mirrors of an `Array` whose items it was given as a `&mut [T]`. Those serve for
+/// reading too, unless the array has some of its own. Otherwise they end here.
+fn takes_over(
+    own: &SharedTable,
+    (region, places): (&DataRegion, &[Place]),
+    column: &Scalars,
+    is_written: bool,
+) -> bool {
+    if !region.is_active() {
+        return true;
+    }
+    let (roots, addresses) = (region.roots(places), column.placement.span.addresses());
+    let is_it = |entry: &Entry| entry.belongs_to(&roots) && entry.overlaps(&addresses);
+    let may_leave = !is_written && lock(own).entries.is_empty();
+    let mut table = region.table();
+    if may_leave && table.entries.iter().any(is_it) {
+        return false;
+    }
+    table.release(is_it);
+    true
 }
 
 impl Drop for Hold {

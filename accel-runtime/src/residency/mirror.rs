@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::stretches::{Stretches, common};
 use super::usage::Usage;
-use crate::device::{Buffer, Gpu};
+use crate::device::{Buffer, Gpu, binding_size};
 use crate::kernel::descriptor::Function;
 use crate::kernel::reason::Reason;
 use crate::memory::layout::Scalars;
@@ -103,6 +103,36 @@ impl Mirror {
             self.valid.add(gap);
         }
         Ok(())
+    }
+
+    /// Takes over what the mirror of a part of its slice has, without the host. False if it cannot.
+    pub(super) fn take_in(&mut self, part: &Self) -> bool {
+        let (size, offset) =
+            (self.host.element.size(), self.host.placement.offset_of(&part.host.placement));
+        let Some(offset) = offset.filter(|_| self.host.element == part.host.element && size >= 4)
+        else {
+            return false;
+        };
+        let shifted = |range: Range<usize>| range.start + offset..range.end + offset;
+        if let Some(from) = &part.buffer {
+            let fits = binding_size(self.host.size()) <= from.gpu().properties().largest_binding;
+            let copy = |to: Arc<Buffer>| {
+                let mut valid = part.valid.within(&part.all());
+                valid.try_for_each(|range| {
+                    from.copy_to(part.bytes(&range), &to, (range.start + offset) * size)
+                })
+            };
+            if !fits || self.allocate(from.gpu()).and_then(copy).is_err() {
+                return false;
+            }
+        }
+        part.valid.within(&part.all()).for_each(|range| self.valid.add(shifted(range)));
+        part.newer.within(&part.all()).for_each(|range| self.newer.add(shifted(range)));
+        self.written_by = part.written_by.or(self.written_by);
+        self.usage.regret += part.usage.regret;
+        self.usage.would_be_there |= part.usage.would_be_there;
+        self.usage.would_be_newer += part.usage.would_be_newer;
+        true
     }
 
     pub fn note_written(&mut self, range: Range<usize>, function: &'static Function) {

@@ -3,8 +3,10 @@
 /// A variable's number, then the positions of fields. A parameter's number is its position.
 pub type Place = &'static [u16];
 
-/// These stand for no field, but for one of the sequences that a sequence holds.
-pub(super) const ITEM_FIELDS: [u16; 2] = [0xfffc, 0xfffd];
+/// In place of a field: some one item of a sequence.
+pub(super) const ITEM: u16 = 0xfffd;
+/// All of its items at once.
+pub(super) const EACH: u16 = 0xfffc;
 
 /// What host code does with some items.
 #[derive(Clone, Copy, PartialEq)]

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Mutex};
 
-use super::places::ITEM_FIELDS;
+use super::places::{EACH, ITEM};
 use super::stretches::common;
 use super::usage::Account;
 use super::{Mirror, Touch};
@@ -18,8 +18,8 @@ pub(crate) const PLAIN_KEY: u64 = u64::MAX;
 /// Beyond this many accesses to single elements between launches, all of an array moves at once.
 const MOST_TOUCHES: u32 = 32;
 
-/// Of the sequences that lie in another's items, so many keep their mirrors at once.
-const MOST_ITEM_MIRRORS: usize = 16;
+/// Beyond this many mirrors, those of sequences that lie in another's items go.
+const MOST_ITEM_MIRRORS: usize = 1024;
 
 /// A variable of the data region at some depth, and fields below it.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,16 +30,21 @@ pub(crate) struct AllocationRoot {
 
 impl AllocationRoot {
     pub fn is_under(&self, other: &Self) -> bool {
-        self.depth == other.depth && self.path.starts_with(&other.path)
+        self.path.len() >= other.path.len() && self.meets_one(other)
     }
 
-    /// How many sequences lie on the way to it.
-    fn level(&self) -> usize {
-        self.path[1..].iter().filter(|field| ITEM_FIELDS.contains(field)).count()
+    /// How many single items lie on the way to it. With any, it stands for one of several values.
+    pub fn level(&self) -> usize {
+        self.path[1..].iter().filter(|&&field| field == ITEM).count()
+    }
+
+    fn meets_one(&self, other: &Self) -> bool {
+        let agree = |(&a, &b): (&u16, &u16)| a == b || (a.min(b), a.max(b)) == (EACH, ITEM);
+        self.depth == other.depth && self.path.iter().zip(&other.path).all(agree)
     }
 
     pub fn meets(&self, others: &[Self]) -> bool {
-        others.iter().any(|other| self.is_under(other) || other.is_under(self))
+        others.iter().any(|other| self.meets_one(other))
     }
 }
 
@@ -48,6 +53,8 @@ pub(crate) struct Entry {
     pub roots: Vec<AllocationRoot>,
     pub key: u64,
     pub addresses: Range<usize>,
+    /// Whether some of its scalars may lie elsewhere.
+    is_scattered: bool,
     pub mirror: Arc<Mutex<Mirror>>,
 }
 
@@ -55,6 +62,14 @@ impl Entry {
     /// A dead variable's mirror may have the address of a live array, so an address alone says nothing.
     pub fn belongs_to(&self, roots: &[AllocationRoot]) -> bool {
         self.roots.is_empty() || self.roots.iter().any(|own| own.meets(roots))
+    }
+
+    /// Whether it meets one of the roots, and its level and that root's pass the test.
+    fn meets_at(&self, roots: &[AllocationRoot], test: fn(&usize, &usize) -> bool) -> bool {
+        let passes = |own: &AllocationRoot| {
+            roots.iter().any(|root| own.meets_one(root) && test(&own.level(), &root.level()))
+        };
+        self.roots.iter().any(passes)
     }
 
     pub fn overlaps(&self, addresses: &Range<usize>) -> bool {
@@ -74,20 +89,18 @@ pub(crate) struct PresentTable {
 
 impl PresentTable {
     pub fn insert(&mut self, roots: Vec<AllocationRoot>, key: u64, mirror: Arc<Mutex<Mirror>>) {
-        let addresses = lock(&mirror).host.placement.span.addresses();
+        let (addresses, is_scattered) = {
+            let placement = &lock(&mirror).host.placement;
+            (placement.span.addresses(), placement.is_scattered())
+        };
         let position = self.entries.partition_point(|entry| entry.key <= key);
-        self.entries.insert(position, Entry { roots, key, addresses, mirror });
+        self.entries.insert(position, Entry { roots, key, addresses, is_scattered, mirror });
     }
 
-    /// Before these roots are used. The mirror of a sequence of sequences and that of one of its items
-    /// may share memory, which their addresses do not show.
-    fn settle_other_levels(&self, roots: &[AllocationRoot], is_written: bool) {
-        let is_at_other_level = |own: &AllocationRoot| {
-            roots
-                .iter()
-                .any(|root| own.level() != root.level() && own.meets(std::slice::from_ref(root)))
-        };
-        for entry in self.entries.iter().filter(|entry| entry.roots.iter().any(is_at_other_level)) {
+    /// For the mirrors that may share memory with what is about to be used, though their addresses do
+    /// not show it.
+    fn settle(&self, is_written: bool, is_chosen: impl Fn(&Entry) -> bool) {
+        for entry in self.entries.iter().filter(|entry| is_chosen(entry)) {
             let mut mirror = lock(&entry.mirror);
             let all = mirror.all();
             mirror.write_back(&all);
@@ -100,7 +113,7 @@ impl PresentTable {
     /// Keeps a walk over many rows from filling the table. Those that a launch holds stay.
     fn limit_item_mirrors(&mut self) {
         let is_item = |entry: &Entry| entry.roots.iter().any(|own| own.level() > 0);
-        if self.entries.iter().filter(|entry| is_item(entry)).count() > MOST_ITEM_MIRRORS {
+        if self.entries.len() > MOST_ITEM_MIRRORS {
             self.release(|entry| is_item(entry) && Arc::strong_count(&entry.mirror) == 1);
         }
     }
@@ -115,7 +128,10 @@ impl PresentTable {
         may_add: bool,
     ) -> Option<(Arc<Mutex<Mirror>>, usize)> {
         self.limit_item_mirrors();
-        self.settle_other_levels(roots, is_written);
+        let is_scattered = column.placement.is_scattered();
+        self.settle(is_written, |entry| {
+            (is_scattered || entry.is_scattered) && entry.meets_at(roots, usize::ne)
+        });
         let addresses = column.placement.span.addresses();
         let is_near = |entry: &Entry| entry.overlaps(&addresses) && entry.belongs_to(roots);
         let candidates =
@@ -134,23 +150,28 @@ impl PresentTable {
                 offset,
             ))
         });
-        let found = fitting.max().map(|(.., position, offset)| (position, offset));
+        let mut found = fitting.max().map(|(.., position, offset)| (position, offset));
+        if found.is_none() && may_add && key == PLAIN_KEY {
+            found = self.join_parts(roots, column).map(|position| (position, 0));
+        }
         let is_rival = |(position, entry): &(usize, &Entry)| {
             let is_alike = || {
                 entry.key == key
+                    || entry.meets_at(roots, usize::ne)
                     || lock(&entry.mirror).host.placement.span.item != column.placement.span.item
             };
             Some(*position) != found.map(|found| found.0) && is_near(entry) && is_alike()
         };
-        if self.entries.iter().enumerate().any(|pair| is_rival(&pair)) {
+        let rivals = self.entries.iter().enumerate().filter(is_rival);
+        let rivals: Vec<_> = rivals.map(|(_, entry)| Arc::clone(&entry.mirror)).collect();
+        let part = |mirror: &Mirror| mirror.host.placement.indices_at(&addresses);
+        if rivals.iter().map(|rival| lock(rival)).any(|rival| rival.newer.count(&part(&rival)) > 0)
+        {
             self.write_back(roots, &addresses);
-            for (_, entry) in
-                self.entries.iter().enumerate().filter(is_rival).filter(|_| is_written)
-            {
-                let mut mirror = lock(&entry.mirror);
-                let range = mirror.host.placement.indices_at(&addresses);
-                mirror.invalidate(&range);
-            }
+        }
+        for mut rival in rivals.iter().filter(|_| is_written).map(|rival| lock(rival)) {
+            let range = part(&rival);
+            rival.invalidate(&range);
         }
         let Some((position, offset)) = found else {
             let mirror = may_add.then(|| Arc::new(Mutex::new(Mirror::new(column.clone()))))?;
@@ -160,6 +181,24 @@ impl PresentTable {
         let entry = &self.entries[position];
         lock(&entry.mirror).touches = 0;
         Some((Arc::clone(&entry.mirror), offset))
+    }
+
+    /// Makes one mirror of those that a slice's parts have, as when a cache is read as far as it has
+    /// been filled. Gives its position.
+    fn join_parts(&mut self, roots: &[AllocationRoot], column: &Scalars) -> Option<usize> {
+        let (addresses, mut whole) =
+            (column.placement.span.addresses(), Mirror::new(column.clone()));
+        let known = self.entries.len();
+        self.entries.retain(|entry| {
+            let is_free = entry.key == PLAIN_KEY && Arc::strong_count(&entry.mirror) == 1;
+            !(is_free
+                && entry.overlaps(&addresses)
+                && entry.belongs_to(roots)
+                && whole.take_in(&lock(&entry.mirror)))
+        });
+        (self.entries.len() < known).then_some(())?;
+        self.insert(roots.to_vec(), PLAIN_KEY, Arc::new(Mutex::new(whole)));
+        Some(self.entries.len() - 1)
     }
 
     /// Brings these addresses up to date on the host.
@@ -198,19 +237,46 @@ impl PresentTable {
         addresses: &Range<usize>,
         touch: Touch,
     ) -> bool {
-        self.settle_other_levels(roots, touch != Touch::Read);
+        // An item may own sequences, and a row may belong to a table.
+        self.settle(touch != Touch::Read, |entry| {
+            entry.meets_at(roots, usize::gt)
+                || entry.is_scattered && entry.meets_at(roots, usize::lt)
+        });
+        self.touch_in_place(roots, addresses, touch)
+    }
+
+    /// As `touch`, for one number at any depth.
+    pub fn touch_number(
+        &mut self,
+        roots: &[AllocationRoot],
+        addresses: &Range<usize>,
+        touch: Touch,
+    ) -> bool {
+        self.settle(touch != Touch::Read, |entry| entry.is_scattered && entry.belongs_to(roots));
+        self.touch_in_place(roots, addresses, touch)
+    }
+
+    fn touch_in_place(
+        &mut self,
+        roots: &[AllocationRoot],
+        addresses: &Range<usize>,
+        touch: Touch,
+    ) -> bool {
         let mut is_busy = false;
         for entry in self.entries.iter().filter(|entry| entry.belongs_to(roots)) {
             let mut mirror = lock(&entry.mirror);
             let range = mirror.host.placement.indices_at(addresses);
-            if touch != Touch::Overwrite {
+            // A mirror of whole rows has more than that scalar in the range.
+            if touch != Touch::Overwrite || range.len() > 1 {
                 mirror.write_back(&range);
             }
             if touch != Touch::Read {
                 mirror.invalidate(&range);
             }
             self.account.note_touch(&mirror.usage, mirror.bytes(&range).len(), touch);
-            mirror.touches += 1;
+            // The other items of a sequence are not to blame.
+            let is_elsewhere = range.is_empty() && entry.roots.iter().any(|own| own.level() > 0);
+            mirror.touches += u32::from(!is_elsewhere);
             is_busy |= mirror.touches > MOST_TOUCHES;
         }
         match touch {

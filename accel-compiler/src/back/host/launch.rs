@@ -149,12 +149,12 @@ impl Printer<'_> {
             kernel.places().iter().zip(&launch.homes).filter(|(own, _)| own.is_borrowed())
         {
             let (is_made, first) = (matches!(own.place.root, Root::Output(_)), columns.len());
-            let (is_fresh, places) =
-                (fresh.map(Root::Output).as_ref() == Some(&own.place.root), self.place_names(home));
+            let is_fresh = fresh.map(Root::Output).as_ref() == Some(&own.place.root);
             for (route, _) in &own.columns {
                 let mut arrays = captures.arrays.values().map(Path::split);
                 let array = arrays.position(|(place, other)| place == own.place && other == route);
-                let key = routes::key(route);
+                let places: Vec<_> = home.iter().map(|place| place.of_column(route)).collect();
+                let (key, places) = (routes::key(route), self.place_names(&places));
                 columns.push(local(&format!("column{}", columns.len())));
                 bindings.push(quote!(#runtime::Binding { array: #array, key: #key, home: #places, is_fresh: #is_fresh }));
             }

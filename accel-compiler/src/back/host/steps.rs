@@ -3,7 +3,7 @@
 use super::launch::filled_output;
 use super::printer::{Printer, local, region};
 use super::spans::{first_span, settled, standing_for, wrap};
-use crate::ir::host::{Access, Call, Op, Place, Stmt, Use};
+use crate::ir::host::{Access, Call, Op, Pick, Place, Stmt, Use};
 use quote::quote;
 use syn::Expr;
 
@@ -75,6 +75,7 @@ impl Printer<'_> {
     }
 
     fn element(&self, own: &Use, expr: &mut Expr) {
+        let whole = settled(expr);
         let (Some(items), Expr::Index(index)) = (own.items, &mut *expr) else {
             unreachable!("an element is an index")
         };
@@ -85,7 +86,16 @@ impl Printer<'_> {
             Access::Write => quote!(Update),
             _ => quote!(Read),
         };
-        let method = if items.is_range { quote!(part) } else { quote!(at) };
+        let method = match items.pick {
+            Pick::One => quote!(at),
+            Pick::Range => quote!(part),
+            Pick::Number => {
+                let mutable = (own.access == Access::Write).then(|| quote!(mut));
+                let tell = quote!(#region.touch_number(#concern, &raw const *#value, #runtime::Touch::#touch););
+                let number = quote!((*{ let #value = &#mutable #whole; #tell #value }));
+                return *expr = standing_for(first_span(&base), number);
+            }
+        };
         let tell = quote!(#region.touch(#concern, #runtime::Span::of(&#base[..]).#method(&#value), #runtime::Touch::#touch););
         if !items.is_borrowed_first {
             return wrap(

@@ -1,5 +1,6 @@
 //! What a statement's own tokens may do to variables. Every token that could name one counts.
 
+use crate::front::marks;
 use crate::front::tree::Body;
 use crate::front::uses::Uses;
 use crate::ir::capture::BindingId;
@@ -45,12 +46,16 @@ impl<'a> Scanner<'a> {
         let (position, name) = (name.span().into(), name.unraw().to_string());
         let is_unknown_macro = self.body.is_unknown_macro(&name, after);
         into.jumps |= is_unknown_macro || name == "break" || name == "continue";
-        // A macro of the user's can name anything, and unsafe code can follow a pointer.
-        if is_unknown_macro || name == "unsafe" && !self.uses.ordinary.contains(&position) {
+        // Some macros can name anything, and some unsafe code can follow a pointer.
+        if is_unknown_macro && !self.body.hygienic_macros.contains(&position)
+            || name == "unsafe" && !self.uses.ordinary.contains(&position)
+        {
             let all = self.uses.roots.all.keys();
             return into.uses.extend(all.map(|&id| self.unread(id, Access::Write)));
         }
         let is_it = |own: &&Use| self.named(&name).any(|id| id == own.variable);
+        into.uses
+            .extend(self.uses.extras.get(&position).into_iter().flatten().filter(is_it).cloned());
         match self.uses.tokens.get(&position).filter(is_it) {
             Some(_) if self.claimed.contains(&position) => {}
             Some(own) => into.uses.push(own.clone()),
@@ -68,10 +73,7 @@ impl<'a> Scanner<'a> {
     }
 
     fn format_string(&self, literal: &str, into: &mut Stmt) {
-        let arguments = literal.split('{').skip(1).filter_map(|rest| rest.split('}').next());
-        let words =
-            arguments.flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
-        let named = words.flat_map(|word| self.named(word));
+        let named = marks::format_arguments(literal).flat_map(|word| self.named(word));
         into.uses.extend(named.map(|id| self.unread(id, Access::Read)));
     }
 }

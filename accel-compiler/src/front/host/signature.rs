@@ -3,7 +3,7 @@
 use super::copies::is_opaque;
 use crate::front::tree::{Binding, Pattern};
 use crate::front::types::{Head, Ty};
-use crate::front::uses::{self, MOST_PARAMETERS, is_shared_slice, name_hash, reference};
+use crate::front::uses::{self, MOST_PARAMETERS, name_hash, reference, shared_parameter};
 use crate::front::{Typed, marks};
 use crate::ir::host::{Aliasing, Entry, Outline, Reference, Roots, Signature};
 use quote::ToTokens;
@@ -46,8 +46,8 @@ fn entry(
     let references = inputs.filter_map(|(position, input)| {
         let (name, is_mutable) = as_reference(input)?;
         let name = name.filter(|name| words.iter().any(|word| name.unraw() == word));
-        let aliasing = match (is_shared_slice(input), name) {
-            (Some(pattern), Some(name)) => {
+        let aliasing = match (shared_parameter(input), name) {
+            (Some(pattern), Some(name)) if !is_on_heap(position) => {
                 Aliasing::Reborrow { name, is_mutable: pattern.mutability.is_some() }
             }
             (_, Some(name)) if is_mutable && !is_on_heap(position) => Aliasing::Expose(name),
@@ -116,12 +116,15 @@ fn may_be_of_trait(function: &Typed) -> bool {
         || krate.owner(function.scope).is_some_and(|owner| krate.is_trait_impl(owner))
 }
 
-/// Whether this parameter surely refers to a `Vec`, or to a struct of `Vec`s and scalars.
+/// Whether this parameter surely refers to a `Vec`, or to a struct of `Vec`s and scalars, or is shared and has no array in its bytes.
 fn keeps_arrays_on_heap(function: &Typed, parameter: usize) -> bool {
     let (body, program) = (&function.body, &function.program);
     let Some(&Pattern::Bind { binding, .. }) = body.parameters.get(parameter) else { return false };
     let ty = body.types.solved(&body.bindings[binding].ty);
     let is_flat = |ty: &Ty| matches!(ty.head, Head::Vec | Head::Scalar(_)) && !ty.is_parameter;
+    if ty.head == (Head::Ref { mutable: false }) && function.unchosen.is_none() {
+        return !uses::may_have_inline_array(function, ty.inner());
+    }
     let is_record = |ty: &Ty| {
         ty.item().is_some_and(|item| !program.krate.is_model(item.scope))
             && program.fields(ty).is_some_and(|all| all.iter().all(|field| is_flat(&field.ty)))

@@ -6,7 +6,7 @@ use crate::front::tree::Declared;
 use crate::front::types::Ty;
 use crate::front::uses::{Step, VecOf, vec_of};
 use crate::ir::capture::BindingId;
-use crate::ir::host::{Access, Op, Place, Stmt, Syntax, Use, hole};
+use crate::ir::host::{Access, Op, Pick, Place, Stmt, Syntax, Use, hole};
 use crate::location::Position;
 use proc_macro2::TokenTree;
 use quote::ToTokens;
@@ -20,9 +20,10 @@ impl<'f> Builder<'f> {
     pub(super) fn step(&mut self, expr: &mut Expr, role: Role) -> Option<Stmt> {
         self.has_region.then_some(())?;
         if let Expr::Index(index) = expr {
-            let at = root(&index.expr)?.span().into();
+            let at = indexed_root(&index.expr)?.span().into();
             let own = self.uses.tokens.get(&at).filter(|_| !self.overtaken.contains(&at))?;
-            (own.items.is_some() && !own.places.is_empty()).then_some(())?;
+            let is_it = own.items?.pick == Pick::Number || root(&index.expr).is_some();
+            (is_it && !own.places.is_empty()).then_some(())?;
             return self
                 .following(&[at], |this| this.with_parts(Op::Element, replace(expr, hole())));
         }

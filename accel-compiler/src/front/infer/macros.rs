@@ -2,7 +2,7 @@
 
 use super::Infer;
 use crate::diagnostic::advice;
-use crate::front::source::unmarked;
+use crate::front::source::{Expansion, unmarked};
 use crate::front::tree::{Expr, Kind, Unchecked};
 use crate::front::types::{Head, Ty};
 use crate::front::{marks, standard};
@@ -57,6 +57,7 @@ impl Infer<'_> {
             let tokens = plain.and_then(|text| text.parse().ok()).unwrap_or(call.tokens.clone());
             self.standard_macro(&name, &syn::Macro { tokens, ..call.clone() })
         } else {
+            self.note_hygiene(call);
             self.expanded(call)
         };
         known.unwrap_or_else(|| {
@@ -81,6 +82,23 @@ impl Infer<'_> {
                 self.unsupported(cause, advice)
             }
         })
+    }
+
+    /// A `macro_rules!` from outside the function cannot name its variables. What it expands to might.
+    fn note_hygiene(&mut self, call: &syn::Macro) {
+        let krate = &self.program.krate;
+        let is_plain = |expansion: Expansion| {
+            let tokens = expansion.text.parse().unwrap_or_default();
+            !expansion.text.contains("unsafe") && standard::calls_only_plain_macros(tokens)
+        };
+        if let Some(name) = call.path.segments.last().filter(|_| self.has_spans)
+            && !self.words.contains_key("macro_rules")
+            && krate.module_path(self.context.scope).is_some()
+            && (krate.is_logging_macro(&self.site, &call.path)
+                || self.program.expand_macro(&self.site, call).is_some_and(is_plain))
+        {
+            self.hygienic_macros.insert(name.ident.span().into());
+        }
     }
 
     fn expanded(&mut self, call: &syn::Macro) -> Option<Expr> {
@@ -117,8 +135,7 @@ impl Infer<'_> {
             }
             _ => {}
         }
-        let is_wanted = !self.words.is_empty() || self.in_unsafe.is_some();
-        if let Some(printed) = marks::printed(call).filter(|_| is_wanted) {
+        if let Some(printed) = marks::printed(call) {
             // The first of `write!` is written to.
             for argument in printed.iter().skip(usize::from(name.starts_with("write"))) {
                 let value = self.expr(argument);
@@ -138,6 +155,7 @@ impl Infer<'_> {
         self.message(call, if name.ends_with("assert") { 1 } else { 2 });
         let nothing = self.node(Kind::Record(Vec::new()), Ty::unit());
         if name.starts_with("debug_") && !self.program.krate.invocation.debug_assertions {
+            self.strays.extend(self.words.is_empty().then_some(holds));
             return Some(nothing);
         }
         let panic = self.jump(Kind::Panic);

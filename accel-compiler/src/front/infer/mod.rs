@@ -35,7 +35,7 @@ use crate::location::{Location, NodeId, Position};
 use proc_macro2::Span;
 use quote::ToTokens;
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 use syn::ext::IdentExt;
 
@@ -73,6 +73,8 @@ struct Infer<'p> {
     macro_depth: usize,
     /// The macros that the function defines, which can name its variables.
     local_macros: Vec<syn::Ident>,
+    hygienic_macros: BTreeSet<Position>,
+    assumed_indices: BTreeSet<usize>,
     positions: Vec<(Rc<Kind>, Position)>,
     /// The types that code which we cannot read has seen.
     exposed: Vec<Ty>,
@@ -209,6 +211,8 @@ impl<'p> Infer<'p> {
             closures: HashMap::new(),
             macro_depth: 0,
             local_macros: Vec::new(),
+            hygienic_macros: BTreeSet::new(),
+            assumed_indices: BTreeSet::new(),
             positions: Vec::new(),
             exposed: Vec::new(),
             operands: Vec::new(),
@@ -238,6 +242,8 @@ impl<'p> Infer<'p> {
             is_model,
             guessed,
             std_macros: Default::default(),
+            hygienic_macros: self.hygienic_macros,
+            assumed_indices: self.assumed_indices,
             unsafe_code: self.unsafe_code,
         }
     }
@@ -339,8 +345,10 @@ impl<'p> Infer<'p> {
 
     /// A `move` closure takes a whole variable, whatever it does with it.
     fn placed(&mut self, expr: Expr, span: Span) -> Expr {
-        if !self.words.is_empty() && !self.in_move_closure && self.macro_depth == 0 {
-            self.positions.push((Rc::clone(&expr.kind), span.into()));
+        if !self.in_move_closure && self.macro_depth == 0 {
+            let is_helper = self.words.is_empty();
+            let at = if is_helper { Position::numbered(self.positions.len()) } else { span.into() };
+            self.positions.push((Rc::clone(&expr.kind), at));
         }
         expr
     }

@@ -201,6 +201,11 @@ impl Infer<'_> {
             }
             _ => return None,
         };
+        if let (Head::Variable(variable), Some(Class::Any)) =
+            (&index.ty.head, self.table.class(&index.ty))
+        {
+            self.assumed_indices.insert(*variable);
+        }
         self.table.unify(&position, &Scalar::Usize.into());
         Some(self.node(
             Kind::Index { base: base.clone(), index: index.clone(), text: snippet(access).into() },

@@ -24,6 +24,15 @@ impl Crate<'_> {
         }
     }
 
+    /// Whether it surely means one of `log` or `tracing`, all of which are `macro_rules!`.
+    pub fn is_logging_macro(&self, site: &Site, path: &syn::Path) -> bool {
+        let Some(Meaning::Foreign(names)) = self.macro_at(site, &path.into()).found() else {
+            return false;
+        };
+        let found = self.invocation.dependency(&names[0]).filter(|_| !self.agenda.is_confused());
+        found.is_some_and(|it| it.library == "log" || it.library == "tracing")
+    }
+
     /// Expands a call of one of the crate's macros, or of a model's.
     pub fn expand_macro(&self, site: &Site, call: &syn::Macro) -> Option<Expansion> {
         let Meaning::Item(rules) = self.macro_at(site, &(&call.path).into()).found()? else {

@@ -129,6 +129,19 @@ pub fn is_plain_macro(name: &str) -> bool {
     PLAIN.split(' ').any(|plain| plain == name)
 }
 
+pub fn calls_only_plain_macros(tokens: proc_macro2::TokenStream) -> bool {
+    use proc_macro2::TokenTree::{Group, Ident, Punct};
+    let tokens: Vec<_> = tokens.into_iter().collect();
+    (0..tokens.len()).all(|at| match &tokens[at..] {
+        [Ident(name), Punct(bang), Group(_), ..] if bang.as_char() == '!' => {
+            name == "if" || name == "while" || is_plain_macro(&name.to_string())
+        }
+        [Ident(name), ..] => name != "macro_rules",
+        [Group(group), ..] => calls_only_plain_macros(group.stream()),
+        _ => true,
+    })
+}
+
 /// The macros that need no import.
 pub fn is_prelude_macro(name: &str) -> bool {
     const OTHERS: &str = "cfg_select column compile_error concat env file include include_bytes \

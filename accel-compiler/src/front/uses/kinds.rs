@@ -3,6 +3,7 @@
 use crate::front::Typed;
 use crate::front::program::Capture;
 use crate::front::types::{Head, Ty};
+use crate::location::snippet;
 
 /// No type is this deep unless it holds itself.
 const DEEPEST: usize = 12;
@@ -88,4 +89,29 @@ pub fn is_data(function: &Typed, ty: &Ty) -> bool {
         }
     }
     within(function, ty, 0)
+}
+
+/// Whether a value may hold enough for a mirror of its own.
+pub fn is_bulky(function: &Typed, ty: &Ty) -> bool {
+    const LONG: u64 = 32;
+    let is_long = |part: &Ty| match (&part.head, &part.arguments[..]) {
+        (Head::Array, [_, Ty { head: Head::Count(count), .. }]) => *count >= LONG,
+        (Head::Opaque(name), _) => &**name == "_",
+        _ => part.is_sequence() || part.is_pointer(),
+    };
+    may_hold_arrays(ty) && any_inline(function, ty, 0, &is_long)
+}
+
+/// Whether it is a struct or a tuple that may own memory elsewhere, or leads to one.
+pub fn is_owning_record(function: &Typed, ty: &Ty) -> bool {
+    match ty.head {
+        Head::Struct(_) | Head::Tuple => !is_plain(function, ty),
+        _ => ty.is_pointer() && is_owning_record(function, ty.inner()),
+    }
+}
+
+/// Whether it is an `accel::Array`.
+pub fn is_array(function: &Typed, ty: &Ty) -> bool {
+    let fields = function.program.fields(ty).unwrap_or_default();
+    fields.first().is_some_and(|first| snippet(&first.field.member) == "__items")
 }

@@ -5,8 +5,13 @@
 
 mod calls;
 mod escapes;
+mod helpers;
+mod iteration;
 mod kinds;
+mod places;
+mod reached;
 mod references;
+mod summary;
 mod table;
 mod unchecked;
 mod walk;
@@ -15,13 +20,13 @@ use super::tree::{Binding, Body, Declared, Pattern};
 use super::types::Head;
 use super::{Typed, marks};
 use crate::ir::capture::BindingId;
-use crate::ir::host::AllocationRoot;
+use crate::ir::host::{AllocationRoot, Pick, Places, meet};
 use crate::location::Position;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use syn::ext::IdentExt;
 
-pub use calls::{MOST_PARAMETERS, has_region, is_shared_slice, name_hash, reference};
-pub use kinds::{VecOf, is_plain, vec_of};
+pub use calls::{MOST_PARAMETERS, has_region, name_hash, reference, shared_parameter};
+pub use kinds::{VecOf, is_plain, may_have_inline_array, vec_of};
 pub use table::{Step, Uses};
 
 pub fn find(function: &Typed) -> Uses {
@@ -29,10 +34,10 @@ pub fn find(function: &Typed) -> Uses {
     let names = marks::identifiers(quote::ToTokens::to_token_stream(&function.marked));
     names.iter().for_each(|name| *counts.entry(name.span().into()).or_default() += 1);
     let ordinary = unchecked::ordinary(function);
-    let mut walk = walk::Walk::new(function, roots(function, &ordinary));
-    loop {
-        let before = (walk.uses.roots.aliases.clone(), walk.spoiled.len());
-        walk.round();
+    let helpers = helpers::Helpers::default();
+    let mut walk = walk::Walk::new(function, &helpers, roots(function, &ordinary));
+    walk.settle(|walk| {
+        walk.round(|walk| walk.value(&body.value));
         // A macro may have repeated a token.
         walk.uses.tokens.retain(|position, _| counts.get(position) == Some(&1));
         // Code that we cannot read may point a mutable alias elsewhere.
@@ -42,15 +47,13 @@ pub fn find(function: &Typed) -> Uses {
         let aliases = walk.uses.roots.aliases.keys().filter(|&&id| body.bindings[id].mutable);
         walk.spoiled
             .extend(aliases.filter(|&&id| unread.contains(&body.bindings[id].name.unraw())));
-        if walk.spoiled.len() > before.1 {
-            walk.uses.roots.aliases.clear();
-        } else if walk.uses.roots.aliases == before.0 {
-            break;
-        }
-    }
+    });
     let mut uses = Uses { ordinary, ..walk.uses };
     for own in uses.tokens.values_mut() {
-        own.items.take_if(|_| walk.pinned.contains(&(own.variable, own.places.clone())));
+        let is_in = |(variable, places): &(_, Places)| {
+            *variable == own.variable && meet(places, &own.places)
+        };
+        own.items.take_if(|items| items.pick != Pick::Number && walk.pinned.iter().any(is_in));
     }
     uses.roots.all.retain(|id, _| !uses.roots.aliases.contains_key(id));
     for (id, binding) in body.bindings.iter() {

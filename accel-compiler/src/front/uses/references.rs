@@ -1,11 +1,13 @@
 //! Expressions that only make references, and the `let`s, assignments and swaps that store them.
 
 use super::kinds;
-use super::walk::{Depth, MOST_BUFFERS, Walk, may_borrow};
+use super::reached::{Way, target_of};
+use super::summary::Effect;
+use super::walk::{Walk, may_borrow};
 use crate::front::tree::{Declared, Expr, Kind, Pattern};
 use crate::front::types::{Head, Ty};
 use crate::ir::capture::BindingId;
-use crate::ir::host::{Access, Op, Place, Places, below, in_an_item};
+use crate::ir::host::{Access, ITEM, Op, Place, Places, below};
 use crate::location::Position;
 
 const DEEPEST: usize = 8;
@@ -16,6 +18,15 @@ pub enum Target {
     Tuple(Vec<Target>),
     /// It is no reference to anything that is tracked, or its uses have been recorded in full.
     Other,
+}
+
+/// Which references into the items of a sequence are followed. Small items are better moved one by one.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Size {
+    Any,
+    Bulky,
+    /// As `Bulky`, for an item of the sequence that the expression gives.
+    BulkyItem,
 }
 
 impl Target {
@@ -34,65 +45,94 @@ impl Target {
 impl Walk<'_> {
     /// Walks `expr` as any value. The uses in `made` move nothing if the references are followed.
     pub fn target(&mut self, expr: &Expr, made: &mut Vec<Position>) -> Target {
+        self.reference(expr, made, Size::Bulky)
+    }
+
+    /// `expr` points to `place`, or else is a copy of the reference that `place` holds.
+    fn borrowed(
+        &mut self,
+        expr: &Expr,
+        place: &Expr,
+        made: &mut Vec<Position>,
+        size: Size,
+    ) -> Option<Target> {
+        let (mut found, whole, mut ty) = (self.place(place)?, self.ty(expr), self.ty(place));
+        let (is_copy, mutable) =
+            (std::ptr::eq(expr, place), whole.head == Head::Ref { mutable: true });
+        let access = if mutable { Access::Write } else { Access::Read };
+        found.is_bare &= !is_copy;
+        self.is_sure = !is_copy;
+        self.record(&found, &ty, access);
+        self.is_sure = false;
+        // Through a reference to a reference, that could be pointed elsewhere.
+        let is_double = !is_copy && ty.is_pointer() && mutable;
+        if size == Size::BulkyItem {
+            (found, ty) = (found.item(), whole.inner().inner().clone());
+            // So could an item that is a reference.
+            (!mutable || !matches!(ty.head, Head::Ref { .. })).then_some(())?;
+        }
+        let is_worth_it =
+            found.levels == 0 || size == Size::Any || kinds::is_bulky(self.function, &ty);
+        (!is_double && is_worth_it && !found.is_vague && !found.places.is_empty()).then_some(())?;
+        let token = found.position?;
+        // Whoever takes an accessor's result sees to its numbers.
+        if found.levels > 0 && !ty.is_sequence() && size != Size::Any {
+            let access = if found.is_shared { Access::Read } else { access };
+            self.besides(token, Effect { at: Some(found.numbers), access });
+        }
+        made.extend((!found.is_operand).then_some(token));
+        Some(Target::One(found.places))
+    }
+
+    /// The branch or the block that a coercion has borrowed again.
+    fn coerced<'e>(&self, place: &'e Expr) -> Option<&'e Expr> {
+        let Kind::Deref(inner) = &*place.kind else { return None };
+        match &*inner.kind {
+            Kind::Block(..) | Kind::If(..) | Kind::Match(..) => Some(inner),
+            Kind::Borrow(place) => self.coerced(place),
+            _ => None,
+        }
+    }
+
+    pub fn reference(&mut self, expr: &Expr, made: &mut Vec<Position>, size: Size) -> Target {
         let (ty, known) = (self.ty(expr), made.len());
         let found = match (&*expr.kind, &ty.head) {
-            (Kind::Borrow(_) | Kind::Local(_), &Head::Ref { mutable }) => {
-                let (place, is_copy) = if let Kind::Borrow(place) = &*expr.kind {
-                    (place, false)
-                } else {
-                    (expr, true)
-                };
-                self.place(place).and_then(|mut found| {
-                    // Through a reference to a reference, that could be pointed elsewhere.
-                    let is_double = !is_copy && self.ty(place).is_pointer() && mutable;
-                    found.is_bare &= !is_copy;
-                    self.is_sure = !is_copy;
-                    self.record(
-                        &found,
-                        &self.ty(place),
-                        if mutable { Access::Write } else { Access::Read },
-                    );
-                    self.is_sure = false;
-                    (!is_double && !found.places.is_empty()).then_some(())?;
-                    let places = match found.depth {
-                        Depth::Outside => found.places,
-                        Depth::InOneOfFew if self.ty(place).is_sequence() => {
-                            in_an_item(&found.places)
-                        }
-                        _ => return None,
-                    };
-                    made.push(found.position?);
-                    Some(Target::One(places))
-                })
+            (Kind::Borrow(place), _) if let Some(inner) = self.coerced(place) => {
+                Some(self.reference(inner, made, size))
+            }
+            (Kind::Borrow(place), Head::Ref { .. }) => self.borrowed(expr, place, made, size),
+            (Kind::Local(_), Head::Ref { .. }) => self.borrowed(expr, expr, made, size),
+            (Kind::Call(..), _) if self.accessor(expr).is_some() => {
+                self.borrowed(expr, &target_of(expr, &ty), made, size)
             }
             (Kind::Record(parts), Head::Tuple) => {
                 Some(Target::Tuple(parts.iter().map(|(_, part)| self.target(part, made)).collect()))
             }
             (Kind::Block(statements, Some(tail)), _) => {
                 statements.iter().for_each(|statement| self.statement(statement));
-                Some(self.target(tail, made))
+                Some(self.reference(tail, made, size))
             }
             (Kind::If(condition, then, Some(otherwise)), _) => {
                 self.value(condition);
-                self.target(then, made).or(self.target(otherwise, made))
+                self.reference(then, made, size).or(self.reference(otherwise, made, size))
             }
             (Kind::Match(subject, arms), _) => {
                 self.matched(subject, arms.iter().map(|arm| &arm.pattern));
                 arms.iter().flat_map(|arm| &arm.guard).for_each(|guard| self.value(guard));
                 let all: Vec<_> =
-                    arms.iter().map(|arm| Some(self.target(&arm.body, made))).collect();
+                    arms.iter().map(|arm| Some(self.reference(&arm.body, made, size))).collect();
                 all.into_iter().reduce(|a, b| a?.or(b?)).flatten()
             }
             (Kind::Call(instance, _, arguments), _)
                 if let Some(name) = self.function.std_name(instance)
-                    && matches!(&*name.replace("_mut", ""), "as_slice" | "split_at") =>
+                    && name.replace("_mut", "") == "split_at" =>
             {
                 arguments[1..].iter().for_each(|argument| self.value(argument));
                 match self.target(&arguments[0], made) {
-                    Target::One(places) if ty.head == Head::Tuple => {
+                    Target::One(places) => {
                         Some(Target::Tuple(vec![Target::One(places.clone()), Target::One(places)]))
                     }
-                    whole => Some(whole),
+                    _ => None,
                 }
             }
             _ => {
@@ -134,15 +174,23 @@ impl Walk<'_> {
                     _ => matches!(part, Pattern::Ignore),
                 })
             }
+            // As in `if let Some(bias) = &self.bias`. No kernel can change the tag of such an `Option`.
+            (Pattern::Deref(inner), Target::One(places))
+                if let Pattern::Some(payload) = &**inner
+                    && let Pattern::Bind { binding, by_reference: true } = **payload =>
+            {
+                let body = &self.function.body;
+                bound.push((binding, below(places.clone(), 0)));
+                body.types.solved(&body.bindings[binding].ty).inner().head == Head::Vec
+            }
             // As in `let [front, back] = &mut buffers`.
             (Pattern::Deref(inner), Target::One(places))
-                if let Pattern::Array(parts) | Pattern::Slice(parts) = &**inner
-                    && parts.len() <= MOST_BUFFERS =>
+                if let Pattern::Array(parts) | Pattern::Slice(parts) = &**inner =>
             {
                 let body = &self.function.body;
                 parts.iter().all(|part| match *part {
                     Pattern::Bind { binding, by_reference: true } => {
-                        bound.push((binding, in_an_item(places)));
+                        bound.push((binding, below(places.clone(), ITEM)));
                         let ty = body.types.solved(&body.bindings[binding].ty);
                         ty.is_pointer() && ty.inner().is_sequence()
                     }
@@ -157,26 +205,32 @@ impl Walk<'_> {
         bound
             .into_iter()
             .for_each(|(id, places)| self.uses.roots.aliases.entry(id).or_default().extend(places));
-        for position in made {
-            if let Some(own) = self.uses.tokens.get_mut(position) {
-                (own.access, own.items) = (Access::None, None);
-            }
-        }
+        made.iter().for_each(|&token| self.take_over(token));
     }
 
     pub fn declaration(&mut self, pattern: &Pattern, value: &Expr) {
         if may_borrow(pattern) && !self.ty(value).is_pointer() {
             return self.matched(value, [pattern].into_iter());
         }
-        let (mut made, mut bound) = (Vec::new(), Vec::new());
+        let mut made = Vec::new();
         let target = self.target(value, &mut made);
+        self.bind(pattern, &target, value, &made);
+    }
+
+    /// Makes aliases of the pattern's variables, if all can be.
+    pub fn bind(&mut self, pattern: &Pattern, target: &Target, value: &Expr, made: &[Position]) {
+        let (mut bound, bindings) = (Vec::new(), &self.function.body.bindings);
         let is_fit = |&(id, ref places): &(BindingId, _)| {
             !self.spoiled.contains(&id)
-                && self.outlive(places, id)
-                && matches!(self.function.body.bindings[id].declared, Declared::Let(_))
+                && match bindings[id].declared {
+                    Declared::Let(_) => self.outlive(places, id),
+                    // All that it names was declared before, and is in scope for as long.
+                    Declared::Pattern => !value.all().any(|it| matches!(*it.kind, Kind::Block(..))),
+                    _ => false,
+                }
         };
-        if self.distribute(pattern, &target, &mut bound) && bound.iter().all(is_fit) {
-            self.make_aliases(bound, &made);
+        if self.distribute(pattern, target, &mut bound) && bound.iter().all(is_fit) {
+            self.make_aliases(bound, made);
         }
     }
 
@@ -246,12 +300,18 @@ impl Walk<'_> {
             _ => {}
         }
         let Some(found) = self.stored(place).filter(|_| is_all) else { return };
-        match (&found.indexed, only(&found.places)) {
+        match (&found.first_index, only(&found.places)) {
             (None, Some(vec)) if self.dies_unread(&self.ty(place)) => {
                 self.step(whole, Op::Alloc(Some(vec)), [found.position])
             }
-            (Some((sequence, false)), _)
-                if sequence.arguments.first().is_some_and(|item| item.scalar().is_some()) =>
+            (Some(first), _)
+                if !first.is_range
+                    && found.way == Way::BuiltIn
+                    && first
+                        .sequence
+                        .arguments
+                        .first()
+                        .is_some_and(|item| item.scalar().is_some()) =>
             {
                 let own = found.position.and_then(|position| self.uses.tokens.get_mut(&position));
                 own.and_then(|own| own.items.as_mut())
@@ -271,11 +331,7 @@ impl Walk<'_> {
     pub fn swap(&mut self, whole: &Expr, a: &Expr, b: &Expr) {
         let [a, b] = [a, b].map(|reference| match (&*reference.kind, self.ty(reference)) {
             (Kind::Borrow(place), _) => place.clone(),
-            (_, ty) => Expr {
-                ty: ty.arguments.first().unwrap_or(&ty).clone(),
-                kind: Kind::Deref(reference.clone()).into(),
-                at: reference.at.clone(),
-            },
+            (_, ty) => target_of(reference, &ty),
         });
         self.exchange(whole, &a, &b, &[]);
     }
@@ -291,7 +347,7 @@ impl Walk<'_> {
             return true;
         }
         let [first, second] = [a, b]
-            .map(|side| self.used(side, Access::Write).filter(|found| found.indexed.is_none()));
+            .map(|side| self.used(side, Access::Write).filter(|found| found.first_index.is_none()));
         if let Some((first, second)) =
             first.zip(second).filter(|_| !kinds::may_have_inline_array(self.function, &self.ty(a)))
             && let Some((x, y)) = only(&first.places).zip(only(&second.places))
@@ -308,5 +364,5 @@ impl Walk<'_> {
 }
 
 fn only(places: &Places) -> Option<Place> {
-    places.first().filter(|_| places.len() == 1).cloned()
+    places.first().filter(|only| places.len() == 1 && !only.is_in_item()).cloned()
 }

@@ -9,6 +9,8 @@ use std::collections::{BTreeSet, HashMap};
 pub struct Uses {
     pub roots: Roots,
     pub tokens: HashMap<Position, Use>,
+    /// What a token needs on the host besides, even where a step follows its own use.
+    pub extras: HashMap<Position, Vec<Use>>,
     pub steps: HashMap<Position, Step>,
     /// The variables that are shared references.
     pub shared: BTreeSet<BindingId>,

@@ -1,24 +1,28 @@
 //! One pass over the typed body, which records each use.
 
 use super::kinds;
+use super::reached::{Indexed, Reached, Way, target_of};
+use super::summary::{Effect, Summaries};
 use super::table::{Step, Uses};
 use crate::front::Typed;
 use crate::front::tree::{Builtin, Expr, Kind, Pattern, Statement};
 use crate::front::types::{Head, Ty};
-use crate::ir::Binary;
 use crate::ir::capture::BindingId;
-use crate::ir::host::{Access, AllocationRoot, Items, Op, Places, Roots, Use, below};
+use crate::ir::host::{Access, AllocationRoot, Items, Op, Pick, Places, Roots, Use};
 use crate::location::Position;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 pub struct Walk<'f> {
     pub function: &'f Typed<'f>,
+    pub helpers: &'f dyn Summaries,
     pub uses: Uses,
     /// The variables that can be no aliases.
     pub spoiled: BTreeSet<BindingId>,
     /// How many calls have been met that may run the user's code.
     pub calls: usize,
+    /// The hashed names of the accessors that have been met, which count as no calls.
+    pub accessors: Vec<u64>,
     positions: HashMap<*const Kind, Position>,
     seen: HashSet<Position>,
     /// Whether a write that is being recorded surely is one.
@@ -30,38 +34,18 @@ pub struct Walk<'f> {
     pub pinned: BTreeSet<(BindingId, Places)>,
 }
 
-/// A place expression that starts at a variable.
-pub struct Reached {
-    pub variable: BindingId,
-    pub position: Option<Position>,
-    pub places: Places,
-    /// Whether it is the variable itself.
-    pub is_bare: bool,
-    /// Whether the way leads through a shared reference.
-    pub is_shared: bool,
-    /// The first sequence that is indexed, and whether that is by a range.
-    pub indexed: Option<(Ty, bool)>,
-    pub depth: Depth,
-}
-
-/// How far a place lies inside the items of a sequence.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Depth {
-    Outside,
-    /// In one of a few items, as in double buffering.
-    InOneOfFew,
-    Inside,
-}
-
-/// More sequences than this are the rows of one array, and are better kept as one.
-pub const MOST_BUFFERS: usize = 4;
-
 impl<'f> Walk<'f> {
-    pub fn new(function: &'f Typed<'f>, all: BTreeMap<BindingId, AllocationRoot>) -> Self {
+    pub fn new(
+        function: &'f Typed<'f>,
+        helpers: &'f dyn Summaries,
+        all: BTreeMap<BindingId, AllocationRoot>,
+    ) -> Self {
         let positions =
             function.body.positions.iter().map(|(kind, at)| (Rc::as_ptr(kind), *at)).collect();
         Self {
             function,
+            helpers,
+            accessors: Vec::new(),
             uses: Uses { roots: Roots { all, aliases: BTreeMap::new() }, ..Uses::default() },
             spoiled: BTreeSet::new(),
             calls: 0,
@@ -73,11 +57,27 @@ impl<'f> Walk<'f> {
         }
     }
 
-    pub fn round(&mut self) {
+    /// Repeats `round` until the aliases are known.
+    pub fn settle<R>(&mut self, mut round: impl FnMut(&mut Self) -> R) -> R {
+        loop {
+            let before = (self.uses.roots.aliases.clone(), self.spoiled.len());
+            let result = round(self);
+            if self.spoiled.len() > before.1 {
+                self.uses.roots.aliases.clear();
+            } else if self.uses.roots.aliases == before.0 {
+                return result;
+            }
+        }
+    }
+
+    /// `main` walks the function's value.
+    pub fn round<R>(&mut self, main: impl FnOnce(&mut Self) -> R) -> R {
         let body = &self.function.body;
         self.seen.clear();
         self.pinned.clear();
         self.uses.steps.clear();
+        self.uses.extras.clear();
+        self.accessors.clear();
         // A declaration is no use.
         let declared = |(variable, binding): (_, &crate::front::tree::Binding)| {
             (binding.name.span().into(), Use::new(variable, Places::new(), Access::None))
@@ -88,8 +88,10 @@ impl<'f> Walk<'f> {
             .filter(|(_, binding)| binding.declared != crate::front::tree::Declared::Doubtful)
             .map(declared)
             .collect();
-        [&body.value].into_iter().chain(&body.strays).for_each(|expr| self.value(expr));
+        let result = main(self);
+        body.strays.iter().for_each(|expr| self.value(expr));
         body.receivers.iter().for_each(|place| drop(self.used(place, Access::Write)));
+        result
     }
 
     pub fn ty(&self, expr: &Expr) -> Ty {
@@ -110,76 +112,6 @@ impl<'f> Walk<'f> {
         self.uses.steps.extend(self.position(expr).map(|at| (at, Step { op, covers })));
     }
 
-    /// Walks all of `expr` but its variable, which is for the caller to record.
-    pub fn place(&mut self, expr: &Expr) -> Option<Reached> {
-        match &*expr.kind {
-            &Kind::Local(variable) => Some(Reached {
-                variable,
-                position: self.position(expr),
-                places: self.uses.roots.of_variable(variable),
-                is_bare: true,
-                is_shared: false,
-                indexed: None,
-                depth: Depth::Outside,
-            }),
-            Kind::Operand(_, inner, _) => self.place(inner),
-            Kind::Deref(pointer) => {
-                let is_shared = self.ty(pointer).head == Head::Ref { mutable: false };
-                let (found, is_bare) = match &*pointer.kind {
-                    Kind::Borrow(inner) => {
-                        let found = self.place(inner)?;
-                        let is_bare = found.is_bare;
-                        (found, is_bare)
-                    }
-                    _ => (self.place(pointer)?, false),
-                };
-                Some(Reached { is_bare, is_shared: found.is_shared || is_shared, ..found })
-            }
-            Kind::Field(base, field) => {
-                let found = self.place(base)?;
-                let places = if found.indexed.is_some() {
-                    found.places
-                } else {
-                    below(found.places, field.position)
-                };
-                Some(Reached { places, is_bare: false, ..found })
-            }
-            Kind::Index { base, index, .. } => {
-                self.value(index);
-                let (found, is_range) = (self.place(base)?, self.ty(index).is_iterator());
-                let depth = match found.depth {
-                    depth if is_range => depth,
-                    Depth::Outside if self.picks_one_of_few(found.variable, base, index) => {
-                        Depth::InOneOfFew
-                    }
-                    _ => Depth::Inside,
-                };
-                let indexed = found.indexed.or_else(|| Some((self.ty(base), is_range)));
-                Some(Reached { indexed, is_bare: false, depth, ..found })
-            }
-            _ => {
-                self.operation(expr);
-                None
-            }
-        }
-    }
-
-    /// A short array, an index that goes round, or a fixed item of a part that was split off.
-    fn picks_one_of_few(&self, variable: BindingId, base: &Expr, index: &Expr) -> bool {
-        let is_few = |expr: &Expr| matches!(&*expr.kind, Kind::Literal(digits) if digits.parse().is_ok_and(|count: usize| count <= MOST_BUFFERS));
-        let ty = self.ty(base);
-        match (&ty.head, &ty.arguments[..], &*index.kind) {
-            (Head::Array, [_, Ty { head: Head::Count(count), .. }], _)
-                if *count <= MOST_BUFFERS as u64 =>
-            {
-                true
-            }
-            (_, _, Kind::Binary(Binary::Rem | Binary::And, _, period)) => is_few(period),
-            (Head::Slice, ..) => is_few(index) && self.uses.roots.aliases.contains_key(&variable),
-            _ => false,
-        }
-    }
-
     /// `ty` is that of the whole place.
     pub fn record(&mut self, found: &Reached, ty: &Ty, access: Access) {
         if found.is_bare
@@ -190,42 +122,80 @@ impl<'f> Walk<'f> {
             self.spoiled.insert(found.variable);
         }
         let access = if found.is_shared { access.min(Access::Read) } else { access };
-        let is_built_in =
-            |(sequence, is_range): &(Ty, bool)| !is_range && sequence.head != Head::Vec;
-        if access == Access::Write
-            && !self.is_stored
-            && found.indexed.as_ref().is_some_and(is_built_in)
+        if let Some(first) =
+            found.first_index.as_ref().filter(|_| access == Access::Write && !self.is_stored)
+            && !first.is_range
+            && first.sequence.head != Head::Vec
         {
-            self.pinned.insert((found.variable, found.places.clone()));
+            self.pinned.insert((found.variable, first.places.clone()));
         }
         let Some(position) = found.position else { return };
-        let items = found.indexed.as_ref().and_then(|(sequence, is_range)| {
-            let item = sequence.arguments.first()?;
-            // A write could move the rows that an item owns.
-            match access {
-                Access::None => false,
-                Access::Read => true,
-                Access::Write => ty.scalar().is_some() || kinds::is_plain(self.function, item),
-            }
-            .then_some(())?;
-            let is_borrowed_first =
-                access == Access::Write && (*is_range || sequence.head == Head::Vec);
-            (!is_borrowed_first || self.is_sure).then_some(Items {
-                is_range: *is_range,
-                is_borrowed_first,
-                are_overwritten: false,
-            })
-        });
         let is_field =
-            found.indexed.is_none() && found.places.iter().all(|place| !place.fields.is_empty());
-        let is_number = is_field && ty.scalar().is_some() && self.function.unchosen.is_none();
-        let places = if is_number { Places::new() } else { found.places.clone() };
+            found.levels == 0 && found.places.iter().all(|place| !place.fields.is_empty());
+        let (items, places) = match self.items(found, ty, access) {
+            Some((items, places)) => (Some(items), places),
+            None if is_field && ty.scalar().is_some() && self.function.unchosen.is_none() => {
+                (None, Places::new())
+            }
+            None if found.levels == 0 => (None, found.places.clone()),
+            None if self.function.unchosen.is_some() => (None, found.narrowest(&Ty::opaque("_"))),
+            None => (None, found.narrowest(ty)),
+        };
         if self.seen.insert(position) {
             self.uses
                 .tokens
                 .insert(position, Use { items, ..Use::new(found.variable, places, access) });
         } else {
             self.uses.tokens.remove(&position);
+        }
+        found.effects.iter().for_each(|effect| self.besides(position, effect.clone()));
+    }
+
+    /// How the data region could be told of just what the indices pick, and in which places that is.
+    fn items(&self, found: &Reached, ty: &Ty, access: Access) -> Option<(Items, Places)> {
+        let items = |pick, is_borrowed_first: bool| {
+            let is_fit = access == Access::Read
+                || access == Access::Write && (!is_borrowed_first || self.is_sure);
+            is_fit.then_some(Items {
+                pick,
+                is_borrowed_first: is_borrowed_first && access == Access::Write,
+                are_overwritten: false,
+            })
+        };
+        let is_number =
+            ty.scalar().is_some() && self.function.unchosen.is_none() && !found.is_vague;
+        let first = found.first_index.as_ref().filter(|_| found.way == Way::BuiltIn);
+        if let Some(Indexed { sequence, places, is_range }) = first {
+            let item = sequence.arguments.first()?;
+            let pick = if *is_range { Pick::Range } else { Pick::One };
+            let own = items(pick, *is_range || sequence.head == Head::Vec);
+            if !kinds::is_owning_record(self.function, item) {
+                // A write could move the rows that an item owns.
+                let stays = access == Access::Read
+                    || ty.scalar().is_some()
+                    || kinds::is_plain(self.function, item);
+                return own.filter(|_| stays).map(|own| (own, places.clone()));
+            } else if is_number && found.levels == 1 {
+                return own.map(|own| (own, found.numbers.clone()));
+            }
+        }
+        (is_number && found.levels > 0 && found.ends_with_index && found.way != Way::Methods)
+            .then_some(())?;
+        Some((items(Pick::Number, true)?, found.narrowest(ty)))
+    }
+
+    /// Adds to what a token needs on the host.
+    pub fn besides(&mut self, token: Position, Effect { at, access }: Effect<Places>) {
+        if let Some(own) = self.uses.tokens.get(&token) {
+            let extra = Use::new(own.variable, at.unwrap_or_default(), access);
+            self.uses.extras.entry(token).or_default().push(extra);
+        }
+    }
+
+    /// For a token whose use is accounted for elsewhere.
+    pub fn take_over(&mut self, token: Position) {
+        if let Some(own) = self.uses.tokens.get_mut(&token) {
+            (own.access, own.items) = (Access::None, None);
         }
     }
 
@@ -315,7 +285,7 @@ impl<'f> Walk<'f> {
     }
 
     /// Anything that is no place.
-    fn operation(&mut self, expr: &Expr) {
+    pub fn operation(&mut self, expr: &Expr) {
         let parts: Vec<&Expr> = match &*expr.kind {
             Kind::Borrow(place) => {
                 let is_mutable = self.ty(expr).head == Head::Ref { mutable: true };
@@ -339,6 +309,19 @@ impl<'f> Walk<'f> {
             Kind::Builtin(Builtin::Swap, arguments) if let [a, b] = &**arguments => {
                 return self.swap(expr, a, b);
             }
+            Kind::Call(..) if self.accessor(expr).is_some() => {
+                let ty = self.ty(expr);
+                let access = if ty.head == (Head::Ref { mutable: true }) {
+                    Access::Write
+                } else {
+                    Access::Read
+                };
+                return drop(self.used(&target_of(expr, &ty), access));
+            }
+            Kind::For(each) => {
+                self.iteration(&each.pattern, &each.iterable);
+                vec![&each.body]
+            }
             Kind::Call(instance, _, arguments) => return self.call(expr, instance, arguments),
             Kind::Invoke(callee, arguments) => {
                 self.calls += 1;
@@ -349,7 +332,7 @@ impl<'f> Walk<'f> {
                 statements.iter().for_each(|statement| self.statement(statement));
                 tail.iter().collect()
             }
-            Kind::Matches(pattern, subject) => return self.matched(subject, [pattern].into_iter()),
+            Kind::Matches(pattern, subject) => return self.declaration(pattern, subject),
             Kind::Match(subject, arms) => {
                 self.matched(subject, arms.iter().map(|arm| &arm.pattern));
                 arms.iter().flat_map(|arm| arm.guard.iter().chain([&arm.body])).collect()

@@ -91,7 +91,11 @@ impl Host {
 
     fn place(&self, place: &Place) -> String {
         let name = self.names[place.variable.0].to_string();
-        place.fields.iter().fold(name, |name, field| format!("{name}.{field}"))
+        place.fields.iter().fold(name, |name, &field| match field {
+            super::ITEM => format!("{name}[_]"),
+            super::NUMBERS => format!("{name}[_].numbers"),
+            _ => format!("{name}.{field}"),
+        })
     }
 
     fn places(&self, places: &Places) -> String {

@@ -1,22 +1,29 @@
 //! The variables that arrays belong to, and the uses of them.
 
-use crate::ir::capture::{BindingId, Path};
+use crate::ir::capture::{BindingId, Path, Step};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// An allocation root, and the positions of fields below it. Dereferences do not count.
+/// An allocation root, and the positions of fields below it. Dereferences and sub-slices do not count.
+/// Every way to an array must give the same fields, as far as it gives any.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
     pub variable: BindingId,
     pub fields: Vec<usize>,
 }
 
-pub const ITEM_FIELDS: [usize; 2] = [0xfffc, 0xfffd];
+/// In place of a field: some one item of a sequence. The runtime knows this number, and the next.
+pub const ITEM: usize = 0xfffd;
+/// All of its items at once. Only the home of a column has this.
+const EACH: usize = 0xfffc;
+/// The numbers among the fields of its items. Code that is given one item reads those unasked, so they are
+/// seen to where it is picked.
+pub const NUMBERS: usize = 0xfffb;
 
 /// Where an array may be. It is in one of them.
 pub type Places = BTreeSet<Place>;
 
 /// A parameter, an owned local, or a reference that leads into one of those in a way that we do not follow.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct AllocationRoot {
     /// Its number in generated code. A parameter's is its position.
     pub number: u16,
@@ -49,21 +56,65 @@ pub struct Use {
     pub variable: BindingId,
     pub places: Places,
     pub access: Access,
-    /// Set if it reaches only the items that its first index picks.
+    /// Set if it reaches only what its indices pick.
     pub items: Option<Items>,
     pub is_followed: bool,
 }
 
 #[derive(Clone, Copy)]
 pub struct Items {
-    pub is_range: bool,
+    pub pick: Pick,
     /// Whether the sequence is borrowed mutably before the index is evaluated, as by `IndexMut`.
     pub is_borrowed_first: bool,
     /// Whether their old values go unread.
     pub are_overwritten: bool,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pick {
+    /// By the first index.
+    One,
+    Range,
+    /// The number that all the indices lead to, by its address.
+    Number,
+}
+
 impl Place {
+    /// Whether it stands for any of several values.
+    pub fn is_in_item(&self) -> bool {
+        self.fields.contains(&ITEM)
+    }
+
+    /// The sequence, if this is one of its items.
+    pub fn without_last_items(mut self) -> Self {
+        while self.fields.pop_if(|last| [ITEM, EACH].contains(last)).is_some() {}
+        self
+    }
+
+    /// Where the column lies that `route` leads to from here.
+    pub fn of_column(&self, route: &[Step]) -> Self {
+        let (mut place, mut sequence) = (self.clone(), None);
+        for step in route {
+            match step {
+                Step::Field(field) => place.fields.push(field.position),
+                Step::Each | Step::Elements(_) | Step::Rows => {
+                    sequence = Some(place.fields.len());
+                    place.fields.push(EACH);
+                }
+                Step::Deref(_) | Step::Parts => {}
+                Step::Length => return place.without_last_items(),
+                _ => {
+                    place.fields.truncate(sequence.unwrap_or(place.fields.len()));
+                    return place.without_last_items();
+                }
+            }
+        }
+        if let Some(sequence) = sequence.filter(|at| at + 1 < place.fields.len()) {
+            place.fields.splice(sequence.., [NUMBERS]);
+        }
+        place.without_last_items()
+    }
+
     pub fn whole(variable: BindingId) -> Self {
         Self { variable, fields: Vec::new() }
     }
@@ -84,12 +135,6 @@ pub fn meet(some: &Places, others: &Places) -> bool {
 pub fn below(places: Places, field: usize) -> Places {
     let project = |place: Place| Place { fields: [place.fields, vec![field]].concat(), ..place };
     places.into_iter().map(project).collect()
-}
-
-/// Where one of the sequences in these sequences is. It is "either of two fields", so that the data
-/// region never takes it for all of them. The runtime knows these numbers.
-pub fn in_an_item(places: &Places) -> Places {
-    ITEM_FIELDS.into_iter().flat_map(|field| below(places.clone(), field)).collect()
 }
 
 impl Roots {

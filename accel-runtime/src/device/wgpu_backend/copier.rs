@@ -45,11 +45,12 @@ fn wgsl() -> String {
 #[derive(Default)]
 pub(super) struct Copier(OnceLock<Option<Compiled>>);
 
-/// So many bytes from an offset of one buffer to the start of another. Both are multiples of 4.
+/// So many bytes from an offset of one buffer to one of another. All are multiples of 4.
 pub(super) struct Transfer<'a> {
     pub from: &'a wgpu::Buffer,
     pub offset: u64,
     pub to: &'a wgpu::Buffer,
+    pub at: u64,
     pub size: u64,
 }
 
@@ -59,11 +60,11 @@ impl Copier {
         &'static self,
         builder: &Builder<'_>,
         (pool, queue): (&Mutex<Pool>, &Batches),
-        &Transfer { from, offset, to, size }: &Transfer<'_>,
+        &Transfer { from, offset, to, at, size }: &Transfer<'_>,
     ) -> Option<Command> {
         let (device, end) = (builder.device, offset + size);
         let most = device.limits.max_storage_buffer_binding_size.min(u32::MAX.into());
-        (size >= SHORTEST && end <= most && from != to).then_some(())?;
+        (size >= SHORTEST && end <= most && from != to && at == 0).then_some(())?;
         let pipeline = self.0.get_or_init(|| compile(builder)).as_ref()?;
         let arrays = [(from.clone(), end), (to.clone(), size)];
         let bind_group =

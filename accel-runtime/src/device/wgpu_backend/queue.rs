@@ -130,10 +130,16 @@ impl Queue for Locked<'_> {
         self.engine.download(&self.gpu.device, raw(from), bytes, receive)
     }
 
-    fn copy(&mut self, from: &Buffer, bytes: Range<usize>, to: &Buffer) -> Result<(), Reason> {
+    fn copy(
+        &mut self,
+        from: &Buffer,
+        bytes: Range<usize>,
+        to: &Buffer,
+        at: usize,
+    ) -> Result<(), Reason> {
         let (offset, size) = (bytes.start as u64, bytes.len() as u64);
         self.gpu.settle(self.engine)?;
-        let transfer = Transfer { from: raw(from), offset, to: raw(to), size };
+        let transfer = Transfer { from: raw(from), offset, to: raw(to), at: at as u64, size };
         self.gpu.context(self.engine).transfer([transfer].into_iter())
     }
 

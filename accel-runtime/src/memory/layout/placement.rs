@@ -125,6 +125,11 @@ impl Placement {
         self.codec.is_some()
     }
 
+    /// Whether its span may not say where all its scalars lie.
+    pub(crate) fn is_scattered(&self) -> bool {
+        !self.is_inline || self.is_coded()
+    }
+
     /// Where the scalars of `part` start among these, if it is the same column of a part of the sequence.
     pub(crate) fn offset_of(&self, part: &Self) -> Option<usize> {
         let (own, other) = (self.span, part.span);

@@ -54,6 +54,7 @@ impl Context<'_> {
             from,
             offset: 0,
             to,
+            at: 0,
             size: *size,
         }))
     }
@@ -71,8 +72,8 @@ impl Context<'_> {
             return Ok(());
         }
         let copy = |encoder: &mut wgpu::CommandEncoder| {
-            for Transfer { from, offset, to, size } in short {
-                encoder.copy_buffer_to_buffer(from, offset, to, 0, size);
+            for Transfer { from, offset, to, at, size } in short {
+                encoder.copy_buffer_to_buffer(from, offset, to, at, size);
             }
         };
         self.engine.queue.submit(self.device, copy).map(drop)
