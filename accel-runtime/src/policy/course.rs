@@ -8,9 +8,11 @@ use std::cell::{Cell, RefCell};
 use std::ops::{AddAssign, Sub};
 
 use super::estimates::size_of_job;
-use super::start_up;
+use super::{autotune, start_up};
+use crate::device;
 use crate::kernel::job::Job;
 use crate::support::background;
+use crate::support::settings::{self, Target};
 
 /// A loop looks again after so many seconds on the host, or when its turns have doubled.
 const WINDOW: f64 = 0.05;
@@ -83,6 +85,17 @@ pub(super) fn note_unready(job: &Job) {
             unready.push(job.clone());
         }
     });
+}
+
+/// A stage has shaders of its own, which should be ready with the others.
+pub(crate) fn note_stage(job: &Job) {
+    let open = || device::hardware_if_known().transpose();
+    if DEPTH.get() > 0
+        && settings::target() == Target::Auto
+        && matches!(open().and_then(|open| autotune::is_ready(open, job)), Ok(false))
+    {
+        note_unready(job);
+    }
 }
 
 /// The seconds that the GPU would save in the rest of the loops around this launch.

@@ -17,5 +17,6 @@ pub use autotune::with_shader;
 pub(crate) use autotune::{entrant, likeliest_shader, note_trial};
 pub(crate) use choice::{BLOCKS, Destination, Hints, choose};
 pub use course::Course;
+pub(crate) use course::note_stage;
 pub(crate) use estimates::{Lap, Way};
 pub(crate) use start_up::{HeadStart, Relay, why_not_started};

@@ -177,6 +177,9 @@ impl Run<'_, '_> {
         let Some(job) = job_of(stage, self.job.function, &self.scalars, holds)? else {
             return stage.is_one_loop.then_some(()).ok_or(Reason::LittleWork.into());
         };
+        if !stage.is_on_host && matches!(self.site, Site::Cpu(_)) {
+            policy::note_stage(&job);
+        }
         let site = if stage.is_on_host { Site::Cpu(Threads::One) } else { self.site };
         let outcome = run(&job, holds, site)?;
         self.take_results(outcome)
