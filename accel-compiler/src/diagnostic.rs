@@ -29,6 +29,7 @@ pub mod cause {
 pub mod advice {
     pub const MOVE_OUT: &str = "move it out of the loop";
     pub const NO_PRINTING: &str = "move the printing out of the loop";
+    pub const SLICE: &str = "make a slice of it before the loop, with `slice::from_raw_parts`";
     pub const VOUCH: &str = "if iterations never meet, say so with `#[accel(unsafe(independent))]`";
     pub const NO_EXACT: &str = "remove `exact`";
     pub const NO_HEAP: &str = "use a fixed-size array, or allocate before the loop";

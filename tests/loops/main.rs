@@ -8,6 +8,7 @@ mod drivers;
 mod floats;
 mod forms;
 mod fragments;
+mod guards;
 mod nesting;
 mod nests;
 mod panics;

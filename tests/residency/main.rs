@@ -17,6 +17,7 @@ mod hazards;
 mod items;
 mod lines;
 mod parity;
+mod pointers;
 mod refusals;
 mod resting;
 #[path = "../support/mod.rs"]

@@ -17,6 +17,8 @@ impl<T> Option<T> {
     pub fn is_some_and(self, test: impl FnOnce(T) -> bool) -> bool { self.map_or(false, test) }
     pub fn is_none_or(self, test: impl FnOnce(T) -> bool) -> bool { self.map_or(true, test) }
     pub fn filter(self, test: impl FnOnce(&T) -> bool) -> Self { self.and_then(|value| test(&value).then_some(value)) }
+    pub fn ok_or<E>(self, error: E) -> Result<T, E> { self.ok_or_else(|| error) }
+    pub fn ok_or_else<E>(self, make: impl FnOnce() -> E) -> Result<T, E> { if let Some(value) = self { Ok(value) } else { Err(make()) } }
     pub fn or(self, other: Self) -> Self { if self.is_some() { self } else { other } }
     pub fn or_else(self, make: impl FnOnce() -> Self) -> Self { if self.is_some() { self } else { make() } }
     pub fn zip<U>(self, other: Option<U>) -> Option<(T, U)> { self.and_then(|a| other.map(|b| (a, b))) }

@@ -5,6 +5,8 @@ impl<T> [T] {
     pub fn is_empty(&self) -> bool { self.len() == 0 }
     pub fn as_slice(&self) -> &[T] { self }
     pub fn as_mut_slice(&mut self) -> &mut [T] { self }
+    pub fn as_ptr(&self) -> pointers::RawPointer<T> { pointers::RawPointer::new(self) }
+    pub fn as_mut_ptr(&mut self) -> pointers::RawPointer<T> { self.as_ptr() }
     pub fn first(&self) -> Option<&T> { self.get(0usize) }
     pub fn last(&self) -> Option<&T> { if self.is_empty() { None } else { Some(&self[self.len() - 1]) } }
     pub fn first_mut(&mut self) -> Option<&mut T> { self.first() }
@@ -177,4 +179,25 @@ impl<T> Box<T> {
 impl<T, const N: usize> [[T; N]] {
     #[intrinsic] pub fn as_flattened(&self) -> &[T] {}
     pub fn as_flattened_mut(&mut self) -> &mut [T] { self.as_flattened() }
+}
+
+// `*const T` and `*mut T`. One from outside the loop starts a slice, whose length `front/lower/pointers.rs` works out.
+pub mod pointers {
+    #[derive(Clone, Copy)]
+    pub struct RawPointer<T> { #[pointee] base: &[T], #[derived] at: usize }
+    impl<T> RawPointer<T> {
+        pub fn new(base: &[T]) -> Self { Self { base, at: 0 } }
+        fn derived_at(&self) -> usize { 0 }
+        pub fn add(self, count: usize) -> Self { Self { base: self.base, at: self.at.wrapping_add(count) } }
+        pub fn sub(self, count: usize) -> Self { Self { base: self.base, at: self.at.wrapping_sub(count) } }
+        pub fn offset(self, count: isize) -> Self { self.add(count as usize) }
+        pub fn target(self) -> &mut T {
+            crate::intrinsics::guard(self.at < self.base.len());
+            &mut self.base[self.at]
+        }
+    }
+    impl<T: crate::num::Number> RawPointer<T> {
+        pub fn read(self) -> T { *self.target() }
+        pub fn write(self, value: T) { *self.target() = value }
+    }
 }

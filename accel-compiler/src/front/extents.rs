@@ -68,6 +68,7 @@ impl<'f> Extents<'f> {
 
     fn of(&self, input: &Path) -> Option<Forecast> {
         input.steps.iter().all(|step| step.is_direct() || *step == Step::Length).then_some(())?;
+        (!input.follows_raw_pointer()).then_some(())?;
         let mut trace =
             Trace { extents: self, steady: Vec::new(), names_constant: false, steps: 0 };
         let extent = trace.path(input)?;

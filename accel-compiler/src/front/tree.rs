@@ -267,6 +267,7 @@ pub enum Kind {
     Break(Target, Option<Expr>),
     Continue(Target),
     Return(Option<Expr>),
+    /// Or another way out that only the loop as written can take: an `exit`, or `?` on an error.
     Panic,
     Unsupported(Obstacle),
 }

@@ -58,6 +58,8 @@ pub enum Step {
     Parts,
     /// A model's expression over `self`.
     Host(Rc<str>),
+    /// A reference to so many elements from a raw pointer on.
+    Pointee(Rc<Extent>),
     /// Each element of the first slice on the way.
     Each,
     /// Each cell of a view with strides.
@@ -155,7 +157,7 @@ pub enum Assumption {
 }
 
 /// A number that sizes a kernel, in terms of what the function is given. It wraps where Rust would panic.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Extent {
     Number(i64),
     /// An integer or a length that a parameter or a constant leads to.
@@ -199,6 +201,11 @@ pub struct Captures {
 }
 
 impl Captures {
+    /// If so, its arrays may be anybody's, and may overlap.
+    pub fn follows_raw_pointer(&self) -> bool {
+        self.arrays.values().any(Path::follows_raw_pointer)
+    }
+
     /// Whether each index below the array's length is an element. One may lie between two rows.
     pub fn is_dense(&self, array: ArrayId) -> bool {
         let mut steps = self.arrays.get(array).into_iter().flat_map(|path| &path.steps);
@@ -268,7 +275,7 @@ impl Output {
 impl Step {
     /// Whether the borrow checker sees through it.
     pub fn is_direct(&self) -> bool {
-        matches!(self, Self::Deref(_) | Self::Field(_))
+        matches!(self, Self::Deref(_) | Self::Field(_) | Self::Pointee(_))
     }
 
     pub fn is_sequence(&self) -> bool {
@@ -320,6 +327,10 @@ impl Path {
     /// The steps that lead on from `prefix` to this place.
     pub fn below(&self, prefix: &Self) -> Option<&[Step]> {
         self.steps.strip_prefix(&*prefix.steps).filter(|_| self.root == prefix.root)
+    }
+
+    pub fn follows_raw_pointer(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, Step::Pointee(_)))
     }
 
     pub fn pointers(&self) -> impl Iterator<Item = Pointer> {

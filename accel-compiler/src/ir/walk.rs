@@ -98,7 +98,10 @@ pub fn make_guards(block: &mut Block) {
     edit_blocks(block, &mut |block| {
         for statement in block {
             if let Stmt::Check(_, fault) = statement {
-                *fault = Fault::Guard;
+                // One may stand for an exit, after which nothing would mend what the kernel wrote.
+                if *fault != Fault::Assertion {
+                    *fault = Fault::Guard;
+                }
             }
         }
     });

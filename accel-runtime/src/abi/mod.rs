@@ -4,6 +4,7 @@ mod function;
 mod guards;
 mod launch;
 mod pace;
+mod pointers;
 mod refresh;
 mod watch;
 
@@ -13,6 +14,7 @@ pub use std::vec::Vec;
 pub use guards::has_path;
 pub use launch::{Binding, LaunchRequest};
 pub use pace::{Pace, Turns, is_woken, launches};
+pub use pointers::{are_apart, pointee};
 pub use watch::Watch;
 
 pub use crate::__widest as widest;

@@ -161,7 +161,16 @@ impl Printer<'_> {
             has_region |= is_fresh || !home.is_empty();
             // Sizes may depend on what attaching measures, and outputs on sizes.
             let attached = self.attach(kernel, own, &columns[first..]);
-            if is_made { &mut made } else { &mut given }.extend(attached);
+            if own.place.follows_raw_pointer() {
+                // Its length may come from a slice that is borrowed later.
+                given = quote!(#attached #given);
+            } else {
+                if is_made { &mut made } else { &mut given }.extend(attached);
+            }
+        }
+        if captures.follows_raw_pointer() {
+            let decline = decline("its pointers may lead to the same memory");
+            made.extend(quote!(if !#runtime::are_apart(&[#(#columns),*]) { #decline }));
         }
         let (region, watch) = (region(), local("watch"));
         let region = if has_region { quote!(Some(&#region)) } else { quote!(None) };

@@ -155,7 +155,12 @@ impl Description<'_> {
     /// A place that lies in no sequence.
     fn place(&mut self, route: &[Step], is_mutable: bool) -> TokenStream {
         let Some(last) = route.iter().rposition(|step| *step == Step::Parts) else {
-            return follow(self.printer.place(&self.subject.place), route, is_mutable, Pick::First);
+            return follow(
+                self.printer.borrowed(&self.subject.place, is_mutable),
+                route,
+                is_mutable,
+                Pick::First,
+            );
         };
         let parts = self.bind(&route[..=last], |this| {
             let is_mutable = this.is_mutable(&route[..last]);
@@ -259,6 +264,18 @@ impl Description<'_> {
 impl Printer<'_> {
     /// A place that the borrow checker can follow.
     pub(super) fn place(&self, path: &Path) -> TokenStream {
+        self.borrowed(path, false)
+    }
+
+    fn borrowed(&self, path: &Path, is_mutable: bool) -> TokenStream {
+        for (at, step) in path.steps.iter().enumerate() {
+            let Step::Pointee(length) = step else { continue };
+            let (runtime, pointer, length) =
+                (self.runtime, self.place(&path.first(at)), self.extent(length));
+            let mutable = mutability(is_mutable);
+            let slice = quote!(unsafe { &#mutable *#runtime::pointee(#pointer, #length) });
+            return follow(slice, &path.steps[at + 1..], is_mutable, Pick::First);
+        }
         let root = match &path.root {
             Root::Variable(variable) => self.plan.host.names[variable.0].to_token_stream(),
             Root::Constant(constant) => constant.to_token_stream(),

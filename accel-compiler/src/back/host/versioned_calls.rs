@@ -87,7 +87,7 @@ impl Printer<'_> {
     }
 
     /// An `i64`.
-    fn extent(&self, extent: &Extent) -> TokenStream {
+    pub(super) fn extent(&self, extent: &Extent) -> TokenStream {
         let runtime = self.runtime;
         match extent {
             Extent::Number(number) => quote!((#number)),

@@ -6,7 +6,7 @@ use crate::diagnostic::advice;
 use crate::front::program::{Context, Demand, Selection, fresh, with_named_parameters};
 use crate::front::source::{ItemKind, Meaning, Namespace};
 use crate::front::standard::Standard;
-use crate::front::tree::{Builtin, Expr, Instance, Kind, Named, Unchecked};
+use crate::front::tree::{Builtin, Expr, Instance, Kind, Named, Statement, Unchecked};
 use crate::front::types::{Class, Head, Table, Ty};
 use crate::location::snippet;
 
@@ -69,6 +69,9 @@ impl Infer<'_> {
                     let types: Vec<_> = arguments.iter().map(|it| it.ty.clone()).collect();
                     self.exposed.extend(types.clone());
                     self.strays.extend(arguments);
+                    if self.ends_process(&path.path) {
+                        return self.jump(Kind::Panic);
+                    }
                     if self.in_unsafe.is_some() && self.keeps_to_its_arguments(&path.path) {
                         return self.confined(types, |infer| infer.unreadable(path));
                     }
@@ -77,6 +80,11 @@ impl Infer<'_> {
             }
         };
         known.unwrap_or_else(|| self.unreadable(path))
+    }
+
+    fn ends_process(&self, function: &syn::Path) -> bool {
+        let meaning = self.program.krate.resolve(self.context.scope, function, Namespace::Values);
+        matches!(meaning.0, Meaning::Std(names) if names == ["process", "exit"] || names == ["process", "abort"])
     }
 
     /// `std` remembers no addresses, and only `ptr` makes them from numbers.
@@ -145,7 +153,21 @@ impl Infer<'_> {
         if matches!(signature.safety, syn::Safety::Unsafe(_)) {
             self.note_unchecked(|| Unchecked::Call(instance.clone()));
         }
-        self.node(Kind::Call(instance, call.named, arguments), result)
+        if context
+            .self_ty
+            .as_ref()
+            .is_some_and(|own| program.is_raw_pointer(&self.table.shallow(own)))
+        {
+            self.note_unchecked(|| Unchecked::Unread);
+        }
+        let value = self.node(Kind::Call(instance, call.named, arguments), result);
+        if matches!(&signature.output, syn::ReturnType::Type(_, ty) if matches!(**ty, syn::Type::Never(_)))
+            && signature.asyncness.is_none()
+        {
+            let never = self.jump(Kind::Panic);
+            return self.jump(Kind::Block(vec![Statement::Expr(value)], Some(never)));
+        }
+        value
     }
 
     /// Closures come last, since the other arguments tell what they take.

@@ -9,7 +9,7 @@ use crate::front::tree::{
 };
 use crate::front::types::{Head, Ty};
 use crate::ir::Scalar;
-use crate::ir::capture::BindingId;
+use crate::ir::capture::{BindingId, Field};
 use quote::ToTokens;
 use std::rc::Rc;
 use syn::spanned::Spanned;
@@ -86,6 +86,7 @@ impl Infer<'_> {
             E::Try(attempt) if self.table.shallow(&self.result).head == Head::Option => {
                 self.attempt(attempt)
             }
+            E::Try(attempt) => self.attempt_result(attempt),
             E::Async(_) => {
                 let result = self.fresh();
                 self.in_own_body(result, |infer| infer.unknown(syntax)).0
@@ -333,11 +334,40 @@ impl Infer<'_> {
         expr
     }
 
+    /// `?` on a `Result`. A kernel gives up at an error, as at a panic, and the loop as written returns it.
+    fn attempt_result(&mut self, attempt: &syn::ExprTry) -> Expr {
+        let subject = self.expr(&attempt.expr);
+        self.note_position(attempt.question_token.span);
+        let ty = self.shallow(&subject);
+        if !self.program.is_result(&ty) {
+            self.exposed.push(ty.clone());
+            self.strays.push(subject);
+            let cause = "`?` can leave the loop early";
+            return self.confined(vec![ty], |it| it.unsupported(cause, advice::NO_EXIT));
+        }
+        let field = Field { position: 0, member: 0.into() };
+        let ok = |payload| Pattern::Variant(0, Pattern::Record(vec![(field, payload)]).into());
+        self.unwrapped(attempt, subject, ty.inner().clone(), ok, Kind::Panic)
+    }
+
     /// `?` on an `Option`.
     fn attempt(&mut self, attempt: &syn::ExprTry) -> Expr {
         let (subject, payload) = (self.expr(&attempt.expr), self.fresh());
         self.note_position(attempt.question_token.span);
         self.table.unify(&subject.ty, &payload.clone().within(Head::Option));
+        let none = self.node(Kind::Builtin(Builtin::None, Vec::new()), self.result.clone());
+        let some = |payload: Pattern| Pattern::Some(payload.into());
+        self.unwrapped(attempt, subject, payload, some, Kind::Return(Some(none)))
+    }
+
+    fn unwrapped(
+        &mut self,
+        attempt: &syn::ExprTry,
+        subject: Expr,
+        payload: Ty,
+        around: impl FnOnce(Pattern) -> Pattern,
+        otherwise: Kind,
+    ) -> Expr {
         self.has_return = true;
         let name = syn::Ident::new("payload", attempt.question_token.span);
         let binding = self.bindings.alloc(Binding {
@@ -349,11 +379,10 @@ impl Infer<'_> {
             is_owned: false,
             closure: None,
         });
-        let none = self.node(Kind::Builtin(Builtin::None, Vec::new()), self.result.clone());
-        let some = Pattern::Some(Pattern::Bind { binding, by_reference: false }.into());
+        let some = around(Pattern::Bind { binding, by_reference: false });
         let arms = [
             (some, self.node(Kind::Local(binding), payload.clone())),
-            (Pattern::Ignore, self.jump(Kind::Return(Some(none)))),
+            (Pattern::Ignore, self.jump(otherwise)),
         ];
         self.node(
             Kind::Match(

@@ -119,12 +119,6 @@ impl Infer<'_> {
     }
 
     pub(super) fn unknown(&mut self, syntax: &syn::Expr) -> Expr {
-        if let syn::Expr::Try(attempt) = syntax {
-            let operand = self.stray(&attempt.expr);
-            self.note_position(syntax.span());
-            let cause = "`?` can leave the loop early";
-            return self.confined(vec![operand], |it| it.unsupported(cause, advice::NO_EXIT));
-        }
         syn::visit::visit_expr(&mut Parts(self), syntax);
         self.note_position(syntax.span());
         match syntax {

@@ -87,6 +87,7 @@ impl Infer<'_> {
     pub(super) fn unary(&mut self, unary: &syn::ExprUnary) -> Expr {
         let operand = self.expr(&unary.expr);
         let (kind, name): (fn(Expr) -> Kind, _) = match unary.op {
+            syn::UnOp::Deref(_) if let Some(target) = self.pointee(&operand) => return target,
             syn::UnOp::Deref(_) => {
                 return self
                     .deref_once(&operand)

@@ -4,7 +4,7 @@ use super::Infer;
 use crate::diagnostic::advice;
 use crate::front::program::Selection;
 use crate::front::source::{ItemId, Lookup, Truth};
-use crate::front::tree::{Expr, Instance, Kind, Named};
+use crate::front::tree::{Expr, Instance, Kind, Named, Unchecked};
 use crate::front::types::{Class, Head, Ty};
 use crate::ir::Scalar;
 use crate::location::snippet;
@@ -33,6 +33,16 @@ impl Infer<'_> {
             ty if ty.item().is_some() => self.overloaded_place("Deref", "Target", expr, None),
             _ => Lookup::Absent,
         }
+    }
+
+    /// `*pointer`, if that is a raw one.
+    pub(super) fn pointee(&mut self, pointer: &Expr) -> Option<Expr> {
+        let (ty, scope) = (self.shallow(pointer), self.context.scope);
+        self.program.is_raw_pointer(&ty).then_some(())?;
+        let method = self.program.inherent(&ty, "target", scope, &mut self.table).found()?;
+        self.note_unchecked(|| Unchecked::Unread);
+        let call = Kind::Call(method.instance, Named { path: None, scope }, vec![pointer.clone()]);
+        Some(self.deref(self.node(call, ty.inner().clone().reference(true))))
     }
 
     /// The first answer for `expr`, `*expr`, `**expr` and so on.

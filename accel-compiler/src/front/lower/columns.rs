@@ -7,7 +7,7 @@ use crate::diagnostic::advice;
 use crate::front::program::{Capture, StructField};
 use crate::front::source::ItemId;
 use crate::front::types::{Head, Ty};
-use crate::ir::capture::{Count, Field, Path, Pointer, Root, Step};
+use crate::ir::capture::{Count, Extent, Field, Path, Pointer, Root, Step};
 use crate::ir::{Access, Array, ArrayId, Binary, Compare, Fault, Scalar, Site, Storage, Value};
 use crate::location::snippet;
 
@@ -93,6 +93,10 @@ impl Lower<'_> {
             }
             Capture::Host(expression) => {
                 Place::Outer(path.then(Step::Host(expression.clone())), field.ty.inner().clone())
+            }
+            Capture::Pointee => {
+                let slice = path.then(Step::Pointee(Extent::Number(0).into()));
+                Place::Outer(slice.then(Step::Deref(Pointer::Mutable)), field.ty.inner().clone())
             }
             Capture::Strided => {
                 Place::Run(self.sequence(path, Step::Cells, field.ty.inner().inner())?)

@@ -2,11 +2,11 @@
 
 use super::storage::LONGEST_LOCAL_ARRAY;
 use super::values::Iter;
-use super::{Flow, Lower, Stop, Val};
+use super::{Flow, Lower, Val};
 use crate::diagnostic::advice;
 use crate::front::tree::{Expr, First, Kind, Statement};
 use crate::front::types::Head;
-use crate::ir::{Const, Fault, Scalar, Value};
+use crate::ir::{Const, Scalar, Value};
 
 impl Lower<'_> {
     pub(super) fn expr(&mut self, expr: &Expr) -> Flow<Val> {
@@ -70,6 +70,7 @@ impl Lower<'_> {
                 self.write(&place, &Val::Scalar(new)).map(|()| Val::unit())
             }
             Kind::Borrow(place) => self.borrow(expr, place),
+            Kind::Variant(..) if self.is_passed_up(expr) => self.give_up(),
             Kind::Variant(position, fields) => {
                 self.made(expr)?;
                 self.variant(*position, fields, expr)
@@ -96,13 +97,17 @@ impl Lower<'_> {
             }
             Kind::Call(instance, named, arguments) => self.call(instance, named, arguments, expr),
             Kind::Builtin(builtin, arguments) => self.builtin(*builtin, arguments, expr),
+            Kind::Block(..) if let Some(last) = self.way_out(expr) => self.expr(last),
             Kind::Block(statements, tail) => self.block(statements, tail.as_ref()),
             Kind::If(condition, then, otherwise) => {
                 self.if_else(condition, then, otherwise.as_ref())
             }
             Kind::Match(subject, arms) => {
-                let subject = self.place(subject)?;
-                self.arms(&subject, arms)
+                let attempts = usize::from(self.is_attempt(subject, arms));
+                self.attempts += attempts;
+                let subject = self.place(subject);
+                self.attempts -= attempts;
+                self.arms(&subject?, arms)
             }
             Kind::Labelled(target, body) => self.labelled(Some(*target), body),
             Kind::Loop(target, node, body) => self.endless_loop(*target, *node, body),
@@ -110,11 +115,7 @@ impl Lower<'_> {
             Kind::Break(target, value) => self.leave(Some(*target), value.as_ref()),
             Kind::Return(value) => self.leave(None, value.as_ref()),
             Kind::Continue(target) => self.next_iteration(*target),
-            Kind::Panic => {
-                let never = self.ir.constant(false.into());
-                self.ir.check(never, Fault::Assertion);
-                Err(Stop::Diverged)
-            }
+            Kind::Panic => self.give_up(),
             Kind::Text => Ok(Val::Text),
             Kind::Discard => self.misread(),
             Kind::Unsupported(obstacle) => self.stop_at(obstacle),

@@ -14,6 +14,7 @@ mod effects;
 mod exits;
 mod expressions;
 mod floats;
+mod guards;
 mod integers;
 mod intrinsics;
 mod iterators;
@@ -23,6 +24,7 @@ mod outer;
 mod outputs;
 mod patterns;
 mod places;
+mod pointers;
 mod references;
 mod root;
 mod shapes;
@@ -97,6 +99,8 @@ struct Lower<'p> {
     /// The outermost loop, if the host can start it at any iteration, and whether it has to.
     resumable: Option<Label>,
     is_resumed: bool,
+    /// How many `?`s are waiting for the value.
+    attempts: usize,
     /// How often something that can change has been read.
     reads: usize,
     expressions: usize,
@@ -165,6 +169,7 @@ impl<'p> Lower<'p> {
             callees: None,
             resumable: None,
             is_resumed: false,
+            attempts: 0,
             reads: 0,
             expressions: 0,
             depth: 0,

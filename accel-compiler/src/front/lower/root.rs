@@ -241,6 +241,7 @@ impl Lower<'_> {
         if matches!(nest.body.last(), Some(Stmt::For(_))) && !nest.has_uniform_range() {
             return self.obstacle(cause::DEPENDS_ON_DATA, advice::BOUNDS_FIRST);
         }
+        self.measure_pointees(&nest)?;
         self.check_captures(&nest, root)?;
         let mut sizes = Builder::new(nest);
         let body = std::mem::take(&mut sizes.nest.body);

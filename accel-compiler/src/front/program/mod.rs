@@ -120,6 +120,7 @@ impl<'a> Program<'a> {
             Head::Ref { mutable } => format!("&{}{list}", if *mutable { "mut " } else { "" }),
             Head::Slice | Head::Array => format!("[{}]", parts.join("; ")),
             Head::Count(count) => count.to_string(),
+            Head::Struct(_) if self.is_raw_pointer(ty) => format!("*{list}"),
             Head::Struct(item) | Head::Enum(item) | Head::Variant(item, _) if parts.is_empty() => {
                 self.krate.name(*item)
             }

@@ -26,6 +26,8 @@ pub enum Capture {
     Host(Rc<str>),
     /// `#[strided]`: the real value is a view, and the field is its cells in row-major order.
     Strided,
+    /// `#[pointee]`: the real value is a raw pointer, and the field is what lies from there on.
+    Pointee,
     /// `#[derived]`: the model's method `derived_NAME` works it out from the others.
     Derived,
 }
@@ -135,6 +137,7 @@ impl Program<'_> {
                 Capture::Host(list.tokens.to_string().into())
             }
             syn::Meta::Path(name) if name.is_ident("strided") => Capture::Strided,
+            syn::Meta::Path(name) if name.is_ident("pointee") => Capture::Pointee,
             syn::Meta::Path(name) if name.is_ident("derived") => Capture::Derived,
             _ => found,
         })
@@ -184,6 +187,18 @@ impl Program<'_> {
         }
     }
 
+    pub fn is_result(&self, ty: &Ty) -> bool {
+        self.is_std_type(ty, "Result")
+    }
+
+    pub fn is_raw_pointer(&self, ty: &Ty) -> bool {
+        self.is_std_type(ty, "RawPointer")
+    }
+
+    fn is_std_type(&self, ty: &Ty, name: &str) -> bool {
+        matches!(ty.head, Head::Struct(item) | Head::Enum(item) if self.krate.is_std(item.scope) && self.krate.name(item) == name)
+    }
+
     /// Whether the type surely borrows nothing.
     pub fn is_owned(&self, ty: &Ty) -> bool {
         let has_no_lifetime = |item| {
@@ -192,7 +207,9 @@ impl Program<'_> {
                 .is_ok_and(|declared| declared.generics.lifetimes().next().is_none())
         };
         let is_owner = match ty.head {
-            Head::Struct(item) | Head::Enum(item) => has_no_lifetime(item),
+            Head::Struct(item) | Head::Enum(item) => {
+                has_no_lifetime(item) && !self.is_raw_pointer(ty)
+            }
             Head::Scalar(_) | Head::Count(_) | Head::ConstParameter(_) | Head::Range { .. } => true,
             _ => ty.is_sequence() || matches!(ty.head, Head::Box | Head::Option | Head::Tuple),
         };

@@ -32,6 +32,10 @@ impl Program<'_> {
             syn::Type::Paren(ty) => Some(inner(&ty.elem)),
             syn::Type::Group(ty) => Some(inner(&ty.elem)),
             syn::Type::Reference(ty) => Some(inner(&ty.elem).reference(ty.mutability.is_some())),
+            syn::Type::Ptr(ty) => {
+                let model = self.krate.std_item(&["pointers", "RawPointer"], Namespace::Types);
+                model.map(|model| inner(&ty.elem).within(Head::Struct(model)))
+            }
             syn::Type::Slice(ty) => Some(inner(&ty.elem).within(Head::Slice)),
             syn::Type::Array(ty) => {
                 Some(Ty::new(Head::Array, [inner(&ty.elem), self.count(&ty.len, context, table)]))

@@ -84,6 +84,7 @@ pub fn is_data(function: &Typed, ty: &Ty) -> bool {
         match ty.head {
             _ if depth > DEEPEST || function.program.is_exhausted() => false,
             Head::Scalar(_) => true,
+            _ if function.program.is_raw_pointer(ty) => false,
             _ if ty.is_sequence() || ty.is_pointer() || ty.is_iterator() => inner(ty.inner()),
             _ => function.program.parts(ty).is_some_and(|parts| parts.iter().all(inner)),
         }

@@ -104,6 +104,7 @@ fn can_join(kernel: &Kernel) -> bool {
         && !nest.needs_cpu(origin.floats)
         && !kernel.fast.can_fault
         && nest.after.checks().all(|(_, fault)| fault == Fault::Reordering)
+        && !captures.follows_raw_pointer()
         && captures.operands.is_empty()
         && captures.closures.is_empty()
 }

@@ -71,11 +71,14 @@ impl Placer<'_> {
         for (own, home) in kernel.places().iter().zip(&mut launch.homes) {
             let access = if own.is_written() { Access::Write } else { Access::Read };
             let Some(found) = of(&own.place, access) else { continue };
-            let is_followed = !busy.clashes(&found.places, access);
+            let is_followed =
+                !busy.clashes(&found.places, access) && !captures.follows_raw_pointer();
             *home = if is_followed { found.places.clone() } else { Places::new() };
             let access = if own.columns.is_empty() { Access::None } else { access };
             uses.push(Use { access, is_followed, ..found });
         }
+        let reached = self.roots.all.keys().filter(|_| captures.follows_raw_pointer());
+        uses.extend(reached.map(|&id| Use::new(id, self.roots.of_variable(id), Access::Write)));
         let grown = captures.outputs.iter().filter_map(|output| output.vec.as_ref());
         uses.extend(grown.filter_map(|vec| of(vec, Access::Write)));
         uses.extend(captures.scalars.values().filter_map(|path| of(path, Access::None)));

@@ -130,6 +130,17 @@ impl Placement {
         !self.is_inline || self.is_coded()
     }
 
+    /// Whether they surely share no scalar: they lie apart, or are two fields of the same structs.
+    pub(crate) fn is_apart_from(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(|it| it.span.addresses());
+        let are_fields = self.span == other.span
+            && self.offset != other.offset
+            && self.axes.len() + other.axes.len() == 2;
+        !self.is_scattered()
+            && !other.is_scattered()
+            && (own.end <= others.start || others.end <= own.start || are_fields)
+    }
+
     /// Where the scalars of `part` start among these, if it is the same column of a part of the sequence.
     pub(crate) fn offset_of(&self, part: &Self) -> Option<usize> {
         let (own, other) = (self.span, part.span);
