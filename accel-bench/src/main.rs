@@ -11,6 +11,7 @@ mod overheads;
 mod peer;
 mod plain;
 mod profile;
+mod programs;
 mod release_time;
 mod resident;
 mod spellings;
@@ -41,6 +42,8 @@ enum Mode {
     Library(library::Options),
     /// Time everyday kernels from five fields against JAX and torch.compile
     Ordinary(ordinary::Options),
+    /// Time whole programs as processes, against plain Rust and hand-written rayon
+    Programs(programs::Options),
     /// Measure host memory: its peak beyond the arrays, and its growth over many calls
     Memory(memory::Options),
     /// Time iterator and struct spellings of a loop against the indexed one
@@ -62,6 +65,9 @@ enum Mode {
     /// One measurement of `memory`, in a process of its own
     #[command(hide = true)]
     MemoryProbe(memory::ProbeOptions),
+    /// One form of one of `programs`, in a process of its own
+    #[command(hide = true)]
+    Program(programs::ProcessOptions),
 }
 
 #[derive(Args, Clone, Copy)]
@@ -87,6 +93,8 @@ fn main() -> ExitCode {
         None => suite::run(&options.suite),
         Some(Mode::Library(options)) => library::run(&options),
         Some(Mode::Ordinary(options)) => ordinary::run(&options),
+        Some(Mode::Programs(options)) => programs::run(&options),
+        Some(Mode::Program(options)) => programs::process(&options),
         Some(Mode::Memory(options)) => memory::run(&options),
         Some(Mode::Spellings(options)) => spellings::run(&options),
         Some(Mode::Sweep(options)) => sweep::run(&options),

@@ -11,7 +11,7 @@ use serde_json::Value;
 pub struct Activity {
     gpu_runs: u64,
     cpu_runs: u64,
-    bytes_to_device: u64,
+    pub bytes_to_device: u64,
     bytes_to_host: u64,
     /// Counts by reason.
     fallbacks: BTreeMap<String, u64>,
