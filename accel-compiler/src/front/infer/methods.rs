@@ -96,7 +96,7 @@ impl Infer<'_> {
         if self.table.class(&place.ty) == Some(Class::Any) {
             self.of_unusable_type(&call.receiver, place)
         } else if let Some(gap) =
-            gap.filter(|_| !matches!(self.shallow(&place).head, Head::Opaque(_)))
+            gap.filter(|_| !matches!(self.shallow(place).head, Head::Opaque(_)))
         {
             let cause = format!("accel cannot tell which `.{}()` this is: {gap}", call.method);
             self.unsupported(cause, advice::FULL_NAME)
