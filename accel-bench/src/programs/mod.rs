@@ -4,6 +4,8 @@
 //! `everyday.rs` without the attributes.
 
 mod decoder;
+mod dynamics;
+mod multigrid;
 
 use std::process::Command;
 use std::time::Instant;
@@ -15,7 +17,7 @@ use clap::{Args, ValueEnum};
 use crate::profile;
 use crate::table::{FAILED, Table};
 
-const ALL: &[Program] = &[decoder::PROGRAM];
+const ALL: &[Program] = &[multigrid::PROGRAM, dynamics::PROGRAM, decoder::PROGRAM];
 
 /// Numbers that depend on all of a program's work.
 type Answer = Vec<f64>;
