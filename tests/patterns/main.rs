@@ -7,6 +7,7 @@
     reason = "the loops are the subject"
 )]
 
+mod buckets;
 mod colours;
 mod elements;
 mod extremes;

@@ -35,6 +35,7 @@ pub enum Rewrite {
     Compaction(String),
     Histogram(String, Operator),
     LastWriter(String),
+    Buckets(String),
     Confinement(String),
     Owners(String),
     Skewing,
@@ -92,6 +93,9 @@ impl fmt::Display for Rewrite {
             }
             Self::LastWriter(name) => {
                 write!(f, "scatters into `{name}`, where the last writer wins")
+            }
+            Self::Buckets(name) => {
+                write!(f, "works out ahead what each iteration finds in its element of `{name}`")
             }
             Self::Confinement(name) => {
                 write!(f, "checks that each iteration stays in its own row of `{name}`")

@@ -16,6 +16,7 @@ mod manager;
 mod obstacles;
 mod parallel;
 mod planner;
+mod radix;
 mod serial;
 mod space;
 mod transfers;

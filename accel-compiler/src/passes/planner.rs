@@ -240,6 +240,47 @@ impl<'a> Planner<'a> {
         self.stage(nest, Space::default()).map(|stage| self.run(stage, Place::Target))
     }
 
+    /// A map with this many iterations.
+    pub fn over(
+        &mut self,
+        nest: &Nest,
+        length: InputId,
+        body: impl FnOnce(&mut Copier, Value),
+    ) -> Option<()> {
+        let mut ir = self.copier(nest);
+        let all = [ir.size(0), ir.input(length)];
+        ir.each(all, body);
+        self.map(ir.into_nest())
+    }
+
+    /// Runs a stage that is a scan of these variables by construction.
+    pub fn scan(&mut self, nest: &Nest, running: &[(VarId, Binary)]) {
+        let running = running.iter().map(|&(id, op)| Reduction::new(nest, id, Operator::Plain(op)));
+        let (nest, op) = (self.pared(nest.clone()), ParOp::Scan(running.collect()));
+        self.run(Space::default().kernel(nest, op, self.cx), Place::Target);
+    }
+
+    /// Gives each element of an array of integers the sum of the terms before it.
+    pub fn running_sums(
+        &mut self,
+        nest: &Nest,
+        sums: ArrayId,
+        length: InputId,
+        term: impl FnOnce(&mut Copier, Value) -> Value,
+    ) {
+        let ty = self.arrays[sums].element;
+        let slot = self.slot("sum", ty);
+        self.update(nest, |ir| vec![(slot, ir.integer(ty, 0))]);
+        let mut ir = self.copier(nest);
+        let (sum, all) = (in_slot(&mut ir, slot), [ir.size(0), ir.input(length)]);
+        ir.each(all, |ir, at| {
+            let (before, term) = (ir.read(sum), term(ir, at));
+            ir.put(sums, at, before);
+            ir.update(sum, (Add, before, term));
+        });
+        self.scan(&ir.into_nest(), &[(sum, Add)]);
+    }
+
     /// The shared variables that are not `skipped`, if all are reductions that may be reordered.
     pub fn reductions(&self, nest: &Nest, skipped: &[VarId]) -> Option<Vec<Reduction>> {
         reductions_of(nest, skipped, self.cx).ok().filter(|found| self.may_reorder(found))

@@ -13,6 +13,7 @@ const SPELLINGS: u64 = 250;
 const BLOCKS: u64 = 80;
 const SLICES: u64 = 150;
 const GRAPHS: u64 = 150;
+const BUCKETS: u64 = 90;
 const SCATTERS: u64 = 240;
 const PASSES: u64 = 80;
 const LAUNCHES: u64 = 3;
@@ -78,6 +79,16 @@ const GRAMMAR: &[(char, &[&str])] = &[
         "if a[i] != @w { continue; } for j in 0..m { let e = x[i + j] as usize; if a[e] @= @w { a[e] = 9; @u @j } }",
         "let e = @x; if a[e] == 1 && a[i] @= 2 { a[i] = 9; f = true; } else if a[i] == 1 && a[e] @= 2 { a[e] = 9; @u }",
     ]),
+    // A cursor, a count or a link for each bucket.
+    ('[', &["for i in 0..n { let e = @x; @] }", "for i in (1..=n).rev() { let e = @x; if @C { @] } }", "for i in 0..n { for j in 0..x[i] as usize / 3 { let e = x[i + j] as usize; @] } }",
+        "for i in 0..n { let e = @x; @] if x[i] == 5 { continue; } let e = @x; @] }"]),
+    (']', &[
+        "b[@!] = i as i32; a[e] @~;", "b[@!] = i as i32; a[e] @~;", "a[e] @~; b[@!] += x[i];", "s ^= a[e] * i as i32; a[e] @~;", "let c = a[e]; a[e] @~; b[i] = c; t += a[e];",
+        "b[i] = a[e]; a[e] = @v;", "if a[e] @R 4 { b[@!] = i as i32; a[e] += 1; }", "t = a[e]; a[e] = t + @D; if t < 5 { b[e * 5 + t as usize] = x[i]; }",
+        "for c in 0..x[i] / 3 { b[(a[e] + c) as usize] = i as i32; } a[e] += x[i] / @D;", "s ^= a[e]; if @C { a[e] @~; }", "s ^= a[e] + a[@x]; a[e] @~;",
+    ]),
+    ('!', &["a[e] as usize", "e * 6 + a[e] as usize", "e * w + a[e] as usize", "(x[e] * 5 + a[e]) as usize", "a[e] as usize * 2 + k", "e + a[e] as usize"]),
+    ('~', &["+= 1", "+= 1", "-= 1", "+= 2", "+= x[i]", "-= x[i] / 4", "^= 1", "+= a[e]"]),
     ('p', &["a[i] @= @w", "b[i] @= @w", "x[i] @= @w"]),
     ('q', &["a[e] @= @w", "b[e] @= @w", "x[e] @= @w", "a[e] == b[i] + 1", "a[e] & 1 == 0"]),
     ('=', &["==", "==", "!=", "<", ">"]),
@@ -288,6 +299,12 @@ fn a_rewritten_loop_gives_the_answer_in_order_or_gives_up_cleanly() {
 fn rounds_agree_only_on_the_answer_in_order() {
     let answers = answers_by_rewrite("@g", GRAPHS);
     assert!(answers["Speculation"] >= GRAPHS / 2, "{answers:?}");
+}
+
+#[test]
+fn a_bucket_is_found_as_it_would_be_in_order() {
+    let answers = answers_by_rewrite("@[", BUCKETS);
+    assert!(answers["Buckets"] >= BUCKETS / 3, "{answers:?}");
 }
 
 #[test]

@@ -134,18 +134,18 @@ impl Scatter<'_> {
         let rows = if self.is_gpu { None } else { Some(self.tiles.count) };
         let mut merged = self.bins.iter().filter(|bins| bins.needs_merging());
         merged.try_for_each(|bins| {
-            over(planner, bare, bins.length, |ir, bin| bins.merge(ir, bin, rows))
+            planner.over(bare, bins.length, |ir, bin| bins.merge(ir, bin, rows))
         })
     }
 
     /// One stage for all the arrays.
     fn clear(&self, planner: &mut Planner, bare: &Nest) -> Option<()> {
         if let [only] = &self.bins[..] {
-            return over(planner, bare, only.cells(), |ir, cell| only.clear(ir, cell));
+            return planner.over(bare, only.cells(), |ir, cell| only.clear(ir, cell));
         }
         let [most] =
             planner.sizes(bare, ["cells"], |ir| [widest(ir, self.bins.iter().map(Bins::cells))]);
-        over(planner, bare, most, |ir, cell| {
+        planner.over(bare, most, |ir, cell| {
             for bins in &self.bins {
                 ir.when((Less, cell, bins.cells()), |ir| bins.clear(ir, cell));
             }
@@ -258,17 +258,4 @@ fn widest(ir: &mut Copier, lengths: impl Iterator<Item = InputId>) -> Value {
         let length = ir.input(length);
         ir.binary(Max, widest, length)
     })
-}
-
-/// A stage with an iteration for each of so many bins or cells.
-fn over(
-    planner: &mut Planner,
-    nest: &Nest,
-    length: InputId,
-    body: impl FnOnce(&mut Copier, Value),
-) -> Option<()> {
-    let mut ir = planner.copier(nest);
-    let all = [ir.size(0), ir.input(length)];
-    ir.each(all, body);
-    planner.map(ir.into_nest())
 }

@@ -6,6 +6,7 @@
 
 mod anti_dependences;
 mod arg_reductions;
+mod buckets;
 mod collapse;
 mod colours;
 mod confine;

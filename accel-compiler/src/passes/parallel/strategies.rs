@@ -3,8 +3,8 @@
 //! One that hands a part of its loop back to the planner has the whole list tried on that part.
 
 use super::{
-    anti_dependences, distribute, expansion, histogram, latest, peel, privatise_arrays, promote,
-    recognise, recurrence, renaming, scan, search, skew, split,
+    anti_dependences, buckets, distribute, expansion, histogram, latest, peel, privatise_arrays,
+    promote, recognise, recurrence, renaming, scan, search, skew, split,
 };
 use crate::passes::planner::Strategy::{self, Any, Elements, Exits};
 
@@ -22,6 +22,7 @@ pub const STRATEGIES: &[Strategy] = &[
     Elements(renaming::plan),               // Load from a copy of the array.
     Any(skew::plan),                        // Go diagonal by diagonal.
     Elements(histogram::plan),              // Accumulate into elements that data picks.
+    Elements(buckets::plan),                // Look at such elements too, as a counting sort does.
     Elements(promote::among_other_stores),  // Keep `a[k]` in a variable, and guard the rest.
     Elements(split::at_crossing),           // Split where a store passes `a[k]`.
     Elements(split::at_comparison),         // Split where the counter is compared.
