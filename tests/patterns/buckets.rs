@@ -127,3 +127,30 @@ fn cells_may_be_full_and_lists_may_be_linked() {
         on_copy(&[0; 90], |next| on_copy(&[0; 6000], |out| chase(&pairs, next, out)))
     });
 }
+
+#[test]
+fn keys_that_are_grouped_count_into_the_row_of_their_group() {
+    #[accel::kernels(strict)]
+    fn rank(keys: &[i32], starts: &[i32], ranks: &mut [i32], width: i32) {
+        for group in 0..starts.len() as i32 - 1 {
+            let (low, high) = (group * width, group * width + width);
+            ranks[low as usize..high as usize].fill(0);
+            for at in starts[group as usize]..starts[group as usize + 1] {
+                ranks[keys[at as usize] as usize] += 1;
+            }
+            for key in low + 1..high {
+                ranks[key as usize] += ranks[key as usize - 1];
+            }
+        }
+        for key in 1..ranks.len() as i32 {
+            ranks[key as usize] ^= ranks[(key - 1) as usize];
+        }
+    }
+    let mut keys = noise(9000, 7, |v| v as i32 & 1023);
+    keys.sort_by_key(|key| key / 64);
+    let groups = Vec::from_iter(keys.iter().map(|&key| key as usize / 64));
+    let starts = starts(&groups, 16, |_| 1);
+    same_on_all_targets(&["rank"], || on_copy(&[7; 1024], |ranks| rank(&keys, &starts, ranks, 64)));
+    keys[8000] = 3;
+    falls_back("rank", || on_copy(&[7; 1024], |ranks| rank(&keys, &starts, ranks, 64))).unwrap();
+}

@@ -25,6 +25,7 @@ mod searches;
 mod spellings;
 #[path = "../support/mod.rs"]
 mod support;
+mod tables;
 
 use accel::Target;
 use std::fmt::Debug;

@@ -18,6 +18,7 @@ pub mod reuse;
 pub mod rounding;
 pub mod slice;
 pub mod termination;
+pub mod triangles;
 pub mod updates;
 pub mod width;
 pub mod work;

@@ -48,7 +48,7 @@ pub fn staged(
     nest: &Nest,
     cx: &Context,
     strategies: &'static [Strategy],
-    first: Plan,
+    first: impl FnOnce(&mut Planner, &Nest) -> Option<()>,
 ) -> Option<Kernel> {
     let in_order = rounding::in_order(nest, &nest.outermost().0.body);
     let new = Planner::new(cx, nest.inputs.clone(), nest.arrays.clone());

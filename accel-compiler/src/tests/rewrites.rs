@@ -14,6 +14,7 @@ const BLOCKS: u64 = 80;
 const SLICES: u64 = 150;
 const GRAPHS: u64 = 150;
 const BUCKETS: u64 = 90;
+const TABLES: u64 = 60;
 const SCATTERS: u64 = 240;
 const PASSES: u64 = 80;
 const LAUNCHES: u64 = 3;
@@ -89,6 +90,18 @@ const GRAMMAR: &[(char, &[&str])] = &[
     ]),
     ('!', &["a[e] as usize", "e * 6 + a[e] as usize", "e * w + a[e] as usize", "(x[e] * 5 + a[e]) as usize", "a[e] as usize * 2 + k", "e + a[e] as usize"]),
     ('~', &["+= 1", "+= 1", "-= 1", "+= 2", "+= x[i]", "-= x[i] / 4", "^= 1", "+= a[e]"]),
+    // Tables whose cells need rows and columns of others.
+    (':', &[
+        "for i in 0..m { for j in 0..i { @. } for j in i..m { @. } }", "for i in 0..m { for j in @Z..i { @. } let j = i; @. }", "for i in (0..m).rev() { for j in i + 1..m { @. } }",
+        "for i in 0..m { let j = i; @. for j in i + @Z..m { @. } }", "for i in 1..m { for j in 1..=i { @. } for j in i + @Z..w { @. } }", "for i in 0..m { for j in 0..m { @, } }",
+    ]),
+    ('.', &["@,", "@, a[i * m + j] = a[i * m + j] / 2 + a[@;] / 3;", "if j > 0 { a[i * m + j] ^= a[i * m + j - 1] / 2; } @,"]),
+    (',', &[
+        "for c in 0..j { a[i * m + j] ^= a[i * m + c] / 2 + a[@/] / 3; }", "for c in 0..i { a[i * m + j] -= a[c * m + j] / 2; }",
+        "let mut e = x[j]; for c in i + 1..j { e = e.max(a[i * m + c] / 2 + a[@/] / 2); } a[i * m + j] = e;", "for c in i + @Z..m { a[i * m + j] ^= a[c * m + j] + 1; }",
+    ]),
+    (';', &["j * m + j", "j * m + j", "i * m + i", "j * m + i", "i * m"]),
+    ('/', &["c * m + j", "c * m + j", "j * m + c", "c * m + c", "c * m + i"]),
     ('p', &["a[i] @= @w", "b[i] @= @w", "x[i] @= @w"]),
     ('q', &["a[e] @= @w", "b[e] @= @w", "x[e] @= @w", "a[e] == b[i] + 1", "a[e] & 1 == 0"]),
     ('=', &["==", "==", "!=", "<", ">"]),
@@ -291,7 +304,9 @@ fn answers_by_rewrite(start: &str, count: u64) -> BTreeMap<String, u64> {
 
 #[test]
 fn a_rewritten_loop_gives_the_answer_in_order_or_gives_up_cleanly() {
-    let answers = answers_by_rewrite("@L", NESTS);
+    let mut answers = answers_by_rewrite("@L", NESTS);
+    // They have a test of their own.
+    answers.remove("Buckets");
     assert!(answers.len() == 22 && answers.values().all(|&count| count >= 20), "{answers:?}");
 }
 
@@ -305,6 +320,12 @@ fn rounds_agree_only_on_the_answer_in_order() {
 fn a_bucket_is_found_as_it_would_be_in_order() {
     let answers = answers_by_rewrite("@[", BUCKETS);
     assert!(answers["Buckets"] >= BUCKETS / 3, "{answers:?}");
+}
+
+#[test]
+fn a_table_goes_by_diagonals_only_where_no_cell_meets_a_later_column() {
+    let answers = answers_by_rewrite("@:", TABLES);
+    assert!(answers["Skewing"] >= TABLES / 6, "{answers:?}");
 }
 
 #[test]

@@ -18,14 +18,23 @@ impl Question<'_> {
 
     /// How many iterations after the first access the second is made.
     pub(super) fn distance(&self) -> Option<Polynomial<Atom>> {
-        let [first, second] = [0, 1].map(|side| Polynomial::atom((self.tested.index, Some(side))));
-        second.minus(&first)
+        apart(self.tested.index)
     }
 
     /// Whether the system has no solution with a distance in the direction that is asked about.
     pub(super) fn never_meet(&self, system: &System<Atom>) -> Option<bool> {
-        let signs: &[i128] = if self.scope.direction == Direction::Flow { &[1] } else { &[1, -1] };
-        let is_out = |&sign| Some(system.rules_out(self.distance()?.scaled(sign)?.offset(-1)?));
+        let signs: &[i128] = match self.scope.direction {
+            Direction::Any | Direction::Backward => &[1, -1],
+            Direction::Flow => &[1],
+            Direction::Within => return Some(system.is_unsolvable()),
+        };
+        let is_out = |&sign: &i128| {
+            let later = self.distance()?.scaled(sign)?.offset(-1)?;
+            let Some(column) = self.column() else { return Some(system.rules_out(later)) };
+            let mut system = system.clone();
+            system.nonnegative.push(apart(column)?.scaled(-sign)?.offset(-1)?);
+            Some(system.rules_out(later))
+        };
         signs.iter().try_fold(true, |all, sign| Some(all && is_out(sign)?))
     }
 
@@ -51,6 +60,10 @@ impl Question<'_> {
         let mut pending: Vec<_> = self.distance()?.atoms().chain(atoms).collect();
         for (side, found) in self.uses.iter().enumerate() {
             pending.extend(self.seen_from(side, &found.index)?.atoms());
+            pending.extend(self.column().map(|column| (column, Some(side))));
+        }
+        if self.scope.direction == Direction::Within {
+            pending.extend(self.scope.fixed.iter().map(|&counter| (counter, None)));
         }
         let mut known = BTreeSet::new();
         while let Some(atom @ (value, side)) = pending.pop() {
@@ -150,6 +163,12 @@ impl Question<'_> {
         // The remainder's atom, as neither side sees it, stands for the quotient.
         self.seen_from(side, &gap)?.minus(&Polynomial::term(vec![(left, Some(side + 2))], modulus))
     }
+}
+
+/// A counter at the second access, less that at the first.
+fn apart(counter: Value) -> Option<Polynomial<Atom>> {
+    let [first, second] = [0, 1].map(|side| Polynomial::atom((counter, Some(side))));
+    second.minus(&first)
 }
 
 /// Equal to `value` in its lowest bit, where an exclusive or is a sum.

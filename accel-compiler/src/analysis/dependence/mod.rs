@@ -21,7 +21,6 @@ use std::cell::LazyCell;
 use super::ranges::Ranges;
 use super::reach::Reach;
 use crate::ir::prelude::*;
-use proof::Proof;
 
 /// Pairs of accesses are tested one by one.
 const MOST_PAIRS: usize = 4096;
@@ -44,9 +43,13 @@ pub fn test(tested: &For, scope: &Scope, ranges: &mut Ranges) -> Dependence {
     uses.retain(|found| !scope.ignored.contains(&found.access.array));
     let pairs = uses.iter().enumerate().filter(|(_, write)| write.writes).flat_map(|(k, write)| {
         let others = uses.iter().enumerate().filter(move |&(j, other)| {
-            !other.writes || j >= k && scope.direction == Direction::Any
+            !other.writes || j >= k && scope.direction != Direction::Flow
         });
-        let others = others.filter(|(_, other)| other.access.array == write.access.array);
+        let others = others.filter(|(_, other)| {
+            other.access.array == write.access.array
+                && (scope.direction != Direction::Within
+                    || other.access.index != write.access.index)
+        });
         others.map(move |(_, other)| [write, other])
     });
     let (mut conditions, mut unknown) = (Vec::new(), None);
@@ -57,7 +60,16 @@ pub fn test(tested: &For, scope: &Scope, ranges: &mut Ranges) -> Dependence {
         if count == MOST_PAIRS {
             return Dependence::Untested;
         }
-        let now = question.prove_now(ranges).or_else(|| question.prove_by_shape(ranges));
+        let now = question.prove_now(ranges);
+        // The other proofs are about all iterations, and only about different ones.
+        if matches!(scope.direction, Direction::Backward | Direction::Within) {
+            match now.or_else(|| question.prove_by_subscripts(ranges, &|| true)) {
+                Some(proof) => conditions.extend(proof.conditions(&pair)),
+                None => return Dependence::Unknown(pair),
+            }
+            continue;
+        }
+        let now = now.or_else(|| question.prove_by_shape(ranges));
         let now = now.or_else(|| question.prove_by_own_row(ranges));
         let conflicts = LazyCell::new(|| question.is_linear() && question.always_conflicts());
         let is_bounded = || question.is_linear() || question.is_nearly_linear(&reach);
@@ -79,13 +91,10 @@ pub fn test(tested: &For, scope: &Scope, ranges: &mut Ranges) -> Dependence {
                 by_rows.or_else(|| is_bounded().then(|| question.prove_at_launch(ranges))?)
             }
         };
-        let Some(Proof { unwrapped, separated }) = proof else {
-            unknown.get_or_insert(pair);
-            continue;
-        };
-        let condition = |formula, separates| Condition { formula, pair: pair.clone(), separates };
-        conditions.extend(separated.into_iter().map(|formula| condition(formula, true)));
-        conditions.extend(unwrapped.into_iter().map(|formula| condition(formula, false)));
+        match proof {
+            Some(proof) => conditions.extend(proof.conditions(&pair)),
+            None => _ = unknown.get_or_insert(pair),
+        }
     }
     unknown.map_or(Dependence::Independent(conditions), Dependence::Unknown)
 }

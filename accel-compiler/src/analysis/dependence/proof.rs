@@ -2,7 +2,7 @@
 
 use super::facts::Atom;
 use super::linear::System;
-use super::question::{Question, Side};
+use super::question::{Direction, Question, Side};
 use crate::analysis::guards::{Fact, Guards};
 use crate::analysis::ranges::Ranges;
 use crate::ir::prelude::*;
@@ -12,6 +12,19 @@ use std::collections::BTreeSet;
 pub struct Proof {
     pub unwrapped: Vec<Formula>,
     pub separated: Vec<Formula>,
+}
+
+impl Proof {
+    pub fn conditions(self, pair: &Pair) -> impl Iterator<Item = Condition> {
+        let all = [(self.separated, true), (self.unwrapped, false)].into_iter();
+        all.flat_map(move |(formulas, separates)| {
+            formulas.into_iter().map(move |formula| Condition {
+                formula,
+                pair: pair.clone(),
+                separates,
+            })
+        })
+    }
 }
 
 impl Question<'_> {
@@ -112,6 +125,7 @@ impl Question<'_> {
     /// Lets the launch fall back on intervals where a guess at the pitch is wrong.
     pub(super) fn or_at_launch(&self, mut proof: Proof, ranges: &mut Ranges) -> Option<Proof> {
         if !proof.separated.is_empty()
+            && self.scope.direction != Direction::Within
             && let Some(other) = self.prove_at_launch(ranges)
         {
             let mut join = |op, a, b| ranges.add(Node::Binary(op, a, b, Scalar::Bool));

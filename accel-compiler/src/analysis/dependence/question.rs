@@ -55,6 +55,10 @@ pub enum Direction {
     Any,
     /// From a store to a load in a later iteration.
     Flow,
+    /// From one iteration to a later one, in an earlier trip of the loop that they end with.
+    Backward,
+    /// Between two indices that are written differently, where the `fixed` counters are all the same.
+    Within,
 }
 
 /// What a test leaves out, and what it adds.
@@ -104,6 +108,12 @@ impl Question<'_> {
         let outermost = self.scope.across.unwrap_or(self.tested.label);
         self.nest.is_within(self.nest.values[atom].varies_in, outermost)
             && !self.scope.fixed.contains(&atom)
+    }
+
+    /// The counter that a backward dependence goes back on.
+    pub fn column(&self) -> Option<Value> {
+        require(self.scope.direction == Direction::Backward)?;
+        Some(self.tested.last_loop()?.0.index)
     }
 
     pub fn is_counter(&self, atom: Value) -> bool {

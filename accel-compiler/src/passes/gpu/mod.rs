@@ -26,12 +26,16 @@ pub fn run(kernel: &mut Kernel, cx: &Context) {
     let is_distributed = cx.own.directives.hints == Hints::default()
         && kernel.remarks.rewrites.iter().all(|done| {
             matches!(done, Rewrite::Interchange(_) | Rewrite::Blocks { .. } | Rewrite::Induction(_))
-                || matches!(done, Rewrite::Columns | Rewrite::Skip)
+                || matches!(done, Rewrite::Columns | Rewrite::Skip | Rewrite::Confinement(_))
                 || matches!(done, Rewrite::Distribution { in_order, .. } if in_order.is_empty())
         });
     for stage in kernel.program.iter_mut().flat_map(|program| stages_mut(&mut program.steps)) {
         let is_round = stage.remarks.is_round && cx.own.directives.hints == Hints::default();
-        let is_whole = stage.remarks.rewrites.iter().any(|it| matches!(it, Rewrite::Owners(_)));
+        let is_whole = stage
+            .remarks
+            .rewrites
+            .iter()
+            .any(|it| matches!(it, Rewrite::Owners(_) | Rewrite::Skewing));
         schedule(stage, (is_distributed || is_round || is_whole).then_some(cx));
     }
     match kernel.program {

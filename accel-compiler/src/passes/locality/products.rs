@@ -18,7 +18,7 @@ use std::collections::BTreeSet;
 const MOST_PARTS: usize = 6;
 
 /// The first loops of the nest, if each holds the next and has one range.
-fn outer_loops(nest: &Nest, count: usize) -> Option<Vec<&For>> {
+pub fn outer_loops(nest: &Nest, count: usize) -> Option<Vec<&For>> {
     let all = std::iter::successors(Some(nest.outermost().0), |each| Some(each.last_loop()?.0));
     let loops: Vec<_> = all.take(count).collect();
     let is_plain = |each: &&For| nest.is_fixed(each.range) && !each.body.jumps();
@@ -47,7 +47,14 @@ fn first_cut(nest: &Nest, loops: &[&For]) -> Option<usize> {
     let long: Vec<_> = (0..body.len()).filter(is_long).collect();
     let has_product =
         |pair: &&[usize]| pair.iter().any(|&at| may_be_product(nest, loops, &body[at]));
-    Some(long.windows(2).find(has_product)?[0] + 1)
+    let between = long.windows(2).find(has_product).map(|pair| pair[0] + 1);
+    // A store before a whole row of sums, as to a diagonal, keeps that row from being a dimension.
+    between.or_else(|| {
+        let (row, before) = loops.last()?.last_loop()?;
+        let is_product = row.body.has_loop() && may_be_product(nest, loops, body.last()?);
+        let last = before.iter().rposition(|it| !nest.written_in(it.as_block()).is_empty())?;
+        (is_product && !nest.is_short(row.range)).then_some(last + 1)
+    })
 }
 
 pub fn may_split(kernel: &Kernel) -> bool {
@@ -86,7 +93,8 @@ pub fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
     require(has_product)
 }
 
-fn split(planner: &mut Planner, nest: &Nest, loops: &[&For], at: usize) -> Option<[Nest; 2]> {
+/// The nest with the statements of the last of these loops up to a position, and the nest with the rest.
+pub fn split(planner: &mut Planner, nest: &Nest, loops: &[&For], at: usize) -> Option<[Nest; 2]> {
     let (item, written) = (loops.last()?, nest.arrays_in(&nest.body, true));
     let (before, after) = item.body.split_at(at);
     let can_repeat = |value| {

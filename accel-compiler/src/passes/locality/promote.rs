@@ -4,7 +4,7 @@
 
 use crate::ir::capture::Captures;
 use crate::ir::{
-    Access, ArrayId, Compare, Const, Copier, For, Label, Nest, Op, Stmt, VarId, jumps_out_of,
+    Access, ArrayId, Code, Compare, Const, Copier, For, Label, Nest, Op, Stmt, VarId, jumps_out_of,
     statements,
 };
 use crate::passes::elements::Variables;
@@ -20,14 +20,31 @@ struct Cell<'n> {
     within: Option<(&'n For, usize)>,
 }
 
+/// What is known of the loads at other indices than those that an iteration stores at.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Loads {
+    Any,
+    /// They never meet those, and stay as they are.
+    Apart,
+}
+
 fn touches(nest: &Nest, statement: &Stmt, cell: &Access) -> bool {
     nest.access(statement).is_some_and(|(at, _)| (at.array, at.index) == (cell.array, cell.index))
 }
 
 /// The elements of the array, if they are surely distinct, and the same throughout an iteration.
-fn cells<'n>(nest: &'n Nest, iteration: &'n For, array: ArrayId) -> Option<Vec<Cell<'n>>> {
+fn cells<'n>(
+    nest: &'n Nest,
+    iteration: &'n For,
+    array: ArrayId,
+    loads: Loads,
+) -> Option<Vec<Cell<'n>>> {
     let mut found: Vec<Cell> = Vec::new();
-    for (access, writes) in nest.accesses_to(array, &iteration.body) {
+    let is_stored =
+        |at: &Access| iteration.body.stores().any(|to| (to.array, to.index) == (array, at.index));
+    let mut accesses = nest.accesses_to(array, &iteration.body);
+    accesses.retain(|(at, _)| loads == Loads::Any || is_stored(at));
+    for (access, writes) in accesses {
         if let Some(known) = found.iter_mut().find(|known| known.access.index == access.index) {
             known.is_stored |= writes;
             continue;
@@ -68,15 +85,18 @@ fn can_rehearse(nest: &Nest, lead: &[Stmt], array: ArrayId) -> bool {
 }
 
 /// For the body of the loop `iteration`.
-pub fn promote(nest: &Nest, iteration: Label, captures: &Captures) -> Option<Nest> {
+pub fn promote(nest: &Nest, iteration: Label, captures: &Captures, loads: Loads) -> Option<Nest> {
     let iteration = nest.counted_loop(iteration);
     let mut arrays = nest.written_in(&iteration.body);
     arrays.retain(|array| {
         let updates_it = |s: &Stmt| matches!(s, Stmt::For(each) if !nest.is_short(each.range) && nest.written_in(&each.body).contains(array));
         iteration.body.iter().any(updates_it) && !nest.accumulators.contains_key(array) && !captures.is_coded(*array)
     });
-    let all: Vec<_> =
-        arrays.into_iter().filter_map(|array| cells(nest, iteration, array)).flatten().collect();
+    let all: Vec<_> = arrays
+        .into_iter()
+        .filter_map(|array| cells(nest, iteration, array, loads))
+        .flatten()
+        .collect();
     // A jump would skip the stores at the end.
     let first = all.iter().map(|cell| cell.position).min()?;
     jumps_out_of(&iteration.body[first..]).is_empty().then_some(())?;

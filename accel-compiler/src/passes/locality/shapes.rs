@@ -1,7 +1,10 @@
 //! The rewrites that leave one kernel, and when each is kept.
 
+use super::promote::Loads;
 use super::starts::Moving;
 use super::{columns, hoist, promote, siblings, skips, starts, triangles};
+use crate::analysis::dependence::{self, Dependence, Direction, Scope};
+use crate::analysis::ranges::Ranges;
 use crate::ir::{Contraction, Kernel, Nest, Rewrite};
 use crate::passes::context::Context;
 use crate::passes::parallel::{delinearise, recognise};
@@ -10,8 +13,15 @@ use crate::passes::{gpu, version};
 /// Gives the kernel that is to take its place, if it applies.
 pub type Reshaping = fn(&Kernel, &Context) -> Option<Kernel>;
 
-pub const IN_ONE_KERNEL: &[Reshaping] =
-    &[in_rows, in_columns, as_a_product, in_windows, in_variables, with_shared_loads];
+pub const IN_ONE_KERNEL: &[Reshaping] = &[
+    in_rows,
+    in_columns,
+    as_a_product,
+    in_windows,
+    in_variables,
+    with_shared_loads,
+    beside_other_loads,
+];
 
 pub fn reshape(kernel: &mut Kernel, cx: &Context, steps: &[Reshaping]) {
     for step in steps {
@@ -121,7 +131,28 @@ pub fn may_cross(kernel: &Kernel) -> bool {
 
 /// A contraction does this for itself.
 fn in_variables(old: &Kernel, cx: &Context) -> Option<Kernel> {
-    let promoted = promote::promote(&old.nest, old.dimensions.last()?.label, &cx.captures)?;
+    promoted(old, cx, Loads::Any)
+}
+
+/// As in `b[i][j] += a[k] * b[k][j]`, where `k` is never `i`. It comes last, since a new test would lose its conditions.
+fn beside_other_loads(old: &Kernel, cx: &Context) -> Option<Kernel> {
+    let (nest, mut new) = (&old.nest, promoted(old, cx, Loads::Apart)?);
+    let each = nest.counted_loop(old.dimensions.last()?.label);
+    // It has the old nest's dependences, which that nest's checks tell more about.
+    new.launch = old.launch.clone();
+    let mut ranges = Ranges::resume(nest, &old.dimensions, &mut new.launch);
+    let scope = Scope { direction: Direction::Within, fixed: &[each.index], ..Scope::default() };
+    let Dependence::Independent(conditions) = dependence::test(each, &scope, &mut ranges) else {
+        return None;
+    };
+    conditions.iter().all(|it| !it.separates).then_some(())?;
+    new.launch.required.extend(conditions);
+    new.launch.formulas = ranges.formulas;
+    Some(new)
+}
+
+fn promoted(old: &Kernel, cx: &Context, loads: Loads) -> Option<Kernel> {
+    let promoted = promote::promote(&old.nest, old.dimensions.last()?.label, &cx.captures, loads)?;
     let new = (!is_contraction(old, cx)).then(|| recognise::kernel(promoted, cx))?.ok()?;
     (new.dimensions.len() == old.dimensions.len() && !adds_faults(&new, old, cx)).then_some(new)
 }

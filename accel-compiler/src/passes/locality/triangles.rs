@@ -6,24 +6,8 @@
 //!
 //! It can then be a side of a contraction, whose tiles outside the triangle make no trips.
 
-use crate::ir::{Code, Compare, Copier, For, Kernel, Nest, Polynomial, Range, Stmt, Value};
-
-/// The greatest or least value of a bound that moves evenly with the counters. It need not be right, since
-/// the new nest checks it.
-fn extreme(kernel: &Kernel, bound: Value, is_greatest: bool) -> Option<Polynomial> {
-    let nest = &kernel.nest;
-    let of = |value| Polynomial::of(nest, value, &mut Vec::new());
-    of(bound).substitute(|atom| {
-        let Some(dimension) = kernel.dimensions.iter().find(|it| it.index == atom) else {
-            return nest.is_uniform(atom).then(|| Polynomial::atom(atom));
-        };
-        let Range { start, end, inclusive } = nest.counted_loop(dimension.label).range;
-        match (nest.stride(bound, atom)? > 0) == is_greatest {
-            true => of(nest.uniform_limit(end)?).minus(&Polynomial::constant((!inclusive).into())),
-            false => Some(of(start)),
-        }
-    })
-}
+use crate::analysis::triangles::extreme;
+use crate::ir::{Code, Compare, Copier, For, Kernel, Nest, Range, Stmt};
 
 /// For the first loop inside the dimensions that has loops of its own, if one of its ends moves. Or else for
 /// the innermost loop, if it updates elements on each trip of a loop that keeps its order.
@@ -40,8 +24,8 @@ pub fn enclose(kernel: &Kernel) -> Option<Nest> {
     let each = around.into_iter().chain(updating).find(has_one_moving_end)?;
     let Range { start, end, inclusive } = each.range;
     let bound = match nest.is_uniform(start) {
-        true => extreme(kernel, end, true)?.plus(&Polynomial::constant(inclusive.into()))?,
-        false => extreme(kernel, start, false)?,
+        true => extreme(nest, &nest.polynomial(end), true)?.offset(inclusive.into())?,
+        false => extreme(nest, &nest.polynomial(start), false)?,
     };
 
     let mut ir = Copier::new(nest);

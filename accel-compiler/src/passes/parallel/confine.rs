@@ -20,6 +20,9 @@ pub enum Guess {
     Likely,
     /// There too, for a loop that nothing else makes parallel.
     Displaced,
+    /// Also where the items of each iteration's own stretch of data hold whole indices, as sorted keys do. The other
+    /// indices then show the row.
+    Grouped,
 }
 
 /// An iteration's row, in atoms that every index has, and so has computed.
@@ -36,7 +39,7 @@ pub fn kernel(nest: &Nest, cx: &Context, guess: Guess) -> Option<Kernel> {
     let guarded = Copier::new(nest).edited(nest, &mut |ir, statement| {
         if let Some((at, _)) = nest.access(statement)
             && let Some(row) = rows.get(&at.array)
-            && !is_linear(nest, &nest.polynomial(at.index))
+            && (guess == Guess::Grouped || !is_linear(nest, &nest.polynomial(at.index)))
         {
             guard(ir, ir.get(at.index), row);
         }
@@ -78,8 +81,17 @@ fn is_linear(nest: &Nest, index: &Polynomial) -> bool {
 /// The shortest row that all the array's indices seem to stay in.
 fn row(nest: &Nest, array: ArrayId, guess: Guess) -> Option<Row> {
     let (outermost, accesses) = (nest.outermost().0, nest.accesses_to(array, &nest.body));
-    let indices: Vec<_> = accesses.iter().map(|it| nest.polynomial(it.0.index)).collect();
+    let mut indices: Vec<_> = accesses.iter().map(|it| nest.polynomial(it.0.index)).collect();
     require(indices.iter().any(|index| !is_linear(nest, index)))?;
+    if guess == Guess::Grouped {
+        let is_stretch = |each: &&For| {
+            !nest.is_arithmetic(each.range.end) && nest.depends_on(each.range.end, outermost.index)
+        };
+        let is_item =
+            |atom| nest.loops().filter(is_stretch).any(|it| nest.depends_on(atom, it.index));
+        indices.retain(|index| !index.atoms().any(is_item));
+        require((1..accesses.len()).contains(&indices.len()))?;
+    }
     let is_common = |term: &(&[Value], i128)| {
         is_plain(nest, term.0) && indices.iter().all(|index| index.terms().any(|it| it == *term))
     };
@@ -126,5 +138,5 @@ fn seems_inside(nest: &Nest, rest: &Polynomial, length: &Polynomial, guess: Gues
         && moving.iter().all(|term| term.0.len() == 1 && term.1.abs() == 1);
     least > 0
         && !from_end.as_ref().unwrap_or(rest).terms().any(spans_rows)
-        && (guess == Guess::Displaced || !is_displaced)
+        && (guess != Guess::Likely || !is_displaced)
 }

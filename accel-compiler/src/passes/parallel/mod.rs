@@ -11,6 +11,7 @@ mod collapse;
 mod colours;
 mod confine;
 pub mod delinearise;
+mod diagonals;
 mod distribute;
 mod expansion;
 pub mod few_owners;
@@ -100,9 +101,11 @@ fn transformed(nest: &Nest, cx: &Context) -> Option<Kernel> {
     let confined = |guess| confine::kernel(&simpler, cx, guess);
     let plain = plain.or_else(|| confined(Guess::Likely)).map(simplified);
     let likely = plain.or_else(|| ragged::by_offsets(nest, cx)).or_else(|| in_stages(nest, cx));
-    let lucky =
-        || confined(Guess::Displaced).map(simplified).or_else(|| ragged::by_starts(nest, cx));
-    likely.or_else(lucky)
+    let lucky = || {
+        let in_rows = [Guess::Displaced, Guess::Grouped].into_iter().find_map(confined);
+        in_rows.map(simplified).or_else(|| ragged::by_starts(nest, cx))
+    };
+    likely.or_else(lucky).or_else(|| diagonals::kernel(nest, cx))
 }
 
 fn in_stages(nest: &Nest, cx: &Context) -> Option<Kernel> {

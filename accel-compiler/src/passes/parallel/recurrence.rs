@@ -28,10 +28,18 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
     planner.serial(&fetch, first, Place::Target)?;
 
     let mut ir = planner.copier(nest);
-    let previous = in_slot(&mut ir, slot);
+    let (previous, narrow) =
+        (in_slot(&mut ir, slot), narrow_steps(nest, array).unwrap_or_default());
     let carrying = ir.refilled(nest, each.label, |ir| {
+        let is_outside = |step: &&Value| nest.outermost().1.contains(&Stmt::Let(**step));
+        narrow.iter().filter(is_outside).for_each(|&step| guard_exact(ir, nest, step));
         let old = ir.read(previous);
         ir.edit(&each.body, &mut |ir, statement| match *statement {
+            Stmt::Let(step) if narrow.contains(&step) => {
+                ir.copy(statement.as_block());
+                guard_exact(ir, nest, step);
+                true
+            }
             Stmt::Let(value) if loads.contains(&value) => ir.replace(value, old),
             Stmt::Store(ref to, value) if to.array == array => {
                 ir.update(previous, ir.get(value));
@@ -50,11 +58,48 @@ fn previous_elements(nest: &Nest, array: ArrayId) -> Option<Vec<Value>> {
     require(each.body.stores().filter(|to| to.array == array).count() == 1 && !each.body.jumps())?;
     let mut stores = each.body.iter().filter_map(|statement| nest.access(statement));
     let (to, _) = stores.find(|&(to, writes)| writes && to.array == array)?;
-    let follows =
-        |from: &Access| distance::lag(nest, each, to.index, from.index) == Lag::Exactly(1);
+    let follows = |from: &Access| match narrow_steps(nest, array) {
+        Some(steps) if !steps.is_empty() => {
+            let stride =
+                nest.stride(to.index, each.index).filter(|it| (1..1 << 20).contains(&it.abs()));
+            let [stored, loaded] = [to, from].map(|at| nest.polynomial(at.index));
+            stride.is_some()
+                && stored.atoms().all(|atom| atom == each.index || nest.is_uniform(atom))
+                && stored.minus(&loaded).and_then(|gap| gap.as_constant()) == stride
+        }
+        _ => distance::lag(nest, each, to.index, from.index) == Lag::Exactly(1),
+    };
     let mut loads: Vec<_> = each.body.iter().filter_map(Stmt::as_let).collect();
     loads.retain(
         |&it| matches!(nest.op(it), Op::Load(from) if from.array == array && follows(from)),
     );
     Some(loads).filter(|loads| !loads.is_empty())
+}
+
+/// The operations in the array's indices that start from or end in fewer than 64 bits, if a guard can show that none wraps.
+fn narrow_steps(nest: &Nest, array: ArrayId) -> Option<Vec<Value>> {
+    let mut steps = Vec::new();
+    for (at, _) in nest.accesses_to(array, &nest.outermost().0.body) {
+        Polynomial::of(nest, at.index, &mut steps);
+    }
+    steps
+        .retain(|&step| nest.ty(step).bits().min(nest.ty(nest.op(step).operands()[0]).bits()) < 64);
+    let can_guard =
+        |&step: &Value| matches!(nest.op(step), Op::Binary(Add | Sub | Mul, ..) | Op::Cast(_));
+    steps.iter().all(can_guard).then_some(steps)
+}
+
+fn guard_exact(ir: &mut Copier, nest: &Nest, step: Value) {
+    match *nest.op(step) {
+        Op::Binary(op, a, b) => {
+            let (a, b) = (ir.get(a), ir.get(b));
+            ir.unwrapped(op, a, b);
+        }
+        Op::Cast(a) if nest.ty(step).bits() < 64 => {
+            let [before, after] = [a, step].map(|old| ir.get(old));
+            let [before, after] = [before, after].map(|value| ir.cast(value, Scalar::I64));
+            ir.guard(Equal, before, after);
+        }
+        _ => {}
+    }
 }

@@ -5,7 +5,7 @@
 //! fault or the exit only after later iterations have ended. It gives up on a very long inner loop instead.
 
 use crate::analysis::faults;
-use crate::analysis::termination::inner_loops;
+use crate::analysis::termination::{InnerLoop, inner_loops};
 use crate::ir::prelude::*;
 
 /// For a kernel whose own checks may come later than they are written.
@@ -36,5 +36,22 @@ pub fn run_ahead(kernel: &mut Kernel, applies: impl Fn(&Variant) -> bool) {
 pub(super) fn may_hang(nest: &Nest) -> bool {
     let each = nest.outermost().0;
     let may_stop = faults::can_fault(&each.body) || !runs_to_its_end(each);
-    may_stop && inner_loops(nest, &each.body, &|_| false).iter().any(|inner| !inner.is_bounded)
+    let may_go_on = |inner: &InnerLoop| !inner.is_bounded && !checks_its_counter(nest, inner);
+    may_stop && inner_loops(nest, &each.body, &|_| false).iter().any(may_go_on)
+}
+
+/// Whether each trip holds the counter against a length, as a loop down a column does.
+fn checks_its_counter(nest: &Nest, inner: &InnerLoop) -> bool {
+    let is_counter = |value| *nest.op(value) == Op::Index(inner.label);
+    // The trips before a triangle's edge are no more than the iterations around them.
+    let is_edge = |statement: &Stmt| {
+        matches!(*statement, Stmt::If { condition, .. }
+            if matches!(*nest.op(condition), Op::Compare(Less, index, edge)
+                if is_counter(index) && nest.stride(edge, nest.outermost().0.index) == Some(1)))
+    };
+    inner.body.iter().take_while(|it| !it.jumps() || is_edge(it)).any(|statement| {
+        let Stmt::Check(holds, Fault::Bounds) = *statement else { return false };
+        let Op::Compare(Less, index, length) = *nest.op(holds) else { return false };
+        is_counter(index) && nest.is_uniform(length)
+    })
 }

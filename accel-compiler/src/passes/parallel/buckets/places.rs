@@ -6,7 +6,6 @@
 
 use super::movement::{Buckets, MOST};
 use super::visits::Visit;
-use crate::ir::capture;
 use crate::ir::prelude::*;
 use crate::passes::planner::{Planner, in_slot};
 use std::collections::{BTreeMap, HashMap};
@@ -107,7 +106,9 @@ impl Claims {
             let is_inside = ir.compare(Less, (Sub, index, first), length);
             ir.check(is_inside, Fault::Bounds);
         };
-        check(ir, first, length);
+        if index != first || ir.nest.integer(length).is_none_or(|length| length == 0) {
+            check(ir, first, length);
+        }
         if layout.has_rows() {
             let row = size(ir, &layout.base.slope);
             check(ir, base, row);
@@ -253,9 +254,8 @@ impl Layout {
 
         // A cell between two rows may not be loaded.
         let is_table = |array| {
-            let path = planner.cx.captures.arrays.get(array);
-            path.is_some_and(|path| !path.steps.contains(&capture::Step::Rows))
-                && path.is_some_and(|path| !path.steps.contains(&capture::Step::Cells))
+            planner.cx.captures.arrays.contains_idx(array)
+                && planner.cx.captures.is_dense(array)
                 && !planner.cx.captures.is_coded(array)
                 && !nest.arrays_in(&nest.body, true).contains(&array)
         };
