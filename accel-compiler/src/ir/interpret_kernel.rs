@@ -6,8 +6,8 @@
 use super::interpret::{Memory, Stop, Thread, Variables, combine, garbage, scrambled, whole};
 use super::interpret_task::Tasks;
 use super::{
-    ArrayId, Const, Formula, Formulas, Kernel, Label, Nest, Operator, ParOp, Program, Reduction,
-    Scalar, Step, Stmt,
+    ArrayId, Condition, Const, Formula, Formulas, Kernel, Label, Nest, Operator, ParOp, Program,
+    Reduction, Scalar, Step, Stmt,
 };
 use la_arena::ArenaMap;
 use std::cmp::Ordering;
@@ -31,6 +31,8 @@ impl Machine {
         let Some(program) = &kernel.program else { return self.launch(kernel, memory, false) };
         let intervals = (self.prove)(&kernel.launch.formulas, memory);
         points(kernel, &intervals, memory)?.first().ok_or(Stop::Refused)?;
+        let holds = |it: &Condition| matches!(intervals[it.formula], None | Some((1, 1)));
+        kernel.launch.required.iter().all(holds).then_some(()).ok_or(Stop::Refused)?;
         attempt(memory, kernel.is_versioned().then_some(&program.kept), |memory| {
             for (slot, input) in program.scalars.iter() {
                 memory.scalars.entry(slot).or_insert(Const::small(input.ty, 0));

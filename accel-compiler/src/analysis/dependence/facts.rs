@@ -74,8 +74,20 @@ impl Question<'_> {
             let mut slacks =
                 Vec::from_iter((!self.nest.ty(value).is_signed()).then(|| own.clone()));
             if let Some(Range { start, end, inclusive }) = ranges.range_of(value) {
-                let [first, beyond] =
-                    [start, end].map(|bound| Polynomial::of(self.nest, bound, &mut expanded[side]));
+                let mut of = |bound| Polynomial::of(self.nest, bound, &mut expanded[side]);
+                let (first, beyond) = match *self.nest.op(end) {
+                    // The length of a range, which is not empty where the loop over its items makes a trip.
+                    Op::Binary(Sub, last, from)
+                        if let Op::Binary(Max, to, other) = *self.nest.op(last)
+                            && other == from
+                            && !inclusive
+                            && !self.nest.is_uniform(end)
+                            && self.nest.integer(start) == Some(0) =>
+                    {
+                        (of(start), of(to).minus(&of(from))?)
+                    }
+                    _ => (of(start), of(end)),
+                };
                 let next = own.offset((!inclusive).into())?;
                 if let Op::Binary(Min, a, b) = *self.nest.op(end) {
                     let slack = |end| self.exactly(end, &expanded[side])?.minus(&next);
