@@ -148,3 +148,25 @@ fn a_large_array_is_restored_on_the_device_after_a_stray() {
     slots[7] = 5;
     falls_back("halve", || on_copy(&vec![0; 99_999], |a| halve(a, &slots, 3))).unwrap();
 }
+
+#[test]
+fn rows_of_any_length_are_pushed_in_turn() {
+    #[accel::kernels(strict)]
+    fn expand(counts: &[u32], out: &mut Vec<[u32; 2]>) -> u32 {
+        let mut longest = 0;
+        for (row, &count) in counts.iter().enumerate() {
+            for k in 0..count {
+                out.push([row as u32, 99 / (9 - k)]);
+            }
+            longest = longest.max(count);
+        }
+        longest
+    }
+    let run = |counts: &[u32]| {
+        let mut out = vec![[7; 2]];
+        (expand(counts, &mut out), out)
+    };
+    let [sparse, dense, bad] = [2, 9, 11].map(|below| noise(3001, 9, |v| v % below));
+    same_on_all_targets(&["expand"], || (run(&sparse), run(&dense), run(&[0; 9])));
+    falls_back("expand", || run(&bad)).unwrap_err();
+}

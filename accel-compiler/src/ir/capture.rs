@@ -144,6 +144,9 @@ pub struct Output {
     pub kept: Option<InputId>,
     /// If a loop with no count adds to it, the variable that holds its length, until a pass has set `count`.
     pub cursor: Option<VarId>,
+    /// If `count` is a guess, the input that raises it. A launch whose `kept` is greater has left out the rest, and is
+    /// made again with that much room.
+    pub room: Option<InputId>,
 }
 
 /// What the kernel was made from, for rustc to confirm.

@@ -194,13 +194,12 @@ impl Printer<'_> {
                 None => quote!(#tail.keep();),
             }
         });
+        let keeps: Vec<_> = keeps.collect();
         let vecs = (0..captures.outputs.len())
             .filter(|&position| captures.outputs[position].vec.is_none())
             .map(vec_name);
-        quote!(#label: {
-            #fetch
-            #(let mut #vecs = #runtime::Vec::new();)*
-            {
+        let attempt = |retry: TokenStream| {
+            quote!({
                 #given
                 #outputs
                 #made
@@ -208,8 +207,15 @@ impl Printer<'_> {
                 if !#done {
                     break #label ::core::option::Option::None;
                 }
+                #retry
                 #(#keeps)*
-            }
+            })
+        };
+        let attempt = self.until_there_is_room(kernel, &sizes, attempt);
+        quote!(#label: {
+            #fetch
+            #(let mut #vecs = #runtime::Vec::new();)*
+            #attempt
             #result
         })
     }

@@ -39,6 +39,30 @@ impl Printer<'_> {
         }
     }
 
+    /// Repeats an `attempt` that has guessed too little room. That gets the code to run before it keeps its elements.
+    pub(super) fn until_there_is_room(
+        &self,
+        kernel: &Kernel,
+        sizes: &[Value],
+        attempt: impl FnOnce(TokenStream) -> TokenStream,
+    ) -> TokenStream {
+        let [all, scalars, given] = ["sizes", "scalars", "given"].map(local);
+        let guesses = kernel.captures.outputs.iter().filter_map(|output| {
+            let [room, kept] = [output.room?, output.kept?].map(|slot| number(slot) as usize);
+            let size = sizes.iter().position(|&size| size == output.count);
+            let is_short = quote!(#scalars[#kept].bits() > #all[#size] as ::core::primitive::u64);
+            Some((is_short, quote!(#given[#room] = #scalars[#kept];)))
+        });
+        let (are_short, raise): (Vec<_>, Vec<_>) = guesses.unzip();
+        if are_short.is_empty() {
+            return attempt(TokenStream::new());
+        }
+        let label = syn::Lifetime::new("'__room", proc_macro2::Span::mixed_site());
+        let attempt =
+            attempt(quote!(if #(#are_short)||* { #(#raise)* #scalars = #given; continue #label; }));
+        quote!(#label: loop { let mut #given = #scalars; #attempt break #label; })
+    }
+
     /// What checks the types of the results before the launch, and what delivers them after it.
     pub(super) fn results(
         &self,

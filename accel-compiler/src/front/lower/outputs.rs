@@ -58,6 +58,10 @@ impl Lower<'_> {
         let each = std::mem::replace(&mut self.outputs.added, added_before);
         for (&output, &count) in &each {
             let nest = &self.ir.nest;
+            if self.outputs.is_uneven && !self.outputs.levels.is_empty() && !nest.is_fixed(range) {
+                self.outputs.is_uncounted = true;
+                continue;
+            }
             // Room for all that two long loops could add would outgrow the input.
             let is_bounded = match self.outputs.is_uneven {
                 true => {
@@ -262,6 +266,7 @@ impl Lower<'_> {
                     .get(position)
                     .copied()
                     .filter(|_| self.outputs.is_uncounted),
+                room: None,
                 kept: self.outputs.ends.get(position).copied(),
             });
         }

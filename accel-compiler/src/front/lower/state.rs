@@ -85,7 +85,7 @@ pub struct Outputs {
     /// Those that have been looked at, and so may grow no more.
     pub(super) sealed: BTreeSet<usize>,
     pub is_uneven: bool,
-    /// Whether a loop with no count adds to one.
+    /// Whether a loop with no count, or with one that differs between iterations, adds to one.
     pub is_uncounted: bool,
     pub(super) cursors: Vec<VarId>,
     /// The results that say where each cursor ended.

@@ -32,6 +32,8 @@ pub struct Trial {
     /// For each part and each scalar, what the loop as written left, if we were shown.
     plain_arrays: Vec<Option<Values>>,
     plain_scalars: Vec<Option<u64>>,
+    /// For each part, how many new elements the first target counted, which may be more than it had room for.
+    counted: Vec<Option<usize>>,
 }
 
 struct Run {
@@ -56,6 +58,7 @@ impl Trial {
         Self {
             plain_arrays: vec![None; snapshot.parts.len()],
             plain_scalars: vec![None; job.scalars.len()],
+            counted: vec![None; snapshot.parts.len()],
             parts: snapshot.parts,
             conflict: conflict.flatten(),
             job,
@@ -105,16 +108,23 @@ impl Trial {
         let Some(position) = self.parts.iter().position(|part| part.array == array) else { return };
         let Some(run) = self.runs.iter().flatten().next() else { return };
         let Values { ty, bytes: made } = &run.arrays[position];
-        let bytes = bytes[bytes.len().saturating_sub(made.len())..].to_vec();
+        let added =
+            self.counted[position].map_or(made.len(), |count| count.saturating_mul(ty.size()));
+        let bytes =
+            bytes[bytes.len().saturating_sub(added)..].iter().copied().take(made.len()).collect();
         self.plain_arrays[position] = Some(Values { ty: *ty, bytes });
     }
 
     /// Drops the blanks of new arrays, each given with the scalar that says how far it was filled.
     pub(crate) fn trim(&mut self, counts: &[(usize, usize)]) {
         for run in self.runs.iter_mut().flatten() {
-            for (part, values) in self.parts.iter().zip(&mut run.arrays) {
-                let own = counts.iter().filter(|(array, _)| *array == part.array);
-                own.for_each(|&(_, slot)| values.truncate(run.scalars[slot] as usize));
+            for ((part, values), counted) in
+                self.parts.iter().zip(&mut run.arrays).zip(&mut self.counted)
+            {
+                for &(_, slot) in counts.iter().filter(|(array, _)| *array == part.array) {
+                    values.truncate(run.scalars[slot] as usize);
+                    counted.get_or_insert(run.scalars[slot] as usize);
+                }
             }
         }
     }

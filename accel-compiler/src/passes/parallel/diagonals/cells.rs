@@ -74,9 +74,12 @@ impl<'n> Table<'n> {
                 None => {
                     let column = match pieces.last() {
                         Some(before) => before.columns[1].clone(),
-                        None => ranges.peek().and_then(|[start, _]| {
-                            start.offset(-start.constant_term().clamp(0, 1))
-                        })?,
+                        // The column before, unless that may be below zero.
+                        None => {
+                            let [start, _] = ranges.peek()?;
+                            let least = extreme(nest, start, false)?.constant_term();
+                            start.offset(-least.clamp(0, 1))?
+                        }
                     };
                     Piece {
                         counter: None,
