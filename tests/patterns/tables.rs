@@ -80,3 +80,26 @@ fn an_element_is_a_sum_beside_other_rows_of_its_array() {
     let [a, start] = [3, 4].map(|seed| noise(40 * 40, seed, |v| v));
     same_on_all_targets(&["times_triangle"], || on_copy(&start, |b| times_triangle(&a, b, 40, 0)));
 }
+
+#[test]
+fn a_packed_triangle_is_updated_through_a_cursor() {
+    #[accel::kernels(strict)]
+    fn gaps(x: &[u32], out: &mut [u32], starts: &mut [u32]) {
+        let mut at = 0;
+        for row in 0..x.len() {
+            for column in row + 1..x.len() {
+                out[at] += x[row].abs_diff(x[column]);
+                at += 1;
+            }
+        }
+        for row in 1..x.len() {
+            starts[row] = starts[row - 1];
+            let below = x.iter().filter(|&&other| other < x[row]).count();
+            starts[row] = starts[row].wrapping_add(below as u32);
+        }
+    }
+    let x = noise(600, 5, |v| v % 999);
+    same_on_all_targets(&["gaps"], || {
+        on_copy(&vec![1; 300 * 599], |out| on_copy(&[2; 600], |starts| gaps(&x, out, starts)))
+    });
+}

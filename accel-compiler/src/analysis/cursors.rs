@@ -1,6 +1,6 @@
 //! Stores through a cursor, as in `out[k] = v; k += 1`, never meet.
 //!
-//! The cursor only moves one way, and each straight run of statements stores only at the places that
+//! The cursor only moves one way, and each straight run of statements touches only the places that
 //! it moves the cursor over. One of 32 bits could come round, which its [`travel`] must rule out.
 
 use crate::ir::prelude::*;
@@ -21,17 +21,17 @@ pub struct Cursor {
 #[derive(Default)]
 struct Run {
     /// Each index, less the cursor at the start.
-    stores: Vec<Polynomial>,
+    places: Vec<Polynomial>,
     moved: i128,
 }
 
-/// The cursors of each array that is stored to through cursors alone, and never loaded.
+/// The cursors of each array that is touched through cursors alone.
 pub fn find(nest: &Nest, variables: &[VarId]) -> Vec<Cursor> {
     let ty = |cursor: &Cursor| nest.variables[cursor.variable].ty;
     let of_array = |array| {
         let accesses = nest.accesses_to(array, &nest.body);
         let found: Vec<_> = variables.iter().filter_map(|&id| cursor(nest, id, array)).collect();
-        let is_covered = found.iter().map(|(_, stores)| stores).sum::<usize>() == accesses.len();
+        let is_covered = found.iter().map(|(_, count)| count).sum::<usize>() == accesses.len();
         // Those of a partition must be compared with each other.
         let is_alike =
             |own: &Cursor| own.shift.as_constant().is_some() && ty(own) == ty(&found[0].0);
@@ -41,7 +41,7 @@ pub fn find(nest: &Nest, variables: &[VarId]) -> Vec<Cursor> {
     nest.written_in(&nest.body).into_iter().flat_map(of_array).collect()
 }
 
-/// Also gives the number of stores that go through it.
+/// Also gives the number of accesses that go through it.
 fn cursor(nest: &Nest, variable: VarId, array: ArrayId) -> Option<(Cursor, usize)> {
     let mut walk = Walk { nest, variable, array, runs: Vec::new() };
     walk.block(&nest.outermost().0.body, HashMap::new())?;
@@ -49,11 +49,11 @@ fn cursor(nest: &Nest, variable: VarId, array: ArrayId) -> Option<(Cursor, usize
     let rises = runs.iter().all(|run| run.moved >= 0);
     require(rises || runs.iter().all(|run| run.moved <= 0))?;
 
-    let first = runs.iter().flat_map(|run| &run.stores).next()?.clone();
+    let first = runs.iter().flat_map(|run| &run.places).next()?.clone();
     let mut offsets = Vec::new();
     for run in &runs {
-        for store in &run.stores {
-            offsets.push((store.minus(&first)?.as_constant()?, run.moved));
+        for place in &run.places {
+            offsets.push((place.minus(&first)?.as_constant()?, run.moved));
         }
     }
     let all = offsets.iter().map(|&(offset, _)| offset);
@@ -97,8 +97,10 @@ impl Walk<'_> {
                         Stmt::Let(value) if *self.nest.op(value) == Op::Read(self.variable) => {
                             reads.insert(value, run.moved);
                         }
-                        Stmt::Store(ref to, _) if to.array == self.array => {
-                            run.stores.extend(self.offset(to.index, &reads))
+                        _ if let Some((at, _)) = self.nest.access(inner)
+                            && at.array == self.array =>
+                        {
+                            run.places.extend(self.offset(at.index, &reads))
                         }
                         _ => {}
                     }

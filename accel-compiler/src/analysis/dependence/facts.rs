@@ -113,7 +113,7 @@ impl Question<'_> {
                 let mut steps = Vec::new();
                 if let Some(slack) = self.slack(side, fact, &mut steps)
                     && slack.atoms().all(|atom| known.contains(&atom))
-                    && steps.iter().all(|&step| expanded[side].contains(&step) || self.is_tame(step))
+                    && (self.is_edge(fact) || steps.iter().all(|&step| expanded[side].contains(&step) || self.is_tame(step)))
                     // A counter that differs from an end of its range stops short of it.
                     && (fact.relation != Relation::NotEqual || system.rules_out(Polynomial::constant(-2).minus(&slack)?))
                 {
@@ -123,6 +123,18 @@ impl Question<'_> {
             }
         }
         Some(())
+    }
+
+    /// Whether it says where a row of a table begins or ends, as a loop's bound would.
+    fn is_edge(&self, fact: Fact) -> bool {
+        let is_column = |value| match self.scope.direction {
+            Direction::Within => {
+                self.scope.fixed.len() > 1 && self.scope.fixed.last() == Some(&value)
+            }
+            _ => self.column() == Some(value),
+        };
+        [fact.left, fact.right].into_iter().any(is_column)
+            && [fact.left, fact.right].into_iter().all(|it| self.nest.is_arithmetic(it))
     }
 
     /// A value's polynomial, if it rests on no operation but those.

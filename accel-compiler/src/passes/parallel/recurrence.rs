@@ -7,6 +7,9 @@ use crate::ir::prelude::*;
 use crate::passes::planner::{Planner, in_slot};
 
 pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
+    let joined =
+        nest.updated_in(&nest.body).into_iter().find_map(|array| with_one_store(nest, array));
+    let nest = joined.as_ref().unwrap_or(nest);
     let (each, mut written) = (nest.outermost().0, nest.written_in(&nest.body).into_iter());
     let (array, loads) =
         written.find_map(|array| Some((array, previous_elements(nest, array)?)))?;
@@ -50,6 +53,34 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
     });
 
     planner.attempt(|planner| scan::plan(planner, &carrying)).or_else(|| plan(planner, &carrying))
+}
+
+/// For an element that is built up in several statements, as in `a[i] = a[i - 1]; a[i] += x`. Only the last stores it.
+fn with_one_store(nest: &Nest, array: ArrayId) -> Option<Nest> {
+    let each = nest.outermost().0;
+    let all = nest.accesses_to(array, &each.body);
+    let own = all.iter().find(|it| it.1)?.0.index;
+    let mut left = all.iter().filter(|it| it.1).count();
+    let outer = each.body.iter().filter_map(|it| nest.access(it)).filter(|it| it.0.array == array);
+    let is_known = |&(at, writes): &(&Access, bool)| {
+        at.index == own || !writes && distance::lag(nest, each, own, at.index) == Lag::Exactly(1)
+    };
+    require(
+        left > 1 && outer.count() == all.len() && all.iter().all(is_known) && !each.body.jumps(),
+    )?;
+    let mut held = None;
+    Some(Copier::new(nest).edited(nest, &mut |ir, statement| {
+        let is_own =
+            nest.access(statement).is_some_and(|(at, _)| (at.array, at.index) == (array, own));
+        match *statement {
+            Stmt::Let(load) if is_own && let Some(value) = held => ir.replace(load, value),
+            Stmt::Store(_, value) if is_own => {
+                (held, left) = (Some(ir.get(value)), left - 1);
+                left > 0
+            }
+            _ => false,
+        }
+    }))
 }
 
 /// The legality test: the loads of what the array's one store wrote in the iteration before.
