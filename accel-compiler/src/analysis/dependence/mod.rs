@@ -62,7 +62,7 @@ pub fn test(tested: &For, scope: &Scope, ranges: &mut Ranges) -> Dependence {
         }
         let now = question.prove_now(ranges);
         // The other proofs are about all iterations, and only about different ones.
-        if matches!(scope.direction, Direction::Backward | Direction::Within) {
+        if scope.direction.is_about_cells() {
             match now.or_else(|| question.prove_by_subscripts(ranges, &|| true)) {
                 Some(proof) => conditions.extend(proof.conditions(&pair)),
                 None => return Dependence::Unknown(pair),

@@ -61,6 +61,13 @@ pub enum Direction {
     Within,
 }
 
+impl Direction {
+    /// Whether it is about the cells of a table, which only rows and columns can tell apart.
+    pub fn is_about_cells(self) -> bool {
+        matches!(self, Self::Backward | Self::Within)
+    }
+}
+
 /// What a test leaves out, and what it adds.
 #[derive(Default)]
 pub struct Scope<'a> {

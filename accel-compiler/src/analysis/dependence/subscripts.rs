@@ -46,7 +46,7 @@ impl Question<'_> {
         let mut sides = expanded.iter().zip(self.uses);
         let is_exact =
             sides.all(|(all, own)| all.iter().all(|it| is_safe(*it) || own.expanded.contains(it)));
-        require(is_hard || is_exact)?;
+        require(is_hard || is_exact || self.scope.direction.is_about_cells())?;
 
         // A row or a column may be made of blocks in turn.
         let (mut subscripts, mut assumed) = (vec![indices], Vec::new());
