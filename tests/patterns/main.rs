@@ -21,6 +21,7 @@ mod privates;
 mod rounds;
 mod rows;
 mod scans;
+mod scratch;
 mod searches;
 mod spellings;
 #[path = "../support/mod.rs"]

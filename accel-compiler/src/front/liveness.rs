@@ -109,8 +109,10 @@ impl Walk {
                 self.any(&choice.expr, &live)
             }
             Expr::ForLoop(each) => {
+                // In the body these names are the pattern's, and the variables that they hide keep their values.
+                let (names, outer) = (declared(&each.pat), &after | &self.after_jumps);
                 let live = self.turns(&each.body, mentions(&each.pat), after);
-                self.any(&each.expr, &live)
+                self.any(&each.expr, &(&(&live - &names) | &(&names & &outer)))
             }
             Expr::While(repeat) => self.turns(&repeat.body, mentions(&repeat.cond), after),
             Expr::Loop(repeat) => self.turns(&repeat.body, Names::new(), after),

@@ -127,6 +127,12 @@ impl<'a> Thread<'a> {
                 let fresh = || vec![garbage(array.element); length as usize];
                 Some(self.private.entry(access.array).or_insert_with(fresh))
             }
+            Storage::Heap { .. } if index > self.memory.fuel => return Err(Stop::OutOfFuel),
+            Storage::Heap { .. } => {
+                let elements = self.private.entry(access.array).or_default();
+                elements.resize(elements.len().max(index + 1), garbage(array.element));
+                Some(elements)
+            }
             Storage::Table(table) => {
                 Some(self.private.entry(access.array).or_insert_with(|| table.clone()))
             }

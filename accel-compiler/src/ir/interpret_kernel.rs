@@ -31,9 +31,10 @@ impl Machine {
         let Some(program) = &kernel.program else { return self.launch(kernel, memory, false) };
         let intervals = (self.prove)(&kernel.launch.formulas, memory);
         points(kernel, &intervals, memory)?.first().ok_or(Stop::Refused)?;
-        let holds = |it: &Condition| matches!(intervals[it.formula], None | Some((1, 1)));
+        let holds = |own: &Condition| matches!(intervals[own.formula], None | Some((1, 1)));
         kernel.launch.required.iter().all(holds).then_some(()).ok_or(Stop::Refused)?;
-        attempt(memory, kernel.is_versioned().then_some(&program.kept), |memory| {
+        let kept = if self.is_gpu { &program.kept } else { &program.kept_on_cpu };
+        attempt(memory, kernel.is_versioned().then_some(kept), |memory| {
             for (slot, input) in program.scalars.iter() {
                 memory.scalars.entry(slot).or_insert(Const::small(input.ty, 0));
             }
@@ -53,6 +54,11 @@ impl Machine {
                     let length = memory.arrays[array].len() as i128;
                     memory.scalars.insert(slot, Const::wrapping(Scalar::Usize, length));
                 }
+                // So little that small loops take several batches.
+                Step::Room(slot) => {
+                    _ = memory.scalars.insert(slot, Const::small(Scalar::Usize, 99))
+                }
+                Step::Inspect(ref own) => self.steps(program, &own.steps, memory)?,
                 Step::Allocate(array, length) => {
                     let length = memory.scalars[length].bits as usize;
                     memory.fuel = memory.fuel.checked_sub(length).ok_or(Stop::OutOfFuel)?;

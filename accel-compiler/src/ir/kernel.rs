@@ -141,6 +141,8 @@ pub struct Program {
     pub arrays: Arena<Array>,
     /// The arrays to restore if a step fails, beyond what the last stage restores itself.
     pub kept: BTreeSet<ArrayId>,
+    /// Those of them that rayon's steps need.
+    pub kept_on_cpu: BTreeSet<ArrayId>,
 }
 
 #[derive(Clone)]
@@ -149,6 +151,9 @@ pub enum Step {
     Compute(Box<Nest>, Vec<VarId>),
     /// Puts an array's length in a slot.
     Measure(ArrayId, InputId),
+    /// Puts in a slot how many bytes of scratch the target can spare.
+    Room(InputId),
+    Inspect(Inspection),
     /// Makes a scratch array of this length, with unspecified contents.
     Allocate(ArrayId, InputId),
     /// Two scratch arrays of one type change places.
@@ -175,6 +180,17 @@ pub enum Step {
     Refuse(&'static str),
 }
 
+/// Steps on the host that touch none of the user's arrays, so that their outcome can be remembered.
+#[derive(Clone)]
+pub struct Inspection {
+    /// The slots that they depend on.
+    pub keys: Vec<InputId>,
+    pub results: Vec<InputId>,
+    pub steps: Vec<Step>,
+    /// Whether sensible programs may well make them fault.
+    pub is_doubtful: bool,
+}
+
 /// The slots that say how a loop is cut into runs of iterations.
 #[derive(Clone, Copy)]
 pub struct Tiles {
@@ -194,6 +210,7 @@ impl Step {
     pub fn blocks(&self) -> Vec<&[Self]> {
         match self {
             Self::While(_, steps) | Self::UnlessChained(_, steps) => vec![steps],
+            Self::Inspect(Inspection { steps, .. }) => vec![steps],
             Self::If { then: a, otherwise: b, .. } | Self::ByTarget { gpu: a, cpu: b } => {
                 vec![a, b]
             }
@@ -204,6 +221,7 @@ impl Step {
     pub fn blocks_mut(&mut self) -> Vec<&mut Vec<Self>> {
         match self {
             Self::While(_, steps) | Self::UnlessChained(_, steps) => vec![steps],
+            Self::Inspect(Inspection { steps, .. }) => vec![steps],
             Self::If { then: a, otherwise: b, .. } | Self::ByTarget { gpu: a, cpu: b } => {
                 vec![a, b]
             }
@@ -215,6 +233,7 @@ impl Step {
     pub fn on(&self, is_gpu: bool) -> Vec<&Self> {
         let inner = match self {
             Self::ByTarget { gpu, cpu } => vec![&**if is_gpu { gpu } else { cpu }],
+            Self::Inspect(_) => Vec::new(),
             _ => self.blocks(),
         };
         [self]

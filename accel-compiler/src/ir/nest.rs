@@ -90,6 +90,10 @@ pub enum Storage {
     Private {
         length: u32,
     },
+    /// The same with a uniform length, as of a `Vec`. No kernel has one: `parallel/scratch` finds it room.
+    Heap {
+        length: Value,
+    },
     Table(Vec<Const>),
 }
 

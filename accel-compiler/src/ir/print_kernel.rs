@@ -184,6 +184,8 @@ impl Program {
                 headed("host:", &body.to_string())
             }
             Step::Measure(id, to) => format!("{} = {}.len()\n", slot(to), array(id)),
+            Step::Room(to) => format!("{} = room for scratch\n", slot(to)),
+            Step::Inspect(ref own) => headed("unless remembered:", &inner(&own.steps)),
             Step::Allocate(id, length) => {
                 format!("allocate {}: [{}; {}]\n", array(id), self.arrays[id].element, slot(length))
             }

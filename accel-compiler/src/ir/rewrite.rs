@@ -21,6 +21,10 @@ pub enum Rewrite {
     Extreme(String),
     LastValue(String),
     PrivateArray(String),
+    Scratch(String),
+    Bins(String),
+    /// With the number of kernels.
+    Spreading(usize),
     Previous(String),
     Peeling(String),
     FirstApart,
@@ -63,6 +67,12 @@ impl fmt::Display for Rewrite {
             }
             Self::PrivateArray(name) => {
                 write!(f, "each iteration has its own `{name}`, and the last runs on the real one")
+            }
+            Self::Scratch(name) => write!(f, "each iteration has its own copy of `{name}`"),
+            Self::Bins(name) => write!(f, "accumulates into copies of `{name}`, which are merged"),
+            Self::Spreading(1) => f.write_str("the GPU spreads its inner loops too"),
+            Self::Spreading(parts) => {
+                write!(f, "the GPU spreads its inner loops too, in {parts} kernels")
             }
             Self::Previous(name) => {
                 write!(f, "each iteration works out the `{name}` of the one before")

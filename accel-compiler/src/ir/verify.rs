@@ -114,7 +114,7 @@ impl Program {
                 stage.verify().map_err(|problem| format!("in a stage, {problem}"))?;
                 is_shared(&stage.nest) && stage.program.is_none()
             }
-            Step::Measure(_, slot) | Step::Allocate(_, slot) => {
+            Step::Measure(_, slot) | Step::Allocate(_, slot) | Step::Room(slot) => {
                 self.scalars[slot].ty == Scalar::Usize
             }
             Step::Swap(a, b) => self.arrays[a].element == self.arrays[b].element,
@@ -124,6 +124,7 @@ impl Program {
             Step::UnlessChained(Tiles { iterations, length, count }, _) => {
                 [iterations, length, count].iter().all(|&it| self.scalars[it].ty == Scalar::Usize)
             }
+            Step::Inspect(_) => true,
             Step::ByTarget { .. } | Step::MayEndEarly | Step::Refuse(_) => true,
         };
         ensure!(is_right, "a step does not fit its program's slots and arrays");
@@ -259,7 +260,7 @@ impl<'a> Walk<'a> {
         let is_allowed = match array.storage {
             Storage::Host => self.side == Side::Kernel,
             Storage::Unused => false,
-            Storage::Private { .. } => true,
+            Storage::Private { .. } | Storage::Heap { .. } => true,
             Storage::Table(_) => !writes,
         };
         let is_hidden = !writes && self.nest.accumulators.contains_key(&access.array);

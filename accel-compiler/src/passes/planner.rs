@@ -78,7 +78,7 @@ impl<'a> Planner<'a> {
 
     pub fn into_program(self) -> Program {
         let Self { steps, scalars, arrays, .. } = self;
-        Program { steps, scalars, arrays, kept: BTreeSet::new() }
+        Program { steps, scalars, arrays, kept: BTreeSet::new(), kept_on_cpu: BTreeSet::new() }
     }
 
     fn fill_slots(&mut self, nest: &Nest, slots: &[(VarId, InputId)]) {
@@ -172,6 +172,11 @@ impl<'a> Planner<'a> {
             self.arrays.alloc(Array { name: name.to_owned(), element, storage: Storage::Host });
         self.push(Step::Allocate(array, length));
         array
+    }
+
+    /// An array that a later step allocates.
+    pub fn declare(&mut self, like: &Array) -> ArrayId {
+        self.arrays.alloc(Array { storage: Storage::Host, ..like.clone() })
     }
 
     pub fn private_array(&mut self, like: ArrayId, length: u32) -> ArrayId {

@@ -17,6 +17,7 @@ const BUCKETS: u64 = 90;
 const TABLES: u64 = 60;
 const SCATTERS: u64 = 240;
 const PASSES: u64 = 80;
+const SCRATCH: u64 = 200;
 const LAUNCHES: u64 = 3;
 /// An odd number, so that each meets every kind of arguments.
 const OVERFLOWS: [Overflow; 3] = [Overflow::Wraps, Overflow::Panics, Overflow::Wraps];
@@ -164,6 +165,33 @@ const GRAMMAR: &[(char, &[&str])] = &[
         "b[i] += 9 / x[y]; for j in 0..l { a[i * w + j] += @A[i] + x[y + j]; }",
         "for j in 0..l { a[i * w + j] += x[y + i] * x[y + j]; b[i] ^= x[j + k]; }",
     ]),
+    // Scratch that iterations reuse or make, planes of nests, and sweeps over three axes.
+    ('!', &[
+        "for i in 0..n { @# @$ }", "for i in 0..n { @# @$ @$ }", "for i in @Z..n { @# @# @$ s += b[@Z]; }",
+        "for y in 0..k { for i in y * 3..y * 3 + 3 { @# @$ } }", "for y in 0..l { for i in 0..k { @# a[y * w + i] += b[@%]; } }",
+        "for i in 0..n { let mut b = vec![x[i]; m + @Z]; @$ @$ }", "for i in 0..n { @# @$ a[@2] ^= b[0]; }",
+        "for i in 0..l { @& @& }", "for i in 0..l { @& @& @& }",
+        "for i in 1..l { for j in @~ { for c in @~ { b[j * w + c] = a[@|] + x[c]; } } for j in @~ { for c in @~ { a[(i * w + j) * w + c] = b[j * w + c] ^ a[@|] ^ a[@|] ^ a[((i - 1) * w + j) * w + c] ^ a[(i * w + j - 1) * w + c] ^ a[(i * w + j) * w + c - 1]; } } }",
+    ]),
+    ('#', &[
+        "for j in 0..m { b[j] = x[i + j]; }", "for j in 0..=m { b[j] = x[i + j]; }", "for j in @Z..m + @Z { b[j] = x[i + j]; }", "b[..w].fill(x[i]);",
+        "b[0] = 1; for j in 1..m { b[j] = b[j - 1] / 2 + x[i + j]; }", "for j in 0..m { if @C { b[j] = 1; } else { b[j + @Z] = x[j]; } }",
+        "for j in 0..m { if j @R k { continue; } b[j] = x[i]; }", "for j in 0..m { b[j] = x[i]; if x[i + j] == 5 { break; } }",
+        "let mut e = 0; while e < m { b[e] = x[i]; b[e + 1] = b[e] + 1; b[e] = 2; e += @Y; }",
+    ]),
+    ('$', &[
+        "for j in 0..m { a[i * w + j] += b[@%]; }", "for j in 0..m { a[i * w + j] = b[j] - b[j + 1]; }", "for j in 1..m { b[j] ^= b[j - @D]; a[i * w] ^= b[j]; }",
+        "b[@2] += 1; a[i * w] += b[@Z];", "if @C { b[@Z] = 3; } a[i * w] -= b[0];", "for j in 0..m { t ^= b[m - 1 - j] / x[k]; }",
+    ]),
+    ('%', &["0", "m - 1", "k", "x[i] as usize", "i"]),
+    ('&', &[
+        "for j in 0..k { for c in 0..m { a[(i * w + j) * w + c] += x[j + c]; } }", "for c in 0..m { a[i * w * w + c] = x[c]; }",
+        "for j in 1..k { for c in 0..m { a[(i * w + j) * w + c] ^= a[(i * w + j - 1) * w + c + @Z]; } }",
+        "let mut e = x[i]; for j in 0..k { for c in 0..m { if @C { continue; } e ^= x[c]; b[(i * w + c) * w + j] = e; } }",
+        "for j in 0..k { let e = x[j]; for c in 0..m { b[(i * w + j) * w + c] = e + a[(i * w + c) * w + j]; s += e; } }",
+    ]),
+    ('~', &["1..k", "1..k", "1..k", "1..k", "1..k", "1..m", "(1..k).rev()"]),
+    ('|', &["(i * w + j) * w + c", "(i * w + j) * w + c + 1", "(i * w + j + 1) * w + c", "((i - 1) * w + j + 1) * w + c", "(i * w + j - 1) * w + c - 1", "(i * w + j - 1) * w + c + 1"]),
     // Indices whose terms move together.
     ('{', &[
         "for j in @<..@> { b[i] += x[@}]; }", "for j in @<..=@> { b[i] += x[@}]; }", "for j in 0..m { if j <= i { b[i] += x[@}]; } }",
@@ -333,6 +361,14 @@ fn a_table_goes_by_diagonals_only_where_no_cell_meets_a_later_column() {
 fn a_nest_is_split_only_where_that_keeps_what_it_does() {
     let answers = answers_by_rewrite("@(", PASSES);
     assert!(answers["Distribution"] >= PASSES / 8, "{answers:?}");
+}
+
+#[test]
+fn scratch_is_copied_and_planes_are_spread_only_where_nothing_is_carried() {
+    let answers = answers_by_rewrite("@!", SCRATCH);
+    for rewrite in ["Scratch", "Spreading"] {
+        assert!(answers[rewrite] >= SCRATCH / 10, "{answers:?}");
+    }
 }
 
 /// For each pass, how many runs after it gave an answer.

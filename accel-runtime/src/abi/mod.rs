@@ -28,6 +28,7 @@ pub use crate::kernel::descriptor::{
     Rank, Report, ScalarParam, Shader, Share, Source, Stage, Stencil, Step, Tap, Task, Tiles,
     Total, Unit, Variant, no_task,
 };
+pub use crate::kernel::outcomes::Outcomes;
 pub use crate::kernel::proof::{
     Binary, Interval, Layout, Need, Node, Proof, Relation, Role, Segments, Term, covers, disjoint,
     evaluate, with_shared_segments,

@@ -1,5 +1,6 @@
 //! The statics in which generated code describes a function and its kernels.
 
+use super::outcomes::Outcomes;
 use super::proof::{Node, Proof};
 use super::state::{FunctionState, KernelState};
 use super::stop::Stop;
@@ -422,6 +423,8 @@ pub struct Program {
     pub uses_host: bool,
     /// Whether it gives up on data with which its iterations affect each other too much.
     pub speculates: bool,
+    /// Of the arrays that its kernel keeps, those that the steps for rayon may have to restore.
+    pub kept_on_cpu: &'static [usize],
     /// In order.
     pub steps: &'static [Step],
 }
@@ -433,6 +436,16 @@ pub enum Step {
     /// Notes an array's length.
     #[expect(missing_docs, reason = "the variant says it")]
     Measure { array: usize, slot: usize },
+    /// Notes how many bytes of scratch the target can spare.
+    Room(usize),
+    /// Steps on the host that touch only scratch, and work out some scalars from the keys. A fault refuses the launch.
+    #[expect(missing_docs, reason = "the variant says it")]
+    Inspect {
+        keys: &'static [usize],
+        results: &'static [usize],
+        outcomes: &'static Outcomes,
+        steps: &'static [Step],
+    },
     /// Makes a scratch array, which stages write before they read it.
     #[expect(missing_docs, reason = "the variant says it")]
     Allocate { array: usize, element: Type, length: usize },

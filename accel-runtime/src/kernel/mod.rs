@@ -4,6 +4,7 @@ pub(crate) mod chain;
 pub(crate) mod descriptor;
 pub(crate) mod job;
 pub(crate) mod model;
+pub(crate) mod outcomes;
 pub(crate) mod proof;
 pub(crate) mod reason;
 pub(crate) mod split;

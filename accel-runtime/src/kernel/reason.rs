@@ -10,6 +10,7 @@ use crate::memory::value::Type;
 pub(crate) enum Reason {
     /// In the words of generated code.
     Compiler(&'static str),
+    ScratchCarries,
     WrongType {
         name: &'static str,
         expected: Type,
@@ -62,6 +63,7 @@ impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let text = match self {
             Self::Compiler(text) => text,
+            Self::ScratchCarries => "an iteration may read what an earlier one left in its scratch",
             Self::WrongType { name, expected: Type::Usize | Type::Isize } if usize::BITS < 64 => {
                 return write!(f, "`{name}` is pointer-sized, and kernels need a 64-bit target");
             }

@@ -4,6 +4,7 @@ mod cases;
 mod colours;
 mod confinement;
 mod conflict;
+mod digits;
 pub mod distance;
 mod facts;
 mod linear;
@@ -21,6 +22,7 @@ use std::cell::LazyCell;
 use super::ranges::Ranges;
 use super::reach::Reach;
 use crate::ir::prelude::*;
+use digits::Digits;
 
 /// Pairs of accesses are tested one by one.
 const MOST_PAIRS: usize = 4096;
@@ -41,7 +43,20 @@ pub fn test(tested: &For, scope: &Scope, ranges: &mut Ranges) -> Dependence {
     let reach = LazyCell::new(|| Reach::new(nest));
     let mut uses = uses_in(nest, tested, scope.direction);
     uses.retain(|found| !scope.ignored.contains(&found.access.array));
+    let (digits, mut conditions) = (Digits::of_crowded(tested, scope, &uses, ranges), Vec::new());
+    for (found, _) in uses.iter().zip(&digits).filter(|it| it.1.is_some()) {
+        let site = &found.access.site;
+        let pair = Pair { write: site.clone(), other: site.clone(), other_writes: found.writes };
+        let condition = |formula| Condition { formula, pair: pair.clone(), separates: false };
+        conditions
+            .extend(ranges.unwrapped(&found.expanded, &found.guards).into_iter().map(condition));
+    }
     let pairs = uses.iter().enumerate().filter(|(_, write)| write.writes).flat_map(|(k, write)| {
+        let digits = &digits;
+        let may_meet = move |j: usize| match (&digits[k], &digits[j]) {
+            (Some(first), Some(second)) => !first.never_meets(second),
+            _ => true,
+        };
         let others = uses.iter().enumerate().filter(move |&(j, other)| {
             !other.writes || j >= k && scope.direction != Direction::Flow
         });
@@ -50,9 +65,10 @@ pub fn test(tested: &For, scope: &Scope, ranges: &mut Ranges) -> Dependence {
                 && (scope.direction != Direction::Within
                     || other.access.index != write.access.index)
         });
+        let others = others.filter(move |&(j, _)| may_meet(j));
         others.map(move |(_, other)| [write, other])
     });
-    let (mut conditions, mut unknown) = (Vec::new(), None);
+    let mut unknown = None;
     for (count, uses) in pairs.enumerate() {
         let question = Question { nest, tested, scope, uses };
         let [write, other] = uses.map(|found| found.access.site.clone());

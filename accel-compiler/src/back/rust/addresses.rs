@@ -119,7 +119,7 @@ impl Printer<'_> {
             Storage::Private { .. } => {
                 return Some(format!("{array}.items.as_mut_ptr().add({index})"));
             }
-            Storage::Table(_) | Storage::Unused => {
+            Storage::Table(_) | Storage::Heap { .. } | Storage::Unused => {
                 return Some(format!("{array}.as_ptr().add({index})"));
             }
             Storage::Host => match self.addressing(access.array) {

@@ -137,7 +137,7 @@ impl<'k> Printer<'k> {
                 _ if self.memory(id) == Some(TaskMemory::Partials) => {
                     out.line(format!("let __a{name} = __of.share.partials;"))
                 }
-                Storage::Host | Storage::Unused => {}
+                Storage::Host | Storage::Heap { .. } | Storage::Unused => {}
                 Storage::Private { length } => out.line(match self.memory(id) {
                     Some(TaskMemory::Heap { is_zeroed }) => format!(
                         "let __own = __rt::Buffer::new({}, {is_zeroed});\nlet __a{name} = __own.first() as *mut {element};",

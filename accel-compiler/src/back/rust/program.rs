@@ -2,6 +2,7 @@
 
 use super::cpu::{Printer, variable};
 use super::scalars::to_bits;
+use super::tables::array_position;
 use super::{Size, type_name};
 use crate::back::Text;
 use crate::back::shaders::Shaders;
@@ -35,8 +36,9 @@ pub fn describe(
     let speculates =
         program.on_gpu().any(|step| matches!(step, Step::Run(stage, _) if stage.remarks.is_round));
     out.line(format!(
-        "::core::option::Option::Some(&__rt::Program {{\nscalars: {}, uses_host: {uses_host}, speculates: {speculates}, steps:",
-        program.scalars.len()
+        "::core::option::Option::Some(&__rt::Program {{\nscalars: {}, uses_host: {uses_host}, speculates: {speculates}, kept_on_cpu: &{:?}, steps:",
+        program.scalars.len(),
+        Vec::from_iter(program.kept_on_cpu.iter().map(|&it| array_position(&kernel.nest, it)))
     ));
     Steps { kernel, program, shaders: shaders.iter(), describe_stage }.list(
         &program.steps,
@@ -71,6 +73,17 @@ impl Steps<'_> {
                     self.position(array),
                     number(slot)
                 ));
+            }
+            &Step::Room(slot) => out.line(format!("Room({})", number(slot))),
+            Step::Inspect(own) => {
+                let [keys, results] = [&own.keys, &own.results]
+                    .map(|it| Vec::from_iter(it.iter().map(|&it| number(it))));
+                out.line(format!(
+                    "Inspect {{\nkeys: &{keys:?}, results: &{results:?}, \
+                    outcomes: {{ static __OUTCOMES: __rt::Outcomes = __rt::Outcomes::new(); &__OUTCOMES }}, steps:"
+                ));
+                self.list(&own.steps, targets, out);
+                out.line("}");
             }
             &Step::Allocate(array, length) => out.line(format!(
                 "Allocate {{ array: {}, element: {}, length: {} }}",

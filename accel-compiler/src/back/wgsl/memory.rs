@@ -163,7 +163,7 @@ impl Writer<'_> {
         match &of.storage {
             Storage::Private { length } => format!("min({index}, {length}u - 1u)"),
             Storage::Table(table) => format!("min({index}, {}u - 1u)", table.len()),
-            Storage::Host | Storage::Unused => {
+            Storage::Host | Storage::Heap { .. } | Storage::Unused => {
                 let each = (32 / of.element.bits()).max(1);
                 format!(
                     "min({}, arrayLength(&{name}) * {each}u - 1u)",

@@ -101,6 +101,8 @@ struct Lower<'p> {
     is_resumed: bool,
     /// How many `?`s are waiting for the value.
     attempts: usize,
+    /// Whether a `Vec` that an iteration collects gets its elements at once, since one is looked into.
+    fills_vecs: bool,
     /// How often something that can change has been read.
     reads: usize,
     expressions: usize,
@@ -170,6 +172,7 @@ impl<'p> Lower<'p> {
             resumable: None,
             is_resumed: false,
             attempts: 0,
+            fills_vecs: false,
             reads: 0,
             expressions: 0,
             depth: 0,

@@ -209,9 +209,9 @@ impl Lower<'_> {
         path: &Path,
         ty: &Ty,
         index: Value,
-        Collected { items, reads, .. }: &Collected,
+        row: &Collected,
     ) -> Flow<()> {
-        let is_late = *reads != self.reads;
+        let (items, is_late) = (&row.items, row.reads != self.reads);
         let is_counted = matches!(path.root, Root::Output(_))
             && items.has_positions()
             && !self.outputs.is_uneven;
@@ -232,18 +232,24 @@ impl Lower<'_> {
             offset: self.ir.binary(Binary::Mul, index, length),
             length,
         };
-        let (label, range) = (self.ir.region(None, self.at.clone()), self.up_to(length));
+        self.fill(&run, row, is_late)
+    }
+
+    /// Makes the items of a `Vec`, which are as many as the run's elements.
+    pub(super) fn fill(&mut self, run: &Run, vec: &Collected, is_late: bool) -> Flow<()> {
+        let (label, range) = (self.ir.region(None, self.at.clone()), self.up_to(run.length));
         let position = self.ir.open_for(label, range);
         self.open_level(position, range);
-        let written =
-            self.watching(|lower| lower.item(items, position)).and_then(|(item, has_effects)| {
+        let written = self.watching(|lower| lower.item(&vec.items, position)).and_then(
+            |(item, has_effects)| {
                 // What has been read since `collect` should have seen them.
                 if has_effects && is_late {
                     return self.obstacle("it allocates in an iteration", advice::NO_HEAP);
                 }
-                let element = self.element(&run, position, None);
+                let element = self.element(run, position, None);
                 self.write(&element, &item)
-            });
+            },
+        );
         self.ir.close_for(label, position, range);
         self.close_level(false).and(ignoring_divergence(written).map(drop))
     }

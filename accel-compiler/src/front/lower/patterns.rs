@@ -59,6 +59,14 @@ impl Lower<'_> {
     }
 
     fn variable_holding(&mut self, binding: BindingId, val: Val) -> Flow<Place> {
+        if let Val::Collected(vec) = &val
+            && self.fills_vecs
+            && val.was_collected_at(self.ir.effects)
+        {
+            let declared = &self.frame.body.bindings[binding];
+            let (name, ty) = (declared.name.to_string(), self.solved(&declared.ty));
+            return self.local_vec(&name, &ty, vec);
+        }
         if let Val::Iter(iter) = &val
             && self.frame.body.bindings[binding].mutable
         {

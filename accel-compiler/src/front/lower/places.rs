@@ -128,6 +128,7 @@ impl Lower<'_> {
             Place::Value(Val::Moved(vec)) => self.run(vec),
             &Place::Value(Val::Output(output)) => self.output_run(output),
             Place::Value(Val::Collected(_)) => {
+                self.fills_vecs = true;
                 self.obstacle("it allocates in an iteration", advice::NO_HEAP)
             }
             Place::Element { layout: Layout::Host(path, ty), index, site } => {

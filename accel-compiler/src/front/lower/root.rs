@@ -131,8 +131,10 @@ fn attempt(
         ty.scalar().is_some() || ty.head != Head::Array && !program.has_destructor(&ty)
     }));
     let (mut is_uneven, mut choices, mut cursors) = (false, Vec::new(), Cursors::default());
+    let mut fills_vecs = false;
     loop {
         let mut lower = Lower::new(program, body, Some(root.scope), at.clone());
+        lower.fills_vecs = fills_vecs;
         lower.confirmed.clone_from(&root.confirmed);
         lower.outputs.is_uneven = is_uneven;
         lower.callees = part.as_ref().map(|_| Vec::new());
@@ -151,6 +153,9 @@ fn attempt(
             Ok(()) if lower.assigned.len() > known || !carried.is_empty() => {
                 private.retain(|id| !carried.contains(id));
                 assigned = lower.assigned;
+            }
+            Err(_) if lower.fills_vecs && !fills_vecs => {
+                (fills_vecs, assigned) = (true, lower.assigned);
             }
             Err(_) if lower.choices.assigned.len() > choices.len() => {
                 (choices, assigned) = (lower.choices.assigned, lower.assigned);

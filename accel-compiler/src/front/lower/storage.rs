@@ -1,14 +1,18 @@
 //! Variables, private arrays and constant tables for what is declared inside the loop.
 
-use super::values::{Layout, Run};
+use super::values::{Collected, Layout, Run};
 use super::{Flow, Lower, Place, Val};
 use crate::diagnostic::advice;
 use crate::front::types::{Head, Ty};
-use crate::ir::{Access, Array, ArrayId, Const, Scalar, Site, Storage, Value};
+use crate::ir::{Access, Array, ArrayId, Binary, Compare, Const, Scalar, Site, Storage, Value};
 use std::rc::Rc;
 
 /// Each GPU thread has its own copy of a local array.
 pub const LONGEST_LOCAL_ARRAY: u32 = 4096;
+/// A longer `Vec`, or one whose length only the launch knows, lies in scratch memory.
+const LONGEST_VEC_IN_A_THREAD: i128 = 256;
+/// Keeps its size in bytes from wrapping.
+const LONGEST_LOCAL_VEC: i128 = 1 << 31;
 /// No type is this deep unless it holds itself.
 const DEEPEST_TYPE: usize = 16;
 
@@ -82,6 +86,37 @@ impl Lower<'_> {
             }
             _ => Ok(Place::Value(val)),
         }
+    }
+
+    /// A `Vec` that an iteration makes, and that keeps its length.
+    pub(super) fn local_vec(&mut self, name: &str, ty: &Ty, vec: &Collected) -> Flow<Place> {
+        let is_simple = ty.head == Head::Vec
+            && self.is_plain(ty.inner(), 0)
+            && self.ir.innermost_loop().is_some()
+            && vec.items.has_positions()
+            && vec.reads == self.reads;
+        let length = if is_simple { self.length(&vec.items)? } else { None };
+        let Some(length) = length.filter(|&length| self.ir.nest.is_uniform(length)) else {
+            return self.obstacle("it allocates in an iteration", advice::NO_HEAP);
+        };
+        let layout = self.private_layout(name, ty.inner(), 1)?;
+        self.ir.guard(Compare::Less, length, LONGEST_LOCAL_VEC);
+        for array in layout.arrays() {
+            let Storage::Private { length: each } = self.ir.nest.arrays[array].storage else {
+                return self.misread();
+            };
+            let length = self.ir.binary(Binary::Mul, length, i128::from(each));
+            self.ir.nest.arrays[array].storage = match self.ir.nest.integer(length) {
+                Some(short @ 1..=LONGEST_VEC_IN_A_THREAD) => {
+                    Storage::Private { length: short as u32 }
+                }
+                _ => Storage::Heap { length },
+            };
+        }
+        self.outputs.loose -= 1;
+        let run = Run { layout, offset: self.size(0), length };
+        self.fill(&run, vec, false)?;
+        Ok(Place::Value(Val::Moved(Place::Run(run).into())))
     }
 
     fn private_layout(&mut self, name: &str, ty: &Ty, copies: u32) -> Flow<Layout> {

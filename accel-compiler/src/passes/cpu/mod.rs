@@ -34,6 +34,9 @@ fn stages(steps: &mut [Step], may_be_on_rayon: bool) {
                 by_strides(stage, |stage| stage.schedule.cpu = for_stage(stage))
             }
             Step::Run(stage, _) => stage.schedule.cpu = for_spot_checks(stage),
+            Step::Inspect(own) => stages_mut(&mut own.steps)
+                .into_iter()
+                .for_each(|stage| stage.schedule.cpu = for_spot_checks(stage)),
             Step::ByTarget { gpu, cpu } => {
                 stages(gpu, false);
                 stages(cpu, may_be_on_rayon);

@@ -15,6 +15,7 @@ mod starts;
 mod triangles;
 
 use super::context::Context;
+use super::parallel::spread;
 use super::planner::{Planner, staged};
 use crate::diagnostic::Obstacle;
 use crate::ir::{Kernel, Nest};
@@ -24,7 +25,7 @@ pub fn run(kernel: &mut Kernel, cx: &Context) -> Result<(), Obstacle> {
     if cx.may_reshape(&kernel.nest) {
         reshape(kernel, cx, &[by_rank]);
         reshape(kernel, cx, IN_ONE_KERNEL);
-        reshape(kernel, cx, &[in_products, around_a_scatter]);
+        reshape(kernel, cx, &[in_products, around_a_scatter, spread::planes]);
     }
     Ok(())
 }

@@ -11,11 +11,14 @@ mod collapse;
 mod colours;
 mod confine;
 pub mod delinearise;
+mod dense_blocks;
 mod diagonals;
 mod distribute;
+mod early_proofs;
 mod expansion;
 pub mod few_owners;
 mod histogram;
+mod hyperplanes;
 mod interchange;
 mod latest;
 pub mod nested;
@@ -30,11 +33,13 @@ pub mod recognise;
 mod recurrence;
 mod renaming;
 mod scan;
+mod scratch;
 mod search;
 mod silent_stores;
 mod skew;
 mod speculation;
 mod split;
+pub mod spread;
 pub mod standby;
 mod strategies;
 mod wrap_around;
@@ -74,7 +79,10 @@ fn parallelise(lowered: &Lowered, all: &[Loop]) -> Result<Kernel, Obstacle> {
         Ok(kernel) => Ok(kernel),
         Err(obstacle) => transformed(nest, cx).ok_or(obstacle),
     };
-    let mut kernel = owners::kernel(nest, cx).map_or_else(as_it_stands, Ok)?;
+    let mut kernel = match scratch::allocates(nest) {
+        true => scratch::with_vecs(nest, cx)?,
+        false => owners::kernel(nest, cx).map_or_else(as_it_stands, Ok)?,
+    };
     kernel.remarks.rewrites.splice(..0, lowered.rewrites.iter().cloned());
     Ok(kernel)
 }
@@ -100,7 +108,12 @@ fn transformed(nest: &Nest, cx: &Context) -> Option<Kernel> {
     let plain = plain.flatten().or_else(|| colours::kernel(&simpler, cx));
     let confined = |guess| confine::kernel(&simpler, cx, guess);
     let plain = plain.or_else(|| confined(Guess::Likely)).map(simplified);
+    // Short scratch is best kept in a thread's own memory.
+    let is_long = scratch::needs_copies(nest);
+    let copied = |is_due: bool| is_due.then(|| scratch::kernel(nest, cx)).flatten();
+    let plain = plain.or_else(|| hyperplanes::kernel(nest, cx)).or_else(|| copied(is_long));
     let likely = plain.or_else(|| ragged::by_offsets(nest, cx)).or_else(|| in_stages(nest, cx));
+    let likely = likely.or_else(|| copied(!is_long));
     let lucky = || {
         let in_rows = [Guess::Displaced, Guess::Grouped].into_iter().find_map(confined);
         in_rows.map(simplified).or_else(|| ragged::by_starts(nest, cx))

@@ -24,10 +24,7 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
 
 /// The legality test: each iteration writes all that any touches, and reads nothing before it does.
 fn privatised(planner: &mut Planner, nest: &Nest, array: ArrayId) -> Option<Nest> {
-    let ends =
-        nest.body.stores().filter(|to| to.array == array).filter_map(|to| end_of(nest, to.index));
-    let length = ends.max().filter(|length| (1..=profit::LONGEST_PRIVATE).contains(length))?;
-
+    let length = length(nest, array)?;
     let own = planner.private_array(array, length as u32);
     let mut ir = planner.copier(nest);
     ir.arrays.insert(array, own);
@@ -47,6 +44,13 @@ fn privatised(planner: &mut Planner, nest: &Nest, array: ArrayId) -> Option<Nest
     require(!defined::read_early(&ir.nest, &body).contains(&Cell::Array(own)))?;
     planner.rewrites.push(Rewrite::PrivateArray(nest.arrays[array].name.clone()));
     Some(ir.into_nest())
+}
+
+/// How far the stores with plain indices fill it, if a thread has room for that.
+pub(super) fn length(nest: &Nest, array: ArrayId) -> Option<i128> {
+    let ends =
+        nest.body.stores().filter(|to| to.array == array).filter_map(|to| end_of(nest, to.index));
+    ends.max().filter(|length| (1..=profit::LONGEST_PRIVATE).contains(length))
 }
 
 /// One more than the greatest value of a constant, or of a counter with a constant range.

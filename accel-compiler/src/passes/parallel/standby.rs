@@ -34,7 +34,10 @@ fn inner_loops(function: &Function, kernel: &Kernel) -> Vec<usize> {
     let has_checks = kernel.launch.required.iter().any(|condition| condition.separates);
     let may_not_pay = kernel.program.iter().flat_map(|program| &program.steps).any(|step| {
         let mut all = [true, false].into_iter().flat_map(|is_gpu| step.on(is_gpu));
-        all.any(|step| matches!(step, Step::Pays(_) | Step::Refuse(_)))
+        all.any(|step| match step {
+            Step::Inspect(own) => own.is_doubtful,
+            _ => matches!(step, Step::Pays(_) | Step::Refuse(_)),
+        })
     });
     // The loop will stand twice, and be run from its start.
     let may_copy =

@@ -7,13 +7,14 @@ use std::collections::BTreeSet;
 
 /// `nest` is the whole loop.
 pub fn version(program: &mut Program, nest: &Nest) -> Option<()> {
-    let is_late = |&array: &ArrayId| {
-        [true, false].iter().any(|&is_gpu| may_fail_after_writing(&program.steps, array, is_gpu))
-    };
-    let (kept, by_last_stage): (BTreeSet<_>, _) =
-        faults::kept_arrays(nest, &nest.body, true).into_iter().partition(is_late);
+    let (all, users) = (faults::kept_arrays(nest, &nest.body, true), nest.written_in(&nest.body));
+    let [on_gpu, on_cpu] = [true, false].map(|is_gpu| {
+        let is_late = |array: &ArrayId| may_fail_after_writing(&program.steps, *array, is_gpu);
+        BTreeSet::from_iter(all.iter().copied().filter(is_late))
+    });
+    let by_last_stage = &all - &(&on_gpu & &on_cpu);
     let may_hang = stopping::may_hang(nest);
-    program.kept = kept;
+    (program.kept, program.kept_on_cpu) = (&on_gpu | &on_cpu, on_cpu);
     for stage in stages_mut(&mut program.steps) {
         launch::version(stage);
         stopping::run_ahead(stage, |_| may_hang);
@@ -25,6 +26,8 @@ pub fn version(program: &mut Program, nest: &Nest) -> Option<()> {
             if variant.can_fault {
                 variant.kept =
                     &faults::kept_arrays(nest, &variant.body, true) | &(written & &by_last_stage);
+                // A fault ends the program, and its scratch with it.
+                variant.kept.retain(|array| users.contains(array));
             }
             if let [Segment { label, task: Task::Scan(running), .. }] = &stage.schedule.segments[..]
             {
@@ -38,12 +41,34 @@ pub fn version(program: &mut Program, nest: &Nest) -> Option<()> {
     Some(())
 }
 
+/// Whether it has nothing to check, and no loop to give up on.
+fn is_sure_on_rayon(stage: &Kernel) -> bool {
+    let nest = &stage.nest;
+    let is_bounded = |statement: &Stmt| match statement {
+        Stmt::For(each) => nest.is_fixed(each.range),
+        _ => !statement.is_loop(),
+    };
+    matches!(stage.op, ParOp::Map)
+        && stage.is_one_loop()
+        && stage.launch.required.is_empty()
+        && !faults::can_fault(&nest.body)
+        && nest.body.walk().all(is_bounded)
+}
+
 fn may_fail_after_writing(steps: &[Step], array: ArrayId, is_gpu: bool) -> bool {
     let writes = |step: &&Step| matches!(step, Step::Run(stage, _) if stage.writes(array));
     let mut all = steps.iter().flat_map(|step| step.on(is_gpu));
-    let is_repeated =
-        |step: &Step| matches!(step, Step::While(..)) && step.on(is_gpu).iter().any(writes);
-    let may_fail =
-        |step: &Step| !matches!(step, Step::Compute(it, _) if !faults::can_fault(&it.body));
+    let may_fail = |step: &Step| match step {
+        Step::Compute(it, _) => faults::can_fault(&it.body),
+        Step::Run(stage, _) => is_gpu || !is_sure_on_rayon(stage),
+        Step::While(..) | Step::ByTarget { .. } => is_gpu,
+        _ => true,
+    };
+    let is_repeated = |step: &Step| {
+        let inner = step.on(is_gpu);
+        matches!(step, Step::While(..))
+            && inner.iter().any(writes)
+            && inner.into_iter().any(may_fail)
+    };
     all.clone().any(is_repeated) || all.find(writes).is_some() && all.any(may_fail)
 }

@@ -27,6 +27,9 @@ const FEWEST_CORES: usize = 4;
 /// The operations in an iteration from which a search is worth threads wherever it may end.
 const HEAVY_ITERATION: f32 = 64.0;
 
+/// In bytes. A loop whose iterations want more runs in batches.
+const MOST_SCRATCH: u64 = 1 << 30;
+
 /// The items from the one with this number on, counted from 1. All, if no kernel ran.
 #[inline(always)]
 pub fn resume<I: IntoIterator>(items: I, number: Option<usize>) -> I::IntoIter {
@@ -129,6 +132,23 @@ impl Run<'_, '_> {
                 compute(&mut self.scalars).then_some(()).ok_or(Stop::Fault)?
             }
             Step::Measure { array, slot } => self.scalars[slot] = self.job.lengths[array] as u64,
+            Step::Room(slot) => {
+                self.scalars[slot] = match self.site {
+                    Site::Gpu(gpu) => gpu.properties().largest_binding.min(MOST_SCRATCH),
+                    Site::Cpu(_) => MOST_SCRATCH,
+                }
+            }
+            Step::Inspect { keys, results, outcomes, steps } => {
+                let keys: Vec<_> = keys.iter().map(|&slot| self.scalars[slot]).collect();
+                let found = match outcomes.recall(&keys) {
+                    Some(found) => found,
+                    None => self
+                        .inspect(steps, results)
+                        .inspect(|found| outcomes.remember(keys, found.clone()))?,
+                };
+                let found = found.ok_or(Reason::ScratchCarries)?;
+                results.iter().zip(found).for_each(|(&slot, bits)| self.scalars[slot] = bits);
+            }
             Step::Allocate { array, element, length } => {
                 let (position, length) = (array - self.holds.len(), self.scalars[length] as usize);
                 let scratch = match self.site {
@@ -163,6 +183,27 @@ impl Run<'_, '_> {
             Step::Refuse(reason) => return Err(Reason::Compiler(reason).into()),
         }
         Ok(())
+    }
+
+    /// The results of steps that need neither the target nor an undo, unless they fault.
+    fn inspect(
+        &mut self,
+        steps: &'static [Step],
+        results: &[usize],
+    ) -> Result<Option<Vec<u64>>, Reason> {
+        let mut aside = Run {
+            site: Site::Cpu(Threads::One),
+            scalars: self.scalars.clone(),
+            holds: self.holds,
+            scratch: Vec::new(),
+            undo: Some(Undo::default()),
+            ..*self
+        };
+        match aside.steps(steps) {
+            Ok(()) => Ok(Some(results.iter().map(|&slot| aside.scalars[slot]).collect())),
+            Err(Stop::Fault) => Ok(None),
+            Err(Stop::Refused(reason)) => Err(reason),
+        }
     }
 
     /// Once a stage has run, going on is cheaper than starting again.
@@ -210,7 +251,11 @@ impl Run<'_, '_> {
                 Site::Gpu(gpu) if !self.program.uses_host => {
                     Undo::on_device(gpu, self.job, self.holds)?
                 }
-                _ => Undo::on_host(self.job, self.holds)?,
+                Site::Gpu(_) => Undo::on_host(self.job, self.holds, |_| true)?,
+                Site::Cpu(_) => {
+                    let kept = self.program.kept_on_cpu;
+                    Undo::on_host(self.job, self.holds, |array| kept.contains(array))?
+                }
             });
         }
         Ok(())

@@ -9,6 +9,7 @@ use crate::kernel::reason::Reason;
 use crate::memory::write_only::WriteOnly;
 use crate::residency::{Held, Stretches};
 
+#[derive(Default)]
 pub(super) struct Undo(Vec<(usize, Before)>);
 
 /// How a written array was.
@@ -20,9 +21,15 @@ enum Before {
 }
 
 impl Undo {
-    pub fn on_host(job: &Job, holds: &mut [Held<'_>]) -> Result<Self, Reason> {
-        job.backup_size()?;
-        let saved = job.kept().map(|array| {
+    pub fn on_host(
+        job: &Job,
+        holds: &mut [Held<'_>],
+        is_needed: impl Fn(&usize) -> bool,
+    ) -> Result<Self, Reason> {
+        if job.kept().any(|array| is_needed(&array)) {
+            job.backup_size()?;
+        }
+        let saved = job.kept().filter(is_needed).map(|array| {
             let (range, size) = (job.written_range(array), job.kernel.arrays[array].element.size());
             let mut bytes = vec![0; range.len() * size];
             holds[array].0.refresh_host(&range);

@@ -1,0 +1,162 @@
+//! Loops as they come from C and Fortran: scratch that iterations reuse, planes of nests, and sweeps over a grid.
+
+use crate::support::same_on_all_targets;
+use crate::{falls_back, noise, on_copy, same_wherever_it_runs};
+
+const SIDE: usize = 20;
+type Plane = [[[f64; 2]; SIDE]; SIDE];
+
+fn grid(planes: usize) -> Vec<Plane> {
+    let mut all = vec![[[[0.0; 2]; SIDE]; SIDE]; planes];
+    let cells = all.as_flattened_mut().as_flattened_mut().as_flattened_mut();
+    cells.copy_from_slice(&noise(cells.len(), 1, |r| f64::from(r % 64) / 8.0));
+    all
+}
+
+#[test]
+fn a_lent_line_is_copied_only_where_each_iteration_fills_what_it_reads() {
+    #[accel::kernels]
+    fn columns(field: &mut [u32], [w, h, from, to]: [usize; 4], line: &mut [u32]) -> u32 {
+        let mut total = 0;
+        for x in 0..w {
+            for y in from..to {
+                line[y] = field[y * w + x] / 2;
+            }
+            for y in 1..h {
+                line[y] = line[y] / 2 + line[y - 1] / 4;
+            }
+            for y in 0..h {
+                field[y * w + x] = line[y + 1] ^ line[y];
+                total ^= line[y];
+            }
+        }
+        total
+    }
+    let run = |sizes: [usize; 4], room: usize| {
+        let (field, line) = (noise(sizes[0] * 40, 1, |r| r), noise(room, 2, |r| r));
+        on_copy(&field, |field| on_copy(&line, |line| columns(field, sizes, line)))
+    };
+    // In the last two, the ends of the line are the caller's, and no iteration changes them.
+    for sizes in [[9, 30, 0, 40], [700, 30, 0, 31], [300, 30, 0, 30], [300, 30, 1, 30]] {
+        same_on_all_targets(&["columns"], || run(sizes, 50));
+    }
+    falls_back("columns", || run([300, 30, 2, 31], 50)).unwrap();
+    assert!(falls_back("columns", || run([300, 30, 0, 30], 30)).is_err());
+}
+
+#[test]
+fn nests_over_the_lines_of_a_plane_share_a_thread() {
+    #[accel::kernels(strict)]
+    fn solve(u: &mut [Plane], factors: &mut Plane, line: &mut [f64]) {
+        let mut pivot;
+        for k in 0..u.len() {
+            for i in 1..SIDE {
+                for j in 0..SIDE {
+                    line[j] = u[k][j][i][0] + 1.0;
+                }
+                for j in 0..SIDE {
+                    factors[j][i] = [line[j], line[SIDE - 1 - j]];
+                }
+            }
+            for j in 1..SIDE {
+                for i in 1..SIDE {
+                    pivot = factors[j][i][1] / factors[j - 1][i][0];
+                    factors[j][i][0] += pivot;
+                    for m in 0..2 {
+                        u[k][j][i][m] -= u[k][j - 1][i][m] / pivot;
+                    }
+                }
+            }
+        }
+    }
+    #[accel::kernels(strict)]
+    fn across(u: &mut [Plane]) {
+        for k in 0..u.len() {
+            for j in 0..SIDE {
+                for i in 0..SIDE {
+                    u[k][j][i][0] += u[k][j][i][1];
+                }
+            }
+            for j in 0..SIDE {
+                for i in 0..SIDE {
+                    u[k][j][i][1] = u[k][i][j][0];
+                }
+            }
+        }
+    }
+    same_on_all_targets(&["solve", "across"], || {
+        let (mut u, mut factors, mut line) = (grid(11), grid(1), [0.5; SIDE + 3]);
+        solve(&mut u, &mut factors[0], &mut line);
+        across(&mut u);
+        (u, factors, line)
+    });
+}
+
+#[test]
+fn a_wiped_table_takes_any_index_and_a_made_one_any_length() {
+    #[accel::kernels]
+    fn tables(keys: &[[u8; 20]], n: usize, seen: &mut [u32], bins: &mut [u32], out: &mut [u32]) {
+        for r in 0..keys.len() {
+            seen[..n].fill(0);
+            for key in keys[r] {
+                seen[key as usize] += 1;
+            }
+            let mut runs = vec![(1, 0); n + 1];
+            for at in 0..n {
+                runs[at + 1] = (runs[at].0 + seen[at], runs[at].1 ^ seen[at]);
+            }
+            out[r] = runs[n / 2].0 * 32 + runs[n].1;
+            bins[seen[0] as usize] += 1;
+        }
+    }
+    let run = |limit: u32| {
+        let keys = noise(20 * 500, 1, |r| (r % limit) as u8);
+        let (mut seen, mut bins, mut out) = ([3; 40], [1; 21], [0; 500]);
+        tables(keys.as_chunks().0, 30, &mut seen, &mut bins, &mut out);
+        (seen, bins, out)
+    };
+    same_on_all_targets(&["tables"], || run(30));
+    // The last key's count is never wiped.
+    falls_back("tables", || run(31)).unwrap();
+}
+
+#[test]
+fn a_sweep_runs_by_hyperplanes_unless_a_cell_looks_ahead() {
+    #[accel::kernels(strict)]
+    fn straight(u: &mut [Plane], weights: &mut Plane) {
+        for k in (0..u.len() - 1).rev() {
+            for j in 1..SIDE - 1 {
+                for i in 1..SIDE - 1 {
+                    weights[j][i] = [u[k + 1][j][i][0] / 4.0, u[k][j][i][1] / 2.0];
+                }
+            }
+            for j in (1..SIDE - 1).rev() {
+                for i in (1..SIDE - 1).rev() {
+                    let [a, b] = weights[j][i];
+                    u[k][j][i] = [a + u[k][j + 1][i][0] / 4.0, b - u[k][j][i + 1][1] / 2.0];
+                }
+            }
+        }
+    }
+    #[accel::kernels]
+    fn slanted(u: &mut [Plane], weights: &mut Plane) {
+        for k in (0..u.len() - 1).rev() {
+            for j in 1..SIDE - 1 {
+                for i in 1..SIDE - 1 {
+                    weights[j][i] = [u[k + 1][j][i][0] / 4.0, u[k][j][i][1] / 2.0];
+                }
+            }
+            for j in (1..SIDE - 1).rev() {
+                for i in (1..SIDE - 1).rev() {
+                    let [a, b] = weights[j][i];
+                    u[k][j][i] = [a + u[k][j + 1][i - 1][0] / 4.0, b - u[k][j][i + 1][1] / 2.0];
+                }
+            }
+        }
+    }
+    let run = |sweep: fn(&mut [Plane], &mut Plane)| {
+        on_copy(&grid(7), |u| on_copy(&grid(1), |weights| sweep(u, &mut weights[0])))
+    };
+    same_on_all_targets(&["straight"], || run(straight));
+    same_wherever_it_runs(|| run(slanted));
+}
