@@ -269,7 +269,12 @@ impl Copier {
 
     /// A hook that writes out the loops of at most this many trips.
     pub fn unroll(&mut self, statement: &Stmt, most: i128) -> bool {
-        let Stmt::For(each) = statement else { return false };
+        self.unroll_where(statement, most, &|_| true)
+    }
+
+    /// The same for some of them.
+    pub fn unroll_where(&mut self, statement: &Stmt, most: i128, is_due: &dyn Fn(&For) -> bool) -> bool {
+        let Some(each) = statement.as_for().filter(|each| is_due(each)) else { return false };
         let trips = self.nest.constant_trips(self.range(each.range), most);
         let Some(trips) = trips.filter(|_| !each.body.jumps()) else {
             return false;
@@ -277,7 +282,7 @@ impl Copier {
         for trip in trips {
             let index = self.ir.integer(self.ty(each.index), trip);
             self.set(each.index, index);
-            self.edit(&each.body, &mut |this, statement| this.unroll(statement, most));
+            self.edit(&each.body, &mut |this, statement| this.unroll_where(statement, most, is_due));
         }
         true
     }

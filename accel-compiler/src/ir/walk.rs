@@ -61,12 +61,21 @@ impl Code for [Stmt] {
 
 /// Every statement of `block` at any depth, in the order written.
 pub fn statements(block: &[Stmt]) -> Vec<&Stmt> {
-    fn gather<'a>(block: &'a [Stmt], all: &mut Vec<&'a Stmt>) {
-        for statement in block {
+    fn gather<'a>(mut block: &'a [Stmt], all: &mut Vec<&'a Stmt>) {
+        // Cargo does not optimise a macro, and a pattern is then far cheaper than an iterator.
+        while let [statement, rest @ ..] = block {
             all.push(statement);
-            for inner in statement.blocks() {
-                gather(inner, all);
+            match statement {
+                Stmt::If { then, otherwise, .. } => {
+                    gather(then, all);
+                    gather(otherwise, all);
+                }
+                Stmt::For(For { body, .. }) | Stmt::Loop(_, body) | Stmt::Block(_, body) => {
+                    gather(body, all)
+                }
+                _ => {}
             }
+            block = rest;
         }
     }
     let mut all = Vec::new();
@@ -76,8 +85,10 @@ pub fn statements(block: &[Stmt]) -> Vec<&Stmt> {
 
 /// Calls `edit` on `block` and on every block inside it, innermost first.
 pub fn edit_blocks(block: &mut Block, edit: &mut impl FnMut(&mut Block)) {
-    for inner in block.iter_mut().flat_map(Stmt::blocks_mut) {
-        edit_blocks(inner, edit);
+    for statement in block.iter_mut() {
+        if !matches!(statement, Stmt::Let(_)) {
+            statement.blocks_mut().into_iter().for_each(|inner| edit_blocks(inner, edit));
+        }
     }
     edit(block);
 }

@@ -10,7 +10,7 @@ use crate::analysis::dependence::distance::{self, Lag};
 use crate::analysis::slice::{Checks, Flat};
 use crate::ir::prelude::*;
 use crate::passes::planner::{self, Planner};
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 const MOST_RESULTS: usize = 12;
 /// With less work than this in an iteration, a second pass over the data costs more than threads gain.
@@ -31,6 +31,7 @@ struct Use {
 
 struct Distribution {
     nest: Nest,
+    widths: Widths,
     uses: Vec<Use>,
     /// In the order in which they run.
     parts: Vec<Results>,
@@ -93,34 +94,49 @@ fn work(nest: &Nest) -> usize {
     each.sum()
 }
 
-fn written(nest: &Nest, statement: &Stmt) -> Option<Output> {
-    match *statement {
-        Stmt::Assign(variable, _) => Some((Cell::Variable(variable), 0)),
-        Stmt::Store(ref to, _) => Some(field_of(nest, to)),
-        _ => None,
-    }
-}
+/// The arrays that are several results, with how many. One that data indexes as `2 * key` and `2 * key + 1` is two.
+struct Widths(BTreeMap<ArrayId, i128>);
 
-/// An array that data indexes as `2 * key` and `2 * key + 1` is two results.
-fn field_of(nest: &Nest, access: &Access) -> Output {
-    let field = || {
-        Some(
-            Polynomial::in_bits(nest, access.index, 4)?
-                .constant_term()
-                .rem_euclid(width(nest, access.array)?),
-        )
-    };
-    (Cell::Array(access.array), field().unwrap_or(0))
+impl Widths {
+    fn of(nest: &Nest) -> Self {
+        let stored = nest.arrays_in(&nest.body, true).into_iter();
+        Self(stored.filter_map(|array| Some((array, width(nest, array)?))).collect())
+    }
+
+    fn written(&self, nest: &Nest, statement: &Stmt) -> Option<Output> {
+        match *statement {
+            Stmt::Assign(variable, _) => Some((Cell::Variable(variable), 0)),
+            Stmt::Store(ref to, _) => Some(self.field_of(nest, to)),
+            _ => None,
+        }
+    }
+
+    fn field_of(&self, nest: &Nest, access: &Access) -> Output {
+        let field = self.0.get(&access.array).and_then(|&width| {
+            Some(Polynomial::in_bits(nest, access.index, 4)?.constant_term().rem_euclid(width))
+        });
+        (Cell::Array(access.array), field.unwrap_or(0))
+    }
+
+    /// A wrap keeps the low bits of an index, but no other remainder.
+    fn check_field(&self, ir: &mut Copier, nest: &Nest, access: &Access) {
+        if let Some(&width) = self.0.get(&access.array).filter(|width| width.count_ones() > 1) {
+            let index = ir.get(access.index);
+            let index = ir.cast(index, Scalar::U32);
+            ir.guard(Equal, (Rem, index, width), self.field_of(nest, access).1);
+        }
+    }
 }
 
 /// How many fields a key has, if the loop writes several.
 fn width(nest: &Nest, array: ArrayId) -> Option<i128> {
     let all = nest.accesses_to(array, &nest.body).into_iter().map(|(other, _)| {
-        Polynomial::in_bits(nest, other.index, 4).filter(|_| !nest.is_arithmetic(other.index))
+        require(!nest.is_arithmetic(other.index))?;
+ Polynomial::in_bits(nest, other.index, 4)
     });
     let all: Vec<_> = all.collect::<Option<_>>()?;
     let factors = || all.iter().flat_map(Polynomial::terms).filter(|(atoms, _)| !atoms.is_empty());
-    require(factors().next().is_some() && nest.body.stores().any(|to| to.array == array))?;
+    require(factors().next().is_some())?;
     let fields = |width| {
         all.iter().map(|index| index.constant_term().rem_euclid(width)).collect::<BTreeSet<_>>()
     };
@@ -129,27 +145,18 @@ fn width(nest: &Nest, array: ArrayId) -> Option<i128> {
     widths.max_by_key(|&width| fields(width).len()).filter(|&width| fields(width).len() > 1)
 }
 
-/// A wrap keeps the low bits of an index, but no other remainder.
-fn check_field(ir: &mut Copier, nest: &Nest, access: &Access) {
-    if let Some(width) = width(nest, access.array).filter(|width| width.count_ones() > 1) {
-        let index = ir.get(access.index);
-        let index = ir.cast(index, Scalar::U32);
-        ir.guard(Equal, (Rem, index, width), field_of(nest, access).1);
-    }
-}
-
 impl Distribution {
     /// The legality test. `None` unless there are several parts.
     fn new(nest: &Nest) -> Option<Self> {
         let nest = reloaded(nest);
-        let body = &nest.outermost().0.body;
+        let (body, widths) = (&nest.outermost().0.body, Widths::of(&nest));
         let stored = body.stores().filter(|to| !nest.is_private(Cell::Array(to.array)));
-        let fields: Results = stored.map(|to| field_of(&nest, to)).collect();
+        let fields: Results = stored.map(|to| widths.field_of(&nest, to)).collect();
         let variables = nest.shared_in(body).into_iter().map(|id| (Cell::Variable(id), 0));
         let results: Vec<_> = fields.into_iter().chain(variables).collect();
         require((2..=MOST_RESULTS).contains(&results.len()))?;
         let flat = Flat::new(&nest, body);
-        let uses = (0..flat.all.len()).filter_map(|at| Use::at(&nest, &flat, at));
+        let uses = (0..flat.all.len()).filter_map(|at| Use::at(&nest, &widths, &flat, at));
         let uses: Vec<_> = uses.filter(|found| results.contains(&found.result)).collect();
 
         // Whether the first cannot run after the second.
@@ -157,7 +164,7 @@ impl Distribution {
         let mut leads: Vec<Vec<bool>> =
             (0..count).map(|a| (0..count).map(|b| a == b).collect()).collect();
         for (user, &result) in results.iter().enumerate() {
-            let is_root = |statement: &Stmt| written(&nest, statement) == Some(result);
+            let is_root = |statement: &Stmt| widths.written(&nest, statement) == Some(result);
             let slice = flat.slice(&is_root, &HashSet::new(), Checks::None)?;
             let values: HashSet<_> = slice.block.lets().collect();
             for found in uses.iter().filter(|found| values.contains(&found.value)) {
@@ -179,7 +186,7 @@ impl Distribution {
             let part: Results = together.map(|other| results[other]).collect();
             parts.extend((!parts.contains(&part)).then_some(part));
         }
-        (parts.len() > 1).then_some(Self { nest, uses, parts })
+        (parts.len() > 1).then_some(Self { nest, widths, uses, parts })
     }
 
     fn part_of(&self, result: Output) -> usize {
@@ -202,7 +209,7 @@ impl Distribution {
                 self.uses.iter().filter(is_wrong).map(|found| found.value).collect();
             let is_root = |statement: &Stmt| match *statement {
                 Stmt::Let(value) => passed.contains(&value) && self.maker(value) == Some(at),
-                _ => written(nest, statement).is_some_and(|result| part.contains(&result)),
+                _ => self.widths.written(nest, statement).is_some_and(|result| part.contains(&result)),
             };
             let slice = flat.slice(&is_root, &unknown, Checks::All)?;
             require(slice.block.lets().all(|value| !unknown.contains(&value)))?;
@@ -252,7 +259,7 @@ impl Distribution {
 }
 
 impl Use {
-    fn at(nest: &Nest, flat: &Flat, at: usize) -> Option<Self> {
+    fn at(nest: &Nest, widths: &Widths, flat: &Flat, at: usize) -> Option<Self> {
         let &Stmt::Let(value) = flat.all[at] else { return None };
         let from = match nest.op(value) {
             &Op::Read(variable) => {
@@ -264,11 +271,11 @@ impl Use {
             _ => return None,
         };
         let mut found =
-            Self { value, result: field_of(nest, from), may_follow: true, may_precede: true };
+            Self { value, result: widths.field_of(nest, from), may_follow: true, may_precede: true };
         for (other, statement) in flat.all.iter().enumerate() {
             if let Stmt::Store(to, _) = statement
                 && to.array == from.array
-                && field_of(nest, to) == found.result
+                && widths.field_of(nest, to) == found.result
             {
                 let (before, after) =
                     match distance::lag(nest, nest.outermost().0, to.index, from.index) {
@@ -281,6 +288,9 @@ impl Use {
                     };
                 found.may_precede &= !before;
                 found.may_follow &= !after;
+                if !found.may_precede && !found.may_follow {
+                    break;
+                }
             }
         }
         Some(found)
@@ -290,17 +300,17 @@ impl Use {
 /// Has what follows a store load the element again, so that another part need not compute it too.
 /// Each access also checks that it keeps to its field.
 fn reloaded(nest: &Nest) -> Nest {
-    let each = nest.outermost().0;
+    let (each, widths) = (nest.outermost().0, Widths::of(nest));
     Copier::new(nest).edited(nest, &mut |ir, statement| {
-        nest.access(statement).inspect(|(access, _)| check_field(ir, nest, access));
+        nest.access(statement).inspect(|(access, _)| widths.check_field(ir, nest, access));
         let Stmt::Store(ref to, value) = *statement else { return false };
         let is_computed = !matches!(nest.op(value), Op::Read(_) | Op::Load(_) | Op::Index(_))
             && !nest.is_uniform(value)
             && nest.constant(value).is_none();
-        let is_alone = each.body.stores().filter(|other| other.array == to.array).count() == 1;
-        let is_outer = each.body.iter().any(|other| std::ptr::eq(other, statement));
+        let is_alone = || each.body.stores().filter(|other| other.array == to.array).count() == 1;
+        let is_outer = || each.body.iter().any(|other| std::ptr::eq(other, statement));
         let is_own = || distance::lag(nest, each, to.index, to.index) == Lag::Exactly(0);
-        if !(is_computed && is_alone && is_outer && is_own()) {
+        if !(is_computed && is_outer() && is_alone() && is_own()) {
             return false;
         }
         ir.copy(statement.as_block());

@@ -10,6 +10,7 @@ use crate::analysis::rounding;
 use crate::ir::prelude::*;
 use crate::passes::elements::{Variables, redirect};
 use crate::passes::planner::{Planner, in_slot};
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Each may become a reduction.
@@ -28,18 +29,43 @@ pub(super) fn among_other_stores(planner: &mut Planner, nest: &Nest) -> Option<(
 }
 
 /// With the loops over a few elements written out, as over the axes of a bounding box.
-fn unrolled(nest: &Nest) -> Nest {
-    let picks_elements = |each: &For| {
-        each.body.stores().map(|to| to.index).any(|index| {
-            nest.values[index].varies_in.is_some()
-                && nest.is_arithmetic(index)
-                && !nest.depends_on(index, nest.outermost().0.index)
-        })
-    };
-    Copier::new(nest).edited(nest, &mut |ir, statement| {
-        let inner = statement.as_for().filter(|each| each.label != nest.outermost().0.label);
-        inner.is_some_and(picks_elements) && ir.unroll(statement, MOST_ELEMENTS as i128)
-    })
+fn unrolled(nest: &Nest) -> Cow<'_, Nest> {
+    let mut picking = BTreeSet::new();
+    for array in nest.written_in(&nest.body) {
+        let accesses = nest.accesses_to(array, &nest.body).into_iter();
+        let few: Vec<_> =
+            accesses.filter_map(|(at, writes)| Some((writes, pickers(nest, at.index)?))).collect();
+        if few.iter().any(|&(writes, _)| writes) {
+            picking.extend(few.into_iter().flat_map(|(_, loops)| loops));
+        }
+    }
+    if picking.is_empty() {
+        return Cow::Borrowed(nest);
+    }
+    Cow::Owned(Copier::new(nest).edited(nest, &mut |ir, statement| {
+        ir.unroll_where(statement, MOST_ELEMENTS as i128, &|each| picking.contains(&each.label))
+    }))
+}
+
+/// The inner loops whose counters give an index, if it takes few values and the same in each iteration.
+fn pickers(nest: &Nest, index: Value) -> Option<BTreeSet<Label>> {
+    require(nest.is_arithmetic(index))?;
+    let (mut loops, mut elements, mut pending) = (BTreeSet::new(), 1, vec![index]);
+    while let Some(value) = pending.pop() {
+        for part in nest.parts(value) {
+            let &Op::Index(label) = nest.op(part) else { continue };
+            require(label != nest.outermost().0.label)?;
+            if loops.insert(label) {
+                let range = nest.counted_loop(label).range;
+                if nest.is_fixed(range) {
+                    elements *= nest.constant_trips(range, MOST_ELEMENTS as i128)?.count();
+                    require(elements <= MOST_ELEMENTS)?;
+                }
+                pending.extend([range.start, range.end]);
+            }
+        }
+    }
+    Some(loops)
 }
 
 /// It is legal under the guards that the elements exist, and that no other access reaches them.
@@ -48,7 +74,7 @@ fn promote(
     nest: &Nest,
     admits: fn(&Nest, &Access, bool) -> bool,
 ) -> Option<()> {
-    let (nest, mut slots, mut lengths) = (&unrolled(nest), Vec::new(), BTreeMap::new());
+    let (nest, mut slots, mut lengths) = (&*unrolled(nest), Vec::new(), BTreeMap::new());
     for array in nest.written_in(&nest.body) {
         let accesses = nest.accesses_to(array, &nest.body);
         let stored = accesses.iter().filter(|(_, writes)| *writes).map(|(to, _)| to.index);
