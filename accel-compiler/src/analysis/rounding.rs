@@ -113,7 +113,7 @@ struct Flow<'a> {
     body: &'a Body<'a>,
     source: Cell,
     /// All that its new values are made from.
-    update: HashSet<Value>,
+    update: Values,
     links: HashMap<Value, Link>,
     cells: BTreeMap<Cell, Link>,
 }
@@ -208,7 +208,7 @@ impl<'a> Flow<'a> {
         let follows_counters = || {
             self.update
                 .iter()
-                .all(|it| nest.op(*it).cell().is_none() || self.links.contains_key(it))
+                .all(|it| nest.op(it).cell().is_none() || self.links.contains_key(&it))
         };
         match self.closest(&[running]) {
             Some(Link::Widened) => varies(),

@@ -58,6 +58,7 @@ impl Survey<'_> {
             node,
             parent,
             form,
+            is_for_fusion: false,
             closures: self.closures.clone(),
             operands,
             directives,

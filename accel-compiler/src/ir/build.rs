@@ -1,24 +1,25 @@
 //! Builds a [`Nest`] statement by statement, folding constants and reusing what is in scope.
 
 use super::fold::{Folded, fold};
+use super::numbering::Numbering;
 use super::{
     Access, Array, ArrayId, Binary, Block, Compare, Definition, Fault, For, Home, Label, Nest, Op,
-    Range, Region, Scalar, Stmt, Storage, Value, VarId, Variable, number,
+    Range, Region, Scalar, Stmt, Storage, Value, Values, VarId, Variable, number,
 };
 use crate::location::{Location, NodeId};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 #[derive(Default)]
 pub struct Builder {
     pub nest: Nest,
-    pure: HashMap<(Op, Scalar), Value>,
+    pure: Numbering,
     current: Scope,
     enclosing: Vec<Scope>,
     innermost_loop: Option<Label>,
     /// How many variables there were when the outermost loop was opened.
     outer_variables: usize,
     /// Products that are known not to wrap.
-    pub(super) exact: HashSet<Value>,
+    pub(super) exact: Values,
     /// The number of assignments and stores so far.
     pub effects: usize,
 }
@@ -26,8 +27,8 @@ pub struct Builder {
 #[derive(Default)]
 struct Scope {
     block: Block,
-    computed: HashSet<Value>,
-    checked: HashSet<Value>,
+    computed: Values,
+    checked: Values,
     contents: HashMap<Cell, Value>,
 }
 
@@ -46,9 +47,7 @@ impl Builder {
 
     /// Like `new`, but an operation that `nest` has already gives the value that it has.
     pub fn resume(nest: Nest) -> Self {
-        let pure = nest.values.iter().filter(|(_, found)| !found.op.is_unknown());
-        let pure = pure.map(|(value, found)| ((found.op.clone(), found.ty), value));
-        Self { pure: pure.collect(), ..Self::new(nest) }
+        Self { pure: Numbering::of(&nest.values), ..Self::new(nest) }
     }
 
     pub fn finish(mut self) -> Nest {
@@ -62,6 +61,11 @@ impl Builder {
 
     fn scopes(&self) -> impl Iterator<Item = &Scope> {
         std::iter::once(&self.current).chain(self.enclosing.iter().rev())
+    }
+
+    fn is_computed(&self, value: Value) -> bool {
+        self.current.computed.contains(&value)
+            || self.enclosing.iter().any(|scope| scope.computed.contains(&value))
     }
 
     pub fn push(&mut self, statement: Stmt) {
@@ -107,11 +111,11 @@ impl Builder {
     /// Whether the value can be used here. An index is taken to be of a loop that is open.
     pub fn has(&self, value: Value) -> bool {
         matches!(self.nest.op(value), Op::Const(_) | Op::Input(_) | Op::Index(_))
-            || self.scopes().any(|scope| scope.computed.contains(&value))
+            || self.is_computed(value)
     }
 
     pub fn compute(&mut self, value: Value) {
-        if !self.scopes().any(|scope| scope.computed.contains(&value)) {
+        if !self.is_computed(value) {
             self.current.computed.insert(value);
             self.push(Stmt::Let(value));
         }
@@ -128,8 +132,7 @@ impl Builder {
         let loops = operands.iter().map(|&operand| self.nest.values[operand].varies_in);
         // Loops in scope are nested, so the one made last is the innermost.
         let varies_in = loops.max().flatten();
-        let (values, entry) = (&mut self.nest.values, self.pure.entry((op.clone(), ty)));
-        let value = *entry.or_insert_with(|| values.alloc(Definition { op, ty, varies_in }));
+        let value = self.pure.value(&mut self.nest.values, Definition { op, ty, varies_in });
         if !operands.is_empty() {
             self.compute(value);
         }
@@ -139,7 +142,7 @@ impl Builder {
     /// Computes here a uniform value that was made elsewhere, with a guard wherever it could go wrong.
     pub fn recompute(&mut self, value: Value) {
         let op = self.nest.op(value).clone();
-        if op.operands().is_empty() || self.scopes().any(|scope| scope.computed.contains(&value)) {
+        if op.operands().is_empty() || self.is_computed(value) {
             return;
         }
         op.operands().into_iter().for_each(|operand| self.recompute(operand));

@@ -4,6 +4,7 @@ use super::{
     Access, ArrayId, Binary, Block, Builder, Code, Compare, For, Label, Nest, Op, Operand,
     Polynomial, Range, Scalar, Site, Stmt, Value, VarId, drop_repeats,
 };
+use la_arena::ArenaMap;
 use std::collections::{HashMap, HashSet};
 use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
@@ -14,7 +15,7 @@ pub type Hook<'h> = dyn FnMut(&mut Copier, &Stmt) -> bool + 'h;
 /// A builder that knows what the old nest's values and labels have become.
 pub struct Copier {
     ir: Builder,
-    values: HashMap<Value, Value>,
+    values: ArenaMap<Value, Value>,
     labels: HashMap<Label, Label>,
     /// The nest whose statements are copied, if it is not the one that is being built.
     source: Option<Rc<Nest>>,
@@ -30,7 +31,7 @@ pub struct Copier {
 #[derive(Default)]
 pub struct Import {
     pub nest: Option<Rc<Nest>>,
-    pub values: HashMap<Value, Value>,
+    pub values: ArenaMap<Value, Value>,
     pub labels: HashMap<Label, Label>,
     pub variables: HashMap<VarId, VarId>,
     pub arrays: HashMap<ArrayId, ArrayId>,
@@ -87,7 +88,7 @@ impl Copier {
 
     /// The copy of an old value.
     pub fn get(&self, old: Value) -> Value {
-        self.values.get(&old).copied().unwrap_or(old)
+        self.values.get(old).copied().unwrap_or(old)
     }
 
     pub fn set(&mut self, old: Value, new: Value) {
@@ -273,7 +274,12 @@ impl Copier {
     }
 
     /// The same for some of them.
-    pub fn unroll_where(&mut self, statement: &Stmt, most: i128, is_due: &dyn Fn(&For) -> bool) -> bool {
+    pub fn unroll_where(
+        &mut self,
+        statement: &Stmt,
+        most: i128,
+        is_due: &dyn Fn(&For) -> bool,
+    ) -> bool {
         let Some(each) = statement.as_for().filter(|each| is_due(each)) else { return false };
         let trips = self.nest.constant_trips(self.range(each.range), most);
         let Some(trips) = trips.filter(|_| !each.body.jumps()) else {
@@ -282,7 +288,9 @@ impl Copier {
         for trip in trips {
             let index = self.ir.integer(self.ty(each.index), trip);
             self.set(each.index, index);
-            self.edit(&each.body, &mut |this, statement| this.unroll_where(statement, most, is_due));
+            self.edit(&each.body, &mut |this, statement| {
+                this.unroll_where(statement, most, is_due)
+            });
         }
         true
     }

@@ -28,6 +28,7 @@ mod fold;
 mod formula;
 mod function;
 pub mod host;
+mod id_set;
 mod insert;
 #[cfg(any(test, feature = "__check"))]
 mod interpret;
@@ -40,6 +41,7 @@ mod launch;
 mod mapping;
 mod math;
 mod nest;
+mod numbering;
 mod parallel;
 pub mod places;
 mod polynomial;
@@ -72,6 +74,7 @@ pub use copy::{Copier, Import};
 pub use fold::evaluate;
 pub use formula::*;
 pub use function::*;
+pub use id_set::{IdSet, number};
 #[cfg(any(test, feature = "__check"))]
 pub use interpret::{Memory, Stop};
 #[cfg(any(test, feature = "__check"))]

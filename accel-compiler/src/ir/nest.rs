@@ -1,11 +1,13 @@
 //! One loop nest with every call inlined. The module above gives its semantics.
 
+use super::id_set::IdSet;
 use super::{Const, Math, Scalar};
 use crate::location::{Location, NodeId};
 use la_arena::{Arena, ArenaMap, Idx};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub type Value = Idx<Definition>;
+pub type Values = IdSet<Definition>;
 pub type InputId = Idx<Input>;
 pub type ArrayId = Idx<Array>;
 pub type VarId = Idx<Variable>;
@@ -390,9 +392,4 @@ impl Stmt {
             _ => Vec::new(),
         }
     }
-}
-
-/// The number of an id, for names in generated code.
-pub fn number<T>(id: Idx<T>) -> u32 {
-    id.into_raw().into_u32()
 }

@@ -1,6 +1,7 @@
 //! Integer expressions as polynomials over whatever is not a sum or a product.
 
-use super::{Binary, Nest, Op, Unary, Value};
+use super::{Binary, Definition, Nest, Op, Unary, Value};
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 /// Beyond these an expression is no index, and is left whole.
@@ -9,7 +10,8 @@ const MOST_STEPS: usize = 400;
 
 /// Each product of atoms with its factor, all sorted. Arithmetic gives `None` if it overflows.
 ///
-/// Dependence tests spend most of their time here, and cargo does not optimise a macro. So sums grow in place.
+/// Dependence tests spend most of their time here, and cargo does not optimise a macro. So sums grow in place,
+/// and the hottest loops go by patterns, which are then far cheaper than iterators.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Polynomial<A = Value>(Vec<(Vec<A>, i128)>);
 
@@ -21,7 +23,9 @@ impl<A> Default for Polynomial<A> {
 
 impl<A: Copy + Ord> Polynomial<A> {
     pub fn term(mut atoms: Vec<A>, factor: i128) -> Self {
-        atoms.sort();
+        if atoms.len() > 1 {
+            atoms.sort();
+        }
         Self(if factor == 0 { Vec::new() } else { vec![(atoms, factor)] })
     }
 
@@ -55,22 +59,52 @@ impl<A: Copy + Ord> Polynomial<A> {
 
     /// The atoms are sorted.
     fn add_term(&mut self, atoms: &[A], factor: i128) -> Option<()> {
-        match self.0.binary_search_by(|(own, _)| (**own).cmp(atoms)) {
-            Ok(at) => match self.0[at].1.checked_add(factor)? {
-                0 => drop(self.0.remove(at)),
-                total => self.0[at].1 = total,
-            },
-            Err(at) if factor != 0 => self.0.insert(at, (atoms.to_vec(), factor)),
-            Err(_) => {}
+        let (mut at, mut later) = (0, self.0.as_mut_slice());
+        while let [(own, total), rest @ ..] = later {
+            match Self::order(own, atoms) {
+                Ordering::Less => (at, later) = (at + 1, rest),
+                Ordering::Greater => break,
+                Ordering::Equal => {
+                    *total = total.checked_add(factor)?;
+                    if *total == 0 {
+                        self.0.remove(at);
+                    }
+                    return Some(());
+                }
+            }
+        }
+        if factor != 0 {
+            self.0.insert(at, (atoms.to_vec(), factor));
         }
         Some(())
     }
 
-    fn add(mut self, other: &Self, times: i128) -> Option<Self> {
-        for (atoms, factor) in &other.0 {
-            self.add_term(atoms, factor.checked_mul(times)?)?;
+    /// That of slices.
+    pub fn order(mut left: &[A], mut right: &[A]) -> Ordering {
+        loop {
+            (left, right) = match (left, right) {
+                ([], []) => return Ordering::Equal,
+                ([], _) => return Ordering::Less,
+                (_, []) => return Ordering::Greater,
+                ([a, left @ ..], [b, right @ ..]) => match a.cmp(b) {
+                    Ordering::Equal => (left, right),
+                    unequal => return unequal,
+                },
+            }
         }
-        (self.0.len() <= MOST_TERMS).then_some(self)
+    }
+
+    fn add(mut self, other: &Self, times: i128) -> Option<Self> {
+        let mut terms = other.0.as_slice();
+        while let [(atoms, factor), rest @ ..] = terms {
+            self.add_term(atoms, factor.checked_mul(times)?)?;
+            terms = rest;
+        }
+        self.unless_long()
+    }
+
+    fn unless_long(self) -> Option<Self> {
+        if self.0.len() <= MOST_TERMS { Some(self) } else { None }
     }
 
     pub fn plus(&self, other: &Self) -> Option<Self> {
@@ -82,7 +116,9 @@ impl<A: Copy + Ord> Polynomial<A> {
     }
 
     pub fn offset(&self, by: i128) -> Option<Self> {
-        self.plus(&Self::constant(by))
+        let mut sum = self.clone();
+        sum.add_term(&[], by)?;
+        sum.unless_long()
     }
 
     pub fn scaled(&self, by: i128) -> Option<Self> {
@@ -93,8 +129,10 @@ impl<A: Copy + Ord> Polynomial<A> {
         let mut product = Self(Vec::new());
         for (a, x) in &self.0 {
             for (b, y) in &other.0 {
-                let mut atoms = [&**a, b].concat();
-                atoms.sort();
+                let mut atoms = a.clone();
+                for &atom in b {
+                    atoms.insert(atoms.partition_point(|&own| own < atom), atom);
+                }
                 product.add_term(&atoms, x.checked_mul(*y)?)?;
                 (product.0.len() <= MOST_TERMS).then_some(())?;
             }
@@ -119,19 +157,48 @@ impl<A: Copy + Ord> Polynomial<A> {
         Some(sum)
     }
 
+    /// With other names for its atoms, which keep their order.
+    pub fn renamed<B>(&self, name: impl Fn(A) -> B) -> Polynomial<B> {
+        let (mut all, mut terms) = (Vec::with_capacity(self.0.len()), self.0.as_slice());
+        while let [(atoms, factor), rest @ ..] = terms {
+            let (mut names, mut atoms) = (Vec::with_capacity(atoms.len()), atoms.as_slice());
+            while let [atom, later @ ..] = atoms {
+                names.push(name(*atom));
+                atoms = later;
+            }
+            all.push((names, *factor));
+            terms = rest;
+        }
+        Polynomial(all)
+    }
+
+    /// `self - other`, if that is a constant.
+    pub fn constant_gap(&self, other: &Self) -> Option<i128> {
+        fn split<A>(of: &Polynomial<A>) -> (i128, &[(Vec<A>, i128)]) {
+            match of.0.as_slice() {
+                [(atoms, constant), rest @ ..] if atoms.is_empty() => (*constant, rest),
+                all => (0, all),
+            }
+        }
+        let ((own, left), (others, right)) = (split(self), split(other));
+        if left == right { own.checked_sub(others) } else { None }
+    }
+
     /// The quotient by a single term, and the remainder with the smallest factors.
     pub fn divided(&self, by: &Self) -> Option<[Self; 2]> {
         let [(divisors, divisor)] = by.terms().collect::<Vec<_>>()[..] else { return None };
-        let quotient = self.terms().try_fold(Self::constant(0), |sum, (atoms, factor)| {
+        let (mut quotient, mut remainder) = (Self::default(), Self::default());
+        for (atoms, factor) in self.terms() {
             let mut left = atoms.to_vec();
             let divides = divisors.iter().all(|atom| {
                 left.iter().position(|other| other == atom).map(|at| left.remove(at)).is_some()
             });
             let nearest =
                 factor.checked_add(factor.signum() * ((divisor.abs() - 1) / 2))? / divisor;
-            sum.plus(&Self::term(left, if divides { nearest } else { 0 }))
-        })?;
-        let remainder = self.minus(&quotient.times(by)?)?;
+            let times = if divides { nearest } else { 0 };
+            quotient.add_term(&left, times)?;
+            remainder.add_term(atoms, factor.checked_sub(times.checked_mul(divisor)?)?)?;
+        }
         Some([quotient, remainder])
     }
 
@@ -168,30 +235,62 @@ impl Polynomial {
     pub fn in_bits(nest: &Nest, value: Value, bits: u32) -> Option<Self> {
         let mut steps = Vec::new();
         let found = Self::of(nest, value, &mut steps);
-        let operands = steps.iter().map(|&step| nest.op(step).operands()[0]);
-        let mut involved = operands.chain(steps.iter().copied()).chain([value]);
-        involved.all(|value| nest.ty(value).bits() >= bits).then_some(found)
+        let is_wide = |value| nest.ty(value).bits() >= bits;
+        // Only a cast changes the type.
+        let is_all_wide =
+            |&step: &Value| is_wide(step) && !matches!(*nest.op(step), Op::Cast(a) if !is_wide(a));
+        (is_wide(value) && steps.iter().all(is_all_wide)).then_some(found)
     }
 
     fn expand(nest: &Nest, value: Value, least_bits: u32, steps: &mut Vec<Value>) -> Option<Self> {
-        (steps.len() < MOST_STEPS).then_some(())?;
-        let mut operand = |operand| {
-            steps.push(value);
-            Self::expand(nest, operand, least_bits, steps)
-        };
-        match *nest.op(value) {
-            Op::Const(constant) => constant.integer().map(Self::constant),
-            _ if least_bits > 0 && nest.ty(value).bits() < least_bits => Some(Self::atom(value)),
-            Op::Binary(Binary::Add, a, b) => operand(a)?.add(&operand(b)?, 1),
-            Op::Binary(Binary::Sub, a, b) => operand(a)?.add(&operand(b)?, -1),
-            Op::Binary(Binary::Mul, a, b) => operand(a)?.times(&operand(b)?),
-            Op::Binary(Binary::Shl, a, b) if let Some(count @ ..31) = nest.integer(b) => {
-                operand(a)?.scaled(1 << count)
-            }
-            Op::Unary(Unary::Neg, a) => operand(a)?.scaled(-1),
-            // A cast to a small type is meant to wrap.
-            Op::Cast(a) if nest.ty(a).is_integer() && nest.ty(value).bits() >= 32 => operand(a),
-            _ => Some(Self::atom(value)),
+        Self::default().plus_value(nest, (value, 1), least_bits, steps)
+    }
+
+    /// Adds a multiple of a value, whose parts go straight into this sum.
+    fn plus_value(
+        mut self,
+        nest: &Nest,
+        (value, times): (Value, i128),
+        least_bits: u32,
+        steps: &mut Vec<Value>,
+    ) -> Option<Self> {
+        if steps.len() >= MOST_STEPS {
+            return None;
         }
+        let mut plus = |sum: Self, operand, times| {
+            steps.push(value);
+            sum.plus_value(nest, (operand, times), least_bits, steps)
+        };
+        let Definition { op, ty, .. } = &nest.values[value];
+        match *op {
+            Op::Const(constant) => {
+                self.add_term(&[], constant.integer()?.checked_mul(times)?)?;
+                return self.unless_long();
+            }
+            _ if least_bits > 0 && ty.bits() < least_bits => {}
+            Op::Binary(op @ (Binary::Add | Binary::Sub), a, b) => {
+                let sum = plus(self, a, times)?;
+                return plus(sum, b, if op == Binary::Add { times } else { times.checked_neg()? });
+            }
+            Op::Binary(Binary::Mul, a, b) if let Some(factor) = nest.integer(b) => {
+                let sum = plus(self, a, times.checked_mul(factor)?)?;
+                return plus(sum, b, 0);
+            }
+            Op::Binary(Binary::Mul, a, b) => {
+                let product = plus(Self::default(), a, 1)?.times(&plus(Self::default(), b, 1)?)?;
+                return self.add(&product, times);
+            }
+            Op::Binary(Binary::Shl, a, b) if let Some(count @ ..31) = nest.integer(b) => {
+                return plus(self, a, times.checked_mul(1 << count)?);
+            }
+            Op::Unary(Unary::Neg, a) => return plus(self, a, times.checked_neg()?),
+            // A cast to a small type is meant to wrap.
+            Op::Cast(a) if nest.ty(a).is_integer() && ty.bits() >= 32 => {
+                return plus(self, a, times);
+            }
+            _ => {}
+        }
+        self.add_term(&[value], times)?;
+        self.unless_long()
     }
 }

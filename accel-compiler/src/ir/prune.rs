@@ -1,6 +1,6 @@
 //! Removes what has no effect.
 
-use super::{Block, Code, Nest, Stmt, Value, drop_where};
+use super::{Block, Code, Nest, Stmt, Value, Values, drop_where};
 use std::collections::HashSet;
 
 impl Nest {
@@ -9,7 +9,7 @@ impl Nest {
         loop {
             let (before, needed) = (body.walk().len(), self.needed(body));
             let read: HashSet<_> =
-                needed.iter().filter_map(|&value| self.op(value).cell()).collect();
+                needed.iter().filter_map(|value| self.op(value).cell()).collect();
             drop_where(body, |statement| match statement {
                 Stmt::Let(value) => !needed.contains(value),
                 Stmt::If { then, otherwise, .. } => {
@@ -26,16 +26,22 @@ impl Nest {
     }
 
     /// The values that the statements use, with all that they are made from.
-    pub fn needed(&self, body: &[Stmt]) -> HashSet<Value> {
-        self.parts_of(body.walk().flat_map(Stmt::uses).collect())
+    pub fn needed(&self, body: &[Stmt]) -> Values {
+        let mut used = Vec::new();
+        for statement in body.walk() {
+            if !matches!(statement, Stmt::Let(_)) {
+                used.append(&mut statement.uses());
+            }
+        }
+        self.parts_of(used)
     }
 
     /// These values, with all that they are made from.
-    pub fn parts_of(&self, mut pending: Vec<Value>) -> HashSet<Value> {
-        let mut needed = HashSet::new();
+    pub fn parts_of(&self, mut pending: Vec<Value>) -> Values {
+        let mut needed = Values::default();
         while let Some(value) = pending.pop() {
             if needed.insert(value) {
-                pending.extend(self.op(value).operands());
+                pending.append(&mut self.op(value).operands());
             }
         }
         needed

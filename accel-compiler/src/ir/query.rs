@@ -2,7 +2,7 @@
 
 use super::{
     Access, ArrayId, Binary, Cell, Code, Const, Definition, Floats, For, Home, InputId, Label,
-    Nest, Op, Polynomial, Range, Scalar, Stmt, Storage, Unary, Value, VarId, assigned_in,
+    Nest, Op, Polynomial, Range, Scalar, Stmt, Storage, Unary, Value, Values, VarId, assigned_in,
     breaks_to,
 };
 use std::collections::BTreeSet;
@@ -215,7 +215,7 @@ impl Nest {
 
     /// Whether `value` is `part`, or is made from it.
     pub fn depends_on(&self, value: Value, part: Value) -> bool {
-        self.parts(value).any(|own| own == part)
+        self.parts_of(vec![value]).contains(&part)
     }
 
     /// Whether `value` is a read of the variable, or is made from one.
@@ -270,8 +270,10 @@ impl Nest {
 
     /// Whether the host can compute the value exactly before a launch.
     pub fn is_uniform(&self, value: Value) -> bool {
-        let mut pending = vec![value];
-        let mut seen = std::collections::HashSet::new();
+        if self.values[value].varies_in.is_some() {
+            return false;
+        }
+        let (mut pending, mut seen) = (vec![value], Values::default());
         while let Some(value) = pending.pop() {
             let Definition { op, ty, varies_in } = &self.values[value];
             let computable = match op {

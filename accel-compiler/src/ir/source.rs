@@ -29,6 +29,8 @@ pub struct Loop {
     pub keyword: Span,
     pub at: Location,
     pub last_line: u32,
+    /// Whether it stands for a nest that is compiled only to be fused.
+    pub is_for_fusion: bool,
 }
 
 /// How far floats may differ from those of plain Rust.
@@ -75,6 +77,7 @@ impl Loop {
             directives,
             keyword,
             last_line: at.line,
+            is_for_fusion: false,
             at,
         }
     }

@@ -47,7 +47,8 @@ impl Compiler<'_> {
     /// The canonical form and the kernel of a nest that is no loop of the function. Both get its origin.
     pub fn compile(&self, function: &Function, lowered: Lowered) -> Option<(Lowered, Kernel)> {
         let (origin, position) = (Rc::clone(&lowered.origin), function.loops.len());
-        let loops = [&function.loops[..], &[Loop::unwritten(origin.at.clone())]].concat();
+        let own = Loop { is_for_fusion: true, ..Loop::unwritten(origin.at.clone()) };
+        let loops = [&function.loops[..], &[own]].concat();
         let mut aside = Function::new(function.host.clone(), loops);
         aside.states[position] = State::Open;
         aside.nests.push(Lowered {

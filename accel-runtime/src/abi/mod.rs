@@ -1,5 +1,6 @@
 //! What generated code calls. It changes with the compiler and is not for use by hand.
 
+mod apart;
 mod function;
 mod guards;
 mod launch;
@@ -11,12 +12,14 @@ mod watch;
 pub use std::hint::cold_path;
 pub use std::vec::Vec;
 
+pub use apart::units;
 pub use guards::has_path;
 pub use launch::{Binding, LaunchRequest};
 pub use pace::{Pace, Turns, is_woken, launches};
 pub use pointers::{are_apart, pointee};
 pub use watch::Watch;
 
+pub use crate::__apart as apart;
 pub use crate::__widest as widest;
 #[cfg(feature = "__test")]
 pub use crate::device::mock;
@@ -25,13 +28,13 @@ pub use crate::exec::cpu::{Aligned, Buffer, Meter, Record, contract, fold_lanes}
 pub use crate::exec::stages::resume;
 pub use crate::kernel::descriptor::{
     Access, Accumulator, Agreement, ArrayParam, Blocked, Fold, Function, Kernel, Metering, Program,
-    Rank, Report, ScalarParam, Shader, Share, Source, Stage, Stencil, Step, Tap, Task, Tiles,
-    Total, Unit, Variant, no_task,
+    Rank, Report, ScalarParam, Shader, Share, Source, Stage, Stencil, Step, Tap, Task, TaskCode,
+    Tiles, Total, Unit, Variant, no_task,
 };
 pub use crate::kernel::outcomes::Outcomes;
 pub use crate::kernel::proof::{
-    Binary, Interval, Layout, Need, Node, Proof, Relation, Role, Segments, Term, covers, disjoint,
-    evaluate, with_shared_segments,
+    Binary, Interval, Layout, Need, Node, Nodes, Proof, Relation, Role, Segments, Term, covers,
+    disjoint, evaluate, with_shared_segments,
 };
 pub use crate::kernel::state::{FunctionState, KernelState};
 pub use crate::kernel::vectors::{Vectors, with_vectors};

@@ -1,7 +1,7 @@
 //! The statics in which generated code describes a function and its kernels.
 
 use super::outcomes::Outcomes;
-use super::proof::{Node, Proof};
+use super::proof::{Nodes, Proof};
 use super::state::{FunctionState, KernelState};
 use super::stop::Stop;
 use super::vectors::Vectors;
@@ -174,7 +174,8 @@ pub struct Variant {
     pub alternatives: &'static [Shader],
 }
 
-pub(crate) type TaskCode = unsafe fn(task: &Task<'_>, partial: &mut [u64]) -> bool;
+/// Runs a box of iterations, and gives false after a fault.
+pub type TaskCode = unsafe fn(task: &Task<'_>, partial: &mut [u64]) -> bool;
 
 /// For a kernel whose stages run in its place, or that is for the GPU alone.
 #[inline(never)]
@@ -392,7 +393,7 @@ pub struct Stencil {
     /// The definitions that it needs, which kernels may have in common.
     pub library: &'static [&'static str],
     /// After the scalars, its inputs are three counters and three trips of inner loops, from 0.
-    pub nodes: &'static [Node],
+    pub nodes: &'static Nodes,
     /// All that it makes.
     pub loads: &'static [Tap],
     /// Likewise, at most 64. One may stand for two others, and those of one element may share a call.

@@ -73,7 +73,7 @@ impl Sweep {
     pub fn of(job: &Job, arrays: impl Iterator<Item = Operand>) -> Option<Self> {
         let stencil = stencil_of(job)?;
         let mut scalars = vec![None; job.scalars.len()];
-        for node in stencil.nodes {
+        for node in stencil.nodes.iter() {
             if let &Node::Input(position, _) = node
                 && let Some(scalar) = scalars.get_mut(position as usize)
             {

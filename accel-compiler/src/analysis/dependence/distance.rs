@@ -46,22 +46,44 @@ pub enum Lag {
 }
 
 pub fn lag(nest: &Nest, each: &For, stored: Value, loaded: Value) -> Lag {
-    let known = || {
-        let stride = Subscript::of(nest, stored, &[each])?.stride()?;
-        let gap = nest.gap(loaded, stored)?;
-        let ahead = gap.scaled(stride.signum())?;
+    Stored::at(nest, each, stored).lag(nest, Polynomial::modular(nest, loaded).as_ref())
+}
+
+/// The index of a store and its stride, if it has one, to be compared with many loads.
+pub struct Stored(Option<(Polynomial, i128)>);
+
+impl Stored {
+    fn at(nest: &Nest, each: &For, index: Value) -> Self {
+        let stride = Subscript::of(nest, index, &[each]).and_then(|it| it.stride());
+        Self(Polynomial::modular(nest, index).zip(stride))
+    }
+
+    /// The stores among these statements of the outermost loop, with their positions.
+    pub fn among<'n>(nest: &Nest, all: &[&'n Stmt]) -> Vec<(usize, &'n Access, Self)> {
+        let stores = all.iter().enumerate().filter_map(|(position, statement)| {
+            let Stmt::Store(to, _) = statement else { return None };
+            Some((position, to, Self::at(nest, nest.outermost().0, to.index)))
+        });
+        stores.collect()
+    }
+
+    /// `loaded` is the load's index modulo 2^64.
+    pub fn lag(&self, nest: &Nest, loaded: Option<&Polynomial>) -> Lag {
+        let (Some((stored, stride)), Some(loaded)) = (&self.0, loaded) else { return Lag::Unknown };
         let is_natural = |(atoms, factor): (&[Value], i128)| {
             factor > 0 && atoms.iter().all(|&atom| !nest.ty(atom).is_signed())
         };
-        match gap.as_constant() {
+        match loaded.constant_gap(stored) {
             // A loop with stages has under 2^39 iterations, so this cannot wrap.
-            Some(gap) if gap.abs() >= 1 << 40 => None,
-            Some(gap) if gap % stride == 0 => Some(Lag::Exactly(-gap / stride)),
-            Some(_) => Some(Lag::Never),
-            None => ahead.terms().all(is_natural).then(|| Lag::Ahead(ahead.clone())),
+            Some(gap) if gap.unsigned_abs() >= 1 << 40 => Lag::Unknown,
+            Some(gap) if gap % stride == 0 => Lag::Exactly(-gap / stride),
+            Some(_) => Lag::Never,
+            None => {
+                let ahead = if *stride > 0 { loaded.minus(stored) } else { stored.minus(loaded) };
+                ahead.filter(|it| it.terms().all(is_natural)).map_or(Lag::Unknown, Lag::Ahead)
+            }
         }
-    };
-    known().unwrap_or(Lag::Unknown)
+    }
 }
 
 /// The iterations of two nested loops from one access to another of the same element, if they are few.
@@ -88,8 +110,7 @@ pub struct Crossing<'n> {
 pub fn crossings<'n>(nest: &'n Nest, each: &'n For) -> Vec<Crossing<'n>> {
     let bounds = nest.parts_of(vec![each.range.start, each.range.end]);
     let [start, end] = [each.range.start, each.range.end].map(|bound| nest.polynomial(bound));
-    let point = |stored: Value, loaded: Value, guards: &Guards| {
-        let loaded = Polynomial::modular(nest, loaded)?;
+    let point = |stored: Value, loaded: &Polynomial, guards: &Guards| {
         let mut parts = Polynomial::modular(nest, stored)?.coefficients(|atom| atom == each.index);
         let (step, base) = (parts.remove(&vec![each.index])?, parts.remove(&Vec::new()));
         let [at, rest] = loaded.minus(&base.unwrap_or_default())?.divided(&step)?;
@@ -104,13 +125,17 @@ pub fn crossings<'n>(nest: &'n Nest, each: &'n For) -> Vec<Crossing<'n>> {
         let is_outside = exceeds(&start, &at, 1) || exceeds(&at, &end, each.range.inclusive.into());
         (rest.as_constant() == Some(0) && is_plain && !is_skipped && !is_outside).then_some(at)
     };
-    let mut found = Vec::new();
+    let fixed = nest.accesses(&each.body).filter_map(|(from, writes)| {
+        require(!writes && nest.arrays[from.array].storage == Storage::Host)?;
+        let index = Polynomial::modular(nest, from.index)?;
+        require(index.atoms().all(|atom| atom != each.index))?;
+        Some((from.array, index))
+    });
+    let (fixed, mut found): (Vec<_>, _) = (fixed.collect(), Vec::new());
     for (store, guards) in guarded(nest, &each.body) {
         let Stmt::Store(to, _) = store else { continue };
-        let is_users = nest.arrays[to.array].storage == Storage::Host;
-        let loads =
-            nest.accesses(&each.body).filter(|it| is_users && it.0.array == to.array && !it.1);
-        let points = loads.filter_map(|(from, _)| point(to.index, from.index, &guards));
+        let loads = fixed.iter().filter(|(array, _)| *array == to.array);
+        let points = loads.filter_map(|(_, loaded)| point(to.index, loaded, &guards));
         found.extend(points.map(|at| Crossing { store, at }));
     }
     found

@@ -13,7 +13,7 @@ pub type Atom = (Value, Option<Side>);
 
 impl Question<'_> {
     pub(super) fn seen_from(&self, side: Side, of: &Polynomial) -> Option<Polynomial<Atom>> {
-        of.substitute(|atom| Some(Polynomial::atom((atom, self.varies(atom).then_some(side)))))
+        Some(of.renamed(|atom| (atom, self.varies(atom).then_some(side))))
     }
 
     /// How many iterations after the first access the second is made.

@@ -1,7 +1,9 @@
 //! Whether linear constraints have an integer solution: the GCD test, then Fourier-Motzkin.
+//!
+//! Cargo does not optimise a macro, so rows are sparse and the loops over them go by patterns.
 
 use crate::ir::prelude::*;
-use std::collections::BTreeSet;
+use std::cmp::Ordering;
 
 /// Elimination can square the number of inequalities at each step.
 const MOST_INEQUALITIES: usize = 400;
@@ -13,8 +15,12 @@ pub struct System<A> {
     pub nonnegative: Vec<Polynomial<A>>,
 }
 
-/// The constant, then the coefficients.
-type Row = Vec<i128>;
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Row {
+    /// The unknowns in rising order, with coefficients that are not zero.
+    terms: Vec<(usize, i128)>,
+    constant: i128,
+}
 
 impl<A: Copy + Ord> System<A> {
     pub fn new() -> Self {
@@ -38,105 +44,183 @@ impl<A: Copy + Ord> System<A> {
     }
 
     fn is_unsolvable_with(&self, nonnegative: Option<&Polynomial<A>>) -> bool {
-        let inequalities = || self.nonnegative.iter().chain(nonnegative);
-        let mut columns: Vec<&[A]> = vec![&[]];
-        for (atoms, _) in self.zero.iter().chain(inequalities()).flat_map(Polynomial::terms) {
-            if let Err(at) = columns.binary_search(&atoms) {
-                columns.insert(at, atoms);
+        let mut columns = Vec::new();
+        let mut row = |polynomial| Row::of(polynomial, &mut columns);
+        let equations = self.zero.iter().map(&mut row).collect();
+        let inequalities = self.nonnegative.iter().chain(nonnegative).map(row).collect();
+        refute(equations, inequalities, columns.len()) == Some(true)
+    }
+}
+
+impl Row {
+    /// `columns` has the products of atoms that have been met, in the order of their unknowns.
+    fn of<'p, A: Copy + Ord>(polynomial: &'p Polynomial<A>, columns: &mut Vec<&'p [A]>) -> Self {
+        let mut row = Self { terms: Vec::new(), constant: 0 };
+        for (atoms, factor) in polynomial.terms() {
+            if atoms.is_empty() {
+                row.constant = factor;
+                continue;
+            }
+            let (mut k, mut later) = (0, columns.as_slice());
+            while let [column, rest @ ..] = later
+                && !matches!(Polynomial::order(column, atoms), Ordering::Equal)
+            {
+                (k, later) = (k + 1, rest);
+            }
+            if later.is_empty() {
+                columns.push(atoms);
+            }
+            row.terms.insert(row.terms.partition_point(|term| term.0 < k), (k, factor));
+        }
+        row
+    }
+
+    fn coefficient(&self, k: usize) -> i128 {
+        let mut terms = self.terms.as_slice();
+        while let [(own, factor), rest @ ..] = terms {
+            if *own == k {
+                return *factor;
+            }
+            terms = rest;
+        }
+        0
+    }
+
+    /// `x * self + y * other`.
+    fn combined(&self, x: i128, other: &Self, y: i128) -> Option<Self> {
+        let sum = |a: i128, b: i128| a.checked_mul(x)?.checked_add(b.checked_mul(y)?);
+        let (mut left, mut right) = (self.terms.as_slice(), other.terms.as_slice());
+        let mut terms = Vec::with_capacity(left.len() + right.len());
+        loop {
+            let (k, factor);
+            (k, factor, left, right) = match (left, right) {
+                ([(i, a), left @ ..], [(j, b), right @ ..]) if *i == *j => {
+                    (*i, sum(*a, *b)?, left, right)
+                }
+                ([(i, _), ..], [(j, b), right @ ..]) if *j < *i => {
+                    (*j, b.checked_mul(y)?, left, right)
+                }
+                ([], [(j, b), right @ ..]) => (*j, b.checked_mul(y)?, left, right),
+                ([(i, a), left @ ..], _) => (*i, a.checked_mul(x)?, left, right),
+                ([], []) => {
+                    return Some(Self { terms, constant: sum(self.constant, other.constant)? });
+                }
+            };
+            if factor != 0 {
+                terms.push((k, factor));
             }
         }
-        let row = |polynomial: &Polynomial<A>| {
-            let mut row = vec![0; columns.len()];
-            for (atoms, factor) in polynomial.terms() {
-                row[columns.binary_search(&atoms).expect("each term has a column")] = factor;
+    }
+
+    /// Divides by the coefficients' GCD and rounds the constant down, as integers allow.
+    fn tightened(mut self) -> Self {
+        let (mut divisor, mut terms) = (0, self.terms.as_slice());
+        while let [(_, factor), rest @ ..] = terms
+            && divisor != 1
+        {
+            let mut other = factor.unsigned_abs();
+            while other != 0 {
+                (divisor, other) = (other, divisor % other);
             }
-            row
-        };
-        refute(self.zero.iter().map(row).collect(), inequalities().map(row).collect()) == Some(true)
+            terms = rest;
+        }
+        if let Ok(divisor @ 2..) = i128::try_from(divisor) {
+            self.terms.iter_mut().for_each(|term| term.1 /= divisor);
+            self.constant = self.constant.div_euclid(divisor);
+        }
+        self
     }
 }
 
 /// `None` if the numbers or the system grow too large.
-fn refute(mut equations: Vec<Row>, mut inequalities: Vec<Row>) -> Option<bool> {
+fn refute(mut equations: Vec<Row>, mut inequalities: Vec<Row>, unknowns: usize) -> Option<bool> {
     while let Some(mut equation) = equations.pop() {
         // Euclid's algorithm on the columns changes unknowns one to one, and leaves the GCD alone.
-        while let Some(pivot) = unknowns(&equation).min_by_key(|&k| equation[k].unsigned_abs()) {
-            let Some(other) = unknowns(&equation).find(|&k| k != pivot) else { break };
-            let quotient = equation[other].checked_div(equation[pivot])?;
+        while let Some(&(pivot, least)) = equation.terms.iter().min_by_key(|it| it.1.unsigned_abs())
+        {
+            // What the pivot's unknown loses. One that is left alone is known, and loses itself too.
+            let is_alone = equation.terms.len() == 1;
+            let mut change = Row { terms: Vec::new(), constant: 0 };
+            if is_alone {
+                if equation.constant.checked_rem(least)? != 0 {
+                    return Some(true);
+                }
+                change = Row {
+                    terms: vec![(pivot, 1)],
+                    constant: equation.constant.checked_div(least)?,
+                };
+            }
+            for &(k, factor) in equation.terms.iter().filter(|term| term.0 != pivot) {
+                change.terms.push((k, factor.checked_div(least)?));
+            }
             for row in equations.iter_mut().chain(&mut inequalities).chain([&mut equation]) {
-                row[other] = row[other].checked_sub(quotient.checked_mul(row[pivot])?)?;
+                let factor = row.coefficient(pivot);
+                if factor != 0 {
+                    *row = row.combined(1, &change, factor.checked_neg()?)?;
+                }
             }
         }
-        let Some(last) = unknowns(&equation).next() else {
-            if equation[0] != 0 {
-                return Some(true);
-            }
-            continue;
-        };
-        if equation[0].checked_rem(equation[last])? != 0 {
+        if equation.constant != 0 {
             return Some(true);
         }
-        let value = equation[0].checked_div(equation[last])?.checked_neg()?;
-        for row in equations.iter_mut().chain(&mut inequalities) {
-            row[0] = row[0].checked_add(std::mem::take(&mut row[last]).checked_mul(value)?)?;
-        }
     }
-    eliminate(inequalities)
+    eliminate(inequalities.into_iter().map(Row::tightened).collect(), unknowns)
 }
 
-fn unknowns(row: &Row) -> impl Iterator<Item = usize> {
-    (1..row.len()).filter(|&k| row[k] != 0)
-}
-
-fn eliminate(rows: Vec<Row>) -> Option<bool> {
-    let width = rows.first().map_or(0, Vec::len);
-    let mut rows: BTreeSet<Row> = rows.into_iter().map(tightened).collect();
+fn eliminate(mut rows: Vec<Row>, unknowns: usize) -> Option<bool> {
     loop {
-        // The lower and upper bounds of each unknown, and the unknowns in the order in which they come up.
-        let (mut bounds, mut order) = (vec![[0usize; 2]; width], Vec::new());
-        for row in &rows {
-            let mut is_constant = true;
-            for k in unknowns(row) {
-                if bounds[k] == [0, 0] {
-                    order.push(k);
-                }
-                bounds[k][usize::from(row[k] < 0)] += 1;
-                is_constant = false;
-            }
-            if is_constant && row[0] < 0 {
+        // How many lower and upper bounds each unknown has.
+        let mut bounds = vec![[0usize; 2]; unknowns];
+        let (bounds, mut later) = (bounds.as_mut_slice(), rows.as_slice());
+        while let [row, rest @ ..] = later {
+            let mut terms = row.terms.as_slice();
+            if terms.is_empty() && row.constant < 0 {
                 return Some(true);
             }
-        }
-        let pairs = |&k: &usize| bounds[k][0] * bounds[k][1];
-        let Some(k) = order.iter().copied().min_by_key(pairs) else { return Some(false) };
-        if pairs(&k) == 0 {
-            // Any that is bounded on one side only can satisfy all its rows.
-            order.retain(|k| pairs(k) == 0);
-            rows.retain(|row| order.iter().all(|&k| row[k] == 0));
-            continue;
-        }
-        let (lowers, uppers): (Vec<_>, Vec<_>) =
-            rows.extract_if(.., |row| row[k] != 0).partition(|row| row[k] > 0);
-        for lower in &lowers {
-            for upper in &uppers {
-                let sum = lower.iter().zip(upper).map(|(&low, &up)| {
-                    up.checked_mul(lower[k])?.checked_sub(low.checked_mul(upper[k])?)
-                });
-                rows.insert(tightened(sum.collect::<Option<_>>()?));
+            while let [(k, factor), rest @ ..] = terms {
+                bounds[*k][(*factor < 0) as usize] += 1;
+                terms = rest;
             }
+            later = rest;
         }
-        require(rows.len() <= MOST_INEQUALITIES)?;
+        let (mut k, mut fewest, mut other) = (0, usize::MAX, 0);
+        while other < unknowns {
+            let [lowers, uppers] = bounds[other];
+            if lowers + uppers > 0 && lowers * uppers < fewest {
+                (k, fewest) = (other, lowers * uppers);
+            }
+            other += 1;
+        }
+        match fewest {
+            usize::MAX => return Some(false),
+            // Any that is bounded on one side only can satisfy all its rows.
+            0 => rows.retain(|row| {
+                row.terms.iter().all(|term| !matches!(bounds[term.0], [0, _] | [_, 0]))
+            }),
+            _ => rows = without(rows, k)?,
+        }
     }
 }
 
-/// Divides by the coefficients' GCD and rounds the constant down, as integers allow.
-fn tightened(mut row: Row) -> Row {
-    fn gcd(a: u128, b: u128) -> u128 {
-        if b == 0 { a } else { gcd(b, a % b) }
+/// What the rows say of the other unknowns.
+fn without(rows: Vec<Row>, k: usize) -> Option<Vec<Row>> {
+    let (mut lowers, mut uppers, mut others) = (Vec::new(), Vec::new(), Vec::new());
+    for row in rows {
+        match row.coefficient(k) {
+            0 => others.push(row),
+            factor @ 1.. => lowers.push((factor, row)),
+            factor => uppers.push((factor.checked_neg()?, row)),
+        }
     }
-    let divisor = row[1..].iter().fold(0, |divisor, factor| gcd(divisor, factor.unsigned_abs()));
-    if let Ok(divisor @ 2..) = i128::try_from(divisor) {
-        row.iter_mut().for_each(|entry| *entry = entry.div_euclid(divisor));
+    for (low, lower) in &lowers {
+        for (up, upper) in &uppers {
+            others.push(lower.combined(*up, upper, *low)?.tightened());
+        }
     }
-    row
+    if lowers.len() * uppers.len() > lowers.len() + uppers.len() {
+        // Of rows that differ only in their constants, the first says most.
+        others.sort_unstable();
+        others.dedup_by(|later, first| later.terms == first.terms);
+    }
+    (others.len() <= MOST_INEQUALITIES).then_some(others)
 }

@@ -10,6 +10,7 @@ use super::question::{Question, Side};
 use crate::analysis::guards::Fact;
 use crate::analysis::ranges::Ranges;
 use crate::ir::prelude::*;
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
@@ -113,12 +114,12 @@ impl Question<'_> {
     ) -> Option<bool> {
         let [below, beyond] = [Polynomial::constant(-1).minus(part)?, part.minus(pitch)?]
             .map(|excess| self.seen_from(side, &excess));
-        let (below, mut system) = (below?, system.clone());
+        let (below, mut system) = (below?, Cow::Borrowed(system));
         let is_natural = |atoms: &&[Atom]| {
             atoms.len() > 1 && atoms.iter().all(|atom| !self.nest.ty(atom.0).is_signed())
         };
         let products = below.terms().map(|(atoms, _)| atoms).filter(is_natural);
-        system.nonnegative.extend(products.map(|atoms| Polynomial::term(atoms.to_vec(), 1)));
+        products.for_each(|it| system.to_mut().nonnegative.push(Polynomial::term(it.to_vec(), 1)));
         Some(system.rules_out(below) && system.rules_out(beyond?))
     }
 

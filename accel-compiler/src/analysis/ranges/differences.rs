@@ -131,8 +131,8 @@ impl Ranges<'_> {
             let [others, bounds] = [rest.atoms().collect(), vec![range.start, range.end]]
                 .map(|all| nest.parts_of(all));
             let is_tied = !others.contains(&counter)
-                && bounds.iter().all(|&part| nest.op(part).cell().is_none())
-                && bounds.intersection(&others).any(|&part| nest.op(part).is_unknown());
+                && bounds.iter().all(|part| nest.op(part).cell().is_none())
+                && (&bounds & &others).iter().any(|part| nest.op(part).is_unknown());
             is_tied.then_some((range, factor, rest))
         })?;
         let mut at = |bound, offset| {

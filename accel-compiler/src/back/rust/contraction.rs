@@ -1,6 +1,6 @@
 //! A contraction's pieces as closures, which the runtime runs in blocks that fit the caches.
 
-use super::cpu::{CLOSE_TASK, Printer, variable};
+use super::cpu::{Printer, variable};
 use crate::back::Text;
 use crate::ir::{Blocking, Contraction, Kernel, Stmt, VarId, Vectors};
 
@@ -18,7 +18,7 @@ pub fn task(
 ) {
     let (nest, mut printer) = (&of.nest, Printer::new(kernel, &of.nest));
     printer.numbers = numbers.clone();
-    printer.open_task("__blocked", Vectors::Avx512, true, out);
+    let ending = printer.open_task("__blocked", Vectors::Avx512, true, out);
     let (sides, inner) = (of.sides.each_ref().map(|side| side.first().copied()), &of.loops[0]);
     let others = || (0..of.counters.len()).filter(|&d| !sides.contains(&Some(d)));
     let counter =
@@ -71,5 +71,5 @@ pub fn task(
     closure(format!(", {results}"), &of.variables, &of.end, String::new());
     out.line(");");
     others().for_each(|_| out.line("}"));
-    out.line(CLOSE_TASK);
+    out.line(ending);
 }

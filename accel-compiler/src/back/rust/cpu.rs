@@ -22,7 +22,7 @@ pub fn task(name: &str, kernel: &Kernel, code: &TaskCode, out: &mut Text) {
     let TaskBody { nest, given, .. } = &code.body;
     let printer = Printer { task: Some(code), ..Printer::new(kernel, nest) };
     let knows_width = given.iter().any(|&(_, given)| given == Given::Width);
-    printer.open_task(name, code.vectors, knows_width, out);
+    let ending = printer.open_task(name, code.vectors, knows_width, out);
     for &(input, given) in given {
         let value = match given {
             Given::Start(d) => format!("__start{d}"),
@@ -55,10 +55,11 @@ pub fn task(name: &str, kernel: &Kernel, code: &TaskCode, out: &mut Text) {
             to_bits(&variable(reduction.variable), reduction.ty)
         ));
     }
-    out.line(CLOSE_TASK);
+    out.line(ending);
 }
 
-pub const CLOSE_TASK: &str = "true\n}\n}\n}";
+/// As many as the runtime has.
+const UNITS: usize = 32;
 
 /// Names the first items of a slice, with one test of its length and no code for a panic.
 fn unpack(stem: &str, count: usize, slice: &str) -> String {
@@ -76,13 +77,23 @@ impl<'k> Printer<'k> {
     }
 
     /// Starts a task, up to where its arguments have names. If it `knows_width`, `__LANES` is twice the
-    /// `f32`s of a vector.
-    pub fn open_task(&self, name: &str, vectors: Vectors, knows_width: bool, out: &mut Text) {
+    /// `f32`s of a vector. Gives the text that ends it.
+    pub fn open_task(
+        &self,
+        name: &str,
+        vectors: Vectors,
+        knows_width: bool,
+        out: &mut Text,
+    ) -> String {
+        // Any unit will do, and this spreads them.
+        let unit = out.text.len() % UNITS;
         // As parameters, slices tell the optimiser that no store changes them, so it can vectorise.
         let mut parameters = "__of: &__rt::Task<'_>, __partial: &mut [u64]".to_owned();
         let (mut names, count) =
             ("__of, __partial".to_owned(), self.kernel.nest.host_arrays().count());
-        out.line(format!("unsafe fn {name}({parameters}) -> bool {{\nunsafe {{"));
+        out.line(format!(
+            "const {name}: __rt::TaskCode = __rt::apart!(n{unit} ({parameters}) {{\nunsafe {{"
+        ));
         out.line(
             unpack("__first", count, "__of.arrays") + &unpack("__length", count, "__of.lengths"),
         );
@@ -94,21 +105,27 @@ impl<'k> Printer<'k> {
         }
         let (generics, widths) =
             if knows_width { ("<const __LANES: usize>", "by_width") } else { ("", "") };
-        let (call, inline) = match vectors {
-            Vectors::Baseline => (format!("__run({names})"), "never"),
-            _ => (format!("__rt::widest!({vectors:?}, __run({parameters}) {widths})"), "always"),
+        let (start, ending) = match vectors {
+            Vectors::Baseline => (
+                format!("let __run = __rt::apart!(n{unit} #[inline(never)] ({parameters}) {{"),
+                format!(");\n__run({names})\n}}"),
+            ),
+            _ => (
+                format!(
+                    "return __rt::widest!(n{unit} {vectors:?}, __run({parameters}) {widths});
+                    #[inline(always)]
+                    unsafe fn __run{generics}({parameters}) -> bool {{"
+                ),
+                "\n}".to_owned(),
+            ),
         };
-        out.line(format!(
-            "return {call};\n}}
-            #[inline({inline})]
-            unsafe fn __run{generics}({parameters}) -> bool {{
-            unsafe {{"
-        ));
+        out.line(start + "\nunsafe {");
         self.inputs("__of.scalars", "", out);
         let count = self.kernel.dimensions.len();
         out.line(
             unpack("__start", count, "__of.starts") + &unpack("__extent", count, "__of.extents"),
         );
+        format!("true\n}}\n}}{ending}\n}});")
     }
 
     /// `to_bits` follows an item of `slice` to make it a `u64`.

@@ -1,9 +1,8 @@
 //! A kernel's launch formulas, as the table that the runtime interprets.
 
 use super::tables::{array_position, list};
-use super::type_name;
-use crate::ir::{Code, Formula, Formulas, Kernel, Node, Segmented, Sharing, number};
-use std::collections::{BTreeMap, BTreeSet};
+use crate::ir::{Code, Formula, Formulas, IdSet, Kernel, Node, Segmented, Sharing, number};
+use la_arena::ArenaMap;
 
 /// An expression of the runtime's `Proof`.
 pub fn describe(kernel: &Kernel) -> String {
@@ -21,7 +20,7 @@ pub fn describe(kernel: &Kernel) -> String {
     let parts = kernel.schedule.contraction.as_ref().and_then(|of| of.fold_parts());
     pending.extend(parts.iter().flat_map(|parts| parts.lengths));
     let (nodes, positions) = table(&launch.formulas, pending);
-    let at = |formula: Formula| positions[&formula];
+    let at = |formula: Formula| positions[formula];
 
     let extents = launch.extents.iter().map(|d| (at(d.start), at(d.end), d.inclusive));
     let required = launch.required.iter().map(|own| (at(own.formula), own.failure()));
@@ -82,58 +81,59 @@ fn segments(form: &Segmented, at: &dyn Fn(Formula) -> u32) -> String {
 pub(super) fn table(
     formulas: &Formulas,
     mut pending: Vec<Formula>,
-) -> (String, BTreeMap<Formula, u32>) {
-    let mut needed = BTreeSet::new();
+) -> (String, ArenaMap<Formula, u32>) {
+    let mut needed = IdSet::default();
     while let Some(formula) = pending.pop() {
         if needed.insert(formula) {
             pending.extend(formulas.nodes[formula].operands());
         }
     }
     // Position 0 has the empty interval.
-    let positions: BTreeMap<_, _> = needed.iter().copied().zip(1..).collect();
-    let at = |formula: Formula| positions[&formula];
-    let nodes = needed.iter().map(|&formula| node(&formulas.nodes[formula], &at));
-    let nodes = ["Empty".to_owned()].into_iter().chain(nodes);
-    (list(nodes.map(|node| format!("__rt::Node::{node}"))), positions)
+    let positions: ArenaMap<_, _> = needed.iter().zip(1..).collect();
+    let at = |formula: Formula| positions[formula];
+    let nodes = Vec::from_iter(needed.iter().map(|it| node(&formulas.nodes[it], &at))).join(" ");
+    let nodes = format!("__rt::Nodes::new(\"Empty {nodes}\")");
+    (format!("{{ static __NODES: __rt::Nodes = {nodes}; &__NODES }}"), positions)
 }
 
+/// As the words that the runtime's `Nodes` reads.
 fn node(node: &Node, at: &dyn Fn(Formula) -> u32) -> String {
     match *node {
-        Node::Exact(value) => format!("Exact({value})"),
-        Node::Any(ty) => format!("Any({})", type_name(ty)),
-        Node::Input(input, ty) => format!("Input({}, {})", number(input), type_name(ty)),
-        Node::Hull(a, b) => format!("Hull({}, {})", at(a), at(b)),
-        Node::Block(all) => format!("Block({})", at(all)),
-        Node::Peak(a) => format!("Peak({})", at(a)),
-        Node::Binary(op, a, b, ty) => {
-            format!("Binary(__rt::Binary::{op:?}, {}, {}, {})", at(a), at(b), type_name(ty))
-        }
-        Node::Overflows(op, a, b, ty) => {
-            format!("Overflows(__rt::Binary::{op:?}, {}, {}, {})", at(a), at(b), type_name(ty))
-        }
-        Node::Negated(a, ty) => format!("Negated({}, {})", at(a), type_name(ty)),
-        Node::Inverted(a, ty) => format!("Inverted({}, {})", at(a), type_name(ty)),
-        Node::Cast(a, ty) => format!("Cast({}, {})", at(a), type_name(ty)),
-        Node::Converted(a, from, to) => {
-            format!("Converted({}, {}, {})", at(a), type_name(from), type_name(to))
-        }
-        Node::Rank(a, ty) => format!("Rank({}, {})", at(a), type_name(ty)),
-        Node::Fits(a, ty) => format!("Fits({}, {})", at(a), type_name(ty)),
-        Node::Compare(op, a, b) => format!("{op:?}({}, {})", at(a), at(b)),
-        Node::Select(condition, a, b) => format!("Select({}, {}, {})", at(condition), at(a), at(b)),
-        Node::Where(a, how, b) => format!("Where({}, __rt::Relation::{how:?}, {})", at(a), at(b)),
-        Node::When(a, b) => format!("When({}, {})", at(a), at(b)),
-        Node::Between(a, b, inclusive) => format!("Between({}, {}, {inclusive})", at(a), at(b)),
+        Node::Exact(value) => format!("Exact {value}"),
+        Node::Any(ty) => format!("Any {ty:?}"),
+        Node::Input(input, ty) => format!("Input {} {ty:?}", number(input)),
+        Node::Hull(a, b) => format!("Hull {} {}", at(a), at(b)),
+        Node::Block(all) => format!("Block {}", at(all)),
+        Node::Peak(a) => format!("Peak {}", at(a)),
+        Node::Binary(op, a, b, ty) => format!("Binary {op:?} {} {} {ty:?}", at(a), at(b)),
+        Node::Overflows(op, a, b, ty) => format!("Overflows {op:?} {} {} {ty:?}", at(a), at(b)),
+        Node::Negated(a, ty) => format!("Negated {} {ty:?}", at(a)),
+        Node::Inverted(a, ty) => format!("Inverted {} {ty:?}", at(a)),
+        Node::Cast(a, ty) => format!("Cast {} {ty:?}", at(a)),
+        Node::Converted(a, from, to) => format!("Converted {} {from:?} {to:?}", at(a)),
+        Node::Rank(a, ty) => format!("Rank {} {ty:?}", at(a)),
+        Node::Fits(a, ty) => format!("Fits {} {ty:?}", at(a)),
+        Node::Compare(op, a, b) => format!("{op:?} {} {}", at(a), at(b)),
+        Node::Select(condition, a, b) => format!("Select {} {} {}", at(condition), at(a), at(b)),
+        Node::Where(a, how, b) => format!("Where {} {how:?} {}", at(a), at(b)),
+        Node::When(a, b) => format!("When {} {}", at(a), at(b)),
+        Node::Between(a, b, inclusive) => format!("Between {} {} {inclusive}", at(a), at(b)),
         Node::Disjoint(a, b, ref terms) => {
-            let terms = terms.iter().map(|term| {
+            let each = terms.iter().map(|term| {
                 let [first, second, range] = [term.first, term.second, term.range].map(at);
-                format!("({first}, {second}, {range}, __rt::Role::{:?})", term.role)
+                format!(" {first} {second} {range} {:?}", term.role)
             });
-            format!("Disjoint({}, {}, {})", at(a), at(b), list(terms))
+            format!("Disjoint {} {} {}{}", at(a), at(b), terms.len(), String::from_iter(each))
         }
         Node::Covers { indices, base, ref terms } => {
-            let terms = Vec::from_iter(terms.iter().map(|&(by, range)| (at(by), at(range))));
-            format!("Covers({}, {}, &{terms:?})", at(indices), at(base))
+            let each = terms.iter().map(|&(by, range)| format!(" {} {}", at(by), at(range)));
+            format!(
+                "Covers {} {} {}{}",
+                at(indices),
+                at(base),
+                terms.len(),
+                String::from_iter(each)
+            )
         }
     }
 }

@@ -19,8 +19,8 @@ pub fn describe(kernel: &Kernel, iteration: Option<&Iteration>) -> String {
         format!(
             "__rt::Tap {{ array: {}, index: {}, reach: {}, loops: {}, feeds: {} }}",
             array_position(&kernel.nest, tap.array),
-            positions[&tap.index],
-            positions[&tap.reach],
+            positions[tap.index],
+            positions[tap.reach],
             tap.loops.len(),
             tap.feeds
         )

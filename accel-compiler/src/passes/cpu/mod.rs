@@ -15,10 +15,14 @@ mod vectors;
 use super::context::Context;
 use super::gpu::loops_run_in_full;
 use crate::analysis::numbers::never_nan;
+use crate::analysis::work::{Term, Work};
 use crate::ir::prelude::*;
 use items::Items;
 use jam::Jammed;
 use std::collections::BTreeMap;
+
+/// In operations. A launch that is always this small takes longer to start than to run.
+const LITTLE_WORK: f64 = 4000.0;
 
 pub fn run(kernel: &mut Kernel, cx: &Context) {
     match &mut kernel.program {
@@ -70,7 +74,9 @@ fn task(kernel: &Kernel, variant: &Variant) -> TaskCode {
 
 /// With a function for the checked variant, unless they differ only in the integers that the GPU narrows.
 fn both(kernel: &Kernel, mut fast: TaskCode) -> CpuCode {
-    fast.vectors = vectors::widest_that_gains(&fast.body.nest, &fast.split_sums);
+    if !matches!(Work::of(kernel).operations, Term::Real(work) if work < LITTLE_WORK) {
+        fast.vectors = vectors::widest_that_gains(&fast.body.nest, &fast.split_sums);
+    }
     let checked = kernel.checked.as_ref().map(|variant| task(kernel, variant));
     let checked =
         checked.filter(|own| own.body.nest.body != kernel.fast.body || own.charges != fast.charges);

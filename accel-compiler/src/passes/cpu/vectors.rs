@@ -4,8 +4,8 @@ use crate::analysis::reductions;
 use crate::analysis::updates::updates;
 use crate::ir::defined::Cell;
 use crate::ir::{
-    Binary, For, Label, Math, Nest, Op, Operator, Reduction, SplitSums, Stmt, Unary, VarId,
-    Vectors, statements,
+    Binary, Code, For, Label, Math, Nest, Op, Operator, Reduction, SplitSums, Stmt, Unary, Value,
+    VarId, Vectors, statements,
 };
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,6 +15,10 @@ const UNROLLED: i128 = 16;
 const BASELINE_BITS: u32 = 128;
 /// A chain of float operations leaves time for this many others beside each of its links.
 const OPERATIONS_A_LINK: usize = 4;
+/// With so many accesses whose lanes lie apart, moving the lanes costs more than vectors gain.
+const MOST_SCATTERED: usize = 24;
+/// The bytes from one lane to the next beyond which a vector load finds no two of them.
+const LONGEST_STEP: u128 = 32;
 
 pub fn widest_that_gains(nest: &Nest, split_sums: &BTreeMap<Label, SplitSums>) -> Vectors {
     let all = statements(&nest.body);
@@ -71,13 +75,17 @@ pub fn waits_on_floats(nest: &Nest, each: &For) -> bool {
 }
 
 fn of_loop(nest: &Nest, each: &For, body: &[&Stmt], split: &[Reduction]) -> Vectors {
-    let chains = chains(nest, each, split);
-    if !are_few(nest, &chains) {
+    let (chains, is_scattered) =
+        (chains(nest, each, split), scattered(nest, &each.body, &[each.index]) > MOST_SCATTERED);
+    if only_moves_elements(nest, each) {
+        return Vectors::Baseline;
+    }
+    if !are_few(nest, &chains) && !is_scattered {
         // Even a stencil whose data is in the second cache takes up to a fifth longer with AVX2.
         return Vectors::Avx512;
     }
 
-    // The trips keep their order, so only better scalar instructions can gain.
+    // The trips run one by one, so only better scalar instructions can gain.
     let has_newer_form = |op: &Op| match op {
         Op::Math(function, _) => !matches!(function, Math::Abs | Math::Sqrt),
         Op::Unary(op, _) => !matches!(op, Unary::Neg | Unary::Not),
@@ -87,10 +95,41 @@ fn of_loop(nest: &Nest, each: &For, body: &[&Stmt], split: &[Reduction]) -> Vect
     let indices = body.iter().filter_map(|statement| Some(nest.access(statement)?.0.index));
     let of_indices = nest.parts_of(indices.collect());
     let is_work = |statement: &&&Stmt| matches!(statement, Stmt::Let(value) if !of_indices.contains(value) && !matches!(nest.op(*value), Op::Read(_) | Op::Load(_)));
-    let is_busy = body.iter().filter(is_work).count() > OPERATIONS_A_LINK * chains.len();
+    let is_busy =
+        !is_scattered && body.iter().filter(is_work).count() > OPERATIONS_A_LINK * chains.len();
     if is_busy || operations(nest, body).any(has_newer_form) {
         Vectors::Avx2
     } else {
         Vectors::Baseline
     }
+}
+
+/// The accesses, with short loops written out, that none of the counters moves in short steps.
+fn scattered(nest: &Nest, block: &[Stmt], counters: &[Value]) -> usize {
+    let count = |statement: &Stmt| match (statement, nest.access(statement)) {
+        (Stmt::For(each), _) => {
+            let trips = nest.constant_trips(each.range, UNROLLED).map_or(1, Iterator::count);
+            // Its own trips may be the lanes.
+            let own = (trips % 4 == 0).then_some(each.index);
+            trips
+                * scattered(nest, &each.body, &Vec::from_iter(counters.iter().copied().chain(own)))
+        }
+        (_, Some((access, _))) => {
+            let size = u128::from(nest.arrays[access.array].element.bits() / 8);
+            let steps = counters.iter().map(|&counter| nest.stride(access.index, counter));
+            let moving: Vec<_> = steps.filter(|&step| step != Some(0)).collect();
+            let is_short = |step: &i128| step.unsigned_abs() <= LONGEST_STEP / size;
+            usize::from(!moving.is_empty() && !moving.iter().flatten().any(is_short))
+        }
+        _ => statement.blocks().into_iter().map(|inner| scattered(nest, inner, counters)).sum(),
+    };
+    block.iter().map(count).sum()
+}
+
+/// As the stages do that fetch fixed elements into variables, and put them back.
+fn only_moves_elements(nest: &Nest, each: &For) -> bool {
+    each.body.lets().all(|value| match nest.op(value) {
+        Op::Load(from) => nest.is_uniform(from.index),
+        op => matches!(op, Op::Read(_) | Op::Bitcast(_)) || nest.is_uniform(value),
+    }) && each.body.stores().all(|to| nest.is_uniform(to.index))
 }

@@ -145,7 +145,7 @@ fn sums_in(lowered: &Lowered, block: &[Stmt], inner: Option<Vec<Label>>) -> Vec<
 fn sources(Lowered { nest, captures, .. }: &Lowered, values: Vec<Value>) -> Vec<Path> {
     let parts = nest.parts_of(values);
     let is_loaded = |array| {
-        parts.iter().any(|&part| matches!(nest.op(part), Op::Load(from) if from.array == array))
+        parts.iter().any(|part| matches!(nest.op(part), Op::Load(from) if from.array == array))
     };
     let arrays = captures.arrays.iter().filter(|&(array, _)| is_loaded(array));
     let mut places: Vec<_> = arrays.map(|(_, path)| path.split().0).collect();

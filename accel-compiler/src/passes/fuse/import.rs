@@ -84,13 +84,13 @@ pub fn import(
     drop_repeats(&mut [&mut nest.sizes], &mut HashSet::new());
     for (path, pitch) in &theirs.pitches {
         if captures.pitches.iter().all(|(known, _)| known != path) {
-            captures.pitches.push((moved(path), *import.values.get(pitch)?));
+            captures.pitches.push((moved(path), *import.values.get(*pitch)?));
         }
     }
     for output in &theirs.outputs[captures.outputs.len() - outputs..] {
         captures
             .outputs
-            .push(Output { count: *import.values.get(&output.count)?, ..output.clone() });
+            .push(Output { count: *import.values.get(output.count)?, ..output.clone() });
     }
     let new = theirs.assumptions.iter().filter(|it| !captures.assumptions.contains(it));
     captures.assumptions.extend(new.cloned().collect::<Vec<_>>());

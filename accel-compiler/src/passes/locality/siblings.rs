@@ -39,7 +39,7 @@ fn sorted(nest: &Nest, [first, second]: [&For; 2], between: &[Stmt]) -> Option<[
         };
         if is_late { &mut after } else { &mut before }.push(statement.clone());
     }
-    require(nest.needed(&second.body).iter().all(|&value| !after.contains(&Stmt::Let(value))))?;
+    require(nest.needed(&second.body).iter().all(|value| !after.contains(&Stmt::Let(value))))?;
     Some([before, after])
 }
 

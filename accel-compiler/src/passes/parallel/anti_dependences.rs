@@ -5,7 +5,7 @@
 //! ```
 
 use super::recognise;
-use crate::analysis::dependence::distance::{self, Lag, Subscript};
+use crate::analysis::dependence::distance::{Lag, Stored, Subscript};
 use crate::analysis::slice::{Checks, Flat};
 use crate::ir::prelude::*;
 use crate::passes::planner::{Planner, trips};
@@ -22,17 +22,17 @@ struct OldValue {
 
 /// The legality test, but for gaps that wrap, which the first stage checks.
 fn old_values(nest: &Nest, flat: &Flat) -> Vec<OldValue> {
-    let (each, written) = (nest.outermost().0, nest.written_in(&nest.body));
+    let (stores, written) = (Stored::among(nest, &flat.all), nest.written_in(&nest.body));
     let old_value = |at: usize| {
         let &Stmt::Let(load) = flat.all[at] else { return None };
         let (from, _) =
             nest.access(flat.all[at]).filter(|(from, _)| written.contains(&from.array))?;
         let mut found =
             OldValue { load, array: from.array, is_overwritten: false, gaps: Vec::new() };
-        for (other, statement) in flat.all.iter().enumerate() {
-            let Stmt::Store(to, _) = statement else { continue };
-            match distance::lag(nest, each, to.index, from.index) {
-                _ if to.array != from.array => {}
+        require(flat.loop_around(at).is_none())?;
+        let loaded = Polynomial::modular(nest, from.index);
+        for &(other, to, ref stored) in stores.iter().filter(|it| it.1.array == from.array) {
+            match stored.lag(nest, loaded.as_ref()) {
                 Lag::Never => {}
                 Lag::Exactly(..0) => found.is_overwritten = true,
                 Lag::Exactly(0) if !flat.may_precede(other, at) => {}
@@ -43,7 +43,7 @@ fn old_values(nest: &Nest, flat: &Flat) -> Vec<OldValue> {
                 _ => return None,
             }
         }
-        flat.loop_around(at).is_none().then_some(found)
+        Some(found)
     };
     (0..flat.all.len()).filter_map(old_value).collect()
 }

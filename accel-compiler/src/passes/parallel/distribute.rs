@@ -6,7 +6,7 @@
 
 use super::profit::long_inner_loops;
 use super::recognise;
-use crate::analysis::dependence::distance::{self, Lag};
+use crate::analysis::dependence::distance::{self, Lag, Stored};
 use crate::analysis::slice::{Checks, Flat};
 use crate::ir::prelude::*;
 use crate::passes::planner::{self, Planner};
@@ -132,7 +132,7 @@ impl Widths {
 fn width(nest: &Nest, array: ArrayId) -> Option<i128> {
     let all = nest.accesses_to(array, &nest.body).into_iter().map(|(other, _)| {
         require(!nest.is_arithmetic(other.index))?;
- Polynomial::in_bits(nest, other.index, 4)
+        Polynomial::in_bits(nest, other.index, 4)
     });
     let all: Vec<_> = all.collect::<Option<_>>()?;
     let factors = || all.iter().flat_map(Polynomial::terms).filter(|(atoms, _)| !atoms.is_empty());
@@ -156,7 +156,11 @@ impl Distribution {
         let results: Vec<_> = fields.into_iter().chain(variables).collect();
         require((2..=MOST_RESULTS).contains(&results.len()))?;
         let flat = Flat::new(&nest, body);
-        let uses = (0..flat.all.len()).filter_map(|at| Use::at(&nest, &widths, &flat, at));
+        let mut stores = BTreeMap::<_, Vec<_>>::new();
+        for (at, to, stored) in Stored::among(&nest, &flat.all) {
+            stores.entry(widths.field_of(&nest, to)).or_default().push((at, stored));
+        }
+        let uses = (0..flat.all.len()).filter_map(|at| Use::at(&nest, &widths, &stores, &flat, at));
         let uses: Vec<_> = uses.filter(|found| results.contains(&found.result)).collect();
 
         // Whether the first cannot run after the second.
@@ -209,7 +213,10 @@ impl Distribution {
                 self.uses.iter().filter(is_wrong).map(|found| found.value).collect();
             let is_root = |statement: &Stmt| match *statement {
                 Stmt::Let(value) => passed.contains(&value) && self.maker(value) == Some(at),
-                _ => self.widths.written(nest, statement).is_some_and(|result| part.contains(&result)),
+                _ => self
+                    .widths
+                    .written(nest, statement)
+                    .is_some_and(|result| part.contains(&result)),
             };
             let slice = flat.slice(&is_root, &unknown, Checks::All)?;
             require(slice.block.lets().all(|value| !unknown.contains(&value)))?;
@@ -259,7 +266,14 @@ impl Distribution {
 }
 
 impl Use {
-    fn at(nest: &Nest, widths: &Widths, flat: &Flat, at: usize) -> Option<Self> {
+    /// `stores` has those of each result, with their positions.
+    fn at(
+        nest: &Nest,
+        widths: &Widths,
+        stores: &BTreeMap<Output, Vec<(usize, Stored)>>,
+        flat: &Flat,
+        at: usize,
+    ) -> Option<Self> {
         let &Stmt::Let(value) = flat.all[at] else { return None };
         let from = match nest.op(value) {
             &Op::Read(variable) => {
@@ -270,27 +284,24 @@ impl Use {
             Op::Load(from) => from,
             _ => return None,
         };
-        let mut found =
-            Self { value, result: widths.field_of(nest, from), may_follow: true, may_precede: true };
-        for (other, statement) in flat.all.iter().enumerate() {
-            if let Stmt::Store(to, _) = statement
-                && to.array == from.array
-                && widths.field_of(nest, to) == found.result
-            {
-                let (before, after) =
-                    match distance::lag(nest, nest.outermost().0, to.index, from.index) {
-                        Lag::Never => (false, false),
-                        Lag::Exactly(0) => {
-                            (flat.may_precede(other, at), flat.may_precede(at, other))
-                        }
-                        Lag::Exactly(lag) => (lag > 0, lag < 0),
-                        Lag::Ahead(_) | Lag::Unknown => (true, true),
-                    };
-                found.may_precede &= !before;
-                found.may_follow &= !after;
-                if !found.may_precede && !found.may_follow {
-                    break;
-                }
+        let mut found = Self {
+            value,
+            result: widths.field_of(nest, from),
+            may_follow: true,
+            may_precede: true,
+        };
+        let loaded = Polynomial::modular(nest, from.index);
+        for &(other, ref stored) in stores.get(&found.result).into_iter().flatten() {
+            let (before, after) = match stored.lag(nest, loaded.as_ref()) {
+                Lag::Never => (false, false),
+                Lag::Exactly(0) => (flat.may_precede(other, at), flat.may_precede(at, other)),
+                Lag::Exactly(lag) => (lag > 0, lag < 0),
+                Lag::Ahead(_) | Lag::Unknown => (true, true),
+            };
+            found.may_precede &= !before;
+            found.may_follow &= !after;
+            if !found.may_precede && !found.may_follow {
+                break;
             }
         }
         Some(found)

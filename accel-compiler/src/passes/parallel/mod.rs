@@ -108,6 +108,10 @@ fn transformed(nest: &Nest, cx: &Context) -> Option<Kernel> {
     let plain = plain.flatten().or_else(|| colours::kernel(&simpler, cx));
     let confined = |guess| confine::kernel(&simpler, cx, guess);
     let plain = plain.or_else(|| confined(Guess::Likely)).map(simplified);
+    // The rest take stages or luck, and no such kernel is fused.
+    if cx.own.is_for_fusion {
+        return plain;
+    }
     // Short scratch is best kept in a thread's own memory.
     let is_long = scratch::needs_copies(nest);
     let copied = |is_due: bool| is_due.then(|| scratch::kernel(nest, cx)).flatten();

@@ -7,15 +7,17 @@ mod covers;
 mod disjoint;
 mod floats;
 mod interval;
+mod nodes;
 mod sharing;
 mod table;
 
 pub use covers::covers;
 pub use disjoint::{Role, Term, disjoint};
 pub use interval::Interval;
+pub use nodes::{Binary, Node, Nodes, Relation};
 pub use sharing::{Layout, Need, Segments, with_shared_segments};
 pub(crate) use sharing::{Sharing, test_seed};
-pub use table::{Binary, Node, Proof, Relation, evaluate};
+pub use table::{Proof, evaluate};
 
 use std::ops::Range;
 

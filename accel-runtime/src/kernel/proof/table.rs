@@ -1,16 +1,14 @@
 //! A kernel's launch formulas as a table, and its interpreter.
 
-use super::{Interval, Launch, Role, Segments, Term, covers, disjoint, floats};
+use super::nodes::{Binary, Formula, Node, Nodes, Relation};
+use super::{Interval, Launch, Segments, Term, covers, disjoint, floats};
 use crate::memory::value::Type;
-
-/// The position of a node.
-pub type Formula = u32;
 
 /// What a launch must find out about its scalars.
 #[derive(Clone, Copy)]
 pub struct Proof {
     /// Each comes after its operands.
-    pub nodes: &'static [Node],
+    pub nodes: &'static Nodes,
     /// Each dimension's start and end, and whether that is included, outermost first.
     pub extents: &'static [(Formula, Formula, bool)],
     /// Unless one surely holds, the loop runs as written, for the reason beside it.
@@ -29,89 +27,6 @@ pub struct Proof {
     pub segments: Option<&'static Segments>,
     /// If workgroups can share the fold around a contraction, its turns and the trips of each.
     pub fold: Option<[Formula; 2]>,
-}
-
-/// One step of interval arithmetic. A type is that of the operation.
-#[derive(Clone, Copy)]
-pub enum Node {
-    /// No value.
-    Empty,
-    /// One value.
-    Exact(i128),
-    /// Every value.
-    Any(Type),
-    /// The scalar at this position.
-    Input(u32, Type),
-    /// The least interval around both.
-    Hull(Formula, Formula),
-    /// Those values of the outermost counter that lie in the block.
-    Block(Formula),
-    /// The greatest value alone, or 1 if that is more.
-    Peak(Formula),
-    /// It wraps. Floats are given by their bits.
-    Binary(Binary, Formula, Formula, Type),
-    /// Whether it would.
-    Overflows(Binary, Formula, Formula, Type),
-    /// Unary `-`.
-    Negated(Formula, Type),
-    /// `!`.
-    Inverted(Formula, Type),
-    /// `as`.
-    Cast(Formula, Type),
-    /// Whether the type has the value.
-    Fits(Formula, Type),
-    /// The bits of a float of the second type, from a number of the first.
-    Converted(Formula, Type, Type),
-    /// An integer that compares as the float with these bits does.
-    Rank(Formula, Type),
-    /// `<`.
-    Less(Formula, Formula),
-    /// `<=`.
-    LessEqual(Formula, Formula),
-    /// `==`.
-    Equal(Formula, Formula),
-    /// The second if the first is true, and otherwise the third.
-    Select(Formula, Formula, Formula),
-    /// The first, where it stands in this relation to the second.
-    Where(Formula, Relation, Formula),
-    /// The first, where the second is true.
-    When(Formula, Formula),
-    /// The values of a range, inclusive or not.
-    Between(Formula, Formula, bool),
-    /// The operands of [`disjoint`], with the fields of each [`Term`] in order.
-    Disjoint(Formula, Formula, &'static [(Formula, Formula, Formula, Role)]),
-    /// The operands of [`covers`].
-    Covers(Formula, Formula, &'static [(Formula, Formula)]),
-}
-
-/// An operator of integers.
-#[derive(Clone, Copy)]
-#[expect(missing_docs, reason = "each is Rust's operator of that name")]
-pub enum Binary {
-    Add,
-    Sub,
-    Mul,
-    Div,
-    Rem,
-    Shl,
-    Shr,
-    And,
-    Or,
-    Xor,
-    Min,
-    Max,
-}
-
-/// A comparison that a guard has made.
-#[derive(Clone, Copy)]
-#[expect(missing_docs, reason = "each is Rust's comparison of that name")]
-pub enum Relation {
-    Less,
-    LessEqual,
-    Greater,
-    GreaterEqual,
-    Equal,
-    NotEqual,
 }
 
 impl Proof {

@@ -184,7 +184,7 @@ fn handed(nest: &Nest, turn: &For, root: &For, results: &[(VarId, Value)]) -> Op
         (finish::own_values(nest, &turn.body[at + 1..], results), replaced(turn, root, &[]));
     let handed = last_of(nest, &rest, |value| own.contains(&value));
     let is_costly =
-        |value: &Value| matches!(nest.op(*value), Op::Math(..) | Op::Binary(Binary::Div, ..));
+        |value: Value| matches!(nest.op(value), Op::Math(..) | Op::Binary(Binary::Div, ..));
     let left = nest.variables_in(&completed(nest, &rest, &[], &handed));
     let pays = (1..=results.len()).contains(&handed.len())
         && nest.parts_of(handed.iter().copied().collect()).iter().any(is_costly);
