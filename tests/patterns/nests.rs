@@ -223,3 +223,46 @@ fn triangles_mirrored_and_packed() {
     same_on_all_targets(&["triangles"], run);
     assert_eq!(observe(Target::Gpu, run).1.of("triangles").runs.gpu, 2);
 }
+
+#[test]
+fn the_steps_of_a_sweep_in_place_follow_each_other_in_one_wavefront() {
+    #[accel::kernels(strict)]
+    fn relax(a: &mut [f32], [h, w, steps]: [usize; 3], pair: &mut [f32; 2]) {
+        for step in 0..steps {
+            let weight = 4.0 + step as f32;
+            for i in 1..h - 1 {
+                for j in 2..w - 2 {
+                    let at = i * w + j;
+                    *pair = [a[at - w + 2] + a[at - 1], a[at + w + 1] + a[at + w - 2]];
+                    a[at] = (pair[0] + pair[1]) / weight;
+                }
+            }
+        }
+    }
+    #[accel::kernels(strict)]
+    fn mix(a: &mut [u32], [h, w, steps]: [usize; 3]) {
+        for _ in 0..steps {
+            for i in (1..h - 1).rev() {
+                for j in 1..w - 1 {
+                    let at = i * w + j;
+                    a[at] = a[at + w + 1].wrapping_add(a[at - 1]) ^ a[at - w].rotate_left(1);
+                }
+            }
+        }
+    }
+    for sizes in [[3, 5, 1], [75, 300, 3], [20, 21, 30]] {
+        let (floats, integers) =
+            (noise(sizes[0] * sizes[1], 1, |r| r as f32), noise(sizes[0] * sizes[1], 2, |r| r));
+        let run = || {
+            let relaxed = on_copy(&floats, |a| {
+                let mut pair = [0.0; 2];
+                relax(a, sizes, &mut pair);
+                pair
+            });
+            (relaxed, on_copy(&integers, |a| mix(a, sizes)))
+        };
+        same_on_all_targets(&["relax", "mix"], run);
+        assert_eq!(observe(Target::Cpu, run).1.of("relax").runs.cpu, 1);
+    }
+    assert!(falls_back("mix", || on_copy(&[1; 99], |a| mix(a, [10, 11, 2]))).is_err());
+}

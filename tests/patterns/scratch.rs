@@ -1,7 +1,8 @@
 //! Loops as they come from C and Fortran: scratch that iterations reuse, planes of nests, and sweeps over a grid.
 
-use crate::support::same_on_all_targets;
+use crate::support::{observe, same_on_all_targets};
 use crate::{falls_back, noise, on_copy, same_wherever_it_runs};
+use accel::Target;
 
 const SIDE: usize = 20;
 type Plane = [[[f64; 2]; SIDE]; SIDE];
@@ -159,4 +160,83 @@ fn a_sweep_runs_by_hyperplanes_unless_a_cell_looks_ahead() {
     };
     same_on_all_targets(&["straight"], || run(straight));
     same_wherever_it_runs(|| run(slanted));
+}
+
+#[test]
+fn scratch_may_grow_with_the_counter_or_keep_its_first_element() {
+    #[accel::kernels]
+    fn causal(a: &[u32], out: &mut [[u32; 30]], ahead: usize, scores: &mut [u32]) {
+        for head in 0..out.len() {
+            for i in 0..30 {
+                for j in 0..=i {
+                    scores[j] = a[head + i] ^ a[j];
+                }
+                for j in 0..=i {
+                    out[head][i] ^= scores[j] / 2 + scores[i + ahead - j] / 2;
+                }
+            }
+        }
+    }
+    #[accel::kernels]
+    fn butterflies(g: &mut [u32], n: usize, line: &mut [u32]) {
+        for c in 0..n {
+            for r in 1..=n {
+                line[r] = line[r - 1] / 2 + g[(r - 1) * n + c] / 2;
+            }
+            let mut half = 1;
+            while half < n {
+                for s in (1..=n).step_by(2 * half) {
+                    for k in s..s + half {
+                        (line[k], line[k + half]) = (line[k] ^ line[k + half], line[k]);
+                    }
+                }
+                half *= 2;
+            }
+            for r in 0..n {
+                g[r * n + c] = line[r + 1];
+            }
+        }
+    }
+    let a = noise(1024, 1, |r| r);
+    let run =
+        |ahead| on_copy(&[[1; 30]; 9], |out| on_copy(&[7; 40], |s| causal(&a, out, ahead, s)));
+    same_on_all_targets(&["causal"], || run(0));
+    falls_back("causal", || run(1)).unwrap();
+    let run = || on_copy(&a, |g| on_copy(&[7; 40], |line| butterflies(g, 32, line)));
+    same_on_all_targets(&["butterflies"], run);
+    assert_eq!(observe(Target::Gpu, run).1.of("butterflies").runs.gpu, 1);
+}
+
+#[test]
+fn each_cell_of_a_sweep_has_its_own_temporary_unless_it_reads_the_last_cells() {
+    #[accel::kernels(strict)]
+    fn own(u: &mut [Plane], t: &mut [f64; 2]) {
+        for k in 1..u.len() {
+            for j in 1..SIDE {
+                for i in (0..SIDE - 1).rev() {
+                    for m in 0..2 {
+                        t[m] = (u[k - 1][j][i][m] + u[k][j - 1][i][m] + u[k][j][i + 1][m]) / 4.0;
+                    }
+                    u[k][j][i] = [t[1], t[0]];
+                }
+            }
+        }
+    }
+    #[accel::kernels]
+    fn carried(u: &mut [Plane], t: &mut [f64; 2]) {
+        for k in 1..u.len() {
+            for j in 1..SIDE {
+                for i in 1..SIDE {
+                    t[0] = (u[k - 1][j][i][0] + u[k][j - 1][i][0] + u[k][j][i - 1][0]) / 4.0;
+                    u[k][j][i][0] = t[0] - t[1];
+                    t[1] = t[0] / 2.0;
+                }
+            }
+        }
+    }
+    let run = |sweep: fn(&mut [Plane], &mut [f64; 2])| {
+        on_copy(&grid(5), |u| on_copy(&[[1.0; 2]], |t| sweep(u, &mut t[0])))
+    };
+    same_on_all_targets(&["own"], || run(own));
+    same_wherever_it_runs(|| run(carried));
 }

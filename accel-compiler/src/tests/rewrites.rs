@@ -16,6 +16,7 @@ const GRAPHS: u64 = 150;
 const BUCKETS: u64 = 90;
 const TABLES: u64 = 60;
 const SCATTERS: u64 = 240;
+const SWEEPS: u64 = 90;
 const PASSES: u64 = 80;
 const SCRATCH: u64 = 200;
 const LAUNCHES: u64 = 3;
@@ -170,6 +171,8 @@ const GRAMMAR: &[(char, &[&str])] = &[
         "for i in 0..n { @# @$ }", "for i in 0..n { @# @$ @$ }", "for i in @Z..n { @# @# @$ s += b[@Z]; }",
         "for y in 0..k { for i in y * 3..y * 3 + 3 { @# @$ } }", "for y in 0..l { for i in 0..k { @# a[y * w + i] += b[@%]; } }",
         "for i in 0..n { let mut b = vec![x[i]; m + @Z]; @$ @$ }", "for i in 0..n { @# @$ a[@2] ^= b[0]; }",
+        "for i in @Z..m { for j in @z { b[j] = x[i + j]; } @$ }", "for y in 0..k { for i in 0..l { for j in 0..i + y + @Z { b[j] = x[j]; t ^= b[j / @D]; } a[y * w + i] = b[@%]; } }",
+        "for i in 0..n { for j in k..=i { b[j - k] = x[i]; } for j in @z { a[i] ^= b[j]; } }", "for i in 0..n { for j in 1..m { b[j] = b[j - @D] / 2 + x[i + j]; } @$ }",
         "for i in 0..l { @& @& }", "for i in 0..l { @& @& @& }",
         "for i in 1..l { for j in @~ { for c in @~ { b[j * w + c] = a[@|] + x[c]; } } for j in @~ { for c in @~ { a[(i * w + j) * w + c] = b[j * w + c] ^ a[@|] ^ a[@|] ^ a[((i - 1) * w + j) * w + c] ^ a[(i * w + j - 1) * w + c] ^ a[(i * w + j) * w + c - 1]; } } }",
     ]),
@@ -355,6 +358,21 @@ fn a_bucket_is_found_as_it_would_be_in_order() {
 fn a_table_goes_by_diagonals_only_where_no_cell_meets_a_later_column() {
     let answers = answers_by_rewrite("@:", TABLES);
     assert!(answers["Skewing"] >= TABLES / 6, "{answers:?}");
+}
+
+#[test]
+fn the_steps_of_a_sweep_overlap_only_where_each_cell_sees_what_it_would_in_order() {
+    let cells = [
+        "a[i * w + j] = a[@G] / 2 + (a[(i - 1) * w + j] ^ a[i * w + j - 1] ^ a[@G]) + y as i32;",
+        "a[i * w + j] = a[@G] ^ a[@G] ^ a[i * w + j - 1] ^ a[(i - 1) * w + j + @D]; @N",
+        "b[0] = a[@G] ^ a[i * w + j - 1]; b[@D] = a[(i - 1) * w + j]; a[i * w + j] = b[0] / 2 + b[1];",
+    ];
+    for cell in cells {
+        let nest =
+            format!("for y in 0..l {{ for i in 1..k + 3 {{ for j in 1..m {{ {cell} }} }} }}");
+        let answers = answers_by_rewrite(&nest, SWEEPS / 3);
+        assert!(answers["Skewing"] >= SWEEPS / 30, "{answers:?}");
+    }
 }
 
 #[test]

@@ -4,7 +4,7 @@
 //! cell by cell. Cells with the same `k + j + i` then never meet, and the GPU runs them at once. Rayon takes whole rows.
 
 use super::spread::{segments, trip};
-use super::{dense_blocks, early_proofs};
+use super::{dense_blocks, early_proofs, privatise_arrays};
 use crate::analysis::dependence::distance::Subscript;
 use crate::ir::prelude::*;
 use crate::passes::context::Context;
@@ -49,14 +49,15 @@ pub fn kernel(nest: &Nest, cx: &Context) -> Option<Kernel> {
     require(cx.may_reshape(nest) && !cx.writes_coded(nest) && nest.accumulators.is_empty())?;
     let mut conditions = None;
     let mut kernel = staged(nest, cx, &[], |planner, nest| {
-        conditions = Some(plan(planner, dense_blocks::in_values(nest, cx))?);
+        conditions = Some(plan(planner, &dense_blocks::in_values(nest, cx))?);
         Some(())
     })?;
     (kernel.launch.formulas, kernel.launch.required) = conditions?;
     Some(kernel)
 }
 
-fn plan(planner: &mut Planner, mut nest: Nest) -> Option<(Formulas, Vec<Condition>)> {
+fn plan(planner: &mut Planner, nest: &Nest) -> Option<(Formulas, Vec<Condition>)> {
+    let (mut nest, temporaries) = privatise_arrays::in_cells(planner, nest, 3);
     let mut formulas = Formulas::default();
     let required = early_proofs::leave_to_launch(&mut nest, &mut formulas);
     let (nest, written) = (&nest, nest.arrays_in(&nest.body, true));
@@ -91,7 +92,7 @@ fn plan(planner: &mut Planner, mut nest: Nest) -> Option<(Formulas, Vec<Conditio
     };
     require(parts.iter().all(|part| part.loops.iter().zip(&ranges[1..]).all(is_alike)))?;
     let mut carrying = BTreeSet::new();
-    let layouts = nest.written_in(&nest.body).into_iter();
+    let layouts = (&nest.written_in(&nest.body) - &temporaries).into_iter();
     let layouts = layouts.map(|array| layout(nest, &parts, array, &mut carrying));
     let layouts: Vec<_> = layouts.collect::<Option<_>>()?;
     // Otherwise a loop is parallel as it stands.

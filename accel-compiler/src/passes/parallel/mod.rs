@@ -95,7 +95,8 @@ fn transformed(nest: &Nest, cx: &Context) -> Option<Kernel> {
     {
         return Some(kernel);
     }
-    if let Some(kernel) = delinearise::along_an_axis(nest, cx) {
+    if let Some(kernel) = delinearise::along_an_axis(nest, cx).or_else(|| skew::repeated(nest, cx))
+    {
         return Some(kernel);
     }
     require(!profit::is_time_loop(nest, cx))?;

@@ -5,12 +5,13 @@
 //! ```
 //!
 //! `owners` guesses which arrays are scratch, and the `inspection` proves it at launch from the `pattern` of one
-//! iteration. `copies` makes the stages.
+//! iteration. `prefixes` takes those whose length follows the counter. `copies` makes the stages.
 
 mod copies;
 mod inspection;
 mod owners;
 mod pattern;
+mod prefixes;
 
 use super::spread::{Piece, Spreader};
 use super::{collapse, dense_blocks, early_proofs, privatise_arrays, profit};
@@ -24,6 +25,7 @@ use copies::{Kind, Scratch};
 use inspection::Findings;
 use owners::Prospect;
 use pattern::{Item, Touch};
+use prefixes::Prefix;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ptr;
 
@@ -71,7 +73,9 @@ pub fn kernel(nest: &Nest, cx: &Context) -> Option<Kernel> {
     require(!cx.writes_coded(nest) && reductions_of(nest, &[], cx).is_ok())?;
     collapse::yields_to_inner_directive(nest, &[each.label], cx.own, cx.all).ok()?;
     let loaded = nest.arrays_in(&nest.body, false);
-    require(allocates(nest) || lent(nest, cx).keys().any(|array| loaded.contains(array)))?;
+    let is_used =
+        |(lent, prefixes): Lent| lent.keys().chain(prefixes.keys()).any(|it| loaded.contains(it));
+    require(allocates(nest) || is_used(lent(nest, cx)))?;
     let mut conditions = None;
     let mut kernel = staged(nest, cx, &[], |planner, nest| {
         conditions = Some(plan(planner, &dense_blocks::in_values(nest, cx))?);
@@ -81,17 +85,23 @@ pub fn kernel(nest: &Nest, cx: &Context) -> Option<Kernel> {
     Some(kernel)
 }
 
-fn lent<'n>(nest: &'n Nest, cx: &Context) -> BTreeMap<ArrayId, (Vec<&'n For>, Prospect)> {
+/// The scratch from outside that needs an inspection, and the rest.
+type Lent<'n> = (BTreeMap<ArrayId, (Vec<&'n For>, Prospect)>, BTreeMap<ArrayId, Prefix<'n>>);
+
+fn lent<'n>(nest: &'n Nest, cx: &Context) -> Lent<'n> {
     let mut arrays = nest.written_in(&nest.body);
     arrays.retain(|&array| cx.captures.is_dense(array) && !nest.accumulators.contains_key(&array));
-    owners::of_lent(nest, &arrays)
+    let prefixes = prefixes::of_lent(nest, &arrays);
+    arrays.retain(|array| !prefixes.contains_key(array));
+    (owners::of_lent(nest, &arrays), prefixes)
 }
 
 /// Gives what the launch must show.
 fn plan(planner: &mut Planner, nest: &Nest) -> Option<(Formulas, Vec<Condition>)> {
-    let (cx, lent, made) = (planner.cx, lent(nest, planner.cx), vecs(nest));
-    require(!made.is_empty() || !lent.is_empty())?;
+    let (cx, (lent, prefixes), made) = (planner.cx, lent(nest, planner.cx), vecs(nest));
+    require(!made.is_empty() || !lent.is_empty() || !prefixes.is_empty())?;
     let mut loops: BTreeMap<_, _> = lent.iter().map(|(&array, it)| (array, it.0.clone())).collect();
+    loops.extend(prefixes.iter().map(|(&array, it)| (array, it.loops.clone())));
     loops.extend(made.iter().map(|&(array, _)| (array, owners::around(nest, array))));
     let bins = bins(planner, nest, &loops);
     loops.extend(bins.keys().map(|&array| (array, vec![nest.outermost().0])));
@@ -103,7 +113,7 @@ fn plan(planner: &mut Planner, nest: &Nest) -> Option<(Formulas, Vec<Condition>)
             ir.compare(LessEqual, FEWEST_ITERATIONS, trips)
         });
     }
-    let (inspected, findings) = inspect(planner, nest, &lent)?;
+    let (inspected, findings) = inspect(planner, nest, &lent, &prefixes)?;
     let mut inspected = early_proofs::check_once(planner, &inspected)?;
     made.iter().for_each(|&(array, _)| inspected.arrays[array].storage = Storage::Host);
     let depths = loops.iter().map(|(&array, loops)| (array, loops.len())).collect();
@@ -170,10 +180,8 @@ fn inspect(
     planner: &mut Planner,
     nest: &Nest,
     lent: &BTreeMap<ArrayId, (Vec<&For>, Prospect)>,
+    prefixes: &BTreeMap<ArrayId, Prefix>,
 ) -> Option<(Nest, BTreeMap<ArrayId, Findings>)> {
-    if lent.is_empty() {
-        return Some((planner.copier(nest).edited(nest, &mut |_, _| false), BTreeMap::new()));
-    }
     let mut owned = BTreeMap::<_, BTreeSet<_>>::new();
     for (&array, (loops, _)) in lent {
         owned.entry(loops[loops.len() - 1].label).or_default().insert(array);
@@ -182,8 +190,17 @@ fn inspect(
         owned.iter().map(|(&owner, own)| pattern::of(nest, nest.counted_loop(owner), own));
     let patterns: Vec<_> = patterns.collect();
     let is_doubtful = lent.values().any(|it| it.1 == Prospect::Doubtful);
-    let findings =
-        inspection::plan(planner, nest, &patterns, &lent.keys().copied().collect(), is_doubtful)?;
+    let mut findings = match lent.is_empty() {
+        true => BTreeMap::new(),
+        false => inspection::plan(
+            planner,
+            nest,
+            &patterns,
+            &lent.keys().copied().collect(),
+            is_doubtful,
+        )?,
+    };
+    findings.extend(prefixes.iter().map(|(&array, it)| (array, it.measure(planner, nest, array))));
 
     let (mut strays, mut passed) = (HashMap::new(), HashSet::new());
     for item in patterns.iter().flat_map(|items| pattern::flattened(items)) {
@@ -203,6 +220,9 @@ fn inspect(
         {
             let index = ir.get(at.index);
             ir.guard(Less, index, filled);
+        }
+        for (&array, prefix) in prefixes {
+            prefix.guard(ir, nest, statement, (array, findings[&array]));
         }
         passed.contains(&ptr::from_ref(statement))
     });

@@ -1,6 +1,7 @@
 //! Which arrays look like scratch, and for which loop. The inspection has the last word, so this is all profit.
 
 use super::pattern::{self, Item, Touch};
+use crate::analysis::dependence::distance::{Lag, lag};
 use crate::ir::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -31,10 +32,18 @@ pub fn of_lent<'n>(
     arrays: &BTreeSet<ArrayId>,
 ) -> BTreeMap<ArrayId, (Vec<&'n For>, Prospect)> {
     let starts_with_store = |&array: &ArrayId| {
-        let first = nest.accesses(&nest.body).find(|it| it.0.array == array);
-        first.is_some_and(|(to, writes)| {
-            writes && !nest.depends_on(to.index, nest.outermost().0.index)
-        })
+        let all = nest.accesses_to(array, &nest.body);
+        let Some(first) = all.iter().position(|it| it.1) else { return false };
+        let stored = all[first].0.index;
+        // As in `for j { p[j] = p[j - 1] + .. }`, where `p[0]` never changes.
+        let trails = |(from, _): &(&Access, bool)| {
+            let each = nest.values[stored].varies_in;
+            let each = nest.loops().find(|it| Some(it.label) == each);
+            each.is_some_and(|each| {
+                matches!(lag(nest, each, stored, from.index), Lag::Exactly(1..))
+            })
+        };
+        !nest.depends_on(stored, nest.outermost().0.index) && all[..first].iter().all(trails)
     };
     let arrays: BTreeSet<_> = arrays.iter().copied().filter(starts_with_store).collect();
     let mut patterns = BTreeMap::new();
@@ -62,7 +71,10 @@ fn prospect(nest: &Nest, items: &[Item], array: ArrayId) -> Option<Prospect> {
         Item::Touch(touch, access) if access.array == array => Some((touch, access.index)),
         _ => None,
     });
-    let touches: Vec<_> = touches.collect();
+    // The loads before the first store trail it.
+    let mut touches: Vec<_> = touches.collect();
+    let first = nest.accesses_to(array, &nest.body).iter().position(|it| it.1)?;
+    touches.drain(..first.min(touches.len()));
     let long = nest.loops().filter(|each| !nest.is_short(each.range)).map(|each| each.index);
     let long: BTreeSet<_> = long.collect();
     let rank = |index| nest.parts(index).filter(|part| long.contains(part)).count();
@@ -81,8 +93,9 @@ fn prospect(nest: &Nest, items: &[Item], array: ArrayId) -> Option<Prospect> {
             let later = touches[at..].iter().filter(|it| it.0 == Touch::Store).map(|it| it.1);
             let later: Vec<_> = later.filter(|&it| varies_in(it) == varies_in(index)).collect();
             // As in `p[0] = 0; for j { p[j] = p[j - 1] + .. }`.
-            let is_recurrence = !later.is_empty() && rank(index) == filled + 1;
-            require(!later.contains(&index) && (is_recurrence || filled > 0))?;
+            let is_recurrence = !later.is_empty() && !later.contains(&index) && rank(index) == 1;
+            // Several loops may go over one line, as butterflies do.
+            require(is_recurrence || filled > 0)?;
             prospect = Prospect::Doubtful;
         }
     }
