@@ -167,14 +167,14 @@ const GRAMMAR: &[(char, &[&str])] = &[
         "for j in 0..l { a[i * w + j] += x[y + i] * x[y + j]; b[i] ^= x[j + k]; }",
     ]),
     // Scratch that iterations reuse or make, planes of nests, and sweeps over three axes.
-    ('!', &[
+    ('`', &[
         "for i in 0..n { @# @$ }", "for i in 0..n { @# @$ @$ }", "for i in @Z..n { @# @# @$ s += b[@Z]; }",
         "for y in 0..k { for i in y * 3..y * 3 + 3 { @# @$ } }", "for y in 0..l { for i in 0..k { @# a[y * w + i] += b[@%]; } }",
         "for i in 0..n { let mut b = vec![x[i]; m + @Z]; @$ @$ }", "for i in 0..n { @# @$ a[@2] ^= b[0]; }",
         "for i in @Z..m { for j in @z { b[j] = x[i + j]; } @$ }", "for y in 0..k { for i in 0..l { for j in 0..i + y + @Z { b[j] = x[j]; t ^= b[j / @D]; } a[y * w + i] = b[@%]; } }",
         "for i in 0..n { for j in k..=i { b[j - k] = x[i]; } for j in @z { a[i] ^= b[j]; } }", "for i in 0..n { for j in 1..m { b[j] = b[j - @D] / 2 + x[i + j]; } @$ }",
         "for i in 0..l { @& @& }", "for i in 0..l { @& @& @& }",
-        "for i in 1..l { for j in @~ { for c in @~ { b[j * w + c] = a[@|] + x[c]; } } for j in @~ { for c in @~ { a[(i * w + j) * w + c] = b[j * w + c] ^ a[@|] ^ a[@|] ^ a[((i - 1) * w + j) * w + c] ^ a[(i * w + j - 1) * w + c] ^ a[(i * w + j) * w + c - 1]; } } }",
+        "for i in 1..l { for j in @_ { for c in @_ { b[j * w + c] = a[@|] + x[c]; } } for j in @_ { for c in @_ { a[(i * w + j) * w + c] = b[j * w + c] ^ a[@|] ^ a[@|] ^ a[((i - 1) * w + j) * w + c] ^ a[(i * w + j - 1) * w + c] ^ a[(i * w + j) * w + c - 1]; } } }",
     ]),
     ('#', &[
         "for j in 0..m { b[j] = x[i + j]; }", "for j in 0..=m { b[j] = x[i + j]; }", "for j in @Z..m + @Z { b[j] = x[i + j]; }", "b[..w].fill(x[i]);",
@@ -193,7 +193,7 @@ const GRAMMAR: &[(char, &[&str])] = &[
         "let mut e = x[i]; for j in 0..k { for c in 0..m { if @C { continue; } e ^= x[c]; b[(i * w + c) * w + j] = e; } }",
         "for j in 0..k { let e = x[j]; for c in 0..m { b[(i * w + j) * w + c] = e + a[(i * w + c) * w + j]; s += e; } }",
     ]),
-    ('~', &["1..k", "1..k", "1..k", "1..k", "1..k", "1..m", "(1..k).rev()"]),
+    ('_', &["1..k", "1..k", "1..k", "1..k", "1..k", "1..m", "(1..k).rev()"]),
     ('|', &["(i * w + j) * w + c", "(i * w + j) * w + c + 1", "(i * w + j + 1) * w + c", "((i - 1) * w + j + 1) * w + c", "(i * w + j - 1) * w + c - 1", "(i * w + j - 1) * w + c + 1"]),
     // Indices whose terms move together.
     ('{', &[
@@ -338,7 +338,7 @@ fn answers_by_rewrite(start: &str, count: u64) -> BTreeMap<String, u64> {
 fn a_rewritten_loop_gives_the_answer_in_order_or_gives_up_cleanly() {
     let mut answers = answers_by_rewrite("@L", NESTS);
     // They have a test of their own.
-    answers.remove("Buckets");
+    answers.retain(|name, _| !["Buckets", "Scratch"].contains(&&**name));
     assert!(answers.len() == 22 && answers.values().all(|&count| count >= 20), "{answers:?}");
 }
 
@@ -383,7 +383,7 @@ fn a_nest_is_split_only_where_that_keeps_what_it_does() {
 
 #[test]
 fn scratch_is_copied_and_planes_are_spread_only_where_nothing_is_carried() {
-    let answers = answers_by_rewrite("@!", SCRATCH);
+    let answers = answers_by_rewrite("@`", SCRATCH);
     for rewrite in ["Scratch", "Spreading"] {
         assert!(answers[rewrite] >= SCRATCH / 10, "{answers:?}");
     }
