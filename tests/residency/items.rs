@@ -145,3 +145,91 @@ fn a_row_and_its_table_agree() {
         (run(&mut table, &mut rows), table, rows)
     });
 }
+
+#[derive(Debug, PartialEq)]
+struct Level {
+    now: Vec<u32>,
+    spare: Vec<u32>,
+    turns: u32,
+}
+
+fn levels() -> Vec<Level> {
+    (0..3).map(|seed| Level { now: ramp(seed), spare: ramp(9), turns: seed }).collect()
+}
+
+#[accel::kernels]
+fn smooth(level: &mut Level) {
+    level.turns += 1;
+    step(&level.now, &mut level.spare);
+    std::mem::swap(&mut level.now, &mut level.spare);
+}
+
+#[test]
+fn levels_stay_through_swaps_and_every_way_to_split_them() {
+    #[accel::kernels]
+    fn cycle(levels: &mut [Level]) {
+        let Some((fine, rest)) = levels.split_first_mut() else { return };
+        smooth(fine);
+        if let Some(coarse) = rest.first_mut() {
+            step(&fine.now, &mut coarse.now);
+        }
+        match rest {
+            [] => {}
+            [only] => smooth(only),
+            [others @ .., last] => {
+                smooth(last);
+                cycle(others);
+            }
+        }
+    }
+    #[accel::kernels]
+    fn solve(levels: &mut [Level]) -> Vec<u32> {
+        let mut seen = Vec::new();
+        for turn in 0..6 {
+            cycle(levels);
+            let (finer, coarser) = levels.split_at_mut(1);
+            smooth(&mut finer[0]);
+            smooth(coarser.last_mut().unwrap());
+            seen.push(levels[turn % 3].now.iter().fold(0, |sum, value| sum ^ value));
+        }
+        seen
+    }
+    let [up, down] = moved(&["solve", "step"], || {
+        let mut levels = levels();
+        (solve(&mut levels), levels)
+    });
+    assert!(up == 2 * SIZE && down < 7 * SIZE, "{up} {down}");
+}
+
+#[test]
+fn swapped_items_agree_with_the_host_and_with_their_table() {
+    #[accel::kernels]
+    fn run(levels: &mut [Level]) -> Vec<u32> {
+        let mut seen = Vec::new();
+        for turn in 0..3 {
+            for l in 0..levels.len() {
+                for i in 0..N {
+                    levels[l].now[i] ^= levels[l].spare[i].rotate_left(levels[l].turns);
+                }
+                levels[l].turns += 2;
+            }
+            if let [first, ..] = levels {
+                seen.push(first.turns);
+            }
+            smooth(&mut levels[turn]);
+            seen.push(levels[turn].now[5]);
+            let mut own = ramp(turn as u32);
+            bump(&mut own);
+            let level = &mut levels[1];
+            std::mem::swap(&mut level.now, &mut own);
+            bump(&mut own);
+            levels[2].now.iter_mut().zip(&own).for_each(|(to, from)| *to ^= from);
+            seen.push(levels[1].now[7] ^ own[3]);
+        }
+        seen
+    }
+    moved(&["run", "step", "bump"], || {
+        let mut levels = levels();
+        (run(&mut levels), levels)
+    });
+}

@@ -167,3 +167,27 @@ mod cases {
         a.iter().map(|&x| ramp(&mut [x; 4], &mut 0)).collect::<Vec<_>>()
     }
 }
+
+#[test]
+fn patterns_take_the_ends_of_slices_and_variables_may_have_no_value_yet() {
+    #[accel::kernels(strict)]
+    fn ends(values: &[u32], out: &mut [u32]) -> u32 {
+        let mut found;
+        for i in 0..out.len() {
+            found = match &values[i..i + i % 5] {
+                [first, middle @ .., last] => first ^ last << 1 ^ middle.iter().sum::<u32>(),
+                [.., only] => *only,
+                [] => 7,
+            };
+            out[i] = found;
+        }
+        let same = |found: u32| found;
+        found = out[3];
+        same(found)
+    }
+    let values = Vec::from_iter(0..505);
+    crate::support::same_on_all_targets(&["ends"], || {
+        let mut out = vec![0; 500];
+        (ends(&values, &mut out), out)
+    });
+}

@@ -82,6 +82,8 @@ impl<T> [T] {
     pub fn as_chunks_mut<const N: usize>(&mut self) -> (&mut [[T; N]], &mut [T]) { self.as_chunks::<N>() }
     pub fn split_first(&self) -> Option<(&T, &[T])> { if self.is_empty() { None } else { Some((&self[0], &self[1..])) } }
     pub fn split_last(&self) -> Option<(&T, &[T])> { self.last().map(|last| (last, &self[..self.len() - 1])) }
+    pub fn split_first_mut(&mut self) -> Option<(&mut T, &mut [T])> { self.split_first() }
+    pub fn split_last_mut(&mut self) -> Option<(&mut T, &mut [T])> { self.split_last() }
     pub fn chunks_mut(&mut self, size: usize) -> Iter<&mut [T]> { self.chunks(size) }
     pub fn chunks_exact_mut(&mut self, size: usize) -> Iter<&mut [T]> { self.chunks_exact(size) }
 

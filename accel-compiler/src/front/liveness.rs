@@ -27,7 +27,37 @@ pub fn after_loops(body: &syn::Block) -> Live {
     if !marks::words(body.to_token_stream()).iter().any(|word| HIDDEN_USES.contains(&&**word)) {
         walk.block(body, Names::default());
     }
-    walk.found.unwrap_or_default()
+    let mut found = walk.found.unwrap_or_default();
+    strike_unset(body, Names::new(), &mut found);
+    found
+}
+
+/// A variable that has no value when a `for` starts may have none after it, so rustc allows no use there.
+fn strike_unset(block: &syn::Block, mut unset: Names, found: &mut Live) {
+    for statement in &block.stmts {
+        match statement {
+            _ if marks::is_conditional_statement(statement) => {}
+            Stmt::Local(local) if local.init.is_none() => {
+                unset.extend(declared(&local.pat));
+                continue;
+            }
+            Stmt::Expr(expr @ Expr::ForLoop(each), _) => {
+                unset = &unset - &mentions(&each.expr);
+                let live = marks::node_of(expr).and_then(|node| found.get_mut(&node));
+                live.into_iter().for_each(|live| *live = &*live - &unset);
+                strike_unset(&each.body, &unset - &mentions(&each.pat), found);
+                continue;
+            }
+            Stmt::Expr(Expr::While(syn::ExprWhile { cond, body, .. }), _)
+            | Stmt::Expr(Expr::If(syn::ExprIf { cond, then_branch: body, .. }), _) => {
+                strike_unset(body, &unset - &mentions(cond), found)
+            }
+            _ => {}
+        }
+        if !unset.is_empty() {
+            unset = &unset - &mentions(statement);
+        }
+    }
 }
 
 fn declared(pattern: &syn::Pat) -> Vec<String> {

@@ -18,6 +18,7 @@ mod liveness;
 mod lower;
 pub mod marks;
 mod parts;
+mod picking;
 mod plain_chains;
 mod program;
 pub mod rewording;

@@ -86,9 +86,11 @@ impl Pattern {
             Self::Bind { binding, .. } => vec![*binding],
             Self::Deref(inner) | Self::Some(inner) | Self::Variant(_, inner) => inner.bindings(),
             Self::Record(parts) => parts.iter().flat_map(|(_, part)| part.bindings()).collect(),
-            Self::Array(parts) | Self::Slice(parts) | Self::Either(parts) | Self::All(parts) => {
-                parts.iter().flat_map(Self::bindings).collect()
-            }
+            Self::Array(parts)
+            | Self::Slice(parts)
+            | Self::Ends { parts, .. }
+            | Self::Either(parts)
+            | Self::All(parts) => parts.iter().flat_map(Self::bindings).collect(),
             _ => Vec::new(),
         }
     }

@@ -337,6 +337,11 @@ pub enum Pattern {
     },
     /// Matches a slice of this length.
     Slice(Vec<Pattern>),
+    /// Matches a slice with room for the parts, of which the one at `rest` takes all that the others leave.
+    Ends {
+        parts: Vec<Pattern>,
+        rest: usize,
+    },
     Some(Box<Pattern>),
     None,
     Variant(usize, Box<Pattern>),
@@ -353,9 +358,10 @@ impl Pattern {
             Self::Either(_) => true,
             Self::Deref(inner) | Self::Some(inner) | Self::Variant(_, inner) => inner.has_cases(),
             Self::Record(parts) => parts.iter().any(|(_, part)| part.has_cases()),
-            Self::Array(parts) | Self::Slice(parts) | Self::All(parts) => {
-                parts.iter().any(Self::has_cases)
-            }
+            Self::Array(parts)
+            | Self::Slice(parts)
+            | Self::Ends { parts, .. }
+            | Self::All(parts) => parts.iter().any(Self::has_cases),
             _ => false,
         }
     }

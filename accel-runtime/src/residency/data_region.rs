@@ -159,9 +159,14 @@ impl DataRegion {
     }
 
     fn swap_roots(&self, a: Place, b: Place) {
+        let is_fresh = a == Self::FRESH || b == Self::FRESH;
         let (a, b, mut table) = (self.roots(&[a]), self.roots(&[b]), self.table());
         let Some((a, b)) = only(&a).zip(only(&b)) else {
-            return table.release(|entry| entry.belongs_to(&a) || entry.belongs_to(&b));
+            if is_fresh {
+                return table.release(|entry| entry.belongs_to(&a) || entry.belongs_to(&b));
+            }
+            table.share_roots(&a, &b);
+            return self.stir();
         };
         let is_above = |own: &AllocationRoot| {
             [a, b].into_iter().any(|moved| moved.is_under(own) && moved != own)

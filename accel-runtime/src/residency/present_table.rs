@@ -21,6 +21,9 @@ const MOST_TOUCHES: u32 = 32;
 /// Beyond this many mirrors, those of sequences that lie in another's items go.
 const MOST_ITEM_MIRRORS: usize = 1024;
 
+/// A mirror that swaps could have taken to more places than this goes.
+const MOST_ROOTS: usize = 8;
+
 /// A variable of the data region at some depth, and fields below it.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct AllocationRoot {
@@ -108,6 +111,36 @@ impl PresentTable {
                 mirror.invalidate(&all);
             }
         }
+    }
+
+    /// Before a value in one of the places `a` changes places with one in `b`. Nothing says which, so
+    /// a mirror on either side may belong to both from here on.
+    pub fn share_roots(&mut self, a: &[AllocationRoot], b: &[AllocationRoot]) {
+        let below = |own: &AllocationRoot, moved: &AllocationRoot| {
+            own.path
+                .strip_prefix(&*moved.path)
+                .filter(|_| own.depth == moved.depth)
+                .map(<[_]>::to_vec)
+        };
+        // One that holds more than the value that moves, as a table does its rows, is out of date.
+        let holds_more = |own: &AllocationRoot| {
+            a.iter().chain(b).any(|moved| own.meets_one(moved) && below(own, moved).is_none())
+        };
+        self.release(|entry| entry.roots.iter().any(holds_more));
+        for entry in &mut self.entries {
+            for own in entry.roots.clone() {
+                for (from, to) in [(a, b), (b, a)] {
+                    for rest in from.iter().filter_map(|moved| below(&own, moved)) {
+                        for to in to {
+                            let path = [&*to.path, &rest].concat();
+                            let new = AllocationRoot { depth: to.depth, path };
+                            entry.roots.extend((!entry.roots.contains(&new)).then_some(new));
+                        }
+                    }
+                }
+            }
+        }
+        self.release(|entry| entry.roots.len() > MOST_ROOTS);
     }
 
     /// Keeps a walk over many rows from filling the table. Those that a launch holds stay.

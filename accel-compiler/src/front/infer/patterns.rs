@@ -201,6 +201,15 @@ impl Infer<'_> {
                 let kind = if ty.head == Head::Array { Pattern::Array } else { Pattern::Slice };
                 return Some(kind(parts.collect()));
             }
+            (P::Slice(slice), Head::Slice) => {
+                let parts = slice.elems.iter().map(|part| match part {
+                    P::Rest(_) => Pattern::Ignore,
+                    P::Ident(name) if is_rest(part) => self.bind(name, ty.clone(), binder),
+                    _ => self.subpattern(part, ty.inner(), binder),
+                });
+                let parts = parts.collect();
+                return Some(Pattern::Ends { parts, rest: slice.elems.iter().position(is_rest)? });
+            }
             (P::Slice(array), Head::Array)
                 if let Head::Count(count @ ..=256) = self.table.shallow(&ty.arguments[1]).head =>
             {

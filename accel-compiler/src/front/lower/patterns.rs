@@ -6,6 +6,7 @@ use crate::diagnostic::advice;
 use crate::front::tree::{Expr, Pattern};
 use crate::ir::capture::BindingId;
 use crate::ir::{Binary, Relation, Scalar, Value};
+use std::cmp::Ordering;
 
 /// A longer array goes to memory where it is declared, not wherever it is indexed.
 const LONGEST_UNSTORED_ARRAY: usize = 16;
@@ -121,6 +122,22 @@ impl Lower<'_> {
                 .enumerate()
                 .map(|(k, part)| Ok((part, self.nth(subject, k)?)))
                 .collect(),
+            &Pattern::Ends { ref parts, rest } => {
+                let (run, others) = (self.run(subject)?, parts.len() as i128 - 1);
+                let length = self.ir.binary(Binary::Sub, run.length, others);
+                let places = (0..parts.len() as i128).map(|at| {
+                    let start = self.ir.size(at);
+                    match at.cmp(&(rest as i128)) {
+                        Ordering::Less => self.index(subject, start, None),
+                        Ordering::Equal => Ok(self.part_of(&run, start, length)),
+                        Ordering::Greater => {
+                            let index = self.ir.binary(Binary::Add, length, at - 1);
+                            self.index(subject, index, None)
+                        }
+                    }
+                });
+                Ok(parts.iter().zip(places.collect::<Flow<Vec<_>>>()?).collect())
+            }
             Pattern::All(parts) => Ok(parts.iter().map(|part| (part, subject.clone())).collect()),
             Pattern::Unsupported(obstacle) => self.stop_at(obstacle),
             _ => Ok(Vec::new()),
@@ -167,12 +184,12 @@ impl Lower<'_> {
                         self.relate(Relation::Equal, found, wanted)?
                     }
                 };
-                self.short_circuit(Binary::And, is_it, |lower| {
-                    match lower.test_parts(pattern, subject) {
-                        Err(Stop::Diverged) => Ok(lower.ir.constant(false.into())),
-                        tested => tested,
-                    }
-                })
+                self.test_parts_if(is_it, pattern, subject)
+            }
+            Pattern::Ends { parts, .. } => {
+                let (length, others) = (self.run(subject)?.length, self.size(parts.len() - 1));
+                let has_room = self.relate(Relation::GreaterEqual, length, others)?;
+                self.test_parts_if(has_room, pattern, subject)
             }
             Pattern::Either(cases) => {
                 let none = self.ir.constant(false.into());
@@ -182,6 +199,13 @@ impl Lower<'_> {
             }
             _ => self.test_parts(pattern, subject),
         }
+    }
+
+    fn test_parts_if(&mut self, fits: Value, pattern: &Pattern, subject: &Place) -> Flow<Value> {
+        self.short_circuit(Binary::And, fits, |lower| match lower.test_parts(pattern, subject) {
+            Err(Stop::Diverged) => Ok(lower.ir.constant(false.into())),
+            tested => tested,
+        })
     }
 
     fn test_parts(&mut self, pattern: &Pattern, subject: &Place) -> Flow<Value> {

@@ -10,7 +10,7 @@ impl Walk<'_> {
     pub fn iteration(&mut self, pattern: &Pattern, iterable: &Expr) {
         let mut made = Vec::new();
         let item = self.item_of(iterable, &mut made);
-        self.bind(pattern, &item, iterable, &made);
+        self.bind(&[pattern], &item, iterable, &made);
     }
 
     /// Walks an iterator, or what `zip` makes one of, as [`Self::target`] does a reference.

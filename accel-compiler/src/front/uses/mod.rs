@@ -8,6 +8,7 @@ mod escapes;
 mod helpers;
 mod iteration;
 mod kinds;
+mod patterns;
 mod places;
 mod reached;
 mod references;

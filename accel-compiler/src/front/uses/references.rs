@@ -1,13 +1,13 @@
-//! Expressions that only make references, and the `let`s, assignments and swaps that store them.
+//! Expressions that only make references, and the assignments and swaps that store them.
 
 use super::kinds;
-use super::reached::{Way, target_of};
+use super::reached::{Reached, Way, target_of};
 use super::summary::Effect;
-use super::walk::{Walk, may_borrow};
-use crate::front::tree::{Declared, Expr, Kind, Pattern};
+use super::walk::Walk;
+use crate::front::tree::{Declared, Expr, Kind};
 use crate::front::types::{Head, Ty};
 use crate::ir::capture::BindingId;
-use crate::ir::host::{Access, ITEM, Op, Place, Places, below};
+use crate::ir::host::{Access, Op, Place, Places};
 use crate::location::Position;
 
 const DEEPEST: usize = 8;
@@ -16,6 +16,8 @@ const DEEPEST: usize = 8;
 pub enum Target {
     One(Places),
     Tuple(Vec<Target>),
+    /// The payload of an `Option`.
+    Optional(Box<Target>),
     /// It is no reference to anything that is tracked, or its uses have been recorded in full.
     Other,
 }
@@ -29,6 +31,15 @@ pub enum Size {
     BulkyItem,
 }
 
+/// What a function of `std` gives of its first argument.
+#[derive(Clone, Copy)]
+enum Split {
+    Halves,
+    Item,
+    ItemAndRest,
+    Payload,
+}
+
 impl Target {
     fn or(self, other: Self) -> Option<Self> {
         Some(match (self, other) {
@@ -36,6 +47,7 @@ impl Target {
             (Self::Tuple(a), Self::Tuple(b)) => {
                 Self::Tuple(a.into_iter().zip(b).map(|(a, b)| a.or(b)).collect::<Option<_>>()?)
             }
+            (Self::Optional(a), Self::Optional(b)) => Self::Optional(a.or(*b)?.into()),
             (Self::Other, Self::Other) => Self::Other,
             _ => return None,
         })
@@ -79,16 +91,20 @@ impl Walk<'_> {
         if found.levels > 0 && !ty.is_sequence() && size != Size::Any {
             let access = if found.is_shared { Access::Read } else { access };
             self.besides(token, Effect { at: Some(found.numbers), access });
+            // With the numbers apart, a call can follow the rest.
+            let own = self.uses.tokens.get_mut(&token).filter(|own| own.items.is_none());
+            own.into_iter().for_each(|own| own.places.clone_from(&found.places));
         }
         made.extend((!found.is_operand).then_some(token));
         Some(Target::One(found.places))
     }
 
-    /// The branch or the block that a coercion has borrowed again.
+    /// The branch, block or payload that a coercion has borrowed again.
     fn coerced<'e>(&self, place: &'e Expr) -> Option<&'e Expr> {
         let Kind::Deref(inner) = &*place.kind else { return None };
         match &*inner.kind {
             Kind::Block(..) | Kind::If(..) | Kind::Match(..) => Some(inner),
+            Kind::Call(..) if self.split(inner).is_some() => Some(inner),
             Kind::Borrow(place) => self.coerced(place),
             _ => None,
         }
@@ -123,17 +139,10 @@ impl Walk<'_> {
                     arms.iter().map(|arm| Some(self.reference(&arm.body, made, size))).collect();
                 all.into_iter().reduce(|a, b| a?.or(b?)).flatten()
             }
-            (Kind::Call(instance, _, arguments), _)
-                if let Some(name) = self.function.std_name(instance)
-                    && name.replace("_mut", "") == "split_at" =>
+            (Kind::Call(_, _, arguments), _)
+                if let Some(split) = self.split(expr).filter(|_| size == Size::Bulky) =>
             {
-                arguments[1..].iter().for_each(|argument| self.value(argument));
-                match self.target(&arguments[0], made) {
-                    Target::One(places) => {
-                        Some(Target::Tuple(vec![Target::One(places.clone()), Target::One(places)]))
-                    }
-                    _ => None,
-                }
+                self.parts(split, arguments, made)
             }
             _ => {
                 self.value(expr);
@@ -146,97 +155,64 @@ impl Walk<'_> {
         })
     }
 
-    /// Lists the variables that the pattern binds to references. False if one cannot be an alias.
-    fn distribute(
-        &self,
-        pattern: &Pattern,
-        target: &Target,
-        bound: &mut Vec<(BindingId, Places)>,
-    ) -> bool {
-        match (pattern, target) {
-            (Pattern::Ignore, _) | (_, Target::Other) => true,
-            (&Pattern::Bind { binding, by_reference: false }, Target::One(places)) => {
-                bound.push((binding, places.clone()));
-                true
-            }
-            (Pattern::Record(parts), Target::Tuple(targets)) => parts
-                .iter()
-                .all(|(field, part)| self.distribute(part, &targets[field.position], bound)),
-            // As in `let Self { u, next, .. } = self`.
-            (Pattern::Deref(inner), Target::One(places))
-                if let Pattern::Record(parts) = &**inner =>
-            {
-                parts.iter().all(|(field, part)| match *part {
-                    Pattern::Bind { binding, by_reference: true } => {
-                        bound.push((binding, below(places.clone(), field.position)));
-                        true
-                    }
-                    _ => matches!(part, Pattern::Ignore),
-                })
-            }
-            // As in `if let Some(bias) = &self.bias`. No kernel can change the tag of such an `Option`.
-            (Pattern::Deref(inner), Target::One(places))
-                if let Pattern::Some(payload) = &**inner
-                    && let Pattern::Bind { binding, by_reference: true } = **payload =>
-            {
-                let body = &self.function.body;
-                bound.push((binding, below(places.clone(), 0)));
-                body.types.solved(&body.bindings[binding].ty).inner().head == Head::Vec
-            }
-            // As in `let [front, back] = &mut buffers`.
-            (Pattern::Deref(inner), Target::One(places))
-                if let Pattern::Array(parts) | Pattern::Slice(parts) = &**inner =>
-            {
-                let body = &self.function.body;
-                parts.iter().all(|part| match *part {
-                    Pattern::Bind { binding, by_reference: true } => {
-                        bound.push((binding, below(places.clone(), ITEM)));
-                        let ty = body.types.solved(&body.bindings[binding].ty);
-                        ty.is_pointer() && ty.inner().is_sequence()
-                    }
-                    _ => matches!(part, Pattern::Ignore),
-                })
-            }
-            _ => false,
-        }
+    fn split(&self, call: &Expr) -> Option<Split> {
+        let Kind::Call(instance, _, arguments) = &*call.kind else { return None };
+        let (name, own) = (self.function.std_name(instance)?, self.ty(arguments.first()?));
+        let is_sequence = matches!(own.head, Head::Ref { .. }) && own.inner().is_sequence();
+        Some(match (&*name.replace("_mut", ""), &arguments[..]) {
+            ("unwrap" | "expect", _) if own.head == Head::Option => Split::Payload,
+            _ if !is_sequence => return None,
+            ("split_at", _) => Split::Halves,
+            ("first" | "last", _) => Split::Item,
+            ("get", [_, index]) if self.is_surely_a_number(index) => Split::Item,
+            ("split_first" | "split_last", _) => Split::ItemAndRest,
+            _ => return None,
+        })
     }
 
-    fn make_aliases(&mut self, bound: Vec<(BindingId, Places)>, made: &[Position]) {
+    fn is_surely_a_number(&self, index: &Expr) -> bool {
+        let assumed = &self.function.body.assumed_indices;
+        self.ty(index).scalar().is_some()
+            && !matches!(&index.ty.head, Head::Variable(it) if assumed.contains(it))
+    }
+
+    fn parts(
+        &mut self,
+        split: Split,
+        arguments: &[Expr],
+        made: &mut Vec<Position>,
+    ) -> Option<Target> {
+        arguments[1..].iter().for_each(|argument| self.value(argument));
+        let picks = matches!(split, Split::Item | Split::ItemAndRest);
+        let size = if picks { Size::BulkyItem } else { Size::Bulky };
+        Some(match (split, self.reference(&arguments[0], made, size)) {
+            (Split::Payload, Target::Optional(payload)) => *payload,
+            (Split::Halves, Target::One(places)) => {
+                Target::Tuple(vec![Target::One(places.clone()), Target::One(places)])
+            }
+            (Split::Item, item @ Target::One(_)) => Target::Optional(item.into()),
+            (Split::ItemAndRest, Target::One(item)) => {
+                let rest = item.iter().cloned().map(|mut place| {
+                    place.fields.pop();
+                    place
+                });
+                let rest = Target::One(rest.collect());
+                Target::Optional(Target::Tuple(vec![Target::One(item), rest]).into())
+            }
+            _ => return None,
+        })
+    }
+
+    pub fn make_aliases(&mut self, bound: Vec<(BindingId, Places)>, made: &[Position]) {
         bound
             .into_iter()
             .for_each(|(id, places)| self.uses.roots.aliases.entry(id).or_default().extend(places));
         made.iter().for_each(|&token| self.take_over(token));
     }
 
-    pub fn declaration(&mut self, pattern: &Pattern, value: &Expr) {
-        if may_borrow(pattern) && !self.ty(value).is_pointer() {
-            return self.matched(value, [pattern].into_iter());
-        }
-        let mut made = Vec::new();
-        let target = self.target(value, &mut made);
-        self.bind(pattern, &target, value, &made);
-    }
-
-    /// Makes aliases of the pattern's variables, if all can be.
-    pub fn bind(&mut self, pattern: &Pattern, target: &Target, value: &Expr, made: &[Position]) {
-        let (mut bound, bindings) = (Vec::new(), &self.function.body.bindings);
-        let is_fit = |&(id, ref places): &(BindingId, _)| {
-            !self.spoiled.contains(&id)
-                && match bindings[id].declared {
-                    Declared::Let(_) => self.outlive(places, id),
-                    // All that it names was declared before, and is in scope for as long.
-                    Declared::Pattern => !value.all().any(|it| matches!(*it.kind, Kind::Block(..))),
-                    _ => false,
-                }
-        };
-        if self.distribute(pattern, target, &mut bound) && bound.iter().all(is_fit) {
-            self.make_aliases(bound, made);
-        }
-    }
-
     /// Whether the allocation roots last as long as the alias is used. What a borrower points to may outlive it,
     /// so it must have been declared first.
-    fn outlive(&self, places: &Places, alias: BindingId) -> bool {
+    pub fn outlive(&self, places: &Places, alias: BindingId) -> bool {
         let bindings = &self.function.body.bindings;
         places.iter().map(|place| &bindings[place.variable]).all(|root| {
             match (root.declared, bindings[alias].declared) {
@@ -346,11 +322,13 @@ impl Walk<'_> {
             [a, b].into_iter().for_each(|side| drop(self.used(side, Access::None)));
             return true;
         }
-        let [first, second] = [a, b]
-            .map(|side| self.used(side, Access::Write).filter(|found| found.first_index.is_none()));
+        let [first, second] = [a, b].map(|side| {
+            let is_plain = |it: &Reached| it.first_index.is_none() && it.levels == 0;
+            self.used(side, Access::Write).filter(is_plain)
+        });
         if let Some((first, second)) =
             first.zip(second).filter(|_| !kinds::may_have_inline_array(self.function, &self.ty(a)))
-            && let Some((x, y)) = only(&first.places).zip(only(&second.places))
+            && let Some((x, y)) = one(&first.places).zip(one(&second.places))
             && kinds::may_hold_arrays(&self.ty(a))
         {
             self.step(
@@ -363,6 +341,11 @@ impl Walk<'_> {
     }
 }
 
+fn one(places: &Places) -> Option<Place> {
+    places.first().filter(|_| places.len() == 1).cloned()
+}
+
+/// The place, if these stand for just one value.
 fn only(places: &Places) -> Option<Place> {
-    places.first().filter(|only| places.len() == 1 && !only.is_in_item()).cloned()
+    one(places).filter(|only| !only.is_in_item())
 }

@@ -278,7 +278,7 @@ impl<'f> Walk<'f> {
         match statement {
             Statement::Expr(expr) => self.value(expr),
             Statement::Let { pattern, value, otherwise } => {
-                value.iter().for_each(|value| self.declaration(pattern, value));
+                value.iter().for_each(|value| self.declaration(&[pattern], value));
                 otherwise.iter().for_each(|otherwise| self.value(otherwise));
             }
         }
@@ -332,9 +332,9 @@ impl<'f> Walk<'f> {
                 statements.iter().for_each(|statement| self.statement(statement));
                 tail.iter().collect()
             }
-            Kind::Matches(pattern, subject) => return self.declaration(pattern, subject),
+            Kind::Matches(pattern, subject) => return self.declaration(&[pattern], subject),
             Kind::Match(subject, arms) => {
-                self.matched(subject, arms.iter().map(|arm| &arm.pattern));
+                self.declaration(&Vec::from_iter(arms.iter().map(|arm| &arm.pattern)), subject);
                 arms.iter().flat_map(|arm| arm.guard.iter().chain([&arm.body])).collect()
             }
             _ => expr.parts(),
@@ -354,6 +354,7 @@ pub fn may_borrow(pattern: &Pattern) -> bool {
         Pattern::Record(parts) => parts.iter().any(|(_, part)| may_borrow(part)),
         Pattern::Array(parts)
         | Pattern::Slice(parts)
+        | Pattern::Ends { parts, .. }
         | Pattern::Either(parts)
         | Pattern::All(parts) => parts.iter().any(may_borrow),
         _ => false,

@@ -77,7 +77,8 @@ fn parallelise(lowered: &Lowered, all: &[Loop]) -> Result<Kernel, Obstacle> {
             Ok(instead_of_check(nest, cx).unwrap_or(kernel))
         }
         Ok(kernel) => Ok(kernel),
-        Err(obstacle) => transformed(nest, cx).ok_or(obstacle),
+        Err(obstacle) => transformed(nest, cx)
+            .ok_or_else(|| recognise::obstacle_besides_pushes(nest, cx).unwrap_or(obstacle)),
     };
     let mut kernel = match scratch::allocates(nest) {
         true => scratch::with_vecs(nest, cx)?,

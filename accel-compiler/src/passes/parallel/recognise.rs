@@ -1,13 +1,16 @@
 //! A nest whose iterations are independent, but for reductions, is one `Map` or `Reduce`.
 
 use super::{arg_reductions, collapse, privatise, wrap_around};
+use crate::analysis::dependence::Scope;
+use crate::analysis::ranges::Ranges;
 use crate::analysis::reductions;
 use crate::diagnostic::Obstacle;
+use crate::ir::capture::Root;
 use crate::ir::prelude::*;
 use crate::passes::canonical::closed_forms;
 use crate::passes::context::Context;
 use crate::passes::planner::Planner;
-use crate::passes::space::reductions_of;
+use crate::passes::space::{Space, reductions_of};
 
 /// For a nest that is parallel as it stands.
 pub fn kernel(nest: Nest, cx: &Context) -> Result<Kernel, Obstacle> {
@@ -18,6 +21,23 @@ pub fn kernel(nest: Nest, cx: &Context) -> Result<Kernel, Obstacle> {
         return Err(Obstacle::new(cause, advice, &cx.own.at));
     }
     Ok(space.kernel(nest, ParOp::reducing(reductions), cx))
+}
+
+/// What keeps a loop in order, apart from where its pushes go, which a scan could work out.
+pub(super) fn obstacle_besides_pushes(nest: &Nest, cx: &Context) -> Option<Obstacle> {
+    require(cx.captures.outputs.iter().any(|output| output.kept.is_some()))?;
+    let outputs = cx.captures.arrays.iter().filter(|it| matches!(it.1.root, Root::Output(_)));
+    let ignored = Vec::from_iter(outputs.map(|it| it.0));
+    let pushes = nest.accesses(&nest.body).filter(|it| ignored.contains(&it.0.array));
+    let parts = nest.parts_of(pushes.map(|it| it.0.index).collect()).into_iter();
+    let cursors = parts.filter_map(|part| match *nest.op(part) {
+        Op::Read(cursor) => Some(cursor),
+        _ => None,
+    });
+    reductions_of(nest, &Vec::from_iter(cursors), cx).err().or_else(|| {
+        let scope = Scope { ignored: &ignored, ..Scope::default() };
+        Space::default().add(nest.outermost().0, cx.own, &scope, &mut Ranges::new(nest)).err()
+    })
 }
 
 /// Deals with each carried scalar that needs no second stage.
