@@ -32,6 +32,7 @@ pub mod advice {
     pub const SLICE: &str = "make a slice of it before the loop, with `slice::from_raw_parts`";
     pub const VOUCH: &str = "if iterations never meet, say so with `#[accel(unsafe(independent))]`";
     pub const NO_EXACT: &str = "remove `exact`";
+    pub const SORT_INDICES: &str = "sort their indices instead";
     pub const NO_HEAP: &str = "use a fixed-size array, or allocate before the loop";
     pub const DERIVE: &str = "put `#[derive(accel::Element)]` on the struct";
     pub const ANNOTATE: &str = "write the type where the variable is declared";

@@ -7,6 +7,7 @@
     reason = "the loops are the subject"
 )]
 
+mod atomics;
 mod buckets;
 mod colours;
 mod elements;
@@ -23,6 +24,7 @@ mod rows;
 mod scans;
 mod scratch;
 mod searches;
+mod sorts;
 mod spellings;
 #[path = "../support/mod.rs"]
 mod support;

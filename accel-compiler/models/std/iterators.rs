@@ -200,6 +200,10 @@ pub mod iter {
         pub fn fold_in_parts<A>(self, identity: impl Fn() -> A, f: impl Fn(A, T) -> A) -> Iter<A> {
             generate(|emit| emit(self.fold(identity(), f)))
         }
+        pub fn reduce_parts(self, identity: impl Fn() -> T, f: impl Fn(T, T) -> T) -> T {
+            let part = crate::intrinsics::only_item(self);
+            f(identity(), part)
+        }
         pub fn reduce_with(self, f: impl Fn(T, T) -> T) -> Option<T> { self.reduce(f) }
         pub fn find_first(self, test: impl Fn(&T) -> bool) -> Option<T> { self.find(test) }
         pub fn find_any(self, test: impl Fn(&T) -> bool) -> Option<T> { self.find(test) }

@@ -57,6 +57,15 @@ impl<T> [T] {
             self.swap(i, self.len() - 1 - i);
         }
     }
+    // Items that `Ord` cannot tell apart are identical, since every part of one is in its key.
+    pub fn sort(&mut self) { self.sort_by_key(|item| item) }
+    pub fn sort_unstable(&mut self) { self.sort_by_key(|item| item) }
+    pub fn sort_by_key<K>(&mut self, key: impl FnMut(&T) -> K) { intrinsics::sort(self, true, key); }
+    pub fn sort_by_cached_key<K>(&mut self, key: impl FnMut(&T) -> K) { self.sort_by_key(key) }
+    pub fn sort_unstable_by_key<K>(&mut self, key: impl FnMut(&T) -> K) { intrinsics::sort(self, false, key); }
+    // Inference gives a comparison of keys to the methods above.
+    pub fn sort_by(&mut self, _: impl FnMut(&T, &T) -> std::cmp::Ordering) { intrinsics::sort_without_keys() }
+    pub fn sort_unstable_by(&mut self, compare: impl FnMut(&T, &T) -> std::cmp::Ordering) { self.sort_by(compare) }
     pub fn fill(&mut self, value: T) {
         for element in self.iter_mut() {
             *element = Clone::clone(&value);
@@ -90,6 +99,13 @@ impl<T> [T] {
     // rayon's.
     pub fn par_iter(&self) -> Iter<&T> { self.iter() }
     pub fn par_iter_mut(&mut self) -> Iter<&mut T> { self.iter_mut() }
+    pub fn par_sort(&mut self) { self.sort() }
+    pub fn par_sort_unstable(&mut self) { self.sort() }
+    pub fn par_sort_by_key<K>(&mut self, key: impl Fn(&T) -> K) { self.sort_by_key(key) }
+    pub fn par_sort_by_cached_key<K>(&mut self, key: impl Fn(&T) -> K) { self.sort_by_key(key) }
+    pub fn par_sort_unstable_by_key<K>(&mut self, key: impl Fn(&T) -> K) { self.sort_unstable_by_key(key) }
+    pub fn par_sort_by(&mut self, compare: impl Fn(&T, &T) -> std::cmp::Ordering) { self.sort_by(compare) }
+    pub fn par_sort_unstable_by(&mut self, compare: impl Fn(&T, &T) -> std::cmp::Ordering) { self.sort_by(compare) }
     pub fn par_windows(&self, size: usize) -> Iter<&[T]> { self.windows(size) }
     pub fn par_chunks(&self, size: usize) -> Iter<&[T]> { self.chunks(size) }
     pub fn par_chunks_exact(&self, size: usize) -> Iter<&[T]> { self.chunks_exact(size) }
@@ -163,6 +179,7 @@ impl<T> Vec<T> {
     }
     pub fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self { items.into_iter().collect::<Vec<T>>() }
     pub fn resize(&mut self, _: usize, _: T) { intrinsics::allocates() }
+    pub fn truncate(&mut self, _: usize) { intrinsics::host_only() }
     pub fn into_boxed_slice(self) -> Box<[T]> { intrinsics::allocates() }
     #[intrinsic] pub fn push(&mut self, value: T) {}
     pub fn extend<I: IntoIterator>(&mut self, items: I) {

@@ -127,6 +127,9 @@ pub mod cmp {
         }
     }
 
+    #[derive(Clone, Copy, PartialEq)]
+    pub struct Reverse<T>(pub T);
+
     pub trait PartialEq<Rhs = Self> {
         fn eq(&self, other: &Rhs) -> bool;
         fn ne(&self, other: &Rhs) -> bool { !PartialEq::eq(self, other) }
@@ -275,19 +278,64 @@ pub mod hint {
 }
 
 macro_rules! shared {
-    ($($module:ident $T:ident),*) => {$(
-        pub mod $module {
-            pub struct $T<T> { #[host(*self)] shared: &T }
-            impl<T> $T<T> {
-                pub fn new(_: T) -> Self { crate::intrinsics::allocates() }
-                pub fn as_ref(&self) -> &T { self.shared }
-            }
-            impl<T> Clone for $T<T> { fn clone(&self) -> Self { crate::intrinsics::allocates() } }
-            impl<T> std::ops::Deref for $T<T> { type Target = T; fn deref(&self) -> &T { self.shared } }
+    ($T:ident) => {
+        pub struct $T<T> { #[host(*self)] shared: &T }
+        impl<T> $T<T> {
+            pub fn new(_: T) -> Self { crate::intrinsics::allocates() }
+            pub fn as_ref(&self) -> &T { self.shared }
         }
-    )*};
+        impl<T> Clone for $T<T> { fn clone(&self) -> Self { crate::intrinsics::allocates() } }
+        impl<T> std::ops::Deref for $T<T> { type Target = T; fn deref(&self) -> &T { self.shared } }
+    };
 }
-shared!(rc Rc, sync Arc);
+
+pub mod rc {
+    shared!(Rc);
+}
+
+pub mod sync {
+    shared!(Arc);
+
+    // A kernel works on a copy of their values, which `front/lower/atomics.rs` gives it.
+    pub mod atomic {
+        #[non_exhaustive]
+        #[derive(Clone, Copy)]
+        pub enum Ordering { Relaxed, Release, Acquire, AcqRel, SeqCst }
+
+        macro_rules! integers {
+            ($($A:ident $T:ident),*) => {$(
+                pub struct $A { value: std::cell::UnsafeCell<$T> }
+                impl $A {
+                    pub fn new(_: $T) -> Self { crate::intrinsics::host_only() }
+                    pub fn into_inner(self) -> $T { crate::intrinsics::host_only() }
+                    fn change(&self, order: Ordering, new: impl FnOnce($T) -> $T) -> $T {
+                        let value = crate::intrinsics::atomic::<Self, $T>(self, matches!(order, Ordering::Relaxed));
+                        let old = *value;
+                        *value = new(old);
+                        old
+                    }
+                    pub fn load(&self, order: Ordering) -> $T {
+                        crate::intrinsics::guard(!matches!(order, Ordering::Release | Ordering::AcqRel));
+                        self.change(order, |old| old)
+                    }
+                    pub fn store(&self, value: $T, order: Ordering) {
+                        crate::intrinsics::guard(!matches!(order, Ordering::Acquire | Ordering::AcqRel));
+                        self.swap(value, order);
+                    }
+                    pub fn swap(&self, value: $T, order: Ordering) -> $T { self.change(order, |_| value) }
+                    pub fn fetch_add(&self, value: $T, order: Ordering) -> $T { self.change(order, |old| old.wrapping_add(value)) }
+                    pub fn fetch_sub(&self, value: $T, order: Ordering) -> $T { self.change(order, |old| old.wrapping_sub(value)) }
+                    pub fn fetch_and(&self, value: $T, order: Ordering) -> $T { self.change(order, |old| old & value) }
+                    pub fn fetch_or(&self, value: $T, order: Ordering) -> $T { self.change(order, |old| old | value) }
+                    pub fn fetch_xor(&self, value: $T, order: Ordering) -> $T { self.change(order, |old| old ^ value) }
+                    pub fn fetch_min(&self, value: $T, order: Ordering) -> $T { self.change(order, |old| old.min(value)) }
+                    pub fn fetch_max(&self, value: $T, order: Ordering) -> $T { self.change(order, |old| old.max(value)) }
+                }
+            )*};
+        }
+        integers!(AtomicU32 u32, AtomicI32 i32, AtomicU64 u64, AtomicI64 i64, AtomicUsize usize, AtomicIsize isize);
+    }
+}
 
 pub mod mem {
     pub fn replace<T>(place: &mut T, value: T) -> T {
@@ -312,6 +360,10 @@ pub mod intrinsics {
     #[intrinsic] pub fn arg_reduction(greatest: bool, last: bool) -> usize {}
     #[intrinsic] pub fn enter<K, T>(arg_reduction: usize, key: K, item: T) {}
     #[intrinsic] pub fn key_of<T, K>(key: impl FnMut(&T) -> K, item: &T) -> K {}
+    #[intrinsic] pub fn sort<T, K>(items: &mut [T], is_stable: bool, key: impl FnMut(&T) -> K) -> K {}
+    #[intrinsic] pub fn sort_without_keys() {}
+    #[intrinsic] pub fn atomic<A, T>(atomic: &A, is_relaxed: bool) -> &mut T {}
+    #[intrinsic] pub fn only_item<T>(items: Iter<T>) -> T {}
     #[intrinsic] pub fn winner<T>(arg_reduction: usize) -> Option<T> {}
     #[intrinsic] pub fn item_at<T>(items: Iter<T>, position: usize) -> T {}
     #[intrinsic] pub fn is_inert<T>(items: Iter<T>) -> bool {}

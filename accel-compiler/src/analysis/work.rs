@@ -7,6 +7,8 @@ use crate::ir::prelude::*;
 
 /// For a loop whose length depends on data.
 const ASSUMED_TRIPS: f64 = 32.0;
+/// For each item of a long sort, by comparisons or by digits.
+const SORTING: f64 = 100.0;
 const DEEPEST_BOUND: usize = 8;
 
 /// Arithmetic on a launch's integer scalars.
@@ -41,6 +43,9 @@ impl Work {
     pub fn of(kernel: &Kernel) -> Self {
         let (nest, mut cost) = (&kernel.nest, Cost::default());
         cost.gather(nest, &kernel.fast.body, 1.0);
+        if kernel.remarks.rewrites.iter().any(|it| matches!(it, Rewrite::Sort { .. })) {
+            cost.loops.iter_mut().for_each(|(.., item)| item.fixed += SORTING);
+        }
         let is_guess = kernel.fast.body.walk().any(|statement| match statement {
             Stmt::For(each) => length(each.range, |bound| typical(nest, bound, 0)).is_none(),
             _ => matches!(statement, Stmt::Loop(..)),

@@ -56,6 +56,7 @@ impl Typed<'_> {
             dead: Vec::new(),
             starts: Vec::new(),
             mentions: Vec::new(),
+            is_in_closure: true,
             is_in_move_closure: false,
             confirmed: BTreeSet::new(),
         };

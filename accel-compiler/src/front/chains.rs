@@ -17,6 +17,7 @@ const CONSUMERS: &str = "for_each fold reduce sum product count min max min_by m
     try_for_each reduce_with find_first find_any position_first position_any is_sorted extend extend_from_slice fill copy_from_slice \
     clone_from_slice mapv mapv_inplace map_inplace map_collect assign dot scaled_add zip_mut_with \
     mean";
+pub const SORTS: &str = "sort sort_unstable sort_by sort_unstable_by sort_by_key sort_unstable_by_key sort_by_cached_key";
 
 pub fn is_among(names: &str, call: &syn::ExprMethodCall) -> bool {
     let name = call.method.to_string().replace("par_", "");
@@ -29,7 +30,7 @@ pub fn may_consume(call: &syn::ExprMethodCall) -> bool {
         "min" | "max" => call.args.is_empty(),
         "fold" => !is_parallel(&call.receiver),
         "last" => is_chain(&call.receiver),
-        _ => is_among(CONSUMERS, call),
+        _ => is_among(CONSUMERS, call) || is_among(SORTS, call),
     }
 }
 

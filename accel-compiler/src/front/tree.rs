@@ -138,6 +138,8 @@ pub struct Root {
     pub starts: Vec<(BindingId, Expr)>,
     /// For each visible one, how often it is named here, and in the whole function.
     pub mentions: Vec<(BindingId, [usize; 2])>,
+    /// Or in an `async` block.
+    pub is_in_closure: bool,
     /// Naming one more variable there would move it.
     pub is_in_move_closure: bool,
     /// The type variables that its launch compares with rustc's types.

@@ -211,6 +211,11 @@ impl Builder {
         }
     }
 
+    /// Keeps the next store of an element's own value from being left out.
+    pub fn forget_elements(&mut self) {
+        self.forget(|cell| matches!(cell, Cell::Element(..)));
+    }
+
     pub fn read(&mut self, variable: VarId) -> Value {
         let ty = self.nest.variables[variable].ty;
         self.contents(Cell::Variable(variable), Op::Read(variable), ty)

@@ -60,6 +60,12 @@ pub enum Step {
     Host(Rc<str>),
     /// A reference to so many elements from a raw pointer on.
     Pointee(Rc<Extent>),
+    /// A slice with the values of an atomic or of a sequence of them. The host adds to them what a launch has changed.
+    Atomics {
+        is_one: bool,
+        /// Whether another thread may use them meanwhile.
+        is_shared: bool,
+    },
     /// Each element of the first slice on the way.
     Each,
     /// Each cell of a view with strides.
@@ -209,6 +215,10 @@ impl Captures {
         self.arrays.values().any(Path::follows_raw_pointer)
     }
 
+    pub fn has_atomics(&self) -> bool {
+        self.arrays.values().any(Path::is_atomic)
+    }
+
     /// Whether each index below the array's length is an element. One may lie between two rows.
     pub fn is_dense(&self, array: ArrayId) -> bool {
         let mut steps = self.arrays.get(array).into_iter().flat_map(|path| &path.steps);
@@ -334,6 +344,10 @@ impl Path {
 
     pub fn follows_raw_pointer(&self) -> bool {
         self.steps.iter().any(|step| matches!(step, Step::Pointee(_)))
+    }
+
+    pub fn is_atomic(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, Step::Atomics { .. }))
     }
 
     pub fn pointers(&self) -> impl Iterator<Item = Pointer> {

@@ -2,8 +2,8 @@
 
 use super::fold::evaluate;
 use super::{
-    Access, ArrayId, Binary, Const, Fault, For, Home, InputId, Label, Math, Nest, Op, Scalar, Stmt,
-    Storage, Value, VarId, Widths,
+    Access, ArrayId, Binary, Const, Fault, For, Home, InputId, Label, Math, Nest, Op, Scalar, Sort,
+    Stmt, Storage, Value, VarId, Widths,
 };
 use la_arena::ArenaMap;
 use std::collections::{BTreeMap, BTreeSet};
@@ -65,6 +65,9 @@ impl Memory {
         // The host's arithmetic rests on the checks that come before the loop.
         Thread::new(nest, self).block(&nest.body[..nest.body.len() - 1])?;
         let mut thread = Thread::new(nest, self);
+        if let Some(sort) = &nest.sort {
+            return thread.sort(sort);
+        }
         [&nest.before, &nest.body, &nest.after].into_iter().try_for_each(|it| thread.block(it))?;
         thread.write_back(|_| true);
         Ok(())
@@ -187,6 +190,33 @@ impl<'a> Thread<'a> {
                 Stmt::Break(label) => return Err(Stop::Break(label)),
                 Stmt::Continue(label) => return Err(Stop::Continue(label)),
             }
+        }
+        Ok(())
+    }
+
+    fn sort(&mut self, sort: &Sort) -> Result<(), Stop> {
+        let ((each, prelude), mut places, mut items) = (self.nest.outermost(), vec![], vec![]);
+        self.block(prelude)?;
+        for at in 0..whole(self.get(each.range.end)) {
+            self.values.insert(each.index, Const::wrapping(Scalar::Usize, at));
+            self.block(&each.body)?;
+            let mut item = Vec::new();
+            for statement in &each.body {
+                if let Stmt::Store(to, value) = statement
+                    && self.nest.arrays[to.array].storage == Storage::Host
+                {
+                    places.push((to.array, self.get(to.index).bits as usize));
+                    item.push(self.get(*value));
+                }
+            }
+            items.push((Vec::from_iter(sort.keys.iter().map(|&key| self.read(key).bits)), item));
+        }
+        items.sort_by(|a, b| a.0.cmp(&b.0));
+        if !sort.is_stable && items.windows(2).any(|it| it[0].0 == it[1].0 && it[0].1 != it[1].1) {
+            return Err(Stop::Fault(Fault::Guard, each.index, Vec::new()));
+        }
+        for ((array, at), value) in places.into_iter().zip(items.into_iter().flat_map(|it| it.1)) {
+            self.memory.arrays[array][at] = value;
         }
         Ok(())
     }

@@ -30,6 +30,9 @@ pub struct Nest {
     /// Computes the sizes of the outputs from the inputs alone.
     pub sizes: Block,
     pub arg_reductions: Vec<ArgReduction>,
+    pub sort: Option<Sort>,
+    /// Whether its loop has one iteration, and only holds together the loops inside.
+    pub is_sequence: bool,
     /// A store to one of these combines the value with the element. They are never loaded.
     pub accumulators: BTreeMap<ArrayId, Binary>,
     /// If set, the first iteration that would leave the loop does not run at all. This input ends as
@@ -58,6 +61,15 @@ pub struct ArgReduction {
     pub wants_greatest: bool,
     /// Of equal keys.
     pub wants_last: bool,
+}
+
+/// Each iteration stores the elements of one item as it found them. The items then change places, so that their keys ascend.
+#[derive(Clone, Debug)]
+pub struct Sort {
+    /// Carried variables of `u32` that each iteration assigns, from the one that counts most.
+    pub keys: Vec<VarId>,
+    /// If so, items with equal keys keep their order. Otherwise it is a fault if they differ.
+    pub is_stable: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -22,6 +22,11 @@ impl CapturedPlace {
         last.is_some_and(|field| crate::location::snippet(&field.member) == "__items")
     }
 
+    /// If so, a launch gets a copy, which has no place.
+    pub fn has_atomics(&self) -> bool {
+        self.columns.iter().flat_map(|it| &it.0).any(|step| matches!(step, Step::Atomics { .. }))
+    }
+
     pub fn new(place: Path) -> Self {
         Self { place, columns: Vec::new(), facts: Vec::new() }
     }

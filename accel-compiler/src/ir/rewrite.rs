@@ -43,6 +43,9 @@ pub enum Rewrite {
     Confinement(String),
     Owners(String),
     Skewing,
+    Sort {
+        is_stable: bool,
+    },
     /// With what the part that keeps its order computes, if there is one.
     Distribution {
         parts: usize,
@@ -113,6 +116,10 @@ impl fmt::Display for Rewrite {
             Self::Owners(name) => {
                 write!(f, "each part of `{name}` has one thread, which makes its updates in order")
             }
+            Self::Sort { is_stable: true } => f.write_str("sorts by the digits of its keys"),
+            Self::Sort { is_stable: false } => f.write_str(
+                "sorts by the digits of its keys, or as written if unlike items have equal keys",
+            ),
             Self::Skewing => f.write_str("runs as a wavefront, one diagonal after another"),
             Self::Distribution { parts, in_order } if in_order.is_empty() => {
                 write!(f, "split into {parts} loops")

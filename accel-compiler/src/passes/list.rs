@@ -3,12 +3,13 @@
 use super::manager::{Hooks, Lower, LowerCall, Observe, Pass};
 use super::{
     canonical, cpu, expand, float_order, fuse, gpu, host_versioning, launches, locality, parallel,
-    transfers, version,
+    sort, transfers, version,
 };
 use crate::ir::Function;
 
 /// From a loop to its kernel.
 const LOOP_PASSES: &[Pass] = &[
+    Pass::Function("sorts", sort::run),
     Pass::Nests("flags", canonical::flags::run),
     Pass::Nests("counted loops", canonical::counted_loops::run),
     Pass::Nests("outputs", canonical::outputs::run),

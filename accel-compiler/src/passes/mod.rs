@@ -18,6 +18,7 @@ mod parallel;
 mod planner;
 mod radix;
 mod serial;
+mod sort;
 mod space;
 mod transfers;
 mod version;

@@ -17,7 +17,7 @@ const SIMULATE: &str = "fn simulate(u: &mut Vec<f32>, steps: usize) -> f32 {
         log[step] = u[9];
         println!(\"{step}\");
     }
-    u.sort_by(f32::total_cmp);
+    u.rotate_left(1);
     u[0] + log[0]
 }";
 

@@ -19,6 +19,7 @@ const SCATTERS: u64 = 240;
 const SWEEPS: u64 = 90;
 const PASSES: u64 = 80;
 const SCRATCH: u64 = 200;
+const SORTS: u64 = 40;
 const LAUNCHES: u64 = 3;
 /// An odd number, so that each meets every kind of arguments.
 const OVERFLOWS: [Overflow; 3] = [Overflow::Wraps, Overflow::Panics, Overflow::Wraps];
@@ -269,6 +270,13 @@ const GRAMMAR: &[(char, &[&str])] = &[
         "b[i] += s; s = @E; if @C { continue; } s = 5;", "b[i] += s; if @C { s = @E; continue; } s = x[i];",
         "if @C { break; } a[k] = 1; k += 2;", "if @C { s = x[i]; } b[i] = s;", "l = i + 1; if l == n { l = 0; } b[l] = x[i];",
     ]),
+    // Sorts.
+    ('?', &[
+        "a.sort();", "a[k..n].sort_unstable_by_key(|&v| @_);", "a[..n].sort_by_key(|&v| @_);", "b[1..].sort_by_key(|&v| (@_, std::cmp::Reverse(@_)));",
+        "a.sort_by(|u, v| (v / 2).cmp(&(u / 2)).then(x[*u as usize].cmp(&x[*v as usize])));",
+        "a.sort_by(|u, v| (*u as f32 - 3.0).partial_cmp(&(*v as f32 - 3.0)).unwrap().reverse());",
+    ]),
+    ('_', &["v", "v - s", "v > t", "x[v as usize]", "i64::from(v) << 31", "9 / v", "v as i8", "stir(v)"]),
     ('Q', &["0", "1", "k", "n - 1"]),
     ('F', &["f", "!f", "i == 1"]),
     ('B', &["true", "false", "true", "false", "@C"]),
@@ -387,6 +395,12 @@ fn scratch_is_copied_and_planes_are_spread_only_where_nothing_is_carried() {
     for rewrite in ["Scratch", "Spreading"] {
         assert!(answers[rewrite] >= SCRATCH / 10, "{answers:?}");
     }
+}
+
+#[test]
+fn a_sort_gives_the_one_order_that_its_keys_allow() {
+    let answers = answers_by_rewrite("@?", SORTS);
+    assert!(answers["Sort"] >= SORTS, "{answers:?}");
 }
 
 /// For each pass, how many runs after it gave an answer.

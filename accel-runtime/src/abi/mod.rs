@@ -1,6 +1,7 @@
 //! What generated code calls. It changes with the compiler and is not for use by hand.
 
 mod apart;
+mod atomics;
 mod function;
 mod guards;
 mod launch;
@@ -13,6 +14,7 @@ pub use std::hint::cold_path;
 pub use std::vec::Vec;
 
 pub use apart::units;
+pub use atomics::Tally;
 pub use guards::has_path;
 pub use launch::{Binding, LaunchRequest};
 pub use pace::{Pace, Turns, is_woken, launches};

@@ -85,7 +85,9 @@ impl fmt::Display for Reason {
                 "the loop may panic, and the arrays to restore in that case exceed 256 MiB"
             }
             Self::StagesUnpaid => "the extra stages would cost more than they gain",
-            Self::RoundsFailed => "its rounds did not agree in recent launches",
+            Self::RoundsFailed => {
+                "its rounds did not agree in recent launches, or its unstable sort met ties"
+            }
             Self::NoScratch => "there is no room for what passes from one stage to the next",
             Self::LittleWork => "too little work to share out",
             Self::BackupTooSlow => {

@@ -57,6 +57,18 @@ impl DataRegion {
         }
     }
 
+    /// Before a `Vec` with these items is cut to a length. The concern is that of `release`.
+    #[inline(always)]
+    pub fn truncate(&self, concern: &Concern, items: Span, length: usize) {
+        fn tell(region: &DataRegion, concern: &Concern, dropped: Span) {
+            region.table().forget(&region.roots(concern.places), &dropped.addresses());
+            region.release(concern);
+        }
+        if self.has_news(concern.bit) {
+            aside(move || tell(self, concern, items.part(&(length..))));
+        }
+    }
+
     /// Before host code uses some items of a slice. The concern is that of `lend` if it only reads
     /// them, and otherwise that of `release`.
     #[inline(always)]

@@ -245,6 +245,16 @@ impl PresentTable {
         }
     }
 
+    /// Before the items at these addresses are dropped unread.
+    pub fn forget(&mut self, roots: &[AllocationRoot], addresses: &Range<usize>) {
+        let is_there = |entry: &&Entry| !entry.is_scattered && entry.overlaps(addresses);
+        for entry in self.entries.iter().filter(is_there).filter(|it| it.belongs_to(roots)) {
+            let mut mirror = lock(&entry.mirror);
+            let range = mirror.host.placement.indices_at(addresses);
+            mirror.invalidate(&range);
+        }
+    }
+
     /// Before the host reads anything of the chosen mirrors.
     pub fn lend(&mut self, is_chosen: impl Fn(&Entry) -> bool) {
         for entry in self.entries.iter().filter(|entry| is_chosen(entry)) {

@@ -5,7 +5,7 @@ use super::shapes::vec_name;
 use super::spans::{settled, standing_for, wrap};
 use super::statements::operand_name;
 use super::{lints, routes};
-use crate::ir::capture::{Output, Path, Root, Shape};
+use crate::ir::capture::{Output, Path, Root, Shape, Step};
 use crate::ir::host::{Launch, Op, Phase, Site, Stmt};
 use crate::ir::{Kernel, number};
 use proc_macro2::{Span, TokenStream};
@@ -145,6 +145,7 @@ impl Printer<'_> {
 
         let (mut given, mut made) = (TokenStream::new(), TokenStream::new());
         let (mut columns, mut bindings, mut has_region) = (Vec::new(), Vec::new(), false);
+        let mut tallies = Vec::new();
         for (own, home) in
             kernel.places().iter().zip(&launch.homes).filter(|(own, _)| own.is_borrowed())
         {
@@ -156,11 +157,15 @@ impl Printer<'_> {
                 let places: Vec<_> = home.iter().map(|place| place.of_column(route)).collect();
                 let (key, places) = (routes::key(route), self.place_names(&places));
                 columns.push(local(&format!("column{}", columns.len())));
+                if route.iter().any(|step| matches!(step, Step::Atomics { .. })) {
+                    tallies.extend(columns.last().map(routes::tally_name));
+                }
                 bindings.push(quote!(#runtime::Binding { array: #array, key: #key, home: #places, is_fresh: #is_fresh }));
             }
             has_region |= is_fresh || !home.is_empty();
             // Sizes may depend on what attaching measures, and outputs on sizes.
-            let attached = self.attach(kernel, own, &columns[first..]);
+            let too_many = decline("copying its atomics would cost more than it gains");
+            let attached = self.attach(kernel, own, &columns[first..], &too_many);
             if own.place.follows_raw_pointer() {
                 // Its length may come from a slice that is borrowed later.
                 given = quote!(#attached #given);
@@ -174,8 +179,12 @@ impl Printer<'_> {
         }
         let (region, watch) = (region(), local("watch"));
         let region = if has_region { quote!(Some(&#region)) } else { quote!(None) };
-        let watch =
-            if launch.site == Site::Resting { quote!(None) } else { quote!(Some(&mut #watch)) };
+        // A comparison would look at the copies of atomics once they are gone.
+        let watch = if launch.site == Site::Resting || !tallies.is_empty() {
+            quote!(None)
+        } else {
+            quote!(Some(&mut #watch))
+        };
         let call = quote!(#request.launch(
             &mut #scalars,
             (&[#(#columns),*], &[#(#bindings),*]),
@@ -209,6 +218,7 @@ impl Printer<'_> {
                 }
                 #retry
                 #(#keeps)*
+                #(#tallies.commit();)*
             })
         };
         let attempt = self.until_there_is_room(kernel, &sizes, attempt);

@@ -32,6 +32,11 @@ pub fn substitute(
     template.into_iter().map(replace).collect()
 }
 
+/// The variable that holds the values of a column of atomics.
+pub fn tally_name(column: &syn::Ident) -> syn::Ident {
+    quote::format_ident!("{column}_tally", span = column.span())
+}
+
 fn mutability(is_mutable: bool) -> TokenStream {
     if is_mutable { quote!(mut) } else { TokenStream::new() }
 }
@@ -216,6 +221,25 @@ impl Description<'_> {
         })
     }
 
+    /// Copies the values of atomics to the variable `tally`.
+    fn atomics(
+        &mut self,
+        before: &[Step],
+        is_one: bool,
+        tally: &syn::Ident,
+        decline: &TokenStream,
+    ) -> TokenStream {
+        let (runtime, place) = (self.printer.runtime, self.place(before, false));
+        let request = local("request");
+        let all =
+            if is_one { quote!(::core::slice::from_ref(#tally)) } else { quote!(&#tally[..]) };
+        self.statements.extend(quote! {
+            let #tally = &#place;
+            let ::core::option::Option::Some(mut #tally) = #runtime::Tally::new(#all, #request.work) else { #decline };
+        });
+        quote!(#runtime::Column::unique(#tally.values()))
+    }
+
     fn column(&mut self, route: &[Step]) -> TokenStream {
         let whole = Path { root: Root::Result, steps: route.to_vec() };
         let Some(first) = whole.first_coded_step() else {
@@ -308,17 +332,24 @@ impl Printer<'_> {
     }
 
     /// Statements that give the subject's columns these names, and put what they measure among the scalars.
+    /// `decline` is for atomics that are not worth their copy.
     pub(super) fn attach(
         &self,
         kernel: &Kernel,
         subject: &CapturedPlace,
         names: &[syn::Ident],
+        decline: &TokenStream,
     ) -> TokenStream {
         let (runtime, scalars) = (self.runtime, local("scalars"));
         let (statements, known) = Default::default();
         let mut description = Description { printer: self, subject, statements, known };
-        let columns: Vec<_> =
-            subject.columns.iter().map(|(route, _)| description.column(route)).collect();
+        let columns = subject.columns.iter().zip(names).map(|((route, _), name)| match route[..] {
+            [ref before @ .., Step::Atomics { is_one, .. }, _] => {
+                description.atomics(before, is_one, &tally_name(name), decline)
+            }
+            _ => description.column(route),
+        });
+        let columns: Vec<_> = columns.collect();
         let all = kernel.captures.scalars.values().map(Path::split).enumerate();
         let own = all.filter(|(_, (place, route))| is_measured(route) && *place == subject.place);
         let measured = own.map(|(slot, (_, route))| {

@@ -47,6 +47,19 @@ impl Printer<'_> {
                 wrap(expr, |swap| quote!({ #region.swap(#a, #b); #swap }));
             }
             (Op::Call(call), _) => self.call(call, expr, is_fresh),
+            (Op::Element, Expr::MethodCall(call)) => {
+                let (runtime, length, vec) =
+                    (self.runtime, local("length"), settled(&call.receiver));
+                for own in statement.followed() {
+                    let concern = self.concern(own.access, &own.places);
+                    let tell =
+                        quote!(#region.truncate(#concern, #runtime::Span::of(&#vec[..]), #length););
+                    wrap(
+                        &mut call.args[0],
+                        |given| quote!({ let #length = #given; #tell #length }),
+                    );
+                }
+            }
             (Op::Element, _) => statement.followed().for_each(|own| self.element(own, expr)),
             _ => {}
         }
@@ -89,6 +102,7 @@ impl Printer<'_> {
         let method = match items.pick {
             Pick::One => quote!(at),
             Pick::Range => quote!(part),
+            Pick::Head => unreachable!("`truncate` is no index"),
             Pick::Number => {
                 let mutable = (own.access == Access::Write).then(|| quote!(mut));
                 let tell = quote!(#region.touch_number(#concern, &raw const *#value, #runtime::Touch::#touch););

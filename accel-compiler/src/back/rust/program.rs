@@ -6,7 +6,9 @@ use super::tables::array_position;
 use super::{Size, type_name};
 use crate::back::Text;
 use crate::back::shaders::Shaders;
-use crate::ir::{ArrayId, Home, Kernel, Nest, Place, Program, Step, Storage, VarId, number};
+use crate::ir::{
+    ArrayId, Home, Kernel, Nest, Place, Program, Rewrite, Step, Storage, VarId, number,
+};
 
 /// Prints a kernel, which a stage is too.
 type Describe = fn(&Kernel, &Shaders, &mut Text);
@@ -34,7 +36,8 @@ pub fn describe(
 ) {
     let uses_host = program.on_gpu().any(|step| matches!(step, Step::Run(_, Place::Host)));
     let speculates =
-        program.on_gpu().any(|step| matches!(step, Step::Run(stage, _) if stage.remarks.is_round));
+        program.on_gpu().any(|step| matches!(step, Step::Run(stage, _) if stage.remarks.is_round))
+            || kernel.remarks.rewrites.contains(&Rewrite::Sort { is_stable: false });
     out.line(format!(
         "::core::option::Option::Some(&__rt::Program {{\nscalars: {}, uses_host: {uses_host}, speculates: {speculates}, kept_on_cpu: &{:?}, steps:",
         program.scalars.len(),

@@ -27,6 +27,14 @@ impl<'f> Builder<'f> {
             return self
                 .following(&[at], |this| this.with_parts(Op::Element, replace(expr, hole())));
         }
+        if let Expr::MethodCall(call) = expr
+            && let Some(at) = root(&call.receiver).map(|name| name.span().into())
+            && let Some(own) = self.uses.tokens.get(&at).filter(|own| !own.places.is_empty())
+            && own.items.is_some_and(|items| items.pick == Pick::Head)
+        {
+            return self
+                .following(&[at], |this| this.with_parts(Op::Element, replace(expr, hole())));
+        }
         let Step { op, covers } = self.step_at(expr)?;
         let is_wanted = match (op, &*expr) {
             (Op::Clone(_), Expr::MethodCall(call)) => {

@@ -47,9 +47,10 @@ impl Infer<'_> {
             std::mem::replace(&mut self.result, result),
             std::mem::take(&mut self.targets),
             std::mem::take(&mut self.has_return),
+            std::mem::replace(&mut self.in_closure, true),
         );
         let inner = (self.scoped(work), self.has_return);
-        (self.result, self.targets, self.has_return) = outer;
+        (self.result, self.targets, self.has_return, self.in_closure) = outer;
         inner
     }
 

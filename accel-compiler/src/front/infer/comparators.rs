@@ -1,4 +1,4 @@
-//! Reads `min_by` and `max_by` as a search by key, where the closure compares one key of each item.
+//! Reads `min_by`, `max_by` and `sort_by` as going by keys, where the closure compares the same keys of both items.
 //!
 //! Any other closure may be no consistent order, so that only the order of the calls defines it.
 
@@ -8,55 +8,95 @@ use proc_macro2::{Group, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::Expr;
 
-/// The arguments of the model's `extreme_by_half`.
-pub fn as_key(is_max: bool, comparator: &Expr) -> Option<[Expr; 3]> {
-    let (is_reversed, key) = match comparator {
-        Expr::Group(group) => return as_key(is_max, &group.expr),
-        Expr::Path(path) => match &*method_of(path)? {
-            "total_cmp" => (false, quote!(|item| item.total_key())),
-            "cmp" => (false, quote!(|item| item)),
-            _ => return None,
-        },
-        Expr::Closure(closure) if closure.inputs.len() == 2 => closure_key(closure)?,
-        _ => return None,
-    };
-    let is_greatest = is_max != is_reversed;
-    Some([syn::parse_quote!(#is_greatest), syn::parse_quote!(#is_max), syn::parse2(key).ok()?])
+/// One side of a comparison, over the closure's first parameter.
+struct Key {
+    is_reversed: bool,
+    value: TokenStream,
 }
 
-fn closure_key(closure: &syn::ExprClosure) -> Option<(bool, TokenStream)> {
-    // Only variables may differ between the two patterns, and a struct's has field names too.
-    (!closure.inputs.to_token_stream().to_string().contains('{')).then_some(())?;
-    let (method, [left, right]) = comparison(&closure.body)?;
-    let (left, right) = (bare(left), bare(right));
+/// The arguments of the model's `extreme_by_half`.
+pub fn as_key(is_max: bool, comparator: &Expr) -> Option<[Expr; 3]> {
+    let (item, keys) = keys(comparator)?;
+    let [Key { is_reversed, value }] = &keys[..] else { return None };
+    let (is_greatest, key) = (is_max != *is_reversed, syn::parse2(quote!(|#item| #value)).ok()?);
+    Some([syn::parse_quote!(#is_greatest), syn::parse_quote!(#is_max), key])
+}
+
+/// A closure for `sort_by_key` that gives the same order.
+pub fn as_sort_key(comparator: &Expr) -> Option<Expr> {
+    let (item, keys) = keys(comparator)?;
+    let keys = keys.into_iter().map(|Key { is_reversed, value }| {
+        if is_reversed { quote!(::core::cmp::Reverse(#value)) } else { value }
+    });
+    syn::parse2(quote!(|#item| (#(#keys,)*))).ok()
+}
+
+/// The pattern for an item, and its keys. Each settles the ties of those before it.
+fn keys(comparator: &Expr) -> Option<(TokenStream, Vec<Key>)> {
+    let only = |value| Some((quote!(item), vec![Key { is_reversed: false, value }]));
+    match comparator {
+        Expr::Group(group) => keys(&group.expr),
+        Expr::Path(path) => match &*method_of(path)? {
+            "total_cmp" => only(quote!(item.total_key())),
+            "cmp" => only(quote!(item)),
+            _ => None,
+        },
+        // Only variables may differ between the two patterns, and a struct's has field names too.
+        Expr::Closure(closure)
+            if closure.inputs.len() == 2
+                && !closure.inputs.to_token_stream().to_string().contains('{') =>
+        {
+            Some((closure.inputs[0].to_token_stream(), keys_in(closure, &closure.body)?))
+        }
+        _ => None,
+    }
+}
+
+fn keys_in(closure: &syn::ExprClosure, order: &Expr) -> Option<Vec<Key>> {
+    let call = match order {
+        Expr::Block(block) if let [syn::Stmt::Expr(only, None)] = &*block.block.stmts => {
+            return keys_in(closure, only);
+        }
+        Expr::MethodCall(call) => call,
+        _ => return Some(vec![key(closure, order)?]),
+    };
+    let later = match (&*call.method.to_string(), call.args.first()) {
+        ("reverse", None) => {
+            let reversed = |key: Key| Key { is_reversed: !key.is_reversed, ..key };
+            return Some(keys_in(closure, &call.receiver)?.into_iter().map(reversed).collect());
+        }
+        ("then", Some(later)) => later,
+        ("then_with", Some(Expr::Closure(later))) => &later.body,
+        _ => return Some(vec![key(closure, order)?]),
+    };
+    Some(keys_in(closure, &call.receiver)?.into_iter().chain(keys_in(closure, later)?).collect())
+}
+
+fn key(closure: &syn::ExprClosure, order: &Expr) -> Option<Key> {
+    let (method, sides) = comparison(order)?;
     let suffix = (method == "total_cmp").then(|| quote!(.total_key()));
+    let [own, other] = [0, 1].map(|at| closure.inputs[at].to_token_stream());
+    let names = identifiers(own.clone()).into_iter().zip(identifiers(other.clone()));
+    let pairs: Vec<_> = names.filter(|(a, b)| a != b).collect();
+    let is_image = |from: &TokenStream, to: &TokenStream| {
+        renamed(from.clone(), &pairs).to_string() == to.to_string()
+    };
     [(0, 1), (1, 0)].into_iter().find_map(|(first, second)| {
-        let [own, other] = [first, second].map(|at| closure.inputs[at].to_token_stream());
-        let pairs: Vec<_> = identifiers(own.clone())
-            .into_iter()
-            .zip(identifiers(other.clone()))
-            .filter(|(a, b)| a != b)
-            .collect();
-        let is_image = |from: &TokenStream, to: &TokenStream| {
-            renamed(from.clone(), &pairs).to_string() == to.to_string()
-        };
-        let key = left.to_token_stream();
+        let [key, image] = [first, second].map(|at| bare(sides[at]).to_token_stream());
         let is_own = identifiers(key.clone())
             .iter()
             .all(|name| pairs.iter().all(|(_, other)| other != name));
-        (is_own && is_image(&own, &other) && is_image(&key, &right.to_token_stream()))
-            .then(|| (first == 1, quote!(|#own| (#key)#suffix)))
+        (is_own && is_image(&own, &other) && is_image(&key, &image))
+            .then(|| Key { is_reversed: first == 1, value: quote!((#key)#suffix) })
     })
 }
 
 /// The kernel leaves a NaN key to the loop as written, so what is done about one does not matter.
 fn comparison(body: &Expr) -> Option<(String, [&Expr; 2])> {
     match body {
-        Expr::Block(block) if let [syn::Stmt::Expr(only, None)] = &*block.block.stmts => {
-            comparison(only)
-        }
         Expr::MethodCall(call)
-            if ["unwrap", "expect", "unwrap_or"].iter().any(|name| call.method == name) =>
+            if ["unwrap", "expect", "unwrap_or"].iter().any(|name| call.method == name)
+                && call.args.iter().all(|it| matches!(it, Expr::Lit(_) | Expr::Path(_))) =>
         {
             binary_call(&call.receiver).filter(|(method, _)| method == "partial_cmp")
         }

@@ -17,6 +17,11 @@ use syn::ext::IdentExt;
 const ADVANCING: [&str; 9] =
     ["next", "nth", "any", "all", "find", "find_map", "rfind", "position", "rposition"];
 
+/// Whether it is rayon's `fold`, whose model gives one item.
+fn is_fold(chain: &syn::Expr) -> bool {
+    matches!(chain, syn::Expr::MethodCall(call) if call.method == "fold" && chains::is_parallel(chain))
+}
+
 impl Infer<'_> {
     pub(super) fn method_call(&mut self, call: &syn::ExprMethodCall) -> Expr {
         self.method(call, false)
@@ -51,6 +56,7 @@ impl Infer<'_> {
                 || self.has_own_method(&receiver, &call.method.to_string()));
         let known = if is_other { Lookup::Absent } else { self.known_call(call, &receiver) };
         let is_loop = match &known {
+            _ if chains::is_among(chains::SORTS, call) => self.is_long_sequence(&receiver),
             Lookup::Found(Expr { kind, .. }) => {
                 matches!(&**kind, Kind::Call(instance, ..) if self.program.krate.models_sequences(instance.item.scope))
             }
@@ -135,6 +141,7 @@ impl Infer<'_> {
                     let next = Kind::Builtin(Builtin::Next, vec![receiver.clone()]);
                     return Lookup::Found(self.node(next, item));
                 }
+                ("reduce", [_, _]) if is_fold(&call.receiver) => name = "reduce_parts".to_owned(),
                 ("reduce", [_, _]) => name = "reduce_with_identity".to_owned(),
                 ("fold", [_, _]) if chains::is_parallel(&call.receiver) => {
                     name = "fold_in_parts".to_owned()
@@ -149,9 +156,25 @@ impl Infer<'_> {
                 _ => {}
             }
         }
+        let sort_key;
+        if let (true, [comparator]) =
+            (chains::is_among("sort_by sort_unstable_by", call), &*arguments)
+            && self.is_long_sequence(receiver)
+            && [&*name, "cmp", "partial_cmp"].iter().all(|it| !self.has_own_method(receiver, it))
+            && let Some(found) = comparators::as_sort_key(self.written_out(comparator))
+        {
+            sort_key = found;
+            (name, arguments) = (name + "_key", vec![&sort_key]);
+        }
         self.look_up(receiver, &name).and_then(|found| {
             self.apply(found, call, &name, arguments).map_or(Lookup::Absent, Lookup::Found)
         })
+    }
+
+    /// An array has sorts of its own, which stay within a thread.
+    fn is_long_sequence(&mut self, receiver: &Expr) -> bool {
+        let place = self.autoderef(receiver.clone());
+        matches!(self.shallow(&place).head, Head::Slice | Head::Vec)
     }
 
     fn apply(

@@ -59,6 +59,7 @@ struct Infer<'p> {
     unsafe_code: Vec<UnsafeCode>,
     /// The innermost of those around this place.
     in_unsafe: Option<usize>,
+    in_closure: bool,
     in_move_closure: bool,
     /// What bounds say of types that are not known yet.
     pending: Vec<Demand>,
@@ -203,6 +204,7 @@ impl<'p> Infer<'p> {
             has_spans: false,
             unsafe_code: Vec::new(),
             in_unsafe: None,
+            in_closure: false,
             in_move_closure: false,
             pending: Vec::new(),
             bound_traits: OnceCell::new(),
@@ -276,6 +278,7 @@ impl<'p> Infer<'p> {
                 .map(|(name, id)| (*id, [count(&inside, name), count(&self.words, name)]))
                 .collect(),
             visible: visible.map(|&(_, id)| id).collect(),
+            is_in_closure: self.in_closure,
             is_in_move_closure: self.in_move_closure,
             confirmed: Default::default(),
         };

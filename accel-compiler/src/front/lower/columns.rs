@@ -43,7 +43,8 @@ impl Lower<'_> {
         let fields = self.program.fields(ty).unwrap_or_default();
         let (field, krate) = (&fields[position], &self.program.krate);
         let direct = path.then(Step::Field(field.field.clone()));
-        if field.capture != Capture::Field {
+        let is_of_std = ty.item().is_some_and(|item| krate.is_std(item.scope));
+        if field.capture != Capture::Field || is_of_std && self.is_hidden(ty, field) {
             return self.unusable(path, ty);
         }
         // Generated code may not even hold a value of a type that is private elsewhere.

@@ -104,6 +104,20 @@ impl Lower<'_> {
                 self.enter_arg_reduction(first, key, item).map(|()| Val::unit())?
             }
             ("key_of", [key, item]) => self.key_of(key, item)?,
+            ("sort", [Val::Ref(items), _, key]) => {
+                self.sort(items, second == 1, key, result).map(|()| Val::Absent)?
+            }
+            ("sort_without_keys", _) => {
+                let cause = "its comparison is not one of the same keys of both items";
+                return self.obstacle(
+                    cause,
+                    "compare with `cmp`, `total_cmp` or `partial_cmp`, or sort by a key",
+                );
+            }
+            ("atomic", [Val::Ref(atomic), _]) => {
+                self.atomic(atomic, second == 1, result.inner())?
+            }
+            ("only_item", [Val::Iter(items)]) => self.only_item(items)?,
             ("winner", _) => self.winner(first)?,
             ("generate", [run]) => Val::Iter(Iter::Generated(run.clone()).into()),
             ("len", [Val::Iter(items)]) if let Some(length) = self.length(items)? => {

@@ -50,6 +50,12 @@ impl Lower<'_> {
         body.and(closed)
     }
 
+    /// For a generator that ends by giving its one item.
+    pub(super) fn only_item(&mut self, items: &Iter) -> Flow<Val> {
+        self.consume(items, Consumer::Only)?;
+        self.only.take().map_or(self.misread(), Ok)
+    }
+
     fn consume_endless(&mut self, iter: &Iter, consumer: &Consumer) -> Flow<()> {
         let (label, added) =
             (self.ir.region(consumer.node(), self.at.clone()), self.outputs.added.clone());
@@ -77,6 +83,10 @@ impl Lower<'_> {
         let each = match consumer {
             Consumer::Loop(each) => each,
             Consumer::Output(output) => return self.append(*output, item),
+            Consumer::Only => {
+                self.only = Some(item.clone());
+                return Ok(());
+            }
         };
         let exit = Exit { target: Some(each.target), label, next, join: self.join() };
         let (last, _) = self.within(exit, |lower| {

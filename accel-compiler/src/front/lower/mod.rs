@@ -4,6 +4,7 @@
 //! iterators exist only here, as [`Val`]s and [`Place`]s; what is left for run time is scalar.
 
 mod arg_reductions;
+mod atomics;
 mod branches;
 mod calls;
 mod choices;
@@ -27,7 +28,9 @@ mod places;
 mod pointers;
 mod references;
 mod root;
+mod sequences;
 mod shapes;
+mod sorts;
 mod state;
 mod storage;
 mod values;
@@ -74,6 +77,8 @@ struct Lower<'p> {
     host: Rc<Body>,
     /// Where generated code stands, and so what it can name.
     scope: Option<ScopeId>,
+    /// Whether that is in a closure or an `async` block.
+    is_in_closure: bool,
     /// The guessed types that the launch confirms.
     confirmed: BTreeSet<usize>,
     /// The operands that the host may evaluate.
@@ -103,6 +108,8 @@ struct Lower<'p> {
     attempts: usize,
     /// Whether a `Vec` that an iteration collects gets its elements at once, since one is looked into.
     fills_vecs: bool,
+    /// What a `Consumer::Only` has been given.
+    only: Option<Val>,
     /// How often something that can change has been read.
     reads: usize,
     expressions: usize,
@@ -155,6 +162,7 @@ impl<'p> Lower<'p> {
             callers: Vec::new(),
             host: Rc::clone(body),
             scope,
+            is_in_closure: true,
             confirmed: BTreeSet::new(),
             hoistable: Vec::new(),
             privatised: Vec::new(),
@@ -173,6 +181,7 @@ impl<'p> Lower<'p> {
             is_resumed: false,
             attempts: 0,
             fills_vecs: false,
+            only: None,
             reads: 0,
             expressions: 0,
             depth: 0,

@@ -275,6 +275,8 @@ impl Lower<'_> {
     pub(super) fn write(&mut self, place: &Place, val: &Val) -> Flow<()> {
         self.count_expression()?;
         match (place, val) {
+            // As when a fold's closure gives back the `Vec`s that it was given.
+            (Place::Value(old), _) if old == val && self.is_outputs(val) => Ok(()),
             (Place::Cursor(cursor), Val::Ref(target)) => self.write_cursor(cursor, target),
             (Place::Either(condition, places), _) => {
                 let write =

@@ -2,7 +2,7 @@
 
 use super::state::Cursors;
 use super::values::Place;
-use super::{Callee, Flow, Frame, Lower, Stop, exits};
+use super::{Callee, Flow, Frame, Lower, Stop, exits, sequences};
 use crate::diagnostic::{Obstacle, advice, cause};
 use crate::front::program::Program;
 use crate::front::tree::{Body, Declared, Expr, Kind, Marked, Root};
@@ -25,7 +25,19 @@ pub fn lower(
         can_borrow_at_once(&lowered, body, own)?;
         Ok(lowered)
     });
+    let as_sequence = |hoistable| {
+        let mut whole = Part { own: None, all: 1, callees: Vec::new() };
+        let lowered = attempt(program, body, root, &own.at, hoistable, Some(&mut whole)).ok()?;
+        (!hoistable.is_empty() || can_borrow_at_once(&lowered, body, own).is_ok())
+            .then_some(lowered)
+    };
     match lowered {
+        Err(_)
+            if sequences::is_fold(program, &root.expr)
+                && let Some(whole) = as_sequence(&[]).or_else(|| as_sequence(&own.operands)) =>
+        {
+            Ok(whole)
+        }
         Err(_) if !own.operands.is_empty() => {
             attempt(program, body, root, &own.at, &own.operands, None)
         }
@@ -39,7 +51,8 @@ pub fn lower(
 
 /// One of the loops that a call runs one after another.
 pub(super) struct Part {
-    own: usize,
+    /// Absent for all of them at once.
+    own: Option<usize>,
     /// Known once one has been lowered.
     all: usize,
     callees: Vec<Callee>,
@@ -53,10 +66,10 @@ pub fn lower_parts(
     body: &Rc<Body>,
     root: &Root,
 ) -> Option<(Nests, Vec<Callee>)> {
-    let (mut part, mut nests) = (Part { own: 0, all: 1, callees: Vec::new() }, Vec::new());
-    while part.own < part.all {
+    let (mut part, mut nests) = (Part { own: None, all: 1, callees: Vec::new() }, Vec::new());
+    while nests.len() < part.all {
+        part.own = Some(nests.len());
         nests.push(attempt(program, body, root, &root.expr.at, &[], Some(&mut part)).ok()?);
-        part.own += 1;
     }
     Some((nests, part.callees))
 }
@@ -134,7 +147,7 @@ fn attempt(
     let mut fills_vecs = false;
     loop {
         let mut lower = Lower::new(program, body, Some(root.scope), at.clone());
-        lower.fills_vecs = fills_vecs;
+        (lower.fills_vecs, lower.is_in_closure) = (fills_vecs, root.is_in_closure);
         lower.confirmed.clone_from(&root.confirmed);
         lower.outputs.is_uneven = is_uneven;
         lower.callees = part.as_ref().map(|_| Vec::new());
@@ -269,6 +282,7 @@ impl Lower<'_> {
 
     /// Leaves out the other loops, which must pass nothing on but the elements of arrays.
     fn isolate(&mut self, nest: &mut Nest, part: &mut Part) -> Flow<()> {
+        let Some(own) = part.own else { return self.wrap_sequence(nest) };
         let loops: Vec<_> = (0..nest.body.len()).filter(|&at| nest.body[at].is_loop()).collect();
         (part.all, part.callees) = (loops.len(), self.callees.take().unwrap_or_default());
         if loops.len() < 2 {
@@ -292,11 +306,11 @@ impl Lower<'_> {
         if !loops[..loops.len() - 1].iter().all(is_apart) || !is_steady {
             return self.obstacle("it is not one loop of known length", advice::PLAIN_LOOP);
         }
-        if part.own + 1 < part.all {
-            nest.body.truncate(loops[part.own] + 1);
+        if own + 1 < part.all {
+            nest.body.truncate(loops[own] + 1);
             self.captures.result = None;
         }
-        loops[..part.own].iter().rev().for_each(|&at| drop(nest.body.remove(at)));
+        loops[..own].iter().rev().for_each(|&at| drop(nest.body.remove(at)));
         Ok(())
     }
 
@@ -435,7 +449,8 @@ impl Lower<'_> {
                 let cause = format!("it changes `{}` while going over a copy", name(path));
                 return self.obstacle(cause, "make the copy in a variable of its own");
             }
-            let is_lent = path.split().0.pointers().any(|pointer| pointer == Pointer::Mutable);
+            let is_lent = path.is_atomic()
+                || path.split().0.pointers().any(|pointer| pointer == Pointer::Mutable);
             if !is_lent && path.variable().is_some_and(|id| !self.host.bindings[id].mutable) {
                 return self.obstacle(
                     format!("it writes through `{}`", name(path)),

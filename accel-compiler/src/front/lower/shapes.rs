@@ -50,6 +50,12 @@ impl Lower<'_> {
                 })
                 .collect());
         }
+        // Generated code could not list the variants of one from another crate.
+        let krate = &self.program.krate;
+        let is_open = |it| krate.has_attribute(it, "non_exhaustive", "non_exhaustive");
+        if ty.item().is_some_and(|it| krate.is_model(it.scope) && is_open(it)) {
+            return self.cannot_build(ty);
+        }
         let (path, Some(variants)) = (self.type_path(ty)?, self.program.variants(ty)) else {
             return self.cannot_build(ty);
         };

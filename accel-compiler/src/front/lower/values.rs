@@ -252,13 +252,15 @@ impl Iter {
 pub enum Consumer {
     Loop(Rc<ForLoop>),
     Output(usize),
+    /// It is kept, since there is no other.
+    Only,
 }
 
 impl Consumer {
     pub(super) fn node(&self) -> Option<NodeId> {
         match self {
             Self::Loop(each) => each.node,
-            Self::Output(_) => None,
+            Self::Output(_) | Self::Only => None,
         }
     }
 }

@@ -108,6 +108,7 @@ impl Crate<'_> {
     fn in_std(&self, path: Vec<String>, space: Namespace) -> Meaning {
         let is_built_in = path.len() < 2 || standard::lookup(&path).is_some();
         let modelled = (!is_built_in).then(|| self.std_item(&path, space)).flatten();
+        let modelled = modelled.filter(|&item| self.kind(item) != ItemKind::Module);
         modelled.map_or(Meaning::Std(path), Meaning::Item)
     }
 

@@ -7,7 +7,7 @@ use super::summary::{Effect, Summary};
 use super::walk::Walk;
 use crate::front::tree::{Expr, Instance, Kind};
 use crate::front::types::{Head, Ty};
-use crate::ir::host::{Access, Call, Op, Places, meet};
+use crate::ir::host::{Access, Call, Items, Op, Pick, Places, meet};
 use crate::location::Position;
 use quote::ToTokens;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -117,6 +117,12 @@ impl Walk<'_> {
             {
                 self.step(whole, Op::Clone(found.places), [found.position]);
             }
+        } else if let (Some("truncate"), [vec, length]) =
+            (self.function.std_name(instance).as_deref(), arguments)
+            && let Kind::Borrow(place) = &*vec.kind
+        {
+            self.value(length);
+            self.truncation(place);
         } else if let [only] = arguments
             && let Kind::Borrow(place) = &*only.kind
             && is_model
@@ -129,6 +135,20 @@ impl Walk<'_> {
             arguments.iter().for_each(|argument| self.value(argument));
         }
         self.calls += usize::from(!is_model);
+    }
+
+    fn truncation(&mut self, vec: &Expr) {
+        let item = self.ty(vec).inner().clone();
+        if let Some(found) = self.used(vec, Access::Write)
+            && (found.first_index.is_none() && found.way == Way::BuiltIn)
+            && kinds::is_plain(self.function, &item)
+            && !self.function.program.has_destructor(&item)
+            && self.function.unchosen.is_none()
+            && let Some(own) = found.position.and_then(|at| self.uses.tokens.get_mut(&at))
+        {
+            own.items =
+                Some(Items { pick: Pick::Head, is_borrowed_first: false, are_overwritten: false });
+        }
     }
 
     fn summary(&self, instance: &Instance, arguments: &[Expr]) -> Option<Rc<Summary>> {

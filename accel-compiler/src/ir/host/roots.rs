@@ -75,6 +75,8 @@ pub enum Pick {
     /// By the first index.
     One,
     Range,
+    /// All of a `Vec` but the items that `truncate` drops.
+    Head,
     /// The number that all the indices lead to, by its address.
     Number,
 }

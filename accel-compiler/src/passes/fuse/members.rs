@@ -105,6 +105,7 @@ fn can_join(kernel: &Kernel) -> bool {
         && !kernel.fast.can_fault
         && nest.after.checks().all(|(_, fault)| fault == Fault::Reordering)
         && !captures.follows_raw_pointer()
+        && !captures.has_atomics()
         && captures.operands.is_empty()
         && captures.closures.is_empty()
 }

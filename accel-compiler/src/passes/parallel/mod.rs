@@ -6,6 +6,7 @@
 
 mod anti_dependences;
 mod arg_reductions;
+mod atomics;
 mod buckets;
 mod collapse;
 mod colours;
@@ -35,6 +36,7 @@ mod renaming;
 mod scan;
 mod scratch;
 mod search;
+mod sequence;
 mod silent_stores;
 mod skew;
 mod speculation;
@@ -54,7 +56,8 @@ use crate::ir::prelude::*;
 
 pub fn run(function: &mut Function) {
     for position in 0..function.loops.len() {
-        if !function.is_open(position) {
+        let is_planned = function.kernels.iter().any(|it| it.origin.position == position);
+        if is_planned || !function.is_open(position) {
             continue;
         }
         let nests = function.nests.iter().filter(|lowered| lowered.origin.position == position);
@@ -72,6 +75,10 @@ pub fn run(function: &mut Function) {
 
 fn parallelise(lowered: &Lowered, all: &[Loop]) -> Result<Kernel, Obstacle> {
     let (nest, cx) = (&lowered.nest, &Context::new(&lowered.origin, &lowered.captures, all));
+    atomics::may_be_copied(nest, cx)?;
+    if nest.is_sequence {
+        return sequence::kernel(nest, cx);
+    }
     let as_it_stands = || match recognise::kernel(nest.clone(), cx) {
         Ok(kernel) if profit::may_be_refused(&kernel) => {
             Ok(instead_of_check(nest, cx).unwrap_or(kernel))

@@ -71,8 +71,9 @@ impl Placer<'_> {
         for (own, home) in kernel.places().iter().zip(&mut launch.homes) {
             let access = if own.is_written() { Access::Write } else { Access::Read };
             let Some(found) = of(&own.place, access) else { continue };
-            let is_followed =
-                !busy.clashes(&found.places, access) && !captures.follows_raw_pointer();
+            let is_followed = !busy.clashes(&found.places, access)
+                && !captures.follows_raw_pointer()
+                && !own.has_atomics();
             *home = if is_followed { found.places.clone() } else { Places::new() };
             let access = if own.columns.is_empty() { Access::None } else { access };
             uses.push(Use { access, is_followed, ..found });
