@@ -20,6 +20,7 @@ mod parity;
 mod pointers;
 mod refusals;
 mod resting;
+mod rows;
 #[path = "../support/mod.rs"]
 mod support;
 mod views;

@@ -89,12 +89,18 @@ impl Place {
 
     /// The sequence, if this is one of its items.
     pub fn without_last_items(mut self) -> Self {
-        while self.fields.pop_if(|last| [ITEM, EACH].contains(last)).is_some() {}
+        while self.fields.pop_if(|last| *last == ITEM).is_some() {}
         self
     }
 
-    /// Where the column lies that `route` leads to from here.
+    /// Where the column lies that `route` leads to from here. One row stays apart from the table of all rows.
     pub fn of_column(&self, route: &[Step]) -> Self {
+        let mut place = self.followed(route);
+        while place.fields.pop_if(|last| *last == EACH).is_some() {}
+        place
+    }
+
+    fn followed(&self, route: &[Step]) -> Self {
         let (mut place, mut sequence) = (self.clone(), None);
         for step in route {
             match step {
@@ -104,17 +110,17 @@ impl Place {
                     place.fields.push(EACH);
                 }
                 Step::Deref(_) | Step::Parts => {}
-                Step::Length => return place.without_last_items(),
+                Step::Length => return place,
                 _ => {
                     place.fields.truncate(sequence.unwrap_or(place.fields.len()));
-                    return place.without_last_items();
+                    return place;
                 }
             }
         }
         if let Some(sequence) = sequence.filter(|at| at + 1 < place.fields.len()) {
             place.fields.splice(sequence.., [NUMBERS]);
         }
-        place.without_last_items()
+        place
     }
 
     pub fn whole(variable: BindingId) -> Self {
