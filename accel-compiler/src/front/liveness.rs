@@ -28,12 +28,16 @@ pub fn after_loops(body: &syn::Block) -> Live {
         walk.block(body, Names::default());
     }
     let mut found = walk.found.unwrap_or_default();
-    strike_unset(body, Names::new(), &mut found);
+    strike_unset(body, BTreeSet::new(), &mut found);
     found
 }
 
 /// A variable that has no value when a `for` starts may have none after it, so rustc allows no use there.
-fn strike_unset(block: &syn::Block, mut unset: Names, found: &mut Live) {
+fn strike_unset(block: &syn::Block, mut unset: BTreeSet<String>, found: &mut Live) {
+    let without = |unset: &BTreeSet<String>, code: &dyn ToTokens| match unset.is_empty() {
+        true => BTreeSet::new(),
+        false => unset - &marks::words(code.to_token_stream()).into_iter().collect(),
+    };
     for statement in &block.stmts {
         match statement {
             _ if marks::is_conditional_statement(statement) => {}
@@ -42,21 +46,19 @@ fn strike_unset(block: &syn::Block, mut unset: Names, found: &mut Live) {
                 continue;
             }
             Stmt::Expr(expr @ Expr::ForLoop(each), _) => {
-                unset = &unset - &mentions(&each.expr);
+                unset = without(&unset, &each.expr);
                 let live = marks::node_of(expr).and_then(|node| found.get_mut(&node));
                 live.into_iter().for_each(|live| *live = &*live - &unset);
-                strike_unset(&each.body, &unset - &mentions(&each.pat), found);
+                strike_unset(&each.body, without(&unset, &each.pat), found);
                 continue;
             }
             Stmt::Expr(Expr::While(syn::ExprWhile { cond, body, .. }), _)
             | Stmt::Expr(Expr::If(syn::ExprIf { cond, then_branch: body, .. }), _) => {
-                strike_unset(body, &unset - &mentions(cond), found)
+                strike_unset(body, without(&unset, cond), found)
             }
             _ => {}
         }
-        if !unset.is_empty() {
-            unset = &unset - &mentions(statement);
-        }
+        unset = without(&unset, statement);
     }
 }
 
