@@ -272,11 +272,11 @@ const GRAMMAR: &[(char, &[&str])] = &[
     ]),
     // Sorts.
     ('?', &[
-        "a.sort();", "a[k..n].sort_unstable_by_key(|&v| @_);", "a[..n].sort_by_key(|&v| @_);", "b[1..].sort_by_key(|&v| (@_, std::cmp::Reverse(@_)));",
+        "a.sort();", "a[k..n].sort_unstable_by_key(|&v| @a);", "a[..n].sort_by_key(|&v| @a);", "b[1..].sort_by_key(|&v| (@a, std::cmp::Reverse(@a)));",
         "a.sort_by(|u, v| (v / 2).cmp(&(u / 2)).then(x[*u as usize].cmp(&x[*v as usize])));",
         "a.sort_by(|u, v| (*u as f32 - 3.0).partial_cmp(&(*v as f32 - 3.0)).unwrap().reverse());",
     ]),
-    ('_', &["v", "v - s", "v > t", "x[v as usize]", "i64::from(v) << 31", "9 / v", "v as i8", "stir(v)"]),
+    ('a', &["v", "v - s", "v > t", "x[v as usize]", "i64::from(v) << 31", "9 / v", "v as i8", "stir(v)"]),
     ('Q', &["0", "1", "k", "n - 1"]),
     ('F', &["f", "!f", "i == 1"]),
     ('B', &["true", "false", "true", "false", "@C"]),
