@@ -7,6 +7,7 @@ mod chains;
 mod child;
 mod environment;
 mod faults;
+mod interpreter;
 mod kernels;
 mod limits;
 mod residency;

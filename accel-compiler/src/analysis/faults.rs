@@ -32,6 +32,58 @@ pub fn hoist_checks(body: &mut Block, ranges: &mut Ranges, reach: &Reach) -> Vec
     assumptions
 }
 
+/// Whether a launch that cannot prove the checks which `fast` lacks is bound to panic at one of them.
+pub fn are_decided_at_launch(nest: &Nest, fast: &[Stmt]) -> bool {
+    fn all_decided(nest: &Nest, block: &[Stmt], kept: &Values, mut is_sure: bool) -> bool {
+        block.iter().all(|statement| {
+            is_sure &= !statement.jumps();
+            match *statement {
+                Stmt::Check(holds, fault) if !kept.contains(&holds) => {
+                    is_sure
+                        && fault != Fault::Guard
+                        && is_exact(nest, holds, &mut HashSet::new())
+                        && !nest.parts(holds).any(|part| may_be_meant_to_wrap(nest, part))
+                }
+                Stmt::For(ref each) => {
+                    let is_whole = nest.is_fixed(each.range) && runs_to_its_end(each);
+                    all_decided(nest, &each.body, kept, is_sure && is_whole)
+                }
+                _ => statement.blocks().into_iter().all(|it| all_decided(nest, it, kept, false)),
+            }
+        })
+    }
+    all_decided(nest, &nest.body, &fast.checks().map(|it| it.0).collect(), true)
+}
+
+/// As `i.wrapping_add(offset as usize)` is, whose interval is then all of its type.
+fn may_be_meant_to_wrap(nest: &Nest, value: Value) -> bool {
+    let may_be_negative = |term| match *nest.op(term) {
+        Op::Cast(from) => nest.ty(from).is_signed() && nest.is_uniform(term),
+        Op::Unary(..) => true,
+        _ => nest.integer(term) > Some(nest.ty(term).greatest() / 2),
+    };
+    !nest.ty(value).is_signed()
+        && matches!(*nest.op(value), Op::Binary(Add, a, b) if may_be_negative(a) || may_be_negative(b))
+}
+
+/// Whether intervals decide it exactly, since it is monotone in counters that occur once each.
+pub fn is_exact(nest: &Nest, value: Value, seen: &mut HashSet<Value>) -> bool {
+    let op = nest.op(value);
+    match *op {
+        _ if nest.is_uniform(value) => true,
+        Op::Index(_) => seen.insert(value),
+        Op::Binary(Add | Sub | Mul, ..)
+        | Op::Overflows(..)
+        | Op::Compare(Less | LessEqual, ..)
+        | Op::Unary(Unary::Not, _)
+        | Op::Cast(_) => {
+            !nest.ty(value).is_float()
+                && op.operands().into_iter().all(|it| is_exact(nest, it, seen))
+        }
+        _ => false,
+    }
+}
+
 fn is_promising(nest: &Nest, reach: &Reach, condition: Value, truth: bool, fault: Fault) -> bool {
     let part = |part, truth| is_promising(nest, reach, part, truth, fault);
     match *nest.op(condition) {

@@ -15,6 +15,8 @@ pub struct Launch {
     pub standby: Vec<usize>,
     /// Without these the checked variant runs.
     pub assumed: Vec<Formula>,
+    /// How many of those, from the first, fail only if the loop will panic.
+    pub vital: usize,
     /// With these the launch is *regular*: no loop is ragged, and tiles may load ahead.
     pub regular: Vec<Formula>,
     /// Without these a contraction's windows are too short for its tiles' ratings to hold.

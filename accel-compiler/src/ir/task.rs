@@ -19,6 +19,8 @@ pub struct TaskCode {
     pub body: TaskBody,
     /// It has a copy for this instruction set, and for each narrower one.
     pub vectors: Vectors,
+    /// Whether the runtime interprets it, which spares rustc the work. Then it is a variant as it stands.
+    pub is_interpreted: bool,
     /// The loops that its meter can stop.
     pub charges: BTreeMap<Label, Charge>,
     /// The loops whose sums have several accumulators.

@@ -26,7 +26,7 @@ pub use crate::__widest as widest;
 #[cfg(feature = "__test")]
 pub use crate::device::mock;
 pub use crate::device::{Joining, destroy_device, with_eager_time_loops};
-pub use crate::exec::cpu::{Aligned, Buffer, Meter, Record, contract, fold_lanes};
+pub use crate::exec::cpu::{Aligned, Buffer, Interpreted, Meter, Record, contract, fold_lanes};
 pub use crate::exec::stages::resume;
 pub use crate::kernel::descriptor::{
     Access, Accumulator, Agreement, ArrayParam, Blocked, Fold, Function, Kernel, Metering, Program,

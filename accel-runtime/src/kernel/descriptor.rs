@@ -162,6 +162,8 @@ pub struct Variant {
     pub kept: &'static [usize],
     /// Runs one task and writes its partial results. False is a fault.
     pub cpu: TaskCode,
+    /// Whether `cpu` is many times slower than compiled code.
+    pub is_interpreted: bool,
     /// Does the same faster, if the launch is wide enough.
     pub blocked: Option<Blocked>,
     /// The dimension along which `cpu` sweeps on each trip of another loop, so that it wants wide boxes.

@@ -12,3 +12,4 @@ pub(crate) mod state;
 pub(crate) mod stop;
 pub(crate) mod tally;
 pub(crate) mod vectors;
+pub(crate) mod words;

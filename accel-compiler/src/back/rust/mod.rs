@@ -7,6 +7,7 @@ mod addresses;
 mod blocked;
 mod contraction;
 mod cpu;
+mod instructions;
 mod lanes;
 mod meter;
 mod program;
@@ -28,7 +29,7 @@ use crate::analysis::work::Work;
 use crate::diagnostic::Report;
 use crate::ir::defined::Cell;
 use crate::ir::host::Premises;
-use crate::ir::{Chain, CpuCode, Kernel, Mapping, Rank, Shape, TaskBody, Variant};
+use crate::ir::{Chain, CpuCode, Kernel, Mapping, Rank, Shape, TaskCode, Variant};
 use crate::location::Location;
 use tables::{array_position, list};
 
@@ -80,8 +81,12 @@ fn describe(kernel: &Kernel, shaders: &Shaders, out: &mut Text) {
     let (combine, finish) = (totals::combine(kernel, out), totals::finish(kernel, out));
     let CpuCode { fast, checked, .. } = &kernel.schedule.cpu;
     let [fast, checked] = [("__fast", fast), ("__checked", checked)].map(|(name, code)| {
-        cpu::task(name, kernel, code.as_ref()?, out);
-        code.as_ref().map(|code| (name, &code.body))
+        let code = code.as_ref()?;
+        match code.is_interpreted {
+            true => instructions::task(name, kernel, &code.body.nest, out),
+            false => cpu::task(name, kernel, code, out),
+        }
+        Some((name, code))
     });
     let (fast, checked) = (fast.or(checked), checked.or(fast));
     variant("__PROVED", kernel, &kernel.fast, (&shaders.fast, &shaders.alternatives), fast, out);
@@ -150,7 +155,7 @@ fn variant(
     kernel: &Kernel,
     variant: &Variant,
     (shader, alternatives): (&Result<Shader, String>, &[Result<Shader, String>]),
-    task: Option<(&str, &TaskBody)>,
+    task: Option<(&str, &TaskCode)>,
     out: &mut Text,
 ) {
     out.line(format!("const {name}: __rt::Variant = {{"));
@@ -173,12 +178,15 @@ fn variant(
     let blocked = blocked.map_or("None".to_owned(), |fields| {
         format!("Some(__rt::Blocked {{ task: __blocked, {fields} }})")
     });
-    let (task, lanes, shared) = task
-        .map_or(("__rt::no_task", None, &[][..]), |(name, body)| (name, body.lanes, &body.shared));
+    let is_interpreted = task.is_some_and(|(_, code)| code.is_interpreted);
+    let (task, lanes, shared) = task.map_or(("__rt::no_task", None, &[][..]), |(name, code)| {
+        (name, code.body.lanes, &code.body.shared)
+    });
     let shared =
         list(shared.iter().map(|accumulators| list(accumulators.iter().map(blocked::accumulator))));
     out.line(format!(
-        "__rt::Variant {{ can_fault: {can_fault}, kept: &{kept:?}, cpu: {task}, blocked: ::core::option::Option::{blocked}, \
+        "__rt::Variant {{ can_fault: {can_fault}, kept: &{kept:?}, cpu: {task}, is_interpreted: {is_interpreted}, \
+        blocked: ::core::option::Option::{blocked}, \
         lanes: ::core::option::Option::{lanes:?}, shared: {shared}, \
         gpu: ::core::result::Result::{gpu}, alternatives: &[{}] }}\n}};",
         others.collect::<String>()

@@ -37,10 +37,11 @@ fn stages(steps: &mut [Step], may_be_on_rayon: bool) {
             Step::Run(stage, place) if may_be_on_rayon || *place == Place::Host => {
                 by_strides(stage, |stage| stage.schedule.cpu = for_stage(stage))
             }
-            Step::Run(stage, _) => stage.schedule.cpu = for_spot_checks(stage),
+            // Only the check of a shader's first launch runs it, on a sample.
+            Step::Run(stage, _) => stage.schedule.cpu = only(stage, interpreted),
             Step::Inspect(own) => stages_mut(&mut own.steps)
                 .into_iter()
-                .for_each(|stage| stage.schedule.cpu = for_spot_checks(stage)),
+                .for_each(|stage| stage.schedule.cpu = only(stage, task)),
             Step::ByTarget { gpu, cpu } => {
                 stages(gpu, false);
                 stages(cpu, may_be_on_rayon);
@@ -57,12 +58,18 @@ fn by_strides(kernel: &mut Kernel, schedule: impl FnOnce(&mut Kernel)) {
     let mut cpu = strided.schedule.cpu;
     let strips = cpu.strips.iter_mut().map(|it| &mut it.task);
     cpu.fast.iter_mut().chain(strips).for_each(|task| strides.tell(&mut task.body));
-    cpu.checked = kernel.checked.as_ref().map(|variant| task(kernel, variant));
-    (kernel.launch, kernel.schedule.cpu) = (strided.launch, cpu);
+    kernel.launch = strided.launch;
+    kernel.schedule.cpu = CpuCode { checked: checked(kernel), ..cpu };
 }
 
 fn code(body: TaskBody, vectors: Vectors) -> TaskCode {
-    TaskCode { body, vectors, charges: BTreeMap::new(), split_sums: BTreeMap::new() }
+    TaskCode {
+        body,
+        vectors,
+        is_interpreted: false,
+        charges: BTreeMap::new(),
+        split_sums: BTreeMap::new(),
+    }
 }
 
 /// The variant as it stands.
@@ -72,14 +79,27 @@ fn task(kernel: &Kernel, variant: &Variant) -> TaskCode {
     TaskCode { charges: meter::charges(kernel, variant), ..code(body, Vectors::Baseline) }
 }
 
+/// For code that hardly runs, unless the interpreter lacks what it needs.
+fn interpreted(kernel: &Kernel, variant: &Variant) -> TaskCode {
+    let own = task(kernel, variant);
+    let has_addresses = kernel.nest.host_arrays().all(|array| !kernel.captures.is_coded(array));
+    TaskCode { is_interpreted: has_addresses && own.charges.is_empty(), ..own }
+}
+
+/// It is not worth compiling if it runs only on the way to a panic.
+fn checked(kernel: &Kernel) -> Option<TaskCode> {
+    let is_doomed = kernel.launch.vital == kernel.launch.assumed.len();
+    let variant = kernel.checked.as_ref()?;
+    Some(if is_doomed { interpreted(kernel, variant) } else { task(kernel, variant) })
+}
+
 /// With a function for the checked variant, unless they differ only in the integers that the GPU narrows.
 fn both(kernel: &Kernel, mut fast: TaskCode) -> CpuCode {
     if !matches!(Work::of(kernel).operations, Term::Real(work) if work < LITTLE_WORK) {
         fast.vectors = vectors::widest_that_gains(&fast.body.nest, &fast.split_sums);
     }
-    let checked = kernel.checked.as_ref().map(|variant| task(kernel, variant));
-    let checked =
-        checked.filter(|own| own.body.nest.body != kernel.fast.body || own.charges != fast.charges);
+    let checked = checked(kernel)
+        .filter(|own| own.body.nest.body != kernel.fast.body || own.charges != fast.charges);
     CpuCode { fast: Some(fast), checked, ..CpuCode::default() }
 }
 
@@ -174,8 +194,8 @@ fn strips(kernel: &mut Kernel, mut items: Option<Items>, fast: &mut TaskCode) ->
     })
 }
 
-/// Only the check of a shader's first launch runs it, on a sample.
-fn for_spot_checks(kernel: &Kernel) -> CpuCode {
+/// One function for both variants.
+fn only(kernel: &Kernel, task: impl Fn(&Kernel, &Variant) -> TaskCode) -> CpuCode {
     let checked = kernel.checked.as_ref().map(|variant| task(kernel, variant));
     CpuCode {
         fast: checked.is_none().then(|| task(kernel, &kernel.fast)),

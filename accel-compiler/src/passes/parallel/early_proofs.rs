@@ -1,5 +1,6 @@
 //! Takes checks out of a program's stages. One that cannot fault needs no second variant, and nothing saved for an undo.
 
+use crate::analysis::faults::is_exact;
 use crate::analysis::guards::Guards;
 use crate::analysis::ranges::Ranges;
 use crate::ir::prelude::*;
@@ -41,24 +42,6 @@ fn strip(block: &mut Block, ranges: &mut Ranges, found: &mut Vec<Condition>) {
         }
         true
     });
-}
-
-/// Whether it is monotone in counters that occur once each.
-fn is_exact(nest: &Nest, value: Value, seen: &mut HashSet<Value>) -> bool {
-    let op = nest.op(value);
-    match *op {
-        _ if nest.is_uniform(value) => true,
-        Op::Index(_) => seen.insert(value),
-        Op::Binary(Add | Sub | Mul, ..)
-        | Op::Overflows(..)
-        | Op::Compare(Less | LessEqual, ..)
-        | Op::Unary(Unary::Not, _)
-        | Op::Cast(_) => {
-            !nest.ty(value).is_float()
-                && op.operands().into_iter().all(|it| is_exact(nest, it, seen))
-        }
-        _ => false,
-    }
 }
 
 /// Has one thread make the checks on data that are the same in all iterations, and gives the nest without them.

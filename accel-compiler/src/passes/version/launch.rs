@@ -29,12 +29,17 @@ pub fn version(kernel: &mut Kernel) {
     let (mut body, widths) = (nest.body.clone(), width::narrowed(&ranges, &reach));
     let labels: Vec<_> = dimensions.iter().map(|dimension| dimension.label).collect();
     launch.assumed = faults::hoist_checks(&mut body, &mut ranges, &reach);
+    let of_checks = BTreeSet::from_iter(launch.assumed.iter().copied());
     launch.assumed.extend(width::conditions(&widths, &body, &labels, &mut ranges));
     let has_assumptions = !launch.assumed.is_empty();
 
     let mut seen = BTreeSet::new();
     launch.required.retain(|condition| seen.insert(condition.formula));
     launch.assumed.retain(|&formula| seen.insert(formula));
+    launch.vital = match faults::are_decided_at_launch(nest, &body) {
+        true => launch.assumed.iter().take_while(|formula| of_checks.contains(formula)).count(),
+        false => 0,
+    };
     launch.footprints = footprint::footprints(&mut ranges);
     launch.overwritten = coverage::overwritten(&mut ranges, &launch.footprints);
     launch.formulas = ranges.formulas;

@@ -4,6 +4,7 @@ mod backup;
 mod buffer;
 mod contraction;
 mod copies;
+mod interpreter;
 mod meter;
 mod packed;
 mod phases;
@@ -18,6 +19,7 @@ use tasks::Tasks;
 pub use buffer::{Aligned, Buffer};
 pub use contraction::{Record, contract};
 pub(crate) use copies::run_on_copies;
+pub use interpreter::Interpreted;
 pub use meter::Meter;
 pub use vectors::fold_lanes;
 

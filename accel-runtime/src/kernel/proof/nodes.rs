@@ -1,9 +1,9 @@
-//! The nodes of a table. Generated code has them as text, which rustc reads far faster than thousands of constructors.
+//! The nodes of a table. Generated code has them as text.
 
 use super::Role;
+use crate::kernel::words::{Words, misprint, named};
 use crate::memory::value::Type;
 use std::ops::Deref;
-use std::str::{FromStr, SplitAsciiWhitespace};
 use std::sync::OnceLock;
 
 /// The position of a node.
@@ -99,7 +99,7 @@ pub struct Nodes {
 }
 
 impl Nodes {
-    /// Each node is the name of its variant and then its fields, as words. A list starts with its length.
+    /// The compiler's `back/rust/proof` prints the text.
     pub const fn new(text: &'static str) -> Self {
         Self { text, decoded: OnceLock::new() }
     }
@@ -110,83 +110,54 @@ impl Deref for Nodes {
 
     fn deref(&self) -> &[Node] {
         self.decoded.get_or_init(|| {
-            let mut words = Words(self.text.split_ascii_whitespace());
-            std::iter::from_fn(|| words.node()).collect()
+            let mut words = Words::of(self.text);
+            std::iter::from_fn(|| Node::read(&mut words)).collect()
         })
     }
 }
 
-const MISPRINT: &str = "accel: bug: a proof is misprinted";
-
-struct Words(SplitAsciiWhitespace<'static>);
-
-/// The variant that the next word names.
-macro_rules! named {
-    ($words:expr, $of:ident: $($variant:ident)*) => {
-        match $words.0.next() {
-            $(Some(stringify!($variant)) => $of::$variant,)*
-            _ => unreachable!("{MISPRINT}"),
-        }
-    };
+impl Binary {
+    pub(crate) fn read(words: &mut Words) -> Self {
+        named!(words, Self: Add Sub Mul Div Rem Shl Shr And Or Xor Min Max)
+    }
 }
 
-impl Words {
-    fn literal<T: FromStr>(&mut self) -> T {
-        self.0.next().and_then(|word| word.parse().ok()).expect(MISPRINT)
-    }
-
-    fn at(&mut self) -> Formula {
-        self.literal()
-    }
-
-    fn ty(&mut self) -> Type {
-        named!(self, Type: Bool U8 U16 U32 U64 Usize I8 I16 I32 I64 Isize F32 F64)
-    }
-
-    fn operator(&mut self) -> Binary {
-        named!(self, Binary: Add Sub Mul Div Rem Shl Shr And Or Xor Min Max)
-    }
-
-    fn relation(&mut self) -> Relation {
-        named!(self, Relation: Less LessEqual Greater GreaterEqual Equal NotEqual)
-    }
-
-    /// It lasts as long as the static that it belongs to.
-    fn list<T>(&mut self, item: fn(&mut Self) -> T) -> &'static [T] {
-        Vec::from_iter((0..self.at()).map(|_| item(self))).leak()
-    }
-
-    fn node(&mut self) -> Option<Node> {
-        Some(match self.0.next()? {
-            "Empty" => Node::Empty,
-            "Exact" => Node::Exact(self.literal()),
-            "Any" => Node::Any(self.ty()),
-            "Input" => Node::Input(self.literal(), self.ty()),
-            "Hull" => Node::Hull(self.at(), self.at()),
-            "Block" => Node::Block(self.at()),
-            "Peak" => Node::Peak(self.at()),
-            "Binary" => Node::Binary(self.operator(), self.at(), self.at(), self.ty()),
-            "Overflows" => Node::Overflows(self.operator(), self.at(), self.at(), self.ty()),
-            "Negated" => Node::Negated(self.at(), self.ty()),
-            "Inverted" => Node::Inverted(self.at(), self.ty()),
-            "Cast" => Node::Cast(self.at(), self.ty()),
-            "Fits" => Node::Fits(self.at(), self.ty()),
-            "Converted" => Node::Converted(self.at(), self.ty(), self.ty()),
-            "Rank" => Node::Rank(self.at(), self.ty()),
-            "Less" => Node::Less(self.at(), self.at()),
-            "LessEqual" => Node::LessEqual(self.at(), self.at()),
-            "Equal" => Node::Equal(self.at(), self.at()),
-            "Select" => Node::Select(self.at(), self.at(), self.at()),
-            "Where" => Node::Where(self.at(), self.relation(), self.at()),
-            "When" => Node::When(self.at(), self.at()),
-            "Between" => Node::Between(self.at(), self.at(), self.literal()),
-            "Disjoint" => Node::Disjoint(
-                self.at(),
-                self.at(),
-                self.list(|it| (it.at(), it.at(), it.at(), named!(it, Role: Shared Differs Free))),
+impl Node {
+    fn read(words: &mut Words) -> Option<Self> {
+        Some(match words.next()? {
+            "Empty" => Self::Empty,
+            "Exact" => Self::Exact(words.literal()),
+            "Any" => Self::Any(words.ty()),
+            "Input" => Self::Input(words.literal(), words.ty()),
+            "Hull" => Self::Hull(words.at(), words.at()),
+            "Block" => Self::Block(words.at()),
+            "Peak" => Self::Peak(words.at()),
+            "Binary" => Self::Binary(Binary::read(words), words.at(), words.at(), words.ty()),
+            "Overflows" => Self::Overflows(Binary::read(words), words.at(), words.at(), words.ty()),
+            "Negated" => Self::Negated(words.at(), words.ty()),
+            "Inverted" => Self::Inverted(words.at(), words.ty()),
+            "Cast" => Self::Cast(words.at(), words.ty()),
+            "Fits" => Self::Fits(words.at(), words.ty()),
+            "Converted" => Self::Converted(words.at(), words.ty(), words.ty()),
+            "Rank" => Self::Rank(words.at(), words.ty()),
+            "Less" => Self::Less(words.at(), words.at()),
+            "LessEqual" => Self::LessEqual(words.at(), words.at()),
+            "Equal" => Self::Equal(words.at(), words.at()),
+            "Select" => Self::Select(words.at(), words.at(), words.at()),
+            "Where" => Self::Where(
+                words.at(),
+                named!(words, Relation: Less LessEqual Greater GreaterEqual Equal NotEqual),
+                words.at(),
             ),
-            "Covers" => Node::Covers(self.at(), self.at(), self.list(|it| (it.at(), it.at()))),
-            _ => unreachable!("{MISPRINT}"),
+            "When" => Self::When(words.at(), words.at()),
+            "Between" => Self::Between(words.at(), words.at(), words.literal()),
+            "Disjoint" => Self::Disjoint(
+                words.at(),
+                words.at(),
+                words.list(|it| (it.at(), it.at(), it.at(), named!(it, Role: Shared Differs Free))),
+            ),
+            "Covers" => Self::Covers(words.at(), words.at(), words.list(|it| (it.at(), it.at()))),
+            _ => misprint(),
         })
     }
 }

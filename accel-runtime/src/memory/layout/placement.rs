@@ -223,7 +223,7 @@ impl Placement {
         }
     }
 
-    pub(super) fn address(&self, index: usize) -> Option<*mut u8> {
+    pub(crate) fn address(&self, index: usize) -> Option<*mut u8> {
         match (&*self.rows, &*self.axes) {
             ([row], [axis]) => Some(
                 row.first.wrapping_add(self.offset).wrapping_offset(index as isize * axis.stride),

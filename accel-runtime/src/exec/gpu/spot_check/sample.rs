@@ -17,6 +17,8 @@ use crate::residency::Held;
 /// Operations that a core does in some milliseconds, and the most for a single iteration.
 const WORK: f32 = 2e7;
 const MOST_WORK: f32 = 1e9;
+/// How many times longer an operation takes if it is interpreted.
+const INTERPRETATION: f32 = 16.0;
 /// Of a chain, whose only iteration is the whole loop.
 const LINKS: u64 = 8;
 /// For loops whose length depends on data.
@@ -52,7 +54,8 @@ impl<'a, 'h> Sample<'a, 'h> {
         bound: Vec<Option<&'a Binding>>,
     ) -> Option<Self> {
         let job = &job.first_links(LINKS)?;
-        let each = job.work / job.iterations();
+        let slowness = if job.variant.is_interpreted { INTERPRETATION } else { 1.0 };
+        let each = slowness * job.work / job.iterations();
         (each <= MOST_WORK).then_some(())?;
         let mut extents = job.launch.extents().to_vec();
         let most = (WORK / each).clamp(1.0, iterations as f32);
