@@ -71,10 +71,7 @@ fn loops_are_ranked_and_changes_are_tried() {
         "settle host",
     ];
     assert_eq!(statuses(&report), expected);
-    let changes = json!([
-        "move the `println!` of line 46 out of the loop",
-        "write `[0.0; 2]` for the `vec!` of line 44",
-    ]);
+    let changes = json!(["move the `println!` of line 46 out of the loop",]);
     assert_eq!(report["loops"][3]["changes"], changes);
     assert_eq!(report["loops"][10]["obstacle"]["cause"], "`factorial` is recursive");
     assert_eq!(report["reasons"][0], json!({"reason": "`_` is recursive", "loops": 1}));

@@ -17,9 +17,7 @@ pub(crate) mod wgpu_backend;
 
 pub(crate) use bus::{DOWNLOADS, UPLOADS};
 pub use info::{DeviceInfo, DeviceKind};
-pub(crate) use interface::{
-    Binding, Buffer, Dispatch, Gpu, INDEX_LIMIT, Queue, StartUp, binding_size,
-};
+pub(crate) use interface::{Binding, Buffer, Dispatch, Gpu, INDEX_LIMIT, Queue, binding_size};
 pub(crate) use selection::{
     any, hardware, hardware_if_known, hardware_later, if_open, may_be_used, required, start_up,
 };

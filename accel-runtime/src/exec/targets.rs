@@ -10,7 +10,7 @@ use crate::kernel::job::{Job, Outcome};
 use crate::kernel::reason::Reason;
 use crate::memory::executor::Threads;
 use crate::observer::{self, Place};
-use crate::policy::{self, Destination, HeadStart, Hints, Lap, Way, setbacks};
+use crate::policy::{self, Destination, HeadStart, Hints, Lap, Launches, Way, setbacks};
 use crate::residency::Held;
 
 /// Where a launch ended up, and why not somewhere better.
@@ -43,8 +43,13 @@ pub(crate) fn on_best(
     if setbacks::rests(job) {
         return Run::as_written(Reason::RoundsFailed);
     }
+    if let Some(program) = job.kernel.program.filter(|_| device::may_be_used())
+        && Launches::recall(job).is_none()
+    {
+        stages::rehearse(job, program, holds).remember(job);
+    }
     let choice = policy::choose(job, holds, hints);
-    let (run, seconds, start) = match choice.destination {
+    let (run, seconds, start) = match choice.destination.clone() {
         Destination::AsWritten(reason) => {
             *lap = Some(choice.lap);
             return Run::as_written(reason);
@@ -82,7 +87,7 @@ pub(crate) fn on_best(
         setbacks::note(job, run.results.is_none());
     }
     if run.results.is_some() {
-        choice.lap.note(choice.predicted, seconds);
+        choice.note(seconds);
         if seconds.is_some() {
             let measured = start.elapsed().as_secs_f32();
             observer::get().timed_choice(job.kernel, run.place, choice.predicted, measured);

@@ -97,11 +97,17 @@ impl KernelState {
 pub(crate) struct VariantState {
     pub estimates: Slot,
     pub tunings: Slot,
+    pub launches: Slot,
     pub shaders: Slot,
 }
 
 impl VariantState {
     const fn new() -> Self {
-        Self { estimates: Slot::new(), tunings: Slot::new(), shaders: Slot::new() }
+        Self {
+            estimates: Slot::new(),
+            tunings: Slot::new(),
+            launches: Slot::new(),
+            shaders: Slot::new(),
+        }
     }
 }

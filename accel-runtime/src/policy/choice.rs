@@ -5,12 +5,13 @@
 //! ski-rental problem: an array notes the time lost by staying, until that equals the price of moving.
 
 use super::course::{self, Costs};
-use super::estimates::{Estimates, Lap, Outlook, Way};
+use super::estimates::{Estimates, Lap, Outlook};
 use super::history::{CLOSE_RATIO, Leaning};
+use super::priors::{Launches, Way};
 use super::region::RegionCost;
+use super::start_up;
 use super::start_up::HeadStart;
 use super::transfers::{Stake, decide, detour};
-use super::{autotune, start_up};
 use crate::device::{self, Gpu};
 use crate::kernel::job::Job;
 use crate::kernel::reason::Reason;
@@ -38,8 +39,22 @@ pub(crate) struct Choice {
     /// Whether it is worth waiting for the GPU in order to time it.
     pub is_timed: bool,
     pub lap: Lap,
+    /// What the loops around it have been told that it takes on the host.
+    on_host: f32,
 }
 
+impl Choice {
+    /// `measured` is absent for a run on the GPU that was not waited for.
+    pub fn note(&self, measured: Option<f32>) {
+        if let Some(seconds) = measured.filter(|_| !matches!(self.destination, Destination::Gpu(_)))
+        {
+            course::note(Costs { on_host: (seconds - self.on_host).into(), ..Costs::default() });
+        }
+        self.lap.note(self.predicted, measured);
+    }
+}
+
+#[derive(Clone)]
 pub(crate) enum Destination {
     AsWritten(Reason),
     Cpu(Way, Reason),
@@ -50,7 +65,7 @@ pub(crate) enum Destination {
 
 pub(crate) fn choose(job: &Job, holds: &mut [Held<'_>], hints: Hints) -> Choice {
     let outlook = Estimates::of(job).outlook(job);
-    let way = outlook.best_on_host();
+    let way = outlook.take_on_host();
     let on_cpu = outlook.seconds(way);
     // Measured times include the backup, which the loop as written does without.
     let backup = job.backup_size().map_or(f32::INFINITY, |size| size as f32 / HOST_COPY_RATE);
@@ -93,8 +108,9 @@ pub(crate) fn choose(job: &Job, holds: &mut [Held<'_>], hints: Hints) -> Choice 
     Choice {
         destination,
         predicted,
-        is_timed: outlook.wants_timing(),
-        lap: outlook.lap(job, way, on_host),
+        is_timed: outlook.wants_timing() && outlook.can_time(job),
+        lap: outlook.lap(job, way),
+        on_host,
     }
 }
 
@@ -121,7 +137,10 @@ fn consider_gpu(
     outlook: &Outlook,
 ) -> Result<Offload, Reason> {
     let open = job.shader(0).and_then(|_| device::hardware_if_known().transpose());
-    let readiness = open.and_then(|open| autotune::is_ready(open, job));
+    let readiness = open.and_then(|open| match Launches::recall(job) {
+        Some(all) if !all.pays => Err(Reason::StagesUnpaid),
+        _ => start_up::is_ready(open, job),
+    });
     let is_ready = readiness.inspect_err(|_| note_host_only(job, on_host))?;
     let on_gpu = outlook.seconds(Way::Gpu);
     let mut stakes: Vec<Stake> =
@@ -194,7 +213,7 @@ fn note_host_only(job: &Job, on_host: f32) {
 /// A block must fill the cores, and need no undoing when a later one fails.
 fn is_worth_a_head_start(job: &Job, gain: f32) -> bool {
     device::hardware_if_known().is_none()
-        && gain > start_up::seconds(1)
+        && gain > start_up::seconds(std::slice::from_ref(job))
         && job.kernel.program.is_none()
         && job.kept().next().is_none()
         && job.launch.extents()[0] >= BLOCKS

@@ -7,12 +7,10 @@
 use std::cell::{Cell, RefCell};
 use std::ops::{AddAssign, Sub};
 
-use super::estimates::size_of_job;
-use super::{autotune, start_up};
-use crate::device;
+use super::priors::size_of_job;
+use super::start_up;
 use crate::kernel::job::Job;
 use crate::support::background;
-use crate::support::settings::{self, Target};
 
 /// A loop looks again after so many seconds on the host, or when its turns have doubled.
 const WINDOW: f64 = 0.05;
@@ -87,17 +85,6 @@ pub(super) fn note_unready(job: &Job) {
     });
 }
 
-/// A stage has shaders of its own, which should be ready with the others.
-pub(crate) fn note_stage(job: &Job) {
-    let open = || device::hardware_if_known().transpose();
-    if DEPTH.get() > 0
-        && settings::target() == Target::Auto
-        && matches!(open().and_then(|open| autotune::is_ready(open, job)), Ok(false))
-    {
-        note_unready(job);
-    }
-}
-
 /// The seconds that the GPU would save in the rest of the loops around this launch.
 pub(super) fn prospect() -> f32 {
     with_ledger(|ledger| {
@@ -157,8 +144,8 @@ impl Course {
                 return;
             };
             if !ledger.unready.is_empty()
-                && start_up::pays(start_up::seconds(ledger.unready.len()), on_host, at_best)
-                && start_up::prepare(ledger.unready.clone())
+                && start_up::pays(start_up::seconds(&ledger.unready), on_host, at_best)
+                && start_up::prepare(&ledger.unready)
             {
                 (ledger.unready, ledger.is_preparing) = (Vec::new(), true);
             }

@@ -2,28 +2,18 @@
 
 use std::sync::Mutex;
 
-use super::course::{self, Costs};
 use super::floor::{self, SHORT_CALL};
 use super::history::History;
+use super::priors::{BATCHED_LAUNCH, WAKE_THREADS, Way, prior, size_of_job, size_of_work};
 use super::savings::Savings;
 use super::trials::Trial;
-use crate::device::{self, DeviceKind};
 use crate::kernel::descriptor::Kernel;
 use crate::kernel::job::Job;
 use crate::support::{cores, lock};
 
-// Operations a second, for a middling desktop.
-const CORE_RATE: f32 = 4e9;
-const GPU_LANE_RATE: f32 = 3e8;
-const DISCRETE_LANES: f32 = 16384.0;
-const INTEGRATED_LANES: f32 = 1024.0;
-
-// Seconds.
-const WAKE_THREADS: f32 = 15e-6;
-const BATCHED_LAUNCH: f32 = 6e-6;
-const AWAITED_LAUNCH: f32 = 50e-6;
-/// What a launch takes on the host beyond its tasks.
+/// The seconds that a launch takes on the host beyond its tasks, and that rayon takes to start a thread.
 const LAUNCH: f32 = 1.5e-6;
+const NEW_THREAD: f32 = 200e-6;
 
 /// Of a core with vectors and blocking, over `CORE_RATE`.
 const MOST_SPEED_UP: f32 = 16.0;
@@ -32,14 +22,6 @@ const HOPE: f32 = 0.6;
 /// The operations from which a run says something about larger ones.
 const LONG_ENOUGH: u32 = 1 << 14;
 const GPU_TIMING_PERIOD: u32 = 512;
-
-#[derive(Clone, Copy, PartialEq, Debug)]
-pub(crate) enum Way {
-    OneThread,
-    AllThreads,
-    Gpu,
-    AsWritten,
-}
 
 /// Launches whose work differs by less than a factor of 1.4.
 #[derive(Clone, Copy, Default)]
@@ -74,42 +56,12 @@ pub(crate) struct Lap {
     prior: f32,
     /// The seconds of the best kernel on the host, if those are known.
     rival: Option<f32>,
-    /// What the loops around it have been told that it takes on the host.
-    on_host: f32,
-}
-
-pub(super) fn size_of_job(job: &Job) -> i32 {
-    size_of_work(job.work)
-}
-
-fn size_of_work(work: f32) -> i32 {
-    (2.0 * work.max(1.0).log2()) as i32
 }
 
 /// The most of the estimated work that a kernel can do if the host takes this share of its prior. Vectors make
 /// up for some, and the rest must be loops that end early.
 pub(super) fn real_work(on_host: f32) -> f32 {
     (MOST_SPEED_UP * on_host).min(1.0)
-}
-
-/// A fixed part, and one that grows with the work.
-fn prior(job: &Job, way: Way) -> (f32, f32) {
-    match way {
-        Way::OneThread | Way::AsWritten => (0.0, job.work / CORE_RATE),
-        Way::AllThreads => {
-            (WAKE_THREADS, job.work / CORE_RATE / (cores() as f32).min(job.iterations()))
-        }
-        Way::Gpu => {
-            let is_discrete =
-                device::if_open().is_none_or(|gpu| gpu.info().kind == DeviceKind::Discrete);
-            let lanes = if is_discrete { DISCRETE_LANES } else { INTEGRATED_LANES };
-            let is_awaited = job.variant.can_fault || job.kernel.reductions > 0;
-            (
-                if is_awaited { AWAITED_LAUNCH } else { BATCHED_LAUNCH },
-                job.work / (GPU_LANE_RATE * lanes.min(job.gpu_threads())),
-            )
-        }
-    }
 }
 
 impl Estimates {
@@ -171,9 +123,6 @@ impl Lap {
     /// `measured` is absent for a run on the GPU that was not waited for.
     pub fn note(&self, predicted: f32, measured: Option<f32>) {
         let Self { kernel, way, work, prior, .. } = *self;
-        if let Some(seconds) = measured.filter(|_| way != Way::Gpu) {
-            course::note(Costs { on_host: (seconds - self.on_host).into(), ..Costs::default() });
-        }
         self.estimates.with_class(size_of_work(work), |class| {
             let others =
                 class.ways.iter_mut().enumerate().filter(|(other, _)| *other != way as usize);
@@ -198,11 +147,11 @@ impl Lap {
 }
 
 impl Outlook {
-    pub fn lap(&self, job: &Job, way: Way, on_host: f32) -> Lap {
+    pub fn lap(&self, job: &Job, way: Way) -> Lap {
         let ((fixed, growing), best) = (prior(job, way), self.best_on_host());
         let rival = self.is_settled(best).then(|| self.seconds(best));
         let (estimates, prior) = (Estimates::of(job), (fixed + growing).max(1e-9));
-        Lap { kernel: job.kernel, estimates, way, work: job.work, prior, rival, on_host }
+        Lap { kernel: job.kernel, estimates, way, work: job.work, prior, rival }
     }
 
     /// Whether a short loop should run as written. Its kernel may be vectorised, but has a launch to pay for.
@@ -250,6 +199,23 @@ impl Outlook {
         let way = self.best_on_host();
         self.own.ways[Way::Gpu as usize].has_runs()
             && self.own.ways[way as usize].is_due(self.seconds(way))
+    }
+
+    /// A program's first run has the spot checks of its stages in it.
+    pub fn can_time(&self, job: &Job) -> bool {
+        job.kernel.program.is_none() || self.own.gpu_runs > 0
+    }
+
+    /// The best way, but for a process's first few short loops, which would not repay starting the threads.
+    pub fn take_on_host(&self) -> Way {
+        static FOR_THREADS: Savings = Savings::new();
+        let mut gain = (self.seconds(Way::OneThread) - self.seconds(Way::AllThreads)).max(0.0);
+        match self.best_on_host() {
+            Way::AllThreads if !FOR_THREADS.save(&mut gain, NEW_THREAD * cores() as f32) => {
+                Way::OneThread
+            }
+            way => way,
+        }
     }
 
     pub fn wants_timing(&self) -> bool {

@@ -5,8 +5,9 @@
 
 use std::time::Instant;
 
-use super::estimates::{Estimates, size_of_job};
+use super::estimates::Estimates;
 use super::history::Leaning;
+use super::priors::size_of_job;
 use crate::kernel::job::Job;
 use crate::residency::Forecast;
 

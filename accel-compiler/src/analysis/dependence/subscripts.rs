@@ -82,7 +82,14 @@ impl Question<'_> {
         let mut proof = self.resting_on(&expanded, ranges);
         for (columns, pitch) in assumed {
             for (side, column) in columns.iter().enumerate() {
-                self.assume_column(side, column, &pitch, ranges, &mut proof);
+                let bound = self.counter_above(&system, side, column);
+                self.assume_column(
+                    side,
+                    bound.as_ref().unwrap_or(column),
+                    &pitch,
+                    ranges,
+                    &mut proof,
+                );
             }
         }
         self.or_at_launch(proof, ranges)
@@ -121,6 +128,19 @@ impl Question<'_> {
         let products = below.terms().map(|(atoms, _)| atoms).filter(is_natural);
         products.for_each(|it| system.to_mut().nonnegative.push(Polynomial::term(it.to_vec(), 1)));
         Some(system.rules_out(below) && system.rules_out(beyond?))
+    }
+
+    /// The counter of a table's columns, if this sum of counters lies between zero and that. Its interval says more.
+    fn counter_above(
+        &self,
+        system: &System<Atom>,
+        side: Side,
+        sum: &Polynomial,
+    ) -> Option<Polynomial> {
+        require(sum.atoms().filter(|&atom| self.varies(atom)).count() > 1)?;
+        let counter = self.column().or(self.scope.fixed.last().copied())?;
+        let counter = Polynomial::atom(counter);
+        self.is_column(system, side, sum, &counter.offset(1)?)?.then_some(counter)
     }
 
     /// Has the launch show that this part of an index lies within `0..pitch`.

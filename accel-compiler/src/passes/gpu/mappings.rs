@@ -2,6 +2,7 @@
 
 use super::{jams, tilings};
 use crate::analysis::reuse;
+use crate::ir::prelude::Code;
 use crate::ir::{
     ArrayId, Chain, Fetch, Hints, Kernel, Mapping, Nest, Rank, Room, Scalar, Segment, Shape, Stmt,
     Storage, Task, Tile, Unrolled, Variant, WORKGROUP_SIZE, register_bytes, statements,
@@ -9,6 +10,8 @@ use crate::ir::{
 
 /// Enough loads in flight to fill the memory bus.
 const ITEMS_OF_A_LIGHT_BODY: u32 = 4;
+/// The statements from which a thread needs so many registers that small workgroups cost nothing.
+const HEAVY_BODY: usize = 800;
 /// Each takes a register until its last item has run.
 const MOST_LOADS_AHEAD: usize = 128;
 /// With more, copies of the body only slow the driver's compiler.
@@ -34,11 +37,18 @@ pub fn usual(kernel: &Kernel, variant: &Variant) -> Mapping {
     // Few long iterations then reach more of the GPU's cores. Neighbours that gather should share a cache.
     let gathers =
         || kernel.nest.accesses(&variant.body).any(|(at, _)| !kernel.nest.is_arithmetic(at.index));
-    let is_long = kernel.schedule.grid.unrolled_length.is_none() && kernel.reductions().is_empty();
-    let workgroup = if is_long && matches!(shape, Shape::Flat { .. }) && !gathers() {
-        WORKGROUP_SIZE / 2
-    } else {
-        WORKGROUP_SIZE
+    let is_long = kernel.schedule.grid.unrolled_length.is_none();
+    let walks =
+        || variant.body.walk().any(|it| it.is_loop() && it.as_block().stores().next().is_some());
+    let workgroup = match () {
+        () if !matches!(shape, Shape::Flat { .. }) || !kernel.reductions().is_empty() => {
+            WORKGROUP_SIZE
+        }
+        // Lines and hyperplanes have a few thousand threads, which queue for their core's loads.
+        () if statements(&variant.body).len() > HEAVY_BODY => WORKGROUP_SIZE / 8,
+        () if is_long && walks() && kernel.dimensions.len() > 1 => WORKGROUP_SIZE / 4,
+        () if is_long && !gathers() => WORKGROUP_SIZE / 2,
+        () => WORKGROUP_SIZE,
     };
     Mapping { workgroup, ..Mapping::new(shape, Rank::Likely(0)) }
 }

@@ -193,11 +193,13 @@ fn layout(
             carrying.extend([k, j, i].iter().position(|&it| it != 0));
         }
     }
-    let spread = |of: &dyn Fn(&(i128, [i128; 3], usize, bool)) -> i128| {
-        Some(uses.iter().map(of).max()? - uses.iter().map(of).min()?)
-    };
-    let spreads = [spread(&|it| it.1[0])?, spread(&|it| it.1[1])?, spread(&|it| it.1[2])?];
-    Some(Layout { steps, spreads, span: spread(&|it| it.0).filter(|&span| span < LONGEST_SIDE)? })
+    let along = |axis: usize| spread(uses.iter().map(|it| it.1[axis]));
+    let span = spread(uses.iter().map(|it| it.0)).filter(|&span| span < LONGEST_SIDE)?;
+    Some(Layout { steps, spreads: [along(0)?, along(1)?, along(2)?], span })
+}
+
+fn spread(all: impl Iterator<Item = i128> + Clone) -> Option<i128> {
+    Some(all.clone().max()? - all.min()?)
 }
 
 fn is_zero(step: &Polynomial) -> bool {

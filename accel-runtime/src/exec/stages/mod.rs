@@ -4,9 +4,11 @@
 //! them. Each stage is an ordinary job. All run on one target, and a failure anywhere undoes all.
 
 mod chain;
+mod rehearsal;
 mod scratch;
 mod undo;
 
+pub(super) use rehearsal::rehearse;
 use scratch::Scratch;
 use undo::Undo;
 
@@ -92,9 +94,7 @@ fn run_program(
     holds: &mut [Held<'_>],
     site: Site,
 ) -> Result<Outcome, Reason> {
-    let mut scalars = job.scalars.clone();
-    scalars.resize(program.scalars, 0);
-    let mut run = Run { job, program, site, scalars, holds, scratch: Vec::new(), undo: None };
+    let mut run = Run::new(job, program, holds, site);
     let has_threads =
         !matches!(site, Site::Cpu(threads) if threads == Threads::One || cores() < FEWEST_CORES);
     let Err(stop) = run.pays(has_threads).and_then(|()| run.steps(program.steps)) else {
@@ -110,7 +110,13 @@ fn run_program(
     }
 }
 
-impl Run<'_, '_> {
+impl<'a, 'h> Run<'a, 'h> {
+    fn new(job: &'a Job, program: &'static Program, holds: &'a mut [Held<'h>], site: Site) -> Self {
+        let mut scalars = job.scalars.clone();
+        scalars.resize(program.scalars, 0);
+        Self { job, program, site, scalars, holds, scratch: Vec::new(), undo: None }
+    }
+
     fn steps(&mut self, mut steps: &'static [Step]) -> Result<(), Stop> {
         loop {
             steps = match steps {
@@ -218,9 +224,6 @@ impl Run<'_, '_> {
         let Some(job) = job_of(stage, self.job.function, &self.scalars, holds)? else {
             return stage.is_one_loop.then_some(()).ok_or(Reason::LittleWork.into());
         };
-        if !stage.is_on_host && matches!(self.site, Site::Cpu(_)) {
-            policy::note_stage(&job);
-        }
         let site = if stage.is_on_host { Site::Cpu(Threads::One) } else { self.site };
         let outcome = run(&job, holds, site)?;
         self.take_results(outcome)
@@ -286,11 +289,15 @@ fn job_of(
     scalars: &[u64],
     holds: &[Held<'_>],
 ) -> Result<Option<Job>, Reason> {
-    let scalars = stage.kernel.scalars.iter().zip(scalars).map(|(param, &bits)| {
+    let scalars = values(stage, scalars);
+    arguments::prepare(function, stage.kernel, (stage.work)(&scalars), &scalars, holds)
+}
+
+fn values(stage: &Stage, scalars: &[u64]) -> Vec<Value> {
+    let all = stage.kernel.scalars.iter().zip(scalars).map(|(param, &bits)| {
         let mut value = Value::zero(param.ty);
         value.set_bits(bits);
         value
     });
-    let scalars: Vec<_> = scalars.collect();
-    arguments::prepare(function, stage.kernel, (stage.work)(&scalars), &scalars, holds)
+    all.collect()
 }

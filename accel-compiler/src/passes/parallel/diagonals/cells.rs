@@ -4,7 +4,6 @@
 //! for i { for j in 0..i { A }; B }    =>    for i { for j in 0..n { if j < i { A }; if j == i { B } } }
 //! ```
 
-use super::require_none;
 use crate::analysis::dependence::{self, Dependence, Direction, Scope};
 use crate::analysis::ranges::Ranges;
 use crate::analysis::triangles::extreme;
@@ -258,4 +257,20 @@ fn in_variables(planner: &mut Planner, nest: &Nest) -> Option<Nest> {
             ir.store(to, new);
         });
     }))
+}
+
+/// The legality test, which adds to `space` what the launch must show.
+pub fn require_none(nest: &Nest, direction: Direction, space: &mut Space) -> Option<()> {
+    let (outer, mut ranges) = (nest.outermost().0, Ranges::new(nest));
+    // Such a launch is never cut into blocks.
+    (ranges.formulas, ranges.first_dimension) =
+        (std::mem::take(&mut space.formulas), outer.range.start);
+    let cell = [outer.index, outer.last_loop()?.0.index];
+    let fixed: &[_] = if direction == Direction::Within { &cell } else { &[] };
+    let found =
+        dependence::test(outer, &Scope { direction, fixed, ..Scope::default() }, &mut ranges);
+    let Dependence::Independent(conditions) = found else { return None };
+    space.required.extend(conditions);
+    space.formulas = ranges.formulas;
+    Some(())
 }

@@ -9,13 +9,12 @@
 
 mod cells;
 
-use crate::analysis::dependence::{self, Dependence, Direction, Scope};
-use crate::analysis::ranges::Ranges;
+use crate::analysis::dependence::Direction;
 use crate::ir::prelude::*;
 use crate::passes::context::Context;
 use crate::passes::planner::{Planner, span, span_of, staged};
 use crate::passes::space::Space;
-use cells::Table;
+use cells::{Table, require_none};
 
 /// Keeps the numbers of diagonals in 32 bits.
 const LONGEST_SIDE: i128 = 1 << 30;
@@ -33,22 +32,6 @@ pub fn kernel(nest: &Nest, cx: &Context) -> Option<Kernel> {
     })?;
     (kernel.launch.formulas, kernel.launch.required) = (space.formulas, space.required);
     Some(kernel)
-}
-
-/// The legality test, which adds to `space` what the launch must show.
-fn require_none(nest: &Nest, direction: Direction, space: &mut Space) -> Option<()> {
-    let (outer, mut ranges) = (nest.outermost().0, Ranges::new(nest));
-    // Such a launch is never cut into blocks.
-    (ranges.formulas, ranges.first_dimension) =
-        (std::mem::take(&mut space.formulas), outer.range.start);
-    let cell = [outer.index, outer.last_loop()?.0.index];
-    let fixed: &[_] = if direction == Direction::Within { &cell } else { &[] };
-    let found =
-        dependence::test(outer, &Scope { direction, fixed, ..Scope::default() }, &mut ranges);
-    let Dependence::Independent(conditions) = found else { return None };
-    space.required.extend(conditions);
-    space.formulas = ranges.formulas;
-    Some(())
 }
 
 fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {

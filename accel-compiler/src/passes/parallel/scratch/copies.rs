@@ -156,7 +156,7 @@ impl<'a> Copies<'a> {
         ir: &mut Copier,
         (nest, block): (&Nest, &[Stmt]),
         ordinals: &[Value],
-        place: &dyn Fn(&mut Copier, &Store, &[Value], Value) -> Value,
+        place: &impl Fn(&mut Copier, &Store, &[Value], Value) -> Value,
     ) {
         ir.edit(block, &mut |ir, statement| {
             if let Stmt::For(each) = statement {
