@@ -82,6 +82,54 @@ fn a_rank_update_of_one_triangle() {
 }
 
 #[test]
+fn what_lies_outside_a_triangle_need_not_exist() {
+    #[accel::kernels(strict)]
+    fn below(c: &mut [f32], a: &[f32], b: &[f32], [n, depth]: [usize; 2]) {
+        for i in 0..n {
+            for j in 0..i {
+                for k in 0..depth {
+                    c[i * n + j] += a[i * depth + k] * b[j * depth + k];
+                }
+            }
+        }
+    }
+    // Some blocks then lie wholly outside, and the last column has no item.
+    let sizes @ [n, depth] = [530, 9];
+    let (a, b) = (whole(n * depth, 1), whole((n - 1) * depth, 2));
+    let run = || filled(n * n - 1, |c| below(c, &a, &b, sizes));
+    let expected = as_written(run);
+    for target in [Target::Cpu, Target::Gpu] {
+        assert!(crate::run_on(target, &["below"], run) == expected);
+    }
+}
+
+#[test]
+fn a_product_with_a_matrix_and_its_transpose_passes_through_an_array() {
+    #[accel::kernels(strict)]
+    fn there_and_back(y: &mut [f32], between: &mut [f32], a: &[f32], x: &[f32]) {
+        let n = x.len();
+        for i in 0..between.len() {
+            between[i] = 0.0;
+            for j in 0..n {
+                between[i] += a[i * n + j] * x[j];
+            }
+            for j in 0..n {
+                y[j] += a[i * n + j] * between[i];
+            }
+        }
+    }
+    let (a, x) = (whole(23 * N, 1), whole(N, 2));
+    let run = || {
+        filled(N + 23, |all| {
+            let (y, between) = all.split_at_mut(N);
+            there_and_back(y, between, &a, &x)
+        })
+    };
+    let (found, profile) = observe(Target::Gpu, run);
+    assert!(found == as_written(run) && profile.of("there_and_back").runs.gpu == 1);
+}
+
+#[test]
 fn a_row_with_no_trips_is_left_alone() {
     #[accel::kernels(strict)]
     fn strictly_lower(c: &mut [f32], a: &[f32], b: &[f32], n: usize) {

@@ -31,6 +31,8 @@ pub struct Pieces {
     /// Whether all but `end` may run where the loop as written would not. Their indices are then
     /// clamped, and what they compute there is not used.
     pub speculates: bool,
+    /// Makes the `conditions` from the counters, if an item for which they hold speculates on nothing.
+    pub outline: Option<Block>,
     pub fold: Option<Fold>,
 }
 
@@ -121,15 +123,20 @@ impl Contraction {
         self.panels.iter().any(|panel| panel.side.is_some())
     }
 
-    /// Whether all items make all trips of one loop with natural bounds, load only what they would
-    /// as written, make no check and add to no total.
+    /// Whether it fits blocks, and all items come to its loop.
     pub fn is_plain(&self) -> bool {
+        self.fits_blocks() && !self.speculates
+    }
+
+    /// Whether all items inside its outline make all trips of one loop with natural bounds, load only what they
+    /// would as written, make no check and add to no total.
+    pub fn fits_blocks(&self) -> bool {
         let [InnerLoop { range, .. }] = self.loops[..] else { return false };
         let is_natural =
             !self.nest.ty(range.start).is_signed() || self.nest.integer(range.start) >= Some(0);
         is_natural
             && !range.inclusive
-            && !self.speculates
+            && (!self.speculates || self.outline.is_some() && self.is_product())
             && !self.variant.can_fault
             && self.fold.is_none()
             && self.nest.shared_in(&self.nest.body).is_empty()

@@ -156,7 +156,8 @@ const GRAMMAR: &[(char, &[&str])] = &[
     ('y', &["", "", "b[i] += 1;", "if @C { continue; }"]),
     ('z', &["i + 1..n", "0..i", "k..=i", "i..=m", "0..n - i", "m - i..m", "2 * i..w"]),
     // Long loops that follow each other in an iteration, and updates of several ranks.
-    ('(', &["for i in 0..n { let mut e = s; @) @) }", "for i in 0..n { let mut e = a[i * w]; @) @) @) }", "for y in 0..n { for i in 0..m { @^ } }"]),
+    ('(', &["for i in 0..n { let mut e = s; @) @) }", "for i in 0..n { let mut e = a[i * w]; @) @) @) }", "for y in 0..n { for i in 0..m { @^ } }",
+        "for i in 0..n { b[i] += x[i]; for j in 0..m { a[j] ^= b[i + @Z] + x[i + j]; } if @Z == 1 { b[i] = 2; } }", "for i in 0..n { b[i] /= 2; for j in 0..m { a[j] += b[i] * x[j]; } }"]),
     (')', &[
         "for j in 0..m { let mut v = 0; for c in 0..l { v += x[i + c] * x[j + c]; } @A[i * w + j] = v + e; }",
         "for j in 0..m { let mut v = 0; for c in 0..k { v ^= a[i * w + c] + x[j + c]; } b[i * w + j] = v; e = e.max(v); }",

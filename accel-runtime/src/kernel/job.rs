@@ -218,9 +218,15 @@ impl Job {
         range.start * size..range.end * size
     }
 
-    /// The bytes that the host must save in order to undo it.
+    /// The bytes that the host must save in order to undo it on rayon.
     pub fn backup_size(&self) -> Result<usize, Reason> {
-        let sizes = self.kept().map(|array| self.written_bytes(array).len());
+        let is_needed =
+            |array: &usize| self.kernel.program.is_none_or(|it| it.kept_on_cpu.contains(array));
+        self.size_of_backup(self.kept().filter(is_needed))
+    }
+
+    pub fn size_of_backup(&self, arrays: impl Iterator<Item = usize>) -> Result<usize, Reason> {
+        let sizes = arrays.map(|array| self.written_bytes(array).len());
         let size = sizes.fold(0, usize::saturating_add);
         if size <= BACKUP_LIMIT { Ok(size) } else { Err(Reason::BackupTooLarge) }
     }

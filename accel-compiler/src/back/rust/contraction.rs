@@ -40,7 +40,8 @@ pub fn task(
     let extent = |d: Option<usize>| d.map_or("1".to_owned(), |d| format!("__extent{d}"));
     let [start, end] = [inner.range.start, inner.range.end].map(|bound| printer.operand(bound));
     out.line(format!(
-        "__rt::contract::<__LANES, {rows}, {state_type}, _, _, _>([{}, {}], {start} as u64..{end} as u64,",
+        "__rt::contract::<__LANES, {rows}, {}, {state_type}, _, _, _>([{}, {}], {start} as u64..{end} as u64,",
+        of.speculates,
         extent(sides[0]),
         extent(sides[1])
     ));
@@ -57,6 +58,14 @@ pub fn task(
         printer.block(block, out);
         out.line(format!("{result}\n}},"));
     };
+    let tests =
+        of.conditions.iter().map(|&(it, truth)| format!(" & ({} == {truth})", printer.operand(it)));
+    closure(
+        String::new(),
+        &[],
+        of.outline.as_deref().unwrap_or_default(),
+        "true".to_owned() + &String::from_iter(tests),
+    );
     closure(String::new(), &of.variables, &of.begin, state(""));
     for side in [Some(0), Some(1), None] {
         let block: Vec<_> = panels(side).flat_map(|panel| panel.block.clone()).collect();

@@ -120,14 +120,19 @@ fn for_stage(stage: &Kernel) -> CpuCode {
     if let Some(body) = items.and_then(|items| jam::in_rows(&items, stage)) {
         fast.body = body;
     }
-    both(stage, fast)
+    let is_product = stage.schedule.contraction.as_ref().is_some_and(|found| found.is_product());
+    CpuCode {
+        blocking: blocking(stage).filter(|_| is_product && !stage.skips_rows()),
+        ..both(stage, fast)
+    }
 }
 
 fn tune(kernel: &mut Kernel, cx: &Context) {
     let (mut fast, items) = plain(kernel);
     let is_tiled = kernel.schedule.contraction.is_some() && fast.charges.is_empty();
     if let Some(body) = is_tiled.then(|| triangles::clip(kernel)).flatten() {
-        kernel.schedule.cpu = both(kernel, TaskCode { body, ..fast });
+        kernel.schedule.cpu =
+            CpuCode { blocking: blocking(kernel), ..both(kernel, TaskCode { body, ..fast }) };
         return;
     }
     let shared = items.as_ref().and_then(|items| sharing::share(items, cx));
@@ -141,9 +146,7 @@ fn tune(kernel: &mut Kernel, cx: &Context) {
         kernel.schedule.cpu = both(kernel, fast);
         return;
     }
-    let contraction = kernel.schedule.contraction.as_ref().filter(|found| found.is_plain());
-    let blocking = contraction.map(|found| blocking(found, kernel.origin.floats));
-    let mut cpu = CpuCode { blocking, ..both(kernel, fast) };
+    let mut cpu = CpuCode { blocking: blocking(kernel), ..both(kernel, fast) };
     if let Some(fast) =
         cpu.fast.as_mut().filter(|it| it.charges.is_empty() && cpu.blocking.is_none())
     {
@@ -204,7 +207,8 @@ fn only(kernel: &Kernel, task: impl Fn(&Kernel, &Variant) -> TaskCode) -> CpuCod
     }
 }
 
-fn blocking(of: &Contraction, floats: Floats) -> Blocking {
+fn blocking(kernel: &Kernel) -> Option<Blocking> {
+    let of = kernel.schedule.contraction.as_ref().filter(|found| found.fits_blocks())?;
     let is_wide = of.variables.iter().any(|&id| of.nest.variables[id].ty.bits() == 64);
     let rows = match (of.is_product(), is_wide) {
         (false, _) => 1,
@@ -212,7 +216,7 @@ fn blocking(of: &Contraction, floats: Floats) -> Blocking {
         (true, false) => 4,
     };
     // Some CPUs break a tie of zeros otherwise than a comparison does.
-    let numbers =
-        (floats != Floats::Exact).then(|| never_nan(&of.nest, &[&of.begin, &of.step, &of.end]));
-    Blocking { rows, narrowest: 12, side: 32, numbers: numbers.unwrap_or_default() }
+    let numbers = (kernel.origin.floats != Floats::Exact)
+        .then(|| never_nan(&of.nest, &[&of.begin, &of.step, &of.end]));
+    Some(Blocking { rows, narrowest: 12, side: 32, numbers: numbers.unwrap_or_default() })
 }

@@ -21,7 +21,7 @@ const LANES: u32 = 32;
 pub fn find(kernel: &Kernel, nest: &Nest, cx: &Context) -> BTreeMap<Label, SplitSums> {
     // A contraction vectorises across its iterations, and must give the same bits where it cannot.
     if cx.keeps_sums(&kernel.nest)
-        || kernel.schedule.contraction.as_ref().is_some_and(|found| found.is_plain())
+        || kernel.schedule.contraction.as_ref().is_some_and(|found| found.fits_blocks())
         || !nest.arg_reductions.is_empty()
     {
         return BTreeMap::new();

@@ -24,7 +24,7 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
     let at = outer.body.iter().position(is_contended)?;
     let (before, [own, after @ ..]) = outer.body.split_at(at) else { return None };
     let rest = [before, after].concat();
-    require(are_apart(nest, &rest, own.as_block()) && !before.jumps() && !own.jumps())?;
+    require(are_apart(nest, &rest, own.as_block(), after) && !before.jumps() && !own.jumps())?;
 
     // Arithmetic is done again, behind the same checks.
     let made: BTreeSet<_> = before.iter().filter_map(Stmt::as_let).collect();
@@ -78,13 +78,22 @@ pub(super) fn plan(planner: &mut Planner, nest: &Nest) -> Option<()> {
     Some(())
 }
 
-/// The legality test: neither touches an array that the other writes, and the loop hands nothing back.
-fn are_apart(nest: &Nest, rest: &[Stmt], own: &[Stmt]) -> bool {
-    let leaves_alone = |writer: &[Stmt], other: &[Stmt]| {
-        nest.arrays_in(writer, true).iter().all(|&array| nest.accesses_to(array, other).is_empty())
+/// The legality test: the loop hands nothing back, and neither touches an array that the other writes. But the
+/// loop may read the iteration's own element of one, if nothing changes that later.
+fn are_apart(nest: &Nest, rest: &[Stmt], own: &[Stmt], after: &[Stmt]) -> bool {
+    let (counter, changed_later) = (nest.outermost().0.index, nest.arrays_in(after, true));
+    let is_counter = |index: Value| {
+        index == counter || *nest.op(index) == Op::Cast(counter) && nest.ty(counter).bits() <= 64
     };
-    leaves_alone(rest, own)
-        && leaves_alone(own, rest)
+    let is_passed = |array: ArrayId| {
+        let mut all = nest.accesses(&nest.body).filter(|it| it.0.array == array);
+        !nest.is_private(Cell::Array(array))
+            && !changed_later.contains(&array)
+            && all.all(|it| is_counter(it.0.index))
+    };
+    let is_unused = |array, block| nest.accesses_to(array, block).is_empty();
+    nest.arrays_in(rest, true).into_iter().all(|array| is_unused(array, own) || is_passed(array))
+        && nest.arrays_in(own, true).into_iter().all(|array| is_unused(array, rest))
         && assigned_in(own).is_disjoint(&nest.variables_in(rest))
         && nest.shared_in(own).is_disjoint(&nest.shared_in(rest))
 }

@@ -4,6 +4,7 @@ use super::{launch, stopping};
 use crate::analysis::{faults, magnitudes, slice};
 use crate::ir::prelude::*;
 use std::collections::BTreeSet;
+use std::ptr;
 
 /// `nest` is the whole loop.
 pub fn version(program: &mut Program, nest: &Nest) -> Option<()> {
@@ -15,9 +16,13 @@ pub fn version(program: &mut Program, nest: &Nest) -> Option<()> {
     let by_last_stage = &all - &(&on_gpu & &on_cpu);
     let may_hang = stopping::may_hang(nest);
     (program.kept, program.kept_on_cpu) = (&on_gpu | &on_cpu, on_cpu);
+    let last = last_stages(&program.steps);
     for stage in stages_mut(&mut program.steps) {
         launch::version(stage);
-        stopping::run_ahead(stage, |_| may_hang);
+        // With nothing to check here or later, the loop as written goes on to its end too.
+        let is_last = runs_to_its_end(nest.outermost().0) && last.contains(&ptr::from_ref(stage));
+        let is_sure = is_last && stage.reductions().is_empty();
+        stopping::run_ahead(stage, |variant| may_hang && (variant.can_fault || !is_sure));
         let (nest, written) = (&stage.nest, &stage.launch.written);
         for variant in [&mut stage.fast].into_iter().chain(&mut stage.checked) {
             // A stage cannot tell whether the loop as written would panic, nor whether an earlier stage
@@ -39,6 +44,15 @@ pub fn version(program: &mut Program, nest: &Nest) -> Option<()> {
         }
     }
     Some(())
+}
+
+/// Those that no step follows on their target.
+fn last_stages(steps: &[Step]) -> Vec<*const Kernel> {
+    match steps.last() {
+        Some(Step::Run(stage, _)) => vec![&raw const **stage],
+        Some(Step::ByTarget { gpu, cpu }) => [last_stages(gpu), last_stages(cpu)].concat(),
+        _ => Vec::new(),
+    }
 }
 
 /// Whether it has nothing to check, and no loop to give up on.

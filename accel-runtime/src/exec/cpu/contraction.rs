@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::sync::atomic::{Ordering, compiler_fence};
 
 use super::buffer::Buffer;
+use super::outline::Outline;
 
 /// The most items across and down whose state is kept at once.
 const BLOCK_SIDE: u64 = 256;
@@ -59,7 +60,8 @@ type Place = [u64; 3];
 /// Runs `begin`, a `step` for each trip, and `end`, for each item of a box with these extents. The three
 /// closures between load what an item shares with its column, with its row, and with all.
 ///
-/// Places beyond the edge repeat the last real item, and get no `end`.
+/// Places beyond the edge repeat the last real item, and get no `end`. With an outline, an item that is not
+/// inside gets only its `end`, with any state.
 ///
 /// # Safety
 /// The records are made of scalars.
@@ -69,6 +71,7 @@ type Place = [u64; 3];
 pub unsafe fn contract<
     const COLUMNS: usize,
     const ROWS: usize,
+    const HAS_OUTLINE: bool,
     S: Record,
     A: Record,
     D: Record,
@@ -76,6 +79,7 @@ pub unsafe fn contract<
 >(
     [width, height]: [u64; 2],
     trips: Range<u64>,
+    is_inside: impl Fn(Place) -> bool,
     begin: impl Fn(Place) -> S,
     across: impl Fn(Place) -> A,
     down: impl Fn(Place) -> D,
@@ -90,6 +94,7 @@ pub unsafe fn contract<
     let mut columns = Buffer::new(size_of::<A::Strip<COLUMNS>>() * wide * depth, true);
     let mut rows = Buffer::new(size_of::<D::Strip<ROWS>>() * high * depth, true);
     let mut shared = Buffer::new(size_of::<C>() * depth, true);
+    let mut outline = Outline::default();
     for &[left, top] in &corners(width, height) {
         let (wide, high) = (strips(width - left, COLUMNS), strips(height - top, ROWS));
         let x = |strip: usize, at: usize| left + (strip * COLUMNS + at) as u64;
@@ -97,17 +102,31 @@ pub unsafe fn contract<
         let place = |x: u64, y: u64, trip: u64| [x.min(width - 1), y.min(height - 1), trip];
         // SAFETY: as the caller vouches, and no block is larger than the first.
         let states = unsafe { states.items::<[S::Strip<COLUMNS>; ROWS]>(wide * high) };
+        if HAS_OUTLINE {
+            let sides = [width - left, height - top].map(|side| side.min(BLOCK_SIDE));
+            outline.trace(
+                sides,
+                #[inline(always)]
+                |x, y| is_inside([left + x, top + y, 0]),
+            );
+        }
+        let (outline, is_idle) = (&outline, HAS_OUTLINE && outline.is_empty());
         // One loop over the rows of all tiles, or the optimiser would write out each row of a tile.
         let lines = states.len() * ROWS;
-        for line in 0..lines {
+        for line in 0..if is_idle { 0 } else { lines } {
             let (tile, row) = (line / ROWS, line % ROWS);
             let (state, [i, j]) = (&mut states[tile][row], [tile % high, tile / high]);
             for column in 0..COLUMNS {
-                begin(place(x(j, column), y(i, row), 0)).set(state, column);
+                let mut at = place(x(j, column), y(i, row), 0);
+                if HAS_OUTLINE {
+                    let [x, y] = outline.item([at[0] - left, at[1] - top]);
+                    at = [left + x, top + y, 0];
+                }
+                begin(at).set(state, column);
             }
         }
         let mut first = trips.start;
-        while first < trips.end {
+        while first < trips.end && !is_idle {
             let count = (trips.end - first).min(DEPTH as u64) as usize;
             // SAFETY: likewise.
             let (columns, rows, shared) = unsafe {
@@ -122,20 +141,35 @@ pub unsafe fn contract<
                 [wide, count],
                 width - left,
                 #[inline(always)]
-                |at, k| across([left + at, top, first + k]),
+                |at, k| {
+                    across([
+                        left + if HAS_OUTLINE { outline.line(0, at) } else { at },
+                        top,
+                        first + k,
+                    ])
+                },
             );
             pack(
                 rows,
                 [high, count],
                 height - top,
                 #[inline(always)]
-                |at, k| down([left, top + at, first + k]),
+                |at, k| {
+                    down([
+                        left,
+                        top + if HAS_OUTLINE { outline.line(1, at) } else { at },
+                        first + k,
+                    ])
+                },
             );
             for k in 0..count {
                 shared[k] = common([left, top, first + k as u64]);
             }
             for tile in 0..states.len() {
                 let (i, j, mut kept) = (tile % high, tile / high, states[tile]);
+                if HAS_OUTLINE && !outline.meets([j * COLUMNS, i * ROWS], [COLUMNS, ROWS]) {
+                    continue;
+                }
                 let (columns, rows) = (&columns[j * count..][..count], &rows[i * count..][..count]);
                 for k in 0..count {
                     let (columns, rows, shared) = (&columns[k], &rows[k], shared[k]);

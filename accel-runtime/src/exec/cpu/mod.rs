@@ -6,6 +6,7 @@ mod contraction;
 mod copies;
 mod interpreter;
 mod meter;
+mod outline;
 mod packed;
 mod phases;
 mod plan;

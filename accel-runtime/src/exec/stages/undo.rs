@@ -26,9 +26,7 @@ impl Undo {
         holds: &mut [Held<'_>],
         is_needed: impl Fn(&usize) -> bool,
     ) -> Result<Self, Reason> {
-        if job.kept().any(|array| is_needed(&array)) {
-            job.backup_size()?;
-        }
+        job.size_of_backup(job.kept().filter(&is_needed))?;
         let saved = job.kept().filter(is_needed).map(|array| {
             let (range, size) = (job.written_range(array), job.kernel.arrays[array].element.size());
             let mut bytes = vec![0; range.len() * size];

@@ -77,6 +77,7 @@ pub fn cut(form: &Form, Given { shared, held }: Given) -> Option<Pieces> {
     let (stored, mut is_guarded) = (nest.written_in(&way), !conditions.is_empty());
     is_guarded |= way.jumps() || faults::can_fault(&way);
     let leaves = jumps_out_of(&way);
+    let has_outline = !faults::can_fault(&way) && is_decided_by(&nest, &way, &conditions);
     edit_blocks(&mut way, &mut |block| {
         block.retain(|statement| match *statement {
             Stmt::Store(ref to, _) => !stored.contains(&to.array),
@@ -138,6 +139,13 @@ pub fn cut(form: &Form, Given { shared, held }: Given) -> Option<Pieces> {
         .retain(|&id| early.contains(&Cell::Variable(id)) || results.iter().any(|it| it.0 == id));
     (!results.is_empty() && variables.len() + held.len() <= MOST_STATE).then_some(())?;
 
+    let divides =
+        |it: Value| matches!(nest.op(it), Op::Binary(Div | Rem, ..)) && nest.ty(it).is_integer();
+    let is_harmless = |value| !divides(value) && !matches!(nest.op(value), Op::Load(_));
+    let outline = (has_outline && !form.speculates && !is_early && step.lets().all(is_harmless))
+        .then(|| {
+            completed(&nest, &[], &Vec::from_iter(conditions.iter().map(|it| it.0)), &Values::new())
+        });
     let panel = |value| {
         let block = completed(&nest, &[], &[value], &Values::new());
         Panel { value, block, side: None, lies_along_trips: false }
@@ -151,6 +159,7 @@ pub fn cut(form: &Form, Given { shared, held }: Given) -> Option<Pieces> {
         variables: variables.into_iter().collect(),
         values: held.into_iter().collect(),
         speculates: form.speculates || is_guarded || is_early,
+        outline,
         nest,
         begin,
         conditions,
@@ -159,8 +168,21 @@ pub fn cut(form: &Form, Given { shared, held }: Given) -> Option<Pieces> {
         results,
         fold,
     };
-    pieces.speculates |= pieces.loops.iter().any(|inner| pieces.is_ragged(inner));
+    if pieces.loops.iter().any(|inner| pieces.is_ragged(inner)) {
+        (pieces.speculates, pieces.outline) = (true, None);
+    }
     Some(pieces)
+}
+
+/// Whether these are tests of the counters, and nothing else keeps an item from its loops.
+fn is_decided_by(nest: &Nest, way: &[Stmt], conditions: &[(Value, bool)]) -> bool {
+    let is_listed = |statement: &Stmt| {
+        matches!(statement, Stmt::If { condition, otherwise, .. }
+            if conditions.contains(&(*condition, false)) && !otherwise.jumps())
+    };
+    !conditions.is_empty()
+        && conditions.iter().all(|it| nest.is_speculable(it.0))
+        && way.iter().all(|statement| !statement.jumps() || is_listed(statement))
 }
 
 /// The body of `item`, with these statements in place of the loop `root`.
