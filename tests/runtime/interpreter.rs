@@ -18,7 +18,7 @@ struct Cell {
 fn mix(values: &[i32], cells: &mut [Cell], [lag, lead]: [usize; 2]) -> (i64, f64) {
     const TABLE: [u16; 4] = [3, 500, 65535, 9];
     let (mut total, mut most) = (5i64, f64::MIN);
-    for i in 0..cells.len() {
+    for i in 1..cells.len() {
         let value = values[i.wrapping_sub(lag).wrapping_add(lead)];
         let mut digits = [0u8; 4];
         for (at, digit) in digits.iter_mut().enumerate() {

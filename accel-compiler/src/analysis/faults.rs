@@ -55,11 +55,18 @@ pub fn are_decided_at_launch(nest: &Nest, fast: &[Stmt]) -> bool {
     all_decided(nest, &nest.body, &fast.checks().map(|it| it.0).collect(), true)
 }
 
-/// As `i.wrapping_add(offset as usize)` is, whose interval is then all of its type.
+/// As `i.wrapping_add(offset as usize)` is, or `i - 1 + n` from zero. Its interval is then all of its type.
 fn may_be_meant_to_wrap(nest: &Nest, value: Value) -> bool {
+    let starts_at_zero = |value| {
+        nest.parts(value).all(|part| match *nest.op(part) {
+            Op::Index(label) => nest.integer(nest.counted_loop(label).range.start) == Some(0),
+            _ => true,
+        })
+    };
     let may_be_negative = |term| match *nest.op(term) {
         Op::Cast(from) => nest.ty(from).is_signed() && nest.is_uniform(term),
         Op::Unary(..) => true,
+        Op::Binary(Sub, from, _) => !nest.is_uniform(from) && starts_at_zero(from),
         _ => nest.integer(term) > Some(nest.ty(term).greatest() / 2),
     };
     !nest.ty(value).is_signed()
@@ -72,6 +79,7 @@ pub fn is_exact(nest: &Nest, value: Value, seen: &mut HashSet<Value>) -> bool {
     match *op {
         _ if nest.is_uniform(value) => true,
         Op::Index(_) => seen.insert(value),
+        Op::Binary(Shl, a, count) => nest.is_uniform(count) && is_exact(nest, a, seen),
         Op::Binary(Add | Sub | Mul, ..)
         | Op::Overflows(..)
         | Op::Compare(Less | LessEqual, ..)

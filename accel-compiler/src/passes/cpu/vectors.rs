@@ -19,6 +19,10 @@ const OPERATIONS_A_LINK: usize = 4;
 const MOST_SCATTERED: usize = 24;
 /// The bytes from one lane to the next beyond which a vector load finds no two of them.
 const LONGEST_STEP: u128 = 32;
+/// The trips that a loop is taken to make, unless it surely makes fewer.
+const LONG_LOOP: i128 = 256;
+/// Of a task's statements. Wider vectors for fewer than these gain too little for one more copy of all.
+const LEAST_SHARE: f64 = 0.2;
 
 pub fn widest_that_gains(nest: &Nest, split_sums: &BTreeMap<Label, SplitSums>) -> Vectors {
     let all = statements(&nest.body);
@@ -32,18 +36,44 @@ pub fn widest_that_gains(nest: &Nest, split_sums: &BTreeMap<Label, SplitSums>) -
         Stmt::For(each) => nest.constant_trips(each.range, UNROLLED).is_some(),
         _ => !matches!(statement, Stmt::Loop(..) | Stmt::Check(..)),
     };
-    let (mut widest, mut inside) = (Vectors::Baseline, 0);
-    for (position, statement) in all.iter().enumerate() {
-        if let (Stmt::For(each), true) = (statement, position >= inside)
-            && let body = statements(&each.body)
-            && body.iter().all(is_simple)
-        {
-            inside = position + body.len();
-            let split = split_sums.get(&each.label).map_or(&[][..], |found| &found.accumulators);
-            widest = widest.max(of_loop(nest, each, &body, split));
+    let mut shares = Shares::default();
+    shares.add(nest, &nest.body, 1.0, &|each| {
+        let body = statements(&each.body);
+        let split = split_sums.get(&each.label).map_or(&[][..], |found| &found.accumulators);
+        body.iter().all(is_simple).then(|| of_loop(nest, each, &body, split))
+    });
+    let total: f64 = shares.0.iter().map(|it| it.1).sum();
+    let is_worth_a_copy = |&kind: &Vectors| {
+        let gaining = shares.0.iter().filter(|it| it.0 >= kind);
+        gaining.map(|it| it.1).sum::<f64>() > LEAST_SHARE * total
+    };
+    [Vectors::Avx512, Vectors::Avx2].into_iter().find(is_worth_a_copy).unwrap_or(Vectors::Baseline)
+}
+
+/// Parts of a task, each with the widest vectors that it gains from and a guess at the statements that it runs.
+#[derive(Default)]
+struct Shares(Vec<(Vectors, f64)>);
+
+impl Shares {
+    /// `judge` answers for the loops that have no long loop inside.
+    fn add(
+        &mut self,
+        nest: &Nest,
+        block: &[Stmt],
+        runs: f64,
+        judge: &dyn Fn(&For) -> Option<Vectors>,
+    ) {
+        self.0.push((Vectors::Baseline, runs * block.len() as f64));
+        for statement in block {
+            let known = statement.as_for().and_then(|it| nest.constant_trips(it.range, LONG_LOOP));
+            let usual = if statement.is_loop() { LONG_LOOP as usize } else { 1 };
+            let (runs, first) = (runs * known.map_or(usual, Iterator::count) as f64, self.0.len());
+            let vectors = statement.as_for().and_then(judge);
+            let judge = if vectors.is_some() { &|_: &For| None } else { judge };
+            statement.blocks().into_iter().for_each(|inner| self.add(nest, inner, runs, judge));
+            self.0[first..].iter_mut().for_each(|part| part.0 = vectors.unwrap_or(part.0));
         }
     }
-    widest
 }
 
 fn operations<'a>(nest: &'a Nest, body: &'a [&Stmt]) -> impl Iterator<Item = &'a Op> {

@@ -32,7 +32,7 @@ use crate::kernel::stop::Stop;
 use crate::memory::executor::Threads;
 use crate::memory::layout::Placement;
 use crate::residency::Held;
-use crate::support::settings::{Target, with_target};
+use crate::support::settings::{self, Target, with_target};
 
 /// Runs a kernel that has no stages. On `Err` nothing has been touched.
 pub(crate) fn run(job: &Job, holds: &mut [Held<'_>], threads: Threads) -> Result<Outcome, Reason> {
@@ -57,6 +57,10 @@ fn run_then(
     threads: Threads,
     finish: impl FnOnce(Vec<u64>) -> Outcome,
 ) -> Result<Outcome, Reason> {
+    // It is about to panic, or else the loop as written is faster.
+    if job.variant.is_interpreted && settings::target() == Target::Auto {
+        return Err(Reason::Compiler("an index may be out of bounds, or wrap"));
+    }
     let backup_size = job.backup_size()?;
     for array in job.bound() {
         let is_coded = holds[array].0.placement().is_some_and(Placement::is_coded);
