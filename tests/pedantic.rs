@@ -4,6 +4,8 @@
 
 #![deny(clippy::pedantic)]
 
+use std::sync::atomic::{AtomicU32, Ordering};
+
 #[derive(Clone, Copy, Debug, PartialEq, accel::Element)]
 struct Particle {
     position: [i32; 2],
@@ -75,8 +77,23 @@ fn count(bins: &mut [u32], keys: &[u8]) {
     }
 }
 
+#[accel::kernels(strict)]
+fn best(rows: &[Vec<u32>], seen: &AtomicU32) -> Vec<u32> {
+    let mut counts = rows[0].iter().fold(vec![0u32; 4], |mut counts, &key| {
+        counts[key as usize] += 1;
+        counts
+    });
+    for &key in &rows[1] {
+        seen.fetch_add(key, Ordering::Relaxed);
+    }
+    counts.sort_by(|a, b| b.cmp(a));
+    counts.truncate(2);
+    counts
+}
+
 #[test]
 fn they_run() {
+    assert_eq!(best(&[vec![3, 1, 3], vec![5]], &AtomicU32::new(0)), [2, 1]);
     let mut cloud = Cloud { particles: vec![Particle { position: [0, 0], mass: 2 }; 3] };
     assert_eq!(simulate(&mut cloud, 2), 4);
     assert_eq!(cloud.heaviest(), Some(&Particle { position: [4, 0], mass: 4 }));
