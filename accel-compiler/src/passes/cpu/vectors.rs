@@ -140,7 +140,7 @@ fn scattered(nest: &Nest, block: &[Stmt], counters: &[Value]) -> usize {
         (Stmt::For(each), _) => {
             let trips = nest.constant_trips(each.range, UNROLLED).map_or(1, Iterator::count);
             // Its own trips may be the lanes.
-            let own = (trips % 4 == 0).then_some(each.index);
+            let own = trips.is_multiple_of(4).then_some(each.index);
             trips
                 * scattered(nest, &each.body, &Vec::from_iter(counters.iter().copied().chain(own)))
         }
