@@ -62,3 +62,24 @@ fn a_guard_may_print_and_exit_or_return_an_error() {
         }
     }
 }
+
+#[test]
+fn the_iterations_before_a_guard_are_the_kernels() {
+    #[accel::kernels(strict)]
+    fn add(values: &[u32], out: &mut [u32]) {
+        for i in 0..values.len() {
+            out[i] += values[i];
+            if out[i] < 15 {
+                eprintln!("at {i}");
+                die(&format!("{} after {}", out[i], out[i - 1]));
+            }
+            out[i] *= 2;
+        }
+    }
+    same_on_all_targets(&["add"], || {
+        let (mut values, mut out): (Vec<_>, _) = ((10..1010).collect(), vec![9; 1000]);
+        (values[400], values[700]) = (1, 2);
+        let call = std::panic::AssertUnwindSafe(|| add(&values, &mut out));
+        (std::panic::catch_unwind(call).unwrap_err().downcast::<String>().unwrap(), out)
+    });
+}

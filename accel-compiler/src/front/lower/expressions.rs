@@ -97,7 +97,7 @@ impl Lower<'_> {
             }
             Kind::Call(instance, named, arguments) => self.call(instance, named, arguments, expr),
             Kind::Builtin(builtin, arguments) => self.builtin(*builtin, arguments, expr),
-            Kind::Block(..) if let Some(last) = self.way_out(expr) => self.expr(last),
+            Kind::Block(..) if let Some(last) = self.way_out(expr) => self.take_way_out(last),
             Kind::Block(statements, tail) => self.block(statements, tail.as_ref()),
             Kind::If(condition, then, otherwise) => {
                 self.if_else(condition, then, otherwise.as_ref())

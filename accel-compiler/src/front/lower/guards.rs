@@ -5,13 +5,50 @@
 
 use super::{Flow, Lower, Stop, Val};
 use crate::front::tree::{Arm, Expr, Kind};
-use crate::ir::Fault;
+use crate::ir::{Code, Fault, Nest, Stmt};
+
+/// What becomes of a guard that stands in the outermost loop itself, and prints before it panics or exits.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Guards {
+    #[default]
+    Unmet,
+    Assertions,
+    /// The kernel does the iterations before it, as for a `return`.
+    Exits,
+}
+
+/// Whether each iteration keeps to its own elements, so that a search can surely find the first that leaves.
+pub(super) fn suits_a_search(nest: &Nest) -> bool {
+    let Some(Stmt::For(each)) = nest.body.last() else { return false };
+    let written = nest.written_in(&nest.body);
+    nest.shared_in(&nest.body).is_empty()
+        && !each.body.has_loop()
+        && nest
+            .accesses(&nest.body)
+            .all(|(at, _)| at.index == each.index || !written.contains(&at.array))
+}
 
 impl Lower<'_> {
     pub(super) fn give_up(&mut self) -> Flow<Val> {
         let never = self.ir.constant(false.into());
         self.ir.check(never, Fault::Assertion);
         Err(Stop::Diverged)
+    }
+
+    /// For what `way_out` has found.
+    pub(super) fn take_way_out(&mut self, last: &Expr) -> Flow<Val> {
+        let is_own = self.callers.is_empty()
+            && self.resumable.is_some()
+            && self.ir.innermost_loop() == self.resumable;
+        if is_own && matches!(*last.kind, Kind::Panic | Kind::Block(..)) {
+            if let Some(outermost) = self.resumable.filter(|_| self.guards == Guards::Exits) {
+                self.is_resumed = true;
+                self.ir.push(Stmt::Break(outermost));
+                return Err(Stop::Diverged);
+            }
+            self.guards = Guards::Assertions;
+        }
+        self.expr(last)
     }
 
     /// The last statement of a block that surely leaves the loop by it, after calls that no kernel need make.

@@ -104,6 +104,7 @@ struct Lower<'p> {
     /// The outermost loop, if the host can start it at any iteration, and whether it has to.
     resumable: Option<Label>,
     is_resumed: bool,
+    guards: guards::Guards,
     /// How many `?`s are waiting for the value.
     attempts: usize,
     /// Whether a `Vec` that an iteration collects gets its elements at once, since one is looked into.
@@ -179,6 +180,7 @@ impl<'p> Lower<'p> {
             callees: None,
             resumable: None,
             is_resumed: false,
+            guards: Default::default(),
             attempts: 0,
             fills_vecs: false,
             only: None,

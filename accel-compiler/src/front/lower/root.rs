@@ -1,5 +1,6 @@
 //! The loop as a whole: the attempts at it, and what goes to the host before and after.
 
+use super::guards::{self, Guards};
 use super::state::Cursors;
 use super::values::Place;
 use super::{Callee, Flow, Frame, Lower, Stop, exits, sequences};
@@ -144,10 +145,11 @@ fn attempt(
         ty.scalar().is_some() || ty.head != Head::Array && !program.has_destructor(&ty)
     }));
     let (mut is_uneven, mut choices, mut cursors) = (false, Vec::new(), Cursors::default());
-    let mut fills_vecs = false;
+    let (mut fills_vecs, mut with_assertions) = (false, None);
     loop {
         let mut lower = Lower::new(program, body, Some(root.scope), at.clone());
         (lower.fills_vecs, lower.is_in_closure) = (fills_vecs, root.is_in_closure);
+        lower.guards = if with_assertions.is_some() { Guards::Exits } else { Guards::Unmet };
         lower.confirmed.clone_from(&root.confirmed);
         lower.outputs.is_uneven = is_uneven;
         lower.callees = part.as_ref().map(|_| Vec::new());
@@ -177,12 +179,21 @@ fn attempt(
                 (is_uneven, assigned) = (true, lower.assigned);
             }
             lowered => {
-                return lowered.and_then(|()| lower.finish(root, part.take())).map_err(|stop| {
-                    match stop {
+                let may_search = lower.guards == Guards::Assertions
+                    && lower.outputs.is_empty()
+                    && part.is_none();
+                assigned = lower.assigned.clone();
+                let found = lowered.and_then(|()| lower.finish(root, part.take()));
+                if may_search && found.as_ref().is_ok_and(|it| guards::suits_a_search(&it.0)) {
+                    with_assertions = found.ok();
+                    continue;
+                }
+                return found.or_else(|stop| with_assertions.ok_or(stop)).map_err(
+                    |stop| match stop {
                         Stop::Obstacle(obstacle) => *obstacle,
                         Stop::Diverged => Obstacle::new("it always panics", advice::PLAIN_LOOP, at),
-                    }
-                });
+                    },
+                );
             }
         }
     }
