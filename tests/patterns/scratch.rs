@@ -240,3 +240,75 @@ fn each_cell_of_a_sweep_has_its_own_temporary_unless_it_reads_the_last_cells() {
     same_on_all_targets(&["own"], || run(own));
     same_wherever_it_runs(|| run(carried));
 }
+
+#[test]
+fn a_vec_of_an_iterations_own_may_grow_shrink_and_change_places() {
+    #[accel::kernels(strict)]
+    fn peaks(a: &[u32], reach: usize, out: &mut [u32]) {
+        let mut kept = Vec::new();
+        for i in 0..out.len() {
+            kept.clear();
+            for j in i.saturating_sub(reach)..(i + reach + 1).min(a.len()) {
+                if a[j] % 4 == 0 {
+                    kept.pop();
+                } else {
+                    kept.push((a[j], j));
+                }
+            }
+            let mut ends = Vec::with_capacity(2);
+            ends.extend(&a[i..i + 2]);
+            ends.truncate(kept.len());
+            out[i] =
+                kept.iter().fold(0, |all, it| all / 2 ^ it.0) ^ ends.iter().fold(0, |a, b| a ^ b);
+        }
+    }
+    #[accel::kernels(strict)]
+    fn distances(a: &[u32], m: usize, out: &mut [u32]) {
+        for i in 0..out.len() {
+            let (mut old, mut new) = (vec![a[i]; m], vec![0; m]);
+            for row in 0..i % 4 {
+                for j in 1..m {
+                    new[j] = (new[j - 1] ^ old[j]) / 2 + a[row + j] / 2;
+                }
+                std::mem::swap(&mut old, &mut new);
+            }
+            out[i] = old[m - 1] ^ new[1];
+        }
+    }
+    #[accel::kernels]
+    fn carried(a: &[u32], out: &mut [u32]) -> usize {
+        let (mut run, mut last) = (Vec::new(), Vec::new());
+        for i in 0..out.len() {
+            if a[i] % 3 == 0 {
+                run.clear();
+            }
+            run.push(a[i]);
+            out[i] ^= run[0];
+        }
+        for i in 0..out.len() {
+            last.clear();
+            last.push(a[i]);
+            out[i] ^= last[0] / 2;
+        }
+        last.len()
+    }
+    let a = noise(700, 1, |r| r);
+    same_on_all_targets(&["peaks"], || on_copy(&[0; 699], |out| peaks(&a, 5, out)));
+    same_on_all_targets(&["distances"], || on_copy(&[0; 699], |out| distances(&a, 9, out)));
+    same_wherever_it_runs(|| on_copy(&[0; 699], |out| carried(&a, out)));
+}
+
+#[test]
+fn each_level_gets_a_kernel_where_it_needs_the_one_before() {
+    #[accel::kernels]
+    fn prolong(levels: &mut [Vec<u32>]) {
+        for k in (0..levels.len() - 1).rev() {
+            for i in 0..levels[k].len() {
+                levels[k][i] ^= levels[k + 1][i / 2] / 2;
+            }
+        }
+    }
+    let levels = [0, 1, 2].map(|k| noise(1024 >> k, k, |r| r));
+    same_wherever_it_runs(|| on_copy(&levels, prolong));
+    assert_eq!(observe(Target::Gpu, || on_copy(&levels, prolong)).1.of("prolong").runs.gpu, 2);
+}

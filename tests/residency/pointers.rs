@@ -57,6 +57,7 @@ fn overlaps_gaps_and_guarded_accesses_run_as_written() {
         let (answer, profile) = observe(target, run);
         let runs = profile.of("blend").runs;
         assert_eq!((answer, runs.cpu + runs.gpu), (as_written(run), 0));
+        assert!(profile.fell_back_because("leave gaps"), "{profile:?}");
     }
 }
 
@@ -93,5 +94,46 @@ fn a_pointer_may_lead_to_an_array_that_is_on_the_device() {
         let mut values = ramp(1);
         inside(&mut values);
         values
+    });
+}
+
+#[test]
+fn pointers_may_walk_and_their_loops_count_by_hand() {
+    #[accel::kernels(strict)]
+    unsafe fn walk(mut from: *const u32, mut to: *mut u32, first: usize, n: usize) -> *mut u32 {
+        let mut i = first;
+        while i < n {
+            *to.add(i) ^= *from.add(i) / 2;
+            i += 1;
+        }
+        for _ in first..n {
+            *to ^= *from;
+            (from, to) = (from.add(2), to.add(1));
+        }
+        to
+    }
+    #[accel::kernels(strict)]
+    unsafe fn rows(from: *const u32, width: usize, to: &mut [u32]) {
+        for y in 0..to.len() {
+            let mut at = from.add(y * width);
+            for _ in 0..width {
+                to[y] ^= *at;
+                at = at.add(1);
+            }
+        }
+    }
+    same_on_all_targets(&["walk", "rows"], || {
+        let (from, mut to) = (ramp(1), ramp(2));
+        // SAFETY: both have more than 900 items.
+        let moved = unsafe {
+            rows(from.as_ptr(), 30, &mut to[..30]);
+            let start = to.as_mut_ptr();
+            walk(from.as_ptr(), start, 7, 450).offset_from(start)
+        };
+        (to, moved)
+    });
+    // SAFETY: it touches nothing.
+    observe(Target::Gpu, || unsafe {
+        walk(std::ptr::null(), std::ptr::null_mut(), usize::MAX, 900)
     });
 }

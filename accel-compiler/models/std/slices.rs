@@ -172,7 +172,7 @@ pub mod array {
 impl<T> Vec<T> {
     pub fn new() -> Self { Self::with_capacity(0) }
     pub fn with_capacity(capacity: usize) -> Self {
-        intrinsics::between_loops();
+        if !intrinsics::is_in_loop() { intrinsics::between_loops(); }
         // More might overflow.
         intrinsics::guard(capacity <= 0xffff_ffff);
         intrinsics::new_vec::<Self>()
@@ -182,6 +182,14 @@ impl<T> Vec<T> {
     pub fn truncate(&mut self, _: usize) { intrinsics::host_only() }
     pub fn into_boxed_slice(self) -> Box<[T]> { intrinsics::allocates() }
     #[intrinsic] pub fn push(&mut self, value: T) {}
+    pub fn clear(&mut self) { intrinsics::shorten(self, 0usize) }
+    pub fn truncate(&mut self, length: usize) { intrinsics::shorten(self, length.min(self.len())) }
+    pub fn pop(&mut self) -> Option<T> {
+        if self.is_empty() { return None; }
+        let last = self[self.len() - 1];
+        intrinsics::shorten(self, self.len() - 1);
+        Some(last)
+    }
     pub fn extend<I: IntoIterator>(&mut self, items: I) {
         for item in items {
             self.push(item);
@@ -200,7 +208,7 @@ impl<T, const N: usize> [[T; N]] {
     pub fn as_flattened_mut(&mut self) -> &mut [T] { self.as_flattened() }
 }
 
-// `*const T` and `*mut T`. One from outside the loop starts a slice, whose length `front/lower/pointers.rs` works out.
+// `*const T` and `*mut T`. One from outside the loop starts a slice, whose length `passes/canonical/pointees.rs` works out.
 pub mod pointers {
     #[derive(Clone, Copy)]
     pub struct RawPointer<T> { #[pointee] base: &[T], #[derived] at: usize }

@@ -354,6 +354,8 @@ pub mod intrinsics {
     #[intrinsic] pub fn between_loops() {}
     #[intrinsic] pub fn new_vec<V>() -> V {}
     #[intrinsic] pub fn push<V, T>(vec: &V, item: T) {}
+    #[intrinsic] pub fn is_in_loop() -> bool {}
+    #[intrinsic] pub fn shorten<V>(vec: &V, length: usize) {}
     #[intrinsic] pub fn host_only<T>() -> T {}
     #[intrinsic] pub fn guard(condition: bool) {}
     #[intrinsic] pub fn generate<T>(run: impl FnOnce(fn(T))) -> Iter<T> {}

@@ -124,6 +124,8 @@ pub enum Shape {
     Choice(InputId, Vec<(Const, Shape)>),
     /// A reference to the item of a column that has this index.
     Item(Path, InputId),
+    /// A raw pointer, moved by so many elements.
+    Advanced(Path, InputId),
     Output(usize),
     /// A `Vec` of this length, which [`crate::ir::Nest::sizes`] computes.
     Vec(Value, Box<Shape>),

@@ -16,6 +16,7 @@ const LOOP_PASSES: &[Pass] = &[
     Pass::Rewrite("branches", canonical::branches::run),
     Pass::Nests("blocks", canonical::blocks::run),
     Pass::Nests("closed forms", canonical::closed_forms::run),
+    Pass::Nests("pointees", canonical::pointees::run),
     Pass::Rewrite("early checks", canonical::early_checks::run),
     Pass::Rewrite("bounds", canonical::bounds::run),
     Pass::Rewrite("steps", canonical::steps::run),

@@ -18,7 +18,7 @@ pub use atomics::Tally;
 pub use guards::has_path;
 pub use launch::{Binding, LaunchRequest};
 pub use pace::{Pace, Turns, is_woken, launches};
-pub use pointers::{are_apart, pointee};
+pub use pointers::{are_apart, are_known, pointee};
 pub use watch::Watch;
 
 pub use crate::__apart as apart;

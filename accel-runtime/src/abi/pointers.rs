@@ -19,6 +19,11 @@ pub fn pointee<T>(first: *const T, length: i64) -> *mut [T] {
     }
 }
 
+/// Whether each of these got a length. A kernel would fail at its first access to one that did not.
+pub fn are_known(pointees: &[Column<'_>]) -> bool {
+    pointees.iter().all(|column| column.placement().length() > 0)
+}
+
 /// Whether no column that is written shares a scalar with another, as the borrow checker shows for slices.
 pub fn are_apart(columns: &[Column<'_>]) -> bool {
     let placements: Vec<_> = columns.iter().map(Column::placement).collect();

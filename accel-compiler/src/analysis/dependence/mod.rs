@@ -87,6 +87,8 @@ pub fn test(tested: &For, scope: &Scope, ranges: &mut Ranges) -> Dependence {
         }
         let now = now.or_else(|| question.prove_by_shape(ranges));
         let now = now.or_else(|| question.prove_by_own_row(ranges));
+        let now =
+            now.or_else(|| (!question.is_linear()).then(|| question.prove_by_other_row(ranges))?);
         let conflicts = LazyCell::new(|| question.is_linear() && question.always_conflicts());
         let is_bounded = || question.is_linear() || question.is_nearly_linear(&reach);
         let now = now.or_else(|| question.prove_by_subscripts(ranges, &|| *conflicts));

@@ -32,6 +32,23 @@ impl Question<'_> {
         Some(proof)
     }
 
+    /// Each use stays in a row that the loop does not move, and those are whole rows apart.
+    pub(super) fn prove_by_other_row(&self, ranges: &mut Ranges) -> Option<Proof> {
+        let [first, second] = self.uses.map(|found| {
+            let rows = found.rows(self.nest).iter();
+            rows.filter(|row| !row.start.atoms().any(|atom| self.varies(atom)))
+        });
+        let gap = first.flat_map(|a| second.clone().map(move |b| (a, b))).find_map(|(a, b)| {
+            let gap = a.start.minus(&b.start)?;
+            let is_rows =
+                matches!(Vec::from_iter(gap.terms())[..], [(atoms, _)] if atoms == [a.limit]);
+            (is_rows && a.limit == b.limit).then_some(gap)
+        })?;
+        let mut proof = Proof::default();
+        stays_small(&gap, ranges, &mut proof.unwrapped);
+        Some(proof)
+    }
+
     /// Whether its loops and branches keep a use in the row, as those of an iterator do with no check.
     fn stays_in(
         &self,

@@ -146,6 +146,7 @@ impl Printer<'_> {
         let (mut given, mut made) = (TokenStream::new(), TokenStream::new());
         let (mut columns, mut bindings, mut has_region) = (Vec::new(), Vec::new(), false);
         let mut tallies = Vec::new();
+        let mut pointees = Vec::new();
         for (own, home) in
             kernel.places().iter().zip(&launch.homes).filter(|(own, _)| own.is_borrowed())
         {
@@ -169,11 +170,16 @@ impl Printer<'_> {
             if own.place.follows_raw_pointer() {
                 // Its length may come from a slice that is borrowed later.
                 given = quote!(#attached #given);
+                pointees.extend_from_slice(&columns[first..]);
             } else {
                 if is_made { &mut made } else { &mut given }.extend(attached);
             }
         }
         if captures.follows_raw_pointer() {
+            let unknown = decline(
+                "its stores leave gaps behind a pointer, or it may not get as far as its last element",
+            );
+            made.extend(quote!(if !#runtime::are_known(&[#(#pointees),*]) { #unknown }));
             let decline = decline("its pointers may lead to the same memory");
             made.extend(quote!(if !#runtime::are_apart(&[#(#columns),*]) { #decline }));
         }

@@ -82,7 +82,10 @@ impl Printer<'_> {
         let (mut names, mut values) = (Vec::new(), Vec::new());
         for part in result.iter().chain(rebuilt.iter().map(|(_, shape)| shape)).flat_map(Shape::all)
         {
-            let (&Shape::Scalar(slot) | &Shape::Choice(slot, _) | &Shape::Item(_, slot)) = part
+            let (&Shape::Scalar(slot)
+            | &Shape::Choice(slot, _)
+            | &Shape::Item(_, slot)
+            | &Shape::Advanced(_, slot)) = part
             else {
                 continue;
             };

@@ -54,6 +54,10 @@ impl Printer<'_> {
                 self.choice_of(result_name(*tag).to_token_stream(), cases, sizes)
             }
             Shape::Item(column, index) => self.item(column, &result_name(*index)),
+            Shape::Advanced(pointer, by) => {
+                let (pointer, by) = (self.place(pointer), result_name(*by));
+                quote!(#pointer.wrapping_add(#by))
+            }
             Shape::Output(position) => vec_name(*position).to_token_stream(),
             Shape::Vec(length, element) => {
                 let (all, position, element) =

@@ -227,7 +227,11 @@ impl Lower<'_> {
         }
     }
 
-    fn swap(&mut self, a: &Place, b: &Place) -> Flow<Val> {
+    pub(super) fn swap(&mut self, a: &Place, b: &Place) -> Flow<Val> {
+        if let (Place::Value(_), Place::Run(one), Place::Run(other)) = (a, a.unmoved(), b.unmoved())
+        {
+            return self.swap_runs([one, other]).map(|()| Val::unit());
+        }
         let (old_a, old_b) = (self.read(a)?, self.read(b)?);
         self.write(a, &old_b)?;
         self.write(b, &old_a).map(|()| Val::unit())

@@ -41,6 +41,13 @@ impl Lower<'_> {
             ("allocates" | "between_loops", _) => {
                 return self.obstacle("it allocates in an iteration", advice::NO_HEAP);
             }
+            ("is_in_loop", _) => {
+                let is_in_loop = self.ir.innermost_loop().is_some();
+                Val::Scalar(self.ir.constant(is_in_loop.into()))
+            }
+            ("shorten", [Val::Ref(vec), Val::Scalar(length)]) => {
+                self.shorten(vec, *length).map(|()| Val::unit())?
+            }
             ("host_only", _) => {
                 return self
                     .obstacle("accel has no kernel code for this function", advice::MOVE_OUT);
@@ -84,7 +91,10 @@ impl Lower<'_> {
             }
             ("new_vec", _) if result.head == Head::Vec => {
                 if self.ir.innermost_loop().is_some() {
-                    return self.obstacle("it allocates in an iteration", advice::NO_HEAP);
+                    let vec = self.growing("vec", result.inner())?;
+                    let zero = self.size(0);
+                    self.ir.assign(vec.length, zero);
+                    return Ok(Some(Val::Moved(Place::Growing(vec).into())));
                 }
                 self.outputs.loose += isize::from(self.callees.is_none());
                 Val::Output(self.new_output(result.inner()))

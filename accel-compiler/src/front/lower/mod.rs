@@ -15,6 +15,7 @@ mod effects;
 mod exits;
 mod expressions;
 mod floats;
+mod growing;
 mod guards;
 mod integers;
 mod intrinsics;
@@ -25,7 +26,6 @@ mod outer;
 mod outputs;
 mod patterns;
 mod places;
-mod pointers;
 mod references;
 mod root;
 mod sequences;
@@ -48,7 +48,7 @@ use crate::location::{Location, NodeId};
 use state::{ArgReduction, Choices, Cursors, Exit, Outputs};
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
-use values::{Place, Val};
+use values::{Growing, Place, Val};
 
 /// Inlining stops here, so that a tree of helpers cannot hold up the build.
 const MOST_EXPRESSIONS: usize = 50_000;
@@ -111,6 +111,7 @@ struct Lower<'p> {
     fills_vecs: bool,
     /// What a `Consumer::Only` has been given.
     only: Option<Val>,
+    growing: Vec<Growing>,
     /// How often something that can change has been read.
     reads: usize,
     expressions: usize,
@@ -184,6 +185,7 @@ impl<'p> Lower<'p> {
             attempts: 0,
             fills_vecs: false,
             only: None,
+            growing: Vec::new(),
             reads: 0,
             expressions: 0,
             depth: 0,

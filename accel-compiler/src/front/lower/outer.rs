@@ -26,7 +26,14 @@ impl Lower<'_> {
         let position = self.privatised.iter().position(|(other, _)| *other == id);
         if let Some(position) = position {
             if self.privatised[position].1.is_none() {
-                self.privatised[position].1 = self.room_for(id).ok().flatten();
+                let binding = &self.host.bindings[id];
+                let (name, ty) = (binding.name.to_string(), self.solved(&binding.ty));
+                self.privatised[position].1 = match ty.head {
+                    Head::Vec if self.cursors.emptied.contains(&id) => {
+                        Some(Place::Growing(self.growing(&name, ty.inner())?))
+                    }
+                    _ => self.room_for(id).ok().flatten(),
+                };
             }
             if let Some(place) = &self.privatised[position].1 {
                 return Ok(place.clone());

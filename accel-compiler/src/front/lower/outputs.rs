@@ -103,6 +103,7 @@ impl Lower<'_> {
 
     pub(super) fn push(&mut self, vec: &Place, val: &Val) -> Flow<()> {
         let (path, ty) = match vec {
+            _ if let Some(own) = vec.as_growing() => return self.grow(own, val),
             &Place::Value(Val::Output(output)) => return self.append(output, val),
             Place::Outer(path, ty) if path.split().1.is_empty() => (path, ty),
             _ => {
@@ -232,11 +233,11 @@ impl Lower<'_> {
             offset: self.ir.binary(Binary::Mul, index, length),
             length,
         };
-        self.fill(&run, row, is_late)
+        self.fill(&run, row, is_late).map(drop)
     }
 
-    /// Makes the items of a `Vec`, which are as many as the run's elements.
-    pub(super) fn fill(&mut self, run: &Run, vec: &Collected, is_late: bool) -> Flow<()> {
+    /// Makes the items of a `Vec`, which are as many as the run's elements. Gives whether that changes nothing else.
+    pub(super) fn fill(&mut self, run: &Run, vec: &Collected, is_late: bool) -> Flow<bool> {
         let (label, range) = (self.ir.region(None, self.at.clone()), self.up_to(run.length));
         let position = self.ir.open_for(label, range);
         self.open_level(position, range);
@@ -247,11 +248,12 @@ impl Lower<'_> {
                     return self.obstacle("it allocates in an iteration", advice::NO_HEAP);
                 }
                 let element = self.element(run, position, None);
-                self.write(&element, &item)
+                self.write(&element, &item).map(|()| !has_effects)
             },
         );
         self.ir.close_for(label, position, range);
-        self.close_level(false).and(ignoring_divergence(written).map(drop))
+        let is_inert = matches!(written, Ok(true));
+        self.close_level(false).and(ignoring_divergence(written).map(|_| is_inert))
     }
 
     pub(super) fn finish_outputs(&mut self) -> Flow<()> {

@@ -82,6 +82,14 @@ impl Lower<'_> {
         let declared = &self.frame.body.bindings[binding];
         if declared.mutable && self.cursors.are_wanted {
             let (name, ty) = (declared.name.to_string(), self.solved(&declared.ty));
+            // A raw pointer from outside stays with its slice.
+            if let Val::Record(parts) = &val
+                && let Some(Val::Ref(base)) = parts.first()
+                && matches!(&**base, Place::Outer(path, _) if path.follows_raw_pointer())
+                && self.program.is_raw_pointer(&ty)
+            {
+                return self.settle(&name, &ty, val);
+            }
             return match self.room_with_cursors(&name, &ty, 0)? {
                 Some(place) => self.write(&place, &val).map(|()| place),
                 None => self.settle(&name, &ty, val),

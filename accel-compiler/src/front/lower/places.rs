@@ -122,6 +122,7 @@ impl Lower<'_> {
     pub(super) fn run(&mut self, sequence: &Place) -> Flow<Run> {
         match sequence {
             Place::Run(run) => Ok(run.clone()),
+            Place::Growing(vec) => Ok(self.growing_run(vec)),
             Place::Either(..) => self.chooses_between_arrays(),
             Place::Outer(path, ty) => self.outer_run(path, ty),
             Place::Value(Val::Array(elements)) => self.lay_out(elements),
@@ -257,6 +258,7 @@ impl Lower<'_> {
                 Ok(Val::Iter(Iter::Skip(Rc::clone(iter), self.ir.read(*steps)).into()))
             }
             Place::Cursor(cursor) => Ok(self.read_cursor(cursor)),
+            Place::Growing(_) => Ok(Val::Moved(place.clone().into())),
             Place::Either(condition, places) => self.on_either(*condition, places, &Self::read),
             Place::Element { layout, index, site } => match layout {
                 &Layout::Scalar(array) => Ok(Val::Scalar(self.ir.load(Access {
@@ -282,6 +284,16 @@ impl Lower<'_> {
                 let write =
                     |lower: &mut Self, place: &Place| lower.write(place, val).map(|()| Val::unit());
                 self.on_either(*condition, places, &write).map(drop)
+            }
+            // As when a raw pointer moves along its slice.
+            (Place::Value(Val::Ref(old)), Val::Ref(new)) if old == new => Ok(()),
+            (Place::Outer(path, ty), _)
+                if self.program.is_raw_pointer(ty)
+                    && path.split().1.is_empty()
+                    && !path.follows_raw_pointer()
+                    && self.choices.note_step(path, ty) =>
+            {
+                self.changes_reference()
             }
             (Place::Value(_), _) | (_, Val::Ref(_) | Val::Iter(_)) => {
                 self.cursors.are_wanted |= matches!(place, Place::Value(_));
@@ -313,7 +325,7 @@ impl Lower<'_> {
             (Place::Element { layout: Layout::Host(path, ty), index, .. }, Val::Collected(row)) => {
                 self.write_row(path, ty, *index, row)
             }
-            (_, Val::Collected(_)) => {
+            (_, Val::Collected(_) | Val::Moved(_)) => {
                 self.obstacle("it allocates in an iteration", advice::NO_HEAP)
             }
             (

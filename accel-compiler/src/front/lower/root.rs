@@ -239,6 +239,7 @@ impl Lower<'_> {
             match place {
                 Place::Variable(variable) => vec![Cell::Variable(*variable)],
                 Place::Record(parts) => parts.iter().flat_map(cells).collect(),
+                Place::Growing(vec) => vec![Cell::Variable(vec.length)],
                 Place::Run(run) => run.layout.arrays().into_iter().map(Cell::Array).collect(),
                 _ => Vec::new(),
             }
@@ -270,7 +271,7 @@ impl Lower<'_> {
         if matches!(nest.body.last(), Some(Stmt::For(_))) && !nest.has_uniform_range() {
             return self.obstacle(cause::DEPENDS_ON_DATA, advice::BOUNDS_FIRST);
         }
-        self.measure_pointees(&nest)?;
+        self.find_room(&mut nest)?;
         self.check_captures(&nest, root)?;
         let mut sizes = Builder::new(nest);
         let body = std::mem::take(&mut sizes.nest.body);

@@ -3,7 +3,7 @@
 use super::values::{Cursor, Key, Layout, Place, Val};
 use crate::front::tree::Target;
 use crate::front::types::{Head, Ty};
-use crate::ir::capture::Path;
+use crate::ir::capture::{BindingId, Path};
 use crate::ir::{InputId, Label, Range, Site, Value, VarId};
 use crate::location::Location;
 use std::collections::{BTreeMap, BTreeSet};
@@ -56,6 +56,13 @@ impl Choices {
         }
         let position = self.assigned.iter().position(|(other, _)| other == path)?;
         self.copies.get(position).cloned()
+    }
+
+    /// Has the next attempt make a copy of a raw pointer. False if this one has.
+    pub fn note_step(&mut self, path: &Path, ty: &Ty) -> bool {
+        let is_new = !self.assigned.iter().any(|(other, _)| other == path);
+        self.assigned.extend(is_new.then(|| (path.clone(), ty.clone())));
+        is_new
     }
 
     /// Has the next attempt make a copy of what `part` belongs to.
@@ -122,12 +129,14 @@ pub struct Cursors {
     /// What each has been seen to refer to: an element, which has a site, or a slice.
     pub(super) targets: Vec<(Key, Layout, Option<Site>)>,
     pub(super) declared: Vec<Location>,
+    /// The `Vec`s from outside that the loop shortens.
+    pub(super) emptied: Vec<BindingId>,
 }
 
 impl Cursors {
     /// A read may come before the first assignment, so an attempt that adds to this is made again.
     pub fn knowledge(&self) -> usize {
-        usize::from(self.are_wanted) + self.targets.len()
+        usize::from(self.are_wanted) + self.targets.len() + self.emptied.len()
     }
 
     pub fn for_next_attempt(self) -> Self {

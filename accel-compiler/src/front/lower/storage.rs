@@ -4,7 +4,9 @@ use super::values::{Collected, Layout, Run};
 use super::{Flow, Lower, Place, Val};
 use crate::diagnostic::advice;
 use crate::front::types::{Head, Ty};
-use crate::ir::{Access, Array, ArrayId, Binary, Compare, Const, Scalar, Site, Storage, Value};
+use crate::ir::{
+    Access, Array, ArrayId, Binary, Builder, Compare, Const, Scalar, Site, Storage, Value,
+};
 use std::rc::Rc;
 
 /// Each GPU thread has its own copy of a local array.
@@ -15,6 +17,18 @@ const LONGEST_VEC_IN_A_THREAD: i128 = 256;
 const LONGEST_LOCAL_VEC: i128 = 1 << 31;
 /// No type is this deep unless it holds itself.
 const DEEPEST_TYPE: usize = 16;
+
+/// Makes an array of one element of a `Vec` that of so many, and gives its length.
+pub(super) fn resize(ir: &mut Builder, array: ArrayId, elements: Value) -> Option<Value> {
+    let Storage::Private { length: each } = ir.nest.arrays[array].storage else { return None };
+    ir.guard(Compare::Less, elements, LONGEST_LOCAL_VEC);
+    let length = ir.binary(Binary::Mul, elements, i128::from(each));
+    ir.nest.arrays[array].storage = match ir.nest.integer(length) {
+        Some(short @ 1..=LONGEST_VEC_IN_A_THREAD) => Storage::Private { length: short as u32 },
+        _ => Storage::Heap { length },
+    };
+    Some(length)
+}
 
 impl Lower<'_> {
     pub(super) fn too_long<T>(&self) -> Flow<T> {
@@ -93,33 +107,41 @@ impl Lower<'_> {
         let is_simple = ty.head == Head::Vec
             && self.is_plain(ty.inner(), 0)
             && self.ir.innermost_loop().is_some()
-            && vec.items.has_positions()
-            && vec.reads == self.reads;
+            && vec.items.has_positions();
+        let is_late = vec.reads != self.reads;
         let length = if is_simple { self.length(&vec.items)? } else { None };
         let Some(length) = length.filter(|&length| self.ir.nest.is_uniform(length)) else {
             return self.obstacle("it allocates in an iteration", advice::NO_HEAP);
         };
         let layout = self.private_layout(name, ty.inner(), 1)?;
-        self.ir.guard(Compare::Less, length, LONGEST_LOCAL_VEC);
         for array in layout.arrays() {
-            let Storage::Private { length: each } = self.ir.nest.arrays[array].storage else {
-                return self.misread();
-            };
-            let length = self.ir.binary(Binary::Mul, length, i128::from(each));
-            self.ir.nest.arrays[array].storage = match self.ir.nest.integer(length) {
-                Some(short @ 1..=LONGEST_VEC_IN_A_THREAD) => {
-                    Storage::Private { length: short as u32 }
-                }
-                _ => Storage::Heap { length },
-            };
+            resize(&mut self.ir, array, length).map_or_else(|| self.misread(), Ok)?;
         }
         self.outputs.loose -= 1;
         let run = Run { layout, offset: self.size(0), length };
-        self.fill(&run, vec, false)?;
+        // No other `Vec` that waits for its elements can see these.
+        let effects = self.ir.effects;
+        if self.fill(&run, vec, is_late)? {
+            self.ir.effects = effects;
+        }
         Ok(Place::Value(Val::Moved(Place::Run(run).into())))
     }
 
-    fn private_layout(&mut self, name: &str, ty: &Ty, copies: u32) -> Flow<Layout> {
+    /// Two such `Vec`s change places element by element.
+    pub(super) fn swap_runs(&mut self, runs: [&Run; 2]) -> Flow<()> {
+        let [one, other] = runs.map(|run| run.length);
+        if one != other {
+            return self.obstacle("it swaps `Vec`s of different lengths", advice::NO_HEAP);
+        }
+        let (label, range) = (self.ir.region(None, self.at.clone()), self.up_to(one));
+        let position = self.ir.open_for(label, range);
+        let [a, b] = runs.map(|run| self.element(run, position, None));
+        let swapped = self.swap(&a, &b);
+        self.ir.close_for(label, position, range);
+        swapped.map(drop)
+    }
+
+    pub(super) fn private_layout(&mut self, name: &str, ty: &Ty, copies: u32) -> Flow<Layout> {
         if let Some(scalar) = ty.scalar() {
             return Ok(Layout::Scalar(self.ir.private_array(name, scalar, copies)));
         }

@@ -75,12 +75,20 @@ pub enum Place {
     },
     Run(Run),
     Cursor(Cursor),
+    Growing(Growing),
     /// An iterator in a `mut` variable, with how often it has been stepped.
     Stepped(Rc<Iter>, VarId),
     /// The first if the condition holds.
     Either(Value, [Rc<Place>; 2]),
     /// Outside the loop.
     Outer(Path, Ty),
+}
+
+/// A `Vec` of an iteration's own, whose length changes.
+#[derive(Clone, PartialEq)]
+pub struct Growing {
+    pub layout: Layout,
+    pub length: VarId,
 }
 
 /// Consecutive elements: a slice, or a whole array.
@@ -189,6 +197,15 @@ impl Val {
 }
 
 impl Place {
+    /// The place that holds the elements of a `Vec` which has been moved here.
+    pub fn unmoved(&self) -> &Self {
+        if let Self::Value(Val::Moved(vec)) = self { vec.unmoved() } else { self }
+    }
+
+    pub fn as_growing(&self) -> Option<&Growing> {
+        if let Self::Growing(vec) = self.unmoved() { Some(vec) } else { None }
+    }
+
     fn zip(&self, other: &Self, merge: &mut Merge) -> Option<Self> {
         Some(match (self, other) {
             (Self::Value(a), Self::Value(b)) => Self::Value(a.zip(b, merge)?),

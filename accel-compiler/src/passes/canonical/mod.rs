@@ -10,5 +10,6 @@ pub mod exits;
 pub mod flags;
 mod forward;
 pub mod outputs;
+pub mod pointees;
 pub mod specialise;
 pub mod steps;

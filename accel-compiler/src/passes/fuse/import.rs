@@ -173,7 +173,9 @@ fn renumber(shape: &mut Shape, inputs: &Inputs, outputs: usize) {
     let parts: Vec<_> = match shape {
         Shape::Zero | Shape::Vec(..) => Vec::new(),
         Shape::Output(own) => return *own += outputs,
-        Shape::Scalar(input) | Shape::Item(_, input) => return *input = inputs[input],
+        Shape::Scalar(input) | Shape::Item(_, input) | Shape::Advanced(_, input) => {
+            return *input = inputs[input];
+        }
         Shape::Tuple(parts) | Shape::Array(parts) => parts.iter_mut().collect(),
         Shape::Struct(_, fields) => fields.iter_mut().map(|field| &mut field.1).collect(),
         Shape::Choice(tag, cases) => {

@@ -55,8 +55,11 @@ fn inner_loops(function: &Function, kernel: &Kernel) -> Vec<usize> {
         let position = function.loops.iter().position(|inner| inner.node == node)?;
         let is_inside = function.loops[position].parent == Some(kernel.origin.position);
         let may_fail = || kernel.launch.required.iter().any(|it| may_well_fail(it, kernel, each));
-        (is_inside && (may_not_pay || may_fail()) && is_long_and_parallel(nest, each))
-            .then_some(position)
+        let is_wanted = || {
+            (may_not_pay || may_fail()) && is_long(nest, each)
+                || has_checks && reads_other_row(kernel, each)
+        };
+        (is_inside && is_wanted() && dependence::may_be_independent(nest, each)).then_some(position)
     });
     wanted.collect()
 }
@@ -87,13 +90,28 @@ fn may_well_fail(condition: &Condition, kernel: &Kernel, inner: &For) -> bool {
         && access(&pair.write).zip(access(&pair.other)).is_some_and(is_plausible)
 }
 
+/// Whether it stores to one row of a table of `Vec`s and loads a neighbouring one, as from one level of a grid to the next.
+fn reads_other_row(kernel: &Kernel, inner: &For) -> bool {
+    let (nest, outer) = (&kernel.nest, kernel.nest.outermost().0.index);
+    let is_near = |to: &Access, from: &Access| {
+        let gap = nest.polynomial(to.index).minus(&nest.polynomial(from.index));
+        let is_pitch = |atoms: &[Value]| kernel.captures.pitches.iter().any(|it| atoms == [it.1]);
+        gap.is_some_and(|gap| {
+            gap.terms().any(|it| is_pitch(it.0)) && gap.atoms().all(|it| it != outer)
+        })
+    };
+    inner.body.stores().any(|to| {
+        nest.accesses_to(to.array, &inner.body).into_iter().any(|(from, _)| is_near(to, from))
+    })
+}
+
 /// A range that follows data is taken for short.
-fn is_long_and_parallel(nest: &Nest, each: &For) -> bool {
+fn is_long(nest: &Nest, each: &For) -> bool {
     let (bounds, outer) = ([each.range.start, each.range.end], nest.outermost().0.index);
     let [start, end] = bounds.map(|bound| nest.polynomial(bound));
     let is_long = |length: Polynomial| match length.as_constant() {
         Some(length) => length > LONGEST_PRIVATE,
         None => length.atoms().all(|atom| atom == outer || nest.is_uniform(atom)),
     };
-    end.minus(&start).is_some_and(is_long) && dependence::may_be_independent(nest, each)
+    end.minus(&start).is_some_and(is_long)
 }

@@ -3,12 +3,12 @@
 //! `add` stays within one allocation, so all before that element is there too. The kernel guards each
 //! access by that length, and one beyond it leaves the loop to run as written.
 
-use super::{Flow, Lower};
-use crate::diagnostic::advice;
-use crate::ir::Binary::{Add, And, Max, Min, Mul, Shl, Shr, Sub};
+use crate::diagnostic::{Obstacle, advice};
 use crate::ir::capture::{Captures, Extent, Path, Step};
-use crate::ir::{Binary, Code, Compare, Fault, For, Nest, Op, Scalar, Stmt, Value};
+use crate::ir::prelude::*;
+use crate::passes::context::Context;
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 /// Longer expressions would cost build time.
 const DEEPEST: usize = 12;
@@ -29,29 +29,26 @@ struct Corner<'n> {
     early: usize,
 }
 
-impl Lower<'_> {
-    pub(super) fn measure_pointees(&mut self, nest: &Nest) -> Flow<()> {
-        let unmeasured = Step::Pointee(Extent::Number(0).into());
-        let first = |captures: &Captures| {
-            let position = |path: &Path| path.steps.iter().position(|step| *step == unmeasured);
-            captures.arrays.values().find_map(|path| Some(path.first(position(path)? + 1)))
+pub fn run(lowered: &mut Lowered, cx: &Context) -> Result<(), Obstacle> {
+    let (nest, unmeasured) = (&lowered.nest, Step::Pointee(Extent::Number(0).into()));
+    let first = |captures: &Captures| {
+        let position = |path: &Path| path.steps.iter().position(|step| *step == unmeasured);
+        captures.arrays.iter().find_map(|(id, path)| Some((id, path.first(position(path)? + 1))))
+    };
+    while let Some((array, pointer)) = first(&lowered.captures) {
+        let Some(length) = length(nest, &lowered.captures, &pointer) else {
+            let name = nest.arrays[array].name.split("[..]").next().unwrap_or_default();
+            let cause =
+                format!("accel cannot tell how much of the memory behind `{name}` is the loop's");
+            return Err(Obstacle::new(cause, advice::SLICE, &cx.own.at));
         };
-        while let Some(pointer) = first(&self.captures) {
-            let Some(length) = length(nest, &self.captures, &pointer) else {
-                let name = pointer.name(&self.host);
-                let cause = format!(
-                    "accel cannot tell how much of the memory behind `{name}` is the loop's"
-                );
-                return self.obstacle(cause, advice::SLICE);
-            };
-            let (captures, step) = (&mut self.captures, Step::Pointee(length.into()));
-            let paths = captures.arrays.values_mut().chain(captures.scalars.values_mut());
-            for path in paths.filter(|path| path.below(&pointer).is_some()) {
-                path.steps[pointer.steps.len() - 1] = step.clone();
-            }
+        let (captures, step) = (Rc::make_mut(&mut lowered.captures), Step::Pointee(length.into()));
+        let paths = captures.arrays.values_mut().chain(captures.scalars.values_mut());
+        for path in paths.filter(|path| path.below(&pointer).is_some()) {
+            path.steps[pointer.steps.len() - 1] = step.clone();
         }
-        Ok(())
     }
+    Ok(())
 }
 
 /// It is zero or less if the loop may not get that far.
@@ -97,6 +94,14 @@ fn length(nest: &Nest, captures: &Captures, pointer: &Path) -> Option<Extent> {
                 length,
                 is_positive(binary(Sub, binary(Add, limit, Extent::Number(1)), end)),
             );
+        }
+    }
+    // The counts of the loops rest on these.
+    let is_length = |it| matches!(*nest.op(it), Op::Input(id) if captures.scalars[id].steps.last() == Some(&Step::Length));
+    for (holds, _) in nest.body.checks().filter(|it| it.1 == Fault::Guard) {
+        if !comparison(nest, holds).is_some_and(|(_, limit)| is_length(limit)) {
+            let start = Corner { nest, captures, loops: &[], early: 0 };
+            length = binary(Mul, length, start.truth(holds)?);
         }
     }
     // Other threads may own what lies between the elements, and a kernel writes back whole ranges.
@@ -146,7 +151,7 @@ fn is_linear(nest: &Nest, value: Value) -> bool {
 }
 
 fn comparison(nest: &Nest, holds: Value) -> Option<(Value, Value)> {
-    if let Op::Compare(Compare::Less, index, length) = *nest.op(holds) {
+    if let Op::Compare(Less, index, length) = *nest.op(holds) {
         Some((index, length))
     } else {
         None
@@ -201,9 +206,40 @@ impl Corner<'_> {
             }
             Op::Cast(from) => inner(from)?,
             Op::Binary(op @ (Add | Sub | Mul), a, b) => binary(op, inner(a)?, inner(b)?),
+            Op::Binary(op @ (Min | Max), a, b) => {
+                ordered(binary(op, ordered(inner(a)?, ty), ordered(inner(b)?, ty)), ty)
+            }
             _ => return None,
         };
         Some(wrapped(whole, ty))
+    }
+
+    /// One if the condition holds, and otherwise zero.
+    fn truth(&self, condition: Value) -> Option<Extent> {
+        let not = |truth| binary(Sub, Extent::Number(1), truth);
+        let less = |a: Extent, b, ty| {
+            let a = ordered(a, ty);
+            differ(binary(Max, a.clone(), ordered(b, ty)), a)
+        };
+        let sides = |a, b| Some((self.of(a, 0)?, self.of(b, 0)?, self.nest.ty(a)));
+        match *self.nest.op(condition) {
+            Op::Unary(Unary::Not, opposite) => self.truth(opposite).map(not),
+            Op::Binary(op @ (And | Or), a, b) => Some(binary(op, self.truth(a)?, self.truth(b)?)),
+            Op::Compare(op, a, b) => sides(a, b).map(|(a, b, ty)| match op {
+                Less => less(a, b, ty),
+                LessEqual => not(less(b, a, ty)),
+                Equal => not(differ(a, b)),
+            }),
+            Op::Overflows(op, a, b) => {
+                let (a, b, ty) = sides(a, b)?;
+                let whole = binary(op, a.clone(), b);
+                match ty.bits() {
+                    64 => (op == Add && !ty.is_signed()).then(|| less(whole, a, ty)),
+                    _ => Some(differ(wrapped(whole.clone(), ty), whole)),
+                }
+            }
+            _ => None,
+        }
     }
 
     fn trips(&self, each: &For) -> Option<Extent> {
@@ -226,6 +262,19 @@ fn wrapped(value: Extent, ty: Scalar) -> Extent {
         _ if ty.is_signed() => binary(Shr, binary(Shl, value, spare()), spare()),
         bits => binary(And, value, Extent::Number((1 << bits) - 1)),
     }
+}
+
+/// Gives unsigned integers of 64 bits the order of an `i64`, or takes that back.
+fn ordered(value: Extent, ty: Scalar) -> Extent {
+    let is_ordered = ty.is_signed() || ty.bits() < 64;
+    if is_ordered { value } else { binary(Xor, value, Extent::Number(i64::MIN)) }
+}
+
+/// One if they do, and otherwise zero.
+fn differ(a: Extent, b: Extent) -> Extent {
+    let bits = binary(Xor, a, b);
+    let sign = binary(Or, bits.clone(), binary(Sub, Extent::Number(0), bits));
+    binary(And, binary(Shr, sign, Extent::Number(63)), Extent::Number(1))
 }
 
 fn is_positive(value: Extent) -> Extent {
