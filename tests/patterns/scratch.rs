@@ -259,7 +259,7 @@ fn a_vec_of_an_iterations_own_may_grow_shrink_and_change_places() {
             ends.extend(&a[i..i + 2]);
             ends.truncate(kept.len());
             out[i] =
-                kept.iter().fold(0, |all, it| all / 2 ^ it.0) ^ ends.iter().fold(0, |a, b| a ^ b);
+                kept.iter().fold(0, |all, it| (all / 2) ^ it.0) ^ ends.iter().fold(0, |a, b| a ^ b);
         }
     }
     #[accel::kernels(strict)]
@@ -311,4 +311,46 @@ fn each_level_gets_a_kernel_where_it_needs_the_one_before() {
     let levels = [0, 1, 2].map(|k| noise(1024 >> k, k, |r| r));
     same_wherever_it_runs(|| on_copy(&levels, prolong));
     assert_eq!(observe(Target::Gpu, || on_copy(&levels, prolong)).1.of("prolong").runs.gpu, 2);
+}
+
+#[test]
+fn a_buffer_that_is_used_as_it_is_filled_is_stored_only_by_the_last_iteration() {
+    #[accel::kernels(strict)]
+    fn darts(rounds: u32, n: usize, buffer: &mut [u32], rings: &mut [u32; 4]) -> u32 {
+        let mut all = 0;
+        for round in 1..=rounds {
+            let mut r = round;
+            for j in 0..2 * n {
+                r = r.wrapping_mul(747_796_405) ^ (r >> 7);
+                buffer[j] = r >> 8;
+            }
+            for j in 0..n {
+                r = buffer[2 * j] ^ (buffer[2 * j + 1] / 2);
+                rings[r as usize % 4] += 1;
+                all ^= r;
+            }
+        }
+        all
+    }
+    #[accel::kernels(strict)]
+    fn after_all(n: usize, buffer: &mut [u32], out: &mut [u32]) {
+        for i in 0..out.len() {
+            let mut r = out[i];
+            for j in 0..n {
+                r = r.wrapping_mul(747_796_405) ^ (r >> 7);
+                buffer[j] = r;
+            }
+            for j in 0..n {
+                out[i] ^= buffer[j] & r;
+            }
+        }
+    }
+    let run = |room| {
+        let (mut buffer, mut rings, mut out) = (vec![1; room], [0; 4], noise(300, 1, |r| r));
+        let all = darts(300, 40, &mut buffer, &mut rings);
+        after_all(30, &mut buffer, &mut out);
+        (all, buffer, rings, out)
+    };
+    same_on_all_targets(&["darts", "after_all"], || run(90));
+    assert!(falls_back("darts", || run(79)).is_err());
 }

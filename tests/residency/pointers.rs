@@ -57,7 +57,7 @@ fn overlaps_gaps_and_guarded_accesses_run_as_written() {
         let (answer, profile) = observe(target, run);
         let runs = profile.of("blend").runs;
         assert_eq!((answer, runs.cpu + runs.gpu), (as_written(run), 0));
-        assert!(profile.fell_back_because("leave gaps"), "{profile:?}");
+        assert!(profile.of("blend").fell_back_because("leave gaps"), "{profile:?}");
     }
 }
 

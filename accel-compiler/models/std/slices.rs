@@ -179,7 +179,6 @@ impl<T> Vec<T> {
     }
     pub fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self { items.into_iter().collect::<Vec<T>>() }
     pub fn resize(&mut self, _: usize, _: T) { intrinsics::allocates() }
-    pub fn truncate(&mut self, _: usize) { intrinsics::host_only() }
     pub fn into_boxed_slice(self) -> Box<[T]> { intrinsics::allocates() }
     #[intrinsic] pub fn push(&mut self, value: T) {}
     pub fn clear(&mut self) { intrinsics::shorten(self, 0usize) }

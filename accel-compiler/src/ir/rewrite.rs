@@ -22,6 +22,7 @@ pub enum Rewrite {
     LastValue(String),
     PrivateArray(String),
     Scratch(String),
+    Stream(String),
     Bins(String),
     /// With the number of kernels.
     Spreading(usize),
@@ -72,6 +73,7 @@ impl fmt::Display for Rewrite {
                 write!(f, "each iteration has its own `{name}`, and the last runs on the real one")
             }
             Self::Scratch(name) => write!(f, "each iteration has its own copy of `{name}`"),
+            Self::Stream(name) => write!(f, "the loops that fill and use `{name}` are joined"),
             Self::Bins(name) => write!(f, "accumulates into copies of `{name}`, which are merged"),
             Self::Spreading(1) => f.write_str("the GPU spreads its inner loops too"),
             Self::Spreading(parts) => {

@@ -179,6 +179,8 @@ const GRAMMAR: &[(char, &[&str])] = &[
         "let mut b = vec![1]; for i in 0..n { if i != k { b.truncate(@Z); } b.push(x[i]); a[i] = b[0]; }",
         "for i in 0..n { let mut b = Vec::new(); for j in 0..m { b.push(x[i + j]); if x[j] > 4 { s += b.pop().unwrap_or(1); } a[i * w + j] = b.iter().sum::<i32>(); } }",
         "for i in 0..n { let (mut b, mut c) = (vec![x[i]; w], vec![0; w]); for y in 0..k { for j in 1..m { c[j] = c[j - 1] ^ b[j] ^ x[y]; } std::mem::swap(&mut b, &mut c); } @$ }",
+        "for i in 0..n { let mut e = x[i]; for j in 0..2 * m { e = e / 2 + x[j]; b[j] = e; } for j in 0..m { e = b[2 * j + @Z]; a[i] ^= e + b[2 * j]; } }",
+        "for i in 0..n { let mut e = x[i]; for j in @Z..m { e ^= @E; b[j] = e; } for j in 0..m { if @C { e = 1; } t ^= b[j] + @E; } a[i] = e; }",
         "for i in 0..l { @& @& }", "for i in 0..l { @& @& @& }",
         "for i in 1..l { for j in @_ { for c in @_ { b[j * w + c] = a[@|] + x[c]; } } for j in @_ { for c in @_ { a[(i * w + j) * w + c] = b[j * w + c] ^ a[@|] ^ a[@|] ^ a[((i - 1) * w + j) * w + c] ^ a[(i * w + j - 1) * w + c] ^ a[(i * w + j) * w + c - 1]; } } }",
     ]),
@@ -351,7 +353,7 @@ fn answers_by_rewrite(start: &str, count: u64) -> BTreeMap<String, u64> {
 fn a_rewritten_loop_gives_the_answer_in_order_or_gives_up_cleanly() {
     let mut answers = answers_by_rewrite("@L", NESTS);
     // They have a test of their own.
-    answers.retain(|name, _| !["Buckets", "Scratch"].contains(&&**name));
+    answers.retain(|name, _| !["Buckets", "Scratch", "Stream"].contains(&&**name));
     assert!(answers.len() == 22 && answers.values().all(|&count| count >= 20), "{answers:?}");
 }
 

@@ -5,13 +5,15 @@
 //! ```
 //!
 //! `owners` guesses which arrays are scratch, and the `inspection` proves it at launch from the `pattern` of one
-//! iteration. `prefixes` takes those whose length follows the counter. `copies` makes the stages.
+//! iteration. `prefixes` takes those whose length follows the counter, and `streams` those that need no copy.
+//! `copies` makes the stages.
 
 mod copies;
 mod inspection;
 mod owners;
 mod pattern;
 mod prefixes;
+mod streams;
 
 use super::spread::{Piece, Spreader};
 use super::{collapse, dense_blocks, early_proofs, privatise_arrays, profit};
@@ -98,8 +100,13 @@ fn lent<'n>(nest: &'n Nest, cx: &Context) -> Lent<'n> {
 
 /// Gives what the launch must show.
 fn plan(planner: &mut Planner, nest: &Nest) -> Option<(Formulas, Vec<Condition>)> {
-    let (cx, (lent, prefixes), made) = (planner.cx, lent(nest, planner.cx), vecs(nest));
-    require(!made.is_empty() || !lent.is_empty() || !prefixes.is_empty())?;
+    let cx = planner.cx;
+    let joined = streams::joined(nest, &nest.written_in(&nest.body));
+    let (nest, stream) = joined.as_ref().map_or((nest, None), |it| (&it.0, Some(it.1)));
+    planner.rewrites.extend(stream.map(|it| Rewrite::Stream(nest.arrays[it].name.clone())));
+    let ((mut lent, prefixes), made) = (lent(nest, cx), vecs(nest));
+    lent.retain(|&array, _| Some(array) != stream);
+    require(stream.is_some() || !made.is_empty() || !lent.is_empty() || !prefixes.is_empty())?;
     let mut loops: BTreeMap<_, _> = lent.iter().map(|(&array, it)| (array, it.0.clone())).collect();
     loops.extend(prefixes.iter().map(|(&array, it)| (array, it.loops.clone())));
     loops.extend(made.iter().map(|&(array, _)| (array, owners::around(nest, array))));
@@ -116,7 +123,8 @@ fn plan(planner: &mut Planner, nest: &Nest) -> Option<(Formulas, Vec<Condition>)
     let (inspected, findings) = inspect(planner, nest, &lent, &prefixes)?;
     let mut inspected = early_proofs::check_once(planner, &inspected)?;
     made.iter().for_each(|&(array, _)| inspected.arrays[array].storage = Storage::Host);
-    let depths = loops.iter().map(|(&array, loops)| (array, loops.len())).collect();
+    let depths = loops.iter().map(|(&array, loops)| (array, loops.len()));
+    let depths = depths.chain(stream.map(|array| (array, 1))).collect();
     let mut spreader = Spreader::new(cx, &depths, Formulas::default());
     let mut whole = Piece { nest: inspected, dimensions: 1, required: Vec::new() };
     whole.required = spreader.test(&whole)?;
