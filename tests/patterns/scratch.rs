@@ -354,3 +354,27 @@ fn a_buffer_that_is_used_as_it_is_filled_is_stored_only_by_the_last_iteration() 
     same_on_all_targets(&["darts", "after_all"], || run(90));
     assert!(falls_back("darts", || run(79)).is_err());
 }
+
+#[test]
+fn an_iteration_sorts_its_own_short_slice_unless_ties_leave_the_order_open() {
+    #[accel::kernels(strict)]
+    fn medians(a: &[f32], out: &mut [f32]) {
+        let mut window: Vec<f32> = Vec::new();
+        for i in 0..out.len() {
+            window.clear();
+            window.extend(a[i..i + 7].iter().filter(|&&v| v != 3.0));
+            window.push(0.5);
+            window.sort_unstable_by(|a, b| a.partial_cmp(b).unwrap());
+            let mut pairs = [0, 1, 2].map(|at| (a[i + at] as u8 / 8, at));
+            pairs[..2 + i % 2].sort_by_key(|pair| pair.0);
+            out[i] = window[window.len() / 2] + pairs[1].1 as f32;
+        }
+    }
+    let run = |a: &[f32]| on_copy(&[0.0; 500], |out| medians(a, out));
+    let mut a = noise(506, 1, |r| (r % 20) as f32);
+    same_on_all_targets(&["medians"], || run(&a));
+    (a[9], a[10]) = (0.0, -0.0);
+    falls_back("medians", || run(&a)).unwrap();
+    a[9] = f32::NAN;
+    assert!(falls_back("medians", || run(&a)).is_err());
+}

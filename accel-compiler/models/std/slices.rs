@@ -60,9 +60,28 @@ impl<T> [T] {
     // Items that `Ord` cannot tell apart are identical, since every part of one is in its key.
     pub fn sort(&mut self) { self.sort_by_key(|item| item) }
     pub fn sort_unstable(&mut self) { self.sort_by_key(|item| item) }
-    pub fn sort_by_key<K>(&mut self, key: impl FnMut(&T) -> K) { intrinsics::sort(self, true, key); }
+    pub fn sort_by_key<K>(&mut self, key: impl FnMut(&T) -> K) { self.sort_anywhere(true, key) }
     pub fn sort_by_cached_key<K>(&mut self, key: impl FnMut(&T) -> K) { self.sort_by_key(key) }
-    pub fn sort_unstable_by_key<K>(&mut self, key: impl FnMut(&T) -> K) { intrinsics::sort(self, false, key); }
+    pub fn sort_unstable_by_key<K>(&mut self, key: impl FnMut(&T) -> K) { self.sort_anywhere(false, key) }
+    fn sort_anywhere<K>(&mut self, is_stable: bool, key: impl FnMut(&T) -> K) {
+        if !intrinsics::is_short_and_own(self) || !intrinsics::is_stateless(key) {
+            intrinsics::sort(self, is_stable, key);
+            return;
+        }
+        for next in 1..self.len() {
+            let (item, mut at) = (self[next], next);
+            while at > 0 && intrinsics::precedes(key, &item, &self[at - 1]).0 {
+                self[at] = self[at - 1];
+                at -= 1;
+            }
+            self[at] = item;
+            // The order is the only one if ties are identical.
+            if !is_stable && at > 0 {
+                let before = self[at - 1];
+                intrinsics::guard(intrinsics::is_identical(before, item) || intrinsics::precedes(key, &before, &item).0);
+            }
+        }
+    }
     // Inference gives a comparison of keys to the methods above.
     pub fn sort_by(&mut self, _: impl FnMut(&T, &T) -> std::cmp::Ordering) { intrinsics::sort_without_keys() }
     pub fn sort_unstable_by(&mut self, compare: impl FnMut(&T, &T) -> std::cmp::Ordering) { self.sort_by(compare) }

@@ -363,6 +363,8 @@ pub mod intrinsics {
     #[intrinsic] pub fn enter<K, T>(arg_reduction: usize, key: K, item: T) {}
     #[intrinsic] pub fn key_of<T, K>(key: impl FnMut(&T) -> K, item: &T) -> K {}
     #[intrinsic] pub fn sort<T, K>(items: &mut [T], is_stable: bool, key: impl FnMut(&T) -> K) -> K {}
+    #[intrinsic] pub fn is_short_and_own<T>(items: &[T]) -> bool {}
+    #[intrinsic] pub fn precedes<T, K>(key: impl FnMut(&T) -> K, a: &T, b: &T) -> (bool, K) {}
     #[intrinsic] pub fn sort_without_keys() {}
     #[intrinsic] pub fn atomic<A, T>(atomic: &A, is_relaxed: bool) -> &mut T {}
     #[intrinsic] pub fn only_item<T>(items: Iter<T>) -> T {}

@@ -181,6 +181,7 @@ const GRAMMAR: &[(char, &[&str])] = &[
         "for i in 0..n { let (mut b, mut c) = (vec![x[i]; w], vec![0; w]); for y in 0..k { for j in 1..m { c[j] = c[j - 1] ^ b[j] ^ x[y]; } std::mem::swap(&mut b, &mut c); } @$ }",
         "for i in 0..n { let mut e = x[i]; for j in 0..2 * m { e = e / 2 + x[j]; b[j] = e; } for j in 0..m { e = b[2 * j + @Z]; a[i] ^= e + b[2 * j]; } }",
         "for i in 0..n { let mut e = x[i]; for j in @Z..m { e ^= @E; b[j] = e; } for j in 0..m { if @C { e = 1; } t ^= b[j] + @E; } a[i] = e; }",
+        "for i in 0..n { let mut b = x[i..i + 4].iter().map(|v| v - s).collect::<Vec<i32>>(); b[@Z..].sort_by_key(|v| v / @D); @$ }",
         "for i in 0..l { @& @& }", "for i in 0..l { @& @& @& }",
         "for i in 1..l { for j in @_ { for c in @_ { b[j * w + c] = a[@|] + x[c]; } } for j in @_ { for c in @_ { a[(i * w + j) * w + c] = b[j * w + c] ^ a[@|] ^ a[@|] ^ a[((i - 1) * w + j) * w + c] ^ a[(i * w + j - 1) * w + c] ^ a[(i * w + j) * w + c - 1]; } } }",
     ]),

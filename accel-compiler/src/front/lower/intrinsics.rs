@@ -117,6 +117,14 @@ impl Lower<'_> {
             ("sort", [Val::Ref(items), _, key]) => {
                 self.sort(items, second == 1, key, result).map(|()| Val::Absent)?
             }
+            ("is_short_and_own", [Val::Ref(items)]) => {
+                let is_fit = self.is_short_and_own(items)?;
+                Val::Scalar(self.ir.constant(is_fit.into()))
+            }
+            ("precedes", [key, a, b]) => {
+                let precedes = self.precedes(key, [a, b], &result.arguments[1])?;
+                Val::pair(Val::Scalar(precedes), Val::Absent)
+            }
             ("sort_without_keys", _) => {
                 let cause = "its comparison is not one of the same keys of both items";
                 return self.obstacle(
@@ -140,9 +148,14 @@ impl Lower<'_> {
                 let is_inert = self.is_inert(items)?;
                 Val::Scalar(self.ir.constant(is_inert.into()))
             }
-            ("is_identical", &[Val::Scalar(a), Val::Scalar(b)]) => {
-                let [a, b] = [a, b].map(|number| self.ir.bits(number));
-                Val::Scalar(self.ir.compare(Compare::Equal, a, b))
+            ("is_identical", [a, b]) => {
+                let mut all = self.ir.value(true);
+                let zipped = a.zip(b, &mut |a, b| {
+                    let [a, b] = [a?, b?].map(|number| self.ir.bits(number));
+                    all = self.ir.binary(Binary::And, all, (Compare::Equal, a, b));
+                    Some(a)
+                });
+                Val::Scalar(if zipped.is_some() { all } else { self.ir.value(false) })
             }
             ("is_stateless", [f]) => Val::Scalar(self.ir.constant(self.is_stateless(f).into())),
             ("bounds", [Val::Iter(range)])

@@ -3,10 +3,13 @@
 use super::{Flow, Lower, Place, Val};
 use crate::diagnostic::advice;
 use crate::front::types::{Head, Table, Ty};
-use crate::ir::{Binary, Compare, Fault, Home, Scalar, Sort, Unary, Value, VarId};
+use crate::ir::{
+    ArrayId, Binary, Compare, Fault, Home, Scalar, Sort, Storage, Unary, Value, VarId,
+};
 
 /// Each takes up to seven passes.
 const MOST_WORDS: usize = 8;
+const LONGEST_BY_INSERTION: u32 = 256;
 
 impl Lower<'_> {
     pub(super) fn sort(&mut self, items: &Place, is_stable: bool, key: &Val, ty: &Ty) -> Flow<()> {
@@ -24,6 +27,41 @@ impl Lower<'_> {
         self.ir.close_for(label, index, range);
         self.ir.nest.sort = Some(Sort { keys: keys?, is_stable });
         Ok(())
+    }
+
+    /// Whether an iteration may sort these by insertion.
+    pub(super) fn is_short_and_own(&mut self, items: &Place) -> Flow<bool> {
+        if self.ir.innermost_loop().is_none() {
+            return Ok(false);
+        }
+        let arrays = self.run(items)?.layout.arrays();
+        let is_short = |&array: &ArrayId| {
+            matches!(
+                self.ir.nest.arrays[array].storage,
+                Storage::Private { length: ..=LONGEST_BY_INSERTION }
+            )
+        };
+        Ok(!arrays.is_empty() && arrays.iter().all(is_short))
+    }
+
+    /// Whether the first item's key is less than the second's.
+    pub(super) fn precedes(&mut self, key: &Val, items: [&Val; 2], ty: &Ty) -> Flow<Value> {
+        let mut words = [Vec::new(), Vec::new()];
+        self.ir.open();
+        let keyed = items.into_iter().zip(&mut words).try_for_each(|(item, words)| {
+            let key = self.key_of(key, item)?;
+            self.words(&key, ty, words)
+        });
+        // A comparison never looks at a later key unless there is a tie.
+        self.ir.make_guards();
+        let block = self.ir.close();
+        self.ir.splice(block);
+        keyed?;
+        let pairs = words[0].iter().zip(&words[1]).rev();
+        Ok(pairs.fold(self.ir.value(false), |later, (&a, &b)| {
+            let is_tied = (Binary::And, (Compare::Equal, a, b), later);
+            self.ir.binary(Binary::Or, (Compare::Less, a, b), is_tied)
+        }))
     }
 
     fn keyed(&mut self, item: &Place, key: &Val, ty: &Ty) -> Flow<Vec<VarId>> {
