@@ -3,8 +3,8 @@
 use super::scalars::{binary, constant, from_bits, stem, to_bits};
 use crate::back::Text;
 use crate::ir::{
-    ArrayId, Binary, Compare, For, Given, Home, Kernel, Nest, Op, Scalar, Stmt, Storage, TaskBody,
-    TaskCode, TaskMemory, Unary, Value, VarId, Vectors, number,
+    ArrayId, Binary, Code, Compare, For, Given, Home, IdSet, Input, Kernel, Nest, Op, Scalar, Stmt,
+    Storage, TaskBody, TaskCode, TaskMemory, Unary, Value, VarId, Vectors, number,
 };
 use std::collections::BTreeSet;
 
@@ -15,12 +15,14 @@ pub struct Printer<'k> {
     pub task: Option<&'k TaskCode>,
     /// The variables that are known never to hold NaN.
     pub numbers: BTreeSet<VarId>,
+    /// The inputs that get no name.
+    unused: IdSet<Input>,
 }
 
 /// Declares a task. Its accesses are in bounds by the IR's checks or by the launch's proofs.
 pub fn task(name: &str, kernel: &Kernel, code: &TaskCode, out: &mut Text) {
     let TaskBody { nest, given, .. } = &code.body;
-    let printer = Printer { task: Some(code), ..Printer::new(kernel, nest) };
+    let printer = Printer { task: Some(code), ..Printer::of_body(kernel, nest) };
     let knows_width = given.iter().any(|&(_, given)| given == Given::Width);
     let ending = printer.open_task(name, code.vectors, knows_width, out);
     for &(input, given) in given {
@@ -73,7 +75,25 @@ pub fn variable(id: VarId) -> String {
 
 impl<'k> Printer<'k> {
     pub fn new(kernel: &'k Kernel, nest: &'k Nest) -> Self {
-        Self { kernel, nest, task: None, numbers: BTreeSet::new() }
+        Self { kernel, nest, task: None, numbers: BTreeSet::new(), unused: IdSet::default() }
+    }
+
+    /// For code that is the nest's body and no more. That names few of a program's many slots.
+    pub fn of_body(kernel: &'k Kernel, nest: &'k Nest) -> Self {
+        // Addresses may need the loop's own inputs.
+        let slots = nest
+            .inputs
+            .iter()
+            .map(|it| it.0)
+            .filter(|&id| kernel.captures.scalars.get(id).is_none());
+        let mut unused: IdSet<_> = slots.collect();
+        let values = &nest.needed(&nest.body) | &nest.parts_of(nest.body.lets().collect());
+        let read = values
+            .iter()
+            .filter_map(|it| if let Op::Input(id) = *nest.op(it) { Some(id) } else { None });
+        let seeds = nest.variables.iter().filter_map(|(id, _)| nest.seed(id));
+        read.chain(seeds).for_each(|id| _ = unused.remove(&id));
+        Self { unused, ..Self::new(kernel, nest) }
     }
 
     /// Starts a task, up to where its arguments have names. If it `knows_width`, `__LANES` is twice the
@@ -131,10 +151,22 @@ impl<'k> Printer<'k> {
     /// `to_bits` follows an item of `slice` to make it a `u64`.
     pub fn inputs(&self, slice: &str, to_bits: &str, out: &mut Text) {
         let count = self.nest.inputs.len() - self.task.map_or(0, |task| task.body.given.len());
-        out.line(unpack("__s", count, slice));
+        let (mut names, mut casts) = (String::new(), Vec::new());
         for (id, input) in self.nest.inputs.iter().take(count) {
+            if self.unused.contains(&id) {
+                names += "_, ";
+                continue;
+            }
             let name = format!("__s{}", number(id));
-            out.line(format!("let {name} = {};", from_bits(&format!("{name}{to_bits}"), input.ty)));
+            casts.push(format!(
+                "let {name} = {};",
+                from_bits(&format!("{name}{to_bits}"), input.ty)
+            ));
+            names += &(name + ", ");
+        }
+        if !casts.is_empty() {
+            out.line(format!("let [{names}..] = *{slice} else {{ return false }};"));
+            out.line(casts.concat());
         }
     }
 

@@ -29,8 +29,9 @@ use crate::analysis::work::Work;
 use crate::diagnostic::Report;
 use crate::ir::defined::Cell;
 use crate::ir::host::Premises;
-use crate::ir::{Chain, CpuCode, Kernel, Mapping, Rank, Shape, TaskCode, Variant};
+use crate::ir::{Chain, CpuCode, Input, Kernel, Mapping, Program, Rank, Shape, TaskCode, Variant};
 use crate::location::Location;
+use la_arena::Arena;
 use tables::{array_position, list};
 
 /// The statements that give the static its value, where `__rt` names the runtime.
@@ -46,7 +47,7 @@ pub fn function(
     out.line("use ::core::primitive::*;");
     out.line(format!("static __KERNELS: [__rt::Kernel; {}] = [", kernels.len()));
     kernels.iter().zip(shaders).for_each(|(kernel, shaders)| {
-        describe(kernel, shaders, &mut out);
+        describe(kernel, shaders, None, &mut out);
         out.line(",");
     });
     out.line("];");
@@ -74,8 +75,8 @@ fn guards(Premises { module_path, conditions }: &Premises) -> String {
     list(module.chain(conditions).map(|(holds, reason)| format!("({holds}, {reason:?})")))
 }
 
-/// An expression of the runtime's `Kernel`.
-fn describe(kernel: &Kernel, shaders: &Shaders, out: &mut Text) {
+/// An expression of the runtime's `Kernel`. A stage is `within` its program.
+fn describe(kernel: &Kernel, shaders: &Shaders, within: Option<&Program>, out: &mut Text) {
     let nest = &kernel.nest;
     out.line("{");
     let (combine, finish) = (totals::combine(kernel, out), totals::finish(kernel, out));
@@ -94,6 +95,12 @@ fn describe(kernel: &Kernel, shaders: &Shaders, out: &mut Text) {
         Some((own, shader)) => variant("__CHECKED", kernel, own, (shader, &[]), checked, out),
         None => out.line("const __CHECKED: __rt::Variant = __PROVED;"),
     }
+    if let Some(program) = &kernel.program {
+        out.line(format!(
+            "const __SLOTS: &[__rt::ScalarParam] = {};",
+            parameters(&program.scalars)
+        ));
+    }
     out.line("__rt::Kernel {\nprogram:");
     match &kernel.program {
         Some(program) => program::describe(kernel, program, &shaders.stages, describe, out),
@@ -105,15 +112,15 @@ fn describe(kernel: &Kernel, shaders: &Shaders, out: &mut Text) {
             "__rt::Source {{ file: {file:?}, first_line: {line}, last_line: {last} }},"
         ));
     }
-    out.line("],\nscalars: &[");
-    for input in nest.inputs.values() {
-        out.line(format!(
-            "__rt::ScalarParam {{ name: {:?}, ty: {} }},",
-            input.name,
-            type_name(input.ty)
-        ));
-    }
-    out.line("],\ntotals: &[");
+    let is_start_of = |program: &Program| {
+        let mut slots = program.scalars.values().map(|slot| (&slot.name, slot.ty));
+        nest.inputs.values().all(|own| slots.next() == Some((&own.name, own.ty)))
+    };
+    let scalars = match within.is_some_and(is_start_of) {
+        true => format!("__SLOTS.split_at({}).0", nest.inputs.len()),
+        false => parameters(&nest.inputs),
+    };
+    out.line(format!("],\nscalars: {scalars},\ntotals: &["));
     let agreements = &kernel.schedule.agreements;
     for reduction in kernel.reductions() {
         let (ty, agreement) =
@@ -148,6 +155,12 @@ fn describe(kernel: &Kernel, shaders: &Shaders, out: &mut Text) {
         proof::describe(kernel),
         stencil::describe(kernel, shaders.iteration.as_ref()),
     ));
+}
+
+fn parameters(inputs: &Arena<Input>) -> String {
+    list(inputs.values().map(|Input { name, ty }| {
+        format!("__rt::ScalarParam {{ name: {name:?}, ty: {} }}", type_name(*ty))
+    }))
 }
 
 fn variant(

@@ -11,7 +11,7 @@ use crate::ir::{
 };
 
 /// Prints a kernel, which a stage is too.
-type Describe = fn(&Kernel, &Shaders, &mut Text);
+type Describe = fn(&Kernel, &Shaders, Option<&Program>, &mut Text);
 
 struct Steps<'a> {
     kernel: &'a Kernel,
@@ -133,7 +133,7 @@ impl Steps<'_> {
     }
 
     fn compute(&self, nest: &Nest, outputs: &[VarId], out: &mut Text) {
-        let printer = Printer::new(self.kernel, nest);
+        let printer = Printer::of_body(self.kernel, nest);
         out.line("Compute({\nfn __compute(__scalars: &mut [u64]) -> bool {\nunsafe {");
         printer.inputs("__scalars", "", out);
         printer.declarations(nest.variables_in(&nest.body), &nest.body, out);
@@ -165,7 +165,7 @@ impl Steps<'_> {
             false => self.shaders.next().expect("each stage for the GPU has shaders"),
         };
         out.line("Run({\nstatic __STAGE: __rt::Kernel =");
-        (self.describe_stage)(stage, shaders, out);
+        (self.describe_stage)(stage, shaders, Some(self.program), out);
         let arrays: Vec<_> = stage.nest.host_arrays().map(|array| self.position(array)).collect();
         let is_one_loop = stage.is_one_loop();
         out.line(format!(
