@@ -249,7 +249,7 @@ fn a_vec_of_an_iterations_own_may_grow_shrink_and_change_places() {
         for i in 0..out.len() {
             kept.clear();
             for j in i.saturating_sub(reach)..(i + reach + 1).min(a.len()) {
-                if a[j] % 4 == 0 {
+                if a[j] % 4 == 1 {
                     kept.pop();
                 } else {
                     kept.push((a[j], j));
@@ -279,7 +279,7 @@ fn a_vec_of_an_iterations_own_may_grow_shrink_and_change_places() {
     fn carried(a: &[u32], out: &mut [u32]) -> usize {
         let (mut run, mut last) = (Vec::new(), Vec::new());
         for i in 0..out.len() {
-            if a[i] % 3 == 0 {
+            if a[i] % 3 == 1 {
                 run.clear();
             }
             run.push(a[i]);
