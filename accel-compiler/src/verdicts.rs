@@ -48,6 +48,7 @@ impl Verdicts<'_> {
                 .filter(|&inner| self.outwards(inner).any(|l| l == position));
             let is_excused = |&inner: &usize| {
                 self.loops[inner].directives.seq.is_some()
+                    || self.loops[inner].is_sort
                     || matches!(self.verdicts[inner], Verdict::InThread(..))
             };
             let is_demanded =

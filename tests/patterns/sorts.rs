@@ -111,3 +111,14 @@ fn other_orders_run_as_written() {
     let (items, pairs) = (noise(1000, 4, Backwards), noise(1000, 5, |v| (v % 9, v.checked_mul(2))));
     same_wherever_it_runs(|| on_copy(&items, |items| on_copy(&pairs, |pairs| sort(items, pairs))));
 }
+
+#[test]
+fn strict_lets_a_sort_run_as_written() {
+    #[accel::kernels(strict)]
+    fn in_order(words: &mut [&str]) {
+        words.sort();
+    }
+    let mut words = ["pear", "fig"];
+    in_order(&mut words);
+    assert_eq!(words, ["fig", "pear"]);
+}

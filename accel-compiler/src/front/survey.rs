@@ -59,6 +59,7 @@ impl Survey<'_> {
             parent,
             form,
             is_for_fusion: false,
+            is_sort: false,
             closures: self.closures.clone(),
             operands,
             directives,
@@ -96,6 +97,10 @@ impl Survey<'_> {
             (Vec::new(), [call.receiver.span(), call.paren_token.span.close()]);
         chains::call_operands(call, &mut |operand| operands.push(self.mark_operand(operand)));
         let parent = self.enter(&mut call.attrs, Form::Chain, ends, operands);
+        self.loops
+            .last_mut()
+            .into_iter()
+            .for_each(|own| own.is_sort = chains::is_among(chains::SORTS, call));
         visit_mut::visit_expr_method_call_mut(self, call);
         self.current = parent;
     }

@@ -31,6 +31,8 @@ pub struct Loop {
     pub last_line: u32,
     /// Whether it stands for a nest that is compiled only to be fused.
     pub is_for_fusion: bool,
+    /// Whether it is a call of `sort` or the like, of which `strict` asks nothing.
+    pub is_sort: bool,
 }
 
 /// How far floats may differ from those of plain Rust.
@@ -78,6 +80,7 @@ impl Loop {
             keyword,
             last_line: at.line,
             is_for_fusion: false,
+            is_sort: false,
             at,
         }
     }
