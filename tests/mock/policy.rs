@@ -70,6 +70,40 @@ fn a_launch_that_begins_on_the_cpu_runs_each_iteration_once_and_keeps_its_totals
 }
 
 #[test]
+fn a_program_is_priced_by_the_threads_of_its_stages() {
+    const PLANES: usize = 8;
+    const LINES: usize = 2000;
+    const LENGTH: usize = 20;
+    #[accel::kernels(strict)]
+    fn solve(grid: &mut [[[u32; LENGTH]; LINES]], line: &mut [u32], limit: u32) {
+        for k in 0..grid.len() {
+            for j in 0..LINES {
+                for i in 0..LENGTH {
+                    let mut own = grid[k][j][i];
+                    for _ in 0..limit {
+                        if own % 7 == 0 {
+                            break;
+                        }
+                        own = own.wrapping_add(1);
+                    }
+                    line[i] = own;
+                }
+                for i in 0..LENGTH {
+                    grid[k][j][i] = line[LENGTH - 1 - i];
+                }
+            }
+        }
+    }
+    Mock::with(Setup { starts_at_once: true, ..Setup::default() }, |mock| {
+        let mut grid = vec![[[1; LENGTH]; LINES]; PLANES];
+        let ((), profile) = observe(Target::Auto, || solve(&mut grid, &mut [0; LENGTH], HEAVY));
+        assert_runs(&profile, "solve", [1, 0, 0], "");
+        assert!(traffic(mock).contains(&Dispatch((PLANES * LINES * LENGTH) as u64)));
+        assert!(grid.as_flattened().iter().all(|line| *line == [7; LENGTH]));
+    });
+}
+
+#[test]
 fn work_that_only_seems_heavy_leaves_the_gpu_closed() {
     search!(feigned);
     Mock::with(Setup::default(), |mock| {
