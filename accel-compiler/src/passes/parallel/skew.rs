@@ -106,9 +106,11 @@ fn run(planner: &mut Planner, nest: &Nest, is_repeated: bool) -> Option<()> {
         checks.iter().all(|check| !found.ty.is_signed() && check.op == checks[0].op)
     };
     require(planner.reductions(&nest, &[])?.iter().all(is_monotone))?;
-    // Intervals cannot follow the slant.
+    // Intervals follow the slant only through a clamp. Rayon needs the checks to go by the strides of spaced rows.
     let mut space = Space::default();
-    space.required = early_proofs::leave_to_launch(&mut nest, &mut space.formulas);
+    if !nest.host_arrays().any(|array| planner.cx.captures.has_spaced_rows(array)) {
+        space.required = early_proofs::leave_to_launch(&mut nest, &mut space.formulas);
+    }
     let sweep = Sweep::of(&nest, is_repeated, &temporaries)?;
     planner.rewrites.push(Rewrite::Skewing);
 
@@ -150,6 +152,10 @@ impl<'n> Sweep<'n> {
         let distances = Distances::of(nest, arrays, is_repeated, [rows.0, cells.0])?;
         require(distances.all.iter().any(|[rows, _]| *rows > 0))?;
         Some(Self { nest, time, rows, cells, distances })
+    }
+
+    fn has_checks(&self) -> bool {
+        self.cells.0.body.checks().next().is_some()
     }
 
     fn has_slow_chain(&self) -> bool {
@@ -272,7 +278,11 @@ impl<'n> Sweep<'n> {
                 let first = ir.binary(Max, first, top);
                 let last = ir.binary(Min, (Add, (Div, slanted, slant), 1), bottom);
                 ir.each([first, last], |ir, row| {
-                    let column = ir.binary(Sub, slanted, (Mul, row, slant));
+                    let shift = ir.binary(Mul, row, slant);
+                    // As in `cell`, the maximum only shows the launch that nothing wraps.
+                    let slanted =
+                        if self.has_checks() { ir.binary(Max, slanted, shift) } else { slanted };
+                    let column = ir.binary(Sub, slanted, shift);
                     self.cell(ir, tiling, row, column);
                 });
             });
@@ -282,7 +292,7 @@ impl<'n> Sweep<'n> {
     fn cell(&self, ir: &mut Copier, tiling: &Tiling, row: Value, column: Value) {
         let (cells, lead) = self.cells;
         // The minimum changes nothing, but lets the launch prove the checks that are left.
-        let column = match tiling.walk == Walk::OneCell || cells.body.checks().next().is_some() {
+        let column = match tiling.walk == Walk::OneCell || self.has_checks() {
             true => ir.binary(Min, column, (Sub, tiling.sides[1], 1)),
             false => column,
         };

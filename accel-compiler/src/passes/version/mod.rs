@@ -22,7 +22,10 @@ pub fn run(kernel: &mut Kernel, cx: &Context) -> Result<(), Obstacle> {
     (kernel.launch.assumed, kernel.checked) = (Vec::new(), None);
     let failure =
         || Obstacle::new("its checks depend on its running values", advice::SIMPLIFY, &cx.own.at);
-    stages::version(program, &kernel.nest).ok_or_else(failure)
+    let is_wavefront = kernel.remarks.rewrites.contains(&Rewrite::Skewing);
+    let may_hang =
+        stopping::may_hang(&kernel.nest) && !(is_wavefront && stopping::is_grid(&kernel.nest));
+    stages::version(program, &kernel.nest, may_hang).ok_or_else(failure)
 }
 
 /// A kernel as it will be after both passes here, for a pass that weighs another form of it.

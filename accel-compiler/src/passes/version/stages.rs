@@ -7,14 +7,13 @@ use std::collections::BTreeSet;
 use std::ptr;
 
 /// `nest` is the whole loop.
-pub fn version(program: &mut Program, nest: &Nest) -> Option<()> {
+pub fn version(program: &mut Program, nest: &Nest, may_hang: bool) -> Option<()> {
     let (all, users) = (faults::kept_arrays(nest, &nest.body, true), nest.written_in(&nest.body));
     let [on_gpu, on_cpu] = [true, false].map(|is_gpu| {
         let is_late = |array: &ArrayId| may_fail_after_writing(&program.steps, *array, is_gpu);
         BTreeSet::from_iter(all.iter().copied().filter(is_late))
     });
     let by_last_stage = &all - &(&on_gpu & &on_cpu);
-    let may_hang = stopping::may_hang(nest);
     (program.kept, program.kept_on_cpu) = (&on_gpu | &on_cpu, on_cpu);
     let last = last_stages(&program.steps);
     for stage in stages_mut(&mut program.steps) {

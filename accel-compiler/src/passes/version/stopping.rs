@@ -40,6 +40,17 @@ pub(super) fn may_hang(nest: &Nest) -> bool {
     may_stop && inner_loops(nest, &each.body, &|_| false).iter().any(may_go_on)
 }
 
+/// Whether its only long loops are at most three of fixed lengths, each at the end of the last. A wavefront over those
+/// comes to every cell in time.
+pub(super) fn is_grid(nest: &Nest) -> bool {
+    let axes = std::iter::successors(Some(nest.outermost().0), |each| Some(each.last_loop()?.0));
+    let axes: Vec<_> = axes.take(3).map(|each| each.label).collect();
+    let is_fit = |each: &For| {
+        nest.is_short(each.range) || nest.is_fixed(each.range) && axes.contains(&each.label)
+    };
+    nest.body.walk().all(|it| !it.is_loop() || it.as_for().is_some_and(is_fit))
+}
+
 /// Whether each trip holds the counter against a length, as a loop down a column does.
 fn checks_its_counter(nest: &Nest, inner: &InnerLoop) -> bool {
     let is_counter = |value| *nest.op(value) == Op::Index(inner.label);
