@@ -3,19 +3,9 @@
 //! A failed assertion restores all that the kernel wrote, and a search stops before the iteration. Either way
 //! the loop as written then does the rest, so it is right to take any code for a guard. It pays only if that ends the loop.
 
-use super::{Flow, Lower, Stop, Val};
+use super::{Flow, Guards, Lower, Stop, Val};
 use crate::front::tree::{Arm, Expr, Kind};
 use crate::ir::{Code, Fault, Nest, Stmt};
-
-/// What becomes of a guard that stands in the outermost loop itself, and prints before it panics or exits.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum Guards {
-    #[default]
-    Unmet,
-    Assertions,
-    /// The kernel does the iterations before it, as for a `return`.
-    Exits,
-}
 
 /// Whether each iteration keeps to its own elements, so that a search can surely find the first that leaves.
 pub(super) fn suits_a_search(nest: &Nest) -> bool {

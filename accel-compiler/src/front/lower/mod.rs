@@ -66,6 +66,15 @@ enum Stop {
 
 type Flow<T> = Result<T, Stop>;
 
+/// What becomes of a guard that stands in the outermost loop itself, and prints before it panics or exits.
+#[derive(Clone, Copy, PartialEq)]
+enum Guards {
+    Unmet,
+    Assertions,
+    /// The kernel does the iterations before it, as for a `return`.
+    Exits,
+}
+
 struct Lower<'p> {
     program: &'p Program<'p>,
     ir: Builder,
@@ -104,7 +113,7 @@ struct Lower<'p> {
     /// The outermost loop, if the host can start it at any iteration, and whether it has to.
     resumable: Option<Label>,
     is_resumed: bool,
-    guards: guards::Guards,
+    guards: Guards,
     /// How many `?`s are waiting for the value.
     attempts: usize,
     /// Whether a `Vec` that an iteration collects gets its elements at once, since one is looked into.
@@ -181,7 +190,7 @@ impl<'p> Lower<'p> {
             callees: None,
             resumable: None,
             is_resumed: false,
-            guards: Default::default(),
+            guards: Guards::Unmet,
             attempts: 0,
             fills_vecs: false,
             only: None,

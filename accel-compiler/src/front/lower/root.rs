@@ -1,9 +1,8 @@
 //! The loop as a whole: the attempts at it, and what goes to the host before and after.
 
-use super::guards::{self, Guards};
 use super::state::Cursors;
 use super::values::Place;
-use super::{Callee, Flow, Frame, Lower, Stop, exits, sequences};
+use super::{Callee, Flow, Frame, Guards, Lower, Stop, exits, guards, sequences};
 use crate::diagnostic::{Obstacle, advice, cause};
 use crate::front::program::Program;
 use crate::front::tree::{Body, Declared, Expr, Kind, Marked, Root};
