@@ -1,9 +1,7 @@
 //! A Lennard-Jones liquid in a periodic box. Its atoms are sorted into cells in every step.
 
 mod by_hand;
-#[expect(clippy::needless_range_loop, reason = "that is the spelling to be timed")]
 mod everyday;
-#[expect(clippy::needless_range_loop, reason = "that is the spelling to be timed")]
 mod plain {
     include!(concat!(env!("OUT_DIR"), "/dynamics.rs"));
 }
