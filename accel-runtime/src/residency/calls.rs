@@ -67,6 +67,7 @@ impl DataRegion {
             disowned: Cell::new(0),
             offered: Cell::new(None),
             news: Cell::new(0),
+            quiet_calls: Cell::default(),
             idle: Cell::new(0),
             table: ManuallyDrop::new(OnceCell::new()),
         };
@@ -85,7 +86,24 @@ impl DataRegion {
         set_caller(None);
         self.caller = Some((outer.into(), call));
         (self.outermost, self.depth) = (Some(outer.outermost().into()), outer.depth + 1);
-        self.news.set(if outer.is_active() { u64::MAX } else { 0 });
+        self.news.set(if outer.is_active() && !outer.is_quiet(call) { u64::MAX } else { 0 });
+    }
+
+    /// Whether the callee gets no array with a mirror. A helper in a hot loop then has nothing to tell.
+    #[inline(never)]
+    fn is_quiet(&self, call: &'static Call) -> bool {
+        let mut known = self.quiet_calls.get();
+        if known.iter().flatten().any(|&other| std::ptr::eq(other, call)) {
+            return true;
+        }
+        let roots = self.roots(&call.arguments.concat());
+        let is_quiet = !self.table().entries.iter().any(|entry| entry.belongs_to(&roots));
+        if is_quiet {
+            known.rotate_right(1);
+            known[0] = Some(call);
+            self.quiet_calls.set(known);
+        }
+        is_quiet
     }
 
     /// Before the arguments of a call.

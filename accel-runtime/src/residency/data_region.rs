@@ -26,6 +26,8 @@ pub struct DataRegion {
     pub(super) offered: Cell<Option<&'static Call>>,
     /// The bit of each `Concern` that may have something to do.
     pub(super) news: Cell<u64>,
+    /// The latest calls whose arguments have no mirrors, since a mirror last changed.
+    pub(super) quiet_calls: Cell<[Option<&'static Call>; 6]>,
     /// What host loops have spent on telling the data region since a mirror last changed, in plain turns.
     pub(super) idle: Cell<usize>,
     /// Dropped by `leave`, since rustc would copy the code for that into each crate.
@@ -82,6 +84,7 @@ impl DataRegion {
             |region: &&DataRegion| region.caller.map(|(outer, _)| unsafe { outer.as_ref() });
         for region in std::iter::successors(Some(self), outer) {
             region.news.set(u64::MAX);
+            region.quiet_calls.take();
             region.idle.set(0);
         }
     }
