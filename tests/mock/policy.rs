@@ -81,7 +81,7 @@ fn a_program_is_priced_by_the_threads_of_its_stages() {
                 for i in 0..LENGTH {
                     let mut own = grid[k][j][i];
                     for _ in 0..limit {
-                        if own % 7 == 0 {
+                        if own % 8 == 7 {
                             break;
                         }
                         own = own.wrapping_add(1);
